@@ -1,0 +1,2 @@
+/** Decoders that Tutti does not ship: WebCodecs in a browser, `ffmpeg` in Node. */
+export type PlatformDecoders = Record<string, never>;

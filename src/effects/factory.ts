@@ -1,0 +1,55 @@
+import type { DataSpecs, DataValue, EffectDefinition, NoSpecs, ParamSpecs, ParamValues } from "./contract.ts";
+
+/** A loaded sound or an `AudioBuffer`. */
+export interface AudioLike {
+  readonly sampleRate: number;
+  readonly duration: number;
+}
+
+/** Options that every effect takes. */
+export interface CommonEffectOptions {
+  /** The share of processed sound, from 0 to 1. An effect with a `mix` parameter of its own does the blending itself. */
+  mix?: number;
+  /** Whether the effect starts switched off. */
+  bypassed?: boolean;
+  /** The submix, or its name, that the effect listens to. */
+  sidechain?: string | { readonly name: string };
+}
+
+export type EffectOptions<P extends ParamSpecs, D extends DataSpecs, Preset extends string> = CommonEffectOptions &
+  Partial<ParamValues<P>> & { readonly [Name in keyof D]?: DataValue<D[Name], AudioLike> } & { preset?: Preset };
+
+declare const paramTypes: unique symbol;
+
+/** An effect and its starting values. It is plain data, which can be used again or kept as JSON. */
+export interface EffectDescription<P extends ParamSpecs = ParamSpecs> {
+  readonly type: string;
+  readonly [option: string]: unknown;
+  /** Carries the parameters' names for the type checker. It has no value. */
+  readonly [paramTypes]?: P;
+}
+
+/** Describes an effect when called, and names it in `effects.get`. */
+export interface EffectFactory<
+  P extends ParamSpecs = ParamSpecs,
+  D extends DataSpecs = DataSpecs,
+  Preset extends string = string,
+> {
+  (options?: EffectOptions<P, D, Preset>): EffectDescription<P>;
+  readonly definition: EffectDefinition<P, D, Preset>;
+}
+
+/** `defineEffect` without the registration, so that bundlers can drop the built-in effects that a module leaves unused. */
+export function effectFactory<
+  const P extends ParamSpecs = NoSpecs,
+  const D extends DataSpecs = NoSpecs,
+  Preset extends string = never,
+>(definition: EffectDefinition<P, D, Preset>): EffectFactory<P, D, Preset> {
+  const describe = (options?: EffectOptions<P, D, Preset>): EffectDescription<P> => {
+    if (options !== undefined && (typeof options !== "object" || options === null)) {
+      throw new TypeError(`${definition.name}: options must be an object, but got ${String(options)}`);
+    }
+    return { ...options, type: definition.name };
+  };
+  return Object.assign(describe, { definition });
+}

@@ -1,0 +1,43 @@
+/** Why an operation failed. The codes are stable; the messages are not. */
+export type TuttiErrorCode =
+  | "aborted"
+  | "closed"
+  | "damaged-file"
+  | "device-failed"
+  | "empty-file"
+  | "limit-exceeded"
+  | "module-failed"
+  | "not-found"
+  | "read-failed"
+  | "render-failed"
+  | "unsupported-format"
+  | "write-failed";
+
+/** A failure to load, decode, record or reach a device. */
+export class TuttiError extends Error {
+  override readonly name = "TuttiError";
+  readonly code: TuttiErrorCode;
+
+  constructor(code: TuttiErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** A `TuttiError` on its way to another thread, since cloning an error loses its class and code. */
+export interface PackedError {
+  code: TuttiErrorCode;
+  message: string;
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+export function packError(thrown: unknown, fallback: TuttiErrorCode): PackedError {
+  return { code: thrown instanceof TuttiError ? thrown.code : fallback, message: messageOf(thrown) };
+}
+
+export function unpackError({ code, message }: PackedError): TuttiError {
+  return new TuttiError(code, message);
+}

@@ -1,0 +1,24 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const sharedFolder = fileURLToPath(new URL("../../../shared", import.meta.url));
+
+export const sharedPath = (...parts: string[]) => join(sharedFolder, ...parts);
+
+export function findProgram(name: string) {
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+}
+
+/** Whether "shared" (the folder of public audio) and the named programs are here. Says so if not, and fails in CI. */
+export function available(...needs: string[]) {
+  const missing = needs.filter((need) => !(need === "shared" ? existsSync(sharedFolder) : findProgram(need)));
+  if (missing.length === 0) return true;
+  const list = missing.map((need) => (need === "shared" ? "../shared" : need)).join(", ");
+  if (process.env.TUTTI_NO_SKIP) throw new Error(`These tests must not skip, and need: ${list}`);
+  process.stderr.write(`Skipping tests that need: ${list}\n`);
+  return false;
+}
