@@ -1,0 +1,27 @@
+/** The renderer works in blocks of this many frames on every host. */
+export const BLOCK_FRAMES = 128;
+
+/** Of the output, and of a sound that is to be played. */
+export const MAX_CHANNELS = 8;
+
+/** Voice handles alive at once, scheduled and paused ones included. */
+export const MAX_VOICE_SLOTS = 16384;
+export const MAX_SUBMIXES = 256;
+/** Over all voices together. */
+export const MAX_SENDS = 32768;
+/** Over all voices and submixes together. */
+export const MAX_EFFECTS = 8192;
+export const MAX_EFFECT_PARAMS = 28;
+
+export const MAX_VOLUME = 1000;
+export const MIN_PITCH = 1 / 256;
+export const MAX_PITCH = 64;
+/** Source frames read for one output frame: `sourceRate / mixerRate × pitch` stops rising here. */
+export const MAX_STEP = 64;
+
+/** How long a change takes when no time is given: about one frame of a game, so that per-frame changes join up. */
+export const RAMP_SECONDS = 0.016;
+
+export function rampBlocksAt(sampleRate: number): number {
+  return Math.max(2, Math.round((RAMP_SECONDS * sampleRate) / BLOCK_FRAMES));
+}
