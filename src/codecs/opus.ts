@@ -1,0 +1,112 @@
+import { TuttiError } from "../protocol/errors.ts";
+import { hasText, viewOf } from "./byte-source.ts";
+import type { CodecContext } from "./codec.ts";
+import { checkFormat } from "./limits.ts";
+import { DAMAGED_PACKET, fromVorbisOrder, type PacketDecoder, type PacketFormat, silence } from "./packet-codec.ts";
+
+/** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
+export const OPUS_RATE = 48000;
+
+const MAX_PACKET_FRAMES = 5760;
+/** The size of the library's input buffer. */
+const MAX_PACKET_BYTES_PER_CHANNEL = 3840;
+/** RFC 7845 suggests 80 ms, which is enough for the ear but not to give the same samples as an unbroken decode. */
+const PRE_ROLL_FRAMES = OPUS_RATE;
+const SILENT_CHANNEL = 255;
+
+/** The fields of an identification header (RFC 7845, section 5.1). */
+export interface OpusHeader {
+  channels: number;
+  preSkipFrames: number;
+  gainDb: number;
+  mappingFamily: number;
+  streamCount: number;
+  coupledStreamCount: number;
+  /** For each output channel, the decoded channel that feeds it. */
+  mapping: number[];
+}
+
+/** Reads an `OpusHead` packet, which is also the `CodecPrivate` of a Matroska track. */
+export function parseOpusHead(packet: Uint8Array): OpusHeader {
+  if (packet.length < 19 || !hasText(packet, 0, "OpusHead")) throw damagedHeader();
+  if (packet[8] >> 4 !== 0) throw new TuttiError("unsupported-format", `Opus version ${packet[8]} is not supported`);
+  const view = viewOf(packet);
+  const channels = packet[9];
+  const mappingFamily = packet[18];
+  const layout =
+    mappingFamily === 0
+      ? { streamCount: 1, coupledStreamCount: channels - 1, mapping: [0, 1].slice(0, channels) }
+      : { streamCount: packet[19], coupledStreamCount: packet[20], mapping: [...packet.subarray(21, 21 + channels)] };
+  const gainDb = view.getInt16(16, true) / 256;
+  return { channels, preSkipFrames: view.getUint16(10, true), gainDb, mappingFamily, ...layout };
+}
+
+export function opusFormat(header: OpusHeader): PacketFormat {
+  const { channels, mappingFamily, streamCount, coupledStreamCount, mapping } = header;
+  checkFormat(OPUS_RATE, channels);
+  // 0 is mono or stereo, 1 is surround, 2 is ambisonics, and 255 is channels with no stated meaning.
+  if (![0, 1, 2, 255].includes(mappingFamily)) {
+    throw new TuttiError("unsupported-format", `Opus channel mapping family ${mappingFamily} is not supported`);
+  }
+  const decoded = streamCount + coupledStreamCount;
+  const validStreams = streamCount >= 1 && coupledStreamCount <= streamCount && decoded <= 255;
+  const validMapping = mapping.length === channels && mapping.every((i) => i < decoded || i === SILENT_CHANNEL);
+  if (!validStreams || !validMapping) throw damagedHeader();
+  return {
+    sampleRate: OPUS_RATE,
+    channels,
+    preSkipFrames: header.preSkipFrames,
+    preRollFrames: PRE_ROLL_FRAMES,
+    overlaps: false,
+    isAudio: (packet) => packet.length > 0 && !hasText(packet, 0, "OpusHead") && !hasText(packet, 0, "OpusTags"),
+    framesIn,
+    open: (context) => openOpus(header, context),
+  };
+}
+
+function damagedHeader(): TuttiError {
+  return new TuttiError("damaged-file", "the Opus header is damaged");
+}
+
+/** From the packet's first byte or two (RFC 6716, section 3.1), or 0 if they are invalid. */
+function framesIn(packet: Uint8Array): number {
+  if (packet.length === 0) return 0;
+  const config = packet[0] >> 3;
+  const code = packet[0] & 3;
+  const count = code === 3 ? packet[1] & 0x3f : Math.min(code + 1, 2);
+  let each = 120 << (config & 3); // CELT: 2.5 to 20 ms
+  if (config < 12)
+    each = Math.min(480 << (config & 3), 2880); // SILK: 10 to 60 ms
+  else if (config < 16) each = 480 << (config & 1); // Hybrid: 10 or 20 ms
+  return count * each <= MAX_PACKET_FRAMES ? count * each : 0;
+}
+
+async function openOpus(header: OpusHeader, context: CodecContext): Promise<PacketDecoder> {
+  const { OpusDecoder } = await context.libraries.opus();
+  const { channels, streamCount, coupledStreamCount, mapping } = header;
+  const channelMappingTable = header.mappingFamily === 1 ? fromVorbisOrder(mapping) : mapping;
+  const library = new OpusDecoder({ channels, streamCount, coupledStreamCount, channelMappingTable });
+  await library.ready;
+  const gain = 10 ** (header.gainDb / 20);
+  let fresh = true;
+  return {
+    async decode(packet) {
+      fresh = false;
+      const frames = framesIn(packet);
+      const fits = frames > 0 && packet.length <= channels * MAX_PACKET_BYTES_PER_CHANNEL;
+      const output = fits ? library.decodeFrame(packet) : undefined;
+      if (output?.samplesDecoded !== frames) {
+        context.warn(DAMAGED_PACKET);
+        return silence(channels, frames);
+      }
+      if (gain !== 1) for (const samples of output.channelData) for (let i = 0; i < frames; i++) samples[i] *= gain;
+      return output.channelData;
+    },
+    async reset() {
+      // The library resets by making a new WebAssembly instance, which is worth avoiding.
+      if (!fresh) await library.reset();
+      fresh = true;
+    },
+    close: () => library.free(),
+  };
+}
