@@ -1,0 +1,81 @@
+/**
+ * Remembers one channel's recent samples. Delays count back from the next write: 1 is the newest sample, so reading
+ * `n` and then writing delays a signal by `n` frames.
+ */
+export class DelayLine {
+  readonly #samples: Float32Array;
+  readonly #mask: number;
+  #next = 0;
+  #hasWrapped = false;
+
+  /** `maxFrames` is the longest delay that will be read. */
+  constructor(maxFrames: number) {
+    const size = 1 << Math.ceil(Math.log2(maxFrames + 3));
+    this.#samples = new Float32Array(size);
+    this.#mask = size - 1;
+  }
+
+  write(sample: number): void {
+    this.#samples[this.#next] = sample;
+    this.#next = (this.#next + 1) & this.#mask;
+    if (this.#next === 0) this.#hasWrapped = true;
+  }
+
+  /** The sample a whole number of frames back. */
+  read(delay: number): number {
+    return this.#samples[(this.#next - delay) & this.#mask];
+  }
+
+  /** The signal between samples, on a Catmull-Rom spline. `delay` is at least 2. */
+  readCubic(delay: number): number {
+    const samples = this.#samples;
+    const mask = this.#mask;
+    const whole = delay | 0;
+    const t = delay - whole;
+    const at = this.#next - whole;
+    const a = samples[(at + 1) & mask];
+    const b = samples[at & mask];
+    const c = samples[(at - 1) & mask];
+    const d = samples[(at - 2) & mask];
+    return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
+  }
+
+  /** Writes `input` from `start` up to `end`. */
+  writeSpan(input: Float32Array, start: number, end: number): void {
+    const samples = this.#samples;
+    const mask = this.#mask;
+    const offset = this.#next - start;
+    for (let i = start; i < end; i++) samples[(offset + i) & mask] = input[i];
+    if (offset + end > mask) this.#hasWrapped = true;
+    this.#next = (offset + end) & mask;
+  }
+
+  /** Fills `output` from `start` up to `end`, beginning `delay` frames back. The span is no longer than `delay`. */
+  readSpan(output: Float32Array, start: number, end: number, delay: number): void {
+    const samples = this.#samples;
+    const mask = this.#mask;
+    const offset = this.#next - delay - start;
+    for (let i = start; i < end; i++) output[i] = samples[(offset + i) & mask];
+  }
+
+  /** Delays a block in place by a whole number of frames, at least 1. */
+  process(block: Float32Array, frames: number, delay: number): void {
+    const samples = this.#samples;
+    const mask = this.#mask;
+    const next = this.#next;
+    for (let i = 0; i < frames; i++) {
+      const delayed = samples[(next + i - delay) & mask];
+      samples[(next + i) & mask] = block[i];
+      block[i] = delayed;
+    }
+    if (next + frames > mask) this.#hasWrapped = true;
+    this.#next = (next + frames) & mask;
+  }
+
+  reset(): void {
+    // A short sound leaves most of a long line untouched.
+    this.#samples.fill(0, 0, this.#hasWrapped ? this.#samples.length : this.#next);
+    this.#next = 0;
+    this.#hasWrapped = false;
+  }
+}

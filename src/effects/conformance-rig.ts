@@ -1,0 +1,100 @@
+import { createBlock } from "../dsp/blocks.ts";
+import { Random } from "../dsp/random.ts";
+import { BLOCK_FRAMES, rampBlocksAt } from "../protocol/limits.ts";
+import type { EffectDefinition, EffectProcessor } from "./contract.ts";
+
+export type Values = Record<string, number>;
+
+/** What an effect is run with. Whatever `params` and `data` leave out has its default. */
+export interface RigSetup {
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly params?: Readonly<Values>;
+  readonly data?: Readonly<Record<string, unknown>>;
+}
+
+export interface RunOptions {
+  /** The lengths of successive blocks, over and over. */
+  readonly blockSizes?: readonly number[];
+  readonly sidechain?: readonly Float32Array[];
+}
+
+/** Runs one processor as the renderer does, with no mixer around it. */
+export class EffectRig {
+  readonly processor: EffectProcessor;
+  readonly outputChannels: number;
+  readonly #definition: EffectDefinition;
+  readonly #sampleRate: number;
+  readonly #random = new Random();
+  readonly #params: Values = {};
+  readonly #previous: Values = {};
+  #targets: Values = {};
+  #glideBlocksLeft = 0;
+
+  constructor(definition: EffectDefinition, { sampleRate, channels, params, data }: RigSetup) {
+    const settings: Record<string, unknown> = {};
+    for (const [name, spec] of Object.entries(definition.data ?? {})) {
+      settings[name] = data?.[name] ?? ("default" in spec ? spec.default : undefined);
+    }
+    this.#definition = definition;
+    this.#sampleRate = sampleRate;
+    this.#start(params);
+    const random = (): number => this.#random.next();
+    this.processor = definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: settings });
+    this.outputChannels = this.processor.outputChannels ?? channels;
+  }
+
+  /** Readies the processor for another sound, as the pool does. */
+  reset(params?: Readonly<Values>): void {
+    this.#start(params);
+    this.processor.reset();
+  }
+
+  /** Starts the glide of a parameter's `set`. */
+  set(targets: Readonly<Values>): void {
+    this.#targets = { ...targets };
+    this.#glideBlocksLeft = rampBlocksAt(this.#sampleRate);
+  }
+
+  /** Returns the output for `input`, whose channels are repeated if there are too few. */
+  run(input: readonly Float32Array[], { blockSizes = [BLOCK_FRAMES], sidechain }: RunOptions = {}): Float32Array[] {
+    const length = input[0].length;
+    const output = createBlock(this.outputChannels, length);
+    const block = createBlock(this.outputChannels, BLOCK_FRAMES);
+    const context = { previous: this.#previous, sidechain: sidechain && createBlock(sidechain.length, BLOCK_FRAMES) };
+    for (let start = 0, count = 0; start < length; count++) {
+      const frames = Math.min(blockSizes[count % blockSizes.length], length - start);
+      const load = (from: Float32Array, to: Float32Array): void => {
+        for (let i = 0; i < frames; i++) to[i] = from[start + i];
+      };
+      for (const [channel, samples] of block.entries()) load(input[channel % input.length], samples);
+      for (const [channel, samples] of context.sidechain?.entries() ?? [])
+        load(sidechain?.[channel] ?? samples, samples);
+      this.#glide();
+      this.processor.process(block, frames, this.#params, context);
+      for (const [channel, samples] of block.entries()) output[channel].set(samples.subarray(0, frames), start);
+      start += frames;
+    }
+    return output;
+  }
+
+  #start(params: Readonly<Values> | undefined): void {
+    for (const [name, spec] of Object.entries(this.#definition.params ?? {})) {
+      this.#params[name] = params?.[name] ?? spec.default;
+    }
+    this.#glideBlocksLeft = 0;
+    this.#random.seed(1);
+  }
+
+  #glide(): void {
+    Object.assign(this.#previous, this.#params);
+    if (this.#glideBlocksLeft === 0) return;
+    const share = 1 / this.#glideBlocksLeft--;
+    for (const [name, target] of Object.entries(this.#targets)) {
+      const value = this.#params[name];
+      const byOctaves = this.#definition.params?.[name].unit === "Hz" && value > 0 && target > 0;
+      const next = byOctaves ? value * (target / value) ** share : value + (target - value) * share;
+      this.#params[name] = share === 1 ? target : next;
+    }
+  }
+}
