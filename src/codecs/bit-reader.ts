@@ -2,21 +2,21 @@
 export class BitReader {
   /** In bits. */
   position: number;
-  private readonly bytes: Uint8Array;
+  readonly #bytes: Uint8Array;
 
   constructor(bytes: Uint8Array, byteOffset = 0) {
-    this.bytes = bytes;
+    this.#bytes = bytes;
     this.position = byteOffset * 8;
   }
 
   get overrun(): boolean {
-    return this.position > this.bytes.length * 8;
+    return this.position > this.#bytes.length * 8;
   }
 
   /** Up to 48 bits. */
   unsigned(count: number): number {
     if (count > 24) return this.unsigned(count - 24) * 0x1000000 + this.unsigned(24);
-    const value = count === 0 ? 0 : this.peek() >>> (32 - count);
+    const value = count === 0 ? 0 : this.#peek() >>> (32 - count);
     this.position += count;
     return value;
   }
@@ -24,7 +24,7 @@ export class BitReader {
   /** Two's complement, up to 48 bits. */
   signed(count: number): number {
     if (count > 24) return this.signed(count - 24) * 0x1000000 + this.unsigned(24);
-    const value = count === 0 ? 0 : this.peek() >> (32 - count);
+    const value = count === 0 ? 0 : this.#peek() >> (32 - count);
     this.position += count;
     return value;
   }
@@ -32,18 +32,19 @@ export class BitReader {
   /** Counts the zeros before the next one, and consumes that too. */
   unary(): number {
     const start = this.position;
-    let word = this.peek();
+    let word = this.#peek();
     while (word === 0 && !this.overrun) {
       this.position += 24;
-      word = this.peek();
+      word = this.#peek();
     }
     this.position += Math.clz32(word) + 1;
     return this.position - start - 1;
   }
 
   /** The next 25 bits or more, at the top of a word. */
-  private peek(): number {
-    const { bytes, position } = this;
+  #peek(): number {
+    const { position } = this;
+    const bytes = this.#bytes;
     const at = position >>> 3;
     return ((bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3]) << (position & 7);
   }

@@ -17,38 +17,38 @@ const SIDE_CHANNEL: Record<StereoCoding, number> = { independent: -1, "left-side
 
 /** Frames share no state, so they can be decoded in any order. */
 export class FlacFrameDecoder {
-  private readonly info: FlacStreamInfo;
+  readonly #info: FlacStreamInfo;
   /** Doubles hold every value exactly: a 33-bit side channel through 32 taps of 15 bits needs 52. */
-  private integers: Float64Array[] = [];
-  private output: Float32Array[] = [];
+  #integers: Float64Array[] = [];
+  #output: Float32Array[] = [];
 
   constructor(info: FlacStreamInfo) {
-    this.info = info;
+    this.#info = info;
   }
 
   /** The frame that begins at `start`, or "cut" if `bytes` end before it does. */
   decode(bytes: Uint8Array, start = 0): FlacBlock | "cut" | "damaged" {
-    const header = parseFrameHeader(bytes, start, this.info);
+    const header = parseFrameHeader(bytes, start, this.#info);
     if (!header) return "damaged";
-    const { channels, bitsPerSample } = this.info;
+    const { channels, bitsPerSample } = this.#info;
     const { blockFrames, firstFrame, stereo } = header;
-    if (this.output[0]?.length !== blockFrames) {
-      this.integers = Array.from({ length: channels }, () => new Float64Array(blockFrames));
-      this.output = Array.from({ length: channels }, () => new Float32Array(blockFrames));
+    if (this.#output[0]?.length !== blockFrames) {
+      this.#integers = Array.from({ length: channels }, () => new Float64Array(blockFrames));
+      this.#output = Array.from({ length: channels }, () => new Float32Array(blockFrames));
     }
 
     const bits = new BitReader(bytes, header.end);
-    const wellFormed = this.integers.every((samples, channel) =>
+    const wellFormed = this.#integers.every((samples, channel) =>
       readSubframe(bits, samples, bitsPerSample + (channel === SIDE_CHANNEL[stereo] ? 1 : 0)),
     );
     const end = Math.ceil(bits.position / 8) + 2;
     if (end > bytes.length) return "cut";
     if (!wellFormed || crc16(bytes, start, end) !== 0) return "damaged";
 
-    restoreStereo(stereo, this.integers[0], this.integers[1]);
+    restoreStereo(stereo, this.#integers[0], this.#integers[1]);
     const scale = 2 ** (1 - bitsPerSample);
-    const inRange = this.integers.every((samples, channel) => toFloat(samples, this.output[channel], scale));
-    return inRange ? { firstFrame, channels: [...this.output], end } : "damaged";
+    const inRange = this.#integers.every((samples, channel) => toFloat(samples, this.#output[channel], scale));
+    return inRange ? { firstFrame, channels: [...this.#output], end } : "damaged";
   }
 }
 
