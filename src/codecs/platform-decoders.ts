@@ -5,11 +5,12 @@ export interface PlatformTrack {
   codec: "AAC" | "ALAC";
   /** The name in the WebCodecs registry, such as "mp4a.40.2". */
   codecString: string;
-  /** AAC's AudioSpecificConfig or ALAC's magic cookie. */
-  config: Uint8Array;
+  /** AAC's AudioSpecificConfig or ALAC's magic cookie. Without it, each packet is an ADTS frame with its header. */
+  config?: Uint8Array;
   /** As declared. HE-AAC may turn out to have twice the rate, and two channels for one. */
   sampleRate: number;
   channels: number;
+  packetFrames: number;
 }
 
 /** Decoders that Tutti does not ship: WebCodecs in a browser, `ffmpeg` in Node. */

@@ -1,10 +1,10 @@
-// What travels through ffmpeg's pipes: packets go in as live Matroska, and samples come back as float WAV.
+// What travels through ffmpeg's pipes: bare packets go in as live Matroska, and samples come back as float WAV.
 
 import type { PlatformTrack } from "../../codecs/platform-decoders.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 
 /** Matroska can carry any AAC or ALAC configuration, and needs no sizes or tables in advance. */
-export function matroskaHeader({ codec, config, sampleRate, channels }: PlatformTrack): Buffer {
+export function matroskaHeader({ codec, config, sampleRate, channels }: Required<PlatformTrack>): Buffer {
   const rate = Buffer.alloc(8);
   rate.writeDoubleBE(sampleRate);
   const trackEntry = element(
@@ -41,38 +41,38 @@ function uint32(value: number): Buffer {
 
 /** Turns a WAV stream, broken anywhere into chunks, into planar audio. */
 export class FloatWavStream {
-  private pending = Buffer.alloc(0);
-  private sampleRate = 0;
-  private channels = 0;
+  #pending = Buffer.alloc(0);
+  #sampleRate = 0;
+  #channels = 0;
 
   /** Returns the frames that this chunk completes, if any. */
   push(chunk: Buffer): Pcm | undefined {
-    this.pending = Buffer.concat([this.pending, chunk]);
-    if (this.channels === 0 && !this.readHeader()) return undefined;
+    this.#pending = Buffer.concat([this.#pending, chunk]);
+    if (this.#channels === 0 && !this.#readHeader()) return undefined;
 
-    const stride = this.channels * 4;
-    const frames = Math.floor(this.pending.length / stride);
+    const stride = this.#channels * 4;
+    const frames = Math.floor(this.#pending.length / stride);
     if (frames === 0) return undefined;
-    const view = new DataView(this.pending.buffer, this.pending.byteOffset);
-    const channels = Array.from({ length: this.channels }, (_, channel) => {
+    const view = new DataView(this.#pending.buffer, this.#pending.byteOffset);
+    const channels = Array.from({ length: this.#channels }, (_, channel) => {
       const samples = new Float32Array(frames);
       for (let i = 0; i < frames; i++) samples[i] = view.getFloat32(i * stride + channel * 4, true);
       return samples;
     });
-    this.pending = this.pending.subarray(frames * stride);
-    return { sampleRate: this.sampleRate, channels };
+    this.#pending = this.#pending.subarray(frames * stride);
+    return { sampleRate: this.#sampleRate, channels };
   }
 
-  private readHeader(): boolean {
-    const bytes = this.pending;
+  #readHeader(): boolean {
+    const bytes = this.#pending;
     let format = 0;
     for (let at = 12; at + 8 <= bytes.length; at += 8 + ((bytes.readUInt32LE(at + 4) + 1) & ~1)) {
       const id = bytes.toString("latin1", at, at + 4);
       if (id === "fmt ") format = at + 8;
       if (id !== "data") continue;
-      this.channels = bytes.readUInt16LE(format + 2);
-      this.sampleRate = bytes.readUInt32LE(format + 4);
-      this.pending = bytes.subarray(at + 8);
+      this.#channels = bytes.readUInt16LE(format + 2);
+      this.#sampleRate = bytes.readUInt32LE(format + 4);
+      this.#pending = bytes.subarray(at + 8);
       return true;
     }
     return false;

@@ -59,37 +59,37 @@ async function supportedConfig(track: PlatformTrack): Promise<AudioDecoderConfig
 class Session {
   readonly output: Pcm[] = [];
   failure: unknown;
-  private packetsSent = 0;
-  private wake = (): void => {};
-  private readonly decoder = new AudioDecoder({
+  #packetsSent = 0;
+  #wake = (): void => {};
+  readonly #decoder = new AudioDecoder({
     output: (data) => {
       this.output.push(toPcm(data));
       data.close();
-      this.wake();
+      this.#wake();
     },
     error: (error) => {
       this.failure = error;
-      this.wake();
+      this.#wake();
     },
   });
 
   constructor(config: AudioDecoderConfig) {
-    this.decoder.ondequeue = () => this.wake();
-    this.decoder.configure(config);
+    this.#decoder.ondequeue = () => this.#wake();
+    this.#decoder.configure(config);
   }
 
   get wantsInput(): boolean {
-    return this.decoder.state === "configured" && this.decoder.decodeQueueSize < PACKETS_AHEAD;
+    return this.#decoder.state === "configured" && this.#decoder.decodeQueueSize < PACKETS_AHEAD;
   }
 
   decode(packet: Uint8Array): void {
-    if (this.decoder.state !== "configured") return;
+    if (this.#decoder.state !== "configured") return;
     // The timestamp only has to rise, since the samples are joined end to end.
-    this.decoder.decode(new EncodedAudioChunk({ type: "key", timestamp: this.packetsSent++, data: packet }));
+    this.#decoder.decode(new EncodedAudioChunk({ type: "key", timestamp: this.#packetsSent++, data: packet }));
   }
 
   async flush(): Promise<void> {
-    await this.decoder.flush().catch((error) => {
+    await this.#decoder.flush().catch((error) => {
       this.failure ??= error;
     });
   }
@@ -97,12 +97,12 @@ class Session {
   /** Resolves when there may be output, room for input, or a failure. */
   change(): Promise<void> {
     return new Promise((resolve) => {
-      this.wake = resolve;
+      this.#wake = resolve;
     });
   }
 
   close(): void {
-    if (this.decoder.state !== "closed") this.decoder.close();
+    if (this.#decoder.state !== "closed") this.#decoder.close();
   }
 }
 
