@@ -31,7 +31,11 @@ export function buffered(source: ByteSource, pieceBytes = PIECE_BYTES): ByteSour
       const end = Math.min(offset + length, source.size);
       if (!(offset >= 0 && end > offset)) return new Uint8Array(0);
       if (offset < pieceStart || end > pieceStart + piece.length) {
-        piece = await source.read(offset, Math.min(Math.max(length, pieceBytes), source.size - offset));
+        // What is already here is not fetched again, so a parser that moves forward reads each byte once.
+        const kept = piece.subarray(offset < pieceStart ? piece.length : offset - pieceStart);
+        const from = offset + kept.length;
+        const fetched = await source.read(from, Math.min(Math.max(end - from, pieceBytes), source.size - from));
+        piece = kept.length > 0 ? joinBytes([kept, fetched]) : fetched;
         pieceStart = offset;
       }
       return piece.subarray(offset - pieceStart, end - pieceStart);

@@ -1,7 +1,9 @@
 import { TuttiError } from "../protocol/errors.ts";
 import { hasText, viewOf } from "./byte-source.ts";
 import type { CodecContext } from "./codec.ts";
+import { InstancePool } from "./instance-pool.ts";
 import { checkFormat } from "./limits.ts";
+import { OpusInstance } from "./opus-instance.ts";
 import { DAMAGED_PACKET, fromVorbisOrder, type PacketDecoder, type PacketFormat, silence } from "./packet-codec.ts";
 
 /** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
@@ -10,9 +12,15 @@ export const OPUS_RATE = 48000;
 const MAX_PACKET_FRAMES = 5760;
 /** The size of the library's input buffer. */
 const MAX_PACKET_BYTES_PER_CHANNEL = 3840;
-/** RFC 7845 suggests 80 ms, which is enough for the ear but not to give the same samples as an unbroken decode. */
-const PRE_ROLL_FRAMES = OPUS_RATE;
+/**
+ * After the 80 ms that RFC 7845 suggests, CELT is only 22 dB from an unbroken decode; after 500 ms, 140 dB. SILK, used
+ * at speech bit rates, rounds to integers in a feedback loop, and stays 54 to 67 dB away however long it runs.
+ */
+const PRE_ROLL_FRAMES = OPUS_RATE / 2;
 const SILENT_CHANNEL = 255;
+const FIRST_CELT_CONFIG = 16;
+
+const pool = new InstancePool<OpusInstance>();
 
 /** The fields of an identification header (RFC 7845, section 5.1). */
 export interface OpusHeader {
@@ -60,6 +68,7 @@ export function opusFormat(header: OpusHeader): PacketFormat {
     overlaps: false,
     isAudio: (packet) => packet.length > 0 && !hasText(packet, 0, "OpusHead") && !hasText(packet, 0, "OpusTags"),
     framesIn,
+    neverSettles: (packet) => packet[0] >> 3 < FIRST_CELT_CONFIG,
     open: (context) => openOpus(header, context),
   };
 }
@@ -77,7 +86,7 @@ function framesIn(packet: Uint8Array): number {
   let each = 120 << (config & 3); // CELT: 2.5 to 20 ms
   if (config < 12)
     each = Math.min(480 << (config & 3), 2880); // SILK: 10 to 60 ms
-  else if (config < 16) each = 480 << (config & 1); // Hybrid: 10 or 20 ms
+  else if (config < FIRST_CELT_CONFIG) each = 480 << (config & 1); // Hybrid: 10 or 20 ms
   return count * each <= MAX_PACKET_FRAMES ? count * each : 0;
 }
 
@@ -85,16 +94,21 @@ async function openOpus(header: OpusHeader, context: CodecContext): Promise<Pack
   const { OpusDecoder } = await context.libraries.opus();
   const { channels, streamCount, coupledStreamCount, mapping } = header;
   const channelMappingTable = header.mappingFamily === 1 ? fromVorbisOrder(mapping) : mapping;
-  const library = new OpusDecoder({ channels, streamCount, coupledStreamCount, channelMappingTable });
-  await library.ready;
+  const layout = { channels, streamCount, coupledStreamCount, channelMappingTable };
+  const lease = await pool.lease(JSON.stringify(layout), async () => {
+    const library = new OpusDecoder(layout);
+    await library.ready;
+    return new OpusInstance(library, layout);
+  });
+  const reset = () => lease.use((instance) => instance.restart());
+  await reset();
+
   const gain = 10 ** (header.gainDb / 20);
-  let fresh = true;
   return {
     async decode(packet) {
-      fresh = false;
       const frames = framesIn(packet);
       const fits = frames > 0 && packet.length <= channels * MAX_PACKET_BYTES_PER_CHANNEL;
-      const output = fits ? library.decodeFrame(packet) : undefined;
+      const output = fits ? await lease.use((instance) => instance.decode(packet)) : undefined;
       if (output?.samplesDecoded !== frames) {
         context.warn(DAMAGED_PACKET);
         return silence(channels, frames);
@@ -102,11 +116,7 @@ async function openOpus(header: OpusHeader, context: CodecContext): Promise<Pack
       if (gain !== 1) for (const samples of output.channelData) for (let i = 0; i < frames; i++) samples[i] *= gain;
       return output.channelData;
     },
-    async reset() {
-      // The library resets by making a new WebAssembly instance, which is worth avoiding.
-      if (!fresh) await library.reset();
-      fresh = true;
-    },
-    close: () => library.free(),
+    reset,
+    close: lease.release,
   };
 }

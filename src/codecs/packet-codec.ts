@@ -15,6 +15,8 @@ export interface PacketFormat {
   isAudio(packet: Uint8Array): boolean;
   /** How many frames `decode` gives for `packet` when it follows `previous`, found without decoding. */
   framesIn(packet: Uint8Array, previous: Uint8Array | undefined): number;
+  /** Whether this packet is coded in a way for which no pre-roll gives quite the samples of an unbroken decode. */
+  neverSettles?(packet: Uint8Array): boolean;
   open(context: CodecContext): Promise<PacketDecoder>;
 }
 

@@ -1,11 +1,15 @@
+import type { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
 import { hasText, viewOf } from "./byte-source.ts";
 import type { CodecContext } from "./codec.ts";
+import { InstancePool } from "./instance-pool.ts";
 import { checkFormat } from "./limits.ts";
 import { DAMAGED_PACKET, fromVorbisOrder, type PacketDecoder, type PacketFormat, silence } from "./packet-codec.ts";
 import { bitsFor, damagedVorbisHeader, readLongModes } from "./vorbis-setup.ts";
 
 /** The size of the library's input buffer. Only padding makes a packet longer, so the rest can be left off. */
 const MAX_PACKET_BYTES = 128 * 1024;
+
+const pool = new InstancePool<OggVorbisDecoder>();
 
 /** From the first and third header packets. The second holds only comments. */
 export function vorbisFormat(identification: Uint8Array, setup: Uint8Array): PacketFormat {
@@ -40,20 +44,15 @@ export function vorbisFormat(identification: Uint8Array, setup: Uint8Array): Pac
 
 async function openVorbis(format: PacketFormat, headers: Uint8Array[], context: CodecContext): Promise<PacketDecoder> {
   const { OggVorbisDecoder } = await context.libraries.vorbis();
-  const library = new OggVorbisDecoder();
-  await library.ready;
-
-  // The library takes only parsed Ogg pages. These are the fields it reads, and the headers count only the first time.
-  const [identification, vorbisSetup] = headers;
-  const send = (packet: Uint8Array) => {
-    const codecFrames = [{ data: packet.subarray(0, MAX_PACKET_BYTES), header: { vorbisSetup } }];
-    const pages: unknown = [{ data: identification, codecFrames }];
-    return library.decodeOggPages(pages as Parameters<typeof library.decodeOggPages>[0]);
-  };
-
-  // Errors in the headers show only with the first packet, so send one that is valid in every stream: silence.
-  const trial = await send(new Uint8Array(format.channels + 2)).catch(() => undefined);
-  if (!trial || trial.errors.length > 0) throw damagedVorbisHeader();
+  // Files from one encoder at one quality have the same headers, so a game's effects share a few instances.
+  const lease = await pool.lease(headers.join(), async () => {
+    const library = new OggVorbisDecoder();
+    await library.ready;
+    // Errors in the headers show only with the first packet, so send one that is valid in every stream: silence.
+    const trial = await send(library, headers, new Uint8Array(format.channels + 2)).catch(() => undefined);
+    if (!trial || trial.errors.length > 0) throw damagedVorbisHeader();
+    return library;
+  });
 
   let previous: Uint8Array | undefined;
   return {
@@ -61,7 +60,7 @@ async function openVorbis(format: PacketFormat, headers: Uint8Array[], context: 
       if (!format.isAudio(packet)) return silence(format.channels, 0);
       const frames = format.framesIn(packet, previous);
       previous = packet;
-      const { channelData, samplesDecoded, errors } = await send(packet);
+      const { channelData, samplesDecoded, errors } = await lease.use((library) => send(library, headers, packet));
       if (errors.length === 0 && samplesDecoded === frames) return fromVorbisOrder(channelData);
       if (frames > 0) context.warn(DAMAGED_PACKET);
       return silence(format.channels, frames);
@@ -70,6 +69,13 @@ async function openVorbis(format: PacketFormat, headers: Uint8Array[], context: 
     async reset() {
       previous = undefined;
     },
-    close: () => library.free(),
+    close: lease.release,
   };
+}
+
+/** The library takes only parsed Ogg pages. These are the fields it reads, and the headers count only the first time. */
+function send(library: OggVorbisDecoder, [identification, vorbisSetup]: Uint8Array[], packet: Uint8Array) {
+  const codecFrames = [{ data: packet.subarray(0, MAX_PACKET_BYTES), header: { vorbisSetup } }];
+  const pages: unknown = [{ data: identification, codecFrames }];
+  return library.decodeOggPages(pages as Parameters<typeof library.decodeOggPages>[0]);
 }
