@@ -1,11 +1,15 @@
+import { viewOf } from "./byte-source.ts";
+
 /** Reads bits, most significant first. Past the end it reads zeros and sets `overrun`, so callers check once. */
 export class BitReader {
   /** In bits. */
   position: number;
   readonly #bytes: Uint8Array;
+  readonly #view: DataView;
 
   constructor(bytes: Uint8Array, byteOffset = 0) {
     this.#bytes = bytes;
+    this.#view = viewOf(bytes);
     this.position = byteOffset * 8;
   }
 
@@ -41,11 +45,32 @@ export class BitReader {
     return this.position - start - 1;
   }
 
+  /** Fills part of `values` with signed Rice codes: a unary quotient, then a remainder of `parameter` bits. */
+  rice(values: Float64Array, from: number, to: number, parameter: number): void {
+    for (let i = from; i < to; i++) {
+      // Nearly every code fits in one look.
+      const word = this.#peek();
+      const quotient = Math.clz32(word);
+      const length = quotient + 1 + parameter;
+      let folded: number;
+      if (length <= 25) {
+        folded = (quotient << parameter) | ((word >>> (32 - length)) ^ (1 << parameter));
+        this.position += length;
+      } else {
+        folded = (this.unary() << parameter) | this.unsigned(parameter);
+      }
+      values[i] = (folded >>> 1) ^ -(folded & 1);
+    }
+  }
+
   /** The next 25 bits or more, at the top of a word. */
   #peek(): number {
-    const { position } = this;
+    const at = this.position >> 3;
+    return (at + 4 <= this.#bytes.length ? this.#view.getInt32(at) : this.#lastWord(at)) << (this.position & 7);
+  }
+
+  #lastWord(at: number): number {
     const bytes = this.#bytes;
-    const at = position >>> 3;
-    return ((bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3]) << (position & 7);
+    return (bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8);
   }
 }

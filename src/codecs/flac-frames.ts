@@ -100,14 +100,8 @@ function readResidual(bits: BitReader, samples: Float64Array, order: number): bo
 
   for (let from = order, to = partitionFrames; to <= samples.length; from = to, to += partitionFrames) {
     const parameter = bits.unsigned(parameterBits);
-    if (parameter === escapeCode) {
-      readVerbatim(bits, samples, from, to, bits.unsigned(5));
-      continue;
-    }
-    for (let i = from; i < to; i++) {
-      const folded = (bits.unary() << parameter) | bits.unsigned(parameter);
-      samples[i] = (folded >>> 1) ^ -(folded & 1);
-    }
+    if (parameter === escapeCode) readVerbatim(bits, samples, from, to, bits.unsigned(5));
+    else bits.rice(samples, from, to, parameter);
     if (bits.overrun) return false;
   }
   return true;
