@@ -76,6 +76,12 @@ function soleEdit(list: Fields): { mediaTime: number; duration: number } | undef
   return found;
 }
 
+/** From the table of durations, which is empty where fragments hold them all. */
+export function hasEvenDurations(times: Fields): boolean {
+  const rows = times.rowCount(4, 8);
+  return rows === 1 || (rows === 2 && times.uint32(16) === 1);
+}
+
 function totalDuration(times: Fields): number {
   let total = 0;
   for (let row = 0; row < times.rowCount(4, 8); row++) total += times.uint32(8 + row * 8) * times.uint32(12 + row * 8);

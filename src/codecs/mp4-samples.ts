@@ -56,6 +56,8 @@ export interface Mp4Track {
   id: number;
   coding: TrackCoding;
   table: SampleTable;
+  /** Whether all packets but the last have one duration. Files that were joined have short ones in the middle. */
+  even: boolean;
   /** The size of a sample in a fragment that does not say, by track id. Unset if the movie has no fragments. */
   fragmentSizes: Map<number, number> | undefined;
 }
@@ -73,6 +75,7 @@ export async function readFragmentSizes(movie: Box): Promise<Mp4Track["fragmentS
 
 export function scanSamples(file: ByteSource, track: Mp4Track, context: CodecContext): PacketScan {
   const { coding } = track;
+  const packetFrames = coding.shortPackets && !track.even ? undefined : coding.packetFrames;
   async function* groupsFrom(restartAt: number | undefined): AsyncGenerator<Iterable<Sample>, void> {
     if (restartAt === undefined) yield track.table;
     if (!track.fragmentSizes) return;
@@ -92,7 +95,7 @@ export function scanSamples(file: ByteSource, track: Mp4Track, context: CodecCon
           return context.warn(CUT_FILE);
         }
         if (size === 0) continue;
-        yield { ...sample, frames: coding.packetFrames ?? coding.framesIn(await file.read(offset, size), undefined) };
+        yield { ...sample, frames: packetFrames ?? coding.framesIn(await file.read(offset, size), undefined) };
       }
     }
   };

@@ -6,7 +6,7 @@ import type { Codec } from "./codec.ts";
 import { loopFromTags } from "./loop-tags.ts";
 import { Box } from "./mp4-boxes.ts";
 import { readCoding } from "./mp4-codings.ts";
-import { readFreeformTags, readSpan } from "./mp4-extent.ts";
+import { hasEvenDurations, readFreeformTags, readSpan } from "./mp4-extent.ts";
 import { readFragmentSizes, SampleTable, scanSamples } from "./mp4-samples.ts";
 import { PacketIndex } from "./packet-index.ts";
 import { PieceDecoder } from "./piece-decoder.ts";
@@ -28,6 +28,7 @@ export const mp4: Codec = {
     const track = {
       id: header.uint32(header.wide ? 20 : 12),
       coding,
+      even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
       table: await SampleTable.read(boxes.sampleTable),
       fragmentSizes: await readFragmentSizes(movie),
     };

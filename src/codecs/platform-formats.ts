@@ -89,6 +89,11 @@ export function alacFormat(cookie: Uint8Array): PlatformFormat {
     sampleRate: viewOf(cookie).getUint32(20),
     channels: cookie[9],
     packetFrames,
+    framesIn(packet) {
+      const bits = new BitReader(packet, 2);
+      const statesLength = bits.unsigned(7) & 0b1000;
+      return statesLength ? Math.min(bits.unsigned(32), packetFrames) : packetFrames;
+    },
     preRollStart: (frame) => frame,
   };
 }

@@ -13,8 +13,10 @@ import type { PlatformTrack } from "./platform-decoders.ts";
 export interface TrackCoding extends Pick<PacketFormat, "preSkipFrames" | "isAudio" | "framesIn"> {
   /** The rate that packets are counted in. HE-AAC decodes to twice as many frames. */
   readonly sampleRate: number;
-  /** Set where every packet has the same length, so that none need be read to count them. */
+  /** Set where packets have one length, so that none need be read to count them. */
   readonly packetFrames?: number;
+  /** Whether some may be shorter than that all the same. */
+  readonly shortPackets?: boolean;
   start(index: PacketIndex, context: CodecContext): Promise<PieceSource>;
 }
 
@@ -46,6 +48,8 @@ export function libraryCoding(format: PacketFormat): TrackCoding {
 }
 
 export interface PlatformFormat extends PlatformTrack {
+  /** Set where a packet can be shorter than `packetFrames`. */
+  framesIn?(packet: Uint8Array): number;
   /** The earliest frame that decoding must start from for the audio at `frame` to be right. */
   preRollStart(frame: number): number;
 }
@@ -56,9 +60,10 @@ export function platformCoding(format: PlatformFormat): TrackCoding {
   return {
     sampleRate,
     packetFrames,
+    shortPackets: format.framesIn !== undefined,
     preSkipFrames: 0,
     isAudio: (packet) => packet.length > 0,
-    framesIn: () => packetFrames,
+    framesIn: format.framesIn ?? (() => packetFrames),
     start: (index, context) => startPlatform(format, index, context),
   };
 }
@@ -75,12 +80,14 @@ async function startPlatform(format: PlatformFormat, index: PacketIndex, context
   const platform = await context.libraries.platform();
 
   async function startRun(frame: number): Promise<Run | undefined> {
-    const firstPacket = await nextOf(index.packetsFrom(frame));
+    const packets = index.packetsFrom(frame);
+    const firstPacket = await nextOf(packets);
     if (!firstPacket) return undefined;
-    async function* packets(): AsyncGenerator<Uint8Array, void> {
-      for await (const packet of index.packetsFrom(frame)) yield await index.bytesOf(packet);
-    }
-    const rest = platform.decode(format, packets(), context.warn);
+    const contents = async function* (): AsyncGenerator<Uint8Array, void> {
+      yield await index.bytesOf(firstPacket);
+      for await (const packet of packets) yield await index.bytesOf(packet);
+    };
+    const rest = platform.decode(format, contents(), context.warn);
     const first = await nextOf(rest);
     return first && { startFrame: firstPacket.endFrame - firstPacket.frames, first, rest };
   }

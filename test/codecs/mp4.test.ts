@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { ffmpegDecoders } from "../../src/platform/node/ffmpeg-decoders.ts";
 import { available } from "../support/requirements.ts";
@@ -120,12 +120,32 @@ describe.runIf(available("ffmpeg"))("generated MP4 and ADTS", () => {
     decoder.close();
   });
 
+  test("ALAC files that were joined, with short packets in the middle, seek exactly", async () => {
+    encode("a.m4a", ["-c:a", "alac"], { frames: 10_000 });
+    ffmpeg(["-stream_loop", 3, "-i", scratch("a.m4a"), "-c", "copy", scratch("joined.m4a")]);
+    await expectExactSeeks(readFileSync(scratch("joined.m4a")), { libraries, seeks: 2 });
+  });
+
   test("a decoder that doubles the rate, as for HE-AAC, doubles the delay, length and seeks", async () => {
     const bytes = encode("a.m4a", ["-aac_coder", "fast"], { channels: 1, frames: 400_000, rate: 8000 });
     const [plain, doubled] = [await decodeBytes(bytes, packetSizes()), await decodeBytes(bytes, packetSizes(2))];
     expect([doubled.sampleRate, doubled.frames]).toEqual([16000, 800_000]);
     expectSameAudio([doubled.channels[0].filter((_, i) => i % 2 === 0)], plain.channels);
     await expectExactSeeks(bytes, { libraries: packetSizes(2) });
+  });
+
+  test("a header that switches SBR on gives twice the rate, as in ffmpeg", async () => {
+    const bytes = encode("a.m4a", [], { rate: 24000 });
+    // The last byte of the AudioSpecificConfig: SBR is present, at 48 kHz.
+    bytes[bytes.lastIndexOf("56e500", undefined, "hex") + 2] = 0x98;
+    writeFileSync(scratch("sbr.m4a"), bytes);
+    const { sampleRate, frames, channels } = await decodeBytes(bytes, libraries);
+    expect([sampleRate, frames]).toEqual([48000, 2 * FRAMES]);
+    const untrimmed = ffmpegDecode(scratch("sbr.m4a"), 2, ["-ignore_editlist", "1"]);
+    expectSameAudio(
+      channels,
+      untrimmed.map((samples) => samples.subarray(2048, 2048 + frames)),
+    );
   });
 
   test("a long file opens and seeks without reading its audio", async () => {
