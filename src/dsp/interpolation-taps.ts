@@ -1,6 +1,6 @@
 /**
- * The weights that find a signal `fraction` of the way between the middle two of `2 * reach` samples: a sinc under a
- * cosh window. A higher `taper` makes them more exact, over a narrower band.
+ * The impulse response, `2 * reach` long, that delays a signal by `reach - 1 + fraction` frames: a sinc under a cosh
+ * window. `fraction` lies strictly between 0 and 1. A higher `taper` is more exact, over a narrower band.
  */
 export function interpolationTaps(reach: number, fraction: number, taper: number): Float64Array {
   const taps = Float64Array.from({ length: 2 * reach }, (_, i) => {

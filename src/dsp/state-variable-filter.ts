@@ -13,6 +13,9 @@ export const FILTER_MODES = [
 
 export type FilterMode = (typeof FILTER_MODES)[number];
 
+/** The gain and Q change no faster than this, or a leap would be heard as a tick. */
+const FASTEST_DB_PER_SECOND = 750;
+
 /** Every mode is the same pair of integrators, with its own blend of their outputs and the input. */
 class Coefficients {
   /** The integrators' gain. */
@@ -26,7 +29,7 @@ class Coefficients {
 
 /**
  * A two-pole filter with trapezoidal integrators, which stays stable and quiet however fast it is swept. Its response
- * is the analogue one under the bilinear transform. Set the fields, then `process`: changes ramp across that block.
+ * is the analogue one under the bilinear transform. Set the fields, then `process`: changes ramp by themselves.
  */
 export class StateVariableFilter {
   /** In hertz: the cutoff, the centre, or the middle of a shelf's slope. It stops just under half the sample rate. */
@@ -59,7 +62,7 @@ export class StateVariableFilter {
     const isFlat = this.#hasGain && this.gainDb === 0 && this.#tunedGainDb === 0;
     const changed =
       this.frequency !== this.#tunedFrequency || this.q !== this.#tunedQ || this.gainDb !== this.#tunedGainDb;
-    if (changed) this.#tune();
+    if (changed) this.#tune(frames, isFirst);
     for (let channel = 0; channel < block.length; channel++) {
       if (isFlat) this.#follow(block[channel], frames, 2 * channel);
       else if (changed && !isFirst) this.#sweep(block[channel], frames, 2 * channel);
@@ -75,20 +78,26 @@ export class StateVariableFilter {
     this.#tunedGainDb = 0;
   }
 
-  #tune(): void {
+  #tune(frames: number, isFirst: boolean): void {
     const next = this.#previous;
     this.#previous = this.#current;
     this.#current = next;
+    const mostDb = (FASTEST_DB_PER_SECOND * frames) / this.#sampleRate;
+    const mostRatio = Math.exp((mostDb * Math.LN10) / 20);
+    const lastQ = isFirst ? this.q : this.#tunedQ;
+    const lastDb = isFirst ? this.gainDb : this.#tunedGainDb;
+    const q = Math.max(lastQ / mostRatio, Math.min(this.q, lastQ * mostRatio));
+    const gainDb = Math.max(lastDb - mostDb, Math.min(this.gainDb, lastDb + mostDb));
     this.#tunedFrequency = this.frequency;
-    this.#tunedQ = this.q;
-    this.#tunedGainDb = this.gainDb;
+    this.#tunedQ = q;
+    this.#tunedGainDb = gainDb;
 
     const mode = this.#mode;
-    const root = this.#hasGain ? Math.exp((this.gainDb * Math.LN10) / 40) : 1;
+    const root = this.#hasGain ? Math.exp((gainDb * Math.LN10) / 40) : 1;
     let g = Math.tan(Math.PI * Math.min(this.frequency / this.#sampleRate, 0.49));
     if (mode === "lowShelf") g /= Math.sqrt(root);
     if (mode === "highShelf") g *= Math.sqrt(root);
-    const k = 1 / (mode === "bell" ? this.q * root : this.q);
+    const k = 1 / (mode === "bell" ? q * root : q);
 
     // The gains far below the frequency, at it, and far above it.
     const gain = root * root;
@@ -104,7 +113,7 @@ export class StateVariableFilter {
 
     const slowestPole = k / 2 - Math.sqrt(Math.max(0, (k * k) / 4 - 1));
     const nepersPerSecond = ((2 * slowestPole * g) / (1 + g * g)) * this.#sampleRate;
-    this.tailSeconds = this.#hasGain && this.gainDb === 0 ? 0 : (TAIL_NEPERS + Math.log(gain + 1)) / nepersPerSecond;
+    this.tailSeconds = this.#hasGain && gainDb === 0 ? 0 : (TAIL_NEPERS + Math.log(gain + 1)) / nepersPerSecond;
   }
 
   /** Keeps an idle filter where a slow input would leave it, so that it can start without a jolt. */
@@ -115,18 +124,23 @@ export class StateVariableFilter {
 
   #filter(samples: Float32Array, frames: number, at: number): void {
     const { g, k, input, band, low } = this.#current;
-    const a1 = 1 / (1 + g * (g + k));
+    // The recurrence of `#sweep`, multiplied out so that each step waits for fewer results.
+    const a1 = 2 / (1 + g * (g + k));
     const a2 = g * a1;
     const a3 = g * a2;
+    const keep1 = a1 - 1;
+    const keep2 = 1 - a3;
+    const fromInput = input + (band * a2 + low * a3) / 2;
+    const from1 = (band * a1 + low * a2) / 2;
+    const from2 = low - (band * a2 + low * a3) / 2;
     let s1 = this.#state[at];
     let s2 = this.#state[at + 1];
     for (let i = 0; i < frames; i++) {
       const x = samples[i];
-      const v1 = a1 * s1 + a2 * (x - s2);
-      const v2 = s2 + a2 * s1 + a3 * (x - s2);
-      s1 = 2 * v1 - s1;
-      s2 = 2 * v2 - s2;
-      samples[i] = input * x + band * v1 + low * v2;
+      samples[i] = fromInput * x + from1 * s1 + from2 * s2;
+      const next1 = keep1 * s1 + a2 * (x - s2);
+      s2 = a3 * x + keep2 * s2 + a2 * s1;
+      s1 = next1;
     }
     this.#state[at] = s1;
     this.#state[at + 1] = s2;

@@ -1,90 +1,78 @@
+import { createBlock } from "./blocks.ts";
+import { DelayLine } from "./delay-line.ts";
+import { FirFilter } from "./fir-filter.ts";
 import { interpolationTaps } from "./interpolation-taps.ts";
 
 const TAPER = 4;
+/** A fitted crest is at most this many times its middle point. */
+const WORST_FIT = 9 / 8;
 
-/** The top of the parabola through three evenly spaced magnitudes, or the middle one if it is no crest. */
-function crest(before: number, middle: number, after: number): number {
-  if (middle <= before || middle < after) return middle;
-  return middle + ((after - before) * (after - before)) / (8 * (2 * middle - before - after));
-}
-
-/** Finds the peaks that lie between one channel's samples, by looking at it four times oversampled. */
+/** Finds the peaks that lie between one channel's samples: it oversamples four times, and fits a parabola to each crest. */
 export class TruePeakDetector {
-  /** Peaks up to this level don't matter to the caller, so a block that can't exceed it is skipped. */
+  /** Peaks up to this level don't matter to the caller, and may go unreported, which saves work. */
   floor = 0;
   readonly latencyFrames: number;
+  readonly #line: DelayLine;
+  readonly #filters: FirFilter[];
   /** The last `2 * latencyFrames` samples, then the block. */
   readonly #recent: Float32Array;
-  /** Magnitudes at every quarter of a frame, from one frame before the block. */
-  readonly #oversampled: Float32Array;
-  readonly #halfway: Float64Array;
-  /** The taps for one and three quarters mirror each other, so they share an even and an odd part. */
-  readonly #even: Float64Array;
-  readonly #odd: Float64Array;
+  /** The signal a quarter, a half and three quarters of a frame after each sample. */
+  readonly #phases: Float32Array[];
   /** No true peak is more than this many times the largest sample near it. */
   readonly #worstRise: number;
 
   /** Each estimate weighs `reach` samples on either side. */
   constructor(maxFrames: number, reach = 16) {
-    const quarter = interpolationTaps(reach, 0.25, TAPER);
-    const last = quarter.length - 1;
+    const responses = [0.75, 0.5, 0.25].map((fraction) => interpolationTaps(reach, fraction, TAPER));
+    const longest = 2 * reach + maxFrames;
     this.latencyFrames = reach;
-    this.#recent = new Float32Array(2 * reach + maxFrames);
-    this.#oversampled = new Float32Array(4 * (maxFrames + 1) + 1);
-    this.#halfway = interpolationTaps(reach, 0.5, TAPER);
-    this.#even = quarter.map((tap, i) => (tap + quarter[last - i]) / 2);
-    this.#odd = quarter.map((tap, i) => (tap - quarter[last - i]) / 2);
-    this.#worstRise = (9 / 8) * this.#halfway.reduce((sum, tap) => sum + Math.abs(tap), 0);
+    this.#line = new DelayLine(longest);
+    this.#filters = responses.map((response) => new FirFilter(response, longest));
+    this.#recent = new Float32Array(longest);
+    this.#phases = createBlock(responses.length, longest);
+    this.#worstRise = WORST_FIT * responses[1].reduce((sum, tap) => sum + Math.abs(tap), 0);
   }
 
   /** Raises each of `peaks` to the signal's peak from `latencyFrames` before that frame to the sample after. */
   process(samples: Float32Array, peaks: Float32Array, frames: number): void {
     const recent = this.#recent;
-    const kept = 2 * this.latencyFrames;
-    for (let i = 0; i < frames; i++) recent[kept + i] = samples[i];
+    const length = 2 * this.latencyFrames + frames;
+    this.#line.writeSpan(samples, 0, frames);
+    this.#line.readSpan(recent, 0, length, length);
     const safeLevel = this.floor / this.#worstRise;
     let quiet = 0;
-    while (quiet < kept + frames && Math.abs(recent[quiet]) <= safeLevel) quiet++;
+    while (quiet < length && Math.abs(recent[quiet]) <= safeLevel) quiet++;
+    if (quiet === length) return;
 
-    if (quiet < kept + frames) {
-      const points = this.#oversample(frames);
-      for (let i = 0; i < frames; i++) {
-        for (let at = 4 * i + 4; at < 4 * i + 8; at++) {
-          const peak = crest(points[at - 1], points[at], points[at + 1]);
-          if (peak > peaks[i]) peaks[i] = peak;
-        }
-      }
-    }
-    recent.copyWithin(0, frames, frames + kept);
+    // The filters are given their history again, since they may have missed blocks.
+    for (let phase = 0; phase < 3; phase++) this.#filters[phase].process(recent, this.#phases[phase], length);
+    this.#findCrests(peaks, frames);
   }
 
   reset(): void {
-    this.#recent.fill(0);
+    this.#line.reset();
   }
 
-  #oversample(frames: number): Float32Array {
+  #findCrests(peaks: Float32Array, frames: number): void {
     const reach = this.latencyFrames;
     const recent = this.#recent;
-    const points = this.#oversampled;
-    const halfwayTaps = this.#halfway;
-    const evenTaps = this.#even;
-    const oddTaps = this.#odd;
-    for (let i = 0; i <= frames; i++) {
-      let halfway = 0;
-      let even = 0;
-      let odd = 0;
-      for (let tap = 0; tap < reach; tap++) {
-        const early = recent[i + tap];
-        const late = recent[i + 2 * reach - 1 - tap];
-        halfway += halfwayTaps[tap] * (early + late);
-        even += evenTaps[tap] * (early + late);
-        odd += oddTaps[tap] * (early - late);
+    const phases = this.#phases;
+    const worthFitting = this.floor / WORST_FIT;
+    let before = Math.abs(phases[2][2 * reach - 1]);
+    let middle = Math.abs(recent[reach]);
+    for (let i = 0; i < frames; i++) {
+      let peak = peaks[i];
+      for (let phase = 0; phase < 4; phase++) {
+        const after = Math.abs(phase < 3 ? phases[phase][2 * reach + i] : recent[reach + i + 1]);
+        if (middle > worthFitting) {
+          const isCrest = middle > before && middle >= after;
+          const rise = isCrest ? ((after - before) * (after - before)) / (8 * (2 * middle - before - after)) : 0;
+          peak = Math.max(peak, middle + rise);
+        }
+        before = middle;
+        middle = after;
       }
-      points[4 * i + 1] = Math.abs(even + odd);
-      points[4 * i + 2] = Math.abs(halfway);
-      points[4 * i + 3] = Math.abs(even - odd);
-      points[4 * i + 4] = Math.abs(recent[i + reach]);
+      peaks[i] = peak;
     }
-    return points;
   }
 }

@@ -19,6 +19,17 @@ export interface RunOptions {
   readonly sidechain?: readonly Float32Array[];
 }
 
+/** The values `share` of the way to `targets`. Those in hertz move by octaves. */
+export function glide(definition: EffectDefinition, values: Values, targets: Values, share: number): Values {
+  if (share === 1) return targets;
+  const moved = Object.entries(targets).map(([name, target]) => {
+    const value = values[name];
+    const byOctaves = definition.params?.[name].unit === "Hz" && value > 0 && target > 0;
+    return [name, byOctaves ? value * (target / value) ** share : value + (target - value) * share];
+  });
+  return Object.fromEntries(moved);
+}
+
 /** Runs one processor as the renderer does, with no mixer around it. */
 export class EffectRig {
   readonly processor: EffectProcessor;
@@ -89,12 +100,6 @@ export class EffectRig {
   #glide(): void {
     Object.assign(this.#previous, this.#params);
     if (this.#glideBlocksLeft === 0) return;
-    const share = 1 / this.#glideBlocksLeft--;
-    for (const [name, target] of Object.entries(this.#targets)) {
-      const value = this.#params[name];
-      const byOctaves = this.#definition.params?.[name].unit === "Hz" && value > 0 && target > 0;
-      const next = byOctaves ? value * (target / value) ** share : value + (target - value) * share;
-      this.#params[name] = share === 1 ? target : next;
-    }
+    Object.assign(this.#params, glide(this.#definition, this.#params, this.#targets, 1 / this.#glideBlocksLeft--));
   }
 }

@@ -17,7 +17,7 @@ export function impulse(seconds: number, rate = RATE) {
   return samples;
 }
 
-export const after = (samples: Float32Array, seconds: number, rate = RATE) =>
+export const skip = (samples: Float32Array, seconds: number, rate = RATE) =>
   samples.subarray(Math.round(seconds * rate));
 
 export const energy = (samples: Float32Array) => samples.reduce((sum, x) => sum + x * x, 0);
@@ -59,7 +59,7 @@ export function decayTime(response: Float32Array, rate = RATE) {
 
 /** The share of samples beyond one standard deviation in 20 ms, relative to that of Gaussian noise. */
 export function echoDensity(response: Float32Array, seconds: number, rate = RATE) {
-  const part = after(response, seconds, rate).subarray(0, 0.02 * rate);
+  const part = skip(response, seconds, rate).subarray(0, 0.02 * rate);
   const deviation = Math.sqrt(energy(part) / part.length);
   return part.filter((x) => Math.abs(x) > deviation).length / part.length / 0.3173;
 }

@@ -1,102 +1,167 @@
-import { createBlock, resetAll } from "../../dsp/blocks.ts";
-import { FadingDelay } from "../../dsp/fading-delay.ts";
-import { hadamard } from "../../dsp/hadamard.ts";
-import { LossFilter } from "../../dsp/loss-filter.ts";
-import { Ramp } from "../../dsp/ramp.ts";
+import { resetAll } from "../../dsp/blocks.ts";
+import type { Ramp } from "../../dsp/ramp.ts";
+import { flushDenormal } from "../../dsp/silence.ts";
+import { Junction, WAYS } from "./reverb-junction.ts";
+import { DelayMemory } from "./reverb-memory.ts";
 
-/** In milliseconds at the largest size. The first eight take the input, so they span the whole range. */
-const LINE_LENGTHS = [
-  53.9, 148.3, 87.1, 197.9, 71.3, 171.7, 106.9, 126.1, 137.3, 62.3, 184.1, 96.7, 159.1, 79.7, 211.3, 115.7,
+// Lengths are in milliseconds, a row to a junction. They share no simple ratio, so that no pitch stands out.
+const DIFFUSER_DELAYS = [
+  [0.05, 0.61, 1.37, 2.09],
+  [3.83, 0.13, 5.69, 1.97],
+  [8.39, 12.71, 4.03, 0.23],
+  [0.31, 16.67, 24.89, 7.93],
 ];
-const LINES = 16;
+/** At the largest size. */
+const LOOP_DELAYS = [
+  [41.9, 148.3, 87.1, 197.9],
+  [171.7, 64.3, 126.1, 101.9],
+  [137.3, 95.3, 52.7, 184.1],
+  [75.7, 211.3, 159.1, 114.7],
+];
+/** A row to a speaker, which hears one line from each junction of the loop. */
+const OUTPUT_DELAYS = [
+  [0.1, 19.3, 9.1, 30.7],
+  [28.1, 1.3, 21.7, 11.9],
+  [13.7, 33.1, 2.9, 17.3],
+  [22.9, 7.3, 31.9, 4.3],
+  [6.1, 26.3, 15.1, 24.7],
+  [34.3, 12.7, 27.1, 0.7],
+  [17.9, 4.9, 35.9, 20.3],
+];
 const SMALLEST_SCALE = 0.25;
 /** At full damping, the decay is twice as fast at this frequency. */
 const DAMPING_HERTZ = 3000;
 
-/** The longest that a sound takes to go round once. */
-export const LONGEST_TRIP_SECONDS = 0.22;
+export const MAX_PRE_DELAY = 0.2;
+/** The longest that a sound takes to get through the diffuser, round the loop once, and out. */
+export const LONGEST_PATH_SECONDS = 0.3;
 
-/** Sixteen delay lines that all feed each other. Each loses in proportion to its length, so all decay together. */
-export class FeedbackNetwork {
+/**
+ * A diffuser, with no feedback to ring, smears each sound into 256 echoes. These feed a loop of sixteen lines, one from
+ * each of four junctions to each. Every line loses in proportion to its length, so that all decay together.
+ */
+export class ReverbNetwork {
   /** Seconds to fall by 60 dB. */
   decay = 1;
   /** From 0 to 1. */
   size = 0.5;
   /** From 0 to 1. */
   damping = 0;
-  /** The first eight are unrelated. Each has a sixteenth of the energy that went in, whatever the decay. */
-  readonly outputs: Float32Array[];
+  /** In seconds. */
+  preDelay = 0;
   readonly #sampleRate: number;
-  readonly #lines: FadingDelay[];
-  readonly #losses: LossFilter[];
-  readonly #inputGain = new Ramp();
+  readonly #memory: DelayMemory;
+  readonly #inputLines: number[];
+  readonly #diffuser: Junction[];
+  readonly #inlets: number[];
+  readonly #loop: Junction[];
+  readonly #shortestTrip: number;
+  readonly #outputTaps: number[][];
   #tunedDecay = Number.NaN;
   #tunedSize = 0;
   #tunedDamping = 0;
+  #tunedPreDelay = 0;
 
   constructor(sampleRate: number, maxFrames: number) {
+    const toFrames = (milliseconds: number): number => Math.floor((milliseconds * sampleRate) / 1000) | 0;
+    const memory = new DelayMemory(maxFrames);
+    const reserve = (lengths: readonly number[]): number[] => lengths.map((length) => memory.reserve(toFrames(length)));
     this.#sampleRate = sampleRate;
-    this.outputs = createBlock(LINES, maxFrames);
-    this.#lines = LINE_LENGTHS.map((length) => new FadingDelay(sampleRate, (length * sampleRate) / 1000));
-    this.#losses = LINE_LENGTHS.map(() => new LossFilter());
+    this.#memory = memory;
+
+    const inputLength = 1000 * MAX_PRE_DELAY + Math.max(...DIFFUSER_DELAYS[0]) + 1;
+    this.#inputLines = reserve([inputLength, inputLength]);
+    this.#inlets = reserve([0, 0, 0, 0]);
+    const stages = [[...this.#inputLines, ...this.#inputLines], ...DIFFUSER_DELAYS.slice(1).map(reserve), this.#inlets];
+    this.#diffuser = DIFFUSER_DELAYS.map((lengths, stage) => {
+      const junction = new Junction(memory, sampleRate, stages[stage], stages[stage + 1]);
+      junction.retune().delays.set(lengths.map(toFrames));
+      return junction;
+    });
+
+    const into = LOOP_DELAYS.map(reserve);
+    // Skewed, because a symmetrical wiring would make a second trip undo some of the first one's mixing.
+    const outOf = into.map((_, from) => into.map((_, way) => into[(from + way + 1) % WAYS][from]));
+    this.#loop = into.map((sources, junction) => new Junction(memory, sampleRate, sources, outOf[junction]));
+    this.#shortestTrip = toFrames(SMALLEST_SCALE * Math.min(...LOOP_DELAYS.flat())) - 1;
+    this.#outputTaps = OUTPUT_DELAYS.map((lengths, speaker) =>
+      lengths.map((length, junction) => outOf[junction][(junction + speaker) % WAYS] - toFrames(length)),
+    );
+    memory.allocate();
   }
 
-  process(inputs: readonly Float32Array[], frames: number): void {
-    if (this.decay !== this.#tunedDecay || this.size !== this.#tunedSize || this.damping !== this.#tunedDamping) {
-      this.#tune();
+  /** Takes the next block of the left and right side. */
+  process(sides: readonly Float32Array[], frames: number): void {
+    const isTuned =
+      this.decay === this.#tunedDecay &&
+      this.size === this.#tunedSize &&
+      this.damping === this.#tunedDamping &&
+      this.preDelay === this.#tunedPreDelay;
+    if (!isTuned) this.#tune();
+    for (let side = 0; side < 2; side++) this.#memory.write(this.#inputLines[side], sides[side], frames);
+    for (let stage = 0; stage < this.#diffuser.length; stage++) this.#diffuser[stage].scatter(frames);
+    for (let start = 0; start < frames; start += this.#shortestTrip) {
+      const end = Math.min(frames, start + this.#shortestTrip);
+      for (let junction = 0; junction < WAYS; junction++)
+        this.#loop[junction].circulate(this.#inlets[junction], start, end);
     }
-    const rows = this.outputs;
-    const lines = this.#lines;
-    let span = frames;
-    for (let line = 0; line < LINES; line++) {
-      this.#losses[line].begin(frames);
-      span = Math.min(span, lines[line].longestSpan);
-    }
-    this.#inputGain.begin(frames);
+    this.#memory.advance(frames);
+  }
 
-    for (let start = 0; start < frames; start += span) {
-      const end = Math.min(frames, start + span);
-      for (let line = 0; line < LINES; line++) {
-        lines[line].read(rows[line], start, end);
-        this.#losses[line].process(rows[line], start, end);
-      }
-      for (let line = 0; line < inputs.length; line++) this.#feed(inputs[line], rows[line], start, end);
-      hadamard(rows, start, end);
-      // The matrix is its own inverse, so each row goes to another line to keep a second trip from unmixing the first.
-      for (let line = 0; line < LINES; line++) lines[line].write(rows[(5 * line + 3) % LINES], start, end);
+  /**
+   * Crossfades `output` by `mix` to the last block for one of seven speakers. Each speaker's sound is unlike the
+   * others', and has the energy of both sides together.
+   */
+  blend(speaker: number, output: Float32Array, frames: number, mix: Ramp): void {
+    const { samples, mask, position } = this.#memory;
+    const taps = this.#outputTaps[speaker];
+    const a = position - frames + taps[0];
+    const b = position - frames + taps[1];
+    const c = position - frames + taps[2];
+    const d = position - frames + taps[3];
+    const step = mix.step;
+    let share = mix.from;
+    for (let i = 0; i < frames; i++) {
+      share += step;
+      const sum =
+        samples[(a + i) & mask] + samples[(b + i) & mask] + (samples[(c + i) & mask] - samples[(d + i) & mask]);
+      output[i] = output[i] * (1 - share) + flushDenormal(sum) * share;
     }
   }
 
   reset(): void {
-    resetAll(this.#lines);
-    resetAll(this.#losses);
-    this.#inputGain.reset();
-  }
-
-  #feed(input: Float32Array, row: Float32Array, start: number, end: number): void {
-    const { from, step } = this.#inputGain;
-    for (let i = start; i < end; i++) row[i] += input[i] * (from + step * (i + 1));
+    this.#memory.reset();
+    resetAll(this.#diffuser);
+    resetAll(this.#loop);
   }
 
   #tune(): void {
     this.#tunedDecay = this.decay;
     this.#tunedSize = this.size;
     this.#tunedDamping = this.damping;
+    this.#tunedPreDelay = this.preDelay;
     const rate = this.#sampleRate;
-    const scale = SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size;
+    // A short decay needs several trips round the loop to be smooth.
+    const scale = Math.min(SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size, Math.max(SMALLEST_SCALE, this.decay));
     const steepness = (this.damping * rate) / (Math.PI * DAMPING_HERTZ);
     let keptEnergy = 0;
-    for (let line = 0; line < LINES; line++) {
-      const frames = Math.floor((LINE_LENGTHS[line] * scale * rate) / 1000) | 0;
-      const nepers = (3 * Math.LN10 * frames) / (this.decay * rate);
-      // Like air, a gentle one-pole filter takes decibels in proportion to the square of the frequency.
-      const root = Math.sqrt(1 + 2 * nepers * steepness * steepness);
-      this.#lines[line].delayFrames = frames;
-      this.#losses[line].gain = Math.exp(-nepers);
-      this.#losses[line].pole = (root - 1) / (root + 1);
-      keptEnergy += Math.exp(-2 * nepers) / LINES;
+    for (let junction = 0; junction < WAYS; junction++) {
+      const { delays, gains, poles } = this.#loop[junction].retune();
+      for (let way = 0; way < WAYS; way++) {
+        delays[way] = (LOOP_DELAYS[junction][way] * scale * rate) / 1000;
+        const nepers = (3 * Math.LN10 * delays[way]) / (this.decay * rate);
+        // Like air, a gentle one-pole filter takes decibels in proportion to the square of the frequency.
+        const root = Math.sqrt(1 + 2 * nepers * steepness * steepness);
+        gains[way] = Math.exp(-nepers);
+        poles[way] = (root - 1) / (root + 1);
+        keptEnergy += gains[way] ** 2 / WAYS ** 2;
+      }
     }
-    // Scaling what goes in, not what comes out, leaves a ringing tail at its level when the decay changes.
-    this.#inputGain.target = Math.sqrt(1 - keptEnergy);
+    // Levelling what goes in, not what comes out, leaves a ringing tail as loud as it was when the decay changes.
+    const { delays, gains } = this.#diffuser[0].retune();
+    for (let way = 0; way < WAYS; way++) {
+      delays[way] = (this.preDelay + DIFFUSER_DELAYS[0][way] / 1000) * rate;
+      gains[way] = Math.sqrt((1 - keptEnergy) / 2);
+    }
   }
 }

@@ -1,22 +1,20 @@
-import { createBlock, resetAll } from "../../dsp/blocks.ts";
-import { FadingDelay } from "../../dsp/fading-delay.ts";
+import { createBlock } from "../../dsp/blocks.ts";
 import { Ramp } from "../../dsp/ramp.ts";
 import { StateVariableFilter } from "../../dsp/state-variable-filter.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
-import { DIFFUSER_SECONDS, Diffuser } from "./reverb-diffuser.ts";
-import { FeedbackNetwork, LONGEST_TRIP_SECONDS } from "./reverb-network.ts";
+import { LONGEST_PATH_SECONDS, MAX_PRE_DELAY, ReverbNetwork } from "./reverb-network.ts";
 import { fullRangeChannels, stereoPairs } from "./speakers.ts";
 
 const PARAMS = {
   /** Seconds for the middle frequencies to fall by 60 dB (RT60). Default 1.5. */
   decay: { default: 1.5, min: 0.2, max: 30, unit: "s" },
-  /** From a booth at 0 to a cathedral at 1. Long decays are smoothest in large spaces. Default 0.5. */
+  /** From a booth at 0 to a cathedral at 1. A decay under 1 s limits it. Default 0.5. */
   size: { default: 0.5, min: 0, max: 1 },
-  /** How much sooner the treble dies: twice as soon at 3 kHz divided by this. Default 0.2. */
-  damping: { default: 0.2, min: 0, max: 1 },
+  /** How much sooner the treble dies: twice as soon at 3 kHz divided by this. Default 0.15. */
+  damping: { default: 0.15, min: 0, max: 1 },
   /** Seconds before the reverberation starts. Default 0.01. */
-  preDelay: { default: 0.01, min: 0, max: 0.25, unit: "s" },
+  preDelay: { default: 0.01, min: 0, max: MAX_PRE_DELAY, unit: "s" },
   /** Keeps rumble out of the reverberation. Default 60 Hz. */
   highpass: { default: 60, min: 20, max: 2000, unit: "Hz" },
   /** Darkens the reverberation. Default 9 kHz. */
@@ -28,25 +26,20 @@ const PARAMS = {
 class Reverb implements EffectProcessor<typeof PARAMS> {
   tailSeconds = 0;
   readonly outputChannels: number;
-  readonly #sampleRate: number;
   readonly #speakers: number[];
   /** How much of each speaker goes into the left side, and into the right. */
   readonly #weights: Float64Array[];
-  readonly #folded: Float32Array;
   readonly #sides: Float32Array[];
-  readonly #preDelays: FadingDelay[];
   readonly #highpass: StateVariableFilter;
   readonly #lowpass: StateVariableFilter;
-  readonly #diffuser: Diffuser;
-  readonly #network: FeedbackNetwork;
+  readonly #network: ReverbNetwork;
   readonly #mix = new Ramp();
 
   constructor({ sampleRate, channels, maxFrames }: EffectSetup) {
     this.outputChannels = Math.max(2, channels);
-    this.#sampleRate = sampleRate;
     this.#speakers = fullRangeChannels(this.outputChannels);
-    // Makes the energy over all speakers that of the input. The network shares four times that among sixteen outputs.
-    const level = Math.sqrt(4 / this.#speakers.length);
+    // Makes the energy over all speakers that of the input.
+    const level = Math.sqrt(1 / this.#speakers.length);
     const pairs = stereoPairs(this.outputChannels);
     this.#weights = [0, 1].map((side) =>
       Float64Array.from(this.#speakers, (channel) => {
@@ -54,54 +47,46 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
         return level * (pair ? Number(pair[side] === channel) : Math.SQRT1_2);
       }),
     );
-    this.#folded = new Float32Array(maxFrames);
     this.#sides = createBlock(2, maxFrames);
-    this.#preDelays = this.#sides.map(() => new FadingDelay(sampleRate, PARAMS.preDelay.max * sampleRate));
     this.#highpass = new StateVariableFilter("highpass", sampleRate, 2);
     this.#lowpass = new StateVariableFilter("lowpass", sampleRate, 2);
-    this.#diffuser = new Diffuser(sampleRate, maxFrames);
-    this.#network = new FeedbackNetwork(sampleRate, maxFrames);
+    this.#network = new ReverbNetwork(sampleRate, maxFrames);
   }
 
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
     const { decay, preDelay } = params;
     const network = this.#network;
     network.decay = decay;
+    network.preDelay = preDelay;
     network.size = params.size;
     network.damping = params.damping;
     this.#highpass.frequency = params.highpass;
     this.#lowpass.frequency = params.lowpass;
     this.#mix.target = params.mix;
     this.#mix.begin(frames);
-    this.tailSeconds = preDelay + DIFFUSER_SECONDS + LONGEST_TRIP_SECONDS + 1.5 * decay;
+    this.tailSeconds = preDelay + LONGEST_PATH_SECONDS + 1.5 * decay;
 
-    for (let side = 0; side < 2; side++) {
-      this.#fold(block, this.#weights[side], frames);
-      this.#preDelays[side].delayFrames = Math.max(1, Math.round(preDelay * this.#sampleRate) | 0);
-      this.#preDelays[side].process(this.#folded, this.#sides[side], frames);
-    }
+    for (let side = 0; side < 2; side++) this.#fold(block, side, frames);
     this.#highpass.process(this.#sides, frames);
     this.#lowpass.process(this.#sides, frames);
-    this.#diffuser.process(this.#sides, frames);
-    network.process(this.#diffuser.outputs, frames);
+    network.process(this.#sides, frames);
 
     const speakers = this.#speakers;
-    for (let i = 0; i < speakers.length; i++) this.#mix.blend(block[speakers[i]], network.outputs[i], frames);
+    for (let i = 0; i < speakers.length; i++) network.blend(i, block[speakers[i]], frames, this.#mix);
     // The LFE has no reverberation, and its dry sound goes with the rest so that a send doesn't double it.
     if (speakers.length < block.length) for (let i = 0; i < frames; i++) block[3][i] *= 1 - this.#mix.at(i);
   }
 
   reset(): void {
-    resetAll(this.#preDelays);
     this.#highpass.reset();
     this.#lowpass.reset();
-    this.#diffuser.reset();
     this.#network.reset();
     this.#mix.reset();
   }
 
-  #fold(block: readonly Float32Array[], weights: Float64Array, frames: number): void {
-    const folded = this.#folded.fill(0);
+  #fold(block: readonly Float32Array[], side: number, frames: number): void {
+    const weights = this.#weights[side];
+    const folded = this.#sides[side].fill(0);
     for (let speaker = 0; speaker < weights.length; speaker++) {
       const samples = block[this.#speakers[speaker]];
       const weight = weights[speaker];

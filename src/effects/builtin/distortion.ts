@@ -1,0 +1,71 @@
+import { copySamples, resetAll } from "../../dsp/blocks.ts";
+import { DelayLine } from "../../dsp/delay-line.ts";
+import { Oversampler } from "../../dsp/oversampler.ts";
+import { Ramp } from "../../dsp/ramp.ts";
+import { effectFactory } from "../factory.ts";
+
+/** Each has a slope of 1 at zero, and stays between −1 and 1. */
+const SHAPES = {
+  soft(samples: Float32Array, count: number): void {
+    for (let i = 0; i < count; i++) samples[i] /= Math.sqrt(1 + samples[i] * samples[i]);
+  },
+  hard(samples: Float32Array, count: number): void {
+    for (let i = 0; i < count; i++) if (Math.abs(samples[i]) > 1) samples[i] = samples[i] > 0 ? 1 : -1;
+  },
+  fold(samples: Float32Array, count: number): void {
+    for (let i = 0; i < count; i++) samples[i] = Math.sin(samples[i]);
+  },
+};
+
+/** Drives a sound into a clipping curve, at a raised sample rate to keep aliasing down. */
+export const distortion = /* @__PURE__ */ effectFactory({
+  name: "distortion",
+  params: {
+    /** The gain into the curve. Default 18 dB. */
+    driveDb: { default: 18, min: 0, max: 48, unit: "dB" },
+    /** The gain after the curve, which is the level that it clips at. Default −9 dB. */
+    outputDb: { default: -9, min: -40, max: 6, unit: "dB" },
+    /** The share of distorted sound. The dry sound is delayed to match it. Default 1. */
+    mix: { default: 1, min: 0, max: 1 },
+  },
+  data: {
+    /** `"soft"`, the default, is x / √(1 + x²). `"hard"` clips flat, and `"fold"` is sin x. */
+    shape: { default: "soft", choices: ["soft", "hard", "fold"] },
+    /** Each step aliases less and costs more. Default `"4x"`. */
+    oversample: { default: "4x", choices: ["none", "2x", "4x", "8x"] },
+  },
+  create({ sampleRate, channels, maxFrames, data }) {
+    const shape = SHAPES[data.shape];
+    const factor = ({ none: 1, "2x": 2, "4x": 4, "8x": 8 } as const)[data.oversample];
+    const oversamplers = Array.from({ length: channels }, () => new Oversampler(factor, maxFrames));
+    const { latencyFrames } = oversamplers[0];
+    const dryLines = oversamplers.map(() => new DelayLine(latencyFrames));
+    const ramps = [new Ramp(), new Ramp(), new Ramp()];
+    const [drive, output, mix] = ramps;
+    const wet = new Float32Array(maxFrames);
+    return {
+      latencyFrames,
+      tailSeconds: (2 * latencyFrames) / sampleRate,
+      process(block, frames, params): void {
+        drive.target = Math.exp((params.driveDb * Math.LN10) / 20);
+        output.target = Math.exp((params.outputDb * Math.LN10) / 20);
+        mix.target = params.mix;
+        for (let i = 0; i < ramps.length; i++) ramps[i].begin(frames);
+        for (let channel = 0; channel < block.length; channel++) {
+          copySamples(block[channel], wet, frames);
+          drive.scale(wet, frames);
+          shape(oversamplers[channel].up(wet, frames), frames * factor);
+          oversamplers[channel].down(wet, frames);
+          output.scale(wet, frames);
+          if (latencyFrames > 0) dryLines[channel].process(block[channel], frames, latencyFrames);
+          mix.blend(block[channel], wet, frames);
+        }
+      },
+      reset(): void {
+        resetAll(oversamplers);
+        resetAll(dryLines);
+        resetAll(ramps);
+      },
+    };
+  },
+});
