@@ -8,12 +8,13 @@ export function bytesSource(name: string, bytes: Uint8Array): ByteSource {
   return { name, size: bytes.length, read: async (offset, length) => bytes.subarray(offset, offset + length) };
 }
 
-/** The part of a source from `start` on. */
-export function sourceFrom(source: ByteSource, start: number): ByteSource {
+/** The part of a source from `start` up to `end`. */
+export function sourceFrom(source: ByteSource, start: number, end = source.size): ByteSource {
+  const size = Math.max(0, end - start);
   return {
     name: source.name,
-    size: Math.max(0, source.size - start),
-    read: (offset, length) => source.read(start + offset, length),
+    size,
+    read: (offset, length) => source.read(start + offset, Math.max(0, Math.min(length, size - offset))),
   };
 }
 

@@ -12,6 +12,8 @@ const MAX_GAP_SECONDS = 30;
 const GAP_PIECE_FRAMES = 8192;
 /** Where no pre-roll makes a seek exact, one that goes no further than this is decoded from the start. */
 const MAX_REPLAY_SECONDS = 30;
+/** Where granules are inexact, a seek that goes no further than this counts the packets from the start instead. */
+const MAX_COUNTED_BYTES = 2 ** 20;
 
 /**
  * The link's audio from `frame` or earlier, counted from the link's start. Returns the offset of the next link if it
@@ -32,7 +34,7 @@ export async function* linkAudio(
 
   // The frames given so far decide the position. Granules only place a seek, a gap and the end, as in Xiph's decoders.
   let granule = anchor?.granule ?? link.origin;
-  let position = granule - link.startGranule;
+  let position = snapToPackets(link, granule) - link.startGranule;
   let previous: Uint8Array | undefined;
   let [started, lost, ended] = [false, false, false];
   const pages = packetsIn(source, link.serial, offset, link.end);
@@ -83,11 +85,14 @@ export async function* linkAudio(
 /** Where to start reading, and the page after which audio starts, at its granule. With none, it starts at the origin. */
 async function findStart(source: ByteSource, link: OggLink, granule: number) {
   const anchor = await pageBefore(source, link, granule);
-  if (!anchor) return { offset: link.audioOffset };
+  const anchorGranule = anchor?.granule ?? link.origin;
+  const inexact = snapToPackets(link, anchorGranule) !== anchorGranule;
+  if (!anchor || (inexact && anchor.offset - link.audioOffset <= MAX_COUNTED_BYTES))
+    return { offset: link.audioOffset };
   const endsOnlyOlderPacket = anchor.continued && anchor.lacing.filter((segment) => segment < 255).length === 1;
   if (!link.format.overlaps || !endsOnlyOlderPacket) return { offset: anchor.offset, anchor };
   // The anchor's last packet has to prime the decoder, and it began on an earlier page.
-  const earlier = await pageBefore(source, link, (anchor.granule ?? 0) - 1);
+  const earlier = await pageBefore(source, link, anchorGranule - 1);
   return { offset: earlier?.offset ?? link.audioOffset, anchor };
 }
 
@@ -102,6 +107,11 @@ async function pageBefore(source: ByteSource, link: OggLink, granule: number): P
       return (granule - low) / ((after?.granule ?? link.endGranule) - low);
     },
   });
+}
+
+/** The nearest place where a packet can end. Granules miss it if they were once WebM's milliseconds. */
+function snapToPackets({ origin, format: { frameGrid = 1 } }: OggLink, granule: number): number {
+  return origin + (Math.round(granule / frameGrid) - Math.round(origin / frameGrid)) * frameGrid;
 }
 
 function framesInAll(format: PacketFormat, packets: Uint8Array[]): number {

@@ -7,10 +7,11 @@ export interface OpusLayout {
   channelMappingTable: number[];
 }
 
-/** The undocumented fields of `opus-decoder` 0.7 that a restart uses. */
+/** The undocumented fields of `opus-decoder` 0.7 that are used here. */
 interface Internals {
   _decoder: number;
   _sampleRate?: number;
+  _inputSize: number;
   _input?: { ptr: number; buf: Uint8Array };
   _common?: {
     wasm?: {
@@ -20,6 +21,8 @@ interface Internals {
   };
 }
 
+/** The longest packet that RFC 7845 asks a decoder to take. */
+const MAX_PACKET_BYTES_PER_STREAM = 61_440;
 /** Each decoder that the library destroys leaks 23 kB a channel in a heap of fixed size. This holds that to 1.5 MB. */
 const MAX_LEAKED_CHANNELS = 64;
 
@@ -34,14 +37,25 @@ export class OpusInstance {
   #fresh = true;
   #leakedChannels = 0;
 
-  constructor(library: OpusDecoder, layout: OpusLayout) {
+  static async create(Library: typeof OpusDecoder, layout: OpusLayout): Promise<OpusInstance> {
+    const library = new Library(layout);
+    // Its input buffer, not yet allocated, would hold 256 kbit/s a channel, which long packets can pass.
+    const streams = Math.min(layout.streamCount, layout.channels);
+    (library as unknown as Internals)._inputSize = streams * MAX_PACKET_BYTES_PER_STREAM;
+    await library.ready;
+    return new OpusInstance(library, layout);
+  }
+
+  private constructor(library: OpusDecoder, layout: OpusLayout) {
     this.#library = library;
     this.#layout = layout;
   }
 
-  decode(packet: Uint8Array): OpusDecodedAudio {
+  /** Gives `undefined` for a packet that is too long. */
+  decode(packet: Uint8Array): OpusDecodedAudio | undefined {
     this.#fresh = false;
-    return this.#library.decodeFrame(packet);
+    const room = (this.#library as unknown as Internals)._input?.buf.length ?? Number.POSITIVE_INFINITY;
+    return packet.length <= room ? this.#library.decodeFrame(packet) : undefined;
   }
 
   async restart(): Promise<void> {

@@ -9,9 +9,8 @@ import { DAMAGED_PACKET, fromVorbisOrder, type PacketDecoder, type PacketFormat,
 /** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
 export const OPUS_RATE = 48000;
 
+const SHORTEST_PACKET_FRAMES = 120;
 const MAX_PACKET_FRAMES = 5760;
-/** The size of the library's input buffer. */
-const MAX_PACKET_BYTES_PER_CHANNEL = 3840;
 /**
  * After the 80 ms that RFC 7845 suggests, CELT is only 22 dB from an unbroken decode; after 500 ms, 140 dB. SILK, used
  * at speech bit rates, rounds to integers in a feedback loop, and stays 54 to 67 dB away however long it runs.
@@ -68,6 +67,7 @@ export function opusFormat(header: OpusHeader): PacketFormat {
     overlaps: false,
     isAudio: (packet) => packet.length > 0 && !hasText(packet, 0, "OpusHead") && !hasText(packet, 0, "OpusTags"),
     framesIn,
+    frameGrid: SHORTEST_PACKET_FRAMES,
     neverSettles: (packet) => packet[0] >> 3 < FIRST_CELT_CONFIG,
     open: (context) => openOpus(header, context),
   };
@@ -83,7 +83,7 @@ function framesIn(packet: Uint8Array): number {
   const config = packet[0] >> 3;
   const code = packet[0] & 3;
   const count = code === 3 ? packet[1] & 0x3f : Math.min(code + 1, 2);
-  let each = 120 << (config & 3); // CELT: 2.5 to 20 ms
+  let each = SHORTEST_PACKET_FRAMES << (config & 3); // CELT: 2.5 to 20 ms
   if (config < 12)
     each = Math.min(480 << (config & 3), 2880); // SILK: 10 to 60 ms
   else if (config < FIRST_CELT_CONFIG) each = 480 << (config & 1); // Hybrid: 10 or 20 ms
@@ -95,11 +95,7 @@ async function openOpus(header: OpusHeader, context: CodecContext): Promise<Pack
   const { channels, streamCount, coupledStreamCount, mapping } = header;
   const channelMappingTable = header.mappingFamily === 1 ? fromVorbisOrder(mapping) : mapping;
   const layout = { channels, streamCount, coupledStreamCount, channelMappingTable };
-  const lease = await pool.lease(JSON.stringify(layout), async () => {
-    const library = new OpusDecoder(layout);
-    await library.ready;
-    return new OpusInstance(library, layout);
-  });
+  const lease = await pool.lease(JSON.stringify(layout), () => OpusInstance.create(OpusDecoder, layout));
   const reset = () => lease.use((instance) => instance.restart());
   await reset();
 
@@ -107,8 +103,7 @@ async function openOpus(header: OpusHeader, context: CodecContext): Promise<Pack
   return {
     async decode(packet) {
       const frames = framesIn(packet);
-      const fits = frames > 0 && packet.length <= channels * MAX_PACKET_BYTES_PER_CHANNEL;
-      const output = fits ? await lease.use((instance) => instance.decode(packet)) : undefined;
+      const output = frames > 0 ? await lease.use((instance) => instance.decode(packet)) : undefined;
       if (output?.samplesDecoded !== frames) {
         context.warn(DAMAGED_PACKET);
         return silence(channels, frames);

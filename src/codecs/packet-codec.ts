@@ -11,6 +11,8 @@ export interface PacketFormat {
   readonly preRollFrames: number;
   /** Whether packets overlap, so that the first after a start or a `reset` gives no frames and only primes the next. */
   readonly overlaps: boolean;
+  /** What the length of every packet is a multiple of, where that is more than 1. */
+  readonly frameGrid?: number;
   /** Whether a packet is audio and not a header or filler. Pass no others to `framesIn` or `decode`. */
   isAudio(packet: Uint8Array): boolean;
   /** How many frames `decode` gives for `packet` when it follows `previous`, found without decoding. */

@@ -4,31 +4,54 @@ import { TuttiError } from "../protocol/errors.ts";
 import type { BlockCoding } from "./block-decoder.ts";
 import { viewOf } from "./byte-source.ts";
 
+/** Fills `samples` from every `stride`th byte. Each format has its own loop, as a call for each sample is slow. */
+type ChannelReader = (view: DataView, start: number, stride: number, samples: Float32Array) => void;
+
 export interface SampleFormat {
   readonly bytes: number;
-  read(view: DataView, at: number): number;
+  readonly read: ChannelReader;
 }
 
 /** Samples with fewer bits than their bytes hold lie at the top, so only the number of bytes matters. */
 export function signedInteger(bytes: number, littleEndian: boolean): SampleFormat {
-  if (bytes === 1) return { bytes, read: (view, at) => view.getInt8(at) / 0x80 };
-  if (bytes === 2) return { bytes, read: (view, at) => view.getInt16(at, littleEndian) / 0x8000 };
-  if (bytes === 3) {
-    const [high, low] = littleEndian ? [1, 0] : [0, 2];
-    return {
-      bytes,
-      read: (view, at) => (view.getInt16(at + high, littleEndian) * 256 + view.getUint8(at + low)) / 0x800000,
-    };
-  }
-  if (!(bytes >= 4 && bytes <= 8)) throw unsupportedDepth(bytes, "integer");
-  const top = littleEndian ? bytes - 4 : 0;
-  return { bytes, read: (view, at) => view.getInt32(at + top, littleEndian) / 0x80000000 };
+  if (bytes === 1) return byTable((code) => (code << 24) >> 16);
+  if (bytes === 2) return { bytes, read: int16(littleEndian) };
+  if (bytes === 3) return { bytes, read: int24(littleEndian) };
+  if (bytes >= 4 && bytes <= 8) return { bytes, read: int32(littleEndian, littleEndian ? bytes - 4 : 0) };
+  throw unsupportedDepth(bytes, "integer");
+}
+
+function int16(littleEndian: boolean): ChannelReader {
+  return (view, start, stride, samples) => {
+    for (let i = 0; i < samples.length; i++) samples[i] = view.getInt16(start + i * stride, littleEndian) / 0x8000;
+  };
+}
+
+function int24(littleEndian: boolean): ChannelReader {
+  const [high, low] = littleEndian ? [1, 0] : [0, 2];
+  return (view, start, stride, samples) => {
+    for (let i = 0, at = start; i < samples.length; i++, at += stride) {
+      samples[i] = ((view.getInt16(at + high, littleEndian) << 8) | view.getUint8(at + low)) / 0x800000;
+    }
+  };
+}
+
+/** Of a wider sample, reads the four bytes from `top` on. */
+function int32(littleEndian: boolean, top: number): ChannelReader {
+  return (view, start, stride, samples) => {
+    for (let i = 0; i < samples.length; i++)
+      samples[i] = view.getInt32(start + top + i * stride, littleEndian) / 2 ** 31;
+  };
 }
 
 export function float(bytes: number, littleEndian: boolean): SampleFormat {
-  if (bytes === 4) return { bytes, read: (view, at) => view.getFloat32(at, littleEndian) };
-  if (bytes === 8) return { bytes, read: (view, at) => view.getFloat64(at, littleEndian) };
-  throw unsupportedDepth(bytes, "float");
+  if (bytes !== 4 && bytes !== 8) throw unsupportedDepth(bytes, "float");
+  const read: ChannelReader = (view, start, stride, samples) => {
+    for (let i = 0, at = start; i < samples.length; i++, at += stride) {
+      samples[i] = bytes === 4 ? view.getFloat32(at, littleEndian) : view.getFloat64(at, littleEndian);
+    }
+  };
+  return { bytes, read };
 }
 
 function unsupportedDepth(bytes: number, kind: string): TuttiError {
@@ -38,7 +61,10 @@ function unsupportedDepth(bytes: number, kind: string): TuttiError {
 /** A one-byte format, from the 16-bit value of each code. */
 function byTable(valueOfCode: (code: number) => number): SampleFormat {
   const table = Float32Array.from({ length: 256 }, (_, code) => valueOfCode(code) / 0x8000);
-  return { bytes: 1, read: (view, at) => table[view.getUint8(at)] };
+  const read: ChannelReader = (view, start, stride, samples) => {
+    for (let i = 0; i < samples.length; i++) samples[i] = table[view.getUint8(start + i * stride)];
+  };
+  return { bytes: 1, read };
 }
 
 export const UNSIGNED_BYTE = byTable((code) => (code - 128) * 256);
@@ -68,9 +94,9 @@ export function interleaved({ bytes: sampleBytes, read }: SampleFormat, channels
     framesIn: (bytes) => Math.floor(bytes / blockBytes),
     decode(bytes, frames, output) {
       const view = viewOf(bytes);
-      output.forEach((samples, channel) => {
-        for (let i = 0, at = channel * sampleBytes; i < frames; i++, at += blockBytes) samples[i] = read(view, at);
-      });
+      for (let channel = 0; channel < channels; channel++) {
+        read(view, channel * sampleBytes, blockBytes, output[channel].subarray(0, frames));
+      }
     },
   };
 }

@@ -34,6 +34,7 @@ export function vorbisFormat(identification: Uint8Array, setup: Uint8Array): Pac
     preSkipFrames: 0,
     preRollFrames: 0,
     overlaps: true,
+    frameGrid: shortBlock / 4,
     isAudio: (packet) => packet.length > 0 && (packet[0] & 1) === 0 && blockOf(packet) > 0,
     // Output runs from the centre of one block to the centre of the next.
     framesIn: (packet, previous) => (previous ? (blockOf(previous) + blockOf(packet)) / 4 : 0),

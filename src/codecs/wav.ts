@@ -4,18 +4,27 @@ import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints } from "../protocol/pcm.ts";
 import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
-import { buffered, hasText, textAt, viewOf } from "./byte-source.ts";
+import { buffered, hasText, sourceFrom, textAt, viewOf } from "./byte-source.ts";
 import { findChunks, readChunk } from "./chunks.ts";
 import type { Codec } from "./codec.ts";
 import { checkFormat } from "./limits.ts";
+import { mp3 } from "./mp3.ts";
 import { CUT_FILE } from "./piece-decoder.ts";
 import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
 
-const TAG = { pcm: 1, msAdpcm: 2, float: 3, aLaw: 6, muLaw: 7, imaAdpcm: 0x11, extensible: 0xfffe };
+const TAG = {
+  pcm: 1,
+  msAdpcm: 2,
+  float: 3,
+  aLaw: 6,
+  muLaw: 7,
+  imaAdpcm: 0x11,
+  mpeg: 0x50,
+  mp3: 0x55,
+  extensible: 0xfffe,
+};
 const UNSUPPORTED_TAGS: Readonly<Record<number, string>> = {
   49: "GSM 6.10",
-  80: "MPEG audio",
-  85: "MP3",
   105: "Xbox ADPCM",
   255: "AAC",
   353: "Windows Media Audio",
@@ -51,10 +60,13 @@ export const wav: Codec = {
     if (!fmt || !data) throw new TuttiError("damaged-file", `the WAV file has no "${fmt ? "data" : "fmt"}" chunk`);
 
     const format = parseFormat(await readChunk(source, fmt), littleEndian);
+    if (data.cut) context.warn(CUT_FILE);
+    if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
+      return mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context);
+    }
     checkFormat(format.sampleRate, format.channels);
     const coding = codingOf(format, littleEndian);
     const loop = smpl && parseLoop(await readChunk(source, smpl), littleEndian);
-    if (data.cut) context.warn(CUT_FILE);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
     return new BlockDecoder(source, {
       sampleRate: format.sampleRate,

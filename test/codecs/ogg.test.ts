@@ -206,6 +206,32 @@ describe.skipIf(!tools)("Ogg", () => {
     await expectSound(bytes, "opus", deinterleave(readFileSync(scratch("out.raw")), 1), DECODER_TOLERANCE.opus);
   });
 
+  test("Opus packets of 120 ms at the highest bit rate decode", async () => {
+    const options = ["-c:a", "libopus", "-b:a", "256k", "-frame_duration", 120];
+    const bytes = ffmpeg(["-i", "-", ...options, "-f", "ogg", "-"], testWav(1, FRAMES));
+    expect((await takeApart(bytes)).some(({ packet }) => packet.length > 3840)).toBe(true);
+    await expectSound(bytes, "opus", reference(bytes, "opus", 1, FRAMES), DECODER_TOLERANCE.opus);
+  });
+
+  test("Vorbis whose granules were rounded to milliseconds seeks to the frame", async () => {
+    const webm = ffmpeg(["-i", "-", "-c:a", "libvorbis", "-f", "webm", "-"], testWav(2, 3 * FRAMES, 44100));
+    await expectExactSeeks(ffmpeg(["-i", "-", "-c:a", "copy", "-f", "ogg", "-"], webm), { seeks: 30 });
+  });
+
+  test("far into a stream with inexact granules, a seek lands on the frame without reading up to it", async () => {
+    const parts = await takeApart(encode("vorbis", { channels: 8, frames: 7 * FRAMES, args: ["-q", 10] }));
+    const rounded = parts.map(({ packet, granule }) => ({ packet, granule: granule && Math.round(granule / 48) * 48 }));
+    const bytes = putTogether(rounded, { segments: 100 });
+    const whole = await audioOf(bytes);
+    const { decoder, traffic } = await openBytes(bytes);
+    for (const frame of [1_300_000, 1_100_000, 1_200_000]) {
+      traffic.bytes = 0;
+      await decoder.seek(frame);
+      expectSameAudio(await readFrames(decoder, 2000), slice(whole, frame, frame + 2000));
+      expect(traffic.bytes).toBeLessThan(2 ** 19);
+    }
+  });
+
   test("Opus applies its output gain", async () => {
     const bytes = encode("opus", { frames: 9000 });
     const before = await audioOf(bytes);

@@ -93,6 +93,13 @@ describe.skipIf(!available("ffmpeg", "sox"))("WAV files that other tools write",
     await expectSameAs(ffmpegDecode, 1);
   });
 
+  test("MP3 inside WAV gives ffmpeg's samples", async () => {
+    ffmpeg(["-i", source(2), "-c:a", "libmp3lame", scratch("out.wav")]);
+    const { channels, warnings } = await decodeBytes(readFileSync(scratch("out.wav")));
+    expectSameAudio(channels, ffmpegDecode(scratch("out.wav"), 2), 1e-4);
+    expect(warnings).toEqual([]);
+  });
+
   test("files written to a pipe have all their frames and no warning", async () => {
     const raw = Buffer.from(samples);
     const fromSox = run("sh", ["-c", "sox -t s16 -r 44100 -c 2 - -t wav - | cat"], raw);
