@@ -9,6 +9,7 @@ const { checkEffect, DelayLine } = effects;
 /** Settings under which an effect does work that its defaults skip. */
 const VARIANTS = {
   chorus: { data: { stereo: true, copies: 3 } },
+  compressor: { params: { attack: 0.0001, release: 0.005, ratio: 50 } },
   delay: { data: { pingPong: true }, params: { time: 0.002, damping: 0.5 } },
   distortion: { data: { shape: "hard", oversample: "2x" } },
   eq: { params: { lowDb: 6, lowMidDb: -6, midDb: 3, highMidDb: -3, highDb: 6 } },

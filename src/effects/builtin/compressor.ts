@@ -1,12 +1,34 @@
-import { applyGains, linkedPeaks } from "../../dsp/blocks.ts";
+import { applyGains, createBlock, linkedPeaks, resetAll } from "../../dsp/blocks.ts";
 import { EnvelopeFollower } from "../../dsp/envelope-follower.ts";
 import { PeakHold } from "../../dsp/peak-hold.ts";
+import { Slew } from "../../dsp/slew.ts";
 import { effectFactory } from "../factory.ts";
 
 /** Half a cycle at 40 Hz, so that the gain doesn't follow a bass note's waveform. */
 const HOLD_SECONDS = 0.0125;
 /** 200 dB. An infinite peak would otherwise never be released. */
 const LOUDEST_PEAK = 1e10;
+/** A fast attack would pass on any sudden move of the curve as a click. */
+const CURVE_SLEW_SECONDS = 0.01;
+
+/** Replaces peaks with the decibels to take off them. `curve` has each frame's threshold, knee and share of the excess. */
+function peaksToCuts(control: Float32Array, curve: readonly Float32Array[], frames: number): void {
+  const thresholdsDb = curve[0];
+  const kneesDb = curve[1];
+  const shares = curve[2];
+  let peak = 0;
+  let peakDb = Number.NEGATIVE_INFINITY;
+  for (let i = 0; i < frames; i++) {
+    // A held peak seldom changes, so few frames need a logarithm.
+    if (control[i] !== peak) peakDb = 20 * Math.log10(Math.min(control[i], LOUDEST_PEAK));
+    peak = control[i];
+    const kneeDb = kneesDb[i];
+    const overDb = peakDb - thresholdsDb[i];
+    const intoKneeDb = overDb + kneeDb / 2;
+    if (intoKneeDb <= 0) control[i] = 0;
+    else control[i] = shares[i] * (intoKneeDb < kneeDb ? (intoKneeDb * intoKneeDb) / (2 * kneeDb) : overDb);
+  }
+}
 
 /** Turns down what is over a threshold, by the peak level of all channels. With a `sidechain` it ducks under that submix. */
 export const compressor = /* @__PURE__ */ effectFactory({
@@ -30,25 +52,19 @@ export const compressor = /* @__PURE__ */ effectFactory({
     const follower = new EnvelopeFollower(sampleRate);
     // Each frame's peak, then its cut in decibels, then its gain.
     const control = new Float32Array(maxFrames);
+    const curve = createBlock(3, maxFrames);
+    const slews = curve.map(() => new Slew(sampleRate, CURVE_SLEW_SECONDS));
     return {
       process(block, frames, params, { previous, sidechain }): void {
-        const { thresholdDb, ratio, kneeDb, makeupDb } = params;
+        const { makeupDb } = params;
         linkedPeaks(sidechain ?? block, control, frames);
         hold.process(control, frames);
 
-        // A held peak seldom changes, so few frames need a logarithm. The follower smooths changes of the curve.
-        let peak = 0;
-        let cutDb = 0;
-        for (let i = 0; i < frames; i++) {
-          if (control[i] !== peak) {
-            peak = control[i];
-            const overDb = 20 * Math.log10(Math.min(peak, LOUDEST_PEAK)) - thresholdDb;
-            const intoKneeDb = overDb + kneeDb / 2;
-            const excessDb = intoKneeDb <= 0 ? 0 : intoKneeDb < kneeDb ? intoKneeDb ** 2 / (2 * kneeDb) : overDb;
-            cutDb = excessDb * (1 - 1 / ratio);
-          }
-          control[i] = cutDb;
-        }
+        slews[0].target = params.thresholdDb;
+        slews[1].target = params.kneeDb;
+        slews[2].target = 1 - 1 / params.ratio;
+        for (let i = 0; i < slews.length; i++) slews[i].process(curve[i], frames);
+        peaksToCuts(control, curve, frames);
         follower.attack = params.attack;
         follower.release = params.release;
         follower.process(control, frames);
@@ -65,6 +81,7 @@ export const compressor = /* @__PURE__ */ effectFactory({
         applyGains(block, control, frames);
       },
       reset(): void {
+        resetAll(slews);
         hold.reset();
         follower.reset();
       },
