@@ -6,7 +6,6 @@ import type { PlatformDecoders } from "./platform-decoders.ts";
  */
 export interface CodecLibraries {
   vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;
-  flac(): Promise<Pick<typeof import("@wasm-audio-decoders/flac"), "FLACDecoder">>;
   opus(): Promise<Pick<typeof import("opus-decoder"), "OpusDecoder">>;
   mp3(): Promise<Pick<typeof import("mpg123-decoder"), "MPEGDecoder">>;
   platform(): Promise<PlatformDecoders>;

@@ -3,6 +3,8 @@ import { MAX_EFFECT_PARAMS } from "./limits.ts";
 /** The part of a user's definition that can cross threads: all but its code. */
 export interface Signature {
   readonly name: string;
+  /** Of a procedural source. */
+  readonly channels?: number;
   readonly params?: Readonly<Record<string, { default: number; min: number; max: number; unit?: string }>>;
   readonly data?: Readonly<
     Record<string, { default?: unknown; choices?: readonly string[]; min?: number; max?: number; audio?: true }>
@@ -37,14 +39,19 @@ export function checkDefinition(caller: string, definition: Definition): void {
   }
 }
 
+export interface Registered {
+  readonly kind: DefinitionKind;
+  readonly definition: Definition;
+}
+
 const REGISTRY = Symbol.for("tutti-audio.definitions");
 
 /**
  * Every definition made on this thread, oldest first. It hangs on the global object because a bundled module carries
  * its own copy of this code, and a worklet can't read a module's exports.
  */
-export function registry(): { kind: DefinitionKind; definition: Definition }[] {
-  const holder = globalThis as { [REGISTRY]?: ReturnType<typeof registry> };
+export function registry(): Registered[] {
+  const holder = globalThis as { [REGISTRY]?: Registered[] };
   holder[REGISTRY] ??= [];
   return holder[REGISTRY];
 }
@@ -53,6 +60,12 @@ export function register(kind: DefinitionKind, definition: Definition): void {
   registry().push({ kind, definition });
 }
 
-export function signatureOf({ name, params, data, presets }: Signature): Signature {
-  return { name, params, data, presets };
+/** What a module added to a render thread. */
+export type ModuleContents = { kind: DefinitionKind; signature: Signature }[];
+
+export function contentsOf(entries: readonly Registered[]): ModuleContents {
+  return entries.map(({ kind, definition: { name, channels, params, data, presets } }) => ({
+    kind,
+    signature: { name, channels, params, data, presets },
+  }));
 }

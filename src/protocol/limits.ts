@@ -4,14 +4,23 @@ export const BLOCK_FRAMES = 128;
 /** Of the output, and of a sound that is to be played. */
 export const MAX_CHANNELS = 8;
 
+/** The highest `maxVoices`. */
+export const MAX_VOICES = 8192;
 /** Voice handles alive at once, scheduled and paused ones included. */
 export const MAX_VOICE_SLOTS = 16384;
+/** Voices of streamed sounds, scheduled and paused ones included. Each holds a decoder and a second of audio. */
+export const MAX_STREAM_VOICES = 64;
 export const MAX_SUBMIXES = 256;
 /** Over all voices together. */
 export const MAX_SENDS = 32768;
 /** Over all voices and submixes together. */
 export const MAX_EFFECTS = 8192;
 export const MAX_EFFECT_PARAMS = 28;
+/** Pairs of an effect and its fixed settings that keep a pool of processors. The oldest makes way for a new one. */
+export const MAX_EFFECT_KINDS = 256;
+
+/** A voice's effects are faded out this long after its source has ended, if they still ring. */
+export const MAX_RING_SECONDS = 60;
 
 export const MAX_VOLUME = 1000;
 export const MIN_PITCH = 1 / 256;

@@ -23,7 +23,6 @@ export function testContext(overrides: Overrides = {}) {
   const warnings: string[] = [];
   const libraries = {
     vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
-    flac: () => import("@wasm-audio-decoders/flac"),
     opus: () => import("opus-decoder"),
     mp3: () => import("mpg123-decoder"),
     platform: () => Promise.reject(new Error("this test has no platform decoders")),

@@ -1,0 +1,2 @@
+export type { ByteSource, Codec, CodecContext, Decoder } from "./codecs/codec.ts";
+export { defineCodec } from "./codecs/define.ts";

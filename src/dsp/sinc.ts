@@ -1,0 +1,87 @@
+/**
+ * Kaiser-windowed sinc filters for rate conversion. The narrowest has 24 taps, is flat within 0.1 dB up to 0.38 of the
+ * source's rate, and 85 dB down from 0.59. Reading faster than one frame a frame would alias, so wider ones follow,
+ * eight to the octave, each with its cutoff lowered to match.
+ */
+const HALF_TAPS = 12;
+const CUTOFF = 0.47;
+const BETA = 8.5;
+const PHASES = 128;
+export const FILTERS_PER_OCTAVE = 8;
+/** Up to a step of 16. Past that the widest filter serves, and lets some aliasing through. */
+export const FILTER_COUNT = 4 * FILTERS_PER_OCTAVE + 1;
+
+export interface SincFilter {
+  /** A multiple of 4. Tap `taps / 2 - 1` lies on the frame at or before the read position. */
+  readonly taps: number;
+  /** There are `2 ** phaseBits` phases. */
+  readonly phaseBits: number;
+  /** For each phase: its taps, then their differences to the next phase's. */
+  readonly table: Float32Array;
+}
+
+function besselI0(x: number): number {
+  let sum = 1;
+  for (let k = 1, term = 1; term > 1e-10; k++) {
+    term *= (x * x) / (4 * k * k);
+    sum += term;
+  }
+  return sum;
+}
+
+const PROTOTYPE_STEPS = 1024;
+
+/** One side of the narrowest filter, sampled finely enough that every other filter can be interpolated from it. */
+function prototype(): Float64Array {
+  const curve = new Float64Array(HALF_TAPS * PROTOTYPE_STEPS + 1);
+  for (let i = 0; i < curve.length; i++) {
+    const x = i / PROTOTYPE_STEPS;
+    const angle = 2 * Math.PI * CUTOFF * x;
+    curve[i] = (i === 0 ? 1 : Math.sin(angle) / angle) * besselI0(BETA * Math.sqrt(1 - (x / HALF_TAPS) ** 2));
+  }
+  return curve;
+}
+
+function fillPhase(curve: Float64Array, width: number, fraction: number, taps: Float64Array): void {
+  let sum = 0;
+  for (let tap = 0; tap < taps.length; tap++) {
+    const position = (Math.abs(tap - (taps.length / 2 - 1) - fraction) / width) * PROTOTYPE_STEPS;
+    const i = Math.floor(position);
+    taps[tap] = i + 1 < curve.length ? curve[i] + (curve[i + 1] - curve[i]) * (position - i) : 0;
+    sum += taps[tap];
+  }
+  // Equal gain at every phase, or the phases' differences would be heard as distortion on low notes.
+  for (let tap = 0; tap < taps.length; tap++) taps[tap] /= sum;
+}
+
+function design(curve: Float64Array, index: number): SincFilter {
+  const width = 2 ** (index / FILTERS_PER_OCTAVE);
+  const taps = 4 * Math.ceil((HALF_TAPS * width) / 2);
+  // A wider filter is smoother, so fewer phases give the same accuracy.
+  const phaseBits = Math.log2(PHASES) - Math.floor(index / FILTERS_PER_OCTAVE);
+  const phases = 2 ** phaseBits;
+  const table = new Float32Array(phases * 2 * taps);
+  let here = new Float64Array(taps);
+  let next = new Float64Array(taps);
+  fillPhase(curve, width, 0, next);
+  for (let phase = 0; phase < phases; phase++) {
+    [here, next] = [next, here];
+    fillPhase(curve, width, (phase + 1) / phases, next);
+    for (let tap = 0; tap < taps; tap++) {
+      table[2 * phase * taps + tap] = here[tap];
+      table[(2 * phase + 1) * taps + tap] = next[tap] - here[tap];
+    }
+  }
+  return { taps, phaseBits, table };
+}
+
+let filters: readonly SincFilter[] | undefined;
+
+/** Filter `i` suits steps up to `2 ** (i / FILTERS_PER_OCTAVE)`. Designed once on each thread. */
+export function sincFilters(): readonly SincFilter[] {
+  if (!filters) {
+    const curve = prototype();
+    filters = Array.from({ length: FILTER_COUNT }, (_, index) => design(curve, index));
+  }
+  return filters;
+}

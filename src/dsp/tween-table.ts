@@ -1,0 +1,131 @@
+/** A curve's number is its index. */
+export const CURVES = ["linear", "exponential", "easeIn", "easeOut", "easeInOut"] as const;
+export const Curve = { Linear: 0, Exponential: 1, EaseIn: 2, EaseOut: 3, EaseInOut: 4 } as const;
+
+/** An exponential curve can't touch zero, so it runs to this share of its other end instead: −60 dB. */
+const EXPONENTIAL_FLOOR = 0.001;
+
+// A tween's words.
+const CELL = 0;
+const FROM = 1;
+const TO = 2;
+const ELAPSED = 3;
+const LENGTH = 4;
+const CURVE = 5;
+const TWEEN_WORDS = 6;
+
+/**
+ * Rows of numbers that glide to their targets: the one mechanism behind every parameter. Values are exact at the end
+ * of each block, and whoever reads them ramps across the block. Only moving values cost anything.
+ */
+export class TweenTable {
+  readonly columns: number;
+  /** At `row * columns + column`. */
+  readonly values: Float64Array;
+  /** By row: set when a value moves, and cleared by the row's reader. */
+  readonly changed: Uint8Array;
+  /** By row: whether it is being heard, as set by its reader. An unheard value can jump. */
+  readonly heard: Uint8Array;
+  /** By row: counts its owners, so that a command kept for one never reaches the next. */
+  readonly epoch: Uint16Array;
+  /** The arguments of `glide`, in an array because a fractional argument may be boxed. */
+  readonly request = new Float64Array(3);
+  /** By cell: 1 + the number of its tween, or 0. */
+  readonly #tweenOf: Int32Array;
+  #tweens = new Float64Array(1024 * TWEEN_WORDS);
+  #moving = 0;
+
+  constructor(rows: number, columns: number) {
+    this.columns = columns;
+    this.values = new Float64Array(rows * columns);
+    this.changed = new Uint8Array(rows);
+    this.heard = new Uint8Array(rows);
+    this.epoch = new Uint16Array(rows);
+    this.#tweenOf = new Int32Array(rows * columns);
+  }
+
+  /**
+   * Moves a value from where it is now. `request` holds the target, the length in frames, and the frames to wait
+   * first. A length of 0 jumps.
+   */
+  glide(row: number, column: number, curve: number): void {
+    const { request } = this;
+    const cell = row * this.columns + column;
+    if (request[1] === 0) {
+      this.#settle(cell);
+      this.values[cell] = request[0];
+      this.changed[row] = 1;
+      return;
+    }
+    if (this.#tweenOf[cell] === 0) this.#tweenOf[cell] = this.#addTween();
+    const tweens = this.#tweens;
+    const at = (this.#tweenOf[cell] - 1) * TWEEN_WORDS;
+    tweens[at + CELL] = cell;
+    tweens[at + FROM] = this.values[cell];
+    tweens[at + TO] = request[0];
+    tweens[at + LENGTH] = request[1];
+    tweens[at + ELAPSED] = -request[2];
+    tweens[at + CURVE] = curve;
+  }
+
+  /** Stops a row's tweens, for its next owner. */
+  release(row: number): void {
+    for (let column = 0; column < this.columns; column++) this.#settle(row * this.columns + column);
+    this.heard[row] = 0;
+    this.epoch[row]++;
+  }
+
+  advance(frames: number): void {
+    const tweens = this.#tweens;
+    for (let at = (this.#moving - 1) * TWEEN_WORDS; at >= 0; at -= TWEEN_WORDS) {
+      const cell = tweens[at + CELL] | 0;
+      this.changed[(cell / this.columns) | 0] = 1;
+      tweens[at + ELAPSED] += frames;
+      if (tweens[at + ELAPSED] < tweens[at + LENGTH]) {
+        this.#evaluate(at, cell);
+      } else {
+        this.values[cell] = tweens[at + TO];
+        this.#settle(cell);
+      }
+    }
+  }
+
+  #evaluate(at: number, cell: number): void {
+    const tweens = this.#tweens;
+    const from = tweens[at + FROM];
+    const to = tweens[at + TO];
+    const curve = tweens[at + CURVE];
+    let progress = Math.max(0, tweens[at + ELAPSED] / tweens[at + LENGTH]);
+    if (curve === Curve.Exponential && from * to >= 0 && from !== to) {
+      const start = from === 0 ? to * EXPONENTIAL_FLOOR : from;
+      const end = to === 0 ? from * EXPONENTIAL_FLOOR : to;
+      this.values[cell] = start * Math.exp(Math.log(end / start) * progress);
+      return;
+    }
+    if (curve === Curve.EaseIn) progress *= progress;
+    else if (curve === Curve.EaseOut) progress *= 2 - progress;
+    else if (curve === Curve.EaseInOut) progress = progress * progress * (3 - 2 * progress);
+    this.values[cell] = from + (to - from) * progress;
+  }
+
+  #addTween(): number {
+    if (this.#moving * TWEEN_WORDS === this.#tweens.length) {
+      const larger = new Float64Array(2 * this.#tweens.length);
+      larger.set(this.#tweens);
+      this.#tweens = larger;
+    }
+    return ++this.#moving;
+  }
+
+  /** Drops a cell's tween, if it has one, by moving the last tween into its place. */
+  #settle(cell: number): void {
+    const tween = this.#tweenOf[cell];
+    if (tween === 0) return;
+    const tweens = this.#tweens;
+    const at = (tween - 1) * TWEEN_WORDS;
+    const last = --this.#moving * TWEEN_WORDS;
+    for (let word = 0; word < TWEEN_WORDS; word++) tweens[at + word] = tweens[last + word];
+    this.#tweenOf[tweens[at + CELL] | 0] = tween;
+    this.#tweenOf[cell] = 0;
+  }
+}

@@ -1,0 +1,148 @@
+// A filter feeds back on itself, so its frames can't share a vector. Here the lanes hold four different tracks, and
+// tiles of four frames are transposed on the way in and out.
+import {
+  FILTER_BAND,
+  FILTER_CUTOFF_FROM,
+  FILTER_CUTOFF_TO,
+  FILTER_LOW,
+  FILTER_WET_FROM,
+  FILTER_WET_TO,
+  FRAMES,
+  JOB_WORDS,
+} from "../layout";
+import { add, all, at, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
+
+/** Twice the damping ratio of a Butterworth filter. */
+const DAMPING: f32 = Mathf.SQRT2;
+
+function rowOf(jobs: i32, lane: i32): usize {
+  return at(load<i32>(at(jobs + lane * JOB_WORDS)));
+}
+
+function fieldOf(jobs: i32, lane: i32, field: i32): usize {
+  return at(load<i32>(at(jobs + lane * JOB_WORDS + 1)) + field);
+}
+
+function gather(jobs: i32, field: i32): v128 {
+  let lanes = v128.load32_zero(fieldOf(jobs, 0, field));
+  lanes = v128.load32_lane(fieldOf(jobs, 1, field), lanes, 1);
+  lanes = v128.load32_lane(fieldOf(jobs, 2, field), lanes, 2);
+  return v128.load32_lane(fieldOf(jobs, 3, field), lanes, 3);
+}
+
+/** Stores an integrator. WebAssembly has no flush-to-zero, so a tiny value is zeroed before it turns denormal. */
+function scatter(jobs: i32, field: i32, state: v128): void {
+  const lanes = v128.and(state, f32x4.gt(f32x4.abs(state), all(1e-12)));
+  v128.store32_lane(fieldOf(jobs, 0, field), lanes, 0);
+  v128.store32_lane(fieldOf(jobs, 1, field), lanes, 1);
+  v128.store32_lane(fieldOf(jobs, 2, field), lanes, 2);
+  v128.store32_lane(fieldOf(jobs, 3, field), lanes, 3);
+}
+
+function storeTile(a: usize, b: usize, c: usize, d: usize, y0: v128, y1: v128, y2: v128, y3: v128): void {
+  const earlyLow = zipLow(y0, y1);
+  const lateLow = zipLow(y2, y3);
+  v128.store(a, joinLow(earlyLow, lateLow));
+  v128.store(b, joinHigh(earlyLow, lateLow));
+  const earlyHigh = zipHigh(y0, y1);
+  const lateHigh = zipHigh(y2, y3);
+  v128.store(c, joinLow(earlyHigh, lateHigh));
+  v128.store(d, joinHigh(earlyHigh, lateHigh));
+}
+
+/** A filter's output, from its input and the sums of each integrator before and after the frame. */
+function respond(highpass: bool, x: v128, bandSum: v128, lowSum: v128): v128 {
+  const low = mul(lowSum, all(0.5));
+  return highpass ? sub(sub(x, low), mul(bandSum, all(DAMPING / 2))) : low;
+}
+
+/** The trapezoidal state-variable filter in state-space form, which has the shortest feedback path. */
+function runSteady(jobs: i32, highpass: bool): void {
+  const g = gather(jobs, FILTER_CUTOFF_TO);
+  const twice = f32x4.div(all(2), add(all(1), mul(g, add(g, all(DAMPING)))));
+  const keep = sub(twice, all(1));
+  const cross = mul(g, twice);
+  const direct = mul(g, cross);
+  let band = gather(jobs, FILTER_BAND);
+  let low = gather(jobs, FILTER_LOW);
+  const a = rowOf(jobs, 0);
+  const b = rowOf(jobs, 1);
+  const c = rowOf(jobs, 2);
+  const d = rowOf(jobs, 3);
+  for (let i: usize = 0; i < at(FRAMES); i += 16) {
+    const abLow = zipLow(v128.load(a + i), v128.load(b + i));
+    const cdLow = zipLow(v128.load(c + i), v128.load(d + i));
+    const abHigh = zipHigh(v128.load(a + i), v128.load(b + i));
+    const cdHigh = zipHigh(v128.load(c + i), v128.load(d + i));
+
+    const x0 = joinLow(abLow, cdLow);
+    const band1 = add(mul(keep, band), mul(cross, sub(x0, low)));
+    const low1 = add(add(low, mul(cross, band)), mul(direct, sub(x0, low)));
+    const y0 = respond(highpass, x0, add(band, band1), add(low, low1));
+
+    const x1 = joinHigh(abLow, cdLow);
+    const band2 = add(mul(keep, band1), mul(cross, sub(x1, low1)));
+    const low2 = add(add(low1, mul(cross, band1)), mul(direct, sub(x1, low1)));
+    const y1 = respond(highpass, x1, add(band1, band2), add(low1, low2));
+
+    const x2 = joinLow(abHigh, cdHigh);
+    const band3 = add(mul(keep, band2), mul(cross, sub(x2, low2)));
+    const low3 = add(add(low2, mul(cross, band2)), mul(direct, sub(x2, low2)));
+    const y2 = respond(highpass, x2, add(band2, band3), add(low2, low3));
+
+    const x3 = joinHigh(abHigh, cdHigh);
+    band = add(mul(keep, band3), mul(cross, sub(x3, low3)));
+    low = add(add(low3, mul(cross, band3)), mul(direct, sub(x3, low3)));
+    const y3 = respond(highpass, x3, add(band3, band), add(low3, low));
+
+    storeTile(a + i, b + i, c + i, d + i, y0, y1, y2, y3);
+  }
+  scatter(jobs, FILTER_BAND, band);
+  scatter(jobs, FILTER_LOW, low);
+}
+
+export function filterSteady(jobs: i32, count: i32, highpass: bool): void {
+  for (const end = jobs + count * JOB_WORDS; jobs < end; jobs += 4 * JOB_WORDS) {
+    // Two calls, so that each is inlined with its branch folded away.
+    if (highpass) inline.always(runSteady(jobs, true));
+    else inline.always(runSteady(jobs, false));
+  }
+}
+
+function runGliding(jobs: i32, highpass: bool): void {
+  const gFrom = gather(jobs, FILTER_CUTOFF_FROM);
+  const gStep = mul(sub(gather(jobs, FILTER_CUTOFF_TO), gFrom), all(1 / (FRAMES as f32)));
+  const wetFrom = gather(jobs, FILTER_WET_FROM);
+  const wetStep = mul(sub(gather(jobs, FILTER_WET_TO), wetFrom), all(1 / (FRAMES as f32)));
+  let band = gather(jobs, FILTER_BAND);
+  let low = gather(jobs, FILTER_LOW);
+  const a = rowOf(jobs, 0);
+  const b = rowOf(jobs, 1);
+  const c = rowOf(jobs, 2);
+  const d = rowOf(jobs, 3);
+  let frame = all(0);
+  for (let i: usize = 0; i < at(FRAMES); i += 4) {
+    const ab = v128.load32_lane(b + i, v128.load32_zero(a + i), 1);
+    const x = joinLow(ab, v128.load32_lane(d + i, v128.load32_zero(c + i), 1));
+    frame = add(frame, all(1));
+    const g = add(gFrom, mul(gStep, frame));
+    const twice = f32x4.div(all(2), add(all(1), mul(g, add(g, all(DAMPING)))));
+    const cross = mul(g, twice);
+    const nextBand = add(mul(sub(twice, all(1)), band), mul(cross, sub(x, low)));
+    const nextLow = add(add(low, mul(cross, band)), mul(mul(g, cross), sub(x, low)));
+    const filtered = respond(highpass, x, add(band, nextBand), add(low, nextLow));
+    const y = add(x, mul(sub(filtered, x), add(wetFrom, mul(wetStep, frame))));
+    band = nextBand;
+    low = nextLow;
+    v128.store32_lane(a + i, y, 0);
+    v128.store32_lane(b + i, y, 1);
+    v128.store32_lane(c + i, y, 2);
+    v128.store32_lane(d + i, y, 3);
+  }
+  scatter(jobs, FILTER_BAND, band);
+  scatter(jobs, FILTER_LOW, low);
+}
+
+export function filterGliding(jobs: i32, count: i32, highpass: bool): void {
+  for (const end = jobs + count * JOB_WORDS; jobs < end; jobs += 4 * JOB_WORDS) runGliding(jobs, highpass);
+}

@@ -1,0 +1,4 @@
+// AssemblyScript. `../kernels.ts` states what each kernel does.
+export { filterGliding, filterSteady } from "./filter";
+export { accumulate, clear, copy, inspect, scale, spread } from "./mix";
+export { resampleCubic, resampleLinear, resampleSinc } from "./resample";

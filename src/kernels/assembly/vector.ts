@@ -1,0 +1,44 @@
+// Short names for arithmetic on four floats. All of these are inlined.
+
+/** The byte address of a word. */
+export function at(word: i32): usize {
+  return (word as usize) << 2;
+}
+
+export function all(x: f32): v128 {
+  return f32x4.splat(x);
+}
+
+export function add(a: v128, b: v128): v128 {
+  return f32x4.add(a, b);
+}
+
+export function sub(a: v128, b: v128): v128 {
+  return f32x4.sub(a, b);
+}
+
+export function mul(a: v128, b: v128): v128 {
+  return f32x4.mul(a, b);
+}
+
+// A 4 × 4 transpose is two rounds: interleave the pairs of vectors, then join their halves.
+
+/** a0 b0 a1 b1 */
+export function zipLow(a: v128, b: v128): v128 {
+  return v128.shuffle<f32>(a, b, 0, 4, 1, 5);
+}
+
+/** a2 b2 a3 b3 */
+export function zipHigh(a: v128, b: v128): v128 {
+  return v128.shuffle<f32>(a, b, 2, 6, 3, 7);
+}
+
+/** a0 a1 b0 b1 */
+export function joinLow(a: v128, b: v128): v128 {
+  return v128.shuffle<f64>(a, b, 0, 2);
+}
+
+/** a2 a3 b2 b3 */
+export function joinHigh(a: v128, b: v128): v128 {
+  return v128.shuffle<f64>(a, b, 1, 3);
+}

@@ -1,0 +1,37 @@
+// Where things lie in kernel memory. Both compilers read this file, so it holds integer constants only. Addresses and
+// sizes count 32-bit words.
+
+/** Frames in a block. */
+export const FRAMES = 128;
+/** A row holds one channel of one block. Its slack takes a resampler's overrun, and spreads rows over the cache. */
+export const ROW = 144;
+
+/** Two doubles that tell a resampler where to read: the fraction of a frame to start at, and the step. */
+export const CURSOR = 4;
+
+/** A ramp is two floats: the gain as the last block ended, and the gain for this block's last frame. */
+export const RAMP_WORDS = 2;
+/** A ramp that stays at 1. */
+export const UNITY = 8;
+/** A ramp for passing one to a kernel. */
+export const SPARE_RAMP = 10;
+
+/** A filter's two integrators, then its prewarped cutoff and its wet share, as the last block ended and this one ends. */
+export const FILTER_BAND = 0;
+export const FILTER_LOW = 1;
+export const FILTER_CUTOFF_FROM = 2;
+export const FILTER_WET_FROM = 3;
+export const FILTER_CUTOFF_TO = 4;
+export const FILTER_WET_TO = 5;
+export const FILTER_WORDS = 8;
+
+/** A filter job is two integers: a row and a filter. Kernels take jobs four at a time. */
+export const JOB_WORDS = 2;
+
+/** The first word that is free to allot. */
+export const RESERVED_WORDS = 16;
+
+/** What `inspect` finds. */
+export const SILENT = 0;
+export const SOUNDING = 1;
+export const BROKEN = 2;

@@ -1,0 +1,145 @@
+import type { DefinitionKind } from "./definitions.ts";
+import { MAX_EFFECT_PARAMS, MAX_SUBMIXES } from "./limits.ts";
+import type { Pcm } from "./pcm.ts";
+import type { PipeEnd } from "./pipe.ts";
+
+/**
+ * What the game thread asks of the renderer, with each record's arguments. The game allots every id, and uses one
+ * again only after the event that releases it.
+ */
+export const Command = {
+  // Timed commands begin with `frame, table, row`: when to act (a past frame means now), and on what.
+  /** …, column, target, frames (or `DEFAULT_RAMP`), curve */
+  Tween: 0,
+  /** …, fade frames */
+  Start: 1,
+  /** …, fade frames (or `DEFAULT_RAMP`) */
+  Stop: 2,
+  /** …, paused (0 or 1) */
+  Pause: 3,
+  /** …, source frame */
+  Seek: 4,
+
+  /** slot, source, submix (or `NONE`), resampler, and in frames: first, end, loop start, loop end (or 0), start */
+  CreateVoice: 10,
+  /** slot, effect (whose row holds the parameters), kind, random stream. For a voice of a procedural source. */
+  Generate: 11,
+  /** slot, x, y, z */
+  Position: 12,
+  /** slot, minimum distance, maximum distance, rolloff */
+  Attenuation: 13,
+  /** send, slot, submix */
+  AddSend: 14,
+  /** send, slot, bus, whether it leaves before effects and attenuation (0 or 1) */
+  AddBusSend: 15,
+
+  /** x, y, z */
+  ListenerPosition: 20,
+  /** The unit vectors forward and right, three numbers each */
+  ListenerOrientation: 21,
+
+  /** submix, parent */
+  CreateSubmix: 30,
+  /** submix, parent (or `NONE` to remove it) */
+  MoveSubmix: 31,
+
+  /** attached `EffectKindMessage`, kind */
+  DefineEffect: 40,
+  /** effect, chain, the effect to go before (or `NONE`), kind, random stream, sidechain submix (or `NONE`) */
+  AddEffect: 41,
+  /** effect */
+  RemoveEffect: 42,
+  /** effect, bypassed (0 or 1) */
+  BypassEffect: 43,
+  /** effect, the effect to go before (or `NONE`) */
+  MoveEffect: 44,
+
+  /** attached `ClipMessage`, source. Also refills a clip that was evicted. */
+  LoadClip: 50,
+  /** source */
+  Unload: 51,
+  /** source. Frees a clip's samples. Voices that start meanwhile wait for the next `LoadClip`. */
+  Evict: 52,
+  /** attached `QueueMessage`, source */
+  CreateQueue: 53,
+  /** source, channels */
+  CreateBus: 54,
+  /** attached `PipeEnd`, which leads to the stream thread */
+  ConnectStreams: 55,
+
+  // These come from the stream thread or a queue's writer, each over a pipe of its own.
+  /** feed, then the samples of each channel in turn. A queue's feed has the number of its source. */
+  FeedSamples: 56,
+  /** feed */
+  FeedEnd: 57,
+  /** attached `Warning` */
+  Warn: 58,
+
+  /** tap, submix, whether to begin with the block that is already rendered (0 or 1) */
+  OpenSampleTap: 60,
+  /** tap, chain, attack seconds, release seconds, blocks between reports */
+  OpenEnvelopeTap: 61,
+  /** tap */
+  CloseTap: 62,
+
+  /** Fades the output to silence, for good. */
+  Close: 70,
+  /** suspended (0 or 1). Fades the output, and stops the clock while it is silent. */
+  Suspend: 71,
+} as const;
+
+export const LAST_TIMED_COMMAND = Command.Seek;
+/** The size of the largest timed record. */
+export const TIMED_RECORD_WORDS = 9;
+
+/** No id. */
+export const NONE = -1;
+/** In place of a duration: just long enough not to click, and no time at all if nothing is sounding yet. */
+export const DEFAULT_RAMP = -1;
+
+/** The parameter tables. A row is a voice's slot, or the id of a send, submix or effect. */
+export const Table = { Voice: 0, Send: 1, Submix: 2, Effect: 3 } as const;
+
+export const VoiceColumn = { Volume: 0, Pitch: 1, Pan: 2, Lowpass: 3, Highpass: 4, Count: 5 } as const;
+export const SubmixColumn = { Volume: 0, Unmuted: 1, Count: 2 } as const;
+/** An effect's own parameters come first, in the order of its definition. */
+export const EffectColumn = { Mix: MAX_EFFECT_PARAMS, Count: MAX_EFFECT_PARAMS + 1 } as const;
+
+/** A resampler's number is its index. */
+export const RESAMPLERS = ["linear", "cubic", "sinc"] as const;
+export const Resampler = { Linear: 0, Cubic: 1, Sinc: 2 } as const;
+
+export const MASTER = 0;
+
+/** The source id that stands for procedural sources with this many channels. */
+export const generatorSource = (channels: number): number => -channels;
+
+/** In place of an end frame: wherever the stream turns out to end. */
+export const END_OF_STREAM = 2 ** 50;
+
+/** A chain's number is its submix's id, or one of these. */
+export const OUTPUT_CHAIN = MAX_SUBMIXES;
+export const FIRST_VOICE_CHAIN = MAX_SUBMIXES + 1;
+
+/** An effect's name with its fixed settings. Processors are pooled by kind. */
+export interface EffectKindMessage {
+  kind: DefinitionKind;
+  name: string;
+  data: Record<string, unknown>;
+  /** Settings that are loaded sounds, by id. */
+  sounds: Record<string, number>;
+}
+
+export interface ClipMessage extends Pcm {
+  /** Set when the samples are only the head of a stream: what the stream thread calls that stream. */
+  streamKey?: number;
+}
+
+export interface QueueMessage {
+  writer: PipeEnd;
+  sampleRate: number;
+  channels: number;
+  maxFrames: number;
+  latencyFrames: number;
+  live: boolean;
+}

@@ -1,0 +1,46 @@
+import type { PackedError } from "./errors.ts";
+import type { LoopPoints, Pcm } from "./pcm.ts";
+import type { PipeEnd } from "./pipe.ts";
+
+/** An encoded file, in a form that can cross threads. `name` is what errors call it. */
+export type EncodedFile = { readonly name: string } & (
+  | { readonly path: string }
+  | { readonly url: string }
+  | { readonly blob: Blob }
+  | { readonly bytes: Uint8Array }
+);
+
+/** How to shrink a sound as it loads. */
+export interface Reduction {
+  /** In hertz. A sound at a higher rate is converted to this one. Streams keep their rate. */
+  maxSampleRate?: number | undefined;
+  /** Folds all channels into one. */
+  mono?: boolean | undefined;
+}
+
+/** A sound decoded whole, or the head of a stream. */
+export interface Decoded extends Pcm {
+  /** That of the file that loaded, among its alternatives. */
+  name: string;
+  /** Of the whole sound. For a stream it may be an estimate. */
+  frames: number;
+  loop?: LoopPoints | undefined;
+  /** Set if the sound was converted to a lower rate. */
+  fileSampleRate?: number;
+}
+
+/** What the game thread asks of a decode thread. A stream's key is the id of the job that opened it. */
+export type DecodeJob =
+  | { type: "decode" | "openStream"; files: EncodedFile[]; reduction: Reduction }
+  | { type: "reduce"; sound: Decoded; reduction: Reduction }
+  | { type: "addCodec"; url: string };
+
+export type DecodeRequest =
+  ({ id: number } & DecodeJob) | { type: "abort" | "closeStream"; id: number } | { type: "connect"; renderer: PipeEnd };
+
+export type DecodeReply = { id: number } & (
+  | { type: "progress"; fraction: number }
+  | { type: "warning"; message: string }
+  | { type: "done"; sound?: Decoded | undefined }
+  | { type: "failed"; error: PackedError }
+);

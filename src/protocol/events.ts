@@ -1,0 +1,74 @@
+/** What the renderer tells the game thread, with each record's arguments. None is ever dropped. */
+export const Report = {
+  /** slot, reason (an index into `END_REASONS`) */
+  VoiceEnded: 0,
+  /** slot. Its effects have rung out too, so its ids are free. */
+  VoiceReleased: 1,
+  /** submix */
+  SubmixReleased: 2,
+  /** effect */
+  EffectReleased: 3,
+  /** sound */
+  SoundReady: 4,
+  /** sound, attached `PackedError` */
+  SoundFailed: 5,
+  /** attached `Warning` */
+  Warning: 6,
+  /** tap, first frame, then a block of samples for each channel in turn */
+  Samples: 7,
+  /** tap, frame, then a level for each channel */
+  Envelope: 8,
+  /** tap */
+  TapClosed: 9,
+  /** The output has faded out, and time stands still. */
+  Suspended: 10,
+} as const;
+
+/** What the renderer asks of those who feed it: the stream thread, and the writers of queues. */
+export const Request = {
+  /** feed, stream key, and in frames: first, end, loop start, loop end (or 0), where to begin, how many to send */
+  OpenStream: 20,
+  /** feed, how many more frames to send */
+  More: 21,
+  /** feed */
+  CloseFeed: 22,
+  /** The renderer is gone. It ends every pipe, the game's too. */
+  HangUp: 23,
+} as const;
+
+export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"] as const;
+export const Reason = { Finished: 0, Stopped: 1, Stolen: 2, Refused: 3, Unloaded: 4, Closed: 5 } as const;
+
+/** Why a voice ended. */
+export type EndReason = (typeof END_REASONS)[number];
+
+/** Something went wrong, and the mixer played on. */
+export interface Warning {
+  readonly code:
+    | "bad-value"
+    | "damaged-file"
+    | "delegate-failed"
+    | "effect-failed"
+    | "no-device"
+    | "device-lost"
+    | "voice-limit";
+  readonly message: string;
+}
+
+/** Indexes into the figures that the render thread keeps up to date for the game. */
+export const Status = {
+  /** The next frame to be rendered. */
+  Frame: 0,
+  Voices: 1,
+  /** Time spent rendering as a share of the time rendered. */
+  Load: 2,
+  SoundBytes: 3,
+  LimiterFrames: 4,
+  /** 1 if the SIMD kernels run, 0 if their plain twins do. */
+  Simd: 5,
+  /** Times that a stream or a queue ran dry. */
+  Starvations: 6,
+  /** Frames of silence given out while suspended, which `Frame` does not count. */
+  IdleFrames: 7,
+  Count: 8,
+} as const;
