@@ -1,0 +1,93 @@
+import {
+  FILTER_BAND,
+  FILTER_CUTOFF_FROM,
+  FILTER_CUTOFF_TO,
+  FILTER_LOW,
+  FILTER_WET_FROM,
+  FILTER_WET_TO,
+  FILTER_WORDS,
+} from "../kernels/layout.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { TRACK_FILTERS, type Tracks } from "./tracks.ts";
+
+/** Which kernel a filter needs in this block. */
+export const FilterMode = { Off: 0, Steady: 1, Gliding: 2 } as const;
+
+/** As a share of the sample rate. Nearer to half of it, the filter would ring. */
+const HIGHEST_CUTOFF = 0.49;
+/** In hertz. */
+const LOWEST_CUTOFF = 1;
+const QUIET = 1e-6;
+
+/** One of the two built-in filters, for every seat. A filter that is wide open fades out, and then costs nothing. */
+export class Filters {
+  /** By seat. */
+  readonly mode: Uint8Array;
+  /** By seat: the cutoff for this block, in hertz. */
+  readonly cutoff: Float64Array;
+  readonly #workspace: Workspace;
+  readonly #tracks: Tracks;
+  readonly #isHighpass: boolean;
+  /** By seat: the cutoff that the tracks have. */
+  readonly #applied: Float64Array;
+  /** By seat: the wet share, in steps of one block's worth. */
+  readonly #wetBlocks: Uint8Array;
+
+  constructor(workspace: Workspace, tracks: Tracks, isHighpass: boolean) {
+    this.#workspace = workspace;
+    this.#tracks = tracks;
+    this.#isHighpass = isHighpass;
+    this.mode = new Uint8Array(tracks.seats);
+    this.cutoff = new Float64Array(tracks.seats);
+    this.#applied = new Float64Array(tracks.seats);
+    this.#wetBlocks = new Uint8Array(tracks.seats);
+  }
+
+  address(seat: number, channel: number): number {
+    return this.#tracks.address(seat, channel) + TRACK_FILTERS + (this.#isHighpass ? 0 : FILTER_WORDS);
+  }
+
+  /** Sets the tracks' filters for this block. With `jump` they start empty, and at their cutoff. */
+  step(seat: number, width: number, jump: boolean): void {
+    const { memory, config, rampBlocks } = this.#workspace;
+    const cutoff = this.cutoff[seat];
+    const wanted = this.#isHighpass ? cutoff > 0 : cutoff < config.sampleRate / 2;
+    const wetBefore = jump ? (wanted ? rampBlocks : 0) : this.#wetBlocks[seat];
+    const wet = wanted ? Math.min(rampBlocks, wetBefore + 1) : Math.max(0, wetBefore - 1);
+    const fresh = jump || wetBefore === 0;
+    const moves = fresh || cutoff !== this.#applied[seat];
+    const wasSteady = this.mode[seat] === FilterMode.Steady;
+    const steady = wetBefore === rampBlocks && wet === rampBlocks && (jump || !moves);
+    this.#wetBlocks[seat] = wet;
+    this.#applied[seat] = cutoff;
+    this.mode[seat] = wet + wetBefore === 0 ? FilterMode.Off : steady ? FilterMode.Steady : FilterMode.Gliding;
+    if (this.mode[seat] === FilterMode.Off || (wasSteady && steady && !jump)) return;
+
+    const { floats } = memory;
+    const share = Math.min(HIGHEST_CUTOFF, Math.max(LOWEST_CUTOFF, cutoff) / config.sampleRate);
+    const prewarped = Math.tan(Math.PI * share);
+    for (let channel = 0; channel < width; channel++) {
+      const filter = this.address(seat, channel);
+      if (fresh) floats[filter + FILTER_BAND] = floats[filter + FILTER_LOW] = 0;
+      floats[filter + FILTER_CUTOFF_FROM] = fresh ? prewarped : floats[filter + FILTER_CUTOFF_TO];
+      floats[filter + FILTER_CUTOFF_TO] = prewarped;
+      floats[filter + FILTER_WET_FROM] = wetBefore / rampBlocks;
+      floats[filter + FILTER_WET_TO] = wet / rampBlocks;
+    }
+  }
+
+  /** Gives a mono voice's second track the state of its first. */
+  split(seat: number): void {
+    this.#workspace.kernels.copy(this.address(seat, 0), this.address(seat, 1), FILTER_WORDS);
+  }
+
+  isRinging(seat: number, width: number): boolean {
+    if (this.mode[seat] === FilterMode.Off) return false;
+    const { floats } = this.#workspace.memory;
+    for (let channel = 0; channel < width; channel++) {
+      const filter = this.address(seat, channel);
+      if (Math.abs(floats[filter + FILTER_BAND]) + Math.abs(floats[filter + FILTER_LOW]) > QUIET) return true;
+    }
+    return false;
+  }
+}

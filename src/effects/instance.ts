@@ -1,0 +1,109 @@
+import { Random } from "../dsp/random.ts";
+import { BLOCK_FRAMES, MAX_CHANNELS } from "../protocol/limits.ts";
+import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
+import { paramViewMaker, type ViewMaker } from "./param-view.ts";
+
+/** An effect with its fixed settings, and the processors made for it that are idle. */
+export class EffectKind {
+  readonly definition: EffectDefinition;
+  readonly data: Record<string, unknown>;
+  readonly paramCount: number;
+  readonly makeView: ViewMaker;
+  /** By channel count: the first of a list. */
+  readonly #idle: (EffectInstance | undefined)[] = Array.from({ length: MAX_CHANNELS + 1 });
+
+  constructor(definition: EffectDefinition, data: Record<string, unknown>) {
+    this.definition = definition;
+    this.data = data;
+    this.paramCount = Object.keys(definition.params ?? {}).length;
+    this.makeView = paramViewMaker(definition);
+  }
+
+  /** Runs the user's `create` if no processor is idle, so it may throw. */
+  take(sampleRate: number, channels: number, seed: number): EffectInstance {
+    const instance = this.#idle[channels] ?? new EffectInstance(this, sampleRate, channels, seed);
+    this.#idle[channels] = instance.nextIdle;
+    return instance;
+  }
+
+  giveBack(instance: EffectInstance): void {
+    instance.nextIdle = this.#idle[instance.channels];
+    this.#idle[instance.channels] = instance;
+  }
+}
+
+/** A processor with the arguments that it is called with. */
+export class EffectInstance {
+  readonly processor: EffectProcessor;
+  /** Of its input. */
+  readonly channels: number;
+  /** Of the block that it works on. */
+  readonly width: number;
+  readonly latencyFrames: number;
+  nextIdle: EffectInstance | undefined = undefined;
+  readonly #random = new Random();
+  readonly #values: Float64Array;
+  readonly #previousValues: Float64Array;
+  readonly #params: ParamValues<ParamSpecs>;
+  readonly #context: { previous: ParamValues<ParamSpecs>; sidechain: readonly Float32Array[] | undefined };
+  /** The last `latencyFrames` of input, a channel after another. */
+  readonly #lateInput: Float32Array;
+  #lateAt = 0;
+  #fresh = true;
+
+  constructor(kind: EffectKind, sampleRate: number, channels: number, seed: number) {
+    this.channels = channels;
+    this.#values = new Float64Array(kind.paramCount);
+    this.#previousValues = new Float64Array(kind.paramCount);
+    this.#params = kind.makeView(this.#values);
+    this.#context = { previous: kind.makeView(this.#previousValues), sidechain: undefined };
+    this.#random.seed(seed);
+    const random = (): number => this.#random.next();
+    this.processor = kind.definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: kind.data });
+    if (typeof this.processor?.process !== "function" || typeof this.processor.reset !== "function") {
+      throw new TypeError("create must return an object with process and reset methods");
+    }
+    this.width = Math.max(channels, this.processor.outputChannels ?? 0);
+    if (this.width > Math.max(channels, 2)) throw new RangeError("outputChannels can only make stereo of mono");
+    this.latencyFrames = Math.max(0, Math.round(this.processor.latencyFrames ?? 0)) | 0;
+    this.#lateInput = new Float32Array(this.latencyFrames * Math.max(channels, 2));
+  }
+
+  reset(seed: number, stream: number): void {
+    this.#random.seed(seed, stream);
+    this.processor.reset();
+    this.#lateInput.fill(0);
+    this.#fresh = true;
+  }
+
+  /** Runs the processor with the parameters from `values[first]` on, and returns what it does. */
+  process(
+    block: readonly Float32Array[],
+    values: Float64Array,
+    first: number,
+    sidechain: readonly Float32Array[] | undefined,
+  ): unknown {
+    for (let i = 0; i < this.#values.length; i++) {
+      this.#previousValues[i] = this.#fresh ? values[first + i] : this.#values[i];
+      this.#values[i] = values[first + i];
+    }
+    this.#fresh = false;
+    this.#context.sidechain = sidechain;
+    return this.processor.process(block, BLOCK_FRAMES, this.#params, this.#context);
+  }
+
+  /** Delays a block of input by the processor's latency, so that it can be blended with the output without combing. */
+  align(block: readonly Float32Array[]): void {
+    const late = this.#lateInput;
+    const length = this.latencyFrames;
+    for (let channel = 0; channel < block.length; channel++) {
+      const samples = block[channel];
+      for (let i = 0, at = this.#lateAt; i < BLOCK_FRAMES; i++, at = at + 1 === length ? 0 : at + 1) {
+        const sample = samples[i];
+        samples[i] = late[channel * length + at];
+        late[channel * length + at] = sample;
+      }
+    }
+    this.#lateAt = (this.#lateAt + BLOCK_FRAMES) % length;
+  }
+}

@@ -1,0 +1,190 @@
+import type { TweenTable } from "../dsp/tween-table.ts";
+import { BROKEN, FRAMES, ROW, SPARE_RAMP } from "../kernels/layout.ts";
+import type { Rows } from "../kernels/rows.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { EffectColumn, NONE } from "../protocol/commands.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { MAX_CHANNELS } from "../protocol/limits.ts";
+import type { EffectInstance, EffectKind } from "./instance.ts";
+
+/** What all slots share. */
+export interface Bench {
+  readonly workspace: Workspace;
+  readonly params: TweenTable;
+  /** Where a processor works, so that its input is still there if it fails. */
+  readonly wet: Rows;
+  readonly alignedDry: Rows;
+  sidechainBlock(submix: number): readonly Float32Array[] | undefined;
+}
+
+/** One effect's place in a chain. It fades the effect in and out, blends it, and contains its failures. */
+export class EffectSlot {
+  readonly id: number;
+  chain: number = NONE;
+  next: EffectSlot | undefined = undefined;
+  instance: EffectInstance | undefined = undefined;
+  sidechain: number = NONE;
+  /** The processor's tail and latency. Read here once a block, where a getter that throws is caught. */
+  tailFrames = 0;
+  bypassed = false;
+  /** It is fading out, to be removed. */
+  leaving = false;
+  /** It is fading out, to come back in another place or with another channel count. */
+  dipping = false;
+  readonly #bench: Bench;
+  #kind: EffectKind | undefined = undefined;
+  #randomStream = 0;
+  /**
+   * Blocks into the way in, which has two ramps. First the input rises, unheard, so that a delay line holds no sudden
+   * start. Then the output is crossfaded with the dry sound.
+   */
+  #stage = 0;
+  #mustReset = true;
+  /** The `mix` parameter as the last block ended. */
+  readonly #lastMix = new Float64Array(1);
+  /** By channel: output less input on the last frame. */
+  readonly #gap = new Float32Array(MAX_CHANNELS);
+
+  constructor(id: number, bench: Bench) {
+    this.id = id;
+    this.#bench = bench;
+  }
+
+  /** Whether none of its output is heard. */
+  get isOut(): boolean {
+    return this.#stage <= this.#bench.workspace.rampBlocks;
+  }
+
+  get isOn(): boolean {
+    return this.#stage > 0;
+  }
+
+  open(kind: EffectKind | undefined, randomStream: number, sidechain: number): void {
+    this.#kind = kind;
+    this.#randomStream = randomStream;
+    this.sidechain = sidechain;
+    this.bypassed = this.leaving = this.dipping = false;
+  }
+
+  /** Takes a processor for an input of `channels`, unless it has one or has failed. */
+  equip(channels: number): void {
+    if (this.instance || !this.#kind) return;
+    const { sampleRate, seed } = this.#bench.workspace.config;
+    try {
+      this.instance = this.#kind.take(sampleRate, channels, seed);
+      this.#readTail(this.instance);
+    } catch (error) {
+      this.#fail(`threw "${messageOf(error)}" when it was created`);
+    }
+  }
+
+  unequip(): void {
+    if (this.instance) this.#kind?.giveBack(this.instance);
+    this.instance = undefined;
+    this.#stage = 0;
+  }
+
+  /** Skips the fades and starts afresh, for when nothing is sounding. */
+  settle(): void {
+    this.#stage = this.#wanted() ? 2 * this.#bench.workspace.rampBlocks : 0;
+    this.#mustReset = true;
+  }
+
+  /** Works in place on `width` rows from `row` on. */
+  process(row: number, width: number): void {
+    const { workspace, params, wet } = this.#bench;
+    const { kernels, memory, rampBlocks } = workspace;
+    const instance = this.instance;
+    const before = this.#stage;
+    this.#stage = this.#wanted() ? Math.min(before + 1, 2 * rampBlocks) : this.isOut ? 0 : before - 1;
+    if (!instance || this.#stage === 0) return;
+    const first = this.id * EffectColumn.Count;
+    params.heard[this.id] = 1;
+
+    kernels.copy(row, wet.address, width * ROW);
+    if (before < rampBlocks) this.#scaleByStage(wet.address, width, before, this.#stage);
+    if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#bench.alignedDry.address, width * ROW);
+    try {
+      if (this.#mustReset || before === 0) {
+        instance.reset(workspace.config.seed, this.#randomStream);
+        this.#lastMix[0] = params.values[first + EffectColumn.Mix];
+        this.#gap.fill(0);
+        this.#mustReset = false;
+      }
+      const sidechain = this.sidechain === NONE ? undefined : this.#bench.sidechainBlock(this.sidechain);
+      instance.process(wet.block(instance.width), params.values, first, sidechain);
+      this.#readTail(instance);
+    } catch (error) {
+      this.#failWhileSounding(`threw "${messageOf(error)}"`, row, width);
+      return;
+    }
+    if (kernels.inspect(wet.address, instance.width) === BROKEN) {
+      this.#failWhileSounding("put out NaN, infinity or a level above 120 dB", row, width);
+      return;
+    }
+    if (instance.width < width) kernels.copy(wet.address, wet.address + ROW, ROW);
+    this.#blendByMix(instance, row, width);
+
+    if (before < 2 * rampBlocks || this.#stage < before) {
+      this.#scaleByStage(wet.address, width, before - rampBlocks, this.#stage - rampBlocks);
+      this.#addRemainder(row, width);
+    }
+    for (let channel = 0, last = FRAMES - 1; channel < width; channel++, last += ROW) {
+      this.#gap[channel] = memory.floats[wet.address + last] - memory.floats[row + last];
+    }
+    kernels.copy(wet.address, row, width * ROW);
+  }
+
+  #readTail({ processor, latencyFrames }: EffectInstance): void {
+    this.tailFrames = (processor.tailSeconds ?? 0) * this.#bench.workspace.config.sampleRate + latencyFrames;
+  }
+
+  #wanted(): boolean {
+    return this.instance !== undefined && !(this.bypassed || this.leaving || this.dipping);
+  }
+
+  #scaleByStage(row: number, width: number, from: number, to: number): void {
+    const { kernels, memory, rampBlocks } = this.#bench.workspace;
+    memory.floats[SPARE_RAMP] = Math.max(0, from) / rampBlocks;
+    memory.floats[SPARE_RAMP + 1] = Math.max(0, to) / rampBlocks;
+    kernels.scale(row, width, SPARE_RAMP);
+  }
+
+  /** Adds as much of `dry` to the wet rows as the last scaling took from them. */
+  #addRemainder(dry: number, width: number): void {
+    const { kernels, memory } = this.#bench.workspace;
+    memory.floats[SPARE_RAMP] = 1 - memory.floats[SPARE_RAMP];
+    memory.floats[SPARE_RAMP + 1] = 1 - memory.floats[SPARE_RAMP + 1];
+    kernels.accumulate(dry, this.#bench.wet.address, width, SPARE_RAMP);
+  }
+
+  #blendByMix(instance: EffectInstance, row: number, width: number): void {
+    const { workspace, params, wet, alignedDry } = this.#bench;
+    const { floats } = workspace.memory;
+    floats[SPARE_RAMP] = this.#lastMix[0];
+    floats[SPARE_RAMP + 1] = this.#lastMix[0] = params.values[this.id * EffectColumn.Count + EffectColumn.Mix];
+    if (instance.latencyFrames > 0) instance.align(alignedDry.block(width));
+    if (floats[SPARE_RAMP] === 1 && floats[SPARE_RAMP + 1] === 1) return;
+    workspace.kernels.scale(wet.address, width, SPARE_RAMP);
+    this.#addRemainder(instance.latencyFrames > 0 ? alignedDry.address : row, width);
+  }
+
+  /** The input plays on, eased over from where the output left off. */
+  #failWhileSounding(what: string, row: number, width: number): void {
+    const { floats } = this.#bench.workspace.memory;
+    for (let channel = 0; channel < width; channel++) {
+      for (let i = 0; i < FRAMES; i++) {
+        floats[row + channel * ROW + i] += this.#gap[channel] * (0.5 + 0.5 * Math.cos((Math.PI * (i + 1)) / FRAMES));
+      }
+    }
+    this.#fail(what);
+  }
+
+  #fail(what: string): void {
+    const message = `The effect "${this.#kind?.definition.name}" ${what}, so it is bypassed.`;
+    this.#bench.workspace.warn({ code: "effect-failed", message });
+    // The processor can't be trusted again, so it does not go back to the pool.
+    this.#kind = undefined;
+    this.unequip();
+  }
+}

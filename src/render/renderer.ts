@@ -1,0 +1,146 @@
+import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
+import { type Connector, Workspace } from "../kernels/workspace.ts";
+import { type Batch, type BatchWriter, RECORD_HEADER } from "../protocol/batch.ts";
+import { LAST_TIMED_COMMAND, OUTPUT_CHAIN } from "../protocol/commands.ts";
+import type { RenderConfig } from "../protocol/config.ts";
+import type { Registered } from "../protocol/definitions.ts";
+import { Report, Status } from "../protocol/events.ts";
+import { runCommand } from "./commands.ts";
+import { Stages } from "./stages.ts";
+import { TimedCommands } from "./timed-commands.ts";
+import { VoicePipeline } from "./voice-pipeline.ts";
+
+/** Samples of new sounds copied in for each block: 128 kB. Eight times that made a worklet drop out. */
+const UPLOAD_PER_BLOCK = 32768;
+/** The longest that taps and meters wait for other reports to travel with, in seconds. */
+const REPORT_INTERVAL = 1 / 60;
+
+/**
+ * The mixer's render side, the same under every host: commands go in, and blocks and reports come out. It owns no
+ * timer, port or promise, and allocates nothing once it is warm.
+ */
+export class Renderer {
+  /** The host sends and clears these when `reportsAreDue`. */
+  readonly reports: BatchWriter;
+  /** By `Status`. */
+  readonly status: Float64Array;
+  readonly #stages: Stages;
+  readonly #builtIn: readonly Registered[];
+  readonly #timed: TimedCommands;
+  readonly #pipeline: VoicePipeline;
+  readonly #reportIntervalBlocks: number;
+  #blocksReportsWaited = 0;
+  /** The output's level, in steps of one block's worth of fade. */
+  #fadeBlocks: number;
+  readonly #silence: readonly Float32Array[];
+
+  constructor(config: RenderConfig, connect: Connector, status: Float64Array = new Float64Array(Status.Count)) {
+    const workspace = new Workspace(config, connect);
+    const stages = new Stages(workspace);
+    this.#stages = stages;
+    this.#builtIn = [...stages.definitions];
+    this.#timed = new TimedCommands(stages);
+    this.#pipeline = new VoicePipeline(stages);
+    this.#reportIntervalBlocks = Math.ceil((REPORT_INTERVAL * config.sampleRate) / FRAMES);
+    this.#fadeBlocks = workspace.rampBlocks;
+    this.#silence = Array.from({ length: config.channels }, () => new Float32Array(FRAMES));
+    this.reports = workspace.reports;
+    this.status = status;
+    status[Status.Simd] = workspace.simd ? 1 : 0;
+  }
+
+  /** Whether the game has closed the mixer. */
+  get closing(): boolean {
+    return this.#stages.closing;
+  }
+
+  /** Whether the game has closed the mixer and the output has faded out. */
+  get closed(): boolean {
+    return this.#stages.closing && this.#fadeBlocks === 0;
+  }
+
+  get reportsAreDue(): boolean {
+    return this.reports.urgent || this.#blocksReportsWaited >= this.#reportIntervalBlocks;
+  }
+
+  /** Whether a stream could run dry in the next block. A host without a deadline waits until none could. */
+  get streamsAreShort(): boolean {
+    return this.#stages.library.feeds.anyStreamIsShort();
+  }
+
+  /** Takes a batch of commands, between blocks. */
+  apply({ words, length, attachments }: Batch): void {
+    for (let start = 0; start < length; start += words[start + 1] | 0) {
+      const code = words[start] | 0;
+      if (code <= LAST_TIMED_COMMAND) this.#timed.take(words, start);
+      else runCommand(this.#stages, code, words, start + RECORD_HEADER, attachments);
+    }
+  }
+
+  /** Takes what a user's module has defined. */
+  adopt(definitions: readonly Registered[]): void {
+    for (const added of definitions) {
+      const isBuiltIn = this.#builtIn.some(
+        ({ kind, definition }) => kind === added.kind && definition.name === added.definition.name,
+      );
+      if (!isBuiltIn) this.#stages.definitions.push(added);
+    }
+  }
+
+  /** Copies in all waiting sounds at once, for when no deadline is running. */
+  finishUploads(): void {
+    this.#stages.library.upload(Number.POSITIVE_INFINITY);
+    this.#publishStatus();
+  }
+
+  /** Renders the next block: one array of 128 frames a channel, valid until the next call to the renderer. */
+  render(): readonly Float32Array[] {
+    const { library, tables, graph, clock, workspace } = this.#stages;
+    const fadesOut = this.#stages.closing || this.#stages.suspending;
+    if (fadesOut && this.#fadeBlocks === 0) {
+      library.upload(UPLOAD_PER_BLOCK);
+      this.status[Status.IdleFrames] += FRAMES;
+      this.#publishStatus();
+      return this.#silence;
+    }
+    library.beginBlock(UPLOAD_PER_BLOCK);
+    this.#timed.runDue();
+    graph.beginBlock();
+    for (let i = 0; i < tables.length; i++) tables[i].advance(FRAMES);
+    this.#pipeline.render();
+    graph.process();
+    if (fadesOut || this.#fadeBlocks < workspace.rampBlocks) this.#fade();
+    this.#feedTaps();
+    clock[0] += FRAMES;
+    this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
+    this.#publishStatus();
+    return graph.master.rows.block(workspace.config.channels);
+  }
+
+  #fade(): void {
+    const { workspace, graph, closing, suspending } = this.#stages;
+    const { kernels, memory, config, rampBlocks } = workspace;
+    memory.floats[SPARE_RAMP] = this.#fadeBlocks / rampBlocks;
+    this.#fadeBlocks += closing || suspending ? -1 : 1;
+    memory.floats[SPARE_RAMP + 1] = this.#fadeBlocks / rampBlocks;
+    kernels.scale(graph.master.rows.address, config.channels, SPARE_RAMP);
+    if (this.#fadeBlocks === 0) workspace.report(Report.Suspended, 0);
+  }
+
+  #feedTaps(): void {
+    const { taps, graph, clock, workspace } = this.#stages;
+    if (!taps.any) return;
+    for (let i = 0; i < graph.order.length; i++) {
+      taps.feed(graph.order[i].id, graph.order[i].rows.address, workspace.config.channels, clock);
+    }
+  }
+
+  #publishStatus(): void {
+    const { clock, voices, library, rack } = this.#stages;
+    this.status[Status.Frame] = clock[0];
+    this.status[Status.Voices] = voices.seatedCount;
+    this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words;
+    this.status[Status.Starvations] = library.feeds.starvations;
+    this.status[Status.LimiterFrames] = rack.chains[OUTPUT_CHAIN]?.first?.instance?.latencyFrames ?? 0;
+  }
+}

@@ -1,0 +1,64 @@
+import { RECORD_HEADER } from "../protocol/batch.ts";
+import { TIMED_RECORD_WORDS } from "../protocol/commands.ts";
+
+// An entry is a timed command's record, then these.
+const ORDER = TIMED_RECORD_WORDS;
+export const EPOCH = ORDER + 1;
+const ENTRY_WORDS = EPOCH + 1;
+const FRAME = RECORD_HEADER;
+
+/** Commands that wait for their frame: a binary heap, earliest first, and ties in the order they came. */
+export class Schedule {
+  /** The entry that `takeDue` took. */
+  readonly due = new Float64Array(ENTRY_WORDS);
+  #heap = new Float64Array(1024 * ENTRY_WORDS);
+  #count = 0;
+  readonly #added = new Float64Array(1);
+
+  /** Keeps the record at `words[start]`, with the epoch of the row that it addresses. */
+  add(words: Float64Array, start: number, epoch: number): void {
+    if (this.#count * ENTRY_WORDS === this.#heap.length) {
+      const larger = new Float64Array(2 * this.#heap.length);
+      larger.set(this.#heap);
+      this.#heap = larger;
+    }
+    const heap = this.#heap;
+    let entry = this.#count++;
+    for (let i = 0; i < words[start + 1]; i++) heap[entry * ENTRY_WORDS + i] = words[start + i];
+    heap[entry * ENTRY_WORDS + ORDER] = this.#added[0]++;
+    heap[entry * ENTRY_WORDS + EPOCH] = epoch;
+    for (let parent = (entry - 1) >> 1; entry > 0 && this.#isBefore(entry, parent); parent = (entry - 1) >> 1) {
+      this.#swap(entry, parent);
+      entry = parent;
+    }
+  }
+
+  /** Moves the earliest entry to `due`, if it falls within `frames` of `clock[0]`. */
+  takeDue(clock: Float64Array, frames: number): boolean {
+    const heap = this.#heap;
+    if (this.#count === 0 || heap[FRAME] >= clock[0] + frames) return false;
+    for (let i = 0; i < ENTRY_WORDS; i++) this.due[i] = heap[i];
+    this.#swap(0, --this.#count);
+    for (let entry = 0, child = 1; child < this.#count; entry = child, child = 2 * entry + 1) {
+      if (child + 1 < this.#count && this.#isBefore(child + 1, child)) child++;
+      if (!this.#isBefore(child, entry)) break;
+      this.#swap(child, entry);
+    }
+    return true;
+  }
+
+  #isBefore(a: number, b: number): boolean {
+    const heap = this.#heap;
+    const lead = heap[b * ENTRY_WORDS + FRAME] - heap[a * ENTRY_WORDS + FRAME];
+    return lead > 0 || (lead === 0 && heap[a * ENTRY_WORDS + ORDER] < heap[b * ENTRY_WORDS + ORDER]);
+  }
+
+  #swap(a: number, b: number): void {
+    const heap = this.#heap;
+    for (let i = 0; i < ENTRY_WORDS; i++) {
+      const word = heap[a * ENTRY_WORDS + i];
+      heap[a * ENTRY_WORDS + i] = heap[b * ENTRY_WORDS + i];
+      heap[b * ENTRY_WORDS + i] = word;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { FRAMES, ROW } from "../kernels/layout.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { NONE } from "../protocol/commands.ts";
+import type { Pcm } from "../protocol/pcm.ts";
+import type { Playheads } from "./playheads.ts";
+import type { RateConverter } from "./rate-converter.ts";
+import type { Source } from "./source.ts";
+
+/** A sound that lies whole in kernel memory, one channel after another. */
+export class Clip implements Source {
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly frames: number;
+  /** `NONE` while it has no memory. */
+  address: number = NONE;
+  /** Whether its samples are in place. Until then its voices wait. */
+  filled = false;
+  readonly #workspace: Workspace;
+  readonly #playheads: Playheads;
+  readonly #converter: RateConverter;
+
+  /** Takes the shape of `pcm`, and leaves allotting and filling to the caller. */
+  constructor(converter: RateConverter, pcm: Pcm) {
+    this.#workspace = converter.workspace;
+    this.#playheads = converter.playheads;
+    this.#converter = converter;
+    this.sampleRate = pcm.sampleRate;
+    this.channels = pcm.channels.length;
+    this.frames = pcm.channels[0].length;
+  }
+
+  get words(): number {
+    return this.channels * this.frames;
+  }
+
+  read(slot: number, row: number, lead: number): boolean {
+    if (!this.filled) {
+      this.#workspace.kernels.clear(row, this.channels * ROW);
+      return true;
+    }
+    const playheads = this.#playheads;
+    const converter = this.#converter;
+    converter.plan(slot, FRAMES - lead);
+    const { margin, span } = converter;
+    const frame = playheads.frame[slot] | 0;
+    const loopEnd = playheads.loopEnd[slot] | 0;
+    const low = (playheads.wrapped[slot] ? playheads.loopStart[slot] : playheads.first[slot]) | 0;
+    const high = loopEnd > 0 ? loopEnd : playheads.end[slot] | 0;
+    const inOnePiece = frame - margin >= low && frame + span + margin < high;
+
+    for (let channel = 0; channel < this.channels; channel++) {
+      const samples = this.address + channel * this.frames;
+      if (!inOnePiece) this.#gather(slot, samples, frame - margin, span + 2 * margin + 1);
+      converter.convert(inOnePiece ? samples + frame : converter.gathered + margin, row + channel * ROW + lead);
+    }
+
+    const ends = loopEnd === 0 && frame + span >= high;
+    if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(high - frame));
+    converter.advance(slot);
+    playheads.wrap(slot);
+    return !ends;
+  }
+
+  /** A copy of the samples. */
+  toPcm(): Pcm {
+    const { floats } = this.#workspace.memory;
+    const channels = Array.from({ length: this.channels }, (_, channel) =>
+      floats.slice(this.address + channel * this.frames, this.address + (channel + 1) * this.frames),
+    );
+    return { sampleRate: this.sampleRate, channels };
+  }
+
+  /** Lays `count` frames in a row as the voice hears them: round the loop, and silent outside the region. */
+  #gather(slot: number, samples: number, start: number, count: number): void {
+    const { kernels } = this.#workspace;
+    const playheads = this.#playheads;
+    const first = playheads.first[slot] | 0;
+    const loopStart = playheads.loopStart[slot] | 0;
+    const loopEnd = playheads.loopEnd[slot] | 0;
+    const high = loopEnd > 0 ? loopEnd : playheads.end[slot] | 0;
+    for (let done = 0; done < count; ) {
+      let frame = start + done;
+      if (loopEnd > 0 && frame >= loopEnd) frame = loopStart + ((frame - loopStart) % (loopEnd - loopStart));
+      else if (playheads.wrapped[slot] && frame < loopStart) {
+        frame = loopEnd - 1 - ((loopStart - 1 - frame) % (loopEnd - loopStart));
+      }
+      const inside = frame >= first && frame < high;
+      const length = Math.min(count - done, inside ? high - frame : frame < first ? first - frame : count);
+      if (inside) kernels.copy(samples + frame, this.#converter.gathered + done, length);
+      else kernels.clear(this.#converter.gathered + done, length);
+      done += length;
+    }
+  }
+}

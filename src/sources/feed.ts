@@ -1,0 +1,141 @@
+import { FRAMES, ROW } from "../kernels/layout.ts";
+import type { Peer } from "../kernels/workspace.ts";
+import { Request } from "../protocol/events.ts";
+import { MAX_STEP } from "../protocol/limits.ts";
+import { FrameRing } from "./frame-ring.ts";
+import type { RateConverter } from "./rate-converter.ts";
+
+const FADE_FRAMES = 128;
+const Flow = { Waiting: 0, Playing: 1, Draining: 2 } as const;
+
+const eased = (t: number): number => (t >= 1 ? 1 : t * t * (3 - 2 * t));
+
+export interface FeedOwner {
+  readonly converter: RateConverter;
+  starvations: number;
+}
+
+/** Audio that another thread sends for one voice. When it runs dry it fades out, waits, and fades in where it left off. */
+export class Feed {
+  /** What its sender calls it. */
+  id = 0;
+  readonly ring: FrameRing;
+  /** It plays once it holds this many frames, or has ended. */
+  startFrames = 0;
+  /** Whether the next start is in mid-sound, and so needs a fade. */
+  fadesIn = false;
+  /** Whether what does not fit pushes out the oldest frames. Otherwise the sender is told when there is room. */
+  overwrites = false;
+  /** What it still held when it last ran dry. */
+  leftOverFrames = 0;
+  readonly #owner: FeedOwner;
+  readonly #sender: Peer;
+  readonly #requestFrames: number;
+  #flow: number = Flow.Waiting;
+  #framesSinceStart = 0;
+  /** While draining: the output frames until silence, and over how many of the last it fades. */
+  #framesLeft = 0;
+  #fadeOutFrames = 0;
+  #freedFrames = 0;
+
+  constructor(owner: FeedOwner, sender: Peer, channels: number, capacity: number) {
+    this.#owner = owner;
+    this.#sender = sender;
+    this.ring = new FrameRing(owner.converter, channels, capacity);
+    this.#requestFrames = Math.min(capacity >> 3, 4096);
+  }
+
+  get isWaiting(): boolean {
+    return this.#flow === Flow.Waiting;
+  }
+
+  restart(pastFrames: number): void {
+    this.ring.reset(pastFrames);
+    this.#flow = Flow.Waiting;
+    this.#freedFrames = 0;
+  }
+
+  /** Takes `count` samples from a `FeedSamples` command. */
+  take(words: Float64Array, at: number, count: number): void {
+    const { ring } = this;
+    const frames = (count / ring.channels) | 0;
+    if (this.overwrites) ring.skip(Math.max(0, Math.min(ring.ahead, frames - ring.room)));
+    ring.write(words, at, frames, Math.min(frames, ring.room));
+  }
+
+  end(): void {
+    this.ring.ended = true;
+  }
+
+  /** Fades out now, though there is more. */
+  interrupt(): void {
+    if (this.#flow === Flow.Playing) this.#drain(FADE_FRAMES);
+  }
+
+  read(slot: number, row: number, lead: number): boolean {
+    const { ring } = this;
+    const { converter } = this.#owner;
+    if (this.#flow === Flow.Waiting) {
+      if (ring.ahead < this.startFrames && !ring.ended) {
+        converter.silenceFrom(row, ring.channels, lead);
+        return true;
+      }
+      this.#flow = Flow.Playing;
+      this.#framesSinceStart = this.fadesIn ? 0 : FADE_FRAMES;
+    }
+    let frames = FRAMES - lead;
+    converter.plan(slot, frames);
+    if (this.#flow === Flow.Playing && !ring.ended) this.#drainIfShort(slot, frames);
+    if (this.#flow === Flow.Draining && this.#framesLeft < frames) {
+      frames = this.#framesLeft;
+      converter.plan(slot, frames);
+    }
+    const aheadBefore = ring.ahead;
+    const more = ring.play(slot, row, lead);
+    converter.silenceFrom(row, ring.channels, lead + frames);
+    if (this.#flow === Flow.Draining || this.#framesSinceStart < FADE_FRAMES) this.#fade(row + lead, frames);
+    this.#askForMore(aheadBefore - ring.ahead);
+    return more;
+  }
+
+  /** The fade needs sound to work on, so it begins while there is still just enough. */
+  #drainIfShort(slot: number, frames: number): void {
+    const { playheads, margin } = this.#owner.converter;
+    const step = Math.max(playheads.step[slot], playheads.lastStep[slot]);
+    const playable = (this.ring.ahead - margin - playheads.fraction[slot]) / step;
+    if (playable >= frames + FADE_FRAMES) return;
+    this.#owner.starvations++;
+    this.#drain(Math.max(0, playable) | 0);
+  }
+
+  #drain(frames: number): void {
+    this.#flow = Flow.Draining;
+    this.#framesLeft = frames;
+    this.#fadeOutFrames = Math.min(frames, FADE_FRAMES);
+    this.fadesIn = true;
+  }
+
+  #fade(first: number, frames: number): void {
+    const { floats } = this.#owner.converter.workspace.memory;
+    const draining = this.#flow === Flow.Draining;
+    for (let i = 0; i < frames; i++) {
+      const fadeOut = draining ? eased((this.#framesLeft - i) / this.#fadeOutFrames) : 1;
+      const gain = fadeOut * eased((this.#framesSinceStart + i) / FADE_FRAMES);
+      for (let channel = 0; channel < this.ring.channels; channel++) floats[first + channel * ROW + i] *= gain;
+    }
+    this.#framesSinceStart = Math.min(FADE_FRAMES, this.#framesSinceStart + frames);
+    if (!draining) return;
+    this.#framesLeft -= frames;
+    if (this.#framesLeft > 0) return;
+    this.#flow = Flow.Waiting;
+    this.leftOverFrames = Math.min(this.ring.ahead, this.#owner.converter.margin + MAX_STEP);
+  }
+
+  #askForMore(freed: number): void {
+    if (this.overwrites) return;
+    this.#freedFrames += freed;
+    if (this.#freedFrames < this.#requestFrames && this.#flow !== Flow.Waiting) return;
+    this.#sender.outbox.addPair(Request.More, this.id, this.#freedFrames);
+    this.#freedFrames = 0;
+  }
+}

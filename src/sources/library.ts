@@ -1,0 +1,142 @@
+import type { EffectRack } from "../effects/rack.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { type ClipMessage, generatorSource, NONE, type QueueMessage } from "../protocol/commands.ts";
+import { packError } from "../protocol/errors.ts";
+import { Report } from "../protocol/events.ts";
+import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { Bus } from "./bus.ts";
+import { Clip } from "./clip.ts";
+import { Feeds } from "./feeds.ts";
+import { Generators } from "./generators.ts";
+import { Playheads } from "./playheads.ts";
+import { Queue } from "./queue.ts";
+import { RateConverter } from "./rate-converter.ts";
+import type { Source } from "./source.ts";
+import { Stream } from "./stream.ts";
+
+/** A source with the count of voices that hold it. */
+export interface Holding {
+  readonly source: Source;
+  /** Its samples in kernel memory, if it has any. */
+  readonly clip: Clip | undefined;
+  voices: number;
+  unloaded: boolean;
+}
+
+/** The renderer's sources, by id. */
+export class Library {
+  readonly playheads = new Playheads();
+  readonly feeds: Feeds;
+  readonly generators: Generators;
+  /** Kernel memory held by clips. */
+  clipWords = 0;
+  readonly #workspace: Workspace;
+  readonly #converter: RateConverter;
+  readonly #holdings = new Map<number, Holding>();
+  #uploads: { id: number; clip: Clip; channels: Float32Array[]; copied: number }[] = [];
+  #buses: Bus[] = [];
+
+  constructor(workspace: Workspace, rack: EffectRack) {
+    this.#workspace = workspace;
+    this.#converter = new RateConverter(workspace, this.playheads);
+    this.feeds = new Feeds(this.#converter);
+    this.generators = new Generators(this.#converter, rack);
+    for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
+      this.#hold(generatorSource(channels), this.generators.sourceWith(channels));
+    }
+  }
+
+  find(id: number): Holding | undefined {
+    return this.#holdings.get(id);
+  }
+
+  /** Queues a sound for `upload`. */
+  loadClip(id: number, message: ClipMessage): void {
+    const workspace = this.#workspace;
+    const clip = this.find(id)?.clip ?? new Clip(this.#converter, message);
+    // A sound that was dropped again while it was reloading comes twice.
+    if (clip.address !== NONE) return;
+    try {
+      clip.address = workspace.memory.allot(clip.words);
+    } catch (error) {
+      workspace.report(Report.SoundFailed, id, workspace.reports.attach(packError(error, "limit-exceeded")));
+      return;
+    }
+    this.clipWords += clip.words;
+    this.#uploads.push({ id, clip, channels: message.channels, copied: 0 });
+    if (this.find(id)) return;
+    this.#hold(id, message.streamKey === undefined ? clip : new Stream(this.feeds, message.streamKey, clip), clip);
+  }
+
+  createQueue(id: number, settings: QueueMessage): void {
+    this.#hold(id, new Queue(this.feeds, id, settings));
+  }
+
+  createBus(id: number, channels: number): void {
+    const bus = new Bus(this.#workspace, channels);
+    this.#buses.push(bus);
+    this.#hold(id, bus);
+  }
+
+  /** `uploadBudget` is as for `upload`. */
+  beginBlock(uploadBudget: number): void {
+    if (this.#uploads.length > 0) this.upload(uploadBudget);
+    for (let i = 0; i < this.#buses.length; i++) this.#buses[i].beginBlock();
+  }
+
+  /** Copies up to `budget` samples of queued sounds into kernel memory. All at once would make the block late. */
+  upload(budget: number): void {
+    for (let left = budget; left > 0 && this.#uploads.length > 0; ) {
+      const upload = this.#uploads[0];
+      const { id, clip, channels, copied } = upload;
+      const frame = copied % clip.frames;
+      const piece = channels[Math.floor(copied / clip.frames)].subarray(frame, frame + left);
+      this.#workspace.memory.floats.set(piece, clip.address + copied);
+      left -= piece.length;
+      upload.copied += piece.length;
+      if (upload.copied < clip.words) continue;
+      this.#uploads.shift();
+      clip.filled = true;
+      this.#workspace.report(Report.SoundReady, id);
+    }
+  }
+
+  evict(id: number): void {
+    this.#freeClip(this.find(id)?.clip);
+  }
+
+  /** Forgets a source. Its memory is freed when its last voice lets go. */
+  unload(id: number): void {
+    const holding = this.find(id);
+    if (!holding) return;
+    this.#holdings.delete(id);
+    holding.unloaded = true;
+    this.#disposeIfIdle(holding);
+  }
+
+  letGo(holding: Holding, slot: number): void {
+    holding.source.close?.(slot);
+    holding.voices--;
+    this.#disposeIfIdle(holding);
+  }
+
+  #hold(id: number, source: Source, clip?: Clip): void {
+    this.#holdings.set(id, { source, clip, voices: 0, unloaded: false });
+  }
+
+  #disposeIfIdle({ source, clip, voices, unloaded }: Holding): void {
+    if (!unloaded || voices > 0) return;
+    this.#freeClip(clip);
+    source.dispose?.();
+    this.#buses = this.#buses.filter((bus) => bus !== source);
+  }
+
+  #freeClip(clip: Clip | undefined): void {
+    if (!clip || clip.address === NONE) return;
+    this.#uploads = this.#uploads.filter((upload) => upload.clip !== clip);
+    this.#workspace.memory.free(clip.address, clip.words);
+    this.clipWords -= clip.words;
+    clip.address = NONE;
+    clip.filled = false;
+  }
+}

@@ -1,0 +1,48 @@
+import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+
+/** Where each voice is in its source, by slot. Positions count the source's frames. */
+export class Playheads {
+  // The position is kept in two parts, so that it stays exact however long a sound is.
+  readonly frame = new Float64Array(MAX_VOICE_SLOTS);
+  readonly fraction = new Float64Array(MAX_VOICE_SLOTS);
+  /** Source frames for each output frame, as this block ends. */
+  readonly step = new Float64Array(MAX_VOICE_SLOTS);
+  /** The step as the last block ended. */
+  readonly lastStep = new Float64Array(MAX_VOICE_SLOTS);
+  readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
+
+  /** The region that plays. Ends are exclusive. */
+  readonly first = new Float64Array(MAX_VOICE_SLOTS);
+  readonly end = new Float64Array(MAX_VOICE_SLOTS);
+  readonly loopStart = new Float64Array(MAX_VOICE_SLOTS);
+  /** 0 for no loop. */
+  readonly loopEnd = new Float64Array(MAX_VOICE_SLOTS);
+  /** Whether the voice has been round its loop, so that the loop's end comes before its start. */
+  readonly wrapped = new Uint8Array(MAX_VOICE_SLOTS);
+
+  /** Takes its numbers from a `CreateVoice` command's words. */
+  setRegion(slot: number, words: Float64Array, at: number): void {
+    this.first[slot] = words[at];
+    this.end[slot] = words[at + 1];
+    this.loopStart[slot] = words[at + 2];
+    this.loopEnd[slot] = words[at + 3];
+    this.moveTo(slot, words, at + 4);
+  }
+
+  /** Jumps to the frame at `frames[index]`. */
+  moveTo(slot: number, frames: Float64Array, index: number): void {
+    this.frame[slot] = frames[index];
+    this.fraction[slot] = 0;
+    this.wrapped[slot] = 0;
+    this.wrap(slot);
+  }
+
+  /** Brings a playhead that has passed its loop's end back inside. */
+  wrap(slot: number): void {
+    const loopEnd = this.loopEnd[slot];
+    if (loopEnd === 0 || this.frame[slot] < loopEnd) return;
+    const loopStart = this.loopStart[slot];
+    this.frame[slot] = loopStart + ((this.frame[slot] - loopStart) % (loopEnd - loopStart));
+    this.wrapped[slot] = 1;
+  }
+}

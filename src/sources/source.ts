@@ -1,0 +1,19 @@
+/** Something that voices play. One source serves any number of voices, and knows each by its slot. */
+export interface Source {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /**
+   * Fills the voice's rows, from `row` on, at the mixer's rate. The first `lead` frames of the block are not the
+   * source's to write. Returns whether there is more to come.
+   */
+  read(slot: number, row: number, lead: number): boolean;
+  /** A voice has been created, and its playhead set. Returns whether the source can take another. */
+  open?(slot: number): boolean;
+  /** The voice's playhead has been moved. */
+  seek?(slot: number): void;
+  /** A voice that was opened has ended. */
+  close?(slot: number): void;
+  /** No voice plays it any more, and none will. */
+  dispose?(): void;
+}

@@ -1,0 +1,117 @@
+import { FRAMES, ROW } from "../kernels/layout.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { DEFAULT_RAMP } from "../protocol/commands.ts";
+import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { Fades } from "./fades.ts";
+import type { Playheads } from "./playheads.ts";
+import type { Source } from "./source.ts";
+
+/** What a block of a voice came to. `Silent` rows are cleared, and `Last` ones are the source's end. */
+export const Outcome = { Sounding: 0, Silent: 1, Last: 2 } as const;
+
+const NO_SEEK = -1;
+
+/**
+ * Starts, stops, pauses and seeks, each on its exact frame and without a click. An `offset` counts frames into the next
+ * block. The fades act on the source, before any effect, so that tails ring on.
+ */
+export class Transport {
+  readonly #workspace: Workspace;
+  readonly #playheads: Playheads;
+  /** For starting and stopping. */
+  readonly #fades: Fades;
+  /** For pausing and seeking, which may happen during a fade. */
+  readonly #gates: Fades;
+  /** By slot: whether any of the source has been played. Until then nothing needs a fade. */
+  readonly #begun = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly #paused = new Uint8Array(MAX_VOICE_SLOTS);
+  /** Frames of silence before the source, in the next block. */
+  readonly #lead = new Uint8Array(MAX_VOICE_SLOTS);
+  /** Where to jump once the gate has closed. */
+  readonly #seekTo = new Float64Array(MAX_VOICE_SLOTS);
+
+  constructor(workspace: Workspace, playheads: Playheads) {
+    this.#workspace = workspace;
+    this.#playheads = playheads;
+    this.#fades = new Fades(workspace);
+    this.#gates = new Fades(workspace);
+  }
+
+  reset(slot: number): void {
+    this.#begun[slot] = 0;
+    this.#paused[slot] = 0;
+    this.#seekTo[slot] = NO_SEEK;
+    this.#gates.jump(slot, 1);
+  }
+
+  start(slot: number, offset: number, fadeFrames: number): void {
+    this.#lead[slot] = offset;
+    this.#fades.jump(slot, fadeFrames > 0 ? 0 : 1);
+    if (fadeFrames > 0) this.#fades.begin(slot, 1, offset, fadeFrames);
+  }
+
+  /** Returns whether this stop is now the one that ends the voice. A later stop can only hasten an earlier one. */
+  stop(slot: number, offset: number, fadeFrames: number): boolean {
+    const fades = this.#fades;
+    const unheard = !this.#begun[slot] && offset <= this.#lead[slot];
+    const frames = fadeFrames !== DEFAULT_RAMP ? fadeFrames : unheard ? 0 : fades.declickFrames;
+    if (!fades.wouldCloseSooner(slot, offset, frames)) return false;
+    fades.begin(slot, 0, offset, frames);
+    return true;
+  }
+
+  pause(slot: number, offset: number, paused: number): void {
+    if (this.#paused[slot] === paused) return;
+    this.#paused[slot] = paused;
+    // A seek is closing the gate already, and opens it if the voice is not paused by then.
+    if (this.#seekTo[slot] !== NO_SEEK) return;
+    if (!paused && this.#gates.isClosed(slot)) this.#lead[slot] = Math.max(offset, this.#lead[slot]);
+    if (this.#begun[slot] || (paused && offset > this.#lead[slot])) {
+      this.#gates.begin(slot, 1 - paused, offset, this.#gates.declickFrames);
+    } else {
+      this.#gates.jump(slot, 1 - paused);
+    }
+  }
+
+  /** Seeks to the source frame at `words[at]`: at once if the voice is silent, and otherwise after a dip. */
+  seek(slot: number, source: Source, offset: number, words: Float64Array, at: number): void {
+    const closing = this.#paused[slot] || this.#seekTo[slot] !== NO_SEEK;
+    this.#seekTo[slot] = words[at];
+    if (!this.#begun[slot] || this.#gates.isClosed(slot)) this.#jump(slot, source);
+    else if (!closing) this.#gates.begin(slot, 0, offset, this.#gates.declickFrames);
+  }
+
+  /** Fills the voice's rows for one block, and returns an `Outcome`. */
+  read(slot: number, source: Source, row: number): number {
+    const fades = this.#fades;
+    const gates = this.#gates;
+    const lead = this.#lead[slot];
+    if (!(fades.active[slot] | gates.active[slot] | lead) && this.#begun[slot]) {
+      return source.read(slot, row, 0) ? Outcome.Sounding : Outcome.Last;
+    }
+
+    const { channels } = source;
+    const silent = gates.isClosed(slot);
+    this.#lead[slot] = 0;
+    for (let channel = 0; channel < channels; channel++) {
+      this.#workspace.kernels.clear(row + channel * ROW, silent ? FRAMES : lead);
+    }
+    // A source that runs out while the gate closes for a seek is not over.
+    const more = silent || source.read(slot, row, lead) || this.#seekTo[slot] !== NO_SEEK;
+    if (!silent) this.#begun[slot] = 1;
+    if (!silent && gates.active[slot]) gates.apply(slot, row, channels);
+    if (fades.active[slot]) fades.apply(slot, row, silent ? 0 : channels);
+    if (!more || fades.isClosed(slot)) return Outcome.Last;
+    if (this.#seekTo[slot] !== NO_SEEK && gates.isClosed(slot)) {
+      this.#jump(slot, source);
+      if (!this.#paused[slot]) gates.begin(slot, 1, 0, gates.declickFrames);
+    }
+    return silent ? Outcome.Silent : Outcome.Sounding;
+  }
+
+  #jump(slot: number, source: Source): void {
+    this.#playheads.moveTo(slot, this.#seekTo, slot);
+    this.#seekTo[slot] = NO_SEEK;
+    source.seek?.(slot);
+  }
+}

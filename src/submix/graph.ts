@@ -1,0 +1,217 @@
+import { Curve, TweenTable } from "../dsp/tween-table.ts";
+import type { EffectChain } from "../effects/chain.ts";
+import type { EffectRack } from "../effects/rack.ts";
+import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { MASTER, NONE, OUTPUT_CHAIN, SubmixColumn } from "../protocol/commands.ts";
+import { Report } from "../protocol/events.ts";
+import { MAX_SUBMIXES } from "../protocol/limits.ts";
+import { processingOrder } from "./order.ts";
+import { Submix } from "./submix.ts";
+
+/** Whoever routes sound into submixes, and so must hear when one goes. */
+export interface Feeders {
+  /** Sends to it should fade out. */
+  submixLeaving(id: number): void;
+  /** Whatever still plays into it should play into `parent`, which sounds the same by now. */
+  submixGone(id: number, parent: number): void;
+}
+
+/** The tree of submixes. It can be rearranged while it plays. */
+export class SubmixGraph {
+  readonly params = new TweenTable(MAX_SUBMIXES, SubmixColumn.Count);
+  readonly master: Submix;
+  /** By id. */
+  readonly submixes: (Submix | undefined)[] = Array.from({ length: MAX_SUBMIXES });
+  readonly #workspace: Workspace;
+  readonly #rack: EffectRack;
+  readonly #feeders: Feeders;
+  #oldestFirst: Submix[] = [];
+  /** Children first. */
+  order: readonly Submix[] = [];
+  #orderIsStale = true;
+  /** Moves, and removals (no parent), in the game's order. Each waits until no crossfade is in its way. */
+  readonly #edits: { submix: Submix; parent: Submix | undefined }[] = [];
+
+  constructor(workspace: Workspace, rack: EffectRack, feeders: Feeders) {
+    this.#workspace = workspace;
+    this.#rack = rack;
+    this.#feeders = feeders;
+    this.master = this.create(MASTER, NONE);
+  }
+
+  create(id: number, parent: number): Submix {
+    const submix = new Submix(this.#workspace, id, parent === NONE ? undefined : this.submixes[parent]);
+    this.submixes[id] = submix;
+    this.#oldestFirst.push(submix);
+    this.params.values.fill(1, id * SubmixColumn.Count, (id + 1) * SubmixColumn.Count);
+    this.#orderIsStale = true;
+    return submix;
+  }
+
+  /** A `parent` of `NONE` removes the submix. */
+  move(id: number, parent: number): void {
+    const submix = this.submixes[id];
+    if (submix) this.#edits.push({ submix, parent: parent === NONE ? undefined : this.submixes[parent] });
+  }
+
+  /** Notes that an effect on `chain` listens to the submix `source`. */
+  addSidechain(chain: number, source: number): void {
+    this.submixes[source]?.listenTo();
+    if (chain < MAX_SUBMIXES) this.#orderIsStale = true;
+  }
+
+  /** The address of a submix's rows, to add sound to. */
+  feed(id: number): number {
+    const submix = this.submixes[id] as Submix;
+    submix.fed = true;
+    return submix.rows.address;
+  }
+
+  /** Call it before any voice is mixed. */
+  beginBlock(): void {
+    if (this.#edits.length > 0) this.#makeEdits();
+    for (let i = this.#oldestFirst.length - 1; i >= 0; i--) {
+      const submix = this.#oldestFirst[i];
+      if (submix.sounding) this.#workspace.kernels.clear(submix.rows.address, submix.rows.count * ROW);
+      submix.fed = false;
+      if (submix.dissolveBlocks > 0) submix.dissolveBlocks--;
+      else if (submix.dissolveBlocks === 0) this.#takeOut(submix);
+    }
+    if (this.#orderIsStale) this.#sort();
+  }
+
+  /** Runs every submix, and leaves the output in the master's rows. */
+  process(): void {
+    for (let i = 0; i < this.order.length; i++) {
+      const submix = this.order[i];
+      const wasSounding = submix.sounding;
+      submix.sounding = this.#runChain(this.#rack.chains[submix.id], submix, submix.fed);
+      this.#applyVolume(submix);
+      if (submix === this.master) this.#limit(submix);
+      if (submix.sidechain && (submix.sounding || wasSounding)) {
+        this.#workspace.kernels.copy(submix.rows.address, submix.sidechain.address, submix.sidechain.count * ROW);
+      }
+      if (submix.parent) this.#passUp(submix, submix.parent);
+    }
+  }
+
+  /** Returns whether the rows hold sound afterwards. A silent submix is skipped once its tail has ended. */
+  #runChain(chain: EffectChain | undefined, submix: Submix, fed: boolean): boolean {
+    if (!chain?.first) return fed;
+    const { kernels, memory, config } = this.#workspace;
+    const { address } = submix.rows;
+    chain.prepare(config.channels);
+    if (!fed && !chain.isRinging()) {
+      chain.sleep();
+      return false;
+    }
+    chain.process(address, config.channels, !fed);
+    if (chain.width > config.channels) {
+      memory.floats[SPARE_RAMP] = memory.floats[SPARE_RAMP + 1] = 0.5;
+      kernels.accumulate(address + ROW, address, 1, UNITY);
+      kernels.scale(address, 1, SPARE_RAMP);
+    }
+    return true;
+  }
+
+  #limit(master: Submix): void {
+    const { kernels, config } = this.#workspace;
+    // Volumes in series can overflow, and neither the limiter nor the device may be given that.
+    if (master.sounding && kernels.inspect(master.rows.address, config.channels) === BROKEN) {
+      kernels.clear(master.rows.address, config.channels * ROW);
+    }
+    master.sounding = this.#runChain(this.#rack.chains[OUTPUT_CHAIN], master, master.sounding);
+  }
+
+  #applyVolume({ id, gain, rows, sounding }: Submix): void {
+    const { kernels, memory, config } = this.#workspace;
+    const { floats } = memory;
+    const { values, heard } = this.params;
+    const first = id * SubmixColumn.Count;
+    const volume = values[first + SubmixColumn.Volume] * values[first + SubmixColumn.Unmuted];
+    floats[gain] = heard[id] ? floats[gain + 1] : volume;
+    floats[gain + 1] = volume;
+    heard[id] = sounding ? 1 : 0;
+    if (sounding && (floats[gain] !== 1 || volume !== 1)) kernels.scale(rows.address, config.channels, gain);
+  }
+
+  #passUp(submix: Submix, parent: Submix): void {
+    const { kernels, memory, config, rampBlocks } = this.#workspace;
+    const { oldParent, rows, sounding } = submix;
+    if (!oldParent) {
+      if (sounding) kernels.accumulate(rows.address, this.feed(parent.id), config.channels, UNITY);
+      return;
+    }
+    const { floats } = memory;
+    if (sounding) {
+      floats[SPARE_RAMP] = submix.crossfadeBlocks / rampBlocks;
+      floats[SPARE_RAMP + 1] = (submix.crossfadeBlocks - 1) / rampBlocks;
+      kernels.accumulate(rows.address, this.feed(oldParent.id), config.channels, SPARE_RAMP);
+      floats[SPARE_RAMP] = 1 - floats[SPARE_RAMP];
+      floats[SPARE_RAMP + 1] = 1 - floats[SPARE_RAMP + 1];
+      kernels.accumulate(rows.address, this.feed(parent.id), config.channels, SPARE_RAMP);
+    }
+    if (--submix.crossfadeBlocks === 0) submix.oldParent = undefined;
+  }
+
+  #makeEdits(): void {
+    for (let edit = this.#edits[0]; edit; this.#edits.shift(), edit = this.#edits[0]) {
+      const { submix, parent } = edit;
+      if (!parent) {
+        this.#dissolve(submix);
+      } else if (submix.oldParent || parent.feeds(submix)) {
+        return;
+      } else if (parent !== submix.parent) {
+        submix.oldParent = submix.sounding ? submix.parent : undefined;
+        submix.crossfadeBlocks = this.#workspace.rampBlocks;
+        submix.parent = parent;
+        this.#orderIsStale = true;
+      }
+    }
+  }
+
+  /** Makes a submix transparent, so that taking it out changes nothing. */
+  #dissolve(submix: Submix): void {
+    const { params } = this;
+    const { rampBlocks } = this.#workspace;
+    params.release(submix.id);
+    params.heard[submix.id] = submix.sounding ? 1 : 0;
+    params.request.set([1, submix.sounding ? rampBlocks * FRAMES : 0, 0]);
+    params.glide(submix.id, SubmixColumn.Volume, Curve.Linear);
+    params.glide(submix.id, SubmixColumn.Unmuted, Curve.Linear);
+    this.#rack.removeAll(submix.id);
+    this.#feeders.submixLeaving(submix.id);
+    submix.dissolveBlocks = rampBlocks + 1;
+  }
+
+  #takeOut(submix: Submix): void {
+    const parent = submix.parent as Submix;
+    if (submix.oldParent) return;
+    this.#oldestFirst = this.#oldestFirst.filter((other) => other !== submix);
+    for (const other of this.#oldestFirst) {
+      if (other.parent === submix) other.parent = parent;
+      if (other.oldParent === submix) other.oldParent = parent;
+    }
+    this.#feeders.submixGone(submix.id, parent.id);
+    this.#rack.chains[submix.id]?.clear();
+    this.#rack.forgetSidechain(submix.id);
+    this.params.release(submix.id);
+    this.submixes[submix.id] = undefined;
+    submix.dispose();
+    this.#orderIsStale = true;
+    this.#workspace.report(Report.SubmixReleased, submix.id);
+  }
+
+  #sort(): void {
+    this.order = processingOrder(this.#oldestFirst, this.master, (submix) => {
+      const sources: Submix[] = [];
+      for (let slot = this.#rack.chains[submix.id]?.first; slot; slot = slot.next) {
+        const source = this.submixes[slot.sidechain];
+        if (source) sources.push(source);
+      }
+      return sources;
+    });
+    this.#orderIsStale = false;
+  }
+}

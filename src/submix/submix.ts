@@ -1,0 +1,55 @@
+import { ROW } from "../kernels/layout.ts";
+import { Rows } from "../kernels/rows.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+
+/** A node of the graph. Every submix has the output's channel count. */
+export class Submix {
+  readonly id: number;
+  /** It keeps its last block until the next begins. */
+  readonly rows: Rows;
+  /** A copy of its last block, made once an effect listens to it as a sidechain. */
+  sidechain: Rows | undefined = undefined;
+  parent: Submix | undefined;
+  /** The parent that it is being crossfaded away from. */
+  oldParent: Submix | undefined = undefined;
+  crossfadeBlocks = 0;
+  /** Whether anything has been added to its rows in this block. */
+  fed = false;
+  /** Whether its rows hold sound. */
+  sounding = false;
+  /** Blocks until it passes sound unchanged and can be taken out, or −1 if it is not being removed. */
+  dissolveBlocks = -1;
+  /** The address of its volume's ramp. */
+  readonly gain: number;
+  readonly #workspace: Workspace;
+
+  constructor(workspace: Workspace, id: number, parent: Submix | undefined) {
+    this.#workspace = workspace;
+    this.id = id;
+    this.parent = parent;
+    // An effect may make stereo of a mono submix, before it is folded back.
+    this.rows = this.#silentRows(Math.max(2, workspace.config.channels));
+    this.gain = workspace.memory.allot(2);
+  }
+
+  listenTo(): void {
+    this.sidechain ??= this.#silentRows(this.#workspace.config.channels);
+  }
+
+  /** Whether its sound reaches `other`, or it is `other`. */
+  feeds(other: Submix): boolean {
+    return this === other || this.parent?.feeds(other) === true || this.oldParent?.feeds(other) === true;
+  }
+
+  dispose(): void {
+    const { memory } = this.#workspace;
+    memory.free(this.gain, 2);
+    for (const rows of [this.rows, this.sidechain]) if (rows) memory.free(rows.address, rows.count * ROW);
+  }
+
+  #silentRows(count: number): Rows {
+    const rows = new Rows(this.#workspace.memory, count);
+    this.#workspace.kernels.clear(rows.address, count * ROW);
+    return rows;
+  }
+}
