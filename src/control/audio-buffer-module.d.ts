@@ -1,0 +1,9 @@
+// The package ships no types.
+declare module "audio-buffer" {
+  const AudioBufferClass: new (options: {
+    sampleRate: number;
+    numberOfChannels: number;
+    length: number;
+  }) => import("./audio-buffer.ts").AudioBuffer;
+  export default AudioBufferClass;
+}

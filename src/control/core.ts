@@ -1,0 +1,146 @@
+import { type Batch, forEachRecord } from "../protocol/batch.ts";
+import { Command } from "../protocol/commands.ts";
+import type { Reduction } from "../protocol/decode-jobs.ts";
+import { type PackedError, type TuttiError, unpackError } from "../protocol/errors.ts";
+import { END_REASONS, Reason, Report, type Warning } from "../protocol/events.ts";
+import { MAX_EFFECTS, MAX_SENDS, MAX_STREAM_VOICES, MAX_SUBMIXES, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { Catalogue } from "./catalogue.ts";
+import type { Host, HostListener } from "./host.ts";
+import { IdPool } from "./ids.ts";
+import { Link, type MixerState } from "./link.ts";
+import type { ParamRange } from "./param.ts";
+import type { Platform } from "./platform.ts";
+import { Routes } from "./routes.ts";
+import { Sounds } from "./sounds.ts";
+import { Suspension } from "./suspension.ts";
+import { Taps } from "./taps.ts";
+import { type Voice, voiceRanges } from "./voice.ts";
+
+/** What a mixer's handles share, and where the renderer's reports come in. */
+export class Core implements HostListener {
+  readonly link: Link;
+  readonly platform: Platform;
+  readonly catalogue: Catalogue;
+  readonly routes = new Routes();
+  readonly sounds: Sounds;
+  readonly taps: Taps;
+  readonly suspension: Suspension;
+  readonly voiceIds = new IdPool("voices, scheduled and paused ones included,", MAX_VOICE_SLOTS);
+  readonly sendIds = new IdPool("sends", MAX_SENDS);
+  readonly submixIds = new IdPool("submixes", MAX_SUBMIXES);
+  readonly effectIds = new IdPool("effects and procedural voices", MAX_EFFECTS);
+  readonly voiceRanges: readonly ParamRange[];
+  /** By slot, until the renderer releases it. */
+  readonly voices: (Pick<Voice, "markEnded" | "freeIds"> | undefined)[] = [];
+  #toldState: MixerState;
+  #sourceIds = 0;
+  #randomStreams = 0;
+  #closing: Promise<void> | undefined;
+
+  constructor(host: Host, platform: Platform, loadDefaults: Reduction, memoryBudget: number | undefined) {
+    this.link = new Link(host);
+    this.platform = platform;
+    this.catalogue = new Catalogue(this.link);
+    this.sounds = new Sounds(this, loadDefaults, memoryBudget);
+    this.taps = new Taps(this.link);
+    this.suspension = new Suspension(this.link, () => this.stateChanged());
+    this.#toldState = host.state;
+    this.voiceRanges = voiceRanges(host.config.sampleRate);
+    host.listen(this);
+  }
+
+  nextSourceId(): number {
+    return this.#sourceIds++;
+  }
+
+  /** Each effect and procedural voice draws from a stream of its own, so that none disturbs another's numbers. */
+  nextRandomStream(): number {
+    this.#randomStreams = (this.#randomStreams + 1) & 0xfffffff;
+    return this.#randomStreams;
+  }
+
+  reports(batch: Batch): void {
+    forEachRecord(batch, (code, values) => this.#take(code, values, batch.attachments));
+  }
+
+  warning(warning: Warning): void {
+    this.link.warn(warning);
+  }
+
+  stateChanged(): void {
+    const { state } = this.suspension;
+    const isNew = state !== this.#toldState;
+    this.#toldState = state;
+    if (isNew) this.link.events.emit("state", state);
+    this.suspension.checkStill();
+  }
+
+  failure(error: TuttiError): void {
+    if (this.link.closed) return;
+    void this.close();
+    if (!this.link.events.emit("error", error)) console.error(error);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#shutDown();
+    return this.#closing;
+  }
+
+  async #shutDown(): Promise<void> {
+    const { link } = this;
+    link.send(Command.Close);
+    link.flush();
+    link.closed = true;
+    this.stateChanged();
+    for (const voice of this.voices) voice?.markEnded("closed");
+    await link.host.close();
+    this.sounds.close();
+    this.taps.markAllClosed();
+  }
+
+  #take(code: number, values: Float64Array, attachments: readonly unknown[]): void {
+    const id = values[0];
+    switch (code) {
+      case Report.VoiceEnded:
+        if (values[1] === Reason.Refused) this.#warnOfRefusal();
+        this.voices[id]?.markEnded(END_REASONS[values[1]]);
+        break;
+      case Report.VoiceReleased:
+        this.voices[id]?.freeIds();
+        this.voices[id] = undefined;
+        break;
+      case Report.SubmixReleased:
+        this.submixIds.free(id);
+        break;
+      case Report.EffectReleased:
+        this.effectIds.free(id);
+        break;
+      case Report.SoundReady:
+        this.sounds.finishUpload(id);
+        break;
+      case Report.SoundFailed:
+        this.sounds.finishUpload(id, unpackError(attachments[values[1]] as PackedError));
+        break;
+      case Report.Warning:
+        this.link.warn(attachments[id] as Warning);
+        break;
+      case Report.Samples:
+        this.taps.takeSamples(values);
+        break;
+      case Report.Envelope:
+        this.taps.takeEnvelope(values);
+        break;
+      case Report.Suspended:
+        this.suspension.markStill();
+        break;
+      case Report.TapClosed:
+        this.taps.markClosed(id);
+        break;
+    }
+  }
+
+  #warnOfRefusal(): void {
+    const limits = `${this.link.host.config.maxVoices} (maxVoices) were playing, or ${MAX_STREAM_VOICES} were streaming`;
+    this.link.warnOnce("voice-limit", `A voice was refused, because ${limits}.`);
+  }
+}

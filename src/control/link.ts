@@ -1,0 +1,118 @@
+import { BatchWriter } from "../protocol/batch.ts";
+import { messageOf, TuttiError } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/events.ts";
+import { Emitter } from "./emitter.ts";
+import type { Host, OutputState } from "./host.ts";
+
+/** The output's state, unless the game has suspended or closed the mixer. */
+export type MixerState = OutputState | "suspended" | "closed";
+
+/** What `mixer.on` can listen for. */
+export interface MixerEvents {
+  /** Something went wrong, and the mixer played on. With no listener it goes to the console. */
+  warning: Warning;
+  /** The render thread failed, and the mixer has closed. With no listener it goes to the console. */
+  error: TuttiError;
+  /** `mixer.state` has changed. */
+  state: MixerState;
+}
+
+/** Stands for "at once" in a timed command. */
+export const NOW = -1;
+/** The longest fade or tween, in frames. It must stay a small integer on the render thread. */
+const LONGEST = 2 ** 29;
+
+class MixerWarning implements Warning {
+  readonly code: Warning["code"];
+  readonly message: string;
+
+  constructor({ code, message }: Warning) {
+    this.code = code;
+    this.message = message;
+  }
+
+  toString(): string {
+    return this.message;
+  }
+}
+
+/** Every handle's line to the renderer. It gathers the commands of one tick, and sends them together. */
+export class Link {
+  readonly host: Host;
+  readonly sampleRate: number;
+  readonly commands = new BatchWriter();
+  readonly events = new Emitter<MixerEvents>(["warning", "error", "state"], (name, thrown) => {
+    console.error(`Tutti: a "${name}" listener threw`, thrown);
+  });
+  closed = false;
+  readonly #warned = new Set<string>();
+  #flushIsQueued = false;
+
+  constructor(host: Host) {
+    this.host = host;
+    this.sampleRate = host.config.sampleRate;
+  }
+
+  /** Appends a command, and returns the index of its first argument in `commands.words`. */
+  send(code: number, ...values: number[]): number {
+    if (!this.#flushIsQueued) {
+      this.#flushIsQueued = true;
+      Promise.resolve().then(this.#flushOnYield);
+    }
+    const at = this.commands.add(code, values.length);
+    const { words } = this.commands;
+    for (let i = 0; i < values.length; i++) words[at + i] = values[i];
+    return at;
+  }
+
+  flush(): void {
+    if (this.commands.length > 0 && !this.closed) this.host.send(this.commands);
+    this.commands.clear();
+  }
+
+  /** The frame for an `at` option. */
+  frameAt(seconds: number | undefined): number {
+    return seconds === undefined ? NOW : Math.max(NOW, Math.round(seconds * this.sampleRate));
+  }
+
+  framesIn(seconds: number): number {
+    return Math.max(0, Math.min(LONGEST, Math.round(seconds * this.sampleRate)));
+  }
+
+  checkOpen(): void {
+    if (this.closed) throw new TuttiError("closed", "The mixer is closed");
+  }
+
+  warn(warning: Warning): void {
+    if (!this.events.emit("warning", new MixerWarning(warning))) console.warn(`Tutti: ${warning.message}`);
+  }
+
+  /** For what may go wrong on every frame of a game. */
+  warnOnce(code: Warning["code"], message: string): void {
+    if (this.#warned.has(message)) return;
+    this.#warned.add(message);
+    this.warn({ code, message });
+  }
+
+  /** A setter was given NaN or the like. A glitch in the physics must not end a game. */
+  ignoreBadValue(name: string): void {
+    this.warnOnce("bad-value", `${name} was given something other than finite numbers, and keeps its last value.`);
+  }
+
+  /** Calls the game's delegate. One that throws is reported, and disturbs nothing. */
+  callDelegate(name: string, call: () => void): void {
+    try {
+      call();
+    } catch (thrown) {
+      const message = `A delegate given to ${name} threw`;
+      if (!this.#warned.has(message))
+        this.warn({ code: "delegate-failed", message: `${message}: ${messageOf(thrown)}` });
+      this.#warned.add(message);
+    }
+  }
+
+  readonly #flushOnYield = (): void => {
+    this.#flushIsQueued = false;
+    this.flush();
+  };
+}

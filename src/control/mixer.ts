@@ -1,0 +1,174 @@
+import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
+import { OUTPUT_CHAIN } from "../protocol/commands.ts";
+import { Status } from "../protocol/events.ts";
+import { Bus, type BusOptions } from "./bus.ts";
+import { wrong } from "./check.ts";
+import { Core } from "./core.ts";
+import { Effects, planEffects } from "./effects.ts";
+import type { Host, OutputInfo } from "./host.ts";
+import type { MixerEvents, MixerState } from "./link.ts";
+import { Listener } from "./listener.ts";
+import type { MixerPlan } from "./mixer-options.ts";
+import type { Platform } from "./platform.ts";
+import { type Playable, play } from "./play.ts";
+import type { PlayOptions } from "./play-options.ts";
+import { createInput, type InputOptions, Queue, type QueueOptions } from "./queue.ts";
+import type { Sound } from "./sound.ts";
+import type { LoadOptions, SoundInput } from "./sounds.ts";
+import { Submix, type SubmixOptions } from "./submix.ts";
+import type { Voice } from "./voice.ts";
+
+/** The mixer's figures at one moment. */
+export interface MixerStats {
+  /** Times that the device had nothing to play. */
+  readonly underruns: number;
+  /** Times that a stream or a queue ran dry. */
+  readonly starvations: number;
+  /** Time spent rendering as a share of the time rendered, lately. Near 1 the output breaks up. */
+  readonly load: number;
+  /** Voices being rendered, paused and ringing ones included. */
+  readonly voices: number;
+  /** Seconds from rendering a frame to hearing it, the limiter's look-ahead included. */
+  readonly latency: number;
+  /** Bytes that the render thread holds for sounds, streams and queues. */
+  readonly memory: number;
+  /** Whether the WebAssembly SIMD kernels run, and not their plain twins. */
+  readonly simd: boolean;
+}
+
+/** The game's side of the engine. Nothing audible waits for it, and there is no `update` to call. */
+export class Mixer {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** The root of the submix graph. */
+  readonly master: Submix;
+  /** A child of the master with a fully wet `reverb` effect, for voices to send to. */
+  readonly reverb: Submix;
+  /** A child of the master with an `eq` effect, flat at first, for voices and submixes to play through. */
+  readonly eq: Submix;
+  readonly listener: Listener;
+  /** @internal */
+  protected readonly core: Core;
+  #lastModule: Promise<void> = Promise.resolve();
+
+  /** @internal */
+  constructor(host: Host, platform: Platform, plan: MixerPlan) {
+    const core = new Core(host, platform, plan.loadDefaults, plan.memoryBudget);
+    this.core = core;
+    this.sampleRate = host.config.sampleRate;
+    this.channels = host.config.channels;
+    this.master = new Submix(core, { name: "master" }, true);
+    this.reverb = new Submix(core, { name: "reverb", effects: [{ type: "reverb", mix: 1 }] }, true);
+    this.eq = new Submix(core, { name: "eq", effects: [{ type: "eq" }] }, true);
+    this.listener = new Listener(core.link);
+    const lastStage = planEffects(core, plan.limiter ? [{ type: "limiter", truePeak: false }] : []);
+    new Effects(core, OUTPUT_CHAIN, this.master.row, lastStage);
+    core.link.flush();
+  }
+
+  /** The earliest time that can still be scheduled, in seconds since the mixer began. */
+  get time(): number {
+    return this.core.link.host.schedulableFrame / this.sampleRate;
+  }
+
+  /** The time whose sound is being heard now. */
+  get heardTime(): number {
+    const { heardFrame, status } = this.core.link.host;
+    return Math.max(0, heardFrame - status[Status.LimiterFrames]) / this.sampleRate;
+  }
+
+  get stats(): MixerStats {
+    const { status, underruns, latencyFrames } = this.core.link.host;
+    return {
+      underruns,
+      starvations: status[Status.Starvations],
+      load: status[Status.Load],
+      voices: status[Status.Voices],
+      latency: (latencyFrames + status[Status.LimiterFrames]) / this.sampleRate,
+      memory: status[Status.SoundBytes],
+      simd: status[Status.Simd] === 1,
+    };
+  }
+
+  get state(): MixerState {
+    return this.core.suspension.state;
+  }
+
+  get output(): OutputInfo {
+    return this.core.link.host.output;
+  }
+
+  /** Decodes a sound off the game thread, and resolves when it is ready to play. Failures reject with a `TuttiError`. */
+  load(source: SoundInput, options: LoadOptions = {}): Promise<Sound> {
+    return this.core.sounds.load(source, options);
+  }
+
+  /** Starts a voice. A play that is refused still returns one, which ends as `"refused"`. */
+  play<P extends ParamSpecs = NoSpecs>(source: Playable<P>, options: PlayOptions = {}): Voice<P> {
+    return play(this.core, source, options);
+  }
+
+  createSubmix(options: SubmixOptions = {}): Submix {
+    this.core.link.checkOpen();
+    return new Submix(this.core, options);
+  }
+
+  /** The submix with a name. Throws if there is none. */
+  submix(name: string): Submix {
+    return this.core.routes.submix("name", name);
+  }
+
+  createBus(options: BusOptions = {}): Bus {
+    this.core.link.checkOpen();
+    return new Bus(this.core, options);
+  }
+
+  createQueue(options: QueueOptions = {}): Queue {
+    this.core.link.checkOpen();
+    return new Queue(this.core, options);
+  }
+
+  /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */
+  async createInput(input: MediaStream | HTMLMediaElement | AudioNode, options: InputOptions = {}): Promise<Queue> {
+    this.core.link.checkOpen();
+    return createInput(this.core, input, options);
+  }
+
+  /** Loads a module that calls `defineEffect` or `defineSource` on the render thread. */
+  async addModule(url: string | URL): Promise<void> {
+    if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a module", url);
+    const { link, catalogue } = this.core;
+    const added = this.#lastModule.then(async () => {
+      link.checkOpen();
+      catalogue.add(String(url), await link.host.addModule(url));
+    });
+    this.#lastModule = added.catch(() => {});
+    return added;
+  }
+
+  /** Returns a function that removes the listener. */
+  on<Name extends keyof MixerEvents>(event: Name, listener: (event: MixerEvents[Name]) => void): () => void {
+    return this.core.link.events.on(event, listener);
+  }
+
+  /** Sends the commands so far. They leave by themselves when the calling code yields, so this is for before long work. */
+  flush(): void {
+    this.core.link.flush();
+  }
+
+  /** Fades out and stops time, for an advert or a hidden tab. One-shots that are played meanwhile are refused. */
+  suspend(): Promise<void> {
+    return this.core.suspension.change(true);
+  }
+
+  /** Fades in, with everything where it was. */
+  resume(): Promise<void> {
+    return this.core.suspension.change(false);
+  }
+
+  /** Fades out, ends every voice as `"closed"`, and frees the device and the threads. */
+  close(): Promise<void> {
+    return this.core.close();
+  }
+}

@@ -1,0 +1,73 @@
+import { contentsOf, type Definition, type Registered, registry } from "../protocol/definitions.ts";
+import { type AudioBuffer, createAudioBuffer } from "./audio-buffer.ts";
+import { checkNumber } from "./check.ts";
+import type { Host } from "./host.ts";
+import { Mixer } from "./mixer.ts";
+import type { MixerPlan } from "./mixer-options.ts";
+import type { Platform } from "./platform.ts";
+
+/** A host that its caller paces. */
+export interface OfflineHost extends Host {
+  /**
+   * Renders into `channels` from frame `from` on, and returns how far it got. It stops early wherever the game may
+   * want to react, and at the same frames however the output is split.
+   */
+  renderInto(channels: readonly Float32Array[], from: number): number;
+  /** Makes definitions known to the renderer. */
+  adopt(definitions: readonly Registered[]): void;
+  /** Delivers the reports so far, and resolves once the game has had its turn and the streams are filled. */
+  breathe(): Promise<void>;
+}
+
+/** Samples in one `render` call: 4 GiB of them. */
+const MAX_SAMPLES = 2 ** 30;
+
+/** A mixer with no device and no clock. For one `seed` and one set of commands, its output is always the same. */
+export class OfflineMixer extends Mixer {
+  readonly #host: OfflineHost;
+  #lastRender: Promise<unknown> = Promise.resolve();
+
+  /** @internal */
+  constructor(host: OfflineHost, platform: Platform, plan: MixerPlan) {
+    super(host, platform, plan);
+    this.#host = host;
+  }
+
+  /** Renders the next `seconds`, to the nearest frame, on the calling thread. Call it again to go on. */
+  async render(seconds: number): Promise<AudioBuffer> {
+    const longest = Math.floor(MAX_SAMPLES / this.channels / this.sampleRate);
+    const frames = Math.round(checkNumber("seconds", seconds, 0, longest) * this.sampleRate);
+    const rendered = this.#lastRender.then(() => this.#render(frames));
+    this.#lastRender = rendered.catch(() => {});
+    return rendered;
+  }
+
+  /** As on any mixer. Here the render thread is the caller's, so what `defineEffect` or `defineSource` returned will do too. */
+  override async addModule(module: string | URL | { readonly definition: Definition }): Promise<void> {
+    const added = registry().find(
+      ({ definition }) => definition === (module as { definition?: Definition })?.definition,
+    );
+    if (!added) return super.addModule(module as string);
+    this.#host.adopt([added]);
+    this.core.catalogue.add("The definition", contentsOf([added]));
+  }
+
+  /** An offline mixer's time passes only in `render`, so there is nothing to suspend. */
+  override async suspend(): Promise<void> {}
+
+  async #render(frames: number): Promise<AudioBuffer> {
+    const { link, sounds, taps } = this.core;
+    link.checkOpen();
+    const buffer = createAudioBuffer(this.sampleRate, this.channels, frames);
+    const channels = Array.from({ length: this.channels }, (_, channel) => buffer.getChannelData(channel));
+    for (let done = 0; done < frames; ) {
+      while (sounds.reloads.size > 0) await Promise.all(sounds.reloads);
+      link.flush();
+      link.checkOpen();
+      done = this.#host.renderInto(channels, done);
+      taps.deliverSoon();
+      await this.#host.breathe();
+    }
+    return buffer;
+  }
+}

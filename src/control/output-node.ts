@@ -1,0 +1,2 @@
+/** Where a mixer in Node can play, besides `"default"` and `"silent"`. */
+export type NodeOutput = never;

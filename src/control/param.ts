@@ -1,0 +1,125 @@
+import { CURVES, Curve } from "../dsp/tween-table.ts";
+import { Command, DEFAULT_RAMP, NONE } from "../protocol/commands.ts";
+import { checkChoice, checkOptions } from "./check.ts";
+import { type Link, NOW } from "./link.ts";
+
+/** The shape of a tween. `"exponential"` moves by equal ratios, which is how pitch and loudness are heard. */
+export type CurveName = (typeof CURVES)[number];
+
+export interface TweenOptions {
+  /** How long it takes. The default, and the least while sound is passing, is about 16 ms. */
+  seconds?: number;
+  /** Default `"exponential"` for frequencies and `"linear"` for all else. */
+  curve?: CurveName;
+  /** When it begins, in `mixer.time`. Default: at once. */
+  at?: number;
+}
+
+/** A number that can change while sound plays, without a click. Values outside its range are clamped. */
+export interface Param {
+  /** The last target that was given. */
+  readonly value: number;
+  /** Glides to a value in about 16 ms. */
+  set(value: number): void;
+  /** Tweens from wherever the value is when the tween begins. */
+  to(value: number, options?: TweenOptions): void;
+}
+
+export interface ParamRange {
+  /** What warnings call it. */
+  readonly name: string;
+  readonly min: number;
+  readonly max: number;
+  readonly unit?: string | undefined;
+}
+
+/** A row of one of the renderer's parameter tables, for as long as a handle owns it. */
+export class ParamRow {
+  readonly link: Link;
+  readonly table: number;
+  readonly id: number;
+  /** Once it is false, the id may be another's. A row with the id `NONE` never had one. */
+  owned: boolean;
+
+  constructor(link: Link, table: number, id: number) {
+    this.link = link;
+    this.table = table;
+    this.id = id;
+    this.owned = id !== NONE;
+  }
+
+  /** Sends a first value, which is not ramped to if the row is not heard yet. */
+  begin(column: number, value: number): void {
+    if (this.owned) this.link.send(Command.Tween, NOW, this.table, this.id, column, value, DEFAULT_RAMP, Curve.Linear);
+  }
+}
+
+const TWEEN_OPTIONS = ["seconds", "curve", "at"];
+/** Where the target lies among a `Tween` command's arguments. */
+const TARGET = 4;
+
+export class RowParam implements Param {
+  readonly #row: ParamRow;
+  readonly #needs: ParamRow;
+  readonly #column: number;
+  readonly #range: ParamRange;
+  #value: number;
+  /** The `set` command that has not left yet, which the next `set` overwrites. */
+  #setAt = 0;
+  #setInBatch = -1;
+
+  /** It ignores calls once `row` or `needs` is no longer owned. */
+  constructor(row: ParamRow, column: number, range: ParamRange, value: number, needs = row) {
+    this.#needs = needs;
+    this.#row = row;
+    this.#column = column;
+    this.#range = range;
+    this.#value = value;
+  }
+
+  get value(): number {
+    return this.#value;
+  }
+
+  set(value: number): void {
+    if (!this.#aimAt(value)) return;
+    const { commands } = this.#row.link;
+    if (this.#setInBatch === commands.serial) {
+      commands.words[this.#setAt + TARGET] = this.#value;
+    } else {
+      this.#setAt = this.#send(NOW, DEFAULT_RAMP, this.#defaultCurve());
+      this.#setInBatch = commands.serial;
+    }
+  }
+
+  to(value: number, options: TweenOptions = {}): void {
+    const { link } = this.#row;
+    const { seconds, curve, at } = checkOptions("to's options", options, TWEEN_OPTIONS);
+    const shape = curve === undefined ? this.#defaultCurve() : CURVES.indexOf(checkChoice("curve", curve, CURVES));
+    if (!Number.isFinite(seconds ?? 0) || !Number.isFinite(at ?? 0)) {
+      link.ignoreBadValue(this.#range.name);
+    } else if (this.#aimAt(value)) {
+      this.#send(link.frameAt(at), seconds === undefined ? DEFAULT_RAMP : link.framesIn(seconds), shape);
+      this.#setInBatch = -1;
+    }
+  }
+
+  #aimAt(value: number): boolean {
+    if (!this.#row.owned || !this.#needs.owned) return false;
+    if (!Number.isFinite(value)) {
+      this.#row.link.ignoreBadValue(this.#range.name);
+      return false;
+    }
+    this.#value = Math.max(this.#range.min, Math.min(this.#range.max, value));
+    return true;
+  }
+
+  #defaultCurve(): number {
+    return this.#range.unit === "Hz" ? Curve.Exponential : Curve.Linear;
+  }
+
+  #send(frame: number, frames: number, curve: number): number {
+    const { link, table, id } = this.#row;
+    return link.send(Command.Tween, frame, table, id, this.#column, this.#value, frames, curve);
+  }
+}

@@ -1,0 +1,35 @@
+import type { Decoded, EncodedFile, Reduction } from "../protocol/decode-jobs.ts";
+import type { Pipe, PipeEnd } from "../protocol/pipe.ts";
+
+/** An encoded file: a path (in Node), a URL, a `Blob` or its bytes. */
+export type FileInput = string | URL | Blob | ArrayBuffer | ArrayBufferView;
+
+export interface LoadHooks {
+  signal?: AbortSignal | undefined;
+  onProgress?: ((fraction: number) => void) | undefined;
+  onWarning(message: string): void;
+}
+
+/** A file that the stream thread holds open. */
+export interface OpenStream {
+  readonly key: number;
+  readonly head: Decoded;
+  close(): void;
+}
+
+/** The game thread's end of the decode threads. Of several files, the first that loads is used. */
+export interface Decoding {
+  decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
+  reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
+  openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream>;
+  /** Makes a pipe to the stream thread, and returns the renderer's end. `onLost` is called if that thread dies. */
+  connectStreams(shared: boolean, onLost: () => void): { end: PipeEnd; disconnect(): void };
+}
+
+/** What the game's side needs from Node or a browser, besides a host. */
+export interface Platform {
+  readonly decoding: Decoding;
+  /** Makes a path or a relative URL absolute. */
+  locate(place: string | URL): EncodedFile[];
+  openPipe(end: PipeEnd): Pipe;
+}

@@ -1,0 +1,37 @@
+import type { LoopPoints } from "../protocol/pcm.ts";
+import type { SourceEntry } from "./entry.ts";
+
+/** A loaded or streamed sound, which any number of voices can play at once. */
+export class Sound {
+  /** The path or URL that it came from, or a stand-in. */
+  readonly name: string;
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** For a stream whose format does not state its length, this and `duration` are estimates. */
+  readonly frames: number;
+  /** In seconds, at pitch 1. */
+  readonly duration: number;
+  /** The loop that the file holds, if any. */
+  readonly loop: LoopPoints | undefined;
+  readonly streamed: boolean;
+  /** @internal */
+  readonly entry: SourceEntry;
+
+  /** @internal */
+  constructor(entry: SourceEntry, name: string, channels: number) {
+    this.entry = entry;
+    this.name = name;
+    this.sampleRate = entry.sampleRate;
+    this.channels = channels;
+    this.frames = entry.frames;
+    this.duration = entry.frames / entry.sampleRate;
+    this.loop = entry.loop && { ...entry.loop };
+    this.streamed = entry.kind === "stream";
+  }
+
+  /** Frees its memory. Its voices fade out and end as `"unloaded"`, and so do any that are played later. */
+  unload(): void {
+    this.entry.unload();
+  }
+}

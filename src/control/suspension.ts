@@ -1,0 +1,54 @@
+import { Command } from "../protocol/commands.ts";
+import type { Link, MixerState } from "./link.ts";
+
+/** Suspends and resumes a mixer, one change at a time. */
+export class Suspension {
+  readonly #link: Link;
+  readonly #onChange: () => void;
+  #wanted = false;
+  #sent = false;
+  #lastChange: Promise<void> = Promise.resolve();
+  #onStill: (() => void) | undefined;
+
+  constructor(link: Link, onChange: () => void) {
+    this.#link = link;
+    this.#onChange = onChange;
+  }
+
+  get state(): MixerState {
+    return this.#link.closed ? "closed" : this.#wanted ? "suspended" : this.#link.host.state;
+  }
+
+  change(suspended: boolean): Promise<void> {
+    this.#wanted = suspended;
+    this.#onChange();
+    const change = this.#lastChange.then(() => this.#catchUp());
+    this.#lastChange = change.catch(() => {});
+    return change;
+  }
+
+  /** The renderer has faded out. */
+  markStill(): void {
+    this.#onStill?.();
+    this.#onStill = undefined;
+  }
+
+  /** A renderer that is locked or closed will never say that it has faded out. */
+  checkStill(): void {
+    if (this.#link.closed || this.#link.host.state === "locked") this.markStill();
+  }
+
+  async #catchUp(): Promise<void> {
+    const link = this.#link;
+    if (this.#sent === this.#wanted || link.closed) return;
+    this.#sent = this.#wanted;
+    link.send(Command.Suspend, this.#sent ? 1 : 0);
+    if (this.#sent) {
+      await new Promise<void>((resolve) => {
+        this.#onStill = resolve;
+        this.checkStill();
+      });
+    }
+    if (!link.closed) await link.host.rest?.(this.#sent);
+  }
+}

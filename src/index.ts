@@ -1,0 +1,10 @@
+import { bindApi } from "./platform/api.ts";
+import { nodeRuntime } from "./platform/node/runtime.ts";
+import { WorkerHost } from "./platform/node/worker-host.ts";
+
+export * from "./exports.ts";
+
+export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter } = bindApi(
+  nodeRuntime,
+  WorkerHost.start,
+);

@@ -1,0 +1,46 @@
+import { wrong } from "../control/check.ts";
+import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
+import type { Host } from "../control/host.ts";
+import { Mixer } from "../control/mixer.ts";
+import { type MixerOptions, type MixerPlan, type OfflineMixerOptions, planMixer } from "../control/mixer-options.ts";
+import { OfflineMixer } from "../control/offline-mixer.ts";
+import type { FileInput } from "../control/platform.ts";
+import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
+import { CallerHost } from "./offline-host.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** The package's functions that depend on the platform. */
+export interface Api {
+  /** Starts a mixer that plays to the default device. Failures to start reject with a `TuttiError`. */
+  createMixer(options?: MixerOptions): Promise<Mixer>;
+  /** Makes a mixer with no device and no clock, which renders when it is asked to. */
+  createOfflineMixer(options?: OfflineMixerOptions): Promise<OfflineMixer>;
+  /** Decodes a file, or the first of a list that can be, at its own rate and off the calling thread. */
+  decode(
+    source: FileInput | readonly FileInput[],
+    options?: DecodeOptions & { onWarning?: (message: string) => void },
+  ): Promise<DecodedSound>;
+  /** Loads a module that calls `defineCodec` on the decode threads, for every mixer and for `decode`. */
+  addCodec(url: string | URL): Promise<void>;
+  /** Opens, on this thread, the writer that `queue.transferWriter()` gave away. */
+  openQueueWriter(handle: QueueWriterHandle): QueueWriter;
+}
+
+export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promise<Host>): Api {
+  return {
+    async createMixer(options = {}) {
+      const plan = planMixer(options, Math.floor(Math.random() * 2 ** 30));
+      return new Mixer(await startHost(plan), runtime, plan);
+    },
+    async createOfflineMixer(options = {}) {
+      const plan = planMixer(options, 1);
+      return new OfflineMixer(new CallerHost(plan.config, runtime), runtime, plan);
+    },
+    decode: (source, options = {}) => decodeOn(runtime, source, options),
+    async addCodec(url) {
+      if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a module", url);
+      await runtime.decoding.addCodec(runtime.moduleUrl(url));
+    },
+    openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
+  };
+}

@@ -1,0 +1,146 @@
+import { needsReducing } from "../../codecs/reduce.ts";
+import type { Decoding, LoadHooks, OpenStream } from "../../control/platform.ts";
+import type {
+  Decoded,
+  DecodeJob,
+  DecodeReply,
+  DecodeRequest,
+  EncodedFile,
+  Reduction,
+} from "../../protocol/decode-jobs.ts";
+import { TuttiError, unpackError } from "../../protocol/errors.ts";
+import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
+
+/** A worker that runs the decode service. */
+export interface DecodeThread {
+  post(request: DecodeRequest, transfer?: readonly object[]): void;
+  /** In Node, whether it keeps the process alive. */
+  keepAlive(keep: boolean): void;
+}
+
+export type SpawnDecodeThread = (
+  name: string,
+  onReply: (reply: DecodeReply) => void,
+  onCrash: (cause: string) => void,
+) => DecodeThread;
+
+const NO_HOOKS: LoadHooks = { onWarning: () => {} };
+/** Towards the renderer: a third of a second of stereo. Back: its requests. */
+const STREAM_RING_WORDS = { forth: 2 ** 15, back: 2 ** 12 };
+
+function nameOf(job: DecodeJob): string {
+  return job.type === "addCodec" ? job.url : job.type === "reduce" ? job.sound.name : job.files[0].name;
+}
+
+function buffersOf(job: DecodeJob): object[] {
+  if (job.type === "addCodec") return [];
+  if (job.type === "reduce") return job.sound.channels.map(({ buffer }) => buffer);
+  return job.files.flatMap((file) => ("bytes" in file ? [file.bytes.buffer] : []));
+}
+
+/** One decode thread, started when it is first needed and again after a crash. */
+class Lane {
+  readonly onCrash = new Set<() => void>();
+  readonly #name: string;
+  readonly #spawn: SpawnDecodeThread;
+  readonly #codecUrls: readonly string[];
+  readonly #jobs = new Map<number, (reply: DecodeReply) => void>();
+  #thread: DecodeThread | undefined;
+  #lastId = 0;
+
+  constructor(name: string, spawn: SpawnDecodeThread, codecUrls: readonly string[]) {
+    this.#name = name;
+    this.#spawn = spawn;
+    this.#codecUrls = codecUrls;
+  }
+
+  get started(): boolean {
+    return this.#thread !== undefined;
+  }
+
+  post(request: DecodeRequest, transfer?: readonly object[]): void {
+    if (!this.#thread) {
+      this.#thread = this.#spawn(this.#name, (reply) => this.#jobs.get(reply.id)?.(reply), this.#crash);
+      for (const url of this.#codecUrls) this.#thread.post({ type: "addCodec", id: 0, url });
+    }
+    this.#thread.post(request, transfer);
+    this.#thread.keepAlive(this.#jobs.size > 0);
+  }
+
+  run(job: DecodeJob, { signal, onProgress, onWarning }: LoadHooks): Promise<{ id: number; sound: Decoded }> {
+    const id = ++this.#lastId;
+    const name = nameOf(job);
+    return new Promise((resolve, reject) => {
+      const settle = (): void => {
+        signal?.removeEventListener("abort", abort);
+        this.#jobs.delete(id);
+        this.#thread?.keepAlive(this.#jobs.size > 0);
+      };
+      const abort = (): void => {
+        settle();
+        this.#thread?.post({ type: "abort", id });
+        reject(new TuttiError("aborted", `${name}: loading was aborted`, { cause: signal?.reason }));
+      };
+      if (signal?.aborted) return abort();
+      signal?.addEventListener("abort", abort);
+      this.#jobs.set(id, (reply) => {
+        if (reply.type === "progress") return onProgress?.(reply.fraction);
+        if (reply.type === "warning") return onWarning(reply.message);
+        settle();
+        if (reply.type === "done") resolve({ id, sound: reply.sound as Decoded });
+        else reject(unpackError(reply.error));
+      });
+      this.post({ ...job, id }, buffersOf(job));
+    });
+  }
+
+  readonly #crash = (cause: string): void => {
+    this.#thread = undefined;
+    const error = { code: "module-failed", message: `The ${this.#name} thread stopped: ${cause}` } as const;
+    for (const [id, reply] of this.#jobs) reply({ type: "failed", id, error });
+    for (const listener of [...this.onCrash]) listener();
+    this.onCrash.clear();
+  };
+}
+
+/** The decode threads, which all mixers share. Streams have one of their own, so that no load can starve them. */
+export class DecodeClient implements Decoding {
+  readonly #codecUrls: string[] = [];
+  readonly #loads: Lane;
+  readonly #streams: Lane;
+
+  constructor(spawn: SpawnDecodeThread) {
+    this.#loads = new Lane("Tutti decode", spawn, this.#codecUrls);
+    this.#streams = new Lane("Tutti stream", spawn, this.#codecUrls);
+  }
+
+  async decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
+    return (await this.#loads.run({ type: "decode", files: [...files], reduction }, hooks)).sound;
+  }
+
+  async reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
+    if (needsReducing(sound, reduction))
+      return (await this.#loads.run({ type: "reduce", sound, reduction }, hooks)).sound;
+    hooks.onProgress?.(1);
+    return sound;
+  }
+
+  async openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream> {
+    const lane = this.#streams;
+    const { id, sound } = await lane.run({ type: "openStream", files: [...files], reduction }, hooks);
+    return { key: id, head: sound, close: () => void (lane.started && lane.post({ type: "closeStream", id })) };
+  }
+
+  connectStreams(shared: boolean, onLost: () => void): { end: PipeEnd; disconnect(): void } {
+    const [renderer, end] = createPipeEnds(shared ? STREAM_RING_WORDS : undefined);
+    this.#streams.post({ type: "connect", renderer }, [renderer.port]);
+    this.#streams.onCrash.add(onLost);
+    return { end, disconnect: () => void this.#streams.onCrash.delete(onLost) };
+  }
+
+  async addCodec(url: string): Promise<void> {
+    await this.#loads.run({ type: "addCodec", url }, NO_HOOKS);
+    this.#codecUrls.push(url);
+    if (this.#streams.started) await this.#streams.run({ type: "addCodec", url }, NO_HOOKS);
+  }
+}

@@ -1,0 +1,173 @@
+import { bytesSource } from "../../codecs/byte-source.ts";
+import type { ByteSource, Decoder } from "../../codecs/codec.ts";
+import { decodeWhole } from "../../codecs/decode-whole.ts";
+import { definedCodecs } from "../../codecs/define.ts";
+import { openDecoder } from "../../codecs/open.ts";
+import { reduce } from "../../codecs/reduce.ts";
+import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
+import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
+import { silenceDamage } from "../../protocol/pcm.ts";
+import { loadFailure, moduleError } from "../modules.ts";
+import type { DecodeEnvironment } from "./environment.ts";
+import { download, openRanges } from "./http.ts";
+import { StreamedFile } from "./streamed-file.ts";
+import { serveRenderer } from "./streamer.ts";
+
+/** More at once would finish no sooner, and hold more memory and open files. */
+const DECODES_AT_ONCE = 3;
+/** How long a decode may keep the thread from its messages, in milliseconds. */
+const TIME_SLICE = 8;
+/** The share of a load's progress that its download stands for. */
+const DOWNLOAD_SHARE = 0.8;
+
+interface Job {
+  /** Aborts when the job's files are no longer needed. */
+  readonly signal: AbortSignal;
+  progress(fraction: number): void;
+  warn(message: string): void;
+}
+
+/** Runs on a decode thread, and does what the game thread asks. */
+export class DecodeService {
+  readonly #environment: DecodeEnvironment;
+  readonly #jobs = new Map<number, AbortController>();
+  readonly #streams = new Map<number, StreamedFile>();
+  readonly #codecUrls = new Set<string>();
+  #codecsReady: Promise<unknown> = Promise.resolve();
+  #decoding = 0;
+  readonly #waitingToDecode: (() => void)[] = [];
+  #sliceStart = 0;
+
+  constructor(environment: DecodeEnvironment) {
+    this.#environment = environment;
+  }
+
+  handle(request: DecodeRequest): void {
+    if (request.type === "connect") serveRenderer(request.renderer, this.#streams);
+    else if (request.type === "abort" || request.type === "closeStream") this.#end(request.id);
+    else void this.#run(request.id, request as DecodeJob);
+  }
+
+  #end(id: number): void {
+    this.#streams.get(id)?.close();
+    this.#streams.delete(id);
+    this.#jobs.get(id)?.abort();
+    this.#jobs.delete(id);
+  }
+
+  async #run(id: number, request: DecodeJob): Promise<void> {
+    const { reply } = this.#environment;
+    const controller = new AbortController();
+    this.#jobs.set(id, controller);
+    let reported = 0;
+    const job: Job = {
+      signal: controller.signal,
+      warn: (message) => reply({ type: "warning", id, message }),
+      progress: (fraction) => {
+        if (fraction < Math.min(1, reported + 0.01) || reported === 1) return;
+        reported = fraction;
+        reply({ type: "progress", id, fraction });
+      },
+    };
+    try {
+      const sound = await this.#perform(id, request, job);
+      job.progress(1);
+      reply(
+        { type: "done", id, sound },
+        sound?.channels.map(({ buffer }) => buffer),
+      );
+    } catch (thrown) {
+      reply({ type: "failed", id, error: packError(thrown, "damaged-file") });
+    }
+    if (!this.#streams.has(id) || job.signal.aborted) this.#end(id);
+  }
+
+  async #perform(id: number, request: DecodeJob, job: Job): Promise<Decoded | undefined> {
+    if (request.type === "reduce") return reduce(request.sound, request.reduction);
+    if (request.type === "addCodec") {
+      const added = this.#codecsReady.then(() => this.#addCodec(request.url));
+      this.#codecsReady = added.catch(() => {});
+      await added;
+      return undefined;
+    }
+    await this.#codecsReady;
+    const failures = new Map<string, TuttiError>();
+    for (const file of request.files) {
+      try {
+        const { reduction } = request;
+        return await (request.type === "decode"
+          ? this.#decode(file, reduction, job)
+          : this.#openStream(id, file, reduction, job));
+      } catch (thrown) {
+        if (!(thrown instanceof TuttiError) || job.signal.aborted) throw thrown;
+        // Of several spellings of one name, the one that found a file has most to tell.
+        if ((failures.get(file.name)?.code ?? "not-found") === "not-found") failures.set(file.name, thrown);
+      }
+    }
+    const all = [...failures.values()];
+    throw new TuttiError(all[all.length - 1].code, all.map(messageOf).join("; "));
+  }
+
+  async #addCodec(url: string): Promise<void> {
+    if (this.#codecUrls.has(url)) return;
+    const before = definedCodecs().length;
+    await this.#environment.importer(url).catch((thrown: unknown) => Promise.reject(loadFailure(url, thrown)));
+    if (definedCodecs().length === before) throw moduleError(url, "was loaded, but did not call defineCodec");
+    this.#codecUrls.add(url);
+  }
+
+  async #decode(file: EncodedFile, reduction: Reduction, job: Job): Promise<Decoded> {
+    const { signal } = job;
+    const share = "url" in file ? DOWNLOAD_SHARE : 0;
+    const downloaded =
+      "url" in file && (await download(file.name, file.url, signal, (part) => job.progress(share * part)));
+    if (this.#decoding >= DECODES_AT_ONCE) await new Promise<void>((go) => this.#waitingToDecode.push(go));
+    else this.#decoding++;
+    try {
+      const decoder = await this.#openDecoder(downloaded || (await this.#open(file, job)), job.warn);
+      const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
+      const pcm = await decodeWhole(decoder, { signal, onProgress });
+      silenceDamage(pcm);
+      return reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
+    } finally {
+      const next = this.#waitingToDecode.shift();
+      if (next) next();
+      else this.#decoding--;
+    }
+  }
+
+  async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
+    const source = await this.#open(file, job);
+    const stream = new StreamedFile(file.name, mono, (warn) => this.#openDecoder(source, warn));
+    const head = await stream.readHead(job.warn);
+    this.#streams.set(id, stream);
+    return head;
+  }
+
+  async #open(file: EncodedFile, { signal, warn }: Job): Promise<ByteSource> {
+    const { name } = file;
+    if ("bytes" in file) return bytesSource(name, file.bytes);
+    if ("url" in file) return openRanges(name, file.url, signal, warn);
+    if ("path" in file)
+      return (this.#environment.openPath as Required<DecodeEnvironment>["openPath"])(name, file.path, signal);
+    const read = async (offset: number, length: number): Promise<Uint8Array> =>
+      new Uint8Array(await file.blob.slice(offset, offset + length).arrayBuffer());
+    return { name, size: file.blob.size, read };
+  }
+
+  #openDecoder({ name, size, read }: ByteSource, warn: (message: string) => void): Promise<Decoder> {
+    // Reading from memory never returns to the event loop by itself.
+    const yieldingRead = async (offset: number, length: number): Promise<Uint8Array> => {
+      if (performance.now() - this.#sliceStart > TIME_SLICE) {
+        await this.#environment.nextTask();
+        this.#sliceStart = performance.now();
+      }
+      return read(offset, length);
+    };
+    return openDecoder(
+      { name, size, read: yieldingRead },
+      { warn, libraries: this.#environment.libraries },
+      definedCodecs(),
+    );
+  }
+}

@@ -1,0 +1,114 @@
+import type { Decoder } from "../../codecs/codec.ts";
+import { foldToMono } from "../../codecs/reduce.ts";
+import type { Decoded } from "../../protocol/decode-jobs.ts";
+import { TuttiError } from "../../protocol/errors.ts";
+
+/** The start of a stream that the renderer keeps. It covers the time that a voice's own decoder takes to open. */
+const HEAD_SECONDS = 0.5;
+
+type Warn = (message: string) => void;
+
+/** A decoder that gives frames from any position, in pieces no longer than asked for. */
+export class FrameReader {
+  readonly decoder: Decoder;
+  readonly #mono: boolean;
+  #position = 0;
+  /** What is left of the decoder's last piece. */
+  #rest: Float32Array[] | undefined;
+
+  constructor(decoder: Decoder, mono: boolean) {
+    this.decoder = decoder;
+    this.#mono = mono;
+  }
+
+  /** Resolves with `undefined` at the end. The piece is valid until the next call. */
+  async read(position: number, maxFrames: number): Promise<Float32Array[] | undefined> {
+    if (position !== this.#position) {
+      this.#rest = undefined;
+      this.#position = position;
+      await this.decoder.seek(position);
+    }
+    if (!this.#rest?.[0].length) {
+      const piece = await this.decoder.read();
+      this.#rest = piece && this.#mono ? foldToMono(piece) : piece;
+    }
+    const piece = this.#rest?.map((samples) => samples.subarray(0, maxFrames));
+    this.#rest = this.#rest?.map((samples) => samples.subarray(maxFrames));
+    this.#position += piece?.[0].length ?? 0;
+    return piece;
+  }
+}
+
+/** A file that the stream thread holds open, with a decoder for each voice that plays it. */
+export class StreamedFile {
+  readonly name: string;
+  /** Called when it is closed. */
+  readonly onClose = new Set<() => void>();
+  /** Where damage is reported. */
+  warn: Warn = () => {};
+  readonly #mono: boolean;
+  readonly #openDecoder: (warn: Warn) => Promise<Decoder>;
+  readonly #warned = new Set<string>();
+  /** Kept for the next voice or seek, since opening one reads the headers again. */
+  #spare: FrameReader | undefined;
+  #closed = false;
+
+  constructor(name: string, mono: boolean, openDecoder: (warn: Warn) => Promise<Decoder>) {
+    this.name = name;
+    this.#mono = mono;
+    this.#openDecoder = openDecoder;
+  }
+
+  async readHead(warn: Warn): Promise<Decoded> {
+    this.warn = warn;
+    const reader = await this.takeReader();
+    const { decoder } = reader;
+    try {
+      const wanted = Math.ceil(HEAD_SECONDS * decoder.sampleRate);
+      const head = Array.from({ length: this.#mono ? 1 : decoder.channels }, () => new Float32Array(wanted));
+      let frames = 0;
+      while (frames < wanted) {
+        const piece = await reader.read(frames, wanted - frames);
+        if (!piece) break;
+        for (const [channel, samples] of piece.entries()) head[channel].set(samples, frames);
+        frames += piece[0].length;
+      }
+      if (frames === 0) throw new TuttiError("empty-file", `${this.name}: the file holds no audio`);
+      const { sampleRate, loop } = decoder;
+      const length = frames < wanted ? frames : Math.max(frames, decoder.frames);
+      return {
+        name: this.name,
+        sampleRate,
+        loop,
+        frames: length,
+        channels: head.map((samples) => samples.slice(0, frames)),
+      };
+    } finally {
+      // A game may hold many streams that it does not play, and an open decoder is large.
+      decoder.close();
+    }
+  }
+
+  async takeReader(): Promise<FrameReader> {
+    const spare = this.#spare;
+    this.#spare = undefined;
+    return spare ?? new FrameReader(await this.#openDecoder(this.#warnOnce), this.#mono);
+  }
+
+  giveBack(reader: FrameReader): void {
+    if (this.#closed || this.#spare) reader.decoder.close();
+    else this.#spare = reader;
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#spare?.decoder.close();
+    this.#spare = undefined;
+    for (const listener of [...this.onClose]) listener();
+  }
+
+  readonly #warnOnce: Warn = (message) => {
+    if (!this.#warned.has(message)) this.warn(message);
+    this.#warned.add(message);
+  };
+}

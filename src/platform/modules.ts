@@ -1,0 +1,38 @@
+import { type Registered, registry } from "../protocol/definitions.ts";
+import { messageOf, TuttiError } from "../protocol/errors.ts";
+
+/** Imports a module by its absolute URL. */
+export type Importer = (url: string) => Promise<object>;
+
+export const importAsIs: Importer = (url) => import(/* @vite-ignore */ /* webpackIgnore: true */ url);
+
+const RECIPES =
+  'In Vite, pass what `import url from "./crush.ts?worker&url"` gives. In webpack and esbuild, make the module a ' +
+  'second entry, and pass the URL of its bundle. In Node, pass `new URL("./crush.js", import.meta.url)`; a .ts file ' +
+  "needs Node 22.18, or tsx installed.";
+
+export function moduleError(url: string, problem: string): TuttiError {
+  return new TuttiError("module-failed", `The module ${url.slice(0, 200)} ${problem}. ${RECIPES}`);
+}
+
+export const loadFailure = (url: string, thrown: unknown): TuttiError =>
+  moduleError(url, `could not be loaded: ${messageOf(thrown)}`);
+
+export const definesNothing = (url: string): TuttiError =>
+  moduleError(url, "was loaded, but called neither defineEffect nor defineSource");
+
+/** A module runs once on a thread, so what it defined is remembered for the next mixer that adds it. */
+const definedBy = new Map<string, Registered[]>();
+
+/** Imports a module on this thread, and gives the effects and sources that it defined or exports. */
+export async function importDefinitions(url: string, importer: Importer): Promise<Registered[]> {
+  const known = definedBy.get(url);
+  if (known) return known;
+  const before = registry().length;
+  const exported = await importer(url).catch((thrown: unknown) => Promise.reject(loadFailure(url, thrown)));
+  const definitions = Object.values(exported).map((value) => (value as { definition?: unknown } | null)?.definition);
+  const found = registry().filter(({ definition }, index) => index >= before || definitions.includes(definition));
+  if (found.length === 0) throw definesNothing(url);
+  definedBy.set(url, found);
+  return found;
+}

@@ -1,0 +1,31 @@
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
+import { bytesSource } from "../../codecs/byte-source.ts";
+import type { ByteSource } from "../../codecs/codec.ts";
+import { messageOf, TuttiError } from "../../protocol/errors.ts";
+
+/**
+ * Opens a file until `signal` aborts. Reads are synchronous: this is a thread of its own, and asynchronous ones would
+ * queue in libuv's pool behind the game's work.
+ */
+export async function openPath(name: string, path: string, signal: AbortSignal): Promise<ByteSource> {
+  try {
+    signal.throwIfAborted();
+    const descriptor = openSync(path, "r");
+    signal.addEventListener("abort", () => closeSync(descriptor));
+    const stats = fstatSync(descriptor);
+    if (stats.isDirectory()) throw new Error("it is a folder");
+    if (stats.isFIFO()) return bytesSource(name, readFileSync(descriptor));
+    const read = async (offset: number, length: number): Promise<Uint8Array> => {
+      // The descriptor may be another file's by now.
+      signal.throwIfAborted();
+      const bytes = new Uint8Array(length);
+      return bytes.subarray(0, readSync(descriptor, bytes, 0, length, offset));
+    };
+    return { name, size: stats.size, read };
+  } catch (cause) {
+    if (["ENOENT", "ENOTDIR"].includes((cause as NodeJS.ErrnoException).code ?? "")) {
+      throw new TuttiError("not-found", `${name}: there is no such file${name === path ? "" : ` (at ${path})`}`);
+    }
+    throw new TuttiError("read-failed", `${name}: the file could not be read (${messageOf(cause)})`);
+  }
+}

@@ -1,0 +1,47 @@
+import { resolveObjectURL } from "node:buffer";
+import { resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { EncodedFile } from "../../protocol/decode-jobs.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { Pipe } from "../../protocol/pipe.ts";
+import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
+import type { Runtime } from "../runtime.ts";
+import { locateUrl } from "../urls.ts";
+import { nodeImporter } from "./importer.ts";
+import { nextTask, pollPort, startWorker } from "./workers.ts";
+
+const isUrl = (place: string | URL): boolean => place instanceof URL || /^(https?:\/\/|file:|data:|blob:)/i.test(place);
+
+function locate(place: string | URL): EncodedFile[] {
+  if (!isUrl(place)) return [{ name: String(place), path: resolve(String(place)) }];
+  return locateUrl(place).map((file) => {
+    const { name, url } = file as { name: string; url: string };
+    // An object URL means nothing on another thread.
+    const blob = url.startsWith("blob:") && (resolveObjectURL(url) as Blob | undefined);
+    return blob ? { name, blob } : url.startsWith("file:") ? { name, path: fileURLToPath(url) } : file;
+  });
+}
+
+const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {
+  const worker = startWorker(new URL("./threads/decode.js", import.meta.url), name);
+  let cause = "it exited";
+  worker.on("message", onReply);
+  worker.on("error", (error) => {
+    cause = messageOf(error);
+  });
+  worker.on("exit", () => onCrash(cause));
+  return {
+    post: (request, transfer) => worker.postMessage(request, transfer as never),
+    keepAlive: (keep) => (keep ? worker.ref() : worker.unref()),
+  };
+};
+
+export const nodeRuntime: Runtime = {
+  decoding: new DecodeClient(spawnDecodeThread),
+  importer: nodeImporter,
+  locate,
+  moduleUrl: (place) => (isUrl(place) ? String(place) : pathToFileURL(String(place)).href),
+  nextTask,
+  openPipe: (end) => new Pipe(end, pollPort),
+  pollPort,
+};

@@ -1,0 +1,22 @@
+import { type MessagePort, parentPort } from "node:worker_threads";
+import { DecodeService } from "../../decode/service.ts";
+import { openPath } from "../file-source.ts";
+import { nodeImporter } from "../importer.ts";
+import { nextTask } from "../workers.ts";
+
+const game = parentPort as MessagePort;
+
+const service = new DecodeService({
+  libraries: {
+    vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
+    opus: () => import("opus-decoder"),
+    mp3: () => import("mpg123-decoder"),
+    platform: async () => (await import("../ffmpeg-decoders.ts")).ffmpegDecoders,
+  },
+  importer: nodeImporter,
+  openPath,
+  nextTask,
+  reply: (reply, transfer) => game.postMessage(reply, transfer as never),
+});
+
+game.on("message", (request) => service.handle(request));

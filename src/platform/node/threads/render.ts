@@ -1,0 +1,73 @@
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { AudioRing, RingState } from "../../../protocol/audio-ring.ts";
+import { contentsOf } from "../../../protocol/definitions.ts";
+import { packError } from "../../../protocol/errors.ts";
+import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
+import { LoadMeter } from "../../load-meter.ts";
+import { importDefinitions } from "../../modules.ts";
+import { RenderSession } from "../../render-session.ts";
+import { nodeImporter } from "../importer.ts";
+import type { ModuleReply, RenderSetup } from "../messages.ts";
+import { nextTask, pollPort } from "../workers.ts";
+
+/** Commands are still taken this often while the device asks for nothing, in milliseconds. */
+const IDLE_WAIT = 20;
+const TIMED_BUFFER_STRIDE = 7;
+
+const host = parentPort as MessagePort;
+const { config, bufferFrames, game, status, ring: ringMemory } = workerData as RenderSetup;
+const ring = new AudioRing(ringMemory, config.channels);
+const session = new RenderSession({ config, status, pollPort });
+const { renderer } = session;
+const load = new LoadMeter(status, () => performance.now(), TIMED_BUFFER_STRIDE);
+/** Importing needs the event loop, which this thread otherwise never returns to. */
+let importing = false;
+
+async function addModule(url: string): Promise<void> {
+  importing = true;
+  const reply: ModuleReply = await importDefinitions(url, nodeImporter).then(
+    (definitions) => {
+      renderer.adopt(definitions);
+      return { contents: contentsOf(definitions) };
+    },
+    (thrown: unknown) => ({ error: packError(thrown, "module-failed") }),
+  );
+  importing = false;
+  host.postMessage(reply);
+}
+
+/** Renders a buffer if the ring has room for one, and otherwise sleeps until it may have. */
+function turn(): void {
+  const url = importing ? undefined : receiveMessageOnPort(host);
+  if (url) void addModule(url.message);
+  session.poll();
+  const { fill } = ring;
+  if (ring.capacity - fill >= bufferFrames) {
+    load.begin();
+    for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
+    load.end(bufferFrames, config.sampleRate);
+    ring.wake();
+    session.ship();
+  } else {
+    session.ship();
+    ring.wait(fill, importing ? 1 : IDLE_WAIT);
+  }
+}
+
+const isRunning = (): boolean => !renderer.closed && ring.state === RingState.Open;
+
+function runUntilImport(): void {
+  do turn();
+  while (isRunning() && !importing);
+}
+
+session.connectGame(game);
+host.postMessage("ready");
+while (isRunning()) {
+  runUntilImport();
+  await nextTask();
+}
+ring.state = RingState.Finished;
+session.close();
+// A user's module may have left a timer running.
+process.exit();

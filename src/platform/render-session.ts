@@ -1,0 +1,78 @@
+import type { Peer } from "../kernels/workspace.ts";
+import { type Batch, BatchWriter } from "../protocol/batch.ts";
+import type { RenderConfig } from "../protocol/config.ts";
+import { Request } from "../protocol/events.ts";
+import { Pipe, type PipeEnd, type PortPoller } from "../protocol/pipe.ts";
+import { Renderer } from "../render/renderer.ts";
+
+export interface SessionOptions {
+  readonly config: RenderConfig;
+  /** Where the renderer keeps its figures, if the game is to read them in place. */
+  readonly status?: Float64Array;
+  readonly pollPort?: PortPoller | undefined;
+  /** Given on a thread that returns to its event loop. Batches are then applied as they arrive, and this is called after each. */
+  readonly onBatch?: () => void;
+}
+
+/** A renderer with its pipes to the game, the stream thread and queue writers. Every host runs one on its render thread. */
+export class RenderSession {
+  readonly renderer: Renderer;
+  readonly #options: SessionOptions;
+  #lines: { pipe: Pipe; outbox: BatchWriter }[] = [];
+
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    this.renderer = new Renderer(options.config, (end) => this.#connect(end, new BatchWriter()), options.status);
+  }
+
+  /** Without this, the host hands commands to the renderer and takes its reports itself. */
+  connectGame(end: PipeEnd): void {
+    this.#connect(end, this.renderer.reports);
+  }
+
+  /** Applies the batches that have arrived. */
+  poll(): void {
+    for (let i = 0; i < this.#lines.length; i++) this.#lines[i].pipe.poll(this.#apply);
+  }
+
+  /** Sends what the renderer has to say. Taps' reports wait until they are due. */
+  ship(): void {
+    for (let i = 0; i < this.#lines.length; i++) {
+      const { pipe, outbox } = this.#lines[i];
+      if (outbox !== this.renderer.reports || this.renderer.reportsAreDue) pipe.send(outbox);
+    }
+  }
+
+  /** In Node, whether waiting for a batch keeps the process alive. */
+  keepAlive(keep: boolean): void {
+    for (const { pipe } of this.#lines) pipe.keepAlive(keep);
+  }
+
+  close(): void {
+    for (const { pipe, outbox } of this.#lines.splice(0)) {
+      outbox.addPair(Request.HangUp, 0, 0);
+      pipe.send(outbox);
+      pipe.close();
+    }
+  }
+
+  readonly #apply = (batch: Batch): void => this.renderer.apply(batch);
+
+  #connect(end: PipeEnd, outbox: BatchWriter): Peer {
+    const { pollPort, onBatch } = this.#options;
+    const pipe = new Pipe(end, pollPort);
+    this.#lines.push({ pipe, outbox });
+    if (onBatch) {
+      pipe.listen((batch) => {
+        this.#apply(batch);
+        onBatch();
+      });
+    }
+    const close = (): void => {
+      this.#lines = this.#lines.filter((line) => line.pipe !== pipe);
+      pipe.send(outbox);
+      pipe.close();
+    };
+    return { outbox, close };
+  }
+}

@@ -1,0 +1,1 @@
+export { OpusDecoder } from "opus-decoder";
