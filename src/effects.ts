@@ -12,6 +12,7 @@ export { type FilterMode, StateVariableFilter } from "./dsp/state-variable-filte
 export { bitCrusher } from "./effects/builtin/bit-crusher.ts";
 export { chorus } from "./effects/builtin/chorus.ts";
 export { compressor } from "./effects/builtin/compressor.ts";
+export { convolution } from "./effects/builtin/convolution.ts";
 export { delay } from "./effects/builtin/delay.ts";
 export { distortion } from "./effects/builtin/distortion.ts";
 export { eq } from "./effects/builtin/eq.ts";

@@ -8,6 +8,7 @@ import { noise } from "../support/signals.ts";
 const FRAMES = 128;
 const ROUND_BLOCKS = 2000;
 const MOST_ROUNDS = 30;
+const response = { sampleRate: 44100, channels: [noise(20000), noise(20000)] };
 
 let kept = new Float32Array(0);
 const planted = {
@@ -43,7 +44,11 @@ function exercise(definition) {
   const view = viewMaker(Object.keys(definition.params ?? {}));
   const settings = [0.3, 0.6].map((share) => Float64Array.from(specs, ({ min, max }) => min + share * (max - min)));
   const [now, before] = [settings[0].slice(), settings[0].slice()];
-  const { processor } = new EffectRig(definition, { sampleRate: 48000, channels: 2, data: { pingPong: true } });
+  const { processor } = new EffectRig(definition, {
+    sampleRate: 48000,
+    channels: 2,
+    data: { pingPong: true, response },
+  });
   const params = view(now);
   const context = { previous: view(before), sidechain: undefined };
   const inputs = [noise(FRAMES, { amplitude: 2 }), noise(FRAMES, { amplitude: 0.001 })];

@@ -3,6 +3,7 @@ import { builtinEffects } from "../../src/effects/builtin/index.ts";
 import { effectFactory } from "../../src/effects/factory.ts";
 import * as effects from "../../src/effects.ts";
 import { checkDefinition } from "../../src/protocol/definitions.ts";
+import { noise } from "../support/signals.ts";
 
 const { checkEffect, DelayLine } = effects;
 
@@ -17,6 +18,11 @@ const VARIANTS = {
   gate: { params: { thresholdDb: -12 } },
   limiter: { data: { truePeak: false }, params: { ceilingDb: -9 } },
   pitchShifter: { params: { pitch: 1.5 } },
+};
+
+/** Settings that have no default. */
+const REQUIRED = {
+  convolution: { data: { response: { sampleRate: 44100, channels: [1, 2].map((seed) => noise(18000, { seed })) } } },
 };
 
 describe.each(builtinEffects)("$name", (definition) => {
@@ -34,7 +40,7 @@ describe.each(builtinEffects)("$name", (definition) => {
     { sampleRate: 8000, channels: 6, ...VARIANTS[definition.name] },
     { sampleRate: 192000, channels: 1, ...VARIANTS[definition.name] },
   ])("conforms with $channels channels at $sampleRate Hz", (options) => {
-    expect(checkEffect({ definition }, options)).toEqual([]);
+    expect(checkEffect({ definition }, { ...REQUIRED[definition.name], ...options })).toEqual([]);
   });
 });
 

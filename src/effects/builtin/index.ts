@@ -2,6 +2,7 @@ import type { EffectDefinition } from "../contract.ts";
 import { bitCrusher } from "./bit-crusher.ts";
 import { chorus } from "./chorus.ts";
 import { compressor } from "./compressor.ts";
+import { convolution } from "./convolution.ts";
 import { delay } from "./delay.ts";
 import { distortion } from "./distortion.ts";
 import { eq } from "./eq.ts";
@@ -20,6 +21,7 @@ export const builtinEffects: readonly EffectDefinition[] = /* @__PURE__ */ [
   bitCrusher,
   chorus,
   compressor,
+  convolution,
   delay,
   distortion,
   eq,

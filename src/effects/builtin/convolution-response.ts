@@ -1,0 +1,133 @@
+import { FILTER_COUNT, FILTERS_PER_OCTAVE, type SincFilter, sincFilters } from "../../dsp/sinc.ts";
+import { MAX_PASSES, SteppedFft } from "../../kernels/convolution.ts";
+import { FRAMES } from "../../kernels/layout.ts";
+import type { Pcm } from "../../protocol/pcm.ts";
+
+/** Smaller samples are zeroed, so that no product of two is denormal. */
+export const TINY = 1e-15;
+/** Partitions are 128, 1,024 and 8,192 frames long. */
+const PASSES = [7, 10, MAX_PASSES];
+/** A response's energy is summed over this many frames, and estimated from `SAMPLED_FRAMES` of the rest. */
+const SUMMED_FRAMES = 2 ** 17;
+const SAMPLED_FRAMES = 2 ** 15;
+
+/** Where partitions of a size begin: late enough to leave the time of one for working on it. */
+const firstTap = (passes: number): number => (2 << passes) - FRAMES;
+
+/** The stretch of a response that is cut into partitions of one size. Each is transformed just before it is needed. */
+export class Partitions {
+  readonly passes: number;
+  readonly size: number;
+  readonly count: number;
+  readonly #response: PreparedResponse;
+  readonly #scratch: number;
+  readonly #spectra: number;
+  #stepsDone = 0;
+
+  constructor(response: PreparedResponse, passes: number, endTap: number) {
+    this.#response = response;
+    this.passes = passes;
+    this.size = 1 << passes;
+    this.count = Math.ceil((endTap - firstTap(passes)) / this.size);
+    this.#scratch = response.fft.memory.allot(4 * this.size);
+    this.#spectra = response.fft.memory.allot(2 * this.size * this.count * response.channels);
+  }
+
+  spectrum(partition: number, channel: number): number {
+    return this.#spectra + 2 * this.size * (partition * this.#response.channels + channel);
+  }
+
+  /** Does the work that is due `blocks` into a sound, which is one partition in the time of one. */
+  prepare(blocks: number): void {
+    const { size, passes } = this;
+    const { channels, fft } = this.#response;
+    const reads = size / FRAMES;
+    const steps = reads + passes;
+    for (; this.#stepsDone * reads < blocks * channels * steps; this.#stepsDone++) {
+      const step = this.#stepsDone % steps;
+      const spectrum = (this.#stepsDone - step) / steps;
+      const partition = Math.floor(spectrum / channels);
+      const channel = spectrum % channels;
+      if (step < reads) {
+        const target = this.#scratch + step * FRAMES;
+        this.#response.read(channel, firstTap(passes) + partition * size + step * FRAMES, target, size);
+        fft.memory.floats.fill(0, target + size, target + size + FRAMES);
+      } else {
+        fft.forward(this.#scratch, size, step - reads, this.spectrum(partition, channel));
+      }
+    }
+  }
+}
+
+/** A response at the mixer's rate, in the form that convolution needs. Its convolvers share it and its memory. */
+export class PreparedResponse {
+  readonly fft = new SteppedFft();
+  readonly channels: number;
+  readonly frames: number;
+  /** The first block of each channel in turn, which is applied directly so that there is no latency. */
+  readonly head: number;
+  /** By rising size. */
+  readonly partitions: Partitions[] = [];
+  readonly #pcm: Pcm;
+  /** The response's frames in one of the mixer's. */
+  readonly #step: number;
+  readonly #filter: SincFilter | undefined;
+  #energy: number | undefined;
+
+  constructor(pcm: Pcm, sampleRate: number) {
+    this.channels = pcm.channels.length;
+    this.#pcm = pcm;
+    this.#step = pcm.sampleRate / sampleRate;
+    const widening = Math.max(0, Math.ceil(Math.log2(this.#step) * FILTERS_PER_OCTAVE));
+    this.#filter = this.#step === 1 ? undefined : sincFilters()[Math.min(widening, FILTER_COUNT - 1)];
+    this.frames = Math.ceil((pcm.channels[0].length + (this.#filter?.taps ?? 0) / 2) / this.#step);
+    this.head = this.fft.memory.allot(FRAMES * this.channels);
+    for (let channel = 0; channel < this.channels; channel++) this.read(channel, 0, this.head + channel * FRAMES, 1);
+    for (const [i, passes] of PASSES.entries()) {
+      const endTap = passes === MAX_PASSES ? this.frames : Math.min(this.frames, firstTap(PASSES[i + 1]));
+      if (endTap > firstTap(passes)) this.partitions.push(new Partitions(this, passes, endTap));
+    }
+  }
+
+  /** Of all channels together, at the response's own rate. */
+  get energy(): number {
+    this.#energy ??= this.#pcm.channels.reduce((sum, samples) => sum + energyOf(samples), 0);
+    return this.#energy;
+  }
+
+  /** Writes a block of taps at the mixer's rate to `target`, divided by `divisor`. */
+  read(channel: number, first: number, target: number, divisor: number): void {
+    const samples = this.#pcm.channels[channel];
+    const { floats } = this.fft.memory;
+    const filter = this.#filter;
+    for (let i = 0; i < FRAMES; i++) {
+      const position = (first + i) * this.#step;
+      const whole = Math.floor(position);
+      let sum = 0;
+      if (filter) {
+        const { taps, table, phaseBits } = filter;
+        const phase = (position - whole) * (1 << phaseBits);
+        const blend = phase - (phase | 0);
+        const weights = (phase | 0) * 2 * taps;
+        const start = whole - taps / 2 + 1;
+        for (let tap = Math.max(0, -start), end = Math.min(taps, samples.length - start); tap < end; tap++) {
+          sum += samples[start + tap] * (table[weights + tap] + blend * table[weights + taps + tap]);
+        }
+      } else if (whole < samples.length) {
+        sum = samples[whole];
+      }
+      // Scaling by the step keeps the gain at each frequency, however many taps there are now.
+      floats[target + i] = Math.abs(sum) > TINY ? (sum * this.#step) / divisor : 0;
+    }
+  }
+}
+
+function energyOf(samples: Float32Array): number {
+  const summed = Math.min(samples.length, SUMMED_FRAMES);
+  const stride = Math.ceil((samples.length - summed) / SAMPLED_FRAMES) | 1;
+  let sum = 0;
+  for (let i = 0; i < samples.length; i += i < summed ? 1 : stride) {
+    sum += samples[i] * samples[i] * (i < summed ? 1 : stride);
+  }
+  return sum;
+}

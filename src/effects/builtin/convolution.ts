@@ -1,0 +1,163 @@
+import { resetAll } from "../../dsp/blocks.ts";
+import { Ramp } from "../../dsp/ramp.ts";
+import { FRAMES } from "../../kernels/layout.ts";
+import type { Pcm } from "../../protocol/pcm.ts";
+import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
+import { effectFactory } from "../factory.ts";
+import { PreparedResponse, TINY } from "./convolution-response.ts";
+import { ConvolutionStage, type Path, type Wiring } from "./convolution-stage.ts";
+import { stereoPairs } from "./speakers.ts";
+
+const PARAMS = {
+  /** The share of convolved sound. Default 1, as for a send. */
+  mix: { default: 1, min: 0, max: 1 },
+} as const;
+
+const DATA = {
+  /** A loaded sound or an `AudioBuffer`, at any rate. Four channels are true stereo: L→L, L→R, R→L and R→R. */
+  response: { audio: true },
+  /** Scales the response so that noise comes out as loud as it went in. Default `true`. */
+  normalize: { default: true },
+} as const;
+
+const TRUE_STEREO = 4;
+
+/** For each output. Every pair of speakers is treated as stereo, and a lone speaker takes the first channel. */
+function pathsFor(inputs: number, outputs: number, responseChannels: number): Path[][] {
+  const pairs = stereoPairs(outputs);
+  return Array.from({ length: outputs }, (_, output): Path[] => {
+    const pair = pairs.find((members) => members.includes(output));
+    const side = pair?.indexOf(output) ?? 0;
+    if (pair && responseChannels === TRUE_STEREO) return pair.map((input, from) => [input % inputs, 2 * from + side]);
+    return [[output % inputs, responseChannels === outputs ? output : side % responseChannels]];
+  });
+}
+
+const prepared = new WeakMap<Pcm, Map<number, PreparedResponse>>();
+
+function prepare(pcm: Pcm, sampleRate: number): PreparedResponse {
+  if (!(pcm?.channels?.[0]?.length > 0 && pcm.sampleRate > 0)) {
+    throw new TypeError("response must be audio with at least one frame");
+  }
+  const byRate = prepared.get(pcm) ?? new Map<number, PreparedResponse>();
+  const response = byRate.get(sampleRate) ?? new PreparedResponse(pcm, sampleRate);
+  prepared.set(pcm, byRate.set(sampleRate, response));
+  return response;
+}
+
+class Convolver implements EffectProcessor<typeof PARAMS> {
+  readonly tailSeconds: number;
+  readonly outputChannels: number;
+  readonly #response: PreparedResponse;
+  readonly #gain: number;
+  readonly #wiring: Wiring;
+  readonly #stages: ConvolutionStage[];
+  /** For each input: the last block, and the one that is being filled. */
+  readonly #recent: number;
+  readonly #wet: number;
+  readonly #mix = new Ramp();
+  /** In the rings, of the block that is being filled. */
+  #position = 0;
+  #filled = 0;
+
+  constructor({ sampleRate, channels, data }: EffectSetup<typeof DATA>) {
+    const response = prepare(data.response, sampleRate);
+    const { fft, partitions } = response;
+    const { memory } = fft;
+    const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);
+    const energy = data.normalize ? response.energy / (response.channels === TRUE_STEREO ? 2 : response.channels) : 1;
+    this.tailSeconds = response.frames / sampleRate;
+    this.outputChannels = Math.max(channels, Math.min(2, response.channels));
+    this.#response = response;
+    this.#gain = energy > TINY ? energy ** -0.5 : 1;
+    this.#recent = memory.allot(2 * FRAMES * channels);
+    this.#wet = memory.allot(FRAMES);
+    this.#wiring = {
+      ringFrames,
+      inputs: Array.from({ length: channels }, () => memory.allot(ringFrames)),
+      outputs: pathsFor(channels, this.outputChannels, response.channels).map((paths) => ({
+        ring: memory.allot(ringFrames),
+        paths,
+      })),
+    };
+    this.#stages = partitions.map((ofOneSize) => new ConvolutionStage(fft, ofOneSize, this.#wiring));
+  }
+
+  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
+    this.#mix.target = params.mix;
+    this.#mix.begin(frames);
+    for (let start = 0; start < frames; ) {
+      const end = Math.min(frames, start + FRAMES - this.#filled);
+      this.#take(block, start, end);
+      for (let output = 0; output < this.outputChannels; output++) this.#give(output, block[output], start, end);
+      this.#filled += end - start;
+      if (this.#filled === FRAMES) this.#advance();
+      start = end;
+    }
+  }
+
+  reset(): void {
+    const { floats } = this.#response.fft.memory;
+    const { inputs, outputs, ringFrames } = this.#wiring;
+    floats.fill(0, this.#recent, this.#recent + 2 * FRAMES * inputs.length);
+    for (let i = 0; i < outputs.length; i++) floats.fill(0, outputs[i].ring, outputs[i].ring + ringFrames);
+    resetAll(this.#stages);
+    this.#mix.reset();
+    this.#position = this.#filled = 0;
+  }
+
+  #blockOf(input: number): number {
+    return this.#recent + (2 * input + 1) * FRAMES;
+  }
+
+  #take(block: readonly Float32Array[], start: number, end: number): void {
+    const { floats } = this.#response.fft.memory;
+    for (let input = 0; input < this.#wiring.inputs.length; input++) {
+      const samples = block[input];
+      const offset = this.#blockOf(input) + this.#filled - start;
+      for (let i = start; i < end; i++) floats[offset + i] = Math.abs(samples[i]) > TINY ? samples[i] : 0;
+    }
+  }
+
+  #give(output: number, samples: Float32Array, start: number, end: number): void {
+    const { fft, head } = this.#response;
+    const { floats } = fft.memory;
+    const { ring, paths } = this.#wiring.outputs[output];
+    const late = ring + ((this.#position + FRAMES) & (this.#wiring.ringFrames - 1));
+    floats.copyWithin(this.#wet, late, late + FRAMES);
+    for (let i = 0; i < paths.length; i++) {
+      fft.kernels.addFiltered(this.#blockOf(paths[i][0]), head + paths[i][1] * FRAMES, this.#wet);
+    }
+    const { from, step } = this.#mix;
+    const gain = this.#gain;
+    const offset = this.#wet + this.#filled - start;
+    for (let i = start; i < end; i++) {
+      const share = from + step * (i + 1);
+      samples[i] = samples[i] * (1 - share) + floats[offset + i] * gain * share;
+    }
+  }
+
+  #advance(): void {
+    const { floats } = this.#response.fft.memory;
+    const { inputs, outputs, ringFrames } = this.#wiring;
+    for (let input = 0; input < inputs.length; input++) {
+      const full = this.#blockOf(input);
+      floats.copyWithin(inputs[input] + this.#position, full, full + FRAMES);
+      floats.copyWithin(full - FRAMES, full, full + FRAMES);
+    }
+    const position = (this.#position + FRAMES) & (ringFrames - 1);
+    for (let i = 0; i < outputs.length; i++)
+      floats.fill(0, outputs[i].ring + position, outputs[i].ring + position + FRAMES);
+    for (let i = 0; i < this.#stages.length; i++) this.#stages[i].advance(position);
+    this.#position = position;
+    this.#filled = 0;
+  }
+}
+
+/** Convolves with a recorded room, or any other sound, with no latency. A stereo response makes stereo of a mono voice. */
+export const convolution = /* @__PURE__ */ effectFactory({
+  name: "convolution",
+  params: PARAMS,
+  data: DATA,
+  create: (setup): EffectProcessor<typeof PARAMS> => new Convolver(setup),
+});

@@ -1,0 +1,20 @@
+import type { KernelMemory } from "./memory.ts";
+
+/**
+ * Makes a function that binds a module's kernels to a memory. It gives `undefined` where the platform has no SIMD or a
+ * content security policy forbids compiling.
+ */
+export function simdLoader<K>(binary: () => Uint8Array<ArrayBuffer>): (memory: KernelMemory) => K | undefined {
+  let compiled: WebAssembly.Module | undefined;
+  return (memory) => {
+    if (!memory.wasm) return undefined;
+    try {
+      // Only compiling tells: `WebAssembly.validate` says yes under a policy that forbids it.
+      compiled ??= new WebAssembly.Module(binary());
+    } catch {
+      return undefined;
+    }
+    const { exports } = new WebAssembly.Instance(compiled, { env: { memory: memory.wasm } });
+    return { ...exports } as K;
+  };
+}
