@@ -1,0 +1,16 @@
+// `npm run bench -- NAME…`. A benchmark runs when it is imported, and sets `process.exitCode` if it fails.
+const BENCHMARKS: Record<string, () => Promise<unknown>> = {
+  crowd: () => import("./crowd.ts"),
+};
+
+const asked = process.argv.slice(2);
+const names = asked.includes("all") ? Object.keys(BENCHMARKS) : asked.length > 0 ? asked : ["crowd"];
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown !== undefined) {
+  const known = Object.keys(BENCHMARKS).join(", ");
+  console.error(`There is no benchmark ${JSON.stringify(unknown)}. Choose from ${known}, or all.`);
+  process.exit(2);
+}
+for (const name of names) await BENCHMARKS[name]();
+
+export {};

@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { chromium } from "playwright-core";
+import { Missing, type Runner } from "./race.ts";
+
+const PROGRAMS = ["chromium", "chromium-browser", "google-chrome"];
+const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+
+interface PageGlobals {
+  scene: { prepare(Context: typeof OfflineAudioContext, setup: unknown): OfflineAudioContext };
+  context: OfflineAudioContext;
+  output: AudioBuffer;
+}
+
+function findChromium(): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const { TUTTI_CHROMIUM } = process.env;
+  const paths = TUTTI_CHROMIUM ? [TUTTI_CHROMIUM] : PROGRAMS.flatMap((name) => folders.map((at) => join(at, name)));
+  const found = paths.find(existsSync);
+  if (!found) throw new Missing("put chromium on the PATH, or its path in TUTTI_CHROMIUM");
+  return found;
+}
+
+/** Renders in a page. `module` exports `prepare(OfflineAudioContext, setup)`, which is not timed. */
+export async function openChromium(module: URL, setup: unknown): Promise<Runner> {
+  const executablePath = findChromium();
+  const bundle = await build({ entryPoints: [fileURLToPath(module)], bundle: true, write: false, globalName: "scene" });
+  const browser = await chromium.launch({ executablePath, args: QUIET });
+  const session = await browser.newBrowserCDPSession();
+  const page = await browser.newPage();
+  await page.addScriptTag({ content: bundle.outputFiles[0].text });
+
+  const cpuSeconds = async (): Promise<number> => {
+    const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+    return processInfo.reduce((sum, { type, cpuTime }) => sum + (type === "renderer" ? cpuTime : 0), 0);
+  };
+  return {
+    name: `Chromium ${browser.version().split(".")[0]}`,
+    async lap() {
+      await page.evaluate((given) => {
+        const globals = globalThis as unknown as PageGlobals;
+        globals.context = globals.scene.prepare(OfflineAudioContext, given);
+      }, setup);
+      const before = await cpuSeconds();
+      await page.evaluate(async () => {
+        const globals = globalThis as unknown as PageGlobals;
+        globals.output = await globals.context.startRendering();
+      });
+      const cpuMilliseconds = 1000 * ((await cpuSeconds()) - before);
+      const channels = await page.evaluate(() => {
+        const { output } = globalThis as unknown as PageGlobals;
+        return [output.getChannelData(0), output.getChannelData(1)];
+      });
+      return { channels, cpuMilliseconds };
+    },
+    close: () => browser.close(),
+  };
+}
