@@ -1,0 +1,139 @@
+import { readFileSync } from "node:fs";
+import { decode, encodeWav } from "tutti-audio";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { serveFiles } from "../support/file-server.ts";
+import { audioOf, channelsOf, joined, testMixer } from "../support/mixing.ts";
+import { available, sharedPath } from "../support/requirements.ts";
+import { maxDifference, noise, RATE, rms } from "../support/signals.ts";
+
+const wav = encodeWav(audioOf([noise(132300), noise(132300, { seed: 2 })], 44100));
+
+/** Renders a script with a sound loaded, and again with it streamed. */
+async function bothWays(source, script, options = {}) {
+  const results = [];
+  for (const stream of [false, true]) {
+    const rig = await testMixer(options);
+    const parts = await script(rig, await rig.mixer.load(source, { stream }));
+    results.push(joined(...parts.flat()));
+    expect([rig.mixer.stats.starvations, rig.warnings]).toEqual([0, []]);
+    await rig.mixer.close();
+  }
+  return results;
+}
+
+test.each([
+  ["from start to end", {}],
+  ["round the whole", { loop: true }],
+  ["round a loop after an intro", { loop: { startFrame: 50000, endFrame: 101001 } }],
+  ["round a loop within its head", { loop: { startFrame: 1000, endFrame: 1037 } }],
+  ["from an offset", { offset: 1.234, at: 0.1234 }],
+  ["from an offset past its loop", { offset: 7.7, loop: true }],
+  ["in a region", { region: { start: 0.4, end: 1.1 }, loop: true }],
+  ["very fast", { pitch: 40, loop: true, resampler: "cubic" }],
+  ["slowly", { pitch: 0.3, resampler: "linear" }],
+])("a stream gives the loaded sound's samples %s", async (_name, options) => {
+  const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
+    mixer.play(sound, options);
+    return [await render(4)];
+  });
+  expect(rms(loaded)).toBeGreaterThan(0.02);
+  expect(maxDifference(loaded, streamed)).toBe(0);
+});
+
+test("and through seeks, pauses and several voices at once", async () => {
+  const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
+    const [first, second] = [mixer.play(sound), mixer.play(sound, { at: 0.3, pitch: 1.5, loop: true })];
+    first.seek(2.5, { at: 0.2 });
+    first.seek(0.1, { at: 0.5 });
+    first.pause({ at: 0.7 });
+    first.seek(2.9, { at: 0.8 });
+    first.resume({ at: 0.9 });
+    const before = await render(1);
+    second.seek(1);
+    const after = await render(2);
+    expect(await first.ended).toBe("finished");
+    return [before, after];
+  });
+  expect(maxDifference(loaded, streamed)).toBe(0);
+});
+
+describe("over HTTP", () => {
+  const long = encodeWav(audioOf(noise(60 * RATE)));
+
+  async function start(options) {
+    const server = await serveFiles({ "long.wav": long }, options);
+    const rig = await testMixer({ channels: 1 });
+    onTestFinished(async () => {
+      await rig.mixer.close();
+      server.close();
+    });
+    return { ...rig, server, voice: rig.mixer.play(await rig.mixer.load(`${server.url}long.wav`, { stream: true })) };
+  }
+
+  test("only what plays is fetched", async () => {
+    const { render, server, voice } = await start();
+    voice.seek(50);
+    expect((await render(0.5))[0]).toEqual(noise(60 * RATE).subarray(50 * RATE, 50.5 * RATE));
+    expect(server.bytesSent()).toBeLessThan(long.length / 8);
+  });
+
+  test("a broken connection is tried again, and nothing is lost", async () => {
+    let requests = 0;
+    const { render, warnings } = await start({ gate: async () => ++requests % 9 !== 0 });
+    expect(maxDifference((await render(6))[0], noise(6 * RATE))).toBe(0);
+    expect([requests > 9, warnings]).toEqual([true, []]);
+  });
+});
+
+test("voices beyond the limit of streams are refused", async () => {
+  const { mixer, render } = await testMixer();
+  const sound = await mixer.load(wav, { stream: true });
+  const voices = Array.from({ length: 65 }, () => mixer.play(sound));
+  await render(0.01);
+  expect([await voices[64].ended, mixer.stats.voices]).toEqual(["refused", 64]);
+  await mixer.close();
+});
+
+describe.runIf(available("shared", "ffmpeg"))("the public files", () => {
+  const manifest = available("shared") ? JSON.parse(readFileSync(sharedPath("formats", "manifest.json"), "utf8")) : [];
+
+  test.each(manifest.map((entry) => [entry.file, entry]))(
+    "%s decodes as its manifest says, and streams the same",
+    async (file, entry) => {
+      const path = sharedPath("formats", file);
+      const { buffer, loop } = await decode(path);
+      const slack = /approximate/.test(entry.note ?? "") ? 0.004 * entry.frames : 0;
+      expect([buffer.sampleRate, buffer.numberOfChannels]).toEqual([entry.sampleRate, entry.channels]);
+      expect(Math.abs(buffer.length - entry.frames)).toBeLessThanOrEqual(slack);
+      expect(loop).toEqual(entry.loop && { startFrame: entry.loop.start, endFrame: entry.loop.end });
+      for (const [channel, samples] of channelsOf(buffer).entries()) {
+        expect(Math.abs(rms(samples) - entry.rms[channel])).toBeLessThanOrEqual(0.005 * entry.rms[channel] + 1e-7);
+      }
+
+      const { mixer, render } = await testMixer({ sampleRate: entry.sampleRate, channels: entry.channels });
+      const sound = await mixer.load(path, { stream: true });
+      const voice = mixer.play(sound);
+      const streamed = await render((buffer.length + 256) / entry.sampleRate);
+      expect([await voice.ended, sound.loop]).toEqual(["finished", loop]);
+      for (const [channel, samples] of channelsOf(buffer).entries()) {
+        expect(maxDifference(streamed[channel], joined(samples, new Float32Array(256)))).toBe(0);
+      }
+      await mixer.close();
+    },
+  );
+
+  test.each([
+    "mp3-lame-gapless-loop.mp3",
+    "opus-stereo.opus",
+    "vorbis-game-effect.ogg",
+    "webm-opus-stereo.webm",
+    "flac-s16-mono.flac",
+    "m4a-aac-edit-list.m4a",
+  ])("%s seeks and loops within −60 dB of the loaded sound", async (file) => {
+    const [loaded, streamed] = await bothWays(sharedPath("formats", file), async ({ mixer, render }, sound) => {
+      mixer.play(sound, { loop: true }).seek(sound.duration - 0.3, { at: 0.1 });
+      return [await render(2)];
+    });
+    expect(maxDifference(loaded, streamed)).toBeLessThan(1e-3);
+  });
+});
