@@ -3,7 +3,11 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 const FOLDER = "src/kernels";
 /** Each WebAssembly module by name, with its AssemblyScript entry. */
-const MODULES = { mixer: `${FOLDER}/assembly/index.ts`, convolution: `${FOLDER}/assembly/convolution.ts` };
+const MODULES = {
+  mixer: `${FOLDER}/assembly/index.ts`,
+  convolution: `${FOLDER}/assembly/convolution.ts`,
+  fir: `${FOLDER}/assembly/fir.ts`,
+};
 const FLAGS = ["-O3", "--noAssert", "--enable", "simd", "--runtime", "stub", "--importMemory", "--noExportMemory"];
 
 async function compile(entry: string): Promise<Uint8Array> {

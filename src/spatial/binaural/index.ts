@@ -1,0 +1,25 @@
+import type { SpatializerDefinition } from "../contract.ts";
+import type { BinauralFilters } from "./filters.ts";
+import { binauralRenderer } from "./renderer.ts";
+import { resampleResponse } from "./resample.ts";
+
+const LOWEST_RATE = 8000;
+const HIGHEST_RATE = 192000;
+
+async function load(sampleRate: number): Promise<BinauralFilters> {
+  if (!(sampleRate >= LOWEST_RATE && sampleRate <= HIGHEST_RATE)) {
+    throw new RangeError(`sampleRate must be from ${LOWEST_RATE} to ${HIGHEST_RATE} Hz, but is ${sampleRate}`);
+  }
+  const { kemarFilters } = await import("./kemar-filters.ts");
+  const step = kemarFilters.sampleRate / sampleRate;
+  return {
+    leftEar: kemarFilters.leftEar.map((taps) => resampleResponse(taps, step).map((tap) => tap / kemarFilters.unity)),
+    orderShares: Float64Array.from(kemarFilters.orderShares, (share) => share / kemarFilters.unity),
+  };
+}
+
+/**
+ * Places sounds all round a listener who wears headphones. Its filters come from the KEMAR measurements of Bill Gardner
+ * and Keith Martin (MIT Media Laboratory, 1994), and are fetched only when it is chosen.
+ */
+export const binaural: SpatializerDefinition<BinauralFilters> = { ...binauralRenderer, load };
