@@ -1,1 +1,52 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
+import { type Command, messageOf, UsageError } from "./command.ts";
+import { watchSignals } from "./interrupt.ts";
+import { mix } from "./mix.ts";
+import { play } from "./play.ts";
+import { printProblem } from "./terminal.ts";
+
+const COMMANDS: Record<string, Command> = {
+  play,
+  mix,
+};
+
+function overview(): string {
+  return [
+    "Usage: tutti COMMAND [options]\n\nCommands:",
+    ...Object.entries(COMMANDS).map(([name, { summary }]) => `  ${name.padEnd(15)}${summary}`),
+    "\nOptions:\n  -h, --help     Show this, or after a command its options\n  -V, --version  Show the version",
+    "\nExamples:\n  tutti play music.ogg --loop --reverb hall",
+    "  tutti mix music.ogg --gain -6dB shot.wav --at 1.5 -o out.wav",
+  ].join("\n");
+}
+
+async function run([name, ...args]: string[], signal: AbortSignal): Promise<void> {
+  if (name === "--version" || name === "-V") {
+    console.log(createRequire(import.meta.url)("../../package.json").version);
+  } else if (name === "help" && args.length > 0) {
+    await run([args[0], "--help"], signal);
+  } else if (name === "help" || name === "--help" || name === "-h") {
+    console.log(overview());
+  } else if (name === undefined) {
+    console.error(overview());
+    process.exitCode = 2;
+  } else if (Object.hasOwn(COMMANDS, name)) {
+    await COMMANDS[name].run(args, signal);
+  } else {
+    throw new UsageError(`there is no command "${name}"; choose from ${Object.keys(COMMANDS).join(", ")}`);
+  }
+}
+
+// A reader that has gone, such as `head`, is no reason to lose a mix.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+const signal = watchSignals();
+try {
+  await run(process.argv.slice(2), signal);
+} catch (error) {
+  if (!signal.aborted) {
+    printProblem(messageOf(error));
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,99 @@
+import { parseArgs } from "node:util";
+import { db } from "../index.ts";
+import { UsageError } from "./command.ts";
+
+/** Turns an option's text into its value. It gives `undefined` if the text is not what was `expected`. */
+export interface Reader<T> {
+  readonly expected: string;
+  read(text: string): T | undefined;
+}
+
+export interface Option<T = unknown> {
+  readonly short?: string;
+  /** What the help calls its value. A switch has none. */
+  readonly value?: string;
+  readonly reader: Reader<T>;
+  readonly help: string;
+}
+
+export type Options = Readonly<Record<string, Option>>;
+export type Values<O extends Options> = { [Name in keyof O]?: O[Name] extends Option<infer T> ? T : never };
+
+const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)$/;
+
+export const on: Reader<true> = { expected: "no value", read: () => true };
+export const path: Reader<string> = { expected: "a file's name", read: (text) => text || undefined };
+
+export const numberIn = (min: number, max: number): Reader<number> => ({
+  expected: `a number from ${min} to ${max}`,
+  read: (text) => (DECIMAL.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : undefined),
+});
+
+export const integerIn = (min: number, max: number): Reader<number> => ({
+  expected: `a whole number from ${min} to ${max}`,
+  read: (text) => (/^\d+$/.test(text) ? numberIn(min, max).read(text) : undefined),
+});
+
+export const oneOf = <const T extends string | number>(choices: readonly T[]): Reader<T> => ({
+  expected: `one of ${choices.join(", ")}`,
+  read: (text) => choices.find((choice) => String(choice) === text),
+});
+
+export const level: Reader<number> = {
+  expected: "a ratio from 0 to 1000, such as 0.5, or up to 60 decibels, such as -6dB",
+  read(text) {
+    if (!/db$/i.test(text)) return numberIn(0, 1000).read(text);
+    const decibels = numberIn(Number.NEGATIVE_INFINITY, 60).read(text.slice(0, -2).trimEnd());
+    return decibels === undefined ? undefined : Math.min(1000, db(decibels));
+  },
+};
+
+export const time: Reader<number> = {
+  expected: "seconds, such as 1.5, or minutes and seconds, such as 1:30",
+  read(text) {
+    if (!/^(\d{1,3}:){0,2}(\d{1,7}(\.\d*)?|\.\d+)$/.test(text)) return undefined;
+    return text.split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0);
+  },
+};
+
+/** Reads a command line. One of the `perFile` options acts on the file before it, or if there is none on every file. */
+export function parse<G extends Options, F extends Options>(
+  args: string[],
+  general: G,
+  perFile: F,
+): { values: Values<G>; files: (Values<F> & { name: string })[] } {
+  const known: Options = { ...general, ...perFile };
+  const options = Object.fromEntries(
+    Object.entries(known).map(([name, { short, value }]) => {
+      return [name, { type: value ? "string" : "boolean", ...(short && { short }) } as const];
+    }),
+  );
+  const values: Record<string, unknown> = {};
+  const everyFile: Record<string, unknown> = {};
+  const files: Record<string, unknown>[] = [];
+  // Node's strict mode refuses a value that begins with a dash, as -6dB does, so the checks are made here.
+  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
+    if (token.kind === "positional") {
+      if (token.value === "") throw new UsageError("a file's name is empty");
+      files.push({ ...everyFile, name: token.value });
+    } else if (token.kind === "option") {
+      const { name, rawName, value: text } = token;
+      if (!Object.hasOwn(known, name)) throw new UsageError(`there is no option ${rawName}; see --help`);
+      const { value, reader } = known[name];
+      const missing = text === undefined || (!token.inlineValue && text.startsWith("--"));
+      if (value && missing) throw new UsageError(`${rawName} needs ${reader.expected}`);
+      const read = value || text === undefined ? reader.read(text ?? "") : undefined;
+      if (read === undefined) throw new UsageError(`${rawName} takes ${reader.expected}, not "${text}"`);
+      (Object.hasOwn(perFile, name) ? (files.at(-1) ?? everyFile) : values)[name] = read;
+    }
+  }
+  return { values: values as Values<G>, files: files as (Values<F> & { name: string })[] };
+}
+
+export function describeOptions(options: Options): string {
+  const lines = Object.entries(options).map(([name, { short, value = "", help }]) => {
+    const spelling = `${short ? `-${short},` : "   "} --${name} ${value}`;
+    return `  ${spelling.padEnd(26)}${help.replaceAll("\n", `\n${" ".repeat(28)}`)}`;
+  });
+  return lines.join("\n");
+}
