@@ -18,6 +18,11 @@ export class TuttiError extends Error {
   override readonly name = "TuttiError";
   readonly code: TuttiErrorCode;
 
+  /** A bundle for another thread, or a user's module, carries its own copy of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === "TuttiError";
+  }
+
   constructor(code: TuttiErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);
     this.code = code;
