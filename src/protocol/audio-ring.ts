@@ -35,6 +35,8 @@ export class AudioRing {
     this.#header = new Int32Array(memory, 0, HEADER_BYTES / 4);
     this.#samples = new Float32Array(memory, HEADER_BYTES);
     this.capacity = (this.#samples.length / channels) | 0;
+    // A reader may take over from another.
+    this.#position = (this.framesTaken % this.capacity) | 0;
   }
 
   get fill(): number {
