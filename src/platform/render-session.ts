@@ -12,6 +12,8 @@ export interface SessionOptions {
   readonly pollPort?: PortPoller | undefined;
   /** Given on a thread that returns to its event loop. Batches are then applied as they arrive, and this is called after each. */
   readonly onBatch?: () => void;
+  /** Takes what is thrown while such a batch is applied, on a thread where nothing else would. */
+  readonly onError?: (thrown: unknown) => void;
 }
 
 /** A renderer with its pipes to the game, the stream thread and queue writers. Every host runs one on its render thread. */
@@ -59,13 +61,18 @@ export class RenderSession {
   readonly #apply = (batch: Batch): void => this.renderer.apply(batch);
 
   #connect(end: PipeEnd, outbox: BatchWriter): Peer {
-    const { pollPort, onBatch } = this.#options;
+    const { pollPort, onBatch, onError } = this.#options;
     const pipe = new Pipe(end, pollPort);
     this.#lines.push({ pipe, outbox });
     if (onBatch) {
       pipe.listen((batch) => {
-        this.#apply(batch);
-        onBatch();
+        try {
+          this.#apply(batch);
+          onBatch();
+        } catch (thrown) {
+          if (!onError) throw thrown;
+          onError(thrown);
+        }
       });
     }
     const close = (): void => {
