@@ -1,5 +1,6 @@
 import type { LoopPoints } from "../protocol/pcm.ts";
 import type { CodecLibraries } from "./libraries.ts";
+import type { PacketDecoder, PacketFormat } from "./packet-codec.ts";
 
 /** Random access to an encoded file, wherever it lies. Each read may be a disk or network trip, so read in pieces of 16 to 256 kB. */
 export interface ByteSource {
@@ -35,6 +36,8 @@ export interface CodecContext {
   warn(message: string): void;
   /** @internal */
   readonly libraries: CodecLibraries;
+  /** @internal Stands in for `format.open`, where the libraries may not be able to run. */
+  readonly openPackets?: (format: PacketFormat) => Promise<PacketDecoder>;
 }
 
 /** A file format. */

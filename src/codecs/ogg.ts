@@ -7,7 +7,7 @@ import { checkFormat } from "./limits.ts";
 import { linkAudio } from "./ogg-link-audio.ts";
 import { type OggLink, readLink } from "./ogg-links.ts";
 import { firstPage, lastPage } from "./ogg-pages.ts";
-import type { PacketDecoder } from "./packet-codec.ts";
+import { openPackets, type PacketDecoder } from "./packet-codec.ts";
 import { type Piece, PieceDecoder, type PieceSource } from "./piece-decoder.ts";
 
 const MAX_LINKS = 1024;
@@ -97,7 +97,7 @@ class OggChain implements PieceSource {
   async decoderFor(link: OggLink): Promise<PacketDecoder> {
     if (this.#open?.link !== link) {
       this.close();
-      this.#open = { link, decoder: await link.format.open(this.#context) };
+      this.#open = { link, decoder: await openPackets(link.format, this.#context) };
     }
     return this.#open.decoder;
   }

@@ -2,9 +2,9 @@ import { messageOf, TuttiError } from "../protocol/errors.ts";
 import { hasText, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
 import type { ByteSource, Codec, CodecContext, Decoder } from "./codec.ts";
-import { explainUnknown, fileError } from "./file-errors.ts";
-import { BUILT_IN_CODECS } from "./formats.ts";
+import { fileError } from "./file-errors.ts";
 import type { CodecLibraries } from "./libraries.ts";
+import { wav } from "./wav.ts";
 
 const HEAD_BYTES = 4096;
 const ID3_HEADER_BYTES = 10;
@@ -23,9 +23,9 @@ export async function openDecoder(
   let decoder: Decoder | undefined;
   try {
     if (source.size === 0) throw new TuttiError("empty-file", "the file is empty");
-    const { codec, audio } = await identify(guardReads(source), [...extraCodecs, ...BUILT_IN_CODECS]);
+    const { codec, audio } = await identify(guardReads(source), extraCodecs);
     const warn = warnOnce(source.name, context);
-    decoder = await codec.open(audio, { warn, libraries: guardLoads(context.libraries) });
+    decoder = await codec.open(audio, { ...context, warn, libraries: guardLoads(context.libraries) });
     return new CheckedDecoder(decoder, source, warn);
   } catch (thrown) {
     decoder?.close();
@@ -33,13 +33,15 @@ export async function openDecoder(
   }
 }
 
-async function identify(file: ByteSource, codecs: readonly Codec[]): Promise<{ codec: Codec; audio: ByteSource }> {
+async function identify(file: ByteSource, extraCodecs: readonly Codec[]): Promise<{ codec: Codec; audio: ByteSource }> {
   let audio = file;
   let head = await audio.read(0, HEAD_BYTES);
   const skip = async (bytes: number) => {
     audio = sourceFrom(audio, bytes);
     head = await audio.read(0, HEAD_BYTES);
   };
+  // The other formats load on demand, so that a page which plays only WAV does not download them.
+  const codecs = [...extraCodecs, ...(wav.detect(head) ? [wav] : (await import("./formats.ts")).BUILT_IN_CODECS)];
   const detect = () => codecs.find((codec) => codec.detect(head));
 
   for (let tags = 0; tags < MAX_ID3_TAGS && id3Length(head) > 0; tags++) await skip(id3Length(head));
@@ -51,7 +53,7 @@ async function identify(file: ByteSource, codecs: readonly Codec[]): Promise<{ c
     await skip(Math.max(padding, 0));
     codec = detect();
   }
-  if (!codec) throw explainUnknown(head);
+  if (!codec) throw (await import("./unknown-files.ts")).explainUnknown(head);
   return { codec, audio };
 }
 

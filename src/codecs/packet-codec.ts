@@ -34,6 +34,10 @@ export interface PacketDecoder {
   close(): void;
 }
 
+export function openPackets(format: PacketFormat, context: CodecContext): Promise<PacketDecoder> {
+  return context.openPackets?.(format) ?? format.open(context);
+}
+
 export const DAMAGED_PACKET = "damaged audio was replaced with silence";
 
 export function silence(channels: number, frames: number): Float32Array[] {

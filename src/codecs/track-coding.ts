@@ -4,7 +4,7 @@ import { TuttiError } from "../protocol/errors.ts";
 import type { Pcm } from "../protocol/pcm.ts";
 import type { CodecContext } from "./codec.ts";
 import { checkFormat } from "./limits.ts";
-import type { PacketFormat } from "./packet-codec.ts";
+import { openPackets, type PacketFormat } from "./packet-codec.ts";
 import type { PacketIndex } from "./packet-index.ts";
 import { nextOf, type PieceSource } from "./piece-decoder.ts";
 import type { PlatformTrack } from "./platform-decoders.ts";
@@ -27,7 +27,7 @@ export function libraryCoding(format: PacketFormat): TrackCoding {
   return {
     ...format,
     async start(index, context) {
-      const decoder = await format.open(context);
+      const decoder = await openPackets(format, context);
       return {
         sampleRate: format.sampleRate,
         channels: format.channels,

@@ -2,13 +2,11 @@
 
 import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints } from "../protocol/pcm.ts";
-import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
 import { buffered, hasText, sourceFrom, textAt, viewOf } from "./byte-source.ts";
 import { findChunks, readChunk } from "./chunks.ts";
 import type { Codec } from "./codec.ts";
 import { checkFormat } from "./limits.ts";
-import { mp3 } from "./mp3.ts";
 import { CUT_FILE } from "./piece-decoder.ts";
 import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
 
@@ -33,6 +31,8 @@ const UNSUPPORTED_TAGS: Readonly<Record<number, string>> = {
   8192: "AC-3",
   65535: "Wwise Vorbis",
 };
+
+type Predictors = typeof import("./adpcm.ts").MS_PREDICTORS;
 
 interface WavFormat {
   tag: number;
@@ -62,10 +62,11 @@ export const wav: Codec = {
     const format = parseFormat(await readChunk(source, fmt), littleEndian);
     if (data.cut) context.warn(CUT_FILE);
     if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
+      const { mp3 } = await import("./mp3.ts");
       return mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context);
     }
     checkFormat(format.sampleRate, format.channels);
-    const coding = codingOf(format, littleEndian);
+    const coding = await codingOf(format, littleEndian);
     const loop = smpl && parseLoop(await readChunk(source, smpl), littleEndian);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
     return new BlockDecoder(source, {
@@ -91,7 +92,7 @@ function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
   return { tag, channels: word(2), sampleRate, blockBytes: word(12), bits: word(14), extra };
 }
 
-function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
+async function codingOf(format: WavFormat, littleEndian: boolean): Promise<BlockCoding> {
   const { tag, channels, blockBytes, bits, extra } = format;
   const bytes = sampleBytes(format);
   switch (tag) {
@@ -105,9 +106,11 @@ function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
       return interleaved(MU_LAW, channels);
     case TAG.imaAdpcm:
       if (bits !== 4) throw new TuttiError("unsupported-format", `${bits}-bit IMA ADPCM is not supported`);
-      return imaAdpcm(channels, blockBytes, extra[0]);
-    case TAG.msAdpcm:
-      return msAdpcm(channels, blockBytes, extra[0], msPredictors(extra));
+      return (await import("./adpcm.ts")).imaAdpcm(channels, blockBytes, extra[0]);
+    case TAG.msAdpcm: {
+      const { msAdpcm, MS_PREDICTORS } = await import("./adpcm.ts");
+      return msAdpcm(channels, blockBytes, extra[0], msPredictors(extra, MS_PREDICTORS));
+    }
     default: {
       const name = UNSUPPORTED_TAGS[tag] ?? "a codec";
       const hex = tag.toString(16).padStart(4, "0");
@@ -123,8 +126,8 @@ function sampleBytes({ bits, blockBytes, channels }: WavFormat): number {
   return byDepth === 0 || (byDepth === 3 && byBlock === 4) ? byBlock : byDepth;
 }
 
-function msPredictors([, count, ...words]: number[]): typeof MS_PREDICTORS {
-  if (!(count >= MS_PREDICTORS.length && words.length >= 2 * count)) return MS_PREDICTORS;
+function msPredictors([, count, ...words]: number[], standard: Predictors): Predictors {
+  if (!(count >= standard.length && words.length >= 2 * count)) return standard;
   const weights = Int16Array.from(words);
   return Array.from({ length: count }, (_, i) => [weights[2 * i], weights[2 * i + 1]]);
 }

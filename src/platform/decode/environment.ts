@@ -1,4 +1,4 @@
-import type { ByteSource } from "../../codecs/codec.ts";
+import type { ByteSource, Codec, CodecContext, Decoder } from "../../codecs/codec.ts";
 import type { CodecLibraries } from "../../codecs/libraries.ts";
 import type { DecodeReply } from "../../protocol/decode-jobs.ts";
 import type { Importer } from "../modules.ts";
@@ -9,6 +9,8 @@ export interface DecodeEnvironment {
   readonly importer: Importer;
   /** Node only. The file stays open until `signal` aborts. */
   openPath?(name: string, path: string, signal: AbortSignal): Promise<ByteSource>;
+  /** Browsers only: stands in for `openDecoder`. `file` is the same object whenever one file is opened again. */
+  openDecoder?(source: ByteSource, context: CodecContext, codecs: readonly Codec[], file: object): Promise<Decoder>;
   nextTask(): Promise<void>;
   reply(reply: DecodeReply, transfer?: readonly object[]): void;
 }

@@ -3,15 +3,14 @@ import type { ByteSource, Decoder } from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
 import { definedCodecs } from "../../codecs/define.ts";
 import { openDecoder } from "../../codecs/open.ts";
-import { reduce } from "../../codecs/reduce.ts";
 import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
 import { silenceDamage } from "../../protocol/pcm.ts";
+import type { PipeEnd } from "../../protocol/pipe.ts";
 import { loadFailure, moduleError } from "../modules.ts";
 import type { DecodeEnvironment } from "./environment.ts";
 import { download, openRanges } from "./http.ts";
-import { StreamedFile } from "./streamed-file.ts";
-import { serveRenderer } from "./streamer.ts";
+import type { StreamedFile } from "./streamed-file.ts";
 
 /** More at once would finish no sooner, and hold more memory and open files. */
 const DECODES_AT_ONCE = 3;
@@ -27,7 +26,13 @@ interface Job {
   warn(message: string): void;
 }
 
-/** Runs on a decode thread, and does what the game thread asks. */
+async function reduce(sound: Decoded, reduction: Reduction): Promise<Decoded> {
+  return reduction.mono || reduction.maxSampleRate
+    ? (await import("../../codecs/reduce.ts")).reduce(sound, reduction)
+    : sound;
+}
+
+/** Runs on a decode thread, and does what the game thread asks. What a plain load does not need is imported on demand. */
 export class DecodeService {
   readonly #environment: DecodeEnvironment;
   readonly #jobs = new Map<number, AbortController>();
@@ -43,9 +48,14 @@ export class DecodeService {
   }
 
   handle(request: DecodeRequest): void {
-    if (request.type === "connect") serveRenderer(request.renderer, this.#streams);
+    if (request.type === "connect") void this.#connect(request.renderer);
     else if (request.type === "abort" || request.type === "closeStream") this.#end(request.id);
     else void this.#run(request.id, request as DecodeJob);
+  }
+
+  async #connect(renderer: PipeEnd): Promise<void> {
+    const { serveRenderer } = await import("./streamer.ts");
+    serveRenderer(renderer, this.#streams);
   }
 
   #end(id: number): void {
@@ -128,7 +138,7 @@ export class DecodeService {
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
       const pcm = await decodeWhole(decoder, { signal, onProgress });
       silenceDamage(pcm);
-      return reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
+      return await reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
     } finally {
       const next = this.#waitingToDecode.shift();
       if (next) next();
@@ -138,6 +148,7 @@ export class DecodeService {
 
   async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
     const source = await this.#open(file, job);
+    const { StreamedFile } = await import("./streamed-file.ts");
     const stream = new StreamedFile(file.name, mono, (warn) => this.#openDecoder(source, warn));
     const head = await stream.readHead(job.warn);
     this.#streams.set(id, stream);
@@ -155,7 +166,8 @@ export class DecodeService {
     return { name, size: file.blob.size, read };
   }
 
-  #openDecoder({ name, size, read }: ByteSource, warn: (message: string) => void): Promise<Decoder> {
+  #openDecoder(source: ByteSource, warn: (message: string) => void): Promise<Decoder> {
+    const { name, size, read } = source;
     // Reading from memory never returns to the event loop by itself.
     const yieldingRead = async (offset: number, length: number): Promise<Uint8Array> => {
       if (performance.now() - this.#sliceStart > TIME_SLICE) {
@@ -164,10 +176,11 @@ export class DecodeService {
       }
       return read(offset, length);
     };
-    return openDecoder(
+    return (this.#environment.openDecoder ?? openDecoder)(
       { name, size, read: yieldingRead },
       { warn, libraries: this.#environment.libraries },
       definedCodecs(),
+      source,
     );
   }
 }
