@@ -13,6 +13,6 @@ const newestIn = (folder) =>
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
   run("npm ci --include=dev --ignore-scripts");
 }
-// The build's last step writes the worklet.
-const builtAt = changedAt("dist/platform/web/threads/worklet.js");
+// The build's last step writes this.
+const builtAt = changedAt("dist/browser/tutti.js");
 if (builtAt < Math.max(newestIn("src"), newestIn("scripts"), changedAt("package-lock.json"))) run("npm run build");

@@ -4,7 +4,7 @@ import { WorkerHost } from "./platform/node/worker-host.ts";
 
 export * from "./exports.ts";
 
-export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter } = bindApi(
+export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, setAssetFolder } = bindApi(
   nodeRuntime,
   WorkerHost.start,
 );

@@ -1,10 +1,10 @@
 import { bindApi } from "./platform/api.ts";
+import { WebHost } from "./platform/web/host.ts";
 import { webRuntime } from "./platform/web/runtime.ts";
-import { WorkletHost } from "./platform/web/worklet-host.ts";
 
 export * from "./exports.ts";
 
-export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter } = bindApi(
+export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, setAssetFolder } = bindApi(
   webRuntime,
-  WorkletHost.start,
+  WebHost.start,
 );

@@ -1,11 +1,10 @@
-import { builtinEffects } from "../effects/builtin/index.ts";
 import type { EffectDescription } from "../effects/factory.ts";
 import { Command, type EffectKindMessage } from "../protocol/commands.ts";
 import type { DefinitionKind, ModuleContents, Signature } from "../protocol/definitions.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import { MAX_EFFECT_KINDS } from "../protocol/limits.ts";
-import { builtinSources } from "../sources/builtin/index.ts";
 import { isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import { BUILT_IN } from "./built-ins.generated.ts";
 import { checkChoice, checkNumber, listOf, wrong } from "./check.ts";
 import type { Link } from "./link.ts";
 import { Sound } from "./sound.ts";
@@ -20,8 +19,6 @@ export interface Recipe {
 }
 
 type DataSpec = NonNullable<Signature["data"]>[string];
-
-const BUILT_IN: Record<DefinitionKind, readonly Signature[]> = { effect: builtinEffects, source: builtinSources };
 
 /** The effects and procedural sources that a mixer's render thread knows. */
 export class Catalogue {

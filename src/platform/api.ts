@@ -6,7 +6,6 @@ import { type MixerOptions, type MixerPlan, type OfflineMixerOptions, planMixer 
 import { OfflineMixer } from "../control/offline-mixer.ts";
 import type { FileInput } from "../control/platform.ts";
 import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
-import { CallerHost } from "./offline-host.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The package's functions that depend on the platform. */
@@ -24,6 +23,8 @@ export interface Api {
   addCodec(url: string | URL): Promise<void>;
   /** Opens, on this thread, the writer that `queue.transferWriter()` gave away. */
   openQueueWriter(handle: QueueWriterHandle): QueueWriter;
+  /** In a browser: names the folder that `dist/browser` was copied to, before anything loads. Node ignores it. */
+  setAssetFolder(url: string | URL): void;
 }
 
 export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promise<Host>): Api {
@@ -34,6 +35,8 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
     },
     async createOfflineMixer(options = {}) {
       const plan = planMixer(options, 1);
+      // On demand, so that a page which has only live mixers does not download the renderer twice.
+      const { CallerHost } = await import("./offline-host.ts");
       return new OfflineMixer(new CallerHost(plan.config, runtime), runtime, plan);
     },
     decode: (source, options = {}) => decodeOn(runtime, source, options),
@@ -42,5 +45,9 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
       await runtime.decoding.addCodec(runtime.moduleUrl(url));
     },
     openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
+    setAssetFolder(url) {
+      if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a folder", url);
+      runtime.useAssetFolder?.(String(url));
+    },
   };
 }

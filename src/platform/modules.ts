@@ -8,7 +8,8 @@ export const importAsIs: Importer = (url) => import(/* @vite-ignore */ /* webpac
 
 const RECIPES =
   'In Vite, pass what `import url from "./crush.ts?worker&url"` gives. In webpack and esbuild, make the module a ' +
-  'second entry, and pass the URL of its bundle. In Node, pass `new URL("./crush.js", import.meta.url)`; a .ts file ' +
+  "second entry, and pass the URL of its bundle. With no bundler, run `npx esbuild crush.ts --bundle --outfile=crush.js` " +
+  'and pass the URL of that. In Node, pass `new URL("./crush.js", import.meta.url)`; a .ts file ' +
   "needs Node 22.18, or tsx installed.";
 
 export function moduleError(url: string, problem: string): TuttiError {

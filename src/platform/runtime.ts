@@ -10,6 +10,7 @@ export interface Runtime extends Platform {
   readonly importer: Importer;
   /** Makes a module's path or relative URL absolute. */
   moduleUrl(place: string | URL): string;
+  useAssetFolder?(url: string): void;
   /** Resolves in a later task of the event loop, without a timer's delay. */
   nextTask(): Promise<void>;
 }

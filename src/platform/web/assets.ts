@@ -1,14 +1,63 @@
-/**
- * The files that run on other threads. Each is a bundle that imports nothing, and is named in the one form that bundlers
- * know to copy as it is.
- */
-export const assetUrl = {
-  worklet: (): URL => new URL("./threads/worklet.js", import.meta.url),
-  decode: (): URL => new URL("./threads/decode.js", import.meta.url),
-  vorbis: (): URL => new URL("./threads/vorbis.js", import.meta.url),
-  opus: (): URL => new URL("./threads/opus.js", import.meta.url),
-  mp3: (): URL => new URL("./threads/mp3.js", import.meta.url),
-};
+import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { ASSETS, type AssetName } from "./asset-table.ts";
 
-/** The decode worker's first message: where its third-party decoders are. */
-export type LibraryUrls = Record<"vorbis" | "opus" | "mp3", string>;
+let folder: string | undefined;
+/** One URL each, so that a thread runs a bundle once however often it is asked to. */
+const blobs = new Map<AssetName, string>();
+
+export const baseUrl = (): string => globalThis.document?.baseURI ?? location.href;
+
+export const scriptUrl = (text: string): string => URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
+
+export function useAssetFolder(url: string): void {
+  folder = url.endsWith("/") ? url : `${url}/`;
+}
+
+/** Calls `load` with the URL of a thread's file, and if that fails, with a blob of the same code. */
+export async function loadAsset<T>(name: AssetName, load: (url: string) => Promise<T>): Promise<T> {
+  const [file, text] = ASSETS[name];
+  let url = "";
+  try {
+    url = blobs.get(name) ?? (folder ? new URL(`${folder}${name}.thread.js`, baseUrl()) : file()).href;
+    return await load(url);
+  } catch (cause) {
+    try {
+      if (folder) throw cause;
+      const { default: code } = await text();
+      const blob = blobs.get(name) ?? scriptUrl(code);
+      blobs.set(name, blob);
+      return await load(blob);
+    } catch {
+      blobs.delete(name);
+      throw new TuttiError(
+        "module-failed",
+        `Tutti could not load ${url || name} (${messageOf(cause)}). Copy node_modules/tutti-audio/dist/browser to ` +
+          "the site, and pass that folder's URL to setAssetFolder.",
+        { cause },
+      );
+    }
+  }
+}
+
+/** Loads one of Tutti's processors into a context. */
+export async function addWorklet({ audioWorklet }: BaseAudioContext, name: AssetName): Promise<void> {
+  if (!audioWorklet) throw new TuttiError("device-failed", "Browsers offer AudioWorklet on HTTPS and localhost only");
+  await loadAsset(name, (url) => audioWorklet.addModule(url));
+}
+
+/** Starts one of Tutti's workers, and resolves on its first message, which says that its code has loaded. */
+export function startWorker(asset: AssetName, name: string): Promise<Worker> {
+  return loadAsset(asset, (url) => {
+    // A worker's own script must have the page's origin. What it imports need not.
+    const isForeign = !url.startsWith("blob:") && new URL(url).origin !== location.origin;
+    const worker = new Worker(isForeign ? scriptUrl(`import ${JSON.stringify(url)}`) : url, { name, type: "module" });
+    return new Promise((resolve, reject) => {
+      worker.onmessage = () => resolve(worker);
+      worker.onerror = (event) => {
+        event.preventDefault();
+        worker.terminate();
+        reject(new Error(event.message ?? "the worker did not start"));
+      };
+    });
+  });
+}

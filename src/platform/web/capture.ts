@@ -1,8 +1,8 @@
 import { wrong } from "../../control/check.ts";
 import type { QueueWriterHandle } from "../../control/queue-writer.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
+import { addWorklet } from "./assets.ts";
 import { CAPTURE_PROCESSOR, type CaptureSetup } from "./messages.ts";
-import { addWorklet } from "./worklet-module.ts";
 
 /** An element can be given a source node only once. */
 const elementNodes = new WeakMap<HTMLMediaElement, MediaElementAudioSourceNode>();
@@ -23,7 +23,7 @@ export function inputNode(context: AudioContext, input: unknown): AudioNode {
 /** Makes a node's output flow into a queue, on the audio thread of the node's context. Returns what undoes that. */
 export async function capture(node: AudioNode, { port, settings }: QueueWriterHandle): Promise<() => void> {
   const { context } = node;
-  await addWorklet(context);
+  await addWorklet(context, "capture");
   const options = { channelCount: settings.channels, channelCountMode: "explicit" } as const;
   const writer = new AudioWorkletNode(context, CAPTURE_PROCESSOR, options);
   const queue = { port: port as unknown as PipeEnd["port"], inbound: settings.inbound, outbound: settings.outbound };

@@ -1,26 +1,49 @@
 import type { RenderConfig } from "../../protocol/config.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
+import type { AssetName } from "./asset-table.ts";
 
 export const MIXER_PROCESSOR = "tutti-mixer";
+export const DRAIN_PROCESSOR = "tutti-drain";
 export const CAPTURE_PROCESSOR = "tutti-capture";
 
-/** What the page tells the mixer's processor, besides commands. */
-export type ToWorklet =
-  | { type: "start"; config: RenderConfig; game: PipeEnd; silent: boolean }
+/** What the page tells the render thread, besides commands. */
+export type ToRenderer =
+  | { type: "start"; config: RenderConfig; game: PipeEnd }
   /** While the context is not running no block is rendered, so what waits for one is done at once. */
   | { type: "running"; running: boolean }
-  /** A module has been added to the worklet. */
-  | { type: "adopt" };
+  /** A worker imports the module. A worklet can't, and has been given it already. */
+  | { type: "adopt"; url: string };
 
-export type FromWorklet =
-  /** `frameOffset` is the context's frame less the renderer's. */
-  | { type: "status"; status: Float64Array; frameOffset: number }
-  | { type: "adopted"; contents: ModuleContents }
+export type FromRenderer =
+  | { type: "started" }
+  /** From a worklet. `frameOffset` is the context's frame less the renderer's, and `still` says that time stands still. */
+  | { type: "status"; status: Float64Array; frameOffset: number; still: boolean }
+  | { type: "adopted"; contents: ModuleContents; problem?: string }
   | { type: "failed"; message: string };
+
+/** The render worker's first message. All of it is shared memory, but for the number. */
+export interface WorkerSetup {
+  bufferFrames: number;
+  ring: SharedArrayBuffer;
+  status: Float64Array;
+  /** Its one number counts the later messages, so that the worker knows when to return to its event loop. */
+  doorbell: Int32Array;
+}
+
+export interface DrainSetup {
+  ring: SharedArrayBuffer;
+  channels: number;
+}
 
 /** The capture processor's one message: the queue that it writes to. */
 export interface CaptureSetup {
   queue: PipeEnd;
   feed: number;
 }
+
+/** What a decode thread needs the page for. Each request has a port of its own for the answer. */
+export type PageRequest = { port: MessagePort } & (
+  | { type: "asset"; name: AssetName }
+  | { type: "decodeAudioData"; bytes: ArrayBuffer; sampleRate: number }
+);

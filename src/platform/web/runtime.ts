@@ -1,38 +1,43 @@
+import type { DecodeRequest } from "../../protocol/decode-jobs.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
 import { importAsIs } from "../modules.ts";
 import type { Runtime } from "../runtime.ts";
 import { locateUrl } from "../urls.ts";
-import { assetUrl, type LibraryUrls } from "./assets.ts";
+import { baseUrl, startWorker, useAssetFolder } from "./assets.ts";
+import { answer } from "./page-answers.ts";
 import { nextTask } from "./tasks.ts";
 
-const baseUrl = (): string => globalThis.document?.baseURI ?? location.href;
-
 const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {
-  const url = assetUrl.decode();
-  const worker = new Worker(url, { name, type: "module" });
-  worker.onmessage = ({ data }) => onReply(data);
-  worker.onerror = ({ message }) => {
-    worker.terminate();
-    onCrash(message ?? `${url} could not be loaded`);
+  const early: [DecodeRequest, readonly object[]][] = [];
+  let started: Worker | undefined;
+  const post = (request: DecodeRequest, transfer: readonly object[] = []): void => {
+    if (started) started.postMessage(request, transfer as Transferable[]);
+    else early.push([request, transfer]);
   };
-  const libraries: LibraryUrls = {
-    vorbis: assetUrl.vorbis().href,
-    opus: assetUrl.opus().href,
-    mp3: assetUrl.mp3().href,
-  };
-  worker.postMessage(libraries);
-  return {
-    post: (request, transfer = []) => worker.postMessage(request, transfer as Transferable[]),
-    keepAlive: () => {},
-  };
+  startWorker("decode", name).then(
+    (worker) => {
+      started = worker;
+      worker.onmessage = ({ data }) => (data.port ? void answer(data) : onReply(data));
+      worker.onerror = (event) => {
+        event.preventDefault();
+        worker.terminate();
+        onCrash(event.message);
+      };
+      for (const [request, transfer] of early.splice(0)) post(request, transfer);
+    },
+    (thrown: unknown) => onCrash(messageOf(thrown)),
+  );
+  return { post, keepAlive: () => {} };
 };
 
 export const webRuntime: Runtime = {
-  decoding: new DecodeClient(spawnDecodeThread),
+  decoding: /* @__PURE__ */ new DecodeClient(spawnDecodeThread),
   importer: importAsIs,
   locate: (place) => locateUrl(place, baseUrl()),
   moduleUrl: (place) => new URL(place, baseUrl()).href,
   nextTask,
   openPipe: (end) => new Pipe(end),
+  useAssetFolder,
 };

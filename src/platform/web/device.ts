@@ -1,0 +1,153 @@
+import type { OutputState } from "../../control/host.ts";
+import type { OutputPlan } from "./output-options.ts";
+
+/** A browser lets a context run only after one of these. */
+const GESTURES = ["pointerdown", "pointerup", "touchend", "keydown", "click"];
+/** How long a context that should be running is waited for, in milliseconds. Only a fault makes this run out. */
+const PATIENCE = 2000;
+
+/** An `AudioContext`: keeps it unlocked, and takes the mix to its destination. */
+export class Device {
+  readonly context: AudioContext;
+  /** The mix goes into this. */
+  readonly node: GainNode;
+  readonly stream: MediaStream | undefined;
+  /** Called when the context's state has changed, or this one's. */
+  onChange = (): void => {};
+  readonly #isOurs: boolean;
+  readonly #keeper: GainNode;
+  readonly #closed = new AbortController();
+  #resting = false;
+  /** Attempts to resume that are allowed and under way. */
+  #waking = 0;
+
+  constructor(plan: OutputPlan, sampleRate: number, channels: number) {
+    const context = plan.context ?? new AudioContext({ sampleRate, latencyHint: plan.latencyHint });
+    const { destination } = context;
+    const { signal } = this.#closed;
+    this.context = context;
+    this.#isOurs = !plan.context;
+    this.node = new GainNode(context);
+    // A browser runs only the nodes that lead to the destination, and the game may disconnect `node`.
+    this.#keeper = new GainNode(context, { gain: 0 });
+    this.#keeper.connect(destination);
+    if (plan.destination === "device") {
+      if (this.#isOurs && channels > 2 && destination.maxChannelCount >= channels) destination.channelCount = channels;
+      this.node.connect(destination);
+    } else if (plan.destination === "stream") {
+      const sink = new MediaStreamAudioDestinationNode(context, { channelCount: channels });
+      this.node.connect(sink);
+      this.stream = sink.stream;
+    }
+
+    const { audioSession } = navigator as { audioSession?: { type: string } };
+    if (audioSession && (plan.session || audioSession.type === "auto")) audioSession.type = plan.session ?? "playback";
+    context.addEventListener("statechange", () => this.onChange(), { signal });
+    // A device that failed, or a call that took it away, needs no new gesture.
+    context.addEventListener("error", this.unlock, { signal });
+    for (const event of [...GESTURES, "visibilitychange"])
+      addEventListener(event, this.unlock, { capture: true, signal });
+  }
+
+  get isRunning(): boolean {
+    return this.context.state === "running";
+  }
+
+  get state(): OutputState {
+    if (this.context.state === "closed") return "reopening";
+    return this.isRunning || (this.#resting && this.#mayRun) || this.#waking > 0 ? "running" : "locked";
+  }
+
+  /** What the browser renders in one go, in frames. */
+  get burstFrames(): number {
+    const {
+      baseLatency,
+      sampleRate,
+      renderQuantumSize = 0,
+    } = this.context as AudioContext & { renderQuantumSize?: number };
+    return Math.max(Math.round(baseLatency * sampleRate), renderQuantumSize);
+  }
+
+  get latencyFrames(): number {
+    return this.burstFrames + Math.round((this.context.outputLatency ?? 0) * this.context.sampleRate);
+  }
+
+  /** Only the browser knows when the device went without, and not every one tells. */
+  get underruns(): number {
+    return (this.context as { playbackStats?: { underrunEvents: number } }).playbackStats?.underrunEvents ?? 0;
+  }
+
+  play(source: AudioNode): void {
+    source.connect(this.node);
+    source.connect(this.#keeper);
+  }
+
+  /**
+   * Asks the context to run. Once the user has touched the page it counts as running at once, so that a sound which
+   * that very gesture plays is not refused. Before then, the request stays pending.
+   */
+  readonly unlock = async (): Promise<void> => {
+    if (this.isRunning || this.#resting) return;
+    const resumed = this.context.resume().catch(() => {});
+    if (this.#mayRun) {
+      this.#waking++;
+      this.onChange();
+      await patiently(resumed);
+      this.#waking--;
+    }
+    this.onChange();
+  };
+
+  /** Lets the device sleep once `aheadFrames` more have been heard, or wakes it. */
+  async rest(resting: boolean, aheadFrames: number): Promise<void> {
+    this.#resting = resting;
+    if (!resting) return this.unlock();
+    await this.#playOut(aheadFrames);
+    if (this.#isOurs) await this.context.suspend().catch(() => {});
+  }
+
+  /** Takes over from a context that has been closed. `stream` is the one that the game holds. */
+  replace(plan: OutputPlan, channels: number, stream: MediaStream | undefined): Device {
+    const next = new Device({ ...plan, context: undefined }, this.context.sampleRate, channels);
+    next.onChange = this.onChange;
+    if (this.#resting) void next.rest(true, 0);
+    this.#closed.abort();
+    for (const track of stream?.getTracks() ?? []) stream?.removeTrack(track);
+    for (const track of next.stream?.getTracks() ?? []) stream?.addTrack(track);
+    return next;
+  }
+
+  async close(aheadFrames: number): Promise<void> {
+    await this.#playOut(aheadFrames);
+    this.#closed.abort();
+    this.#keeper.disconnect();
+    this.node.disconnect();
+    for (const track of this.stream?.getTracks() ?? []) track.stop();
+    if (this.#isOurs) await this.context.close().catch(() => {});
+  }
+
+  get #mayRun(): boolean {
+    const { currentTime, state } = this.context;
+    return (currentTime > 0 || navigator.userActivation?.hasBeenActive) && state !== "interrupted";
+  }
+
+  /** Waits on the context's own clock, since a hidden tab's timers are slow. */
+  async #playOut(aheadFrames: number): Promise<void> {
+    if (!this.isRunning) return;
+    const { context } = this;
+    const alarm = new ConstantSourceNode(context);
+    alarm.connect(this.#keeper);
+    alarm.start();
+    alarm.stop(context.currentTime + (aheadFrames + this.latencyFrames) / context.sampleRate);
+    await patiently(
+      new Promise((resolve) => alarm.addEventListener("ended", resolve)),
+      (1000 * aheadFrames) / context.sampleRate,
+    );
+    alarm.disconnect();
+  }
+}
+
+/** Waits for what a device that has stalled would never bring about. `expected` is in milliseconds. */
+export function patiently(event: Promise<unknown>, expected = 0): Promise<unknown> {
+  return Promise.race([event, new Promise((resolve) => setTimeout(resolve, expected + PATIENCE))]);
+}

@@ -1,0 +1,116 @@
+import { AudioRing, RingState } from "../../protocol/audio-ring.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { BLOCK_FRAMES } from "../../protocol/limits.ts";
+import type { Port } from "../../protocol/pipe.ts";
+import { LoadMeter } from "../load-meter.ts";
+import { importAsIs } from "../modules.ts";
+import { RenderSession } from "../render-session.ts";
+import { adopt } from "./adoption.ts";
+import type { FromRenderer, ToRenderer, WorkerSetup } from "./messages.ts";
+import { nextTask } from "./tasks.ts";
+
+/** Commands are still taken this often while the device asks for nothing, in milliseconds. */
+const IDLE_WAIT = 20;
+const TIMED_BUFFER_STRIDE = 7;
+
+/**
+ * Runs the renderer in a Worker, ahead of the worklet that drains its ring. A turn of the event loop makes garbage, so
+ * it takes one only when a message is known to be waiting.
+ */
+export class RenderLoop {
+  readonly #setup: WorkerSetup;
+  readonly #post: (message: FromRenderer) => void;
+  readonly #load: LoadMeter;
+  readonly #inboxes = new WeakMap<Port, unknown[]>();
+  #session!: RenderSession;
+  #ring!: AudioRing;
+  #sampleRate = 0;
+  #running = false;
+  #messagesHandled = 0;
+  #batchIsAwaited = false;
+
+  constructor(setup: WorkerSetup, post: (message: FromRenderer) => void) {
+    this.#setup = setup;
+    this.#post = post;
+    this.#load = new LoadMeter(setup.status, () => performance.now(), TIMED_BUFFER_STRIDE);
+  }
+
+  async take(message: ToRenderer): Promise<void> {
+    try {
+      if (message.type === "running") this.#running = message.running;
+      if (message.type === "adopt") await this.#adopt(message.url);
+      this.#messagesHandled++;
+      if (message.type === "start") await this.#run(message);
+    } catch (thrown) {
+      this.#post({ type: "failed", message: messageOf(thrown) });
+    }
+  }
+
+  async #adopt(url: string): Promise<void> {
+    const problem = await importAsIs(url).then(() => undefined, messageOf);
+    this.#post({ type: "adopted", contents: problem === undefined ? adopt(this.#session.renderer, url) : [], problem });
+  }
+
+  async #run({ config, game }: Extract<ToRenderer, { type: "start" }>): Promise<void> {
+    const session = new RenderSession({ config, status: this.#setup.status, pollPort: this.#pollPort });
+    this.#session = session;
+    this.#ring = new AudioRing(this.#setup.ring, config.channels);
+    this.#sampleRate = config.sampleRate;
+    session.connectGame(game);
+    this.#post({ type: "started" });
+    try {
+      while (this.#isOpen) {
+        this.#runUntilMessage();
+        await nextTask();
+        session.poll();
+      }
+    } finally {
+      this.#ring.state = RingState.Finished;
+      session.close();
+    }
+  }
+
+  get #isOpen(): boolean {
+    const { closing, closed } = this.#session.renderer;
+    return !(this.#running ? closed : closing);
+  }
+
+  #runUntilMessage(): void {
+    const { doorbell } = this.#setup;
+    do {
+      this.#batchIsAwaited = false;
+      this.#renderOrSleep();
+      this.#session.poll();
+    } while (this.#isOpen && !this.#batchIsAwaited && Atomics.load(doorbell, 0) === this.#messagesHandled);
+  }
+
+  #renderOrSleep(): void {
+    const ring = this.#ring;
+    const { renderer } = this.#session;
+    const { bufferFrames } = this.#setup;
+    const { fill } = ring;
+    // Before the context first runs, the ring stays empty, so that time stands at 0.
+    if (this.#running && ring.capacity - fill >= bufferFrames) {
+      this.#load.begin();
+      for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
+      this.#load.end(bufferFrames, this.#sampleRate);
+      this.#session.ship();
+    } else {
+      if (!this.#running) renderer.finishUploads();
+      this.#session.ship();
+      ring.wait(fill, IDLE_WAIT);
+    }
+  }
+
+  /** A browser hands over messages from the event loop only, so a port that has none yet asks for a turn of it. */
+  readonly #pollPort = (port: Port): unknown => {
+    if (!this.#inboxes.has(port)) {
+      const inbox: unknown[] = [];
+      this.#inboxes.set(port, inbox);
+      port.onmessage = ({ data }) => inbox.push(data);
+    }
+    const message = this.#inboxes.get(port)?.shift();
+    this.#batchIsAwaited ||= message === undefined;
+    return message;
+  };
+}

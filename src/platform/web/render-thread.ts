@@ -1,0 +1,27 @@
+import type { Device } from "./device.ts";
+import type { FromRenderer, ToRenderer } from "./messages.ts";
+
+/** The page's end of the thread that renders: a worklet or a Worker. */
+export interface RenderThread {
+  /** The renderer's latest figures, by `Status`. */
+  readonly status: Float64Array;
+  /** The renderer's frame that the browser takes next. */
+  readonly takenFrame: number;
+  /** How far the renderer may be ahead of that. */
+  readonly aheadFrames: number;
+  readonly underruns: number;
+  readonly sharesMemory: boolean;
+  post(message: ToRenderer, transfer?: Transferable[]): void;
+  /** Runs a module, where the thread can't import one itself. */
+  addModule?(url: string): Promise<void>;
+  /** Plays on through another context, where the thread outlives its first. */
+  moveTo?(device: Device): Promise<void>;
+  stop(): void;
+}
+
+export type TakeMessage = (message: FromRenderer) => void;
+
+/** A processor that throws is never called again. */
+export function watchProcessor(node: AudioWorkletNode, take: TakeMessage): void {
+  node.onprocessorerror = ({ message }) => take({ type: "failed", message });
+}
