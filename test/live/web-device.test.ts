@@ -1,0 +1,135 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../support/browser.ts";
+import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
+import { available } from "../support/requirements.ts";
+import { CLICK_LIMIT, fitTone, peak, RATE, worstSecondDifference } from "../support/signals.ts";
+
+describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a device", () => {
+  let pulse = null;
+  let browser = null;
+  beforeAll(async () => {
+    pulse = await startPulse();
+    browser = await launchChromium({ env: pulse.env, needsGesture: true });
+  });
+  afterAll(async () => {
+    await browser?.close();
+    await pulse.stop();
+  });
+
+  describe.each(RENDER_THREADS)("from a $thread", ({ thread, headers }) => {
+    let server = null;
+    let page = null;
+    beforeAll(async () => {
+      server = await serveTutti({ headers });
+    });
+    afterAll(() => server.close());
+    afterEach(async () => {
+      await page.close();
+      expect(page.errors).toEqual([]);
+    });
+
+    /** Playwright's own `evaluate` counts as a gesture. */
+    async function untouched(action) {
+      const session = await page.context().newCDPSession(page);
+      const call = { expression: `(${action})()`, awaitPromise: true, returnByValue: true, userGesture: false };
+      const { result, exceptionDetails } = await session.send("Runtime.evaluate", call);
+      if (exceptionDetails) throw new Error(exceptionDetails.exception.description);
+      return result.value;
+    }
+
+    async function startTone() {
+      page = await openPage(browser, server.url);
+      const recording = await pulse.record();
+      await page.evaluate(async () => {
+        globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
+        const sound = await mixer.load(tutti.encodeWav(tone(100)), { stream: true });
+        globalThis.voice = mixer.play(sound, { loop: true, pan: -1 });
+      });
+      await recording.sound();
+      return recording;
+    }
+
+    test("a streamed tone goes on, whole, while the page is blocked for 2 s, and fades out on close", async () => {
+      const recording = await startTone();
+      await recording.wait(0.3);
+      const from = recording.frames;
+      await page.evaluate(() => {
+        for (const end = performance.now() + 2000; performance.now() < end; );
+      });
+      await recording.wait(0.8);
+      const to = recording.frames;
+      await page.evaluate(() => mixer.close());
+      await recording.wait(0.6);
+      const [left] = await recording.stop();
+      const { amplitude, residual } = fitTone(left.subarray(from, to), 100);
+      expect(to - from).toBeGreaterThan(2 * RATE);
+      expect(amplitude).toBeCloseTo(0.5, 2);
+      expect(residual).toBeLessThan(0.001);
+      expect(worstSecondDifference(left.subarray(from))).toBeLessThan(CLICK_LIMIT);
+      expect(peak(left.subarray(-2400))).toBe(0);
+    });
+
+    test("starts locked, drops one-shots, and unlocks on a gesture and again after an interruption", async () => {
+      page = await openPage(browser, server.url);
+      const recording = await pulse.record();
+      const locked = await untouched(async () => {
+        globalThis.mixer = await start();
+        const sound = await mixer.load(tutti.encodeWav(tone(100)));
+        const blip = await mixer.load(tone(1000, 0.01));
+        mixer.play(sound, { loop: true, pan: -1 });
+        addEventListener("click", () => Object.assign(globalThis, { clicked: mixer.play(blip, { volume: 0 }).ended }));
+        return [mixer.state, await mixer.play(sound, { pan: 1 }).ended, mixer.heardTime];
+      });
+      expect(locked).toEqual(["locked", "refused", 0]);
+      expect(peak(recording.channels()[0])).toBe(0);
+
+      await page.mouse.click(10, 10);
+      await recording.sound();
+      expect(await untouched(() => clicked)).toBe("finished");
+      await untouched(async () => {
+        await mixer.output.context.suspend();
+        await until(() => mixer.state === "locked");
+      });
+      await page.keyboard.press("a");
+      await untouched(() => played(mixer, 0.1));
+      await recording.sound();
+      expect(await untouched(() => mixer.heard.state)).toEqual(["running", "locked", "running"]);
+      expect(peak((await recording.stop())[1])).toBeLessThan(1e-4);
+    });
+
+    test("suspends, resumes and closes before any gesture", async () => {
+      page = await openPage(browser, server.url);
+      const states = await untouched(async () => {
+        globalThis.setTimeout = () => 0;
+        const mixer = await start();
+        await mixer.master.record().stop();
+        await mixer.suspend();
+        await mixer.resume();
+        await mixer.close();
+        return mixer.heard.state;
+      });
+      expect(states).toEqual(["suspended", "locked", "closed"]);
+    });
+
+    test.runIf(thread === "worker")("a closed context is replaced, and the voices carry on", async () => {
+      const recording = await startTone();
+      const seen = await page.evaluate(async () => {
+        const { context } = mixer.output;
+        await context.close();
+        await until(() => mixer.heard.state.length === 2);
+        await played(mixer, 0.3);
+        return { ...mixer.heard, isNew: mixer.output.context !== context, voice: voice.state };
+      });
+      await recording.wait(0.3);
+      const [left] = await recording.stop();
+      expect(seen).toEqual({
+        state: ["reopening", "running"],
+        warning: ["device-lost"],
+        error: [],
+        isNew: true,
+        voice: "playing",
+      });
+      expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
+    });
+  });
+});

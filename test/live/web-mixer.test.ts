@@ -1,0 +1,269 @@
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { createOfflineMixer } from "tutti-audio";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { launchChromium, openPage, PROJECT, RENDER_THREADS, serveTutti } from "../support/browser.ts";
+import { available } from "../support/requirements.ts";
+import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
+import { fitTone, frequencyOf, maxDifference, peak, rms, worstSecondDifference } from "../support/signals.ts";
+
+const WRITER = `
+import { openQueueWriter } from "/tutti/tutti.js";
+onmessage = async ({ data }) => {
+  const writer = openQueueWriter(data);
+  await writer.write(Float32Array.from({ length: 16000 }, (_, i) => 0.5 * Math.sin((2 * Math.PI * 500 * i) / 16000)));
+  writer.end();
+};`;
+
+describe.runIf(available("chromium"))("a mixer in Chromium", () => {
+  let browser = null;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  });
+  afterAll(() => browser.close());
+
+  describe.each(RENDER_THREADS)("rendering in a $thread", ({ thread, headers }) => {
+    let server = null;
+    let page = null;
+    beforeAll(async () => {
+      const entryPoints = [join(PROJECT, "test/support/script.ts")];
+      const [script] = buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles;
+      server = await serveTutti({ headers, files: { "/script.js": script.text, "/writer.js": WRITER } });
+    });
+    afterAll(() => server.close());
+    beforeEach(async () => {
+      page = await openPage(browser, server.url);
+    });
+    afterEach(async () => {
+      await page.close();
+      expect(page.errors).toEqual([]);
+    });
+
+    test("gives the samples of an offline mixer in Node", async () => {
+      const { name, channels } = await page.evaluate(async () => {
+        const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
+        const mixer = await start({ ...SCRIPT_OPTIONS, limiter: true, output: { preloadEffects: true } });
+        return { name: mixer.output.name, channels: await recordScript(mixer, 1) };
+      });
+      const expected = await recordScript(await createOfflineMixer(SCRIPT_OPTIONS));
+      expect(name).toBe(thread);
+      expect(rms(expected[0])).toBeGreaterThan(0.05);
+      for (const channel of [0, 1]) expect(maxDifference(channels[channel], expected[channel])).toBeLessThan(1e-6);
+    });
+
+    test("keeps time and figures, and closes twice", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start();
+        const state = mixer.state;
+        const voice = mixer.play(await mixer.load(tone(440)), { loop: true });
+        await played(mixer, 0.3);
+        const { stats, time, heardTime } = mixer;
+        await Promise.all([mixer.close(), mixer.close()]);
+        await mixer.close();
+        const after = [mixer.state, mixer.output.context.state, await voice.ended];
+        return {
+          state,
+          stats,
+          lead: time - heardTime,
+          after,
+          late: await failureOf(mixer.load(tone(1))),
+          ...mixer.heard,
+        };
+      });
+      expect(seen).toMatchObject({ state: ["closed"], after: ["closed", "closed", "closed"], warning: [], error: [] });
+      expect(seen.stats).toMatchObject({ voices: 1, simd: true, starvations: 0 });
+      expect(seen.stats.memory).toBeGreaterThanOrEqual(4 * 48000);
+      expect(seen.stats.latency).toBeGreaterThan(0.05);
+      expect(seen.lead).toBeGreaterThan(0.9 * seen.stats.latency);
+      expect(seen.late.code).toBe("closed");
+    });
+
+    test("fetches a built-in effect when it is first named, and keeps the commands' order", async () => {
+      const fetches = () => server.requests.filter(({ path }) => path.endsWith("effects.thread.js")).length;
+      const before = fetches();
+      await page.evaluate(async () => {
+        globalThis.mixer = await start({ channels: 1 });
+        await mixer.play(await mixer.load(tone(440, 0.01))).ended;
+      });
+      expect(fetches()).toBe(before);
+      const [heard] = await page.evaluate(async () => {
+        const effects = [{ type: "ringModulator", frequency: 100 }];
+        const voice = mixer.play({ type: "oscillator", frequency: 1000 }, { effects });
+        mixer.flush();
+        voice.source.frequency.set(2000);
+        await until(() => mixer.stats.voices === 1);
+        await played(mixer, 0.1);
+        return listen(mixer, 0.1);
+      });
+      expect(fetches()).toBe(before + 1);
+      expect(fitTone(heard, 2100).amplitude).toBeGreaterThan(0.4 * peak(heard));
+      expect(peak(heard)).toBeGreaterThan(0.05);
+    });
+
+    test("plays a queue that a Worker writes", async () => {
+      const { reason, heard } = await page.evaluate(async () => {
+        const mixer = await start({ channels: 1 });
+        const queue = mixer.createQueue({ sampleRate: 16000, maxSeconds: 0.8 });
+        const handle = queue.transferWriter();
+        new Worker("/writer.js", { type: "module" }).postMessage(handle, [handle.port]);
+        const take = mixer.master.record();
+        const reason = await mixer.play(queue).ended;
+        return { reason, heard: (await take.stop()).getChannelData(0) };
+      });
+      const sound = heard.subarray(heard.findIndex((x) => x > 0.4)).subarray(2400, 45000);
+      expect(reason).toBe("finished");
+      expect(sound).toHaveLength(42600);
+      expect(fitTone(sound, 500).amplitude).toBeCloseTo(0.5, 2);
+      expect(fitTone(sound, 500).residual).toBeLessThan(0.001);
+    });
+
+    test.each(["node", "stream", "element"])("places an input from a %s in space", async (kind) => {
+      const { channels, reason } = await page.evaluate(async (kind) => {
+        const mixer = await start();
+        const { context } = mixer.output;
+        let input = new AudioBufferSourceNode(context, { buffer: tone(1000), loop: true });
+        input.start();
+        if (kind === "stream") input = input.connect(new MediaStreamAudioDestinationNode(context)).stream;
+        if (kind === "element") input = new Audio(URL.createObjectURL(new Blob([tutti.encodeWav(tone(1000, 30))])));
+        const queue = await mixer.createInput(input, { channels: 1, latency: 0.3 });
+        const voice = mixer.play(queue, { position: { x: 2, y: 0, z: 0 } });
+        await input.play?.();
+        await new Promise((resolve) => mixer.master.onEnvelope((levels) => levels[1] > 0.1 && resolve()));
+        const channels = await listen(mixer, 0.1);
+        queue.unload();
+        return { channels, reason: await voice.ended };
+      }, kind);
+      expect(peak(channels[1])).toBeCloseTo(0.25, 1);
+      expect(peak(channels[0])).toBeLessThan(0.01);
+      expect(Math.abs(frequencyOf(channels[1].subarray(0, 2400)) - 1000)).toBeLessThan(30);
+      expect(reason).toBe("unloaded");
+    });
+
+    test("plays into a node of the game's context, at 44.1 kHz in blocks of 441 frames", async () => {
+      const seen = await page.evaluate(async () => {
+        const context = new AudioContext({ sampleRate: 44100, renderSizeHint: 441, latencyHint: 0.08 });
+        const mixer = await start({ output: { context, destination: "node" } });
+        const analyser = mixer.output.node.connect(new AnalyserNode(context, { fftSize: 8192 }));
+        mixer.play(await mixer.load(tone(100)), { loop: true, pan: -1 });
+        await played(mixer, 0.4);
+        const heard = new Float32Array(8192);
+        analyser.getFloatTimeDomainData(heard);
+        await mixer.suspend();
+        await mixer.close();
+        return { heard, rate: mixer.sampleRate, quantum: context.renderQuantumSize, state: context.state };
+      });
+      expect(seen).toMatchObject({ rate: 44100, quantum: 441, state: "running" });
+      // The analyser takes the mean of left and right.
+      expect(fitTone(seen.heard, 100, 44100).amplitude).toBeCloseTo(0.25, 3);
+      expect(worstSecondDifference(seen.heard)).toBeLessThan(0.0002);
+    });
+
+    test("plays into a MediaStream", async () => {
+      const heard = await page.evaluate(async () => {
+        const mixer = await start({ output: { destination: "stream" } });
+        mixer.play(await mixer.load(tone(1000)), { loop: true });
+        const context = new AudioContext({ sampleRate: 48000 });
+        const analyser = context.createMediaStreamSource(mixer.output.stream).connect(new AnalyserNode(context));
+        const heard = new Float32Array(256);
+        await until(
+          () => analyser.getFloatTimeDomainData(heard) ?? (Math.abs(heard[0]) > 0.1 && Math.abs(heard[255]) > 0.1),
+        );
+        return heard;
+      });
+      expect(fitTone(heard, 1000).amplitude).toBeGreaterThan(0.15);
+    });
+
+    test("suspends and resumes with its place kept, on a page whose timers never fire", async () => {
+      const seen = await page.evaluate(async () => {
+        globalThis.setTimeout = globalThis.setInterval = globalThis.requestAnimationFrame = () => 0;
+        const mixer = await start({ channels: 1 });
+        const ramp = tone(0, 4);
+        ramp.getChannelData(0).set(Array.from({ length: ramp.length }, (_, i) => (i + 1) / ramp.length));
+        const take = mixer.master.record();
+        mixer.play(await mixer.load(new Blob([tutti.encodeWav(ramp)])));
+        await played(mixer, 0.1);
+        await mixer.suspend();
+        const before = mixer.time;
+        const refused = await mixer.play(await mixer.load(tone(440))).ended;
+        const resting = { context: mixer.output.context.state, moved: mixer.time - before, refused };
+        await mixer.resume();
+        await played(mixer, 0.1);
+        await mixer.close();
+        return { resting, states: mixer.heard.state, heard: (await take.stop()).getChannelData(0) };
+      });
+      expect(seen.resting).toEqual({ context: "suspended", moved: 0, refused: "refused" });
+      expect(seen.states).toEqual(["suspended", "running", "closed"]);
+      // Outside the fades, each sample tells its own place in the sound.
+      const sound = seen.heard.subarray(seen.heard.findIndex((x) => x > 0));
+      const faded = sound.filter((x, i) => Math.abs(x - (i + 1) / 192000) > 1e-6).length;
+      expect(faded).toBeGreaterThan(1400);
+      expect(faded).toBeLessThanOrEqual(3 * 768);
+    });
+
+    test("reports an error on the render thread, and closes", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start();
+        const voice = mixer.play(await mixer.load(tone(440)), { loop: true });
+        const failed = new Promise((resolve) => mixer.on("error", resolve));
+        const fault = 'Date.now = (globalThis.performance ?? {}).now = () => { throw new Error("no clock"); };';
+        await failureOf(mixer.addModule(URL.createObjectURL(new Blob([fault], { type: "text/javascript" }))));
+        const { code, message } = await failed;
+        await mixer.close();
+        return { code, message, state: mixer.state, ended: await voice.ended, errors: mixer.heard.error.length };
+      });
+      expect(seen).toMatchObject({ code: "render-failed", state: "closed", ended: "closed", errors: 1 });
+      expect(seen.message).toContain("no clock");
+    });
+
+    test("quotes the step that builds a module when one is missing or defines nothing", async () => {
+      const failures = await page.evaluate(async () => {
+        const mixer = await start();
+        return Promise.all(["/missing.js", "/script.js"].map((url) => failureOf(mixer.addModule(url))));
+      });
+      expect(failures[0].message).toMatch(/missing\.js could not be loaded.*\?worker&url.*second entry.*no bundler/s);
+      expect(failures[1].message).toMatch(/neither defineEffect nor defineSource.*\?worker&url/s);
+      expect(failures.map(({ code }) => code)).toEqual(["module-failed", "module-failed"]);
+    });
+
+    test("renders in the worklet on request, and checks its output options", async () => {
+      const seen = await page.evaluate(async () => {
+        const outputs = ["speaker", { render: "gpu" }, { context: {} }, { destinaton: "node" }];
+        const failures = await Promise.all(outputs.map((output) => failureOf(tutti.createMixer({ output }))));
+        const mixer = await start({ output: { render: "worklet" } });
+        return { failures, name: mixer.output.name, ended: await mixer.play(await mixer.load(tone(1, 0.01))).ended };
+      });
+      expect(seen).toMatchObject({ name: "worklet", ended: "finished" });
+      expect(seen.failures.map(({ message }) => message)).toEqual(
+        [/output .*"silent"/, /output\.render/, /output\.context/, /destinaton/].map((text) =>
+          expect.stringMatching(text),
+        ),
+      );
+    });
+
+    test("sets the audio session, unless the page has", async () => {
+      const types = await page.evaluate(async () => {
+        const types = [];
+        for (const [type, session] of [["auto"], ["play-and-record"], ["playback", "ambient"]]) {
+          Object.defineProperty(navigator, "audioSession", { value: { type }, configurable: true });
+          await start({ output: { session } });
+          types.push(navigator.audioSession.type);
+        }
+        return types;
+      });
+      expect(types).toEqual(["playback", "play-and-record", "ambient"]);
+    });
+
+    test("loads, streams and ends voices without Atomics.waitAsync", async () => {
+      const seen = await page.evaluate(async () => {
+        delete Atomics.waitAsync;
+        const mixer = await start({ channels: 1 });
+        const sound = await mixer.load(tutti.encodeWav(tone(500, 1.2)), { stream: true });
+        const take = mixer.master.record();
+        const reason = await mixer.play(sound).ended;
+        return { reason, name: mixer.output.name, heard: (await take.stop()).getChannelData(0) };
+      });
+      expect(seen).toMatchObject({ reason: "finished", name: thread });
+      expect(seen.heard.reduce((energy, x) => energy + x * x, 0) / 0.125 / 48000).toBeCloseTo(1.2, 1);
+    });
+  });
+});
