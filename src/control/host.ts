@@ -3,6 +3,7 @@ import type { RenderConfig } from "../protocol/config.ts";
 import type { ModuleContents } from "../protocol/definitions.ts";
 import type { TuttiError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/events.ts";
+import type { NodeOutputInfo } from "./output-node.ts";
 import type { WebOutputInfo } from "./output-web.ts";
 import type { QueueWriterHandle } from "./queue-writer.ts";
 
@@ -13,7 +14,7 @@ import type { QueueWriterHandle } from "./queue-writer.ts";
 export type OutputState = "running" | "locked" | "reopening";
 
 /** What a mixer plays to. */
-export interface OutputInfo extends WebOutputInfo {
+export interface OutputInfo extends NodeOutputInfo, WebOutputInfo {
   /** The adapter, or in a browser the thread that renders. */
   readonly name: string;
 }

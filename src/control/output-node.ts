@@ -1,2 +1,103 @@
-/** Where a mixer in Node can play, besides `"default"` and `"silent"`. */
-export type NodeOutput = never;
+import type { Speaker } from "../dsp/channel-layouts.ts";
+
+/** What an adapter is asked to open. A device may differ from it, and the mixer then converts. */
+export interface OutputSetup<Options = unknown> {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** The mixer's own, as a hint of how much latency the game accepts. */
+  readonly bufferFrames: number;
+  /** The `options` beside a `module`. */
+  readonly options: Options;
+  /** Says that the device has gone. The mixer closes it, plays on silently, and calls `open` until that succeeds. */
+  lost(reason: unknown): void;
+  /** Counts a gap that only the device can know of in `mixer.stats.underruns`. */
+  underrun(): void;
+}
+
+/** What every open device tells of itself. Its frames are at its own rate. */
+export interface DeviceFormat {
+  /** In hertz. */
+  readonly sampleRate: number;
+  /** From 1 to 8. */
+  readonly channels: number;
+  /** The speaker of each channel. Default: WAV order. */
+  readonly speakers?: readonly Speaker[] | undefined;
+  /** Frames that it holds when it is full. A pushed device that would rather wait than get silence says `Infinity`. */
+  readonly bufferFrames: number;
+  /** Frames from the mixer to the listener, `bufferFrames` included. */
+  readonly latencyFrames: number;
+}
+
+/** A device that audio is written to. One that throws, or takes nothing for a second, counts as lost. */
+export interface PushDevice extends DeviceFormat {
+  /** Copies as many interleaved frames as fit, without blocking, and returns how many. */
+  write(samples: Float32Array): number;
+  close(): void | Promise<void>;
+}
+
+/** A device that asks for audio. One that asks for nothing for a second counts as lost. */
+export interface PullDevice extends DeviceFormat {
+  /** From now on it calls `pull`, which fills any number of interleaved frames. */
+  start(pull: (samples: Float32Array) => void): void;
+  close(): void | Promise<void>;
+}
+
+/** Connects a mixer in Node to one kind of device. */
+export interface OutputAdapter<Options = unknown> {
+  /** What `mixer.output.name` and warnings call it. */
+  readonly name: string;
+  /** Throws if there is no device. It is called again after one has been lost. */
+  open(setup: OutputSetup<Options>): PushDevice | PullDevice | Promise<PushDevice | PullDevice>;
+}
+
+/** One of the libraries that reach a sound card. */
+export interface DeviceOutput {
+  type: "default" | "speaker" | "naudiodon";
+  /** An `id` from `listDevices`, or for `"speaker"` an ALSA name. Default: the system's choice. */
+  device?: string;
+  /** Runs the library in a process of its own. Only `"default"` without a `device` can do otherwise, and does. */
+  isolate?: boolean;
+}
+
+/** An `AudioContext` of the package `web-audio-api`. */
+export interface ContextOutput {
+  type: "web-audio-api";
+  /** The game's own, which renders on the game thread. Default: a new one in a process of its own. */
+  context?: object;
+  /** A node of `context` to play into. Default: its destination. */
+  destination?: object;
+}
+
+/** Raw interleaved little-endian samples, at the pace of the clock. */
+export interface PcmOutput {
+  type: "pcm";
+  /** A Node `Writable`, such as the standard input of ffmpeg. */
+  stream: { write(bytes: Uint8Array): unknown };
+  /** Default `"float32"`. */
+  format?: "float32" | "int16";
+  /** Whether closing the mixer ends the stream. Default true, except for `process.stdout`. */
+  end?: boolean;
+}
+
+/** An adapter of the game's own, which runs on the device thread. */
+export interface ModuleOutput {
+  /** The path or URL of a module whose default export is an `OutputAdapter`. */
+  module: string | URL;
+  /** Cloned for the adapter's `open`. */
+  options?: unknown;
+  /** Runs it in a process of its own, where it can crash, hang and print without harm. Default false. */
+  isolate?: boolean;
+}
+
+/** Where a mixer in Node can play, besides `"default"` and `"silent"`. A bare adapter runs on the game thread. */
+export type NodeOutput =
+  "speaker" | "naudiodon" | "web-audio-api" | DeviceOutput | ContextOutput | PcmOutput | ModuleOutput | OutputAdapter;
+
+/** What `mixer.output` has in Node. */
+export interface NodeOutputInfo {
+  /** The device's, in hertz. */
+  readonly sampleRate?: number;
+  /** The device's. */
+  readonly channels?: number;
+}

@@ -12,7 +12,7 @@ export const RingState = { Open: 0, Finished: 1, Aborted: 2 } as const;
 /** The reader keeps this many frames back, so that it has real sound to fade out when no more comes. */
 const FADE_FRAMES = BLOCK_FRAMES;
 
-/** Finished audio on its way from the render thread to the device thread, interleaved, in shared memory. */
+/** Finished audio on its way from the renderer to a device, interleaved, in shared memory. Each end makes its own. */
 export class AudioRing {
   readonly channels: number;
   /** In frames, a multiple of a block. */
@@ -56,7 +56,8 @@ export class AudioRing {
   }
 
   set state(state: number) {
-    Atomics.store(this.#header, STATE, Math.max(state, this.state));
+    // It only ever rises, whichever thread comes first.
+    for (let from = 0; from < state; from++) Atomics.compareExchange(this.#header, STATE, from, state);
     Atomics.notify(this.#header, FILL);
   }
 
@@ -113,7 +114,17 @@ export class AudioRing {
 
   /** Device thread. Counts an underrun, and makes the next block fade in. */
   noteUnderrun(): void {
-    if (!this.#starved) Atomics.add(this.#header, UNDERRUNS, 1);
+    if (!this.#starved) this.countUnderrun();
+    this.fadeIn();
+  }
+
+  /** Counts an underrun that has been faded further on. */
+  countUnderrun(): void {
+    Atomics.add(this.#header, UNDERRUNS, 1);
+  }
+
+  /** Device thread. Makes the next block fade in, for a device that joins in mid-sound. */
+  fadeIn(): void {
     this.#fadesIn = true;
   }
 

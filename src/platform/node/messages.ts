@@ -2,6 +2,7 @@ import type { RenderConfig } from "../../protocol/config.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
 import type { PackedError } from "../../protocol/errors.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
+import type { AdapterModule } from "./output/choice.ts";
 
 /** The render worker's `workerData`. */
 export interface RenderSetup {
@@ -15,17 +16,9 @@ export interface RenderSetup {
 /** The render worker's answer to a module's URL. */
 export type ModuleReply = { contents: ModuleContents } | { error: PackedError };
 
-/** The device worker's `workerData`. */
-export interface DeviceSetup {
+/** The device worker's `workerData`. It answers with `OutputNews`. */
+export interface DeviceSetup extends AdapterModule {
   config: RenderConfig;
   bufferFrames: number;
   ring: SharedArrayBuffer;
-  output: "default" | "silent";
-}
-
-/** The device worker's one message, sent when it has opened an output. */
-export interface DeviceReport {
-  latencyFrames: number;
-  /** Why it plays silently though it was not asked to. */
-  problem?: string;
 }

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import type { Worker } from "node:worker_threads";
-import { checkChoice } from "../../control/check.ts";
-import type { Host, HostListener } from "../../control/host.ts";
+import type { Host, HostListener, OutputInfo, OutputState } from "../../control/host.ts";
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import type { Batch, BatchWriter } from "../../protocol/batch.ts";
@@ -10,73 +9,97 @@ import type { ModuleContents } from "../../protocol/definitions.ts";
 import { messageOf, TuttiError, unpackError } from "../../protocol/errors.ts";
 import { Status } from "../../protocol/events.ts";
 import { createPipeEnds, Pipe } from "../../protocol/pipe.ts";
-import type { DeviceReport, DeviceSetup, ModuleReply, RenderSetup } from "./messages.ts";
+import type { ModuleReply, RenderSetup } from "./messages.ts";
+import { chooseOutput } from "./output/choice.ts";
+import { type RunningOutput, startOutput } from "./output/start.ts";
+import type { OutputNews } from "./output/supervisor.ts";
 import { nodeRuntime } from "./runtime.ts";
-import { pollPort, startWorker } from "./workers.ts";
+import { endOf, pollPort, startWorker } from "./workers.ts";
 
 /** Commands: some 20,000 moves in one tick. Reports: more than a second of a stereo tap. */
 const RING_WORDS = { forth: 2 ** 17, back: 2 ** 17 };
-/** How long a closing mixer waits for a device that has stalled, in milliseconds. */
-const CLOSE_PATIENCE = 2000;
+/** How long a closing mixer waits for a thread that is stuck, in milliseconds. */
+const CLOSE_PATIENCE = 3000;
 
-/** Runs the renderer in one worker, some buffers ahead of a second that feeds the device. */
+/** Runs the renderer in one worker, some buffers ahead of the thread that feeds the device. */
 export class WorkerHost implements Host {
   readonly config: RenderConfig;
-  readonly state = "running";
-  readonly output = { name: "speaker" };
   readonly status = new Float64Array(new SharedArrayBuffer(8 * Status.Count));
   readonly takenFrame = Number.POSITIVE_INFINITY;
   readonly sharesMemory = true;
+  state: OutputState = "running";
+  output: OutputInfo = { name: "silent" };
   readonly #bufferFrames: number;
   readonly #ring: AudioRing;
   readonly #pipe: Pipe;
   readonly #render: Worker;
-  readonly #device: Worker;
-  readonly #exited: Promise<unknown>;
-  #deviceReport: DeviceReport = { latencyFrames: 0 };
+  readonly #renderEnded: Promise<void>;
+  readonly #device: RunningOutput;
+  /** Resolves when both threads are ready, and rejects with the first failure before that. */
+  readonly #ready: Promise<unknown>;
+  #onEarlyFailure: ((error: TuttiError) => void) | undefined;
   #listener: HostListener | undefined;
+  /** What happened before the game had its mixer, and so a chance to listen. */
+  #untold: ((listener: HostListener) => void)[] | undefined = [];
+  #deviceLatencyFrames = 0;
+  #schedulableFrame = 0;
+  #heardFrame = 0;
+  #hasBegun = false;
+  #isResting = false;
+  #isClosing = false;
 
   static async start(plan: MixerPlan): Promise<WorkerHost> {
     const host = new WorkerHost(plan);
     try {
-      [[host.#deviceReport]] = await Promise.all([once(host.#device, "message"), once(host.#render, "message")]);
+      await host.#ready;
+      host.#onEarlyFailure = undefined;
       return host;
-    } catch (cause) {
-      host.#ring.state = RingState.Aborted;
+    } catch (error) {
+      void host.#render.terminate();
       await host.close();
-      throw new TuttiError("device-failed", `The mixer's threads could not start: ${messageOf(cause)}`, { cause });
+      throw error;
     }
   }
 
-  private constructor({ config, bufferFrames, bufferCount, output }: MixerPlan) {
+  private constructor(plan: MixerPlan) {
+    const { config, bufferFrames, bufferCount } = plan;
+    const choice = chooseOutput(plan);
     const ring = AudioRing.allocate(bufferFrames * bufferCount, config.channels);
     const [near, game] = createPipeEnds(RING_WORDS);
-    const forRender: RenderSetup = { config, bufferFrames, ring, game, status: this.status };
-    const forDevice: DeviceSetup = {
-      config,
-      bufferFrames,
-      ring,
-      output: checkChoice("output", output, ["default", "silent"]),
-    };
+    const setup: RenderSetup = { config, bufferFrames, ring, game, status: this.status };
     this.config = config;
     this.#bufferFrames = bufferFrames;
     this.#ring = new AudioRing(ring, config.channels);
     this.#pipe = new Pipe(near, pollPort);
-    this.#render = startWorker(new URL("./threads/render.js", import.meta.url), "Tutti render", forRender, [game.port]);
-    this.#device = startWorker(new URL("./threads/device.js", import.meta.url), "Tutti device", forDevice);
-    this.#exited = Promise.all([this.#watch(this.#render, "render"), this.#watch(this.#device, "device")]);
+    this.#render = startWorker(new URL("./threads/render.js", import.meta.url), "Tutti render", setup, [game.port]);
+    this.#renderEnded = this.#watch(endOf(this.#render), "render-failed", "The render thread failed");
+    this.#device = startOutput(choice, { config, bufferFrames, ring }, (news) => this.#takeNews(news));
+    void this.#watch(this.#device.ended, "device-failed", "The output failed");
+    this.#ready = new Promise((resolve, reject) => {
+      this.#onEarlyFailure = reject;
+      this.#render.once("message", () => void this.#device.opened.then(resolve));
+    });
+  }
+
+  /** The ring's count includes the silence of a suspension, which the renderer counts a few buffers earlier. */
+  get #playedFrame(): number {
+    return this.#ring.framesTaken - this.status[Status.IdleFrames];
   }
 
   get schedulableFrame(): number {
-    return this.#ring.framesTaken - this.status[Status.IdleFrames] + this.#ring.capacity + this.#bufferFrames;
+    const frame = this.#playedFrame + this.#ring.capacity + this.#bufferFrames;
+    if (!this.#isResting) this.#schedulableFrame = Math.max(this.#schedulableFrame, frame);
+    return this.#schedulableFrame;
   }
 
   get heardFrame(): number {
-    return this.#ring.framesTaken - this.status[Status.IdleFrames] - this.#deviceReport.latencyFrames;
+    const frame = this.#isResting ? this.status[Status.Frame] : this.#playedFrame - this.#deviceLatencyFrames;
+    this.#heardFrame = Math.max(this.#heardFrame, frame);
+    return this.#heardFrame;
   }
 
   get latencyFrames(): number {
-    return this.#ring.capacity + this.#deviceReport.latencyFrames;
+    return this.#ring.capacity + this.#deviceLatencyFrames;
   }
 
   get underruns(): number {
@@ -86,34 +109,45 @@ export class WorkerHost implements Host {
   listen(listener: HostListener): void {
     this.#listener = listener;
     this.#pipe.listen(this.#deliver);
-    const { problem } = this.#deviceReport;
-    // Later, so that the game can add its listener first.
-    if (problem)
-      setImmediate(() => listener.warning({ code: "no-device", message: `The mixer plays silently: ${problem}.` }));
+    setImmediate(() => {
+      const untold = this.#untold ?? [];
+      this.#untold = undefined;
+      for (const tell of untold) tell(listener);
+    });
   }
 
   send(commands: BatchWriter): void {
     this.#pipe.send(commands);
+    if (!this.#hasBegun) this.#render.postMessage("begin");
+    this.#hasBegun = true;
   }
 
   async addModule(place: string | URL): Promise<ModuleContents> {
     this.#render.postMessage(nodeRuntime.moduleUrl(place));
     const answer = once(this.#render, "message").then(([reply]) => reply as ModuleReply);
-    const reply = await Promise.race([answer, this.#exited.then(() => undefined)]);
+    const reply = await Promise.race([answer.catch(() => {}), this.#renderEnded]);
     if (!reply) throw new TuttiError("closed", "The mixer is closed");
     if ("error" in reply) throw unpackError(reply.error);
     return reply.contents;
   }
 
+  async rest(resting: boolean): Promise<void> {
+    this.#schedulableFrame = Math.max(this.schedulableFrame, this.status[Status.Frame] + 2 * this.#bufferFrames);
+    this.#heardFrame = this.heardFrame;
+    this.#isResting = resting;
+  }
+
   async close(): Promise<void> {
+    this.#isClosing = true;
     const giveUp = setTimeout(
       () => {
         this.#ring.state = RingState.Aborted;
         void this.#render.terminate();
+        this.#device.abandon();
       },
-      CLOSE_PATIENCE + (1000 * this.latencyFrames) / this.config.sampleRate,
+      CLOSE_PATIENCE + (2000 * this.latencyFrames) / this.config.sampleRate,
     );
-    await this.#exited;
+    await Promise.allSettled([this.#renderEnded, this.#device.ended]);
     clearTimeout(giveUp);
     this.#pipe.poll(this.#deliver);
     this.#pipe.close();
@@ -121,13 +155,35 @@ export class WorkerHost implements Host {
 
   readonly #deliver = (batch: Batch): void => this.#listener?.reports(batch);
 
-  #watch(worker: Worker, role: "render" | "device"): Promise<void> {
-    worker.on("error", (cause) => {
-      this.#ring.state = RingState.Aborted;
-      this.#listener?.failure(
-        new TuttiError(`${role}-failed`, `The ${role} thread failed: ${messageOf(cause)}`, { cause }),
-      );
+  #tell(tell: (listener: HostListener) => void): void {
+    if (this.#untold) this.#untold.push(tell);
+    else if (this.#listener && !this.#isClosing) tell(this.#listener);
+  }
+
+  #takeNews({ state, output, latencyFrames, warning }: OutputNews): void {
+    this.state = state;
+    this.output = output;
+    this.#deviceLatencyFrames = latencyFrames;
+    this.#tell((listener) => {
+      if (warning) listener.warning(warning);
+      listener.stateChanged();
     });
-    return new Promise((resolve) => worker.once("exit", () => resolve()));
+  }
+
+  /** Neither thread may end before the mixer closes. */
+  async #watch(ended: Promise<void>, code: "render-failed" | "device-failed", title: string): Promise<void> {
+    let cause: unknown = "its thread exited";
+    try {
+      await ended;
+      if (this.#isClosing) return;
+    } catch (thrown) {
+      cause = thrown;
+    }
+    const isFirst = this.#ring.state !== RingState.Aborted;
+    this.#ring.state = RingState.Aborted;
+    if (!isFirst) return;
+    const error = new TuttiError(code, `${title}: ${messageOf(cause)}`, { cause });
+    if (this.#onEarlyFailure) this.#onEarlyFailure(error);
+    else this.#tell((listener) => listener.failure(error));
   }
 }

@@ -1,3 +1,4 @@
+import { setPriority } from "node:os";
 import { receiveMessageOnPort, Worker, type WorkerOptions } from "node:worker_threads";
 import type { PortPoller } from "../../protocol/pipe.ts";
 
@@ -9,4 +10,25 @@ export function startWorker(entry: URL, name: string, workerData?: unknown, tran
   // A worker inherits the process's flags, and refuses to start from a file under `--input-type`.
   const flags = process.execArgv.some((flag) => flag.startsWith("--input-type")) ? { execArgv: [] } : {};
   return new Worker(entry, { ...flags, name, workerData, transferList: transfer as WorkerOptions["transferList"] });
+}
+
+/** Ahead of the game, and level with a sound server. */
+const AUDIO_NICENESS = -11;
+
+/** On Linux a priority belongs to the calling thread and those that it starts. Elsewhere it would be the whole game's. */
+export function raisePriority(): void {
+  try {
+    if (process.platform === "linux") setPriority(AUDIO_NICENESS);
+  } catch {
+    // Most users may not, and the buffers are sized for that.
+  }
+}
+
+/** Settles when a worker has exited. It rejects with what the worker threw, if anything. */
+export function endOf(worker: Worker): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const errors: unknown[] = [];
+    worker.on("error", (thrown) => errors.push(thrown));
+    worker.once("exit", () => (errors.length > 0 ? reject(errors[0]) : resolve()));
+  });
 }

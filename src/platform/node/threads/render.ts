@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { AudioRing, RingState } from "../../../protocol/audio-ring.ts";
 import { contentsOf } from "../../../protocol/definitions.ts";
@@ -8,7 +9,7 @@ import { importDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";
 import { nodeImporter } from "../importer.ts";
 import type { ModuleReply, RenderSetup } from "../messages.ts";
-import { nextTask, pollPort } from "../workers.ts";
+import { nextTask, pollPort, raisePriority } from "../workers.ts";
 
 /** Commands are still taken this often while the device asks for nothing, in milliseconds. */
 const IDLE_WAIT = 20;
@@ -56,15 +57,22 @@ function turn(): void {
 
 const isRunning = (): boolean => !renderer.closed && ring.state === RingState.Open;
 
-function runUntilImport(): void {
+/** What an effect prints leaves this thread through the event loop too. */
+const { stdout, stderr } = process;
+const needsEventLoop = (): boolean => importing || stdout.writableLength + stderr.writableLength > 0;
+
+function runUntilNeeded(): void {
   do turn();
-  while (isRunning() && !importing);
+  while (isRunning() && !needsEventLoop());
 }
 
 session.connectGame(game);
 host.postMessage("ready");
+// The first commands build the master's effects, which takes longer than the buffers last.
+await once(host, "message");
+raisePriority();
 while (isRunning()) {
-  runUntilImport();
+  runUntilNeeded();
   await nextTask();
 }
 ring.state = RingState.Finished;

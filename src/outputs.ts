@@ -1,0 +1,10 @@
+// Node only: the devices that there are, and the contract for adapters to them.
+export type {
+  DeviceFormat,
+  NodeOutput,
+  OutputAdapter,
+  OutputSetup,
+  PullDevice,
+  PushDevice,
+} from "./control/output-node.ts";
+export { type DeviceInfo, listDevices } from "./platform/node/output/devices.ts";

@@ -1,0 +1,78 @@
+import type { Writable } from "node:stream";
+import type { OutputAdapter } from "../../../control/output-node.ts";
+import type { DeviceInfo } from "../output/devices.ts";
+import { importPackage } from "./packages.ts";
+import { systemOrder, writerTo } from "./streams.ts";
+
+interface PortAudioDevice {
+  id: number;
+  name: string;
+  maxInputChannels: number;
+  maxOutputChannels: number;
+  defaultSampleRate: number;
+}
+
+interface Naudiodon {
+  SampleFormatFloat32: number;
+  getDevices(): PortAudioDevice[];
+  getHostAPIs(): { defaultHostAPI: number; HostAPIs: { defaultInput: number; defaultOutput: number }[] };
+  AudioIO(options: { outOptions: object }): Writable & { start(): void };
+}
+
+/** Smaller chunks underflow on a busy machine. */
+const LEAST_CHUNK_FRAMES = 1024;
+/** Chunks in the library's own queue. */
+const QUEUE = 2;
+
+async function load(): Promise<{ library: Naudiodon; devices: PortAudioDevice[]; input: number; output: number }> {
+  const { default: library } = await importPackage<{ default: Naudiodon }>("naudiodon", "naudiodon2");
+  const { defaultHostAPI, HostAPIs } = library.getHostAPIs();
+  const { defaultInput: input = -1, defaultOutput: output = -1 } = HostAPIs[defaultHostAPI] ?? {};
+  return { library, devices: library.getDevices(), input, output };
+}
+
+/** Their numbers change as devices come and go, so they go by name. */
+export async function portAudioDevices(): Promise<DeviceInfo[]> {
+  const { devices, input, output } = await load();
+  return devices.flatMap(({ id, name, maxInputChannels, maxOutputChannels, defaultSampleRate }) => {
+    const common = { type: "naudiodon", id: name, name, sampleRate: defaultSampleRate } as const;
+    const both: DeviceInfo[] = [
+      { ...common, kind: "output", channels: maxOutputChannels, isDefault: id === output },
+      { ...common, kind: "input", channels: maxInputChannels, isDefault: id === input },
+    ];
+    return both.filter(({ channels }) => channels !== 0);
+  });
+}
+
+/** PortAudio, through `naudiodon` or `naudiodon2`. It prints, and hangs when a server dies, so it has its own process. */
+const naudiodon: OutputAdapter<{ device?: string }> = {
+  name: "naudiodon",
+  async open({ sampleRate, channels: wanted, bufferFrames, options, lost }) {
+    const { library, devices, output } = await load();
+    const device = devices.find(
+      ({ id, name, maxOutputChannels }) =>
+        maxOutputChannels > 0 && (options.device === undefined ? id === output : name === options.device),
+    );
+    if (!device && options.device === undefined) throw new Error("no audio device was found");
+    if (!device) throw new Error(`there is no output ${JSON.stringify(options.device)}; "tutti devices" lists them`);
+    const channels = device.maxOutputChannels >= wanted ? wanted : Math.min(2, device.maxOutputChannels);
+    const chunkFrames = Math.max(LEAST_CHUNK_FRAMES, bufferFrames);
+    const format = { sampleRate, channelCount: channels, sampleFormat: library.SampleFormatFloat32 };
+    const queue = { framesPerBuffer: chunkFrames, maxQueue: QUEUE, closeOnError: false };
+    const stream = library.AudioIO({ outOptions: { deviceId: device.id, ...format, ...queue } });
+    stream.on("error", lost);
+    stream.start();
+    return {
+      sampleRate,
+      channels,
+      speakers: systemOrder(channels),
+      bufferFrames: (QUEUE + 2) * chunkFrames,
+      latencyFrames: (QUEUE + 4) * chunkFrames,
+      write: writerTo(stream, chunkFrames, channels),
+      // Its `quit` hangs on a device that has gone. The end of the process frees the device as well.
+      close() {},
+    };
+  },
+};
+
+export default naudiodon;

@@ -1,0 +1,24 @@
+import type { Writable } from "node:stream";
+import type { Speaker } from "../../../dsp/channel-layouts.ts";
+import { Chunker } from "./chunker.ts";
+
+const ALSA_ORDER: readonly Speaker[] = ["L", "R", "BL", "BR", "C", "LFE", "SL", "SR"];
+
+/** The order of channels for a library that hands them to the system as they are. */
+export const systemOrder = (channels: number): readonly Speaker[] | undefined =>
+  process.platform === "linux" && channels >= 6 ? ALSA_ORDER.slice(0, channels) : undefined;
+
+/** A device's `write` for a stream that the device paces. One chunk is being written while the next is gathered. */
+export function writerTo(stream: Writable, chunkFrames: number, channels: number): (samples: Float32Array) => number {
+  let unwritten = 0;
+  const chunker = new Chunker(chunkFrames, channels, (chunk) => {
+    unwritten++;
+    stream.write(Buffer.from(chunk.buffer), () => unwritten--);
+  });
+  return (samples) => {
+    const room = unwritten === 0 ? chunker.missing + chunkFrames * channels : unwritten === 1 ? chunker.missing : 0;
+    const taken = samples.subarray(0, room);
+    chunker.add(taken);
+    return taken.length / channels;
+  };
+}

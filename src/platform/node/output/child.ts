@@ -1,0 +1,85 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { messageOf } from "../../../protocol/errors.ts";
+import { LastingFailure } from "./contract.ts";
+
+/** What a child says instead of its first answer when it has none. */
+export interface ChildFailure {
+  readonly failure: string;
+  readonly isLasting: boolean;
+}
+
+/** In milliseconds. */
+const ANSWER_PATIENCE = 15_000;
+/** Characters of a child's error output that are kept to explain its end. */
+const LAST_WORDS = 300;
+
+/** A process for native code, which may crash, hang and print there without harm to the game. */
+export class Child {
+  readonly process: ChildProcess;
+  /** Resolves with how it ended. */
+  readonly ended: Promise<string>;
+
+  constructor(entry: URL) {
+    // The game's flags and preloads are not for it: an inspector, for one, would find its port taken.
+    const env = { ...process.env, NODE_OPTIONS: "" };
+    const stdio = ["pipe", "ignore", "pipe", "ipc"] as const;
+    const child = fork(entry, { env, execArgv: [], serialization: "advanced", stdio: [...stdio] });
+    let printed = "";
+    child.stderr?.on("data", (text: Buffer) => {
+      printed = (printed + text).slice(-LAST_WORDS);
+    });
+    // A broken pipe only means that the process has ended, which is reported below.
+    child.stdin?.on("error", () => {});
+    this.process = child;
+    this.ended = new Promise((resolve) => {
+      child.on("error", (error) => resolve(`its process failed: ${error.message}`));
+      child.on("close", (code, signal) => {
+        const lastLine = printed.trim().split("\n").at(-1);
+        resolve(`its process ended with ${signal ?? `code ${code}`}${lastLine ? ` (${lastLine})` : ""}`);
+      });
+    });
+  }
+
+  /** Sends its first message, and waits for the first in return. After a failure the process is gone. */
+  async ask<Answer extends object>(question: object): Promise<Answer> {
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const answer = await new Promise<Answer | ChildFailure>((resolve, reject) => {
+        timer = setTimeout(() => reject(new Error("its driver does not answer")), ANSWER_PATIENCE);
+        void this.ended.then((how) => reject(new Error(how)));
+        this.process.once("message", resolve);
+        this.process.send(question, () => {});
+      });
+      if (!("failure" in answer)) return answer;
+      throw answer.isLasting ? new LastingFailure(answer.failure) : new Error(answer.failure);
+    } catch (thrown) {
+      await this.kill();
+      throw thrown;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async kill(): Promise<void> {
+    this.process.kill("SIGKILL");
+    await this.ended;
+  }
+}
+
+/** In the child: ends it without waiting for threads that hang in a driver, as `process.exit` would. */
+export const die = (): void => void process.kill(process.pid, "SIGKILL");
+
+/** In the child: answers the first message. The child lives no longer than its parent. */
+export function serve<Question>(answer: (question: Question) => object | Promise<object>): void {
+  process.on("disconnect", die);
+  // Ctrl-C reaches the whole group, and the game may want to fade out first.
+  process.on("SIGINT", () => {});
+  process.once("message", async (question: Question) => {
+    try {
+      process.send?.(await answer(question));
+    } catch (thrown) {
+      const failure = messageOf(thrown);
+      process.send?.({ failure, isLasting: thrown instanceof LastingFailure } satisfies ChildFailure);
+    }
+  });
+}

@@ -1,0 +1,60 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { probe } from "./probe.ts";
+
+/** A device that the system offers. */
+export interface DeviceInfo {
+  readonly kind: "output" | "input";
+  /** The output type that knows it by this `id`. */
+  readonly type: "default" | "naudiodon";
+  /** What to give as `device`. */
+  readonly id: string;
+  /** For people. */
+  readonly name: string;
+  readonly isDefault: boolean;
+  /** The most that it takes, where that is known. */
+  readonly channels?: number;
+  /** Its own, in hertz, where that is known. */
+  readonly sampleRate?: number;
+}
+
+async function pactl(...args: string[]): Promise<string> {
+  // Its labels are translated, and the devices' names are not.
+  const env = { ...process.env, LC_ALL: "C.UTF-8", LANGUAGE: "C" };
+  return (await promisify(execFile)("pactl", args, { env, timeout: 5000 })).stdout;
+}
+
+const field = (text: string, label: string): string => text.match(new RegExp(`^\\t?${label}: (.*)$`, "m"))?.[1] ?? "";
+
+/** PulseAudio's and PipeWire's devices, which the addon of `@audio/speaker` can't list. */
+async function serverDevices(): Promise<DeviceInfo[]> {
+  const [info, sinks, sources] = await Promise.all([pactl("info"), pactl("list", "sinks"), pactl("list", "sources")]);
+  const parse = (listing: string, kind: DeviceInfo["kind"], defaultId: string): DeviceInfo[] =>
+    listing
+      .split(/^\S.*$/m)
+      .filter((entry) => field(entry, "Name") && ["", "n/a"].includes(field(entry, "Monitor of Sink")))
+      .map((entry) => {
+        const id = field(entry, "Name");
+        const [channels, sampleRate] =
+          field(entry, "Sample Specification")
+            .match(/\d+(?=ch|Hz)/g)
+            ?.map(Number) ?? [];
+        const name = field(entry, "Description");
+        return { kind, type: "default", id, name, isDefault: id === defaultId, channels, sampleRate };
+      });
+  return [
+    ...parse(sinks, "output", field(info, "Default Sink")),
+    ...parse(sources, "input", field(info, "Default Source")),
+  ];
+}
+
+async function miniaudioDevices(): Promise<DeviceInfo[]> {
+  const devices = await probe("miniaudioDevices");
+  return devices.map(({ id, name, default: isDefault }) => ({ kind: "output", type: "default", id, name, isDefault }));
+}
+
+/** The outputs and inputs that the sound server and the installed libraries know of. It is empty where there are none. */
+export async function listDevices(): Promise<DeviceInfo[]> {
+  const lists = await Promise.allSettled([serverDevices().catch(miniaudioDevices), probe("portAudioDevices")]);
+  return lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []));
+}

@@ -1,0 +1,18 @@
+import type { MiniaudioDevice } from "../adapters/miniaudio.ts";
+import { Child } from "./child.ts";
+import type { DeviceInfo } from "./devices.ts";
+
+/** What the probing process can find out. */
+export interface Probes {
+  /** Linux only: what the default output would play to. */
+  backend(): "card" | "server" | "none";
+  miniaudioDevices(): MiniaudioDevice[];
+  portAudioDevices(): Promise<DeviceInfo[]>;
+}
+
+export async function probe<Name extends keyof Probes>(name: Name): Promise<Awaited<ReturnType<Probes[Name]>>> {
+  const child = new Child(new URL("../threads/probe.js", import.meta.url));
+  const { result } = await child.ask<{ result: Awaited<ReturnType<Probes[Name]>> }>({ name });
+  await child.kill();
+  return result;
+}

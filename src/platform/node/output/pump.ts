@@ -1,0 +1,164 @@
+import type { PullDevice, PushDevice } from "../../../control/output-node.ts";
+import { type AudioRing, RingState } from "../../../protocol/audio-ring.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
+import type { Converter } from "./converter.ts";
+
+export type Device = PushDevice | PullDevice;
+
+/** A device that takes nothing for this long is lost, in milliseconds. A wireless one needs longer to wake. */
+const STALL = { playing: 1000, waking: 3000 };
+/** In milliseconds. */
+const LONGEST_TICK = 10;
+
+/** The ring that a pump drains. */
+export interface Supply {
+  readonly ring: AudioRing;
+  readonly sampleRate: number;
+  /** The ring's writer is woken when there is room for this many frames. */
+  readonly bufferFrames: number;
+  /** Whether the ring's writer is another thread, so that it can be waited for. */
+  readonly isConcurrent: boolean;
+}
+
+/** Moves audio from a ring to one open device, on a thread's event loop. */
+export class Pump {
+  /** Resolves with why the device was lost, or with nothing once the ring's last frame has been heard. */
+  readonly ended: Promise<string | undefined>;
+  readonly #supply: Supply;
+  readonly #device: Device;
+  readonly #convert: Converter;
+  readonly #block: Float32Array;
+  readonly #framesPerMillisecond: number;
+  readonly #tickMilliseconds: number;
+  #timer: NodeJS.Timeout | undefined;
+  #resolve!: (problem: string | undefined) => void;
+  /** Converted samples that the device has not taken yet. */
+  #pending: Float32Array = new Float32Array(0);
+  #started = false;
+  #starved = false;
+  #framesGiven = 0;
+  /** Silence follows the ring's last frame, until it has pushed that out of the device. */
+  #tailFrames = 0;
+  /** Stalls are counted in ticks, so that a process that was itself asleep does not blame its device. */
+  #idleTicks = 0;
+  /** When a pushed device will run dry. It does not say how full it is, so this is reckoned from its last refusal. */
+  #emptyAt = Number.POSITIVE_INFINITY;
+
+  constructor(supply: Supply, device: Device, convert: Converter) {
+    const { ring, sampleRate } = supply;
+    this.#supply = supply;
+    this.#device = device;
+    this.#convert = convert;
+    this.#block = new Float32Array(BLOCK_FRAMES * ring.channels);
+    this.#framesPerMillisecond = device.sampleRate / 1000;
+    this.ended = new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+    const often = Math.min(device.bufferFrames / 8 / device.sampleRate, ring.capacity / 6 / sampleRate);
+    this.#tickMilliseconds = Math.max(1, Math.min(LONGEST_TICK, Math.floor(1000 * often)));
+    this.#timer = setInterval(this.#tick, this.#tickMilliseconds);
+  }
+
+  /** Leaves the device open. Only the first call counts. */
+  stop(problem?: string): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.#resolve(problem);
+  }
+
+  readonly #tick = (): void => {
+    const device = this.#device;
+    const { ring, bufferFrames } = this.#supply;
+    if (ring.state === RingState.Aborted || this.#tailFrames > device.latencyFrames) {
+      this.stop();
+      return;
+    }
+    if (!this.#started && ring.state === RingState.Open && ring.capacity - ring.fill >= bufferFrames) return;
+    try {
+      if ("write" in device) this.#push(device);
+      else if (this.#started) this.#idleTicks++;
+      else device.start(this.#pull);
+    } catch (thrown) {
+      this.stop(messageOf(thrown));
+    }
+    this.#started = true;
+    const patience = this.#framesGiven > 2 * device.latencyFrames ? STALL.playing : STALL.waking;
+    if (this.#idleTicks * this.#tickMilliseconds > patience + device.latencyFrames / this.#framesPerMillisecond) {
+      this.stop("it has stopped taking audio");
+    }
+  };
+
+  /** The renderer is waited for until the device is half empty, and only then is it an underrun. */
+  #push(device: PushDevice): void {
+    const { ring } = this.#supply;
+    for (let turns = ring.capacity / BLOCK_FRAMES; turns > 0 && this.#timer; turns--) {
+      if (this.#pending.length === 0) {
+        if (this.#tailFrames > device.latencyFrames) return;
+        const framesLeft = (this.#emptyAt - performance.now()) * this.#framesPerMillisecond;
+        if (this.#isShort() && framesLeft >= device.bufferFrames / 2) return;
+        if (framesLeft < 0) {
+          // This thread was held up itself, and the device has run dry without a fade.
+          ring.noteUnderrun();
+          this.#emptyAt = performance.now();
+        }
+        this.#takeBlock();
+      }
+      const offered = this.#pending.length / device.channels;
+      const taken = device.write(this.#pending);
+      if (!Number.isInteger(taken) || taken < 0 || taken > offered) {
+        throw new TypeError(`write must return how many of its ${offered} frames it took, but returned ${taken}`);
+      }
+      this.#consume(taken * device.channels);
+      this.#emptyAt += taken / this.#framesPerMillisecond;
+      if (taken < offered) {
+        this.#emptyAt = performance.now() + device.bufferFrames / this.#framesPerMillisecond;
+        this.#idleTicks++;
+        return;
+      }
+    }
+  }
+
+  /** A device may ask for more at once than the ring holds, so the renderer gets some time to keep up. */
+  readonly #pull = (samples: Float32Array): void => {
+    if (!this.#timer) {
+      samples.fill(0);
+      return;
+    }
+    const { ring, isConcurrent } = this.#supply;
+    const deadline = performance.now() + this.#device.bufferFrames / 2 / this.#framesPerMillisecond;
+    for (let done = 0; done < samples.length; ) {
+      if (this.#pending.length === 0) {
+        while (isConcurrent && !this.#starved && this.#isShort() && performance.now() < deadline)
+          ring.wait(ring.fill, 1);
+        this.#starved = this.#isShort();
+        this.#takeBlock();
+      }
+      const length = Math.min(this.#pending.length, samples.length - done);
+      samples.set(this.#pending.subarray(0, length), done);
+      this.#consume(length);
+      done += length;
+    }
+  };
+
+  #isShort(): boolean {
+    const { ring } = this.#supply;
+    return !ring.canPop && ring.state === RingState.Open;
+  }
+
+  #takeBlock(): void {
+    const { ring, bufferFrames } = this.#supply;
+    const isTail = ring.state === RingState.Finished && ring.fill === 0;
+    ring.pop(this.#block);
+    if (ring.capacity - ring.fill >= bufferFrames) ring.wake();
+    this.#pending = this.#convert(this.#block);
+    if (isTail) this.#tailFrames += this.#pending.length / this.#device.channels;
+  }
+
+  #consume(samples: number): void {
+    if (samples === 0) return;
+    this.#pending = this.#pending.subarray(samples);
+    this.#framesGiven += samples / this.#device.channels;
+    this.#idleTicks = 0;
+  }
+}

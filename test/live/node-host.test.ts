@@ -1,0 +1,220 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createOfflineMixer, encodeWav } from "tutti-audio";
+import { describe, expect, it } from "vitest";
+import { audioOf } from "../support/mixing.ts";
+import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
+import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../support/signals.ts";
+import { block, expectWholeTone, fixture, hear, liveMixer, ROOMY, runGame, TONE, until } from "./node/support.ts";
+import { createTape, scratchFolder } from "./node/tape.ts";
+
+const left = async (take) => (await take.stop()).getChannelData(0);
+
+/** The runs of sound between silences of a block or more. */
+function runsOf(samples) {
+  const runs = [];
+  let start = -1;
+  let last = -1;
+  samples.forEach((x, i) => {
+    if (x === 0) return;
+    if (start >= 0 && i - last > 128) runs.push(samples.subarray(start, last + 1));
+    if (start < 0 || i - last > 128) start = i;
+    last = i;
+  });
+  return [...runs, samples.subarray(start, last + 1)];
+}
+
+describe("the render worker", () => {
+  it("gives the same samples as the offline mixer", async () => {
+    const offline = await createOfflineMixer(SCRIPT_OPTIONS);
+    const expected = await recordScript(offline);
+    const { mixer, warnings } = await liveMixer({ ...SCRIPT_OPTIONS, limiter: true });
+    const live = await recordScript(mixer, 1);
+    expect(peak(expected[0])).toBeGreaterThan(0.5);
+    expect(live.map((samples, channel) => maxDifference(samples, expected[channel]))).toEqual([0, 0]);
+    expect(warnings).toEqual([]);
+  });
+
+  it("keeps its clocks and figures consistent", async () => {
+    const { mixer, loadTone } = await liveMixer({ limiter: true });
+    const tone = await loadTone();
+    const at = mixer.time + 0.3;
+    let firstSound = null;
+    mixer.master.onBuffer((buffer, startFrame) => {
+      const index = buffer.getChannelData(0).findIndex((x) => Math.abs(x) > 0.001);
+      if (index >= 0) firstSound ??= (startFrame + index) / RATE;
+    });
+    mixer.play(tone, { at, loop: true });
+    await hear(mixer, 0.4);
+    const [startedAt, heardAtStart] = [performance.now(), mixer.heardTime];
+    const readings = [];
+    await until(() => readings.push([mixer.time, mixer.heardTime]) && mixer.heardTime > heardAtStart + 1);
+
+    const { stats } = mixer;
+    expect(stats.latency).toBeCloseTo((5 * 2048 + 2 * 2048) / RATE + 0.002, 3);
+    expect(firstSound - at).toBeCloseTo(0.002, 3);
+    for (const [time, heard] of readings) expect(Math.abs(time - heard - stats.latency)).toBeLessThan(0.1);
+    expect(
+      readings.every(([time, heard], i) => i === 0 || (time >= readings[i - 1][0] && heard >= readings[i - 1][1])),
+    ).toBe(true);
+    // A busy machine can only slow it down.
+    expect(performance.now() - startedAt).toBeGreaterThan(900);
+    expect(stats).toMatchObject({ voices: 1, starvations: 0, simd: true });
+    expect(stats.memory).toBeGreaterThanOrEqual(2 * 4 * RATE);
+    expect(stats.load).toBeGreaterThan(0);
+    expect(mixer.output).toEqual({ name: "silent", sampleRate: RATE, channels: 2 });
+  });
+
+  it.each([false, true])("fades an underrun, counts it and loses no frame (isolated: %s)", async (isolate) => {
+    const tape = createTape();
+    const { mixer } = await liveMixer({ output: { ...tape.output, isolate } });
+    await mixer.addModule(fixture("troubles.js"));
+    await hear(mixer, 0);
+    const before = mixer.stats.underruns;
+    const source = sine(100, 1.2, { phase: 1 });
+    const voice = mixer.play(await mixer.load(audioOf([source, source])), {
+      effects: [{ type: "stall" }],
+      at: mixer.time + 0.1,
+    });
+    voice.effects.get("stall").trigger.to(1, { at: mixer.time + 0.6 });
+    await voice.ended;
+    await hear(mixer, 0.1);
+
+    const [heard] = tape.channels();
+    const [first, second, ...others] = runsOf(heard);
+    expect(others.length).toBe(0);
+    expect(mixer.stats.underruns - before).toBe(1);
+    const start = heard.findIndex((x) => x !== 0);
+    expect(
+      worstSecondDifference(
+        heard.subarray(
+          start,
+          heard.findLastIndex((x) => x !== 0),
+        ),
+      ),
+    ).toBeLessThan(CLICK_LIMIT);
+    // One block is heard twice: fading out, and then fading in.
+    expect(first.length + second.length - 128).toBe(source.length);
+    expect(maxDifference(first.subarray(0, -128), source.subarray(0, first.length - 128))).toBeLessThan(1e-6);
+    expect(maxDifference(second.subarray(128), source.subarray(first.length))).toBeLessThan(1e-6);
+  });
+
+  it("plays a stream and a queue through a blocked game thread", async () => {
+    const path = join(scratchFolder(), "tone.wav");
+    const tone = sine(TONE, 5);
+    const silence = new Float32Array(tone.length);
+    writeFileSync(path, encodeWav(audioOf([tone, silence])));
+    const { mixer } = await liveMixer();
+    const stream = await mixer.load(path, { stream: true });
+    const queue = mixer.createQueue({ channels: 2, maxSeconds: 6 });
+    await queue.writer.write([silence, tone]);
+    const take = mixer.master.record();
+    mixer.play(stream);
+    mixer.play(queue);
+    const began = mixer.time;
+    await hear(mixer, 0);
+    block(2);
+    expect(mixer.heardTime - began).toBeGreaterThan(1.5);
+    await hear(mixer, 0.1);
+    const recorded = await take.stop();
+    for (const channel of [0, 1]) expectWholeTone(recorded.getChannelData(channel), 2);
+    expect(mixer.stats.starvations).toBe(0);
+  });
+
+  it("stops time while suspended, and goes on from the same frame", async () => {
+    const tape = createTape();
+    const { mixer, states, loadTone } = await liveMixer({ output: tape.output });
+    const take = mixer.master.record();
+    // Each sample tells its own position.
+    const ramp = Float32Array.from({ length: 2 * RATE }, (_, i) => 0.25 + i / (8 * RATE));
+    const silence = new Float32Array(ramp.length);
+    const voice = mixer.play(await mixer.load(audioOf([ramp, silence])));
+    mixer.play(await loadTone(100), { loop: true, pan: 1 });
+    await tape.sound();
+    await mixer.suspend();
+    const stopped = [mixer.time, mixer.heardTime];
+    await tape.wait(0.8);
+    expect([mixer.time, mixer.heardTime]).toEqual(stopped);
+    expect(peak(tape.channels()[0].subarray(-4800))).toBe(0);
+    await mixer.resume();
+    expect(mixer.time).toBeGreaterThanOrEqual(stopped[0]);
+    expect(await voice.ended).toBe("finished");
+
+    const samples = await left(take);
+    const start = samples.findIndex((x) => x > 0.2);
+    const played = samples.subarray(start, start + ramp.length);
+    const faded = played.filter((x, i) => Math.abs(x - ramp[i]) > 1e-6).length;
+    expect(faded).toBeGreaterThan(0.02 * RATE);
+    expect(faded).toBeLessThan(0.04 * RATE);
+    const right = tape.channels()[1];
+    expect(worstSecondDifference(right.subarray(right.findIndex((x) => x !== 0) + 128))).toBeLessThan(CLICK_LIMIT);
+    expect(states).toEqual(["suspended", "running"]);
+  });
+});
+
+describe("addModule in the worker", () => {
+  it("loads TypeScript, and survives modules that fail", async () => {
+    const { mixer, loadTone } = await liveMixer();
+    const failures = [
+      [fixture("missing.js"), /could not be loaded/],
+      ["data:text/javascript,export default (", /could not be loaded/],
+      ["data:text/javascript,throw new Error('bad luck')", /bad luck/],
+      ["data:text/javascript,export default 1", /neither defineEffect nor defineSource/],
+    ];
+    for (const [url, message] of failures) {
+      const expected = { code: "module-failed", message: expect.stringMatching(message) };
+      await expect(mixer.addModule(url)).rejects.toMatchObject(expected);
+    }
+    await mixer.addModule(fixture("halve.ts"));
+    const take = mixer.master.record();
+    const voice = mixer.play(await loadTone(), { effects: [{ type: "halve" }] });
+    voice.stop({ at: mixer.time + 0.3 });
+    await voice.ended;
+    expect(peak(await left(take))).toBeCloseTo(0.25, 3);
+  });
+});
+
+describe("a failing render thread", () => {
+  const misbehave = async (type) => {
+    const rig = await liveMixer({ bufferCount: 2 });
+    await rig.mixer.addModule(fixture("troubles.js"));
+    return { ...rig, voice: rig.mixer.play(await rig.loadTone(), { loop: true, effects: [{ type, trigger: 1 }] }) };
+  };
+
+  it("reports an exit as an error, and closes the mixer", async () => {
+    const { mixer, errors, voice } = await misbehave("exit");
+    expect(await voice.ended).toBe("closed");
+    expect(errors).toMatchObject([{ code: "render-failed" }]);
+    expect(mixer.state).toBe("closed");
+  });
+
+  it("reports what was thrown", async () => {
+    const { mixer, errors } = await liveMixer();
+    const source = "await new Promise(() => setTimeout(() => { throw new Error('from a timer') }))";
+    await expect(mixer.addModule(`data:text/javascript,${source}`)).rejects.toMatchObject({ code: "closed" });
+    await until(() => errors.length > 0);
+    expect(errors).toMatchObject([{ code: "render-failed", message: expect.stringContaining("from a timer") }]);
+  });
+
+  it("can be closed while it hangs", async () => {
+    const { mixer, errors, voice } = await misbehave("hang");
+    await until(() => mixer.stats.underruns > 0 && mixer.heardTime > 0 && voice.state === "playing");
+    await mixer.close();
+    expect([await voice.ended, errors]).toEqual(["closed", []]);
+  });
+});
+
+describe("a game's process", () => {
+  it("prints what an effect logs, and exits after close()", async () => {
+    const result = await runGame(`
+      import { createMixer } from "tutti-audio";
+      const mixer = await createMixer({ output: "silent", ...${JSON.stringify(ROOMY)} });
+      await mixer.addModule(${JSON.stringify(fixture("troubles.js"))});
+      const voice = mixer.play({ type: "noise" }, { effects: [{ type: "print", trigger: 3 }] });
+      mixer.play(mixer.createQueue());
+      voice.stop({ at: mixer.time + 0.3 });
+      await voice.ended;
+      await mixer.close();`);
+    expect(result).toEqual({ exit: 0, stdout: "line 1\nline 2\nline 3\n", stderr: "" });
+  });
+});
