@@ -2,7 +2,8 @@ import { Random } from "../dsp/random.ts";
 import { viewOf } from "./byte-source.ts";
 import { MAX_FILE_CHANNELS } from "./limits.ts";
 
-export type WavSampleFormat = "float32" | "int24" | "int16";
+export const WAV_SAMPLE_FORMATS = ["float32", "int24", "int16"] as const;
+export type WavSampleFormat = (typeof WAV_SAMPLE_FORMATS)[number];
 
 /** The part of an `AudioBuffer` that `encodeWav` reads. */
 export interface AudioBufferLike {

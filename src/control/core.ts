@@ -42,7 +42,7 @@ export class Core implements HostListener {
     this.platform = platform;
     this.catalogue = new Catalogue(this.link);
     this.sounds = new Sounds(this, loadDefaults, memoryBudget);
-    this.taps = new Taps(this.link);
+    this.taps = new Taps(this.link, platform);
     this.suspension = new Suspension(this.link, () => this.stateChanged());
     this.#toldState = host.state;
     this.voiceRanges = voiceRanges(host.config.sampleRate);
@@ -88,6 +88,7 @@ export class Core implements HostListener {
 
   async #shutDown(): Promise<void> {
     const { link } = this;
+    this.taps.prepareToClose();
     link.send(Command.Close);
     link.flush();
     link.closed = true;
@@ -95,7 +96,7 @@ export class Core implements HostListener {
     for (const voice of this.voices) voice?.markEnded("closed");
     await link.host.close();
     this.sounds.close();
-    this.taps.markAllClosed();
+    await this.taps.markAllClosed();
   }
 
   #take(code: number, values: Float64Array, attachments: readonly unknown[]): void {
@@ -125,10 +126,8 @@ export class Core implements HostListener {
         this.link.warn(attachments[id] as Warning);
         break;
       case Report.Samples:
-        this.taps.takeSamples(values);
-        break;
       case Report.Envelope:
-        this.taps.takeEnvelope(values);
+        this.taps.take(values);
         break;
       case Report.Suspended:
         this.suspension.markStill();

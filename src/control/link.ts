@@ -99,15 +99,19 @@ export class Link {
     this.warnOnce("bad-value", `${name} was given something other than finite numbers, and keeps its last value.`);
   }
 
-  /** Calls the game's delegate. One that throws is reported, and disturbs nothing. */
-  callDelegate(name: string, call: () => void): void {
-    try {
-      call();
-    } catch (thrown) {
+  /** Calls the game's delegate. One that throws or rejects is reported, and disturbs nothing. */
+  callDelegate(name: string, call: () => unknown): void {
+    const report = (thrown: unknown): void => {
       const message = `A delegate given to ${name} threw`;
       if (!this.#warned.has(message))
         this.warn({ code: "delegate-failed", message: `${message}: ${messageOf(thrown)}` });
       this.#warned.add(message);
+    };
+    try {
+      const result = call();
+      if (result instanceof Promise) result.catch(report);
+    } catch (thrown) {
+      report(thrown);
     }
   }
 

@@ -67,6 +67,7 @@ export class OfflineMixer extends Mixer {
       done = this.#host.renderInto(channels, done);
       taps.deliverSoon();
       await this.#host.breathe();
+      await taps.catchUp();
     }
     return buffer;
   }

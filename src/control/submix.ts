@@ -1,13 +1,15 @@
 import type { EffectDescription } from "../effects/factory.ts";
 import { Command, NONE, SubmixColumn, Table } from "../protocol/commands.ts";
 import { MAX_VOLUME } from "../protocol/limits.ts";
-import { type AudioBuffer, toAudioBuffer } from "./audio-buffer.ts";
-import { checkBoolean, checkFunction, checkNumber, checkOptions, wrong } from "./check.ts";
+import { checkBoolean, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
+import { type BufferDelegate, type EnvelopeDelegate, type EnvelopeOptions, onBuffer, onEnvelope } from "./delegates.ts";
 import { Effects, planEffects } from "./effects.ts";
+import { FileRecording, type RecordToFileOptions } from "./file-recording.ts";
+import { type Loudness, onLoudness, onSpectrum, type Spectrum, type SpectrumOptions } from "./meters.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
-import { Recording } from "./recording.ts";
-import type { EnvelopeDelegate, EnvelopeOptions } from "./taps.ts";
+import { openPcmStream, type PcmStreamOptions } from "./pcm-stream.ts";
+import { Recording, type RecordOptions } from "./recording.ts";
 
 export interface SubmixOptions {
   /** Unique in the mixer. Options that take a submix take its name too. */
@@ -19,9 +21,6 @@ export interface SubmixOptions {
   muted?: boolean;
   effects?: readonly EffectDescription[];
 }
-
-/** Gets the next frames of a submix, and the number of the first of them since the mixer began. */
-export type BufferDelegate = (buffer: AudioBuffer, startFrame: number) => void;
 
 const OPTIONS = ["name", "parent", "volume", "muted", "effects"];
 const VOLUME = { name: "submix.volume", min: 0, max: MAX_VOLUME };
@@ -114,28 +113,36 @@ export class Submix {
 
   /** Follows each channel's amplitude, after the volume. Returns a function that removes the delegate. */
   onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {
-    return this.#core.taps.onEnvelope(this.row, this.id, delegate, options);
+    return onEnvelope(this.#core.taps, this.row, this.id, delegate, options);
+  }
+
+  /** Reports levels by frequency. Returns a function that removes the delegate. */
+  onSpectrum(delegate: (spectrum: Spectrum) => void, options: SpectrumOptions = {}): () => void {
+    return onSpectrum(this.#core.taps, this.row, delegate, options);
+  }
+
+  /** Reports loudness and true peak ten times a second. Returns a function that removes the delegate. */
+  onLoudness(delegate: (loudness: Loudness) => void): () => void {
+    return onLoudness(this.#core.taps, this.row, delegate);
   }
 
   /** Delivers every frame in order, silent ones too. Returns a function that removes the delegate. */
   onBuffer(delegate: BufferDelegate): () => void {
-    checkFunction("delegate", delegate);
-    const { link, taps } = this.#core;
-    let wanted = true;
-    const tap = taps.openSamples(this.row, this.id, (channels, startFrame) => {
-      const buffer = toAudioBuffer({ sampleRate: link.sampleRate, channels });
-      if (wanted) link.callDelegate("onBuffer", () => delegate(buffer, startFrame));
-    });
-    return () => {
-      wanted = false;
-      tap.close();
-    };
+    return onBuffer(this.#core.taps, this.row, delegate);
+  }
+
+  /** Every frame from now on as raw PCM, until the submix or the mixer goes. Node's `pipeline` takes it as it is. */
+  stream(options: PcmStreamOptions = {}): ReadableStream<Uint8Array> {
+    return openPcmStream(this.#core.taps, this.row, options);
   }
 
   /** Starts recording to memory. */
-  record(): Recording {
-    const { link, taps } = this.#core;
-    const { sampleRate, channels } = link.host.config;
-    return new Recording(sampleRate, channels, (sink) => taps.openSamples(this.row, this.id, sink));
+  record(options: RecordOptions = {}): Recording {
+    return new Recording(this.#core.taps, this.row, options);
+  }
+
+  /** In Node: starts recording to a WAV file, which replaces any file at `path`. */
+  recordToFile(path: string | URL, options: RecordToFileOptions = {}): FileRecording {
+    return new FileRecording(this.#core.taps, this.#core.platform, this.row, path, options);
   }
 }

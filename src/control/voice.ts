@@ -6,6 +6,7 @@ import type { Bus } from "./bus.ts";
 import type { Recipe } from "./catalogue.ts";
 import { checkOptions, isVector, type Vector } from "./check.ts";
 import type { Core } from "./core.ts";
+import { type EnvelopeDelegate, type EnvelopeOptions, onEnvelope } from "./delegates.ts";
 import { beginParams, Effects, type Params } from "./effects.ts";
 import type { SourceEntry } from "./entry.ts";
 import { NOW } from "./link.ts";
@@ -13,7 +14,6 @@ import { type Param, type ParamRange, ParamRow, RowParam } from "./param.ts";
 import type { VoicePlan } from "./play-options.ts";
 import { type Send, Sends } from "./sends.ts";
 import type { Submix } from "./submix.ts";
-import type { EnvelopeDelegate, EnvelopeOptions } from "./taps.ts";
 
 /** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
 export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
@@ -163,7 +163,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
    * panning. Returns a function that removes the delegate.
    */
   onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {
-    return this.#core.taps.onEnvelope(this.#row, FIRST_VOICE_CHAIN + this.#row.id, delegate, options);
+    return onEnvelope(this.#core.taps, this.#row, FIRST_VOICE_CHAIN + this.#row.id, delegate, options);
   }
 
   /** @internal */

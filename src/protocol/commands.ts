@@ -81,6 +81,10 @@ export const Command = {
   OpenEnvelopeTap: 61,
   /** tap */
   CloseTap: 62,
+  /** tap, submix, attached `PipeEnd` */
+  OpenPipeTap: 63,
+  /** pipe tap, passing (0 or 1), how many frames before the end of the last block that holds from */
+  GateTap: 64,
 
   /** Fades the output to silence, for good. */
   Close: 70,

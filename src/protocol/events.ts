@@ -51,6 +51,8 @@ export interface Warning {
     | "effect-failed"
     | "no-device"
     | "device-lost"
+    | "recording-failed"
+    | "slow-reader"
     | "voice-limit";
   readonly message: string;
 }

@@ -113,6 +113,12 @@ export function runCommand(
         taps.openEnvelope(first, second, words[at + 2], words[at + 3], words[at + 4] | 0);
       else stages.workspace.report(Report.TapClosed, first);
       break;
+    case Command.OpenPipeTap:
+      taps.openPipe(first, second, graph.submixes[second]?.rows.address ?? 0, attachments[words[at + 2]] as PipeEnd);
+      break;
+    case Command.GateTap:
+      taps.gate(first, second === 1, words[at + 2] | 0);
+      break;
     case Command.CloseTap:
       taps.close(first);
       break;

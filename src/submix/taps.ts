@@ -1,13 +1,17 @@
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
+import { NONE } from "../protocol/commands.ts";
 import { Report } from "../protocol/events.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
+import type { PipeEnd } from "../protocol/pipe.ts";
+import { PipeTap } from "./pipe-tap.ts";
 
 /** Something that reports on the sound of a submix or a voice. */
 interface Tap {
   readonly id: number;
   /** `clock[0]` is the block's first frame. */
   feed(row: number, channels: number, clock: Float64Array): void;
+  close?(): void;
 }
 
 /** Reports every frame. */
@@ -103,9 +107,20 @@ export class Taps {
     this.#open(owner, new EnvelopeTap(this.#workspace, id, attack, release, intervalBlocks));
   }
 
+  /** `row` is where the owner's sound lies. */
+  openPipe(id: number, owner: number, row: number, end: PipeEnd): void {
+    this.#open(owner, new PipeTap(this.#workspace, id, row, end));
+  }
+
+  gate(id: number, passing: boolean, framesAgo: number): void {
+    const tap = this.#find(id);
+    if (tap instanceof PipeTap) tap.gate(passing, framesAgo);
+  }
+
   close(id: number): void {
     const owner = this.#owners.get(id);
     if (owner === undefined) return;
+    this.#find(id)?.close?.();
     this.#owners.delete(id);
     const others = this.#byOwner.get(owner)?.filter((tap) => tap.id !== id) ?? [];
     if (others.length > 0) this.#byOwner.set(owner, others);
@@ -121,6 +136,10 @@ export class Taps {
   feed(owner: number, row: number, channels: number, clock: Float64Array): void {
     const taps = this.#byOwner.get(owner);
     if (taps) for (let i = 0; i < taps.length; i++) taps[i].feed(row, channels, clock);
+  }
+
+  #find(id: number): Tap | undefined {
+    return this.#byOwner.get(this.#owners.get(id) ?? NONE)?.find((tap) => tap.id === id);
   }
 
   #open(owner: number, tap: Tap): Tap {

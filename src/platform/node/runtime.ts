@@ -5,8 +5,10 @@ import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
+import { paced } from "../paced.ts";
 import type { Runtime } from "../runtime.ts";
 import { locateUrl } from "../urls.ts";
+import { openFileWriter } from "./file-writer.ts";
 import { nodeImporter } from "./importer.ts";
 import { nextTask, pollPort, startWorker } from "./workers.ts";
 
@@ -42,6 +44,8 @@ export const nodeRuntime: Runtime = {
   locate,
   moduleUrl: (place) => (isUrl(place) ? String(place) : pathToFileURL(String(place)).href),
   nextTask,
+  openFileWriter,
   openPipe: (end) => new Pipe(end, pollPort),
+  paced,
   pollPort,
 };

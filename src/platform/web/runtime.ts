@@ -3,6 +3,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
 import { importAsIs } from "../modules.ts";
+import { paced } from "../paced.ts";
 import type { Runtime } from "../runtime.ts";
 import { locateUrl } from "../urls.ts";
 import { baseUrl, startWorker, useAssetFolder } from "./assets.ts";
@@ -40,4 +41,5 @@ export const webRuntime: Runtime = {
   nextTask,
   openPipe: (end) => new Pipe(end),
   useAssetFolder,
+  paced,
 };

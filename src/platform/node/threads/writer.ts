@@ -1,0 +1,49 @@
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { type Batch, forEachRecord } from "../../../protocol/batch.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import { Pipe } from "../../../protocol/pipe.ts";
+import { Take } from "../../../protocol/recorder.ts";
+import type { WriterReply, WriterRequest, WriterSetup } from "../file-writer.ts";
+import { WavFile } from "../wav-file.ts";
+import { pollPort } from "../workers.ts";
+
+const game = parentPort as MessagePort;
+const { path, layout, renderer } = workerData as WriterSetup;
+const pipe = new Pipe(renderer, pollPort);
+let file: WavFile | undefined;
+
+const reply = (message: WriterReply): void => game.postMessage(message);
+
+function end(problem?: string): never {
+  reply({ frames: file?.frames ?? 0, problem });
+  process.exit();
+}
+
+function attempt(work: (file: WavFile) => void): void {
+  try {
+    file ??= new WavFile(path, layout);
+    work(file);
+  } catch (error) {
+    file?.salvage();
+    end(messageOf(error));
+  }
+}
+
+function take(batch: Batch): void {
+  attempt((file) =>
+    forEachRecord(batch, (code, values) => {
+      if (code === Take.Samples) file.append(values);
+      else if (code === Take.Rewind) file.rewind(values[0]);
+    }),
+  );
+}
+
+// A bad path shows at once, and a good one is a valid file from the start.
+attempt((file) => file.flush());
+pipe.listen(take);
+game.on("message", (request: WriterRequest) => {
+  pipe.poll(take);
+  attempt((file) => file[request]());
+  if (request === "finish") end();
+  reply("flushed");
+});
