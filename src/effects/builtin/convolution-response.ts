@@ -9,7 +9,8 @@ export const TINY = 1e-15;
 const PASSES = [7, 10, MAX_PASSES];
 /** A response's energy is summed over this many frames, and estimated from `SAMPLED_FRAMES` of the rest. */
 const SUMMED_FRAMES = 2 ** 17;
-const SAMPLED_FRAMES = 2 ** 15;
+const SAMPLED_FRAMES = 2 ** 16;
+const CHUNK = 1024;
 
 /** Where partitions of a size begin: late enough to leave the time of one for working on it. */
 const firstTap = (passes: number): number => (2 << passes) - FRAMES;
@@ -91,7 +92,11 @@ export class PreparedResponse {
 
   /** Of all channels together, at the response's own rate. */
   get energy(): number {
-    this.#energy ??= this.#pcm.channels.reduce((sum, samples) => sum + energyOf(samples), 0);
+    if (this.#energy === undefined) {
+      const early = this.#pcm.channels.map((samples) => samples.subarray(0, SUMMED_FRAMES));
+      const late = this.#pcm.channels.map((samples) => samples.subarray(SUMMED_FRAMES));
+      this.#energy = this.#energyOf(early, 1) + this.#energyOf(late, Math.ceil(late[0].length / SAMPLED_FRAMES));
+    }
     return this.#energy;
   }
 
@@ -120,14 +125,19 @@ export class PreparedResponse {
       floats[target + i] = Math.abs(sum) > TINY ? (sum * this.#step) / divisor : 0;
     }
   }
-}
 
-function energyOf(samples: Float32Array): number {
-  const summed = Math.min(samples.length, SUMMED_FRAMES);
-  const stride = Math.ceil((samples.length - summed) / SAMPLED_FRAMES) | 1;
-  let sum = 0;
-  for (let i = 0; i < samples.length; i += i < summed ? 1 : stride) {
-    sum += samples[i] * samples[i] * (i < summed ? 1 : stride);
+  /** A kernel does the squaring, because a loop that runs once would be slow for most of its length. */
+  #energyOf(parts: readonly Float32Array[], stride: number): number {
+    const { memory, kernels } = this.fft;
+    const chunk = memory.allot(4 * CHUNK);
+    const sums = chunk + 2 * CHUNK;
+    const { floats } = memory;
+    for (const samples of parts) {
+      for (let start = 0; start < samples.length; start += stride * CHUNK) {
+        floats.fill(0, chunk, chunk + CHUNK).set(samples.subarray(start, start + CHUNK), chunk);
+        kernels.addProduct(chunk, chunk, sums, CHUNK);
+      }
+    }
+    return stride * floats.subarray(sums, sums + CHUNK).reduce((total, sum) => total + sum);
   }
-  return sum;
 }
