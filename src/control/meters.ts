@@ -1,9 +1,10 @@
 import { toDb } from "../dsp/decibels.ts";
-import { LoudnessMeter } from "../dsp/loudness-meter.ts";
-import { type Probe, SpectrumAnalyser, type SpectrumWindow, WINDOWS } from "../dsp/spectrum-analyser.ts";
+import type { Probe, SpectrumWindow } from "../dsp/spectrum-analyser.ts";
+import { messageOf } from "../protocol/errors.ts";
 import { checkArray, checkChoice, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";
 import { addDelegate } from "./delegates.ts";
 import type { ParamRow } from "./param.ts";
+import type { SampleSink } from "./sample-stream.ts";
 import type { TapHandle, Taps } from "./taps.ts";
 
 /** With neither `frequencies` nor `bands`, a reading has every bin from 0 Hz to half the sample rate. */
@@ -54,11 +55,12 @@ interface Meter {
   readonly stepFrames: number;
   push(channels: readonly Float32Array[], start: number, end: number): void;
   endStep?(): void;
+  read(time: number): void;
 }
 
-function openMeter(taps: Taps, submix: ParamRow, meter: Meter, read: (time: number) => void): TapHandle {
+function sinkFor(taps: Taps, meter: Meter): SampleSink {
   let stepLeft = meter.stepFrames;
-  return taps.openSamples(submix, (channels, startFrame) => {
+  return (channels, startFrame) => {
     const { length } = channels[0];
     for (let done = 0; done < length; ) {
       const frames = Math.min(stepLeft, length - done);
@@ -69,22 +71,44 @@ function openMeter(taps: Taps, submix: ParamRow, meter: Meter, read: (time: numb
       stepLeft = meter.stepFrames;
       meter.endStep?.();
       const isNewest = done + stepLeft > length;
-      if (isNewest || !taps.isStale(startFrame + done)) read((startFrame + done) / taps.link.sampleRate);
+      if (isNewest || !taps.isStale(startFrame + done)) meter.read((startFrame + done) / taps.link.sampleRate);
     }
-  });
+  };
+}
+
+/** A meter's code is imported on demand, so that a page without one need not download it. Frames wait meanwhile. */
+function openMeter(taps: Taps, submix: ParamRow, load: () => Promise<Meter>): TapHandle {
+  const early: Parameters<SampleSink>[] = [];
+  let sink: SampleSink = (...piece) => early.push(piece);
+  const tap = taps.openSamples(submix, (channels, startFrame) => sink(channels, startFrame));
+  const start = (meter: Meter): void => {
+    sink = sinkFor(taps, meter);
+    for (const piece of early.splice(0)) sink(...piece);
+  };
+  const giveUp = (thrown: unknown): void => {
+    tap.close();
+    taps.link.warn({ code: "delegate-failed", message: `A meter's code could not be loaded: ${messageOf(thrown)}` });
+  };
+  taps.waitFor(load().then(start, giveUp));
+  return tap;
 }
 
 export function onLoudness(taps: Taps, submix: ParamRow, delegate: (loudness: Loudness) => void): () => void {
   const { sampleRate, channels } = taps.link.host.config;
-  const meter = new LoudnessMeter(sampleRate, channels);
   return addDelegate(taps, "onLoudness", delegate, (call) =>
-    openMeter(taps, submix, meter, (time) => {
-      const { momentary, shortTerm, integrated, truePeak } = meter;
-      call({ momentary, shortTerm, integrated, truePeakDb: toDb(truePeak), time });
+    openMeter(taps, submix, async () => {
+      const { LoudnessMeter } = await import("../dsp/loudness-meter.ts");
+      const meter = new LoudnessMeter(sampleRate, channels);
+      const read = (time: number): void => {
+        const { momentary, shortTerm, integrated, truePeak } = meter;
+        call({ momentary, shortTerm, integrated, truePeakDb: toDb(truePeak), time });
+      };
+      return Object.assign(meter, { read });
     }),
   );
 }
 
+const WINDOWS: readonly SpectrumWindow[] = ["hann", "hamming", "blackman", "flatTop", "rectangular"];
 const BAND_OPTIONS = ["bands", "minFrequency", "maxFrequency"] as const;
 const SPECTRUM_OPTIONS = ["fftSize", "window", "hopFrames", "channel", "frequencies", ...BAND_OPTIONS];
 const FFT_SIZES = /* @__PURE__ */ Array.from({ length: 11 }, (_, i) => 32 << i);
@@ -118,7 +142,7 @@ export function onSpectrum(
   const { sampleRate, channels } = taps.link.host.config;
   const { fftSize = 2048, window = "hann", channel } = checkOptions("onSpectrum's options", options, SPECTRUM_OPTIONS);
   checkChoice("fftSize", fftSize, FFT_SIZES);
-  checkChoice("window", window, Object.keys(WINDOWS));
+  checkChoice("window", window, WINDOWS);
   if (channel !== undefined) checkInteger("channel", channel, 0, channels - 1);
   const stepFrames = checkInteger("hopFrames", options.hopFrames ?? fftSize / 2, 16);
   const plan = planSpectrum(options, fftSize, sampleRate);
@@ -127,9 +151,15 @@ export function onSpectrum(
   const probes = plan.map(
     ([hertz, low, high]): Probe => ({ bin: binOf(hertz), edges: low && high ? [binOf(low), binOf(high)] : undefined }),
   );
-  const analyser = new SpectrumAnalyser(channel === undefined ? channels : 1, fftSize, window, probes);
-  const meter: Meter = { stepFrames, push: (all, start, end) => analyser.push(all.slice(channel), start, end) };
   return addDelegate(taps, "onSpectrum", delegate, (call) =>
-    openMeter(taps, submix, meter, (time) => call({ levelsDb: analyser.levelsDb(), frequencies, time })),
+    openMeter(taps, submix, async () => {
+      const { SpectrumAnalyser } = await import("../dsp/spectrum-analyser.ts");
+      const analyser = new SpectrumAnalyser(channel === undefined ? channels : 1, fftSize, window, probes);
+      return {
+        stepFrames,
+        push: (all, start, end) => analyser.push(all.slice(channel), start, end),
+        read: (time) => call({ levelsDb: analyser.levelsDb(), frequencies, time }),
+      };
+    }),
   );
 }

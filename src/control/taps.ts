@@ -47,6 +47,7 @@ export class Taps {
   /** An offline mixer waits for its delegates, so they are never paced and miss no reading. */
   readonly #isLive: boolean;
   #deliveryIsLate: (() => boolean) | undefined;
+  #metersLoaded = Promise.resolve();
   #nextId = 0;
 
   constructor(link: Link, platform: Platform) {
@@ -116,8 +117,13 @@ export class Taps {
     this.deliverSoon();
   }
 
-  /** An offline mixer waits for this, so that it does not run away from its files. */
+  waitFor(meterLoaded: Promise<void>): void {
+    this.#metersLoaded = this.#metersLoaded.then(() => meterLoaded);
+  }
+
+  /** An offline mixer waits for this, so that it does not run away from its meters and files. */
   async catchUp(): Promise<void> {
+    await this.#metersLoaded;
     for (const consumer of this.#pipes.values()) await consumer.catchUp();
   }
 

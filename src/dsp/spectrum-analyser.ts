@@ -2,7 +2,7 @@ import { createBlock } from "./blocks.ts";
 import { PowerSpectrum, powerAt } from "./power-spectrum.ts";
 
 /** Each window as the weights of its cosines. */
-export const WINDOWS = {
+const WINDOWS = {
   hann: [0.5, -0.5],
   hamming: [0.54, -0.46],
   blackman: [0.42, -0.5, 0.08],

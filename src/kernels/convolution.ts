@@ -38,6 +38,11 @@ export class SteppedFft {
   readonly #roots = this.memory.allot(rootsOffset(MAX_PASSES));
   #passesWithRoots = 0;
 
+  /** Grows the memory once for several allotments. An engine counts each growth in full towards its next collection. */
+  reserve(words: number): void {
+    this.memory.free(this.memory.allot(words), words);
+  }
+
   /** Pass number `pass` of `log2(size)`. `scratch` is two complex arrays, and the first holds the input. */
   forward(scratch: number, size: number, pass: number, spectrum: number): void {
     if (pass === this.#passesWithRoots) this.#addRoots(this.#passesWithRoots++);

@@ -82,12 +82,19 @@ export class PreparedResponse {
     const widening = Math.max(0, Math.ceil(Math.log2(this.#step) * FILTERS_PER_OCTAVE));
     this.#filter = this.#step === 1 ? undefined : sincFilters()[Math.min(widening, FILTER_COUNT - 1)];
     this.frames = Math.ceil((pcm.channels[0].length + (this.#filter?.taps ?? 0) / 2) / this.#step);
+    // The first convolver is about to follow, most likely a stereo one.
+    this.fft.reserve(this.wordsFor(this.channels) + this.wordsFor(2));
     this.head = this.fft.memory.allot(FRAMES * this.channels);
     for (let channel = 0; channel < this.channels; channel++) this.read(channel, 0, this.head + channel * FRAMES, 1);
     for (const [i, passes] of PASSES.entries()) {
       const endTap = passes === MAX_PASSES ? this.frames : Math.min(this.frames, firstTap(PASSES[i + 1]));
       if (endTap > firstTap(passes)) this.partitions.push(new Partitions(this, passes, endTap));
     }
+  }
+
+  /** A little more than the memory taken by this many channels of the response, or of a convolver. */
+  wordsFor(channels: number): number {
+    return channels * (2 * this.frames + 16 * Math.min(this.frames + FRAMES, 1 << MAX_PASSES));
   }
 
   /** Of all channels together, at the response's own rate. */

@@ -70,6 +70,7 @@ class Convolver implements EffectProcessor<typeof PARAMS> {
     this.outputChannels = Math.max(channels, Math.min(2, response.channels));
     this.#response = response;
     this.#gain = energy > TINY ? energy ** -0.5 : 1;
+    fft.reserve(response.wordsFor(channels));
     this.#recent = memory.allot(2 * FRAMES * channels);
     this.#wet = memory.allot(FRAMES);
     this.#wiring = {
