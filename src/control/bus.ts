@@ -24,7 +24,7 @@ export class Bus {
     const { name, channels = 2 } = checkOptions("createBus's options", options, ["name", "channels"]);
     this.channels = checkInteger("channels", channels, 1, MAX_CHANNELS);
     this.name = routes.freeName(name, "bus");
-    this.entry = new SourceEntry(link, core.nextSourceId(), "bus", link.sampleRate);
+    this.entry = new SourceEntry(link, core.nextSourceId(), "bus", link.sampleRate, this.name);
     this.entry.onUnload = () => routes.forget(this);
     routes.remember(this);
     link.send(Command.CreateBus, this.entry.id, channels);

@@ -23,7 +23,11 @@ type DataSpec = NonNullable<Signature["data"]>[string];
 /** The effects and procedural sources that a mixer's render thread knows. */
 export class Catalogue {
   readonly #link: Link;
-  readonly #added: Record<DefinitionKind, Map<string, Signature>> = { effect: new Map(), source: new Map() };
+  readonly #added: Record<DefinitionKind, Map<string, Signature>> = {
+    effect: new Map(),
+    source: new Map(),
+    spatializer: new Map(),
+  };
   /** Kind numbers by key, oldest first. */
   readonly #kinds = new Map<string, number>();
   /** Stand-ins for audio in keys. */
@@ -57,7 +61,7 @@ export class Catalogue {
         description,
       );
     }
-    const signature = this.#find(kind, where, description.type);
+    const signature = this.find(kind, where, description.type);
     const { name, params = {}, data = {}, presets = {} } = signature;
     for (const option in description) {
       if (option === "type" || Object.hasOwn(params, option) || Object.hasOwn(data, option)) continue;
@@ -112,7 +116,7 @@ export class Catalogue {
     return number;
   }
 
-  #find(kind: DefinitionKind, where: string, name: string): Signature {
+  find(kind: DefinitionKind, where: string, name: string): Signature {
     const signature = BUILT_IN[kind].find((builtin) => builtin.name === name) ?? this.#added[kind].get(name);
     if (signature) return signature;
     const known = listOf([...BUILT_IN[kind].map((builtin) => builtin.name), ...this.#added[kind].keys()]);

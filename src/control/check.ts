@@ -75,8 +75,9 @@ export function checkOptions<T>(name: string, value: T, known: readonly string[]
 /** In metres. Beyond this, squaring a distance loses all precision or overflows. */
 const FARTHEST = 1e15;
 
+const fits = (x: unknown): boolean => typeof x === "number" && Math.abs(x) <= FARTHEST;
+
 export function isVector(value: Vector): boolean {
-  const fits = (x: unknown): boolean => typeof x === "number" && Math.abs(x) <= FARTHEST;
   return fits(value?.x) && fits(value.y) && fits(value.z);
 }
 

@@ -3,18 +3,39 @@ import { Command } from "../protocol/commands.ts";
 import type { Reduction } from "../protocol/decode-jobs.ts";
 import { type PackedError, type TuttiError, unpackError } from "../protocol/errors.ts";
 import { END_REASONS, Reason, Report, type Warning } from "../protocol/events.ts";
-import { MAX_EFFECTS, MAX_SENDS, MAX_STREAM_VOICES, MAX_SUBMIXES, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import type { Overload, VoiceSnapshot } from "../protocol/inspection.ts";
+import {
+  MAX_CLASSES,
+  MAX_EFFECTS,
+  MAX_GROUPS,
+  MAX_LISTENERS,
+  MAX_SENDS,
+  MAX_STREAM_VOICES,
+  MAX_SUBMIXES,
+  MAX_VOICE_SLOTS,
+} from "../protocol/limits.ts";
+import { Attenuations } from "./attenuation.ts";
 import { Catalogue } from "./catalogue.ts";
+import type { Cue } from "./cue.ts";
+import type { Group } from "./group.ts";
 import type { Host, HostListener } from "./host.ts";
 import { IdPool } from "./ids.ts";
+import { Inspector } from "./inspection.ts";
 import { Link, type MixerState } from "./link.ts";
-import type { ParamRange } from "./param.ts";
+import type { Mix } from "./mix.ts";
+import { Names } from "./names.ts";
+import { Occlusion } from "./occlusion.ts";
+import type { ParamRange, ParamRow } from "./param.ts";
 import type { Platform } from "./platform.ts";
 import { Routes } from "./routes.ts";
+import type { SoundClass } from "./sound-class.ts";
 import { Sounds } from "./sounds.ts";
 import { Suspension } from "./suspension.ts";
 import { Taps } from "./taps.ts";
-import { type Voice, voiceRanges } from "./voice.ts";
+import type { Voice } from "./voice.ts";
+import { voiceRanges } from "./voice-plan.ts";
+
+const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
 
 /** What a mixer's handles share, and where the renderer's reports come in. */
 export class Core implements HostListener {
@@ -29,9 +50,19 @@ export class Core implements HostListener {
   readonly sendIds = new IdPool("sends", MAX_SENDS);
   readonly submixIds = new IdPool("submixes", MAX_SUBMIXES);
   readonly effectIds = new IdPool("effects and procedural voices", MAX_EFFECTS);
+  readonly classIds = new IdPool("sound classes", MAX_CLASSES);
+  readonly groupIds = new IdPool("concurrency groups", MAX_GROUPS);
+  readonly listenerIds = new IdPool("listeners", MAX_LISTENERS);
+  readonly classes = new Names<SoundClass>("a sound class");
+  readonly groups = new Names<Group>("a group");
+  readonly mixes = new Names<Mix>("a mix");
+  readonly cues = new Names<Cue>("a cue");
+  readonly attenuations: Attenuations;
+  readonly occlusion = new Occlusion(this);
+  readonly inspector = new Inspector(this);
   readonly voiceRanges: readonly ParamRange[];
   /** By slot, until the renderer releases it. */
-  readonly voices: (Pick<Voice, "markEnded" | "freeIds"> | undefined)[] = [];
+  readonly voices: (Voice | undefined)[] = [];
   #toldState: MixerState;
   #sourceIds = 0;
   #randomStreams = 0;
@@ -40,6 +71,7 @@ export class Core implements HostListener {
   constructor(host: Host, platform: Platform, loadDefaults: Reduction, memoryBudget: number | undefined) {
     this.link = new Link(host);
     this.platform = platform;
+    this.attenuations = new Attenuations(this.link);
     this.catalogue = new Catalogue(this.link);
     this.sounds = new Sounds(this, loadDefaults, memoryBudget);
     this.taps = new Taps(this.link, platform);
@@ -96,6 +128,7 @@ export class Core implements HostListener {
     for (const voice of this.voices) voice?.markEnded("closed");
     await link.host.close();
     this.sounds.close();
+    this.inspector.close();
     await this.taps.markAllClosed();
   }
 
@@ -103,8 +136,8 @@ export class Core implements HostListener {
     const id = values[0];
     switch (code) {
       case Report.VoiceEnded:
-        if (values[1] === Reason.Refused) this.#warnOfRefusal();
-        this.voices[id]?.markEnded(END_REASONS[values[1]]);
+        if (values[1] === Reason.TooManyStreams) this.link.warnOnce("voice-limit", TOO_MANY_STREAMS);
+        this.voices[id]?.markEnded(END_REASONS[values[1]] ?? "refused");
         break;
       case Report.VoiceReleased:
         this.voices[id]?.freeIds();
@@ -129,6 +162,28 @@ export class Core implements HostListener {
       case Report.Envelope:
         this.taps.take(values);
         break;
+      case Report.ModulationReleased:
+        (this.link.modulationRows[id] as ParamRow).owned = false;
+        this.link.modulationIds.free(id);
+        break;
+      case Report.Beat:
+        this.link.clocksById[id]?.tick(values);
+        break;
+      case Report.ClockReleased:
+        this.link.clockIds.free(id);
+        break;
+      case Report.Timed:
+        this.voices[id]?.timeline.note(values[1], values[2], values[3]);
+        break;
+      case Report.Ray:
+        this.occlusion.cast(values);
+        break;
+      case Report.Overload:
+        this.link.events.emit("overload", attachments[id] as Overload);
+        break;
+      case Report.Snapshot:
+        this.inspector.answer(attachments[id] as VoiceSnapshot[]);
+        break;
       case Report.Suspended:
         this.suspension.markStill();
         break;
@@ -136,10 +191,5 @@ export class Core implements HostListener {
         this.taps.markClosed(id);
         break;
     }
-  }
-
-  #warnOfRefusal(): void {
-    const limits = `${this.link.host.config.maxVoices} (maxVoices) were playing, or ${MAX_STREAM_VOICES} were streaming`;
-    this.link.warnOnce("voice-limit", `A voice was refused, because ${limits}.`);
   }
 }

@@ -6,6 +6,7 @@ import type { Link } from "./link.ts";
 export class SourceEntry {
   readonly link: Link;
   readonly id: number;
+  readonly name: string;
   readonly kind: "clip" | "stream" | "queue" | "bus" | "generator";
   /** In hertz. */
   readonly sampleRate: number;
@@ -24,7 +25,8 @@ export class SourceEntry {
   onUse: ((starts: boolean) => void) | undefined = undefined;
   onUnload: (() => void) | undefined = undefined;
 
-  constructor(link: Link, id: number, kind: SourceEntry["kind"], sampleRate: number) {
+  constructor(link: Link, id: number, kind: SourceEntry["kind"], sampleRate: number, name: string) {
+    this.name = name;
     this.link = link;
     this.id = id;
     this.kind = kind;

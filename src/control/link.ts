@@ -1,8 +1,17 @@
 import { BatchWriter } from "../protocol/batch.ts";
+import { Command } from "../protocol/commands.ts";
 import { messageOf, TuttiError } from "../protocol/errors.ts";
-import type { Warning } from "../protocol/events.ts";
+import { Status, type Warning } from "../protocol/events.ts";
+import type { Overload } from "../protocol/inspection.ts";
+import { MAX_CLOCKS, MAX_MODULATIONS, MAX_MODULATORS } from "../protocol/limits.ts";
+import type { Clock } from "./clock.ts";
 import { Emitter } from "./emitter.ts";
 import type { Host, OutputState } from "./host.ts";
+import { IdPool } from "./ids.ts";
+import type { Modulator } from "./modulators.ts";
+import { Names } from "./names.ts";
+import type { ParamRow } from "./param.ts";
+import type { When } from "./time.ts";
 
 /** The output's state, unless the game has suspended or closed the mixer. */
 export type MixerState = OutputState | "suspended" | "closed";
@@ -15,10 +24,10 @@ export interface MixerEvents {
   error: TuttiError;
   /** `mixer.state` has changed. */
   state: MixerState;
+  /** The renderer has backed off a step to meet its deadline, or has taken one back. */
+  overload: Overload;
 }
 
-/** Stands for "at once" in a timed command. */
-export const NOW = -1;
 /** The longest fade or tween, in frames. It must stay a small integer on the render thread. */
 const LONGEST = 2 ** 29;
 
@@ -41,10 +50,19 @@ export class Link {
   readonly host: Host;
   readonly sampleRate: number;
   readonly commands = new BatchWriter();
-  readonly events = new Emitter<MixerEvents>(["warning", "error", "state"], (name, thrown) => {
+  readonly events = new Emitter<MixerEvents>(["warning", "error", "state", "overload"], (name, thrown) => {
     console.error(`Tutti: a "${name}" listener threw`, thrown);
   });
   closed = false;
+  // What any parameter may need: clocks for its tweens, and modulators.
+  readonly clocks = new Names<Clock>("a clock");
+  readonly clocksById: (Clock | undefined)[] = [];
+  readonly clockIds = new IdPool("clocks", MAX_CLOCKS);
+  readonly modulators = new Names<Modulator>("a modulator");
+  readonly modulatorIds = new IdPool("modulators, mixes, zones and blended voices", MAX_MODULATORS);
+  readonly modulationIds = new IdPool("modulated parameters", MAX_MODULATIONS);
+  /** By id, until the renderer releases it. */
+  readonly modulationRows: (ParamRow | undefined)[] = [];
   readonly #warned = new Set<string>();
   #flushIsQueued = false;
 
@@ -53,26 +71,37 @@ export class Link {
     this.sampleRate = host.config.sampleRate;
   }
 
-  /** Appends a command, and returns the index of its first argument in `commands.words`. */
-  send(code: number, ...values: number[]): number {
+  /** The time whose sound is being heard now, in seconds. */
+  get heardTime(): number {
+    return Math.max(0, this.host.heardFrame - this.host.status[Status.LimiterFrames]) / this.sampleRate;
+  }
+
+  /** Appends a command for the caller to fill in, and returns the index of its first argument in `commands.words`. */
+  reserve(code: number, argumentCount: number): number {
     if (!this.#flushIsQueued) {
       this.#flushIsQueued = true;
       Promise.resolve().then(this.#flushOnYield);
     }
-    const at = this.commands.add(code, values.length);
+    return this.commands.add(code, argumentCount);
+  }
+
+  /** Like `reserve`, with the arguments. */
+  send(code: number, ...values: number[]): number {
+    const at = this.reserve(code, values.length);
     const { words } = this.commands;
     for (let i = 0; i < values.length; i++) words[at + i] = values[i];
     return at;
   }
 
+  sendTimed(code: number, when: When, ...values: number[]): number {
+    if (typeof when === "number") return this.send(code, when, ...values);
+    this.send(Command.OnClock, when.clock, when.moment);
+    return this.send(code, when.count, ...values);
+  }
+
   flush(): void {
     if (this.commands.length > 0 && !this.closed) this.host.send(this.commands);
     this.commands.clear();
-  }
-
-  /** The frame for an `at` option. */
-  frameAt(seconds: number | undefined): number {
-    return seconds === undefined ? NOW : Math.max(NOW, Math.round(seconds * this.sampleRate));
   }
 
   framesIn(seconds: number): number {

@@ -1,40 +1,46 @@
 import { Command } from "../protocol/commands.ts";
-import { isVector, type Vector } from "./check.ts";
+import type { Vector } from "./check.ts";
+import type { IdPool } from "./ids.ts";
 import type { Link } from "./link.ts";
+import { PoseSender, UP } from "./poses.ts";
 
-const UP: Vector = { x: 0, y: 1, z: 0 };
-
-/** The ears that positional voices are heard by. It starts at the origin, facing −Z with +Y up. */
+/** Ears that positional voices are heard by. They start at the origin, facing −Z with +Y up. */
 export class Listener {
   readonly #link: Link;
+  readonly #ids: IdPool;
+  readonly #id: number;
+  #pose: PoseSender | undefined;
 
   /** @internal */
-  constructor(link: Link) {
+  constructor(link: Link, ids: IdPool) {
     this.#link = link;
+    this.#ids = ids;
+    this.#id = ids.take();
+    this.#pose = new PoseSender(link, Command.PoseListener, this.#id, "listener");
+    link.send(Command.UseListener, this.#id, 1);
   }
 
   /** In metres. */
   setPosition(position: Vector): void {
-    if (isVector(position)) this.#link.send(Command.ListenerPosition, position.x, position.y, position.z);
-    else this.#link.ignoreBadValue("listener.setPosition");
+    this.#pose?.position(position);
+  }
+
+  /** In metres a second, for the Doppler shift. It does not move the listener. */
+  setVelocity(velocity: Vector): void {
+    this.#pose?.velocity(velocity);
   }
 
   /** The two need be neither of unit length nor square to each other. `up` defaults to +Y. */
   setOrientation(forward: Vector, up: Vector = UP): void {
-    if (!isVector(forward) || !isVector(up)) {
-      this.#link.ignoreBadValue("listener.setOrientation");
-      return;
-    }
-    const { x, y, z } = forward;
-    const right = [y * up.z - z * up.y, z * up.x - x * up.z, x * up.y - y * up.x];
-    const length = Math.hypot(x, y, z);
-    const width = Math.hypot(...right);
-    if (width > 0) {
-      const axes = [x / length, y / length, z / length, ...right.map((part) => part / width)];
-      this.#link.send(Command.ListenerOrientation, ...axes);
-    } else {
-      const message = "listener.setOrientation needs forward and up to point different ways, and keeps its last value.";
-      this.#link.warnOnce("bad-value", message);
-    }
+    this.#pose?.orientation(forward, up);
+  }
+
+  /** For one made with `createListener`. */
+  remove(): void {
+    if (this.#id === 0) throw new TypeError("mixer.listener belongs to the mixer, and can't be removed");
+    if (!this.#pose) return;
+    this.#pose = undefined;
+    this.#link.send(Command.UseListener, this.#id, 0);
+    this.#ids.free(this.#id);
   }
 }

@@ -11,7 +11,7 @@ export interface OfflineMixerOptions {
   sampleRate?: number;
   /** Mono, stereo, quad, 5.1 or 7.1. Default 2. */
   channels?: 1 | 2 | 4 | 6 | 8;
-  /** How many voices play at once. Further plays are refused. Default 512. */
+  /** How many voices are rendered at once. Beyond that, the least audible are virtual. Default 512. */
   maxVoices?: number;
   /** Whether a look-ahead limiter keeps the output under −0.3 dB. It delays it by 2 ms. Default true. */
   limiter?: boolean;
@@ -30,6 +30,8 @@ export interface MixerOptions extends OfflineMixerOptions {
   bufferFrames?: number;
   /** How many buffers are rendered ahead of the device. Default 3. */
   bufferCount?: number;
+  /** Whether to lower the resamplers' quality, and then make voices virtual, when the load nears 1. Default true. */
+  shedLoad?: boolean;
   /** `"silent"` keeps time and feeds taps, and plays to no device. Default `"default"`. */
   output?: "default" | "silent" | NodeOutput | WebOutput;
 }
@@ -48,11 +50,12 @@ export interface MixerPlan {
 
 const OPTIONS = [
   ...["sampleRate", "channels", "maxVoices", "limiter", "seed", "simd", "loadDefaults", "memoryBudget"],
-  ...["bufferFrames", "bufferCount", "output"],
+  ...["bufferFrames", "bufferCount", "shedLoad", "output"],
 ];
 
 /** An offline mixer accepts and ignores the options of a device, so that one set of options can serve both. */
-export function planMixer(options: MixerOptions, defaultSeed: number): MixerPlan {
+export function planMixer(options: MixerOptions, isLive: boolean): MixerPlan {
+  const defaultSeed = isLive ? Math.floor(Math.random() * 2 ** 30) : 1;
   const {
     sampleRate = 48000,
     channels = 2,
@@ -73,6 +76,7 @@ export function planMixer(options: MixerOptions, defaultSeed: number): MixerPlan
       // Folded into 30 bits, which every engine passes without boxing.
       seed: (seed ^ Math.imul(seed / 2 ** 30, 0x2f0b4c47)) & 0x3fffffff,
       simd: checkBoolean("simd", simd),
+      shedsLoad: checkBoolean("shedLoad", options.shedLoad ?? true) && isLive,
     },
     limiter: checkBoolean("limiter", limiter),
     loadDefaults: { ...checkDecodeOptions("loadDefaults", loadDefaults as object, ["maxSampleRate", "mono"]) },

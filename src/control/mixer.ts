@@ -1,22 +1,34 @@
 import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
 import { OUTPUT_CHAIN } from "../protocol/commands.ts";
 import { Status } from "../protocol/events.ts";
+import type { Attenuation } from "./attenuation.ts";
+import type { AttenuationOptions } from "./attenuation-options.ts";
 import { Bus, type BusOptions } from "./bus.ts";
 import { wrong } from "./check.ts";
+import { Clock, type ClockOptions } from "./clock.ts";
 import { Core } from "./core.ts";
+import { Cue, type CueOptions } from "./cue.ts";
 import { Effects, planEffects } from "./effects.ts";
+import { Group, type GroupOptions } from "./group.ts";
 import type { Host, OutputInfo } from "./host.ts";
+import type { Inspection } from "./inspection.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
 import { Listener } from "./listener.ts";
+import { Mix, type MixOptions } from "./mix.ts";
 import type { MixerPlan } from "./mixer-options.ts";
+import { createFollower, type FollowerOptions, Lfo, type LfoOptions, type Modulator } from "./modulators.ts";
+import type { OcclusionOptions, OcclusionTest } from "./occlusion.ts";
 import type { Platform } from "./platform.ts";
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { createInput, type InputOptions, Queue, type QueueOptions } from "./queue.ts";
 import type { Sound } from "./sound.ts";
+import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
 import type { LoadOptions, SoundInput } from "./sounds.ts";
+import { type SpatializerChoice, setSpatializer } from "./spatializer.ts";
 import { Submix, type SubmixOptions } from "./submix.ts";
 import type { Voice } from "./voice.ts";
+import { Zone, type ZoneOptions } from "./zone.ts";
 
 /** The mixer's figures at one moment. */
 export interface MixerStats {
@@ -26,8 +38,12 @@ export interface MixerStats {
   readonly starvations: number;
   /** Time spent rendering as a share of the time rendered, lately. Near 1 the output breaks up. */
   readonly load: number;
-  /** Voices being rendered, paused and ringing ones included. */
+  /** Voices that are being rendered: at most `maxVoices`. */
   readonly voices: number;
+  /** Voices that only keep their place in time. */
+  readonly virtualVoices: number;
+  /** Voices that have ended, and whose effects still ring. */
+  readonly ringingVoices: number;
   /** Seconds from rendering a frame to hearing it, the limiter's look-ahead included. */
   readonly latency: number;
   /** Bytes that the render thread holds for sounds, streams and queues. */
@@ -48,6 +64,8 @@ export class Mixer {
   /** A child of the master with an `eq` effect, flat at first, for voices and submixes to play through. */
   readonly eq: Submix;
   readonly listener: Listener;
+  /** The root of the sound classes, named `"master"`. Every voice is in it or in a class below it. */
+  readonly masterClass: SoundClass;
   /** @internal */
   protected readonly core: Core;
   #lastModule: Promise<void> = Promise.resolve();
@@ -61,7 +79,8 @@ export class Mixer {
     this.master = new Submix(core, { name: "master" }, true);
     this.reverb = new Submix(core, { name: "reverb", effects: [{ type: "reverb", mix: 1 }] }, true);
     this.eq = new Submix(core, { name: "eq", effects: [{ type: "eq" }] }, true);
-    this.listener = new Listener(core.link);
+    this.listener = new Listener(core.link, core.listenerIds);
+    this.masterClass = new SoundClass(core, { name: "master" }, true);
     const lastStage = planEffects(core, plan.limiter ? [{ type: "limiter", truePeak: false }] : []);
     new Effects(core, OUTPUT_CHAIN, this.master.row, lastStage);
     core.link.flush();
@@ -74,8 +93,7 @@ export class Mixer {
 
   /** The time whose sound is being heard now. */
   get heardTime(): number {
-    const { heardFrame, status } = this.core.link.host;
-    return Math.max(0, heardFrame - status[Status.LimiterFrames]) / this.sampleRate;
+    return this.core.link.heardTime;
   }
 
   get stats(): MixerStats {
@@ -84,7 +102,9 @@ export class Mixer {
       underruns,
       starvations: status[Status.Starvations],
       load: status[Status.Load],
-      voices: status[Status.Voices],
+      voices: status[Status.RealVoices],
+      virtualVoices: status[Status.VirtualVoices],
+      ringingVoices: status[Status.RingingVoices],
       latency: (latencyFrames + status[Status.LimiterFrames]) / this.sampleRate,
       memory: status[Status.SoundBytes],
       simd: status[Status.Simd] === 1,
@@ -110,8 +130,7 @@ export class Mixer {
   }
 
   createSubmix(options: SubmixOptions = {}): Submix {
-    this.core.link.checkOpen();
-    return new Submix(this.core, options);
+    return new Submix(this.#open, options);
   }
 
   /** The submix with a name. Throws if there is none. */
@@ -120,22 +139,88 @@ export class Mixer {
   }
 
   createBus(options: BusOptions = {}): Bus {
-    this.core.link.checkOpen();
-    return new Bus(this.core, options);
+    return new Bus(this.#open, options);
   }
 
   createQueue(options: QueueOptions = {}): Queue {
-    this.core.link.checkOpen();
-    return new Queue(this.core, options);
+    return new Queue(this.#open, options);
   }
 
   /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */
   async createInput(input: MediaStream | HTMLMediaElement | AudioNode, options: InputOptions = {}): Promise<Queue> {
-    this.core.link.checkOpen();
-    return createInput(this.core, input, options);
+    return createInput(this.#open, input, options);
   }
 
-  /** Loads a module that calls `defineEffect` or `defineSource` on the render thread. */
+  createCue(options: CueOptions): Cue {
+    return new Cue(this.#open, options);
+  }
+
+  /** Makes a concurrency group. */
+  createGroup(options: GroupOptions): Group {
+    return new Group(this.#open, options);
+  }
+
+  createSoundClass(options: SoundClassOptions = {}): SoundClass {
+    return new SoundClass(this.#open, options);
+  }
+
+  /** The sound class with a name. Throws if there is none. */
+  soundClass(name: string): SoundClass {
+    return this.core.classes.find("name", name);
+  }
+
+  createMix(options: MixOptions): Mix {
+    return new Mix(this.#open, options);
+  }
+
+  /** The mix with a name. Throws if there is none. */
+  mix(name: string): Mix {
+    return this.core.mixes.find("name", name);
+  }
+
+  createClock(options: ClockOptions = {}): Clock {
+    return new Clock(this.#open.link, options);
+  }
+
+  createLfo(options: LfoOptions = {}): Lfo {
+    return new Lfo(this.#open, options);
+  }
+
+  /** Makes a modulator whose signal is the amplitude of a submix. */
+  createFollower(submix: Submix | string, options: FollowerOptions = {}): Modulator {
+    return createFollower(this.#open, submix, options);
+  }
+
+  createAttenuation(options: AttenuationOptions & { name?: string } = {}): Attenuation {
+    return this.#open.attenuations.create(options);
+  }
+
+  /** Adds a listener, as for a split screen. Each voice is heard by the one that is nearest to it. */
+  createListener(): Listener {
+    return new Listener(this.#open.link, this.core.listenerIds);
+  }
+
+  /** Makes an audio volume. */
+  createZone(options: ZoneOptions): Zone {
+    return new Zone(this.#open, options);
+  }
+
+  /** Sets the game's ray test, which is called within a budget for voices that can be heard. `undefined` removes it. */
+  setOcclusion(test: OcclusionTest | undefined, options: OcclusionOptions = {}): void {
+    this.core.occlusion.set(test, options);
+  }
+
+  /** Chooses how positional voices are rendered, also while they play. It resolves once the choice's data has loaded. */
+  setSpatializer(spatializer: SpatializerChoice): Promise<void> {
+    return setSpatializer(this.core, spatializer);
+  }
+
+  /** The submixes, and the real and virtual voices. */
+  inspect(): Promise<Inspection> {
+    return this.core.inspector.ask();
+  }
+
+  /** Loads a module that calls `defineEffect`, `defineSource` or `defineSpatializer` on the render thread. */
   async addModule(url: string | URL): Promise<void> {
     if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a module", url);
     const { link, catalogue } = this.core;
@@ -170,5 +255,10 @@ export class Mixer {
   /** Fades out, ends every voice as `"closed"`, and frees the device and the threads. */
   close(): Promise<void> {
     return this.core.close();
+  }
+
+  get #open(): Core {
+    this.core.link.checkOpen();
+    return this.core;
   }
 }

@@ -1,7 +1,10 @@
 import { CURVES, Curve } from "../dsp/tween-table.ts";
-import { Command, DEFAULT_RAMP, NONE } from "../protocol/commands.ts";
-import { checkChoice, checkOptions } from "./check.ts";
-import { type Link, NOW } from "./link.ts";
+import { Command, DEFAULT_RAMP, NONE, Table } from "../protocol/commands.ts";
+import { Law } from "../protocol/modulation.ts";
+import { checkChoice, checkNumber, checkOptions } from "./check.ts";
+import type { Link } from "./link.ts";
+import type { Modulator, Signal } from "./modulators.ts";
+import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
 
 /** The shape of a tween. `"exponential"` moves by equal ratios, which is how pitch and loudness are heard. */
 export type CurveName = (typeof CURVES)[number];
@@ -11,8 +14,8 @@ export interface TweenOptions {
   seconds?: number;
   /** Default `"exponential"` for frequencies and `"linear"` for all else. */
   curve?: CurveName;
-  /** When it begins, in `mixer.time`. Default: at once. */
-  at?: number;
+  /** When it begins. Default: at once. */
+  at?: Time;
 }
 
 /** A number that can change while sound plays, without a click. Values outside its range are clamped. */
@@ -23,6 +26,26 @@ export interface Param {
   set(value: number): void;
   /** Tweens from wherever the value is when the tween begins. */
   to(value: number, options?: TweenOptions): void;
+  /**
+   * Adds a modulator's signal times `depth`, on the render thread. For a frequency the depth is in octaves, and
+   * otherwise in the parameter's own unit. `value` stays the centre.
+   */
+  modulate(modulator: Modulator | string, options: { depth: number }): Modulation;
+}
+
+/** A modulator's hold on a parameter. It ends with the parameter's owner. */
+export interface Modulation {
+  readonly depth: Param;
+  /** Fades it out. */
+  remove(): void;
+}
+
+/** The arguments of a `Modulate` command that depend on its law. */
+export interface Following {
+  /** Those of lower rank act first. The default is last. */
+  rank?: number;
+  depth?: number;
+  numbers?: readonly number[];
 }
 
 export interface ParamRange {
@@ -54,6 +77,7 @@ export class ParamRow {
   }
 }
 
+const DEPTH = { name: "modulation.depth", min: -1e6, max: 1e6 };
 const TWEEN_OPTIONS = ["seconds", "curve", "at"];
 /** Where the target lies among a `Tween` command's arguments. */
 const TARGET = 4;
@@ -96,12 +120,43 @@ export class RowParam implements Param {
     const { link } = this.#row;
     const { seconds, curve, at } = checkOptions("to's options", options, TWEEN_OPTIONS);
     const shape = curve === undefined ? this.#defaultCurve() : CURVES.indexOf(checkChoice("curve", curve, CURVES));
-    if (!Number.isFinite(seconds ?? 0) || !Number.isFinite(at ?? 0)) {
+    if (!Number.isFinite(seconds ?? 0) || isBadTime(at)) {
       link.ignoreBadValue(this.#range.name);
-    } else if (this.#aimAt(value)) {
-      this.#send(link.frameAt(at), seconds === undefined ? DEFAULT_RAMP : link.framesIn(seconds), shape);
+    } else if (this.#row.owned) {
+      const when = checkTime(link, at);
+      if (!this.#aimAt(value)) return;
+      this.#send(when, seconds === undefined ? DEFAULT_RAMP : link.framesIn(seconds), shape);
       this.#setInBatch = -1;
     }
+  }
+
+  modulate(modulator: Modulator | string, options: { depth: number }): Modulation {
+    const { signal } = this.#row.link.modulators.find("modulator", modulator);
+    const depth = checkNumber(
+      "depth",
+      checkOptions("modulate's options", options, ["depth"]).depth,
+      DEPTH.min,
+      DEPTH.max,
+    );
+    return this.follow(signal, this.#range.unit === "Hz" ? Law.Octaves : Law.Add, { depth });
+  }
+
+  /** Lets a signal act on it by a `Law`. */
+  follow(signal: Signal, law: number, { rank = 1e6, depth = 1, numbers = [] }: Following): Modulation {
+    const { link, table, id, owned } = this.#row;
+    const { min, max } = this.#range;
+    const row = new ParamRow(link, Table.Modulation, owned && this.#needs.owned ? link.modulationIds.take() : NONE);
+    const [a = 0, b = 0, c = 0] = numbers;
+    if (row.owned) {
+      link.modulationRows[row.id] = row;
+      link.send(Command.Modulate, row.id, signal.row.id, table, id, this.#column, law, rank, min, max, a, b, c);
+    }
+    row.begin(0, depth);
+    const remove = (): void => {
+      if (row.owned) link.send(Command.RemoveModulation, row.id);
+      row.owned = false;
+    };
+    return { depth: new RowParam(row, 0, DEPTH, depth, signal.row), remove };
   }
 
   #aimAt(value: number): boolean {
@@ -118,8 +173,8 @@ export class RowParam implements Param {
     return this.#range.unit === "Hz" ? Curve.Exponential : Curve.Linear;
   }
 
-  #send(frame: number, frames: number, curve: number): number {
+  #send(when: When, frames: number, curve: number): number {
     const { link, table, id } = this.#row;
-    return link.send(Command.Tween, frame, table, id, this.#column, this.#value, frames, curve);
+    return link.sendTimed(Command.Tween, when, table, id, this.#column, this.#value, frames, curve);
   }
 }

@@ -1,25 +1,14 @@
 import type { EffectDescription } from "../effects/factory.ts";
-import { END_OF_STREAM, NONE, RESAMPLERS } from "../protocol/commands.ts";
-import { MAX_PITCH, MAX_VOLUME, MIN_PITCH } from "../protocol/limits.ts";
-import type { LoopPoints } from "../protocol/pcm.ts";
-import { Bus } from "./bus.ts";
-import { checkArray, checkBoolean, checkChoice, checkNumber, checkOptions, checkVector, type Vector } from "./check.ts";
-import type { Core } from "./core.ts";
-import { type EffectPlan, planEffects } from "./effects.ts";
-import type { SourceEntry } from "./entry.ts";
-import type { Route } from "./routes.ts";
-import { type Span, spanInFrames } from "./spans.ts";
+import type { RESAMPLERS } from "../protocol/commands.ts";
+import type { Attenuation } from "./attenuation.ts";
+import type { AttenuationOptions } from "./attenuation-options.ts";
+import type { Bus } from "./bus.ts";
+import type { Vector } from "./check.ts";
+import type { Group } from "./group.ts";
+import type { SoundClass } from "./sound-class.ts";
+import type { Span } from "./spans.ts";
 import type { Submix } from "./submix.ts";
-
-/** How a positional voice fades with distance: `minDistance / (minDistance + rolloff × (distance − minDistance))`. */
-export interface Attenuation {
-  /** Metres within which it has its full volume. Default 1. */
-  minDistance?: number;
-  /** Metres from which it is silent. It fades out over the last tenth. Default: no limit. */
-  maxDistance?: number;
-  /** Default 1, which halves the volume at each doubling of distance. */
-  rolloff?: number;
-}
+import type { Time } from "./time.ts";
 
 export interface SendOptions {
   to: Submix | Bus | string;
@@ -42,10 +31,15 @@ export interface PlayOptions {
   pan?: number;
   /** In metres. */
   position?: Vector;
-  attenuation?: Attenuation;
-  /** When it starts, in `mixer.time`. Default: at once. */
-  at?: number;
-  /** Seconds to fade in over. Default 0. */
+  /** In metres a second, for the Doppler shift. */
+  velocity?: Vector;
+  /** Which way its attenuation's shape faces. Default −Z. */
+  orientation?: Vector;
+  /** Default: the inverse of distance, from 1 metre on. */
+  attenuation?: Attenuation | AttenuationOptions | string;
+  /** When it starts. Default: at once. */
+  at?: Time;
+  /** Seconds to fade in over. Default: none from a sound's first frame, and 10 ms from further in. */
   fade?: number;
   /** `true` repeats the file's own loop after its intro, or else all that plays. A span names the part to repeat. */
   loop?: boolean | Span;
@@ -53,7 +47,7 @@ export interface PlayOptions {
   region?: Span | string;
   /** Seconds into the sound, or its region, to start from. */
   offset?: number;
-  /** Default: the master. */
+  /** Default: its class's, or else the master. */
   submix?: Submix | string;
   sends?: readonly SendOptions[];
   /** Play into no submix, so that the voice is heard through its sends alone. */
@@ -61,106 +55,30 @@ export interface PlayOptions {
   effects?: readonly EffectDescription[];
   /** Default `"cubic"` with a position, and `"sinc"` without. */
   resampler?: (typeof RESAMPLERS)[number];
+  /** Default: `mixer.masterClass`. */
+  class?: SoundClass | string;
+  /** Its concurrency group. */
+  group?: Group | string;
+  /** From −1,000 to 1,000. Beyond `maxVoices`, the lowest become virtual first. Default 0. */
+  priority?: number;
+  /** For a cue in `"blend"` mode: what `voice.parameter` starts at. Default: the first item's value. */
+  parameter?: number;
 }
 
-/** A voice's options after they have been checked. */
-export interface VoicePlan {
-  /** By `VoiceColumn`. */
-  readonly params: readonly number[];
-  readonly position: Vector | undefined;
-  readonly attenuation: readonly number[] | undefined;
-  readonly startFrame: number;
-  readonly fadeFrames: number;
-  readonly region: LoopPoints;
-  readonly loop: LoopPoints | undefined;
-  readonly offsetFrames: number;
-  readonly submix: number;
-  readonly sends: readonly { to: Route; volume: number; pre: boolean }[];
-  readonly effects: readonly EffectPlan[];
-  readonly resampler: number;
-}
-
-const OPTIONS = [
-  ...["volume", "pitch", "lowpass", "highpass", "pan", "position", "attenuation", "at", "fade", "loop", "region"],
-  ...["offset", "submix", "sends", "sendsOnly", "effects", "resampler"],
+export const PLAY_OPTIONS = [
+  ...[
+    "volume",
+    "pitch",
+    "lowpass",
+    "highpass",
+    "pan",
+    "position",
+    "velocity",
+    "orientation",
+    "attenuation",
+    "at",
+    "fade",
+  ],
+  ...["loop", "region", "offset", "submix", "sends", "sendsOnly", "effects", "resampler", "class", "group", "priority"],
+  "parameter",
 ];
-const ENDLESS = Number.POSITIVE_INFINITY;
-
-function planAttenuation(attenuation: Attenuation): number[] {
-  const known = ["minDistance", "maxDistance", "rolloff"];
-  const { minDistance = 1, maxDistance = ENDLESS, rolloff = 1 } = checkOptions("attenuation", attenuation, known);
-  return [
-    checkNumber("attenuation.minDistance", minDistance, Number.MIN_VALUE),
-    checkNumber("attenuation.maxDistance", maxDistance, minDistance, ENDLESS),
-    checkNumber("attenuation.rolloff", rolloff, 0, 1000),
-  ];
-}
-
-export function checkPre(name: string, pre: boolean, to: Route): boolean {
-  if (!checkBoolean(name, pre) || to instanceof Bus) return pre;
-  throw new TypeError(`${name} is for sends to a bus, but "${to.name}" is a submix`);
-}
-
-function planSend(core: Core, name: string, send: SendOptions): VoicePlan["sends"][number] {
-  const { volume = 1, pre = false } = checkOptions(name, send, ["to", "volume", "pre"]);
-  const to = core.routes.any(`${name}.to`, send.to);
-  return { to, volume: checkNumber(`${name}.volume`, volume, 0, MAX_VOLUME), pre: checkPre(`${name}.pre`, pre, to) };
-}
-
-function planRegion(entry: SourceEntry, options: PlayOptions): Pick<VoicePlan, "region" | "loop" | "offsetFrames"> {
-  const { loop = false, offset = 0 } = options;
-  const { sampleRate, sprites } = entry;
-  const whole = { startFrame: 0, endFrame: entry.kind === "clip" ? entry.frames : END_OF_STREAM };
-  if (!entry.isSeekable && (typeof loop !== "boolean" || options.region !== undefined || offset !== 0)) {
-    throw new TypeError("region, offset and loop points are for loaded and streamed sounds");
-  }
-  let region = whole;
-  if (typeof options.region === "string")
-    region = sprites.get(checkChoice("region", options.region, [...sprites.keys()])) ?? whole;
-  else if (options.region !== undefined) region = spanInFrames("region", options.region, sampleRate, whole);
-  const offsetFrames = Math.round(checkNumber("offset", offset, 0, 1e9) * sampleRate);
-  if (typeof loop === "object") return { region, offsetFrames, loop: spanInFrames("loop", loop, sampleRate, region) };
-  const own = entry.loop;
-  const fits = own && own.startFrame >= region.startFrame && own.endFrame <= region.endFrame;
-  return {
-    region,
-    offsetFrames,
-    loop: checkBoolean("loop", loop) && entry.isSeekable ? (fits ? own : region) : undefined,
-  };
-}
-
-export function planVoice(core: Core, entry: SourceEntry, options: PlayOptions): VoicePlan {
-  const { link } = core;
-  const nyquist = link.sampleRate / 2;
-  const {
-    volume = 1,
-    pitch = 1,
-    pan = 0,
-    lowpass = nyquist,
-    highpass = 0,
-    position,
-    attenuation,
-    at,
-    fade = 0,
-  } = checkOptions("play's options", options, OPTIONS);
-  const { submix = "master", sends = [], sendsOnly = false, resampler = position ? "cubic" : "sinc" } = options;
-  const base = core.routes.submix("submix", submix).id;
-  return {
-    params: [
-      checkNumber("volume", volume, 0, MAX_VOLUME),
-      checkNumber("pitch", pitch, MIN_PITCH, MAX_PITCH),
-      checkNumber("pan", pan, -1, 1),
-      Math.min(nyquist, checkNumber("lowpass", lowpass, 1, ENDLESS)),
-      Math.min(nyquist, checkNumber("highpass", highpass, 0)),
-    ],
-    position: position === undefined ? undefined : checkVector("position", position),
-    attenuation: attenuation === undefined ? undefined : planAttenuation(attenuation),
-    startFrame: link.frameAt(at === undefined ? undefined : checkNumber("at", at)),
-    fadeFrames: link.framesIn(checkNumber("fade", fade, 0)),
-    ...planRegion(entry, options),
-    submix: checkBoolean("sendsOnly", sendsOnly) ? NONE : base,
-    sends: checkArray("sends", sends).map((send, i) => planSend(core, `sends[${i}]`, send)),
-    effects: planEffects(core, options.effects),
-    resampler: RESAMPLERS.indexOf(checkChoice("resampler", resampler, RESAMPLERS)),
-  };
-}

@@ -1,52 +1,136 @@
 import type { ParamSpecs } from "../effects/contract.ts";
-import { generatorSource } from "../protocol/commands.ts";
+import { generatorSource, NONE } from "../protocol/commands.ts";
 import type { EndReason } from "../protocol/events.ts";
+import { Law } from "../protocol/modulation.ts";
 import type { SourceDescription } from "../sources/contract.ts";
 import { Bus } from "./bus.ts";
 import type { Recipe } from "./catalogue.ts";
-import { wrong } from "./check.ts";
+import { checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
+import type { Cue, Layer } from "./cue.ts";
 import { SourceEntry } from "./entry.ts";
-import { type PlayOptions, planVoice, type VoicePlan } from "./play-options.ts";
+import { fanOut } from "./fan-out.ts";
+import { Signal } from "./modulators.ts";
+import type { RowParam } from "./param.ts";
+import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
 import { Queue } from "./queue.ts";
 import { Sound } from "./sound.ts";
-import { Voice } from "./voice.ts";
+import { type CrossfadeOptions, Voice } from "./voice.ts";
+import { planVoice, type VoicePlan } from "./voice-plan.ts";
 
-/** What a voice can play: a sound, a queue, a bus or its name, or a procedural source such as `oscillator()`. */
-export type Playable<P extends ParamSpecs = ParamSpecs> = Sound | Queue | Bus | string | SourceDescription<P>;
+/** What a voice can play: a sound, a queue, a cue or a bus or its name, or a procedural source such as `oscillator()`. */
+export type Playable<P extends ParamSpecs = ParamSpecs> = Sound | Queue | Bus | Cue | string | SourceDescription<P>;
 
-function resolve(core: Core, source: Playable): [SourceEntry, Recipe?] {
-  if (typeof source === "string") return [core.routes.bus("source", source).entry];
+/** `where` names the argument in errors. */
+export function resolveSource(core: Core, where: string, source: Playable): Pick<VoicePlan, "entry" | "recipe"> {
+  if (typeof source === "string") return { entry: core.routes.bus(where, source).entry };
   if (source instanceof Sound || source instanceof Queue || source instanceof Bus) {
-    if (source.entry.link !== core.link) throw new RangeError("source belongs to another mixer");
-    return [source.entry];
+    if (source.entry.link !== core.link) throw new RangeError(`${where} belongs to another mixer`);
+    return { entry: source.entry };
   }
-  if (typeof source?.type !== "string") {
-    throw wrong("source", "a sound from mixer.load, a queue, a bus or a procedural source", source);
+  if (typeof (source as SourceDescription)?.type !== "string") {
+    throw wrong(where, "a sound, cue, queue or bus of this mixer, or a procedural source", source);
   }
-  const recipe = core.catalogue.check("source", "source", source, []);
-  const id = generatorSource(recipe.signature.channels ?? 1);
-  return [new SourceEntry(core.link, id, "generator", core.link.sampleRate), recipe];
+  const recipe: Recipe = core.catalogue.check("source", where, source as SourceDescription, []);
+  const { name, channels = 1 } = recipe.signature;
+  return {
+    entry: new SourceEntry(core.link, generatorSource(channels), "generator", core.link.sampleRate, name),
+    recipe,
+  };
 }
 
-function refusalOf(core: Core, entry: SourceEntry, plan: VoicePlan): EndReason | undefined {
-  if (core.link.closed) return "closed";
-  if (entry.unloaded) return "unloaded";
+/** Why none of the voices can start, if they can't. */
+function refusalOf(core: Core, plans: readonly VoicePlan[], blends: boolean): EndReason | undefined {
+  const { link, suspension } = core;
+  if (link.closed) return "closed";
+  if (plans.some(({ entry }) => entry.unloaded)) return "unloaded";
   // These would otherwise all sound at once when the browser unlocks, or the game resumes.
-  const isOneShot = entry.kind === "clip" && !plan.loop && plan.startFrame <= core.link.host.schedulableFrame;
-  if (isOneShot && (core.suspension.state === "locked" || core.suspension.state === "suspended")) return "refused";
+  const isOneShot = ({ entry, loop, start }: VoicePlan): boolean =>
+    entry.kind === "clip" && !loop && typeof start === "number" && start <= link.host.schedulableFrame;
+  if ((suspension.state === "locked" || suspension.state === "suspended") && plans.every(isOneShot)) return "refused";
+  const [{ sends, effects }] = plans;
   const needs = [
     [core.voiceIds, 1],
-    [core.sendIds, plan.sends.length],
-    [core.effectIds, plan.effects.length + (entry.kind === "generator" ? 1 : 0)],
+    [core.sendIds, sends.length],
+    [core.effectIds, effects.length + (plans.some(({ recipe }) => recipe) ? 1 : 0)],
+    [link.modulatorIds, blends ? 1 : 0],
+    [link.modulationIds, blends ? 2 : 0],
   ] as const;
-  const full = needs.find(([pool, count]) => pool.room < count)?.[0];
-  if (full) core.link.warnOnce("voice-limit", `A voice was refused. ${full.limitText}.`);
+  const full = needs.find(([pool, each]) => pool.room < each * plans.length)?.[0];
+  if (full) link.warnOnce("voice-limit", `A voice was refused. ${full.limitText}.`);
   return full && "refused";
 }
 
-export function play<P extends ParamSpecs>(core: Core, source: Playable<P>, options: PlayOptions): Voice<P> {
-  const [entry, recipe] = resolve(core, source);
-  const plan = planVoice(core, entry, options);
-  return new Voice(core, entry, recipe, plan, refusalOf(core, entry, plan));
+function blend(core: Core, voices: readonly Voice[], layers: readonly Layer[], value: number): void {
+  const signal = new Signal(core.link, undefined, { name: "voice.parameter", min: -1e15, max: 1e15 }, value);
+  let held = voices.length;
+  voices.forEach((voice, i) => {
+    const { band, pitchFollows } = layers[i];
+    if (band) (voice.volume as RowParam).follow(signal, Law.Band, { numbers: band });
+    if (band && pitchFollows) (voice.pitch as RowParam).follow(signal, Law.Ratio, { numbers: [band[1]] });
+    voice.attachParameter(signal.param, () => --held === 0 && signal.remove());
+  });
+}
+
+/** One handle for a cue's layers. It has ended when all of them have. */
+function asOne(voices: readonly Voice[]): Voice {
+  const [first] = voices;
+  return fanOut(voices, {
+    ended: Promise.all(voices.map(({ ended }) => ended)).then(
+      (reasons) => reasons.find((reason) => reason !== "finished") ?? "finished",
+    ),
+    get state() {
+      return (voices.find(({ state }) => state !== "ended") ?? first).state;
+    },
+    parameter: first.parameter,
+    onEnvelope: (delegate, options) => first.onEnvelope(delegate, options),
+    crossfadeTo: (source, options) => first.crossfadeTo(source, options, voices),
+  });
+}
+
+function playCue(core: Core, cue: Cue, given: PlayOptions, equalPower: boolean): Voice {
+  const { link } = core;
+  const options = { ...cue.defaults, ...checkOptions("play's options", given, PLAY_OPTIONS) };
+  const planLayer = ({ source, region = options.region, volume, pitch }: Layer): VoicePlan => ({
+    ...planVoice(core, resolveSource(core, "source", source), { ...options, region }, equalPower),
+    trims: [volume, pitch],
+  });
+  // Planned first, so that wrong options throw before the cue has drawn anything.
+  const standIn = planLayer(cue.peek());
+  const frame = Math.max(link.host.schedulableFrame, typeof standIn.start === "number" ? standIn.start : 0);
+  if (!cue.allows(frame / link.sampleRate)) return new Voice(core, standIn, link.closed ? "closed" : "refused");
+
+  const layers = cue.draw();
+  const firstBand = layers.find(({ band }) => band)?.band;
+  const value = firstBand && checkNumber("parameter", options.parameter ?? firstBand[1], -1e15, 1e15);
+  const family = layers.length > 1 ? core.nextRandomStream() : 0;
+  const plans = layers.map((layer, i) => ({ ...planLayer(layer), family, group: i === 0 ? standIn.group : NONE }));
+  const refusal = refusalOf(core, plans, value !== undefined);
+  const voices = plans.map((plan) => new Voice(core, plan, refusal));
+  if (value !== undefined && !refusal) blend(core, voices, layers, value);
+  return voices.length > 1 ? asOne(voices) : voices[0];
+}
+
+export function play<P extends ParamSpecs>(
+  core: Core,
+  source: Playable<P>,
+  options: PlayOptions,
+  equalPower = false,
+): Voice<P> {
+  if (core.cues.has(source))
+    return playCue(core, core.cues.find("source", source as Cue), options, equalPower) as unknown as Voice<P>;
+  const plan = planVoice(core, resolveSource(core, "source", source), options, equalPower);
+  return new Voice(core, plan, refusalOf(core, [plan], false));
+}
+
+export function crossfade<P extends ParamSpecs>(
+  core: Core,
+  from: readonly Pick<Voice, "fadeOut">[],
+  to: Playable<P>,
+  options: CrossfadeOptions,
+): Voice<P> {
+  const { fade = 1, at } = checkOptions("crossfadeTo's options", options, PLAY_OPTIONS);
+  const voice = play(core, to, { ...options, fade }, true);
+  for (const old of from) old.fadeOut({ fade, at }, true);
+  return voice;
 }

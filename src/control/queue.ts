@@ -61,7 +61,7 @@ export class Queue {
     const maxFrames = Math.round(checkNumber("maxSeconds", maxSeconds, Math.max(0.05, 2 * latency), 60) * sampleRate);
     const format = { sampleRate, channels, maxFrames, live: checkBoolean("live", live) };
 
-    this.entry = new SourceEntry(link, core.nextSourceId(), "queue", sampleRate);
+    this.entry = new SourceEntry(link, core.nextSourceId(), "queue", sampleRate, "queue");
     const [{ port, ...rings }, writer] = createPipeEnds(link.host.sharesMemory ? RING_WORDS : undefined);
     const message: QueueMessage = { ...format, latencyFrames, writer };
     link.send(Command.CreateQueue, link.commands.attach(message, [writer.port]), this.entry.id);

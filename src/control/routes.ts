@@ -29,6 +29,10 @@ export class Routes {
     this.#byName.delete(route.name);
   }
 
+  submixes(): Submix[] {
+    return [...this.#byName.values()].filter((route) => route instanceof Submix);
+  }
+
   // These resolve a handle or a name. `where` names the argument in errors.
 
   any(where: string, route: Route | string): Route {
@@ -40,7 +44,7 @@ export class Routes {
   }
 
   bus(where: string, name: string): Bus {
-    return this.#find(where, name, "loaded sound or a bus", (route) => route instanceof Bus) as Bus;
+    return this.#find(where, name, "loaded sound, a cue or a bus", (route) => route instanceof Bus) as Bus;
   }
 
   #find(where: string, given: Route | string, noun: string, fits: (route: Route) => boolean): Route {

@@ -4,8 +4,8 @@ import { Bus } from "./bus.ts";
 import { checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
-import { checkPre, type VoicePlan } from "./play-options.ts";
 import type { Route } from "./routes.ts";
+import { checkPre, type VoicePlan } from "./voice-plan.ts";
 
 /** A copy of a voice that goes to a submix or a bus. */
 export interface Send {
@@ -19,24 +19,24 @@ const VOLUME = { name: "send.volume", min: 0, max: MAX_VOLUME };
 export class Sends {
   readonly #core: Core;
   readonly #voice: ParamRow;
-  readonly #made: { to: Route; pre: boolean; row: ParamRow; send: Send }[] = [];
+  readonly #made: { to: Route; pre: boolean; byDistance: boolean; row: ParamRow; send: Send }[] = [];
 
   constructor(core: Core, voice: ParamRow, plans: VoicePlan["sends"]) {
     this.#core = core;
     this.#voice = voice;
-    for (const { to, pre, volume } of plans) this.#add(to, pre, volume);
+    for (const plan of plans) this.#add(plan);
   }
 
   /** Without `pre`, a send of either kind is found. */
   get(target: Route | string, options: { pre?: boolean }): Send {
     const { pre } = checkOptions("send's options", options, ["pre"]);
     const made = (to: Route | string): Send | undefined =>
-      this.#made.find((other) => other.to === to && other.pre === (pre ?? other.pre))?.send;
+      this.#made.find((other) => other.to === to && !other.byDistance && other.pre === (pre ?? other.pre))?.send;
     // A handle is looked for first, since its submix may have been removed.
     const known = made(target);
     if (known) return known;
     const to = this.#core.routes.any("to", target);
-    return made(to) ?? this.#add(to, checkPre("pre", pre ?? false, to), 0);
+    return made(to) ?? this.#add({ to, pre: checkPre("pre", pre ?? false, to), volume: 0 });
   }
 
   disown(): void {
@@ -47,15 +47,15 @@ export class Sends {
     for (const { row } of this.#made) if (row.id !== NONE) this.#core.sendIds.free(row.id);
   }
 
-  #add(to: Route, pre: boolean, volume: number): Send {
+  #add({ to, pre, volume, byDistance = false }: VoicePlan["sends"][number]): Send {
     const { link, sendIds } = this.#core;
     const voice = this.#voice;
     const row = new ParamRow(link, Table.Send, voice.owned ? sendIds.take() : NONE);
     if (row.owned && to instanceof Bus) link.send(Command.AddBusSend, row.id, voice.id, to.entry.id, pre ? 1 : 0);
-    else if (row.owned && !(to instanceof Bus)) link.send(Command.AddSend, row.id, voice.id, to.id);
+    else if (row.owned && !(to instanceof Bus)) link.send(Command.AddSend, row.id, voice.id, to.id, byDistance ? 1 : 0);
     row.begin(0, volume);
     const send = { volume: new RowParam(row, 0, VOLUME, volume, to instanceof Bus ? undefined : to.row) };
-    this.#made.push({ to, pre, row, send });
+    this.#made.push({ to, pre, byDistance, row, send });
     return send;
   }
 }

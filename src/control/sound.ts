@@ -19,9 +19,9 @@ export class Sound {
   readonly entry: SourceEntry;
 
   /** @internal */
-  constructor(entry: SourceEntry, name: string, channels: number) {
+  constructor(entry: SourceEntry, channels: number) {
     this.entry = entry;
-    this.name = name;
+    this.name = entry.name;
     this.sampleRate = entry.sampleRate;
     this.channels = channels;
     this.frames = entry.frames;

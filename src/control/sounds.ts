@@ -99,11 +99,17 @@ export class Sounds {
       const decoded =
         opened?.head ??
         (await (inMemory ? decoding.reduce(inMemory, reduction, hooks) : decoding.decode(files, reduction, hooks)));
-      const entry = new SourceEntry(link, this.#core.nextSourceId(), stream ? "stream" : "clip", decoded.sampleRate);
+      const entry = new SourceEntry(
+        link,
+        this.#core.nextSourceId(),
+        stream ? "stream" : "clip",
+        decoded.sampleRate,
+        decoded.name,
+      );
       this.#track(entry, opened);
       try {
         this.#describe(entry, decoded, sprites);
-        const sound = new Sound(entry, decoded.name, decoded.channels.length);
+        const sound = new Sound(entry, decoded.channels.length);
         const bytes = 4 * decoded.channels.length * decoded.channels[0].length;
         await this.#upload(entry, decoded, opened?.key);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);

@@ -1,26 +1,24 @@
 import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
-import { Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE, Table, VoiceColumn } from "../protocol/commands.ts";
+import { Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE, Table } from "../protocol/commands.ts";
 import type { EndReason } from "../protocol/events.ts";
-import { MAX_PITCH, MAX_VOLUME, MIN_PITCH } from "../protocol/limits.ts";
 import type { Bus } from "./bus.ts";
-import type { Recipe } from "./catalogue.ts";
-import { checkOptions, isVector, type Vector } from "./check.ts";
+import { checkOptions, type Vector } from "./check.ts";
 import type { Core } from "./core.ts";
 import { type EnvelopeDelegate, type EnvelopeOptions, onEnvelope } from "./delegates.ts";
 import { beginParams, Effects, type Params } from "./effects.ts";
-import type { SourceEntry } from "./entry.ts";
-import { NOW } from "./link.ts";
-import { type Param, type ParamRange, ParamRow, RowParam } from "./param.ts";
-import type { VoicePlan } from "./play-options.ts";
+import { type Param, ParamRow, RowParam } from "./param.ts";
+import { crossfade, type Playable } from "./play.ts";
+import type { PlayOptions } from "./play-options.ts";
+import { PoseSender, UP } from "./poses.ts";
 import { type Send, Sends } from "./sends.ts";
 import type { Submix } from "./submix.ts";
-
-/** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
-export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
+import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
+import { Timeline, type VoiceState } from "./timeline.ts";
+import { sourceFrameAt, type VoicePlan } from "./voice-plan.ts";
 
 export interface TimeOptions {
-  /** In `mixer.time`. Default: at once. */
-  at?: number;
+  /** Default: at once. */
+  at?: Time;
 }
 
 export interface StopOptions extends TimeOptions {
@@ -28,16 +26,8 @@ export interface StopOptions extends TimeOptions {
   fade?: number;
 }
 
-/** By `VoiceColumn`. */
-export function voiceRanges(sampleRate: number): readonly ParamRange[] {
-  return [
-    { name: "voice.volume", min: 0, max: MAX_VOLUME },
-    { name: "voice.pitch", min: MIN_PITCH, max: MAX_PITCH },
-    { name: "voice.pan", min: -1, max: 1 },
-    { name: "voice.lowpass", min: 1, max: sampleRate / 2, unit: "Hz" },
-    { name: "voice.highpass", min: 0, max: sampleRate / 2, unit: "Hz" },
-  ];
-}
+/** The new voice's options. `fade`, by default 1 second, and `at` hold for both voices. */
+export type CrossfadeOptions = PlayOptions;
 
 /** A playing sound. Once it has ended it ignores calls. */
 export class Voice<P extends ParamSpecs = NoSpecs> {
@@ -51,37 +41,39 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   readonly lowpass: Param;
   /** In hertz. 0 turns it off. */
   readonly highpass: Param;
+  /** From 0 to 1. The mixer's occlusion test sets it, and a game without one can. */
+  readonly occlusion: Param;
   readonly effects: Effects;
   /** The parameters of a procedural source. */
   readonly source: Params<P>;
   /** Resolves when its source ends, before its effects' tails do. It never rejects. */
   readonly ended: Promise<EndReason>;
+  /** @internal */
+  readonly timeline: Timeline;
   readonly #core: Core;
-  readonly #entry: SourceEntry;
   readonly #row: ParamRow;
   readonly #sourceRow: ParamRow | undefined;
   readonly #sends: Sends;
   readonly #plan: VoicePlan;
+  readonly #pose: PoseSender;
   #resolveEnded!: (reason: EndReason) => void;
-  #stopFrame = Number.POSITIVE_INFINITY;
-  /** Pauses and resumptions, in the order that they take effect. */
-  #pauses: { frame: number; paused: boolean }[] = [];
-  /** The `Position` command that has not left yet, which the next one overwrites. */
-  #positionAt = 0;
-  #positionInBatch = -1;
+  #parameter: Param | undefined;
+  #onReleased: (() => void) | undefined;
 
   /** @internal With a `refusal`, the renderer never hears of the voice. */
-  constructor(core: Core, entry: SourceEntry, recipe: Recipe | undefined, plan: VoicePlan, refusal?: EndReason) {
+  constructor(core: Core, plan: VoicePlan, refusal?: EndReason) {
     const { link } = core;
+    const { recipe } = plan;
     const row = new ParamRow(link, Table.Voice, refusal ? NONE : core.voiceIds.take());
     this.#core = core;
-    this.#entry = entry;
     this.#row = row;
     this.#plan = plan;
+    this.#pose = new PoseSender(link, Command.PoseVoice, row.id, "voice");
+    this.timeline = new Timeline(link.host);
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
     });
-    [this.volume, this.pitch, this.pan, this.lowpass, this.highpass] = core.voiceRanges.map(
+    [this.volume, this.pitch, this.pan, this.lowpass, this.highpass, this.occlusion] = core.voiceRanges.map(
       (range, column) => new RowParam(row, column, range, plan.params[column]),
     );
     if (refusal) this.#resolveEnded(refusal);
@@ -94,33 +86,32 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     this.source = (recipe && this.#sourceRow ? beginParams(this.#sourceRow, recipe) : {}) as Params<P>;
     this.effects = new Effects(core, FIRST_VOICE_CHAIN + row.id, row, plan.effects);
     this.#sends = new Sends(core, row, plan.sends);
-    this.#command(Command.Start, plan.startFrame, plan.fadeFrames);
+    this.#command(Command.Start, plan.start, plan.fadeFrames, plan.equalPower);
   }
 
+  /** A virtual voice is `"playing"` too. */
   get state(): VoiceState {
-    if (!this.#row.owned) return "ended";
-    const now = this.#core.link.host.schedulableFrame;
-    if (this.#stopFrame <= now) return "stopping";
-    if (this.#pauses.findLast(({ frame }) => frame <= now)?.paused) return "paused";
-    return this.#plan.startFrame > now ? "scheduled" : "playing";
+    return this.#row.owned ? this.timeline.state(this.#plan.soundClass.paused) : "ended";
+  }
+
+  /** For a cue in `"blend"` mode: the game's number that crossfades its layers. */
+  get parameter(): Param | undefined {
+    return this.#parameter;
   }
 
   /** In metres. A voice that had no position is positional from now on. */
   setPosition(position: Vector): void {
-    const { link, id, owned } = this.#row;
-    if (!owned) return;
-    if (!isVector(position)) {
-      link.ignoreBadValue("voice.setPosition");
-      return;
-    }
-    const { commands } = link;
-    if (this.#positionInBatch !== commands.serial) {
-      this.#positionAt = link.send(Command.Position, id, 0, 0, 0);
-      this.#positionInBatch = commands.serial;
-    }
-    commands.words[this.#positionAt + 1] = position.x;
-    commands.words[this.#positionAt + 2] = position.y;
-    commands.words[this.#positionAt + 3] = position.z;
+    if (this.#row.owned) this.#pose.position(position);
+  }
+
+  /** In metres a second, for the Doppler shift. It does not move the voice. */
+  setVelocity(velocity: Vector): void {
+    if (this.#row.owned) this.#pose.velocity(velocity);
+  }
+
+  /** Turns its attenuation's shape. `up` defaults to +Y. */
+  setOrientation(forward: Vector, up: Vector = UP): void {
+    if (this.#row.owned) this.#pose.orientation(forward, up);
   }
 
   /** Its send to a submix or a bus. One that it does not have yet is made, at volume 0. */
@@ -129,41 +120,77 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   }
 
   stop(options: StopOptions = {}): void {
-    const { link } = this.#core;
-    const { fade } = checkOptions("stop's options", options, ["at", "fade"]);
-    const frame = this.#frameFor("voice.stop", options.at);
-    // A stop with a bad number must still stop.
-    if (!Number.isFinite(fade ?? 0))
-      link.warnOnce("bad-value", "voice.stop was given a fade that is no number, and used its default.");
-    this.#stopFrame = Math.min(this.#stopFrame, frame);
-    this.#command(Command.Stop, frame, Number.isFinite(fade) ? link.framesIn(fade as number) : DEFAULT_RAMP);
+    this.fadeOut(checkOptions("stop's options", options, ["at", "fade"]), false);
+  }
+
+  /** Fades it out, and a new voice in, with constant power. Returns the new voice. */
+  crossfadeTo<Q extends ParamSpecs = NoSpecs>(source: Playable<Q>, options?: CrossfadeOptions): Voice<Q>;
+  /** @internal */
+  crossfadeTo<Q extends ParamSpecs>(
+    source: Playable<Q>,
+    options: CrossfadeOptions | undefined,
+    from: readonly Voice[],
+  ): Voice<Q>;
+  crossfadeTo(
+    source: Playable,
+    options: CrossfadeOptions = {},
+    from: readonly Pick<Voice, "fadeOut">[] = [this],
+  ): Voice<ParamSpecs> {
+    return crossfade(this.#core, from, source, options);
   }
 
   /** Fades it out and holds its place. Its effects ring on. */
   pause(options: TimeOptions = {}): void {
-    this.#setPaused("voice.pause", true, options);
+    this.#command(Command.Pause, this.#when("voice.pause", checkOptions("pause's options", options, ["at"]).at), 1);
   }
 
   resume(options: TimeOptions = {}): void {
-    this.#setPaused("voice.resume", false, options);
+    this.#command(Command.Pause, this.#when("voice.resume", checkOptions("resume's options", options, ["at"]).at), 0);
   }
 
   /** Goes to a time in its sound, or its region. A sounding voice takes 10 ms to fade out first. */
   seek(seconds: number, options: TimeOptions = {}): void {
-    const frame = this.#frameFor("voice.seek", checkOptions("seek's options", options, ["at"]).at);
+    const { entry } = this.#plan;
+    const when = this.#when("voice.seek", checkOptions("seek's options", options, ["at"]).at);
     if (!this.#row.owned) return;
-    if (!this.#entry.isSeekable) throw new TypeError("Only a loaded or streamed sound can seek");
+    if (!entry.isSeekable) throw new TypeError("Only a loaded or streamed sound can seek");
     if (Number.isFinite(seconds))
-      this.#command(Command.Seek, frame, this.#sourceFrame(seconds * this.#entry.sampleRate));
+      this.#command(Command.Seek, when, sourceFrameAt(this.#plan, seconds * entry.sampleRate));
     else this.#core.link.ignoreBadValue("voice.seek");
   }
 
   /**
-   * Follows the amplitude of each of its channels: after its effects, filters and volume, but before distance and
-   * panning. Returns a function that removes the delegate.
+   * Follows the amplitude of each of its channels while it is real: after its effects, filters and volume, but before
+   * distance and panning. Returns a function that removes the delegate.
    */
   onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {
     return onEnvelope(this.#core.taps, this.#row, FIRST_VOICE_CHAIN + this.#row.id, delegate, options);
+  }
+
+  /** @internal */
+  get sourceName(): string {
+    return this.#plan.entry.name;
+  }
+
+  /** @internal A stop with a bad number must still stop. */
+  fadeOut({ at, fade }: StopOptions, equalPower: boolean): void {
+    const { link } = this.#core;
+    if (!Number.isFinite(fade ?? 0))
+      link.warnOnce("bad-value", "voice.stop was given a fade that is no number, and used its default.");
+    const frames = Number.isFinite(fade) ? link.framesIn(fade as number) : DEFAULT_RAMP;
+    this.#command(Command.Stop, this.#when("voice.stop", at), frames, equalPower);
+  }
+
+  /** @internal The first answer for a voice is not glided to, as it only corrects a guess. */
+  occlude(amount: number, isFirst: boolean): void {
+    if (amount === this.occlusion.value) return;
+    this.occlusion.to(amount, isFirst ? {} : { seconds: this.#plan.attenuation.plan.occlusionSeconds });
+  }
+
+  /** @internal */
+  attachParameter(parameter: Param, onReleased: () => void): void {
+    this.#parameter = parameter;
+    this.#onReleased = onReleased;
   }
 
   /** @internal */
@@ -173,8 +200,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     if (this.#sourceRow) this.#sourceRow.owned = false;
     this.effects.disown();
     this.#sends.disown();
-    this.#entry.voices--;
-    this.#entry.onUse?.(false);
+    this.#plan.entry.voices--;
+    this.#plan.entry.onUse?.(false);
     this.#resolveEnded(reason);
   }
 
@@ -182,59 +209,53 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   freeIds(): void {
     this.#sends.freeIds();
     this.#core.voiceIds.free(this.#row.id);
+    this.#onReleased?.();
   }
 
   #create(): void {
     const row = this.#row;
-    const { params, region, loop, submix, resampler, position, attenuation, offsetFrames } = this.#plan;
+    const plan = this.#plan;
+    const { entry, params, region, loop, position, velocity, orientation } = plan;
     const span = [region.startFrame, region.endFrame, loop?.startFrame ?? 0, loop?.endFrame ?? 0];
-    this.#core.voices[row.id] = this;
-    this.#entry.voices++;
-    this.#entry.onUse?.(true);
+    this.#core.voices[row.id] = this as unknown as Voice;
+    entry.voices++;
+    entry.onUse?.(true);
     row.link.send(
       Command.CreateVoice,
       row.id,
-      this.#entry.id,
-      submix,
-      resampler,
+      entry.id,
+      plan.submix,
+      plan.resampler,
       ...span,
-      this.#sourceFrame(offsetFrames),
+      sourceFrameAt(plan, plan.offsetFrames),
     );
-    for (let column = 0; column < VoiceColumn.Count; column++) row.begin(column, params[column]);
+    row.link.send(
+      Command.Assign,
+      row.id,
+      plan.attenuation.id,
+      plan.soundClass.row.id,
+      plan.group,
+      plan.priority,
+      plan.family,
+      ...plan.trims,
+    );
+    for (let column = 0; column < params.length; column++) row.begin(column, params[column]);
     if (position) this.setPosition(position);
-    if (attenuation) row.link.send(Command.Attenuation, row.id, ...attenuation);
+    if (velocity) this.setVelocity(velocity);
+    if (orientation) this.setOrientation(orientation);
   }
 
-  /** The source's frame that lies `frames` into the region. A loop goes round, and otherwise it stops at the end. */
-  #sourceFrame(frames: number): number {
-    const { region, loop } = this.#plan;
-    const frame = region.startFrame + Math.max(0, Math.round(frames));
-    const loopEnd = Math.min(loop?.endFrame ?? 0, this.#entry.frames);
-    if (!loop || frame < loopEnd || loopEnd <= loop.startFrame) return Math.min(frame, region.endFrame);
-    return loop.startFrame + ((frame - loop.startFrame) % (loopEnd - loop.startFrame));
-  }
-
-  #setPaused(name: string, paused: boolean, options: TimeOptions): void {
-    const frame = this.#frameFor(name, checkOptions(`${name}'s options`, options, ["at"]).at);
-    const now = this.#core.link.host.schedulableFrame;
-    const changes = [...this.#pauses, { frame: Math.max(frame, now), paused }].sort((a, b) => a.frame - b.frame);
-    this.#pauses = changes.slice(
-      Math.max(
-        0,
-        changes.findLastIndex((change) => change.frame <= now),
-      ),
-    );
-    this.#command(Command.Pause, frame, paused ? 1 : 0);
-  }
-
-  #frameFor(name: string, at: number | undefined): number {
-    if (Number.isFinite(at ?? 0)) return this.#core.link.frameAt(at ?? undefined);
+  #when(name: string, at: Time | undefined): When {
+    if (!this.#row.owned) return NOW;
+    if (!isBadTime(at)) return checkTime(this.#core.link, at);
     this.#core.link.warnOnce("bad-value", `${name} was given a time that is no number, and acted at once.`);
     return NOW;
   }
 
-  #command(code: number, frame: number, value: number): void {
+  #command(code: number, when: When, value: number, equalPower = false): void {
     const { link, id, owned } = this.#row;
-    if (owned) link.send(code, frame, Table.Voice, id, value);
+    if (!owned) return;
+    link.sendTimed(code, when, Table.Voice, id, value, equalPower ? 1 : 0);
+    if (typeof when === "number") this.timeline.note(code, when, value);
   }
 }

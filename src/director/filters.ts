@@ -8,7 +8,8 @@ import {
   FILTER_WORDS,
 } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { TRACK_FILTERS, type Tracks } from "./tracks.ts";
+import { MAX_CHANNELS } from "../protocol/limits.ts";
+import type { Tracks } from "./tracks.ts";
 
 /** Which kernel a filter needs in this block. */
 export const FilterMode = { Off: 0, Steady: 1, Gliding: 2 } as const;
@@ -28,6 +29,8 @@ export class Filters {
   readonly #workspace: Workspace;
   readonly #tracks: Tracks;
   readonly #isHighpass: boolean;
+  /** In kernel memory, by track. */
+  readonly #filters: number;
   /** By seat: the cutoff that the tracks have. */
   readonly #applied: Float64Array;
   /** By seat: the wet share, in steps of one block's worth. */
@@ -37,6 +40,7 @@ export class Filters {
     this.#workspace = workspace;
     this.#tracks = tracks;
     this.#isHighpass = isHighpass;
+    this.#filters = workspace.memory.allot(tracks.seats * MAX_CHANNELS * FILTER_WORDS);
     this.mode = new Uint8Array(tracks.seats);
     this.cutoff = new Float64Array(tracks.seats);
     this.#applied = new Float64Array(tracks.seats);
@@ -44,11 +48,11 @@ export class Filters {
   }
 
   address(seat: number, channel: number): number {
-    return this.#tracks.address(seat, channel) + TRACK_FILTERS + (this.#isHighpass ? 0 : FILTER_WORDS);
+    return this.#filters + this.#tracks.index(seat, channel) * FILTER_WORDS;
   }
 
-  /** Sets the tracks' filters for this block. With `jump` they start empty, and at their cutoff. */
-  step(seat: number, width: number, jump: boolean): void {
+  /** Sets the tracks' filters for this block. With `jump` they start empty, and at their cutoff. Returns whether they are still moving. */
+  step(seat: number, width: number, jump: boolean): boolean {
     const { memory, config, rampBlocks } = this.#workspace;
     const cutoff = this.cutoff[seat];
     const wanted = this.#isHighpass ? cutoff > 0 : cutoff < config.sampleRate / 2;
@@ -61,7 +65,7 @@ export class Filters {
     this.#wetBlocks[seat] = wet;
     this.#applied[seat] = cutoff;
     this.mode[seat] = wet + wetBefore === 0 ? FilterMode.Off : steady ? FilterMode.Steady : FilterMode.Gliding;
-    if (this.mode[seat] === FilterMode.Off || (wasSteady && steady && !jump)) return;
+    if (this.mode[seat] === FilterMode.Off || (wasSteady && steady && !jump)) return false;
 
     const { floats } = memory;
     const share = Math.min(HIGHEST_CUTOFF, Math.max(LOWEST_CUTOFF, cutoff) / config.sampleRate);
@@ -74,6 +78,7 @@ export class Filters {
       floats[filter + FILTER_WET_FROM] = wetBefore / rampBlocks;
       floats[filter + FILTER_WET_TO] = wet / rampBlocks;
     }
+    return !steady;
   }
 
   /** Gives a mono voice's second track the state of its first. */

@@ -28,6 +28,8 @@ export class TweenTable {
   readonly heard: Uint8Array;
   /** By row: counts its owners, so that a command kept for one never reaches the next. */
   readonly epoch: Uint16Array;
+  /** By row: how many frames into this block a tween of its first column begins. Its reader clears it. */
+  readonly onset: Uint8Array;
   /** The arguments of `glide`, in an array because a fractional argument may be boxed. */
   readonly request = new Float64Array(3);
   /** By cell: 1 + the number of its tween, or 0. */
@@ -40,6 +42,7 @@ export class TweenTable {
     this.values = new Float64Array(rows * columns);
     this.changed = new Uint8Array(rows);
     this.heard = new Uint8Array(rows);
+    this.onset = new Uint8Array(rows);
     this.epoch = new Uint16Array(rows);
     this.#tweenOf = new Int32Array(rows * columns);
   }
@@ -57,6 +60,7 @@ export class TweenTable {
       this.changed[row] = 1;
       return;
     }
+    if (column === 0) this.onset[row] = this.#tweenOf[cell] === 0 && this.heard[row] ? request[2] : 0;
     if (this.#tweenOf[cell] === 0) this.#tweenOf[cell] = this.#addTween();
     const tweens = this.#tweens;
     const at = (this.#tweenOf[cell] - 1) * TWEEN_WORDS;
@@ -71,7 +75,7 @@ export class TweenTable {
   /** Stops a row's tweens, for its next owner. */
   release(row: number): void {
     for (let column = 0; column < this.columns; column++) this.#settle(row * this.columns + column);
-    this.heard[row] = 0;
+    this.heard[row] = this.onset[row] = 0;
     this.epoch[row]++;
   }
 

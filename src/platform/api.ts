@@ -30,11 +30,11 @@ export interface Api {
 export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promise<Host>): Api {
   return {
     async createMixer(options = {}) {
-      const plan = planMixer(options, Math.floor(Math.random() * 2 ** 30));
+      const plan = planMixer(options, true);
       return new Mixer(await startHost(plan), runtime, plan);
     },
     async createOfflineMixer(options = {}) {
-      const plan = planMixer(options, 1);
+      const plan = planMixer(options, false);
       // On demand, so that a page which has only live mixers does not download the renderer twice.
       const { CallerHost } = await import("./offline-host.ts");
       return new OfflineMixer(new CallerHost(plan.config, runtime), runtime, plan);

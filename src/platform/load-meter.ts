@@ -3,6 +3,9 @@ import { Status } from "../protocol/events.ts";
 /** The load is averaged over about this many seconds of audio. */
 const AVERAGING_SECONDS = 0.5;
 
+/** One turn counts as no more than this, so that a single stall does not pass for an overload. */
+const MOST = 3;
+
 /** Keeps `Status.Load`. A clock that only counts whole milliseconds will do, since its errors average out. */
 export class LoadMeter {
   readonly #status: Float64Array;
@@ -26,7 +29,7 @@ export class LoadMeter {
   end(frames: number, sampleRate: number): void {
     if (this.#turn !== 0) return;
     const seconds = frames / sampleRate;
-    const load = (this.#now() - this.#startedAt[0]) / 1000 / seconds;
+    const load = Math.min(MOST, (this.#now() - this.#startedAt[0]) / 1000 / seconds);
     const weight = Math.min(1, (seconds * this.#stride) / AVERAGING_SECONDS);
     this.#status[Status.Load] += (load - this.#status[Status.Load]) * weight;
   }

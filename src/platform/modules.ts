@@ -20,7 +20,7 @@ export const loadFailure = (url: string, thrown: unknown): TuttiError =>
   moduleError(url, `could not be loaded: ${messageOf(thrown)}`);
 
 export const definesNothing = (url: string): TuttiError =>
-  moduleError(url, "was loaded, but called neither defineEffect nor defineSource");
+  moduleError(url, "was loaded, but called none of defineEffect, defineSource and defineSpatializer");
 
 /** A module runs once on a thread, so what it defined is remembered for the next mixer that adds it. */
 const definedBy = new Map<string, Registered[]>();

@@ -81,7 +81,7 @@ export class CallerHost implements OfflineHost {
     this.#load.begin();
     for (let blocks = 0; done < end && blocks < BLOCKS_PER_BREATH && !renderer.streamsAreShort; blocks++) {
       const block = renderer.render();
-      session.ship();
+      const askedForMore = session.ship();
       const whole = done + BLOCK_FRAMES <= end;
       for (let channel = 0; channel < block.length; channel++) {
         if (whole) channels[channel].set(block[channel], done);
@@ -89,7 +89,7 @@ export class CallerHost implements OfflineHost {
       }
       if (!whole) this.#restFrames = BLOCK_FRAMES;
       done += whole ? BLOCK_FRAMES : this.#takeRest(channels, done);
-      if (renderer.reportsAreDue) break;
+      if (renderer.reportsAreDue || askedForMore) break;
     }
     if (done - from >= BLOCK_FRAMES) this.#load.end(done - from, this.config.sampleRate);
     this.takenFrame += done - from;

@@ -37,12 +37,16 @@ export class RenderSession {
     for (let i = 0; i < this.#lines.length; i++) this.#lines[i].pipe.poll(this.#apply);
   }
 
-  /** Sends what the renderer has to say. Taps' reports wait until they are due. */
-  ship(): void {
+  /** Sends what the renderer has to say, and returns whether there was anything. Taps' reports wait until they are due. */
+  ship(): boolean {
+    let shipped = false;
     for (let i = 0; i < this.#lines.length; i++) {
       const { pipe, outbox } = this.#lines[i];
-      if (outbox !== this.renderer.reports || this.renderer.reportsAreDue) pipe.send(outbox);
+      if (outbox.length === 0 || (outbox === this.renderer.reports && !this.renderer.reportsAreDue)) continue;
+      pipe.send(outbox);
+      shipped = true;
     }
+    return shipped;
   }
 
   /** In Node, whether waiting for a batch keeps the process alive. */

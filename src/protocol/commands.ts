@@ -11,32 +11,44 @@ export const Command = {
   // Timed commands begin with `frame, table, row`: when to act (a past frame means now), and on what.
   /** …, column, target, frames (or `DEFAULT_RAMP`), curve */
   Tween: 0,
-  /** …, fade frames */
+  /** …, fade frames (or `DEFAULT_RAMP`), whether the fade keeps equal power (0 or 1) */
   Start: 1,
-  /** …, fade frames (or `DEFAULT_RAMP`) */
+  /** As `Start`. */
   Stop: 2,
   /** …, paused (0 or 1) */
   Pause: 3,
   /** …, source frame */
   Seek: 4,
+  /** …, beats a minute. Its row is a clock. */
+  Tempo: 5,
+  /** …, beats to a bar. Its row is a clock, and it always waits for a bar. */
+  Metre: 6,
+  /** clock, `Moment`. The timed command that follows has that moment's number in place of its frame. */
+  OnClock: 9,
 
   /** slot, source, submix (or `NONE`), resampler, and in frames: first, end, loop start, loop end (or 0), start */
   CreateVoice: 10,
   /** slot, effect (whose row holds the parameters), kind, random stream. For a voice of a procedural source. */
   Generate: 11,
-  /** slot, x, y, z */
-  Position: 12,
-  /** slot, minimum distance, maximum distance, rolloff */
-  Attenuation: 13,
-  /** send, slot, submix */
+  /** slot, `Pose`, its numbers */
+  PoseVoice: 12,
+  /** slot, attenuation, class, group (or `NONE`), priority, family (or 0), and factors on volume and pitch */
+  Assign: 13,
+  /** send, slot, submix, whether its attenuation sets its volume (0 or 1) */
   AddSend: 14,
   /** send, slot, bus, whether it leaves before effects and attenuation (0 or 1) */
   AddBusSend: 15,
 
-  /** x, y, z */
-  ListenerPosition: 20,
-  /** The unit vectors forward and right, three numbers each */
-  ListenerOrientation: 21,
+  /** listener, `Pose`, its numbers */
+  PoseListener: 20,
+  /** listener, whether there is one (0 or 1) */
+  UseListener: 21,
+  /** attached `AttenuationMessage`, attenuation, whether voices that have the old one change too (0 or 1) */
+  DefineAttenuation: 22,
+  /** attached `SpatializerMessage`, or `NONE` for plain panning */
+  Spatialize: 23,
+  /** rays a second (or 0), the fewest frames between two for one voice */
+  Occlusion: 24,
 
   /** submix, parent */
   CreateSubmix: 30,
@@ -86,13 +98,34 @@ export const Command = {
   /** pipe tap, passing (0 or 1), how many frames before the end of the last block that holds from */
   GateTap: 64,
 
+  /** class, parent */
+  CreateClass: 100,
+  /** class, paused (0 or 1) */
+  PauseClass: 101,
+  /** group, limit, rule, frames that a stolen voice fades over (or `DEFAULT_RAMP`) */
+  DefineGroup: 102,
+  /** modulator, attached `ModulatorMessage` (or `NONE` for one whose signal is its parameter) */
+  CreateModulator: 103,
+  /** modulator */
+  RemoveModulator: 104,
+  /** modulation, modulator, table, row, column, `Law`, rank, the parameter's least and most, a, b, c */
+  Modulate: 105,
+  /** modulation */
+  RemoveModulation: 106,
+  /** clock, the frame of its first beat, beats a minute, beats to a bar */
+  CreateClock: 107,
+  /** clock */
+  RemoveClock: 108,
+  /** Asks for a `Snapshot` report. */
+  Inspect: 109,
+
   /** Fades the output to silence, for good. */
   Close: 70,
   /** suspended (0 or 1). Fades the output, and stops the clock while it is silent. */
   Suspend: 71,
 } as const;
 
-export const LAST_TIMED_COMMAND = Command.Seek;
+export const LAST_TIMED_COMMAND = Command.OnClock;
 /** The size of the largest timed record. */
 export const TIMED_RECORD_WORDS = 9;
 
@@ -101,10 +134,20 @@ export const NONE = -1;
 /** In place of a duration: just long enough not to click, and no time at all if nothing is sounding yet. */
 export const DEFAULT_RAMP = -1;
 
-/** The parameter tables. A row is a voice's slot, or the id of a send, submix or effect. */
-export const Table = { Voice: 0, Send: 1, Submix: 2, Effect: 3 } as const;
+/** The parameter tables. A row is a voice's slot, or else an id. Clocks have rows but no parameters. */
+export const Table = {
+  Voice: 0,
+  Send: 1,
+  Submix: 2,
+  Effect: 3,
+  Class: 4,
+  Modulator: 5,
+  Modulation: 6,
+  Clock: 7,
+} as const;
 
-export const VoiceColumn = { Volume: 0, Pitch: 1, Pan: 2, Lowpass: 3, Highpass: 4, Count: 5 } as const;
+export const VoiceColumn = { Volume: 0, Pitch: 1, Pan: 2, Lowpass: 3, Highpass: 4, Occlusion: 5, Count: 6 } as const;
+export const ClassColumn = { Volume: 0, Pitch: 1, Lowpass: 2, Count: 3 } as const;
 export const SubmixColumn = { Volume: 0, Unmuted: 1, Count: 2 } as const;
 /** An effect's own parameters come first, in the order of its definition. */
 export const EffectColumn = { Mix: MAX_EFFECT_PARAMS, Count: MAX_EFFECT_PARAMS + 1 } as const;
@@ -112,6 +155,16 @@ export const EffectColumn = { Mix: MAX_EFFECT_PARAMS, Count: MAX_EFFECT_PARAMS +
 /** A resampler's number is its index. */
 export const RESAMPLERS = ["linear", "cubic", "sinc"] as const;
 export const Resampler = { Linear: 0, Cubic: 1, Sinc: 2 } as const;
+
+/** A position or a velocity is three numbers. The axes are the unit vectors right, up and forward. */
+export const Pose = { Position: 0, Velocity: 1, Axes: 2 } as const;
+
+/** A numbered beat or bar, or the next whole multiple of a number of them. */
+export const Moment = { Beat: 0, Bar: 1, NextBeats: 2, NextBars: 3 } as const;
+
+/** A rule's number is its index. */
+export const GROUP_RULES = ["refuse", "oldest", "quietest", "farthest", "lowestPriority"] as const;
+export const GroupRule = { Refuse: 0, Oldest: 1, Quietest: 2, Farthest: 3, LowestPriority: 4 } as const;
 
 export const MASTER = 0;
 

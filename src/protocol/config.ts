@@ -7,4 +7,6 @@ export interface RenderConfig {
   readonly seed: number;
   /** Whether to try the WebAssembly kernels before their plain twins. */
   readonly simd: boolean;
+  /** Whether to give up quality, and then voices, when the load nears 1. */
+  readonly shedsLoad: boolean;
 }

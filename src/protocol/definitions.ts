@@ -16,7 +16,7 @@ export interface Definition extends Signature {
   create(setup: never): unknown;
 }
 
-export type DefinitionKind = "effect" | "source";
+export type DefinitionKind = "effect" | "source" | "spatializer";
 
 /** Options and handle members that a parameter of the same name would hide. */
 const RESERVED_NAMES = ["type", "preset", "sidechain", "bypassed", "remove"];

@@ -22,6 +22,20 @@ export const Report = {
   TapClosed: 9,
   /** The output has faded out, and time stands still. */
   Suspended: 10,
+  /** modulation */
+  ModulationReleased: 40,
+  /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar */
+  Beat: 41,
+  /** slot, command, frame, the command's first argument. A clock has found the frame of a voice's command. */
+  Timed: 42,
+  /** slot, frame, the listener's x, y and z, the voice's x, y and z. Asks how far the voice is occluded. */
+  Ray: 43,
+  /** attached `Overload` */
+  Overload: 44,
+  /** attached `VoiceSnapshot[]` */
+  Snapshot: 45,
+  /** clock */
+  ClockReleased: 46,
 } as const;
 
 /** What the renderer asks of those who feed it: the stream thread, and the writers of queues. */
@@ -37,7 +51,16 @@ export const Request = {
 } as const;
 
 export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"] as const;
-export const Reason = { Finished: 0, Stopped: 1, Stolen: 2, Refused: 3, Unloaded: 4, Closed: 5 } as const;
+/** Indexes into `END_REASONS`, and one more kind of refusal. */
+export const Reason = {
+  Finished: 0,
+  Stopped: 1,
+  Stolen: 2,
+  Refused: 3,
+  Unloaded: 4,
+  Closed: 5,
+  TooManyStreams: 6,
+} as const;
 
 /** Why a voice ended. */
 export type EndReason = (typeof END_REASONS)[number];
@@ -61,7 +84,7 @@ export interface Warning {
 export const Status = {
   /** The next frame to be rendered. */
   Frame: 0,
-  Voices: 1,
+  RealVoices: 1,
   /** Time spent rendering as a share of the time rendered. */
   Load: 2,
   SoundBytes: 3,
@@ -72,5 +95,7 @@ export const Status = {
   Starvations: 6,
   /** Frames of silence given out while suspended, which `Frame` does not count. */
   IdleFrames: 7,
-  Count: 8,
+  VirtualVoices: 8,
+  RingingVoices: 9,
+  Count: 10,
 } as const;

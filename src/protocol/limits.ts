@@ -15,6 +15,16 @@ export const MAX_SUBMIXES = 256;
 export const MAX_SENDS = 32768;
 /** Over all voices and submixes together. */
 export const MAX_EFFECTS = 8192;
+export const MAX_LISTENERS = 8;
+/** Made with `createAttenuation`. As many again are kept of those given in place. */
+export const MAX_ATTENUATIONS = 1024;
+export const MAX_CLASSES = 256;
+export const MAX_GROUPS = 4096;
+export const MAX_CLOCKS = 64;
+/** LFOs, followers, mixes, zones and voices of blended cues together. */
+export const MAX_MODULATORS = 4096;
+/** Parameters that those act on. */
+export const MAX_MODULATIONS = 16384;
 export const MAX_EFFECT_PARAMS = 28;
 /** Pairs of an effect and its fixed settings that keep a pool of processors. The oldest makes way for a new one. */
 export const MAX_EFFECT_KINDS = 256;

@@ -14,6 +14,7 @@ import { Report, type Warning } from "../protocol/events.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
 import { Bus } from "../sources/bus.ts";
 import { Clip } from "../sources/clip.ts";
+import { direct } from "./directions.ts";
 import type { Stages } from "./stages.ts";
 
 /** Carries out a command that has no time. Its arguments begin at `words[at]`. */
@@ -25,7 +26,6 @@ export function runCommand(
   attachments: readonly unknown[],
 ): void {
   const { voices, graph, rack, taps, library } = stages;
-  const { placements } = voices.director;
   // Most arguments are ids, and `| 0` lets them be passed on without being boxed.
   const first = words[at] | 0;
   const second = words[at + 1] | 0;
@@ -38,24 +38,13 @@ export function runCommand(
     case Command.Generate:
       library.generators.equip(first, second, words[at + 2] | 0, words[at + 3] | 0);
       break;
-    case Command.Position:
-      placements.setPosition(first, words, at + 1);
-      break;
-    case Command.Attenuation:
-      placements.setAttenuation(first, words, at + 1);
-      break;
     case Command.AddSend:
-      if (voices.exists(second))
-        voices.sends.add(first, second, words[at + 2] | 0, voices.director.params.heard[second]);
+      if (!voices.exists(second)) break;
+      voices.sends.add(first, second, words[at + 2] | 0, voices.director.params.heard[second]);
+      voices.sends.byDistance[first] = words[at + 3];
       break;
     case Command.AddBusSend:
       addBusSend(stages, first, second, words[at + 2] | 0, words[at + 3] | 0);
-      break;
-    case Command.ListenerPosition:
-      placements.setListenerPosition(words, at);
-      break;
-    case Command.ListenerOrientation:
-      placements.setListenerOrientation(words, at);
       break;
     case Command.CreateSubmix:
       graph.create(first, second);
@@ -128,6 +117,8 @@ export function runCommand(
     case Command.Close:
       stages.closing = true;
       break;
+    default:
+      direct(stages, code, words, at, attachments);
   }
 }
 
@@ -138,20 +129,18 @@ function ownerExists({ voices }: Stages, chain: number): boolean {
 function addBusSend({ voices, library }: Stages, send: number, slot: number, source: number, pre: number): void {
   const bus = library.find(source)?.source;
   if (!voices.exists(slot) || !(bus instanceof Bus)) return;
+  if (pre) voices.ranking.isHeardElsewhere[slot] = 1;
   voices.sends.addToBus(send, slot, bus, voices.bus[slot], pre, voices.director.params.heard[slot]);
 }
 
-function defineEffect(
-  { rack, library, definitions }: Stages,
-  number: number,
-  { kind, name, data, sounds }: EffectKindMessage,
-): void {
+function defineEffect(stages: Stages, number: number, { kind, name, data, sounds }: EffectKindMessage): void {
+  const { rack, library } = stages;
   const withSounds = { ...data };
   for (const [setting, id] of Object.entries(sounds)) {
     const source = library.find(id)?.source;
     if (source instanceof Clip) withSounds[setting] = source.toPcm();
   }
-  const definition = definitions.findLast((known) => known.kind === kind && known.definition.name === name)?.definition;
+  const definition = stages.find(kind, name);
   rack.kinds[number] = definition && new EffectKind(definition as EffectDefinition, withSounds);
 }
 

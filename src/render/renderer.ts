@@ -1,10 +1,12 @@
+import { Governor } from "../director/governor.ts";
 import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
 import { type Connector, Workspace } from "../kernels/workspace.ts";
 import { type Batch, type BatchWriter, RECORD_HEADER } from "../protocol/batch.ts";
-import { LAST_TIMED_COMMAND, OUTPUT_CHAIN } from "../protocol/commands.ts";
+import { Command, LAST_TIMED_COMMAND, OUTPUT_CHAIN } from "../protocol/commands.ts";
 import type { RenderConfig } from "../protocol/config.ts";
 import type { Registered } from "../protocol/definitions.ts";
 import { Report, Status } from "../protocol/events.ts";
+import { Casting } from "./casting.ts";
 import { runCommand } from "./commands.ts";
 import { Stages } from "./stages.ts";
 import { TimedCommands } from "./timed-commands.ts";
@@ -27,6 +29,7 @@ export class Renderer {
   readonly #stages: Stages;
   readonly #builtIn: readonly Registered[];
   readonly #timed: TimedCommands;
+  readonly #casting: Casting;
   readonly #pipeline: VoicePipeline;
   readonly #reportIntervalBlocks: number;
   #blocksReportsWaited = 0;
@@ -40,6 +43,7 @@ export class Renderer {
     this.#stages = stages;
     this.#builtIn = [...stages.definitions];
     this.#timed = new TimedCommands(stages);
+    this.#casting = new Casting(stages, new Governor(workspace, status));
     this.#pipeline = new VoicePipeline(stages);
     this.#reportIntervalBlocks = Math.ceil((REPORT_INTERVAL * config.sampleRate) / FRAMES);
     this.#fadeBlocks = workspace.rampBlocks;
@@ -72,7 +76,7 @@ export class Renderer {
   apply({ words, length, attachments }: Batch): void {
     for (let start = 0; start < length; start += words[start + 1] | 0) {
       const code = words[start] | 0;
-      if (code <= LAST_TIMED_COMMAND) this.#timed.take(words, start);
+      if (code <= LAST_TIMED_COMMAND || code === Command.RemoveClock) this.#timed.take(words, start);
       else runCommand(this.#stages, code, words, start + RECORD_HEADER, attachments);
     }
   }
@@ -95,7 +99,7 @@ export class Renderer {
 
   /** Renders the next block: one array of 128 frames a channel, valid until the next call to the renderer. */
   render(): readonly Float32Array[] {
-    const { library, tables, graph, clock, workspace } = this.#stages;
+    const { library, graph, clock, workspace } = this.#stages;
     const fadesOut = this.#stages.closing || this.#stages.suspending;
     if (fadesOut && this.#fadeBlocks === 0) {
       library.upload(UPLOAD_PER_BLOCK);
@@ -106,15 +110,32 @@ export class Renderer {
     library.beginBlock(UPLOAD_PER_BLOCK);
     this.#timed.runDue();
     graph.beginBlock();
-    for (let i = 0; i < tables.length; i++) tables[i].advance(FRAMES);
-    this.#pipeline.render();
-    graph.process();
+    this.#renderBlock();
     if (fadesOut || this.#fadeBlocks < workspace.rampBlocks) this.#fade();
     this.#feedTaps();
     clock[0] += FRAMES;
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();
     return graph.master.rows.block(workspace.config.channels);
+  }
+
+  #renderBlock(): void {
+    const stages = this.#stages;
+    const { tables, director, modulators, modulations, graph } = stages;
+    for (let i = 0; i < tables.length; i++) tables[i].advance(FRAMES);
+    modulators.beforeBlock();
+    modulations.apply(tables);
+    director.classes.update();
+    director.spatializers.beginBlock();
+    this.#casting.run();
+    this.#pipeline.render();
+    this.#casting.advanceVirtual();
+    director.spatializers.decode(graph);
+    graph.process();
+    stages.rays.run();
+    director.classes.params.heard.fill(stages.isSilent() ? 0 : 1);
+    modulators.afterBlock();
+    modulations.restore(tables);
   }
 
   #fade(): void {
@@ -138,7 +159,9 @@ export class Renderer {
   #publishStatus(): void {
     const { clock, voices, library, rack } = this.#stages;
     this.status[Status.Frame] = clock[0];
-    this.status[Status.Voices] = voices.seatedCount;
+    this.status[Status.RealVoices] = voices.realCount;
+    this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
+    this.status[Status.RingingVoices] = voices.ringingCount;
     this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words;
     this.status[Status.Starvations] = library.feeds.starvations;
     this.status[Status.LimiterFrames] = rack.chains[OUTPUT_CHAIN]?.first?.instance?.latencyFrames ?? 0;

@@ -16,6 +16,8 @@ export class Sends {
   readonly next = new Int32Array(MAX_SENDS);
   /** By send: a submix, `TO_BUS`, or `NONE` once the submix has been removed or the send is not in use. */
   readonly target = new Int32Array(MAX_SENDS).fill(NONE);
+  /** By send: whether the voice's attenuation sets its volume. */
+  readonly byDistance = new Uint8Array(MAX_SENDS);
   // By send, for those to a bus.
   readonly bus: (Bus | undefined)[] = Array.from({ length: MAX_SENDS });
   /** Whether it leaves before the voice's effects, filters, volume and attenuation. */
@@ -58,6 +60,11 @@ export class Sends {
     floats[ramp + 1] = level;
     heard[send] = 1;
     return this.target[send] === NONE || (floats[ramp] === 0 && floats[ramp + 1] === 0) ? NONE : ramp;
+  }
+
+  /** The voice has become virtual, so its sends start afresh when it comes back. */
+  sleep(slot: number): void {
+    for (let send = this.first[slot]; send !== NONE; send = this.next[send]) this.params.heard[send] = 0;
   }
 
   releaseAll(slot: number, from: Bus | undefined): void {

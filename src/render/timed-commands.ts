@@ -1,8 +1,10 @@
+import type { Clock, FrameScheduler } from "../director/clock.ts";
+import { EPOCH, Schedule } from "../director/schedule.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
-import { Command, DEFAULT_RAMP, NONE, Table } from "../protocol/commands.ts";
-import { Reason } from "../protocol/events.ts";
-import { EPOCH, Schedule } from "./schedule.ts";
+import { Command, DEFAULT_RAMP, Table } from "../protocol/commands.ts";
+import { Reason, Report } from "../protocol/events.ts";
+import { PausedBy } from "../sources/transport.ts";
 import type { Stages } from "./stages.ts";
 
 // A timed command's arguments.
@@ -12,9 +14,12 @@ const ROW = FRAME + 2;
 const REST = FRAME + 3;
 
 /** Carries out the commands that have a time: at once if that is past, and otherwise in the block that holds it. */
-export class TimedCommands {
+export class TimedCommands implements FrameScheduler {
   readonly #stages: Stages;
   readonly #schedule = new Schedule();
+  /** What the last `OnClock` command said of the next. */
+  #clock: Clock | undefined = undefined;
+  #moment = 0;
 
   constructor(stages: Stages) {
     this.#stages = stages;
@@ -22,28 +27,59 @@ export class TimedCommands {
 
   /** Takes the record at `words[start]`. */
   take(words: Float64Array, start: number): void {
+    const stages = this.#stages;
+    const code = words[start];
+    if (code === Command.OnClock || code === Command.RemoveClock) {
+      this.#clock = stages.clocks[words[start + FRAME] | 0];
+      this.#moment = words[start + TABLE] | 0;
+      if (code === Command.RemoveClock) this.#removeClock(words[start + FRAME] | 0);
+      return;
+    }
+    const clock = this.#clock;
     const table = words[start + TABLE] | 0;
     const row = words[start + ROW] | 0;
-    // The game may not have heard yet that the row's owner is gone.
-    if (!this.#exists(table, row)) return;
-    if (words[start + FRAME] < this.#stages.clock[0]) this.#run(words, start, 0);
-    else this.#schedule.add(words, start, this.#stages.tables[table].epoch[row]);
+    this.#clock = undefined;
+    if (!stages.isOwned(table, row)) return;
+    const epoch = stages.tables[table].epoch[row];
+    if (clock) clock.keep(this.#moment, words, start, epoch, stages.clock);
+    else if (words[start + FRAME] < stages.clock[0]) this.#run(words, start, 0);
+    else this.#schedule.add(words, start, epoch);
+  }
+
+  takeFromClock(words: Float64Array, epoch: number): void {
+    const { tables, workspace } = this.#stages;
+    this.#schedule.add(words, 0, epoch);
+    if (
+      words[TABLE] !== Table.Voice ||
+      words[0] === Command.Tween ||
+      tables[Table.Voice].epoch[words[ROW] | 0] !== epoch
+    )
+      return;
+    const at = workspace.reports.add(Report.Timed, 4);
+    workspace.reports.words[at] = words[ROW];
+    workspace.reports.words[at + 1] = words[0];
+    workspace.reports.words[at + 2] = words[FRAME];
+    workspace.reports.words[at + 3] = words[REST];
   }
 
   /** Runs what falls within the next block. */
   runDue(): void {
-    const { clock, tables } = this.#stages;
-    const { due } = this.#schedule;
-    while (this.#schedule.takeDue(clock, FRAMES)) {
+    const { clock, clocks, tables } = this.#stages;
+    const schedule = this.#schedule;
+    const { due } = schedule;
+    for (let i = 0; i < clocks.length; i++) clocks[i]?.run(clock, this);
+    while (!schedule.isEmpty && schedule.heap[FRAME] < clock[0] + FRAMES) {
+      schedule.take();
       if (tables[due[TABLE] | 0].epoch[due[ROW] | 0] === due[EPOCH]) this.#run(due, 0, (due[FRAME] - clock[0]) | 0);
     }
   }
 
-  #exists(table: number, row: number): boolean {
-    const { voices, graph, rack } = this.#stages;
-    if (table === Table.Voice) return voices.exists(row);
-    if (table === Table.Send) return voices.sends.target[row] !== NONE;
-    return table === Table.Submix ? graph.submixes[row] !== undefined : rack.has(row);
+  #removeClock(id: number): void {
+    const { clock, clocks, tables } = this.#stages;
+    tables[Table.Clock].release(id);
+    clocks[id]?.flush(clock, this);
+    clocks[id] = this.#clock = undefined;
+    this.#stages.workspace.report(Report.ClockReleased, id);
   }
 
   /** `offset` counts frames into the next block. */
@@ -56,13 +92,16 @@ export class TimedCommands {
         this.#tween(words[start + TABLE] | 0, row, words, rest, offset);
         break;
       case Command.Start:
-        voices.start(row, offset, words[rest] | 0);
+        voices.start(row, offset, words[rest] | 0, words[rest + 1] | 0);
         break;
       case Command.Stop:
-        voices.stop(row, offset, words[rest] | 0, Reason.Stopped);
+        voices.stop(row, offset, words[rest] | 0, words[rest + 1] | 0, Reason.Stopped);
         break;
       case Command.Pause:
-        voices.transport.pause(row, offset, words[rest] | 0);
+        voices.pause(row, offset, PausedBy.Game, words[rest] === 1);
+        break;
+      case Command.Tempo:
+        this.#stages.clocks[row]?.setTempo(words, rest, this.#stages.clock, offset);
         break;
       case Command.Seek: {
         const source = voices.holdings[row]?.source;

@@ -3,9 +3,8 @@ import type { EffectRack } from "../effects/rack.ts";
 import { FRAMES, ROW, SPARE_RAMP } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
-import { MAX_CHANNELS, MAX_RING_SECONDS } from "../protocol/limits.ts";
+import { MAX_CHANNELS, MAX_RING_SECONDS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { Bus } from "../sources/bus.ts";
-import { Fades } from "../sources/fades.ts";
 import type { Holding } from "../sources/library.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { Taps } from "../submix/taps.ts";
@@ -27,14 +26,15 @@ export class VoicePipeline {
   readonly #router: Router;
   readonly #highpasses: FilterQueue;
   readonly #lowpasses: FilterQueue;
-  /** Ends the tails that would never end by themselves. */
-  readonly #cutoffs: Fades;
+  /** By slot. */
+  readonly #ringingBlocks = new Int32Array(MAX_VOICE_SLOTS);
   readonly #rows: number;
   #rowsUsed = 0;
   readonly #batch = new Int32Array(BATCH_ROWS);
   #batchCount = 0;
   readonly #busVoices: Int32Array;
-  #anyReleased = false;
+  /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the seats. */
+  #surplusRinging = 0;
 
   constructor({ workspace, voices, rack, graph, taps, clock }: Stages) {
     this.#taps = taps;
@@ -43,21 +43,21 @@ export class VoicePipeline {
     this.#voices = voices;
     this.#rack = rack;
     this.#router = new Router(workspace, voices, graph);
-    this.#busVoices = new Int32Array(voices.seated.length);
+    this.#busVoices = new Int32Array(voices.director.seats.slots.length);
     const capacity = BATCH_ROWS + MAX_CHANNELS;
     this.#rows = workspace.memory.allot(capacity * ROW);
     this.#highpasses = new FilterQueue(workspace, voices.director.highpass, true, capacity);
     this.#lowpasses = new FilterQueue(workspace, voices.director.lowpass, false, capacity);
-    this.#cutoffs = new Fades(workspace);
   }
 
   render(): void {
     const voices = this.#voices;
-    const { seated } = voices;
+    const { slots, count } = voices.director.seats;
     let busVoices = 0;
-    for (let i = 0; i < voices.seatedCount; i++) {
-      if (voices.bus[seated[i]] === undefined) this.#take(seated[i]);
-      else this.#putOff(seated[i], busVoices++);
+    this.#surplusRinging = voices.ringingCount - this.#workspace.config.maxVoices;
+    for (let i = 0; i < count; i++) {
+      if (voices.bus[slots[i]] === undefined) this.#take(slots[i]);
+      else this.#putOff(slots[i], busVoices++);
     }
     // A bus is read once all that feeds it has been mixed.
     for (let i = 0, rank = -1; i < busVoices; i++) {
@@ -67,9 +67,7 @@ export class VoicePipeline {
       this.#take(slot);
     }
     this.#finishBatch();
-    if (this.#anyReleased) voices.dropReleased();
-    this.#anyReleased = false;
-    voices.director.placements.listenerMoved = false;
+    voices.director.placements.allMoved = false;
   }
 
   #rankOf(slot: number): number {
@@ -86,11 +84,22 @@ export class VoicePipeline {
   }
 
   #take(slot: number): void {
-    if (!this.#generate(slot)) {
-      this.#voices.release(slot);
-      this.#anyReleased = true;
-    }
+    if (this.#voices.director.seats.hasFadedOut(slot)) this.#retire(slot);
+    else if (!this.#generate(slot)) this.#voices.release(slot);
     if (this.#rowsUsed >= BATCH_ROWS) this.#finishBatch();
+  }
+
+  /** A voice has faded out, to be virtual from this block on. */
+  #retire(slot: number): void {
+    const voices = this.#voices;
+    if (voices.state[slot] === VoiceState.Ringing) {
+      voices.release(slot);
+      return;
+    }
+    voices.director.seats.unseat(slot);
+    voices.director.params.heard[slot] = 0;
+    voices.sends.sleep(slot);
+    this.#rack.chains[FIRST_VOICE_CHAIN + slot]?.sleep();
   }
 
   /** Runs a voice up to its filters, and adds it to the batch. Returns false once it has nothing more to say. */
@@ -108,7 +117,9 @@ export class VoicePipeline {
 
     let silent = true;
     if (voices.state[slot] === VoiceState.Ringing) {
-      if (!this.#isRinging(slot, chain) || this.#cutoffs.isClosed(slot)) return false;
+      if (!this.#isRinging(slot, chain)) return false;
+      const tooLong = ++this.#ringingBlocks[slot] * FRAMES > MAX_RING_SECONDS * this.#workspace.config.sampleRate;
+      if (this.#surplusRinging-- > 0 || tooLong) director.seats.isReal[slot] = 0;
       this.#workspace.kernels.clear(row, channels * ROW);
     } else {
       const outcome = voices.transport.read(slot, (voices.holdings[slot] as Holding).source, row);
@@ -119,12 +130,9 @@ export class VoicePipeline {
     }
 
     const width = director.width[slot];
-    if (chain !== undefined && (chain.first !== undefined || width > channels)) {
-      chain.process(row, channels, silent);
-      if (voices.state[slot] === VoiceState.Ringing && silent) this.#cutoffs.apply(slot, row, width);
-    }
-    this.#highpasses.add(director.seat[slot], row, width);
-    this.#lowpasses.add(director.seat[slot], row, width);
+    if (chain !== undefined && (chain.first !== undefined || width > channels)) chain.process(row, channels, silent);
+    this.#highpasses.add(director.seats.of[slot], row, width);
+    this.#lowpasses.add(director.seats.of[slot], row, width);
     this.#batch[this.#batchCount++] = slot;
     this.#rowsUsed += width;
     return true;
@@ -135,10 +143,8 @@ export class VoicePipeline {
   }
 
   #beginRinging(slot: number): void {
-    const { config, rampBlocks } = this.#workspace;
     this.#voices.end(slot);
-    this.#cutoffs.jump(slot, 1);
-    this.#cutoffs.begin(slot, 0, MAX_RING_SECONDS * config.sampleRate, rampBlocks * FRAMES);
+    this.#ringingBlocks[slot] = 0;
   }
 
   #finishBatch(): void {
@@ -156,8 +162,8 @@ export class VoicePipeline {
   #feedTaps(slot: number, row: number): void {
     if (!this.#taps.listenTo(FIRST_VOICE_CHAIN + slot)) return;
     const { kernels, memory } = this.#workspace;
-    const { gains, seat, width } = this.#voices.director;
-    memory.floats[SPARE_RAMP] = memory.floats[SPARE_RAMP + 1] = gains.volume[seat[slot]];
+    const { aim, seats, width } = this.#voices.director;
+    memory.floats[SPARE_RAMP] = memory.floats[SPARE_RAMP + 1] = aim.volume[seats.of[slot]];
     kernels.scale(row, width[slot], SPARE_RAMP);
     this.#taps.feed(FIRST_VOICE_CHAIN + slot, row, width[slot], this.#clock);
   }

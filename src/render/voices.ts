@@ -1,4 +1,5 @@
 import { Director } from "../director/director.ts";
+import { Ranking } from "../director/ranking.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
@@ -14,9 +15,20 @@ import { Sends } from "./sends.ts";
 /** A voice is `Ringing` after its source has ended, while its effects and filters do. */
 export const VoiceState = { Free: 0, Waiting: 1, Playing: 2, Stopping: 3, Ringing: 4 } as const;
 
+/** A list of slots in the order that they joined it. */
+export class SlotList {
+  readonly slots = new Int32Array(MAX_VOICE_SLOTS);
+  count = 0;
+
+  add(slot: number): void {
+    this.slots[this.count++] = slot;
+  }
+}
+
 /** The voice table, and each voice's life from its creation to its release. */
 export class Voices implements Feeders {
   readonly director: Director;
+  readonly ranking: Ranking;
   readonly transport: Transport;
   readonly sends: Sends;
   // By slot.
@@ -28,12 +40,22 @@ export class Voices implements Feeders {
   readonly holdings: (Holding | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   /** The bus that it plays, if any. Unlike its holding, this stays while it rings. */
   readonly bus: (Bus | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
+  /** Its concurrency group, or `NONE`. */
+  readonly group = new Int32Array(MAX_VOICE_SLOTS);
+  /** The layers of one play of a cue share a number above 0, and are refused or stolen together. */
+  readonly family = new Int32Array(MAX_VOICE_SLOTS);
+  /** Voices that start in the next block, if their group lets them. */
+  readonly starting = new SlotList();
+  /** Voices that have started and whose sources have not ended, real and virtual. It may hold ended ones until `tidy`. */
+  readonly active = new SlotList();
+  /** Of the active voices. */
+  realCount = 0;
+  ringingCount = 0;
+  /** Whether the choice of real voices can't wait for its turn. */
+  needsCasting = false;
+  readonly #isActive = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #endReason = new Uint8Array(MAX_VOICE_SLOTS);
-  /** The slots that are being rendered. Their order depends on the commands alone, never on which slots they got. */
-  readonly seated: Int32Array;
-  seatedCount = 0;
-  /** Voices that count against `maxVoices`. */
-  playingCount = 0;
+  #anyEnded = false;
   readonly #workspace: Workspace;
   readonly #library: Library;
   readonly #rack: EffectRack;
@@ -45,9 +67,9 @@ export class Voices implements Feeders {
     this.#rack = rack;
     this.#taps = taps;
     this.director = new Director(workspace, library.playheads);
+    this.ranking = new Ranking(this.director);
     this.transport = new Transport(workspace, library.playheads);
     this.sends = new Sends(workspace);
-    this.seated = new Int32Array(this.director.tracks.seats);
   }
 
   exists(slot: number): boolean {
@@ -58,7 +80,7 @@ export class Voices implements Feeders {
   create(slot: number, source: number, submix: number): void {
     const holding = this.#library.find(source);
     if (!holding || holding.source.open?.(slot) === false) {
-      this.#workspace.report(Report.VoiceEnded, slot, holding ? Reason.Refused : Reason.Unloaded);
+      this.#workspace.report(Report.VoiceEnded, slot, holding ? Reason.TooManyStreams : Reason.Unloaded);
       this.#workspace.report(Report.VoiceReleased, slot);
       return;
     }
@@ -69,63 +91,90 @@ export class Voices implements Feeders {
     this.channels[slot] = holding.source.channels;
     this.bus[slot] = holding.source instanceof Bus ? holding.source : undefined;
     this.#endReason[slot] = Reason.Finished;
+    this.ranking.isHeardElsewhere[slot] = 0;
     this.director.reset(slot, holding.source);
     this.transport.reset(slot);
   }
 
-  start(slot: number, offset: number, fadeFrames: number): void {
+  start(slot: number, offset: number, fadeFrames: number, equalPower: number): void {
     if (this.state[slot] !== VoiceState.Waiting) return;
-    if (this.playingCount >= this.#workspace.config.maxVoices || !this.director.admit(slot)) {
-      this.#cancel(slot, Reason.Refused);
-      return;
-    }
     this.state[slot] = VoiceState.Playing;
-    this.playingCount++;
-    this.seated[this.seatedCount++] = slot;
-    this.transport.start(slot, offset, fadeFrames);
+    this.starting.add(slot);
+    this.transport.start(slot, offset, fadeFrames, equalPower);
   }
 
-  stop(slot: number, offset: number, fadeFrames: number, reason: number): void {
+  /** A starting voice has been let in. */
+  activate(slot: number): void {
+    this.#isActive[slot] = 1;
+    this.active.add(slot);
+  }
+
+  stop(slot: number, offset: number, fadeFrames: number, equalPower: number, reason: number): void {
     const state = this.state[slot];
-    if (state === VoiceState.Waiting) this.#cancel(slot, reason);
+    if (state === VoiceState.Waiting) this.cancel(slot, reason);
     if (state !== VoiceState.Playing && state !== VoiceState.Stopping) return;
-    if (state === VoiceState.Playing) this.playingCount--;
     this.state[slot] = VoiceState.Stopping;
-    if (this.transport.stop(slot, offset, fadeFrames)) this.#endReason[slot] = reason;
+    if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
+  }
+
+  /** `by` is a `PausedBy`. */
+  pause(slot: number, offset: number, by: number, paused: boolean): void {
+    if (!this.transport.pause(slot, offset, by, paused) || !this.#isActive[slot]) return;
+    this.ranking.rate(slot, this.transport.isPaused(slot));
+    if (!paused) this.needsCasting = true;
   }
 
   /** Stops the voices that play a source, and frees it once they have faded. */
   unload(source: number): void {
     const holding = this.#library.find(source);
     for (let slot = 0; holding && holding.voices > 0 && slot < MAX_VOICE_SLOTS; slot++) {
-      if (this.holdings[slot] === holding) this.stop(slot, 0, DEFAULT_RAMP, Reason.Unloaded);
+      if (this.holdings[slot] === holding) this.stop(slot, 0, DEFAULT_RAMP, 0, Reason.Unloaded);
     }
     this.#library.unload(source);
   }
 
   /** The voice's source has ended. */
   end(slot: number): void {
-    if (this.state[slot] === VoiceState.Playing) this.playingCount--;
+    this.realCount -= this.director.seats.isReal[slot];
+    this.ringingCount++;
     this.state[slot] = VoiceState.Ringing;
+    this.#anyEnded ||= this.#isActive[slot] === 1;
+    this.#isActive[slot] = 0;
     this.#library.letGo(this.holdings[slot] as Holding, slot);
     this.holdings[slot] = undefined;
     this.#workspace.report(Report.VoiceEnded, slot, this.#endReason[slot]);
   }
 
-  /** Takes released voices out of `seated`. */
-  dropReleased(): void {
-    let kept = 0;
-    for (let i = 0; i < this.seatedCount; i++) if (this.exists(this.seated[i])) this.seated[kept++] = this.seated[i];
-    this.seatedCount = kept;
-  }
-
+  /** Frees a voice that has ended. */
   release(slot: number): void {
+    const { seats, params } = this.director;
     this.state[slot] = VoiceState.Free;
-    this.director.release(slot);
+    this.ringingCount--;
+    seats.unseat(slot);
+    seats.isReal[slot] = 0;
+    params.release(slot);
     this.sends.releaseAll(slot, this.bus[slot]);
     this.#rack.chains[FIRST_VOICE_CHAIN + slot]?.clear();
     if (this.#taps.any) this.#taps.closeAll(FIRST_VOICE_CHAIN + slot);
     this.#workspace.report(Report.VoiceReleased, slot);
+  }
+
+  /** Ends a voice that has not been heard. */
+  cancel(slot: number, reason: number): void {
+    this.#endReason[slot] = reason;
+    this.end(slot);
+    this.release(slot);
+  }
+
+  /** Takes ended voices out of the lists. */
+  tidy(): void {
+    this.director.seats.tidy();
+    if (!this.#anyEnded) return;
+    const { slots, count } = this.active;
+    let kept = 0;
+    for (let i = 0; i < count; i++) if (this.#isActive[slots[i]]) slots[kept++] = slots[i];
+    this.active.count = kept;
+    this.#anyEnded = false;
   }
 
   submixLeaving(id: number): void {
@@ -135,14 +184,9 @@ export class Voices implements Feeders {
   submixGone(id: number, parent: number): void {
     this.sends.cutAllTo(id);
     this.#taps.closeAll(id);
+    this.director.spatializers.submixGone(id, parent);
     for (let slot = this.submix.indexOf(id); slot >= 0; slot = this.submix.indexOf(id, slot + 1)) {
       this.submix[slot] = parent;
     }
-  }
-
-  #cancel(slot: number, reason: number): void {
-    this.#endReason[slot] = reason;
-    this.end(slot);
-    this.release(slot);
   }
 }

@@ -14,6 +14,9 @@ export class Bus implements Source {
   /** Higher than that of every bus that feeds it without delay. */
   rank = 0;
   disposed = false;
+  /** Whether it had sound in the last block. */
+  isUnderWay = false;
+  #isFed = false;
   readonly #workspace: Workspace;
   readonly #words: number;
   readonly #rows: number;
@@ -61,6 +64,8 @@ export class Bus implements Source {
 
   beginBlock(): void {
     const { kernels, memory } = this.#workspace;
+    this.isUnderWay = this.#isFed;
+    this.#isFed = false;
     kernels.clear(this.#rows, this.channels * ROW);
     if (!this.#hasLate) return;
     const { floats } = memory;
@@ -79,6 +84,7 @@ export class Bus implements Source {
   /** Adds a voice's rows, scaled by a ramp. `inputs` is its channel count as a `Panner` knows it. */
   add(row: number, inputs: number, level: number, late: number): void {
     if (this.disposed) return;
+    this.#isFed = true;
     if (late) this.#hasLate = true;
     const target = late ? this.#lateRows : this.#rows;
     for (let channel = 0; channel < (inputs === WIDENED_MONO ? 2 : inputs); channel++) {
@@ -91,6 +97,10 @@ export class Bus implements Source {
     for (let offset = lead; offset < this.channels * ROW; offset += ROW) {
       this.#workspace.kernels.copy(this.#rows + offset, row + offset, FRAMES - lead);
     }
+    return true;
+  }
+
+  skip(): boolean {
     return true;
   }
 

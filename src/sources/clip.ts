@@ -61,6 +61,21 @@ export class Clip implements Source {
     return !ends;
   }
 
+  skip(slot: number, lead: number): boolean {
+    if (!this.filled) return true;
+    const playheads = this.#playheads;
+    if (playheads.step[slot] === playheads.lastStep[slot]) {
+      const position = playheads.fraction[slot] + playheads.step[slot] * (FRAMES - lead);
+      playheads.frame[slot] += position | 0;
+      playheads.fraction[slot] = position - (position | 0);
+    } else {
+      this.#converter.plan(slot, FRAMES - lead);
+      this.#converter.advance(slot);
+    }
+    playheads.wrap(slot);
+    return playheads.loopEnd[slot] > 0 || playheads.frame[slot] < playheads.end[slot];
+  }
+
   /** A copy of the samples. */
   toPcm(): Pcm {
     const { floats } = this.#workspace.memory;

@@ -18,6 +18,8 @@ export class Fades {
   /** In frames, and negative until the fade begins. */
   readonly #elapsed = new Int32Array(MAX_VOICE_SLOTS);
   readonly #length = new Int32Array(MAX_VOICE_SLOTS);
+  /** Whether it follows a quarter of a sine, which keeps the power of a crossfade steady. */
+  readonly #equalPower = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #gains = new Float32Array(FRAMES);
 
   constructor(workspace: Workspace) {
@@ -33,7 +35,8 @@ export class Fades {
   }
 
   /** Heads for `level`, 0 or 1, from `offset` frames into the next block. */
-  begin(slot: number, level: number, offset: number, frames: number): void {
+  begin(slot: number, level: number, offset: number, frames: number, equalPower = 0): void {
+    this.#equalPower[slot] = equalPower;
     this.#from[slot] = this.#level[slot];
     this.#to[slot] = level;
     this.#elapsed[slot] = -offset;
@@ -59,10 +62,12 @@ export class Fades {
     const length = this.#length[slot];
     // A short fade is steep, so its corners are rounded. A long one is heard as a fade, and runs straight.
     const rounded = length <= this.declickFrames;
-    for (let i = 0; i < FRAMES; i++) {
+    const curved = this.#equalPower[slot] === 1;
+    for (let i = channels > 0 ? 0 : FRAMES - 1; i < FRAMES; i++) {
       const done = elapsed + i + 1;
       const t = done <= 0 ? 0 : done >= length ? 1 : done / length;
-      gains[i] = from + (to - from) * (rounded ? t * t * (3 - 2 * t) : t);
+      const turn = curved ? (to ? Math.sin((t * Math.PI) / 2) : 1 - Math.sin(((1 - t) * Math.PI) / 2)) : t;
+      gains[i] = from + (to - from) * (rounded ? t * t * (3 - 2 * t) : turn);
     }
     const { floats } = this.#workspace.memory;
     for (let samples = row; samples < row + channels * ROW; samples += ROW) {

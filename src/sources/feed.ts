@@ -26,6 +26,8 @@ export class Feed {
   fadesIn = false;
   /** Whether what does not fit pushes out the oldest frames. Otherwise the sender is told when there is room. */
   overwrites = false;
+  /** Frames before a splice, to be skipped at the next start. */
+  staleFrames = 0;
   /** What it still held when it last ran dry. */
   leftOverFrames = 0;
   readonly #owner: FeedOwner;
@@ -59,8 +61,14 @@ export class Feed {
   take(words: Float64Array, at: number, count: number): void {
     const { ring } = this;
     const frames = (count / ring.channels) | 0;
-    if (this.overwrites) ring.skip(Math.max(0, Math.min(ring.ahead, frames - ring.room)));
+    if (this.overwrites && frames > ring.room) this.#makeRoom();
     ring.write(words, at, frames, Math.min(frames, ring.room));
+  }
+
+  /** Drops all but what a fade-out needs. What is written next follows a splice, which must never be played. */
+  #makeRoom(): void {
+    this.interrupt();
+    this.ring.ahead = this.staleFrames = this.isWaiting ? 0 : Math.min(this.ring.ahead, 8 * FADE_FRAMES);
   }
 
   end(): void {
@@ -94,6 +102,7 @@ export class Feed {
     const more = ring.play(slot, row, lead);
     converter.silenceFrom(row, ring.channels, lead + frames);
     if (this.#flow === Flow.Draining || this.#framesSinceStart < FADE_FRAMES) this.#fade(row + lead, frames);
+    this.staleFrames = Math.max(0, this.staleFrames - (aheadBefore - ring.ahead));
     this.#askForMore(aheadBefore - ring.ahead);
     return more;
   }

@@ -1,3 +1,4 @@
+import { Resampler } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 
 /** Where each voice is in its source, by slot. Positions count the source's frames. */
@@ -10,6 +11,9 @@ export class Playheads {
   /** The step as the last block ended. */
   readonly lastStep = new Float64Array(MAX_VOICE_SLOTS);
   readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
+
+  /** Under overload, no voice gets a better one than this. */
+  bestResampler: number = Resampler.Sinc;
 
   /** The region that plays. Ends are exclusive. */
   readonly first = new Float64Array(MAX_VOICE_SLOTS);

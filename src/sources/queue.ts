@@ -83,8 +83,9 @@ export class Queue implements Source {
   /** It starts with `latencyFrames` in hand, or after that long with less, so that a short sound is not left waiting. */
   #prepareToStart(): void {
     const feed = this.#feed;
-    const { latencyFrames, maxFrames, live } = this.#settings;
-    if (live && feed.ring.ahead > maxFrames) feed.ring.skip(feed.ring.ahead - latencyFrames);
+    const { latencyFrames, live } = this.#settings;
+    if (live) feed.ring.skip(Math.max(feed.staleFrames, feed.ring.ahead - latencyFrames));
+    feed.staleFrames = 0;
     // What a resampler can't play until more comes does not count as something to wait with.
     const hasNew = feed.ring.ahead > feed.leftOverFrames;
     this.#waitedBlocks = hasNew ? this.#waitedBlocks + 1 : 0;

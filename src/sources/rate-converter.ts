@@ -64,7 +64,8 @@ export class RateConverter {
     this.#frames = frames;
     this.span = position | 0;
 
-    this.#resampler = step === 1 && !glides && runs[0] === 0 ? COPY : playheads.resampler[slot];
+    this.#resampler =
+      step === 1 && !glides && runs[0] === 0 ? COPY : Math.min(playheads.resampler[slot], playheads.bestResampler);
     this.margin = this.#resampler === COPY ? 0 : 2;
     if (this.#resampler === Resampler.Sinc) {
       const octaves = step > 1 ? Math.log2(step) : 0;

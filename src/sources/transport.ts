@@ -9,6 +9,9 @@ import type { Source } from "./source.ts";
 /** What a block of a voice came to. `Silent` rows are cleared, and `Last` ones are the source's end. */
 export const Outcome = { Sounding: 0, Silent: 1, Last: 2 } as const;
 
+/** A voice is paused while any of these holds it. */
+export const PausedBy = { Game: 1, Class: 2 } as const;
+
 const NO_SEEK = -1;
 
 /**
@@ -22,6 +25,10 @@ export class Transport {
   readonly #fades: Fades;
   /** For pausing and seeking, which may happen during a fade. */
   readonly #gates: Fades;
+  /** For coming in on the middle of a sound: from an offset, or back from being virtual. */
+  readonly #entrances: Fades;
+  /** By slot: whether the game left its start's fade to the engine. */
+  readonly #choosesFade = new Uint8Array(MAX_VOICE_SLOTS);
   /** By slot: whether any of the source has been played. Until then nothing needs a fade. */
   readonly #begun = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #paused = new Uint8Array(MAX_VOICE_SLOTS);
@@ -35,6 +42,7 @@ export class Transport {
     this.#playheads = playheads;
     this.#fades = new Fades(workspace);
     this.#gates = new Fades(workspace);
+    this.#entrances = new Fades(workspace);
   }
 
   reset(slot: number): void {
@@ -42,35 +50,57 @@ export class Transport {
     this.#paused[slot] = 0;
     this.#seekTo[slot] = NO_SEEK;
     this.#gates.jump(slot, 1);
+    this.#entrances.jump(slot, 1);
   }
 
-  start(slot: number, offset: number, fadeFrames: number): void {
+  hasBegun(slot: number): boolean {
+    return this.#begun[slot] === 1;
+  }
+
+  isPaused(slot: number): boolean {
+    return this.#paused[slot] !== 0;
+  }
+
+  /** How many frames into the next block a starting voice starts. */
+  leadOf(slot: number): number {
+    return this.#lead[slot];
+  }
+
+  /** A voice is about to be heard. If it has been playing unheard, it fades in. */
+  comeBack(slot: number): void {
+    if (this.#begun[slot]) this.#enter(slot, 0);
+  }
+
+  start(slot: number, offset: number, fadeFrames: number, equalPower: number): void {
+    this.#choosesFade[slot] = fadeFrames === DEFAULT_RAMP ? 1 : 0;
     this.#lead[slot] = offset;
     this.#fades.jump(slot, fadeFrames > 0 ? 0 : 1);
-    if (fadeFrames > 0) this.#fades.begin(slot, 1, offset, fadeFrames);
+    if (fadeFrames > 0) this.#fades.begin(slot, 1, offset, fadeFrames, equalPower);
   }
 
   /** Returns whether this stop is now the one that ends the voice. A later stop can only hasten an earlier one. */
-  stop(slot: number, offset: number, fadeFrames: number): boolean {
+  stop(slot: number, offset: number, fadeFrames: number, equalPower: number): boolean {
     const fades = this.#fades;
     const unheard = !this.#begun[slot] && offset <= this.#lead[slot];
     const frames = fadeFrames !== DEFAULT_RAMP ? fadeFrames : unheard ? 0 : fades.declickFrames;
     if (!fades.wouldCloseSooner(slot, offset, frames)) return false;
-    fades.begin(slot, 0, offset, frames);
+    fades.begin(slot, 0, offset, frames, equalPower);
     return true;
   }
 
-  pause(slot: number, offset: number, paused: number): void {
-    if (this.#paused[slot] === paused) return;
-    this.#paused[slot] = paused;
+  /** `by` is a `PausedBy`. Returns whether that has paused or resumed the voice. */
+  pause(slot: number, offset: number, by: number, pauses: boolean): boolean {
+    const gates = this.#gates;
+    const wasPaused = this.isPaused(slot);
+    this.#paused[slot] = pauses ? this.#paused[slot] | by : this.#paused[slot] & ~by;
+    if (this.isPaused(slot) === wasPaused) return false;
     // A seek is closing the gate already, and opens it if the voice is not paused by then.
-    if (this.#seekTo[slot] !== NO_SEEK) return;
-    if (!paused && this.#gates.isClosed(slot)) this.#lead[slot] = Math.max(offset, this.#lead[slot]);
-    if (this.#begun[slot] || (paused && offset > this.#lead[slot])) {
-      this.#gates.begin(slot, 1 - paused, offset, this.#gates.declickFrames);
-    } else {
-      this.#gates.jump(slot, 1 - paused);
-    }
+    if (this.#seekTo[slot] !== NO_SEEK) return true;
+    if (!pauses && gates.isClosed(slot)) this.#lead[slot] = Math.max(offset, this.#lead[slot]);
+    if (this.#begun[slot] || (pauses && offset > this.#lead[slot]))
+      gates.begin(slot, pauses ? 0 : 1, offset, gates.declickFrames);
+    else gates.jump(slot, pauses ? 0 : 1);
+    return true;
   }
 
   /** Seeks to the source frame at `words[at]`: at once if the voice is silent, and otherwise after a dip. */
@@ -83,23 +113,49 @@ export class Transport {
 
   /** Fills the voice's rows for one block, and returns an `Outcome`. */
   read(slot: number, source: Source, row: number): number {
+    if (!this.#isPlain(slot)) return this.#readWithFades(slot, source, row, source.channels);
+    return source.read(slot, row, 0) ? Outcome.Sounding : Outcome.Last;
+  }
+
+  /** Like `read`, for a virtual voice. What `row` holds afterwards means nothing. */
+  skip(slot: number, source: Source, row: number): number {
+    if (!this.#isPlain(slot) || !source.skip) return this.#readWithFades(slot, source, row, 0);
+    return source.skip(slot, 0) ? Outcome.Sounding : Outcome.Last;
+  }
+
+  #isPlain(slot: number): boolean {
+    const busy = this.#fades.active[slot] | this.#gates.active[slot] | this.#entrances.active[slot] | this.#lead[slot];
+    return busy === 0 && this.#begun[slot] === 1;
+  }
+
+  #enter(slot: number, offset: number): void {
+    this.#entrances.jump(slot, 0);
+    this.#entrances.begin(slot, 1, offset, this.#entrances.declickFrames);
+  }
+
+  /** With 0 `channels`, only time passes. */
+  #readWithFades(slot: number, source: Source, row: number, channels: number): number {
     const fades = this.#fades;
     const gates = this.#gates;
     const lead = this.#lead[slot];
-    if (!(fades.active[slot] | gates.active[slot] | lead) && this.#begun[slot]) {
-      return source.read(slot, row, 0) ? Outcome.Sounding : Outcome.Last;
-    }
-
-    const { channels } = source;
     const silent = gates.isClosed(slot);
     this.#lead[slot] = 0;
     for (let channel = 0; channel < channels; channel++) {
       this.#workspace.kernels.clear(row + channel * ROW, silent ? FRAMES : lead);
     }
-    // A source that runs out while the gate closes for a seek is not over.
-    const more = silent || source.read(slot, row, lead) || this.#seekTo[slot] !== NO_SEEK;
-    if (!silent) this.#begun[slot] = 1;
-    if (!silent && gates.active[slot]) gates.apply(slot, row, channels);
+    let more = true;
+    if (!silent) {
+      // A start from the first frame keeps its attack. One from further in needs a fade.
+      const { frame, first } = this.#playheads;
+      if (!this.#begun[slot] && this.#choosesFade[slot] && (frame[slot] > first[slot] || source.isUnderWay))
+        this.#enter(slot, lead);
+      this.#begun[slot] = 1;
+      more = channels === 0 && source.skip ? source.skip(slot, lead) : source.read(slot, row, lead);
+      // A source that runs out while the gate closes for a seek is not over.
+      more ||= this.#seekTo[slot] !== NO_SEEK;
+      if (gates.active[slot]) gates.apply(slot, row, channels);
+      if (this.#entrances.active[slot]) this.#entrances.apply(slot, row, channels);
+    }
     if (fades.active[slot]) fades.apply(slot, row, silent ? 0 : channels);
     if (!more || fades.isClosed(slot)) return Outcome.Last;
     if (this.#seekTo[slot] !== NO_SEEK && gates.isClosed(slot)) {

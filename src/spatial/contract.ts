@@ -1,3 +1,5 @@
+import { checkDefinition, type Definition, register } from "../protocol/definitions.ts";
+
 /** The most channels that a spatializer's field can have: third-order ambisonics. */
 export const MAX_FIELD_CHANNELS = 16;
 
@@ -45,4 +47,20 @@ export interface SpatializerDefinition<Data = unknown> {
   /** Runs on the game thread when the spatializer is chosen. Its result is copied to the render thread for `create`. */
   load?(sampleRate: number): Promise<Data>;
   create(setup: SpatializerSetup<Data>): SpatializerProcessor;
+}
+
+/** Defines a spatializer. Like an effect, it lives in a module whose URL goes to `mixer.addModule`. */
+export function defineSpatializer<Data = undefined>(definition: SpatializerDefinition<Data>): Spatializer {
+  checkDefinition("defineSpatializer", definition as Definition);
+  const { channels } = definition;
+  if (!Number.isInteger(channels) || channels < 1 || channels > MAX_FIELD_CHANNELS) {
+    throw new RangeError(`defineSpatializer: channels must be a whole number from 1 to ${MAX_FIELD_CHANNELS}`);
+  }
+  register("spatializer", definition as Definition);
+  return { definition };
+}
+
+/** What `mixer.setSpatializer` takes. */
+export interface Spatializer {
+  readonly definition: SpatializerDefinition;
 }

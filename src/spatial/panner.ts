@@ -1,38 +1,28 @@
 import { LAYOUTS, mixGain } from "../dsp/channel-layouts.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
-import { SpeakerRing } from "./speaker-ring.ts";
 
 /** In place of a channel count: a mono voice that an effect has made stereo. It stays as loud as it was. */
 export const WIDENED_MONO = 0;
 
-/** Works out how much of each of a voice's channels goes to each speaker. */
+/** Works out how much of each channel of a voice with no position goes to each speaker. */
 export class Panner {
   /** The result, at `input * MAX_CHANNELS + output`. */
   readonly matrix = new Float64Array(MAX_CHANNELS * MAX_CHANNELS);
   readonly #outputs: number;
-  readonly #ring: SpeakerRing;
   /** By input count: the standard up- or down-mix. */
   readonly #standard: Float64Array[];
-  /** By input count: each channel's share when the voice is folded into one point. */
-  readonly #pointShares: Float64Array[];
   /** The left speaker of each pair. */
   readonly #lefts: number[];
   readonly #hasCentre: boolean;
 
   constructor(outputs: number) {
     this.#outputs = outputs;
-    this.#ring = new SpeakerRing(outputs);
     this.#standard = LAYOUTS.map((_, inputs) =>
       this.matrix.map((_, cell) => {
         const [input, output] = [Math.floor(cell / MAX_CHANNELS), cell % MAX_CHANNELS];
         return input < inputs && output < outputs ? mixGain(inputs, input, outputs, output) : 0;
       }),
     );
-    this.#pointShares = LAYOUTS.map((layout) => {
-      const share = 1 / Math.sqrt(layout.filter((speaker) => speaker !== "LFE").length);
-      return Float64Array.from(layout, (speaker) => (speaker === "LFE" ? 0 : share));
-    });
-    this.#pointShares[WIDENED_MONO] = Float64Array.of(0.5, 0.5);
     this.#lefts = LAYOUTS[outputs].flatMap((speaker, channel) => (speaker.endsWith("L") ? [channel] : []));
     this.#hasCentre = LAYOUTS[outputs].includes("C");
   }
@@ -63,17 +53,6 @@ export class Panner {
           matrix[pan < 0 ? left : left + 1] += matrix[far] * moved;
           matrix[far] *= kept;
         }
-      }
-    }
-  }
-
-  /** Plays all channels from one point. `bearing` is as `Placements.locate` leaves it. */
-  place(inputs: number, bearing: Float64Array): void {
-    const gains = this.#ring.gainsFor(bearing);
-    const shares = this.#pointShares[inputs];
-    for (let input = 0; input < shares.length; input++) {
-      for (let output = 0; output < this.#outputs; output++) {
-        this.matrix[input * MAX_CHANNELS + output] = shares[input] * gains[output];
       }
     }
   }

@@ -1,4 +1,4 @@
-import { Bearing } from "./placements.ts";
+import { Bearing } from "./bearing.ts";
 
 /** Each layout's channels and their angles in degrees, going clockwise from straight ahead. */
 const RINGS: Record<number, [channel: number, degrees: number][]> = {
@@ -28,7 +28,6 @@ const RINGS: Record<number, [channel: number, degrees: number][]> = {
 
 /** Pans a point over the speakers with constant power. Overhead or inside the head, it spreads over all of them. */
 export class SpeakerRing {
-  readonly #gains: Float64Array;
   readonly #channels: Int32Array;
   /** Each speaker's direction. */
   readonly #right: Float64Array;
@@ -36,33 +35,29 @@ export class SpeakerRing {
 
   constructor(outputs: number) {
     const ring = RINGS[outputs] ?? [];
-    this.#gains = new Float64Array(outputs);
     this.#channels = Int32Array.from(ring, ([channel]) => channel);
     this.#right = Float64Array.from(ring, ([, degrees]) => Math.sin((degrees * Math.PI) / 180));
     this.#front = Float64Array.from(ring, ([, degrees]) => Math.cos((degrees * Math.PI) / 180));
   }
 
-  /** By channel, attenuation included. Valid until the next call. */
-  gainsFor(bearing: Float64Array): Float64Array {
-    const gains = this.#gains;
+  /** As a spatializer's, with the speakers as the field. */
+  encode(direction: Float64Array, gains: Float64Array): void {
     if (gains.length === 1) {
-      gains[0] = bearing[Bearing.Gain];
+      gains[0] = 1;
     } else if (gains.length === 2) {
       // The equal-power law, cos and sin of (azimuth + 90°) / 2, without the angle.
-      gains[0] = bearing[Bearing.Gain] * Math.sqrt(Math.max(0, 0.5 - 0.5 * bearing[Bearing.Right]));
-      gains[1] = bearing[Bearing.Gain] * Math.sqrt(Math.max(0, 0.5 + 0.5 * bearing[Bearing.Right]));
+      gains[0] = Math.sqrt(Math.max(0, 0.5 - 0.5 * direction[Bearing.Right]));
+      gains[1] = Math.sqrt(Math.max(0, 0.5 + 0.5 * direction[Bearing.Right]));
     } else {
-      this.#panBetweenPair(bearing);
+      this.#panBetweenPair(direction, gains);
     }
-    return gains;
   }
 
   /** Vector-base amplitude panning: the direction as a sum of those of the two speakers around it. */
-  #panBetweenPair(bearing: Float64Array): void {
-    const gains = this.#gains;
+  #panBetweenPair(direction: Float64Array, gains: Float64Array): void {
     const channels = this.#channels;
-    const right = bearing[Bearing.Right];
-    const front = bearing[Bearing.Front];
+    const right = direction[Bearing.Right];
+    const front = direction[Bearing.Front];
     const focus = Math.min(1, Math.sqrt(right * right + front * front));
     for (let i = 0; i < channels.length; i++) gains[channels[i]] = (1 - focus) / channels.length;
     for (let i = 0; focus > 1e-9 && i < channels.length; i++) {
@@ -75,8 +70,6 @@ export class SpeakerRing {
       gains[channels[next]] += second * second * power;
       break;
     }
-    for (let i = 0; i < channels.length; i++) {
-      gains[channels[i]] = bearing[Bearing.Gain] * Math.sqrt(gains[channels[i]]);
-    }
+    for (let i = 0; i < channels.length; i++) gains[channels[i]] = Math.sqrt(gains[channels[i]]);
   }
 }

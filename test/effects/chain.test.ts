@@ -127,7 +127,7 @@ describe("the contract", () => {
     const { mixer, play, render } = await rigWith();
     play([plus()], { loop: false });
     const [out] = await render(61);
-    expect([out[59 * RATE], peak(out.subarray(60.5 * RATE)), mixer.stats.voices]).toEqual([1, 0, 0]);
+    expect([out[59 * RATE], peak(out.subarray(60.5 * RATE)), mixer.stats.ringingVoices]).toEqual([1, 0, 0]);
   });
 
   test("an effect that was not added says what to do", async () => {

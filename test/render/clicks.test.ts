@@ -25,7 +25,7 @@ const onVoice = {
   "stop with a fade": [{}, (v) => v.stop({ fade: 0.05 })],
   "pause and resume": [{}, (v) => v.pause(), (v) => v.resume()],
   seek: [{}, (v) => v.seek(0.5025), (v) => v.seek(0.1075)],
-  "seek while stopping": [{}, (v) => (v.stop({ fade: 0.1 }), v.seek(0.3051))],
+  "seek while stopping": [{}, (v) => v.stop({ fade: 0.2 }), (v) => v.seek(0.3051)],
   "a jump across the listener": [{ position: at(-1) }, (v) => v.setPosition(at(1)), (v) => v.setPosition(at(-500))],
   "a position for a voice that had none": [{ pan: -1 }, (v) => v.setPosition(at(1))],
   "a new send": [{}, (v) => v.send("eq").volume.set(1), (v) => v.send("eq").volume.set(0)],
@@ -84,6 +84,10 @@ const onMixer = {
       voice.resume({ at: mixer.time + 0.0055 });
     };
   },
+  "starting from an offset":
+    ({ mixer, tone }) =>
+    () =>
+      mixer.play(tone, { offset: 0.0025 }),
   "unloading the sound": ({ mixer, tone }) => {
     mixer.play(tone);
     return () => tone.unload();

@@ -74,5 +74,5 @@ test("a filter rings on after its source, and then the voice is freed", async ()
   mixer.play(await load(Float32Array.of(1)), { lowpass: 20 });
   const [out] = await render(1);
   expect(out.reduce((sum, x) => sum + x)).toBeCloseTo(1, 2);
-  expect([peak(out.subarray(24000)), mixer.stats.voices]).toEqual([0, 0]);
+  expect([peak(out.subarray(24000)), mixer.stats.ringingVoices]).toEqual([0, 0]);
 });

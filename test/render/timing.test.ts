@@ -87,9 +87,9 @@ describe("starts and stops", () => {
     const { mixer, load, render } = await mono();
     const voice = mixer.play(await load(ones(100)), { effects: [delay({ time: 0.2, feedback: 0, mix: 1 })] });
     await render(0.1);
-    expect([voice.state, await voice.ended, mixer.stats.voices]).toEqual(["ended", "finished", 1]);
+    expect([voice.state, await voice.ended, mixer.stats.ringingVoices]).toEqual(["ended", "finished", 1]);
     expect(peak((await render(0.5))[0])).toBeCloseTo(1, 1);
-    expect(mixer.stats.voices).toBe(0);
+    expect(mixer.stats.ringingVoices).toBe(0);
   });
 
   test("a command kept for one voice never reaches the next in its slot", async () => {
@@ -129,7 +129,7 @@ describe("loops", () => {
     const { mixer, load, render } = await mono();
     const sound = await load(joined(ones(500), new Float32Array(500), ones(500)));
     mixer.play(sound, { region: { startFrame: 500, endFrame: 1000 }, pitch: 0.9, loop: true });
-    mixer.play(await load(ramp(2000)), { region: { start: 0.01, end: 0.02 }, offset: 0.005 });
+    mixer.play(await load(ramp(2000)), { region: { start: 0.01, end: 0.02 }, offset: 0.005, fade: 0 });
     const [out] = await render(0.05);
     expect(out).toEqual(joined(ramp(960).subarray(720), new Float32Array(2400 - 240)));
   });
@@ -161,7 +161,7 @@ describe("pausing and seeking", () => {
     const { mixer, load, render } = await mono();
     const voice = mixer.play(await load(ramp(RATE)));
     voice.seek(0.25);
-    expect(frameOf((await render(0.08))[0][0])).toBe(12000);
+    expect(frameOf((await render(0.08))[0][1000])).toBe(13000);
     voice.pause();
     await render(0.08);
     voice.seek(0.1);
@@ -175,7 +175,7 @@ describe("pausing and seeking", () => {
     const [once, looped] = [mixer.play(sound), mixer.play(sound, { loop: true })];
     once.seek(1);
     looped.seek(1.05);
-    expect(frameOf((await render(0.01))[0][0])).toBe(2400);
+    expect(frameOf((await render(0.02))[0][500])).toBe(2900);
     expect(await once.ended).toBe("finished");
   });
 
@@ -239,16 +239,4 @@ describe("tweens", () => {
     mixer.play(await load(ones(100))).volume.set(0.5);
     expect((await render(0.01))[0][0]).toBe(0.25);
   });
-});
-
-test("plays beyond maxVoices are refused, and one that is fading out makes room", async () => {
-  const { mixer, load, render, warnings } = await mono({ maxVoices: 2 });
-  const sound = await load(ones(RATE));
-  const voices = [mixer.play(sound), mixer.play(sound), mixer.play(sound)];
-  expect((await render(0.04))[0][0]).toBe(2);
-  expect(await voices[2].ended).toBe("refused");
-  voices[0].stop();
-  mixer.play(sound, { volume: 0.5 });
-  expect((await render(0.04))[0].at(-1)).toBe(1.5);
-  expect(warnings.map(({ code }) => code)).toEqual(["voice-limit"]);
 });

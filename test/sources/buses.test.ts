@@ -7,7 +7,8 @@ const only = (to, send = {}) => ({ sendsOnly: true, sends: [{ to, ...send }] });
 
 test("a chain of buses adds no delay, in whatever order it was made", async () => {
   const { mixer, load, render } = await testMixer();
-  const [c, a, b] = [mixer.createBus(), mixer.createBus(), mixer.createBus({ name: "b" })];
+  const [c, a] = [mixer.createBus(), mixer.createBus()];
+  mixer.createBus({ name: "b" });
   const stereo = [noise(4800), noise(4800, { seed: 2 })];
   mixer.play(c);
   mixer.play("b", only(c));
@@ -90,13 +91,13 @@ test("joining, leaving and unloading leave no click", async () => {
   const arrange = ({ mixer, tone }) => {
     const bus = mixer.createBus();
     const talker = mixer.play(tone, only(bus));
-    let listener;
+    const listeners = [];
     return [
-      () => (listener = mixer.play(bus)),
+      () => listeners.push(mixer.play(bus)),
       () => talker.send(bus).volume.set(0),
       () => talker.send(bus, { pre: true }).volume.set(1),
       () => bus.unload(),
-      async () => expect(await listener.ended).toBe("unloaded"),
+      async () => expect(await listeners[0].ended).toBe("unloaded"),
     ];
   };
   expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);

@@ -23,11 +23,7 @@ export class FrameReader {
 
   /** Resolves with `undefined` at the end. The piece is valid until the next call. */
   async read(position: number, maxFrames: number): Promise<Float32Array[] | undefined> {
-    if (position !== this.#position) {
-      this.#rest = undefined;
-      this.#position = position;
-      await this.decoder.seek(position);
-    }
+    if (position !== this.#position) await this.#moveTo(position);
     if (!this.#rest?.[0].length) {
       const piece = await this.decoder.read();
       this.#rest = piece && this.#mono ? foldToMono(piece) : piece;
@@ -36,6 +32,16 @@ export class FrameReader {
     this.#rest = this.#rest?.map((samples) => samples.subarray(maxFrames));
     this.#position += piece?.[0].length ?? 0;
     return piece;
+  }
+
+  /** A seek in a lossy format is not exact to the bit, so the end of the head is reached by decoding up to it. */
+  async #moveTo(position: number): Promise<void> {
+    const from = position <= Math.ceil(HEAD_SECONDS * this.decoder.sampleRate) ? 0 : position;
+    if (from > 0 || this.#position > 0) await this.decoder.seek(from);
+    this.#rest = undefined;
+    this.#position = from;
+    while (this.#position < position && (await this.read(this.#position, position - this.#position)));
+    this.#position = position;
   }
 }
 

@@ -5,24 +5,25 @@ import { TIMED_RECORD_WORDS } from "../protocol/commands.ts";
 const ORDER = TIMED_RECORD_WORDS;
 export const EPOCH = ORDER + 1;
 const ENTRY_WORDS = EPOCH + 1;
-const FRAME = RECORD_HEADER;
+const TIME = RECORD_HEADER;
 
-/** Commands that wait for their frame: a binary heap, earliest first, and ties in the order they came. */
+/** Commands that wait for their time: a binary heap, earliest first, and ties in the order they came. */
 export class Schedule {
-  /** The entry that `takeDue` took. */
+  /** The entry that `take` took. */
   readonly due = new Float64Array(ENTRY_WORDS);
-  #heap = new Float64Array(1024 * ENTRY_WORDS);
+  /** The earliest entry comes first. */
+  heap = new Float64Array(256 * ENTRY_WORDS);
   #count = 0;
   readonly #added = new Float64Array(1);
 
   /** Keeps the record at `words[start]`, with the epoch of the row that it addresses. */
   add(words: Float64Array, start: number, epoch: number): void {
-    if (this.#count * ENTRY_WORDS === this.#heap.length) {
-      const larger = new Float64Array(2 * this.#heap.length);
-      larger.set(this.#heap);
-      this.#heap = larger;
+    if (this.#count * ENTRY_WORDS === this.heap.length) {
+      const larger = new Float64Array(2 * this.heap.length);
+      larger.set(this.heap);
+      this.heap = larger;
     }
-    const heap = this.#heap;
+    const heap = this.heap;
     let entry = this.#count++;
     for (let i = 0; i < words[start + 1]; i++) heap[entry * ENTRY_WORDS + i] = words[start + i];
     heap[entry * ENTRY_WORDS + ORDER] = this.#added[0]++;
@@ -33,10 +34,13 @@ export class Schedule {
     }
   }
 
-  /** Moves the earliest entry to `due`, if it falls within `frames` of `clock[0]`. */
-  takeDue(clock: Float64Array, frames: number): boolean {
-    const heap = this.#heap;
-    if (this.#count === 0 || heap[FRAME] >= clock[0] + frames) return false;
+  get isEmpty(): boolean {
+    return this.#count === 0;
+  }
+
+  /** Moves the earliest entry to `due`. */
+  take(): void {
+    const { heap } = this;
     for (let i = 0; i < ENTRY_WORDS; i++) this.due[i] = heap[i];
     this.#swap(0, --this.#count);
     for (let entry = 0, child = 1; child < this.#count; entry = child, child = 2 * entry + 1) {
@@ -44,17 +48,16 @@ export class Schedule {
       if (!this.#isBefore(child, entry)) break;
       this.#swap(child, entry);
     }
-    return true;
   }
 
   #isBefore(a: number, b: number): boolean {
-    const heap = this.#heap;
-    const lead = heap[b * ENTRY_WORDS + FRAME] - heap[a * ENTRY_WORDS + FRAME];
+    const heap = this.heap;
+    const lead = heap[b * ENTRY_WORDS + TIME] - heap[a * ENTRY_WORDS + TIME];
     return lead > 0 || (lead === 0 && heap[a * ENTRY_WORDS + ORDER] < heap[b * ENTRY_WORDS + ORDER]);
   }
 
   #swap(a: number, b: number): void {
-    const heap = this.#heap;
+    const heap = this.heap;
     for (let i = 0; i < ENTRY_WORDS; i++) {
       const word = heap[a * ENTRY_WORDS + i];
       heap[a * ENTRY_WORDS + i] = heap[b * ENTRY_WORDS + i];

@@ -1,0 +1,128 @@
+import { Command, Moment, Table } from "../protocol/commands.ts";
+import { checkFunction, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";
+import type { Link } from "./link.ts";
+import { checkTime, type MusicalTime, type Time } from "./time.ts";
+
+export interface ClockOptions {
+  name?: string;
+  /** Beats a minute, from 1 to 2,000. Default 120. */
+  tempo?: number;
+  /** Default 4. */
+  beatsPerBar?: number;
+  /** When beat 0 falls, in `mixer.time`. Default: at once. */
+  at?: number;
+}
+
+/** One beat of a clock. It arrives before it is heard, by about the mixer's latency. */
+export interface Beat {
+  /** Counted from 0 since the clock began. */
+  readonly beat: number;
+  readonly bar: number;
+  /** 0 on the downbeat. */
+  readonly beatInBar: number;
+  /** It is heard when `mixer.heardTime` reaches this. */
+  readonly time: number;
+  readonly tempo: number;
+  readonly beatsPerBar: number;
+}
+
+const checkTempo = (tempo: unknown): number => checkNumber("tempo", tempo, 1, 2000);
+const checkMetre = (beats: unknown): number => checkInteger("beatsPerBar", beats, 1, 64);
+
+/** Musical time, kept on the render thread. What waits for a beat follows later changes of tempo and metre. */
+export class Clock {
+  readonly name: string | undefined;
+  /** @internal */
+  readonly id: number;
+  readonly #link: Link;
+  readonly #delegates = new Set<(beat: Beat) => void>();
+  /** The latest few, since the newest may not have been heard yet. */
+  #beats: Beat[] = [];
+
+  /** @internal */
+  constructor(link: Link, options: ClockOptions) {
+    const {
+      name,
+      tempo = 120,
+      beatsPerBar = 4,
+      at = 0,
+    } = checkOptions("createClock's options", options, ["name", "tempo", "beatsPerBar", "at"]);
+    const settings = [Math.round(checkNumber("at", at) * link.sampleRate), checkTempo(tempo), checkMetre(beatsPerBar)];
+    this.#link = link;
+    this.name = link.clocks.checkFree(name);
+    this.id = link.clockIds.take();
+    link.clocks.add(name, this);
+    link.clocksById[this.id] = this;
+    link.send(Command.CreateClock, this.id, ...settings);
+  }
+
+  /** The beat that is being heard, with its fraction. For animation: nothing should be scheduled by it. */
+  get position(): number {
+    const heard = this.#link.heardTime;
+    const last = this.#beats.findLast(({ time }) => time <= heard);
+    return last ? last.beat + ((heard - last.time) * last.tempo) / 60 : 0;
+  }
+
+  // These make values for any `at` option.
+
+  beat(beat: number): MusicalTime {
+    return { clock: this, beat };
+  }
+
+  bar(bar: number): MusicalTime {
+    return { clock: this, bar };
+  }
+
+  nextBeat(every = 1): MusicalTime {
+    return { clock: this, next: "beat", every };
+  }
+
+  nextBar(every = 1): MusicalTime {
+    return { clock: this, next: "bar", every };
+  }
+
+  /** In beats a minute. */
+  setTempo(tempo: number, options: { at?: Time } = {}): void {
+    const link = this.#link;
+    if (!link.clocks.has(this)) return;
+    const when = checkTime(link, checkOptions("setTempo's options", options, ["at"]).at);
+    if (typeof when === "object" && when.clock !== this.id)
+      throw wrong("at", "a time, or one on this clock", options.at, RangeError);
+    if (Number.isFinite(tempo)) link.sendTimed(Command.Tempo, when, Table.Clock, this.id, checkTempo(tempo));
+    else link.ignoreBadValue("clock.setTempo");
+  }
+
+  /** Changes the metre from a bar line on: by default the next. */
+  setBeatsPerBar(beatsPerBar: number, options: { bar?: number } = {}): void {
+    const { bar } = checkOptions("setBeatsPerBar's options", options, ["bar"]);
+    const when = {
+      clock: this.id,
+      moment: bar === undefined ? Moment.NextBars : Moment.Bar,
+      count: checkInteger("bar", bar ?? 1, 0),
+    };
+    if (this.#link.clocks.has(this))
+      this.#link.sendTimed(Command.Metre, when, Table.Clock, this.id, checkMetre(beatsPerBar));
+  }
+
+  /** Returns a function that removes the delegate. */
+  onBeat(delegate: (beat: Beat) => void): () => void {
+    this.#delegates.add(checkFunction("delegate", delegate));
+    return () => void this.#delegates.delete(delegate);
+  }
+
+  /** Stops it for good. Whatever was waiting for it happens at once. */
+  remove(): void {
+    const link = this.#link;
+    if (!link.clocks.has(this)) return;
+    link.clocks.delete(this.name, this);
+    link.clocksById[this.id] = undefined;
+    link.send(Command.RemoveClock, this.id);
+  }
+
+  /** @internal Takes a `Beat` report's arguments. */
+  tick([, frame, beat, bar, beatInBar, tempo, beatsPerBar]: Float64Array): void {
+    const event: Beat = { beat, bar, beatInBar, time: frame / this.#link.sampleRate, tempo, beatsPerBar };
+    this.#beats = [...this.#beats.slice(-15), event];
+    for (const delegate of [...this.#delegates]) this.#link.callDelegate("onBeat", () => delegate(event));
+  }
+}

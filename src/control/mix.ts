@@ -1,0 +1,124 @@
+import { Law } from "../protocol/modulation.ts";
+import { checkNumber, checkOptions } from "./check.ts";
+import type { Core } from "./core.ts";
+import { Signal } from "./modulators.ts";
+import type { Following, RowParam } from "./param.ts";
+import { type ClassLevels, checkLevels, LEVEL_OPTIONS, type SoundClass } from "./sound-class.ts";
+import type { Time } from "./time.ts";
+
+export interface MixOptions {
+  name?: string;
+  /** What it does to each class, by the class's name. Volumes and pitches multiply the class's own. */
+  classes?: Readonly<Record<string, ClassLevels>>;
+  /** Parameters of the `eq` effect on `mixer.eq`. Gains add to its own, and the others take their place. */
+  eq?: Readonly<Record<string, number>>;
+  /** Seconds. Both default to 0.2. */
+  fadeIn?: number;
+  fadeOut?: number;
+  /** Makes it passive: it also holds by itself while a voice of this class, or of one below it, is heard. */
+  whilePlaying?: SoundClass | string;
+}
+
+export interface MixChangeOptions {
+  /** Seconds, in place of the mix's own. */
+  fade?: number;
+  at?: Time;
+}
+
+type Adjustment = [param: RowParam, law: number, following: Following];
+
+/** After the zones, and before the game's own modulations. */
+const RANK = 1e4;
+
+function planClass(core: Core, name: string, levels: ClassLevels): Adjustment[] {
+  const target = core.classes.find("Each key of classes", name);
+  const where = `classes.${name}`;
+  const [volume, pitch, lowpass] = checkLevels(
+    `${where}.`,
+    checkOptions(where, levels, LEVEL_OPTIONS),
+    core.link.sampleRate,
+  );
+  const all: Record<string, Adjustment> = {
+    volume: [target.volume as RowParam, Law.Scale, { rank: RANK, numbers: [volume] }],
+    pitch: [target.pitch as RowParam, Law.Octaves, { rank: RANK, depth: Math.log2(pitch) }],
+    lowpass: [target.lowpass as RowParam, Law.Cap, { rank: RANK, numbers: [lowpass] }],
+  };
+  return Object.keys(levels).map((level) => all[level]);
+}
+
+function planEq(core: Core, settings: Readonly<Record<string, number>>): Adjustment[] {
+  const names = Object.keys(checkOptions("eq", settings, Object.keys(settings ?? {})));
+  core.catalogue.check("effect", "eq", { ...settings, type: "eq" }, []);
+  return names.map((name) => {
+    const param = core.routes.submix("eq", "eq").effects.get("eq")[name] as RowParam;
+    const value = settings[name];
+    return name.endsWith("Db")
+      ? [param, Law.Add, { rank: RANK, depth: value }]
+      : [param, Law.Toward, { rank: RANK, numbers: [value] }];
+  });
+}
+
+/** A snapshot over sound classes and the master EQ, such as "underwater". Mixes that hold at once all apply. */
+export class Mix {
+  readonly name: string | undefined;
+  readonly #core: Core;
+  readonly #signal: Signal;
+  readonly #fadeIn: number;
+  readonly #fadeOut: number;
+  #pushes = 0;
+
+  /** @internal */
+  constructor(core: Core, options: MixOptions) {
+    const known = ["name", "classes", "eq", "fadeIn", "fadeOut", "whilePlaying"];
+    const {
+      name,
+      classes = {},
+      eq = {},
+      fadeIn = 0.2,
+      fadeOut = 0.2,
+      whilePlaying,
+    } = checkOptions("createMix's options", options, known);
+    this.#core = core;
+    this.name = core.mixes.checkFree(name);
+    this.#fadeIn = checkNumber("fadeIn", fadeIn, 0);
+    this.#fadeOut = checkNumber("fadeOut", fadeOut, 0);
+    const entries = Object.entries(checkOptions("classes", classes, Object.keys(classes ?? {})));
+    const adjustments = [
+      ...entries.flatMap(([target, levels]) => planClass(core, target, levels)),
+      ...planEq(core, eq),
+    ];
+    const soundClass = whilePlaying === undefined ? undefined : core.classes.find("whilePlaying", whilePlaying).row.id;
+    const passive =
+      soundClass === undefined ? undefined : ({ type: "passiveMix", soundClass, fadeIn, fadeOut } as const);
+    core.link.modulationIds.checkRoom(adjustments.length);
+
+    this.#signal = new Signal(core.link, passive, { name: "mix", min: 0, max: 1 }, 0);
+    for (const [param, law, following] of adjustments) param.follow(this.#signal, law, following);
+    core.mixes.add(name, this);
+  }
+
+  /** Whether it has been pushed more often than popped. */
+  get pushed(): boolean {
+    return this.#pushes > 0;
+  }
+
+  /** Fades it in. It holds until it has been popped as often as it was pushed. */
+  push(options: MixChangeOptions = {}): void {
+    this.#change(this.#pushes + 1, this.#fadeIn, options);
+  }
+
+  pop(options: MixChangeOptions = {}): void {
+    this.#change(Math.max(0, this.#pushes - 1), this.#fadeOut, options);
+  }
+
+  remove(): void {
+    if (this.#signal.row.owned) this.#core.mixes.delete(this.name, this);
+    this.#signal.remove();
+  }
+
+  #change(pushes: number, ownFade: number, options: MixChangeOptions): void {
+    const { fade = ownFade, at } = checkOptions("The mix's options", options, ["fade", "at"]);
+    if (pushes > 0 !== this.pushed) this.#signal.param.to(pushes > 0 ? 1 : 0, { seconds: fade, at });
+    this.#pushes = pushes;
+  }
+}

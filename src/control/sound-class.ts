@@ -1,0 +1,109 @@
+import { ClassColumn, Command, Table } from "../protocol/commands.ts";
+import { MAX_PITCH, MAX_VOLUME, MIN_PITCH } from "../protocol/limits.ts";
+import { checkBoolean, checkNumber, checkOptions } from "./check.ts";
+import type { Core } from "./core.ts";
+import { type Param, ParamRow, RowParam } from "./param.ts";
+import type { Submix } from "./submix.ts";
+
+/** What a class does to its voices, and what a mix does to a class. */
+export interface ClassLevels {
+  /** Linear. Default 1. */
+  volume?: number;
+  /** A ratio. Default 1. */
+  pitch?: number;
+  /** In hertz. Default: none. */
+  lowpass?: number;
+}
+
+export interface SoundClassOptions extends ClassLevels {
+  name?: string;
+  /** Default: `mixer.masterClass`. */
+  parent?: SoundClass | string;
+  // Where its voices go unless `play` says otherwise. Each defaults to the parent's.
+  submix?: Submix | string;
+  /** Short for `submix: mixer.eq`, and `false` for the master. */
+  eq?: boolean;
+  /** The volume of a send to `mixer.reverb`. */
+  reverb?: number;
+}
+
+export const LEVEL_OPTIONS = ["volume", "pitch", "lowpass"];
+
+/** By `ClassColumn`. */
+export function checkLevels(
+  prefix: string,
+  { volume = 1, pitch = 1, lowpass }: ClassLevels,
+  sampleRate: number,
+): number[] {
+  return [
+    checkNumber(`${prefix}volume`, volume, 0, MAX_VOLUME),
+    checkNumber(`${prefix}pitch`, pitch, MIN_PITCH, MAX_PITCH),
+    Math.min(sampleRate / 2, checkNumber(`${prefix}lowpass`, lowpass ?? sampleRate, 1, Number.POSITIVE_INFINITY)),
+  ];
+}
+
+/** A kind of sound, such as music or dialogue. Its volume and pitch multiply those of its voices and child classes. */
+export class SoundClass {
+  readonly name: string | undefined;
+  readonly parent: SoundClass | undefined;
+  readonly volume: Param;
+  readonly pitch: Param;
+  /** In hertz. Of a voice's own cutoff and its classes', the lowest counts. */
+  readonly lowpass: Param;
+  /** @internal */
+  readonly row: ParamRow;
+  /** @internal */
+  readonly reverb: number;
+  readonly #submix: Submix;
+  #paused = false;
+
+  /** @internal The first class of a mixer is the root. */
+  constructor(core: Core, options: SoundClassOptions, isRoot = false) {
+    const { link, routes, classes } = core;
+    const known = ["name", "parent", "submix", "eq", "reverb", ...LEVEL_OPTIONS];
+    const { name, parent = "master", eq, reverb } = checkOptions("createSoundClass's options", options, known);
+    const levels = checkLevels("", options, link.sampleRate);
+    this.name = classes.checkFree(name);
+    this.parent = isRoot ? undefined : classes.find("parent", parent);
+    const byEq = eq === undefined ? undefined : checkBoolean("eq", eq) ? "eq" : "master";
+    this.#submix = routes.submix("submix", options.submix ?? byEq ?? this.parent?.submix ?? "master");
+    this.reverb = checkNumber("reverb", reverb ?? this.parent?.reverb ?? 0, 0, MAX_VOLUME);
+
+    const row = new ParamRow(link, Table.Class, core.classIds.take());
+    this.row = row;
+    if (this.parent) link.send(Command.CreateClass, row.id, this.parent.row.id);
+    const param = (column: number, label: string, min: number, max: number, unit?: string): Param => {
+      row.begin(column, levels[column]);
+      return new RowParam(row, column, { name: `soundClass.${label}`, min, max, unit }, levels[column]);
+    };
+    this.volume = param(ClassColumn.Volume, "volume", 0, MAX_VOLUME);
+    this.pitch = param(ClassColumn.Pitch, "pitch", MIN_PITCH, MAX_PITCH);
+    this.lowpass = param(ClassColumn.Lowpass, "lowpass", 1, link.sampleRate / 2, "Hz");
+    classes.add(name, this);
+  }
+
+  /** @internal Its default submix, or the one that took that one's place when it was removed. */
+  get submix(): Submix {
+    return this.#submix.removed ? (this.#submix.parent as Submix) : this.#submix;
+  }
+
+  /** Whether it or a class above it is paused. */
+  get paused(): boolean {
+    return this.#paused || this.parent?.paused === true;
+  }
+
+  /** Pauses its voices and those of the classes below it, and any that start meanwhile. */
+  pause(): void {
+    this.#setPaused(true);
+  }
+
+  /** Voices that were paused by themselves stay so. */
+  resume(): void {
+    this.#setPaused(false);
+  }
+
+  #setPaused(paused: boolean): void {
+    this.#paused = paused;
+    this.row.link.send(Command.PauseClass, this.row.id, paused ? 1 : 0);
+  }
+}

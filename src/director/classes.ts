@@ -1,0 +1,60 @@
+import { TweenTable } from "../dsp/tween-table.ts";
+import { ClassColumn, NONE } from "../protocol/commands.ts";
+import { MAX_CLASSES } from "../protocol/limits.ts";
+
+/** The tree of sound classes. Class 0 is its root, to which every voice belongs. A parent is older than its children. */
+export class Classes {
+  readonly params = new TweenTable(MAX_CLASSES, ClassColumn.Count);
+  /** Like `params.values`, with each class's ancestors taken in. */
+  readonly effective = new Float64Array(MAX_CLASSES * ClassColumn.Count);
+  /** By class: whether `effective` has changed in this block. */
+  readonly changed = new Uint8Array(MAX_CLASSES);
+  /** By class: whether it or an ancestor is paused. */
+  readonly paused = new Uint8Array(MAX_CLASSES);
+  readonly #pausedItself = new Uint8Array(MAX_CLASSES);
+  readonly #parent = new Int32Array(MAX_CLASSES);
+  readonly #nyquist: number;
+  #count = 0;
+
+  constructor(sampleRate: number) {
+    this.#nyquist = sampleRate / 2;
+    this.create(0, NONE);
+  }
+
+  create(id: number, parent: number): void {
+    this.#parent[id] = parent;
+    this.#count = id + 1;
+    this.params.values.set([1, 1, this.#nyquist], id * ClassColumn.Count);
+    this.params.changed[id] = 1;
+    this.pause(id, 0);
+  }
+
+  pause(id: number, paused: number): void {
+    this.#pausedItself[id] = paused;
+    for (let each = id; each < this.#count; each++) {
+      this.paused[each] = this.#pausedItself[each] | (each > 0 ? this.paused[this.#parent[each]] : 0);
+    }
+  }
+
+  isWithin(id: number, ancestor: number): boolean {
+    let above = id;
+    while (above > ancestor) above = this.#parent[above];
+    return above === ancestor;
+  }
+
+  update(): void {
+    const { params, effective, changed } = this;
+    for (let id = 0; id < this.#count; id++) {
+      const parent = this.#parent[id];
+      changed[id] = params.changed[id] | (id > 0 ? changed[parent] : 0);
+      params.changed[id] = 0;
+      for (let column = 0; changed[id] && column < ClassColumn.Count; column++) {
+        const own = params.values[id * ClassColumn.Count + column];
+        const above =
+          id > 0 ? effective[parent * ClassColumn.Count + column] : column === ClassColumn.Lowpass ? own : 1;
+        effective[id * ClassColumn.Count + column] =
+          column === ClassColumn.Lowpass ? Math.min(own, above) : own * above;
+      }
+    }
+  }
+}

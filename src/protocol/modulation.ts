@@ -1,0 +1,28 @@
+import type { ZoneMessage } from "./space.ts";
+
+export const LFO_SHAPES = ["sine", "triangle", "square", "sawtooth", "random"] as const;
+
+/** A source of a control signal. Mixes and zones are modulators too, whose signal is how far they hold. */
+export type ModulatorMessage =
+  | { type: "lfo"; shape: (typeof LFO_SHAPES)[number]; phase: number; randomStream: number }
+  | { type: "follower"; submix: number; attack: number; release: number }
+  | { type: "passiveMix"; soundClass: number; fadeIn: number; fadeOut: number }
+  | ({ type: "zone" } & ZoneMessage);
+
+/** What a modulation makes of a parameter's value `v`, with its signal times its depth as `s`, and its numbers `a`, `b`, `c`. */
+export const Law = {
+  /** v + s */
+  Add: 0,
+  /** v × 2^s */
+  Octaves: 1,
+  /** From v at s = 0 to v × a at s = 1. */
+  Scale: 2,
+  /** From v at s = 0 to a at s = 1. */
+  Toward: 3,
+  /** No more than a cutoff that falls, by octaves, from the parameter's highest at s = 0 to a at s = 1. */
+  Cap: 4,
+  /** v × s / a */
+  Ratio: 5,
+  /** v with an equal-power fade in as s goes from a to b, and out as it goes on to c. */
+  Band: 6,
+} as const;

@@ -1,0 +1,8 @@
+export {
+  defineSpatializer,
+  type FieldDecoder,
+  type Spatializer,
+  type SpatializerDefinition,
+  type SpatializerProcessor,
+  type SpatializerSetup,
+} from "./spatial/contract.ts";
