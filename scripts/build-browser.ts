@@ -12,6 +12,7 @@ const PAGE_ENTRIES = {
   effects: "src/effects.ts",
   sources: "src/sources.ts",
   codecs: "src/codecs.ts",
+  spatial: "src/spatial.ts",
 };
 const OPTIONS = { bundle: true, minify: true, format: "esm", target: "es2022", charset: "utf8" } as const;
 

@@ -13,7 +13,12 @@ export async function buildSignatures(): Promise<void> {
   // Imported late, as some need the kernels to have been built.
   const { builtinEffects } = await import("../src/effects/builtin/index.ts");
   const { builtinSources } = await import("../src/sources/builtin/index.ts");
-  const signatures = { effect: signaturesOf("effect", builtinEffects), source: signaturesOf("source", builtinSources), spatializer: [{ name: binauralRenderer.name }] };
+  const { binauralRenderer } = await import("../src/spatial/binaural/renderer.ts");
+  const signatures = {
+    effect: signaturesOf("effect", builtinEffects),
+    source: signaturesOf("source", builtinSources),
+    spatializer: [{ name: binauralRenderer.name }],
+  };
   // JSON would lose infinite limits.
   const text = inspect(signatures, { depth: null, maxArrayLength: null, maxStringLength: null });
   writeFileSync(

@@ -5,9 +5,9 @@ export type { AttenuationOptions, DistancePoints, MuffleOptions, Shape } from ".
 export type { AudioBuffer } from "./control/audio-buffer.ts";
 export type { Bus, BusOptions } from "./control/bus.ts";
 export type { Vector } from "./control/check.ts";
-export type { BufferDelegate, EnvelopeDelegate, EnvelopeOptions } from "./control/delegates.ts";
 export type { Beat, Clock, ClockOptions } from "./control/clock.ts";
 export type { Cue, CueItem, CueOptions, Range } from "./control/cue.ts";
+export type { BufferDelegate, EnvelopeDelegate, EnvelopeOptions } from "./control/delegates.ts";
 export type { Effect, EffectControls, Effects, Params } from "./control/effects.ts";
 export type { FileRecording, RecordToFileOptions } from "./control/file-recording.ts";
 export type { DecodedSound, DecodeOptions } from "./control/files.ts";
