@@ -26,10 +26,14 @@ export class AudioRing {
   #fadesIn = false;
 
   static allocate(frames: number, channels: number): SharedArrayBuffer {
-    return new SharedArrayBuffer(HEADER_BYTES + 4 * frames * channels);
+    return new SharedArrayBuffer(AudioRing.bytesFor(frames, channels));
   }
 
-  constructor(memory: SharedArrayBuffer, channels: number) {
+  static bytesFor(frames: number, channels: number): number {
+    return HEADER_BYTES + 4 * frames * channels;
+  }
+
+  constructor(memory: ArrayBufferLike, channels: number) {
     this.channels = channels;
     this.#taken = new Float64Array(memory, 0, 1);
     this.#header = new Int32Array(memory, 0, HEADER_BYTES / 4);
