@@ -4,6 +4,11 @@ import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
 import { available } from "../support/requirements.ts";
 import { CLICK_LIMIT, fitTone, peak, RATE, worstSecondDifference } from "../support/signals.ts";
 
+const PLACES = [
+  ...RENDER_THREADS.map((place) => ({ ...place, note: "by default" })),
+  { thread: "worker", headers: {}, note: "with no shared memory" },
+];
+
 describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a device", () => {
   let pulse = null;
   let browser = null;
@@ -16,7 +21,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     await pulse.stop();
   });
 
-  describe.each(RENDER_THREADS)("from a $thread", ({ thread, headers }) => {
+  describe.each(PLACES)("from a $thread $note", ({ thread, headers }) => {
     let server = null;
     let page = null;
     beforeAll(async () => {
@@ -38,7 +43,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     }
 
     async function startTone() {
-      page = await openPage(browser, server.url);
+      page = await openPage(browser, `${server.url}/?render=${thread}`);
       const recording = await pulse.record();
       await page.evaluate(async () => {
         globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
@@ -70,7 +75,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     });
 
     test("starts locked, drops one-shots, and unlocks on a gesture and again after an interruption", async () => {
-      page = await openPage(browser, server.url);
+      page = await openPage(browser, `${server.url}/?render=${thread}`);
       const recording = await pulse.record();
       const locked = await untouched(async () => {
         globalThis.mixer = await start();
@@ -98,7 +103,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     });
 
     test("suspends, resumes and closes before any gesture", async () => {
-      page = await openPage(browser, server.url);
+      page = await openPage(browser, `${server.url}/?render=${thread}`);
       const states = await untouched(async () => {
         globalThis.setTimeout = () => 0;
         const mixer = await start();
@@ -111,17 +116,21 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(states).toEqual(["suspended", "locked", "closed"]);
     });
 
-    test.runIf(thread === "worker")("a closed context is replaced, and the voices carry on", async () => {
+    test("a closed context is replaced under a Worker, whose voices carry on, and is an error under a worklet", async () => {
       const recording = await startTone();
       const seen = await page.evaluate(async () => {
         const { context } = mixer.output;
         await context.close();
-        await until(() => mixer.heard.state.length === 2);
-        await played(mixer, 0.3);
+        await until(() => mixer.state === "closed" || mixer.heard.state.length === 2);
+        if (mixer.state === "running") await played(mixer, 0.3);
         return { ...mixer.heard, isNew: mixer.output.context !== context, voice: voice.state };
       });
       await recording.wait(0.3);
       const [left] = await recording.stop();
+      if (thread === "worklet") {
+        expect(seen).toMatchObject({ state: ["closed"], error: ["device-failed"], voice: "ended" });
+        return;
+      }
       expect(seen).toEqual({
         state: ["reopening", "running"],
         warning: ["device-lost"],

@@ -51,6 +51,15 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       for (const channel of [0, 1]) expect(maxDifference(channels[channel], expected[channel])).toBeLessThan(1e-6);
     });
 
+    test("gives those samples from a Worker on request, with built-in effects fetched as they are named", async () => {
+      const channels = await page.evaluate(async () => {
+        const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
+        return recordScript(await start({ ...SCRIPT_OPTIONS, limiter: true, output: { render: "worker" } }), 2);
+      });
+      const expected = await recordScript(await createOfflineMixer(SCRIPT_OPTIONS));
+      expect(maxDifference(channels[0], expected[0])).toBeLessThan(1e-6);
+    });
+
     test("keeps time and figures, and closes twice", async () => {
       const seen = await page.evaluate(async () => {
         const mixer = await start();
@@ -98,6 +107,16 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(fetches()).toBe(before + 1);
       expect(fitTone(heard, 2100).amplitude).toBeGreaterThan(0.4 * peak(heard));
       expect(peak(heard)).toBeGreaterThan(0.05);
+    });
+
+    test("warns and plays dry when the built-in effects can't be fetched", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start();
+        const sound = await mixer.load(tone(440, 0.05));
+        tutti.setAssetFolder("/nowhere");
+        return [await mixer.play(sound, { effects: [{ type: "chorus" }] }).ended, mixer.heard.warning, mixer.state];
+      });
+      expect(seen).toEqual(["finished", ["effect-failed"], "running"]);
     });
 
     test("plays a queue that a Worker writes", async () => {

@@ -1,18 +1,24 @@
 import { AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import { BLOCK_FRAMES } from "../../protocol/limits.ts";
+import { BlockOrders } from "./block-orders.ts";
 import type { DrainSetup } from "./messages.ts";
 
-/** Plays what the render worker has put in the shared ring, and does nothing else. */
+/** Plays what the render worker has put in the ring, and does nothing else. */
 export class DrainProcessor extends AudioWorkletProcessor {
   readonly #ring: AudioRing;
+  readonly #orders: BlockOrders | undefined;
   readonly #block: Float32Array;
   /** Frames of `#block` that have been played: a browser's blocks need not be the renderer's. */
   #played = BLOCK_FRAMES;
 
   constructor({ processorOptions }: AudioWorkletNodeOptions) {
     super();
-    const { ring, channels } = processorOptions as DrainSetup;
-    this.#ring = new AudioRing(ring, channels);
+    const { ring, channels, bufferFrames, capacityFrames } = processorOptions as DrainSetup;
+    const memory = ring ?? new ArrayBuffer(AudioRing.bytesFor(capacityFrames, channels));
+    this.#ring = new AudioRing(memory, channels);
+    // It may be joining in mid-sound.
+    if (this.#ring.framesTaken > 0) this.#ring.fadeIn();
+    if (!ring) this.#orders = new BlockOrders(this.port, new AudioRing(memory, channels), bufferFrames);
     this.#block = new Float32Array(BLOCK_FRAMES * channels);
   }
 
@@ -28,6 +34,7 @@ export class DrainProcessor extends AudioWorkletProcessor {
       for (let channel = 0; channel < output.length; channel++) output[channel][frame] = this.#block[first + channel];
     }
     ring.wake();
+    this.#orders?.topUp();
     return ring.state !== RingState.Aborted;
   }
 }

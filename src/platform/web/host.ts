@@ -5,7 +5,7 @@ import { type BatchWriter, forEachRecord } from "../../protocol/batch.ts";
 import type { RenderConfig } from "../../protocol/config.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { Request } from "../../protocol/events.ts";
+import { Request, Status } from "../../protocol/events.ts";
 import { BLOCK_FRAMES } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe } from "../../protocol/pipe.ts";
 import { definesNothing, loadFailure } from "../modules.ts";
@@ -41,6 +41,7 @@ export class WebHost implements Host {
   #pipe!: Pipe;
   #listener: HostListener | undefined;
   #reopening = false;
+  #resting = false;
   /** Why the render thread will not answer any more. */
   #gone: TuttiError | undefined;
   /** Takes the render thread's next answer, or nothing if it has gone. */
@@ -78,7 +79,7 @@ export class WebHost implements Host {
   }
 
   get status(): Float64Array {
-    return this.#thread.status;
+    return this.#thread.figures.status;
   }
 
   get sharesMemory(): boolean {
@@ -87,12 +88,12 @@ export class WebHost implements Host {
 
   get schedulableFrame(): number {
     // A command may just miss the browser's next burst.
-    const frame = this.#thread.takenFrame + this.#thread.aheadFrames + this.#device.burstFrames;
+    const frame = this.#playedFrame + this.#thread.aheadFrames + this.#device.burstFrames;
     return (Math.ceil(frame / BLOCK_FRAMES) + 1) * BLOCK_FRAMES;
   }
 
   get heardFrame(): number {
-    return this.#thread.takenFrame - this.#device.latencyFrames;
+    return this.#playedFrame - this.#device.latencyFrames;
   }
 
   get latencyFrames(): number {
@@ -100,11 +101,14 @@ export class WebHost implements Host {
   }
 
   get underruns(): number {
-    return this.#thread.underruns + this.#device.underruns;
+    return this.#thread.figures.underruns + this.#device.underruns;
   }
 
   listen(listener: HostListener): void {
     this.#listener = listener;
+    this.#device.onChange = this.#deviceChanged;
+    // After the mixer's first commands.
+    queueMicrotask(this.#deviceChanged);
     this.#pipe.listen((batch) => {
       listener.reports(batch);
       if (this.#onHangUp) forEachRecord(batch, (code) => code === Request.HangUp && this.#onHangUp?.());
@@ -133,6 +137,7 @@ export class WebHost implements Host {
   }
 
   rest(resting: boolean): Promise<void> {
+    this.#resting = resting;
     return this.#device.rest(resting, this.#thread.aheadFrames);
   }
 
@@ -150,6 +155,12 @@ export class WebHost implements Host {
     this.#pipe?.close();
   }
 
+  /** The ring of a suspended mixer fills and drains with silence, which must not move the clocks. */
+  get #playedFrame(): number {
+    const { figures, aheadFrames } = this.#thread;
+    return this.#resting ? Math.max(0, figures.status[Status.Frame] - aheadFrames) : figures.takenFrame;
+  }
+
   async #open(plan: MixerPlan): Promise<void> {
     const device = this.#device;
     const unlocked = device.unlock();
@@ -159,11 +170,9 @@ export class WebHost implements Host {
     const [near, game] = createPipeEnds(this.sharesMemory ? RING_WORDS : undefined);
     this.#pipe = new Pipe(near);
     this.#thread.post({ type: "start", config: this.config, game }, [game.port as unknown as MessagePort]);
-    device.onChange = this.#deviceChanged;
     await this.#answer();
     if (this.#plan.preloadEffects || factoriesInUse()) await this.#commands.load();
     await unlocked;
-    this.#deviceChanged();
   }
 
   #adopt(url: string): Promise<ModuleContents> {
@@ -211,7 +220,7 @@ export class WebHost implements Host {
   async #reopen(): Promise<void> {
     this.#reopening = true;
     try {
-      if (!this.#thread.moveTo) throw new Error("the renderer was in its worklet, so make a new mixer");
+      if (!this.#thread.moveTo) throw new Error('a mixer outlives its context only with output.render "worker"');
       this.#device = this.#device.replace(this.#plan, this.config.channels, this.#stream);
       await Promise.all([this.#device.unlock(), this.#thread.moveTo(this.#device)]);
       this.#listener?.warning({ code: "device-lost", message: "The AudioContext was closed, and has been replaced." });

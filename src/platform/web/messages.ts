@@ -17,13 +17,19 @@ export type ToRenderer =
 
 export type FromRenderer =
   | { type: "started" }
-  /** From a worklet. `frameOffset` is the context's frame less the renderer's, and `still` says that time stands still. */
+  /** Without shared memory. `frameOffset` is the context's frame less the renderer's, and `still` says that time stands still. */
   | { type: "status"; status: Float64Array; frameOffset: number; still: boolean }
   | { type: "adopted"; contents: ModuleContents; problem?: string }
+  | { type: "underruns"; count: number }
   | { type: "failed"; message: string };
 
-/** The render worker's first message. All of it is shared memory, but for the number. */
+/** The render worker's first message. */
 export interface WorkerSetup {
+  channels: number;
+  shared?: SharedSetup;
+}
+
+export interface SharedSetup {
   bufferFrames: number;
   ring: SharedArrayBuffer;
   status: Float64Array;
@@ -31,9 +37,18 @@ export interface WorkerSetup {
   doorbell: Int32Array;
 }
 
+/** Without `ring`, the processor keeps one of its own, and is sent a port to order blocks through, and at last `null`. */
 export interface DrainSetup {
-  ring: SharedArrayBuffer;
   channels: number;
+  bufferFrames: number;
+  capacityFrames: number;
+  ring?: SharedArrayBuffer;
+}
+
+export interface BlockOrder {
+  frames: number;
+  /** When the first of them will play. */
+  contextFrame: number;
 }
 
 /** The capture processor's one message: the queue that it writes to. */

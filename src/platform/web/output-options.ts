@@ -1,5 +1,6 @@
 import { checkBoolean, checkChoice, checkNumber, checkOptions, wrong } from "../../control/check.ts";
 import type { WebOutput } from "../../control/output-web.ts";
+import { canShareMemory } from "./worker-thread.ts";
 
 /** The `output` option after it has been checked. */
 export type OutputPlan = WebOutput & Required<Pick<WebOutput, "render" | "destination" | "latencyHint">>;
@@ -11,10 +12,9 @@ export function planOutput(output: unknown): OutputPlan {
   if (typeof output === "string") {
     return planOutput(checkChoice("output", output, ["default", "silent"]) === "silent" ? { destination: "node" } : {});
   }
-  const isolated = typeof SharedArrayBuffer === "function";
   const {
     context,
-    render = isolated ? "worker" : "worklet",
+    render = canShareMemory() ? "worker" : "worklet",
     destination = "device",
     latencyHint = "interactive",
     session,
@@ -23,9 +23,7 @@ export function planOutput(output: unknown): OutputPlan {
   if (context !== undefined && (!(context instanceof AudioContext) || context.state === "closed")) {
     throw wrong("output.context", "an AudioContext that is not closed", context);
   }
-  if (checkChoice("output.render", render, ["worker", "worklet"]) === "worker" && !isolated) {
-    throw wrong("output.render", '"worklet" on a page with no cross-origin isolation', render, RangeError);
-  }
+  checkChoice("output.render", render, ["worker", "worklet"]);
   checkChoice("output.destination", destination, ["device", "node", "stream"]);
   if (typeof latencyHint === "number") checkNumber("output.latencyHint", latencyHint, 0);
   else checkChoice("output.latencyHint", latencyHint, ["interactive", "balanced", "playback"]);

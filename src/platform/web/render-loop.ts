@@ -6,7 +6,7 @@ import { LoadMeter } from "../load-meter.ts";
 import { importAsIs } from "../modules.ts";
 import { RenderSession } from "../render-session.ts";
 import { adopt } from "./adoption.ts";
-import type { FromRenderer, ToRenderer, WorkerSetup } from "./messages.ts";
+import type { FromRenderer, SharedSetup, ToRenderer } from "./messages.ts";
 import { nextTask } from "./tasks.ts";
 
 /** Commands are still taken this often while the device asks for nothing, in milliseconds. */
@@ -18,7 +18,7 @@ const TIMED_BUFFER_STRIDE = 7;
  * it takes one only when a message is known to be waiting.
  */
 export class RenderLoop {
-  readonly #setup: WorkerSetup;
+  readonly #setup: SharedSetup;
   readonly #post: (message: FromRenderer) => void;
   readonly #load: LoadMeter;
   readonly #inboxes = new WeakMap<Port, unknown[]>();
@@ -26,10 +26,12 @@ export class RenderLoop {
   #ring!: AudioRing;
   #sampleRate = 0;
   #running = false;
+  /** The page first tells of the context after the mixer's first commands, whose slow set-up is then no underrun. */
+  #begun = false;
   #messagesHandled = 0;
   #batchIsAwaited = false;
 
-  constructor(setup: WorkerSetup, post: (message: FromRenderer) => void) {
+  constructor(setup: SharedSetup, post: (message: FromRenderer) => void) {
     this.#setup = setup;
     this.#post = post;
     this.#load = new LoadMeter(setup.status, () => performance.now(), TIMED_BUFFER_STRIDE);
@@ -37,7 +39,7 @@ export class RenderLoop {
 
   async take(message: ToRenderer): Promise<void> {
     try {
-      if (message.type === "running") this.#running = message.running;
+      if (message.type === "running") [this.#running, this.#begun] = [message.running, true];
       if (message.type === "adopt") await this.#adopt(message.url);
       this.#messagesHandled++;
       if (message.type === "start") await this.#run(message);
@@ -89,8 +91,7 @@ export class RenderLoop {
     const { renderer } = this.#session;
     const { bufferFrames } = this.#setup;
     const { fill } = ring;
-    // Before the context first runs, the ring stays empty, so that time stands at 0.
-    if (this.#running && ring.capacity - fill >= bufferFrames) {
+    if (this.#begun && ring.capacity - fill >= bufferFrames) {
       this.#load.begin();
       for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
       this.#load.end(bufferFrames, this.#sampleRate);

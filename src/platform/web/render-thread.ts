@@ -1,15 +1,19 @@
 import type { Device } from "./device.ts";
 import type { FromRenderer, ToRenderer } from "./messages.ts";
 
-/** The page's end of the thread that renders: a worklet or a Worker. */
-export interface RenderThread {
+export interface Figures {
   /** The renderer's latest figures, by `Status`. */
   readonly status: Float64Array;
   /** The renderer's frame that the browser takes next. */
   readonly takenFrame: number;
-  /** How far the renderer may be ahead of that. */
-  readonly aheadFrames: number;
   readonly underruns: number;
+}
+
+/** The page's end of the thread that renders: a worklet or a Worker. */
+export interface RenderThread {
+  readonly figures: Figures;
+  /** How far the renderer may be ahead of the browser. */
+  readonly aheadFrames: number;
   readonly sharesMemory: boolean;
   post(message: ToRenderer, transfer?: Transferable[]): void;
   /** Runs a module, where the thread can't import one itself. */
