@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { minify } from "terser";
 
 const WEB = "src/platform/web";
 const FOLDER = "dist/browser";
@@ -14,6 +15,8 @@ const PAGE_ENTRIES = {
   codecs: "src/codecs.ts",
   spatial: "src/spatial.ts",
 };
+/** Terser is slow, but takes 6% more off, which is worth it for these. */
+const ALWAYS_FETCHED = ["worklet", "render", "decode"];
 const OPTIONS = { bundle: true, minify: true, format: "esm", target: "es2022", charset: "utf8" } as const;
 
 /** Changes the text of the project's files as they are read. */
@@ -28,7 +31,9 @@ function rewrite(filter: RegExp, change: (text: string, path: string) => string)
 /** A thread's bundle imports nothing, since it may be copied anywhere or run from a blob. */
 async function buildThread(name: string, options: BuildOptions): Promise<void> {
   const { outputFiles } = await build({ ...OPTIONS, ...options, write: false });
-  const { text } = outputFiles[0];
+  let { text } = outputFiles[0];
+  if (ALWAYS_FETCHED.includes(name))
+    text = (await minify(text, { module: true, compress: { passes: 2 } })).code as string;
   writeFileSync(`${FOLDER}/${name}.thread.js`, text);
   writeFileSync(`${EMBEDDED}/${name}.text.js`, `export default ${JSON.stringify(text)};\n`);
 }
