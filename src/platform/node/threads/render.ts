@@ -7,8 +7,9 @@ import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 import { LoadMeter } from "../../load-meter.ts";
 import { importDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";
-import { nodeImporter } from "../importer.ts";
+import { warmUp } from "../../warm-up.ts";
 import type { ModuleReply, RenderSetup } from "../messages.ts";
+import { nodeRuntime } from "../runtime.ts";
 import { nextTask, pollPort, raisePriority } from "../workers.ts";
 
 /** Commands are still taken this often while the device asks for nothing, in milliseconds. */
@@ -18,6 +19,7 @@ const TIMED_BUFFER_STRIDE = 7;
 const host = parentPort as MessagePort;
 const { config, bufferFrames, game, status, ring: ringMemory } = workerData as RenderSetup;
 const ring = new AudioRing(ringMemory, config.channels);
+await warmUp(config, nodeRuntime);
 const session = new RenderSession({ config, status, pollPort });
 const { renderer } = session;
 const load = new LoadMeter(status, () => performance.now(), TIMED_BUFFER_STRIDE);
@@ -26,7 +28,7 @@ let importing = false;
 
 async function addModule(url: string): Promise<void> {
   importing = true;
-  const reply: ModuleReply = await importDefinitions(url, nodeImporter).then(
+  const reply: ModuleReply = await importDefinitions(url, nodeRuntime.importer).then(
     (definitions) => {
       renderer.adopt(definitions);
       return { contents: contentsOf(definitions) };
