@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { type Command, messageOf, UsageError } from "./command.ts";
+import { devices } from "./devices.ts";
 import { watchSignals } from "./interrupt.ts";
 import { mix } from "./mix.ts";
 import { play } from "./play.ts";
@@ -9,6 +10,7 @@ import { printProblem } from "./terminal.ts";
 const COMMANDS: Record<string, Command> = {
   play,
   mix,
+  devices,
 };
 
 function overview(): string {
