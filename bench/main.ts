@@ -1,6 +1,7 @@
 // `npm run bench -- NAME…`. A benchmark runs when it is imported, and sets `process.exitCode` if it fails.
 const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
+  latency: () => import("./latency.ts"),
 };
 
 const asked = process.argv.slice(2);
