@@ -40,11 +40,11 @@ export async function liveMixer(options = {}) {
 }
 
 /** A PulseAudio that this process plays to until the test ends. */
-export async function usePulse(sinks?, latencyMilliseconds = 120) {
+export async function usePulse(sinks?) {
   const pulse = await startPulse(sinks);
   for (const [name, value] of Object.entries(pulse.variables)) vi.stubEnv(name, value);
   // With miniaudio's own 15 ms, the server itself runs dry on a busy machine.
-  if (latencyMilliseconds) vi.stubEnv("PULSE_LATENCY_MSEC", String(latencyMilliseconds));
+  vi.stubEnv("PULSE_LATENCY_MSEC", "120");
   onTestFinished(async () => {
     vi.unstubAllEnvs();
     await pulse.stop();
@@ -77,7 +77,7 @@ export function built(name: string, addon: string) {
   try {
     return Boolean(createRequire(import.meta.url).resolve(`${name}/build/Release/${addon}.node`));
   } catch {
-    const advice = `${name} (npm install --no-save ${name})`;
+    const advice = `${name} (npm install --no-save --save-dev ${name})`;
     if (process.env.TUTTI_NO_SKIP) throw new Error(`These tests must not skip, and need: ${advice}`);
     process.stderr.write(`Skipping tests that need: ${advice}\n`);
     return false;

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { OutputAdapter } from "../../../control/output-node.ts";
-import { listDevices } from "../output/devices.ts";
+import { systemDevices } from "../output/devices.ts";
 import { probe } from "../output/probe.ts";
 import { packageFailure } from "./packages.ts";
 import { deviceFrames } from "./silent.ts";
@@ -53,8 +53,7 @@ export async function usableChannels(wanted: number): Promise<number> {
 
 /** Only in a process of its own, since it changes the environment. */
 async function select(device: string): Promise<void> {
-  const outputs = (await listDevices()).filter(({ kind, type }) => kind === "output" && type === "default");
-  if (!outputs.some(({ id }) => id === device)) {
+  if (!(await systemDevices()).some(({ kind, id }) => kind === "output" && id === device)) {
     throw new Error(`there is no output ${JSON.stringify(device)}; "tutti devices" lists them`);
   }
   process.env.PULSE_SINK = device;

@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
 import type { DeviceInfo } from "../output/devices.ts";
 import { importPackage } from "./packages.ts";
-import { systemOrder, writerTo } from "./streams.ts";
+import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
 interface PortAudioDevice {
   id: number;
@@ -48,6 +48,7 @@ export async function portAudioDevices(): Promise<DeviceInfo[]> {
 const naudiodon: OutputAdapter<{ device?: string }> = {
   name: "naudiodon",
   async open({ sampleRate, channels: wanted, bufferFrames, options, lost }) {
+    keepAlsaBuffer();
     const { library, devices, output } = await load();
     const device = devices.find(
       ({ id, name, maxOutputChannels }) =>

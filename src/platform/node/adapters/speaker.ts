@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
 import { importPackage } from "./packages.ts";
-import { systemOrder, writerTo } from "./streams.ts";
+import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
 type SpeakerClass = new (options: object) => Writable;
 
@@ -14,6 +14,7 @@ const BUFFER_SECONDS = 0.5;
 const speaker: OutputAdapter<{ device?: string }> = {
   name: "speaker",
   async open({ sampleRate, channels, options: { device }, lost }) {
+    keepAlsaBuffer();
     const { default: Speaker } = await importPackage<{ default: SpeakerClass }>("speaker");
     const stream = new Speaker({ sampleRate, channels, bitDepth: 32, float: true, signed: true, device });
     stream.on("error", lost);

@@ -8,6 +8,11 @@ const ALSA_ORDER: readonly Speaker[] = ["L", "R", "BL", "BR", "C", "LFE", "SL", 
 export const systemOrder = (channels: number): readonly Speaker[] | undefined =>
   process.platform === "linux" && channels >= 6 ? ALSA_ORDER.slice(0, channels) : undefined;
 
+/** Only in a process of its own. ALSA's PulseAudio plugin stalls if the server's buffer is not the one it asked for. */
+export function keepAlsaBuffer(): void {
+  delete process.env.PULSE_LATENCY_MSEC;
+}
+
 /** A device's `write` for a stream that the device paces. One chunk is being written while the next is gathered. */
 export function writerTo(stream: Writable, chunkFrames: number, channels: number): (samples: Float32Array) => number {
   let unwritten = 0;

@@ -53,8 +53,11 @@ async function miniaudioDevices(): Promise<DeviceInfo[]> {
   return devices.map(({ id, name, default: isDefault }) => ({ kind: "output", type: "default", id, name, isDefault }));
 }
 
+/** The devices of the type `"default"`. */
+export const systemDevices = (): Promise<DeviceInfo[]> => serverDevices().catch(miniaudioDevices);
+
 /** The outputs and inputs that the sound server and the installed libraries know of. It is empty where there are none. */
 export async function listDevices(): Promise<DeviceInfo[]> {
-  const lists = await Promise.allSettled([serverDevices().catch(miniaudioDevices), probe("portAudioDevices")]);
+  const lists = await Promise.allSettled([systemDevices(), probe("portAudioDevices")]);
   return lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []));
 }

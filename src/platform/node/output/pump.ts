@@ -10,6 +10,8 @@ export type Device = PushDevice | PullDevice;
 const STALL = { playing: 1000, waking: 3000 };
 /** In milliseconds. */
 const LONGEST_TICK = 10;
+/** Silence after the last frame, as a multiple of the latency, which a device can only estimate. */
+const TAIL_LATENCIES = 1.5;
 
 /** The ring that a pump drains. */
 export interface Supply {
@@ -70,7 +72,7 @@ export class Pump {
   readonly #tick = (): void => {
     const device = this.#device;
     const { ring, bufferFrames } = this.#supply;
-    if (ring.state === RingState.Aborted || this.#tailFrames > device.latencyFrames) {
+    if (ring.state === RingState.Aborted || this.#isDrained) {
       this.stop();
       return;
     }
@@ -94,7 +96,7 @@ export class Pump {
     const { ring } = this.#supply;
     for (let turns = ring.capacity / BLOCK_FRAMES; turns > 0 && this.#timer; turns--) {
       if (this.#pending.length === 0) {
-        if (this.#tailFrames > device.latencyFrames) return;
+        if (this.#isDrained) return;
         const framesLeft = (this.#emptyAt - performance.now()) * this.#framesPerMillisecond;
         if (this.#isShort() && framesLeft >= device.bufferFrames / 2) return;
         if (framesLeft < 0) {
@@ -140,6 +142,10 @@ export class Pump {
       done += length;
     }
   };
+
+  get #isDrained(): boolean {
+    return this.#tailFrames > TAIL_LATENCIES * this.#device.latencyFrames;
+  }
 
   #isShort(): boolean {
     const { ring } = this.#supply;

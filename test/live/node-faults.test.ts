@@ -1,0 +1,298 @@
+import { execFile } from "node:child_process";
+import { pbkdf2 } from "node:crypto";
+import { cpSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { PassThrough, Writable } from "node:stream";
+import { promisify } from "node:util";
+import { createMixer } from "tutti-audio";
+import { listDevices } from "tutti-audio/outputs";
+import { describe, expect, it } from "vitest";
+import { PULSE_PROGRAMS } from "../support/pulse.ts";
+import { available } from "../support/requirements.ts";
+import { fitTone, peak, RATE } from "../support/signals.ts";
+import { built, expectWholeTone, fixture, hear, liveMixer, runGame, TONE, until, usePulse } from "./node/support.ts";
+import { createTape, scratchFolder } from "./node/tape.ts";
+
+const hasPulse = available(...PULSE_PROGRAMS);
+const hasSpeaker = built("speaker", "binding");
+const hasNaudiodon = built("naudiodon", "naudiodon");
+const LIBRARIES = [
+  "default",
+  "web-audio-api",
+  ...(hasSpeaker ? ["speaker"] : []),
+  ...(hasNaudiodon ? ["naudiodon"] : []),
+];
+
+const codes = (warnings) => warnings.map(({ code }) => code);
+/** A device that has just opened may stumble, so this waits for a tenth of a second without a gap. */
+async function expectToneOn(device, level = 0.5) {
+  const latest = () => fitTone(device.channels()[0].subarray(-RATE / 10), TONE);
+  await device.sound();
+  await device.wait(0.2);
+  for (let tenths = 0; tenths < 30 && !(latest().residual < 0.001 && latest().amplitude > 0.01); tenths++)
+    await device.wait(0.1);
+  expect(latest().residual).toBeLessThan(0.001);
+  expect(latest().amplitude).toBeCloseTo(level, 2);
+}
+
+/** An environment in which neither PulseAudio nor ALSA finds a device, even on a desktop. */
+function withoutDevices() {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, "alsa.conf"), "");
+  const nowhere = { PULSE_SERVER: `unix:${folder}/none`, ALSA_CONFIG_PATH: join(folder, "alsa.conf") };
+  return { ...process.env, ...nowhere, HOME: folder, XDG_RUNTIME_DIR: folder };
+}
+
+async function tuttiDevices(env) {
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["dist/cli/main.js", "devices"], { env });
+  expect(stderr).toBe("");
+  return stdout;
+}
+
+/** Prints how each output started, and plays for a moment on those that did. */
+const tryOutputs = (entry, outputs) => `
+  import { createMixer } from ${JSON.stringify(entry)};
+  for (const output of ${JSON.stringify(outputs)}) {
+    try {
+      const mixer = await createMixer({ output });
+      mixer.on("warning", ({ code, message }) => console.log(code, mixer.state, mixer.output.name, message));
+      const voice = mixer.play({ type: "noise" });
+      voice.stop({ at: mixer.time + 0.1 });
+      await voice.ended;
+      await mixer.close();
+    } catch (error) {
+      console.log(error.code, error.message);
+    }
+  }`;
+
+describe.skipIf(!hasPulse)("a real device", () => {
+  it.each(LIBRARIES)("%s reports a dead server, keeps time, and plays on when it is back", async (output) => {
+    const pulse = await usePulse();
+    const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output });
+    const music = mixer.createSubmix({ volume: 0.5 });
+    const voice = mixer.play(await loadTone(), { loop: true, submix: music });
+    await (await pulse.record()).sound();
+
+    await pulse.kill();
+    await until(() => mixer.state === "reopening");
+    voice.volume.set(0.5);
+    await hear(mixer, 0);
+    await pulse.start();
+    await expectToneOn(await pulse.record(), 0.125);
+    expect([codes(warnings), states, errors]).toEqual([["device-lost"], ["reopening", "running"], []]);
+    expect([mixer.output.name, voice.state]).toEqual([output, "playing"]);
+  });
+
+  it("follows a swap, reports the last device's unplugging, and takes the next that comes", async () => {
+    const pulse = await usePulse([{ name: "first" }, { name: "second" }]);
+    const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
+    mixer.play(await loadTone(), { loop: true });
+    await (await pulse.record("first")).sound();
+    await pulse.pactl("set-default-sink", "second");
+    await expectToneOn(await pulse.record("second"));
+    expect(warnings).toEqual([]);
+
+    await pulse.pactl("unload-module", "module-null-sink");
+    await until(() => mixer.state === "reopening");
+    await pulse.pactl("load-module", "module-null-sink", "sink_name=first", "norewinds=1");
+    await expectToneOn(await pulse.record("first"));
+    expect([codes(warnings), mixer.state]).toEqual([["device-lost"], "running"]);
+  });
+
+  it("is taken up when it comes after the mixer started without one", async () => {
+    const pulse = await usePulse();
+    await pulse.kill();
+    const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
+    mixer.play(await loadTone(), { loop: true });
+    expect(mixer.output.name).toBe("silent");
+    await pulse.start();
+    await expectToneOn(await pulse.record());
+    expect([codes(warnings), mixer.output.name]).toEqual([["no-device"], "default"]);
+  });
+
+  it("is not starved by a busy libuv pool", async () => {
+    const device = await (await usePulse()).record();
+    const { mixer, loadTone } = await liveMixer({ output: "default" });
+    mixer.play(await loadTone(), { loop: true });
+    await device.sound();
+    let busy = true;
+    const jobs = Array.from({ length: 8 }, async () => {
+      while (busy) await promisify(pbkdf2)("password", "salt", 100_000, 32, "sha512");
+    });
+    await device.wait(1.2);
+    busy = false;
+    await Promise.all(jobs);
+    expectWholeTone(device.channels()[0], 1);
+  });
+
+  it("is listed, and can be chosen", async () => {
+    const pulse = await usePulse([{ name: "first" }, { name: "second", rate: 44100, channels: 6 }]);
+    const devices = await listDevices();
+    expect(devices.filter(({ type }) => type === "default")).toMatchObject([
+      { kind: "output", id: "first", isDefault: true, channels: 2, sampleRate: 48000 },
+      { kind: "output", id: "second", isDefault: false, channels: 6, sampleRate: 44100 },
+      { kind: "output", id: "micfeed" },
+      { kind: "input", id: "mic", isDefault: true, channels: 1 },
+    ]);
+    if (hasNaudiodon)
+      expect(devices).toContainEqual(expect.objectContaining({ type: "naudiodon", kind: "input", isDefault: true }));
+
+    const [first, second] = await Promise.all([pulse.record("first"), pulse.record("second")]);
+    const { mixer, loadTone } = await liveMixer({ output: { type: "default", device: "second" } });
+    mixer.play(await loadTone(), { loop: true });
+    await second.sound();
+    expect(peak(first.channels()[0])).toBe(0);
+    const absent = createMixer({ output: { type: "default", device: "third" } });
+    await expect(absent).rejects.toMatchObject({ code: "device-failed", message: expect.stringContaining('"third"') });
+  });
+
+  it("is shown by `tutti devices`, with its name as text", async () => {
+    const pulse = await usePulse();
+    await pulse.pactl("load-module", "module-null-sink", "sink_name=odd", "sink_properties=device.description=a\x1bcb");
+    const stdout = await tuttiDevices(process.env);
+    expect(stdout).toMatch(/^Outputs:\n.*\n\* +default +out +Null Output +48000 Hz stereo$/m);
+    expect(stdout).toMatch(/^Inputs:\n.*\n\* +default +mic /m);
+    expect(stdout).toContain("a\\x1bcb");
+  });
+
+  it("lets the process exit quietly, after close() at any moment or without it", async () => {
+    const pulse = await usePulse();
+    const result = await runGame(`
+      import { createMixer } from "tutti-audio";
+      const start = () => Promise.all(${JSON.stringify(LIBRARIES)}.map((output) => createMixer({ output })));
+      await Promise.all((await start()).map((mixer) => mixer.close()));
+      for (const mixer of await start()) {
+        while (mixer.heardTime === 0) await new Promise((resolve) => setTimeout(resolve, 5));
+      }
+      process.exit(7);`);
+    expect(result).toEqual({ exit: 7, stdout: "", stderr: "" });
+    // No device process outlives the game.
+    await expect.poll(() => pulse.pactl("list", "short", "sink-inputs"), { timeout: 20_000 }).toBe("");
+  });
+});
+
+describe("a machine without what an output needs", () => {
+  it.runIf(process.platform === "linux")("has no device: the default says so, and the others fail", async () => {
+    const { exit, stdout, stderr } = await runGame(tryOutputs("tutti-audio", LIBRARIES), { env: withoutDevices() });
+    const [first, ...others] = stdout.trim().split("\n");
+    expect(first).toBe("no-device running silent The mixer plays silently: no audio device was found.");
+    expect(others.map((line) => line.split(" ")[0])).toEqual(LIBRARIES.slice(1).map(() => "device-failed"));
+    expect([exit, stderr]).toEqual([0, ""]);
+  });
+
+  it.runIf(process.platform === "linux")("has no device: `tutti devices` says so", async () => {
+    expect(await tuttiDevices(withoutDevices())).toBe("Outputs: none found\n\nInputs: none found\n");
+  });
+
+  it("has no optional package: each gives its install command", async () => {
+    const cwd = scratchFolder();
+    for (const path of ["dist", "package.json"]) cpSync(path, join(cwd, path), { recursive: true });
+    cpSync("node_modules/audio-buffer", join(cwd, "node_modules/audio-buffer"), { recursive: true });
+    const outputs = ["default", "speaker", "naudiodon", "web-audio-api"];
+    const { exit, stdout, stderr } = await runGame(tryOutputs("./dist/index.js", outputs), { cwd });
+    expect([exit, stderr]).toEqual([0, ""]);
+    expect(stdout.trim().split("\n")).toEqual([
+      expect.stringMatching(/^no-device .*"npm install @audio\/speaker"/),
+      ...outputs.slice(1).map((name) => expect.stringMatching(`^device-failed .*"npm install ${name}"`)),
+    ]);
+  });
+});
+
+describe("a user's adapter", () => {
+  it.each([
+    ["say", false, /unplugged/],
+    ["throw", false, /the cable melted/],
+    ["abort", true, /SIGSEGV/],
+    ["hang", true, /stopped taking audio/],
+  ])("is reopened after the fault %s", async (fault, isolate, message) => {
+    const tape = createTape({ fault });
+    const { mixer, warnings, states, loadTone } = await liveMixer({
+      output: { ...tape.output, isolate },
+      bufferCount: 3,
+    });
+    const voice = mixer.play(await loadTone(), { loop: true });
+    await until(() => states.length >= 2);
+    await tape.sound();
+    expect(states.slice(0, 2)).toEqual(["reopening", "running"]);
+    expect(warnings[0]).toMatchObject({ code: "device-lost", message: expect.stringMatching(message) });
+    expect(voice.state).toBe("playing");
+  });
+
+  it("fails the mixer if it throws outside a call on the device thread", async () => {
+    const { errors, mixer } = await liveMixer({ output: createTape({ fault: "throw", pullFrames: 256 }).output });
+    await until(() => mixer.state === "closed");
+    expect(errors).toMatchObject([{ code: "device-failed", message: expect.stringContaining("the cable melted") }]);
+  });
+
+  it("is refused with the reason when it breaks the contract", async () => {
+    const device = {
+      sampleRate: 48000,
+      channels: 2,
+      bufferFrames: 512,
+      latencyFrames: 512,
+      write: () => 0,
+      close() {},
+    };
+    const opening = (changes) => ({ name: "odd", open: () => ({ ...device, ...changes }) });
+    const cases = [
+      [opening({ channels: 0 }), "device.channels"],
+      [opening({ speakers: ["L", "L"] }), "device.speakers"],
+      [opening({ write: undefined }), "device.write"],
+      [{ module: fixture("missing.js") }, "missing.js"],
+      [{ module: "data:text/javascript,export default {}", isolate: true }, "open must be a function"],
+    ];
+    for (const [output, message] of cases) {
+      const expected = { code: "device-failed", message: expect.stringContaining(message) };
+      await expect(createMixer({ output })).rejects.toMatchObject(expected);
+    }
+    const { warnings } = await liveMixer({ output: opening({ write: () => true }) });
+    await until(() => warnings.length > 0);
+    expect(warnings[0].message).toContain("write must return");
+  });
+
+  it.each([
+    ["speakers", /output must be one of/],
+    [{ type: "alsa" }, /output.type must be one of/],
+    [{ type: "naudiodon", devise: "x" }, /has no "devise"/],
+    [{ type: "pcm" }, /output.stream must be/],
+    [{ type: "pcm", stream: new PassThrough(), format: "mp3" }, /output.format must be/],
+    [{ type: "web-audio-api", context: {} }, /output.context must be/],
+    [{ module: "a.js", options: { callback() {} } }, /output.options must be/],
+    [{ open() {} }, /output.name must be/],
+  ])("a wrong output is named (%#)", (output, message) => expect(createMixer({ output })).rejects.toThrow(message));
+});
+
+describe("a PCM stream", () => {
+  it("gives 16-bit samples no faster than the clock, and is ended with the mixer", async () => {
+    const stream = new PassThrough();
+    const chunks = stream.toArray();
+    const startedAt = performance.now();
+    const { mixer, loadTone } = await liveMixer({ output: { type: "pcm", stream, format: "int16" } });
+    await mixer.play(await loadTone()).ended;
+    await mixer.close();
+    const bytes = Buffer.concat(await chunks);
+    const left = Float32Array.from({ length: bytes.length / 4 }, (_, frame) => bytes.readInt16LE(4 * frame) / 32768);
+    expectWholeTone(left, 0.95);
+    expect(left.length / RATE).toBeLessThan((performance.now() - startedAt) / 1000);
+  });
+
+  it("is reported when its reader quits, and the mixer plays on", async () => {
+    const stream = new Writable({ write: (_bytes, _encoding, done) => done(new Error("EPIPE")) });
+    const { mixer, warnings } = await liveMixer({ output: { type: "pcm", stream } });
+    await until(() => warnings.length > 0);
+    await hear(mixer, 0);
+    expect([codes(warnings), mixer.state]).toEqual([["device-lost"], "reopening"]);
+  });
+
+  it("holds a bounded backlog for a reader that stalls, and goes on when it has caught up", async () => {
+    const stream = new PassThrough();
+    const { mixer, states } = await liveMixer({ output: { type: "pcm", stream } });
+    await until(() => mixer.state === "reopening");
+    const held = stream.writableLength;
+    await hear(mixer, 0);
+    expect(stream.writableLength).toBe(held);
+    stream.resume();
+    await until(() => mixer.state === "running");
+    expect(states).toEqual(["reopening", "running"]);
+  });
+});
