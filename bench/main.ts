@@ -2,6 +2,8 @@
 const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
   latency: () => import("./latency.ts"),
+  effects: () => import("./effects.ts"),
+  loading: () => import("./loading.ts"),
 };
 
 const asked = process.argv.slice(2);
