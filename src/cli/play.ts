@@ -23,7 +23,7 @@ async function perform(mixer: Mixer, request: Request, display: Display, signal:
     failure ??= message;
   });
   mixer.on("warning", ({ code, message }) => {
-    if (code === "no-device") failure ??= `there is no audio device to play to. ${message}`;
+    if (code === "no-device") failure ??= message.replace("The mixer plays silently", "nothing can be played");
     else display.warn(message);
   });
   const sounds = await loadFiles(mixer, request.files, signal);

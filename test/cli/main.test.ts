@@ -62,6 +62,14 @@ test.runIf(process.platform === "linux" && available("script"))("a terminal gets
   expect((await inTerminal("mix tone.wav -q -o out.wav")).stdout).toBe("");
 });
 
+test.runIf(process.platform === "linux")("play fails when there is no device", async () => {
+  const nowhere = { PULSE_SERVER: "unix:no-such-socket", ALSA_CONFIG_PATH: "/dev/null", JACK_DEFAULT_SERVER: "none" };
+  const { tutti, save } = workshop({ ...process.env, ...nowhere });
+  save("tone.wav", sine(100, 0.1));
+  const stderr = expect.stringMatching(/^tutti: nothing can be played: .*\n$/);
+  expect(await tutti("play", "tone.wav")).toEqual({ code: 1, stdout: "", stderr });
+});
+
 describe("gauges", () => {
   const room = { columns: 34, coloured: false };
 
