@@ -1,3 +1,4 @@
+import { toAudioBuffer } from "../control/audio-buffer.ts";
 import type { Mixer } from "../control/mixer.ts";
 import { planMixer } from "../control/mixer-options.ts";
 import { OfflineMixer } from "../control/offline-mixer.ts";
@@ -12,9 +13,9 @@ const CLIP_FRAMES = 2048;
 
 async function playScene(mixer: Mixer): Promise<void> {
   const samples = Float32Array.from({ length: CLIP_FRAMES }, (_, i) => Math.sin(i / 10));
-  const clip = (numberOfChannels: number, sampleRate: number) =>
-    mixer.load({ numberOfChannels, sampleRate, length: CLIP_FRAMES, getChannelData: () => samples });
-  const [mono, stereo] = [await clip(1, mixer.sampleRate), await clip(2, 0.9 * mixer.sampleRate)];
+  const clip = (channels: Float32Array[], sampleRate: number) => mixer.load(toAudioBuffer({ channels, sampleRate }));
+  const mono = await clip([samples], mixer.sampleRate);
+  const stereo = await clip([samples, samples], Math.round(0.9 * mixer.sampleRate));
   const submix = mixer.createSubmix({ parent: mixer.eq });
   const sends = [{ to: mixer.reverb }];
   mixer.master.onEnvelope(() => {});
@@ -30,7 +31,7 @@ async function playScene(mixer: Mixer): Promise<void> {
  * nearly every game runs. Cold, the first blocks of a sound take longer to render than the buffers last.
  */
 export async function warmUp({ sampleRate, channels, simd }: RenderConfig, runtime: Runtime): Promise<void> {
-  const plan = planMixer({ sampleRate, channels: channels as 2, simd, maxVoices: 8 }, 1);
+  const plan = planMixer({ sampleRate, channels: channels as 2, simd, maxVoices: 8 }, false);
   const mixer = new OfflineMixer(new CallerHost(plan.config, runtime), runtime, plan);
   await playScene(mixer);
   await mixer.render((BLOCKS * BLOCK_FRAMES) / sampleRate);

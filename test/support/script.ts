@@ -2,7 +2,7 @@
 import { noise, sine } from "./signals.ts";
 
 /** Create the mixer with these, and any options of its device. */
-export const SCRIPT_OPTIONS = { sampleRate: 48000, channels: 2, seed: 7 };
+export const SCRIPT_OPTIONS = { sampleRate: 48000, channels: 2, seed: 7, shedLoad: false };
 export const SCRIPT_SECONDS = 1.5;
 
 const BLOCK = 128;

@@ -27,7 +27,7 @@ export async function hear(mixer, seconds: number) {
 
 /** A live mixer without the limiter, which gathers its events and is closed after the test. */
 export async function liveMixer(options = {}) {
-  const mixer = await createMixer({ ...ROOMY, limiter: false, output: "silent", ...options });
+  const mixer = await createMixer({ ...ROOMY, limiter: false, shedLoad: false, output: "silent", ...options });
   onTestFinished(() => mixer.close());
   const [warnings, errors, states] = ["warning", "error", "state"].map((name) => {
     const events = [];
