@@ -19,6 +19,7 @@ import type { MixerPlan } from "./mixer-options.ts";
 import { createFollower, type FollowerOptions, Lfo, type LfoOptions, type Modulator } from "./modulators.ts";
 import type { OcclusionOptions, OcclusionTest } from "./occlusion.ts";
 import type { Platform } from "./platform.ts";
+import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { createInput, type InputOptions, Queue, type QueueOptions } from "./queue.ts";

@@ -1,3 +1,5 @@
+import type { AudioContext, AudioNode, MediaStream } from "./platform-types.ts";
+
 /** How a mixer in a browser can play, besides `"default"` and `"silent"`. */
 export interface WebOutput {
   /** The game's own context. The mixer takes its sample rate, and never suspends or closes it. */

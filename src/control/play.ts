@@ -123,6 +123,7 @@ export function play<P extends ParamSpecs>(
   return new Voice(core, plan, refusalOf(core, [plan], false));
 }
 
+/** @internal */
 export function crossfade<P extends ParamSpecs>(
   core: Core,
   from: readonly Pick<Voice, "fadeOut">[],

@@ -5,6 +5,7 @@ import { Request } from "../protocol/events.ts";
 import type { Pipe, PipeEnd } from "../protocol/pipe.ts";
 import { checkChoice, checkOptions, wrong } from "./check.ts";
 import { BYTE_FORMATS, type ByteFormat, ByteParser, type PcmChunk, toChannels } from "./pcm-chunks.ts";
+import type { MessagePort } from "./platform-types.ts";
 
 /** A queue's writer on its way to another thread. Post it with `[port]` as the transfer list, and open it there. */
 export interface QueueWriterHandle {
