@@ -11,7 +11,7 @@ const newestIn = (folder) =>
   );
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
-  run("npm ci --include=dev --ignore-scripts");
+  run("npm ci --include=dev --ignore-scripts --no-audit --no-fund");
 }
 // The build's last step writes this.
 const builtAt = changedAt("dist/browser/tutti.js");
