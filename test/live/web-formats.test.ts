@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { launchChromium, openPage, serveTutti } from "../support/browser.ts";
+import { launchChromium, openPage, PROJECT, serveTutti } from "../support/browser.ts";
 import { available, sharedPath } from "../support/requirements.ts";
 
 const runs = available("chromium", "shared");
@@ -79,6 +80,16 @@ describe.runIf(runs)("files in Chromium", () => {
         expect(failure).toEqual({ name: "TuttiError", code, message: expect.stringMatching(message) });
       }
     });
+  });
+
+  test("a browser with no WebCodecs decodes AAC whole", async () => {
+    const thread = readFileSync(join(PROJECT, "dist/browser/decode.thread.js"), "utf8");
+    const files = { "/tutti/decode.thread.js": `delete globalThis.AudioDecoder;${thread}` };
+    const server = await serveTutti({ files, folders: { "/sounds/": sharedPath("formats") } });
+    const entry = manifest.find(({ file }) => file === "aac-adts.aac");
+    const page = await openPage(browser, server.url);
+    const seen = await page.evaluate(measure, `/sounds/${entry.file}`).finally(server.close);
+    expectManifest(seen, entry, { frameSlack: 128, levelSlack: 0.005 });
   });
 
   describe("under default-src 'self'", () => {

@@ -177,6 +177,36 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(worstSecondDifference(seen.heard)).toBeLessThan(0.0002);
     });
 
+    test("shares the game's context and its modules with a second mixer, in 5.1", async () => {
+      const levels = await page.evaluate(async () => {
+        const context = new AudioContext({ latencyHint: 0.08 });
+        const text = (name, channel) =>
+          `import { defineSource } from "${location.origin}/tutti/sources.js";
+          const create = () => ({ process: (block) => block[${channel}].fill(0.5), reset() {} });
+          defineSource({ name: "${name}", channels: 6, create });`;
+        const urls = [text("centre", 2), text("rear", 5)].map((code) =>
+          URL.createObjectURL(new Blob([code], { type: "text/javascript" })),
+        );
+        const splitter = new ChannelSplitterNode(context);
+        for (const type of ["centre", "rear"]) {
+          const mixer = await start({ channels: 6, output: { context, destination: "node" } });
+          for (const url of urls) await mixer.addModule(url);
+          mixer.output.node.connect(splitter);
+          mixer.play({ type });
+        }
+        const analysers = Array.from({ length: 6 }, (_, channel) =>
+          splitter.connect(new AnalyserNode(context), channel),
+        );
+        const levels = analysers.map(() => new Float32Array(1));
+        await until(() => {
+          for (const [channel, analyser] of analysers.entries()) analyser.getFloatTimeDomainData(levels[channel]);
+          return levels.filter(([level]) => level === 0.5).length >= 2;
+        });
+        return levels.map(([level]) => level);
+      });
+      expect(levels).toEqual([0, 0, 0.5, 0, 0, 0.5]);
+    });
+
     test("plays into a MediaStream", async () => {
       const heard = await page.evaluate(async () => {
         const mixer = await start({ output: { destination: "stream" } });
@@ -240,7 +270,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         return Promise.all(["/missing.js", "/script.js"].map((url) => failureOf(mixer.addModule(url))));
       });
       expect(failures[0].message).toMatch(/missing\.js could not be loaded.*\?worker&url.*second entry.*no bundler/s);
-      expect(failures[1].message).toMatch(/neither defineEffect nor defineSource.*\?worker&url/s);
+      expect(failures[1].message).toMatch(/called none of defineEffect.*\?worker&url/s);
       expect(failures.map(({ code }) => code)).toEqual(["module-failed", "module-failed"]);
     });
 

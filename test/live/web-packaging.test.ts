@@ -67,11 +67,14 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
   function expectDecodersApart(folder) {
     const names = readdirSync(inGame(folder), { recursive: true }).filter((name) => name.endsWith(".js"));
     const texts = names.map((name) => readFileSync(inGame(folder, name), "utf8"));
-    const decoders = texts.filter((text) =>
-      /mpeg_frame_decoder_create|vorbisSetup.*CodecParser|new Uint32Array\(256\).*OggS/s.test(text),
-    );
-    expect(decoders.length).toBeGreaterThan(0);
-    expect(decoders.filter((text) => text.includes("TuttiError"))).toHaveLength(0);
+    for (const mark of ["mpeg_frame_decoder_create", "create_decoder"]) {
+      const holders = texts.filter((text) => text.includes(mark));
+      expect(holders.length, mark).toBeGreaterThan(0);
+      expect(
+        holders.some((text) => text.includes("TuttiError")),
+        mark,
+      ).toBe(false);
+    }
   }
 
   function buildWithVite(entry) {
