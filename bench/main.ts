@@ -4,6 +4,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   latency: () => import("./latency.ts"),
   effects: () => import("./effects.ts"),
   loading: () => import("./loading.ts"),
+  world: () => import("./world.ts"),
 };
 
 const asked = process.argv.slice(2);

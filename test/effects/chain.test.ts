@@ -1,6 +1,6 @@
 import { defineEffect, delay, limiter } from "tutti-audio/effects";
 import { describe, expect, test } from "vitest";
-import { testMixer } from "../support/mixing.ts";
+import { steadyMixer, testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, peak, RATE, sine } from "../support/signals.ts";
 
 const mapping = (name, map, extra = {}) =>
@@ -20,11 +20,9 @@ const times = mapping("times", (x, amount) => x * amount);
 const plus = mapping("plus", (x, amount) => x + amount);
 
 async function rigWith(...definitions) {
-  const rig = await testMixer({ channels: 1 });
+  const rig = await steadyMixer();
   for (const definition of [times, plus, ...definitions]) await rig.mixer.addModule(definition);
-  const one = await rig.load(new Float32Array(1000).fill(1));
-  const play = (effects, options = {}) => rig.mixer.play(one, { loop: true, effects, ...options });
-  return { ...rig, play, level: async () => (await rig.render(0.16))[0].at(-1) };
+  return { ...rig, play: (effects, options = {}) => rig.play({ effects, ...options }) };
 }
 
 describe("editing a chain while it plays", () => {

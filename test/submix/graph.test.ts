@@ -1,18 +1,11 @@
 import { compressor, delay, eq, reverb } from "tutti-audio/effects";
 import { describe, expect, test } from "vitest";
-import { testMixer } from "../support/mixing.ts";
+import { steadyMixer, testMixer } from "../support/mixing.ts";
 import { decibels, fitTone, maxDifference, noise, peak, RATE, rms, sine } from "../support/signals.ts";
-
-async function steady(options = {}) {
-  const rig = await testMixer({ channels: 1, ...options });
-  const one = await rig.load(new Float32Array(1000).fill(1));
-  const play = (playOptions) => rig.mixer.play(one, { loop: true, ...playOptions });
-  return { ...rig, play, level: async () => (await rig.render(0.08))[0].at(-1) };
-}
 
 describe("routing", () => {
   test("reverb and eq are children of the master", async () => {
-    const { mixer } = await steady();
+    const { mixer } = await steadyMixer();
     expect([mixer.master.parent, mixer.reverb.parent, mixer.eq.parent]).toEqual([
       undefined,
       mixer.master,
@@ -22,7 +15,7 @@ describe("routing", () => {
   });
 
   test("volumes multiply up the tree, with no delay", async () => {
-    const { mixer, play, render } = await steady();
+    const { mixer, play, render } = await steadyMixer();
     let parent = mixer.master;
     for (let depth = 0; depth < 5; depth++) parent = mixer.createSubmix({ parent, volume: 0.5 });
     play({ submix: parent });
@@ -30,7 +23,7 @@ describe("routing", () => {
   });
 
   test("a voice has any number of sends, after its volume", async () => {
-    const { mixer, play, level } = await steady();
+    const { mixer, play, level } = await steadyMixer();
     const sends = Array.from({ length: 20 }, (_, i) => ({
       to: mixer.createSubmix({ name: `s${i}` }).name,
       volume: 0.25,
@@ -43,7 +36,7 @@ describe("routing", () => {
   });
 
   test("mute keeps the volume", async () => {
-    const { mixer, play, level } = await steady();
+    const { mixer, play, level } = await steadyMixer();
     const submix = mixer.createSubmix({ volume: 0.5, muted: true });
     play({ submix });
     expect(await level()).toBe(0);
@@ -52,7 +45,7 @@ describe("routing", () => {
   });
 
   test("a submix can move under one that was made after it", async () => {
-    const { mixer, play, level } = await steady();
+    const { mixer, play, level } = await steadyMixer();
     const [first, second] = [mixer.createSubmix({ volume: 0.5 }), mixer.createSubmix({ volume: 0.25 })];
     play({ submix: first });
     await level();
@@ -62,14 +55,14 @@ describe("routing", () => {
   });
 
   test("a removed submix hands its voices and children to its parent, and drops its sends", async () => {
-    const { mixer, play, level } = await steady();
+    const { mixer, play, level } = await steadyMixer();
     const top = mixer.createSubmix({ volume: 0.5 });
     const middle = mixer.createSubmix({ name: "middle", parent: top, volume: 0.5 });
     const child = mixer.createSubmix({ parent: middle, volume: 0.25 });
     play({ submix: middle });
     play({ submix: child });
     const sender = play({ sendsOnly: true, sends: [{ to: middle }] });
-    play({ submix: middle, at: 0.2, volume: 4 });
+    play({ submix: middle, at: 0.4, volume: 4 });
     expect(await level()).toBe(0.25 * (1 + 0.25 + 1));
     middle.remove();
     sender.send(middle).volume.set(1);
@@ -82,7 +75,7 @@ describe("routing", () => {
   });
 
   test("submixes can be made and removed without end", async () => {
-    const { mixer, play, level } = await steady();
+    const { mixer, play, level } = await steadyMixer();
     for (let round = 0; round < 4; round++) {
       const submixes = Array.from({ length: 200 }, () => mixer.createSubmix({ effects: [eq()] }));
       for (const submix of submixes) submix.remove();
@@ -120,7 +113,7 @@ describe("effects on submixes", () => {
   });
 
   test.each(["before", "after"])("a compressor ducks by a sidechain made %s it, and lets go", async (order) => {
-    const { mixer, play, level, render } = await steady();
+    const { mixer, play, level, render } = await steadyMixer();
     const early = mixer.createSubmix();
     const [music, speech] = order === "before" ? [mixer.createSubmix(), early] : [early, mixer.createSubmix()];
     music.effects.add(

@@ -55,3 +55,14 @@ export async function clickOf(arrange, options = {}) {
   }
   return worst;
 }
+
+/** A mixer whose `play` loops a constant 1, so that `level` reads off the gain once changes have settled. */
+export async function steadyMixer(options = {}) {
+  const rig = await testMixer({ channels: 1, ...options });
+  const one = await rig.load(new Float32Array(1000).fill(1));
+  const play = (playOptions = {}) => rig.mixer.play(one, { loop: true, ...playOptions });
+  const levels = async (seconds = 0.16) => (await rig.render(seconds)).map((samples) => samples.at(-1));
+  return { ...rig, one, play, levels, level: async (seconds?: number) => (await levels(seconds))[0] };
+}
+
+export const point = (x = 0, y = 0, z = 0) => ({ x, y, z });

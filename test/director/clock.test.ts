@@ -1,0 +1,99 @@
+import { expect, test } from "vitest";
+import { steadyMixer } from "../support/mixing.ts";
+import { RATE } from "../support/signals.ts";
+
+async function clockRig(options, mixerOptions = {}) {
+  const rig = await steadyMixer(mixerOptions);
+  const clock = rig.mixer.createClock(options);
+  const impulse = await rig.load(Float32Array.of(1), rig.mixer.sampleRate);
+  const beats = [];
+  clock.onBeat((beat) => beats.push(beat));
+  const hits = async (seconds) => {
+    const first = Math.round(rig.mixer.heardTime * rig.mixer.sampleRate);
+    const [out] = await rig.render(seconds);
+    const frames = [];
+    for (let i = out.indexOf(1); i >= 0; i = out.indexOf(1, i + 1)) frames.push(first + i);
+    return frames;
+  };
+  return { ...rig, clock, beats, hits, hit: (at) => rig.mixer.play(impulse, { at }) };
+}
+
+test.each([48000, 44100])("the 1,000th beat at 133 bpm lands on its exact frame at %i Hz", async (sampleRate) => {
+  const { clock, hit, hits, beats } = await clockRig({ tempo: 133 }, { sampleRate });
+  for (const beat of [1, 999, 1000]) hit(clock.beat(beat));
+  const frameOf = (beat) => Math.round((beat * 60 * sampleRate) / 133);
+  expect(await hits(451.5)).toEqual([1, 999, 1000].map(frameOf));
+  expect(beats.map(({ time }) => Math.round(time * sampleRate))).toEqual(
+    Array.from({ length: 1001 }, (_, beat) => frameOf(beat)),
+  );
+});
+
+test("the next beat, subdivision, bar and phrase are found from now", async () => {
+  const { clock, hit, hits } = await clockRig({ name: "song", tempo: 120, beatsPerBar: 3, at: 0.1 });
+  await hits(2.2);
+  const voice = hit(clock.nextBeat());
+  hit(clock.nextBeat(0.25));
+  hit({ clock: "song", next: "bar" });
+  hit(clock.nextBar(4));
+  expect(voice.state).toBe("scheduled");
+  expect(await hits(4)).toEqual([2.225, 2.6, 3.1, 6.1].map((time) => Math.round(time * RATE)));
+});
+
+test("what waits for a beat or a bar follows later changes of tempo and metre", async () => {
+  const { clock, hit, hits, beats } = await clockRig({ tempo: 120 });
+  hit(clock.beat(5));
+  hit(clock.bar(3));
+  clock.setTempo(60, { at: clock.beat(2) });
+  clock.setTempo(240, { at: 4.5 });
+  clock.setBeatsPerBar(3, { bar: 1 });
+  // Beat 2 is at 1 s, and beat 5.5 at 4.5 s. Bar 3 is beat 4 + 2 × 3.
+  expect(await hits(6)).toEqual([4 * RATE, 5.625 * RATE]);
+  expect(beats.slice(3, 8).map(({ bar, beatInBar, tempo }) => [bar, beatInBar, tempo])).toEqual([
+    [0, 3, 60],
+    [1, 0, 60],
+    [1, 1, 60],
+    [1, 2, 240],
+    [2, 0, 240],
+  ]);
+  expect(clock.position).toBeCloseTo(11.5, 3);
+});
+
+test("a stop, a tween and a submix's tween begin on the beat's frame", async () => {
+  const acts = [
+    (voice, at) => voice.stop({ at, fade: 0.1 }),
+    (voice, at) => voice.volume.to(0, { at, seconds: 0.1 }),
+    (_voice, at, mixer) => mixer.master.volume.to(0, { at, seconds: 0.1 }),
+  ];
+  for (const act of acts) {
+    const { mixer, clock, play, render } = await clockRig({ tempo: 133 });
+    act(play(), clock.beat(1), mixer);
+    const [out] = await render(0.6);
+    const frame = Math.round((60 * RATE) / 133);
+    expect([out.findIndex((x) => x < 0.99999), out[frame + 2399]]).toEqual([frame, expect.closeTo(0.5, 5)]);
+  }
+});
+
+test("a crossfade on the bar keeps constant power", async () => {
+  const { mixer, clock, one, play, render } = await clockRig({ tempo: 200 }, { channels: 2 });
+  const old = play({ pan: -1 });
+  await render(0.16);
+  const next = old.crossfadeTo(one, { at: clock.nextBar(), fade: 0.5, pan: 1, loop: true });
+  const [left, right] = await render(1.28);
+  expect([right.findIndex((x) => x > 0), old.state, next.state]).toEqual([
+    Math.round(1.04 * RATE),
+    "stopping",
+    "playing",
+  ]);
+  expect(left.every((x, i) => Math.abs(Math.hypot(x, right[i]) - 1) < 1e-6)).toBe(true);
+  await mixer.render(0.4);
+  expect(await old.ended).toBe("stopped");
+});
+
+test("removing a clock lets what waited for it happen at once", async () => {
+  const { clock, hit, hits, beats } = await clockRig({});
+  const voice = hit(clock.bar(100));
+  await hits(0.16);
+  clock.remove();
+  expect([await hits(1), await voice.ended, beats.length]).toEqual([[7680], "finished", 1]);
+  expect(() => hit(clock.nextBar())).toThrow(/at\.clock must be a clock of this mixer/);
+});
