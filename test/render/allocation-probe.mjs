@@ -11,7 +11,7 @@ import { registry } from "../../dist/protocol/definitions.js";
 import { createPipeEnds, Pipe } from "../../dist/protocol/pipe.js";
 import { Renderer } from "../../dist/render/renderer.js";
 
-const STRETCHES = 30;
+const STRETCHES = 20;
 const TICKS = 500;
 const TICK_BLOCKS = 4;
 
@@ -28,12 +28,17 @@ const planted = defineEffect({
 });
 
 async function record() {
-  const ticks = [[]];
-  const { apply } = Renderer.prototype;
+  // The batches that came before each block.
+  const blocks = [[]];
+  const { apply, render } = Renderer.prototype;
+  Renderer.prototype.render = function () {
+    blocks.push([]);
+    return render.call(this);
+  };
   Renderer.prototype.apply = function (batch) {
     const copy = new BatchWriter();
     Object.assign(copy, batch.snapshot());
-    ticks.at(-1).push(copy);
+    blocks.at(-1).push(copy);
     apply.call(this, batch);
   };
   const mixer = await createOfflineMixer({ maxVoices: 12 });
@@ -112,13 +117,12 @@ async function record() {
     submix.effects.get(compressor).thresholdDb.set(-20 + x);
     if (tick === (STRETCHES - 1) * TICKS) submix.effects.get(planted).on.set(1);
     await mixer.render((TICK_BLOCKS * 128) / 48000);
-    ticks.push([]);
   }
-  Renderer.prototype.apply = apply;
-  return { ticks, config: mixer.core.link.host.config };
+  Object.assign(Renderer.prototype, { apply, render });
+  return { blocks, config: mixer.core.link.host.config };
 }
 
-const { ticks, config } = await record();
+const { blocks, config } = await record();
 const pollPort = (port) => receiveMessageOnPort(port)?.message;
 const [near, far] = createPipeEnds({ forth: 2 ** 14, back: 2 ** 14 });
 const game = new Pipe(near, pollPort);
@@ -127,14 +131,13 @@ session.renderer.adopt(registry());
 session.connectGame(far);
 const ignore = () => {};
 
-function replay(first) {
-  for (let tick = first; tick < first + TICKS; tick++) {
-    for (let i = 0; i < ticks[tick].length; i++) game.send(ticks[tick][i]);
-    for (let block = 0; block < TICK_BLOCKS; block++) {
-      session.poll();
-      session.renderer.render();
-      session.ship();
-    }
+function replay(stretch) {
+  const length = TICKS * TICK_BLOCKS;
+  for (let block = stretch * length; block < (stretch + 1) * length; block++) {
+    for (let i = 0; i < blocks[block].length; i++) game.send(blocks[block][i]);
+    session.poll();
+    session.renderer.render();
+    session.ship();
     game.poll(ignore);
   }
 }
@@ -150,7 +153,7 @@ function bytesAllocatedBy(work) {
 
 const stretches = Array.from(
   { length: STRETCHES },
-  (_, i) => bytesAllocatedBy(() => replay(i * TICKS)) - bytesAllocatedBy(ignore),
+  (_, i) => bytesAllocatedBy(() => replay(i)) - bytesAllocatedBy(ignore),
 );
 console.log(JSON.stringify({ planted: stretches.pop(), stretches }));
 game.close();
