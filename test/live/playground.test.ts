@@ -1,0 +1,241 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { decode, encodeWav } from "tutti-audio";
+import { createServer } from "vite";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { launchChromium, PROJECT } from "../support/browser.ts";
+import { available } from "../support/requirements.ts";
+import { frequencyOf, RATE, rms, sine } from "../support/signals.ts";
+
+const PLACES = [
+  { thread: "worker", mode: "development" },
+  { thread: "worklet", mode: "plain" },
+];
+const HTML_NAME = '<img src=x onerror="document.title=1">.wav';
+
+const treble = (samples) => rms(samples.subarray(1).map((x, i) => x - samples[i]));
+const correlation = ([a, b]) => a.reduce((sum, x, i) => sum + x * b[i], 0) / a.length / rms(a) / rms(b);
+
+describe.runIf(available("chromium"))("the browser examples", () => {
+  let browser = null;
+  let server = null;
+  let page = null;
+  const errors = [];
+  beforeAll(async () => {
+    browser = await launchChromium({ needsGesture: true, args: ["--enable-unsafe-swiftshader"] });
+  });
+  afterAll(() => browser?.close());
+  afterEach(() => expect(errors.splice(0)).toEqual([]));
+
+  async function serveExample(name, mode) {
+    const root = join(PROJECT, "examples", name);
+    server = await createServer({ root, mode, logLevel: "error", server: { host: "127.0.0.1", port: 0, watch: null } });
+    await server.listen();
+    page = await browser.newPage();
+    page.setDefaultTimeout(100_000);
+    page.on("pageerror", (error) => errors.push(error.message));
+    return server.resolvedUrls.local[0];
+  }
+
+  async function closeExample() {
+    await page?.close();
+    await server?.close();
+  }
+
+  describe.each(PLACES)("the playground, rendering in a $thread", ({ thread, mode }) => {
+    const control = (name) => page.getByLabel(name, { exact: true });
+    const button = (name) => page.getByRole("button", { name, exact: true });
+    const figure = async (id) => Number.parseFloat(await page.textContent(`#${id}`));
+    const message = (text) => page.getByRole("status").filter({ hasText: text }).textContent();
+    const toggle = (name) => page.getByRole("checkbox", { name, exact: true }).press("Space");
+    const marker = (name) => page.getByRole("application", { name, exact: true });
+
+    async function letPlay(seconds) {
+      const end = (await figure("time")) + seconds;
+      await page.waitForFunction((end) => Number.parseFloat(document.querySelector("#time").textContent) >= end, end);
+    }
+
+    /** The channels of a downloaded recording, which starts once changes have settled. */
+    async function record(during = () => letPlay(0.4)) {
+      await letPlay(0.8);
+      await page.press("#record", "Enter");
+      await during();
+      await page.press("#record", "Enter");
+      await page.waitForSelector("#download");
+      const [download] = await Promise.all([page.waitForEvent("download"), page.press("#download", "Enter")]);
+      const { buffer } = await decode(readFileSync(await download.path()));
+      return [buffer.getChannelData(0), buffer.getChannelData(1)];
+    }
+
+    async function drag(name, x, z) {
+      const map = page.locator("#map");
+      const { width, height } = await map.boundingBox();
+      await marker(name).dragTo(map, { targetPosition: { x: (x / 44 + 0.5) * width, y: (z / 24 + 0.5) * height } });
+      expect(await marker(name).textContent()).toContain(`x ${x}, z ${z}`);
+    }
+
+    beforeAll(async () => {
+      const url = await serveExample("playground", mode);
+      // Playwright's queries count as gestures, so the page itself says when it is ready.
+      await page.addInitScript(() => addEventListener("focusin", ({ target }) => console.info(`focus ${target.id}`)));
+      await Promise.all([page.waitForEvent("console", (line) => line.text() === "focus unlock"), page.goto(url)]);
+    });
+    afterAll(closeExample);
+
+    test("is locked until a key is pressed, and then plays", async () => {
+      expect(await page.textContent("#state")).toContain(`locked · ${thread}`);
+      await page.keyboard.press("Enter");
+      await page.waitForSelector("#locked", { state: "hidden" });
+      await page.waitForSelector(".listener:focus");
+      await letPlay(0.5);
+      expect(await figure("real")).toBe(4);
+      expect(Number(await control("master level").getAttribute("aria-valuenow"))).toBeGreaterThan(-40);
+      expect(await control("files level").getAttribute("aria-valuenow")).toBe("-60");
+      await page.waitForFunction(() => {
+        const canvas = document.querySelector("#spectrum");
+        const pen = canvas.getContext("2d");
+        return pen.getImageData(0, canvas.height * 0.7, canvas.width, 1).data.some(Boolean);
+      });
+    });
+
+    test("Tab reaches every kind of control", async () => {
+      await control("Binaural").focus();
+      const reached = [];
+      while (reached.length < 60 && reached.at(-1) !== "compressor makeup") {
+        await page.keyboard.press("Tab");
+        reached.push(await page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.id));
+      }
+      const wanted = ["crowd", "freeze", "file", "record", "wall", "facing", "Listener", "Drips", "Mute master"];
+      expect(reached).toEqual(expect.arrayContaining([...wanted, "crowd volume", "world effects", "compressor knee"]));
+    });
+
+    test("a thousand voices are partly real and partly virtual", async () => {
+      const total = (count) =>
+        page.waitForFunction((count) => {
+          const [real, virtual] = ["#real", "#virtual"].map((id) => Number(document.querySelector(id).textContent));
+          return real + virtual === count && real <= 128 && { real, virtual };
+        }, count);
+      await toggle("1,000 voices");
+      await letPlay(0.5);
+      expect((await (await total(1004)).jsonValue()).real).toBeGreaterThan(4);
+      await toggle("1,000 voices");
+      await total(4);
+    });
+
+    test("the wall dulls the waterfall until the listener walks round it", async () => {
+      for (const name of ["Music box", "Generator", "Drips"]) await toggle(name);
+      await page.getByRole("cell", { name: "real, occluded" }).waitFor();
+      const [behind] = await record();
+      for (let i = 0; i < 3; i++) await marker("Listener").press("Shift+ArrowLeft");
+      expect(await marker("Listener").textContent()).toContain("x -12, z 2");
+      await page.getByRole("cell", { name: "real, occluded" }).waitFor({ state: "detached" });
+      const [beside] = await record();
+      expect(treble(beside) / rms(beside)).toBeGreaterThan((3 * treble(behind)) / rms(behind));
+    });
+
+    test("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
+      await drag("Listener", -15, 2);
+      for (let i = 0; i < 3; i++) await marker("Listener").press("q");
+      const panned = await record();
+      expect(rms(panned[1])).toBeGreaterThan(1.5 * rms(panned[0]));
+      expect(correlation(panned)).toBeGreaterThan(0.95);
+      await toggle("Binaural");
+      await message("Binaural rendering is on");
+      expect(correlation(await record())).toBeLessThan(0.7);
+      await toggle("Binaural");
+      for (let i = 0; i < 3; i++) await marker("Listener").press("e");
+    });
+
+    test("the cave's reverb surrounds a sound that is straight ahead", async () => {
+      await drag("Waterfall", 12, -6);
+      await drag("Listener", 12, 1);
+      const inCave = correlation(await record());
+      await toggle("Cave");
+      const inTheOpen = correlation(await record());
+      expect(inTheOpen).toBeGreaterThan(0.97);
+      expect(inCave).toBeLessThan(0.85);
+    });
+
+    test("the sound goes on while the page is frozen", async () => {
+      await button("Freeze the page for 2 s").press("Enter");
+      const [, seconds] = (await message("While the page was frozen")).match(/played ([\d.]+) s/);
+      // A mixer that needed the page would run out after its buffers, which hold 0.04 s.
+      expect(Number(seconds)).toBeGreaterThan(0.3);
+    });
+
+    test("a picked file plays, and its name is shown as text", async () => {
+      await toggle("Waterfall");
+      const tone = sine(500, 1);
+      const wav = encodeWav({ sampleRate: RATE, numberOfChannels: 1, length: RATE, getChannelData: () => tone });
+      await control("Add a file").setInputFiles({ name: HTML_NAME, mimeType: "audio/wav", buffer: Buffer.from(wav) });
+      expect(await message("Playing")).toContain(HTML_NAME);
+      expect(await marker(HTML_NAME).textContent()).toContain(HTML_NAME);
+      await page.getByRole("cell", { name: HTML_NAME }).waitFor();
+      expect(await page.locator("img").count()).toBe(0);
+      const rate = 1000 * Number((await page.textContent("#state")).match(/([\d.]+) kHz/)[1]);
+      expect(frequencyOf((await record())[0], rate)).toBeCloseTo(500, -1);
+    });
+
+    test("a fader and an effect's controls change the level", async () => {
+      const level = async () => rms((await record())[0]);
+      const before = await level();
+      for (let i = 0; i < 2; i++) await control("master volume").press("PageDown");
+      expect(await control("master volume").getAttribute("aria-valuetext")).toBe("-10 dB");
+      const faded = await level();
+      expect(20 * Math.log10(faded / before)).toBeCloseTo(-10, -0.5);
+      await control("master effects").press("Space");
+      await control("Effect to add").selectOption("filter");
+      await button("Add effect").press("Enter");
+      await control("filter frequency").press("Home");
+      expect(await level()).toBeLessThan(faded / 30);
+      await button(`Remove ${HTML_NAME}`).press("Enter");
+      await page.getByRole("cell", { name: HTML_NAME }).waitFor({ state: "detached" });
+    });
+
+    test("a dropped file that holds no audio is reported by name", async () => {
+      const dataTransfer = await page.evaluateHandle((name) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File(["These are only words."], name));
+        return transfer;
+      }, HTML_NAME);
+      await page.dispatchEvent("#map", "drop", { dataTransfer });
+      expect(await message("Could not play")).toContain(HTML_NAME);
+      expect(await page.locator("img").count()).toBe(0);
+      expect(await page.getByRole("application").count()).toBe(5);
+    });
+  });
+
+  describe("the three.js example", () => {
+    afterAll(closeExample);
+
+    test("sounds from the side of the screen that its mesh is on, wherever the camera is", async () => {
+      const url = await serveExample("three", "development");
+      await page.setViewportSize({ width: 320, height: 240 });
+      await page.goto(url);
+      // As text, because Vitest rewrites `import()`.
+      const example = await page.evaluateHandle('import("/main.ts")');
+      await page.keyboard.press("Enter");
+      const balanceWith = (cameraZ, side) =>
+        example.evaluate(
+          ({ mixer, camera, drone }, [cameraZ, side]) => {
+            camera.position.set(0, 0.5, cameraZ);
+            camera.lookAt(0, 0.5, 0);
+            let frames = 0;
+            return new Promise((resolve) => {
+              const off = mixer.master.onEnvelope(([left, right]) => {
+                if (frames < 4 || side * drone.position.x < 3.5) return;
+                off();
+                resolve((right - left) / (right + left));
+              });
+              const count = () => ++frames < 4 && requestAnimationFrame(count);
+              count();
+            });
+          },
+          [cameraZ, side],
+        );
+      expect(await balanceWith(5, -1)).toBeLessThan(-0.15);
+      expect(await balanceWith(5, 1)).toBeGreaterThan(0.15);
+      expect(await balanceWith(-5, -1)).toBeGreaterThan(0.15);
+    });
+  });
+});
