@@ -8,7 +8,7 @@ export const camera = new THREE.PerspectiveCamera(60);
 camera.position.set(0, 2, 7);
 export const drone = new THREE.Mesh(new THREE.IcosahedronGeometry(0.5), new THREE.MeshNormalMaterial());
 drone.position.set(4, 0.5, 0);
-const scene = new THREE.Scene().add(drone, new THREE.GridHelper(20, 20));
+const scene = new THREE.Scene().add(drone, new THREE.GridHelper(10, 10));
 
 const renderer = new THREE.WebGLRenderer();
 document.body.append(renderer.domElement);
