@@ -160,7 +160,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   }
 
   /**
-   * Follows the amplitude of each of its channels while it is real: after its effects, filters and volume, but before
+   * Follows the amplitude of each of its channels, which is 0 while it is virtual: after its effects, filters and volume, but before
    * distance and panning. Returns a function that removes the delegate.
    */
   onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {

@@ -48,9 +48,10 @@ export class Ranking {
       this.#director.volumeOf(slot, loudness, slot);
     }
     const elsewhere = this.isHeardElsewhere[slot];
-    const claim = Math.max(loudness[slot], elsewhere, 1e-9) * (seats.isReal[slot] ? INCUMBENCY : 1);
+    const claim = Math.max(loudness[slot], elsewhere, 1e-9) * (1 + (INCUMBENCY - 1) * seats.isReal[slot]);
     const standing = PRIORITY_STEP * (silent ? -2000 : this.priority[slot]);
-    this.score[slot] = gain < EARSHOT && !elsewhere ? OUT_OF_EARSHOT : standing + claim / (1 + claim);
+    this.score[slot] = standing + claim / (1 + claim);
+    if (gain < EARSHOT && !elsewhere) this.score[slot] = OUT_OF_EARSHOT;
   }
 
   /**

@@ -58,7 +58,7 @@ export class Lfo implements Modulator {
     this.#state[0] += values[id] * this.#blockSeconds;
     if (this.#state[0] < 1) return;
     this.#state[0] %= 1;
-    this.#state[1] = 2 * this.#random.next() - 1;
+    this.#state[1] = this.#random.nextInteger() / 2 ** 29 - 1;
   }
 }
 

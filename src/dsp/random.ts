@@ -22,4 +22,10 @@ export class Random {
     this.#counter[0] += GOLDEN_STEP;
     return (scramble(this.#counter[0]) >>> 0) / 2 ** 32;
   }
+
+  /** From 0 up to 2³⁰. For code that runs too seldom to be inlined, where a fraction would be boxed. */
+  nextInteger(): number {
+    this.#counter[0] += GOLDEN_STEP;
+    return scramble(this.#counter[0]) >>> 2;
+  }
 }

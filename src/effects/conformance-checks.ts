@@ -37,7 +37,9 @@ function checkTail(trial: Trial): string | undefined {
   for (const values of [{}, ...trial.limits()]) {
     const rig = trial.start(values);
     rig.run(burst);
-    const tailSeconds = rig.processor.tailSeconds ?? 0;
+    const { tailFrames: statedFrames } = rig.processor;
+    const tailSeconds =
+      statedFrames === undefined ? (rig.processor.tailSeconds ?? 0) : statedFrames / trial.setup.sampleRate;
     if (!(tailSeconds >= 0)) return `its tailSeconds is ${tailSeconds} with ${describe(values)}`;
     if (tailSeconds > LONGEST_TAIL_SECONDS) continue;
     const tailFrames = Math.ceil(tailSeconds * trial.setup.sampleRate) + (rig.processor.latencyFrames ?? 0);

@@ -65,6 +65,8 @@ export interface EffectProcessor<P extends ParamSpecs = ParamSpecs> {
   reset(): void;
   /** How long sound may still come out after the input stops. `process` may update it. */
   tailSeconds?: number;
+  /** The same as a whole number of frames, in its place. The engine can read this without making garbage. */
+  tailFrames?: number;
   /** How far the output lags the input. Fixed. */
   readonly latencyFrames?: number;
   /** Set to 2 to make stereo of a mono voice: `block` then has two channels, and both hold the input. Fixed. */

@@ -136,7 +136,9 @@ export class EffectSlot {
   }
 
   #readTail({ processor, latencyFrames }: EffectInstance): void {
-    this.tailFrames = (processor.tailSeconds ?? 0) * this.#bench.workspace.config.sampleRate + latencyFrames;
+    const { tailFrames } = processor;
+    if (tailFrames !== undefined) this.tailFrames = tailFrames + latencyFrames;
+    else this.tailFrames = (processor.tailSeconds ?? 0) * this.#bench.workspace.config.sampleRate + latencyFrames;
   }
 
   #wanted(): boolean {

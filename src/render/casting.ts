@@ -2,6 +2,7 @@ import type { Governor } from "../director/governor.ts";
 import { OUT_OF_EARSHOT } from "../director/ranking.ts";
 import { NO_SEAT } from "../director/tracks.ts";
 import { ROW } from "../kernels/layout.ts";
+import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
 import { Reason } from "../protocol/events.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import type { Holding } from "../sources/library.ts";
@@ -108,14 +109,23 @@ export class Casting {
     voices.realCount++;
   }
 
+  /** A virtual voice's meters fall to nothing, and don't freeze. */
+  #feedSilence(slot: number): void {
+    const { taps, workspace, clock, director } = this.#stages;
+    workspace.kernels.clear(this.#nowhere, director.width[slot] * ROW);
+    taps.feed(FIRST_VOICE_CHAIN + slot, this.#nowhere, director.width[slot], clock);
+  }
+
   #advanceVirtual(): void {
     const voices = this.#voices;
     const { director, transport, holdings } = voices;
     const { slots, count } = voices.active;
+    const { taps } = this.#stages;
     const seatOf = director.seats.of;
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
       if (seatOf[slot] !== NO_SEAT) continue;
+      if (taps.any && taps.listenTo(FIRST_VOICE_CHAIN + slot)) this.#feedSilence(slot);
       director.updateVirtual(slot);
       if (transport.skip(slot, (holdings[slot] as Holding).source, this.#nowhere) !== Outcome.Last) continue;
       voices.end(slot);

@@ -67,5 +67,5 @@ test("a flat EQ is exact and has no tail, at first and after a band has come and
   running.set({ midDb: 0 });
   running.run([input]);
   expect(running.run([input])[0]).toEqual(input);
-  expect(running.processor.tailSeconds).toBe(0);
+  expect(running.processor.tailFrames).toBe(0);
 });

@@ -11,7 +11,7 @@ import { registry } from "../../dist/protocol/definitions.js";
 import { createPipeEnds, Pipe } from "../../dist/protocol/pipe.js";
 import { Renderer } from "../../dist/render/renderer.js";
 
-const STRETCHES = 20;
+const STRETCHES = 30;
 const TICKS = 500;
 const TICK_BLOCKS = 4;
 
@@ -51,7 +51,7 @@ async function record() {
   const bus = mixer.createBus();
   const group = mixer.createGroup({ limit: 2, rule: "quietest" });
   const clock = mixer.createClock({ tempo: 1900 });
-  const lfo = mixer.createLfo({ frequency: 3 });
+  const lfo = mixer.createLfo({ frequency: 47 });
   const attenuation = mixer.createAttenuation({
     maxDistance: 9,
     lowpass: [

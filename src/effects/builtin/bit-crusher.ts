@@ -14,7 +14,7 @@ export const bitCrusher = /* @__PURE__ */ effectFactory({
     // Counts down by `rate` each frame and up by `sampleRate` each sample, which is exact for whole rates.
     const clock = new Float64Array(1);
     return {
-      tailSeconds: 0,
+      tailFrames: 0,
       process(block, frames, params, { previous }): void {
         const rate = Math.min(params.rate, sampleRate);
         const lastStep = Math.exp((1 - previous.bits) * Math.LN2);
@@ -34,7 +34,7 @@ export const bitCrusher = /* @__PURE__ */ effectFactory({
           }
           clock[0] = wait;
         }
-        this.tailSeconds = 1 / rate;
+        this.tailFrames = Math.ceil(sampleRate / rate) | 0;
       },
       reset(): void {
         held.fill(0);

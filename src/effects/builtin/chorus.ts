@@ -34,7 +34,7 @@ export const chorus = /* @__PURE__ */ effectFactory({
     });
     return {
       outputChannels: channels,
-      tailSeconds: MAX_SECONDS + 2 / sampleRate,
+      tailFrames: Math.ceil((MAX_SECONDS + 2 / sampleRate) * sampleRate) | 0,
       process(block, frames, params): void {
         swept.rate = params.rate;
         swept.depth = params.depth;

@@ -46,7 +46,7 @@ function prepare(pcm: Pcm, sampleRate: number): PreparedResponse {
 }
 
 class Convolver implements EffectProcessor<typeof PARAMS> {
-  readonly tailSeconds: number;
+  readonly tailFrames: number;
   readonly outputChannels: number;
   readonly #response: PreparedResponse;
   readonly #gain: number;
@@ -66,7 +66,7 @@ class Convolver implements EffectProcessor<typeof PARAMS> {
     const { memory } = fft;
     const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);
     const energy = data.normalize ? response.energy / (response.channels === TRUE_STEREO ? 2 : response.channels) : 1;
-    this.tailSeconds = response.frames / sampleRate;
+    this.tailFrames = response.frames;
     this.outputChannels = Math.max(channels, Math.min(2, response.channels));
     this.#response = response;
     this.#gain = energy > TINY ? energy ** -0.5 : 1;

@@ -28,7 +28,7 @@ const DATA = {
 const DULLEST_HERTZ = 500;
 
 class Delay implements EffectProcessor<typeof PARAMS> {
-  tailSeconds = 0;
+  tailFrames = 0;
   readonly outputChannels: number;
   readonly #sampleRate: number;
   readonly #maxTime: number;
@@ -70,7 +70,7 @@ class Delay implements EffectProcessor<typeof PARAMS> {
     this.#mix.begin(frames);
     // Echoes that line up can pile up to 1 / (1 - feedback) times the input.
     const repeats = (Math.log(1 - feedback) - TAIL_NEPERS) / Math.log(feedback);
-    this.tailSeconds = (1 + repeats) * (time + lagSeconds) + FADE_SECONDS;
+    this.tailFrames = Math.ceil(((1 + repeats) * (time + lagSeconds) + FADE_SECONDS) * this.#sampleRate) | 0;
 
     for (let start = 0, end = 0; start < frames; start = end) {
       end = Math.min(frames, start + lines[0].longestSpan);

@@ -34,7 +34,7 @@ export const distortion = /* @__PURE__ */ effectFactory({
     /** Each step aliases less and costs more. Default `"4x"`. */
     oversample: { default: "4x", choices: ["none", "2x", "4x", "8x"] },
   },
-  create({ sampleRate, channels, maxFrames, data }) {
+  create({ channels, maxFrames, data }) {
     const shape = SHAPES[data.shape];
     const factor = ({ none: 1, "2x": 2, "4x": 4, "8x": 8 } as const)[data.oversample];
     const oversamplers = Array.from({ length: channels }, () => new Oversampler(factor, maxFrames));
@@ -45,7 +45,7 @@ export const distortion = /* @__PURE__ */ effectFactory({
     const wet = new Float32Array(maxFrames);
     return {
       latencyFrames,
-      tailSeconds: (2 * latencyFrames) / sampleRate,
+      tailFrames: 2 * latencyFrames,
       process(block, frames, params): void {
         drive.target = Math.exp((params.driveDb * Math.LN10) / 20);
         output.target = Math.exp((params.outputDb * Math.LN10) / 20);

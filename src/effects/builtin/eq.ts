@@ -41,7 +41,7 @@ export const eq = /* @__PURE__ */ effectFactory({
     const bands = modes.map((mode) => new StateVariableFilter(mode, sampleRate, channels));
     const [low, lowMid, mid, highMid, high] = bands;
     return {
-      tailSeconds: 0,
+      tailFrames: 0,
       process(block, frames, params): void {
         low.gainDb = params.lowDb;
         low.frequency = params.lowFrequency;
@@ -62,7 +62,7 @@ export const eq = /* @__PURE__ */ effectFactory({
           bands[band].process(block, frames);
           tailSeconds += bands[band].tailSeconds;
         }
-        this.tailSeconds = tailSeconds;
+        this.tailFrames = Math.ceil(tailSeconds * sampleRate) | 0;
       },
       reset: (): void => resetAll(bands),
     };

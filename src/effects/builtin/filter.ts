@@ -19,13 +19,13 @@ export const filter = /* @__PURE__ */ effectFactory({
   create({ sampleRate, channels, data }) {
     const section = new StateVariableFilter(data.mode, sampleRate, channels);
     return {
-      tailSeconds: 0,
+      tailFrames: 0,
       process(block, frames, params): void {
         section.frequency = params.frequency;
         section.q = params.q;
         section.gainDb = params.gainDb;
         section.process(block, frames);
-        this.tailSeconds = section.tailSeconds;
+        this.tailFrames = Math.ceil(section.tailSeconds * sampleRate) | 0;
       },
       reset: (): void => section.reset(),
     };

@@ -23,7 +23,7 @@ export const flanger = /* @__PURE__ */ effectFactory({
   create({ sampleRate, channels, maxFrames }) {
     const swept = new SweptDelay({ sampleRate, channels, maxFrames, taps: 1, maxSeconds: MAX_SECONDS });
     return {
-      tailSeconds: 0,
+      tailFrames: 0,
       process(block, frames, params): void {
         swept.rate = params.rate;
         swept.depth = params.depth;
@@ -32,7 +32,8 @@ export const flanger = /* @__PURE__ */ effectFactory({
         swept.mix = params.mix;
         swept.process(block, frames);
         const trips = 1 - TAIL_NEPERS / Math.log(Math.abs(swept.feedback));
-        this.tailSeconds = MAX_SECONDS + trips * (swept.time + swept.depth + 2 / sampleRate);
+        this.tailFrames =
+          Math.ceil((MAX_SECONDS + trips * (swept.time + swept.depth + 2 / sampleRate)) * sampleRate) | 0;
       },
       reset: (): void => swept.reset(),
     };

@@ -31,7 +31,7 @@ const SMALLEST_CUT = 1e-8;
  */
 class Limiter implements EffectProcessor<typeof PARAMS> {
   readonly latencyFrames: number;
-  readonly tailSeconds: number;
+  readonly tailFrames: number;
   readonly #lines: DelayLine[];
   readonly #detectors: TruePeakDetector[];
   readonly #hold: PeakHold;
@@ -49,7 +49,7 @@ class Limiter implements EffectProcessor<typeof PARAMS> {
     const reach = data.truePeak ? Math.min(16, latency >> 1) : 0;
     const attack = latency - reach;
     this.latencyFrames = latency;
-    this.tailSeconds = latency / sampleRate;
+    this.tailFrames = latency;
     this.#lines = Array.from({ length: channels }, () => new DelayLine(latency));
     this.#detectors = data.truePeak ? this.#lines.map(() => new TruePeakDetector(maxFrames, reach)) : [];
     this.#hold = new PeakHold(HOLD_SECONDS * sampleRate);

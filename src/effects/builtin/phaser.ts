@@ -29,7 +29,7 @@ const SLEW_SECONDS = 0.02;
 const HIGHEST_ANGLE = 1.45;
 
 class Phaser implements EffectProcessor<typeof PARAMS> {
-  tailSeconds = 0;
+  tailFrames = 0;
   readonly #sampleRate: number;
   readonly #stages: number;
   readonly #lfos: Lfo[];
@@ -78,7 +78,7 @@ class Phaser implements EffectProcessor<typeof PARAMS> {
     // A stage is slowest at the bottom of the sweep, unless the top comes close to half the sample rate.
     const lagFrames = Math.max(Math.exp(this.#reach.target - this.#centre.target), Math.tan(HIGHEST_ANGLE));
     const trips = 2 - TAIL_NEPERS / Math.log(Math.abs(feedback));
-    this.tailSeconds = ((trips * this.#stages + TAIL_NEPERS / 2) * lagFrames) / this.#sampleRate;
+    this.tailFrames = Math.ceil((trips * this.#stages + TAIL_NEPERS / 2) * lagFrames) | 0;
   }
 
   reset(): void {

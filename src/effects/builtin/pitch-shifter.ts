@@ -27,7 +27,7 @@ const MARGIN_FRAMES = 8;
  */
 class PitchShifter implements EffectProcessor<typeof PARAMS> {
   readonly latencyFrames: number;
-  readonly tailSeconds: number;
+  readonly tailFrames: number;
   readonly #halfWindow: number;
   readonly #lines: DelayLine[];
   readonly #splicer: Splicer;
@@ -42,7 +42,7 @@ class PitchShifter implements EffectProcessor<typeof PARAMS> {
     this.#halfWindow = Math.round((data.window * sampleRate) / 2);
     this.latencyFrames = 2 * this.#halfWindow + MARGIN_FRAMES;
     const maxDelay = 2 * this.latencyFrames;
-    this.tailSeconds = maxDelay / sampleRate;
+    this.tailFrames = Math.ceil(maxDelay) | 0;
     this.#lines = Array.from({ length: channels }, () => new DelayLine(maxDelay));
     this.#splicer = new Splicer(sampleRate, maxDelay, this.#halfWindow);
     this.#head = this.latencyFrames;

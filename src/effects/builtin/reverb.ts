@@ -24,7 +24,8 @@ const PARAMS = {
 } as const;
 
 class Reverb implements EffectProcessor<typeof PARAMS> {
-  tailSeconds = 0;
+  tailFrames = 0;
+  readonly #sampleRate: number;
   readonly outputChannels: number;
   readonly #speakers: number[];
   /** How much of each speaker goes into the left side, and into the right. */
@@ -36,6 +37,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
   readonly #mix = new Ramp();
 
   constructor({ sampleRate, channels, maxFrames }: EffectSetup) {
+    this.#sampleRate = sampleRate;
     this.outputChannels = Math.max(2, channels);
     this.#speakers = fullRangeChannels(this.outputChannels);
     // Makes the energy over all speakers that of the input.
@@ -64,7 +66,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
     this.#lowpass.frequency = params.lowpass;
     this.#mix.target = params.mix;
     this.#mix.begin(frames);
-    this.tailSeconds = preDelay + LONGEST_PATH_SECONDS + 1.5 * decay;
+    this.tailFrames = Math.ceil((preDelay + LONGEST_PATH_SECONDS + 1.5 * decay) * this.#sampleRate) | 0;
 
     for (let side = 0; side < 2; side++) this.#fold(block, side, frames);
     this.#highpass.process(this.#sides, frames);
