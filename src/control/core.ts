@@ -27,6 +27,7 @@ import { Names } from "./names.ts";
 import { Occlusion } from "./occlusion.ts";
 import type { ParamRange, ParamRow } from "./param.ts";
 import type { Platform } from "./platform.ts";
+import { PoseSender } from "./poses.ts";
 import { Routes } from "./routes.ts";
 import type { SoundClass } from "./sound-class.ts";
 import { Sounds } from "./sounds.ts";
@@ -57,6 +58,8 @@ export class Core implements HostListener {
   readonly groups = new Names<Group>("a group");
   readonly mixes = new Names<Mix>("a mix");
   readonly cues = new Names<Cue>("a cue");
+  readonly voicePoses: PoseSender;
+  readonly listenerPoses: PoseSender;
   readonly attenuations: Attenuations;
   readonly occlusion = new Occlusion(this);
   readonly inspector = new Inspector(this);
@@ -71,6 +74,8 @@ export class Core implements HostListener {
   constructor(host: Host, platform: Platform, loadDefaults: Reduction, memoryBudget: number | undefined) {
     this.link = new Link(host);
     this.platform = platform;
+    this.voicePoses = new PoseSender(this.link, Command.PoseVoice, "voice", MAX_VOICE_SLOTS);
+    this.listenerPoses = new PoseSender(this.link, Command.PoseListener, "listener", MAX_LISTENERS);
     this.attenuations = new Attenuations(this.link);
     this.catalogue = new Catalogue(this.link);
     this.sounds = new Sounds(this, loadDefaults, memoryBudget);

@@ -80,7 +80,7 @@ export class Mixer {
     this.master = new Submix(core, { name: "master" }, true);
     this.reverb = new Submix(core, { name: "reverb", effects: [{ type: "reverb", mix: 1 }] }, true);
     this.eq = new Submix(core, { name: "eq", effects: [{ type: "eq" }] }, true);
-    this.listener = new Listener(core.link, core.listenerIds);
+    this.listener = new Listener(core);
     this.masterClass = new SoundClass(core, { name: "master" }, true);
     const lastStage = planEffects(core, plan.limiter ? [{ type: "limiter", truePeak: false }] : []);
     new Effects(core, OUTPUT_CHAIN, this.master.row, lastStage);
@@ -198,7 +198,7 @@ export class Mixer {
 
   /** Adds a listener, as for a split screen. Each voice is heard by the one that is nearest to it. */
   createListener(): Listener {
-    return new Listener(this.#open.link, this.core.listenerIds);
+    return new Listener(this.#open);
   }
 
   /** Makes an audio volume. */

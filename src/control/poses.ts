@@ -24,54 +24,59 @@ export function axesAlong(forward: Vector, up: Vector = UP): number[] | undefine
   return axesOf(forward, up) ?? axesOf(forward, { x: 0, y: 0, z: 1 }) ?? axesOf(forward, UP);
 }
 
-/** Sends where a voice or a listener is. A position that has not left yet is overwritten by the next. */
+/** Sends where voices or listeners are. A position that has not left yet is overwritten by the next. */
 export class PoseSender {
   readonly #link: Link;
   readonly #command: number;
-  readonly #id: number;
   readonly #owner: "voice" | "listener";
-  #positionAt = 0;
-  #positionInBatch = -1;
+  /** By id: the batch that holds its last position, and where. In one array, so that moving a crowd stays in the cache. */
+  readonly #pending: Int32Array;
 
-  constructor(link: Link, command: number, id: number, owner: "voice" | "listener") {
+  constructor(link: Link, command: number, owner: "voice" | "listener", ids: number) {
     this.#link = link;
     this.#command = command;
-    this.#id = id;
     this.#owner = owner;
+    this.#pending = new Int32Array(2 * ids);
   }
 
-  position(position: Vector): void {
+  /** An id has a new owner. */
+  begin(id: number): void {
+    this.#pending[2 * id] = -1;
+  }
+
+  position(id: number, position: Vector): void {
     if (!isVector(position)) {
       this.#link.ignoreBadValue(`${this.#owner}.setPosition`);
       return;
     }
     const { commands } = this.#link;
-    if (this.#positionInBatch !== commands.serial) {
-      this.#positionAt = this.#link.reserve(this.#command, 5);
-      this.#positionInBatch = commands.serial;
+    const pending = this.#pending;
+    if (pending[2 * id] !== commands.serial) {
+      pending[2 * id + 1] = this.#link.reserve(this.#command, 5);
+      pending[2 * id] = commands.serial;
     }
     const { words } = commands;
-    const at = this.#positionAt;
-    words[at] = this.#id;
+    const at = pending[2 * id + 1];
+    words[at] = id;
     words[at + 1] = Pose.Position;
     words[at + 2] = position.x;
     words[at + 3] = position.y;
     words[at + 4] = position.z;
   }
 
-  velocity(velocity: Vector): void {
-    if (isVector(velocity)) this.#link.send(this.#command, this.#id, Pose.Velocity, velocity.x, velocity.y, velocity.z);
+  velocity(id: number, velocity: Vector): void {
+    if (isVector(velocity)) this.#link.send(this.#command, id, Pose.Velocity, velocity.x, velocity.y, velocity.z);
     else this.#link.ignoreBadValue(`${this.#owner}.setVelocity`);
   }
 
-  orientation(forward: Vector, up: Vector): void {
+  orientation(id: number, forward: Vector, up: Vector): void {
     const name = `${this.#owner}.setOrientation`;
     if (!isVector(forward) || !isVector(up)) {
       this.#link.ignoreBadValue(name);
       return;
     }
     const axes = (this.#owner === "voice" ? axesAlong : axesOf)(forward, up);
-    if (axes) this.#link.send(this.#command, this.#id, Pose.Axes, ...axes);
+    if (axes) this.#link.send(this.#command, id, Pose.Axes, ...axes);
     else
       this.#link.warnOnce(
         "bad-value",

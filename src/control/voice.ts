@@ -9,7 +9,7 @@ import { beginParams, Effects, type Params } from "./effects.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
 import { crossfade, type Playable } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
-import { PoseSender, UP } from "./poses.ts";
+import { type PoseSender, UP } from "./poses.ts";
 import { type Send, Sends } from "./sends.ts";
 import type { Submix } from "./submix.ts";
 import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
@@ -31,6 +31,9 @@ export type CrossfadeOptions = PlayOptions;
 
 /** A playing sound. Once it has ended it ignores calls. */
 export class Voice<P extends ParamSpecs = NoSpecs> {
+  // First, and apart from its row, so that moving a voice touches one cache line of it.
+  #pose: PoseSender | undefined;
+  readonly #slot: number;
   /** Linear. */
   readonly volume: Param;
   /** A ratio of speed. */
@@ -55,7 +58,6 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   readonly #sourceRow: ParamRow | undefined;
   readonly #sends: Sends;
   readonly #plan: VoicePlan;
-  readonly #pose: PoseSender;
   #resolveEnded!: (reason: EndReason) => void;
   #parameter: Param | undefined;
   #onReleased: (() => void) | undefined;
@@ -68,7 +70,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     this.#core = core;
     this.#row = row;
     this.#plan = plan;
-    this.#pose = new PoseSender(link, Command.PoseVoice, row.id, "voice");
+    this.#slot = row.id;
     this.timeline = new Timeline(link.host);
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
@@ -101,17 +103,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
 
   /** In metres. A voice that had no position is positional from now on. */
   setPosition(position: Vector): void {
-    if (this.#row.owned) this.#pose.position(position);
+    this.#pose?.position(this.#slot, position);
   }
 
   /** In metres a second, for the Doppler shift. It does not move the voice. */
   setVelocity(velocity: Vector): void {
-    if (this.#row.owned) this.#pose.velocity(velocity);
+    this.#pose?.velocity(this.#slot, velocity);
   }
 
   /** Turns its attenuation's shape. `up` defaults to +Y. */
   setOrientation(forward: Vector, up: Vector = UP): void {
-    if (this.#row.owned) this.#pose.orientation(forward, up);
+    this.#pose?.orientation(this.#slot, forward, up);
   }
 
   /** Its send to a submix or a bus. One that it does not have yet is made, at volume 0. */
@@ -197,6 +199,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   markEnded(reason: EndReason): void {
     if (!this.#row.owned) return;
     this.#row.owned = false;
+    this.#pose = undefined;
     if (this.#sourceRow) this.#sourceRow.owned = false;
     this.effects.disown();
     this.#sends.disown();
@@ -218,6 +221,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     const { entry, params, region, loop, position, velocity, orientation } = plan;
     const span = [region.startFrame, region.endFrame, loop?.startFrame ?? 0, loop?.endFrame ?? 0];
     this.#core.voices[row.id] = this as unknown as Voice;
+    this.#pose = this.#core.voicePoses;
+    this.#pose.begin(row.id);
     entry.voices++;
     entry.onUse?.(true);
     row.link.send(

@@ -10,8 +10,11 @@ import { Outcome, PausedBy } from "../sources/transport.ts";
 import type { Stages } from "./stages.ts";
 import type { Voices } from "./voices.ts";
 
-/** Every voice is rated once in this many blocks, a share of them in each, and then the real ones are chosen. */
-const ROUND_BLOCKS = 8;
+// In a round every voice is rated, a share of them in each block, and then the real ones are chosen. Thousands of
+// voices make it longer, and not each block dearer.
+const SHORTEST_ROUND_BLOCKS = 8;
+const LONGEST_ROUND_BLOCKS = 48;
+const RATED_PER_BLOCK = 192;
 
 /** Chooses which voices are real. The others are virtual: they keep their place in time, and are not rendered. */
 export class Casting {
@@ -20,7 +23,9 @@ export class Casting {
   readonly #governor: Governor;
   /** Where a source that can't skip ahead is read to. */
   readonly #nowhere: number;
-  #blockOfRound = 0;
+  #blocksLeft = 0;
+  /** How many of the active voices have been rated in this round. */
+  #rated = 0;
 
   constructor(stages: Stages, governor: Governor) {
     this.#stages = stages;
@@ -39,16 +44,27 @@ export class Casting {
     }
     this.#admitStarting();
     this.#rateShare();
-    this.#blockOfRound = (this.#blockOfRound + 1) % ROUND_BLOCKS;
-    if (this.#blockOfRound === 0 || voices.needsCasting) this.#cast();
+    if (this.#blocksLeft === 0 || voices.needsCasting) this.#cast();
     voices.needsCasting = false;
   }
 
   /** Call it after the voices are rendered, when those that have just faded out have given up their seats. */
   advanceVirtual(): void {
-    this.#voices.tidy();
-    if (this.#voices.realCount < this.#voices.active.count) this.#advanceVirtual();
-    this.#voices.tidy();
+    const voices = this.#voices;
+    voices.tidy();
+    const { slots, count } = voices.active;
+    if (voices.realCount === count) return;
+    const { seats, params, classes, soundClass } = voices.director;
+    const { changed } = params;
+    const { until } = voices.dozing;
+    const now = this.#stages.clock[0];
+    const anyClassChanged = classes.changed.includes(1);
+    for (let i = 0; i < count; i++) {
+      const slot = slots[i];
+      if (until[slot] > now && !changed[slot] && !(anyClassChanged && classes.changed[soundClass[slot]])) continue;
+      if (seats.of[slot] === NO_SEAT) this.#advance(slot);
+    }
+    voices.tidy();
   }
 
   #admitStarting(): void {
@@ -72,12 +88,20 @@ export class Casting {
   }
 
   #rateShare(): void {
-    const { active, ranking, transport, director } = this.#voices;
+    const { active, ranking, transport, director, dozing } = this.#voices;
     const { seats, placements } = director;
-    for (let i = this.#blockOfRound; i < active.count; i += ROUND_BLOCKS) {
-      const slot = active.slots[i];
+    if (this.#blocksLeft === 0) {
+      const needed = Math.ceil(active.count / RATED_PER_BLOCK);
+      this.#blocksLeft = Math.max(SHORTEST_ROUND_BLOCKS, Math.min(LONGEST_ROUND_BLOCKS, needed)) | 0;
+      this.#rated = 0;
+    }
+    const end = (this.#rated + Math.ceil((active.count - this.#rated) / this.#blocksLeft--)) | 0;
+    for (; this.#rated < end && this.#rated < active.count; this.#rated++) {
+      const slot = active.slots[this.#rated];
       ranking.rate(slot, transport.isPaused(slot));
-      if (seats.of[slot] === NO_SEAT && placements.mayShift(slot)) director.placeVirtual(slot);
+      if (seats.of[slot] !== NO_SEAT || !placements.mayShift(slot)) continue;
+      dozing.wake(slot);
+      director.placeVirtual(slot);
     }
   }
 
@@ -103,6 +127,7 @@ export class Casting {
     const { seats } = voices.director;
     if (seats.of[slot] === NO_SEAT) {
       if (!seats.seat(slot)) return;
+      voices.dozing.wake(slot);
       voices.transport.comeBack(slot);
     }
     seats.isReal[slot] = 1;
@@ -116,20 +141,20 @@ export class Casting {
     taps.feed(FIRST_VOICE_CHAIN + slot, this.#nowhere, director.width[slot], clock);
   }
 
-  #advanceVirtual(): void {
+  #advance(slot: number): void {
     const voices = this.#voices;
-    const { director, transport, holdings } = voices;
-    const { slots, count } = voices.active;
+    const { transport, dozing } = voices;
     const { taps } = this.#stages;
-    const seatOf = director.seats.of;
-    for (let i = 0; i < count; i++) {
-      const slot = slots[i];
-      if (seatOf[slot] !== NO_SEAT) continue;
-      if (taps.any && taps.listenTo(FIRST_VOICE_CHAIN + slot)) this.#feedSilence(slot);
-      director.updateVirtual(slot);
-      if (transport.skip(slot, (holdings[slot] as Holding).source, this.#nowhere) !== Outcome.Last) continue;
+    const { source, clip } = voices.holdings[slot] as Holding;
+    const isMetered = taps.any && taps.listenTo(FIRST_VOICE_CHAIN + slot);
+    if (isMetered) this.#feedSilence(slot);
+    dozing.wake(slot);
+    voices.director.updateVirtual(slot);
+    if (transport.skip(slot, source, this.#nowhere) === Outcome.Last) {
       voices.end(slot);
       voices.release(slot);
+    } else if (source === clip && clip.filled && !isMetered && transport.isSettled(slot)) {
+      dozing.doze(slot, transport.isPaused(slot));
     }
   }
 }

@@ -56,7 +56,7 @@ export class Stages implements Surroundings {
     this.rack = new EffectRack(workspace, (id) => this.graph.submixes[id]?.sidechain?.block(workspace.config.channels));
     this.library = new Library(workspace, this.rack);
     this.taps = new Taps(workspace);
-    this.voices = new Voices(workspace, this.library, this.rack, this.taps);
+    this.voices = new Voices(workspace, this.library, this.rack, this.taps, this.clock);
     this.graph = new SubmixGraph(workspace, this.rack, this.voices);
     this.director = this.voices.director;
     this.concurrency = new Concurrency(this.voices);

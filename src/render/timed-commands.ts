@@ -103,11 +103,9 @@ export class TimedCommands implements FrameScheduler {
       case Command.Tempo:
         this.#stages.clocks[row]?.setTempo(words, rest, this.#stages.clock, offset);
         break;
-      case Command.Seek: {
-        const source = voices.holdings[row]?.source;
-        if (source) voices.transport.seek(row, source, offset, words, rest);
+      case Command.Seek:
+        voices.seek(row, offset, words, rest);
         break;
-      }
     }
   }
 

@@ -6,6 +6,7 @@ import { DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
 import { Reason, Report } from "../protocol/events.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Bus } from "../sources/bus.ts";
+import { Dozing } from "../sources/dozing.ts";
 import type { Holding, Library } from "../sources/library.ts";
 import { Transport } from "../sources/transport.ts";
 import type { Feeders } from "../submix/graph.ts";
@@ -31,6 +32,7 @@ export class Voices implements Feeders {
   readonly ranking: Ranking;
   readonly transport: Transport;
   readonly sends: Sends;
+  readonly dozing: Dozing;
   // By slot.
   readonly state = new Uint8Array(MAX_VOICE_SLOTS);
   /** `NONE` for a voice that is heard through its sends alone. */
@@ -61,7 +63,7 @@ export class Voices implements Feeders {
   readonly #rack: EffectRack;
   readonly #taps: Taps;
 
-  constructor(workspace: Workspace, library: Library, rack: EffectRack, taps: Taps) {
+  constructor(workspace: Workspace, library: Library, rack: EffectRack, taps: Taps, clock: Float64Array) {
     this.#workspace = workspace;
     this.#library = library;
     this.#rack = rack;
@@ -70,6 +72,7 @@ export class Voices implements Feeders {
     this.ranking = new Ranking(this.director);
     this.transport = new Transport(workspace, library.playheads);
     this.sends = new Sends(workspace);
+    this.dozing = new Dozing(library.playheads, clock);
   }
 
   exists(slot: number): boolean {
@@ -114,14 +117,23 @@ export class Voices implements Feeders {
     if (state === VoiceState.Waiting) this.cancel(slot, reason);
     if (state !== VoiceState.Playing && state !== VoiceState.Stopping) return;
     this.state[slot] = VoiceState.Stopping;
+    this.dozing.wake(slot);
     if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
   }
 
   /** `by` is a `PausedBy`. */
   pause(slot: number, offset: number, by: number, paused: boolean): void {
+    this.dozing.wake(slot);
     if (!this.transport.pause(slot, offset, by, paused) || !this.#isActive[slot]) return;
     this.ranking.rate(slot, this.transport.isPaused(slot));
     if (!paused) this.needsCasting = true;
+  }
+
+  /** Goes to the source frame at `words[at]`. */
+  seek(slot: number, offset: number, words: Float64Array, at: number): void {
+    const source = this.holdings[slot]?.source;
+    this.dozing.wake(slot);
+    if (source) this.transport.seek(slot, source, offset, words, at);
   }
 
   /** Stops the voices that play a source, and frees it once they have faded. */

@@ -123,6 +123,12 @@ export class Transport {
     return source.skip(slot, 0) ? Outcome.Sounding : Outcome.Last;
   }
 
+  /** Whether the voice plays on, or stays paused, with no fade or seek under way. */
+  isSettled(slot: number): boolean {
+    const isHeld = this.isPaused(slot) && this.#gates.isClosed(slot) && !this.#fades.active[slot];
+    return isHeld || this.#isPlain(slot);
+  }
+
   #isPlain(slot: number): boolean {
     const busy = this.#fades.active[slot] | this.#gates.active[slot] | this.#entrances.active[slot] | this.#lead[slot];
     return busy === 0 && this.#begun[slot] === 1;
