@@ -55,17 +55,17 @@ export class Filters {
   step(seat: number, width: number, jump: boolean): boolean {
     const { memory, config, rampBlocks } = this.#workspace;
     const cutoff = this.cutoff[seat];
+    if (!jump && cutoff === this.#applied[seat] && this.mode[seat] !== FilterMode.Gliding) return false;
     const wanted = this.#isHighpass ? cutoff > 0 : cutoff < config.sampleRate / 2;
     const wetBefore = jump ? (wanted ? rampBlocks : 0) : this.#wetBlocks[seat];
     const wet = wanted ? Math.min(rampBlocks, wetBefore + 1) : Math.max(0, wetBefore - 1);
     const fresh = jump || wetBefore === 0;
     const moves = fresh || cutoff !== this.#applied[seat];
-    const wasSteady = this.mode[seat] === FilterMode.Steady;
     const steady = wetBefore === rampBlocks && wet === rampBlocks && (jump || !moves);
     this.#wetBlocks[seat] = wet;
     this.#applied[seat] = cutoff;
     this.mode[seat] = wet + wetBefore === 0 ? FilterMode.Off : steady ? FilterMode.Steady : FilterMode.Gliding;
-    if (this.mode[seat] === FilterMode.Off || (wasSteady && steady && !jump)) return false;
+    if (this.mode[seat] === FilterMode.Off) return false;
 
     const { floats } = memory;
     const share = Math.min(HIGHEST_CUTOFF, Math.max(LOWEST_CUTOFF, cutoff) / config.sampleRate);

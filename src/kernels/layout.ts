@@ -16,6 +16,9 @@ export const UNITY = 8;
 /** A ramp for passing one to a kernel. */
 export const SPARE_RAMP = 10;
 
+/** Room for one vector, which a kernel may use for a moment. */
+export const SPARE_VECTOR = 12;
+
 /** A filter's two integrators, then its prewarped cutoff and its wet share, as the last block ended and this one ends. */
 export const FILTER_BAND = 0;
 export const FILTER_LOW = 1;

@@ -10,7 +10,7 @@ import {
   FRAMES,
   JOB_WORDS,
 } from "../layout";
-import { add, all, at, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
+import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
 
 /** Twice the damping ratio of a Butterworth filter. */
 const DAMPING: f32 = Mathf.SQRT2;
@@ -51,8 +51,8 @@ function storeTile(a: usize, b: usize, c: usize, d: usize, y0: v128, y1: v128, y
 }
 
 /** A filter's output, from its input and the sums of each integrator before and after the frame. */
-function respond(highpass: bool, x: v128, bandSum: v128, lowSum: v128): v128 {
-  const low = mul(lowSum, all(0.5));
+function respond(highpass: bool, half: v128, x: v128, bandSum: v128, lowSum: v128): v128 {
+  const low = mul(lowSum, half);
   return highpass ? sub(sub(x, low), mul(bandSum, all(DAMPING / 2))) : low;
 }
 
@@ -60,9 +60,10 @@ function respond(highpass: bool, x: v128, bandSum: v128, lowSum: v128): v128 {
 function runSteady(jobs: i32, highpass: bool): void {
   const g = gather(jobs, FILTER_CUTOFF_TO);
   const twice = f32x4.div(all(2), add(all(1), mul(g, add(g, all(DAMPING)))));
-  const keep = sub(twice, all(1));
-  const cross = mul(g, twice);
-  const direct = mul(g, cross);
+  const keep = hoisted(sub(twice, all(1)));
+  const cross = hoisted(mul(g, twice));
+  const direct = hoisted(mul(g, cross));
+  const half = hoisted(all(0.5));
   let band = gather(jobs, FILTER_BAND);
   let low = gather(jobs, FILTER_LOW);
   const a = rowOf(jobs, 0);
@@ -78,22 +79,22 @@ function runSteady(jobs: i32, highpass: bool): void {
     const x0 = joinLow(abLow, cdLow);
     const band1 = add(mul(keep, band), mul(cross, sub(x0, low)));
     const low1 = add(add(low, mul(cross, band)), mul(direct, sub(x0, low)));
-    const y0 = respond(highpass, x0, add(band, band1), add(low, low1));
+    const y0 = respond(highpass, half, x0, add(band, band1), add(low, low1));
 
     const x1 = joinHigh(abLow, cdLow);
     const band2 = add(mul(keep, band1), mul(cross, sub(x1, low1)));
     const low2 = add(add(low1, mul(cross, band1)), mul(direct, sub(x1, low1)));
-    const y1 = respond(highpass, x1, add(band1, band2), add(low1, low2));
+    const y1 = respond(highpass, half, x1, add(band1, band2), add(low1, low2));
 
     const x2 = joinLow(abHigh, cdHigh);
     const band3 = add(mul(keep, band2), mul(cross, sub(x2, low2)));
     const low3 = add(add(low2, mul(cross, band2)), mul(direct, sub(x2, low2)));
-    const y2 = respond(highpass, x2, add(band2, band3), add(low2, low3));
+    const y2 = respond(highpass, half, x2, add(band2, band3), add(low2, low3));
 
     const x3 = joinHigh(abHigh, cdHigh);
     band = add(mul(keep, band3), mul(cross, sub(x3, low3)));
     low = add(add(low3, mul(cross, band3)), mul(direct, sub(x3, low3)));
-    const y3 = respond(highpass, x3, add(band3, band), add(low3, low));
+    const y3 = respond(highpass, half, x3, add(band3, band), add(low3, low));
 
     storeTile(a + i, b + i, c + i, d + i, y0, y1, y2, y3);
   }
@@ -114,6 +115,7 @@ function runGliding(jobs: i32, highpass: bool): void {
   const gStep = mul(sub(gather(jobs, FILTER_CUTOFF_TO), gFrom), all(1 / (FRAMES as f32)));
   const wetFrom = gather(jobs, FILTER_WET_FROM);
   const wetStep = mul(sub(gather(jobs, FILTER_WET_TO), wetFrom), all(1 / (FRAMES as f32)));
+  const half = hoisted(all(0.5));
   let band = gather(jobs, FILTER_BAND);
   let low = gather(jobs, FILTER_LOW);
   const a = rowOf(jobs, 0);
@@ -130,7 +132,7 @@ function runGliding(jobs: i32, highpass: bool): void {
     const cross = mul(g, twice);
     const nextBand = add(mul(sub(twice, all(1)), band), mul(cross, sub(x, low)));
     const nextLow = add(add(low, mul(cross, band)), mul(mul(g, cross), sub(x, low)));
-    const filtered = respond(highpass, x, add(band, nextBand), add(low, nextLow));
+    const filtered = respond(highpass, half, x, add(band, nextBand), add(low, nextLow));
     const y = add(x, mul(sub(filtered, x), add(wetFrom, mul(wetStep, frame))));
     band = nextBand;
     low = nextLow;

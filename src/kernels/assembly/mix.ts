@@ -1,5 +1,5 @@
 import { BROKEN, FRAMES, RAMP_WORDS, ROW, SILENT, SOUNDING } from "../layout";
-import { add, all, at, mul } from "./vector";
+import { add, all, at, hoisted, mul } from "./vector";
 
 function addSteady(source: usize, target: usize, gain: v128): void {
   for (const end = source + at(FRAMES); source < end; source += 64, target += 64) {
@@ -17,12 +17,12 @@ function firstGains(from: f32, to: f32): v128 {
 
 /** What a ramp gains in four frames. */
 function gainStep(from: f32, to: f32): v128 {
-  return all((4 * (to - from)) / (FRAMES as f32));
+  return hoisted(all((4 * (to - from)) / (FRAMES as f32)));
 }
 
 function addRamped(source: usize, target: usize, from: f32, to: f32): void {
   const step = gainStep(from, to);
-  const twoSteps = add(step, step);
+  const twoSteps = hoisted(add(step, step));
   let gain = firstGains(from, to);
   for (const end = source + at(FRAMES); source < end; source += 32, target += 32, gain = add(gain, twoSteps)) {
     v128.store(target, add(v128.load(target), mul(v128.load(source), gain)));
@@ -32,7 +32,7 @@ function addRamped(source: usize, target: usize, from: f32, to: f32): void {
 
 function addRow(source: i32, target: i32, from: f32, to: f32): void {
   if (from !== to) addRamped(at(source), at(target), from, to);
-  else if (to !== 0) addSteady(at(source), at(target), all(to));
+  else if (to !== 0) addSteady(at(source), at(target), hoisted(all(to)));
 }
 
 export function spread(row: i32, target: i32, channels: i32, gains: i32, level: i32): void {

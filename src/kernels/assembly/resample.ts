@@ -1,6 +1,6 @@
 // The lanes hold four output frames in a row. Positions are fixed point with 32 bits of fraction.
 import { CURSOR } from "../layout";
-import { add, all, at, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
+import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
 
 function cursorPosition(source: i32): u64 {
   return ((source as u64) << 32) + ((load<f64>(at(CURSOR)) * 4294967296.0) as u64);
@@ -23,8 +23,8 @@ export function resampleLinear(source: i32, target: i32, frames: i32): void {
   const step = cursorStep();
   let position = cursorPosition(source);
   let fractions = firstFractions(position, step);
-  const fractionStep = i32x4.splat((step << 2) as i32);
-  const unit = all(1.0 / 16777216.0);
+  const fractionStep = hoisted(i32x4.splat((step << 2) as i32));
+  const unit = hoisted(all(1.0 / 16777216.0));
   for (let out = at(target), end = at(target + frames); out < end; out += 16) {
     const a = v128.load64_zero(frameAt(position));
     position += step;
@@ -47,9 +47,9 @@ export function resampleCubic(source: i32, target: i32, frames: i32): void {
   const step = cursorStep();
   let position = cursorPosition(source - 1);
   let fractions = firstFractions(position, step);
-  const fractionStep = i32x4.splat((step << 2) as i32);
-  const unit = all(1.0 / 16777216.0);
-  const half = all(0.5);
+  const fractionStep = hoisted(i32x4.splat((step << 2) as i32));
+  const unit = hoisted(all(1.0 / 16777216.0));
+  const half = hoisted(all(0.5));
   for (let out = at(target), end = at(target + frames); out < end; out += 16) {
     // One unaligned load fetches all four neighbours of a position.
     const a = v128.load(frameAt(position));

@@ -1,3 +1,5 @@
+import { SPARE_VECTOR } from "../layout";
+
 // Short names for arithmetic on four floats. All of these are inlined.
 
 /** The byte address of a word. */
@@ -7,6 +9,12 @@ export function at(word: i32): usize {
 
 export function all(x: f32): v128 {
   return f32x4.splat(x);
+}
+
+/** V8 builds a constant or a splat anew on every turn of a loop. One that has come from memory stays in its register. */
+export function hoisted(vector: v128): v128 {
+  v128.store(at(SPARE_VECTOR), vector);
+  return v128.load(at(SPARE_VECTOR));
 }
 
 export function add(a: v128, b: v128): v128 {
