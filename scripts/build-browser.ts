@@ -34,6 +34,8 @@ async function buildThread(name: string, options: BuildOptions): Promise<void> {
   let { text } = outputFiles[0];
   if (ALWAYS_FETCHED.includes(name))
     text = (await minify(text, { module: true, compress: { passes: 2 } })).code as string;
+  // Minifying drops the comment that keeps Vite from warning of imports by URL.
+  text = text.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
   writeFileSync(`${FOLDER}/${name}.thread.js`, text);
   writeFileSync(`${EMBEDDED}/${name}.text.js`, `export default ${JSON.stringify(text)};\n`);
 }

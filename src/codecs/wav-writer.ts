@@ -33,7 +33,7 @@ const MAX_UINT32 = 0xffffffff;
 const DITHER_SEED = 1;
 
 /** The bytes of a WAV file that holds `audio`. The same audio always gives the same bytes. */
-export function encodeWav(audio: AudioBufferLike, options: EncodeWavOptions = {}): Uint8Array {
+export function encodeWav(audio: AudioBufferLike, options: EncodeWavOptions = {}): Uint8Array<ArrayBuffer> {
   if (typeof audio?.getChannelData !== "function") throw new TypeError("audio must be an AudioBuffer");
   if (typeof options !== "object" || options === null) {
     throw new TypeError('options must be an object, such as { format: "int16" }');

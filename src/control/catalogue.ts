@@ -130,6 +130,9 @@ export class Catalogue {
     if (spec.audio) {
       if (isAudioBuffer(value) && value.length > 0) return value;
       if (value instanceof Sound && value.entry.isInMemoryOf(this.#link)) return value;
+      if (value instanceof Sound && value.entry.evicted) {
+        throw new RangeError(`${name}: the memory budget has dropped ${value.name}. Load it with { keep: true }.`);
+      }
       throw wrong(name, "an AudioBuffer, or a sound that this mixer holds in memory", value);
     }
     if (spec.choices) return checkChoice(name, value, spec.choices);

@@ -85,3 +85,8 @@ export function checkVector(name: string, value: Vector): Vector {
   if (isVector(value)) return value;
   throw wrong(name, "an object with finite x, y and z", value);
 }
+
+/** An option that is `undefined` counts as not given. */
+export function definedOnly<T extends object>(options: T): T {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
+}

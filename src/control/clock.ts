@@ -26,7 +26,9 @@ export interface Beat {
   readonly beatsPerBar: number;
 }
 
-const checkTempo = (tempo: unknown): number => checkNumber("tempo", tempo, 1, 2000);
+const SLOWEST = 1;
+const FASTEST = 2000;
+
 const checkMetre = (beats: unknown): number => checkInteger("beatsPerBar", beats, 1, 64);
 
 /** Musical time, kept on the render thread. What waits for a beat follows later changes of tempo and metre. */
@@ -36,6 +38,7 @@ export class Clock {
   readonly id: number;
   readonly #link: Link;
   readonly #delegates = new Set<(beat: Beat) => void>();
+  readonly #start: Beat;
   /** The latest few, since the newest may not have been heard yet. */
   #beats: Beat[] = [];
 
@@ -47,10 +50,16 @@ export class Clock {
       beatsPerBar = 4,
       at = 0,
     } = checkOptions("createClock's options", options, ["name", "tempo", "beatsPerBar", "at"]);
-    const settings = [Math.round(checkNumber("at", at) * link.sampleRate), checkTempo(tempo), checkMetre(beatsPerBar)];
+    const settings = [
+      Math.round(checkNumber("at", at) * link.sampleRate),
+      checkNumber("tempo", tempo, SLOWEST, FASTEST),
+      checkMetre(beatsPerBar),
+    ];
     this.#link = link;
     this.name = link.clocks.checkFree(name);
     this.id = link.clockIds.take();
+    const time = Math.max(at, link.host.schedulableFrame / link.sampleRate);
+    this.#start = { beat: 0, bar: 0, beatInBar: 0, time, tempo, beatsPerBar };
     link.clocks.add(name, this);
     link.clocksById[this.id] = this;
     link.send(Command.CreateClock, this.id, ...settings);
@@ -88,7 +97,8 @@ export class Clock {
     const when = checkTime(link, checkOptions("setTempo's options", options, ["at"]).at);
     if (typeof when === "object" && when.clock !== this.id)
       throw wrong("at", "a time, or one on this clock", options.at, RangeError);
-    if (Number.isFinite(tempo)) link.sendTimed(Command.Tempo, when, Table.Clock, this.id, checkTempo(tempo));
+    if (Number.isFinite(tempo))
+      link.sendTimed(Command.Tempo, when, Table.Clock, this.id, Math.max(SLOWEST, Math.min(FASTEST, tempo)));
     else link.ignoreBadValue("clock.setTempo");
   }
 
@@ -110,7 +120,7 @@ export class Clock {
     return () => void this.#delegates.delete(delegate);
   }
 
-  /** Stops it for good. Whatever was waiting for it happens at once. */
+  /** Stops it for good. Whatever was waiting for it, or is given a time on it later, happens at once. */
   remove(): void {
     const link = this.#link;
     if (!link.clocks.has(this)) return;
@@ -119,10 +129,23 @@ export class Clock {
     link.send(Command.RemoveClock, this.id);
   }
 
+  /** @internal The `mixer.time` of a `Moment`, if the tempo and the metre stay as they are. */
+  estimate(moment: number, count: number): number {
+    const { beat, bar, beatInBar, time, tempo, beatsPerBar } = this.#beats.at(-1) ?? this.#start;
+    const now = Math.max(0, beat + ((this.#link.host.schedulableFrame / this.#link.sampleRate - time) * tempo) / 60);
+    const inBars = moment === Moment.Bar || moment === Moment.NextBars;
+    const isNext = moment === Moment.NextBeats || moment === Moment.NextBars;
+    const target = isNext
+      ? count * Math.ceil((inBars ? bar + (now - beat + beatInBar) / beatsPerBar : now) / count)
+      : count;
+    return time + ((inBars ? (target - bar) * beatsPerBar - beatInBar : target - beat) * 60) / tempo;
+  }
+
   /** @internal Takes a `Beat` report's arguments. */
-  tick([, frame, beat, bar, beatInBar, tempo, beatsPerBar]: Float64Array): void {
+  tick([, frame, beat, bar, beatInBar, tempo, beatsPerBar, isBeat]: Float64Array): void {
     const event: Beat = { beat, bar, beatInBar, time: frame / this.#link.sampleRate, tempo, beatsPerBar };
     this.#beats = [...this.#beats.slice(-15), event];
+    if (!isBeat) return;
     for (const delegate of [...this.#delegates]) this.#link.callDelegate("onBeat", () => delegate(event));
   }
 }

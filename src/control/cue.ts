@@ -1,9 +1,10 @@
 import { Random } from "../dsp/random.ts";
 import { MAX_PITCH, MAX_VOLUME, MIN_PITCH } from "../protocol/limits.ts";
-import { checkArray, checkBoolean, checkChoice, checkNumber, checkOptions, wrong } from "./check.ts";
+import { checkArray, checkBoolean, checkChoice, checkNumber, checkOptions, definedOnly, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
 import { type Playable, resolveSource } from "./play.ts";
 import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
+import { planVoice } from "./voice-plan.ts";
 
 const MODES = ["random", "weighted", "sequence", "layers", "blend"] as const;
 
@@ -11,7 +12,7 @@ const MODES = ["random", "weighted", "sequence", "layers", "blend"] as const;
 export type Range = number | readonly [min: number, max: number];
 
 export interface CueItem {
-  /** Another cue will do. */
+  /** Another cue will do, if it has neither a cooldown nor defaults. */
   sound: Playable;
   /** Factors on those of the cue and the voice. */
   volume?: Range;
@@ -130,12 +131,19 @@ export class Cue {
     this.#pitch = checkRange("pitch", options.pitch, MIN_PITCH, MAX_PITCH);
     this.#cooldown = checkNumber("cooldown", cooldown, 0);
     this.#pitchFollows = checkBoolean("pitchFollows", pitchFollows);
-    this.defaults = { ...checkOptions("defaults", defaults, PLAY_OPTIONS) };
+    this.defaults = definedOnly(checkOptions("defaults", defaults, PLAY_OPTIONS));
     if (sounds.length === 0) throw wrong("sounds", "a list of at least one sound", sounds, RangeError);
     this.#items.forEach(({ value }, i) => {
       const least = i > 0 ? this.#items[i - 1].value : pitchFollows ? 0 : -FAR;
       if (mode === "blend" && value <= least) throw wrong(`sounds[${i}].value`, `above ${least}`, value, RangeError);
     });
+    for (const [i, { sound, region = defaults.region }] of this.#items.entries()) {
+      if (!(sound instanceof Cue))
+        planVoice(core, resolveSource(core, "source", sound), { ...defaults, region }, false);
+      else if (sound.#cooldown > 0 || Object.keys(sound.defaults).length > 0) {
+        throw new RangeError(`sounds[${i}]: a cue within another can have neither a cooldown nor defaults`);
+      }
+    }
     this.#random.seed(core.link.host.config.seed, core.nextRandomStream());
     core.cues.add(name, this);
   }
@@ -168,6 +176,7 @@ export class Cue {
           : [{ source: item.sound, region: item.region, volume: 1, pitch: 1 }];
       return layers.map((layer) => ({
         ...layer,
+        region: layer.region ?? item.region,
         ...blend,
         volume: layer.volume * ownVolume,
         pitch: layer.pitch * ownPitch,

@@ -1,6 +1,8 @@
 const membersOf = new WeakMap<object, readonly unknown[]>();
 
-function merge(values: readonly unknown[]): unknown {
+/** Members that lack something are left out of it. */
+function merge(all: readonly unknown[]): unknown {
+  const values = all.filter((value) => value !== undefined);
   const [first] = values;
   if (typeof first === "function")
     return (...args: unknown[]) => merge(values.map((call, i) => (call as Call)(...split(args, i))));

@@ -1,10 +1,11 @@
+import { Command, Table } from "../protocol/commands.ts";
 import { Law } from "../protocol/modulation.ts";
-import { checkNumber, checkOptions } from "./check.ts";
+import { checkNumber, checkOptions, definedOnly } from "./check.ts";
 import type { Core } from "./core.ts";
 import { Signal } from "./modulators.ts";
 import type { Following, RowParam } from "./param.ts";
 import { type ClassLevels, checkLevels, LEVEL_OPTIONS, type SoundClass } from "./sound-class.ts";
-import type { Time } from "./time.ts";
+import { checkTime, type Time } from "./time.ts";
 
 export interface MixOptions {
   name?: string;
@@ -43,11 +44,12 @@ function planClass(core: Core, name: string, levels: ClassLevels): Adjustment[] 
     pitch: [target.pitch as RowParam, Law.Octaves, { rank: RANK, depth: Math.log2(pitch) }],
     lowpass: [target.lowpass as RowParam, Law.Cap, { rank: RANK, numbers: [lowpass] }],
   };
-  return Object.keys(levels).map((level) => all[level]);
+  return Object.keys(definedOnly(levels)).map((level) => all[level]);
 }
 
 function planEq(core: Core, settings: Readonly<Record<string, number>>): Adjustment[] {
-  const names = Object.keys(checkOptions("eq", settings, Object.keys(settings ?? {})));
+  const known = Object.keys(core.catalogue.find("effect", "eq", "eq").params ?? {});
+  const names = Object.keys(definedOnly(checkOptions("eq", settings, known)));
   core.catalogue.check("effect", "eq", { ...settings, type: "eq" }, []);
   return names.map((name) => {
     const param = core.routes.submix("eq", "eq").effects.get("eq")[name] as RowParam;
@@ -104,11 +106,11 @@ export class Mix {
 
   /** Fades it in. It holds until it has been popped as often as it was pushed. */
   push(options: MixChangeOptions = {}): void {
-    this.#change(this.#pushes + 1, this.#fadeIn, options);
+    this.#change(1, this.#fadeIn, options);
   }
 
   pop(options: MixChangeOptions = {}): void {
-    this.#change(Math.max(0, this.#pushes - 1), this.#fadeOut, options);
+    this.#change(-1, this.#fadeOut, options);
   }
 
   remove(): void {
@@ -116,9 +118,19 @@ export class Mix {
     this.#signal.remove();
   }
 
-  #change(pushes: number, ownFade: number, options: MixChangeOptions): void {
+  /** The renderer does the counting that is heard, since pushes and pops need not be given in the order of their times. */
+  #change(step: 1 | -1, ownFade: number, options: MixChangeOptions): void {
     const { fade = ownFade, at } = checkOptions("The mix's options", options, ["fade", "at"]);
-    if (pushes > 0 !== this.pushed) this.#signal.param.to(pushes > 0 ? 1 : 0, { seconds: fade, at });
-    this.#pushes = pushes;
+    const { link, id, owned } = this.#signal.row;
+    if (!owned || this.#pushes + step < 0) return;
+    link.sendTimed(
+      Command.Push,
+      checkTime(link, at),
+      Table.Modulator,
+      id,
+      step,
+      link.framesIn(checkNumber("fade", fade, 0)),
+    );
+    this.#pushes += step;
   }
 }

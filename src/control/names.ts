@@ -5,6 +5,7 @@ export class Names<T extends object> {
   readonly #noun: string;
   readonly #byName = new Map<string, T>();
   readonly #known = new WeakSet<T>();
+  readonly #deleted = new WeakSet<T>();
 
   /** `noun` is how errors speak of one, such as "a clock". */
   constructor(noun: string) {
@@ -24,7 +25,12 @@ export class Names<T extends object> {
 
   delete(name: string | undefined, handle: T): void {
     this.#known.delete(handle);
+    this.#deleted.add(handle);
     if (name !== undefined) this.#byName.delete(name);
+  }
+
+  wasDeleted(handle: T | string): boolean {
+    return this.#deleted.has(handle as T);
   }
 
   has(handle: unknown): boolean {

@@ -1,17 +1,15 @@
 import type { ParamSpecs } from "../effects/contract.ts";
-import { generatorSource, NONE } from "../protocol/commands.ts";
+import { generatorSource } from "../protocol/commands.ts";
 import type { EndReason } from "../protocol/events.ts";
-import { Law } from "../protocol/modulation.ts";
 import type { SourceDescription } from "../sources/contract.ts";
 import { Bus } from "./bus.ts";
 import type { Recipe } from "./catalogue.ts";
-import { checkNumber, checkOptions, wrong } from "./check.ts";
+import { checkNumber, checkOptions, definedOnly, wrong } from "./check.ts";
+import type { Clock } from "./clock.ts";
 import type { Core } from "./core.ts";
 import type { Cue, Layer } from "./cue.ts";
 import { SourceEntry } from "./entry.ts";
-import { fanOut } from "./fan-out.ts";
-import { Signal } from "./modulators.ts";
-import type { RowParam } from "./param.ts";
+import { asOne, blend } from "./layers.ts";
 import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
 import { Queue } from "./queue.ts";
 import { Sound } from "./sound.ts";
@@ -61,50 +59,33 @@ function refusalOf(core: Core, plans: readonly VoicePlan[], blends: boolean): En
   return full && "refused";
 }
 
-function blend(core: Core, voices: readonly Voice[], layers: readonly Layer[], value: number): void {
-  const signal = new Signal(core.link, undefined, { name: "voice.parameter", min: -1e15, max: 1e15 }, value);
-  let held = voices.length;
-  voices.forEach((voice, i) => {
-    const { band, pitchFollows } = layers[i];
-    if (band) (voice.volume as RowParam).follow(signal, Law.Band, { numbers: band });
-    if (band && pitchFollows) (voice.pitch as RowParam).follow(signal, Law.Ratio, { numbers: [band[1]] });
-    voice.attachParameter(signal.param, () => --held === 0 && signal.remove());
-  });
-}
-
-/** One handle for a cue's layers. It has ended when all of them have. */
-function asOne(voices: readonly Voice[]): Voice {
-  const [first] = voices;
-  return fanOut(voices, {
-    ended: Promise.all(voices.map(({ ended }) => ended)).then(
-      (reasons) => reasons.find((reason) => reason !== "finished") ?? "finished",
-    ),
-    get state() {
-      return (voices.find(({ state }) => state !== "ended") ?? first).state;
-    },
-    parameter: first.parameter,
-    onEnvelope: (delegate, options) => first.onEnvelope(delegate, options),
-    crossfadeTo: (source, options) => first.crossfadeTo(source, options, voices),
-  });
+function withDefaults(core: Core, source: Playable, given: PlayOptions): PlayOptions {
+  const defaults = core.cues.has(source) ? core.cues.find("source", source as Cue).defaults : {};
+  return { ...defaults, ...definedOnly(checkOptions("play's options", given, PLAY_OPTIONS)) };
 }
 
 function playCue(core: Core, cue: Cue, given: PlayOptions, equalPower: boolean): Voice {
   const { link } = core;
-  const options = { ...cue.defaults, ...checkOptions("play's options", given, PLAY_OPTIONS) };
+  const options = withDefaults(core, cue, given);
   const planLayer = ({ source, region = options.region, volume, pitch }: Layer): VoicePlan => ({
     ...planVoice(core, resolveSource(core, "source", source), { ...options, region }, equalPower),
     trims: [volume, pitch],
   });
   // Planned first, so that wrong options throw before the cue has drawn anything.
   const standIn = planLayer(cue.peek());
-  const frame = Math.max(link.host.schedulableFrame, typeof standIn.start === "number" ? standIn.start : 0);
-  if (!cue.allows(frame / link.sampleRate)) return new Voice(core, standIn, link.closed ? "closed" : "refused");
+  const { start } = standIn;
+  const time =
+    typeof start === "number"
+      ? start / link.sampleRate
+      : (link.clocksById[start.clock] as Clock).estimate(start.moment, start.count);
+  if (!cue.allows(Math.max(time, link.host.schedulableFrame / link.sampleRate)))
+    return new Voice(core, standIn, link.closed ? "closed" : "refused");
 
   const layers = cue.draw();
   const firstBand = layers.find(({ band }) => band)?.band;
   const value = firstBand && checkNumber("parameter", options.parameter ?? firstBand[1], -1e15, 1e15);
   const family = layers.length > 1 ? core.nextRandomStream() : 0;
-  const plans = layers.map((layer, i) => ({ ...planLayer(layer), family, group: i === 0 ? standIn.group : NONE }));
+  const plans = layers.map((layer) => ({ ...planLayer(layer), family }));
   const refusal = refusalOf(core, plans, value !== undefined);
   const voices = plans.map((plan) => new Voice(core, plan, refusal));
   if (value !== undefined && !refusal) blend(core, voices, layers, value);
@@ -130,8 +111,9 @@ export function crossfade<P extends ParamSpecs>(
   to: Playable<P>,
   options: CrossfadeOptions,
 ): Voice<P> {
-  const { fade = 1, at } = checkOptions("crossfadeTo's options", options, PLAY_OPTIONS);
+  const { fade = 1, at } = withDefaults(core, to, options);
   const voice = play(core, to, { ...options, fade }, true);
-  for (const old of from) old.fadeOut({ fade, at }, true);
+  // A play that is refused on the spot must not leave silence.
+  if (voice.state !== "ended") for (const old of from) old.fadeOut({ fade, at }, true);
   return voice;
 }

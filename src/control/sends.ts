@@ -35,6 +35,7 @@ export class Sends {
     // A handle is looked for first, since its submix may have been removed.
     const known = made(target);
     if (known) return known;
+    if (!this.#voice.owned) return { volume: new RowParam(this.#voice, 0, VOLUME, 0) };
     const to = this.#core.routes.any("to", target);
     return made(to) ?? this.#add({ to, pre: checkPre("pre", pre ?? false, to), volume: 0 });
   }

@@ -1,11 +1,12 @@
 import { checkDecodedSize, checkFormat } from "../codecs/limits.ts";
+import type { AudioBufferLike } from "../codecs/wav-writer.ts";
 import { type ClipMessage, Command } from "../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../protocol/errors.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import { silenceDamage } from "../protocol/pcm.ts";
-import { type AudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
-import { checkBoolean, checkOptions, wrong } from "./check.ts";
+import { isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import { checkBoolean, checkName, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
 import { checkDecodeOptions, DECODE_OPTIONS, type DecodedSound, type DecodeOptions, describeFiles } from "./files.ts";
@@ -15,16 +16,20 @@ import { Sound } from "./sound.ts";
 import { type Span, spanInFrames } from "./spans.ts";
 
 /** A file, a list of alternatives of which the first that loads is used, or audio that is decoded already. */
-export type SoundInput = FileInput | readonly FileInput[] | AudioBuffer | DecodedSound;
+export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
 
 export interface LoadOptions extends DecodeOptions {
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. */
   stream?: boolean;
+  /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */
+  name?: string;
+  /** Whether a memory budget must leave it alone, as for a response that is convolved with later. Default false. */
+  keep?: boolean;
   /** Named parts of the sound, for `play`'s `region` option. */
   sprites?: Readonly<Record<string, Span>>;
 }
 
-const LOAD_OPTIONS = [...DECODE_OPTIONS, "stream", "sprites"];
+const LOAD_OPTIONS = [...DECODE_OPTIONS, "stream", "sprites", "name", "keep"];
 const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
 
 function fromMemory(source: SoundInput): Decoded | undefined {
@@ -86,6 +91,8 @@ export class Sounds {
     } = checkDecodeOptions("load's options", options, LOAD_OPTIONS);
     const { maxSampleRate = this.#defaults.maxSampleRate, mono = this.#defaults.mono } = options;
     checkOptions("sprites", sprites, Object.keys(sprites ?? {}));
+    const name = options.name === undefined ? undefined : checkName("name", options.name);
+    const keep = checkBoolean("keep", options.keep ?? false);
     const inMemory = fromMemory(source);
     if (checkBoolean("stream", stream) && inMemory) throw wrong("source", "a file when it is to be streamed", source);
     const files = inMemory ? [] : describeFiles(platform, source as FileInput, EXPECTED);
@@ -94,7 +101,7 @@ export class Sounds {
     return this.#cancellable(signal, onProgress, async (hooks) => {
       const { decoding } = platform;
       // The bytes go to the decode thread for good, so a sound that may be reloaded gives away a copy.
-      const reloadFrom = this.#budget && !inMemory && !stream ? structuredClone(files) : undefined;
+      const reloadFrom = this.#budget && !inMemory && !stream && !keep ? structuredClone(files) : undefined;
       const opened = stream ? await decoding.openStream(files, reduction, hooks) : undefined;
       const decoded =
         opened?.head ??
@@ -104,7 +111,7 @@ export class Sounds {
         this.#core.nextSourceId(),
         stream ? "stream" : "clip",
         decoded.sampleRate,
-        decoded.name,
+        name ?? decoded.name,
       );
       this.#track(entry, opened);
       try {

@@ -27,6 +27,7 @@ export function checkTime(link: Link, at: Time | undefined): When {
   if (typeof at !== "object" || at === null) return Math.max(NOW, Math.round(checkNumber("at", at) * link.sampleRate));
   const given = checkOptions("at", at, ["clock", "beat", "bar", "next", "every"]);
   const { beat, bar, next, every = 1 } = given as { beat?: number; bar?: number; next?: string; every?: number };
+  if (link.clocks.wasDeleted(at.clock)) return NOW;
   const clock = link.clocks.find("at.clock", at.clock).id;
   if (beat !== undefined) return { clock, moment: Moment.Beat, count: checkNumber("at.beat", beat, 0) };
   if (bar !== undefined) return { clock, moment: Moment.Bar, count: checkInteger("at.bar", bar, 0) };

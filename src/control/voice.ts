@@ -170,6 +170,11 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   }
 
   /** @internal */
+  get isSeekable(): boolean {
+    return this.#plan.entry.isSeekable;
+  }
+
+  /** @internal */
   get sourceName(): string {
     return this.#plan.entry.name;
   }

@@ -59,9 +59,8 @@ function planReverb(core: Core, reverb: ZoneOptions["reverb"]): [RowParam, numbe
     string,
     unknown
   >;
-  const effect = submix.effects.get("reverb");
   const targets = Object.keys(signature.params ?? {}).flatMap((name, i) =>
-    given[name] === undefined ? [] : [[effect[name], values[i]]],
+    given[name] === undefined ? [] : [[submix.effects.get("reverb")[name], values[i]]],
   );
   if (volume !== undefined) targets.push([submix.volume, checkNumber("reverb.volume", volume, 0, MAX_VOLUME)]);
   return targets as [RowParam, number][];

@@ -62,6 +62,7 @@ export class Clock {
     state[ANCHOR_BEAT] += (frame - state[ANCHOR_FRAME]) / state[FRAMES_PER_BEAT];
     state[ANCHOR_FRAME] = frame;
     state[FRAMES_PER_BEAT] = (60 * this.#workspace.config.sampleRate) / words[at];
+    this.#report(false);
   }
 
   /** Goes through the beats and the commands that fall in the block that begins at `now[0]`, in their order. */
@@ -76,7 +77,7 @@ export class Clock {
       const frame = Math.max(now[0], Math.round(exact));
       if (frame >= now[0] + FRAMES) return;
       if (beat !== ofBeats && beat !== ofBars) {
-        this.#tick();
+        this.#report(true);
         continue;
       }
       const schedule = beat === ofBeats ? this.#byBeat : this.#byBar;
@@ -87,6 +88,7 @@ export class Clock {
         state[ANCHOR_FRAME] = exact;
         state[ANCHOR_BEAT] = beat;
         state[FRAMES_PER_BEAT] = (60 * this.#workspace.config.sampleRate) / due[VALUE];
+        this.#report(false);
       } else if (due[0] === Command.Metre && isLate) {
         due[TIME] = 1;
         this.keep(Moment.NextBars, due, 0, due[EPOCH] | 0, now);
@@ -112,12 +114,13 @@ export class Clock {
     }
   }
 
-  #tick(): void {
+  /** Tells the game of the next beat, or of the anchor, where the tempo has just changed. */
+  #report(isTick: boolean): void {
     const state = this.#state;
     const { reports, config } = this.#workspace;
-    const beat = state[NEXT_TICK]++;
+    const beat = isTick ? state[NEXT_TICK]++ : state[ANCHOR_BEAT];
     const bars = Math.floor((beat - state[METRE_BEAT]) / state[BEATS_PER_BAR]);
-    const at = reports.add(Report.Beat, 7);
+    const at = reports.add(Report.Beat, 8);
     const { words } = reports;
     words[at] = this.#id;
     words[at + 1] = Math.round(state[ANCHOR_FRAME] + (beat - state[ANCHOR_BEAT]) * state[FRAMES_PER_BEAT]);
@@ -126,5 +129,6 @@ export class Clock {
     words[at + 4] = beat - state[METRE_BEAT] - bars * state[BEATS_PER_BAR];
     words[at + 5] = (60 * config.sampleRate) / state[FRAMES_PER_BEAT];
     words[at + 6] = state[BEATS_PER_BAR];
+    words[at + 7] = isTick ? 1 : 0;
   }
 }

@@ -19,7 +19,7 @@ const A = 8;
 const B = 9;
 const C = 10;
 /** Of the row that it acts on, so that it ends with the row's owner. */
-const EPOCH = 11;
+const TENANCY = 11;
 const VALUE_BEFORE = 12;
 const LAST_VALUE = 13;
 /** Blocks until it has faded out and goes, or −1. */
@@ -57,7 +57,7 @@ export class Modulations {
     const first = id * WORDS;
     for (let i = 0; i <= C; i++) words[first + i] = command[at + i];
     const row = words[first + ROW] | 0;
-    words[first + EPOCH] = target.epoch[row];
+    words[first + TENANCY] = target.tenancy[row];
     words[first + LEAVING] = -1;
     words[first + LAST_VALUE] = Number.NaN;
     this.params.values[id] = 0;
@@ -88,6 +88,12 @@ export class Modulations {
     }
   }
 
+  removeAllOn(isTarget: (table: number, row: number) => boolean): void {
+    for (const id of this.#order.subarray(0, this.#count)) {
+      if (isTarget(this.#words[id * WORDS + TABLE], this.#words[id * WORDS + ROW])) this.remove(id);
+    }
+  }
+
   apply(tables: readonly TweenTable[]): void {
     const words = this.#words;
     let kept = 0;
@@ -96,7 +102,7 @@ export class Modulations {
       const first = id * WORDS;
       const table = tables[words[first + TABLE] | 0];
       const row = words[first + ROW] | 0;
-      if (table.epoch[row] !== words[first + EPOCH] || words[first + LEAVING] === 0) {
+      if (table.tenancy[row] !== words[first + TENANCY] || words[first + LEAVING] === 0) {
         this.#release(id);
         table.changed[row] = 1;
         continue;

@@ -10,6 +10,8 @@ export class Modulators {
   readonly params = new TweenTable(MAX_MODULATORS, 1);
   /** By id, for this block. */
   readonly signals = new Float64Array(MAX_MODULATORS);
+  /** By id, for a mix: its pushes less its pops, as far as their times have come. */
+  readonly pushes = new Int32Array(MAX_MODULATORS);
   readonly #workspace: Workspace;
   readonly #around: Surroundings;
   readonly #value = new Value();
@@ -30,7 +32,7 @@ export class Modulators {
   create(id: number, message: ModulatorMessage | undefined): void {
     this.#byId[id] = message ? this.#make(message) : this.#value;
     this.#ids[this.#count++] = id;
-    this.signals[id] = this.params.values[id] = 0;
+    this.signals[id] = this.params.values[id] = this.pushes[id] = 0;
     if (message?.type === "zone") this.#listZones();
   }
 

@@ -26,7 +26,9 @@ export class TweenTable {
   readonly changed: Uint8Array;
   /** By row: whether it is being heard, as set by its reader. An unheard value can jump. */
   readonly heard: Uint8Array;
-  /** By row: counts its owners, so that a command kept for one never reaches the next. */
+  /** By row: counts its owners. */
+  readonly tenancy: Uint16Array;
+  /** By row: a command that was kept for another epoch is dropped. It moves on with each owner, and can sooner. */
   readonly epoch: Uint16Array;
   /** By row: how many frames into this block a tween of its first column begins. Its reader clears it. */
   readonly onset: Uint8Array;
@@ -43,6 +45,7 @@ export class TweenTable {
     this.changed = new Uint8Array(rows);
     this.heard = new Uint8Array(rows);
     this.onset = new Uint8Array(rows);
+    this.tenancy = new Uint16Array(rows);
     this.epoch = new Uint16Array(rows);
     this.#tweenOf = new Int32Array(rows * columns);
   }
@@ -77,6 +80,7 @@ export class TweenTable {
     for (let column = 0; column < this.columns; column++) this.#settle(row * this.columns + column);
     this.heard[row] = this.onset[row] = 0;
     this.epoch[row]++;
+    this.tenancy[row]++;
   }
 
   advance(frames: number): void {

@@ -58,6 +58,7 @@ export class CallerHost implements OfflineHost {
     this.#session.renderer.apply(commands);
     this.#session.renderer.finishUploads();
     this.#session.ship();
+    this.#onBatch?.();
     // Never from within the call that flushed, so that no listener runs in the middle of the game's code.
     if (this.#session.renderer.reports.length > 0) queueMicrotask(() => this.#deliver());
   }

@@ -23,6 +23,8 @@ export const Command = {
   Tempo: 5,
   /** …, beats to a bar. Its row is a clock, and it always waits for a bar. */
   Metre: 6,
+  /** …, 1 to push or −1 to pop, fade frames. Its row is a mix's modulator. */
+  Push: 7,
   /** clock, `Moment`. The timed command that follows has that moment's number in place of its frame. */
   OnClock: 9,
 

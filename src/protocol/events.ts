@@ -24,7 +24,7 @@ export const Report = {
   Suspended: 10,
   /** modulation */
   ModulationReleased: 40,
-  /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar */
+  /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar, 1 for a beat or 0 for a change of tempo */
   Beat: 41,
   /** slot, command, frame, the command's first argument. A clock has found the frame of a voice's command. */
   Timed: 42,

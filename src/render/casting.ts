@@ -75,7 +75,7 @@ export class Casting {
       const slot = starting.slots[i];
       transport.pause(slot, 0, PausedBy.Class, director.classes.paused[director.soundClass[slot]] === 1);
       ranking.rate(slot, transport.isPaused(slot));
-      if (!this.#stages.concurrency.admit(slot)) {
+      if (!this.#stages.concurrency.admit(i)) {
         voices.cancel(slot, Reason.Refused);
         continue;
       }

@@ -9,6 +9,7 @@ import {
   FIRST_VOICE_CHAIN,
   NONE,
   type QueueMessage,
+  Table,
 } from "../protocol/commands.ts";
 import { Report, type Warning } from "../protocol/events.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
@@ -51,6 +52,7 @@ export function runCommand(
       break;
     case Command.MoveSubmix:
       graph.move(first, second);
+      if (second === NONE) endModulationsOf(stages, first);
       break;
     case Command.DefineEffect:
       defineEffect(stages, second, attachments[first] as EffectKindMessage);
@@ -120,6 +122,13 @@ export function runCommand(
     default:
       direct(stages, code, words, at, attachments);
   }
+}
+
+/** A submix that is being removed has to come to rest at volume 1, and the sends to it at 0. */
+function endModulationsOf({ modulations, voices }: Stages, submix: number): void {
+  modulations.removeAllOn((table, row) =>
+    table === Table.Send ? voices.sends.target[row] === submix : table === Table.Submix && row === submix,
+  );
 }
 
 function ownerExists({ voices }: Stages, chain: number): boolean {

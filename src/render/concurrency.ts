@@ -1,7 +1,7 @@
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
 import { Reason } from "../protocol/events.ts";
 import { MAX_GROUPS } from "../protocol/limits.ts";
-import { VoiceState, type Voices } from "./voices.ts";
+import { type SlotList, VoiceState, type Voices } from "./voices.ts";
 
 /** Limits how many voices of a group play at once. Virtual and paused voices count, and stopping ones don't. */
 export class Concurrency {
@@ -10,7 +10,9 @@ export class Concurrency {
   readonly #limit = new Int32Array(MAX_GROUPS);
   readonly #rule = new Uint8Array(MAX_GROUPS);
   readonly #fadeFrames = new Int32Array(MAX_GROUPS).fill(DEFAULT_RAMP);
-  #refusedFamily = 0;
+  /** The last family that asked, and the answer. */
+  #lastFamily = 0;
+  #lastAdmitted = true;
 
   constructor(voices: Voices) {
     this.#voices = voices;
@@ -22,21 +24,24 @@ export class Concurrency {
     this.#fadeFrames[group] = fadeFrames;
   }
 
-  /** Returns whether a starting voice, which has been rated, may play. It may steal another's place. */
-  admit(slot: number): boolean {
-    const { group, family, state } = this.#voices;
-    // Only a cue's first layer is in the group, and the others start right after it.
-    if (family[slot] > 0 && family[slot] === this.#refusedFamily) return false;
-    if (group[slot] === NONE || state[slot] !== VoiceState.Playing) return true;
-    const loser = this.#findLoser(slot);
-    if (loser === slot) this.#refusedFamily = family[slot];
-    else if (loser !== NONE) this.#steal(loser, this.#voices.transport.leadOf(slot));
-    return loser !== slot;
+  /** Returns whether the starting voice at `index` may play. It may steal another's place. */
+  admit(index: number): boolean {
+    const { group, family, state, starting } = this.#voices;
+    const slot = starting.slots[index];
+    // A cue's layers start one after another, and the first asks for all.
+    if (family[slot] > 0 && family[slot] === this.#lastFamily) return this.#lastAdmitted;
+    const limited = group[slot] !== NONE && state[slot] === VoiceState.Playing;
+    if (limited) this.#rateFamily(starting, index);
+    const loser = limited ? this.#findLoser(slot) : NONE;
+    if (loser !== NONE && loser !== slot) this.#steal(loser, this.#voices.transport.leadOf(slot));
+    this.#lastFamily = family[slot];
+    this.#lastAdmitted = loser !== slot;
+    return this.#lastAdmitted;
   }
 
   /** Who has to go for `newcomer` to play: nobody, a member, or the newcomer itself. Of equals, the oldest goes. */
   #findLoser(newcomer: number): number {
-    const { active, group, state, ranking, transport } = this.#voices;
+    const { active, group, state } = this.#voices;
     const rule = this.#rule[group[newcomer]];
     let members = 0;
     let loser: number = NONE;
@@ -44,11 +49,25 @@ export class Concurrency {
       const slot = active.slots[i];
       if (group[slot] !== group[newcomer] || state[slot] !== VoiceState.Playing) continue;
       members++;
-      ranking.rate(slot, transport.isPaused(slot));
+      i = this.#rateFamily(active, i);
       if (loser === NONE || this.#isWeaker(rule, slot, loser)) loser = slot;
     }
     if (members < this.#limit[group[newcomer]]) return NONE;
     return rule === GroupRule.Refuse || this.#isWeaker(rule, newcomer, loser) ? newcomer : loser;
+  }
+
+  /** Rates a voice as loud as the loudest of the layers that follow it in a list, and returns the index of the last. */
+  #rateFamily({ slots, count }: SlotList, first: number): number {
+    const { family, ranking, transport } = this.#voices;
+    const head = slots[first];
+    let last = first;
+    ranking.rate(head, transport.isPaused(head));
+    while (family[head] > 0 && last + 1 < count && family[slots[last + 1]] === family[head]) {
+      const layer = slots[++last];
+      ranking.rate(layer, transport.isPaused(layer));
+      ranking.loudness[head] = Math.max(ranking.loudness[head], ranking.loudness[layer]);
+    }
+    return last;
   }
 
   #isWeaker(rule: number, slot: number, other: number): boolean {

@@ -79,6 +79,7 @@ export class Renderer {
       if (code <= LAST_TIMED_COMMAND || code === Command.RemoveClock) this.#timed.take(words, start);
       else runCommand(this.#stages, code, words, start + RECORD_HEADER, attachments);
     }
+    if (this.#stages.suspending && this.#fadeBlocks === 0) this.#stages.voices.finishStops();
   }
 
   /** Takes what a user's module has defined. */

@@ -20,6 +20,8 @@ export class TimedCommands implements FrameScheduler {
   /** What the last `OnClock` command said of the next. */
   #clock: Clock | undefined = undefined;
   #moment = 0;
+  /** A `Tween` command's own arguments, for a linear fade of column 0. */
+  readonly #pushTween = new Float64Array(4);
 
   constructor(stages: Stages) {
     this.#stages = stages;
@@ -100,6 +102,9 @@ export class TimedCommands implements FrameScheduler {
       case Command.Pause:
         voices.pause(row, offset, PausedBy.Game, words[rest] === 1);
         break;
+      case Command.Push:
+        this.#push(row, words, rest, offset);
+        break;
       case Command.Tempo:
         this.#stages.clocks[row]?.setTempo(words, rest, this.#stages.clock, offset);
         break;
@@ -107,6 +112,17 @@ export class TimedCommands implements FrameScheduler {
         voices.seek(row, offset, words, rest);
         break;
     }
+  }
+
+  #push(mix: number, words: Float64Array, at: number, offset: number): void {
+    const { pushes } = this.#stages.modulators;
+    const held = pushes[mix] > 0;
+    pushes[mix] += words[at];
+    if (pushes[mix] > 0 === held) return;
+    const tween = this.#pushTween;
+    tween[1] = held ? 0 : 1;
+    tween[2] = words[at + 1];
+    this.#tween(Table.Modulator, mix, tween, 0, offset);
   }
 
   #tween(table: number, row: number, words: Float64Array, at: number, offset: number): void {

@@ -178,6 +178,24 @@ export class Voices implements Feeders {
     this.release(slot);
   }
 
+  /** Ends the voices that are fading out, for when time stands still and nothing is heard. */
+  finishStops(): void {
+    const { active, starting } = this;
+    for (let i = 0; i < active.count; i++) this.#finishIfStopping(active.slots[i]);
+    let kept = 0;
+    for (let i = 0; i < starting.count; i++) {
+      if (!this.#finishIfStopping(starting.slots[i])) starting.slots[kept++] = starting.slots[i];
+    }
+    starting.count = kept;
+    this.tidy();
+  }
+
+  #finishIfStopping(slot: number): boolean {
+    const stops = this.state[slot] === VoiceState.Stopping;
+    if (stops) this.cancel(slot, this.#endReason[slot]);
+    return stops;
+  }
+
   /** Takes ended voices out of the lists. */
   tidy(): void {
     this.director.seats.tidy();

@@ -75,6 +75,11 @@ export class Feed {
     this.ring.ended = true;
   }
 
+  /** Another voice takes over, in the middle of the sound. */
+  handOver(): void {
+    if (!this.isWaiting) this.#framesSinceStart = 0;
+  }
+
   /** Fades out now, though there is more. */
   interrupt(): void {
     if (this.#flow === Flow.Playing) this.#drain(FADE_FRAMES);

@@ -111,6 +111,7 @@ export class Library {
     if (!holding) return;
     this.#holdings.delete(id);
     holding.unloaded = true;
+    holding.source.abandon?.();
     this.#disposeIfIdle(holding);
   }
 

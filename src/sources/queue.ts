@@ -45,7 +45,9 @@ export class Queue implements Source {
   }
 
   close(slot: number): void {
-    if (this.#reader === slot) this.#reader = -1;
+    if (this.#reader !== slot) return;
+    this.#reader = -1;
+    this.#feed.handOver();
   }
 
   read(slot: number, row: number, lead: number): boolean {

@@ -18,6 +18,8 @@ export interface Source {
   seek?(slot: number): void;
   /** A voice that was opened has ended. */
   close?(slot: number): void;
+  /** It has been unloaded, and its voices are fading out. */
+  abandon?(): void;
   /** No voice plays it any more, and none will. */
   dispose?(): void;
 }

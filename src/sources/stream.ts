@@ -70,6 +70,11 @@ export class Stream implements Source {
     feeds.dispose(feed);
   }
 
+  /** Its file is closed, so nothing more will come, and nobody may wait for it. */
+  abandon(): void {
+    for (const feed of this.#bySlot.values()) feed.end();
+  }
+
   /** Fills the feed from the playhead on: from the head as far as that goes, and then from the stream thread. */
   #request(slot: number, feed: Feed): void {
     const { playheads, largestMargin, workspace } = this.#feeds.converter;

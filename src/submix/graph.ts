@@ -178,8 +178,7 @@ export class SubmixGraph {
   #dissolve(submix: Submix): void {
     const { params } = this;
     const { rampBlocks } = this.#workspace;
-    params.release(submix.id);
-    params.heard[submix.id] = submix.sounding ? 1 : 0;
+    params.epoch[submix.id]++;
     params.request.set([1, submix.sounding ? rampBlocks * FRAMES : 0, 0]);
     params.glide(submix.id, SubmixColumn.Volume, Curve.Linear);
     params.glide(submix.id, SubmixColumn.Unmuted, Curve.Linear);

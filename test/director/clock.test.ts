@@ -95,5 +95,14 @@ test("removing a clock lets what waited for it happen at once", async () => {
   await hits(0.16);
   clock.remove();
   expect([await hits(1), await voice.ended, beats.length]).toEqual([[7680], "finished", 1]);
-  expect(() => hit(clock.nextBar())).toThrow(/at\.clock must be a clock of this mixer/);
+  hit(clock.nextBar());
+  expect(await hits(0.16)).toEqual([55680]);
+  expect(() => hit({ clock: "gone", bar: 1 })).toThrow(/at\.clock must be a clock of this mixer/);
+});
+
+test("the position follows a change of tempo between beats", async () => {
+  const { clock, hits } = await clockRig({ tempo: 60 });
+  clock.setTempo(6, { at: 0.2 });
+  await hits(5.2);
+  expect(clock.position).toBeCloseTo(0.7, 4);
 });

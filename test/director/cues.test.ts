@@ -124,6 +124,32 @@ test("wrong cues are refused", async () => {
   const { mixer, sounds } = await cueRig();
   expect(() => mixer.createCue({ sounds: [] })).toThrow(/at least one sound/);
   expect(() => mixer.createCue({ sounds: ["step.ogg"] })).toThrow(/sounds\[0\] must be/);
+  expect(() => mixer.createCue({ sounds, defaults: { volume: -3 } })).toThrow(/volume must be/);
+  expect(() => mixer.createCue({ sounds: [mixer.createCue({ sounds, cooldown: 1 })] })).toThrow(/within another/);
   expect(() => mixer.createCue({ sounds, pitch: [2, 1] })).toThrow(/pitch must be a number from 2/);
   expect(() => mixer.createCue({ sounds, mode: "blend" })).toThrow(/sounds\[0\]\.value/);
+});
+
+test("a cooldown goes by when plays on a clock will sound, and a refused crossfade leaves the old voice", async () => {
+  const { mixer, sounds, level } = await cueRig();
+  const clock = mixer.createClock();
+  const cue = mixer.createCue({ sounds: [sounds[0]], cooldown: 0.1, defaults: { volume: 0.25 } });
+  const times = [clock.beat(1), clock.bar(1), clock.beat(4.1)];
+  expect(times.map((at) => mixer.play(cue, { at }).state)).toEqual(["scheduled", "scheduled", "ended"]);
+  const next = mixer.play(cue, { loop: true, volume: undefined }).crossfadeTo(cue, { fade: 0.02 });
+  expect([await level(), await next.ended]).toEqual([0.25, "refused"]);
+});
+
+test("a layered cue is metered and ranked by its loudest layer, and holds its place while any plays", async () => {
+  const { mixer, sounds, load, play, level } = await cueRig();
+  const group = mixer.createGroup({ limit: 1, rule: "quietest" });
+  const long = await load(new Float32Array(RATE).fill(0.5));
+  const cue = mixer.createCue({ mode: "layers", sounds: [{ sound: sounds[0], volume: 0 }, long] });
+  const quiet = play({ group, volume: 0.01 });
+  await level();
+  const readings = [];
+  mixer.play(cue, { group }).onEnvelope(([reading]) => readings.push(reading));
+  expect([await level(), await quiet.ended, readings.at(-1)]).toEqual([0.5, "stolen", expect.closeTo(0.5, 3)]);
+  const late = play({ group, volume: 0.01 });
+  expect([await level(), await late.ended]).toEqual([0.5, "refused"]);
 });

@@ -191,3 +191,28 @@ describe("modulation", () => {
     expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);
   });
 });
+
+test("a mix's pushes and pops count in the order of their times", async () => {
+  const { mixer, play, level } = await steadyMixer();
+  const mix = mixer.createMix({ classes: { master: { volume: 0.5, pitch: undefined } }, fadeIn: 0, fadeOut: 0 });
+  play();
+  mix.push({ at: 0.05 });
+  mix.pop();
+  expect([await level(), mix.pushed]).toEqual([1, false]);
+  mix.push();
+  mix.pop({ at: mixer.time + 0.2 });
+  await level();
+  mix.push();
+  expect([await level(), mix.pushed]).toEqual([0.5, true]);
+});
+
+test("removing a submix whose volume, or a send to which, is modulated leaves no click", async () => {
+  const arrange = ({ mixer, tone }) => {
+    const still = mixer.createLfo({ frequency: 0, phase: 0.25 });
+    const [ducked, sentTo] = [mixer.createSubmix(), mixer.createSubmix()];
+    ducked.volume.modulate(still, { depth: -1 });
+    mixer.play(tone, { submix: ducked }).send(sentTo).volume.modulate(still, { depth: 1 });
+    return [() => sentTo.remove(), () => ducked.remove()];
+  };
+  expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);
+});

@@ -155,3 +155,14 @@ describe("a live queue", () => {
     expect(after.findLastIndex((x) => x !== 0) / RATE).toBeLessThan(0.07);
   });
 });
+
+test("a second voice takes over without a click", async () => {
+  const { mixer, queue, voice, render } = await queueRig();
+  queue.writer.write(sine(100, 0.9));
+  const [before] = await render(0.1025);
+  voice.stop({ fade: 0.2 });
+  mixer.play(queue);
+  const [after] = await render(0.4);
+  expect(worstSecondDifference(joined(before, after))).toBeLessThan(CLICK_LIMIT);
+  expect(peak(after.subarray(-960))).toBeCloseTo(0.5, 3);
+});

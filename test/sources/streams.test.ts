@@ -137,3 +137,16 @@ describe.runIf(available("shared", "ffmpeg"))("the public files", () => {
     expect(maxDifference(loaded, streamed)).toBeLessThan(1e-3);
   });
 });
+
+test("unloading a stream that a render is waiting for lets the render go on", async () => {
+  const server = await serveFiles({ a: wav }, { gate: async () => !stalls || new Promise(() => sound.unload()) });
+  onTestFinished(server.close);
+  let stalls = false;
+  const { mixer, render } = await testMixer();
+  const sound = await mixer.load(`${server.url}a`, { stream: true });
+  stalls = true;
+  const voice = mixer.play(sound);
+  await render(3);
+  expect(await voice.ended).toBe("unloaded");
+  await mixer.close();
+});

@@ -1,0 +1,16 @@
+import { createMixer } from "tutti-audio";
+import { noise } from "tutti-audio/sources";
+import { expect, onTestFinished, test } from "vitest";
+
+test("a voice that is stopped while the mixer is suspended ends without waiting for it to resume", async () => {
+  const mixer = await createMixer({ output: "silent" });
+  onTestFinished(() => mixer.close());
+  const voices = [mixer.play(noise())];
+  await mixer.suspend();
+  voices.push(mixer.play(noise()));
+  for (const voice of voices) voice.stop({ fade: 1 });
+  expect([await Promise.all(voices.map(({ ended }) => ended)), mixer.state]).toEqual([
+    ["stopped", "stopped"],
+    "suspended",
+  ]);
+});
