@@ -7,6 +7,7 @@ const MODULES = {
   mixer: `${FOLDER}/assembly/index.ts`,
   convolution: `${FOLDER}/assembly/convolution.ts`,
   fir: `${FOLDER}/assembly/fir.ts`,
+  reverb: `${FOLDER}/assembly/reverb.ts`,
 };
 const FLAGS = ["-O3", "--noAssert", "--enable", "simd", "--runtime", "stub", "--importMemory", "--noExportMemory"];
 

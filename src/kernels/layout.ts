@@ -31,6 +31,14 @@ export const FILTER_WORDS = 8;
 /** A filter job is two integers: a row and a filter. Kernels take jobs four at a time. */
 export const JOB_WORDS = 2;
 
+/** A reverb's job is five vectors with a lane to a way: two of integers, then three of floats. Its ring follows. */
+export const REVERB_READS = 0;
+export const REVERB_WRITES = 4;
+export const REVERB_FEEDS = 8;
+export const REVERB_POLES = 12;
+export const REVERB_FILTERED = 16;
+export const REVERB_RING = 32;
+
 /** The first word that is free to allot. */
 export const RESERVED_WORDS = 16;
 

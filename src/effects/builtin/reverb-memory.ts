@@ -1,12 +1,16 @@
+import { flushDenormal } from "../../dsp/silence.ts";
+import { PlainRing } from "../../kernels/plain/reverb.ts";
+import { simdRing } from "../../kernels/reverb.ts";
+import type { ReverbRing } from "../../kernels/reverb-ring.ts";
+
 /**
  * Many delay lines end to end in one ring, as in a hardware reverb, so that a loop can reach them all with one array
  * and one mask. A line is just a number: frame `i` of this block is at `(position + line + i) & mask`, and a delay is
  * subtracted from that.
  */
 export class DelayMemory {
-  /** In double precision, because converting each sample costs more than the extra memory does. */
-  samples = new Float64Array(0);
-  mask = 0;
+  /** Set by `allocate`. */
+  ring!: ReverbRing;
   position = 0;
   readonly #maxFrames: number;
   #reserved = 0;
@@ -24,22 +28,22 @@ export class DelayMemory {
 
   /** Call once, when all lines are reserved. */
   allocate(): void {
-    this.samples = new Float64Array(1 << Math.ceil(Math.log2(this.#reserved)));
-    this.mask = this.samples.length - 1;
+    const size = 1 << Math.ceil(Math.log2(this.#reserved));
+    this.ring = simdRing(size, this.#maxFrames) ?? new PlainRing(size);
   }
 
   write(line: number, input: Float32Array, frames: number): void {
-    const { samples, mask } = this;
+    const { samples, mask } = this.ring;
     const at = this.position + line;
-    for (let i = 0; i < frames; i++) samples[(at + i) & mask] = input[i];
+    for (let i = 0; i < frames; i++) samples[(at + i) & mask] = flushDenormal(input[i]);
   }
 
   /** Ends a block. */
   advance(frames: number): void {
-    this.position = (this.position + frames) & this.mask;
+    this.position = (this.position + frames) & this.ring.mask;
   }
 
   reset(): void {
-    this.samples.fill(0);
+    this.ring.samples.fill(0);
   }
 }

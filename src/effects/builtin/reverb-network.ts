@@ -1,7 +1,7 @@
 import { resetAll } from "../../dsp/blocks.ts";
 import type { Ramp } from "../../dsp/ramp.ts";
-import { flushDenormal } from "../../dsp/silence.ts";
-import { Junction, WAYS } from "./reverb-junction.ts";
+import { WAYS } from "../../kernels/reverb-ring.ts";
+import { Junction } from "./reverb-junction.ts";
 import { DelayMemory } from "./reverb-memory.ts";
 
 // Lengths are in milliseconds, a row to a junction. They share no simple ratio, so that no pitch stands out.
@@ -113,20 +113,8 @@ export class ReverbNetwork {
    * others', and has the energy of both sides together.
    */
   blend(speaker: number, output: Float32Array, frames: number, mix: Ramp): void {
-    const { samples, mask, position } = this.#memory;
-    const taps = this.#outputTaps[speaker];
-    const a = position - frames + taps[0];
-    const b = position - frames + taps[1];
-    const c = position - frames + taps[2];
-    const d = position - frames + taps[3];
-    const step = mix.step;
-    let share = mix.from;
-    for (let i = 0; i < frames; i++) {
-      share += step;
-      const sum =
-        samples[(a + i) & mask] + samples[(b + i) & mask] + (samples[(c + i) & mask] - samples[(d + i) & mask]);
-      output[i] = output[i] * (1 - share) + flushDenormal(sum) * share;
-    }
+    const { ring, position } = this.#memory;
+    ring.blend(this.#outputTaps[speaker], position - frames, output, frames, mix);
   }
 
   reset(): void {
