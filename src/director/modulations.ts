@@ -104,7 +104,7 @@ export class Modulations {
       const row = words[first + ROW] | 0;
       if (table.tenancy[row] !== words[first + TENANCY] || words[first + LEAVING] === 0) {
         this.#release(id);
-        table.changed[row] = 1;
+        table.touch(row);
         continue;
       }
       this.#order[kept++] = id;
@@ -112,7 +112,7 @@ export class Modulations {
       else words[first + SIGNAL] = this.#modulators.signals[words[first + MODULATOR] | 0];
       const cell = row * table.columns + (words[first + COLUMN] | 0);
       this.#modulate(id, table.values, cell);
-      if (table.values[cell] !== words[first + LAST_VALUE]) table.changed[row] = 1;
+      if (table.values[cell] !== words[first + LAST_VALUE]) table.touch(row);
       words[first + LAST_VALUE] = table.values[cell];
     }
     this.#count = kept;

@@ -24,6 +24,8 @@ export class TweenTable {
   readonly values: Float64Array;
   /** By row: set when a value moves, and cleared by the row's reader. */
   readonly changed: Uint8Array;
+  /** Set with any row's `changed`, and cleared by a reader that wants to know. */
+  anyChanged = false;
   /** By row: whether it is being heard, as set by its reader. An unheard value can jump. */
   readonly heard: Uint8Array;
   /** By row: counts its owners. */
@@ -60,7 +62,7 @@ export class TweenTable {
     if (request[1] === 0) {
       this.#settle(cell);
       this.values[cell] = request[0];
-      this.changed[row] = 1;
+      this.touch(row);
       return;
     }
     if (column === 0) this.onset[row] = this.#tweenOf[cell] === 0 && this.heard[row] ? request[2] : 0;
@@ -75,6 +77,11 @@ export class TweenTable {
     tweens[at + CURVE] = curve;
   }
 
+  touch(row: number): void {
+    this.changed[row] = 1;
+    this.anyChanged = true;
+  }
+
   /** Stops a row's tweens, for its next owner. */
   release(row: number): void {
     for (let column = 0; column < this.columns; column++) this.#settle(row * this.columns + column);
@@ -87,7 +94,7 @@ export class TweenTable {
     const tweens = this.#tweens;
     for (let at = (this.#moving - 1) * TWEEN_WORDS; at >= 0; at -= TWEEN_WORDS) {
       const cell = tweens[at + CELL] | 0;
-      this.changed[(cell / this.columns) | 0] = 1;
+      this.touch((cell / this.columns) | 0);
       tweens[at + ELAPSED] += frames;
       if (tweens[at + ELAPSED] < tweens[at + LENGTH]) {
         this.#evaluate(at, cell);

@@ -56,14 +56,21 @@ export class Casting {
     if (voices.realCount === count) return;
     const { seats, params, classes, soundClass } = voices.director;
     const { changed } = params;
-    const { until } = voices.dozing;
+    const { until, allUntil } = voices.dozing;
     const now = this.#stages.clock[0];
     const anyClassChanged = classes.changed.includes(1);
+    if (allUntil[0] > now && !params.anyChanged && !anyClassChanged) return;
+    params.anyChanged = false;
+    let earliest = now + 2 ** 20;
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
-      if (until[slot] > now && !changed[slot] && !(anyClassChanged && classes.changed[soundClass[slot]])) continue;
-      if (seats.of[slot] === NO_SEAT) this.#advance(slot);
+      if (until[slot] <= now || changed[slot] || (anyClassChanged && classes.changed[soundClass[slot]])) {
+        if (seats.of[slot] !== NO_SEAT) continue;
+        this.#advance(slot);
+      }
+      earliest = Math.min(earliest, until[slot]);
     }
+    allUntil[0] = earliest;
     voices.tidy();
   }
 
@@ -80,6 +87,7 @@ export class Casting {
         continue;
       }
       voices.activate(slot);
+      voices.dozing.allUntil[0] = 0;
       if (allFit && ranking.score[slot] !== OUT_OF_EARSHOT) this.#makeReal(slot);
       else director.placeVirtual(slot);
     }

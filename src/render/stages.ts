@@ -92,8 +92,9 @@ export class Stages implements Surroundings {
     return this.definitions.findLast((known) => known.kind === kind && known.definition.name === name)?.definition;
   }
 
+  /** A virtual voice counts as sound, since a jump in its class's pitch would move its place in time. */
   isSilent(): boolean {
-    return this.director.seats.count === 0 && !this.graph.master.sounding;
+    return this.voices.active.count === 0 && !this.graph.master.sounding;
   }
 
   isPlaying(soundClass: number): boolean {

@@ -2,7 +2,7 @@ import type { Clock, FrameScheduler } from "../director/clock.ts";
 import { EPOCH, Schedule } from "../director/schedule.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
-import { Command, DEFAULT_RAMP, Table } from "../protocol/commands.ts";
+import { Command, DEFAULT_RAMP, Table, VoiceColumn } from "../protocol/commands.ts";
 import { Reason, Report } from "../protocol/events.ts";
 import { PausedBy } from "../sources/transport.ts";
 import type { Stages } from "./stages.ts";
@@ -127,7 +127,9 @@ export class TimedCommands implements FrameScheduler {
 
   #tween(table: number, row: number, words: Float64Array, at: number, offset: number): void {
     const params = this.#stages.tables[table];
-    const shortest = params.heard[row] ? this.#stages.workspace.rampBlocks * FRAMES : 0;
+    // A virtual voice's pitch glides as a real one's does, so that it keeps its place in time.
+    const keepsTime = table === Table.Voice && words[at] === VoiceColumn.Pitch && this.#stages.voices.isActive[row];
+    const shortest = params.heard[row] || keepsTime ? this.#stages.workspace.rampBlocks * FRAMES : 0;
     params.request[0] = words[at + 1];
     params.request[1] = words[at + 2] === DEFAULT_RAMP ? shortest : Math.max(shortest, words[at + 2]);
     params.request[2] = offset;

@@ -97,6 +97,7 @@ export class VoicePipeline {
       return;
     }
     voices.director.seats.unseat(slot);
+    voices.dozing.allUntil[0] = 0;
     voices.director.params.heard[slot] = 0;
     voices.sends.sleep(slot);
     this.#rack.chains[FIRST_VOICE_CHAIN + slot]?.sleep();

@@ -55,7 +55,7 @@ export class Voices implements Feeders {
   ringingCount = 0;
   /** Whether the choice of real voices can't wait for its turn. */
   needsCasting = false;
-  readonly #isActive = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly isActive = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #endReason = new Uint8Array(MAX_VOICE_SLOTS);
   #anyEnded = false;
   readonly #workspace: Workspace;
@@ -108,7 +108,7 @@ export class Voices implements Feeders {
 
   /** A starting voice has been let in. */
   activate(slot: number): void {
-    this.#isActive[slot] = 1;
+    this.isActive[slot] = 1;
     this.active.add(slot);
   }
 
@@ -124,7 +124,7 @@ export class Voices implements Feeders {
   /** `by` is a `PausedBy`. */
   pause(slot: number, offset: number, by: number, paused: boolean): void {
     this.dozing.wake(slot);
-    if (!this.transport.pause(slot, offset, by, paused) || !this.#isActive[slot]) return;
+    if (!this.transport.pause(slot, offset, by, paused) || !this.isActive[slot]) return;
     this.ranking.rate(slot, this.transport.isPaused(slot));
     if (!paused) this.needsCasting = true;
   }
@@ -150,8 +150,8 @@ export class Voices implements Feeders {
     this.realCount -= this.director.seats.isReal[slot];
     this.ringingCount++;
     this.state[slot] = VoiceState.Ringing;
-    this.#anyEnded ||= this.#isActive[slot] === 1;
-    this.#isActive[slot] = 0;
+    this.#anyEnded ||= this.isActive[slot] === 1;
+    this.isActive[slot] = 0;
     this.#library.letGo(this.holdings[slot] as Holding, slot);
     this.holdings[slot] = undefined;
     this.#workspace.report(Report.VoiceEnded, slot, this.#endReason[slot]);
@@ -202,7 +202,7 @@ export class Voices implements Feeders {
     if (!this.#anyEnded) return;
     const { slots, count } = this.active;
     let kept = 0;
-    for (let i = 0; i < count; i++) if (this.#isActive[slots[i]]) slots[kept++] = slots[i];
+    for (let i = 0; i < count; i++) if (this.isActive[slots[i]]) slots[kept++] = slots[i];
     this.active.count = kept;
     this.#anyEnded = false;
   }

@@ -9,6 +9,8 @@ const LONGEST = 2 ** 20;
 export class Dozing {
   /** By slot: the frame of the block in which it must be looked at again, or 0 if it is awake. */
   readonly until = new Float64Array(MAX_VOICE_SLOTS);
+  /** No virtual voice needs looking at before this frame, unless its parameters change. */
+  readonly allUntil = new Float64Array(1);
   readonly #playheads: Playheads;
   readonly #clock: Float64Array;
   /** By slot: the frame that its playhead is right for, or infinity if it is paused. */
@@ -37,7 +39,7 @@ export class Dozing {
     const playheads = this.#playheads;
     const position =
       playheads.fraction[slot] + playheads.lastStep[slot] * Math.max(0, this.#clock[0] - this.#since[slot]);
-    this.until[slot] = 0;
+    this.until[slot] = this.allUntil[0] = 0;
     playheads.frame[slot] += Math.floor(position);
     playheads.fraction[slot] = position - Math.floor(position);
     playheads.wrap(slot);

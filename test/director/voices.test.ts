@@ -170,3 +170,36 @@ describe("concurrency groups", () => {
     expect(peak((await render(0.05))[0])).toBe(3);
   });
 });
+
+test("a dozing virtual voice follows its class's pitch and pauses, and ends on the same block as a real one", async () => {
+  const endOf = async (x) => {
+    const { mixer, load, render } = await testMixer();
+    const soundClass = mixer.createSoundClass();
+    const options = { class: soundClass, position: point(x), attenuation: { maxDistance: 5 } };
+    const ended = mixer.play(await load(noise(RATE), 44100), options).ended.then(() => mixer.time);
+    for (const act of [() => soundClass.pitch.set(1.7), () => soundClass.pause(), () => soundClass.resume()]) {
+      await render(0.16);
+      act();
+    }
+    await render(1);
+    return ended;
+  };
+  expect(await endOf(10)).toBe(await endOf(1));
+});
+
+test("a voice whose pitch is set while it is virtual comes back where one that stayed real is", async () => {
+  const heardAfter = async (x) => {
+    const { mixer, load, render } = await testMixer();
+    const options = { position: point(x), attenuation: { maxDistance: 5 } };
+    const voice = mixer.play(await load(noise(RATE), 44100), options);
+    await render(0.1);
+    voice.pitch.set(1.7);
+    await render(0.1);
+    voice.setPosition(point(1));
+    await render(0.2);
+    return (await render(0.05))[1];
+  };
+  const real = await heardAfter(1);
+  expect(rms(real)).toBeGreaterThan(0.01);
+  expect(maxDifference(await heardAfter(10), real)).toBeLessThan(1e-4);
+});

@@ -11,7 +11,7 @@ import { registry } from "../../dist/protocol/definitions.js";
 import { createPipeEnds, Pipe } from "../../dist/protocol/pipe.js";
 import { Renderer } from "../../dist/render/renderer.js";
 
-const STRETCHES = 30;
+const STRETCHES = 20;
 const TICKS = 500;
 const TICK_BLOCKS = 4;
 

@@ -10,10 +10,12 @@ test("a warm renderer with voices starting and stopping allocates nothing, by a 
     "--min-semi-space-size=64",
     "--max-semi-space-size=64",
     "--no-concurrent-recompilation",
+    // Code that runs seldom gets compiled within the run. Until then V8 boxes its numbers.
+    "--interrupt-budget=4000",
   ];
   const probe = fileURLToPath(new URL("allocation-probe.mjs", import.meta.url));
   const { planted, stretches } = JSON.parse((await promisify(execFile)(process.execPath, [...flags, probe])).stdout);
-  // Each stretch has 500 starts. A pool may still grow in one, when more of a kind overlap than ever before.
-  expect(stretches.slice(-5).filter((bytes) => bytes > 0).length).toBeLessThanOrEqual(1);
+  // Each stretch has 500 starts.
+  expect(stretches.slice(-5)).toEqual([0, 0, 0, 0, 0]);
   expect(planted).toBeGreaterThan(50_000);
 }, 300_000);
