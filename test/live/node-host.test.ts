@@ -159,7 +159,7 @@ describe("addModule in the worker", () => {
       [fixture("missing.js"), /could not be loaded/],
       ["data:text/javascript,export default (", /could not be loaded/],
       ["data:text/javascript,throw new Error('bad luck')", /bad luck/],
-      ["data:text/javascript,export default 1", /neither defineEffect nor defineSource/],
+      ["data:text/javascript,export default 1", /none of defineEffect, defineSource and defineSpatializer/],
     ];
     for (const [url, message] of failures) {
       const expected = { code: "module-failed", message: expect.stringMatching(message) };
