@@ -1,0 +1,59 @@
+/**
+ * When the microphone is sent: while the push-to-talk key is down, always, while there is speech, or never.
+ */
+export type TransmitMode = "push" | "open" | "speech" | "off";
+
+/** The audio that Opus keeps: up to 4, 6, 8, 12 or 20 kHz. With `"auto"` it chooses by the bitrate. */
+export type VoipBandwidth = "auto" | "narrow" | "medium" | "wide" | "superwide" | "full";
+
+/** The steps that clean up a microphone. Each is on by default. */
+export interface ProcessingOptions {
+  /** Takes what the mixer plays out of what the microphone hears. A headset doesn't need it. */
+  echoCancellation?: boolean;
+  /** Takes out whatever is not a voice. */
+  noiseSuppression?: boolean;
+  /** Brings quiet and loud talkers to one level. */
+  automaticGain?: boolean;
+}
+
+/** How speech is coded. */
+export interface OpusOptions {
+  /** In bits a second, from 6,000 to 128,000. The default is 32,000. */
+  bitrate?: number;
+  /** The default is `"auto"`. */
+  bandwidth?: VoipBandwidth;
+  /** The frames of 20 ms in a packet, from 1 (the default) to 3. More of them save headers and add delay. */
+  framesPerPacket?: number;
+  /** Whether a packet also carries a rough copy of the one before, in case that is lost. The default is true. */
+  fec?: boolean;
+  /** Whether packets that hold only silence are left unsent. The default is false. */
+  dtx?: boolean;
+}
+
+/** What is sent, and when. All of these can be changed while the chat runs. */
+export interface SendOptions {
+  /** The default is `"speech"`. */
+  transmit?: TransmitMode;
+  /** `true` (the default) or `false` switches all three steps. An object switches those that it names. */
+  processing?: boolean | ProcessingOptions;
+  /** The seconds, up to 5, for which speech counts as going on after it has stopped. The default is 0.3. */
+  hold?: number;
+  /** The seconds, up to 5, for which push-to-talk goes on sending after the key is let go. The default is 0.1. */
+  pushHold?: number;
+  /**
+   * The most seconds, up to 0.3, that are sent from before speech was detected or the key was pressed. Silence at
+   * their start is left out. The default is 0.1.
+   */
+  preRoll?: number;
+  /** Sound with a lower RMS level, in decibels of full scale, is never speech. From -90 to 0; the default is -55. */
+  speechThresholdDb?: number;
+  /** Whether the player counts as speaking while nothing is sent, as for a face that moves. The default is false. */
+  alwaysReportSpeaking?: boolean;
+  opus?: OpusOptions;
+}
+
+/** `SendOptions`, checked and complete. Plain data, so it can be posted to a thread. */
+export interface SendSettings extends Required<Omit<SendOptions, "processing" | "opus">> {
+  processing: Required<ProcessingOptions>;
+  opus: Required<OpusOptions>;
+}
