@@ -78,7 +78,7 @@ function damagedHeader(): TuttiError {
 }
 
 /** From the packet's first byte or two (RFC 6716, section 3.1), or 0 if they are invalid. */
-function framesIn(packet: Uint8Array): number {
+export function framesIn(packet: Uint8Array): number {
   if (packet.length === 0) return 0;
   const config = packet[0] >> 3;
   const code = packet[0] & 3;
