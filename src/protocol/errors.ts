@@ -8,6 +8,7 @@ export type TuttiErrorCode =
   | "limit-exceeded"
   | "module-failed"
   | "not-found"
+  | "permission-denied"
   | "read-failed"
   | "render-failed"
   | "unsupported-format"

@@ -1,0 +1,41 @@
+import type { QueueWriterHandle } from "../../control/queue-writer.ts";
+import { TuttiError } from "../../protocol/errors.ts";
+import type { PipeEnd } from "../../protocol/pipe.ts";
+import type { MicrophoneBackend, MicrophoneDevice, MicrophoneStats, MicrophoneWarning } from "./types.ts";
+
+export interface CaptureSettings {
+  readonly backend: MicrophoneBackend | undefined;
+  readonly browserProcessing: boolean;
+}
+
+/** From the game thread to the capture thread. Readers and sources share one series of ids. */
+export type HubOrder =
+  | { type: "gain"; gain: number }
+  | { type: "reader"; id: number; end: PipeEnd; maxSeconds: number }
+  | { type: "source"; id: number; writer: QueueWriterHandle }
+  | { type: "remove"; id: number };
+
+/** To the game thread. A report's counts are those since the previous one. */
+export type CaptureNews =
+  | { type: "report"; level: number; peak: number; counts: MicrophoneStats }
+  | { type: "removed"; id: number }
+  | { type: "opened"; device: MicrophoneDevice }
+  | { type: "lost" }
+  | { type: "warning"; warning: MicrophoneWarning }
+  | { type: "crashed"; reason: string };
+
+/** The game thread's end of a capture thread, from a microphone's first reader to its last. */
+export interface Capture {
+  /** Whether its pipes can use shared memory. */
+  readonly sharesMemory: boolean;
+  /** Opens a device, or the default, in place of the present one. */
+  use(device: string | undefined): Promise<void>;
+  order(order: HubOrder, transfer?: readonly object[]): void;
+  /** Resolves once the device is free. */
+  close(): Promise<void>;
+}
+
+export type StartCapture = (settings: CaptureSettings, tell: (news: CaptureNews) => void) => Capture;
+
+/** What a call that waits for a device rejects with when the microphone closes. */
+export const closedEarly = (): TuttiError => new TuttiError("closed", "The microphone was closed while it was opening");

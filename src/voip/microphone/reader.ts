@@ -1,0 +1,135 @@
+import { checkFunction, wrong } from "../../control/check.ts";
+import type { MessagePort } from "../../control/platform-types.ts";
+import { type Batch, BatchWriter, forEachRecord } from "../../protocol/batch.ts";
+import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
+import type { MicrophoneChunk } from "./types.ts";
+
+/** A reader on its way to another thread. Post it with `[port]` as the transfer list, and open it there. */
+export interface MicrophoneReaderHandle {
+  readonly port: MessagePort;
+  /** @internal */
+  readonly rings: Omit<PipeEnd, "port">;
+}
+
+/** The capture thread is told of room in the queue once there is this much more, in seconds. */
+const ROOM_STEP = 0.02;
+
+/** A bounded queue of a microphone's audio, which comes straight from the capture thread. */
+export class MicrophoneReader {
+  /** Resolves when it has been closed, from either end. */
+  readonly ended: Promise<void>;
+  readonly #pipe: Pipe;
+  readonly #batch = new BatchWriter();
+  readonly #chunks: MicrophoneChunk[] = [];
+  #listener: ((chunk: MicrophoneChunk) => void) | undefined;
+  #resolveEnded = (): void => {};
+  #closed = false;
+  #sampleRate = 0;
+  #startsStream = true;
+  #framesTaken = 0;
+  #framesTold = 0;
+
+  /** @internal */
+  constructor(handle: MicrophoneReaderHandle) {
+    if (typeof handle?.port?.postMessage !== "function" || !handle.rings) {
+      throw wrong("handle", "the handle from microphone.createRemoteReader()", handle);
+    }
+    this.ended = new Promise((resolve) => {
+      this.#resolveEnded = resolve;
+    });
+    this.#pipe = new Pipe({ port: handle.port as unknown as PipeEnd["port"], ...handle.rings });
+    this.#pipe.listen(this.#receive);
+    this.#pipe.keepAlive(true);
+    // The capture thread may end before its last word has been read.
+    handle.port.addEventListener("close", () => this.#end());
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** Takes the oldest chunk that has arrived, if there is one. What was queued at the close can still be read. */
+  read(): MicrophoneChunk | undefined {
+    this.#pipe.poll(this.#receive);
+    return this.#take();
+  }
+
+  /** Hands over what is queued, and then each chunk as it arrives. A reader has one listener. Returns its remover. */
+  onChunk(listener: (chunk: MicrophoneChunk) => void): () => void {
+    checkFunction("listener", listener);
+    if (this.#listener) throw new TypeError("A reader has one listener; create another reader for another");
+    this.#listener = listener;
+    queueMicrotask(this.#deliver);
+    return () => {
+      if (this.#listener === listener) this.#listener = undefined;
+    };
+  }
+
+  /** The device closes with its last reader. */
+  close(): void {
+    this.#listener = undefined;
+    if (this.#closed) return;
+    this.#batch.add(ReaderRecord.Close, 0);
+    this.#pipe.send(this.#batch);
+    this.#end();
+  }
+
+  readonly #receive = (batch: Batch): void => {
+    forEachRecord(batch, (code, values) => {
+      if (code === ReaderRecord.Samples) this.#add(values);
+      else if (code === ReaderRecord.Start) this.#start(values[0]);
+      else this.#end();
+    });
+    // Only after all that has arrived, since a change of device among it empties the queue.
+    if (this.#listener) queueMicrotask(this.#deliver);
+  };
+
+  readonly #deliver = (): void => {
+    while (this.#listener) {
+      const chunk = this.#take();
+      if (!chunk) return;
+      this.#listener(chunk);
+    }
+  };
+
+  #start(sampleRate: number): void {
+    for (const { samples } of this.#chunks.splice(0)) this.#framesTaken += samples.length;
+    this.#sampleRate = sampleRate;
+    this.#startsStream = true;
+  }
+
+  #add(values: Float64Array): void {
+    this.#chunks.push({
+      samples: new Float32Array(values.subarray(SAMPLES_HEADER)),
+      sampleRate: this.#sampleRate,
+      isFirst: this.#startsStream,
+      lostFrames: values[1],
+      deliveredAt: values[0],
+    });
+    this.#startsStream = false;
+  }
+
+  #take(): MicrophoneChunk | undefined {
+    const chunk = this.#chunks.shift();
+    if (!chunk || this.#closed) return chunk;
+    this.#framesTaken += chunk.samples.length;
+    if (this.#framesTaken - this.#framesTold >= ROOM_STEP * this.#sampleRate) {
+      this.#framesTold = this.#framesTaken;
+      this.#batch.addPair(ReaderRecord.Taken, this.#framesTaken, 0);
+      this.#pipe.send(this.#batch);
+    }
+    return chunk;
+  }
+
+  #end(): void {
+    this.#closed = true;
+    this.#pipe.close();
+    this.#resolveEnded();
+  }
+}
+
+/** Opens, on this thread, the reader that `microphone.createRemoteReader()` made. */
+export function openMicrophoneReader(handle: MicrophoneReaderHandle): MicrophoneReader {
+  return new MicrophoneReader(handle);
+}

@@ -1,0 +1,68 @@
+/** An input that the system offers. */
+export interface MicrophoneDevice {
+  /** What to give as `device`. */
+  readonly id: string;
+  /** For people. */
+  readonly name: string;
+  readonly isDefault: boolean;
+}
+
+/** The ways to capture in Node. */
+export const BACKENDS = ["parec", "arecord", "naudiodon", "ffmpeg"] as const;
+export type MicrophoneBackend = (typeof BACKENDS)[number];
+
+export interface MicrophoneOptions {
+  /** An `id` from `listMicrophones`. Default: the system's default input. */
+  device?: string;
+  /** Linear, from 0 to 100. Default 1. */
+  gain?: number;
+  /** In Node. Default: the first that finds a device. */
+  backend?: MicrophoneBackend;
+  /** Turns on a browser's own echo cancellation, noise suppression and automatic gain. Default false. */
+  browserProcessing?: boolean;
+}
+
+export interface MicrophoneReaderOptions {
+  /** The most that its queue holds, from 0.1 to 60. Default 1. */
+  maxSeconds?: number;
+}
+
+/** At most 10 ms of mono audio. */
+export interface MicrophoneChunk {
+  /** The reader's to keep. */
+  readonly samples: Float32Array;
+  /** In hertz. It changes only where `isFirst` is set. */
+  readonly sampleRate: number;
+  /** Whether it starts a stream: it is the reader's first chunk, or its first since a device was opened. */
+  readonly isFirst: boolean;
+  /** Frames that a full queue dropped just before it. */
+  readonly lostFrames: number;
+  /** When the device delivered it, in milliseconds on the clock of `Date.now()`, which every thread has. */
+  readonly deliveredAt: number;
+}
+
+export type MicrophoneState = "closed" | "opening" | "open" | "reopening";
+
+/** Totals since the microphone was created. */
+export interface MicrophoneStats {
+  /** Times that a reader's queue filled up. */
+  readonly queueOverflows: number;
+  /** Frames that full queues dropped. */
+  readonly droppedFrames: number;
+  /** Times that the device's driver reported lost audio. */
+  readonly captureOverflows: number;
+  /** Times that the capture thread handled no audio from an open device for 100 ms. */
+  readonly stalls: number;
+}
+
+export interface MicrophoneWarning {
+  readonly code: "device-fallback" | "device-lost" | "permission-denied" | "locked" | "listener-failed";
+  readonly message: string;
+}
+
+export interface MicrophoneEvents {
+  /** A device has been opened. */
+  device: MicrophoneDevice;
+  state: MicrophoneState;
+  warning: MicrophoneWarning;
+}
