@@ -1,0 +1,70 @@
+import type { RelayedFrame, TalkerFrame } from "../wire/frames.ts";
+import type { EndReason } from "../wire/reasons.ts";
+import type { TransportModule } from "./transport.ts";
+
+export interface ConnectionOptions {
+  ticket: string;
+  /** A game's own. For a scheme that they share, they come before the built-in ones. */
+  transports?: readonly TransportModule[];
+  /** Uses only the ticket's URLs of these schemes, such as `["ws", "wss"]`. Default: all that a transport reaches. */
+  schemes?: readonly string[];
+  /** How long to try for the first connection. Default: 10. Later ones are tried for until a relay refuses. */
+  timeoutSeconds?: number;
+}
+
+/** Why a connection is over for good. */
+export interface ConnectionEnd {
+  /** "unreachable" only ends one that never connected. */
+  reason: EndReason | "unreachable";
+  /** A sentence for an error. */
+  message: string;
+  /** What the game said with a kick. */
+  detail?: string;
+}
+
+/** None is called before the function that opens the connection has returned, or after `close`. */
+export interface ConnectionEvents {
+  /** For each new session. Control messages start afresh, so both ends send their whole state again. */
+  connected(url: string): void;
+  /** The session is over, and another is being sought. */
+  interrupted(reason: EndReason): void;
+  /** The last event, also when the first connection fails. */
+  ended(end: ConnectionEnd): void;
+  /** The frame is the handler's to keep. It may come before the control message that introduces its talker. */
+  frame(frame: RelayedFrame): void;
+  control(message: unknown): void;
+}
+
+export interface ConnectionCounters {
+  packetsIn: number;
+  packetsOut: number;
+  bytesIn: number;
+  bytesOut: number;
+  framesIn: number;
+  framesOut: number;
+  /** Not sent, for want of a session or because the transport was behind. */
+  unsentFrames: number;
+  /** Malformed, forged or replayed. */
+  droppedPackets: number;
+  controlResends: number;
+  reconnects: number;
+}
+
+/** A client's link to a relay, which comes back by itself. All of it runs on the voip thread. */
+export interface Connection {
+  /** The id that the ticket was issued to. */
+  readonly player: string;
+  readonly state: "connecting" | "connected" | "reconnecting" | "closed";
+  /** Of the present session. */
+  readonly url: string | undefined;
+  /** In seconds, smoothed. 0 until it is measured. */
+  readonly roundTrip: number;
+  /** Live totals. */
+  readonly counters: Readonly<ConnectionCounters>;
+  /** Copies the frame and sends it at once. Returns false if it was dropped. */
+  sendFrame(frame: TalkerFrame): boolean;
+  /** Sends a JSON value, reliably and in order within the session. Returns false if there is none. */
+  sendControl(message: unknown): boolean;
+  /** Says goodbye. Resolves when that has been handed to the transport. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,107 @@
+import type { Delivery, SpeechFrame, TalkerFrame } from "../wire/frames.ts";
+import type { EndReason } from "../wire/reasons.ts";
+import type { RelayTransport } from "./transport.ts";
+
+/** One connection of one player. A reconnection is a new session, whose control messages start afresh. */
+export interface Session {
+  readonly player: string;
+  /** The scheme of the transport's first URL, such as "udp" or "wss". */
+  readonly transport: string;
+  /** In seconds, smoothed. 0 until it is measured. */
+  readonly roundTrip: number;
+  /**
+   * Copies a frame into the listener's bundle, which leaves on `flush` or when the next frame does not fit.
+   * Returns false, and drops the frame, if the listener is behind or gone, or the mask is 0.
+   */
+  queueFrame(talker: number, frame: SpeechFrame, delivery: Delivery): boolean;
+  /** Sends the bundle now, with any control messages that wait. It costs nothing when there is neither. */
+  flush(): void;
+  /** Sends a JSON value, reliably and in order. It leaves with the next bundle, or by itself within 30 ms. */
+  sendControl(message: unknown): void;
+}
+
+/** The newest fact about a player's tickets. It is plain JSON, and relays may exchange it in any order. */
+export interface TicketRecord {
+  player: string;
+  /** When the ticket was issued, in milliseconds since 1970. The player's older tickets are void. */
+  issuedAt: number;
+  /** The client that the ticket admitted, or null if it is revoked. */
+  holder: string | null;
+  /** Rises with each connection of the holder. */
+  attempt: number;
+  /** What the game said when it revoked the ticket. */
+  detail?: string;
+}
+
+export interface GatewayEvents {
+  /** A player has at most one session: an earlier one has `closed` first. */
+  opened(session: Session): void;
+  /** After "lost", "moved" and "overflow" the client will try to come back. It is never called from a `Session` method. */
+  closed(session: Session, reason: EndReason): void;
+  /** The frame is the handler's to keep. */
+  frame(session: Session, frame: TalkerFrame): void;
+  /** Any JSON value that the client chose: check it. */
+  control(session: Session, message: unknown): void;
+  /** A ticket was used or revoked here. A cluster hands the record to the other relays' `mergeTicketRecord`. */
+  ticketRecord?(record: TicketRecord): void;
+}
+
+export interface GatewayOptions {
+  /** Clients try them in this order. See `openRelayTransports`. */
+  transports: readonly RelayTransport[];
+  /** At least 16 bytes. Relays that share it accept each other's tickets and reconnect secrets. Default: random. */
+  secret?: string | Uint8Array;
+  /** Default: 10,000. */
+  maxSessions?: number;
+}
+
+export interface TicketOptions {
+  /** Of one relay or several, in the order to try them. Default: the gateway's own. */
+  urls?: readonly string[];
+  /** How long the ticket can wait to be used, up to a day. Default: 60. */
+  seconds?: number;
+}
+
+/** Why packets were dropped on arrival. */
+export interface DropCounters {
+  empty: number;
+  oversized: number;
+  malformed: number;
+  /** With a wrong signature or challenge, or from an address that has no session. */
+  forged: number;
+  replayed: number;
+  tooFrequent: number;
+}
+
+export interface GatewayCounters {
+  packetsIn: number;
+  packetsOut: number;
+  bytesIn: number;
+  bytesOut: number;
+  framesIn: number;
+  framesOut: number;
+  /** Not sent, because the listener was behind. */
+  staleFrames: number;
+  controlResends: number;
+  sessionsOpened: number;
+  refusals: number;
+  dropped: DropCounters;
+}
+
+/** The relay's side of every link. All of it runs in the relay's worker. */
+export interface Gateway {
+  readonly urls: readonly string[];
+  /** By player id. */
+  readonly sessions: ReadonlyMap<string, Session>;
+  /** Live totals. */
+  readonly counters: Readonly<GatewayCounters>;
+  issueTicket(player: string, options?: TicketOptions): string;
+  /** Ends the player's session, and voids all their tickets and reconnect secrets so far. The client is told `detail`. */
+  revoke(player: string, detail?: string): void;
+  /** Takes in another relay's record, and ends a session that it outdates. Returns false for one that is malformed. */
+  mergeTicketRecord(record: unknown): boolean;
+  /** All that are remembered, for a relay that joins the cluster late. */
+  ticketRecords(): TicketRecord[];
+  /** Tells the clients, who move on to their tickets' other relays. */
+  close(): Promise<void>;
+}

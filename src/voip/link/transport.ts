@@ -1,0 +1,68 @@
+// A transport only carries packets, whole, of at most 1,200 bytes. It may lose, repeat and reorder them, and need not
+// hide them: the handshake, encryption and retransmission lie above it.
+
+/** One end of a path for packets. */
+export interface PacketSocket {
+  /** Must not block. The transport may keep `packet`. */
+  send(packet: Uint8Array): void;
+  /** Lets go of the path, after trying to deliver what was sent. */
+  close(): void;
+  /** Bytes that were sent and have not left yet. While they pile up, frames are dropped instead of sent. */
+  readonly backlog?: number;
+}
+
+export interface ClientTransportEvents {
+  /** The receiver may keep `packet`. */
+  packet(packet: Uint8Array): void;
+  /** The path failed or closed. A transport that cannot tell need not call it. */
+  closed(error?: unknown): void;
+}
+
+/** The client's end of a transport. It runs on the voip thread. */
+export interface ClientTransport {
+  /** The schemes of the URLs that it reaches, such as "udp". */
+  readonly schemes: readonly string[];
+  /** Packets sent before the path is open may be dropped. */
+  connect(url: string, events: ClientTransportEvents): PacketSocket | Promise<PacketSocket>;
+}
+
+/** A client as the relay's end of a transport sees it. It may be a new object for each packet. */
+export interface Peer extends PacketSocket {
+  /** The same for all packets of one path, and different for any other path of this transport. */
+  readonly address: string;
+  /** Called when the client has shown a good ticket. A transport with connections should close those that never do. */
+  admitted?(): void;
+}
+
+export interface RelayTransportEvents {
+  /** The receiver may keep `packet`. */
+  packet(peer: Peer, packet: Uint8Array): void;
+  /** The path closed. A transport that cannot tell need not call it. */
+  closed(peer: Peer): void;
+  /** Counts a packet that the transport itself refused. */
+  dropped(why: "oversized" | "malformed"): void;
+}
+
+export interface TransportListener {
+  /** Where clients reach it. They go into tickets. */
+  readonly urls: readonly string[];
+  close(): void | Promise<void>;
+}
+
+/** The relay's end of a transport. It runs in the relay's worker. */
+export interface RelayTransport {
+  /** Whether it queues packets for a slow client, as TCP does. If so, a client that falls behind is sent no frames. */
+  readonly queues?: boolean;
+  listen(events: RelayTransportEvents): TransportListener | Promise<TransportListener>;
+}
+
+/**
+ * A game's own transport, named so that another thread can load it. The module's default export is a function from
+ * `options` to a `ClientTransport` or a `RelayTransport`, or to a promise of one.
+ */
+export interface TransportModule {
+  /** An absolute URL. */
+  module: string;
+  /** Anything that `postMessage` can copy. */
+  options?: unknown;
+}
