@@ -3,6 +3,7 @@ export { type AudioBufferLike, type EncodeWavOptions, encodeWav, type WavSampleF
 export type { Attenuation } from "./control/attenuation.ts";
 export type { AttenuationOptions, DistancePoints, MuffleOptions, Shape } from "./control/attenuation-options.ts";
 export type { AudioBuffer } from "./control/audio-buffer.ts";
+export type { QueueBankHandle, QueueBankWriter, RenderDelegate } from "./control/bank-writer.ts";
 export type { Bus, BusOptions } from "./control/bus.ts";
 export type { Vector } from "./control/check.ts";
 export type { Beat, Clock, ClockOptions } from "./control/clock.ts";
@@ -30,6 +31,7 @@ export type { FileInput, RecordedFile } from "./control/platform.ts";
 export type { Playable } from "./control/play.ts";
 export type { PlayOptions, SendOptions } from "./control/play-options.ts";
 export type { InputOptions, Queue, QueueOptions } from "./control/queue.ts";
+export type { BankQueue, QueueBank, QueueBankOptions } from "./control/queue-bank.ts";
 export type { PipeFromOptions, QueueWriter, QueueWriterHandle } from "./control/queue-writer.ts";
 export type { Recording, RecordOptions } from "./control/recording.ts";
 export type { Send } from "./control/sends.ts";

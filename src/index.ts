@@ -4,7 +4,5 @@ import { WorkerHost } from "./platform/node/worker-host.ts";
 
 export * from "./exports.ts";
 
-export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, setAssetFolder } = bindApi(
-  nodeRuntime,
-  WorkerHost.start,
-);
+export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, openQueueBank, setAssetFolder } =
+  bindApi(nodeRuntime, WorkerHost.start);

@@ -23,6 +23,7 @@ import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { createInput, type InputOptions, Queue, type QueueOptions } from "./queue.ts";
+import { QueueBank, type QueueBankOptions } from "./queue-bank.ts";
 import type { Sound } from "./sound.ts";
 import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
 import type { LoadOptions, SoundInput } from "./sounds.ts";
@@ -145,6 +146,10 @@ export class Mixer {
 
   createQueue(options: QueueOptions = {}): Queue {
     return new Queue(this.#open, options);
+  }
+
+  createQueueBank(options: QueueBankOptions = {}): QueueBank {
+    return new QueueBank(this.#open, options);
   }
 
   /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */

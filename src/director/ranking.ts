@@ -18,6 +18,8 @@ export class Ranking {
   readonly priority = new Int16Array(MAX_VOICE_SLOTS);
   /** Whether something hears it however far and quiet it is: a send from its source to a bus. */
   readonly isHeardElsewhere = new Uint8Array(MAX_VOICE_SLOTS);
+  /** Whether its source is dry and its effects have rung out, so that it has no use for a seat. */
+  readonly isResting = new Uint8Array(MAX_VOICE_SLOTS);
   // What `rate` found.
   readonly loudness = new Float64Array(MAX_VOICE_SLOTS);
   readonly distance = new Float64Array(MAX_VOICE_SLOTS);
@@ -51,7 +53,7 @@ export class Ranking {
     const claim = Math.max(loudness[slot], elsewhere, 1e-9) * (1 + (INCUMBENCY - 1) * seats.isReal[slot]);
     const standing = PRIORITY_STEP * (silent ? -2000 : this.priority[slot]);
     this.score[slot] = standing + claim / (1 + claim);
-    if (gain < EARSHOT && !elsewhere) this.score[slot] = OUT_OF_EARSHOT;
+    if ((gain < EARSHOT && !elsewhere) || this.isResting[slot]) this.score[slot] = OUT_OF_EARSHOT;
   }
 
   /**

@@ -1,3 +1,4 @@
+import { type QueueBankHandle, QueueBankWriter } from "../control/bank-writer.ts";
 import { wrong } from "../control/check.ts";
 import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
 import type { Host } from "../control/host.ts";
@@ -23,6 +24,8 @@ export interface Api {
   addCodec(url: string | URL): Promise<void>;
   /** Opens, on this thread, the writer that `queue.transferWriter()` gave away. */
   openQueueWriter(handle: QueueWriterHandle): QueueWriter;
+  /** Opens, on this thread, the writer that `bank.transferWriter()` gave away. */
+  openQueueBank(handle: QueueBankHandle): QueueBankWriter;
   /** In a browser: names the folder that `dist/browser` was copied to, before anything loads. Node ignores it. */
   setAssetFolder(url: string | URL): void;
 }
@@ -45,6 +48,7 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
       await runtime.decoding.addCodec(runtime.moduleUrl(url));
     },
     openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
+    openQueueBank: (handle) => new QueueBankWriter(handle, runtime.openPipe),
     setAssetFolder(url) {
       if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a folder", url);
       runtime.useAssetFolder?.(String(url));

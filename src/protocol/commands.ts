@@ -89,6 +89,20 @@ export const Command = {
   /** attached `Warning` */
   Warn: 58,
 
+  /** attached `BankMessage`, bank */
+  CreateBank: 80,
+  /** bank, source */
+  CreateBankQueue: 81,
+  /** bank. Its queues have been unloaded. */
+  RemoveBank: 82,
+  // These come from a bank's writer. A queue's key is the number of its source.
+  /** bank. Asks for a `Rendered` request after each block. */
+  BankListen: 83,
+  /** bank, key, samples */
+  BankSamples: 84,
+  /** bank, key, x, y, z */
+  BankPlace: 85,
+
   /** tap, submix, whether to begin with the block that is already rendered (0 or 1) */
   OpenSampleTap: 60,
   /** tap, chain, attack seconds, release seconds, blocks between reports */
@@ -192,6 +206,14 @@ export interface EffectKindMessage {
 export interface ClipMessage extends Pcm {
   /** Set when the samples are only the head of a stream: what the stream thread calls that stream. */
   streamKey?: number;
+}
+
+export interface BankMessage {
+  writer: PipeEnd;
+  sampleRate: number;
+  maxFrames: number;
+  /** A submix, or `NONE`. */
+  monitor: number;
 }
 
 export interface QueueMessage {

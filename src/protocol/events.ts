@@ -48,6 +48,8 @@ export const Request = {
   CloseFeed: 22,
   /** The renderer is gone. It ends every pipe, the game's too. */
   HangUp: 23,
+  /** frames of a queue bank, then a block of its monitor if it has one */
+  Rendered: 24,
 } as const;
 
 export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"] as const;

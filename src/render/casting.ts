@@ -163,6 +163,9 @@ export class Casting {
       voices.release(slot);
     } else if (source === clip && clip.filled && !isMetered && transport.isSettled(slot)) {
       dozing.doze(slot, transport.isPaused(slot));
+    } else if (this.#stages.library.playheads.isDry[slot]) {
+      voices.ranking.isResting[slot] = 1;
+      if (!isMetered && transport.isSettled(slot)) dozing.doze(slot, true);
     }
   }
 }

@@ -90,6 +90,14 @@ export function runCommand(
     case Command.FeedEnd:
       library.feeds.find(first)?.end();
       break;
+    case Command.CreateBank:
+    case Command.CreateBankQueue:
+    case Command.RemoveBank:
+    case Command.BankListen:
+    case Command.BankSamples:
+    case Command.BankPlace:
+      stages.banks.run(code, words, at, attachments);
+      break;
     case Command.Warn:
       stages.workspace.warn(attachments[first] as Warning);
       break;

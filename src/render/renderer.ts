@@ -100,7 +100,7 @@ export class Renderer {
 
   /** Renders the next block: one array of 128 frames a channel, valid until the next call to the renderer. */
   render(): readonly Float32Array[] {
-    const { library, graph, clock, workspace } = this.#stages;
+    const { library, graph, banks, clock, workspace } = this.#stages;
     const fadesOut = this.#stages.closing || this.#stages.suspending;
     if (fadesOut && this.#fadeBlocks === 0) {
       library.upload(UPLOAD_PER_BLOCK);
@@ -110,10 +110,12 @@ export class Renderer {
     }
     library.beginBlock(UPLOAD_PER_BLOCK);
     this.#timed.runDue();
+    banks.beginBlock();
     graph.beginBlock();
     this.#renderBlock();
     if (fadesOut || this.#fadeBlocks < workspace.rampBlocks) this.#fade();
     this.#feedTaps();
+    banks.endBlock();
     clock[0] += FRAMES;
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();

@@ -17,6 +17,7 @@ import { binauralRenderer } from "../spatial/binaural/renderer.ts";
 import { SubmixGraph } from "../submix/graph.ts";
 import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
+import { Banks } from "./banks.ts";
 import { Concurrency } from "./concurrency.ts";
 import { Rays } from "./rays.ts";
 import { VoiceState, Voices } from "./voices.ts";
@@ -32,6 +33,7 @@ export class Stages implements Surroundings {
   readonly director: Director;
   readonly concurrency: Concurrency;
   readonly rays: Rays;
+  readonly banks = new Banks(this);
   readonly modulators: Modulators;
   readonly modulations: Modulations;
   /** By id. */

@@ -26,7 +26,8 @@ export class VoicePipeline {
   readonly #router: Router;
   readonly #highpasses: FilterQueue;
   readonly #lowpasses: FilterQueue;
-  /** By slot. */
+  // By slot.
+  readonly #isDry: Uint8Array;
   readonly #ringingBlocks = new Int32Array(MAX_VOICE_SLOTS);
   readonly #rows: number;
   #rowsUsed = 0;
@@ -36,7 +37,8 @@ export class VoicePipeline {
   /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the seats. */
   #surplusRinging = 0;
 
-  constructor({ workspace, voices, rack, graph, taps, clock }: Stages) {
+  constructor({ workspace, voices, rack, graph, taps, clock, library }: Stages) {
+    this.#isDry = library.playheads.isDry;
     this.#taps = taps;
     this.#clock = clock;
     this.#workspace = workspace;
@@ -124,9 +126,12 @@ export class VoicePipeline {
       this.#workspace.kernels.clear(row, channels * ROW);
     } else {
       const outcome = voices.transport.read(slot, (voices.holdings[slot] as Holding).source, row);
-      silent = outcome === Outcome.Silent;
+      silent = outcome === Outcome.Silent || this.#isDry[slot] === 1;
       if (outcome === Outcome.Last) this.#beginRinging(slot);
-      if (silent && !this.#isRinging(slot, chain) && !this.#taps.listenTo(FIRST_VOICE_CHAIN + slot)) return true;
+      if (silent && !this.#isRinging(slot, chain)) {
+        voices.ranking.isResting[slot] = this.#isDry[slot];
+        if (!this.#taps.listenTo(FIRST_VOICE_CHAIN + slot)) return true;
+      }
       this.#router.routeSource(slot, row);
     }
 

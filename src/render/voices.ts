@@ -95,6 +95,7 @@ export class Voices implements Feeders {
     this.bus[slot] = holding.source instanceof Bus ? holding.source : undefined;
     this.#endReason[slot] = Reason.Finished;
     this.ranking.isHeardElsewhere[slot] = 0;
+    this.ranking.isResting[slot] = this.#library.playheads.isDry[slot];
     this.director.reset(slot, holding.source);
     this.transport.reset(slot);
   }
@@ -127,6 +128,15 @@ export class Voices implements Feeders {
     if (!this.transport.pause(slot, offset, by, paused) || !this.isActive[slot]) return;
     this.ranking.rate(slot, this.transport.isPaused(slot));
     if (!paused) this.needsCasting = true;
+  }
+
+  /** A dry source has something to play again. */
+  rouse(slot: number): void {
+    this.ranking.isResting[slot] = 0;
+    if (!this.isActive[slot] || this.director.seats.isReal[slot]) return;
+    this.dozing.wake(slot);
+    this.ranking.rate(slot, this.transport.isPaused(slot));
+    this.needsCasting = true;
   }
 
   /** Goes to the source frame at `words[at]`. */

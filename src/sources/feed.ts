@@ -80,6 +80,14 @@ export class Feed {
     if (!this.isWaiting) this.#framesSinceStart = 0;
   }
 
+  /** Lets frames go by unheard. What is heard next fades in. */
+  pass(frames: number): void {
+    this.ring.skip(Math.min(frames, this.ring.ahead));
+    this.staleFrames = Math.max(0, this.staleFrames - frames);
+    this.#flow = Flow.Waiting;
+    this.fadesIn = true;
+  }
+
   /** Fades out now, though there is more. */
   interrupt(): void {
     if (this.#flow === Flow.Playing) this.#drain(FADE_FRAMES);

@@ -42,12 +42,16 @@ export class Library {
     this.feeds = new Feeds(this.#converter);
     this.generators = new Generators(this.#converter, rack);
     for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
-      this.#hold(generatorSource(channels), this.generators.sourceWith(channels));
+      this.hold(generatorSource(channels), this.generators.sourceWith(channels));
     }
   }
 
   find(id: number): Holding | undefined {
     return this.#holdings.get(id);
+  }
+
+  hold(id: number, source: Source, clip?: Clip): void {
+    this.#holdings.set(id, { source, clip, voices: 0, unloaded: false });
   }
 
   /** Queues a sound for `upload`. */
@@ -65,17 +69,17 @@ export class Library {
     this.clipWords += clip.words;
     this.#uploads.push({ id, clip, channels: message.channels, copied: 0 });
     if (this.find(id)) return;
-    this.#hold(id, message.streamKey === undefined ? clip : new Stream(this.feeds, message.streamKey, clip), clip);
+    this.hold(id, message.streamKey === undefined ? clip : new Stream(this.feeds, message.streamKey, clip), clip);
   }
 
   createQueue(id: number, settings: QueueMessage): void {
-    this.#hold(id, new Queue(this.feeds, id, settings));
+    this.hold(id, new Queue(this.feeds, id, settings));
   }
 
   createBus(id: number, channels: number): void {
     const bus = new Bus(this.#workspace, channels);
     this.#buses.push(bus);
-    this.#hold(id, bus);
+    this.hold(id, bus);
   }
 
   /** `uploadBudget` is as for `upload`. */
@@ -119,10 +123,6 @@ export class Library {
     holding.source.close?.(slot);
     holding.voices--;
     this.#disposeIfIdle(holding);
-  }
-
-  #hold(id: number, source: Source, clip?: Clip): void {
-    this.#holdings.set(id, { source, clip, voices: 0, unloaded: false });
   }
 
   #disposeIfIdle({ source, clip, voices, unloaded }: Holding): void {

@@ -11,6 +11,8 @@ export class Playheads {
   /** The step as the last block ended. */
   readonly lastStep = new Float64Array(MAX_VOICE_SLOTS);
   readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
+  /** Whether its source has nothing to play for now, and will rouse it when it has. */
+  readonly isDry = new Uint8Array(MAX_VOICE_SLOTS);
 
   /** Under overload, no voice gets a better one than this. */
   bestResampler: number = Resampler.Sinc;
@@ -26,6 +28,7 @@ export class Playheads {
 
   /** Takes its numbers from a `CreateVoice` command's words. */
   setRegion(slot: number, words: Float64Array, at: number): void {
+    this.isDry[slot] = 0;
     this.first[slot] = words[at];
     this.end[slot] = words[at + 1];
     this.loopStart[slot] = words[at + 2];
