@@ -70,6 +70,12 @@ export class QueueBankWriter {
     if (samples.length > 0) this.#queued.set(key, this.queued(key) + samples.length);
   }
 
+  /** Pads a queue with silence up to what `leader` holds, so that what both are written next plays in step. */
+  align(key: number, leader: number): void {
+    const at = this.#add(Command.BankAlign, key, 1);
+    this.#batch.words[at] = leader;
+  }
+
   /** Moves the voice that plays a queue, as `voice.setPosition` does. A position that is not finite is ignored. */
   place(key: number, position: Vector): void {
     if (!isVector(position)) return;

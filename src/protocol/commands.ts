@@ -102,6 +102,8 @@ export const Command = {
   BankSamples: 84,
   /** bank, key, x, y, z */
   BankPlace: 85,
+  /** bank, key, the key of the queue to catch up with */
+  BankAlign: 86,
 
   /** tap, submix, whether to begin with the block that is already rendered (0 or 1) */
   OpenSampleTap: 60,

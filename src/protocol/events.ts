@@ -42,7 +42,7 @@ export const Report = {
 export const Request = {
   /** feed, stream key, and in frames: first, end, loop start, loop end (or 0), where to begin, how many to send */
   OpenStream: 20,
-  /** feed, how many more frames to send */
+  /** feed, how many more frames to send. For a bank's queue, padding makes that negative. */
   More: 21,
   /** feed */
   CloseFeed: 22,

@@ -27,6 +27,8 @@ export class Banks {
     } else if (code === Command.BankPlace) {
       const slot = bank?.find(second)?.reader ?? NONE;
       if (slot !== NONE) director.placements.setVoice(slot, Pose.Position, words, at + 2);
+    } else if (code === Command.BankAlign) {
+      bank?.align(second, words[at + 2] | 0);
     } else if (code === Command.CreateBankQueue) {
       if (bank) library.hold(second, bank.createQueue(second));
     } else if (code === Command.BankListen) {

@@ -96,6 +96,7 @@ export function runCommand(
     case Command.BankListen:
     case Command.BankSamples:
     case Command.BankPlace:
+    case Command.BankAlign:
       stages.banks.run(code, words, at, attachments);
       break;
     case Command.Warn:

@@ -43,6 +43,10 @@ export class BankQueue implements Source {
     return this.#feed !== undefined;
   }
 
+  get frames(): number {
+    return this.#feed ? this.#feed.ring.ahead : 0;
+  }
+
   /** The slot of the voice that it feeds, or `NONE`. */
   get reader(): number {
     return this.#slots.length > 0 ? this.#slots[0] : NONE;
@@ -102,7 +106,7 @@ export class BankQueue implements Source {
     const isSpent = this.#wasRead ? feed.isWaiting : feed.ring.ahead === 0;
     this.#wasRead = false;
     if (++this.#quietBlocks > QUIET_BLOCKS && isSpent) this.#empty();
-    const freed = this.#owedFrames - (this.#feed ? feed.ring.ahead : 0);
+    const freed = this.#owedFrames - this.frames;
     this.#owedFrames -= freed;
     return freed;
   }

@@ -6,6 +6,8 @@ import { BankQueue, type Shelf } from "./bank-queue.ts";
 import { Feed, type FeedOwner } from "./feed.ts";
 import type { RateConverter } from "./rate-converter.ts";
 
+const SILENCE = new Float64Array(FRAMES);
+
 /** Many mono queues that one thread writes to, in step with the renderer. Only those that hold audio cost anything. */
 export class QueueBank implements FeedOwner, Shelf {
   readonly converter: RateConverter;
@@ -62,6 +64,15 @@ export class QueueBank implements FeedOwner, Shelf {
     }
     if (!queue.holdsAudio) this.#flowing[this.#flowingCount++] = queue;
     queue.take(words, at, count);
+  }
+
+  /** Pads a queue with silence until it holds as much as its leader. */
+  align(key: number, leader: number): void {
+    const queue = this.#queues.get(key);
+    const frames = (this.#queues.get(leader)?.frames ?? 0) - (queue?.frames ?? 0);
+    if (!queue || frames <= 0) return;
+    this.#writer.outbox.addPair(Request.More, key, -frames);
+    for (let left = frames; left > 0; left -= FRAMES) this.write(key, SILENCE, 0, Math.min(FRAMES, left));
   }
 
   beginBlock(): void {

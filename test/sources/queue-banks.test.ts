@@ -102,6 +102,23 @@ test("the writer places the voice, converts its rate, and hears the monitor", as
   expect(joined(...monitored)).toEqual(right.map((sample) => sample / 2));
 });
 
+test("a queue that joins in plays in step with its leader", async () => {
+  const { mixer, bank, writer, play } = await bankRig({}, 2);
+  const [first, second] = [-1, 1].map((pan) => {
+    const queue = bank.createQueue();
+    mixer.play(queue, { pan });
+    return queue.key;
+  });
+  writer.write(first, noise(2000));
+  await play(7);
+  writer.align(second, first);
+  for (const key of [first, second]) writer.write(key, noise(4000, { seed: 2 }));
+  const [left, right] = await play(30);
+  expect(right.subarray(2000 - 7 * 128)).toEqual(left.subarray(2000 - 7 * 128));
+  expect(peak(right)).toBeGreaterThan(0.1);
+  expect([first, second].map((key) => writer.queued(key))).toEqual([6000 - 37 * 128, 6000 - 37 * 128]);
+});
+
 test("audio passes while its voice is paused, and what has no queue is dropped", async () => {
   const { mixer, bank, writer, play } = await bankRig();
   const queue = bank.createQueue();
