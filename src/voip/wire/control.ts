@@ -1,9 +1,9 @@
 // The messages that a relay and a client exchange, reliably and in order, as JSON.
 
-/** A player's channels lie in this many slots. Bit `n` of a packet's channel masks stands for slot `n`. */
+/** A player's channels lie in this many slots. Frames from and to that player name a channel by its slot. */
 export const CHANNEL_SLOTS = 16;
 
-/** A talker's loudspeakers lie in this many slots. Bit `n` of a frame's loudspeaker mask stands for slot `n`. */
+/** A talker's loudspeakers lie in this many slots. A frame names a loudspeaker by its slot. */
 export const LOUDSPEAKER_SLOTS = 16;
 
 /** In metres. */
@@ -72,12 +72,6 @@ export interface LoudspeakersNotice {
   type: "loudspeakers";
   number: number;
   loudspeakers: LoudspeakerPresence[];
-}
-
-/** The game has put the player out. The session ends next, and the client must not try again. */
-export interface KickedNotice {
-  type: "kicked";
-  reason: string;
 }
 
 export type Notice =
