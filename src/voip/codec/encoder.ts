@@ -1,5 +1,5 @@
 import type { OpusEncoderHandle } from "libopus-wasm";
-import { checkBoolean, checkChoice, checkInteger, checkOptions } from "../../control/check.ts";
+import { checkBoolean, checkChoice, checkInteger, checkOptions, definedOnly } from "../../control/check.ts";
 import { type OpusLibrary, VOIP_RATE } from "./library.ts";
 
 /** The values that libopus gives to its settings. */
@@ -37,15 +37,13 @@ export type EncoderSettings = Required<EncoderOptions>;
 
 export const ENCODER_OPTIONS = ["bitrate", "bandwidth", "frameSeconds", "framesPerPacket", "fec", "dtx"] as const;
 
-const checkBitrate = (name: string, value: unknown): number => checkInteger(name, value, 6000, 128000);
-
 /** Fills in the defaults. It needs no library, so the game's thread can call it. */
 export function checkEncoderOptions(name: string, options: EncoderOptions): EncoderSettings {
   checkOptions(name, options, ENCODER_OPTIONS);
   const { bitrate = 32000, bandwidth = "full", frameSeconds = 0.02, framesPerPacket = 1 } = options;
   const { fec = true, dtx = true } = options;
   return {
-    bitrate: checkBitrate(`${name}.bitrate`, bitrate),
+    bitrate: checkInteger(`${name}.bitrate`, bitrate, 6000, 128000),
     bandwidth: checkChoice(`${name}.bandwidth`, bandwidth, Object.keys(BANDWIDTHS) as Bandwidth[]),
     frameSeconds: checkChoice(`${name}.frameSeconds`, frameSeconds, [0.01, 0.02]),
     // libopus cannot encode 30 ms at once.
@@ -57,46 +55,50 @@ export function checkEncoderOptions(name: string, options: EncoderOptions): Enco
 
 /** Encodes mono speech at 48 kHz. */
 export class VoiceEncoder {
-  /** How many frames `encode` takes. */
-  readonly packetFrames: number;
   /** How far the decoded audio lags the input. Encode this much more to get the last of it out. */
   readonly lookaheadFrames: number;
   readonly #opus: OpusEncoderHandle;
-  readonly #dtx: boolean;
+  #settings: EncoderSettings;
 
   static async create(library: OpusLibrary, options: EncoderOptions = {}): Promise<VoiceEncoder> {
-    const { bitrate, bandwidth, frameSeconds, framesPerPacket, fec, dtx } = checkEncoderOptions("opus", options);
+    const settings = checkEncoderOptions("opus", options);
     const opus = await library.createEncoder({
       sampleRate: VOIP_RATE,
       channels: 1,
       application: APPLICATION_VOIP,
       signal: SIGNAL_VOICE,
       complexity: COMPLEXITY,
-      frameSize: Math.round(frameSeconds * VOIP_RATE) * framesPerPacket,
-      maxBandwidth: BANDWIDTHS[bandwidth],
-      packetLossPercent: fec ? EXPECTED_LOSS_PERCENT : 0,
-      bitrate,
-      fec,
-      dtx,
     });
-    return new VoiceEncoder(opus, dtx);
+    return new VoiceEncoder(opus, settings);
   }
 
-  private constructor(opus: OpusEncoderHandle, dtx: boolean) {
+  private constructor(opus: OpusEncoderHandle, settings: EncoderSettings) {
     this.#opus = opus;
-    this.#dtx = dtx;
-    this.packetFrames = opus.frameSize;
+    this.#settings = settings;
     this.lookaheadFrames = opus.getLookahead();
+    this.configure({});
+  }
+
+  /** How many frames `encode` takes. */
+  get packetFrames(): number {
+    return Math.round(this.#settings.frameSeconds * VOIP_RATE) * this.#settings.framesPerPacket;
+  }
+
+  /** Changes the given settings from the next packet on, with no break in the audio. */
+  configure(options: EncoderOptions): void {
+    this.#settings = checkEncoderOptions("opus", { ...this.#settings, ...definedOnly(options) });
+    const { bitrate, bandwidth, fec, dtx } = this.#settings;
+    this.#opus.setBitrate(bitrate);
+    this.#opus.setMaxBandwidth(BANDWIDTHS[bandwidth]);
+    this.#opus.setFec(fec);
+    this.#opus.setPacketLossPercent(fec ? EXPECTED_LOSS_PERCENT : 0);
+    this.#opus.setDtx(dtx);
   }
 
   /** Returns a packet of the caller's own, or nothing if DTX finds that there is nothing to send. */
   encode(samples: Float32Array): Uint8Array | undefined {
-    const packet = this.#opus.encodeFloat(samples, { maxPacketBytes: MAX_OPUS_BYTES });
-    return this.#dtx && packet.length <= DTX_BYTES ? undefined : packet;
-  }
-
-  setBitrate(bitrate: number): void {
-    this.#opus.setBitrate(checkBitrate("bitrate", bitrate));
+    const packet = this.#opus.encodeFloat(samples, { frameSize: this.packetFrames, maxPacketBytes: MAX_OPUS_BYTES });
+    return this.#settings.dtx && packet.length <= DTX_BYTES ? undefined : packet;
   }
 
   /** The garbage collector does not reach the library's memory. */

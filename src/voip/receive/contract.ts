@@ -1,0 +1,36 @@
+/** One packet from a talker. The jitter buffer copies what it keeps, apart from the tag. */
+export interface ReceivedPacket<Tag> {
+  /** Counts the packets sent. It may wrap at 16 bits or more. */
+  sequence: number;
+  /** Of its first sample, at 48 kHz. It keeps counting through pauses, and may wrap at 32 bits. */
+  position: number;
+  /** Whether it opens a talk spurt. */
+  first: boolean;
+  /** Whether it closes one. */
+  last: boolean;
+  opus: Uint8Array;
+  /** Anything at all. It is handed back while the packet plays. */
+  tag: Tag;
+}
+
+/** Totals since the buffer was made. Frames are samples at 48 kHz. */
+export interface JitterCounters {
+  /** Every packet pushed. */
+  packets: number;
+  /** Packets that came after their turn, or twice. */
+  latePackets: number;
+  /** Packets that were not Opus. */
+  invalidPackets: number;
+  /** How often the audio ran out because of a packet that was delayed. A loss or a pause is not one. */
+  underruns: number;
+  /** Decoded from packets that came in time. */
+  decodedFrames: number;
+  /** Rebuilt from the next packet's FEC data. */
+  recoveredFrames: number;
+  /** Made up for want of a packet, together with the silence of a stall. */
+  concealedFrames: number;
+  /** Dropped as stale, or for want of room. */
+  skippedFrames: number;
+  /** Added or removed by time-stretching. */
+  stretchedFrames: number;
+}
