@@ -5,6 +5,7 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 import { minify } from "terser";
 
 const WEB = "src/platform/web";
+const VOIP_THREADS = "src/voip/threads/web";
 const FOLDER = "dist/browser";
 const EMBEDDED = "dist/platform/web/embedded";
 /** By the name of the file that a plain module script imports. */
@@ -46,6 +47,15 @@ const firstBuiltInsOnly: Plugin = {
     bundler.onResolve({ filter: /\/builtin\/index\.ts$/ }, () => ({ path: resolve(WEB, "first-built-ins.ts") })),
 };
 
+/** The speech libraries ask for these only in Node, and a game's bundler must not find them named. */
+const withoutNode: Plugin = {
+  name: "without-node",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node:module|fs|path)$/ }, ({ path }) => ({ path, namespace: "absent" }));
+    bundler.onLoad({ filter: /./, namespace: "absent" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
 /** Whatever the decode thread imports on demand goes into one second bundle, "formats". */
 async function buildDecodeThread(): Promise<void> {
   const exports: string[] = [];
@@ -66,7 +76,7 @@ async function buildDecodeThread(): Promise<void> {
 /** These lie beside the threads' files, so they need no embedded copies. */
 async function buildPageFiles(): Promise<void> {
   const besideThreads = rewrite(/asset-table\.ts$/, (text) =>
-    text.replaceAll("../../browser/", "./").replace(/import\("\.\/embedded\/[^"]+"\)/g, "Promise.reject()"),
+    text.replace(/(\.\.\/)+browser\//g, "./").replace(/import\("[^"]+\.text\.js"\)/g, "Promise.reject()"),
   );
   await build({ ...OPTIONS, entryPoints: PAGE_ENTRIES, outdir: FOLDER, splitting: true, plugins: [besideThreads] });
 }
@@ -79,5 +89,7 @@ export async function buildBrowserFiles(): Promise<void> {
     if (name === "decode") await buildDecodeThread();
     else await buildThread(name, { entryPoints: [`${WEB}/threads/${file}`], plugins });
   }
+  for (const file of readdirSync(VOIP_THREADS))
+    await buildThread(basename(file, ".ts"), { entryPoints: [`${VOIP_THREADS}/${file}`], plugins: [withoutNode] });
   await buildPageFiles();
 }

@@ -1,12 +1,17 @@
-export type AssetName =
+type MixerAssetName =
   "worklet" | "render" | "drain" | "capture" | "effects" | "decode" | "formats" | "vorbis" | "opus" | "mp3";
+
+/** Voice chat has a table of its own, so that a page without it gets none of its files. */
+export type AssetName = MixerAssetName | `voip${string}`;
+
+export type Asset = readonly [file: () => URL, text: () => Promise<{ default: string }>];
 
 /**
  * The bundles of `threads/`, each of which imports nothing. First comes its file, in the one form that bundlers know to
  * copy as it is, and then its text, for bundlers that copy nothing. `?no-inline` keeps Vite from turning a small file
  * into a `data:` URL, which a content security policy may forbid.
  */
-export const ASSETS: Record<AssetName, readonly [file: () => URL, text: () => Promise<{ default: string }>]> = {
+export const ASSETS: Record<MixerAssetName, Asset> = {
   worklet: [
     () => new URL("../../browser/worklet.thread.js", import.meta.url),
     () => import("./embedded/worklet.text.js"),

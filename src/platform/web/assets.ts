@@ -1,6 +1,7 @@
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { ASSETS, type AssetName } from "./asset-table.ts";
+import { ASSETS, type Asset, type AssetName } from "./asset-table.ts";
 
+const table: Record<string, Asset> = ASSETS;
 let folder: string | undefined;
 /** One URL each, so that a thread runs a bundle once however often it is asked to. */
 const blobs = new Map<AssetName, string>();
@@ -13,9 +14,14 @@ export function useAssetFolder(url: string): void {
   folder = url.endsWith("/") ? url : `${url}/`;
 }
 
+/** Makes more bundles known by name. */
+export function addAssets(assets: Record<string, Asset>): void {
+  Object.assign(table, assets);
+}
+
 /** Calls `load` with the URL of a thread's file, and if that fails, with a blob of the same code. */
 export async function loadAsset<T>(name: AssetName, load: (url: string) => Promise<T>): Promise<T> {
-  const [file, text] = ASSETS[name];
+  const [file, text] = table[name];
   let url = "";
   try {
     url = blobs.get(name) ?? (folder ? new URL(`${folder}${name}.thread.js`, baseUrl()) : file()).href;

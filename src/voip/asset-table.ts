@@ -1,0 +1,13 @@
+import type { Asset } from "../platform/web/asset-table.ts";
+
+/** The bundles of `threads/web/`, in the form that the mixer's table explains. */
+export const VOIP_ASSETS = {
+  "voip-aec3": [
+    () => new URL("../browser/voip-aec3.thread.js", import.meta.url),
+    () => import("../platform/web/embedded/voip-aec3.text.js"),
+  ],
+  "voip-rnnoise": [
+    () => new URL("../browser/voip-rnnoise.thread.js", import.meta.url),
+    () => import("../platform/web/embedded/voip-rnnoise.text.js"),
+  ],
+} satisfies Record<`voip${string}`, Asset>;

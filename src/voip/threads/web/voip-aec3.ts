@@ -1,0 +1,1 @@
+export { createAec3 } from "../../send/web/aec3.ts";

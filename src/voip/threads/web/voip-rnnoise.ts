@@ -1,0 +1,1 @@
+export { createRnnoise } from "../../send/web/rnnoise.ts";
