@@ -1,6 +1,7 @@
 // A bundle of its own, into which the library's licence is copied.
-import { aec3WasmUrl } from "./aec3-global.ts";
+
 import createModule, { type WebRtcAec3 } from "@ennuicastr/webrtcaec3.js";
+import { aec3WasmUrl } from "./aec3-global.ts";
 
 /** Left to itself the library fetches its `data:` URL, which a content security policy may forbid. */
 export function createAec3(): Promise<WebRtcAec3> {

@@ -1,0 +1,109 @@
+import type { VoiceEncoder } from "../codec/encoder.ts";
+import { BLOCK_FRAMES, powerOf } from "./blocks.ts";
+import type { SentPacket } from "./contract.ts";
+import type { SendSettings } from "./options.ts";
+
+const FRAME = 2 * BLOCK_FRAMES;
+const LONGEST_PACKET = 3 * FRAME;
+const SILENCE = new Float32Array(BLOCK_FRAMES);
+/** The bits of an Opus packet's first byte that say how it is coded. Alone, they stand for one frame with no data. */
+const CODING_BITS = 0xfc;
+
+type Coded = Pick<SentPacket, "position" | "amplitude" | "opus">;
+
+/** Codes runs of blocks as talk spurts. A packet leaves as soon as its last block is in. */
+export class Packetizer {
+  /** Where the audio that has been added ends, at 48 kHz. */
+  position = 0;
+  readonly #encoder: VoiceEncoder;
+  readonly #onPacket: (packet: SentPacket) => void;
+  readonly #samples = new Float32Array(LONGEST_PACKET);
+  #filled = 0;
+  #framesPerPacket = 1;
+  #sequence = 0;
+  /** The first byte of the last packet, while a spurt is under way. */
+  #coding: number | undefined;
+  /** Whether DTX has found silence since the last packet was sent. */
+  #isPaused = false;
+  #heldBack: Coded | undefined;
+
+  constructor(encoder: VoiceEncoder, onPacket: (packet: SentPacket) => void) {
+    this.#encoder = encoder;
+    this.#onPacket = onPacket;
+  }
+
+  configure({ bitrate, bandwidth, framesPerPacket, fec, dtx }: SendSettings["opus"]): void {
+    this.#framesPerPacket = framesPerPacket;
+    this.#encoder.configure({ bitrate, bandwidth: bandwidth === "auto" ? "full" : bandwidth, fec, dtx });
+  }
+
+  /** The end of the last run was padded, so this one may have to begin later than `position`. */
+  begin(position: number): void {
+    this.position = Math.max(this.position, position);
+  }
+
+  add(block: Float32Array): void {
+    this.#append(block);
+    if (this.#filled % FRAME === 0 && this.#filled >= this.#framesPerPacket * FRAME) this.#encode(false);
+  }
+
+  /** One block of silence is more than the encoder looks ahead, so it brings out the last of the audio. */
+  end(): void {
+    do this.#append(SILENCE);
+    while (this.#filled % FRAME !== 0);
+    this.#encode(true);
+    this.#isPaused = false;
+    this.#heldBack = undefined;
+  }
+
+  free(): void {
+    this.#encoder.free();
+  }
+
+  #append(block: Float32Array): void {
+    this.#samples.set(block, this.#filled);
+    this.#filled += BLOCK_FRAMES;
+    this.position += BLOCK_FRAMES;
+  }
+
+  #encode(isLast: boolean): void {
+    const samples = this.#samples.subarray(0, this.#filled);
+    const position = this.position - samples.length;
+    this.#filled = 0;
+    if (samples.length !== this.#encoder.packetFrames) {
+      this.#encoder.configure({ framesPerPacket: samples.length / FRAME });
+    }
+    const opus = this.#encoder.encode(samples);
+    if (opus) this.#offer({ position, amplitude: Math.min(1, Math.sqrt(powerOf(samples))), opus }, isLast);
+    else this.#pause(position);
+  }
+
+  /**
+   * In a pause Opus codes one packet of the room's noise every 400 ms, which a listener would hear as a tick. Sound
+   * always makes several, so the first waits for the second.
+   */
+  #offer(coded: Coded, isLast: boolean): void {
+    if (this.#isPaused && !this.#heldBack) {
+      this.#heldBack = coded;
+      return;
+    }
+    if (this.#heldBack) this.#send(this.#heldBack, false);
+    this.#heldBack = undefined;
+    this.#isPaused = false;
+    this.#send(coded, isLast);
+  }
+
+  /** An empty packet ends the spurt, so that a listener doesn't take the pause for a stall. */
+  #pause(position: number): void {
+    this.#isPaused = true;
+    this.#heldBack = undefined;
+    if (this.#coding === undefined) return;
+    this.#send({ position, amplitude: 0, opus: Uint8Array.of(this.#coding & CODING_BITS) }, true);
+  }
+
+  #send(coded: Coded, last: boolean): void {
+    const first = this.#coding === undefined;
+    this.#coding = last ? undefined : coded.opus[0];
+    this.#onPacket({ sequence: this.#sequence++, first, last, ...coded });
+  }
+}

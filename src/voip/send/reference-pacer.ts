@@ -1,0 +1,55 @@
+import { blocksIn } from "./blocks.ts";
+
+const WINDOW_BLOCKS = blocksIn(1);
+/** The canceller rides out this much lateness by itself. */
+const TOLERATED_BLOCKS = 2;
+
+/**
+ * Keeps the echo reference in step with the capture. When a stall holds the reference up, AEC3 loses the echo's delay
+ * and takes seconds to find it again. So silence stands in for late blocks, and they are dropped if they come after all.
+ */
+export class ReferencePacer {
+  /** Blocks of reference given to the canceller, less blocks of capture. */
+  #lead = 0;
+  /** The lead's range in the last window with no stall. Until there has been one, anything goes. */
+  #usualLeast = Number.NEGATIVE_INFINITY;
+  #usualMost = Number.POSITIVE_INFINITY;
+  #least = 0;
+  #most = 0;
+  #windowBlocks = 0;
+  #stoodIn = 0;
+
+  /** Call it for each block of reference. Returns whether the canceller should have it. */
+  admitsReference(): boolean {
+    if (this.#stoodIn > 0 && this.#lead >= this.#usualMost) {
+      this.#stoodIn--;
+      return false;
+    }
+    this.#most = Math.max(this.#most, ++this.#lead);
+    return true;
+  }
+
+  /** Call it for each block of capture. Returns whether the canceller should first have a silent reference. */
+  needsStandIn(): boolean {
+    if (this.#lead <= this.#usualLeast - TOLERATED_BLOCKS) {
+      this.#stoodIn++;
+      this.#beginWindow();
+      return true;
+    }
+    this.#least = Math.min(this.#least, --this.#lead);
+    if (++this.#windowBlocks === WINDOW_BLOCKS) {
+      this.#usualLeast = this.#least;
+      this.#usualMost = this.#most;
+      // What has not come by now was never played.
+      this.#stoodIn = 0;
+      this.#beginWindow();
+    }
+    return false;
+  }
+
+  #beginWindow(): void {
+    this.#windowBlocks = 0;
+    this.#least = Number.POSITIVE_INFINITY;
+    this.#most = this.#lead;
+  }
+}

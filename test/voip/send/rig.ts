@@ -1,0 +1,59 @@
+import * as opus from "libopus-wasm";
+import type { SentPacket } from "../../../src/voip/send/contract.ts";
+import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
+import type { SendOptions } from "../../../src/voip/send/options.ts";
+import { openSender } from "../../../src/voip/send/sender.ts";
+import { checkSendOptions } from "../../../src/voip/send/settings.ts";
+import { RATE } from "../../support/signals.ts";
+import { joined } from "./recordings.ts";
+
+export const BLOCK = 480;
+/** How far decoded audio lags the encoder's input. */
+export const OPUS_DELAY = 312;
+
+/** A sender, with no processing unless it is asked for, and all that it hands to its host. */
+export async function openRig(options: SendOptions = {}, libraries = nodeSpeechLibraries) {
+  let settings = checkSendOptions({ processing: false, ...options });
+  /** `sentAt` is how many seconds had been captured. */
+  const packets: (SentPacket & { sentAt: number })[] = [];
+  const changes: { speaking: boolean; at: number }[] = [];
+  const warnings: string[] = [];
+  const blocks: Float32Array[] = [];
+  let seconds = 0;
+  const sender = await openSender(opus, settings, {
+    libraries,
+    onPacket: (packet) => packets.push({ ...packet, sentAt: seconds }),
+    onSpeaking: (speaking) => changes.push({ speaking, at: seconds }),
+    onAudio: (samples) => blocks.push(samples.slice()),
+    onWarning: (message) => warnings.push(message),
+  });
+  return {
+    sender,
+    packets,
+    changes,
+    warnings,
+    capture(samples: Float32Array, { rate = RATE, chunk = BLOCK } = {}) {
+      for (let at = 0; at < samples.length; at += chunk) {
+        const part = samples.subarray(at, at + chunk);
+        seconds += part.length / rate;
+        sender.capture([part], rate);
+      }
+    },
+    change(changed: SendOptions) {
+      settings = checkSendOptions(changed, settings);
+      return sender.configure(settings);
+    },
+    /** What reached the gate. */
+    processed: () => joined(...blocks),
+  };
+}
+
+/** What a listener on a perfect network hears, with each sample at the position at which it was captured. */
+export async function heard(packets: SentPacket[]) {
+  const decoder = await opus.createDecoder({ sampleRate: RATE, channels: 1 });
+  const parts = packets.map((packet) => decoder.decodeFloat(packet.opus));
+  decoder.free();
+  const whole = new Float32Array(packets.at(-1).position + parts.at(-1).length);
+  for (const [i, part] of parts.entries()) whole.set(part, packets[i].position);
+  return whole.subarray(OPUS_DELAY);
+}
