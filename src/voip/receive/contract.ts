@@ -1,8 +1,8 @@
 /** One packet from a talker. The jitter buffer copies what it keeps, apart from the tag. */
 export interface ReceivedPacket<Tag> {
-  /** Counts the packets sent. It may wrap at 16 bits or more. */
+  /** Counts the packets sent, so that a pause differs from a loss. */
   sequence: number;
-  /** Of its first sample, at 48 kHz. It keeps counting through pauses, and may wrap at 32 bits. */
+  /** Of its first sample, at 48 kHz. It keeps counting through pauses. */
   position: number;
   /** Whether it opens a talk spurt. */
   first: boolean;
@@ -27,10 +27,33 @@ export interface JitterCounters {
   decodedFrames: number;
   /** Rebuilt from the next packet's FEC data. */
   recoveredFrames: number;
-  /** Made up for want of a packet, together with the silence of a stall. */
+  /**
+   * Made up for want of a packet, together with the silence of a stall. A gap is counted when it ends, because only
+   * the next packet shows that it was not a pause.
+   */
   concealedFrames: number;
   /** Dropped as stale, or for want of room. */
   skippedFrames: number;
   /** Added or removed by time-stretching. */
   stretchedFrames: number;
+  /** Read out of what was decoded or recovered, after time-stretching. */
+  playedFrames: number;
+  /** The time from arrival to being read, summed over `playedFrames`. Divide by those for the mean delay. */
+  waitedSeconds: number;
+}
+
+export function noCounts(): JitterCounters {
+  return {
+    packets: 0,
+    latePackets: 0,
+    invalidPackets: 0,
+    underruns: 0,
+    decodedFrames: 0,
+    recoveredFrames: 0,
+    concealedFrames: 0,
+    skippedFrames: 0,
+    stretchedFrames: 0,
+    playedFrames: 0,
+    waitedSeconds: 0,
+  };
 }

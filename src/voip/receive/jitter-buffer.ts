@@ -1,0 +1,141 @@
+import type { DecoderSource, VoiceDecoder } from "../codec/decoder.ts";
+import { VOIP_RATE } from "../codec/library.ts";
+import { packetFrames } from "../codec/packet.ts";
+import { type JitterCounters, noCounts, type ReceivedPacket } from "./contract.ts";
+import { DelayTarget } from "./delay-target.ts";
+import { PacketQueue } from "./packet-queue.ts";
+import { Playout } from "./playout.ts";
+import { ReadPace } from "./read-pace.ts";
+import { MS } from "./time.ts";
+import { Timeline } from "./timeline.ts";
+
+/** A backlog up to this is played, and caught up by stretching. It leaves room for the longest pre-roll, 300 ms. */
+const STALE = 350 * MS;
+/** The rest of a stall's burst may still be on its way after a drop, so for a while much less is tolerated. */
+const STALE_AFTER_DROP = 40 * MS;
+const AFTER_DROP = 500 * MS;
+/** Bounds the memory of a buffer that nobody reads. */
+const CAPACITY = 2000 * MS;
+
+/**
+ * Turns one talker's packets into steady mono audio at 48 kHz. It has no timer and never waits: push packets as they
+ * arrive, and while it is `active`, read at the pace of the output, in pieces of any size.
+ */
+export class JitterBuffer<Tag = undefined> {
+  readonly #counters = noCounts();
+  readonly #decoders: DecoderSource;
+  readonly #clock: () => number;
+  readonly #timeline = new Timeline<Tag>();
+  readonly #queue = new PacketQueue<Tag>();
+  readonly #target = new DelayTarget();
+  readonly #pace = new ReadPace();
+  readonly #playout = new Playout(this.#queue, this.#target, this.#counters);
+  #decoder: VoiceDecoder | undefined;
+  #tag: Tag | undefined;
+  #droppedAt = Number.NEGATIVE_INFINITY;
+  #closed = false;
+
+  /** `clock` gives seconds from any origin, and never goes back. */
+  constructor(decoders: DecoderSource, clock: () => number) {
+    this.#decoders = decoders;
+    this.#clock = clock;
+  }
+
+  get counters(): Readonly<JitterCounters> {
+    return this.#counters;
+  }
+
+  /** True from a packet's arrival until the audio has faded out. At other times a read gives only silence. */
+  get active(): boolean {
+    const { sounding, tape } = this.#playout;
+    return !this.#closed && (sounding || tape.unread > 0 || this.#queue.frames > 0);
+  }
+
+  /** That of the packet last read from. While a talk spurt waits to start, that of its first packet. */
+  get tag(): Tag | undefined {
+    return this.#tag;
+  }
+
+  /** The seconds of audio that are waiting. */
+  get depth(): number {
+    const { source, tape } = this.#playout;
+    return (this.#queue.frames + (source ? tape.unread : 0)) / VOIP_RATE;
+  }
+
+  /** The seconds for which the fastest packets are meant to wait. */
+  get targetDepth(): number {
+    return this.#target.wait / VOIP_RATE;
+  }
+
+  /** No packet makes it throw. */
+  push(packet: ReceivedPacket<Tag>): void {
+    if (this.#closed) return;
+    this.#counters.packets++;
+    const frames = packetFrames(packet.opus);
+    if (frames === 0 || !Number.isInteger(packet.sequence) || !Number.isInteger(packet.position)) {
+      this.#counters.invalidPackets++;
+      return;
+    }
+    const now = this.#clock() * VOIP_RATE;
+    const placed = this.#timeline.place(packet, frames, now);
+    const wasActive = this.active;
+    this.#target.noteArrival(placed);
+    if (this.#playout.hasPassed(placed) || !this.#queue.insert(placed)) {
+      this.#counters.latePackets++;
+      return;
+    }
+    if (!wasActive) {
+      this.#pace.restart();
+      this.#tag = packet.tag;
+    }
+    while (this.#queue.frames > CAPACITY) this.#playout.skip(now);
+  }
+
+  /** Fills all of `output`. */
+  read(output: Float32Array): void {
+    if (this.active) this.#decoder ??= this.#decoders.take();
+    const playout = this.#playout;
+    const now = this.#clock() * VOIP_RATE;
+    const time = this.#pace.note(now, output.length);
+    let filled = 0;
+    while (filled < output.length && this.#decoder && this.active) {
+      if (playout.tape.unread === 0) {
+        this.#dropStale(now, time + filled);
+        playout.advance(this.#decoder, time + filled);
+      }
+      const frames = playout.tape.read(output, filled);
+      filled += frames;
+      if (!playout.source) continue;
+      this.#tag = playout.source.tag;
+      this.#counters.playedFrames += frames;
+      this.#counters.waitedSeconds += (frames * (now - playout.source.arrival)) / VOIP_RATE;
+    }
+    output.fill(0, filled);
+  }
+
+  /** Drops the packets that are waiting, and keeps what it has learnt. Any sound fades out in the next reads. */
+  clear(): void {
+    const now = this.#clock() * VOIP_RATE;
+    while (this.#queue.head) this.#playout.skip(now);
+  }
+
+  /** Frees the decoder. */
+  close(): void {
+    this.#closed = true;
+    this.#decoder?.free();
+    this.#decoder = undefined;
+  }
+
+  #dropStale(now: number, time: number): void {
+    const { wait } = this.#target;
+    if (this.#backlog(now) <= wait + (now - this.#droppedAt < AFTER_DROP ? STALE_AFTER_DROP : STALE)) return;
+    this.#droppedAt = now;
+    while (this.#backlog(now) > wait) this.#playout.skip(time);
+  }
+
+  /** How long the next packet has waited, or how long the last one would, if that is more. */
+  #backlog(now: number): number {
+    const { head, frames } = this.#queue;
+    return head ? Math.max(now - head.arrival, frames - head.frames) : 0;
+  }
+}
