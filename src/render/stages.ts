@@ -4,20 +4,18 @@ import { Modulations } from "../director/modulations.ts";
 import { Modulators } from "../director/modulators.ts";
 import type { Surroundings } from "../director/signals.ts";
 import { TweenTable } from "../dsp/tween-table.ts";
-import { builtinEffects } from "../effects/builtin/index.ts";
 import { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE, Table } from "../protocol/commands.ts";
 import type { Definition, DefinitionKind, Registered } from "../protocol/definitions.ts";
 import { MAX_CLOCKS } from "../protocol/limits.ts";
-import { builtinSources } from "../sources/builtin/index.ts";
 import { Library } from "../sources/library.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
-import { binauralRenderer } from "../spatial/binaural/renderer.ts";
 import { SubmixGraph } from "../submix/graph.ts";
 import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
 import { Banks } from "./banks.ts";
+import { BUILT_INS } from "./built-ins.ts";
 import { Concurrency } from "./concurrency.ts";
 import { Rays } from "./rays.ts";
 import { VoiceState, Voices } from "./voices.ts";
@@ -44,11 +42,7 @@ export class Stages implements Surroundings {
   /** Its one number is the first frame of the next block. It outgrows a small integer in hours, hence the array. */
   readonly clock = new Float64Array(1);
   /** The effects, procedural sources and spatializers that it can make. Of two with one name, the later counts. */
-  readonly definitions: Registered[] = [
-    ...builtinEffects.map((definition) => ({ kind: "effect" as const, definition })),
-    ...builtinSources.map((definition) => ({ kind: "source" as const, definition })),
-    { kind: "spatializer", definition: binauralRenderer },
-  ];
+  readonly definitions: Registered[] = [...BUILT_INS];
   /** Whether the game has closed the mixer. */
   closing = false;
   suspending = false;
