@@ -6,6 +6,14 @@ export const VOIP_ASSETS = {
     () => new URL("../browser/voip-aec3.thread.js", import.meta.url),
     () => import("../platform/web/embedded/voip-aec3.text.js"),
   ],
+  "voip-microphone": [
+    () => new URL("../browser/voip-microphone.thread.js", import.meta.url),
+    () => import("../platform/web/embedded/voip-microphone.text.js"),
+  ],
+  "voip-microphone-tap": [
+    () => new URL("../browser/voip-microphone-tap.thread.js", import.meta.url),
+    () => import("../platform/web/embedded/voip-microphone-tap.text.js"),
+  ],
   "voip-rnnoise": [
     () => new URL("../browser/voip-rnnoise.thread.js", import.meta.url),
     () => import("../platform/web/embedded/voip-rnnoise.text.js"),

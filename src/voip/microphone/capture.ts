@@ -20,7 +20,7 @@ export type CaptureNews =
   | { type: "report"; level: number; peak: number; counts: MicrophoneStats }
   | { type: "removed"; id: number }
   | { type: "opened"; device: MicrophoneDevice }
-  | { type: "lost" }
+  | { type: "interrupted"; state: "reopening" | "denied" }
   | { type: "warning"; warning: MicrophoneWarning }
   | { type: "crashed"; reason: string };
 
@@ -39,3 +39,9 @@ export type StartCapture = (settings: CaptureSettings, tell: (news: CaptureNews)
 
 /** What a call that waits for a device rejects with when the microphone closes. */
 export const closedEarly = (): TuttiError => new TuttiError("closed", "The microphone was closed while it was opening");
+
+export const noSuchDevice = (id: string | undefined): TuttiError =>
+  new TuttiError(
+    "device-failed",
+    id === undefined ? "No microphone was found" : `There is no microphone ${JSON.stringify(id)}`,
+  );

@@ -9,6 +9,7 @@ import { type Capture, type CaptureNews, type CaptureSettings, closedEarly, type
 import { MicrophoneReader, type MicrophoneReaderHandle } from "./reader.ts";
 import {
   BACKENDS,
+  type MicrophoneBackend,
   type MicrophoneDevice,
   type MicrophoneEvents,
   type MicrophoneOptions,
@@ -16,6 +17,7 @@ import {
   type MicrophoneState,
   type MicrophoneStats,
   type MicrophoneWarning,
+  NO_STATS,
 } from "./types.ts";
 
 /** A reader for another thread. */
@@ -46,6 +48,9 @@ const RING_WORDS = { forth: 2 ** 14, back: 2 ** 8 };
 const checkDevice = (device: unknown): string | undefined =>
   device === undefined ? undefined : checkName("device", device);
 
+export const checkBackend = (backend: unknown): MicrophoneBackend | undefined =>
+  backend === undefined ? undefined : checkChoice("backend", backend, BACKENDS);
+
 /** One capture stream, shared by its readers. The device opens with the first of them and closes with the last. */
 export class Microphone {
   readonly #startCapture: StartCapture;
@@ -55,7 +60,7 @@ export class Microphone {
     if (name === "warning") console.warn(`Tutti: ${message}`);
     else this.#warn({ code: "listener-failed", message });
   });
-  readonly #stats = { queueOverflows: 0, droppedFrames: 0, captureOverflows: 0, stalls: 0 };
+  readonly #stats = { ...NO_STATS };
   #wanted: string | undefined;
   #gain: number;
   #use: Use | undefined;
@@ -78,7 +83,7 @@ export class Microphone {
     this.#wanted = checkDevice(device);
     this.#gain = checkNumber("gain", gain, 0, MAX_GAIN);
     this.#settings = {
-      backend: backend === undefined ? undefined : checkChoice("backend", backend, BACKENDS),
+      backend: checkBackend(backend),
       browserProcessing: checkBoolean("browserProcessing", browserProcessing),
     };
   }
@@ -145,7 +150,7 @@ export class Microphone {
 
   /** Makes a reader for another thread. Its audio never passes this one. */
   async createRemoteReader(options: MicrophoneReaderOptions = {}): Promise<RemoteMicrophoneReader> {
-    const { maxSeconds = 1 } = checkOptions("the reader's options", options, ["maxSeconds"]);
+    const { maxSeconds = 10 } = checkOptions("the reader's options", options, ["maxSeconds"]);
     checkNumber("maxSeconds", maxSeconds, 0.1, 60);
     const id = this.#nextId++;
     const capture = await this.#join(id);
@@ -229,8 +234,8 @@ export class Microphone {
         this.#enter("open", news.device);
         this.#events.emit("device", news.device);
         break;
-      case "lost":
-        this.#enter("reopening");
+      case "interrupted":
+        this.#enter(news.state);
         break;
       case "warning":
         this.#warn(news.warning);

@@ -41,8 +41,11 @@ export class MicrophoneReader {
     this.#pipe = new Pipe({ port: handle.port as unknown as PipeEnd["port"], ...handle.rings });
     this.#pipe.listen(this.#receive);
     this.#pipe.keepAlive(true);
-    // The capture thread may end before its last word has been read.
-    handle.port.addEventListener("close", () => this.#end());
+    // The capture thread may end without a word, or before its last has been read.
+    handle.port.addEventListener("close", () => {
+      this.#pipe.poll(this.#receive);
+      this.#end();
+    });
   }
 
   get closed(): boolean {

@@ -11,21 +11,26 @@ export interface MicrophoneDevice {
 export const BACKENDS = ["parec", "arecord", "naudiodon", "ffmpeg"] as const;
 export type MicrophoneBackend = (typeof BACKENDS)[number];
 
-export interface MicrophoneOptions {
+export interface MicrophoneListOptions {
+  /** In Node. Default: the first that finds a device. */
+  backend?: MicrophoneBackend;
+}
+
+export interface MicrophoneOptions extends MicrophoneListOptions {
   /** An `id` from `listMicrophones`. Default: the system's default input. */
   device?: string;
   /** Linear, from 0 to 100. Default 1. */
   gain?: number;
-  /** In Node. Default: the first that finds a device. */
-  backend?: MicrophoneBackend;
   /** Turns on a browser's own echo cancellation, noise suppression and automatic gain. Default false. */
   browserProcessing?: boolean;
 }
 
 export interface MicrophoneReaderOptions {
-  /** The most that its queue holds, from 0.1 to 60. Default 1. */
+  /** The most that its queue holds, from 0.1 to 60. Default 10. */
   maxSeconds?: number;
 }
+
+export const CHUNK_SECONDS = 0.01;
 
 /** At most 10 ms of mono audio. */
 export interface MicrophoneChunk {
@@ -41,7 +46,8 @@ export interface MicrophoneChunk {
   readonly deliveredAt: number;
 }
 
-export type MicrophoneState = "closed" | "opening" | "open" | "reopening";
+/** It is `"denied"` when permission is withdrawn from its readers, until `setDevice` succeeds. */
+export type MicrophoneState = "closed" | "opening" | "open" | "reopening" | "denied";
 
 /** Totals since the microphone was created. */
 export interface MicrophoneStats {
@@ -54,6 +60,8 @@ export interface MicrophoneStats {
   /** Times that the capture thread handled no audio from an open device for 100 ms. */
   readonly stalls: number;
 }
+
+export const NO_STATS: MicrophoneStats = { queueOverflows: 0, droppedFrames: 0, captureOverflows: 0, stalls: 0 };
 
 export interface MicrophoneWarning {
   readonly code: "device-fallback" | "device-lost" | "permission-denied" | "locked" | "listener-failed";

@@ -1,0 +1,24 @@
+import { checkOptions } from "../../control/check.ts";
+import type { StartCapture } from "./capture.ts";
+import { checkBackend, Microphone } from "./microphone.ts";
+import type { MicrophoneBackend, MicrophoneDevice, MicrophoneListOptions, MicrophoneOptions } from "./types.ts";
+
+/** The microphone's functions that depend on the platform. */
+export interface MicrophoneApi {
+  /** Opens nothing, and asks for no permission, until it has a reader. */
+  createMicrophone(options?: MicrophoneOptions): Microphone;
+  /** Empty where there are none, and in a browser until the page has had permission. */
+  listMicrophones(options?: MicrophoneListOptions): Promise<MicrophoneDevice[]>;
+}
+
+export function bindMicrophoneApi(
+  startCapture: StartCapture,
+  list: (backend: MicrophoneBackend | undefined) => Promise<MicrophoneDevice[]>,
+): MicrophoneApi {
+  return {
+    createMicrophone: (options = {}) => new Microphone(startCapture, options),
+    async listMicrophones(options = {}) {
+      return list(checkBackend(checkOptions("listMicrophones' options", options, ["backend"]).backend));
+    },
+  };
+}

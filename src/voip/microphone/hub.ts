@@ -1,0 +1,109 @@
+import type { CaptureNews, HubOrder } from "./capture.ts";
+import { Gain } from "./gain.ts";
+import type { Outlet } from "./outlet.ts";
+import { ReaderOutlet } from "./reader-outlet.ts";
+import { SourceOutlet } from "./source-outlet.ts";
+import { CHUNK_SECONDS, NO_STATS } from "./types.ts";
+
+const REPORT_SECONDS = 0.05;
+/** In milliseconds. */
+const STALL = 100;
+/** Milliseconds between looks for readers that were closed at their other end. */
+const SWEEP_INTERVAL = 50;
+
+/** Capture thread. Applies the gain to a device's audio, measures it, and hands it to every reader and source. */
+export class Hub {
+  readonly #tell: (news: CaptureNews) => void;
+  readonly #outlets = new Map<number, Outlet>();
+  readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_INTERVAL);
+  readonly #gain = new Gain();
+  readonly #counts = { ...NO_STATS };
+  /** In hertz, or 0 before the first device and after the close. */
+  #sampleRate = 0;
+  #lastDelivery = Number.POSITIVE_INFINITY;
+  // Since the last report.
+  #frames = 0;
+  #energy = 0;
+  #peak = 0;
+
+  constructor(tell: (news: CaptureNews) => void) {
+    this.#tell = tell;
+  }
+
+  obey(order: HubOrder): void {
+    switch (order.type) {
+      case "gain":
+        this.#gain.moveTo(order.gain);
+        break;
+      case "reader":
+        this.#add(order.id, new ReaderOutlet(order.end, order.maxSeconds, this.#counts));
+        break;
+      case "source":
+        this.#add(order.id, new SourceOutlet(order.writer));
+        break;
+      case "remove":
+        this.#outlets.get(order.id)?.close();
+        this.#outlets.delete(order.id);
+    }
+  }
+
+  /** A device has opened. */
+  start(sampleRate: number): void {
+    this.#sampleRate = sampleRate;
+    this.#lastDelivery = Number.POSITIVE_INFINITY;
+    this.#frames = this.#energy = this.#peak = 0;
+    this.#gain.settle();
+    for (const outlet of this.#outlets.values()) outlet.start(sampleRate);
+  }
+
+  /** Changes `samples` in place. `deliveredAt` is in milliseconds. */
+  write(samples: Float32Array, deliveredAt: number): void {
+    if (this.#sampleRate === 0) return;
+    if (deliveredAt - this.#lastDelivery >= STALL) this.#counts.stalls++;
+    this.#lastDelivery = deliveredAt;
+    this.#gain.apply(samples, this.#sampleRate);
+    const chunkFrames = Math.floor(CHUNK_SECONDS * this.#sampleRate);
+    for (let start = 0; start < samples.length; start += chunkFrames) {
+      const chunk = samples.length <= chunkFrames ? samples : samples.subarray(start, start + chunkFrames);
+      for (const outlet of this.#outlets.values()) outlet.write(chunk, deliveredAt);
+      this.#measure(chunk);
+    }
+  }
+
+  countOverflow(): void {
+    this.#counts.captureOverflows++;
+  }
+
+  close(): void {
+    clearInterval(this.#sweeper);
+    this.#sampleRate = 0;
+    for (const outlet of this.#outlets.values()) outlet.close();
+    this.#outlets.clear();
+  }
+
+  #sweep(): void {
+    for (const [id, outlet] of this.#outlets) {
+      if (!outlet.closed) continue;
+      this.#outlets.delete(id);
+      this.#tell({ type: "removed", id });
+    }
+  }
+
+  #add(id: number, outlet: Outlet): void {
+    this.#outlets.set(id, outlet);
+    if (this.#sampleRate > 0) outlet.start(this.#sampleRate);
+  }
+
+  #measure(samples: Float32Array): void {
+    for (let i = 0; i < samples.length; i++) {
+      this.#energy += samples[i] ** 2;
+      this.#peak = Math.max(this.#peak, Math.abs(samples[i]));
+    }
+    this.#frames += samples.length;
+    if (this.#frames < REPORT_SECONDS * this.#sampleRate) return;
+    const level = Math.sqrt(this.#energy / this.#frames);
+    this.#tell({ type: "report", level, peak: this.#peak, counts: { ...this.#counts } });
+    Object.assign(this.#counts, NO_STATS);
+    this.#frames = this.#energy = this.#peak = 0;
+  }
+}

@@ -1,0 +1,27 @@
+import { Child } from "../../../../platform/node/output/child.ts";
+import { probe } from "../../../../platform/node/output/probe.ts";
+import { messageOf } from "../../../../protocol/errors.ts";
+import { type Backend, USUAL_RATE } from "./contract.ts";
+
+/** The PortAudio process's first message. */
+export interface PortAudioSetup {
+  readonly name: string;
+  readonly sampleRate: number;
+}
+
+/** PortAudio, through `naudiodon` or `naudiodon2`. */
+export const naudiodon: Backend = {
+  async list() {
+    const inputs = (await probe("portAudioDevices")).filter(({ kind }) => kind === "input");
+    return inputs.map(({ id, name, isDefault, sampleRate = USUAL_RATE }) => ({ id, name, isDefault, sampleRate }));
+  },
+
+  record({ id, sampleRate }, _followsDefault, hooks) {
+    const child = new Child(new URL("../threads/portaudio.js", import.meta.url));
+    child.process.on("message", (message) => {
+      if (message instanceof Float32Array) hooks.samples(message);
+    });
+    const ended = child.ask({ name: id, sampleRate } satisfies PortAudioSetup).then(() => child.ended, messageOf);
+    return { ended, kill: () => void child.kill() };
+  },
+};

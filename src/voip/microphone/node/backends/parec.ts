@@ -1,0 +1,29 @@
+import { systemDevices } from "../../../../platform/node/output/devices.ts";
+import { type Backend, USUAL_RATE } from "./contract.ts";
+import { recordWith, run } from "./programs.ts";
+
+const MESSAGES = {
+  overflow: /^Stream overrun/,
+  moved: /^Stream moved/,
+  routine: /^(Time:|Opening|Connection established|Connected to|Stream (successfully|started|buffer)|Buffer|Using)/,
+};
+
+/** PulseAudio, and PipeWire through its PulseAudio server. */
+export const parec: Backend = {
+  async list() {
+    // The list alone does not say why it is empty.
+    const { succeeded, stderr } = await run("pactl", ["info"]);
+    if (!succeeded) throw new Error(`the sound server gives "${stderr.trim().split("\n")[0]}"`);
+    return (await systemDevices())
+      .filter(({ kind }) => kind === "input")
+      .map(({ id, name, isDefault, sampleRate = USUAL_RATE }) => ({ id, name, isDefault, sampleRate }));
+  },
+
+  record({ id, sampleRate }, followsDefault, hooks) {
+    const format = ["--raw", "--format=float32le", "--channels=1", `--rate=${sampleRate}`, "--latency-msec=10"];
+    const device = followsDefault ? [] : [`--device=${id}`];
+    // The server moves the stream of an unplugged device to another, and only `--verbose` tells of that.
+    const args = ["--verbose", "--client-name=Tutti", "--stream-name=Microphone", ...format, ...device];
+    return recordWith("parec", args, MESSAGES, hooks);
+  },
+};

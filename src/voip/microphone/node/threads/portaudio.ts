@@ -1,0 +1,34 @@
+// The process that captures through PortAudio, which prints, and hangs when a sound server dies.
+import type { Readable } from "node:stream";
+import { ByteParser } from "../../../../control/pcm-chunks.ts";
+import { importPackage } from "../../../../platform/node/adapters/packages.ts";
+import { keepAlsaBuffer } from "../../../../platform/node/adapters/streams.ts";
+import { die, serve } from "../../../../platform/node/output/child.ts";
+import { CHUNK_SECONDS } from "../../types.ts";
+import type { PortAudioSetup } from "../backends/naudiodon.ts";
+
+interface Naudiodon {
+  SampleFormatFloat32: number;
+  getDevices(): { id: number; name: string; maxInputChannels: number }[];
+  AudioIO(options: { inOptions: object }): Readable & { start(): void };
+}
+
+/** Chunks in the library's own queue. They add no delay while it is read promptly. */
+const QUEUE = 50;
+
+serve(async ({ name, sampleRate }: PortAudioSetup) => {
+  keepAlsaBuffer();
+  const { default: library } = await importPackage<{ default: Naudiodon }>("naudiodon", "naudiodon2");
+  const device = library.getDevices().find((device) => device.name === name && device.maxInputChannels > 0);
+  if (!device) throw new Error("it was unplugged");
+  const framesPerBuffer = Math.floor(CHUNK_SECONDS * sampleRate);
+  const format = { sampleRate, channelCount: 1, sampleFormat: library.SampleFormatFloat32 };
+  // A read waits for `highwaterMark` bytes.
+  const queue = { framesPerBuffer, highwaterMark: 4 * framesPerBuffer, maxQueue: QUEUE, closeOnError: false };
+  const stream = library.AudioIO({ inOptions: { deviceId: device.id, ...format, ...queue } });
+  const parser = new ByteParser("float32", 1);
+  stream.on("data", (bytes: Buffer) => process.send?.(parser.parse(bytes), undefined, undefined, () => {}));
+  stream.on("close", die);
+  stream.start();
+  return {};
+});

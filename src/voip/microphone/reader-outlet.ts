@@ -1,0 +1,73 @@
+import { type Batch, BatchWriter, forEachRecord } from "../../protocol/batch.ts";
+import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import type { Outlet } from "./outlet.ts";
+import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
+
+export interface DropCounts {
+  queueOverflows: number;
+  droppedFrames: number;
+}
+
+/** Capture thread. It bounds a reader's queue by sending no more than the reader has made room for. */
+export class ReaderOutlet implements Outlet {
+  closed = false;
+  readonly #pipe: Pipe;
+  readonly #batch = new BatchWriter();
+  readonly #maxSeconds: number;
+  readonly #counts: DropCounts;
+  #maxFrames = 0;
+  #framesSent = 0;
+  #framesTaken = 0;
+  #lostFrames = 0;
+
+  constructor(end: PipeEnd, maxSeconds: number, counts: DropCounts) {
+    this.#maxSeconds = maxSeconds;
+    this.#counts = counts;
+    this.#pipe = new Pipe(end);
+    this.#pipe.listen(this.#receive);
+    // Node closes the ports of a thread that ends.
+    (end.port as unknown as EventTarget).addEventListener("close", () => this.close());
+  }
+
+  start(sampleRate: number): void {
+    this.#maxFrames = Math.round(this.#maxSeconds * sampleRate);
+    this.#framesTaken = this.#framesSent;
+    this.#lostFrames = 0;
+    this.#batch.addPair(ReaderRecord.Start, sampleRate, 0);
+    this.#pipe.send(this.#batch);
+  }
+
+  write(samples: Float32Array, deliveredAt: number): void {
+    // After a stall, a backlog arrives with no turn of the event loop in between.
+    this.#pipe.poll(this.#receive);
+    if (this.closed) return;
+    if (this.#framesSent + samples.length - this.#framesTaken > this.#maxFrames) {
+      if (this.#lostFrames === 0) this.#counts.queueOverflows++;
+      this.#counts.droppedFrames += samples.length;
+      this.#lostFrames += samples.length;
+      return;
+    }
+    const at = this.#batch.add(ReaderRecord.Samples, SAMPLES_HEADER + samples.length);
+    const { words } = this.#batch;
+    words[at] = deliveredAt;
+    words[at + 1] = this.#lostFrames;
+    words.set(samples, at + SAMPLES_HEADER);
+    this.#pipe.send(this.#batch);
+    this.#framesSent += samples.length;
+    this.#lostFrames = 0;
+  }
+
+  close(): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.#batch.add(ReaderRecord.Close, 0);
+    this.#pipe.send(this.#batch);
+    this.#pipe.close();
+  }
+
+  readonly #receive = (batch: Batch): void =>
+    forEachRecord(batch, (code, values) => {
+      if (code === ReaderRecord.Taken) this.#framesTaken = Math.max(this.#framesTaken, values[0]);
+      else this.close();
+    });
+}

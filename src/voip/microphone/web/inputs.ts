@@ -1,0 +1,101 @@
+import type { CaptureNews } from "../capture.ts";
+import type { InputHooks, Inputs, OpenInput } from "../device-keeper.ts";
+import { type Flow, type FlowSigns, supervise } from "../supervision.ts";
+import { identify, listInputs, requestTrack } from "./devices.ts";
+import type { ToCaptureThread } from "./messages.ts";
+import { openTap, type Tap } from "./taps.ts";
+
+export type Post = (message: ToCaptureThread, transfer?: readonly object[]) => void;
+
+/** In milliseconds. */
+const LOSS_INTERVAL = 1000;
+const LOCKED = "The browser holds the microphone's audio back until the player clicks, touches or types on the page";
+
+/** Frames that the device captured and the browser dropped, where the browser tells. */
+function framesLostBy(track: MediaStreamTrack): number {
+  const { stats } = track as { stats?: { totalFrames: number; deliveredFrames: number } | null };
+  return stats ? stats.totalFrames - stats.deliveredFrames : 0;
+}
+
+/** Game thread. A browser's devices. */
+export class WebInputs implements Inputs {
+  readonly list = listInputs;
+  readonly #processing: boolean;
+  readonly #post: Post;
+  readonly #tell: (news: CaptureNews) => void;
+  /** Counts the tracks, so that late word of one is not taken for the next one's. */
+  #serial = 0;
+  #signs: FlowSigns | undefined;
+
+  constructor(processing: boolean, post: Post, tell: (news: CaptureNews) => void) {
+    this.#processing = processing;
+    this.#post = post;
+    this.#tell = tell;
+  }
+
+  async open(wanted: string | undefined, hooks: InputHooks): Promise<OpenInput> {
+    const track = await requestTrack(wanted, this.#processing, hooks.signal);
+    try {
+      const [devices, identity] = await Promise.all([listInputs(), identify(wanted)]);
+      const { deviceId: id = wanted ?? "default" } = track.getSettings();
+      const device = devices.find((one) => one.id === id) ?? { id, name: track.label, isDefault: wanted === undefined };
+      const hasMoved = async (): Promise<boolean> => (await identify(wanted)) !== identity;
+      const tap = await openTap(track);
+      return await supervise(device, hooks, (signs) => this.#connect(track, tap, hasMoved, signs));
+    } catch (thrown) {
+      track.stop();
+      throw thrown;
+    }
+  }
+
+  /** The capture thread has had audio. */
+  hearAlive(serial: number): void {
+    if (serial === this.#serial) this.#signs?.alive();
+  }
+
+  #connect(track: MediaStreamTrack, tap: Tap, hasMoved: () => Promise<boolean>, signs: FlowSigns): Flow {
+    const { supply } = tap;
+    this.#signs = signs;
+    this.#post({ type: "supply", serial: ++this.#serial, supply }, ["frames" in supply ? supply.frames : supply.port]);
+
+    const stopped = new AbortController();
+    const { signal } = stopped;
+    const lookAgain = async (): Promise<void> => {
+      if (await hasMoved()) signs.moved();
+    };
+    navigator.mediaDevices.addEventListener("devicechange", lookAgain, { signal });
+    const lossTimer = this.#countLosses(track);
+    const ended = new Promise<string>((resolve) => {
+      const end = (): void => resolve("the browser ended its track");
+      track.addEventListener("ended", end, { signal });
+      signal.addEventListener("abort", end);
+      if (track.readyState === "ended") end();
+    });
+    let hasWarned = false;
+    return {
+      ended,
+      isExcused: () => {
+        if (!tap.isLocked()) return track.muted;
+        if (!hasWarned) this.#tell({ type: "warning", warning: { code: "locked", message: LOCKED } });
+        hasWarned = true;
+        return true;
+      },
+      stop: () => {
+        this.#post({ type: "stop" });
+        clearInterval(lossTimer);
+        stopped.abort();
+        tap.close();
+        track.stop();
+      },
+    };
+  }
+
+  #countLosses(track: MediaStreamTrack): ReturnType<typeof setInterval> {
+    let counted = 0;
+    return setInterval(() => {
+      const lost = framesLostBy(track);
+      if (lost > counted) this.#post({ type: "overflow" });
+      counted = lost;
+    }, LOSS_INTERVAL);
+  }
+}
