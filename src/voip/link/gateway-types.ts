@@ -42,13 +42,15 @@ export interface GatewayEvents {
   frame(session: Session, frame: TalkerFrame): void;
   /** Any JSON value that the client chose: check it. */
   control(session: Session, message: unknown): void;
-  /** A ticket was used or revoked here. A cluster hands the record to the other relays' `mergeTicketRecord`. */
+  /** A ticket was used here, which comes before `opened`, or revoked. A cluster hands the record to the other relays' `mergeTicketRecord`. */
   ticketRecord?(record: TicketRecord): void;
 }
 
 export interface GatewayOptions {
   /** Clients try them in this order. See `openRelayTransports`. */
   transports: readonly RelayTransport[];
+  /** Where clients reach the relay from behind NAT or a TLS proxy, in the order to try. Default: the transports' own. */
+  publicUrls?: readonly string[];
   /** At least 16 bytes. Relays that share it accept each other's tickets and reconnect secrets. Default: random. */
   secret?: string | Uint8Array;
   /** Default: 10,000. */

@@ -3,7 +3,7 @@
 
 /** One end of a path for packets. */
 export interface PacketSocket {
-  /** Must not block. The transport may keep `packet`. */
+  /** Must not block, or call the transport's events before it returns. The transport may keep `packet`. */
   send(packet: Uint8Array): void;
   /** Lets go of the path, after trying to deliver what was sent. */
   close(): void;

@@ -1,5 +1,6 @@
 /** Seven bits each, so a varint stays a safe integer. */
 const MAX_VARINT_BYTES = 7;
+export const MAX_VARINT = 128 ** MAX_VARINT_BYTES - 1;
 
 /** Fills a buffer from the front. The caller makes sure of the room. */
 export class ByteWriter {
@@ -40,6 +41,14 @@ export class ByteWriter {
   block(bytes: Uint8Array): void {
     this.varint(bytes.length);
     this.raw(bytes);
+  }
+
+  /** UTF-16, so that every string arrives as it was, and its length tells its size. */
+  text(value: string): void {
+    this.varint(value.length);
+    for (let index = 0; index < value.length; index++, this.length += 2) {
+      this.view.setUint16(this.length, value.charCodeAt(index));
+    }
   }
 
   /** A view, which the next write may change. */
@@ -110,6 +119,11 @@ export class ByteReader {
   block(max: number): Uint8Array {
     return this.raw(this.varint(max));
   }
+
+  text(maxLength: number): string {
+    const units = Array.from({ length: this.varint(maxLength) }, () => this.byte() * 256 + this.byte());
+    return String.fromCharCode(...units);
+  }
 }
 
 export function joinBytes(...parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
@@ -127,4 +141,9 @@ export function sameBytes(first: Uint8Array, second: Uint8Array): boolean {
   let difference = first.length ^ second.length;
   for (let index = 0; index < first.length; index++) difference |= first[index] ^ second[index];
   return difference === 0;
+}
+
+/** A plain view, since Node's `Buffer` is slower to cut and its `slice` does not copy. */
+export function plainBytes(bytes: Uint8Array): Uint8Array {
+  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 }

@@ -74,8 +74,7 @@ export interface LoudspeakersNotice {
   loudspeakers: LoudspeakerPresence[];
 }
 
-export type Notice =
-  RoomNotice | ChannelsNotice | JoinedNotice | LeftNotice | SpeakingNotice | LoudspeakersNotice | KickedNotice;
+export type Notice = RoomNotice | ChannelsNotice | JoinedNotice | LeftNotice | SpeakingNotice | LoudspeakersNotice;
 
 /** From relay to client: notices to apply in order. A client skips a type that it does not know. */
 export type RelayMessage = Notice[];

@@ -16,3 +16,6 @@ export const MAX_PLAYER_ID_LENGTH = 128;
 /** Of one control message, as JSON in UTF-8. */
 export const MAX_CONTROL_BYTES_TO_CLIENT = 1 << 20;
 export const MAX_CONTROL_BYTES_TO_RELAY = 1 << 14;
+
+/** In UTF-16 code units. What the game says with a kick travels in one packet, and more is cut off. */
+export const MAX_DETAIL_LENGTH = 400;

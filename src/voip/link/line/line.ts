@@ -1,0 +1,263 @@
+import { type ByteReader, ByteWriter } from "../../wire/bytes.ts";
+import {
+  type Farewell,
+  FRAME,
+  MAX_SEGMENT_HEADER_BYTES,
+  type Payload,
+  PING,
+  PONG,
+  readPayload,
+  SEGMENT_WINDOW,
+  type Segment,
+  writeAck,
+  writeEcho,
+  writeFarewell,
+  writeSegment,
+} from "../../wire/chunks.ts";
+import { counterOf, MAX_PAYLOAD_BYTES } from "../../wire/packets.ts";
+import type { PacketCipher } from "../keys.ts";
+import { tickTime } from "../ticker.ts";
+import type { PacketSocket } from "../transport.ts";
+import { Inbox, type Message } from "./inbox.ts";
+import { Outbox } from "./outbox.ts";
+import { Pings } from "./pings.ts";
+import { ReplayWindow } from "./replay-window.ts";
+
+/** The kinds of message in the control stream. */
+export const JSON_MESSAGE = 0;
+export const SECRET_MESSAGE = 1;
+
+/** The most that an ack, a ping or a pong takes. */
+const SMALL_CHUNK_BYTES = 13;
+
+/** Nothing acks a goodbye, so it is repeated against loss. */
+const FAREWELLS = 3;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { fatal: true });
+
+export interface LineSettings<Frame> {
+  readFrame(reader: ByteReader): Frame;
+  maxMessageBytesIn: number;
+  maxMessageBytesOut: number;
+  /** Of control messages that could not be sent yet. */
+  maxWaitingBytes: number;
+  /** Milliseconds between the pings that ride on other packets. */
+  pingInterval: number;
+  /** Milliseconds to wait for an ack, beyond two round trips. */
+  ackMargin: number;
+}
+
+export interface LineCounters {
+  packetsOut: number;
+  bytesOut: number;
+  controlResends: number;
+}
+
+/** One end of a session, as far as the relay's and the client's are alike: bundles, sealing and the control stream. */
+export abstract class Line<Frame> {
+  protected ended = false;
+  /** Set where ending at once would call back into the caller. The next tick acts on it. */
+  protected failure: Farewell | undefined;
+  /** By the ticker. */
+  protected heardAt = tickTime();
+  protected sentAt = tickTime();
+  protected readonly pings = new Pings();
+  readonly #socket: PacketSocket;
+  readonly #cipher: PacketCipher;
+  readonly #settings: LineSettings<Frame>;
+  readonly #counters: LineCounters;
+  readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
+  readonly #seen = new ReplayWindow();
+  readonly #outbox = new Outbox();
+  readonly #inbox: Inbox;
+  #counter = 0;
+  #waitedATick = false;
+
+  constructor(socket: PacketSocket, cipher: PacketCipher, settings: LineSettings<Frame>, counters: LineCounters) {
+    this.#socket = socket;
+    this.#cipher = cipher;
+    this.#settings = settings;
+    this.#counters = counters;
+    this.#inbox = new Inbox(settings.maxMessageBytesIn);
+  }
+
+  /** Takes an authentic, fresh and well-formed packet, and passes on to `take` what it allows. */
+  protected abstract onPayload(payload: Payload<Frame>): void;
+  protected abstract onFrame(frame: Frame): void;
+  protected abstract onControl(message: unknown): void;
+  protected abstract onSecret(bytes: Uint8Array): void;
+  protected abstract onDropped(why: "forged" | "replayed" | "malformed"): void;
+  /** The other end said goodbye, or this one failed. */
+  protected abstract onEnd(farewell: Farewell, fromOtherEnd: boolean): void;
+
+  /** In seconds. */
+  get roundTrip(): number {
+    return this.pings.roundTrip / 1000;
+  }
+
+  /** Takes a packet that `looksSealed`. */
+  receive(packet: Uint8Array): void {
+    if (this.#seen.isFresh(counterOf(packet))) this.#cipher.open(packet, this.#opened);
+    else this.onDropped("replayed");
+  }
+
+  sendControl(message: unknown): void {
+    const json: string | undefined = JSON.stringify(message);
+    if (json === undefined) throw new TypeError(`A control message must be a JSON value, but got ${typeof message}`);
+    this.sendMessage(JSON_MESSAGE, encoder.encode(json));
+  }
+
+  flush(): void {
+    if (this.ended) return;
+    while (this.#outbox.hasNew) this.#bundleSegment(this.#outbox.takeNew(tickTime()));
+    if (this.#bundle.length > 0) this.#sendBundle();
+  }
+
+  /** Sends the farewell, if any, and then nothing more. `done` comes when all has been handed to the socket. */
+  end(farewell: Farewell | undefined, done: () => void): void {
+    if (farewell && !this.ended) {
+      this.flush();
+      const payload = writeFarewell(farewell);
+      for (let sent = 0; sent < FAREWELLS; sent++) this.#cipher.seal(this.#counter++, payload, this.#transmit);
+    }
+    this.ended = true;
+    this.#cipher.settle(done);
+  }
+
+  tick(): void {
+    if (this.ended) return;
+    if (this.failure) {
+      this.onEnd(this.failure, false);
+      return;
+    }
+    const resent = this.#outbox.awaitsAck && this.#resendOverdue();
+    // Control messages and acks wait one tick for a bundle to ride on.
+    if (!resent && !this.#outbox.hasNew && this.#inbox.unacked === 0) return;
+    if (resent || this.#waitedATick) this.#flushWithAck();
+    else this.#waitedATick = true;
+  }
+
+  protected sendMessage(kind: number, body: Uint8Array): void {
+    if (this.ended || this.failure) return;
+    const { maxMessageBytesOut, maxWaitingBytes } = this.#settings;
+    const fits = body.length <= maxMessageBytesOut && this.#outbox.waitingBytes + body.length <= maxWaitingBytes;
+    if (fits) this.#outbox.add(kind, body);
+    else this.failure = { reason: "overflow" };
+  }
+
+  /** Gives the bundle, with room for a frame of that many bytes. */
+  protected beginFrame(bytes: number): ByteWriter {
+    this.#makeRoom(1 + bytes);
+    this.#bundle.byte(FRAME);
+    return this.#bundle;
+  }
+
+  protected sendPing(): void {
+    this.#makeRoom(SMALL_CHUNK_BYTES);
+    writeEcho(this.#bundle, PING, this.pings.begin());
+    this.flush();
+  }
+
+  protected sendAck(): void {
+    this.#makeRoom(SMALL_CHUNK_BYTES);
+    writeAck(this.#bundle, this.#inbox.takeAck());
+    this.flush();
+  }
+
+  /** Control messages come before the frames of their packet, since they may introduce the talker. */
+  protected take({ ack, ping, pong, segments, frames, close }: Payload<Frame>): void {
+    this.heardAt = tickTime();
+    if (pong !== undefined) this.pings.answer(pong);
+    if (ack) this.#outbox.acknowledge(ack);
+    for (const segment of segments) this.#takeSegment(segment);
+    for (const frame of frames) if (!this.ended) this.onFrame(frame);
+    if (this.ended) return;
+    if (close) this.onEnd(close, true);
+    else if (ping !== undefined) {
+      this.#makeRoom(SMALL_CHUNK_BYTES);
+      writeEcho(this.#bundle, PONG, ping);
+      this.flush();
+    } else if (this.#inbox.unacked >= SEGMENT_WINDOW / 2) this.sendAck();
+    else if (ack && this.#outbox.hasNew) this.flush();
+  }
+
+  readonly #opened = (bytes: Uint8Array | undefined, counter: number): void => {
+    if (this.ended) return;
+    if (!bytes) this.onDropped("forged");
+    else if (!this.#seen.accept(counter)) this.onDropped("replayed");
+    else {
+      const payload = readPayload(bytes, this.#settings.readFrame);
+      if (payload) this.onPayload(payload);
+      else this.onDropped("malformed");
+    }
+  };
+
+  #takeSegment(segment: Segment): void {
+    if (this.ended || this.failure) return;
+    const messages = this.#inbox.add(segment);
+    if (!messages?.every((message) => this.ended || this.#takeMessage(message))) this.failure = { reason: "overflow" };
+  }
+
+  /** Returns false for one that cannot be read. */
+  #takeMessage({ kind, body }: Message): boolean {
+    if (kind === SECRET_MESSAGE) this.onSecret(body);
+    if (kind !== JSON_MESSAGE) return kind === SECRET_MESSAGE;
+    let message: unknown;
+    try {
+      message = JSON.parse(decoder.decode(body));
+    } catch {
+      return false;
+    }
+    this.onControl(message);
+    return true;
+  }
+
+  /** Returns whether it put any segment in the bundle. */
+  #resendOverdue(): boolean {
+    // Sending again into a queue that is not moving would only lengthen it.
+    if (this.#socket.backlog) return false;
+    const overdue = this.#outbox.takeOverdue(tickTime(), 2 * this.pings.roundTrip + this.#settings.ackMargin);
+    for (const segment of overdue) this.#bundleSegment(segment);
+    this.#counters.controlResends += overdue.length;
+    return overdue.length > 0;
+  }
+
+  #bundleSegment(segment: Segment): void {
+    this.#makeRoom(MAX_SEGMENT_HEADER_BYTES + segment.bytes.length);
+    writeSegment(this.#bundle, segment);
+  }
+
+  #flushWithAck(): void {
+    this.flush();
+    if (this.#inbox.unacked > 0) this.sendAck();
+  }
+
+  #makeRoom(bytes: number): void {
+    if (this.#bundle.length + bytes > MAX_PAYLOAD_BYTES) this.#sendBundle();
+  }
+
+  #sendBundle(): void {
+    const bundle = this.#bundle;
+    this.sentAt = tickTime();
+    if (bundle.length + 2 * SMALL_CHUNK_BYTES <= MAX_PAYLOAD_BYTES) {
+      if (this.#inbox.unacked > 0) writeAck(bundle, this.#inbox.takeAck());
+      if (this.sentAt - this.pings.lastSentAt >= this.#settings.pingInterval)
+        writeEcho(bundle, PING, this.pings.begin());
+    }
+    const payload = bundle.written();
+    bundle.length = 0;
+    this.#waitedATick = false;
+    this.#cipher.seal(this.#counter++, payload, this.#transmit);
+  }
+
+  readonly #transmit = (packet: Uint8Array): void => {
+    this.#counters.packetsOut++;
+    this.#counters.bytesOut += packet.length;
+    try {
+      this.#socket.send(packet);
+    } catch {
+      this.failure ??= { reason: "lost" };
+    }
+  };
+}

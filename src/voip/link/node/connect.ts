@@ -1,0 +1,18 @@
+import { WebSocket } from "ws";
+import { nodeImporter } from "../../../platform/node/importer.ts";
+import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
+import { ClientConnection } from "../client/connection.ts";
+import { type StandardWebSocket, webSocketClient } from "../client/websocket.ts";
+import type { Connection, ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
+import { nodeCrypto } from "./crypto.ts";
+import { udpClient } from "./udp.ts";
+
+/** Without `closeTimeout`, in milliseconds, a relay that has died would keep the process alive for half a minute. */
+const SOCKET_OPTIONS = { maxPayload: MAX_PACKET_BYTES, perMessageDeflate: false, closeTimeout: 500 };
+
+const TRANSPORTS = [udpClient, webSocketClient((url) => new WebSocket(url, SOCKET_OPTIONS) as StandardWebSocket)];
+
+/** Connects from Node, over UDP or WebSocket. Throws for a wrong option, and tells of any later failure by `ended`. */
+export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
+  return new ClientConnection(options, events, { crypto: nodeCrypto, transports: TRANSPORTS, importer: nodeImporter });
+}

@@ -1,0 +1,105 @@
+import { cutDetail, type Farewell } from "../../../wire/chunks.ts";
+import { MAX_PLAYER_ID_LENGTH } from "../../../wire/limits.ts";
+import type { TicketRecord } from "../../gateway-types.ts";
+import { Allowance } from "./allowance.ts";
+import { HOLDER_LENGTH } from "./tokens.ts";
+
+export const LONGEST_TICKET_SECONDS = 86_400;
+
+/** Milliseconds. A record outlives every credential that it could refuse, with an hour for clocks that disagree. */
+const MEMORY = 1000 * (LONGEST_TICKET_SECONDS + 3600);
+
+/** Milliseconds between stamps that the clock cannot tell apart. */
+const STAMP_STEP = 2 ** -10;
+
+interface Entry {
+  record: TicketRecord;
+  /** By the real clock. */
+  keepUntil: number;
+  connections?: Allowance;
+}
+
+/** Why the newer record leaves no room for the older, or `undefined` if it is not newer. All relays judge alike. */
+export function outdates(newer: TicketRecord, older: TicketRecord): Farewell | undefined {
+  if (newer.issuedAt < older.issuedAt) return undefined;
+  const sameTicket = newer.issuedAt === older.issuedAt;
+  if (sameTicket && older.holder === null) return undefined;
+  if (newer.holder === null) return { reason: "revoked", detail: newer.detail };
+  if (!sameTicket) return { reason: "replaced" };
+  // Two clients got in with one ticket at two relays. Either may stay, so long as all agree which.
+  if (newer.holder !== older.holder) return newer.holder < (older.holder ?? "") ? { reason: "used" } : undefined;
+  return newer.attempt > older.attempt ? { reason: "moved" } : undefined;
+}
+
+/** Gives a clean copy of a record from elsewhere. */
+export function readRecord(value: unknown): TicketRecord | undefined {
+  const { player, issuedAt, holder, attempt, detail } = (value ?? {}) as Record<string, unknown>;
+  if (typeof player !== "string" || player === "" || player.length > MAX_PLAYER_ID_LENGTH) return undefined;
+  if (typeof issuedAt !== "number" || !(issuedAt >= 0 && issuedAt <= Date.now() + MEMORY)) return undefined;
+  if (holder !== null && (typeof holder !== "string" || holder.length !== HOLDER_LENGTH)) return undefined;
+  if (typeof attempt !== "number" || !Number.isSafeInteger(attempt) || attempt < 0) return undefined;
+  if (detail === undefined) return { player, issuedAt, holder, attempt };
+  return typeof detail === "string" ? { player, issuedAt, holder, attempt, detail: cutDetail(detail) } : undefined;
+}
+
+/** The newest record of each player. Only a good ticket, the game or another relay can add one. */
+export class Ledger {
+  /** In the order of `keepUntil`. */
+  readonly #entries = new Map<string, Entry>();
+  #lastStamp = 0;
+
+  /** A time for a ticket or a revocation, later than all that this relay knows of the player. */
+  stamp(player: string): number {
+    this.#lastStamp = Math.max(Date.now(), this.#lastStamp + STAMP_STEP);
+    const known = this.#entries.get(player)?.record.issuedAt ?? 0;
+    this.#lastStamp = Math.max(this.#lastStamp, known + STAMP_STEP);
+    return this.#lastStamp;
+  }
+
+  /** Why a client may not connect. "moved" means that this or a later request of its own has been granted already. */
+  objection(wish: TicketRecord): Farewell | undefined {
+    const record = this.#entries.get(wish.player)?.record;
+    if (!record || wish.issuedAt > record.issuedAt) return undefined;
+    if (record.holder === null || record.issuedAt > wish.issuedAt) return outdates(record, wish);
+    if (record.holder !== wish.holder) return { reason: "used" };
+    return wish.attempt > record.attempt ? undefined : { reason: "moved" };
+  }
+
+  /** Each connection costs a key agreement here, and news for a whole room. */
+  mayConnect(player: string): boolean {
+    const entry = this.#entries.get(player);
+    if (!entry) return true;
+    entry.connections ??= new Allowance(2, 20);
+    return entry.connections.take();
+  }
+
+  /** Returns whether the record was news. */
+  merge(record: TicketRecord): boolean {
+    const entry = this.#entries.get(record.player);
+    if (entry && !outdates(record, entry.record)) return false;
+    this.#keep({ ...entry, record });
+    return true;
+  }
+
+  /** For a player who is given another reconnect secret. */
+  prolong(player: string): void {
+    const entry = this.#entries.get(player);
+    if (entry) this.#keep(entry);
+  }
+
+  records(): TicketRecord[] {
+    return Array.from(this.#entries.values(), ({ record }) => ({ ...record }));
+  }
+
+  forgetOld(): void {
+    for (const [player, { keepUntil }] of this.#entries) {
+      if (keepUntil > Date.now()) return;
+      this.#entries.delete(player);
+    }
+  }
+
+  #keep(entry: Omit<Entry, "keepUntil">): void {
+    this.#entries.delete(entry.record.player);
+    this.#entries.set(entry.record.player, { ...entry, keepUntil: Date.now() + MEMORY });
+  }
+}

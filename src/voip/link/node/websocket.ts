@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import type { AddressInfo, Socket } from "node:net";
+import type { SecureContextOptions } from "node:tls";
+import { type WebSocket, WebSocketServer } from "ws";
+import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
+import type { Peer, RelayTransport, RelayTransportEvents } from "../transport.ts";
+import { resolveHost, urlsOf } from "./addresses.ts";
+import { Lobby } from "./lobby.ts";
+
+/** Milliseconds that a closing socket gets to deliver its last packets. */
+const CLOSE_TIMEOUT = 500;
+
+/** Bytes that may wait for one client. Frames stop long before, so this bounds what a client can ask to be sent. */
+const MOST_BACKLOG = 256 << 10;
+
+const SERVER_OPTIONS = {
+  noServer: true,
+  maxPayload: MAX_PACKET_BYTES,
+  perMessageDeflate: false,
+  closeTimeout: CLOSE_TIMEOUT,
+};
+
+class WebSocketPeer implements Peer {
+  readonly address: string;
+  readonly admitted: () => void;
+  readonly #socket: WebSocket;
+
+  constructor(socket: WebSocket, address: string, admitted: () => void) {
+    this.#socket = socket;
+    this.address = address;
+    this.admitted = admitted;
+  }
+
+  get backlog(): number {
+    return this.#socket.bufferedAmount;
+  }
+
+  send(packet: Uint8Array): void {
+    if (this.backlog < MOST_BACKLOG) this.#socket.send(packet);
+    else this.#socket.terminate();
+  }
+
+  close(): void {
+    this.#socket.close();
+  }
+}
+
+function serve(socket: WebSocket, peer: Peer, events: RelayTransportEvents): void {
+  socket.on("message", (packet: Buffer, isBinary) =>
+    isBinary ? events.packet(peer, packet) : events.dropped("malformed"),
+  );
+  // `ws` closes the socket after any of its errors.
+  socket.on("error", ({ code }: NodeJS.ErrnoException) => {
+    if (code?.startsWith("WS_ERR_")) events.dropped(code.endsWith("_LENGTH") ? "oversized" : "malformed");
+  });
+  socket.on("close", () => events.closed(peer));
+}
+
+const askForUpgrade: RequestListener = (_request, response) => {
+  response.writeHead(426, { upgrade: "websocket", connection: "close" }).end();
+};
+
+/** Tries the ports in turn, for as long as they are taken. */
+async function listenOnAny(server: Server, host: string, [port, ...others]: number[]): Promise<void> {
+  try {
+    await once(server.listen({ host, port, exclusive: true }), "listening");
+  } catch (error) {
+    if (others.length === 0 || (error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    await listenOnAny(server, host, others);
+  }
+}
+
+/** `ports` is asked when the transport starts to listen. Any path of the URL will do, so a proxy may add one. */
+export function webSocketRelay(host: string, ports: () => number[], tls?: SecureContextOptions): RelayTransport {
+  return {
+    queues: true,
+    async listen(events) {
+      const server = tls ? createSecureServer(tls, askForUpgrade) : createServer(askForUpgrade);
+      const sockets = new WebSocketServer(SERVER_OPTIONS);
+      await listenOnAny(server, await resolveHost(host), ports());
+      const lobby = new Lobby();
+      let connections = 0;
+      server.on("connection", (socket: Socket) => lobby.enter(socket));
+      server.on("upgrade", (request, stream, head) => {
+        sockets.handleUpgrade(request, stream, head, (socket) => {
+          serve(socket, new WebSocketPeer(socket, String(connections++), () => lobby.leave(request.socket)), events);
+        });
+      });
+      // Such as running out of file descriptors, which must not end the sessions that there are.
+      server.on("error", () => {});
+      return {
+        urls: urlsOf(tls ? "wss" : "ws", host, (server.address() as AddressInfo).port),
+        async close() {
+          const closed = new Promise((resolve) => server.close(resolve));
+          lobby.close();
+          for (const socket of sockets.clients) socket.close();
+          await closed;
+        },
+      };
+    },
+  };
+}

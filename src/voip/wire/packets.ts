@@ -1,0 +1,155 @@
+// The outer layout of every packet. docs/voip-protocol.md describes the same in tables.
+import { ByteReader, ByteWriter } from "./bytes.ts";
+import { MAX_PACKET_BYTES, PROTOCOL_VERSION } from "./limits.ts";
+
+/** A packet's first byte. */
+export const HELLO = 1;
+export const CHALLENGE = 2;
+export const REQUEST = 3;
+export const REFUSAL = 4;
+export const SEALED = 5;
+
+export const NONCE_BYTES = 16;
+export const COOKIE_BYTES = 16;
+export const PROOF_BYTES = 16;
+export const TAG_BYTES = 16;
+export const KEY_BYTES = 32;
+/** An uncompressed point of P-256. */
+export const PUBLIC_KEY_BYTES = 65;
+export const MAX_TOKEN_BYTES = 400;
+
+/** More than a challenge takes, so that the relay never answers a stranger with more than it was sent. */
+export const HELLO_BYTES = 128;
+
+const COUNTER_BYTES = 6;
+export const SEALED_HEADER_BYTES = 1 + COUNTER_BYTES;
+export const SEALED_OVERHEAD_BYTES = SEALED_HEADER_BYTES + TAG_BYTES;
+export const MAX_PAYLOAD_BYTES = MAX_PACKET_BYTES - SEALED_OVERHEAD_BYTES;
+
+/** How every handshake packet begins, in every version. The nonce is the client's, new for each path. */
+export interface Opening {
+  type: number;
+  version: number;
+  nonce: Uint8Array;
+}
+
+export interface Challenge {
+  cookie: Uint8Array;
+  relayKey: Uint8Array;
+}
+
+export interface RequestBody {
+  nonce: Uint8Array;
+  cookie: Uint8Array;
+  clientKey: Uint8Array;
+  /** Rises with each request of one client, so that none can be used twice. */
+  attempt: number;
+  token: Uint8Array;
+}
+
+export interface Request extends RequestBody {
+  /** The bytes that the proofs cover. */
+  body: Uint8Array;
+  /** That the client has the token's key. */
+  tokenProof: Uint8Array;
+  /** That it has the private half of `clientKey`. */
+  keyProof: Uint8Array;
+}
+
+export interface Refusal {
+  salt: Uint8Array;
+  /** A sealed packet with the reason. It is empty if the relay could not read the token, and so shares no key. */
+  sealed: Uint8Array;
+}
+
+function begin(type: number, nonce: Uint8Array): ByteWriter {
+  const writer = new ByteWriter(MAX_PACKET_BYTES);
+  writer.byte(type);
+  writer.byte(PROTOCOL_VERSION);
+  writer.raw(nonce);
+  return writer;
+}
+
+function parse<T>(packet: Uint8Array, readRest: (reader: ByteReader) => T): (Opening & T) | undefined {
+  const reader = new ByteReader(packet);
+  const parsed = { type: reader.byte(), version: reader.byte(), nonce: reader.raw(NONCE_BYTES), ...readRest(reader) };
+  return reader.complete ? parsed : undefined;
+}
+
+export function readOpening(packet: Uint8Array): Opening | undefined {
+  return parse(packet, (reader) => ({ rest: reader.raw(reader.remaining) }));
+}
+
+export function writeHello(nonce: Uint8Array): Uint8Array {
+  return begin(HELLO, nonce).bytes.subarray(0, HELLO_BYTES);
+}
+
+export function writeChallenge(nonce: Uint8Array, { cookie, relayKey }: Challenge): Uint8Array {
+  const writer = begin(CHALLENGE, nonce);
+  writer.raw(cookie);
+  writer.raw(relayKey);
+  return writer.written();
+}
+
+export function readChallenge(packet: Uint8Array): Challenge | undefined {
+  return parse(packet, (reader) => ({ cookie: reader.raw(COOKIE_BYTES), relayKey: reader.raw(PUBLIC_KEY_BYTES) }));
+}
+
+/** A request is this and the two proofs. */
+export function writeRequestBody({ nonce, cookie, clientKey, attempt, token }: RequestBody): Uint8Array {
+  const writer = begin(REQUEST, nonce);
+  writer.raw(cookie);
+  writer.raw(clientKey);
+  writer.varint(attempt);
+  writer.block(token);
+  return writer.written();
+}
+
+export function readRequest(packet: Uint8Array): (Opening & Request) | undefined {
+  return parse(packet, (reader) => ({
+    cookie: reader.raw(COOKIE_BYTES),
+    clientKey: reader.raw(PUBLIC_KEY_BYTES),
+    attempt: reader.varint(),
+    token: reader.block(MAX_TOKEN_BYTES),
+    body: packet.subarray(0, packet.length - reader.remaining),
+    tokenProof: reader.raw(PROOF_BYTES),
+    keyProof: reader.raw(PROOF_BYTES),
+  }));
+}
+
+export function writeRefusal(nonce: Uint8Array, { salt, sealed }: Refusal): Uint8Array {
+  const writer = begin(REFUSAL, nonce);
+  writer.raw(salt);
+  writer.raw(sealed);
+  return writer.written();
+}
+
+export function readRefusal(packet: Uint8Array): Refusal | undefined {
+  return parse(packet, (reader) => ({ salt: reader.raw(NONCE_BYTES), sealed: reader.raw(reader.remaining) }));
+}
+
+/** Whether it has the type and the size of a sealed packet that holds something. */
+export function looksSealed(packet: Uint8Array): boolean {
+  return packet[0] === SEALED && packet.length > SEALED_OVERHEAD_BYTES && packet.length <= MAX_PACKET_BYTES;
+}
+
+/** Big-endian. A sealed packet has its counter at 1, and the cipher's nonce ends with it. */
+export function writeCounter(bytes: Uint8Array, offset: number, counter: number): void {
+  let rest = counter;
+  for (let index = COUNTER_BYTES - 1; index >= 0; index--, rest = Math.floor(rest / 256)) {
+    bytes[offset + index] = rest & 255;
+  }
+}
+
+export function counterOf(packet: Uint8Array): number {
+  let counter = 0;
+  for (let index = 1; index <= COUNTER_BYTES; index++) counter = counter * 256 + packet[index];
+  return counter;
+}
+
+export const CIPHER_NONCE_BYTES = 12;
+
+export function setCipherNonce<Bytes extends Uint8Array>(nonce: Bytes, counter: number): Bytes {
+  writeCounter(nonce, CIPHER_NONCE_BYTES - COUNTER_BYTES, counter);
+  return nonce;
+}

@@ -1,0 +1,130 @@
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { onTestFinished } from "vitest";
+import { openConnection } from "../../../src/voip/link/node/connect.ts";
+import { openGateway, openRelayTransports } from "../../../src/voip/link/node/index.ts";
+import { MASK_2D } from "../../../src/voip/wire/frames.ts";
+
+export const SECRET = "a secret that two relays share";
+
+/** Kept from before any test fakes the timers. */
+const realTimeout = setTimeout;
+
+/** Resolves when the condition holds. The test's own timeout is the only limit. */
+export async function until<T>(condition: () => T): Promise<T> {
+  let stopped = false;
+  onTestFinished(() => {
+    stopped = true;
+  });
+  while (!condition() && !stopped) await new Promise((resolve) => realTimeout(resolve, 2));
+  return condition();
+}
+
+export function frameOf(sequence: number, bytes = 80) {
+  const opus = Uint8Array.from({ length: bytes }, (_, index) => sequence + index);
+  const place = { sequence, samplePosition: 960 * sequence, first: sequence === 0, last: false };
+  return { ...place, amplitude: 1, opus, channels: undefined, proximity: true };
+}
+
+export const IN_CHANNEL = { mask: MASK_2D, channels: [3], loudspeakers: [], position: undefined };
+
+/** A gateway on loopback that logs its events, and closes with the test. */
+export async function startRelay({ listen = {}, on = {}, ...options }: Record<string, object | string | number> = {}) {
+  const log = { opened: [], closed: [], frames: [], controls: [], records: [] };
+  const transports = await openRelayTransports(listen as object);
+  const gateway = await openGateway(
+    { transports, ...options },
+    {
+      opened: (session) => log.opened.push(session),
+      closed: (session, reason) => log.closed.push([session.player, reason]),
+      frame: (_session, frame) => log.frames.push(frame),
+      control: (_session, message) => log.controls.push(message),
+      ticketRecord: (record) => log.records.push(record),
+      ...(on as object),
+    },
+  );
+  onTestFinished(() => gateway.close());
+  return { gateway, dropped: gateway.counters.dropped, ...log };
+}
+
+/** A client that logs its events, and closes with the test. */
+export function startClient(ticket: string, options = {}, open = openConnection) {
+  const log = { urls: [], interruptions: [], ends: [], frames: [], controls: [] };
+  const connection = open(
+    { ticket, timeoutSeconds: 60, ...options },
+    {
+      connected: (url) => log.urls.push(url),
+      interrupted: (reason) => log.interruptions.push(reason),
+      ended: (end) => log.ends.push(end),
+      frame: (frame) => log.frames.push(frame),
+      control: (message) => log.controls.push(message),
+    },
+  );
+  onTestFinished(() => connection.close());
+  return { connection, ...log, end: () => until(() => log.ends[0]) };
+}
+
+export async function join(ticket: string, options = {}, open = openConnection) {
+  const client = startClient(ticket, options, open);
+  await until(() => client.urls.length + client.ends.length);
+  if (client.urls.length === 0) throw new Error(client.ends[0]?.message);
+  return client;
+}
+
+export const portOf = (url: string) => Number(new URL(url).port);
+
+export async function bindUdp() {
+  const socket = createSocket("udp4");
+  await once(socket.bind(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void socket.close());
+  return socket;
+}
+
+/**
+ * A UDP hop in front of a relay, which logs what passes. `route` may be replaced, to lose, repeat or hold packets. Each
+ * client socket gets its own way on, as behind a NAT.
+ */
+export async function startHop(relayUrl: string) {
+  const front = await bindUdp();
+  const ways = new Map();
+  let open = true;
+  onTestFinished(() => {
+    open = false;
+    for (const way of ways.values()) way.close();
+  });
+  const hop = {
+    url: `udp://127.0.0.1:${front.address().port}`,
+    up: [] as Buffer[],
+    down: [] as Buffer[],
+    route: (_packet: Buffer, deliver: () => void, _direction: "up" | "down"): unknown => deliver(),
+    /** From the latest client's address. */
+    toRelay: (_packet: Uint8Array) => {},
+    toClient: (_packet: Uint8Array) => {},
+  };
+  front.on("message", (packet, { port }) => {
+    if (!open) return;
+    const toClient = (bytes) => open && front.send(bytes, port, "127.0.0.1");
+    if (!ways.has(port)) {
+      const way = createSocket("udp4").bind(0, "127.0.0.1");
+      ways.set(port, way);
+      way.on("message", (answer) => {
+        hop.down.push(answer);
+        hop.route(answer, () => toClient(answer), "down");
+      });
+    }
+    const toRelay = (bytes) => open && ways.get(port).send(bytes, portOf(relayUrl), "127.0.0.1");
+    Object.assign(hop, { toRelay, toClient });
+    hop.up.push(packet);
+    hop.route(packet, () => toRelay(packet), "up");
+  });
+  return hop;
+}
+
+/** A relay, and one client who reaches it through a hop. */
+export async function joinThroughHop(options = {}) {
+  const relay = await startRelay(options);
+  const hop = await startHop(relay.gateway.urls[0]);
+  const ticket = relay.gateway.issueTicket("ann", { urls: [hop.url] });
+  const client = await join(ticket);
+  return { relay, hop, ticket, client, session: relay.opened[0] };
+}
