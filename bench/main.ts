@@ -3,6 +3,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
   latency: () => import("./latency.ts"),
   effects: () => import("./effects.ts"),
+  jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
   world: () => import("./world.ts"),
 };

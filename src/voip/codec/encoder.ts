@@ -27,7 +27,7 @@ export interface EncoderOptions {
   frameSeconds?: number;
   /** From 1, the default, to 3 (to 2 with frames of 0.01 s). More saves headers and adds delay. */
   framesPerPacket?: number;
-  /** Whether a packet carries a rough copy of the audio before it, to cover a loss. Default true. */
+  /** Whether a packet carries a rough copy of the audio before it. It needs a bitrate of 20,000. Default true. */
   fec?: boolean;
   /** Whether to send next to nothing during silence. Default true. */
   dtx?: boolean;

@@ -3,8 +3,10 @@ import { JitterEstimator } from "./jitter-estimator.ts";
 import { MS } from "./time.ts";
 import type { PlacedPacket } from "./timeline.ts";
 
-/** Kept in hand beyond all that has been seen. */
-const MARGIN = 3 * MS;
+/** Kept in hand beyond the jitter that has been seen. */
+const MARGIN = 1 * MS;
+/** Even on a perfect network, threads wake a little late now and then. */
+const LEAST_WAIT = 3 * MS;
 /** Added while the first packets show what the network is like. */
 const STRANGER_MARGIN = 7 * MS;
 const STRANGER_PACKETS = 25;
@@ -30,8 +32,9 @@ export class DelayTarget {
 
   /** How long the fastest packets should wait before their first frame is read. */
   get wait(): number {
-    const margin = this.#packets < STRANGER_PACKETS ? MARGIN + STRANGER_MARGIN : MARGIN;
-    return this.#estimator.jitter + margin + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0);
+    const forJitter = Math.max(LEAST_WAIT, this.#estimator.jitter + MARGIN);
+    const forDoubt = this.#packets < STRANGER_PACKETS ? STRANGER_MARGIN : 0;
+    return forJitter + forDoubt + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0);
   }
 
   get delay(): number {

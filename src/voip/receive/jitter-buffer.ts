@@ -128,14 +128,15 @@ export class JitterBuffer<Tag = undefined> {
 
   #dropStale(now: number, time: number): void {
     const { wait } = this.#target;
-    if (this.#backlog(now) <= wait + (now - this.#droppedAt < AFTER_DROP ? STALE_AFTER_DROP : STALE)) return;
-    this.#droppedAt = now;
-    while (this.#backlog(now) > wait) this.#playout.skip(time);
+    const isAfterDrop = now - this.#droppedAt < AFTER_DROP;
+    if (this.#backlog(now, time) <= wait + (isAfterDrop ? STALE_AFTER_DROP : STALE)) return;
+    if (!isAfterDrop) this.#droppedAt = now;
+    while (this.#backlog(now, time) > wait) this.#playout.skip(time);
   }
 
-  /** How long the next packet has waited, or how long the last one would, if that is more. */
-  #backlog(now: number): number {
+  /** How long the next packet has waited by `time`, or how long the last one will from `now`, if that is more. */
+  #backlog(now: number, time: number): number {
     const { head, frames } = this.#queue;
-    return head ? Math.max(now - head.arrival, frames - head.frames) : 0;
+    return head ? Math.max(time - head.arrival, time + frames - head.frames - now) : 0;
   }
 }

@@ -11,7 +11,7 @@ import type { PlacedPacket } from "./timeline.ts";
 
 const FADE_IN = 2.5 * MS;
 const FADE_OUT = 5 * MS;
-const LONGEST_SILENCE = 2.5 * MS;
+const SILENCE_STEP = 2.5 * MS;
 /** More packets than this missing in a row are an outage, against which FEC is no help. */
 const LONGEST_LOSS_RUN = 3;
 
@@ -43,14 +43,20 @@ export class Playout<Tag> {
     this.#counters = counters;
   }
 
-  /** Loads the piece that will be read from `time` on. It may load nothing, having got rid of a packet instead. */
+  /** Loads the piece that will be read from `time` on. It may only take a step towards one, and load nothing. */
   advance(decoder: VoiceDecoder, time: number): void {
     const next = this.#queue.head;
     this.source = undefined;
     if (this.#skipped && this.sounding) this.#fadeAway(decoder);
-    else if (!next) this.#fill(decoder, time, LONGEST_SILENCE);
+    else if (!next) this.#conceal(decoder, time, 1);
     else if (this.#bridged) this.#play(decoder, next, time);
     else this.#approach(decoder, next, time);
+  }
+
+  /** Whether it is too late to play this packet. */
+  hasPassed(packet: PlacedPacket<Tag>): boolean {
+    const reached = this.#bridged ? this.#queue.head : this.previous;
+    return reached !== undefined && packet.sequence <= reached.sequence;
   }
 
   /** Drops the packet whose turn is next. */
@@ -63,27 +69,40 @@ export class Playout<Tag> {
     this.#skipped = true;
   }
 
+  /** Fills the gap before `next` by one more piece, or finds that it is over. */
   #approach(decoder: VoiceDecoder, next: PlacedPacket<Tag>, time: number): void {
     const { previous } = this;
     const missing = previous ? next.sequence - previous.sequence - 1 : 0;
-    const gap = previous && gapBetween(previous, next);
-    const isUnbroken = this.sounding && gap !== undefined && gap.paused === 0;
     if (missing > 0 && missing <= LONGEST_LOSS_RUN) this.#target.noteLoss(next.sequence - 1);
+    const { lost, paused } = previous ? gapBetween(previous, next) : { lost: 0, paused: 0 };
     const dueIn = Math.ceil(next.position + this.#target.delay - time);
-
-    let fec = gap && !next.first ? recoverableFrames(next.opus) : 0;
-    if (fec > (gap?.lost ?? 0)) fec = 0;
-    // Where concealment has already stood in for the lost audio, playing that as well would add delay.
-    const isCovered = isUnbroken ? this.#concealed > gap.lost - fec : this.sounding;
-    if (isCovered && dueIn < fec - CONCEALMENT_STEP) fec = 0;
-
     // Speech keeps its rhythm across a loss. After a pause it can start at the target delay, with no stretching.
-    const wait = (isUnbroken ? gap.lost - this.#concealed : dueIn) - fec;
-    if (wait > 0) {
-      this.#fill(decoder, time, Math.min(wait, LONGEST_SILENCE));
-      return;
+    const isUnbroken = this.sounding && paused === 0;
+    const left = isUnbroken ? lost - this.#concealed : dueIn;
+
+    let fec = lost > 0 && !next.first ? recoverableFrames(next.opus) : 0;
+    // Where concealment has stood in for the lost audio, playing that as well adds delay, which has to be wanted.
+    const isCovered = this.sounding && left < fec && dueIn < fec - CONCEALMENT_STEP;
+    if (fec > lost || isCovered) fec = 0;
+
+    const wait = left - fec;
+    if (wait <= 0) this.#bridge(decoder, next, time, fec);
+    else if (!this.sounding) this.tape.loadSilence(Math.min(wait, SILENCE_STEP));
+    else if (!isUnbroken) this.#conceal(decoder, time, 1);
+    // libopus lets one long piece die down more slowly than two short ones.
+    else if (!this.#stretcher.isInLull || fec > 0) this.#conceal(decoder, time, wait < 2 * CONCEALMENT_STEP ? 1 : 2);
+    else if (this.#concealed === 0 || wait > CONCEALMENT_STEP) this.#conceal(decoder, time, 1);
+    else {
+      // A second piece would sink 8 dB below the room's noise, so between words the hole is closed up instead.
+      this.#counters.skippedFrames += wait;
+      this.#bridge(decoder, next, time, 0);
     }
-    if (this.#skipped && previous) decoder.decode(previous.opus); // Its state is then near the encoder's.
+  }
+
+  /** Ends the gap before `next`, with `fec` frames rebuilt from that packet. */
+  #bridge(decoder: VoiceDecoder, next: PlacedPacket<Tag>, time: number, fec: number): void {
+    // This brings the decoder's state near the encoder's.
+    if (this.#skipped && this.previous) decoder.decode(this.previous.opus);
     this.#skipped = false;
     const recovered = fec > 0 ? decoder.recover(next.opus, fec) : undefined;
     this.#endGap(next, time, recovered?.length ?? 0);
@@ -95,15 +114,10 @@ export class Playout<Tag> {
 
   #play(decoder: VoiceDecoder, packet: PlacedPacket<Tag>, time: number): void {
     const audio = decoder.decode(packet.opus);
-    if (!audio) {
-      this.#counters.invalidPackets++;
-      this.#queue.removeHead();
-      this.#bridged = false;
-      return;
-    }
     this.#pass(packet);
-    this.#counters.decodedFrames += audio.length;
-    this.#load(audio, packet, time - packet.position);
+    this.#counters[audio ? "decodedFrames" : "concealedFrames"] += packet.frames;
+    if (!audio) this.#counters.invalidPackets++;
+    this.#load(audio ?? decoder.conceal(packet.frames), packet, time - packet.position);
     if (packet.last) this.#fadeOut(FADE_OUT);
   }
 
@@ -118,16 +132,13 @@ export class Playout<Tag> {
     this.sounding = true;
   }
 
-  #fill(decoder: VoiceDecoder, time: number, silence: number): void {
-    if (!this.sounding) {
-      this.tape.loadSilence(silence);
-      return;
-    }
-    this.tape.load(decoder.conceal(CONCEALMENT_STEP));
-    this.#concealed += CONCEALMENT_STEP;
+  #conceal(decoder: VoiceDecoder, time: number, steps: number): void {
+    if (!this.sounding) return;
+    this.tape.load(decoder.conceal(steps * CONCEALMENT_STEP));
+    this.#concealed += this.tape.unread;
     if (this.#concealed < LONGEST_CONCEALMENT) return;
     this.#fadeOut(CONCEALMENT_STEP);
-    this.#gaveUpAt = time + CONCEALMENT_STEP;
+    this.#gaveUpAt = time + this.tape.unread;
   }
 
   /** Ends the sound where the packets that would have carried it on have been skipped. */
@@ -158,11 +169,5 @@ export class Playout<Tag> {
     this.#queue.removeHead();
     this.previous = packet;
     this.#bridged = false;
-  }
-
-  /** Whether it is too late to play this packet. */
-  hasPassed(packet: PlacedPacket<Tag>): boolean {
-    const reached = this.#bridged ? this.#queue.head : this.previous;
-    return reached !== undefined && packet.sequence <= reached.sequence;
   }
 }

@@ -9,6 +9,8 @@ const COARSE = 4;
 
 /** Audio this far below the talker's recent peak power (20 dB) can be cut anywhere. */
 const QUIET = 0.01;
+/** And so can audio below this power (-50 dB of full scale), which matters before the first word. */
+const FAINT = 1e-5;
 /** The peak power falls by 3 dB in this time. */
 const PEAK_HALF_LIFE = 1000 * MS;
 
@@ -23,8 +25,14 @@ const REST = 4;
 /** Moves the delay towards its target by cutting or repeating whole periods of the voice, which keeps its pitch. */
 export class Stretcher {
   #peakPower = 0;
+  #lastPower = 0;
   #rest = 0;
   #unmet = 0;
+
+  /** Whether the last piece ended in a lull between words. */
+  get isInLull(): boolean {
+    return this.#isQuiet(this.#lastPower);
+  }
 
   /**
    * Call with each piece of speech, before any of it is read. `excess` is how far the delay is above its target, or
@@ -34,15 +42,15 @@ export class Stretcher {
     const { samples, head, unread } = tape;
     const power = meanPower(samples, head - CROSSFADE, head + unread);
     this.#peakPower = Math.max(power, this.#peakPower * 0.5 ** (unread / PEAK_HALF_LIFE));
+    this.#lastPower = Math.max(power, meanPower(samples, head + unread - CROSSFADE, head + unread));
     const isResting = this.#rest > 0;
     this.#rest -= unread;
     const isPressing = excess < -MS || excess > HARMLESS_EXCESS;
     this.#unmet = isPressing ? this.#unmet + unread : 0;
     if ((excess >= 0 && excess <= SLACK) || isResting || unread < CROSSFADE + LEAST_SHIFT) return 0;
 
-    // What is repeated lies behind the head, so it has to be quiet too.
-    const loudest = excess > 0 ? power : Math.max(power, meanPower(samples, head - MOST_SHIFT, head));
-    const isQuiet = loudest <= QUIET * this.#peakPower;
+    // What is cut lies ahead, and what is repeated lies behind.
+    const isQuiet = this.#isQuiet(excess > 0 ? power : meanPower(samples, head - MOST_SHIFT, head + CROSSFADE));
     if (!isQuiet && excess < 0 && !isPressing) return 0;
     const wanted = Math.min(Math.ceil(Math.abs(excess)), MOST_SHIFT);
     const most = excess > 0 ? Math.min(wanted - MS, unread - CROSSFADE) : isQuiet ? wanted + LEAST_SHIFT : MOST_SHIFT;
@@ -55,6 +63,10 @@ export class Stretcher {
     this.#unmet /= 2;
     this.#rest = isQuiet ? 0 : REST * Math.abs(shift) - tape.unread;
     return Math.abs(shift);
+  }
+
+  #isQuiet(power: number): boolean {
+    return power <= Math.max(FAINT, QUIET * this.#peakPower);
   }
 }
 
