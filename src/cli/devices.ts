@@ -1,4 +1,5 @@
 import { type DeviceInfo, listDevices } from "../outputs.ts";
+import { findBackends } from "../voip/microphone/node/backends/choice.ts";
 import { type Command, UsageError } from "./command.ts";
 import { describeFormat } from "./gauges.ts";
 import { describeOptions, type Options, on, parse } from "./options.ts";
@@ -12,12 +13,23 @@ const OPTIONS = {
 const HELP = `Usage: tutti devices [options]
 
 Lists outputs and inputs, with a * at the defaults. A game chooses an output with
-createMixer({ output: { type: TYPE, device: ID } }).
+createMixer({ output: { type: TYPE, device: ID } }), and an input with
+createMicrophone({ backend: TYPE, device: ID }).
 
 Options:
 ${describeOptions(OPTIONS)}`;
 
-function table(title: string, found: readonly DeviceInfo[]): string {
+/** An input's type is the microphone's backend. */
+type Row = Omit<DeviceInfo, "type"> & { readonly type: string };
+
+async function findInputs(): Promise<Row[]> {
+  const found = await findBackends();
+  return found.flatMap(({ name, devices }) =>
+    devices.map((device) => ({ kind: "input", type: name, ...device, channels: 1 })),
+  );
+}
+
+function table(title: string, found: readonly Row[]): string {
   if (found.length === 0) return `${title}: none found`;
   const rows = [
     [" ", "TYPE", "ID", "NAME", "FORMAT"],
@@ -37,9 +49,9 @@ export const devices: Command = {
     const { values, files } = parse(args, OPTIONS, {});
     if (values.help) return console.log(HELP);
     if (files.length > 0) throw new UsageError(`devices takes no "${files[0].name}"; see --help`);
-    const found = await listDevices();
-    const of = (kind: DeviceInfo["kind"]): DeviceInfo[] => found.filter((device) => device.kind === kind);
-    if (values.json) console.log(JSON.stringify(found, undefined, 2));
-    else console.log(`${table("Outputs", of("output"))}\n\n${table("Inputs", of("input"))}`);
+    const [all, inputs] = await Promise.all([listDevices(), findInputs()]);
+    const outputs = all.filter(({ kind }) => kind === "output");
+    if (values.json) console.log(JSON.stringify([...outputs, ...inputs], undefined, 2));
+    else console.log(`${table("Outputs", outputs)}\n\n${table("Inputs", inputs)}`);
   },
 };

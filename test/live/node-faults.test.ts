@@ -151,7 +151,7 @@ describe.skipIf(!hasPulse)("a real device", () => {
     await pulse.pactl("load-module", "module-null-sink", "sink_name=odd", "sink_properties=device.description=a\x1bcb");
     const stdout = await tuttiDevices(process.env);
     expect(stdout).toMatch(/^Outputs:\n.*\n\* +default +out +Null Output +48000 Hz stereo$/m);
-    expect(stdout).toMatch(/^Inputs:\n.*\n\* +default +mic /m);
+    expect(stdout).toMatch(/^Inputs:\n.*\n\* +parec +mic /m);
     expect(stdout).toContain("a\\x1bcb");
   });
 

@@ -23,7 +23,7 @@ export interface Inputs {
 
 /** Milliseconds between looks for a missing device. They double from the first to the longest. */
 const FIRST_WAIT = 250;
-const LONGEST_WAIT = 4000;
+const LONGEST_WAIT = 2000;
 
 export const isDenial = (thrown: unknown): boolean =>
   thrown instanceof TuttiError && thrown.code === "permission-denied";
@@ -106,9 +106,10 @@ export class DeviceKeeper {
       await this.#open(wanted);
     } catch (thrown) {
       if (wanted === undefined || isDenial(thrown)) throw thrown;
+      const isMissing = !(await this.#isListed(wanted));
       const { name } = await this.#open(undefined);
       this.#warn("device-fallback", `${messageOf(thrown)}. The default, ${JSON.stringify(name)}, takes its place.`);
-      await this.#awaitReturn(false, FIRST_WAIT);
+      this.#later(FIRST_WAIT, (wait) => this.#awaitReturn(isMissing, wait));
     }
   }
 

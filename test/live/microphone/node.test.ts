@@ -1,5 +1,6 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createMicrophone, listMicrophones } from "../../../dist/voip/microphone/node/index.js";
@@ -8,7 +9,16 @@ import { available } from "../../support/requirements.ts";
 import { fitTone } from "../../support/signals.ts";
 import { built, expectWholeTone, hear, liveMixer, runGame, TONE, until, usePulse } from "../node/support.ts";
 import { gather, watch } from "./fixtures/chunks.js";
-import { descendantsOf, isRunning, playTone, plugHeadset, recorders, SECOND_TONE, SINKS } from "./support.ts";
+import {
+  descendantsOf,
+  expectSteadyTone,
+  isRunning,
+  playTone,
+  plugHeadset,
+  recorders,
+  SECOND_TONE,
+  SINKS,
+} from "./support.ts";
 
 const ENTRY = JSON.stringify(new URL("../../../dist/voip/microphone/node/index.js", import.meta.url));
 const BACKENDS = [
@@ -98,11 +108,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     expectWholeTone(remote.samples, 5);
     expectWholeTone((await gather(recorder, 5.2)).samples, 5);
     await hear(mixer, 0.5);
-    const played = (await take.stop()).getChannelData(0);
-    const start = played.findIndex((x) => x > 0.4);
-    // The queue trims its speed, so the tone is checked piece by piece.
-    for (let at = start + 960; at < start + 5 * 48000; at += 480)
-      expect(fitTone(played.subarray(at, at + 480), TONE).amplitude).toBeCloseTo(0.5, 1);
+    expectSteadyTone((await take.stop()).getChannelData(0), 5);
 
     const kept = await gather(short, 0.45);
     expectWholeTone(kept.samples, 0.3);
@@ -241,5 +247,20 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     const stdout = expect.stringMatching(/^device-failed No microphone was found: .*refused.*pulseaudio-utils/);
     expect(await runGame(source)).toEqual({ exit: 0, stdout, stderr: "" });
     expect(await listMicrophones({ backend: "parec" })).toEqual([]);
+  });
+
+  test("never takes an output's monitor for a microphone", async () => {
+    const pulse = await useMicrophones();
+    await pulse.pactl("unload-module", "module-remap-source");
+    expect(await listMicrophones()).toEqual([]);
+    await expect(microphoneWith().createReader()).rejects.toMatchObject({ code: "device-failed" });
+  });
+
+  test("is listed by `tutti devices` under each backend that can open it", async () => {
+    await useMicrophones();
+    const { stdout } = await promisify(execFile)(process.execPath, ["dist/cli/main.js", "devices", "--json"]);
+    const defaults = JSON.parse(stdout).filter(({ kind, isDefault }) => kind === "input" && isDefault);
+    expect(defaults.map(({ type }) => type).sort()).toEqual(BACKENDS.toSorted());
+    expect(defaults[0]).toMatchObject((await listMicrophones())[0]);
   });
 });

@@ -1,4 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { fitTone } from "../../support/signals.ts";
+import { TONE } from "../node/support.ts";
 
 export const SECOND_TONE = 701;
 
@@ -36,4 +39,13 @@ export const isRunning = (id: number) => !["Z", undefined].includes(statusOf(id)
 export function descendantsOf(parent: number) {
   const children = readdirSync("/proc").filter((id) => /^\d+$/.test(id) && Number(statusOf(id)[1]) === parent);
   return children.flatMap((id) => [Number(id), ...descendantsOf(Number(id))]);
+}
+
+/** For audio that has crossed from one clock to another, and so drifts in phase: expects the tone in every 10 ms. */
+export function expectSteadyTone(samples: Float32Array, seconds: number, { rate = 48000, hertz = TONE } = {}) {
+  const step = rate / 100;
+  const start = samples.findIndex((x) => x > 0.4) + 2 * step;
+  expect(samples.length).toBeGreaterThan(start + seconds * rate);
+  for (let at = start; at < start + seconds * rate; at += step)
+    expect(fitTone(samples.subarray(at, at + step), hertz, rate).amplitude, `at ${at / rate} s`).toBeCloseTo(0.5, 1);
 }

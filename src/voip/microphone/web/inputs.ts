@@ -1,3 +1,4 @@
+import { packError, unpackError } from "../../../protocol/errors.ts";
 import type { CaptureNews } from "../capture.ts";
 import type { InputHooks, Inputs, OpenInput } from "../device-keeper.ts";
 import { type Flow, type FlowSigns, supervise } from "../supervision.ts";
@@ -8,7 +9,7 @@ import { openTap, type Tap } from "./taps.ts";
 export type Post = (message: ToCaptureThread, transfer?: readonly object[]) => void;
 
 /** In milliseconds. */
-const LOSS_INTERVAL = 1000;
+const LOOK_INTERVAL = 1000;
 const LOCKED = "The browser holds the microphone's audio back until the player clicks, touches or types on the page";
 
 /** Frames that the device captured and the browser dropped, where the browser tells. */
@@ -44,7 +45,7 @@ export class WebInputs implements Inputs {
       return await supervise(device, hooks, (signs) => this.#connect(track, tap, hasMoved, signs));
     } catch (thrown) {
       track.stop();
-      throw thrown;
+      throw unpackError(packError(thrown, "device-failed"));
     }
   }
 
@@ -60,11 +61,16 @@ export class WebInputs implements Inputs {
 
     const stopped = new AbortController();
     const { signal } = stopped;
+    let lostFrames = 0;
     const lookAgain = async (): Promise<void> => {
-      if (await hasMoved()) signs.moved();
+      const lost = framesLostBy(track);
+      if (lost > lostFrames) this.#post({ type: "overflow" });
+      lostFrames = lost;
+      if (await hasMoved().catch(() => false)) signs.moved();
     };
     navigator.mediaDevices.addEventListener("devicechange", lookAgain, { signal });
-    const lossTimer = this.#countLosses(track);
+    // Chromium on Linux notices a sound server's own devices come and go only when it is asked for the list.
+    const timer = setInterval(lookAgain, LOOK_INTERVAL);
     const ended = new Promise<string>((resolve) => {
       const end = (): void => resolve("the browser ended its track");
       track.addEventListener("ended", end, { signal });
@@ -82,20 +88,11 @@ export class WebInputs implements Inputs {
       },
       stop: () => {
         this.#post({ type: "stop" });
-        clearInterval(lossTimer);
+        clearInterval(timer);
         stopped.abort();
         tap.close();
         track.stop();
       },
     };
-  }
-
-  #countLosses(track: MediaStreamTrack): ReturnType<typeof setInterval> {
-    let counted = 0;
-    return setInterval(() => {
-      const lost = framesLostBy(track);
-      if (lost > counted) this.#post({ type: "overflow" });
-      counted = lost;
-    }, LOSS_INTERVAL);
   }
 }

@@ -6,7 +6,7 @@ export class TapProcessor extends AudioWorkletProcessor {
   #filled = 0;
   #captureThread: MessagePort | undefined;
 
-  constructor({ processorOptions: sampleRate }: AudioWorkletNodeOptions) {
+  constructor({ processorOptions: { sampleRate } }: AudioWorkletNodeOptions) {
     super();
     this.#chunk = new Float32Array(Math.floor(CHUNK_SECONDS * sampleRate));
     this.port.onmessage = ({ data }: MessageEvent<MessagePort>) => {

@@ -16,7 +16,7 @@ declare const MediaStreamTrackProcessor:
     }) => { readable: ReadableStream<AudioData> })
   | undefined;
 
-/** The browser's frames, of 10 ms, that wait for a capture thread that has stalled. Its own choice is 10. */
+/** The browser's frames, of 10 ms or more, that wait for a capture thread that has stalled. Its own choice is 10. */
 const FRAME_BACKLOG = 1000;
 const WAKING_EVENTS = ["pointerup", "touchend", "keydown", "visibilitychange"];
 
@@ -40,7 +40,7 @@ async function tapWithWorklet(track: MediaStreamTrack): Promise<Tap> {
     const node = new AudioWorkletNode(context, TAP_PROCESSOR, {
       channelCount: 1,
       channelCountMode: "explicit",
-      processorOptions: context.sampleRate,
+      processorOptions: { sampleRate: context.sampleRate },
     });
     const source = context.createMediaStreamSource(new MediaStream([track]));
     // Its output is silent. Some browsers run only the nodes that lead to the destination.

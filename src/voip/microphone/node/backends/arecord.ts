@@ -14,7 +14,13 @@ export function parseAlsaDevices(listing: string): BackendDevice[] {
 
 /** ALSA. */
 export const arecord: Backend = {
-  list: async () => parseAlsaDevices((await run("arecord", ["-L"])).stdout),
+  async list() {
+    const devices = parseAlsaDevices((await run("arecord", ["-L"])).stdout);
+    if (devices.length !== 1) return devices;
+    // With no card, "default" is listed whether or not anything stands behind it.
+    const { succeeded } = await run("arecord", ["--file-type=raw", "--period-time=10000", "--samples=1", "/dev/null"]);
+    return succeeded ? devices : [];
+  },
 
   record({ id, sampleRate }, _followsDefault, hooks) {
     const format = ["--file-type=raw", "--format=FLOAT_LE", "--channels=1", `--rate=${sampleRate}`];

@@ -28,21 +28,45 @@ export interface FoundBackend {
   readonly devices: readonly BackendDevice[];
 }
 
-/** The named backend, or the first that finds a device. A refusal is never worked round through another. */
-export async function findBackend(only: MicrophoneBackend | undefined): Promise<FoundBackend> {
-  const names = only ? [only] : preferred();
-  const reasons: string[] = [];
+/** Yields the backends that find a device, best first. A refusal is never worked round through another. */
+async function* search(names: readonly MicrophoneBackend[], reasons: string[]): AsyncGenerator<FoundBackend> {
   for (const name of names) {
+    const backend = BY_NAME[name];
     try {
-      const devices = await BY_NAME[name].list();
-      if (devices.length > 0) return { name, backend: BY_NAME[name], devices };
+      const devices = await backend.list();
+      if (devices.length > 0) {
+        yield { name, backend, devices };
+        continue;
+      }
       reasons.push(`${name} lists none`);
+      if (backend.isConclusive) return;
     } catch (thrown) {
       const denial = denialIn(messageOf(thrown));
       if (denial) throw denial;
       reasons.push(messageOf(thrown));
     }
   }
+}
+
+/** The named backend, or the first that finds a device. */
+export async function findBackend(only: MicrophoneBackend | undefined): Promise<FoundBackend> {
+  const names = only ? [only] : preferred();
+  const reasons: string[] = [];
+  for await (const found of search(names, reasons)) return found;
   const hint = names.map((name) => HINTS[name]).join(" or ");
-  throw new TuttiError("device-failed", `No microphone was found: ${reasons.join("; ")}. Capture needs ${hint}.`);
+  throw new TuttiError(
+    "device-failed",
+    `No microphone was found: ${reasons.join("; ")}. Capture needs a device, and ${hint}.`,
+  );
+}
+
+/** Every backend that finds a device, up to any that refuses. */
+export async function findBackends(): Promise<FoundBackend[]> {
+  const all: FoundBackend[] = [];
+  try {
+    for await (const found of search(preferred(), [])) all.push(found);
+  } catch {
+    // A list has no place for the refusal, and opening a microphone reports it.
+  }
+  return all;
 }

@@ -24,6 +24,8 @@ export interface Recorder {
 }
 
 export interface Backend {
+  /** Whether an empty list means that there is no microphone, so that no other backend is tried. */
+  readonly isConclusive?: boolean;
   /** Rejects with the reason if the backend can't be used here. */
   list(): Promise<BackendDevice[]>;
   /** With `followsDefault`, the device is the default, and was not asked for by its id. */

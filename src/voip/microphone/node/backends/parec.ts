@@ -10,6 +10,9 @@ const MESSAGES = {
 
 /** PulseAudio, and PipeWire through its PulseAudio server. */
 export const parec: Backend = {
+  // Others would take the server's default, which is then the monitor of an output: the player's own sound.
+  isConclusive: true,
+
   async list() {
     // The list alone does not say why it is empty.
     const { succeeded, stderr } = await run("pactl", ["info"]);

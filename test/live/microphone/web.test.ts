@@ -1,0 +1,230 @@
+import { join } from "node:path";
+import { build } from "esbuild";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { ISOLATED, launchChromium, openPage, PROJECT, serveTutti } from "../../support/browser.ts";
+import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
+import { available } from "../../support/requirements.ts";
+import { expectWholeTone, TONE } from "../node/support.ts";
+import { expectSteadyTone, playTone, plugHeadset, recorders, SECOND_TONE, SINKS } from "./support.ts";
+
+/** Firefox and Safari offer a page no frames of audio, so there a worklet taps the track. */
+const withoutFrames = () => {
+  globalThis.MediaStreamTrackProcessor = undefined;
+};
+
+const PAGES = [
+  { name: "a plain page", headers: {}, expectTone: expectWholeTone },
+  { name: "an isolated page", headers: ISOLATED, expectTone: expectWholeTone },
+  { name: "a page that taps with a worklet", headers: {}, beforeLoad: withoutFrames, expectTone: expectSteadyTone },
+];
+
+describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chromium", () => {
+  let pulse = null;
+  let browser = null;
+  let bundle = null;
+  let unplug = null;
+
+  beforeAll(async () => {
+    pulse = await startPulse(SINKS);
+    await playTone(pulse, "micfeed", TONE);
+    await playTone(pulse, "headsetfeed", SECOND_TONE);
+    unplug = await plugHeadset(pulse);
+    browser = await launchChromium({ env: pulse.env });
+    const entryPoints = [join(import.meta.dirname, "fixtures/page.js")];
+    const options = { bundle: true, format: "esm", write: false, external: ["*.text.js"] } as const;
+    bundle = (await build({ entryPoints, ...options })).outputFiles[0].text;
+  });
+
+  afterAll(async () => {
+    await browser?.close();
+    await pulse?.stop();
+  });
+
+  async function visit({ headers = {}, beforeLoad = undefined, allowed = true } = {}) {
+    const folders = { "/browser/": join(PROJECT, "dist/browser") };
+    const site = await serveTutti({ files: { "/game/page.js": bundle }, folders, headers });
+    const page = await openPage(browser, site.url, beforeLoad);
+    onTestFinished(async () => {
+      await page.context().close();
+      await site.close();
+      expect(page.errors).toEqual([]);
+    });
+    await page.context().grantPermissions(allowed ? ["microphone"] : []);
+    await page.evaluate(() => load("/game/page.js").then(() => {}));
+    return page;
+  }
+
+  test.each(PAGES)("loses nothing while $name is blocked for 5 s", async ({ expectTone, ...setUp }) => {
+    const page = await visit(setUp);
+    const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
+      const mixer = await start();
+      const microphone = voip.createMicrophone();
+      const source = await microphone.createSource(mixer, { latency: 0.25 });
+      await microphone.createReader({ maxSeconds: 0.5 });
+      const reader = await microphone.createReader();
+      const { heard } = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 2 }), 5.5);
+      const take = mixer.master.record();
+      mixer.play(source, { pan: -1 });
+      mixer.flush();
+      const blockedAt = Date.now();
+      while (Date.now() < blockedAt + 5000);
+      const [remote, local] = await Promise.all([heard, gather(reader, 5.5)]);
+      await globalThis.played(mixer, 0.5);
+      await until(() => microphone.stats.droppedFrames > 4.5 * remote.rate);
+      return { remote, local, played: (await take.stop()).getChannelData(0), blockedAt, stats: microphone.stats };
+    });
+    for (const { samples, rate, lostFrames, longestChunk } of [remote, local]) {
+      expectTone(samples.subarray(0.2 * rate), 5, { rate });
+      expect([lostFrames, longestChunk]).toEqual([0, rate / 100]);
+    }
+    const arrivals = remote.deliveries.map((time, index) => time + remote.delays[index] - blockedAt);
+    expect(arrivals.filter((time) => time > 0 && time < 5000).length).toBeGreaterThan(400);
+    expectSteadyTone(played, 5);
+    expect(stats.queueOverflows).toBe(1);
+  });
+
+  test.each([PAGES[0], PAGES[2]])(
+    "on $name, runs beside another and switches device",
+    async ({ expectTone, ...setUp }) => {
+      const page = await visit(setUp);
+      const { devices, heard, events } = await page.evaluate(async () => {
+        const devices = await voip.listMicrophones();
+        const { id } = devices.find(({ name }) => name === "Headset");
+        const [one, other] = [watch(voip.createMicrophone()), voip.createMicrophone({ device: id })];
+        const [reader, idle, otherReader] = await Promise.all([one, one, other].map((each) => each.createReader()));
+        const heard = await Promise.all([gather(reader, 0.6), gather(otherReader, 0.6)]);
+        await Promise.all([other.close(), otherReader.ended]);
+        await one.setDevice(id);
+        await gather(await one.createReader(), 0.1);
+        heard.push(await gather(idle, 0.6));
+        return { devices, heard, events: one.heard };
+      });
+      expect(devices.filter(({ isDefault }) => isDefault)).toEqual([devices[0]]);
+      for (const [index, hertz] of [TONE, SECOND_TONE, SECOND_TONE].entries()) {
+        const { samples, rate, starts } = heard[index];
+        expectTone(samples.subarray(0.2 * rate), 0.3, { rate, hertz });
+        expect(starts).toBe(1);
+      }
+      expect(events).toEqual({
+        state: ["opening", "open", "reopening", "open"],
+        device: [devices[0].name, "Headset"],
+        warning: [],
+      });
+    },
+  );
+
+  test("shares one track on a named thread, with gain and level, until its last reader closes", async () => {
+    const page = await visit({ beforeLoad: () => Object.assign(navigator, { audioSession: { type: "playback" } }) });
+    const started = page.waitForEvent("worker");
+    const open = await page.evaluate(async () => {
+      globalThis.microphone = watch(voip.createMicrophone({ device: "unplugged", gain: 0.5 }));
+      globalThis.readers = await Promise.all([microphone.createReader(), microphone.createReader()]);
+      await until(() => Math.abs(microphone.level - 0.25 * Math.SQRT1_2) < 0.003);
+      const [{ echoCancellation }] = liveTracks().map((track) => track.getSettings());
+      return [liveTracks().length, echoCancellation, navigator.audioSession.type, microphone.heard.warning];
+    });
+    expect(open).toEqual([1, false, "play-and-record", ["device-fallback"]]);
+    const worker = await started;
+    expect(await worker.evaluate(() => self.name)).toBe("tutti-microphone");
+    const ended = worker.waitForEvent("close");
+    await page.evaluate(() => readers.map((reader) => reader.close()));
+    await ended;
+    await expect.poll(() => recorders(pulse), { timeout: 30_000 }).toEqual([]);
+    expect(await page.evaluate(() => [microphone.state, navigator.audioSession.type])).toEqual(["closed", "playback"]);
+  });
+
+  test("gives a clear error when permission is refused or withdrawn, and the mixer plays on", async () => {
+    const page = await visit({ allowed: false });
+    const [error, state, devices, peak] = await page.evaluate(async () => {
+      const mixer = await start();
+      globalThis.microphone = watch(voip.createMicrophone());
+      const error = await failureOf(microphone.createSource(mixer));
+      mixer.play(await mixer.load(tone(443)), { pan: -1, loop: true });
+      const [left] = await listen(mixer, 0.2);
+      return [error, microphone.state, await voip.listMicrophones(), left.reduce((a, b) => Math.max(a, b))];
+    });
+    expect(error).toMatchObject({ code: "permission-denied", message: expect.stringMatching(/site's settings/) });
+    expect([state, devices]).toEqual(["closed", []]);
+    expect(peak).toBeCloseTo(0.5, 2);
+
+    await page.context().grantPermissions(["microphone"]);
+    await page.evaluate(async () => {
+      globalThis.reader = await microphone.createReader();
+    });
+    await page.context().clearPermissions();
+    await page.context().grantPermissions([]);
+    await page.evaluate(() => until(() => microphone.heard.warning.includes("permission-denied")));
+    expect(await page.evaluate(() => microphone.state)).toBe("denied");
+    await page.context().grantPermissions(["microphone"]);
+    const { samples, rate } = await page.evaluate(async () => {
+      await microphone.setDevice(undefined);
+      await gather(await microphone.createReader(), 0.1);
+      return gather(reader, 0.6);
+    });
+    expectWholeTone(samples.subarray(0.2 * rate), 0.3, { rate });
+  });
+
+  test("can be closed while the player is being asked, and gives a late answer back", async () => {
+    const page = await visit();
+    const error = await page.evaluate(async () => {
+      const { getUserMedia } = navigator.mediaDevices;
+      let answer = null;
+      navigator.mediaDevices.getUserMedia = (wish) =>
+        new Promise((resolve) => {
+          answer = async () => resolve(await getUserMedia(wish));
+        });
+      const microphone = voip.createMicrophone();
+      const failure = failureOf(microphone.createReader());
+      await until(() => answer);
+      await microphone.close();
+      const error = await failure;
+      await answer();
+      await until(() => liveTracks().length === 0);
+      return error;
+    });
+    expect(error.code).toBe("closed");
+  });
+
+  test("falls back to the default when its device is unplugged, and returns when it is back", async () => {
+    const page = await visit();
+    const hearFrom = async (name: string, hertz: number) => {
+      const { samples, rate } = await page.evaluate(async (name) => {
+        await until(() => microphone.device?.name === name && microphone.level > 0.3);
+        return gather(await microphone.createReader(), 0.6);
+      }, name);
+      expectWholeTone(samples.subarray(0.2 * rate), 0.3, { rate, hertz });
+    };
+    await page.evaluate(async () => {
+      const { id } = (await voip.listMicrophones()).find(({ name }) => name === "Headset");
+      globalThis.microphone = watch(voip.createMicrophone({ device: id }));
+      await microphone.createReader();
+    });
+    await unplug();
+    await hearFrom("Default", TONE);
+    unplug = await plugHeadset(pulse);
+    await hearFrom("Headset", SECOND_TONE);
+    expect(await page.evaluate(() => microphone.heard.warning)).toEqual(["device-lost", "device-fallback"]);
+  });
+
+  test("warns of a worklet that waits for a gesture, and counts what the browser drops", async () => {
+    const page = await visit({ beforeLoad: withoutFrames });
+    await page.evaluate(async () => {
+      // Chromium lets a page that captures start a context, so this one is held back by hand.
+      globalThis.AudioContext = class extends AudioContext {
+        resume = () => (globalThis.event?.type === "keydown" ? super.resume() : super.suspend());
+      };
+      globalThis.microphone = watch(voip.createMicrophone());
+      await microphone.createReader();
+      await until(() => microphone.heard.warning.length > 0);
+    });
+    await page.keyboard.press("a");
+    const warnings = await page.evaluate(async () => {
+      await gather(await microphone.createReader(), 0.2);
+      const before = microphone.stats.captureOverflows;
+      Object.defineProperty(liveTracks()[0], "stats", { value: { totalFrames: 1e6, deliveredFrames: 0 } });
+      await until(() => microphone.stats.captureOverflows > before);
+      return microphone.heard.warning;
+    });
+    expect(warnings).toEqual(["locked"]);
+  });
+});
