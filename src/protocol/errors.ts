@@ -2,6 +2,7 @@
 export type TuttiErrorCode =
   | "aborted"
   | "closed"
+  | "connection-failed"
   | "damaged-file"
   | "device-failed"
   | "empty-file"

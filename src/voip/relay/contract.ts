@@ -1,0 +1,77 @@
+import type { TicketOptions } from "../link/gateway-types.ts";
+import type { PlayerStatus, RelayEvents } from "./events.ts";
+import type { PlayerSettings } from "./settings.ts";
+import type { RelayStats } from "./stats.ts";
+
+/** Whose speech to take. With neither, it is everybody's. */
+export interface TalkerFilter {
+  /** Only what is said in this room. */
+  room?: string;
+  /** Only these players. */
+  players?: readonly string[];
+}
+
+/** One talker's file: mono Ogg Opus, which begins when the recording did. */
+export interface RecordedTrack {
+  player: string;
+  path: string;
+  seconds: number;
+}
+
+export interface RelayRecording {
+  /** In seconds since 1970 by the relay's clock, like the times of events. */
+  readonly startTime: number;
+  /** Finishes the files, and lists them in the order of their first words. Rejects if one could not be written. */
+  stop(): Promise<RecordedTrack[]>;
+}
+
+/** One packet of a talker's speech, decoded. */
+export interface TalkerAudio {
+  player: string;
+  room: string;
+  /** Of the first sample, in seconds since the listening began. A talker's pieces come in order and never overlap. */
+  time: number;
+  /** Mono at 48 kHz. They are the listener's to keep. */
+  samples: Float32Array;
+  /** Whether the relay kept it from all clients, because the talker was muted or a spectator. */
+  muted: boolean;
+}
+
+export interface RelayListening {
+  /** In seconds since 1970 by the relay's clock, like the times of events. */
+  readonly startTime: number;
+  /** Resolves after the last piece has been handed over. */
+  stop(): Promise<void>;
+}
+
+/** The game's side of a relay, whether that is in a worker or in another process. No audio waits for it. */
+export interface Relay {
+  /** Where clients reach it. */
+  readonly urls: readonly string[];
+  /** Applies the settings, and gives a ticket for one client. Send it over the game's own connection. */
+  admit(player: string, settings?: PlayerSettings, ticket?: TicketOptions): Promise<string>;
+  /**
+   * Changes what is given, and works before `admit` too. Moves of players and loudspeakers leave together when the
+   * calling code yields. Anything else leaves at once.
+   */
+  update(player: string, settings: PlayerSettings): void;
+  /** Sends the moves that wait, before a long piece of work. */
+  flush(): void;
+  /** Disconnects the player and voids their tickets. Their client is told `reason`, of up to 400 characters. */
+  kick(player: string, reason?: string): void;
+  /** Like `kick`, and also forgets their settings. Call it when a player leaves the game. */
+  remove(player: string): void;
+  /** As of the last event that this thread has handled. */
+  isSpeaking(player: string): boolean;
+  /** It reflects every call made before it. */
+  players(): Promise<PlayerStatus[]>;
+  stats(): Promise<RelayStats>;
+  /** Writes a file for each talker, heard or not, into a folder on this machine. No file is ever replaced. */
+  record(folder: string, filter?: TalkerFilter): Promise<RelayRecording>;
+  /** Hands over each talker's speech, heard or not. What comes while this thread is blocked waits for it. */
+  listen(listener: (audio: TalkerAudio) => void, filter?: TalkerFilter): Promise<RelayListening>;
+  /** Returns a function that removes the listener. */
+  on<Name extends keyof RelayEvents>(name: Name, listener: (event: RelayEvents[Name]) => void): () => void;
+  /** Finishes recordings. It then stops an embedded relay, or lets go of one that runs alone. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,19 @@
+// The entry `tutti-audio/voip/relay`, for Node.
+export { TuttiError, type TuttiErrorCode } from "../../protocol/errors.ts";
+export type { TicketOptions } from "../link/gateway-types.ts";
+export type { TlsOptions } from "../link/node/relay-transports.ts";
+export type {
+  PacketSocket,
+  Peer,
+  RelayTransport,
+  RelayTransportEvents,
+  TransportListener,
+  TransportModule,
+} from "../link/transport.ts";
+export type { RecordedTrack, Relay, RelayListening, RelayRecording, TalkerAudio, TalkerFilter } from "./contract.ts";
+export { type ConnectOptions, connectRelay } from "./control/client.ts";
+export { createRelay } from "./embedded.ts";
+export type { PlayerStatus, RelayEvents } from "./events.ts";
+export type { RelayOptions } from "./options.ts";
+export type { Loudspeaker, PlayerSettings } from "./settings.ts";
+export type { RelayStats, ThreadStats } from "./stats.ts";

@@ -1,0 +1,94 @@
+import { accessSync, appendFileSync, constants, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { VOIP_RATE } from "../../codec/library.ts";
+import type { RecordedTrack } from "../contract.ts";
+import { OggOpusWriter, PRE_SKIP } from "./ogg-opus.ts";
+import type { Sink } from "./sink.ts";
+import type { PlacedFrame } from "./timeline.ts";
+
+/** Files are written this often, in samples. It is about the most that a killed process loses. */
+const FLUSH_INTERVAL = VOIP_RATE;
+
+interface Track {
+  readonly writer: OggOpusWriter;
+  path: string | undefined;
+  failed: boolean;
+}
+
+/** An id is a user's text, so only its plainest characters go into a name. The file's title has all of it. */
+const plain = (player: string): string => player.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 40);
+
+/** One Ogg Opus file for each talker. None is held open, so a crowd needs no more descriptors than one talker. */
+export class FileSink implements Sink {
+  readonly #folder: string;
+  readonly #warn: (message: string) => void;
+  readonly #tracks = new Map<string, Track>();
+  #nextNumber = 1;
+  #flushAt = 0;
+  #failure: TuttiError | undefined;
+
+  constructor(folder: string, warn: (message: string) => void) {
+    this.#folder = folder;
+    this.#warn = warn;
+    try {
+      mkdirSync(folder, { recursive: true });
+      accessSync(folder, constants.W_OK);
+    } catch (cause) {
+      throw new TuttiError("write-failed", `cannot record into ${folder}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  write({ player, start, length, lost, frame }: PlacedFrame): void {
+    const track = this.#tracks.get(player) ?? { writer: new OggOpusWriter(player), path: undefined, failed: false };
+    this.#tracks.set(player, track);
+    if (track.failed) return;
+    track.writer.loss(lost);
+    track.writer.silence(start - track.writer.samples);
+    track.writer.packet(frame.opus, length);
+  }
+
+  flush(now: number): void {
+    if (now < this.#flushAt) return;
+    this.#flushAt = now + FLUSH_INTERVAL;
+    for (const [player, track] of this.#tracks) this.#save(player, track);
+  }
+
+  finish(): RecordedTrack[] {
+    const tracks = Array.from(this.#tracks, ([player, track]) => {
+      track.writer.finish();
+      this.#save(player, track);
+      return { player, path: track.path as string, seconds: (track.writer.samples - PRE_SKIP) / VOIP_RATE };
+    });
+    if (this.#failure) throw this.#failure;
+    return tracks;
+  }
+
+  #save(player: string, track: Track): void {
+    const bytes = track.writer.take();
+    if (track.failed || bytes.length === 0) return;
+    try {
+      track.path ??= this.#create(player);
+      // Without O_CREAT: a file that has been moved away must not come back without its headers.
+      appendFileSync(track.path, bytes, { flag: (constants.O_WRONLY | constants.O_APPEND) as never });
+    } catch (cause) {
+      track.failed = true;
+      const message = `cannot record ${JSON.stringify(player)} into ${this.#folder}: ${messageOf(cause)}`;
+      this.#failure ??= new TuttiError("write-failed", message, { cause });
+      this.#warn(message);
+    }
+  }
+
+  /** The number keeps apart ids that look alike, and keeps a name from being one that Windows reserves. */
+  #create(player: string): string {
+    for (;;) {
+      const path = join(this.#folder, `${String(this.#nextNumber++).padStart(3, "0")}-${plain(player)}.opus`);
+      try {
+        writeFileSync(path, "", { flag: "wx" });
+        return path;
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      }
+    }
+  }
+}

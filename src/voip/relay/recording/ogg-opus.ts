@@ -1,0 +1,116 @@
+// Writes mono Ogg Opus (RFC 3533 and RFC 7845) from packets as they are, so a recording costs no decoding.
+import { VOIP_RATE } from "../../codec/library.ts";
+import { joinBytes } from "../../wire/bytes.ts";
+
+const BEGINS_STREAM = 2;
+const ENDS_STREAM = 4;
+const MOST_SEGMENTS = 255;
+const SERIAL = 1;
+
+/** The look-ahead of libopus's encoder, in samples, which a player drops from the start. */
+export const PRE_SKIP = 312;
+
+/** The table-of-contents bytes of full-band CELT frames, by their length in samples. */
+const CELT_FRAMES = [
+  [960, 0xf8],
+  [480, 0xf0],
+  [240, 0xe8],
+  [120, 0xe0],
+] as const;
+
+/** A CELT frame that has its silence flag set. A frame with no bytes at all asks the decoder to conceal a loss. */
+const SILENT = [0xff, 0xfe];
+
+/** Six silent frames of 20 ms, the most that a packet holds. */
+const LONG_SILENCE = Uint8Array.from([0xfb, 6, ...Array.from({ length: 6 }, () => SILENT).flat()]);
+const LONG_SILENCE_SAMPLES = 6 * 960;
+
+const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
+  let crc = byte << 24;
+  for (let bit = 0; bit < 8; bit++) crc = (crc << 1) ^ (crc < 0 ? 0x04c11db7 : 0);
+  return crc;
+});
+
+const text = (value: string): Uint8Array => new TextEncoder().encode(value);
+const uint32 = (value: number): Uint8Array => Uint8Array.of(value, value >>> 8, value >>> 16, value >>> 24);
+const counted = (value: string): Uint8Array => joinBytes(uint32(text(value).length), text(value));
+
+export class OggOpusWriter {
+  /** Those in all packets so far. */
+  samples = 0;
+  #pages: Uint8Array[] = [];
+  #pageCount = 0;
+  #packets: Uint8Array[] = [];
+  #segments: number[] = [];
+
+  constructor(title: string) {
+    const [version, channels, noGain, noMapping] = [1, 1, [0, 0], 0];
+    const fields = [version, channels, PRE_SKIP & 255, PRE_SKIP >> 8, ...uint32(VOIP_RATE), ...noGain, noMapping];
+    this.packet(joinBytes(text("OpusHead"), Uint8Array.from(fields)), 0);
+    this.#closePage(BEGINS_STREAM);
+    this.packet(joinBytes(text("OpusTags"), counted("Tutti"), uint32(1), counted(`TITLE=${title}`)), 0);
+    this.#closePage(0);
+  }
+
+  packet(bytes: Uint8Array, samples: number): void {
+    const whole = Math.floor(bytes.length / 255);
+    if (this.#segments.length + whole + 1 > MOST_SEGMENTS) this.#closePage(0);
+    for (let i = 0; i < whole; i++) this.#segments.push(255);
+    this.#segments.push(bytes.length % 255);
+    this.#packets.push(bytes);
+    this.samples += samples;
+  }
+
+  /** A pause. `samples` is a multiple of 120, as for `loss`. */
+  silence(samples: number): void {
+    let rest = samples;
+    for (; rest >= LONG_SILENCE_SAMPLES; rest -= LONG_SILENCE_SAMPLES) this.packet(LONG_SILENCE, LONG_SILENCE_SAMPLES);
+    this.#fill(rest, SILENT);
+  }
+
+  /** Packets that never came, which the player will conceal. */
+  loss(samples: number): void {
+    this.#fill(samples, []);
+  }
+
+  /** Gives the bytes that are new, as whole pages. A file that ends after any of them can be played. */
+  take(): Uint8Array {
+    if (this.#packets.length > 0) this.#closePage(0);
+    const bytes = Buffer.concat(this.#pages);
+    this.#pages = [];
+    return bytes;
+  }
+
+  /** Adds the silence that lets the last sound out of the decoder, and marks the end. */
+  finish(): void {
+    this.silence(960);
+    this.#closePage(ENDS_STREAM);
+  }
+
+  #fill(samples: number, frame: readonly number[]): void {
+    let rest = samples;
+    for (const [length, contents] of CELT_FRAMES) {
+      for (; rest >= length; rest -= length) this.packet(Uint8Array.of(contents, ...frame), length);
+    }
+  }
+
+  #closePage(flags: number): void {
+    const page = joinBytes(
+      text("OggS"),
+      Uint8Array.of(0, flags),
+      uint32(this.samples % 2 ** 32),
+      uint32(Math.floor(this.samples / 2 ** 32)),
+      uint32(SERIAL),
+      uint32(this.#pageCount++),
+      uint32(0),
+      Uint8Array.of(this.#segments.length, ...this.#segments),
+      ...this.#packets,
+    );
+    let crc = 0;
+    for (const byte of page) crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ byte];
+    page.set(uint32(crc), 22);
+    this.#pages.push(page);
+    this.#packets = [];
+    this.#segments = [];
+  }
+}
