@@ -5,12 +5,14 @@ import { devices } from "./devices.ts";
 import { watchSignals } from "./interrupt.ts";
 import { mix } from "./mix.ts";
 import { play } from "./play.ts";
+import { relay } from "./relay.ts";
 import { printProblem } from "./terminal.ts";
 
 const COMMANDS: Record<string, Command> = {
   play,
   mix,
   devices,
+  relay,
 };
 
 function overview(): string {
