@@ -5,6 +5,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   effects: () => import("./effects.ts"),
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
+  microphone: () => import("./microphone.ts"),
   world: () => import("./world.ts"),
 };
 

@@ -1,10 +1,9 @@
-import { join } from "node:path";
-import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { ISOLATED, launchChromium, openPage, PROJECT, serveTutti } from "../../support/browser.ts";
+import { ISOLATED, launchChromium, openPage } from "../../support/browser.ts";
 import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
 import { available } from "../../support/requirements.ts";
 import { expectWholeTone, TONE } from "../node/support.ts";
+import { serveMicrophonePage } from "./site.ts";
 import { expectSteadyTone, playTone, plugHeadset, recorders, SECOND_TONE, SINKS } from "./support.ts";
 
 /** Firefox and Safari offer a page no frames of audio, so there a worklet taps the track. */
@@ -21,7 +20,6 @@ const PAGES = [
 describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chromium", () => {
   let pulse = null;
   let browser = null;
-  let bundle = null;
   let unplug = null;
 
   beforeAll(async () => {
@@ -30,9 +28,6 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     await playTone(pulse, "headsetfeed", SECOND_TONE);
     unplug = await plugHeadset(pulse);
     browser = await launchChromium({ env: pulse.env });
-    const entryPoints = [join(import.meta.dirname, "fixtures/page.js")];
-    const options = { bundle: true, format: "esm", write: false, external: ["*.text.js"] } as const;
-    bundle = (await build({ entryPoints, ...options })).outputFiles[0].text;
   });
 
   afterAll(async () => {
@@ -41,8 +36,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
   });
 
   async function visit({ headers = {}, beforeLoad = undefined, allowed = true } = {}) {
-    const folders = { "/browser/": join(PROJECT, "dist/browser") };
-    const site = await serveTutti({ files: { "/game/page.js": bundle }, folders, headers });
+    const site = await serveMicrophonePage(headers);
     const page = await openPage(browser, site.url, beforeLoad);
     onTestFinished(async () => {
       await page.context().close();
