@@ -37,13 +37,9 @@ export class DelayTarget {
     return forJitter + forDoubt + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0);
   }
 
+  /** Never too little for the newest packet, which is the first to show that the route has become slower. */
   get delay(): number {
-    return this.#estimator.base + this.#packetFrames + this.wait;
-  }
-
-  /** The delay that the newest packet needed. Just after the route has become slower, it is above `delay`. */
-  get neededDelay(): number {
-    return this.#transit + this.#packetFrames + MARGIN;
+    return this.#packetFrames + Math.max(this.#estimator.base + this.wait, this.#transit + LEAST_WAIT);
   }
 
   noteArrival(packet: PlacedPacket<unknown>): void {

@@ -81,19 +81,21 @@ export class JitterEstimator {
     return period;
   }
 
-  /** The lateness that two periods have reached. */
+  /** The lateness that two periods have reached. Neighbours don't count, since one event can lie across both. */
   #recurringLateness(): number {
     const periods = this.#periods;
     let worst = 0;
-    let second = 0;
+    let worstBeforeLast = 0;
+    let recurring = 0;
     for (let index = 0; index < periods.length; index++) {
       const period = periods[index];
       const base = index < periods.length - this.#window ? period.base : Math.max(period.base, this.base);
       const lateness = period.openingLateness ?? period.peak - base;
-      if (lateness > MOST_JITTER) continue;
-      second = Math.max(second, Math.min(worst, lateness));
-      worst = Math.max(worst, lateness);
+      const counted = lateness > MOST_JITTER ? 0 : lateness;
+      recurring = Math.max(recurring, Math.min(worstBeforeLast, counted));
+      worstBeforeLast = worst;
+      worst = Math.max(worst, counted);
     }
-    return periods.length < YOUNG_PERIODS ? worst : second;
+    return periods.length < YOUNG_PERIODS ? worst : recurring;
   }
 }

@@ -30,6 +30,7 @@ export class Playout<Tag> {
   readonly #stretcher = new Stretcher();
   /** Concealment made since the last packet. */
   #concealed = 0;
+  #endsInConcealment = false;
   /** When concealment gave way to silence, if it has. */
   #gaveUpAt: number | undefined;
   /** Whether the gap before the next packet has been dealt with. */
@@ -75,7 +76,7 @@ export class Playout<Tag> {
     const missing = previous ? next.sequence - previous.sequence - 1 : 0;
     if (missing > 0 && missing <= LONGEST_LOSS_RUN) this.#target.noteLoss(next.sequence - 1);
     const { lost, paused } = previous ? gapBetween(previous, next) : { lost: 0, paused: 0 };
-    const dueIn = Math.ceil(next.position + this.#target.delay - time);
+    const dueIn = Math.ceil(this.#dueTime(next) - time);
     // Speech keeps its rhythm across a loss. After a pause it can start at the target delay, with no stretching.
     const isUnbroken = this.sounding && paused === 0;
     const left = isUnbroken ? lost - this.#concealed : dueIn;
@@ -97,6 +98,13 @@ export class Playout<Tag> {
       this.#counters.skippedFrames += wait;
       this.#bridge(decoder, next, time, 0);
     }
+  }
+
+  #dueTime(packet: PlacedPacket<Tag>): number {
+    const due = packet.position + this.#target.delay;
+    // Pre-roll is overdue when it comes, but the rest of its burst needs time to come too, in whatever order.
+    const isPreRoll = due < packet.arrival && (this.previous?.last ?? true);
+    return isPreRoll ? packet.arrival + this.#target.wait : due;
   }
 
   /** Ends the gap before `next`, with `fec` frames rebuilt from that packet. */
@@ -124,10 +132,12 @@ export class Playout<Tag> {
   #load(audio: Float32Array, source: PlacedPacket<Tag>, delay: number): void {
     const { tape } = this;
     tape.load(audio);
+    if (this.#endsInConcealment) tape.smoothStart();
+    this.#endsInConcealment = false;
     this.source = source;
-    const over = delay - this.#target.delay;
-    const excess = over < 0 ? over : Math.max(0, Math.min(over, delay - this.#target.neededDelay));
-    this.#counters.stretchedFrames += this.#stretcher.adjust(tape, this.sounding && !source.last ? excess : 0);
+    // The ends of the speech are faded, which leaves no room for a splice.
+    const excess = this.sounding && !source.last ? delay - this.#target.delay : 0;
+    this.#counters.stretchedFrames += this.#stretcher.adjust(tape, excess);
     if (!this.sounding) tape.fadeIn(FADE_IN);
     this.sounding = true;
   }
@@ -136,6 +146,7 @@ export class Playout<Tag> {
     if (!this.sounding) return;
     this.tape.load(decoder.conceal(steps * CONCEALMENT_STEP));
     this.#concealed += this.tape.unread;
+    this.#endsInConcealment = true;
     if (this.#concealed < LONGEST_CONCEALMENT) return;
     this.#fadeOut(CONCEALMENT_STEP);
     this.#gaveUpAt = time + this.tape.unread;

@@ -6,6 +6,10 @@ export const CROSSFADE = 5 * MS;
 /** How much of what has been read is kept, to be matched and repeated. */
 const HISTORY = MOST_SHIFT + CROSSFADE;
 const LONGEST_PACKET = 120 * MS;
+/** `smoothStart` works on this much, less a taper at each end, and averages over `SMOOTHING` to either side. */
+const JOINT = 2 * MS;
+const JOINT_TAPER = MS / 3;
+const SMOOTHING = MS / 4;
 
 /** A raised cosine from 0 to 1. */
 function rise(index: number, length: number): number {
@@ -51,6 +55,18 @@ export class Tape {
   fadeOut(frames: number): void {
     const length = Math.min(frames, this.unread);
     for (let i = 0; i < length; i++) this.samples[this.#end - 1 - i] *= rise(i, length);
+  }
+
+  /** Rounds off the step that libopus can leave within the first 1.5 ms after concealment, where it matches levels. */
+  smoothStart(): void {
+    const { samples, head } = this;
+    const rough = samples.slice(head - SMOOTHING, head + JOINT + SMOOTHING);
+    for (let i = 0; i < JOINT; i++) {
+      let sum = 0;
+      for (let tap = 1; tap < 2 * SMOOTHING; tap++) sum += rough[i + tap] * (SMOOTHING - Math.abs(tap - SMOOTHING));
+      const share = rise(Math.min(i, JOINT - 1 - i, JOINT_TAPER - 1), JOINT_TAPER);
+      samples[head + i] += share * (sum / SMOOTHING ** 2 - samples[head + i]);
+    }
   }
 
   /**
