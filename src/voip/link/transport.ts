@@ -40,7 +40,7 @@ export interface RelayTransportEvents {
   /** The path closed. A transport that cannot tell need not call it. */
   closed(peer: Peer): void;
   /** Counts a packet that the transport itself refused. */
-  dropped(why: "oversized" | "malformed"): void;
+  dropped(why: "oversized" | "malformed" | "tooFrequent"): void;
 }
 
 export interface TransportListener {

@@ -15,6 +15,9 @@ const CLOSE_TIMEOUT = 500;
 /** Bytes that may wait for one client. Frames stop long before, so this bounds what a client can ask to be sent. */
 const MOST_BACKLOG = 256 << 10;
 
+/** More than the repeats of a whole handshake. */
+const MOST_PACKETS_UNADMITTED = 64;
+
 const SERVER_OPTIONS = {
   noServer: true,
   maxPayload: MAX_PACKET_BYTES,
@@ -24,17 +27,23 @@ const SERVER_OPTIONS = {
 
 class WebSocketPeer implements Peer {
   readonly address: string;
-  readonly admitted: () => void;
+  packetsLeft = MOST_PACKETS_UNADMITTED;
+  readonly #leaveLobby: () => void;
   readonly #socket: WebSocket;
 
-  constructor(socket: WebSocket, address: string, admitted: () => void) {
+  constructor(socket: WebSocket, address: string, leaveLobby: () => void) {
     this.#socket = socket;
     this.address = address;
-    this.admitted = admitted;
+    this.#leaveLobby = leaveLobby;
   }
 
   get backlog(): number {
     return this.#socket.bufferedAmount;
+  }
+
+  admitted(): void {
+    this.packetsLeft = Number.POSITIVE_INFINITY;
+    this.#leaveLobby();
   }
 
   send(packet: Uint8Array): void {
@@ -47,10 +56,14 @@ class WebSocketPeer implements Peer {
   }
 }
 
-function serve(socket: WebSocket, peer: Peer, events: RelayTransportEvents): void {
-  socket.on("message", (packet: Buffer, isBinary) =>
-    isBinary ? events.packet(peer, packet) : events.dropped("malformed"),
-  );
+function serve(socket: WebSocket, peer: WebSocketPeer, events: RelayTransportEvents): void {
+  socket.on("message", (packet: Buffer, isBinary) => {
+    if (--peer.packetsLeft < 0) {
+      events.dropped("tooFrequent");
+      socket.terminate();
+    } else if (isBinary) events.packet(peer, packet);
+    else events.dropped("malformed");
+  });
   // `ws` closes the socket after any of its errors.
   socket.on("error", ({ code }: NodeJS.ErrnoException) => {
     if (code?.startsWith("WS_ERR_")) events.dropped(code.endsWith("_LENGTH") ? "oversized" : "malformed");

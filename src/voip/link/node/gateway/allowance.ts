@@ -18,6 +18,10 @@ export class Allowance {
     return this.#left >= 1;
   }
 
+  get full(): boolean {
+    return this.available && this.#left === this.#burst;
+  }
+
   /** It may run into debt. */
   spend(): void {
     this.#left--;
@@ -28,5 +32,32 @@ export class Allowance {
     if (!this.available) return false;
     this.spend();
     return true;
+  }
+}
+
+/** An allowance for each of many, who are remembered only while they have spent some. */
+export class Allowances {
+  readonly #byName = new Map<string, Allowance>();
+  readonly #perSecond: number;
+  readonly #burst: number;
+
+  constructor(perSecond: number, burst: number) {
+    this.#perSecond = perSecond;
+    this.#burst = burst;
+  }
+
+  /** Makes no entry. */
+  available(name: string): boolean {
+    return this.#byName.get(name)?.available ?? true;
+  }
+
+  take(name: string): boolean {
+    const allowance = this.#byName.get(name) ?? new Allowance(this.#perSecond, this.#burst);
+    this.#byName.set(name, allowance);
+    return allowance.take();
+  }
+
+  forgetFull(): void {
+    for (const [name, allowance] of this.#byName) if (allowance.full) this.#byName.delete(name);
   }
 }

@@ -23,7 +23,7 @@ import {
 } from "../../keys.ts";
 import type { Peer } from "../../transport.ts";
 import { nodeCrypto } from "../crypto.ts";
-import { Allowance } from "./allowance.ts";
+import { Allowance, Allowances } from "./allowance.ts";
 import { Challenges } from "./challenges.ts";
 import type { Ledger } from "./ledger.ts";
 import { HOLDER_LENGTH, type Tokens } from "./tokens.ts";
@@ -53,11 +53,15 @@ const holderOf = (clientKey: Uint8Array): string =>
  * transport has its own allowances, so a flood from forged UDP addresses leaves WebSocket open.
  */
 export class Door {
-  readonly challenges = new Challenges();
+  readonly #challenges = new Challenges();
   readonly #house: House;
   readonly #hellos = new Allowance(4000, 4000);
   /** Spent only by addresses that have answered a challenge. */
   readonly #requests = new Allowance(1000, 2000);
+  /** Of addresses that have answered a challenge, so that one of them cannot spend what all share. */
+  readonly #byAddress = new Allowances(10, 50);
+  /** Each connection costs a key agreement here, and news for a whole room. */
+  readonly #byPlayer = new Allowances(2, 20);
 
   constructor(house: House) {
     this.#house = house;
@@ -71,12 +75,18 @@ export class Door {
     return undefined;
   }
 
+  forgetOld(): void {
+    this.#challenges.forgetOld();
+    this.#byAddress.forgetFull();
+    this.#byPlayer.forgetFull();
+  }
+
   /** A hello of any version gets a challenge, whose own version tells the client what this relay speaks. */
   #greet(peer: Peer, packet: Uint8Array): Drop | undefined {
     const nonce = packet.length >= HELLO_BYTES && readOpening(packet)?.nonce;
     if (!nonce) return "malformed";
     if (!this.#hellos.take()) return "tooFrequent";
-    this.#answer(peer, writeChallenge(nonce, this.challenges.issue(peer.address, nonce)));
+    this.#answer(peer, writeChallenge(nonce, this.#challenges.issue(peer.address, nonce)));
     return undefined;
   }
 
@@ -84,9 +94,10 @@ export class Door {
     const { tokens, ledger } = this.#house;
     const request = readRequest(packet);
     if (request?.version !== PROTOCOL_VERSION) return "malformed";
-    const keyPair = this.challenges.verify(peer.address, request.nonce, request.cookie);
+    const keyPair = this.#challenges.verify(peer.address, request.nonce, request.cookie);
     if (!keyPair) return "forged";
-    if (!this.#requests.take()) return "tooFrequent";
+    if (!this.#byAddress.available(peer.address) || !this.#requests.take()) return "tooFrequent";
+    this.#byAddress.take(peer.address);
 
     const opened = tokens.read(request.token);
     if (!opened || !sameBytes(request.tokenProof, nodeCrypto.derive(tokenProofOf(opened.key, request.body)))) {
@@ -106,7 +117,7 @@ export class Door {
       return undefined;
     }
 
-    if (!ledger.mayConnect(record.player)) return "tooFrequent";
+    if (!this.#byPlayer.take(record.player)) return "tooFrequent";
     const cipher = agreeOnCipher(keyPair, key, request);
     return cipher ? { record, cipher, request: packet } : "forged";
   }

@@ -139,6 +139,7 @@ class RelayGateway implements Gateway, House, SessionHost {
     } else if (packet.length === 0) counters.dropped.empty++;
     else if (packet.length > MAX_PACKET_BYTES) counters.dropped.oversized++;
     else if (packet[0] !== HELLO && packet[0] !== REQUEST) counters.dropped.malformed++;
+    else if (session && !session.knocks.take()) counters.dropped.tooFrequent++;
     // The answer to a repeated request is on its way, and is sent again until it is acked.
     else if (!session || !sameBytes(packet, session.request)) {
       const admission = entrance.door.knock(peer, packet);
@@ -149,18 +150,21 @@ class RelayGateway implements Gateway, House, SessionHost {
   #admit(entrance: Entrance, peer: Peer, admission: Admission): void {
     const { record } = admission;
     const neighbour = entrance.sessions.get(peer.address);
-    if (neighbour) this.endSession(neighbour, outdatesOwn(record, neighbour) ?? { reason: "lost" }, false, true);
+    if (neighbour) {
+      const farewell = neighbour.player === record.player ? outdates(record, neighbour.record) : undefined;
+      this.endSession(neighbour, farewell ?? { reason: "lost" }, false, true);
+    }
     this.#enforce(record);
-    // A handler of `closed` may have revoked the ticket, or closed the gateway.
-    if (!this.#open || this.ledger.objection(record)?.reason !== "moved") return;
+    this.events.ticketRecord?.({ ...record });
+    // A handler may have revoked the ticket, or closed the gateway.
+    if (!this.#open || !this.ledger.isNewest(record)) return;
     const session = new RelaySession(this, entrance, peer, admission);
     this.sessions.set(session.player, session);
     entrance.sessions.set(peer.address, session);
     this.counters.sessionsOpened++;
     peer.admitted?.();
     this.#giveSecret(session);
-    this.events.ticketRecord?.({ ...record });
-    if (this.sessions.get(session.player) === session) this.events.opened(session);
+    this.events.opened(session);
     session.flush();
   }
 
@@ -187,12 +191,8 @@ class RelayGateway implements Gateway, House, SessionHost {
       if (now - session.secretSentAt >= SECRET_RENEWAL) this.#giveSecret(session);
     }
     this.ledger.forgetOld();
-    for (const door of this.#doors) door.challenges.forgetOld();
+    for (const door of this.#doors) door.forgetOld();
   }
-}
-
-function outdatesOwn(record: TicketRecord, session: RelaySession): Farewell | undefined {
-  return record.player === session.player ? outdates(record, session.record) : undefined;
 }
 
 /** Binds the transports. Rejects, with all of them closed again, if one cannot listen. */

@@ -1,7 +1,6 @@
 import { cutDetail, type Farewell } from "../../../wire/chunks.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../../../wire/limits.ts";
 import type { TicketRecord } from "../../gateway-types.ts";
-import { Allowance } from "./allowance.ts";
 import { HOLDER_LENGTH } from "./tokens.ts";
 
 export const LONGEST_TICKET_SECONDS = 86_400;
@@ -14,9 +13,8 @@ const STAMP_STEP = 2 ** -10;
 
 interface Entry {
   record: TicketRecord;
-  /** By the real clock. */
+  /** Milliseconds since 1970. */
   keepUntil: number;
-  connections?: Allowance;
 }
 
 /** Why the newer record leaves no room for the older, or `undefined` if it is not newer. All relays judge alike. */
@@ -65,26 +63,22 @@ export class Ledger {
     return wish.attempt > record.attempt ? undefined : { reason: "moved" };
   }
 
-  /** Each connection costs a key agreement here, and news for a whole room. */
-  mayConnect(player: string): boolean {
-    const entry = this.#entries.get(player);
-    if (!entry) return true;
-    entry.connections ??= new Allowance(2, 20);
-    return entry.connections.take();
+  isNewest(record: TicketRecord): boolean {
+    return this.#entries.get(record.player)?.record === record;
   }
 
   /** Returns whether the record was news. */
   merge(record: TicketRecord): boolean {
     const entry = this.#entries.get(record.player);
     if (entry && !outdates(record, entry.record)) return false;
-    this.#keep({ ...entry, record });
+    this.#keep(record);
     return true;
   }
 
   /** For a player who is given another reconnect secret. */
   prolong(player: string): void {
     const entry = this.#entries.get(player);
-    if (entry) this.#keep(entry);
+    if (entry) this.#keep(entry.record);
   }
 
   records(): TicketRecord[] {
@@ -98,8 +92,8 @@ export class Ledger {
     }
   }
 
-  #keep(entry: Omit<Entry, "keepUntil">): void {
-    this.#entries.delete(entry.record.player);
-    this.#entries.set(entry.record.player, { ...entry, keepUntil: Date.now() + MEMORY });
+  #keep(record: TicketRecord): void {
+    this.#entries.delete(record.player);
+    this.#entries.set(record.player, { record, keepUntil: Date.now() + MEMORY });
   }
 }

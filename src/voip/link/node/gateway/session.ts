@@ -63,6 +63,8 @@ export class RelaySession extends Line<TalkerFrame> implements Session {
   readonly request: Uint8Array;
   /** When the client was last given a reconnect secret, in milliseconds since 1970. */
   secretSentAt = 0;
+  /** For handshake packets from the session's address. */
+  readonly knocks = new Allowance(10, 50);
   readonly #host: SessionHost;
   readonly #counters: GatewayCounters;
   readonly #packets = new Allowance(250, 600);
