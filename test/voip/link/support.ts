@@ -1,14 +1,38 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { openConnection } from "../../../src/voip/link/node/connect.ts";
 import { openGateway, openRelayTransports } from "../../../src/voip/link/node/index.ts";
 import { MASK_2D } from "../../../src/voip/wire/frames.ts";
 
 export const SECRET = "a secret that two relays share";
 
-/** Kept from before any test fakes the timers. */
-const realTimeout = setTimeout;
+/**
+ * Stops the link's clocks for this test. They move only in `pass` and `until`, a tick at a time, with real packets
+ * delivered in between. Call it before anything is opened.
+ */
+export function simulateTime() {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "performance", "Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+/** Lets loopback deliver what was sent, and the answers to that. */
+export async function settle(turns = 8) {
+  for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+}
+
+async function step() {
+  if (!vi.isFakeTimers()) return new Promise((resolve) => setTimeout(resolve, 2));
+  await settle();
+  return vi.advanceTimersByTime(15);
+}
+
+/** Simulated milliseconds. */
+export async function pass(milliseconds: number) {
+  const end = performance.now() + milliseconds;
+  await until(() => performance.now() >= end);
+  await settle();
+}
 
 /** Resolves when the condition holds. The test's own timeout is the only limit. */
 export async function until<T>(condition: () => T): Promise<T> {
@@ -16,7 +40,7 @@ export async function until<T>(condition: () => T): Promise<T> {
   onTestFinished(() => {
     stopped = true;
   });
-  while (!condition() && !stopped) await new Promise((resolve) => realTimeout(resolve, 2));
+  while (!condition() && !stopped) await step();
   return condition();
 }
 

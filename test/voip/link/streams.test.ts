@@ -1,0 +1,88 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Inbox } from "../../../src/voip/link/line/inbox.ts";
+import { Outbox } from "../../../src/voip/link/line/outbox.ts";
+import { REPLAY_WINDOW, ReplayWindow } from "../../../src/voip/link/line/replay-window.ts";
+import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
+import { Tokens } from "../../../src/voip/link/node/gateway/tokens.ts";
+
+const SEEDED = { seed: 7, numRuns: 200 };
+
+test("the replay window agrees with a set of all counters", () => {
+  const step = fc.oneof(
+    fc.integer({ min: -3, max: 3 }),
+    fc.integer({ min: -1100, max: 1100 }),
+    fc.constantFrom(1024, -1024),
+  );
+  const property = fc.property(
+    fc.constantFrom(0, 2 ** 32 - 5, 2 ** 47),
+    fc.array(step, { size: "medium" }),
+    (start, steps) => {
+      const window = new ReplayWindow();
+      const seen = new Set<number>();
+      let counter = start;
+      for (const each of steps) {
+        counter = Math.max(0, counter + each);
+        const fresh = !seen.has(counter) && counter > Math.max(-1, ...seen) - REPLAY_WINDOW;
+        expect(window.accept(counter)).toBe(fresh);
+        if (fresh) seen.add(counter);
+      }
+    },
+  );
+  fc.assert(property, SEEDED);
+});
+
+test("messages of any size cross a path that loses, repeats and reorders segments and acks", () => {
+  const size = fc.oneof(fc.nat(8), fc.integer({ min: 1090, max: 1104 }), fc.nat(50_000));
+  const property = fc.property(fc.array(size), fc.array(fc.nat(4), { size: "medium" }), (sizes, fates) => {
+    const [outbox, inbox] = [new Outbox(), new Inbox(50_000)];
+    const sent = sizes.map((length, kind) => ({
+      kind,
+      body: new Uint8Array(length).map((_, index) => index * 7 + kind),
+    }));
+    for (const { kind, body } of sent) outbox.add(kind, body);
+    const arrived = [];
+    for (let now = 0; outbox.hasNew || outbox.awaitsAck; now += 1000) {
+      const segments = outbox.takeOverdue(now, 100);
+      while (outbox.hasNew) segments.push(outbox.takeNew(now));
+      if (fates.pop() === 0) segments.reverse();
+      for (const segment of segments) {
+        for (let copies = (fates.pop() ?? 1) % 3; copies > 0; copies--) arrived.push(...inbox.add(segment));
+      }
+      if (fates.pop() !== 0) outbox.acknowledge(inbox.takeAck());
+    }
+    expect(arrived.map(({ kind }) => kind)).toEqual(sent.map(({ kind }) => kind));
+    expect(arrived.every(({ body }, index) => Buffer.compare(body, sent[index].body) === 0)).toBe(true);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("junk segments never make an inbox throw, or give a message above its limit", () => {
+  const bytes = fc
+    .array(fc.oneof({ arbitrary: fc.nat(1), weight: 5 }, fc.nat(255)))
+    .map((each) => Uint8Array.from(each));
+  const property = fc.property(fc.array(fc.record({ sequence: fc.nat(4), bytes })), (segments) => {
+    const inbox = new Inbox(100);
+    for (const segment of segments) {
+      const messages = inbox.add(segment);
+      if (!messages) return;
+      expect(messages.filter(({ body }) => body.length > 100)).toEqual([]);
+    }
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 1000 });
+});
+
+test("a token gives back its claims, and junk or a cut one gives nothing", () => {
+  const tokens = new Tokens(nodeCrypto.random(32));
+  const claims = { player: "é".repeat(128), issuedAt: 1.8e12 + 2 ** -10, expiresAt: 1.9e12, holder: "h".repeat(22) };
+  const { key, token } = tokens.issue(claims);
+  expect(tokens.read(token)).toEqual({ claims, key });
+  const junk = fc.oneof(
+    fc.uint8Array({ size: "medium" }),
+    fc.nat(token.length - 1).map((end) => token.subarray(0, end)),
+  );
+  fc.assert(
+    fc.property(junk, (bytes) => tokens.read(bytes) === undefined),
+    SEEDED,
+  );
+});
