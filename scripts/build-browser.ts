@@ -15,6 +15,7 @@ const PAGE_ENTRIES = {
   sources: "src/sources.ts",
   codecs: "src/codecs.ts",
   spatial: "src/spatial.ts",
+  voip: "src/voip/index.web.ts",
 };
 /** Terser is slow, but takes 6% more off, which is worth it for these. */
 const ALWAYS_FETCHED = ["worklet", "render", "decode"];

@@ -12,7 +12,9 @@ export type TuttiErrorCode =
   | "permission-denied"
   | "read-failed"
   | "render-failed"
+  | "ticket-refused"
   | "unsupported-format"
+  | "voip-failed"
   | "write-failed";
 
 /** A failure to load, decode, record or reach a device. */

@@ -2,6 +2,10 @@ import type { Asset } from "../platform/web/asset-table.ts";
 
 /** The bundles of `threads/web/`, in the form that the mixer's table explains. */
 export const VOIP_ASSETS = {
+  voip: [
+    () => new URL("../browser/voip.thread.js", import.meta.url),
+    () => import("../platform/web/embedded/voip.text.js"),
+  ],
   "voip-aec3": [
     () => new URL("../browser/voip-aec3.thread.js", import.meta.url),
     () => import("../platform/web/embedded/voip-aec3.text.js"),

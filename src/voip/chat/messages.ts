@@ -1,0 +1,115 @@
+// What the game thread and the voip thread tell each other. No audio waits for any of it.
+import type { QueueBankHandle } from "../../control/bank-writer.ts";
+import type { Vector } from "../../control/check.ts";
+import type { QueueWriterHandle } from "../../control/queue-writer.ts";
+import type { PackedError } from "../../protocol/errors.ts";
+import type { ConnectionEnd, ConnectionOptions } from "../link/connection-types.ts";
+import type { MicrophoneReaderHandle } from "../microphone/reader.ts";
+import type { SendSettings } from "../send/options.ts";
+import type { RouteType } from "./route-names.ts";
+import type { ConnectionStats, TalkerStats, VoipThreadStats, VoipWarning } from "./types.ts";
+
+/** Where a local player speaks. */
+export interface Aim {
+  channels: readonly string[] | "all";
+  proximity: boolean;
+}
+
+/** The queue that stands by for one talker's route. */
+export interface Binding {
+  key: number;
+  unless: readonly RouteType[];
+}
+
+/** The queues that the voip thread may lend to routes of one kind, until the game has bound theirs. */
+export interface SparePool {
+  kind: string;
+  keys: number[];
+  unless: readonly RouteType[];
+}
+
+export interface ThreadSetup {
+  bank: QueueBankHandle;
+  /** In hertz. */
+  mixerRate: number;
+  /** A kind that is switched off has none. */
+  pools: SparePool[];
+  /** The channels that have routes of their own, best first. */
+  channels: string[];
+  /** The bounds of the lead, in seconds. */
+  leastLead: number;
+  mostLead: number;
+  trace: boolean;
+}
+
+export type CaptureSource = { microphone: MicrophoneReaderHandle } | { input: QueueBankHandle };
+
+/** For one local player, who is known by the number of their `seat`. */
+export type SeatOrder =
+  | { type: "join"; connection: ConnectionOptions; settings: SendSettings; aim: Aim }
+  | { type: "configure"; settings: SendSettings; aim: Aim }
+  /** Loads the encoder and the speech libraries, which a player who only listens never needs. */
+  | { type: "prepare" }
+  | { type: "source"; source: CaptureSource | undefined }
+  | { type: "push"; pushed: boolean }
+  | { type: "level"; level: number | undefined }
+  | { type: "loopback"; writer: QueueWriterHandle }
+  | { type: "record"; on: boolean }
+  | { type: "leave" };
+
+/** A `talker` is a serial number, which a player who comes back does not get again. */
+export type ListeningOrder =
+  | { type: "bind"; talker: number; routes: [name: string, binding: Binding | undefined][]; gone: string[] }
+  | { type: "place"; places: [talker: number, position: Vector | undefined][] }
+  | { type: "volume"; id: string; volume: number; seconds: number }
+  | { type: "mute"; id: string; muted: boolean }
+  | { type: "tap"; on: boolean };
+
+/** An order with a number in `reply` is answered when it has been carried out. */
+export type Order = ({ type: "start"; setup: ThreadSetup } | ListeningOrder | (SeatOrder & { seat: number })) & {
+  reply?: number;
+};
+
+export interface TalkerReport {
+  talker: number;
+  level: number;
+  position: Vector | undefined;
+  /** The names of those that carry sound. */
+  routes: string[];
+  stats: TalkerStats;
+}
+
+export interface Report {
+  type: "report";
+  /** On the clock of `Date.now()`, which every thread has. */
+  sentAt: number;
+  /** Those who have been heard since the last report. */
+  talkers: TalkerReport[];
+  seats: { seat: number; level: number; connection: ConnectionStats }[];
+  stats: VoipThreadStats;
+}
+
+export type SeatNews =
+  | { type: "connected"; room: string; channels: string[] }
+  | { type: "interrupted" }
+  | { type: "ended"; end: ConnectionEnd }
+  | { type: "localSpeaking"; speaking: boolean }
+  | { type: "recorded"; samples: Float32Array };
+
+export type TalkerNews =
+  | { type: "talker"; talker: number; id: string; loudspeakers: string[] }
+  | { type: "loudspeakers"; talker: number; loudspeakers: string[] }
+  | { type: "speaking"; talker: number; speaking: boolean }
+  | { type: "audio"; talker: number; samples: Float32Array }
+  | { type: "talkerLeft"; talker: number };
+
+export type News =
+  | Report
+  | TalkerNews
+  | (SeatNews & { seat: number })
+  /** Nothing more will be written to this queue, and it has played out. */
+  | { type: "released"; key: number }
+  | { type: "warning"; warning: VoipWarning }
+  | { type: "reply"; reply: number; error?: PackedError };
+
+export type Tell = (news: News) => void;

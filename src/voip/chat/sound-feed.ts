@@ -1,0 +1,75 @@
+import type { QueueBankHandle } from "../../control/bank-writer.ts";
+import type { Bus } from "../../control/bus.ts";
+import { checkOptions } from "../../control/check.ts";
+import type { Mixer } from "../../control/mixer.ts";
+import type { Playable } from "../../control/play.ts";
+import type { PlayOptions } from "../../control/play-options.ts";
+import type { QueueBank } from "../../control/queue-bank.ts";
+import type { Submix } from "../../control/submix.ts";
+import type { Voice } from "../../control/voice.ts";
+
+const OPTIONS = [
+  "volume",
+  "pitch",
+  "lowpass",
+  "highpass",
+  "effects",
+  "loop",
+  "region",
+  "offset",
+  "at",
+  "fade",
+] as const;
+
+/** As for `mixer.play`. */
+export type VoipInputOptions = Pick<PlayOptions, (typeof OPTIONS)[number]>;
+
+const TOP_PRIORITY = 1000;
+
+/**
+ * Stands in for a microphone with what the mixer plays. The sound goes to a submix that nobody hears, and a bank's
+ * monitor takes it from the render thread to the voip thread.
+ */
+export class SoundFeed {
+  readonly handle: QueueBankHandle;
+  readonly #mixer: Mixer;
+  readonly #submixes: Submix[];
+  readonly #bus: Bus;
+  readonly #bank: QueueBank;
+  readonly #voices = new Set<Voice>();
+
+  constructor(mixer: Mixer) {
+    const unheard = mixer.createSubmix({ muted: true });
+    // The monitor is the mean of the channels, of which only one sounds.
+    const monitor = mixer.createSubmix({ parent: unheard, volume: mixer.channels });
+    this.#mixer = mixer;
+    this.#submixes = [monitor, unheard];
+    this.#bus = mixer.createBus({ channels: 1 });
+    this.#bank = mixer.createQueueBank({ monitor });
+    this.handle = this.#bank.transferWriter();
+    this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));
+  }
+
+  play(source: Playable, options: VoipInputOptions): Voice {
+    const voice = this.#mixer.play(source, {
+      ...checkOptions("playInput's options", options, OPTIONS),
+      sendsOnly: true,
+      sends: [{ to: this.#bus }],
+      priority: TOP_PRIORITY,
+    }) as Voice;
+    this.#voices.add(voice);
+    void voice.ended.then(() => this.#voices.delete(voice));
+    this.#mixer.flush();
+    return voice;
+  }
+
+  /** Resolves when nothing is left of it. */
+  async close(): Promise<void> {
+    this.#bank.unload();
+    for (const voice of this.#voices) voice.stop();
+    // The voices of a submix that is removed would be heard in its parent.
+    await Promise.all([...this.#voices].map(({ ended }) => ended));
+    this.#bus.unload();
+    for (const submix of this.#submixes) submix.remove();
+  }
+}

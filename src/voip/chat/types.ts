@@ -1,0 +1,122 @@
+import type { TuttiError } from "../../protocol/errors.ts";
+import type { ConnectionCounters } from "../link/connection-types.ts";
+import { type JitterCounters, noCounts } from "../receive/contract.ts";
+import type { LocalPlayer } from "./local-player.ts";
+import type { Talker } from "./talker.ts";
+
+export type VoipState = "connected" | "reconnecting" | "closed";
+
+/** Why a player's chat is over. */
+export interface VoipEnd {
+  /**
+   * `"left"` after `leave`, `"closed"` with the mixer, `"revoked"` if the server kicked or removed the player, `"replaced"`
+   * if they joined with a newer ticket, `"refused"` if no relay would take them back, and `"failed"` if the thread did.
+   */
+  readonly reason: "left" | "closed" | "revoked" | "replaced" | "refused" | "failed";
+  /** What the server said with a kick, or else what went wrong. */
+  readonly detail?: string | undefined;
+}
+
+export interface VoipWarning {
+  readonly code:
+    | "bad-value"
+    | "device-fallback"
+    | "device-lost"
+    | "listener-failed"
+    | "locked"
+    | "permission-denied"
+    | "processing-failed"
+    | "rule-failed";
+  readonly message: string;
+}
+
+/** What a local player's `on` can listen for. */
+export interface LocalPlayerEvents {
+  state: VoipState;
+  /** The microphone could not be opened, or the voip thread failed. With no listener it goes to the console. */
+  error: TuttiError;
+}
+
+export interface SpeakingEvent {
+  /** The player's. */
+  readonly id: string;
+  readonly speaking: boolean;
+  readonly player: Talker | LocalPlayer;
+}
+
+export interface TalkerAudio {
+  readonly talker: Talker;
+  /** Mono at 48,000 Hz, before volumes, mutes and effects. The listener may keep it. */
+  readonly samples: Float32Array;
+}
+
+/** What `chat.on` can listen for. */
+export interface ChatEvents extends LocalPlayerEvents {
+  /** A player is in the room. A new listener is first called for those who already are. */
+  talker: Talker;
+  talkerLeft: Talker;
+  /** Once for each change, of talkers and of local players, whether or not they are heard here. */
+  speaking: SpeakingEvent;
+  /** What has been decoded of a talker, in order, about every 40 ms while they are heard. */
+  audio: TalkerAudio;
+  /** Something went wrong, and the chat went on. With no listener it goes to the console. */
+  warning: VoipWarning;
+}
+
+/** Totals since the talker appeared. Frames are samples at 48,000 Hz. */
+export interface TalkerStats extends Readonly<JitterCounters> {
+  /** Seconds of speech that wait in the jitter buffer. */
+  readonly bufferDepth: number;
+}
+
+/** Totals since the player joined. */
+export interface ConnectionStats extends Readonly<ConnectionCounters> {
+  /** Where the relay is reached, which tells the transport too. */
+  readonly url: string | undefined;
+  /** In seconds. */
+  readonly roundTrip: number;
+}
+
+/** Times that each thread stood still for 100 ms or more. */
+export interface VoipStalls {
+  readonly game: number;
+  readonly voip: number;
+  readonly render: number;
+  readonly capture: number;
+}
+
+export const STAGES = ["capture", "reference", "receive", "playout"] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** What the voip thread counts. */
+export interface VoipThreadStats {
+  /** The sums over all talkers, with those who have left. `bufferDepth` is the deepest buffer's. */
+  readonly received: TalkerStats;
+  /** Seconds of decoded speech that are kept ahead of the mixer. It grows on a busy machine. */
+  readonly lead: number;
+  /** Times that the mixer ran out of a talker's decoded speech, because the voip thread was late. */
+  readonly starvations: number;
+  /** Times that a route went unheard, because the game thread had no voice for it yet and no spare was free. */
+  readonly missedRoutes: number;
+  /** Seconds that the voip thread has spent in each of its stages. */
+  readonly stageSeconds: Readonly<Record<Stage, number>>;
+  readonly stalls: Pick<VoipStalls, "voip" | "render">;
+}
+
+export interface LocalPlayerStats {
+  readonly connection: ConnectionStats;
+  /** Times that a queue of the microphone's filled up. */
+  readonly queueOverflows: number;
+  /** Times that the microphone's driver reported lost audio. */
+  readonly captureOverflows: number;
+}
+
+/** A chat's figures, at most 50 ms old. */
+export interface ChatStats extends LocalPlayerStats, VoipThreadStats {
+  readonly stalls: VoipStalls;
+}
+
+export const NO_TALKER_STATS: TalkerStats = { ...noCounts(), bufferDepth: 0 };
+
+/** A thread that stands still for this many milliseconds has stalled. */
+export const STALL_MILLISECONDS = 100;

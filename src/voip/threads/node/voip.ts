@@ -1,0 +1,21 @@
+import { type MessagePort, parentPort } from "node:worker_threads";
+import * as opus from "libopus-wasm";
+import { pollPort, raisePriority } from "../../../platform/node/workers.ts";
+import { Pipe } from "../../../protocol/pipe.ts";
+import { serveChat } from "../../chat/thread/voip-thread.ts";
+import { openConnection } from "../../link/node/connect.ts";
+import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
+
+const game = parentPort as MessagePort;
+
+raisePriority();
+game.on(
+  "message",
+  serveChat({
+    opus,
+    libraries: nodeSpeechLibraries,
+    tell: (news) => game.postMessage(news),
+    openConnection,
+    openPipe: (end) => new Pipe(end, pollPort),
+  }),
+);

@@ -1,0 +1,17 @@
+import * as opus from "libopus-wasm";
+import { importAsset } from "../../../platform/web/page-requests.ts";
+import { Pipe } from "../../../protocol/pipe.ts";
+import { serveChat } from "../../chat/thread/voip-thread.ts";
+import { openConnection } from "../../link/web/connect.ts";
+
+const game = globalThis as unknown as MessagePort;
+
+const obey = serveChat({
+  opus,
+  libraries: { aec3: () => importAsset("voip-aec3"), rnnoise: () => importAsset("voip-rnnoise") },
+  tell: (news) => game.postMessage(news),
+  openConnection,
+  openPipe: (end) => new Pipe(end),
+});
+game.onmessage = ({ data }) => obey(data);
+game.postMessage("loaded");
