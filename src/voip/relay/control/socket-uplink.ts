@@ -11,8 +11,8 @@ import { Ledger } from "./ledger.ts";
 const RETRY_INTERVAL = 250;
 const CONFIRM_INTERVAL = 1000;
 
-/** Keeps a message far below the control interface's limit. */
-const COMMANDS_PER_MESSAGE = 1000;
+/** A message ends with the command that takes it past this many characters, far below the control interface's limit. */
+const MESSAGE_LENGTH = 1 << 18;
 
 /** The way to a relay in another process. While it is down, questions fail, and all else is kept for later. */
 export class SocketUplink implements Uplink {
@@ -96,8 +96,12 @@ export class SocketUplink implements Uplink {
   }
 
   #write(commands: Command[]): void {
-    for (let start = 0; start < commands.length; start += COMMANDS_PER_MESSAGE) {
-      this.#socket?.send(JSON.stringify(commands.slice(start, start + COMMANDS_PER_MESSAGE)));
+    let list = "";
+    for (const [index, command] of commands.entries()) {
+      list += `,${JSON.stringify(command)}`;
+      if (list.length < MESSAGE_LENGTH && index < commands.length - 1) continue;
+      this.#socket?.send(`[${list.slice(1)}]`);
+      list = "";
     }
   }
 
