@@ -39,7 +39,6 @@ export interface MixerOptions extends OfflineMixerOptions {
 /** A mixer's options after they have been checked. */
 export interface MixerPlan {
   readonly config: RenderConfig;
-  readonly limiter: boolean;
   readonly loadDefaults: Reduction;
   readonly memoryBudget: number | undefined;
   readonly bufferFrames: number;
@@ -75,10 +74,10 @@ export function planMixer(options: MixerOptions, isLive: boolean): MixerPlan {
       maxVoices: checkInteger("maxVoices", maxVoices, 1, MAX_VOICES),
       // Folded into 30 bits, which every engine passes without boxing.
       seed: (seed ^ Math.imul(seed / 2 ** 30, 0x2f0b4c47)) & 0x3fffffff,
+      limiter: checkBoolean("limiter", limiter),
       simd: checkBoolean("simd", simd),
       shedsLoad: checkBoolean("shedLoad", options.shedLoad ?? true) && isLive,
     },
-    limiter: checkBoolean("limiter", limiter),
     loadDefaults: { ...checkDecodeOptions("loadDefaults", loadDefaults as object, ["maxSampleRate", "mono"]) },
     memoryBudget: memoryBudget === undefined ? undefined : checkNumber("memoryBudget", memoryBudget, 0),
     bufferFrames,

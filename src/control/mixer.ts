@@ -1,5 +1,4 @@
 import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
-import { OUTPUT_CHAIN } from "../protocol/commands.ts";
 import { Status } from "../protocol/events.ts";
 import type { Attenuation } from "./attenuation.ts";
 import type { AttenuationOptions } from "./attenuation-options.ts";
@@ -8,7 +7,6 @@ import { wrong } from "./check.ts";
 import { Clock, type ClockOptions } from "./clock.ts";
 import { Core } from "./core.ts";
 import { Cue, type CueOptions } from "./cue.ts";
-import { Effects, planEffects } from "./effects.ts";
 import { Group, type GroupOptions } from "./group.ts";
 import type { Host, OutputInfo } from "./host.ts";
 import type { Inspection } from "./inspection.ts";
@@ -83,8 +81,6 @@ export class Mixer {
     this.eq = new Submix(core, { name: "eq", effects: [{ type: "eq" }] }, true);
     this.listener = new Listener(core);
     this.masterClass = new SoundClass(core, { name: "master" }, true);
-    const lastStage = planEffects(core, plan.limiter ? [{ type: "limiter", truePeak: false }] : []);
-    new Effects(core, OUTPUT_CHAIN, this.master.row, lastStage);
     core.link.flush();
   }
 

@@ -192,9 +192,8 @@ export const generatorSource = (channels: number): number => -channels;
 /** In place of an end frame: wherever the stream turns out to end. */
 export const END_OF_STREAM = 2 ** 50;
 
-/** A chain's number is its submix's id, or one of these. */
-export const OUTPUT_CHAIN = MAX_SUBMIXES;
-export const FIRST_VOICE_CHAIN = MAX_SUBMIXES + 1;
+/** A chain's number is its submix's id, or this plus its voice's slot. */
+export const FIRST_VOICE_CHAIN = MAX_SUBMIXES;
 
 /** An effect's name with its fixed settings. Processors are pooled by kind. */
 export interface EffectKindMessage {

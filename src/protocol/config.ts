@@ -5,6 +5,8 @@ export interface RenderConfig {
   readonly channels: number;
   readonly maxVoices: number;
   readonly seed: number;
+  /** Whether the output is limited. */
+  readonly limiter: boolean;
   /** Whether to try the WebAssembly kernels before their plain twins. */
   readonly simd: boolean;
   /** Whether to give up quality, and then voices, when the load nears 1. */

@@ -2,7 +2,7 @@ import { Governor } from "../director/governor.ts";
 import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
 import { type Connector, Workspace } from "../kernels/workspace.ts";
 import { type Batch, type BatchWriter, RECORD_HEADER } from "../protocol/batch.ts";
-import { Command, LAST_TIMED_COMMAND, OUTPUT_CHAIN } from "../protocol/commands.ts";
+import { Command, LAST_TIMED_COMMAND } from "../protocol/commands.ts";
 import type { RenderConfig } from "../protocol/config.ts";
 import type { Registered } from "../protocol/definitions.ts";
 import { Report, Status } from "../protocol/events.ts";
@@ -50,6 +50,7 @@ export class Renderer {
     this.#silence = Array.from({ length: config.channels }, () => new Float32Array(FRAMES));
     this.reports = workspace.reports;
     this.status = status;
+    status[Status.LimiterFrames] = stages.graph.limiter?.latencyFrames ?? 0;
     status[Status.Simd] = workspace.simd ? 1 : 0;
   }
 
@@ -160,13 +161,12 @@ export class Renderer {
   }
 
   #publishStatus(): void {
-    const { clock, voices, library, rack } = this.#stages;
+    const { clock, voices, library } = this.#stages;
     this.status[Status.Frame] = clock[0];
     this.status[Status.RealVoices] = voices.realCount;
     this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
     this.status[Status.RingingVoices] = voices.ringingCount;
     this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words;
     this.status[Status.Starvations] = library.feeds.starvations;
-    this.status[Status.LimiterFrames] = rack.chains[OUTPUT_CHAIN]?.first?.instance?.latencyFrames ?? 0;
   }
 }

@@ -4,10 +4,11 @@ import type { EffectRack } from "../effects/rack.ts";
 import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
 import { delayRamp } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { MASTER, NONE, OUTPUT_CHAIN, SubmixColumn } from "../protocol/commands.ts";
+import { MASTER, NONE, SubmixColumn } from "../protocol/commands.ts";
 import { Report } from "../protocol/events.ts";
 import { MAX_SUBMIXES } from "../protocol/limits.ts";
 import { processingOrder } from "./order.ts";
+import { OutputLimiter } from "./output-limiter.ts";
 import { Submix } from "./submix.ts";
 
 /** Whoever routes sound into submixes, and so must hear when one goes. */
@@ -24,6 +25,7 @@ export class SubmixGraph {
   readonly master: Submix;
   /** By id. */
   readonly submixes: (Submix | undefined)[] = Array.from({ length: MAX_SUBMIXES });
+  readonly limiter: OutputLimiter | undefined;
   readonly #workspace: Workspace;
   readonly #rack: EffectRack;
   readonly #feeders: Feeders;
@@ -39,6 +41,7 @@ export class SubmixGraph {
     this.#rack = rack;
     this.#feeders = feeders;
     this.master = this.create(MASTER, NONE);
+    this.limiter = workspace.config.limiter ? new OutputLimiter(workspace) : undefined;
   }
 
   create(id: number, parent: number): Submix {
@@ -122,7 +125,7 @@ export class SubmixGraph {
     if (master.sounding && kernels.inspect(master.rows.address, config.channels) === BROKEN) {
       kernels.clear(master.rows.address, config.channels * ROW);
     }
-    master.sounding = this.#runChain(this.#rack.chains[OUTPUT_CHAIN], master, master.sounding);
+    if (this.limiter) master.sounding = this.limiter.process(master.rows, master.sounding);
   }
 
   #applyVolume({ id, gain, rows, sounding }: Submix): void {

@@ -7,7 +7,7 @@ import { TruePeakDetector } from "../../dsp/true-peak-detector.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 
-const PARAMS = {
+export const LIMITER_PARAMS = {
   /** No sample comes out above this level. Default −0.3 dB. */
   ceilingDb: { default: -0.3, min: -40, max: 0, unit: "dB" },
   /** Seconds for the gain to come 63% of the way back. Default 0.1. */
@@ -29,7 +29,7 @@ const SMALLEST_CUT = 1e-8;
  * A peak's cut in gain is held for longer than the look-ahead and then averaged over the look-ahead. So the gain falls
  * along an S-curve, and arrives just as the delayed peak does.
  */
-class Limiter implements EffectProcessor<typeof PARAMS> {
+export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
   readonly latencyFrames: number;
   readonly tailFrames: number;
   readonly #lines: DelayLine[];
@@ -44,7 +44,7 @@ class Limiter implements EffectProcessor<typeof PARAMS> {
   #clampLevel = 0;
   #framesAtCeiling = 0;
 
-  constructor({ sampleRate, channels, maxFrames, data }: EffectSetup<typeof DATA>) {
+  constructor({ sampleRate, channels, maxFrames, data }: Omit<EffectSetup<typeof DATA>, "random">) {
     const latency = Math.floor(LOOK_AHEAD_SECONDS * sampleRate);
     const reach = data.truePeak ? Math.min(16, latency >> 1) : 0;
     const attack = latency - reach;
@@ -59,7 +59,7 @@ class Limiter implements EffectProcessor<typeof PARAMS> {
     this.#cuts = new Float32Array(maxFrames);
   }
 
-  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
+  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof LIMITER_PARAMS>): void {
     const exact = Math.exp((params.ceilingDb * Math.LN10) / 20);
     // Rounded down, so that storing a sample in 32 bits can't lift it over.
     const ceiling = Math.fround(exact * (Math.fround(exact) > exact ? 1 - 2 ** -24 : 1));
@@ -148,7 +148,7 @@ class Limiter implements EffectProcessor<typeof PARAMS> {
 /** A look-ahead limiter with linked channels. Under the ceiling it is an exact delay of at most 2 ms. */
 export const limiter = /* @__PURE__ */ effectFactory({
   name: "limiter",
-  params: PARAMS,
+  params: LIMITER_PARAMS,
   data: DATA,
-  create: (setup): EffectProcessor<typeof PARAMS> => new Limiter(setup),
+  create: (setup): EffectProcessor<typeof LIMITER_PARAMS> => new Limiter(setup),
 });
