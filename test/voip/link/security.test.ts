@@ -267,6 +267,17 @@ describe("bounded queues", () => {
   });
 });
 
+test("a goodbye's repeats are not counted as forged, but packets long after it are", async () => {
+  const { relay, hop, client } = await joinThroughHop();
+  await client.connection.close();
+  await settle();
+  expect([relay.closed, relay.dropped]).toEqual([[["ann", "left"]], NONE]);
+  await pass(2100);
+  hop.toRelay(hop.up.at(-1));
+  await settle();
+  expect(relay.dropped).toEqual({ ...NONE, forged: 1 });
+});
+
 test("a client cannot end its session with one of the relay's reasons", async () => {
   const { relay, raw, seal } = await enterRaw();
   await raw.deliver([seal(writeFarewell({ reason: "revoked" }))]);

@@ -46,7 +46,7 @@ class RelayGateway implements Gateway, House, SessionHost {
   readonly tokens: Tokens;
   readonly ledger = new Ledger();
   readonly #settings: GatewaySettings;
-  readonly #doors: Door[] = [];
+  readonly #entrances: Entrance[] = [];
   readonly #listeners: TransportListener[] = [];
   readonly #stopTicks = onTick(() => this.#tick());
   #choresAt = 0;
@@ -61,14 +61,19 @@ class RelayGateway implements Gateway, House, SessionHost {
 
   async listen(transports: readonly RelayTransport[]): Promise<void> {
     for (const transport of transports) {
-      const door = new Door(this);
-      const entrance: Entrance = { scheme: "", queues: transport.queues === true, door, sessions: new Map() };
+      const entrance: Entrance = {
+        scheme: "",
+        queues: transport.queues === true,
+        door: new Door(this),
+        sessions: new Map(),
+        departures: new Map(),
+      };
       const listener = await transport.listen({
         packet: (peer, packet) => this.#receive(entrance, peer, packet),
         closed: (peer) => entrance.sessions.get(peer.address)?.pathClosed(),
         dropped: (why) => this.counters.dropped[why]++,
       });
-      this.#doors.push(door);
+      this.#entrances.push(entrance);
       this.#listeners.push(listener);
       entrance.scheme = schemeOf(checkUrls("A transport's urls", listener.urls)[0]) ?? "";
     }
@@ -117,6 +122,7 @@ class RelayGateway implements Gateway, House, SessionHost {
   endSession(session: RelaySession, farewell: Farewell, tellClient: boolean, keepPath = false): void {
     this.sessions.delete(session.player);
     session.entrance.sessions.delete(session.peer.address);
+    session.entrance.departures.set(session.peer.address, tickTime());
     session.end(tellClient ? farewell : undefined, () => {
       try {
         if (!keepPath) session.peer.close();
@@ -135,7 +141,7 @@ class RelayGateway implements Gateway, House, SessionHost {
     const session = entrance.sessions.get(peer.address);
     if (looksSealed(packet)) {
       if (session) session.receive(plainBytes(packet));
-      else counters.dropped.forged++;
+      else if (!entrance.departures.has(peer.address)) counters.dropped.forged++;
     } else if (packet.length === 0) counters.dropped.empty++;
     else if (packet.length > MAX_PACKET_BYTES) counters.dropped.oversized++;
     else if (packet[0] !== HELLO && packet[0] !== REQUEST) counters.dropped.malformed++;
@@ -191,7 +197,10 @@ class RelayGateway implements Gateway, House, SessionHost {
       if (now - session.secretSentAt >= SECRET_RENEWAL) this.#giveSecret(session);
     }
     this.ledger.forgetOld();
-    for (const door of this.#doors) door.forgetOld();
+    for (const { door, departures } of this.#entrances) {
+      door.forgetOld();
+      for (const [address, at] of departures) if (tickTime() - at >= CHORES_INTERVAL) departures.delete(address);
+    }
   }
 }
 

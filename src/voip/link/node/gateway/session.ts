@@ -46,6 +46,8 @@ export interface Entrance {
   readonly door: Door;
   /** By address. */
   readonly sessions: Map<string, RelaySession>;
+  /** When each address's session ended, for a moment. Its repeated goodbyes and late packets are no forgeries. */
+  readonly departures: Map<string, number>;
 }
 
 export interface SessionHost {
