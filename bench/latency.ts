@@ -68,8 +68,8 @@ const bare: OutputAdapter = {
 const rows = [["Output", "median ms", "least", "most", "stats.latency", "underruns"]];
 
 /** Adds a row, and gives its median. */
-async function measure(title: string, output: MixerOptions["output"], shots = SHOTS): Promise<number> {
-  const mixer = await createMixer({ output });
+async function measure(title: string, options: MixerOptions, shots = SHOTS): Promise<number> {
+  const mixer = await createMixer(options);
   try {
     const delays = await shoot(mixer, shots);
     const { latency, underruns } = mixer.stats;
@@ -89,10 +89,12 @@ async function measureOnPulse(): Promise<number> {
     // The recorder's own delay is counted too, so these figures err on the high side.
     const onChunk = (chunk: Float32Array): void => void (chunk.some(isLoud) && onArrival?.(performance.now()));
     await pulse.record("out", { latencyMs: 5, onChunk });
-    const whole = await measure("default", "default");
-    await measure("default, isolated", { type: "default", isolate: true }, 9);
+    const whole = await measure("default", {});
+    await measure("default, 5.1", { channels: 6 }, 9);
     for (const name of ["naudiodon", "web-audio-api", "speaker"] as const) {
-      await measure(name, name, 9).catch(({ message }: Error) => console.log(`Without ${name}. ${message}`));
+      await measure(name, { output: name }, 9).catch(({ message }: Error) =>
+        console.log(`Without ${name}. ${message}`),
+      );
     }
     return whole;
   } finally {
@@ -103,7 +105,7 @@ async function measureOnPulse(): Promise<number> {
 }
 
 printHeading("Latency from play() to the sink");
-const engine = await measure("the engine alone", bare);
+const engine = await measure("the engine alone", { output: bare });
 const whole = available(...PULSE_PROGRAMS) ? await measureOnPulse() : undefined;
 printTable(rows);
 printGoal(`At most ${GOALS.engine} ms in the engine`, engine <= GOALS.engine, `${engine.toFixed(1)} ms`);

@@ -11,12 +11,18 @@ export interface OutputSetup<Options = unknown> {
   readonly options: Options;
   /** Says that the device has gone. The mixer closes it, plays on silently, and calls `open` until that succeeds. */
   lost(reason: unknown): void;
+  /** Says that the system has moved the sound to the device `id`, where it plays on in the same format. */
+  moved(id: string): void;
+  /** Says that a pushed device has room now. It is offered audio every few milliseconds anyway. */
+  ready(): void;
   /** Counts a gap that only the device can know of in `mixer.stats.underruns`. */
   underrun(): void;
 }
 
 /** What every open device tells of itself. Its frames are at its own rate. */
 export interface DeviceFormat {
+  /** Which device it is, for `mixer.output.device`. */
+  readonly id?: string | undefined;
   /** In hertz. */
   readonly sampleRate: number;
   /** From 1 to 8. */
@@ -51,13 +57,11 @@ export interface OutputAdapter<Options = unknown> {
   open(setup: OutputSetup<Options>): PushDevice | PullDevice | Promise<PushDevice | PullDevice>;
 }
 
-/** One of the libraries that reach a sound card. */
+/** One of the libraries that reach a sound card. Each runs in a process of its own. */
 export interface DeviceOutput {
   type: "default" | "speaker" | "naudiodon";
   /** An `id` from `listDevices`, or for `"speaker"` an ALSA name. Default: the system's choice. */
   device?: string;
-  /** Runs the library in a process of its own. Only `"default"` without a `device` can do otherwise, and does. */
-  isolate?: boolean;
 }
 
 /** An `AudioContext` of the package `web-audio-api`. */
@@ -96,6 +100,8 @@ export type NodeOutput =
 
 /** What `mixer.output` has in Node. */
 export interface NodeOutputInfo {
+  /** The `id` of the device that plays now, where the output can tell. */
+  readonly device?: string;
   /** The device's, in hertz. */
   readonly sampleRate?: number;
   /** The device's. */

@@ -75,6 +75,7 @@ export interface Warning {
     | "delegate-failed"
     | "effect-failed"
     | "no-device"
+    | "device-changed"
     | "device-lost"
     | "recording-failed"
     | "slow-reader"

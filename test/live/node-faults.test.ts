@@ -1,10 +1,11 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { pbkdf2 } from "node:crypto";
-import { cpSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { promisify } from "node:util";
-import { createMixer } from "tutti-audio";
+import { createMixer, decode } from "tutti-audio";
 import { listDevices } from "tutti-audio/outputs";
 import { describe, expect, it } from "vitest";
 import { PULSE_PROGRAMS } from "../support/pulse.ts";
@@ -33,6 +34,12 @@ async function expectToneOn(device, level = 0.5) {
     await device.wait(0.1);
   expect(latest().residual).toBeLessThan(0.001);
   expect(latest().amplitude).toBeCloseTo(level, 2);
+}
+
+/** Recorders are the test's, and one `pactl` asks. Any other client has been left behind. */
+async function expectNoClients(pulse) {
+  const clients = async () => (await pulse.pactl("list", "short", "clients")).match(/\t(pactl|node)$/gm);
+  await expect.poll(clients, { timeout: 20_000 }).toEqual(["\tpactl"]);
 }
 
 /** An environment in which neither PulseAudio nor ALSA finds a device, even on a desktop. */
@@ -66,37 +73,93 @@ const tryOutputs = (entry, outputs) => `
   }`;
 
 describe.skipIf(!hasPulse)("a real device", () => {
-  it.each(LIBRARIES)("%s reports a dead server, keeps time, and plays on when it is back", async (output) => {
-    const pulse = await usePulse();
-    const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output });
-    const music = mixer.createSubmix({ volume: 0.5 });
-    const voice = mixer.play(await loadTone(), { loop: true, submix: music });
-    await (await pulse.record()).sound();
+  it.each([...LIBRARIES.map((output) => [output, 2]), ["default", 6]])(
+    "%s in %i channels reports a dead server, keeps time, and plays on when it is back",
+    async (output, channels) => {
+      const pulse = await usePulse([{ name: "out", channels }]);
+      const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output, channels });
+      const music = mixer.createSubmix({ volume: 0.5 });
+      const voice = mixer.play(await loadTone(), { loop: true, submix: music });
+      await (await pulse.record()).sound();
 
-    await pulse.kill();
-    await until(() => mixer.state === "reopening");
-    voice.volume.set(0.5);
-    await hear(mixer, 0);
-    await pulse.start();
-    await expectToneOn(await pulse.record(), 0.125);
-    expect([codes(warnings), states, errors]).toEqual([["device-lost"], ["reopening", "running"], []]);
-    expect([mixer.output.name, voice.state]).toEqual([output, "playing"]);
+      await pulse.kill();
+      await until(() => mixer.state === "reopening");
+      voice.volume.set(0.5);
+      await hear(mixer, 0);
+      await pulse.start();
+      await expectToneOn(await pulse.record(), 0.125);
+      expect([codes(warnings), states, errors]).toEqual([["device-lost"], ["reopening", "running"], []]);
+      expect([mixer.output.name, voice.state]).toEqual([output, "playing"]);
+    },
+  );
+
+  it.each(LIBRARIES)("%s reports a new default device, and the unplugging of one of two", async (output) => {
+    const pulse = await usePulse([{ name: "first" }]);
+    const plugIn = (name) => pulse.pactl("load-module", "module-null-sink", `sink_name=${name}`, "norewinds=1");
+    const headset = (await plugIn("headset")).trim();
+    const { mixer, warnings, states, loadTone } = await liveMixer({ output });
+    const voice = mixer.play(await loadTone(), { loop: true });
+    await (await pulse.record("first")).sound();
+    expect(mixer.output.device).toBe("first");
+
+    await pulse.pactl("set-default-sink", "headset");
+    await until(() => warnings.length > 0);
+    expect(warnings).toEqual([{ code: "device-changed", message: `The output "${output}" has moved to "headset".` }]);
+    expect(mixer.output.device).toBe("headset");
+
+    await pulse.pactl("unload-module", headset);
+    await until(() => warnings.length > 1);
+    await expectToneOn(await pulse.record("first"));
+    expect([codes(warnings), mixer.output.device]).toEqual([["device-changed", "device-changed"], "first"]);
+    expect([states, voice.state]).toEqual([[], "playing"]);
   });
 
-  it("follows a swap, reports the last device's unplugging, and takes the next that comes", async () => {
+  it("plays on the new default, and takes neither another mixer's move nor a change of volume for its own", async () => {
     const pulse = await usePulse([{ name: "first" }, { name: "second" }]);
+    const moving = await liveMixer({ output: "default" });
+    const [stream] = (await pulse.pactl("list", "short", "sink-inputs")).split("\t");
+    const staying = await liveMixer({ output: { type: "default", device: "second" } });
+    moving.mixer.play(await moving.loadTone(), { loop: true });
+    await (await pulse.record("first")).sound();
+    for (const volume of ["50%", "100%"]) await pulse.pactl("set-sink-input-volume", stream, volume);
+    await pulse.pactl("set-default-sink", "second");
+    await until(() => moving.mixer.output.device === "second");
+    await expectToneOn(await pulse.record("second"));
+    expect([codes(moving.warnings), staying.warnings]).toEqual([["device-changed"], []]);
+  });
+
+  it("reports the last device's unplugging, and takes the next that comes", async () => {
+    const pulse = await usePulse([{ name: "first" }]);
+    const sinks = await pulse.pactl("list", "short", "modules");
+    await pulse.pactl("unload-module", sinks.match(/^(\d+)\t.*sink_name=micfeed/m)[1]);
     const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
     mixer.play(await loadTone(), { loop: true });
     await (await pulse.record("first")).sound();
-    await pulse.pactl("set-default-sink", "second");
-    await expectToneOn(await pulse.record("second"));
-    expect(warnings).toEqual([]);
 
     await pulse.pactl("unload-module", "module-null-sink");
     await until(() => mixer.state === "reopening");
+    expect(mixer.output.device).toBeUndefined();
     await pulse.pactl("load-module", "module-null-sink", "sink_name=first", "norewinds=1");
     await expectToneOn(await pulse.record("first"));
-    expect([codes(warnings), mixer.state]).toEqual([["device-lost"], "running"]);
+    expect([codes(warnings), mixer.state, mixer.output.device]).toEqual([["device-lost"], "running", "first"]);
+  });
+
+  it("keeps the default's library out of the game's process, and outlives its crash", async () => {
+    const pulse = await usePulse();
+    const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output: "default" });
+    mixer.play(await loadTone(), { loop: true });
+    await (await pulse.record()).sound();
+    const [, pid] = (await pulse.pactl("list", "sink-inputs")).match(/application.process.id = "(\d+)"/);
+    expect(Number(pid)).not.toBe(process.pid);
+    expect(readFileSync("/proc/self/maps", "utf8")).not.toContain("speaker.node");
+
+    process.kill(Number(pid), "SIGSEGV");
+    await until(() => states.length >= 2);
+    await expectToneOn(await pulse.record());
+    expect(warnings).toMatchObject([{ code: "device-lost", message: expect.stringContaining("SIGSEGV") }]);
+    expect([states, errors]).toEqual([["reopening", "running"], []]);
+    await mixer.close();
+    await expectNoClients(pulse);
   });
 
   it("is taken up when it comes after the mixer started without one", async () => {
@@ -168,6 +231,7 @@ describe.skipIf(!hasPulse)("a real device", () => {
     expect(result).toEqual({ exit: 7, stdout: "", stderr: "" });
     // No device process outlives the game.
     await expect.poll(() => pulse.pactl("list", "short", "sink-inputs"), { timeout: 20_000 }).toBe("");
+    await expectNoClients(pulse);
   });
 });
 
@@ -218,6 +282,44 @@ describe("a user's adapter", () => {
     expect(voice.state).toBe("playing");
   });
 
+  it.each([false, true])("says which device it is, and that it has been moved (isolated: %s)", async (isolate) => {
+    const tape = createTape({ fault: "move", id: "deck" });
+    const { mixer, warnings, states } = await liveMixer({ output: { ...tape.output, isolate } });
+    expect(mixer.output.device).toBe("deck");
+    await until(() => warnings.length > 0);
+    await hear(mixer, 0.1);
+    expect([codes(warnings), mixer.output.device, states]).toEqual([["device-changed"], "walkman", []]);
+  });
+
+  it("is offered audio as soon as it is ready, and may say so while it is written to", async () => {
+    let ready = () => {};
+    let offers = 0;
+    let taken = 0;
+    let room = 0;
+    const write = (samples) => {
+      const frames = Math.min(room, samples.length / 2);
+      offers++;
+      taken += frames;
+      room -= frames;
+      ready();
+      return frames;
+    };
+    const open = (setup) => {
+      ready = setup.ready;
+      return { sampleRate: RATE, channels: 2, bufferFrames: 4096, latencyFrames: 4096, write, close() {} };
+    };
+    const { warnings } = await liveMixer({ output: { name: "eager", open } });
+    await until(() => offers > 0);
+    room = 300;
+    ready();
+    // No timer can run in between.
+    await Promise.resolve();
+    expect(taken).toBe(300);
+    await until(() => warnings.length > 0);
+    expect(warnings[0].message).toContain("stopped taking audio");
+    room = Number.POSITIVE_INFINITY;
+  });
+
   it("fails the mixer if it throws outside a call on the device thread", async () => {
     const { errors, mixer } = await liveMixer({ output: createTape({ fault: "throw", pullFrames: 256 }).output });
     await until(() => mixer.state === "closed");
@@ -237,6 +339,7 @@ describe("a user's adapter", () => {
     const cases = [
       [opening({ channels: 0 }), "device.channels"],
       [opening({ speakers: ["L", "L"] }), "device.speakers"],
+      [opening({ id: 7 }), "device.id"],
       [opening({ write: undefined }), "device.write"],
       [{ module: fixture("missing.js") }, "missing.js"],
       [{ module: "data:text/javascript,export default {}", isolate: true }, "open must be a function"],
@@ -274,6 +377,19 @@ describe("a PCM stream", () => {
     const left = Float32Array.from({ length: bytes.length / 4 }, (_, frame) => bytes.readInt16LE(4 * frame) / 32768);
     expectWholeTone(left, 0.95);
     expect(left.length / RATE).toBeLessThan((performance.now() - startedAt) / 1000);
+  });
+
+  it.skipIf(!available("ffmpeg"))("is encoded by ffmpeg, which ends with the mixer", async () => {
+    const path = join(scratchFolder(), "mix.flac");
+    const input = ["-f", "f32le", "-ar", "48000", "-ac", "2", "-i", "-"];
+    const ffmpeg = spawn("ffmpeg", [...input, path], { stdio: ["pipe", "ignore", "ignore"] });
+    const exit = once(ffmpeg, "exit");
+    const { mixer, warnings, loadTone } = await liveMixer({ output: { type: "pcm", stream: ffmpeg.stdin } });
+    await mixer.play(await loadTone()).ended;
+    await mixer.close();
+    expect([await exit, warnings]).toEqual([[0, null], []]);
+    const { buffer } = await decode(path);
+    for (const channel of [0, 1]) expectWholeTone(buffer.getChannelData(channel), 0.95);
   });
 
   it("is reported when its reader quits, and the mixer plays on", async () => {

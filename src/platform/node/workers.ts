@@ -1,4 +1,4 @@
-import { setPriority } from "node:os";
+import { getPriority, setPriority } from "node:os";
 import { receiveMessageOnPort, Worker, type WorkerOptions } from "node:worker_threads";
 import type { PortPoller } from "../../protocol/pipe.ts";
 
@@ -18,7 +18,7 @@ const AUDIO_NICENESS = -11;
 /** On Linux a priority belongs to the calling thread and those that it starts. Elsewhere it would be the whole game's. */
 export function raisePriority(): void {
   try {
-    if (process.platform === "linux") setPriority(AUDIO_NICENESS);
+    if (process.platform === "linux" && getPriority() > AUDIO_NICENESS) setPriority(AUDIO_NICENESS);
   } catch {
     // Most users may not, and the buffers are sized for that.
   }

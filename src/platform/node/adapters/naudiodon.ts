@@ -1,6 +1,7 @@
 import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
 import type { DeviceInfo } from "../output/devices.ts";
+import { followingServer } from "../output/server-stream.ts";
 import { importPackage } from "./packages.ts";
 import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
@@ -76,4 +77,4 @@ const naudiodon: OutputAdapter<{ device?: string }> = {
   },
 };
 
-export default naudiodon;
+export default followingServer(naudiodon);

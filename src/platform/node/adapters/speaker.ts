@@ -1,5 +1,6 @@
 import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
+import { followingServer } from "../output/server-stream.ts";
 import { importPackage } from "./packages.ts";
 import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
@@ -36,4 +37,4 @@ const speaker: OutputAdapter<{ device?: string }> = {
   },
 };
 
-export default speaker;
+export default followingServer(speaker);

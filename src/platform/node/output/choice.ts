@@ -7,7 +7,7 @@ import type {
   OutputAdapter,
   PcmOutput,
 } from "../../../control/output-node.ts";
-import { contextAdapter } from "../adapters/web-audio-api.ts";
+import { contextAdapter } from "../adapters/audio-context.ts";
 import { nodeRuntime } from "../runtime.ts";
 import { checkAdapter } from "./contract.ts";
 import { PcmOutlet } from "./pcm-outlet.ts";
@@ -31,12 +31,10 @@ function builtIn(file: string, options: object, isolate: boolean, isOptional = f
 }
 
 function chooseDevice(output: DeviceOutput): OutputChoice {
-  const { type, device, isolate = false } = checkOptions("output", output, ["type", "device", "isolate"]);
+  const { type, device } = checkOptions("output", output, ["type", "device"]);
   if (device !== undefined) checkName("output.device", device);
-  checkBoolean("output.isolate", isolate);
   if (type !== "default") return builtIn(type, { device }, true);
-  // PulseAudio takes the name of its sink from the environment, which a thread can't change for itself.
-  return builtIn("miniaudio", { device }, isolate || device !== undefined, device === undefined);
+  return builtIn("miniaudio", { device }, true, device === undefined);
 }
 
 function chooseContext(output: ContextOutput): OutputChoice {

@@ -24,6 +24,7 @@ export async function importAdapter(url: string): Promise<OutputAdapter> {
 export function checkDevice(device: Device): Device {
   checkFunction("device.close", device?.close);
   checkFunction("device.write or device.start", "write" in device ? device.write : device.start);
+  if (device.id !== undefined) checkName("device.id", device.id);
   checkNumber("device.sampleRate", device.sampleRate, 3000, 768000);
   const layout = LAYOUTS[checkInteger("device.channels", device.channels, 1, MAX_CHANNELS)];
   const most = 10 * device.sampleRate;

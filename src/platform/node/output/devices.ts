@@ -1,5 +1,4 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { entriesOf, field, pactl } from "./pactl.ts";
 import { probe } from "./probe.ts";
 
 /** A device that the system offers. */
@@ -18,20 +17,11 @@ export interface DeviceInfo {
   readonly sampleRate?: number;
 }
 
-async function pactl(...args: string[]): Promise<string> {
-  // Its labels are translated, and the devices' names are not.
-  const env = { ...process.env, LC_ALL: "C.UTF-8", LANGUAGE: "C" };
-  return (await promisify(execFile)("pactl", args, { env, timeout: 5000 })).stdout;
-}
-
-const field = (text: string, label: string): string => text.match(new RegExp(`^\\t?${label}: (.*)$`, "m"))?.[1] ?? "";
-
 /** PulseAudio's and PipeWire's devices, which the addon of `@audio/speaker` can't list. */
 async function serverDevices(): Promise<DeviceInfo[]> {
   const [info, sinks, sources] = await Promise.all([pactl("info"), pactl("list", "sinks"), pactl("list", "sources")]);
   const parse = (listing: string, kind: DeviceInfo["kind"], defaultId: string): DeviceInfo[] =>
-    listing
-      .split(/^\S.*$/m)
+    entriesOf(listing)
       .filter((entry) => field(entry, "Name") && ["", "n/a"].includes(field(entry, "Monitor of Sink")))
       .map((entry) => {
         const id = field(entry, "Name");

@@ -1,3 +1,4 @@
+import type { Writable } from "node:stream";
 import type { DeviceFormat, OutputAdapter } from "../../../control/output-node.ts";
 import { Child } from "./child.ts";
 
@@ -18,7 +19,7 @@ export interface IsolatedDevice extends Omit<DeviceFormat, "bufferFrames"> {
 }
 
 /** What it says afterwards. Both counts are totals. */
-export type IsolatedNews = { framesTaken: number; underruns: number } | { lost: string };
+export type IsolatedNews = { framesTaken: number; underruns: number } | { lost: string } | { moved: string };
 
 /** Milliseconds that it gets to close its device. */
 const CLOSE_PATIENCE = 500;
@@ -27,7 +28,7 @@ const CLOSE_PATIENCE = 500;
 export function isolated(url: string): OutputAdapter {
   const adapter: OutputAdapter & { name: string } = {
     name: "isolated",
-    async open({ sampleRate, channels, bufferFrames, options, lost, underrun }) {
+    async open({ sampleRate, channels, bufferFrames, options, lost, moved, ready, underrun }) {
       const child = new Child(new URL("../threads/device-process.js", import.meta.url));
       const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames };
       const { name, windowFrames, ...format } = await child.ask<IsolatedDevice>(setup);
@@ -35,11 +36,14 @@ export function isolated(url: string): OutputAdapter {
       let framesSent = 0;
       let framesTaken = 0;
       let underruns = 0;
+      const input = child.process.stdin as Writable;
       void child.ended.then(lost);
       child.process.on("message", (news: IsolatedNews) => {
         if ("lost" in news) return lost(news.lost);
+        if ("moved" in news) return moved(news.moved);
         framesTaken = news.framesTaken;
         for (; underruns < news.underruns; underruns++) underrun();
+        ready();
       });
       return {
         ...format,
@@ -48,13 +52,17 @@ export function isolated(url: string): OutputAdapter {
         latencyFrames: format.latencyFrames + windowFrames,
         write(samples: Float32Array) {
           const frames = Math.min(samples.length / format.channels, windowFrames - (framesSent - framesTaken));
-          if (frames > 0) child.process.stdin?.write(new Uint8Array(samples.slice(0, frames * format.channels).buffer));
+          if (frames === 0) return 0;
+          // The blocks of one turn leave together, and wake the child once.
+          input.cork();
+          queueMicrotask(() => input.uncork());
+          input.write(new Uint8Array(samples.slice(0, frames * format.channels).buffer));
           framesSent += frames;
           return frames;
         },
         async close() {
           const timer = setTimeout(() => void child.kill(), CLOSE_PATIENCE);
-          child.process.stdin?.end();
+          input.end();
           await child.ended;
           clearTimeout(timer);
         },

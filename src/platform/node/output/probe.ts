@@ -1,11 +1,9 @@
-import type { MiniaudioDevice } from "../adapters/miniaudio.ts";
+import type { MiniaudioDevice } from "../adapters/miniaudio-addon.ts";
 import { Child } from "./child.ts";
 import type { DeviceInfo } from "./devices.ts";
 
 /** What the probing process can find out. */
 export interface Probes {
-  /** Linux only: what the default output would play to. */
-  backend(): "card" | "server" | "none";
   miniaudioDevices(): MiniaudioDevice[];
   portAudioDevices(): Promise<DeviceInfo[]>;
 }

@@ -21,6 +21,8 @@ export interface Supply {
   readonly bufferFrames: number;
   /** Whether the ring's writer is another thread, so that it can be waited for. */
   readonly isConcurrent: boolean;
+  /** For a writer that can't watch the ring: called after each block that is taken from it. */
+  onTaken?(): void;
 }
 
 /** Moves audio from a ring to one open device, on a thread's event loop. */
@@ -38,6 +40,7 @@ export class Pump {
   /** Converted samples that the device has not taken yet. */
   #pending: Float32Array = new Float32Array(0);
   #started = false;
+  #isNudged = false;
   #starved = false;
   #framesGiven = 0;
   /** Silence follows the ring's last frame, until it has pushed that out of the device. */
@@ -67,6 +70,19 @@ export class Pump {
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#resolve(problem);
+  }
+
+  /** Offers a pushed device what there is, without waiting for the next tick. */
+  nudge(): void {
+    if (!this.#started || this.#isNudged || !("write" in this.#device)) return;
+    // An adapter may say that it is ready from inside its `write`. That must neither recurse nor spin.
+    this.#isNudged = true;
+    queueMicrotask(() => {
+      const idleTicks = this.#idleTicks;
+      if (this.#timer) this.#tick();
+      this.#idleTicks = Math.min(this.#idleTicks, idleTicks);
+      this.#isNudged = false;
+    });
   }
 
   readonly #tick = (): void => {
@@ -157,6 +173,7 @@ export class Pump {
     const isTail = ring.state === RingState.Finished && ring.fill === 0;
     ring.pop(this.#block);
     if (ring.capacity - ring.fill >= bufferFrames) ring.wake();
+    this.#supply.onTaken?.();
     this.#pending = this.#convert(this.#block);
     if (isTail) this.#tailFrames += this.#pending.length / this.#device.channels;
   }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OutputInfo, OutputState } from "../../../control/host.ts";
-import type { OutputAdapter } from "../../../control/output-node.ts";
+import type { OutputAdapter, OutputSetup } from "../../../control/output-node.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/events.ts";
 import silent from "../adapters/silent.ts";
@@ -26,11 +26,20 @@ export interface OutputJob {
   tell(news: OutputNews): void;
 }
 
+/** Where an adapter's calls go. */
+interface Line {
+  /** The id that it last gave to `moved`. */
+  movedTo?: string;
+  /** Set while its device is played to. */
+  listener?: Pick<OutputSetup, "moved" | "ready"> | undefined;
+}
+
 interface Opened {
   readonly name: string;
   readonly device: Device;
   /** Resolves with the reason when the adapter says so. */
   readonly lost: Promise<string>;
+  readonly line: Line;
 }
 
 /** Milliseconds between attempts to open a device. They start short, and grow since each may start a process. */
@@ -52,10 +61,19 @@ async function open({ supply, options }: OutputJob, adapter: OutputAdapter): Pro
   const lost = new Promise<string>((resolve) => {
     onLost = resolve;
   });
-  const events = { lost: (reason: unknown) => onLost(messageOf(reason)), underrun: () => ring.countUnderrun() };
+  const line: Line = {};
+  const events = {
+    lost: (reason: unknown) => onLost(messageOf(reason)),
+    moved(id: string) {
+      line.movedTo = String(id);
+      line.listener?.moved(line.movedTo);
+    },
+    ready: () => line.listener?.ready(),
+    underrun: () => ring.countUnderrun(),
+  };
   const device = await adapter.open({ sampleRate, channels: ring.channels, bufferFrames, options, ...events });
   try {
-    return { name: adapter.name, device: checkDevice(device), lost };
+    return { name: adapter.name, device: checkDevice(device), lost, line };
   } catch (thrown) {
     await closeQuietly(device);
     throw thrown;
@@ -63,13 +81,19 @@ async function open({ supply, options }: OutputJob, adapter: OutputAdapter): Pro
 }
 
 function play({ supply, tell }: OutputJob, opened: Opened, state: OutputState, warning?: Warning): Pump {
-  const { name, device, lost } = opened;
+  const { name, device, lost, line } = opened;
   const { sampleRate, channels } = device;
   const convert = createConverter({ sampleRate: supply.sampleRate, channels: supply.ring.channels }, device);
   const pump = new Pump(supply, device, convert);
   void lost.then((reason) => pump.stop(reason));
   const latencyFrames = Math.round((device.latencyFrames * supply.sampleRate) / sampleRate);
-  tell({ state, output: { name, sampleRate, channels }, latencyFrames, warning });
+  const report = (id: string | undefined, warning: Warning | undefined): void =>
+    tell({ state, output: { name, sampleRate, channels, ...(id && { device: id }) }, latencyFrames, warning });
+  report(line.movedTo ?? device.id, warning);
+  line.listener = {
+    moved: (id) => report(id, { code: "device-changed", message: `The output "${name}" has moved to "${id}".` }),
+    ready: () => pump.nudge(),
+  };
   return pump;
 }
 
@@ -110,6 +134,7 @@ export async function superviseOutput(job: OutputJob): Promise<void> {
     const { ring } = job.supply;
     if (ring.framesTaken > 0) ring.fadeIn();
     const problem = await play(job, opened, "running").ended;
+    opened.line.listener = undefined;
     const closed = closeQuietly(opened.device);
     if (problem === undefined) return closed;
     const message = `The output "${opened.name}" is lost: ${problem}. The mixer plays on silently until it is back.`;

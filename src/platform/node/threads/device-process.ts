@@ -8,13 +8,12 @@ import type { IsolatedDevice, IsolatedNews, IsolatedSetup } from "../output/isol
 import { Pump } from "../output/pump.ts";
 import { raisePriority } from "../workers.ts";
 
-/** Enough to cover a round trip to the parent, in seconds. */
-const LEAST_WINDOW = 0.02;
-/** Milliseconds between reports of progress. */
-const REPORT_INTERVAL = 2;
+/** In seconds. All of it is latency, and it need only cover a round trip to the parent, since neither side polls. */
+const LEAST_WINDOW = 0.01;
 
 const tell = (news: IsolatedNews): void => void process.send?.(news, undefined, undefined, () => {});
 const lost = (reason: unknown): void => tell({ lost: messageOf(reason) });
+const moved = (id: string): void => tell({ moved: String(id) });
 let deviceUnderruns = 0;
 
 function fillFromInput(ring: AudioRing): void {
@@ -35,31 +34,37 @@ function fillFromInput(ring: AudioRing): void {
   });
 }
 
-function reportProgress(ring: AudioRing): void {
+/** Gives what to call after each block. The blocks of one turn share a report. */
+function progressReporter(ring: AudioRing): () => void {
   let told = 0;
-  setInterval(() => {
+  const report = (): void => {
     const { framesTaken, underruns } = ring;
     if (told === framesTaken + underruns) return;
     told = framesTaken + underruns;
     tell({ framesTaken, underruns: underruns + deviceUnderruns });
-  }, REPORT_INTERVAL);
+  };
+  return () => queueMicrotask(report);
 }
 
 serve(async ({ url, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
   const adapter = await importAdapter(url);
   raisePriority();
-  const device = checkDevice(await adapter.open({ ...setup, lost, underrun: () => void deviceUnderruns++ }));
-  const { sampleRate, channels, speakers, latencyFrames } = device;
+  let pump: Pump | undefined;
+  const ready = (): void => pump?.nudge();
+  const underrun = (): void => void deviceUnderruns++;
+  const device = checkDevice(await adapter.open({ ...setup, lost, moved, ready, underrun }));
+  const { id, sampleRate, channels, speakers, latencyFrames } = device;
   // A pulling device can't wait for the pipe, so all that it may ask for at once must be here already.
   const burst = "write" in device ? 0 : device.bufferFrames;
   const cushion = Math.max(LEAST_WINDOW * sampleRate, 2 * setup.bufferFrames);
   const windowFrames = BLOCK_FRAMES * Math.ceil((burst + cushion) / BLOCK_FRAMES);
   const memory = AudioRing.allocate(windowFrames, channels);
   const ring = new AudioRing(memory, channels);
-  const pump = new Pump({ ring, sampleRate, bufferFrames: BLOCK_FRAMES, isConcurrent: false }, device, (same) => same);
+  const supply = { ring, sampleRate, bufferFrames: BLOCK_FRAMES, isConcurrent: false, onTaken: progressReporter(ring) };
+  pump = new Pump(supply, device, (same) => same);
   void pump.ended.then((problem) => problem === undefined || lost(problem));
   fillFromInput(new AudioRing(memory, channels));
-  reportProgress(ring);
+  process.stdin.on("data", ready);
   process.stdin.on("end", async () => {
     pump.stop();
     try {
@@ -68,5 +73,5 @@ serve(async ({ url, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
       die();
     }
   });
-  return { name: adapter.name, sampleRate, channels, speakers, latencyFrames, windowFrames };
+  return { name: adapter.name, id, sampleRate, channels, speakers, latencyFrames, windowFrames };
 });
