@@ -160,6 +160,8 @@ describe("addModule in the worker", () => {
       ["data:text/javascript,export default (", /could not be loaded/],
       ["data:text/javascript,throw new Error('bad luck')", /bad luck/],
       ["data:text/javascript,export default 1", /none of defineEffect, defineSource and defineSpatializer/],
+      // The built-in effects are the thread's own, and do not count as a module's when it imports them.
+      [`data:text/javascript,import "${new URL("../../dist/effects.js", import.meta.url)}"`, /none of defineEffect/],
     ];
     for (const [url, message] of failures) {
       const expected = { code: "module-failed", message: expect.stringMatching(message) };
