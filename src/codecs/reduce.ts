@@ -1,5 +1,5 @@
 import { mixGain } from "../dsp/channel-layouts.ts";
-import { FILTER_COUNT, FILTERS_PER_OCTAVE, sincFilters } from "../dsp/sinc.ts";
+import { FILTER_COUNT, FILTERS_PER_OCTAVE, sincFilterFor, weightsAt } from "../dsp/sinc.ts";
 import type { Decoded, Reduction } from "../protocol/decode-jobs.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 
@@ -25,19 +25,18 @@ function extended(samples: Float32Array, frame: number): number {
 
 function downsample(samples: Float32Array, step: number): Float32Array {
   if (step > LARGEST_STEP) return downsample(downsample(samples, LARGEST_STEP), step / LARGEST_STEP);
-  const { taps, phaseBits, table } = sincFilters()[Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE)];
+  const filter = sincFilterFor(step);
+  const { taps } = filter;
   const result = new Float32Array(Math.max(1, Math.round(samples.length / step)));
   for (let i = 0; i < result.length; i++) {
     const whole = Math.floor(i * step);
-    const phase = (i * step - whole) * 2 ** phaseBits;
-    const blend = phase % 1;
-    const weights = Math.floor(phase) * 2 * taps;
+    const weights = weightsAt(filter, i * step - whole);
     const first = whole - taps / 2 + 1;
     const inside = first >= 0 && first + taps <= samples.length;
     let sum = 0;
     for (let tap = 0; tap < taps; tap++) {
       const sample = inside ? samples[first + tap] : extended(samples, first + tap);
-      sum += sample * (table[weights + tap] + blend * table[weights + taps + tap]);
+      sum += sample * weights[tap];
     }
     result[i] = sum;
   }

@@ -38,7 +38,7 @@ export class Aim {
     this.speakers = new Gains(workspace, tracks, channels);
     this.volume = new Float64Array(tracks.seats);
     this.lastVolume = new Float64Array(tracks.seats);
-    this.isDirect = new Uint8Array(tracks.seats);
+    this.isDirect = new Uint8Array(tracks.seats).fill(1);
     this.isInField = new Uint8Array(tracks.seats);
     this.#fieldBlocks = new Uint8Array(tracks.seats);
     this.#wantsField = new Uint8Array(tracks.seats);
@@ -70,17 +70,22 @@ export class Aim {
   }
 
   step(seat: number, width: number, jump: boolean): void {
+    const { field, speakers } = this;
+    if (field === undefined) {
+      speakers.volume[seat] = this.volume[seat];
+      speakers.step(seat, width, jump);
+      return;
+    }
     const { rampBlocks } = this.#workspace;
     const wanted = this.#wantsField[seat];
     const before = jump ? wanted * rampBlocks : this.#fieldBlocks[seat];
     const blocks = wanted ? Math.min(rampBlocks, before + 1) : Math.max(0, before - 1);
     this.#fieldBlocks[seat] = blocks;
-    this.speakers.volume[seat] = this.volume[seat] * (1 - blocks / rampBlocks);
-    this.speakers.step(seat, width, jump);
+    speakers.volume[seat] = this.volume[seat] * (1 - blocks / rampBlocks);
+    speakers.step(seat, width, jump);
     this.isDirect[seat] = before + blocks < 2 * rampBlocks ? 1 : 0;
     this.isInField[seat] = before + blocks > 0 ? 1 : 0;
-    const { field } = this;
-    if (!field || !this.isInField[seat]) return;
+    if (!this.isInField[seat]) return;
     if (before === 0) {
       // The ramps are another voice's, so they start from silence.
       field.volume[seat] = 0;

@@ -9,6 +9,7 @@ export class Classes {
   readonly effective = new Float64Array(MAX_CLASSES * ClassColumn.Count);
   /** By class: whether `effective` has changed in this block. */
   readonly changed = new Uint8Array(MAX_CLASSES);
+  anyChanged = false;
   /** By class: whether it or an ancestor is paused. */
   readonly paused = new Uint8Array(MAX_CLASSES);
   readonly #pausedItself = new Uint8Array(MAX_CLASSES);
@@ -44,10 +45,12 @@ export class Classes {
 
   update(): void {
     const { params, effective, changed } = this;
+    this.anyChanged = false;
     for (let id = 0; id < this.#count; id++) {
       const parent = this.#parent[id];
       changed[id] = params.changed[id] | (id > 0 ? changed[parent] : 0);
       params.changed[id] = 0;
+      this.anyChanged ||= changed[id] === 1;
       for (let column = 0; changed[id] && column < ClassColumn.Count; column++) {
         const own = params.values[id * ClassColumn.Count + column];
         const above =

@@ -15,6 +15,9 @@ import { Filters } from "./filters.ts";
 import { Hearing } from "./hearing.ts";
 import { Seats } from "./seats.ts";
 
+/** What of a voice can be on the move. Its gains are for as long as anything is. */
+const Busy = { Gains: 0, Volume: 1, Pitch: 2, Filters: 3, Count: 4 } as const;
+
 /**
  * Turns each voice's parameters, class and place into a step, gains and filters. It works only on what has changed,
  * and for a virtual voice only on the step.
@@ -37,15 +40,13 @@ export class Director {
   readonly width = new Uint8Array(MAX_VOICE_SLOTS);
   /** Its channel count as a `Panner` knows it. */
   readonly inputs = new Uint8Array(MAX_VOICE_SLOTS);
-  /** By seat: its volume times its attenuation, which is what a bus hears of it. */
-  readonly loudness: Float64Array;
   readonly #workspace: Workspace;
   readonly #playheads: Playheads;
   /** The source's rate over the mixer's. */
   readonly #rateRatio = new Float64Array(MAX_VOICE_SLOTS);
   readonly #aimedPan = new Float64Array(MAX_VOICE_SLOTS);
-  /** Blocks until its ramps have all come to rest. */
-  readonly #busyBlocks = new Uint8Array(MAX_VOICE_SLOTS);
+  /** By seat, for each `Busy`: blocks until it has come to rest. */
+  readonly #busyBlocks: Uint8Array;
   readonly #nowhere = clearBearing(new Float64Array(Bearing.Count));
 
   constructor(workspace: Workspace, playheads: Playheads) {
@@ -60,7 +61,7 @@ export class Director {
     this.aim = new Aim(workspace, tracks, this.spatializers);
     this.highpass = new Filters(workspace, tracks, true);
     this.lowpass = new Filters(workspace, tracks, false);
-    this.loudness = new Float64Array(tracks.seats);
+    this.#busyBlocks = new Uint8Array(tracks.seats * Busy.Count);
   }
 
   /** Gives a new voice its defaults. */
@@ -87,21 +88,23 @@ export class Director {
     this.placements.moved[slot] = 1;
   }
 
-  /** Sets a seated voice's tracks for this block. */
-  update(slot: number): void {
-    const { params, placements, seats } = this;
-    const moved = placements.moved[slot] === 1 || (placements.allMoved && placements.positional[slot] === 1);
-    const isNew = !params.heard[slot];
-    if (moved || isNew || params.changed[slot] || this.classes.changed[this.soundClass[slot]] || seats.isFading(slot)) {
-      if (isNew || moved || params.values[slot * VoiceColumn.Count + VoiceColumn.Pan] !== this.#aimedPan[slot]) {
-        this.#aimAgain(slot, isNew);
-      }
-      params.changed[slot] = placements.moved[slot] = 0;
-      params.heard[slot] = 1;
-      // One block more than a glide, for each ramp's start to catch up with its end.
-      this.#busyBlocks[slot] = isNew ? 1 : this.#workspace.rampBlocks + 1;
+  /** Sets the seated voices' tracks for this block. */
+  update(): void {
+    const { params, placements, seats, classes, soundClass } = this;
+    const { slots, count, of: seatOf } = seats;
+    const { heard, changed } = params;
+    const { moved, positional, allMoved } = placements;
+    const busyBlocks = this.#busyBlocks;
+    for (let i = 0; i < count; i++) {
+      const slot = slots[i];
+      const isNew = heard[slot] === 0;
+      const hasMoved = moved[slot] === 1 || (allMoved && positional[slot] === 1);
+      const hasChanged =
+        changed[slot] === 1 || (classes.anyChanged && classes.changed[soundClass[slot]] === 1) || seats.isFading(slot);
+      if (isNew || hasMoved || hasChanged) this.#stir(slot, isNew, hasMoved, hasChanged);
+      if (busyBlocks[seatOf[slot] * Busy.Count] > 0) this.#step(slot, isNew);
     }
-    if (this.#busyBlocks[slot] > 0) this.#step(slot, isNew);
+    placements.allMoved = false;
   }
 
   /** Keeps a virtual voice's step up to date, so that it keeps its place in time. */
@@ -128,6 +131,27 @@ export class Director {
   isRinging(slot: number): boolean {
     const seat = this.seats.of[slot];
     return this.highpass.isRinging(seat, this.width[slot]) || this.lowpass.isRinging(seat, this.width[slot]);
+  }
+
+  /** Aims a voice again if it must be, and notes what will be busy while it gets there. */
+  #stir(slot: number, isNew: boolean, hasMoved: boolean, hasChanged: boolean): void {
+    const { params, hearing } = this;
+    const first = slot * VoiceColumn.Count;
+    if (isNew || hasMoved || params.values[first + VoiceColumn.Pan] !== this.#aimedPan[slot])
+      this.#aimAgain(slot, isNew);
+    params.changed[slot] = this.placements.moved[slot] = 0;
+    params.heard[slot] = 1;
+    // A move may stand for new attenuation settings, which say what occlusion does.
+    const isAllBusy = isNew || hasChanged || params.values[first + VoiceColumn.Occlusion] !== 0;
+    // One block more than a glide, for each ramp's start to catch up with its end.
+    const blocks = isNew ? 1 : this.#workspace.rampBlocks + 1;
+    const busy = this.seats.of[slot] * Busy.Count;
+    this.#busyBlocks[busy + Busy.Gains] = blocks;
+    if (isAllBusy) this.#busyBlocks[busy + Busy.Volume] = blocks;
+    if (isAllBusy || hearing.glides(slot, Bearing.Doppler)) this.#busyBlocks[busy + Busy.Pitch] = blocks;
+    if (isAllBusy || hearing.glides(slot, Bearing.Darkness) || hearing.glides(slot, Bearing.Highpass)) {
+      this.#busyBlocks[busy + Busy.Filters] = blocks;
+    }
   }
 
   #aimAgain(slot: number, jump: boolean): void {
@@ -157,37 +181,54 @@ export class Director {
   }
 
   #step(slot: number, jump: boolean): void {
-    const { hearing, aim, seats } = this;
-    const { values } = this.params;
-    const first = slot * VoiceColumn.Count;
-    const origin = hearing.origin(slot);
-    const seat = seats.of[slot];
-    const width = this.width[slot];
-    this.#busyBlocks[slot]--;
-    hearing.step(slot);
-    seats.stepPresence(slot);
-    this.#setStep(slot);
-    if (jump) this.#playheads.lastStep[slot] = this.#playheads.step[slot];
+    const seat = this.seats.of[slot];
+    const busyBlocks = this.#busyBlocks;
+    const busy = seat * Busy.Count;
+    busyBlocks[busy + Busy.Gains]--;
+    this.hearing.step(slot);
+    if (busyBlocks[busy + Busy.Volume] > 0) {
+      busyBlocks[busy + Busy.Volume]--;
+      this.#stepVolume(slot, seat);
+    }
+    this.aim.step(seat, this.width[slot], jump);
+    if (busyBlocks[busy + Busy.Pitch] > 0) {
+      busyBlocks[busy + Busy.Pitch]--;
+      this.#setStep(slot);
+      if (jump) this.#playheads.lastStep[slot] = this.#playheads.step[slot];
+    }
+    if (busyBlocks[busy + Busy.Filters] > 0) {
+      const stillMove = this.#stepFilters(slot, seat, jump);
+      if (busyBlocks[busy + Busy.Filters] > 1 || !stillMove) busyBlocks[busy + Busy.Filters]--;
+      else busyBlocks[busy + Busy.Gains] = Math.max(1, busyBlocks[busy + Busy.Gains]);
+    }
+  }
 
-    const occlusion = values[first + VoiceColumn.Occlusion];
+  #stepVolume(slot: number, seat: number): void {
+    const { aim, seats } = this;
+    const occlusion = this.params.values[slot * VoiceColumn.Count + VoiceColumn.Occlusion];
     const occluded = (this.placements.attenuations[slot] as Attenuation).occlusion;
+    seats.stepPresence(slot);
     aim.lastVolume[seat] = aim.volume[seat];
     this.volumeOf(slot, aim.volume, seat);
     aim.volume[seat] *= seats.presence[seat] * (1 + (occluded[1] - 1) * occlusion);
-    this.loudness[seat] = aim.volume[seat] * hearing.values[origin + Bearing.Gain];
-    aim.step(seat, width, jump);
+  }
 
-    // Whatever would close the low-pass or raise the high-pass furthest has its way.
-    const darkness = Math.max(hearing.values[origin + Bearing.Darkness], occluded[0] * occlusion);
+  /** Whatever would close the low-pass or raise the high-pass furthest has its way. Returns whether either still moves. */
+  #stepFilters(slot: number, seat: number, jump: boolean): boolean {
+    const { hearing, highpass, lowpass } = this;
+    const { values } = this.params;
+    const first = slot * VoiceColumn.Count;
+    const origin = hearing.origin(slot);
+    const occluded = (this.placements.attenuations[slot] as Attenuation).occlusion;
+    const darkness = Math.max(
+      hearing.values[origin + Bearing.Darkness],
+      occluded[0] * values[first + VoiceColumn.Occlusion],
+    );
     const ofClass = this.classes.effective[this.soundClass[slot] * ClassColumn.Count + ClassColumn.Lowpass];
     const ofPlace = darkness > 0 ? (this.#workspace.config.sampleRate / 2) * Math.exp(-darkness) : ofClass;
-    this.lowpass.cutoff[seat] = Math.min(values[first + VoiceColumn.Lowpass], ofClass, ofPlace);
-    this.highpass.cutoff[seat] = Math.max(
-      values[first + VoiceColumn.Highpass],
-      hearing.values[origin + Bearing.Highpass],
-    );
-    const highpassMoves = this.highpass.step(seat, width, jump);
-    if (this.lowpass.step(seat, width, jump) || highpassMoves)
-      this.#busyBlocks[slot] = Math.max(1, this.#busyBlocks[slot]);
+    lowpass.cutoff[seat] = Math.min(values[first + VoiceColumn.Lowpass], ofClass, ofPlace);
+    highpass.cutoff[seat] = Math.max(values[first + VoiceColumn.Highpass], hearing.values[origin + Bearing.Highpass]);
+    const highpassMoves = highpass.step(seat, this.width[slot], jump);
+    return lowpass.step(seat, this.width[slot], jump) || highpassMoves;
   }
 }

@@ -1,4 +1,4 @@
-import { RAMP_WORDS } from "../kernels/layout.ts";
+import { GAIN_AIM, GAIN_PAN, GAIN_WORDS } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import type { Tracks } from "./tracks.ts";
@@ -13,11 +13,8 @@ export class Gains {
   readonly #workspace: Workspace;
   readonly #tracks: Tracks;
   readonly #outputs: number;
-  /** In kernel memory: by track, a ramp for each output. */
-  readonly #ramps: number;
-  /** By track, a number for each output. */
-  readonly #pan: Float32Array;
-  readonly #aim: Float32Array;
+  /** In kernel memory: by track, a gain for each output. */
+  readonly #gains: number;
   /** By seat. */
   readonly #glideBlocks: Uint8Array;
 
@@ -25,25 +22,23 @@ export class Gains {
     this.#workspace = workspace;
     this.#tracks = tracks;
     this.#outputs = outputs;
-    this.#pan = new Float32Array(tracks.seats * MAX_CHANNELS * outputs);
-    this.#aim = new Float32Array(this.#pan.length);
-    this.#ramps = workspace.memory.allot(this.#pan.length * RAMP_WORDS);
+    this.#gains = workspace.memory.allot(tracks.seats * MAX_CHANNELS * outputs * GAIN_WORDS);
     this.#glideBlocks = new Uint8Array(tracks.seats);
     this.volume = new Float64Array(tracks.seats);
   }
 
-  /** The address of a track's ramps. */
+  /** The address of a track's gains. */
   address(seat: number, channel: number): number {
-    return this.#ramps + this.#tracks.index(seat, channel) * this.#outputs * RAMP_WORDS;
+    return this.#gains + this.#tracks.index(seat, channel) * this.#outputs * GAIN_WORDS;
   }
 
   /** The gains lie in `matrix` at `channel * stride + output`. */
   aim(seat: number, width: number, matrix: Float64Array, stride: number): void {
-    const outputs = this.#outputs;
+    const { floats } = this.#workspace.memory;
     for (let channel = 0; channel < width; channel++) {
-      const first = this.#tracks.index(seat, channel) * outputs;
-      for (let output = 0; output < outputs; output++) {
-        this.#aim[first + output] = output < stride ? matrix[channel * stride + output] : 0;
+      const first = this.address(seat, channel);
+      for (let output = 0; output < this.#outputs; output++) {
+        floats[first + output * GAIN_WORDS + GAIN_AIM] = output < stride ? matrix[channel * stride + output] : 0;
       }
     }
     this.#glideBlocks[seat] = this.#workspace.rampBlocks;
@@ -52,18 +47,18 @@ export class Gains {
   /** Writes the ramps for this block. With `jump` they stand at their aim from the first frame. */
   step(seat: number, width: number, jump: boolean): void {
     const { floats } = this.#workspace.memory;
-    const outputs = this.#outputs;
-    const pan = this.#pan;
+    const words = this.#outputs * GAIN_WORDS;
     const volume = this.volume[seat];
     const blocksLeft = jump ? 1 : Math.max(1, this.#glideBlocks[seat]);
     this.#glideBlocks[seat] = blocksLeft - 1;
     const remaining = 1 - 1 / blocksLeft;
     for (let channel = 0; channel < width; channel++) {
-      for (let i = this.#tracks.index(seat, channel) * outputs, end = i + outputs; i < end; i++) {
-        const ramp = this.#ramps + i * RAMP_WORDS;
-        pan[i] = this.#aim[i] + (pan[i] - this.#aim[i]) * remaining;
-        floats[ramp] = jump ? pan[i] * volume : floats[ramp + 1];
-        floats[ramp + 1] = pan[i] * volume;
+      for (let gain = this.address(seat, channel), end = gain + words; gain < end; gain += GAIN_WORDS) {
+        const aim = floats[gain + GAIN_AIM];
+        const pan = jump ? aim : aim + (floats[gain + GAIN_PAN] - aim) * remaining;
+        floats[gain + GAIN_PAN] = pan;
+        floats[gain] = jump ? pan * volume : floats[gain + 1];
+        floats[gain + 1] = pan * volume;
       }
     }
   }
@@ -72,10 +67,10 @@ export class Gains {
   split(seat: number): void {
     const { floats } = this.#workspace.memory;
     for (let output = 0; output < this.#outputs; output++) {
-      const left = this.#tracks.index(seat, 0) * this.#outputs + output;
-      const right = this.#tracks.index(seat, 1) * this.#outputs + output;
-      this.#pan[right] = this.#pan[left] /= 2;
-      floats[this.#ramps + right * RAMP_WORDS + 1] = floats[this.#ramps + left * RAMP_WORDS + 1] /= 2;
+      const left = this.address(seat, 0) + output * GAIN_WORDS;
+      const right = this.address(seat, 1) + output * GAIN_WORDS;
+      floats[right + GAIN_PAN] = floats[left + GAIN_PAN] /= 2;
+      floats[right + 1] = floats[left + 1] /= 2;
     }
   }
 }

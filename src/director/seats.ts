@@ -57,7 +57,7 @@ export class Seats {
   }
 
   hasFadedOut(slot: number): boolean {
-    return this.#fadedBlocks[slot] === this.#rampBlocks && this.isReal[slot] === 0;
+    return this.isReal[slot] === 0 && this.#fadedBlocks[slot] === this.#rampBlocks;
   }
 
   stepPresence(slot: number): void {

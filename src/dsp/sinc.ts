@@ -16,7 +16,7 @@ export interface SincFilter {
   readonly taps: number;
   /** There are `2 ** phaseBits` phases. */
   readonly phaseBits: number;
-  /** For each phase: its taps, then their differences to the next phase's. */
+  /** The taps of each phase, and of one more that is a whole frame on. */
   readonly table: Float32Array;
 }
 
@@ -60,17 +60,11 @@ function design(curve: Float64Array, index: number): SincFilter {
   // A wider filter is smoother, so fewer phases give the same accuracy.
   const phaseBits = Math.log2(PHASES) - Math.floor(index / FILTERS_PER_OCTAVE);
   const phases = 2 ** phaseBits;
-  const table = new Float32Array(phases * 2 * taps);
-  let here = new Float64Array(taps);
-  let next = new Float64Array(taps);
-  fillPhase(curve, width, 0, next);
-  for (let phase = 0; phase < phases; phase++) {
-    [here, next] = [next, here];
-    fillPhase(curve, width, (phase + 1) / phases, next);
-    for (let tap = 0; tap < taps; tap++) {
-      table[2 * phase * taps + tap] = here[tap];
-      table[(2 * phase + 1) * taps + tap] = next[tap] - here[tap];
-    }
+  const table = new Float32Array((phases + 1) * taps);
+  const row = new Float64Array(taps);
+  for (let phase = 0; phase <= phases; phase++) {
+    fillPhase(curve, width, phase / phases, row);
+    table.set(row, phase * taps);
   }
   return { taps, phaseBits, table };
 }
@@ -84,4 +78,21 @@ export function sincFilters(): readonly SincFilter[] {
     filters = Array.from({ length: FILTER_COUNT }, (_, index) => design(curve, index));
   }
   return filters;
+}
+
+/** For reading `step` frames for each that is made. */
+export function sincFilterFor(step: number): SincFilter {
+  return sincFilters()[Math.max(0, Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE)))];
+}
+
+const weights = /* @__PURE__ */ new Float64Array(2 * HALF_TAPS * 2 ** ((FILTER_COUNT - 1) / FILTERS_PER_OCTAVE));
+
+/** A filter's taps for a position that lies `fraction` past a frame. They are good until the next call. */
+export function weightsAt({ taps, phaseBits, table }: SincFilter, fraction: number): Float64Array {
+  const phase = fraction * (1 << phaseBits);
+  const row = (phase | 0) * taps;
+  const blend = phase - (phase | 0);
+  for (let tap = 0; tap < taps; tap++)
+    weights[tap] = table[row + tap] + blend * (table[row + taps + tap] - table[row + tap]);
+  return weights;
 }

@@ -16,6 +16,8 @@ export interface Kernels {
   /** Moves the cutoff and the wet share on every frame. */
   filterGliding(jobs: number, count: number, highpass: number): void;
 
+  /** Adds the rows of `MIX_JOBS` jobs to each of `channels` rows from `target` on. */
+  mix(jobs: number, target: number, channels: number): void;
   /** Adds a row to `channels` rows from `target` on. Each has its own ramp in `gains`, and `level` scales them all. */
   spread(row: number, target: number, channels: number, gains: number, level: number): void;
   /** Adds `rows` rows to as many others, scaled by a ramp. */

@@ -16,6 +16,18 @@ export const UNITY = 8;
 /** A ramp for passing one to a kernel. */
 export const SPARE_RAMP = 10;
 
+/** A track's gain to one output: a ramp, then the pan that it was made from, and where that pan is gliding to. */
+export const GAIN_PAN = 2;
+export const GAIN_AIM = 3;
+export const GAIN_WORDS = 4;
+
+/** A mixing job is three integers: a row, its gain to each output, and a ramp that scales them all. */
+export const MIX_GAINS = 1;
+export const MIX_LEVEL = 2;
+export const MIX_WORDS = 4;
+/** The jobs that are mixed in one pass over their target. */
+export const MIX_JOBS = 4;
+
 /** Room for one vector, which a kernel may use for a moment. */
 export const SPARE_VECTOR = 12;
 
@@ -30,6 +42,11 @@ export const FILTER_WORDS = 8;
 
 /** A filter job is two integers: a row and a filter. Kernels take jobs four at a time. */
 export const JOB_WORDS = 2;
+/** In one call. */
+export const MOST_JOBS = 40;
+/** Where the SIMD kernel keeps each four jobs while it runs them. */
+export const QUADS = 16;
+export const QUAD_WORDS = 32;
 
 /** A reverb's job is five vectors with a lane to a way: two of integers, then three of floats. Its ring follows. */
 export const REVERB_READS = 0;
@@ -40,7 +57,7 @@ export const REVERB_FILTERED = 16;
 export const REVERB_RING = 32;
 
 /** The first word that is free to allot. */
-export const RESERVED_WORDS = 16;
+export const RESERVED_WORDS = QUADS + (MOST_JOBS / 4) * QUAD_WORDS;
 
 /** What `inspect` finds. */
 export const SILENT = 0;

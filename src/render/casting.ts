@@ -58,7 +58,7 @@ export class Casting {
     const { changed } = params;
     const { until, allUntil } = voices.dozing;
     const now = this.#stages.clock[0];
-    const anyClassChanged = classes.changed.includes(1);
+    const anyClassChanged = classes.anyChanged;
     if (allUntil[0] > now && !params.anyChanged && !anyClassChanged) return;
     params.anyChanged = false;
     let earliest = now + 2 ** 20;

@@ -4,6 +4,8 @@ import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
 import { Bearing } from "../spatial/bearing.ts";
 import type { SubmixGraph } from "../submix/graph.ts";
+import { MixQueue } from "./mix-queue.ts";
+import type { VoiceBatch } from "./voice-batch.ts";
 import type { Voices } from "./voices.ts";
 
 const UNSCALED = Float64Array.of(1);
@@ -12,12 +14,15 @@ const UNSCALED = Float64Array.of(1);
 export class Router {
   readonly #workspace: Workspace;
   readonly #voices: Voices;
-  readonly #graph: SubmixGraph;
+  readonly #toSpeakers: MixQueue;
+  readonly #toFields: MixQueue;
+  readonly #loudness = new Float64Array(1);
 
   constructor(workspace: Workspace, voices: Voices, graph: SubmixGraph) {
     this.#workspace = workspace;
     this.#voices = voices;
-    this.#graph = graph;
+    this.#toSpeakers = new MixQueue(workspace, graph);
+    this.#toFields = new MixQueue(workspace, voices.director.spatializers);
   }
 
   /** For the rows as the source left them. */
@@ -32,23 +37,36 @@ export class Router {
   }
 
   /** For the rows after effects and filters. */
-  routeOutput(slot: number, row: number): void {
+  routeOutputs({ slots, seats, widths, count, firstRow }: VoiceBatch): void {
     const { sends, submix, director } = this.#voices;
-    if (director.params.onset[slot] > 0) this.#delayVolume(slot, row);
-    if (submix[slot] !== NONE) this.#spread(slot, row, submix[slot], UNITY);
-    for (let send = sends.first[slot]; send !== NONE; send = sends.next[send]) {
-      const bus = sends.bus[send];
-      if (bus === undefined) {
-        const { hearing } = director;
+    const { onset } = director.params;
+    for (let i = 0, row = firstRow; i < count; row += widths[i++] * ROW) {
+      const slot = slots[i];
+      if (onset[slot] > 0) this.#delayVolume(slot, row);
+      if (submix[slot] !== NONE) this.#queue(seats[i], row, widths[i], submix[slot], UNITY);
+      for (let send = sends.first[slot]; send !== NONE; send = sends.next[send]) {
+        if (sends.bus[send] !== undefined) {
+          this.#sendToBus(slot, row, send);
+          continue;
+        }
         const level = sends.byDistance[send]
-          ? sends.step(send, hearing.values, hearing.origin(slot) + Bearing.Reverb)
+          ? sends.step(send, director.hearing.values, director.hearing.origin(slot) + Bearing.Reverb)
           : sends.step(send, UNSCALED, 0);
-        if (level !== NONE) this.#spread(slot, row, sends.target[send], level);
-      } else if (!sends.pre[send]) {
-        const level = sends.step(send, director.loudness, director.seats.of[slot]);
-        if (level !== NONE) bus.add(row, director.inputs[slot], level, sends.late[send]);
+        if (level !== NONE) this.#queue(seats[i], row, widths[i], sends.target[send], level);
       }
     }
+    this.#toSpeakers.flush();
+    this.#toFields.flush();
+  }
+
+  /** A bus hears a voice's volume and attenuation, but not its panning. */
+  #sendToBus(slot: number, row: number, send: number): void {
+    const { sends, director } = this.#voices;
+    if (sends.pre[send]) return;
+    const { aim, hearing, seats, inputs } = director;
+    this.#loudness[0] = aim.volume[seats.of[slot]] * hearing.values[hearing.origin(slot) + Bearing.Gain];
+    const level = sends.step(send, this.#loudness, 0);
+    if (level !== NONE) sends.bus[send]?.add(row, inputs[slot], level, sends.late[send]);
   }
 
   /** Makes a tween of the volume begin on its frame, and not with the block. */
@@ -61,23 +79,13 @@ export class Router {
     params.onset[slot] = 0;
   }
 
-  #spread(slot: number, row: number, submix: number, level: number): void {
-    const { kernels, config } = this.#workspace;
-    const { aim, seats, width, spatializers } = this.#voices.director;
-    const seat = seats.of[slot];
-    for (let channel = 0, samples = row; channel < width[slot]; channel++, samples += ROW) {
-      if (aim.isDirect[seat]) {
-        kernels.spread(samples, this.#graph.feed(submix), config.channels, aim.speakers.address(seat, channel), level);
-      }
-      if (aim.isInField[seat] && aim.field) {
-        kernels.spread(
-          samples,
-          spatializers.feed(submix),
-          spatializers.channels,
-          aim.field.address(seat, channel),
-          level,
-        );
-      }
+  #queue(seat: number, row: number, width: number, submix: number, level: number): void {
+    const { speakers, field, isDirect, isInField } = this.#voices.director.aim;
+    for (let channel = 0, samples = row; channel < width; channel++, samples += ROW) {
+      if (field === undefined || isDirect[seat])
+        this.#toSpeakers.add(submix, samples, speakers.address(seat, channel), level);
+      if (field !== undefined && isInField[seat])
+        this.#toFields.add(submix, samples, field.address(seat, channel), level);
     }
   }
 }

@@ -3,18 +3,17 @@ import type { EffectRack } from "../effects/rack.ts";
 import { FRAMES, ROW, SPARE_RAMP } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
-import { MAX_CHANNELS, MAX_RING_SECONDS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { MAX_RING_SECONDS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { Bus } from "../sources/bus.ts";
 import type { Holding } from "../sources/library.ts";
+import type { RateConverter } from "../sources/rate-converter.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { Taps } from "../submix/taps.ts";
 import { FilterQueue } from "./filter-queue.ts";
 import { Router } from "./router.ts";
 import type { Stages } from "./stages.ts";
+import { VoiceBatch } from "./voice-batch.ts";
 import { VoiceState, type Voices } from "./voices.ts";
-
-/** Tracks that pass the stages together: enough to fill the filters' lanes, few enough to stay in the first cache. */
-const BATCH_ROWS = 16;
 
 /** Renders the voices in batches, stage by stage: source, effects, high-pass, low-pass, then gains into submixes. */
 export class VoicePipeline {
@@ -29,10 +28,10 @@ export class VoicePipeline {
   // By slot.
   readonly #isDry: Uint8Array;
   readonly #ringingBlocks = new Int32Array(MAX_VOICE_SLOTS);
-  readonly #rows: number;
-  #rowsUsed = 0;
-  readonly #batch = new Int32Array(BATCH_ROWS);
-  #batchCount = 0;
+  /** By seat: whether anything comes between its source and its filters: a fade, an effect or a send. */
+  readonly #needsCare: Uint8Array;
+  readonly #converter: RateConverter;
+  readonly #batch: VoiceBatch;
   readonly #busVoices: Int32Array;
   /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the seats. */
   #surplusRinging = 0;
@@ -46,20 +45,31 @@ export class VoicePipeline {
     this.#rack = rack;
     this.#router = new Router(workspace, voices, graph);
     this.#busVoices = new Int32Array(voices.director.seats.slots.length);
-    const capacity = BATCH_ROWS + MAX_CHANNELS;
-    this.#rows = workspace.memory.allot(capacity * ROW);
-    this.#highpasses = new FilterQueue(workspace, voices.director.highpass, true, capacity);
-    this.#lowpasses = new FilterQueue(workspace, voices.director.lowpass, false, capacity);
+    this.#needsCare = new Uint8Array(this.#busVoices.length);
+    this.#converter = library.converter;
+    this.#batch = new VoiceBatch(workspace.memory);
+    this.#highpasses = new FilterQueue(workspace, voices.director.highpass, true);
+    this.#lowpasses = new FilterQueue(workspace, voices.director.lowpass, false);
   }
 
   render(): void {
     const voices = this.#voices;
-    const { slots, count } = voices.director.seats;
-    let busVoices = 0;
     this.#surplusRinging = voices.ringingCount - this.#workspace.config.maxVoices;
+    this.#prepare();
+    voices.director.update();
+    const { slots, count, of: seatOf } = voices.director.seats;
+    const { width } = voices.director;
+    const batch = this.#batch;
+    const needsCare = this.#needsCare;
+    let busVoices = 0;
     for (let i = 0; i < count; i++) {
-      if (voices.bus[slots[i]] === undefined) this.#take(slots[i]);
-      else this.#putOff(slots[i], busVoices++);
+      const slot = slots[i];
+      const seat = seatOf[slot];
+      if (!needsCare[seat] && this.#converter.readStraight(slot, batch.nextRow, width[slot])) {
+        batch.add(slot, seat, width[slot]);
+        if (batch.isFull) this.#finishBatch();
+      } else if (voices.bus[slot] === undefined) this.#take(slot);
+      else this.#putOff(slot, busVoices++);
     }
     // A bus is read once all that feeds it has been mixed.
     for (let i = 0, rank = -1; i < busVoices; i++) {
@@ -69,7 +79,30 @@ export class VoicePipeline {
       this.#take(slot);
     }
     this.#finishBatch();
-    voices.director.placements.allMoved = false;
+  }
+
+  /** Lets go of the voices that have faded out, and readies the others' effects. */
+  #prepare(): void {
+    const { director, transport, ranking, channels } = this.#voices;
+    const { seats, width } = director;
+    const { slots, count, of: seatOf } = seats;
+    const { chains } = this.#rack;
+    for (let i = 0; i < count; i++) {
+      const slot = slots[i];
+      if (seats.hasFadedOut(slot)) {
+        this.#retire(slot);
+        continue;
+      }
+      const chain = chains[FIRST_VOICE_CHAIN + slot];
+      let hasEffects = false;
+      if (chain !== undefined) {
+        chain.prepare(channels[slot]);
+        if (chain.width > width[slot]) director.widen(slot);
+        hasEffects = chain.first !== undefined || width[slot] > channels[slot];
+      }
+      this.#needsCare[seatOf[slot]] = hasEffects || !transport.isPlain[slot] ? 1 : ranking.isHeardElsewhere[slot];
+    }
+    seats.tidy();
   }
 
   #rankOf(slot: number): number {
@@ -86,9 +119,8 @@ export class VoicePipeline {
   }
 
   #take(slot: number): void {
-    if (this.#voices.director.seats.hasFadedOut(slot)) this.#retire(slot);
-    else if (!this.#generate(slot)) this.#voices.release(slot);
-    if (this.#rowsUsed >= BATCH_ROWS) this.#finishBatch();
+    if (!this.#generate(slot)) this.#voices.release(slot);
+    if (this.#batch.isFull) this.#finishBatch();
   }
 
   /** A voice has faded out, to be virtual from this block on. */
@@ -109,15 +141,9 @@ export class VoicePipeline {
   #generate(slot: number): boolean {
     const voices = this.#voices;
     const { director } = voices;
-    const row = this.#rows + this.#rowsUsed * ROW;
+    const row = this.#batch.nextRow;
     const chain = this.#rack.chains[FIRST_VOICE_CHAIN + slot];
     const channels = voices.channels[slot];
-    if (chain !== undefined) {
-      chain.prepare(channels);
-      if (chain.width > director.width[slot]) director.widen(slot);
-    }
-    director.update(slot);
-
     let silent = true;
     if (voices.state[slot] === VoiceState.Ringing) {
       if (!this.#isRinging(slot, chain)) return false;
@@ -137,10 +163,7 @@ export class VoicePipeline {
 
     const width = director.width[slot];
     if (chain !== undefined && (chain.first !== undefined || width > channels)) chain.process(row, channels, silent);
-    this.#highpasses.add(director.seats.of[slot], row, width);
-    this.#lowpasses.add(director.seats.of[slot], row, width);
-    this.#batch[this.#batchCount++] = slot;
-    this.#rowsUsed += width;
+    this.#batch.add(slot, director.seats.of[slot], width);
     return true;
   }
 
@@ -154,14 +177,14 @@ export class VoicePipeline {
   }
 
   #finishBatch(): void {
-    this.#highpasses.run();
-    this.#lowpasses.run();
-    const { width } = this.#voices.director;
-    for (let i = 0, row = this.#rows; i < this.#batchCount; row += width[this.#batch[i++]] * ROW) {
-      this.#router.routeOutput(this.#batch[i], row);
-      if (this.#taps.any) this.#feedTaps(this.#batch[i], row);
+    const batch = this.#batch;
+    this.#highpasses.run(batch);
+    this.#lowpasses.run(batch);
+    this.#router.routeOutputs(batch);
+    for (let i = 0, row = batch.firstRow; this.#taps.any && i < batch.count; row += batch.widths[i++] * ROW) {
+      this.#feedTaps(batch.slots[i], row);
     }
-    this.#batchCount = this.#rowsUsed = 0;
+    batch.clear();
   }
 
   /** The rows have been mixed, so they are free to be scaled by the voice's volume. */

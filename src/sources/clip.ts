@@ -57,6 +57,9 @@ export class Clip implements Source {
     const ends = loopEnd === 0 && frame + span >= high;
     if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(high - frame));
     converter.advance(slot);
+    playheads.address[slot] = this.address;
+    playheads.channelWords[slot] = this.frames;
+    playheads.straightUntil[slot] = frame + span - converter.largestMargin >= low ? high - converter.largestMargin : 0;
     playheads.wrap(slot);
     return !ends;
   }

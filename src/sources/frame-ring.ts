@@ -1,6 +1,6 @@
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import { MAX_STEP } from "../protocol/limits.ts";
-import { LOUDEST_SAMPLE } from "../protocol/pcm.ts";
+import { isSound } from "../protocol/pcm.ts";
 import type { RateConverter } from "./rate-converter.ts";
 
 /** More than any block can read, at the highest step with the widest filter. */
@@ -51,7 +51,7 @@ export class FrameRing {
       const base = this.#address + channel * length;
       for (let i = 0, at = (this.#playhead + this.ahead + length) % length; i < frames; i++) {
         const sample = samples[start + channel * stride + i];
-        floats[base + at] = Math.abs(sample) <= LOUDEST_SAMPLE ? sample : 0;
+        floats[base + at] = isSound(sample) ? sample : 0;
         if (++at === length) at = 0;
       }
     }

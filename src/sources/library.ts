@@ -31,16 +31,16 @@ export class Library {
   /** Kernel memory held by clips. */
   clipWords = 0;
   readonly #workspace: Workspace;
-  readonly #converter: RateConverter;
+  readonly converter: RateConverter;
   readonly #holdings = new Map<number, Holding>();
   #uploads: { id: number; clip: Clip; channels: Float32Array[]; copied: number }[] = [];
   #buses: Bus[] = [];
 
   constructor(workspace: Workspace, rack: EffectRack) {
     this.#workspace = workspace;
-    this.#converter = new RateConverter(workspace, this.playheads);
-    this.feeds = new Feeds(this.#converter);
-    this.generators = new Generators(this.#converter, rack);
+    this.converter = new RateConverter(workspace, this.playheads);
+    this.feeds = new Feeds(this.converter);
+    this.generators = new Generators(this.converter, rack);
     for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
       this.hold(generatorSource(channels), this.generators.sourceWith(channels));
     }
@@ -57,7 +57,7 @@ export class Library {
   /** Queues a sound for `upload`. */
   loadClip(id: number, message: ClipMessage): void {
     const workspace = this.#workspace;
-    const clip = this.find(id)?.clip ?? new Clip(this.#converter, message);
+    const clip = this.find(id)?.clip ?? new Clip(this.converter, message);
     // A sound that was dropped again while it was reloading comes twice.
     if (clip.address !== NONE) return;
     try {
@@ -139,5 +139,6 @@ export class Library {
     this.clipWords -= clip.words;
     clip.address = NONE;
     clip.filled = false;
+    this.playheads.straightUntil.fill(0);
   }
 }

@@ -25,6 +25,11 @@ export class Playheads {
   readonly loopEnd = new Float64Array(MAX_VOICE_SLOTS);
   /** Whether the voice has been round its loop, so that the loop's end comes before its start. */
   readonly wrapped = new Uint8Array(MAX_VOICE_SLOTS);
+  /** For a loaded sound: the address of its first frame, and the length of a channel. */
+  readonly address = new Int32Array(MAX_VOICE_SLOTS);
+  readonly channelWords = new Int32Array(MAX_VOICE_SLOTS);
+  /** Before this frame, all that any resampler reads around the playhead lies in one piece. 0 if that is not known. */
+  readonly straightUntil = new Int32Array(MAX_VOICE_SLOTS);
 
   /** Takes its numbers from a `CreateVoice` command's words. */
   setRegion(slot: number, words: Float64Array, at: number): void {
@@ -40,7 +45,7 @@ export class Playheads {
   moveTo(slot: number, frames: Float64Array, index: number): void {
     this.frame[slot] = frames[index];
     this.fraction[slot] = 0;
-    this.wrapped[slot] = 0;
+    this.wrapped[slot] = this.straightUntil[slot] = 0;
     this.wrap(slot);
   }
 
@@ -51,5 +56,6 @@ export class Playheads {
     const loopStart = this.loopStart[slot];
     this.frame[slot] = loopStart + ((this.frame[slot] - loopStart) % (loopEnd - loopStart));
     this.wrapped[slot] = 1;
+    this.straightUntil[slot] = 0;
   }
 }

@@ -64,37 +64,69 @@ export class RateConverter {
     this.#frames = frames;
     this.span = position | 0;
 
-    this.#resampler =
-      step === 1 && !glides && runs[0] === 0 ? COPY : Math.min(playheads.resampler[slot], playheads.bestResampler);
-    this.margin = this.#resampler === COPY ? 0 : 2;
-    if (this.#resampler === Resampler.Sinc) {
-      const octaves = step > 1 ? Math.log2(step) : 0;
-      this.#filter = Math.min(FILTER_COUNT - 1, Math.ceil(octaves * FILTERS_PER_OCTAVE) | 0);
-      this.margin = this.#filters[this.#filter].taps >> 1;
+    this.#choose(slot, step === 1 && !glides && runs[0] === 0);
+    this.margin = this.#resampler === Resampler.Sinc ? this.#filters[this.#filter].taps >> 1 : 2;
+    if (this.#resampler === COPY) this.margin = 0;
+  }
+
+  /**
+   * Plans, converts and advances a whole block of a loaded sound at once, if it is read in one piece and with one step,
+   * as most are. Returns whether it was.
+   */
+  readStraight(slot: number, row: number, channels: number): boolean {
+    const playheads = this.playheads;
+    const step = playheads.step[slot];
+    const fraction = playheads.fraction[slot];
+    const frame = playheads.frame[slot] | 0;
+    const position = fraction + step * FRAMES;
+    const span = position | 0;
+    if (frame + span >= playheads.straightUntil[slot]) return false;
+    if (Math.abs(step - playheads.lastStep[slot]) > LARGEST_STEP_JUMP) return false;
+    playheads.frame[slot] = frame + span;
+    playheads.fraction[slot] = position - span;
+    playheads.lastStep[slot] = step;
+    const { doubles } = this.workspace.memory;
+    doubles[CURSOR / 2] = fraction;
+    doubles[CURSOR / 2 + 1] = step;
+    this.#choose(slot, step === 1 && fraction === 0);
+    const source = playheads.address[slot] + frame;
+    this.#run(source, row, FRAMES);
+    for (let channel = 1; channel < channels; channel++) {
+      this.#run(source + channel * playheads.channelWords[slot], row + channel * ROW, FRAMES);
+    }
+    return true;
+  }
+
+  #choose(slot: number, copies: boolean): void {
+    const playheads = this.playheads;
+    this.#resampler = copies ? COPY : Math.min(playheads.resampler[slot], playheads.bestResampler);
+    if (this.#resampler !== Resampler.Sinc) return;
+    const octaves = playheads.step[slot] > 1 ? Math.log2(playheads.step[slot]) : 0;
+    this.#filter = Math.min(FILTER_COUNT - 1, Math.ceil(octaves * FILTERS_PER_OCTAVE) | 0);
+  }
+
+  /** Runs the chosen resampler from the cursor. */
+  #run(source: number, target: number, frames: number): void {
+    const { kernels } = this.workspace;
+    if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
+    else if (this.#resampler === COPY) kernels.copy(source, target, frames);
+    else if (this.#resampler === Resampler.Linear) kernels.resampleLinear(source, target, frames);
+    else {
+      const { table, taps, phaseBits } = this.#filters[this.#filter];
+      kernels.resampleSinc(source, target, frames, table, taps, phaseBits);
     }
   }
 
   /** `source` is the address of the playhead's frame. */
   convert(source: number, target: number): void {
-    const { kernels, memory } = this.workspace;
-    if (this.#resampler === COPY) {
-      kernels.copy(source, target, this.#frames);
-      return;
-    }
+    const { memory } = this.workspace;
     const runs = this.#runs;
     for (let run = 0, done = 0; run < this.#runCount; run++, done += this.#runFrames) {
       const whole = runs[2 * run] | 0;
       const frames = Math.min(this.#runFrames, this.#frames - done);
       memory.doubles[CURSOR / 2] = runs[2 * run] - whole;
       memory.doubles[CURSOR / 2 + 1] = runs[2 * run + 1];
-      if (this.#resampler === Resampler.Cubic) {
-        kernels.resampleCubic(source + whole, target + done, frames);
-      } else if (this.#resampler === Resampler.Linear) {
-        kernels.resampleLinear(source + whole, target + done, frames);
-      } else {
-        const { table, taps, phaseBits } = this.#filters[this.#filter];
-        kernels.resampleSinc(source + whole, target + done, frames, table, taps, phaseBits);
-      }
+      this.#run(source + whole, target + done, frames);
     }
   }
 

@@ -19,6 +19,8 @@ const NO_SEEK = -1;
  * block. The fades act on the source, before any effect, so that tails ring on.
  */
 export class Transport {
+  /** By slot: whether it plays on with no fade, pause or seek, so that its source's samples need nothing done to them. */
+  readonly isPlain = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #workspace: Workspace;
   readonly #playheads: Playheads;
   /** For starting and stopping. */
@@ -46,7 +48,7 @@ export class Transport {
   }
 
   reset(slot: number): void {
-    this.#begun[slot] = 0;
+    this.#begun[slot] = this.isPlain[slot] = 0;
     this.#paused[slot] = 0;
     this.#seekTo[slot] = NO_SEEK;
     this.#gates.jump(slot, 1);
@@ -85,6 +87,7 @@ export class Transport {
     const frames = fadeFrames !== DEFAULT_RAMP ? fadeFrames : unheard ? 0 : fades.declickFrames;
     if (!fades.wouldCloseSooner(slot, offset, frames)) return false;
     fades.begin(slot, 0, offset, frames, equalPower);
+    this.isPlain[slot] = 0;
     return true;
   }
 
@@ -94,6 +97,7 @@ export class Transport {
     const wasPaused = this.isPaused(slot);
     this.#paused[slot] = pauses ? this.#paused[slot] | by : this.#paused[slot] & ~by;
     if (this.isPaused(slot) === wasPaused) return false;
+    this.isPlain[slot] = 0;
     // A seek is closing the gate already, and opens it if the voice is not paused by then.
     if (this.#seekTo[slot] !== NO_SEEK) return true;
     if (!pauses && gates.isClosed(slot)) this.#lead[slot] = Math.max(offset, this.#lead[slot]);
@@ -107,34 +111,33 @@ export class Transport {
   seek(slot: number, source: Source, offset: number, words: Float64Array, at: number): void {
     const closing = this.#paused[slot] || this.#seekTo[slot] !== NO_SEEK;
     this.#seekTo[slot] = words[at];
+    this.isPlain[slot] = 0;
     if (!this.#begun[slot] || this.#gates.isClosed(slot)) this.#jump(slot, source);
     else if (!closing) this.#gates.begin(slot, 0, offset, this.#gates.declickFrames);
   }
 
   /** Fills the voice's rows for one block, and returns an `Outcome`. */
   read(slot: number, source: Source, row: number): number {
-    if (!this.#isPlain(slot)) return this.#readWithFades(slot, source, row, source.channels);
-    return source.read(slot, row, 0) ? Outcome.Sounding : Outcome.Last;
+    if (!this.isPlain[slot]) return this.#readWithFades(slot, source, row, source.channels);
+    if (source.read(slot, row, 0)) return Outcome.Sounding;
+    this.isPlain[slot] = 0;
+    return Outcome.Last;
   }
 
   /** Like `read`, for a virtual voice. What `row` holds afterwards means nothing. */
   skip(slot: number, source: Source, row: number): number {
-    if (!this.#isPlain(slot) || !source.skip) return this.#readWithFades(slot, source, row, 0);
+    if (!this.isPlain[slot] || !source.skip) return this.#readWithFades(slot, source, row, 0);
     return source.skip(slot, 0) ? Outcome.Sounding : Outcome.Last;
   }
 
   /** Whether the voice plays on, or stays paused, with no fade or seek under way. */
   isSettled(slot: number): boolean {
     const isHeld = this.isPaused(slot) && this.#gates.isClosed(slot) && !this.#fades.active[slot];
-    return isHeld || this.#isPlain(slot);
-  }
-
-  #isPlain(slot: number): boolean {
-    const busy = this.#fades.active[slot] | this.#gates.active[slot] | this.#entrances.active[slot] | this.#lead[slot];
-    return busy === 0 && this.#begun[slot] === 1;
+    return isHeld || this.isPlain[slot] === 1;
   }
 
   #enter(slot: number, offset: number): void {
+    this.isPlain[slot] = 0;
     this.#entrances.jump(slot, 0);
     this.#entrances.begin(slot, 1, offset, this.#entrances.declickFrames);
   }
@@ -168,6 +171,8 @@ export class Transport {
       this.#jump(slot, source);
       if (!this.#paused[slot]) gates.begin(slot, 1, 0, gates.declickFrames);
     }
+    const fading = fades.active[slot] | gates.active[slot] | this.#entrances.active[slot];
+    this.isPlain[slot] = fading ? 0 : this.#begun[slot];
     return silent ? Outcome.Silent : Outcome.Sounding;
   }
 

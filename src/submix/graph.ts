@@ -23,6 +23,8 @@ export interface Feeders {
 export class SubmixGraph {
   readonly params = new TweenTable(MAX_SUBMIXES, SubmixColumn.Count);
   readonly master: Submix;
+  /** Of every submix. */
+  readonly channels: number;
   /** By id. */
   readonly submixes: (Submix | undefined)[] = Array.from({ length: MAX_SUBMIXES });
   readonly limiter: OutputLimiter | undefined;
@@ -38,6 +40,7 @@ export class SubmixGraph {
 
   constructor(workspace: Workspace, rack: EffectRack, feeders: Feeders) {
     this.#workspace = workspace;
+    this.channels = workspace.config.channels;
     this.#rack = rack;
     this.#feeders = feeders;
     this.master = this.create(MASTER, NONE);

@@ -1,4 +1,4 @@
-import { FILTER_COUNT, FILTERS_PER_OCTAVE, type SincFilter, sincFilters } from "../../dsp/sinc.ts";
+import { type SincFilter, sincFilterFor, weightsAt } from "../../dsp/sinc.ts";
 import { MAX_PASSES, SteppedFft } from "../../kernels/convolution.ts";
 import { FRAMES } from "../../kernels/layout.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
@@ -79,8 +79,7 @@ export class PreparedResponse {
     this.channels = pcm.channels.length;
     this.#pcm = pcm;
     this.#step = pcm.sampleRate / sampleRate;
-    const widening = Math.max(0, Math.ceil(Math.log2(this.#step) * FILTERS_PER_OCTAVE));
-    this.#filter = this.#step === 1 ? undefined : sincFilters()[Math.min(widening, FILTER_COUNT - 1)];
+    this.#filter = this.#step === 1 ? undefined : sincFilterFor(this.#step);
     this.frames = Math.ceil((pcm.channels[0].length + (this.#filter?.taps ?? 0) / 2) / this.#step);
     // The first convolver is about to follow, most likely a stereo one.
     this.fft.reserve(this.wordsFor(this.channels) + this.wordsFor(2));
@@ -117,13 +116,11 @@ export class PreparedResponse {
       const whole = Math.floor(position);
       let sum = 0;
       if (filter) {
-        const { taps, table, phaseBits } = filter;
-        const phase = (position - whole) * (1 << phaseBits);
-        const blend = phase - (phase | 0);
-        const weights = (phase | 0) * 2 * taps;
+        const { taps } = filter;
+        const weights = weightsAt(filter, position - whole);
         const start = whole - taps / 2 + 1;
         for (let tap = Math.max(0, -start), end = Math.min(taps, samples.length - start); tap < end; tap++) {
-          sum += samples[start + tap] * (table[weights + tap] + blend * table[weights + taps + tap]);
+          sum += samples[start + tap] * weights[tap];
         }
       } else if (whole < samples.length) {
         sum = samples[whole];

@@ -9,6 +9,8 @@ import {
   FILTER_WET_TO,
   FRAMES,
   JOB_WORDS,
+  QUAD_WORDS,
+  QUADS,
 } from "../layout";
 import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
 
@@ -56,57 +58,85 @@ function respond(highpass: bool, half: v128, x: v128, bandSum: v128, lowSum: v12
   return highpass ? sub(sub(x, low), mul(bandSum, all(DAMPING / 2))) : low;
 }
 
+// A quad is four filters at work: a vector for each of these, by its offset in bytes.
+const KEEP = 0;
+const CROSS = 16;
+const DIRECT = 32;
+const BAND = 48;
+const LOW = 64;
+const ROWS = 80;
+
 /** The trapezoidal state-variable filter in state-space form, which has the shortest feedback path. */
-function runSteady(jobs: i32, highpass: bool): void {
+function openQuad(jobs: i32, quad: usize): void {
   const g = gather(jobs, FILTER_CUTOFF_TO);
   const twice = f32x4.div(all(2), add(all(1), mul(g, add(g, all(DAMPING)))));
-  const keep = hoisted(sub(twice, all(1)));
-  const cross = hoisted(mul(g, twice));
-  const direct = hoisted(mul(g, cross));
-  const half = hoisted(all(0.5));
-  let band = gather(jobs, FILTER_BAND);
-  let low = gather(jobs, FILTER_LOW);
-  const a = rowOf(jobs, 0);
-  const b = rowOf(jobs, 1);
-  const c = rowOf(jobs, 2);
-  const d = rowOf(jobs, 3);
-  for (let i: usize = 0; i < at(FRAMES); i += 16) {
-    const abLow = zipLow(v128.load(a + i), v128.load(b + i));
-    const cdLow = zipLow(v128.load(c + i), v128.load(d + i));
-    const abHigh = zipHigh(v128.load(a + i), v128.load(b + i));
-    const cdHigh = zipHigh(v128.load(c + i), v128.load(d + i));
-
-    const x0 = joinLow(abLow, cdLow);
-    const band1 = add(mul(keep, band), mul(cross, sub(x0, low)));
-    const low1 = add(add(low, mul(cross, band)), mul(direct, sub(x0, low)));
-    const y0 = respond(highpass, half, x0, add(band, band1), add(low, low1));
-
-    const x1 = joinHigh(abLow, cdLow);
-    const band2 = add(mul(keep, band1), mul(cross, sub(x1, low1)));
-    const low2 = add(add(low1, mul(cross, band1)), mul(direct, sub(x1, low1)));
-    const y1 = respond(highpass, half, x1, add(band1, band2), add(low1, low2));
-
-    const x2 = joinLow(abHigh, cdHigh);
-    const band3 = add(mul(keep, band2), mul(cross, sub(x2, low2)));
-    const low3 = add(add(low2, mul(cross, band2)), mul(direct, sub(x2, low2)));
-    const y2 = respond(highpass, half, x2, add(band2, band3), add(low2, low3));
-
-    const x3 = joinHigh(abHigh, cdHigh);
-    band = add(mul(keep, band3), mul(cross, sub(x3, low3)));
-    low = add(add(low3, mul(cross, band3)), mul(direct, sub(x3, low3)));
-    const y3 = respond(highpass, half, x3, add(band3, band), add(low3, low));
-
-    storeTile(a + i, b + i, c + i, d + i, y0, y1, y2, y3);
-  }
-  scatter(jobs, FILTER_BAND, band);
-  scatter(jobs, FILTER_LOW, low);
+  v128.store(quad, sub(twice, all(1)), KEEP);
+  v128.store(quad, mul(g, twice), CROSS);
+  v128.store(quad, mul(g, mul(g, twice)), DIRECT);
+  v128.store(quad, gather(jobs, FILTER_BAND), BAND);
+  v128.store(quad, gather(jobs, FILTER_LOW), LOW);
+  for (let lane = 0; lane < 4; lane++) store<usize>(quad + at(lane), rowOf(jobs, lane), ROWS);
 }
 
+function runTile(quad: usize, offset: usize, highpass: bool, half: v128): void {
+  const a = load<usize>(quad, ROWS) + offset;
+  const b = load<usize>(quad, ROWS + 4) + offset;
+  const c = load<usize>(quad, ROWS + 8) + offset;
+  const d = load<usize>(quad, ROWS + 12) + offset;
+  const keep = v128.load(quad, KEEP);
+  const cross = v128.load(quad, CROSS);
+  const direct = v128.load(quad, DIRECT);
+  let band = v128.load(quad, BAND);
+  let low = v128.load(quad, LOW);
+  const fromA = v128.load(a);
+  const fromB = v128.load(b);
+  const fromC = v128.load(c);
+  const fromD = v128.load(d);
+  const abLow = zipLow(fromA, fromB);
+  const cdLow = zipLow(fromC, fromD);
+  const abHigh = zipHigh(fromA, fromB);
+  const cdHigh = zipHigh(fromC, fromD);
+
+  const x0 = joinLow(abLow, cdLow);
+  const band1 = add(mul(keep, band), mul(cross, sub(x0, low)));
+  const low1 = add(add(low, mul(cross, band)), mul(direct, sub(x0, low)));
+  const y0 = respond(highpass, half, x0, add(band, band1), add(low, low1));
+
+  const x1 = joinHigh(abLow, cdLow);
+  const band2 = add(mul(keep, band1), mul(cross, sub(x1, low1)));
+  const low2 = add(add(low1, mul(cross, band1)), mul(direct, sub(x1, low1)));
+  const y1 = respond(highpass, half, x1, add(band1, band2), add(low1, low2));
+
+  const x2 = joinLow(abHigh, cdHigh);
+  const band3 = add(mul(keep, band2), mul(cross, sub(x2, low2)));
+  const low3 = add(add(low2, mul(cross, band2)), mul(direct, sub(x2, low2)));
+  const y2 = respond(highpass, half, x2, add(band2, band3), add(low2, low3));
+
+  const x3 = joinHigh(abHigh, cdHigh);
+  band = add(mul(keep, band3), mul(cross, sub(x3, low3)));
+  low = add(add(low3, mul(cross, band3)), mul(direct, sub(x3, low3)));
+  const y3 = respond(highpass, half, x3, add(band3, band), add(low3, low));
+
+  v128.store(quad, band, BAND);
+  v128.store(quad, low, LOW);
+  storeTile(a, b, c, d, y0, y1, y2, y3);
+}
+
+/** Each frame of a quad must wait for the one before, so the quads take turns, and their waits overlap. */
 export function filterSteady(jobs: i32, count: i32, highpass: bool): void {
-  for (const end = jobs + count * JOB_WORDS; jobs < end; jobs += 4 * JOB_WORDS) {
-    // Two calls, so that each is inlined with its branch folded away.
-    if (highpass) inline.always(runSteady(jobs, true));
-    else inline.always(runSteady(jobs, false));
+  const end = at(QUADS + (count >> 2) * QUAD_WORDS);
+  for (let quad = at(QUADS), job = jobs; quad < end; quad += at(QUAD_WORDS), job += 4 * JOB_WORDS) openQuad(job, quad);
+  const half = hoisted(all(0.5));
+  for (let offset: usize = 0; offset < at(FRAMES); offset += 16) {
+    for (let quad = at(QUADS); quad < end; quad += at(QUAD_WORDS)) {
+      // Two calls, so that each is inlined with its branch folded away.
+      if (highpass) inline.always(runTile(quad, offset, true, half));
+      else inline.always(runTile(quad, offset, false, half));
+    }
+  }
+  for (let quad = at(QUADS), job = jobs; quad < end; quad += at(QUAD_WORDS), job += 4 * JOB_WORDS) {
+    scatter(job, FILTER_BAND, v128.load(quad, BAND));
+    scatter(job, FILTER_LOW, v128.load(quad, LOW));
   }
 }
 

@@ -1,5 +1,16 @@
-import { BROKEN, FRAMES, RAMP_WORDS, ROW, SILENT, SOUNDING } from "../layout";
-import { add, all, at, hoisted, mul } from "./vector";
+import {
+  BROKEN,
+  FRAMES,
+  GAIN_WORDS,
+  MIX_GAINS,
+  MIX_LEVEL,
+  MIX_WORDS,
+  RAMP_WORDS,
+  ROW,
+  SILENT,
+  SOUNDING,
+} from "../layout";
+import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipLow } from "./vector";
 
 function addSteady(source: usize, target: usize, gain: v128): void {
   for (const end = source + at(FRAMES); source < end; source += 64, target += 64) {
@@ -40,6 +51,66 @@ export function spread(row: i32, target: i32, channels: i32, gains: i32, level: 
   const to = load<f32>(at(level), 4);
   for (let channel = 0; channel < channels; channel++, target += ROW, gains += RAMP_WORDS) {
     addRow(row, target, from * load<f32>(at(gains)), to * load<f32>(at(gains), 4));
+  }
+}
+
+function fieldOf(jobs: i32, job: i32, field: i32): usize {
+  return at(load<i32>(at(jobs + job * MIX_WORDS + field)));
+}
+
+/** A job's ramp to one output, in the low lanes. */
+function rampOf(jobs: i32, job: i32, channel: i32): v128 {
+  const gain = v128.load64_zero(fieldOf(jobs, job, MIX_GAINS) + at(channel * GAIN_WORDS));
+  return mul(gain, v128.load64_zero(fieldOf(jobs, job, MIX_LEVEL)));
+}
+
+function weigh(a: v128, b: v128, c: v128, d: v128, wa: v128, wb: v128, wc: v128, wd: v128): v128 {
+  return add(add(mul(a, wa), mul(b, wb)), add(mul(c, wc), mul(d, wd)));
+}
+
+/** `from` and `change` have a lane for each job. */
+function addFour(jobs: i32, target: usize, from: v128, change: v128, ramps: bool): void {
+  const rowA = fieldOf(jobs, 0, 0);
+  const rowB = fieldOf(jobs, 1, 0);
+  const rowC = fieldOf(jobs, 2, 0);
+  const rowD = fieldOf(jobs, 3, 0);
+  const fromA = hoisted(all(f32x4.extract_lane(from, 0)));
+  const fromB = hoisted(all(f32x4.extract_lane(from, 1)));
+  const fromC = hoisted(all(f32x4.extract_lane(from, 2)));
+  const fromD = hoisted(all(f32x4.extract_lane(from, 3)));
+  if (!ramps) {
+    for (let i: usize = 0; i < at(FRAMES); i += 16) {
+      const a = v128.load(rowA + i);
+      const b = v128.load(rowB + i);
+      const c = v128.load(rowC + i);
+      const d = v128.load(rowD + i);
+      v128.store(target + i, add(v128.load(target + i), weigh(a, b, c, d, fromA, fromB, fromC, fromD)));
+    }
+    return;
+  }
+  const changeA = hoisted(all(f32x4.extract_lane(change, 0)));
+  const changeB = hoisted(all(f32x4.extract_lane(change, 1)));
+  const changeC = hoisted(all(f32x4.extract_lane(change, 2)));
+  const changeD = hoisted(all(f32x4.extract_lane(change, 3)));
+  const step = gainStep(0, 1);
+  for (let i: usize = 0, share = firstGains(0, 1); i < at(FRAMES); i += 16, share = add(share, step)) {
+    const a = v128.load(rowA + i);
+    const b = v128.load(rowB + i);
+    const c = v128.load(rowC + i);
+    const d = v128.load(rowD + i);
+    const changed = mul(share, weigh(a, b, c, d, changeA, changeB, changeC, changeD));
+    v128.store(target + i, add(v128.load(target + i), add(weigh(a, b, c, d, fromA, fromB, fromC, fromD), changed)));
+  }
+}
+
+export function mix(jobs: i32, target: i32, channels: i32): void {
+  for (let channel = 0; channel < channels; channel++, target += ROW) {
+    const ab = zipLow(rampOf(jobs, 0, channel), rampOf(jobs, 1, channel));
+    const cd = zipLow(rampOf(jobs, 2, channel), rampOf(jobs, 3, channel));
+    const from = joinLow(ab, cd);
+    const change = sub(joinHigh(ab, cd), from);
+    const ramps = v128.any_true(f32x4.abs(change));
+    if (ramps || v128.any_true(f32x4.abs(from))) addFour(jobs, at(target), from, change, ramps);
   }
 }
 

@@ -19,6 +19,11 @@ function firstFractions(position: u64, step: u64): v128 {
   return i32x4.add(i32x4.splat(position as i32), i32x4.mul(i32x4.splat(step as i32), i32x4(0, 1, 2, 3)));
 }
 
+/** Fractions as floats. `unit` is 2⁻²⁴. */
+function shareOf(fractions: v128, unit: v128): v128 {
+  return mul(f32x4.convert_i32x4_s(i32x4.shr_u(fractions, 8)), unit);
+}
+
 export function resampleLinear(source: i32, target: i32, frames: i32): void {
   const step = cursorStep();
   let position = cursorPosition(source);
@@ -37,7 +42,7 @@ export function resampleLinear(source: i32, target: i32, frames: i32): void {
     const ab = zipLow(a, b);
     const cd = zipLow(c, d);
     const here = joinLow(ab, cd);
-    const t = mul(f32x4.convert_i32x4_s(i32x4.shr_u(fractions, 8)), unit);
+    const t = shareOf(fractions, unit);
     v128.store(out, add(here, mul(t, sub(joinHigh(ab, cd), here))));
     fractions = i32x4.add(fractions, fractionStep);
   }
@@ -50,6 +55,7 @@ export function resampleCubic(source: i32, target: i32, frames: i32): void {
   const fractionStep = hoisted(i32x4.splat((step << 2) as i32));
   const unit = hoisted(all(1.0 / 16777216.0));
   const half = hoisted(all(0.5));
+  const one = hoisted(all(1));
   for (let out = at(target), end = at(target + frames); out < end; out += 16) {
     // One unaligned load fetches all four neighbours of a position.
     const a = v128.load(frameAt(position));
@@ -69,39 +75,62 @@ export function resampleCubic(source: i32, target: i32, frames: i32): void {
 
     // Catmull-Rom as a straight line plus a bow, made of the second differences at either end.
     const slope = sub(next, here);
-    const bendHere = sub(slope, sub(here, joinLow(abLow, cdLow)));
-    const bendNext = sub(sub(joinHigh(abHigh, cdHigh), next), slope);
-    const t = mul(f32x4.convert_i32x4_s(i32x4.shr_u(fractions, 8)), unit);
-    const bend = add(bendHere, mul(t, sub(bendNext, bendHere)));
-    const bow = sub(mul(t, half), half);
-    v128.store(out, add(here, mul(t, add(slope, mul(bow, bend)))));
+    const bendHere = sub(sub(here, joinLow(abLow, cdLow)), slope);
+    const bendNext = sub(slope, sub(joinHigh(abHigh, cdHigh), next));
+    const t = shareOf(fractions, unit);
+    const rest = sub(one, t);
+    const bow = mul(mul(mul(t, rest), half), add(mul(rest, bendHere), mul(t, bendNext)));
+    v128.store(out, add(add(here, mul(t, slope)), bow));
     fractions = i32x4.add(fractions, fractionStep);
   }
 }
 
-/** One output frame, as four partial sums. */
-function convolve(position: u64, table: usize, tapBytes: usize, phaseBits: i32): v128 {
-  const fraction = position as u32;
-  const blend = all((((fraction << phaseBits) >> 8) as i32 as f32) * (1.0 / 16777216.0));
-  let taps = table + ((fraction >> (32 - phaseBits)) as usize) * (tapBytes << 1);
-  let samples = frameAt(position);
-  let sum = all(0);
-  for (const end = taps + tapBytes; taps < end; taps += 16, samples += 16) {
-    sum = add(sum, mul(v128.load(samples), add(v128.load(taps), mul(blend, v128.load(taps + tapBytes)))));
+/** One output frame, as four partial sums. `blend` is how far its position lies from one phase toward the next. */
+function convolve(position: u64, table: usize, tapBytes: usize, phaseShift: u32, blend: v128): v128 {
+  const samples = frameAt(position);
+  const taps = table + (((position as u32) >> phaseShift) as usize) * tapBytes;
+  const nextTaps = taps + tapBytes;
+  // Every filter has 24 taps at least, and a loop over so few costs a third more.
+  const x0 = v128.load(samples);
+  const x1 = v128.load(samples, 16);
+  const x2 = v128.load(samples, 32);
+  const x3 = v128.load(samples, 48);
+  const x4 = v128.load(samples, 64);
+  const x5 = v128.load(samples, 80);
+  let here = inline.always(weighFirstTaps(taps, x0, x1, x2, x3, x4, x5));
+  let next = inline.always(weighFirstTaps(nextTaps, x0, x1, x2, x3, x4, x5));
+  for (let i: usize = 96; i < tapBytes; i += 16) {
+    const x = v128.load(samples + i);
+    here = add(here, mul(x, v128.load(taps + i)));
+    next = add(next, mul(x, v128.load(nextTaps + i)));
   }
-  return sum;
+  return add(here, mul(blend, sub(next, here)));
+}
+
+function weighFirstTaps(taps: usize, x0: v128, x1: v128, x2: v128, x3: v128, x4: v128, x5: v128): v128 {
+  const early = add(add(mul(x0, v128.load(taps)), mul(x1, v128.load(taps, 16))), mul(x2, v128.load(taps, 32)));
+  const late = add(add(mul(x3, v128.load(taps, 48)), mul(x4, v128.load(taps, 64))), mul(x5, v128.load(taps, 80)));
+  return add(early, late);
 }
 
 export function resampleSinc(source: i32, target: i32, frames: i32, table: i32, taps: i32, phaseBits: i32): void {
   const step = cursorStep();
   let position = cursorPosition(source - (taps >> 1) + 1);
+  let blends = i32x4.shl(firstFractions(position, step), phaseBits);
+  const blendStep = hoisted(i32x4.splat((step << (2 + phaseBits)) as i32));
+  const unit = hoisted(all(1.0 / 16777216.0));
+  const rows = at(table);
+  const bytes = at(taps);
+  const shift = 32 - phaseBits;
   for (let out = at(target), end = at(target + frames); out < end; out += 16, position += step << 2) {
-    const a = convolve(position, at(table), at(taps), phaseBits);
-    const b = convolve(position + step, at(table), at(taps), phaseBits);
-    const c = convolve(position + 2 * step, at(table), at(taps), phaseBits);
-    const d = convolve(position + 3 * step, at(table), at(taps), phaseBits);
+    const t = shareOf(blends, unit);
+    const a = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 0, 0, 0, 0)));
+    const b = inline.always(convolve(position + step, rows, bytes, shift, v128.shuffle<f32>(t, t, 1, 1, 1, 1)));
+    const c = inline.always(convolve(position + 2 * step, rows, bytes, shift, v128.shuffle<f32>(t, t, 2, 2, 2, 2)));
+    const d = inline.always(convolve(position + 3 * step, rows, bytes, shift, v128.shuffle<f32>(t, t, 3, 3, 3, 3)));
     const ab = add(zipLow(a, b), zipHigh(a, b));
     const cd = add(zipLow(c, d), zipHigh(c, d));
     v128.store(out, add(joinLow(ab, cd), joinHigh(ab, cd)));
+    blends = i32x4.add(blends, blendStep);
   }
 }

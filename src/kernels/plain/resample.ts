@@ -44,13 +44,16 @@ export function plainResamplers(
         const whole = position | 0;
         const phase = (position - whole) * (1 << phaseBits);
         const blend = phase - (phase | 0);
-        const weights = table + (phase | 0) * 2 * taps;
+        const weights = table + (phase | 0) * taps;
         const samples = source + whole - (taps >> 1) + 1;
-        let sum = 0;
+        let here = 0;
+        let next = 0;
         for (let tap = 0; tap < taps; tap++) {
-          sum += floats[samples + tap] * (floats[weights + tap] + blend * floats[weights + taps + tap]);
+          const x = floats[(samples + tap) | 0];
+          here += x * floats[(weights + tap) | 0];
+          next += x * floats[(weights + taps + tap) | 0];
         }
-        floats[target + i] = sum;
+        floats[target + i] = here + blend * (next - here);
       }
     },
   };

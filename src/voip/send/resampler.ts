@@ -1,4 +1,4 @@
-import { FILTER_COUNT, FILTERS_PER_OCTAVE, type SincFilter, sincFilters } from "../../dsp/sinc.ts";
+import { type SincFilter, sincFilterFor, weightsAt } from "../../dsp/sinc.ts";
 
 /**
  * Converts a mono stream that comes in chunks of any size. Output frame `n` lies at the input's time `n / toRate`, and
@@ -18,8 +18,7 @@ export class StreamResampler {
   constructor(fromRate: number, toRate: number) {
     this.fromRate = fromRate;
     this.toRate = toRate;
-    const index = Math.ceil(Math.max(0, Math.log2(fromRate / toRate)) * FILTERS_PER_OCTAVE);
-    this.#filter = fromRate === toRate ? undefined : sincFilters()[Math.min(index, FILTER_COUNT - 1)];
+    this.#filter = fromRate === toRate ? undefined : sincFilterFor(fromRate / toRate);
     this.#held = this.#filter ? this.#filter.taps / 2 - 1 : 0;
     this.#input = new Float32Array(this.#held);
   }
@@ -28,22 +27,17 @@ export class StreamResampler {
   process(samples: Float32Array): Float32Array {
     if (!this.#filter) return samples;
     this.#append(samples);
-    const { taps, phaseBits, table } = this.#filter;
+    const { taps } = this.#filter;
     const { fromRate, toRate } = this;
     const input = this.#input;
     const output = this.#output;
-    const phasesPerUnit = 2 ** phaseBits / toRate;
     let remainder = this.#remainder;
     let first = 0;
     let made = 0;
     while (first + taps <= this.#held) {
-      const phase = remainder * phasesPerUnit;
-      const row = 2 * taps * Math.floor(phase);
-      const between = phase - Math.floor(phase);
+      const weights = weightsAt(this.#filter, remainder / toRate);
       let sum = 0;
-      for (let tap = 0; tap < taps; tap++) {
-        sum += input[first + tap] * (table[row + tap] + between * table[row + taps + tap]);
-      }
+      for (let tap = 0; tap < taps; tap++) sum += input[first + tap] * weights[tap];
       output[made++] = sum;
       for (remainder += fromRate; remainder >= toRate; remainder -= toRate) first++;
     }

@@ -1,6 +1,6 @@
 import type { DeviceFormat } from "../../../control/output-node.ts";
 import { LAYOUTS, mixGain } from "../../../dsp/channel-layouts.ts";
-import { FILTER_COUNT, FILTERS_PER_OCTAVE, sincFilters } from "../../../dsp/sinc.ts";
+import { sincFilterFor, weightsAt } from "../../../dsp/sinc.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 
 export type Format = Pick<DeviceFormat, "sampleRate" | "channels" | "speakers">;
@@ -31,8 +31,8 @@ function remixer(inputs: number, { channels, speakers = LAYOUTS[channels] }: For
 /** `step` is the frames read for each frame given. */
 function resampler(step: number, channels: number): Converter {
   if (step === 1) return (block) => block;
-  const index = Math.max(0, Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE)));
-  const { taps, phaseBits, table } = sincFilters()[index];
+  const filter = sincFilterFor(step);
+  const { taps } = filter;
   const recent = new Float32Array((taps + BLOCK_FRAMES) * channels);
   const converted = new Float32Array((Math.ceil(BLOCK_FRAMES / step) + 1) * channels);
   let position = 0;
@@ -42,14 +42,10 @@ function resampler(step: number, channels: number): Converter {
     let length = 0;
     for (; position < BLOCK_FRAMES; position += step) {
       const first = Math.floor(position);
-      const phase = (position - first) * 2 ** phaseBits;
-      const row = 2 * Math.floor(phase) * taps;
-      const between = phase - Math.floor(phase);
+      const weights = weightsAt(filter, position - first);
       for (let channel = 0; channel < channels; channel++) {
         let sum = 0;
-        for (let tap = 0; tap < taps; tap++) {
-          sum += (table[row + tap] + between * table[row + taps + tap]) * recent[(first + tap) * channels + channel];
-        }
+        for (let tap = 0; tap < taps; tap++) sum += weights[tap] * recent[(first + tap) * channels + channel];
         converted[length++] = sum;
       }
     }
