@@ -1,43 +1,77 @@
-// TUTTI_BENCH_ONLY=simd,openal leaves out the other groups, for a quick run while tuning.
-import { butterworth, checkMix, type Response } from "./crowd/check.ts";
+// TUTTI_BENCH_ONLY=simd,openal leaves out the other groups, for a quick run while tuning. TUTTI_BENCH_CHART names an
+// SVG file to draw the results in.
+import { writeFileSync } from "node:fs";
+import { checkMix, type Expectation } from "./crowd/check.ts";
 import { openalResponse, openOpenal } from "./crowd/openal.ts";
-import { CROWD } from "./crowd/scene.ts";
+import { CROWD, crowdOf } from "./crowd/scene.ts";
 import { openTutti } from "./crowd/tutti.ts";
 import { openWebAudioApi } from "./crowd/web-audio-api.ts";
+import { barChart } from "./support/chart.ts";
 import { openChromium } from "./support/chromium.ts";
-import { type Runner, race, unlessMissing } from "./support/race.ts";
+import { type Result, type Runner, race, unlessMissing } from "./support/race.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
 import { RATE } from "./support/signals.ts";
 
-const ROUNDS = 3;
-/** Slower engines render fewer `seconds` in a lap. */
+const ROUNDS = 5;
+const HALF_CROWD = crowdOf(256);
+const TUTTI_PAGE = new URL("./crowd/mixer.ts", import.meta.url);
+/** By group and quality. Slower engines render fewer `seconds` in a lap. */
 const ENGINES: Record<string, () => Promise<Runner>> = {
-  "simd cubic": () => openTutti(CROWD, { resampler: "cubic", simd: true, seconds: 2 }),
-  "openal cubic": () => openOpenal(CROWD, { resampler: "cubic", seconds: 2 }),
-  "simd sinc": () => openTutti(CROWD, { resampler: "sinc", simd: true, seconds: 1 }),
-  "openal sinc": () => openOpenal(CROWD, { resampler: "sinc", seconds: 1 }),
-  "plain cubic": () => openTutti(CROWD, { resampler: "cubic", simd: false, seconds: 0.5 }),
-  "plain sinc": () => openTutti(CROWD, { resampler: "sinc", simd: false, seconds: 0.25 }),
+  "simd cubic": () => openTutti(CROWD, { seconds: 2 }),
+  "openal cubic": () => openOpenal(CROWD, { seconds: 2 }),
+  "page cubic": () => openChromium(TUTTI_PAGE, { simd: true, seconds: 6 }, "Tutti"),
+  "plain cubic": () => openTutti(CROWD, { simd: false, seconds: 1 }),
+  "page plain": () => openChromium(TUTTI_PAGE, { simd: false, seconds: 2 }, "Tutti, no SIMD,"),
   chromium: () => openChromium(new URL("./crowd/web-audio.ts", import.meta.url), 1),
   "web-audio-api": () => openWebAudioApi(0.25),
+  "simd sinc": () => openTutti(CROWD, { resampler: "sinc", seconds: 1 }),
+  "openal sinc": () => openOpenal(CROWD, { resampler: "sinc", seconds: 1 }),
+  "plain sinc": () => openTutti(CROWD, { resampler: "sinc", simd: false, seconds: 0.25 }),
+  "simd binaural": () => openTutti(HALF_CROWD, { binaural: true, seconds: 2 }),
+  "openal binaural": () => openOpenal(HALF_CROWD, { binaural: true, seconds: 1 }),
 };
+const GOALS: [ours: string, theirs: string, times: number][] = [
+  ["simd cubic", "openal cubic", 2],
+  ["page cubic", "chromium", 10],
+  ["simd sinc", "openal sinc", 1.2],
+  ["simd binaural", "openal binaural", 3],
+  ["page plain", "chromium", 2],
+  ["plain cubic", "chromium", 2],
+];
+const CHARTED = [
+  ["simd cubic", "page cubic", "openal cubic", "page plain", "chromium"],
+  ["simd sinc", "openal sinc"],
+  ["simd binaural", "openal binaural"],
+];
+
+function expectationOf(key: string): Expectation & { voices: typeof CROWD } {
+  const binaural = key.endsWith("binaural");
+  return {
+    voices: binaural ? HALF_CROWD : CROWD,
+    binaural,
+    response: key.startsWith("openal") ? openalResponse : undefined,
+  };
+}
 
 /** Proves in every run that the check can fail. */
 async function plantFaults(withOpenal: boolean): Promise<void> {
   const unfiltered = CROWD.map((voice) => ({ ...voice, lowpass: RATE / 2 }));
   const centred = CROWD.map((voice) => ({ ...voice, position: { x: 0, y: 0, z: -5 } }));
-  const half = CROWD.filter((_, v) => v % 2 === 0);
-  const setup = { resampler: "cubic", simd: true, seconds: 0.25 } as const;
-  const faults: [string, Response, () => Promise<Runner>][] = [
-    ["silence", butterworth, () => openTutti([], setup)],
-    ["no filters", butterworth, () => openTutti(unfiltered, setup)],
-    ["no panning", butterworth, () => openTutti(centred, setup)],
-    ["half of the voices", butterworth, () => openTutti(half, setup)],
+  const setup = { seconds: 0.25 };
+  const faults: [fault: string, posingAs: string, () => Promise<Runner>][] = [
+    ["silence", "simd cubic", () => openTutti([], setup)],
+    ["no filters", "simd cubic", () => openTutti(unfiltered, setup)],
+    ["no panning", "simd cubic", () => openTutti(centred, setup)],
+    ["half of the voices", "simd cubic", () => openTutti(HALF_CROWD, setup)],
+    ["panning for binaural", "simd binaural", () => openTutti(HALF_CROWD, setup)],
   ];
-  if (withOpenal) faults.push(["OpenAL with no filters", openalResponse, () => openOpenal(unfiltered, setup)]);
-  for (const [fault, response, open] of faults) {
+  if (withOpenal) {
+    faults.push(["OpenAL with no filters", "openal cubic", () => openOpenal(unfiltered, setup)]);
+    faults.push(["OpenAL with no HRTF", "openal binaural", () => openOpenal(HALF_CROWD, setup)]);
+  }
+  for (const [fault, key, open] of faults) {
     const runner = await open();
-    const { ok } = checkMix((await runner.lap()).channels, response);
+    const { ok } = checkMix((await runner.lap()).channels, expectationOf(key));
     await runner.close();
     if (ok) throw new Error(`The check of the mix passed with ${fault}`);
   }
@@ -55,21 +89,34 @@ try {
   }
   await plantFaults(runners.has("openal cubic"));
   const results = await race([...runners.values()], ROUNDS);
-  const cost = (key: string): number | undefined => results.get(runners.get(key) as Runner)?.best;
 
-  const rows = [["Engine", "best ns", "median ns", "× Tutti", "mix against theory"]];
+  const costs = new Map<string, { label: string; value: number }>();
+  const rows = [["Engine", "voices", "best ns", "median ns", "mix against theory"]];
   for (const [key, runner] of runners) {
-    const { best = 0, median = 0, lastOutput = [] } = results.get(runner) ?? {};
-    const { ok, note } = checkMix(lastOutput, key.startsWith("openal") ? openalResponse : butterworth);
-    const ours = cost(key.endsWith("sinc") ? "simd sinc" : "simd cubic");
-    const times = [best, median].map((ns) => (ns / CROWD.length).toFixed(1));
-    rows.push([runner.name, ...times, ours ? (best / ours).toFixed(2) : "", `${ok ? "right" : "WRONG"}, ${note}`]);
+    const { best, median, lastOutput } = results.get(runner) as Result;
+    const expectation = expectationOf(key);
+    const count = expectation.voices.length;
+    const { ok, note } = checkMix(lastOutput, expectation);
+    const times = [best, median].map((ns) => (ns / count).toFixed(1));
+    rows.push([runner.name, String(count), ...times, `${ok ? "right" : "WRONG"}, ${note}`]);
+    costs.set(key, { label: runner.name, value: best / count });
     if (!ok) process.exitCode = 1;
   }
   printTable(rows);
-  const [ours, theirs] = [cost("simd cubic"), cost("openal cubic")];
-  if (ours && theirs)
-    printGoal("Faster than OpenAL Soft", ours < theirs, `${(theirs / ours).toFixed(2)} times its speed`);
+  for (const [ours, theirs, times] of GOALS.map(([a, b, times]) => [costs.get(a), costs.get(b), times] as const)) {
+    if (!ours || !theirs) continue;
+    const ratio = theirs.value / ours.value;
+    printGoal(`${ours.label} is ${times} times as fast as ${theirs.label}`, ratio >= times, ratio.toFixed(2));
+  }
+  if (process.env.TUTTI_BENCH_CHART) {
+    const bars = CHARTED.map((keys) =>
+      keys.flatMap((key) => costs.get(key) ?? []).map((cost) => ({ ...cost, isOurs: cost.label.startsWith("Tutti") })),
+    );
+    writeFileSync(
+      process.env.TUTTI_BENCH_CHART,
+      barChart("The crowd: nanoseconds for a voice and a frame. Shorter is faster.", bars),
+    );
+  }
 } finally {
   for (const runner of runners.values()) await runner.close();
 }

@@ -1,6 +1,10 @@
 // `npm run bench -- NAME…`. A benchmark runs when it is imported, and sets `process.exitCode` if it fails.
 const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
+  battle: () => import("./battle.ts"),
+  scaling: () => import("./scaling.ts"),
+  quiet: () => import("./quiet.ts"),
+  endurance: () => import("./endurance.ts"),
   latency: () => import("./latency.ts"),
   effects: () => import("./effects.ts"),
   jitter: () => import("./jitter.ts"),

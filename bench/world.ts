@@ -1,9 +1,9 @@
 // 10,000 looping emitters over a square kilometre, 256 of them real, heard by a moving listener.
 import { createMixer, createOfflineMixer, type Mixer, type Voice } from "tutti-audio";
-import { CLIP_RATE, makeClips } from "./crowd/scene.ts";
-import { timed } from "./support/race.ts";
+import { loadClips } from "./crowd/mixer.ts";
+import { median, timed } from "./support/race.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
-import { audioOf, channelsOf, meanProduct, whiteNoise } from "./support/signals.ts";
+import { channelsOf, meanProduct, whiteNoise } from "./support/signals.ts";
 
 const EMITTERS = 10_000;
 const REAL = 256;
@@ -13,7 +13,7 @@ const LAP_SECONDS = 2;
 const FRAME_RATE = 60;
 
 async function populate(mixer: Mixer, count: number): Promise<Voice[]> {
-  const clips = await Promise.all(makeClips().map((samples) => mixer.load(audioOf([samples], CLIP_RATE))));
+  const clips = await loadClips(mixer);
   const places = whiteNoise(2 * count, 500, 7);
   return Array.from({ length: count }, (_, v) =>
     mixer.play(clips[v % clips.length], {
@@ -24,8 +24,6 @@ async function populate(mixer: Mixer, count: number): Promise<Voice[]> {
     }),
   );
 }
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** The share of a core, for each lap after the first. No emitter has a maximum distance, so all are ranked. */
 async function renderWorld(): Promise<number[]> {

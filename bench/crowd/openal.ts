@@ -1,6 +1,7 @@
 import { Missing, type Runner, timed } from "../support/race.ts";
 import { RATE } from "../support/signals.ts";
 import { butterworth, type Response, warped } from "./check.ts";
+import type { Quality } from "./mixer.ts";
 import { CLIP_RATE, type CrowdVoice, makeClips } from "./scene.ts";
 
 const AL = {
@@ -65,12 +66,12 @@ async function loadLibrary() {
 
 export async function openOpenal(
   voices: readonly CrowdVoice[],
-  { resampler, seconds }: { resampler: keyof typeof RESAMPLERS; seconds: number },
+  { resampler = "cubic", binaural = false, seconds }: Quality & { seconds: number },
 ): Promise<Runner> {
   const al = await loadLibrary();
   const device = al.alcLoopbackOpenDeviceSOFT(null);
   const format = [ALC.FREQUENCY, RATE, ALC.FORMAT_CHANNELS, ALC.STEREO, ALC.FORMAT_TYPE, ALC.FLOAT];
-  const settings = [ALC.MONO_SOURCES, voices.length, ALC.HRTF, 0, ALC.OUTPUT_LIMITER, 0];
+  const settings = [ALC.MONO_SOURCES, voices.length, ALC.HRTF, Number(binaural), ALC.OUTPUT_LIMITER, 0];
   const context = device && al.alcCreateContext(device, Int32Array.of(...format, ...settings, 0));
   if (!context || !al.alcMakeContextCurrent(context)) throw new Error("OpenAL's loopback device did not open");
 
@@ -112,7 +113,7 @@ export async function openOpenal(
   const side = (channel: number): Float32Array =>
     Float32Array.from({ length: frames }, (_, i) => interleaved[2 * i + channel]);
   return {
-    name: `OpenAL Soft ${al.alGetString(AL.VERSION).split(" ").at(-1)}, ${resampler}`,
+    name: `OpenAL Soft ${al.alGetString(AL.VERSION).split(" ").at(-1)}, ${binaural ? "HRTF" : resampler}`,
     async lap() {
       const { cpuMilliseconds } = await timed(() => {
         al.alcRenderSamplesSOFT(device, interleaved, frames);

@@ -19,10 +19,14 @@ export interface CrowdVoice {
 export const makeClips = (): Float32Array<ArrayBuffer>[] =>
   Array.from({ length: 16 }, (_, clip) => whiteNoise(2 * CLIP_RATE, CLIP_AMPLITUDE, clip + 1));
 
-export const CROWD: readonly CrowdVoice[] = Array.from({ length: 512 }, (_, v) => ({
-  clip: v % 16,
-  offset: v / 256,
-  pitch: 0.8 + (0.45 * v) / 512,
-  lowpass: 800 + 13 * v,
-  position: { x: DISTANCE * Math.sin(v), y: 0, z: DISTANCE * Math.cos(v) },
-}));
+/** Any number of voices, spread over the same pitches and cutoffs. */
+export const crowdOf = (count: number): readonly CrowdVoice[] =>
+  Array.from({ length: count }, (_, v) => ({
+    clip: v % 16,
+    offset: (2 * v) / count,
+    pitch: 0.8 + (0.45 * v) / count,
+    lowpass: 800 + (13 * 512 * v) / count,
+    position: { x: DISTANCE * Math.sin(v), y: 0, z: DISTANCE * Math.cos(v) },
+  }));
+
+export const CROWD = crowdOf(512);

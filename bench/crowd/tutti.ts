@@ -1,24 +1,13 @@
-import { createOfflineMixer } from "tutti-audio";
 import { type Runner, timed } from "../support/race.ts";
-import { audioOf, channelsOf, RATE } from "../support/signals.ts";
-import { CLIP_RATE, type CrowdVoice, makeClips } from "./scene.ts";
+import { channelsOf } from "../support/signals.ts";
+import { playCrowd, type Quality } from "./mixer.ts";
+import type { CrowdVoice } from "./scene.ts";
 
-interface Setup {
-  resampler: "cubic" | "sinc";
-  simd: boolean;
-  seconds: number;
-}
-
-export async function openTutti(voices: readonly CrowdVoice[], { resampler, simd, seconds }: Setup): Promise<Runner> {
-  const mixer = await createOfflineMixer({ sampleRate: RATE, limiter: false, simd });
-  const clips = await Promise.all(makeClips().map((samples) => mixer.load(audioOf([samples], CLIP_RATE))));
-  for (const { clip, ...options } of voices) mixer.play(clips[clip], { ...options, loop: true, resampler });
-  await mixer.render(0.01);
-  const { stats } = mixer;
-  if (stats.simd !== simd) throw new Error("The SIMD kernels can't run here");
-  if (stats.voices !== voices.length) throw new Error(`Tutti plays ${stats.voices} of ${voices.length} voices`);
+export async function openTutti(voices: readonly CrowdVoice[], setup: Quality & { seconds: number }): Promise<Runner> {
+  const { resampler = "cubic", simd = true, binaural, seconds } = setup;
+  const mixer = await playCrowd(voices, setup);
   return {
-    name: `Tutti, ${resampler}${simd ? "" : ", no SIMD"}`,
+    name: `Tutti, ${binaural ? "binaural" : resampler}${simd ? "" : ", no SIMD"}`,
     lap: () => timed(async () => channelsOf(await mixer.render(seconds))),
     close: () => mixer.close(),
   };

@@ -1,5 +1,5 @@
 // The signals of the convolution race, and Chromium's side of it.
-import { RATE, whiteNoise } from "../support/signals.ts";
+import { bufferOf, RATE, whiteNoise } from "../support/signals.ts";
 
 /** Stereo noise, to be looped. */
 export const makeInput = () => [1, 2].map((seed) => whiteNoise(2 * RATE, 0.3, seed));
@@ -10,11 +10,7 @@ export const makeResponse = () =>
 
 export function prepare(Context: typeof OfflineAudioContext, seconds: number): OfflineAudioContext {
   const context = new Context(2, seconds * RATE, RATE);
-  const [input, response] = [makeInput(), makeResponse()].map((channels) => {
-    const buffer = context.createBuffer(2, channels[0].length, RATE);
-    for (const [channel, samples] of channels.entries()) buffer.copyToChannel(samples, channel);
-    return buffer;
-  });
+  const [input, response] = [makeInput(), makeResponse()].map((channels) => bufferOf(context, channels));
   const source = new AudioBufferSourceNode(context, { buffer: input, loop: true });
   source.connect(new ConvolverNode(context, { buffer: response })).connect(context.destination);
   source.start();

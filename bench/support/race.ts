@@ -34,6 +34,8 @@ export async function unlessMissing<T>(name: string, open: () => Promise<T>): Pr
   }
 }
 
+export const median = (values: readonly number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 /** Counts all threads of this process, so an engine pays for its garbage. */
 export async function timed(render: () => Promise<Float32Array[]> | Float32Array[]): Promise<Lap> {
   const before = process.cpuUsage();
@@ -63,8 +65,7 @@ export async function race(runners: readonly Runner[], rounds: number): Promise<
   }
   return new Map(
     runners.map((runner, index) => {
-      const sorted = costs[index].sort((a, b) => a - b);
-      return [runner, { best: sorted[0], median: sorted[sorted.length >> 1], lastOutput: outputs[index] }];
+      return [runner, { best: Math.min(...costs[index]), median: median(costs[index]), lastOutput: outputs[index] }];
     }),
   );
 }

@@ -18,6 +18,12 @@ export function audioOf(channels: readonly Float32Array[], sampleRate = RATE) {
   return { sampleRate, length, duration: length / sampleRate, numberOfChannels: channels.length, getChannelData };
 }
 
+export function bufferOf(context: BaseAudioContext, channels: readonly Float32Array<ArrayBuffer>[], sampleRate = RATE) {
+  const buffer = context.createBuffer(channels.length, channels[0].length, sampleRate);
+  for (const [channel, samples] of channels.entries()) buffer.copyToChannel(samples, channel);
+  return buffer;
+}
+
 export function channelsOf(audio: { numberOfChannels: number; getChannelData(channel: number): Float32Array }) {
   return Array.from({ length: audio.numberOfChannels }, (_, channel) => audio.getChannelData(channel));
 }

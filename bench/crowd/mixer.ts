@@ -1,0 +1,34 @@
+// The scene in Tutti. It runs in Node and in a page.
+import { createOfflineMixer, type Mixer, type OfflineMixer, type Sound } from "tutti-audio";
+import { audioOf, RATE } from "../support/signals.ts";
+import { CLIP_RATE, CROWD, type CrowdVoice, makeClips } from "./scene.ts";
+
+export interface Quality {
+  readonly resampler?: "cubic" | "sinc";
+  readonly simd?: boolean;
+  readonly binaural?: boolean;
+}
+
+export const loadClips = (mixer: Mixer): Promise<Sound[]> =>
+  Promise.all(makeClips().map((samples) => mixer.load(audioOf([samples], CLIP_RATE))));
+
+export async function playCrowd(voices: readonly CrowdVoice[], quality: Quality = {}): Promise<OfflineMixer> {
+  const { resampler = "cubic", simd = true, binaural = false } = quality;
+  const mixer = await createOfflineMixer({ sampleRate: RATE, limiter: false, simd, maxVoices: voices.length || 1 });
+  if (binaural) await mixer.setSpatializer("binaural");
+  const clips = await loadClips(mixer);
+  for (const { clip, ...options } of voices) mixer.play(clips[clip], { ...options, loop: true, resampler });
+  await mixer.render(0.05);
+  const { stats } = mixer;
+  if (stats.simd !== simd) throw new Error("The SIMD kernels can't run here");
+  if (stats.voices !== voices.length) throw new Error(`Tutti plays ${stats.voices} of ${voices.length} voices`);
+  return mixer;
+}
+
+let inPage: OfflineMixer | undefined;
+
+export async function prepare(_Context: unknown, { simd, seconds }: { simd: boolean; seconds: number }) {
+  inPage ??= await playCrowd(CROWD, { simd });
+  const mixer = inPage;
+  return { startRendering: () => mixer.render(seconds) };
+}

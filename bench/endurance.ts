@@ -1,0 +1,66 @@
+// TUTTI_BENCH_MINUTES sets the length.
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createMixer } from "tutti-audio";
+import { checkBattle, FRAME_RATE, playFrame } from "./battle/scene.ts";
+import { BATTLE_OPTIONS, checkAllAreReal, startBattle } from "./battle/tutti.ts";
+import watcher, { CHANNEL, type Watched } from "./endurance/watcher.ts";
+import { median } from "./support/race.ts";
+import { printGoal, printHeading, printTable } from "./support/report.ts";
+import { channelsOf } from "./support/signals.ts";
+
+const SECONDS = 60 * Number(process.env.TUTTI_BENCH_MINUTES ?? 10);
+/** Until V8 has compiled a function, the function's numbers are garbage. */
+const WARM_UP_SECONDS = 60;
+const MEGABYTE = 2 ** 20;
+
+printHeading(`endurance: ${SECONDS / 60} minutes of the battle, live, after ${WARM_UP_SECONDS} s to warm up.`);
+const mixer = await createMixer({ ...BATTLE_OPTIONS, output: "silent", shedLoad: false });
+await mixer.addModule(new URL("./endurance/watcher.ts", import.meta.url));
+const { phase } = mixer.master.effects.add(watcher());
+const field = await startBattle(mixer);
+let frame = 0;
+
+/** Returns the process's size in each second. */
+async function fight(seconds: number): Promise<number[]> {
+  const sizes: number[] = [];
+  const start = performance.now();
+  for (let played = 0; played < seconds * FRAME_RATE; played++) {
+    playFrame(field, frame++);
+    if (played % FRAME_RATE === 0) sizes.push(process.memoryUsage.rss() / MEGABYTE);
+    await sleep(Math.max(0, start + (1000 * (played + 1)) / FRAME_RATE - performance.now()));
+  }
+  checkAllAreReal(mixer);
+  return sizes;
+}
+
+await fight(WARM_UP_SECONDS);
+const channel = new BroadcastChannel(CHANNEL);
+const before = mixer.stats;
+phase.set(1);
+const sizes = await fight(SECONDS);
+const after = mixer.stats;
+phase.set(2);
+const [{ data }] = await once(channel, "message");
+const { collections, grownBytes } = data as Watched;
+channel.close();
+const take = mixer.master.record();
+await fight(2);
+const { ok, note } = checkBattle(channelsOf(await take.stop()));
+await mixer.close();
+
+const fifth = Math.ceil(sizes.length / 5);
+const [early, late] = [sizes.slice(0, fifth), sizes.slice(-fifth)].map(median);
+const underruns = after.underruns - before.underruns;
+const starvations = after.starvations - before.starvations;
+printTable([
+  ["Measure", "Figure"],
+  ["The render thread's load", `${(100 * after.load).toFixed(1)}%`],
+  ["Growth of its heap", `${(grownBytes / 1024).toFixed(0)} kB`],
+  ["The process in the first fifth", `${early.toFixed(1)} MB`],
+  ["The process in the last fifth", `${late.toFixed(1)} MB`],
+]);
+printGoal("The mix agrees with theory at the end", ok, note);
+printGoal("No garbage collection on the render thread", collections === 0, String(collections));
+printGoal("No underrun, and no stream ran dry", underruns + starvations === 0, `${underruns} and ${starvations}`);
+printGoal("The process grew by under 5%", late < 1.05 * early, `${(100 * (late / early - 1)).toFixed(1)}%`);
