@@ -19,6 +19,8 @@ export class Aim {
   /** By seat: the volume for this block, and that for the last. */
   readonly volume: Float64Array;
   readonly lastVolume: Float64Array;
+  /** By seat, in a block in which a tween of its pan begins: the frame from which its gains may move. */
+  readonly panOnset: Uint8Array;
   readonly #workspace: Workspace;
   readonly #tracks: Tracks;
   readonly #spatializers: Spatializers;
@@ -39,6 +41,7 @@ export class Aim {
     this.volume = new Float64Array(tracks.seats);
     this.lastVolume = new Float64Array(tracks.seats);
     this.isDirect = new Uint8Array(tracks.seats).fill(1);
+    this.panOnset = new Uint8Array(tracks.seats);
     this.isInField = new Uint8Array(tracks.seats);
     this.#fieldBlocks = new Uint8Array(tracks.seats);
     this.#wantsField = new Uint8Array(tracks.seats);

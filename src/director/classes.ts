@@ -1,3 +1,4 @@
+import { earlier, Onsets } from "../dsp/onsets.ts";
 import { TweenTable } from "../dsp/tween-table.ts";
 import { ClassColumn, NONE } from "../protocol/commands.ts";
 import { MAX_CLASSES } from "../protocol/limits.ts";
@@ -7,6 +8,8 @@ export class Classes {
   readonly params = new TweenTable(MAX_CLASSES, ClassColumn.Count);
   /** Like `params.values`, with each class's ancestors taken in. */
   readonly effective = new Float64Array(MAX_CLASSES * ClassColumn.Count);
+  /** Of `effective`. */
+  readonly onsets = new Onsets(this.effective.length);
   /** By class: whether `effective` has changed in this block. */
   readonly changed = new Uint8Array(MAX_CLASSES);
   anyChanged = false;
@@ -44,20 +47,31 @@ export class Classes {
   }
 
   update(): void {
-    const { params, effective, changed } = this;
+    const { params, changed } = this;
+    this.onsets.clear();
     this.anyChanged = false;
     for (let id = 0; id < this.#count; id++) {
       const parent = this.#parent[id];
       changed[id] = params.changed[id] | (id > 0 ? changed[parent] : 0);
       params.changed[id] = 0;
       this.anyChanged ||= changed[id] === 1;
-      for (let column = 0; changed[id] && column < ClassColumn.Count; column++) {
-        const own = params.values[id * ClassColumn.Count + column];
-        const above =
-          id > 0 ? effective[parent * ClassColumn.Count + column] : column === ClassColumn.Lowpass ? own : 1;
-        effective[id * ClassColumn.Count + column] =
-          column === ClassColumn.Lowpass ? Math.min(own, above) : own * above;
-      }
+      for (let column = 0; changed[id] && column < ClassColumn.Count; column++) this.#inherit(id, column);
     }
+  }
+
+  #inherit(id: number, column: number): void {
+    const { effective, onsets } = this;
+    const { values, onsets: ownOnsets } = this.params;
+    const cell = id * ClassColumn.Count + column;
+    const parent = this.#parent[id] * ClassColumn.Count + column;
+    const isCap = column === ClassColumn.Lowpass;
+    const own = values[cell];
+    const above = id > 0 ? effective[parent] : isCap ? own : 1;
+    effective[cell] = isCap ? Math.min(own, above) : own * above;
+    const onsetAbove = id > 0 ? onsets.frames[parent] : 0;
+    onsets.add(cell, earlier(ownOnsets.frames[cell], onsetAbove), effective);
+    // Only a volume's is read.
+    onsets.before[cell] =
+      (ownOnsets.frames[cell] > 0 ? ownOnsets.before[cell] : own) * (onsetAbove > 0 ? onsets.before[parent] : above);
   }
 }

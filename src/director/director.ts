@@ -1,3 +1,4 @@
+import { earlier } from "../dsp/onsets.ts";
 import { TweenTable } from "../dsp/tween-table.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { ClassColumn, VoiceColumn } from "../protocol/commands.ts";
@@ -40,6 +41,8 @@ export class Director {
   readonly width = new Uint8Array(MAX_VOICE_SLOTS);
   /** Its channel count as a `Panner` knows it. */
   readonly inputs = new Uint8Array(MAX_VOICE_SLOTS);
+  /** By seat, for a voice that has changed in this block: whether it jumps to its values, as it has not been heard. */
+  readonly isNew: Uint8Array;
   readonly #workspace: Workspace;
   readonly #playheads: Playheads;
   /** The source's rate over the mixer's. */
@@ -61,6 +64,7 @@ export class Director {
     this.aim = new Aim(workspace, tracks, this.spatializers);
     this.highpass = new Filters(workspace, tracks, true);
     this.lowpass = new Filters(workspace, tracks, false);
+    this.isNew = new Uint8Array(tracks.seats);
     this.#busyBlocks = new Uint8Array(tracks.seats * Busy.Count);
   }
 
@@ -110,7 +114,7 @@ export class Director {
   /** Keeps a virtual voice's step up to date, so that it keeps its place in time. */
   updateVirtual(slot: number): void {
     if (!this.params.changed[slot] && !this.classes.changed[this.soundClass[slot]]) return;
-    this.params.changed[slot] = this.params.onset[slot] = 0;
+    this.params.changed[slot] = 0;
     this.#setStep(slot);
   }
 
@@ -147,6 +151,7 @@ export class Director {
     const blocks = isNew ? 1 : this.#workspace.rampBlocks + 1;
     const busy = this.seats.of[slot] * Busy.Count;
     this.#busyBlocks[busy + Busy.Gains] = blocks;
+    this.isNew[this.seats.of[slot]] = isNew ? 1 : 0;
     if (isAllBusy) this.#busyBlocks[busy + Busy.Volume] = blocks;
     if (isAllBusy || hearing.glides(slot, Bearing.Doppler)) this.#busyBlocks[busy + Busy.Pitch] = blocks;
     if (isAllBusy || hearing.glides(slot, Bearing.Darkness) || hearing.glides(slot, Bearing.Highpass)) {
@@ -160,6 +165,9 @@ export class Director {
     const bearing = placements.positional[slot] ? placements.locate(slot) : this.#nowhere;
     this.#aimedPan[slot] = this.params.values[slot * VoiceColumn.Count + VoiceColumn.Pan];
     this.hearing.aim(slot, bearing, jump ? 0 : this.#workspace.rampBlocks);
+    const panOnset = this.params.onsets.frames[slot * VoiceColumn.Count + VoiceColumn.Pan];
+    // A glide that is under way must not be squeezed into the end of the block.
+    this.aim.panOnset[seat] = bearing === this.#nowhere && this.aim.speakers.isAtRest(seat) ? panOnset : 0;
     if (bearing === this.#nowhere) this.aim.pan(seat, this.width[slot], this.inputs[slot], this.#aimedPan, slot);
     else
       this.aim.place(
@@ -178,6 +186,12 @@ export class Director {
       this.trims[2 * slot + 1] *
       this.hearing.values[this.hearing.origin(slot) + Bearing.Doppler];
     this.#playheads.step[slot] = Math.min(MAX_STEP, this.#rateRatio[slot] * pitch);
+    this.#playheads.onset[slot] = this.#onsetOf(slot, VoiceColumn.Pitch, ClassColumn.Pitch);
+  }
+
+  #onsetOf(slot: number, column: number, classColumn: number): number {
+    const own = this.params.onsets.frames[slot * VoiceColumn.Count + column];
+    return earlier(own, this.classes.onsets.frames[this.soundClass[slot] * ClassColumn.Count + classColumn]);
   }
 
   #step(slot: number, jump: boolean): void {
@@ -228,7 +242,9 @@ export class Director {
     const ofPlace = darkness > 0 ? (this.#workspace.config.sampleRate / 2) * Math.exp(-darkness) : ofClass;
     lowpass.cutoff[seat] = Math.min(values[first + VoiceColumn.Lowpass], ofClass, ofPlace);
     highpass.cutoff[seat] = Math.max(values[first + VoiceColumn.Highpass], hearing.values[origin + Bearing.Highpass]);
-    const highpassMoves = highpass.step(seat, this.width[slot], jump);
-    return lowpass.step(seat, this.width[slot], jump) || highpassMoves;
+    const highpassOnset = this.params.onsets.frames[first + VoiceColumn.Highpass];
+    const lowpassOnset = this.#onsetOf(slot, VoiceColumn.Lowpass, ClassColumn.Lowpass);
+    const highpassMoves = highpass.step(seat, this.width[slot], jump, highpassOnset);
+    return lowpass.step(seat, this.width[slot], jump, lowpassOnset) || highpassMoves;
   }
 }

@@ -3,6 +3,7 @@ import {
   FILTER_CUTOFF_FROM,
   FILTER_CUTOFF_TO,
   FILTER_LOW,
+  FILTER_ONSET,
   FILTER_WET_FROM,
   FILTER_WET_TO,
   FILTER_WORDS,
@@ -52,7 +53,7 @@ export class Filters {
   }
 
   /** Sets the tracks' filters for this block. With `jump` they start empty, and at their cutoff. Returns whether they are still moving. */
-  step(seat: number, width: number, jump: boolean): boolean {
+  step(seat: number, width: number, jump: boolean, onset: number): boolean {
     const { memory, config, rampBlocks } = this.#workspace;
     const cutoff = this.cutoff[seat];
     if (!jump && cutoff === this.#applied[seat] && this.mode[seat] !== FilterMode.Gliding) return false;
@@ -75,6 +76,7 @@ export class Filters {
       if (fresh) floats[filter + FILTER_BAND] = floats[filter + FILTER_LOW] = 0;
       floats[filter + FILTER_CUTOFF_FROM] = fresh ? prewarped : floats[filter + FILTER_CUTOFF_TO];
       floats[filter + FILTER_CUTOFF_TO] = prewarped;
+      floats[filter + FILTER_ONSET] = onset;
       floats[filter + FILTER_WET_FROM] = wetBefore / rampBlocks;
       floats[filter + FILTER_WET_TO] = wet / rampBlocks;
     }

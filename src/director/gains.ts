@@ -32,6 +32,10 @@ export class Gains {
     return this.#gains + this.#tracks.index(seat, channel) * this.#outputs * GAIN_WORDS;
   }
 
+  isAtRest(seat: number): boolean {
+    return this.#glideBlocks[seat] === 0;
+  }
+
   /** The gains lie in `matrix` at `channel * stride + output`. */
   aim(seat: number, width: number, matrix: Float64Array, stride: number): void {
     const { floats } = this.#workspace.memory;

@@ -1,3 +1,4 @@
+import { earlier } from "../dsp/onsets.ts";
 import { Curve, TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
@@ -25,7 +26,9 @@ const LAST_VALUE = 13;
 /** Blocks until it has faded out and goes, or −1. */
 const LEAVING = 14;
 const SIGNAL = 15;
-const WORDS = 16;
+/** The signal times the depth, as the law is about to be applied. */
+const STRENGTH = 16;
+const WORDS = 17;
 
 /**
  * Applies control signals to parameters for the length of a block, and then puts the parameters back. So tweens and
@@ -111,6 +114,9 @@ export class Modulations {
       if (words[first + LEAVING] > 0) words[first + LEAVING]--;
       else words[first + SIGNAL] = this.#modulators.signals[words[first + MODULATOR] | 0];
       const cell = row * table.columns + (words[first + COLUMN] | 0);
+      this.#passOnset(id, table, cell);
+      words[first + VALUE_BEFORE] = table.values[cell];
+      words[first + STRENGTH] = words[first + SIGNAL] * this.params.values[id];
       this.#modulate(id, table.values, cell);
       if (table.values[cell] !== words[first + LAST_VALUE]) table.touch(row);
       words[first + LAST_VALUE] = table.values[cell];
@@ -129,15 +135,30 @@ export class Modulations {
     }
   }
 
+  /** A tween of the depth, or a mix's fade, begins to move the parameter on its own frame. */
+  #passOnset(id: number, { onsets, values }: TweenTable, cell: number): void {
+    const words = this.#words;
+    const first = id * WORDS;
+    const modulator = words[first + MODULATOR] | 0;
+    const { params: source } = this.#modulators;
+    const signal = words[first + SIGNAL];
+    const signalOnset = signal === source.values[modulator] ? source.onsets.frames[modulator] : 0;
+    const depthOnset = this.params.onsets.frames[id];
+    onsets.add(cell, earlier(signalOnset, depthOnset), values);
+    if (onsets.frames[cell] === 0) return;
+    const depth = depthOnset > 0 ? this.params.onsets.before[id] : this.params.values[id];
+    words[first + STRENGTH] = depth * (signalOnset > 0 ? source.onsets.before[modulator] : signal);
+    this.#modulate(id, onsets.before, cell);
+  }
+
   #modulate(id: number, values: Float64Array, cell: number): void {
     const words = this.#words;
     const first = id * WORDS;
     const law = words[first + LAW];
     const a = words[first + A];
     const max = words[first + MAX];
-    const s = words[first + SIGNAL] * this.params.values[id];
+    const s = words[first + STRENGTH];
     let value = values[cell];
-    words[first + VALUE_BEFORE] = value;
     if (law === Law.Add) value += s;
     else if (law === Law.Octaves) value *= Math.exp(s * Math.LN2);
     else if (law === Law.Scale) value *= 1 + (a - 1) * s;

@@ -1,3 +1,5 @@
+import { Onsets } from "./onsets.ts";
+
 /** A curve's number is its index. */
 export const CURVES = ["linear", "exponential", "easeIn", "easeOut", "easeInOut"] as const;
 export const Curve = { Linear: 0, Exponential: 1, EaseIn: 2, EaseOut: 3, EaseInOut: 4 } as const;
@@ -32,8 +34,7 @@ export class TweenTable {
   readonly tenancy: Uint16Array;
   /** By row: a command that was kept for another epoch is dropped. It moves on with each owner, and can sooner. */
   readonly epoch: Uint16Array;
-  /** By row: how many frames into this block a tween of its first column begins. Its reader clears it. */
-  readonly onset: Uint8Array;
+  readonly onsets: Onsets;
   /** The arguments of `glide`, in an array because a fractional argument may be boxed. */
   readonly request = new Float64Array(3);
   /** By cell: 1 + the number of its tween, or 0. */
@@ -46,7 +47,7 @@ export class TweenTable {
     this.values = new Float64Array(rows * columns);
     this.changed = new Uint8Array(rows);
     this.heard = new Uint8Array(rows);
-    this.onset = new Uint8Array(rows);
+    this.onsets = new Onsets(rows * columns);
     this.tenancy = new Uint16Array(rows);
     this.epoch = new Uint16Array(rows);
     this.#tweenOf = new Int32Array(rows * columns);
@@ -65,8 +66,10 @@ export class TweenTable {
       this.touch(row);
       return;
     }
-    if (column === 0) this.onset[row] = this.#tweenOf[cell] === 0 && this.heard[row] ? request[2] : 0;
-    if (this.#tweenOf[cell] === 0) this.#tweenOf[cell] = this.#addTween();
+    if (this.#tweenOf[cell] === 0) {
+      this.onsets.add(cell, request[2] | 0, this.values);
+      this.#tweenOf[cell] = this.#addTween();
+    }
     const tweens = this.#tweens;
     const at = (this.#tweenOf[cell] - 1) * TWEEN_WORDS;
     tweens[at + CELL] = cell;
@@ -85,7 +88,7 @@ export class TweenTable {
   /** Stops a row's tweens, for its next owner. */
   release(row: number): void {
     for (let column = 0; column < this.columns; column++) this.#settle(row * this.columns + column);
-    this.heard[row] = this.onset[row] = 0;
+    this.heard[row] = 0;
     this.epoch[row]++;
     this.tenancy[row]++;
   }

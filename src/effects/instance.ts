@@ -1,5 +1,7 @@
+import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
-import { BLOCK_FRAMES, MAX_CHANNELS } from "../protocol/limits.ts";
+import type { TweenTable } from "../dsp/tween-table.ts";
+import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
 import { paramViewMaker, type ViewMaker } from "./param-view.ts";
 
@@ -30,6 +32,26 @@ export class EffectKind {
     instance.nextIdle = this.#idle[instance.channels];
     this.#idle[instance.channels] = instance;
   }
+}
+
+/** For each channel count, a block. */
+function spareBlocks(): Float32Array[][] {
+  const rows = Array.from({ length: MAX_CHANNELS }, () => new Float32Array(BLOCK_FRAMES));
+  return Array.from({ length: MAX_CHANNELS + 1 }, (_, channels) => rows.slice(0, channels));
+}
+
+// For a block that is run in two parts: its second part, and the parameters between the two.
+const laterBlocks = /* @__PURE__ */ spareBlocks();
+const laterSidechains = /* @__PURE__ */ spareBlocks();
+const midway = /* @__PURE__ */ new Float64Array(MAX_EFFECT_PARAMS);
+
+/** Copies the frames from `start` on to the front of a spare block. */
+function laterFrames(block: readonly Float32Array[], start: number, spares: Float32Array[][]): Float32Array[] {
+  const later = spares[block.length];
+  for (let channel = 0; channel < block.length; channel++) {
+    for (let i = start; i < BLOCK_FRAMES; i++) later[channel][i - start] = block[channel][i];
+  }
+  return later;
 }
 
 /** A processor with the arguments that it is called with. */
@@ -76,9 +98,40 @@ export class EffectInstance {
     this.#fresh = true;
   }
 
-  /** Runs the processor with the parameters from `values[first]` on, and returns what it does. */
+  /**
+   * Runs the processor with the parameters from `values[first]` on, and returns what it does. Where a tween begins in
+   * the middle, the block is run in two parts. It lies `framesAhead` after the one that is being rendered.
+   */
   process(
     block: readonly Float32Array[],
+    { values, onsets }: TweenTable,
+    first: number,
+    sidechain: readonly Float32Array[] | undefined,
+    framesAhead = 0,
+  ): unknown {
+    let onset = 0;
+    for (let i = 0; onsets.count > 0 && !this.#fresh && i < this.#values.length; i++) {
+      onset = earlier(onset, Math.max(0, onsets.frames[first + i] - framesAhead));
+    }
+    if (onset === 0) return this.#processUpTo(block, BLOCK_FRAMES, values, first, sidechain);
+
+    for (let i = 0; i < this.#values.length; i++) {
+      const change = onsets.frames[first + i] > 0 ? 0 : values[first + i] - this.#values[i];
+      midway[i] = this.#values[i] + (change * onset) / BLOCK_FRAMES;
+    }
+    const rest = laterFrames(block, onset, laterBlocks);
+    const restOfSidechain = sidechain && laterFrames(sidechain, onset, laterSidechains);
+    if (this.#processUpTo(block, onset, midway, 0, sidechain) === false) return false;
+    const result = this.#processUpTo(rest, BLOCK_FRAMES - onset, values, first, restOfSidechain);
+    for (let channel = 0; channel < block.length; channel++) {
+      for (let i = onset; i < BLOCK_FRAMES; i++) block[channel][i] = rest[channel][i - onset];
+    }
+    return result;
+  }
+
+  #processUpTo(
+    block: readonly Float32Array[],
+    frames: number,
     values: Float64Array,
     first: number,
     sidechain: readonly Float32Array[] | undefined,
@@ -89,7 +142,7 @@ export class EffectInstance {
     }
     this.#fresh = false;
     this.#context.sidechain = sidechain;
-    return this.processor.process(block, BLOCK_FRAMES, this.#params, this.#context);
+    return this.processor.process(block, frames, this.#params, this.#context);
   }
 
   /** Delays a block of input by the processor's latency, so that it can be blended with the output without combing. */

@@ -112,7 +112,7 @@ export class EffectSlot {
         this.#mustReset = false;
       }
       const sidechain = this.sidechain === NONE ? undefined : this.#bench.sidechainBlock(this.sidechain);
-      instance.process(wet.block(instance.width), params.values, first, sidechain);
+      instance.process(wet.block(instance.width), params, first, sidechain);
       this.#readTail(instance);
     } catch (error) {
       this.#failWhileSounding(`threw "${messageOf(error)}"`, row, width);
@@ -167,8 +167,22 @@ export class EffectSlot {
     floats[SPARE_RAMP + 1] = this.#lastMix[0] = params.values[this.id * EffectColumn.Count + EffectColumn.Mix];
     if (instance.latencyFrames > 0) instance.align(alignedDry.block(width));
     if (floats[SPARE_RAMP] === 1 && floats[SPARE_RAMP + 1] === 1) return;
-    workspace.kernels.scale(wet.address, width, SPARE_RAMP);
-    this.#addRemainder(instance.latencyFrames > 0 ? alignedDry.address : row, width);
+    const dry = instance.latencyFrames > 0 ? alignedDry.address : row;
+    const onset = params.onsets.frames[this.id * EffectColumn.Count + EffectColumn.Mix];
+    if (onset === 0) {
+      workspace.kernels.scale(wet.address, width, SPARE_RAMP);
+      this.#addRemainder(dry, width);
+      return;
+    }
+    const from = floats[SPARE_RAMP];
+    const step = (floats[SPARE_RAMP + 1] - from) / (FRAMES - onset);
+    for (let offset = 0; offset < width * ROW; offset += ROW) {
+      for (let i = 0; i < FRAMES; i++) {
+        const mix = from + step * Math.max(0, i + 1 - onset);
+        floats[wet.address + offset + i] =
+          mix * floats[wet.address + offset + i] + (1 - mix) * floats[dry + offset + i];
+      }
+    }
   }
 
   /** The input plays on, eased over from where the output left off. */

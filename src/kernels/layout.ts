@@ -38,6 +38,8 @@ export const FILTER_CUTOFF_FROM = 2;
 export const FILTER_WET_FROM = 3;
 export const FILTER_CUTOFF_TO = 4;
 export const FILTER_WET_TO = 5;
+/** The frames that those hold still for first. */
+export const FILTER_ONSET = 6;
 export const FILTER_WORDS = 8;
 
 /** A filter job is two integers: a row and a filter. Kernels take jobs four at a time. */

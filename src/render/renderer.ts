@@ -140,6 +140,7 @@ export class Renderer {
     director.classes.params.heard.fill(stages.isSilent() ? 0 : 1);
     modulators.afterBlock();
     modulations.restore(tables);
+    for (let i = 0; i < tables.length; i++) tables[i].onsets.clear();
   }
 
   #fade(): void {

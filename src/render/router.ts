@@ -1,9 +1,9 @@
-import { ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
-import { delayRamp } from "../kernels/onset.ts";
+import { ROW, UNITY } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
 import { Bearing } from "../spatial/bearing.ts";
 import type { SubmixGraph } from "../submix/graph.ts";
+import { GainOnsets } from "./gain-onsets.ts";
 import { MixQueue } from "./mix-queue.ts";
 import type { VoiceBatch } from "./voice-batch.ts";
 import type { Voices } from "./voices.ts";
@@ -12,14 +12,16 @@ const UNSCALED = Float64Array.of(1);
 
 /** Adds a voice's rows to wherever it is routed: its submix, and the submixes and buses of its sends. */
 export class Router {
-  readonly #workspace: Workspace;
+  readonly #graph: SubmixGraph;
+  readonly #onsets: GainOnsets;
   readonly #voices: Voices;
   readonly #toSpeakers: MixQueue;
   readonly #toFields: MixQueue;
   readonly #loudness = new Float64Array(1);
 
   constructor(workspace: Workspace, voices: Voices, graph: SubmixGraph) {
-    this.#workspace = workspace;
+    this.#graph = graph;
+    this.#onsets = new GainOnsets(workspace, voices);
     this.#voices = voices;
     this.#toSpeakers = new MixQueue(workspace, graph);
     this.#toFields = new MixQueue(workspace, voices.director.spatializers);
@@ -31,30 +33,38 @@ export class Router {
     for (let send = sends.first[slot]; send !== NONE; send = sends.next[send]) {
       const bus = sends.bus[send];
       if (bus === undefined || !sends.pre[send]) continue;
+      const sent = this.#onsets.rowsFor(send, row, channels[slot]);
       const level = sends.step(send, director.seats.presence, director.seats.of[slot]);
-      if (level !== NONE) bus.add(row, channels[slot], level, sends.late[send]);
+      if (level !== NONE) bus.add(sent, channels[slot], level, sends.late[send]);
     }
   }
 
   /** For the rows after effects and filters. */
   routeOutputs({ slots, seats, widths, count, firstRow }: VoiceBatch): void {
     const { sends, submix, director } = this.#voices;
-    const { onset } = director.params;
+    const anyOnset = this.#onsets.any;
     for (let i = 0, row = firstRow; i < count; row += widths[i++] * ROW) {
       const slot = slots[i];
-      if (onset[slot] > 0) this.#delayVolume(slot, row);
-      if (submix[slot] !== NONE) this.#queue(seats[i], row, widths[i], submix[slot], UNITY);
+      if (anyOnset) this.#onsets.delayVolume(slot, row);
+      const delaysPan = anyOnset && this.#onsets.delaysPan(slot);
+      if (submix[slot] !== NONE) this.#queue(seats[i], row, widths[i], submix[slot], UNITY, delaysPan);
       for (let send = sends.first[slot]; send !== NONE; send = sends.next[send]) {
+        const sent = this.#onsets.rowsFor(send, row, widths[i]);
         if (sends.bus[send] !== undefined) {
-          this.#sendToBus(slot, row, send);
+          this.#sendToBus(slot, sent, send);
           continue;
         }
         const level = sends.byDistance[send]
           ? sends.step(send, director.hearing.values, director.hearing.origin(slot) + Bearing.Reverb)
           : sends.step(send, UNSCALED, 0);
-        if (level !== NONE) this.#queue(seats[i], row, widths[i], sends.target[send], level);
+        if (level !== NONE) this.#queue(seats[i], sent, widths[i], sends.target[send], level, delaysPan);
+        if (sent !== row) this.#flush();
       }
     }
+    this.#flush();
+  }
+
+  #flush(): void {
     this.#toSpeakers.flush();
     this.#toFields.flush();
   }
@@ -69,17 +79,11 @@ export class Router {
     if (level !== NONE) sends.bus[send]?.add(row, inputs[slot], level, sends.late[send]);
   }
 
-  /** Makes a tween of the volume begin on its frame, and not with the block. */
-  #delayVolume(slot: number, row: number): void {
-    const { floats } = this.#workspace.memory;
-    const { aim, seats, width, params } = this.#voices.director;
-    floats[SPARE_RAMP] = aim.lastVolume[seats.of[slot]];
-    floats[SPARE_RAMP + 1] = aim.volume[seats.of[slot]];
-    delayRamp(floats, row, width[slot], SPARE_RAMP, params.onset[slot]);
-    params.onset[slot] = 0;
-  }
-
-  #queue(seat: number, row: number, width: number, submix: number, level: number): void {
+  #queue(seat: number, row: number, width: number, submix: number, level: number, delaysPan: boolean): void {
+    if (delaysPan) {
+      this.#onsets.mixPanned(seat, row, width, this.#graph.feed(submix), level);
+      return;
+    }
     const { speakers, field, isDirect, isInField } = this.#voices.director.aim;
     for (let channel = 0, samples = row; channel < width; channel++, samples += ROW) {
       if (field === undefined || isDirect[seat])

@@ -96,7 +96,7 @@ export class Generators {
         generator.instance.reset(config.seed, this.#randomStream[slot]);
       }
       const block = this.#block.block(ring.channels);
-      ring.ended = generator.instance.process(block, params.values, row * EffectColumn.Count, undefined) === false;
+      ring.ended = generator.instance.process(block, params, row * EffectColumn.Count, undefined, ring.ahead) === false;
     } catch (error) {
       this.#fail(slot, generator, `threw "${messageOf(error)}"`);
       return;

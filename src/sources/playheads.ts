@@ -10,6 +10,8 @@ export class Playheads {
   readonly step = new Float64Array(MAX_VOICE_SLOTS);
   /** The step as the last block ended. */
   readonly lastStep = new Float64Array(MAX_VOICE_SLOTS);
+  /** The frames for which that still holds in this block, where a tween begins in its middle. */
+  readonly onset = new Uint8Array(MAX_VOICE_SLOTS);
   readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
   /** Whether its source has nothing to play for now, and will rouse it when it has. */
   readonly isDry = new Uint8Array(MAX_VOICE_SLOTS);

@@ -8,8 +8,17 @@ import type { Playheads } from "./playheads.ts";
 /** A kernel keeps one step. A change larger than this would be a corner in the wave, so it is made in short runs. */
 const LARGEST_STEP_JUMP = 0.02;
 const RUN_FRAMES = 16;
-/** In place of a resampler: the frames are copied as they are. */
-const COPY = -1;
+const MOST_RUNS = FRAMES / RUN_FRAMES + 1;
+// The cursor's doubles.
+const FRACTION = CURSOR / 2;
+const STEP = FRACTION + 1;
+
+/** A sinc filter whose `table` is an address. */
+interface Filter {
+  readonly table: number;
+  readonly taps: number;
+  readonly phaseBits: number;
+}
 
 /** The one rate conversion of a voice, pitch included. `plan` a block, `convert` each channel, then `advance`. */
 export class RateConverter {
@@ -22,13 +31,13 @@ export class RateConverter {
   readonly largestMargin: number;
   readonly workspace: Workspace;
   readonly playheads: Playheads;
-  readonly #filters: { table: number; taps: number; phaseBits: number }[];
-  #resampler: number = COPY;
-  #filter = 0;
+  readonly #filters: Filter[];
+  #resampler: number = Resampler.Sinc;
   #frames = 0;
-  #runFrames = 0;
   /** For each run, its position from the playhead's frame and its step. Then the position at the end. */
-  readonly #runs = new Float64Array(2 * (FRAMES / RUN_FRAMES) + 1);
+  readonly #runs = new Float64Array(2 * MOST_RUNS + 1);
+  /** The output frame that each run starts on, and then the end. */
+  readonly #runStarts = new Int32Array(MOST_RUNS + 1);
   #runCount = 0;
 
   constructor(workspace: Workspace, playheads: Playheads) {
@@ -50,23 +59,26 @@ export class RateConverter {
     const step = playheads.step[slot];
     const change = step - playheads.lastStep[slot];
     const glides = Math.abs(change) > LARGEST_STEP_JUMP;
-    const runFrames = glides ? RUN_FRAMES : FRAMES;
+    const held = change === 0 ? 0 : Math.max(0, playheads.onset[slot] - (FRAMES - frames));
     let position = playheads.fraction[slot];
     let run = 0;
-    for (let done = 0; done < frames; done += runFrames, run++) {
+    for (let done = 0; done < frames; done = this.#runStarts[run]) {
+      const length = done < held ? held : glides ? RUN_FRAMES : FRAMES;
+      const toCome = done < held ? 1 : glides ? Math.max(0, 1 - (done - held + RUN_FRAMES / 2) / (frames - held)) : 0;
       runs[2 * run] = position;
-      runs[2 * run + 1] = glides ? step - change * Math.max(0, 1 - (done + RUN_FRAMES / 2) / frames) : step;
-      position += runs[2 * run + 1] * Math.min(runFrames, frames - done);
+      runs[2 * run + 1] = step - change * toCome;
+      position += runs[2 * run + 1] * Math.min(length, frames - done);
+      this.#runStarts[++run] = Math.min(done + length, frames);
     }
     runs[2 * run] = position;
     this.#runCount = run;
-    this.#runFrames = runFrames;
     this.#frames = frames;
     this.span = position | 0;
 
-    this.#choose(slot, step === 1 && !glides && runs[0] === 0);
-    this.margin = this.#resampler === Resampler.Sinc ? this.#filters[this.#filter].taps >> 1 : 2;
-    if (this.#resampler === COPY) this.margin = 0;
+    this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
+    this.workspace.memory.doubles[STEP] = Math.max(step, step - change);
+    if (step === 1 && !glides && held === 0 && runs[0] === 0) this.margin = 0;
+    else this.margin = this.#resampler === Resampler.Sinc ? this.#filterForCursor().taps >> 1 : 2;
   }
 
   /**
@@ -81,14 +93,15 @@ export class RateConverter {
     const position = fraction + step * FRAMES;
     const span = position | 0;
     if (frame + span >= playheads.straightUntil[slot]) return false;
-    if (Math.abs(step - playheads.lastStep[slot]) > LARGEST_STEP_JUMP) return false;
+    const change = step - playheads.lastStep[slot];
+    if (change !== 0 && (Math.abs(change) > LARGEST_STEP_JUMP || playheads.onset[slot] > 0)) return false;
     playheads.frame[slot] = frame + span;
     playheads.fraction[slot] = position - span;
     playheads.lastStep[slot] = step;
     const { doubles } = this.workspace.memory;
-    doubles[CURSOR / 2] = fraction;
-    doubles[CURSOR / 2 + 1] = step;
-    this.#choose(slot, step === 1 && fraction === 0);
+    doubles[FRACTION] = fraction;
+    doubles[STEP] = step;
+    this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
     const source = playheads.address[slot] + frame;
     this.#run(source, row, FRAMES);
     for (let channel = 1; channel < channels; channel++) {
@@ -97,22 +110,21 @@ export class RateConverter {
     return true;
   }
 
-  #choose(slot: number, copies: boolean): void {
-    const playheads = this.playheads;
-    this.#resampler = copies ? COPY : Math.min(playheads.resampler[slot], playheads.bestResampler);
-    if (this.#resampler !== Resampler.Sinc) return;
-    const octaves = playheads.step[slot] > 1 ? Math.log2(playheads.step[slot]) : 0;
-    this.#filter = Math.min(FILTER_COUNT - 1, Math.ceil(octaves * FILTERS_PER_OCTAVE) | 0);
+  #filterForCursor(): Filter {
+    const step = this.workspace.memory.doubles[STEP];
+    return this.#filters[
+      step > 1 ? Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE) | 0) : 0
+    ];
   }
 
   /** Runs the chosen resampler from the cursor. */
   #run(source: number, target: number, frames: number): void {
-    const { kernels } = this.workspace;
-    if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
-    else if (this.#resampler === COPY) kernels.copy(source, target, frames);
+    const { kernels, memory } = this.workspace;
+    if (memory.doubles[STEP] === 1 && memory.doubles[FRACTION] === 0) kernels.copy(source, target, frames);
+    else if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
     else if (this.#resampler === Resampler.Linear) kernels.resampleLinear(source, target, frames);
     else {
-      const { table, taps, phaseBits } = this.#filters[this.#filter];
+      const { table, taps, phaseBits } = this.#filterForCursor();
       kernels.resampleSinc(source, target, frames, table, taps, phaseBits);
     }
   }
@@ -121,12 +133,12 @@ export class RateConverter {
   convert(source: number, target: number): void {
     const { memory } = this.workspace;
     const runs = this.#runs;
-    for (let run = 0, done = 0; run < this.#runCount; run++, done += this.#runFrames) {
+    for (let run = 0; run < this.#runCount; run++) {
       const whole = runs[2 * run] | 0;
-      const frames = Math.min(this.#runFrames, this.#frames - done);
-      memory.doubles[CURSOR / 2] = runs[2 * run] - whole;
-      memory.doubles[CURSOR / 2 + 1] = runs[2 * run + 1];
-      this.#run(source + whole, target + done, frames);
+      const done = this.#runStarts[run];
+      memory.doubles[FRACTION] = runs[2 * run] - whole;
+      memory.doubles[STEP] = runs[2 * run + 1];
+      this.#run(source + whole, target + done, this.#runStarts[run + 1] - done);
     }
   }
 
@@ -137,7 +149,7 @@ export class RateConverter {
     while (run > 0 && runs[2 * run] >= distance) run--;
     // The tolerance keeps rounding from adding a frame where the end falls exactly on one.
     const inRun = Math.ceil((distance - runs[2 * run]) / runs[2 * run + 1] - 1e-6);
-    return Math.max(0, Math.min(this.#frames, run * this.#runFrames + inRun)) | 0;
+    return Math.max(0, Math.min(this.#frames, this.#runStarts[run] + inRun)) | 0;
   }
 
   /** Clears each of a voice's rows from a frame to the end of the block. */

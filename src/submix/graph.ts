@@ -2,7 +2,7 @@ import { Curve, TweenTable } from "../dsp/tween-table.ts";
 import type { EffectChain } from "../effects/chain.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
-import { delayRamp } from "../kernels/onset.ts";
+import { delayFactor } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MASTER, NONE, SubmixColumn } from "../protocol/commands.ts";
 import { Report } from "../protocol/events.ts";
@@ -134,14 +134,14 @@ export class SubmixGraph {
   #applyVolume({ id, gain, rows, sounding }: Submix): void {
     const { kernels, memory, config } = this.#workspace;
     const { floats } = memory;
-    const { values, heard, onset } = this.params;
+    const { values, heard, onsets } = this.params;
     const first = id * SubmixColumn.Count;
     const volume = values[first + SubmixColumn.Volume] * values[first + SubmixColumn.Unmuted];
     floats[gain] = heard[id] ? floats[gain + 1] : volume;
     floats[gain + 1] = volume;
+    if (sounding && heard[id])
+      delayFactor(floats, rows.address, config.channels, onsets, values, first + SubmixColumn.Volume);
     heard[id] = sounding ? 1 : 0;
-    if (sounding && onset[id] > 0) delayRamp(floats, rows.address, config.channels, gain, onset[id]);
-    onset[id] = 0;
     if (sounding && (floats[gain] !== 1 || volume !== 1)) kernels.scale(rows.address, config.channels, gain);
   }
 

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { steadyMixer } from "../support/mixing.ts";
-import { RATE } from "../support/signals.ts";
+import { noise, RATE } from "../support/signals.ts";
 
 async function clockRig(options, mixerOptions = {}) {
   const rig = await steadyMixer(mixerOptions);
@@ -71,6 +71,52 @@ test("a stop, a tween and a submix's tween begin on the beat's frame", async () 
     const frame = Math.round((60 * RATE) / 133);
     expect([out.findIndex((x) => x < 0.99999), out[frame + 2399]]).toEqual([frame, expect.closeTo(0.5, 5)]);
   }
+});
+
+const BEAT_FRAME = Math.round((60 * RATE) / 133);
+const glide = (at) => ({ at, seconds: 0.02, curve: "linear" });
+/** What to do on the beat. */
+const TWEENS = {
+  pitch: (voice, at) => voice.pitch.to(1.01, glide(at)),
+  "a steep pitch": (voice, at) => voice.pitch.to(3, glide(at)),
+  pan: (voice, at) => voice.pan.to(-1, glide(at)),
+  lowpass: (voice, at) => voice.lowpass.to(100, glide(at)),
+  "a highpass that was off": (voice, at) => voice.highpass.to(4000, glide(at)),
+  "a send": (voice, at) => voice.send("wet").volume.to(1, glide(at)),
+  "a send to a bus": (voice, at) => voice.send("radio").volume.to(1, glide(at)),
+  "an effect's parameter": (voice, at) => voice.effects.get("stereoWidth").width.to(0, glide(at)),
+  "an effect's mix": (voice, at) => voice.effects.get("stereoWidth").mix.to(0, glide(at)),
+  "a parent class's volume": (_voice, at, { parent }) => parent.volume.to(0, glide(at)),
+  "a parent class's pitch": (_voice, at, { parent }) => parent.pitch.to(2, glide(at)),
+  "a parent class's lowpass": (_voice, at, { parent }) => parent.lowpass.to(100, glide(at)),
+  "a mix's fade": (_voice, at, { mix }) => mix.push({ at, fade: 0.02 }),
+};
+
+describe.each([true, false])("with simd %s", (simd) => {
+  test.each(Object.keys(TWEENS))("a tween of %s begins on the beat's frame", async (name) => {
+    const renderWith = async (acts) => {
+      const { mixer, clock, load, render } = await clockRig({ tempo: 133 }, { channels: 2, simd });
+      const parent = mixer.createSoundClass({ name: "world", lowpass: 3000 });
+      mixer.createSoundClass({ name: "steps", parent });
+      const mix = mixer.createMix({ classes: { world: { volume: 0.1 } } });
+      mixer.createSubmix({ name: "wet" });
+      mixer.play(mixer.createBus({ name: "radio" }));
+      const voice = mixer.play(await load([noise(RATE), noise(RATE, { seed: 2 })]), {
+        class: "steps",
+        pitch: 0.9,
+        lowpass: 3000,
+        effects: [{ type: "stereoWidth", width: 2 }],
+        sends: ["wet", "radio"].map((to) => ({ to, volume: 0.2 })),
+      });
+      if (acts) TWEENS[name](voice, clock.beat(1), { parent, mix });
+      return (await render(0.5))[1];
+    };
+    const [still, moved] = [await renderWith(false), await renderWith(true)];
+    const first = moved.findIndex((x, i) => Math.abs(x - still[i]) > 1e-6);
+    // A new step moves the playhead for the frame after, and a slight change takes a few more to show.
+    expect(first - BEAT_FRAME).toBeGreaterThanOrEqual(0);
+    expect(first - BEAT_FRAME).toBeLessThan(3);
+  });
 });
 
 test("a crossfade on the bar keeps constant power", async () => {

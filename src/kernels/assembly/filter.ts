@@ -5,6 +5,7 @@ import {
   FILTER_CUTOFF_FROM,
   FILTER_CUTOFF_TO,
   FILTER_LOW,
+  FILTER_ONSET,
   FILTER_WET_FROM,
   FILTER_WET_TO,
   FRAMES,
@@ -142,9 +143,11 @@ export function filterSteady(jobs: i32, count: i32, highpass: bool): void {
 
 function runGliding(jobs: i32, highpass: bool): void {
   const gFrom = gather(jobs, FILTER_CUTOFF_FROM);
-  const gStep = mul(sub(gather(jobs, FILTER_CUTOFF_TO), gFrom), all(1 / (FRAMES as f32)));
+  const onset = gather(jobs, FILTER_ONSET);
+  const perFrame = f32x4.div(all(1), sub(all(FRAMES as f32), onset));
+  const gStep = mul(sub(gather(jobs, FILTER_CUTOFF_TO), gFrom), perFrame);
   const wetFrom = gather(jobs, FILTER_WET_FROM);
-  const wetStep = mul(sub(gather(jobs, FILTER_WET_TO), wetFrom), all(1 / (FRAMES as f32)));
+  const wetStep = mul(sub(gather(jobs, FILTER_WET_TO), wetFrom), perFrame);
   const half = hoisted(all(0.5));
   let band = gather(jobs, FILTER_BAND);
   let low = gather(jobs, FILTER_LOW);
@@ -152,15 +155,19 @@ function runGliding(jobs: i32, highpass: bool): void {
   const b = rowOf(jobs, 1);
   const c = rowOf(jobs, 2);
   const d = rowOf(jobs, 3);
-  let frame = all(0);
+  const zero = hoisted(all(0));
+  const one = hoisted(all(1));
+  const damping = hoisted(all(DAMPING));
+  let sinceOnset = sub(zero, onset);
   for (let i: usize = 0; i < at(FRAMES); i += 4) {
     const ab = v128.load32_lane(b + i, v128.load32_zero(a + i), 1);
     const x = joinLow(ab, v128.load32_lane(d + i, v128.load32_zero(c + i), 1));
-    frame = add(frame, all(1));
+    sinceOnset = add(sinceOnset, one);
+    const frame = f32x4.pmax(sinceOnset, zero);
     const g = add(gFrom, mul(gStep, frame));
-    const twice = f32x4.div(all(2), add(all(1), mul(g, add(g, all(DAMPING)))));
+    const twice = f32x4.div(add(one, one), add(one, mul(g, add(g, damping))));
     const cross = mul(g, twice);
-    const nextBand = add(mul(sub(twice, all(1)), band), mul(cross, sub(x, low)));
+    const nextBand = add(mul(sub(twice, one), band), mul(cross, sub(x, low)));
     const nextLow = add(add(low, mul(cross, band)), mul(mul(g, cross), sub(x, low)));
     const filtered = respond(highpass, half, x, add(band, nextBand), add(low, nextLow));
     const y = add(x, mul(sub(filtered, x), add(wetFrom, mul(wetStep, frame))));
