@@ -68,7 +68,7 @@ export class FakeClient {
   }
 }
 
-export function createBoard({ range = 30, maxTalkers = 8 } = {}) {
+export function createBoard({ range = 30, maxTalkers = 8, readsNews = true } = {}) {
   const clock = { now: 0 };
   const events: string[] = [];
   const board = new Switchboard(
@@ -87,6 +87,7 @@ export function createBoard({ range = 30, maxTalkers = 8 } = {}) {
     update,
     join(id: string, settings: PlayerSettings = {}) {
       const client = new FakeClient(clock);
+      if (!readsNews) client.sendControl = () => {};
       update(id, settings);
       board.join(board.enrol(id), client);
       return client;
@@ -99,7 +100,8 @@ export function createBoard({ range = 30, maxTalkers = 8 } = {}) {
     pass(milliseconds: number) {
       clock.now += milliseconds;
       board.sendPresence(clock.now);
-      board.sendBundles(clock.now);
+      do board.sendBundles(clock.now);
+      while (board.bundler.dueAt <= clock.now);
     },
   };
 }

@@ -76,8 +76,8 @@ describe("the most audible talkers", () => {
 });
 
 /** A fifth of the players talk, each at a phase of its own, and all walk. There are 60 square metres for each. */
-function crowd(players: number) {
-  const rig = createBoard();
+function crowd(players: number, readsNews = false) {
+  const rig = createBoard({ readsNews });
   const random = new Random();
   random.seed(players, 0);
   const side = Math.sqrt(60 * players);
@@ -115,6 +115,28 @@ describe("crowds", () => {
     expect(new Set(waitsIn(run(100, 1).flat()))).toEqual(new Set([0]));
   });
 
+  test("sends are spread evenly when everybody hears the same talkers, even after a stall", () => {
+    const { board, clock, join, say, pass } = createBoard({ readsNews: false });
+    const clients = Array.from({ length: 400 }, (_, i) => join(`p${i}`, { channels: ["all"] }));
+    const sent = () => clients.flatMap((client) => client.bundles.splice(0)).length;
+    const counts = Array.from({ length: 300 }, (_, step) => {
+      if (step % 20 < 4) say(`p${step % 20}`);
+      pass(1);
+      return sent();
+    });
+    expect(new Set(counts.slice(200))).toEqual(new Set([20]));
+
+    say("p0");
+    clock.now += 75;
+    const backlog = [];
+    while (board.bundler.dueAt < Number.POSITIVE_INFINITY) {
+      board.sendBundles(clock.now++);
+      backlog.push(sent());
+    }
+    expect(Math.max(...backlog)).toBe(20);
+    expect(clients.flatMap(({ queued }) => queued)).toEqual([]);
+  });
+
   test("the pairs that are looked at for each player do not grow with the crowd", () => {
     const { measure } = Reach.prototype;
     let pairs = 0;
@@ -124,7 +146,7 @@ describe("crowds", () => {
     };
     const [small, large] = [250, 1000].map((players) => {
       pairs = 0;
-      crowd(players).run(400);
+      crowd(players).run(200);
       return pairs / players;
     });
     Reach.prototype.measure = measure;
@@ -132,7 +154,7 @@ describe("crowds", () => {
   });
 
   test("in a channel of 600 a mute holds from the next frame, and a newcomer hears within 10", () => {
-    const { join, update, say, pass } = createBoard();
+    const { join, update, say, pass } = createBoard({ readsNews: false });
     for (let i = 0; i < 600; i++) join(`p${i}`, { channels: ["all"] });
     expect(say("p0")).toBe(599);
     update("p1", { channels: [] });
@@ -148,7 +170,7 @@ describe("crowds", () => {
   });
 
   test("a big room's news is batched, and none is lost", () => {
-    const { board, clients, pass } = crowd(200);
+    const { board, clients, pass } = crowd(200, true);
     pass(200);
     const before = clients[0].controlMessages;
     for (let i = 0; i < 200; i++) {

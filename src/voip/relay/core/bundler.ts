@@ -1,68 +1,87 @@
 import type { Player } from "./player.ts";
 
-/** Up to this many frames a second leave at once, each in a packet of its own. That is about a twentieth of a core. */
-const IDLE_RATE = 2000;
+/** The milliseconds between a listener's bundles, from so many frames a second on. Below the first, none waits. */
+const GEARS = [
+  { period: 10, rate: 2000 },
+  { period: 20, rate: 10_000 },
+];
 
-/** From this rate on, frames wait the longest. */
-const FULL_RATE = 10_000;
-
-/** How long a listener's oldest frame waits, in milliseconds. At the longest, a bundle leaves about every 20. */
-const SHORTEST_HOLD = 10;
-const LONGEST_HOLD = 18;
+/** One for each millisecond of the longest period. */
+const SPOKES = 20;
 
 /** The rate is measured over this many milliseconds. */
 const WINDOW = 100;
 
-/** Decides when each listener's frames leave. Times are in milliseconds. */
+/**
+ * Decides when each listener's frames leave. Each listener has a fixed turn on a wheel, so sends are spread evenly even
+ * when everybody hears the same talkers, and a talker's frames all wait about as long. Times are in milliseconds.
+ */
 export class Bundler {
   /** 0 while the relay is idle. */
-  hold = 0;
-  /** When each bundle was begun, oldest first. They fall due one by one, so the sends are spread out. */
-  readonly #waiting = new Map<Player, number>();
+  period = 0;
+  readonly #spokes: Player[][] = Array.from({ length: SPOKES }, () => []);
+  #waiting = 0;
+  /** The whole millisecond whose spoke comes next. */
+  #next = 0;
   #windowStart = Number.NEGATIVE_INFINITY;
   #framesInWindow = 0;
 
   /** When `sendDue` next has something to do. */
   get dueAt(): number {
-    for (const since of this.#waiting.values()) return since + this.hold;
-    return Number.POSITIVE_INFINITY;
+    if (this.#waiting === 0) return Number.POSITIVE_INFINITY;
+    let time = this.#next;
+    while (this.#spokes[time % SPOKES].length === 0) time++;
+    return time;
   }
 
   /** A frame has been queued on the listener's line. */
   queued(listener: Player, now: number): void {
     this.#framesInWindow++;
-    if (this.hold === 0 || ++listener.framesWaiting >= talkersHeard(listener, now)) this.send(listener);
-    else if (listener.framesWaiting === 1) this.#waiting.set(listener, now);
-  }
-
-  send(listener: Player): void {
-    if (listener.framesWaiting > 0) this.#waiting.delete(listener);
-    listener.framesWaiting = 0;
-    listener.line?.flush();
-  }
-
-  sendDue(now: number): void {
-    if (now - this.#windowStart >= WINDOW) this.#adapt(now);
-    for (const [listener, since] of this.#waiting) {
-      if (now < since + this.hold) break;
-      this.send(listener);
+    if (listener.awaitsTurn) return;
+    if (this.period === 0 || hearsOnlyOne(listener, now)) {
+      listener.line?.flush();
+      return;
     }
+    // Empty spokes that have gone by are passed over, or the listener's turn could lie in the past.
+    this.#next = Math.min(this.dueAt, Math.max(this.#next, Math.ceil(now)));
+    const wait = (((listener.number - this.#next) % this.period) + this.period) % this.period;
+    this.#spokes[(this.#next + wait) % SPOKES].push(listener);
+    this.#waiting++;
+    listener.awaitsTurn = true;
   }
 
-  #adapt(now: number): void {
-    const rate = (1000 * this.#framesInWindow) / (now - this.#windowStart);
-    // A change of mode is jitter to the clients, so a rate near the threshold does not cause one.
-    const idle = rate <= (this.hold > 0 ? IDLE_RATE / 2 : IDLE_RATE);
-    const load = Math.min(1, Math.max(0, (rate - IDLE_RATE) / (FULL_RATE - IDLE_RATE)));
-    this.hold = idle ? 0 : SHORTEST_HOLD + load * (LONGEST_HOLD - SHORTEST_HOLD);
+  /**
+   * Sends one spoke at most, so that a relay that is behind reads its sockets in between. The wheel then turns more
+   * slowly and the bundles grow, where catching up at once would starve the input and leave them nearly empty.
+   */
+  sendDue(now: number): void {
+    if (now - this.#windowStart >= WINDOW) this.#changeGear(now);
+    const time = this.dueAt;
+    if (time > now) return;
+    // Whole turns that were missed are not made up for.
+    this.#next = time + 1 + SPOKES * Math.floor((now - time) / SPOKES);
+    const spoke = this.#spokes[time % SPOKES];
+    for (const listener of spoke) {
+      listener.awaitsTurn = false;
+      listener.line?.flush();
+    }
+    this.#waiting -= spoke.length;
+    spoke.length = 0;
+  }
+
+  #changeGear(now: number): void {
+    const measured = (1000 * this.#framesInWindow) / (now - this.#windowStart);
+    // A change is jitter to the clients, so a gear is kept down to half of its rate.
+    const gear = GEARS.findLast(({ period, rate }) => measured > (period <= this.period ? rate / 2 : rate));
+    this.period = gear?.period ?? 0;
     this.#windowStart = now;
     this.#framesInWindow = 0;
   }
 }
 
-/** With a frame from each of them, a bundle has nothing more to wait for. */
-function talkersHeard({ heard }: Player, now: number): number {
+/** Then a bundle has nothing to wait for. */
+function hearsOnlyOne({ heard }: Player, now: number): boolean {
   let count = 0;
-  for (const { talker } of heard) if (now < talker.quietAt) count++;
-  return count;
+  for (const { talker } of heard) if (now < talker.quietAt && ++count > 1) return false;
+  return true;
 }

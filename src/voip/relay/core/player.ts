@@ -57,7 +57,7 @@ export class Player {
   readonly heard: Seat[] = [];
   /** The last survey that looked at them. */
   lastSurvey = 0;
-  framesWaiting = 0;
+  awaitsTurn = false;
 
   constructor(id: string, { range, maxTalkers }: PlayerDefaults) {
     this.id = id;

@@ -84,7 +84,7 @@ export class Switchboard {
   join(player: Player, line: Line | undefined): void {
     const { room } = player;
     if (room) {
-      this.bundler.send(player);
+      player.line?.flush();
       this.#reseat(player);
       room.delete(player);
       player.line = line;
@@ -148,7 +148,7 @@ export class Switchboard {
   #exitRoom(player: Player): void {
     const { room } = player;
     if (!room) return;
-    this.bundler.send(player);
+    player.line?.flush();
     vacateAll(player.audience);
     vacateAll(player.heard);
     player.framesUntilSurvey = 0;

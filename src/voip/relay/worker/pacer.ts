@@ -5,6 +5,7 @@ export class Pacer {
   readonly meter = new StallMeter();
   readonly #work: (now: number) => number;
   #timer: NodeJS.Timeout | undefined;
+  #immediate: NodeJS.Immediate | undefined;
   #dueAt = Number.POSITIVE_INFINITY;
 
   /** `work` returns when it is due again. */
@@ -14,20 +15,24 @@ export class Pacer {
 
   /** Brings the next run forward, if it is later than this. */
   wakeBy(time: number, now: number): void {
-    if (time >= this.#dueAt) return;
+    if (time >= this.#dueAt || this.#immediate) return;
     clearTimeout(this.#timer);
-    this.#dueAt = time;
-    this.#timer = setTimeout(this.#run, Math.max(1, Math.round(time - now)));
+    this.#dueAt = Math.max(time, now);
+    // An immediate still lets the sockets be read first.
+    if (time <= now) this.#immediate = setImmediate(this.#run);
+    else this.#timer = setTimeout(this.#run, Math.ceil(time - now));
   }
 
   stop(): void {
     clearTimeout(this.#timer);
+    clearImmediate(this.#immediate);
     this.#dueAt = Number.NEGATIVE_INFINITY;
   }
 
   readonly #run = (): void => {
     const now = performance.now();
     this.meter.record(now - this.#dueAt);
+    this.#immediate = undefined;
     this.#dueAt = Number.POSITIVE_INFINITY;
     this.wakeBy(this.#work(now), performance.now());
   };

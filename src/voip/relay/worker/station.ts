@@ -85,7 +85,6 @@ export class Station {
 
   async close(): Promise<void> {
     this.pacer.stop();
-    for (const player of this.board.players.values()) this.board.bundler.send(player);
     await this.gateway.close();
     for (const id of this.board.players.keys()) this.attendance.dismiss(id);
   }
