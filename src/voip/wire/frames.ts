@@ -63,8 +63,15 @@ const NO_NUMBERS: readonly number[] = Object.freeze([]);
 const SILENCE = 255;
 const AMPLITUDES = Array.from({ length: 256 }, (_, code) => (code === SILENCE ? 0 : 10 ** (-code / 40)));
 
+/** A relay writes one frame for many listeners in a row, and the logarithm was a sixth of that work. */
+const lastCoded = { amplitude: 0, code: SILENCE };
+
 function amplitudeCode(amplitude: number): number {
-  return amplitude > 0 ? Math.max(0, Math.min(SILENCE, Math.round(-40 * Math.log10(amplitude)))) : SILENCE;
+  if (amplitude !== lastCoded.amplitude) {
+    lastCoded.amplitude = amplitude;
+    lastCoded.code = amplitude > 0 ? Math.max(0, Math.min(SILENCE, Math.round(-40 * Math.log10(amplitude)))) : SILENCE;
+  }
+  return lastCoded.code;
 }
 
 function writeNumbers(writer: ByteWriter, numbers: readonly number[]): void {
