@@ -1,6 +1,6 @@
 // How much later a reader gets a click than a bare recorder of the same PulseAudio microphone does.
 import { spawn } from "node:child_process";
-import { createMicrophone, listMicrophones } from "../dist/voip/microphone/node/index.js";
+import { createMicrophone, listMicrophones } from "tutti-audio/voip";
 import { serveMicrophonePage } from "../test/live/microphone/site.ts";
 import { launchChromium, openPage } from "../test/support/browser.ts";
 import { PULSE_PROGRAMS, startPulse } from "../test/support/pulse.ts";

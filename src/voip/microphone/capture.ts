@@ -3,6 +3,9 @@ import { TuttiError } from "../../protocol/errors.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
 import type { MicrophoneBackend, MicrophoneDevice, MicrophoneStats, MicrophoneWarning } from "./types.ts";
 
+/** Linux shows at most 15 bytes. */
+export const THREAD_NAME = "tutti-mic";
+
 export interface CaptureSettings {
   readonly backend: MicrophoneBackend | undefined;
   readonly browserProcessing: boolean;

@@ -1,9 +1,10 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
+import { createMicrophone, listMicrophones } from "tutti-audio/voip";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createMicrophone, listMicrophones } from "../../../dist/voip/microphone/node/index.js";
 import { PULSE_PROGRAMS } from "../../support/pulse.ts";
 import { available } from "../../support/requirements.ts";
 import { fitTone } from "../../support/signals.ts";
@@ -20,7 +21,6 @@ import {
   SINKS,
 } from "./support.ts";
 
-const ENTRY = JSON.stringify(new URL("../../../dist/voip/microphone/node/index.js", import.meta.url));
 const BACKENDS = [
   "parec",
   ...["arecord", "ffmpeg"].filter((program) => available(program)),
@@ -67,6 +67,8 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     expect([microphone.state, await recorders(pulse)]).toEqual(["closed", []]);
     const [first, second] = await Promise.all([microphone.createReader(), microphone.createReader()]);
     expect(await recorders(pulse)).toHaveLength(1);
+    const threads = readdirSync("/proc/self/task").map((id) => readFileSync(`/proc/self/task/${id}/comm`, "utf8"));
+    expect(threads).toContain("tutti-mic\n");
     for (const { samples } of await Promise.all([gather(first, 0.3), gather(second, 0.3)]))
       expect(fitTone(samples.subarray(4800), TONE).amplitude).toBeCloseTo(0.25, 2);
     microphone.gain = 1;
@@ -88,9 +90,9 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     const microphone = microphoneWith();
     const { mixer } = await liveMixer();
     const source = await microphone.createSource(mixer, { latency: 0.25 });
-    const recorder = await microphone.createReader();
+    const recorder = await microphone.createReader({ maxSeconds: 60 });
     const short = await microphone.createReader({ maxSeconds: 0.5 });
-    const { handle } = await microphone.createRemoteReader({ maxSeconds: 2 });
+    const { handle } = await microphone.createRemoteReader({ maxSeconds: 60 });
     const done = new Int32Array(new SharedArrayBuffer(4));
     const worker = new Worker(new URL("./fixtures/listener.js", import.meta.url), {
       workerData: { handle, seconds: 5.2, done },
@@ -224,7 +226,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
 
   test("leaves no process when the game is killed, even while the device is silent", async () => {
     const pulse = await useMicrophones();
-    const source = `import { createMicrophone } from ${ENTRY};
+    const source = `import { createMicrophone } from "tutti-audio/voip";
       await Promise.all(${JSON.stringify(BACKENDS)}.map((backend) => createMicrophone({ backend }).createReader()));
       console.log("open");`;
     const game = spawn(process.execPath, ["--input-type=module", "-e", source]);
@@ -239,7 +241,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
 
   test("lets a game end by itself after its last reader, or after a failure to open", async () => {
     const pulse = await useMicrophones();
-    const source = `import { createMicrophone } from ${ENTRY};
+    const source = `import { createMicrophone } from "tutti-audio/voip";
       const microphone = createMicrophone({ backend: "parec" });
       await microphone.createReader().then((reader) => reader.close(), (error) => console.log(error.code, error.message));`;
     expect(await runGame(source)).toEqual({ exit: 0, stdout: "", stderr: "" });

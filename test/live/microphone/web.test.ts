@@ -55,8 +55,9 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
       const microphone = voip.createMicrophone();
       const source = await microphone.createSource(mixer, { latency: 0.25 });
       await microphone.createReader({ maxSeconds: 0.5 });
-      const reader = await microphone.createReader();
-      const { heard } = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 2 }), 5.5);
+      // These two must not fill up while a busy machine gets round to reading them.
+      const reader = await microphone.createReader({ maxSeconds: 60 });
+      const { heard } = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 60 }), 5.5);
       const take = mixer.master.record();
       mixer.play(source, { pan: -1 });
       mixer.flush();
@@ -119,7 +120,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     });
     expect(open).toEqual([1, false, "play-and-record", ["device-fallback"]]);
     const worker = await started;
-    expect(await worker.evaluate(() => self.name)).toBe("tutti-microphone");
+    expect(await worker.evaluate(() => self.name)).toBe("tutti-mic");
     const ended = worker.waitForEvent("close");
     await page.evaluate(() => readers.map((reader) => reader.close()));
     await ended;

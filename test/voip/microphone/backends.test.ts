@@ -1,10 +1,10 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createMicrophone, listMicrophones, openMicrophoneReader } from "tutti-audio/voip";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseAlsaDevices } from "../../../dist/voip/microphone/node/backends/arecord.js";
 import { ffmpegDriver } from "../../../dist/voip/microphone/node/backends/ffmpeg.js";
-import { createMicrophone, listMicrophones, openMicrophoneReader } from "../../../dist/voip/microphone/node/index.js";
 
 /** Leaves only these shell scripts on the PATH. */
 function usePrograms(scripts: Record<string, string>) {

@@ -1,11 +1,11 @@
 import { endOf, startWorker } from "../../../platform/node/workers.ts";
 import { messageOf, TuttiError, unpackError } from "../../../protocol/errors.ts";
-import { closedEarly, type StartCapture } from "../capture.ts";
+import { closedEarly, type StartCapture, THREAD_NAME } from "../capture.ts";
 import type { FromCaptureThread, ToCaptureThread } from "./messages.ts";
 
 /** Game thread. Starts a worker, which keeps the process alive until it is closed. */
 export const startCapture: StartCapture = (settings, tell) => {
-  const worker = startWorker(new URL("./threads/capture.js", import.meta.url), "tutti-microphone", settings);
+  const worker = startWorker(new URL("./threads/capture.js", import.meta.url), THREAD_NAME, settings);
   const post = (message: ToCaptureThread, transfer: readonly object[] = []): void =>
     worker.postMessage(message, transfer as never);
   const waiting: { resolve(): void; reject(error: Error): void }[] = [];

@@ -1,5 +1,5 @@
 import { startVoipWorker } from "../../assets.ts";
-import type { StartCapture } from "../capture.ts";
+import { type StartCapture, THREAD_NAME } from "../capture.ts";
 import { DeviceKeeper } from "../device-keeper.ts";
 import { holdRecordingSession } from "./audio-session.ts";
 import { type Post, WebInputs } from "./inputs.ts";
@@ -7,7 +7,7 @@ import type { FromCaptureThread } from "./messages.ts";
 
 /** Game thread. Starts a Worker, and keeps a device open for it. */
 export const startCapture: StartCapture = ({ browserProcessing }, tell) => {
-  const started = startVoipWorker("voip-microphone", "tutti-microphone").then((worker) => {
+  const started = startVoipWorker("voip-microphone", THREAD_NAME).then((worker) => {
     worker.onmessage = ({ data: message }: MessageEvent<FromCaptureThread>) => {
       if (message.type === "alive") inputs.hearAlive(message.serial);
       else if (message.type !== "ready") tell(message);

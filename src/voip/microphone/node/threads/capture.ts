@@ -2,7 +2,8 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { raisePriority } from "../../../../platform/node/workers.ts";
 import { packError } from "../../../../protocol/errors.ts";
-import type { CaptureSettings } from "../../capture.ts";
+import { nameThread } from "../../../relay/threads/name.ts";
+import { type CaptureSettings, THREAD_NAME } from "../../capture.ts";
 import { DeviceKeeper } from "../../device-keeper.ts";
 import { Hub } from "../../hub.ts";
 import { NodeInputs } from "../inputs.ts";
@@ -13,6 +14,7 @@ const tell = (message: FromCaptureThread): void => game.postMessage(message);
 const hub = new Hub(tell);
 const keeper = new DeviceKeeper(new NodeInputs(hub, (workerData as CaptureSettings).backend), tell);
 
+nameThread(THREAD_NAME);
 raisePriority();
 
 game.on("message", (message: ToCaptureThread) => {
