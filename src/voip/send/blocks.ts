@@ -1,3 +1,4 @@
+import { smoothstep } from "../../dsp/ramp.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 
 /** Both speech libraries work on 10 ms at a time, and every packet is a whole number of those. */
@@ -16,5 +17,15 @@ export function powerOf(samples: Float32Array): number {
   }
   return Math.max(0, squares / samples.length - (sum / samples.length) ** 2);
 }
+
+/** Fades `block`, in place, from itself to `other`, or from `other` back to itself. */
+export function crossFade(block: Float32Array, other: Float32Array, towardsOther: boolean): void {
+  for (let i = 0; i < BLOCK_FRAMES; i++) {
+    const progress = smoothstep((i + 1) / BLOCK_FRAMES);
+    block[i] += (other[i] - block[i]) * (towardsOther ? progress : 1 - progress);
+  }
+}
+
+export const SILENT_BLOCK = new Float32Array(BLOCK_FRAMES);
 
 export const powerAtDb = (decibels: number): number => 10 ** (decibels / 10);

@@ -18,6 +18,7 @@ export class Gate {
   #isPushed = false;
   /** Keeps a tap that is over before the next block. */
   #wasPushed = false;
+  #isRunning = false;
 
   constructor(settings: SendSettings) {
     this.settings = settings;
@@ -36,12 +37,13 @@ export class Gate {
 
   setPushed(isPushed: boolean): void {
     this.#isPushed = isPushed;
-    this.#wasPushed ||= isPushed;
+    this.#wasPushed ||= isPushed && this.#isRunning;
   }
 
   /** The block was captured `delayBlocks` ago, and it is the key and the mute of that time that count. */
   advance(isSpeech: boolean, delayBlocks: number): void {
     const { transmit, hold, pushHold } = this.settings;
+    this.#isRunning = true;
     this.#speech.advance(isSpeech);
     this.#fedSpeech.advance(this.#isFedSpeech);
     this.#key.advance(this.#isPushed || this.#wasPushed);
@@ -56,6 +58,8 @@ export class Gate {
   /** With no audio there is no clock to run the holds out, so they end at once. */
   stop(): void {
     for (const hold of [this.#speech, this.#fedSpeech, this.#key]) hold.release();
+    this.#isRunning = false;
+    this.#wasPushed = false;
     this.isOpen = false;
   }
 }

@@ -1,11 +1,10 @@
 import type { VoiceEncoder } from "../codec/encoder.ts";
-import { BLOCK_FRAMES, powerOf } from "./blocks.ts";
+import { BLOCK_FRAMES, powerOf, SILENT_BLOCK } from "./blocks.ts";
 import type { SentPacket } from "./contract.ts";
 import type { SendSettings } from "./options.ts";
 
 const FRAME = 2 * BLOCK_FRAMES;
 const LONGEST_PACKET = 3 * FRAME;
-const SILENCE = new Float32Array(BLOCK_FRAMES);
 /** The bits of an Opus packet's first byte that say how it is coded. Alone, they stand for one frame with no data. */
 const CODING_BITS = 0xfc;
 
@@ -49,7 +48,7 @@ export class Packetizer {
 
   /** One block of silence is more than the encoder looks ahead, so it brings out the last of the audio. */
   end(): void {
-    do this.#append(SILENCE);
+    do this.#append(SILENT_BLOCK);
     while (this.#filled % FRAME !== 0);
     this.#encode(true);
     this.#isPaused = false;

@@ -1,5 +1,5 @@
 import { AutomaticGain } from "./automatic-gain.ts";
-import { powerAtDb } from "./blocks.ts";
+import { BLOCK_FRAMES, powerAtDb } from "./blocks.ts";
 import { EchoCanceller } from "./echo-canceller.ts";
 import type { SpeechLibraries } from "./libraries.ts";
 import { NoiseSuppressor } from "./noise-suppressor.ts";
@@ -35,6 +35,12 @@ export class Processing {
     ]);
   }
 
+  /** The next `frames` are silence that the microphone never heard. */
+  expectMadeUp(frames: number): void {
+    // The silence shares a block with real sound at each end.
+    this.detector.expectMadeUp(Math.ceil((frames + this.delayFrames) / BLOCK_FRAMES) + 2);
+  }
+
   reference(samples: Float32Array, sampleRate: number): void {
     try {
       this.#echo.running?.reference(samples, sampleRate);
@@ -47,9 +53,9 @@ export class Processing {
   process(block: Float32Array): void {
     this.#echo.process(block);
     this.#noise.process(block);
-    this.detector.judge(block, this.#noise.running?.speechProbability, this.#echo.running?.passedShare);
+    this.detector.judge(block, this.#noise.running?.speechProbability, this.#echo.running?.echoPower);
     const gain = this.#gain.running;
-    if (gain) gain.isSpeech = this.detector.isSpeech;
+    if (gain) gain.isSpeech = this.detector.isClearSpeech;
     this.#gain.process(block);
   }
 }

@@ -18,9 +18,14 @@ export class ReferencePacer {
   #most = 0;
   #windowBlocks = 0;
   #stoodIn = 0;
+  /** Whether the reference has come back from a stall in this window. */
+  #hasResumed = false;
+  #hasBegun = false;
 
   /** Call it for each block of reference. Returns whether the canceller should have it. */
   admitsReference(): boolean {
+    this.#hasBegun = true;
+    this.#hasResumed ||= this.#stoodIn > 0;
     if (this.#stoodIn > 0 && this.#lead >= this.#usualMost) {
       this.#stoodIn--;
       return false;
@@ -31,7 +36,11 @@ export class ReferencePacer {
 
   /** Call it for each block of capture. Returns whether the canceller should first have a silent reference. */
   needsStandIn(): boolean {
-    if (this.#lead <= this.#usualLeast - TOLERATED_BLOCKS) {
+    // AEC3 clicks when it is given its first reference, so that must not wait until someone is talking.
+    if (!this.#hasBegun) return true;
+    const isLate = this.#lead <= this.#usualLeast - TOLERATED_BLOCKS;
+    if (isLate && this.#hasResumed) this.#forgetRange();
+    else if (isLate) {
       this.#stoodIn++;
       this.#beginWindow();
       return true;
@@ -47,7 +56,16 @@ export class ReferencePacer {
     return false;
   }
 
+  /** Stalls in quick succession are how the reference comes now, and dropping from every burst would ruin it. */
+  #forgetRange(): void {
+    this.#usualLeast = Number.NEGATIVE_INFINITY;
+    this.#usualMost = Number.POSITIVE_INFINITY;
+    this.#stoodIn = 0;
+    this.#beginWindow();
+  }
+
   #beginWindow(): void {
+    this.#hasResumed = false;
     this.#windowBlocks = 0;
     this.#least = Number.POSITIVE_INFINITY;
     this.#most = this.#lead;

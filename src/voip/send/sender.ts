@@ -12,6 +12,8 @@ import { Spurts } from "./spurts.ts";
 
 /** In seconds. A loss of capture up to this long is sent as silence, and a longer one ends the talk spurt. */
 const LONGEST_BRIDGED_LOSS = 0.1;
+/** Up to this long, lost capture is made up as silence, which keeps the echo canceller in step with its reference. */
+const LONGEST_MADE_UP = 1;
 /** The share of the way to a block's level that the smoothed level goes: 15 ms up and 100 ms down. */
 const LEVEL_RISE = 0.5;
 const LEVEL_FALL = 0.1;
@@ -81,8 +83,14 @@ class MicrophoneSender implements Sender {
   skip(seconds: number): void {
     const frames = Math.round(checkNumber("seconds", seconds, 0) * VOIP_RATE);
     if (frames === 0) return;
-    if (!this.#isCapturing || seconds > LONGEST_BRIDGED_LOSS) this.#breakOff(frames);
-    else this.#intake.writeSilence(frames);
+    if (!this.#isCapturing) this.#spurts.skip(frames);
+    else if (seconds <= LONGEST_BRIDGED_LOSS) this.#makeUp(frames);
+    else {
+      const rest = frames - this.#breakOff();
+      const madeUp = Math.min(rest, LONGEST_MADE_UP * VOIP_RATE);
+      this.#makeUp(madeUp);
+      this.#spurts.skip(rest - madeUp);
+    }
   }
 
   reference(samples: Float32Array, sampleRate: number): void {
@@ -91,7 +99,7 @@ class MicrophoneSender implements Sender {
   }
 
   flush(): void {
-    this.#breakOff(0);
+    if (this.#isCapturing) this.#breakOff();
   }
 
   close(): void {
@@ -102,14 +110,21 @@ class MicrophoneSender implements Sender {
     this.#reportSpeaking();
   }
 
-  /** Pushes what the processing holds out with silence, which counts towards the `lostFrames`. */
-  #breakOff(lostFrames: number): void {
-    const madeUpFrames = this.#isCapturing ? this.#intake.finish(this.#processing.delayFrames) : 0;
+  #makeUp(frames: number): void {
+    this.#processing.expectMadeUp(frames);
+    this.#intake.writeSilence(frames);
+  }
+
+  /** Pushes out what the processing holds, and returns how many frames of silence that took. */
+  #breakOff(): number {
+    this.#processing.expectMadeUp(this.#processing.delayFrames);
+    const frames = this.#intake.finish(this.#processing.delayFrames);
     this.#isCapturing = false;
     this.#level = 0;
     this.#gate.stop();
-    this.#spurts.breakOff(Math.max(0, lostFrames - madeUpFrames));
+    this.#spurts.breakOff();
     this.#reportSpeaking();
+    return frames;
   }
 
   #takeBlock(block: Float32Array): void {
@@ -117,7 +132,7 @@ class MicrophoneSender implements Sender {
     this.#processing.process(block);
     const level = Math.min(1, Math.sqrt(powerOf(block)));
     this.#level += (level - this.#level) * (level > this.#level ? LEVEL_RISE : LEVEL_FALL);
-    this.#gate.advance(detector.isSpeech, Math.ceil(delayFrames / BLOCK_FRAMES));
+    if (this.#isCapturing) this.#gate.advance(detector.isSpeech, Math.ceil(delayFrames / BLOCK_FRAMES));
     this.#reportSpeaking();
     if (this.#gate.isOpen) this.#spurts.send(block);
     else this.#spurts.withhold(block, detector.isAudible);

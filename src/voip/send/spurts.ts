@@ -1,9 +1,6 @@
-import { smoothstep } from "../../dsp/ramp.ts";
-import { BLOCK_FRAMES } from "./blocks.ts";
+import { BLOCK_FRAMES, crossFade } from "./blocks.ts";
 import type { Packetizer } from "./packetizer.ts";
 import { PreRoll } from "./pre-roll.ts";
-
-const FADE_FRAMES = 120;
 
 /** Cuts the stream of blocks into talk spurts, each with its pre-roll and a fade at both ends. */
 export class Spurts {
@@ -40,11 +37,16 @@ export class Spurts {
     this.#preRoll.clear();
   }
 
-  /** The stream has faded out by itself, and goes on `frames` later, if at all. */
-  breakOff(frames: number): void {
+  /** The stream has faded out by itself. */
+  breakOff(): void {
     if (this.isUnderWay) this.#end();
     this.#preRoll.clear();
-    this.#position = Math.max(this.#position + frames, this.#packetizer.position);
+  }
+
+  /** Moves the clock on between spurts. */
+  skip(frames: number): void {
+    this.#position += frames;
+    if (frames > 0) this.#preRoll.clear();
   }
 
   #begin(block: Float32Array): void {
@@ -62,10 +64,7 @@ export class Spurts {
   }
 
   #fade(block: Float32Array, isRising: boolean): Float32Array {
-    for (let i = 0; i < BLOCK_FRAMES; i++) {
-      const progress = smoothstep(Math.min(1, i / FADE_FRAMES));
-      this.#faded[i] = block[i] * (isRising ? progress : 1 - progress);
-    }
+    crossFade(this.#faded.fill(0), block, isRising);
     return this.#faded;
   }
 }

@@ -1,6 +1,5 @@
-import { smoothstep } from "../../dsp/ramp.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { BLOCK_FRAMES } from "./blocks.ts";
+import { BLOCK_FRAMES, crossFade } from "./blocks.ts";
 
 export interface Processor {
   /** How far the output lags the input. */
@@ -19,6 +18,7 @@ export class Step<P extends Processor> {
   #processor: P | undefined;
   #isOn = false;
   #isHeard = false;
+  #isFirstBlock = true;
   /** Frames that the processor has run unheard, to fill its delay with fresh audio. */
   #primedFrames = 0;
 
@@ -51,6 +51,9 @@ export class Step<P extends Processor> {
 
   process(block: Float32Array): void {
     const processor = this.#processor;
+    // There is nothing to fade from yet, and no unprocessed audio should get out.
+    if (this.#isFirstBlock) this.#isHeard = this.running !== undefined;
+    this.#isFirstBlock = false;
     if (!processor || !(this.#isOn || this.#isHeard)) return;
     const wet = this.#wet;
     wet.set(block);
@@ -81,10 +84,7 @@ export class Step<P extends Processor> {
   }
 
   #crossFade(block: Float32Array): void {
-    for (let i = 0; i < BLOCK_FRAMES; i++) {
-      const progress = smoothstep((i + 1) / BLOCK_FRAMES);
-      block[i] += (this.#wet[i] - block[i]) * (this.#isOn ? progress : 1 - progress);
-    }
+    crossFade(block, this.#wet, this.#isOn);
     this.#isHeard = this.#isOn;
   }
 }

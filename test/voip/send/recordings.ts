@@ -12,7 +12,13 @@ function ffmpeg(args: string[], input?: Float32Array) {
 
 const PIPED = ["-f", "f32le", "-ac", "1", "-ar", `${RATE}`, "-i", "-"];
 
-export const recording = (path: string) => ffmpeg(["-i", sharedPath(path), "-ar", `${RATE}`]);
+const decoded = new Map<string, Float32Array>();
+
+/** Without the constant offset that some of the files have, which would count as level. */
+export function recording(path: string) {
+  if (!decoded.has(path)) decoded.set(path, ffmpeg(["-i", sharedPath(path), "-af", `highpass=30,aresample=${RATE}`]));
+  return decoded.get(path);
+}
 
 export const sentences = () =>
   ["0870", "0880", "0890", "0920", "0930"].map((number) => recording(`speech/austen-${number}.wav`));

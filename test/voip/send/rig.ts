@@ -11,6 +11,20 @@ export const BLOCK = 480;
 /** How far decoded audio lags the encoder's input. */
 export const OPUS_DELAY = 312;
 
+/** The real library, whose encoders also keep a copy of their input. */
+function tapped(copies: Float32Array[]) {
+  const createEncoder: typeof opus.createEncoder = async (options) => {
+    const encoder = await opus.createEncoder(options);
+    const encode = encoder.encodeFloat.bind(encoder);
+    encoder.encodeFloat = (samples, settings) => {
+      copies.push(samples.slice());
+      return encode(samples, settings);
+    };
+    return encoder;
+  };
+  return { ...opus, createEncoder };
+}
+
 /** A sender, with no processing unless it is asked for, and all that it hands to its host. */
 export async function openRig(options: SendOptions = {}, libraries = nodeSpeechLibraries) {
   let settings = checkSendOptions({ processing: false, ...options });
@@ -20,7 +34,8 @@ export async function openRig(options: SendOptions = {}, libraries = nodeSpeechL
   const warnings: string[] = [];
   const blocks: Float32Array[] = [];
   let seconds = 0;
-  const sender = await openSender(opus, settings, {
+  const coded: Float32Array[] = [];
+  const sender = await openSender(tapped(coded), settings, {
     libraries,
     onPacket: (packet) => packets.push({ ...packet, sentAt: seconds }),
     onSpeaking: (speaking) => changes.push({ speaking, at: seconds }),
@@ -45,6 +60,8 @@ export async function openRig(options: SendOptions = {}, libraries = nodeSpeechL
     },
     /** What reached the gate. */
     processed: () => joined(...blocks),
+    /** What reached the encoder. */
+    encoded: () => joined(...coded),
   };
 }
 

@@ -4,6 +4,8 @@ import type { SpeechLibraries } from "../libraries.ts";
 
 type RnnoiseFile = typeof import("@jitsi/rnnoise-wasm/dist/rnnoise-sync.js");
 
+const FAILURE_EVENTS = ["uncaughtException", "unhandledRejection"];
+
 /** The file is an ES module in a package that doesn't say so, which Node finds out for itself only from 20.19 on. */
 async function importRnnoise(): Promise<RnnoiseFile> {
   try {
@@ -15,7 +17,24 @@ async function importRnnoise(): Promise<RnnoiseFile> {
   }
 }
 
+/**
+ * As it starts, the library adds handlers to the process which throw every uncaught error again. They would overrule the
+ * thread's own, and keep each canceller's memory alive.
+ */
+function withoutProcessHandlers<T>(start: () => T): T {
+  const emitter: NodeJS.EventEmitter = process;
+  const before = new Set(FAILURE_EVENTS.flatMap((event) => emitter.listeners(event)));
+  const started = start();
+  for (const event of FAILURE_EVENTS) {
+    for (const handler of emitter.listeners(event)) if (!before.has(handler)) emitter.off(event, handler as () => void);
+  }
+  return started;
+}
+
 export const nodeSpeechLibraries: SpeechLibraries = {
-  aec3: async () => ({ createAec3: (await import("@ennuicastr/webrtcaec3.js")).default }),
+  async aec3() {
+    const library = await import("@ennuicastr/webrtcaec3.js");
+    return { createAec3: () => withoutProcessHandlers(library.default) };
+  },
   rnnoise: async () => ({ createRnnoise: (await importRnnoise()).default }),
 };

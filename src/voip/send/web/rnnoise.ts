@@ -1,5 +1,11 @@
-/*!
- * @jitsi/rnnoise-wasm (Apache-2.0), which holds RNNoise (BSD-3-Clause).
- * Source: https://github.com/jitsi/rnnoise-wasm
- */
-export { default as createRnnoise } from "@jitsi/rnnoise-wasm/dist/rnnoise-sync.js";
+import createModule from "@jitsi/rnnoise-wasm/dist/rnnoise-sync.js";
+import type { RnnoiseModule } from "../libraries.ts";
+
+/** A function of its own, since a bundler drops the notice from a file that only re-exports. */
+export function createRnnoise(): RnnoiseModule {
+  /*!
+   * @jitsi/rnnoise-wasm (Apache-2.0), which holds RNNoise (BSD-3-Clause).
+   * Source and licences: https://github.com/jitsi/rnnoise-wasm
+   */
+  return createModule();
+}
