@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { connectRelay } from "tutti-audio/voip/relay";
 import { expect, onTestFinished, test } from "vitest";
 import { available } from "../support/requirements.ts";
+import { makeCertificate } from "../voip/link/certificate.ts";
 import { portOf } from "../voip/link/support.ts";
 import { expectBlockToLoseNothing } from "../voip/relay/blocked.ts";
 import { enter, frameOf, logOf, toneFrames, until, untilRouted, untilTrue } from "../voip/relay/support.ts";
@@ -124,15 +124,15 @@ test("after a crash and a restart, clients, settings, kicks and a recording carr
 
 test.runIf(available("openssl"))("it serves wss and https, and reads a token saved as UTF-16", async () => {
   const shop = workshop({ ...ENV, TUTTI_RELAY_TOKEN: "" });
-  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
-  const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", shop.at("key.pem")];
-  execFileSync("openssl", ["req", "-x509", ...key, "-out", shop.at("cert.pem"), ...subject], { stdio: "ignore" });
+  const { key, cert } = makeCertificate();
+  writeFileSync(shop.at("key.pem"), key);
+  writeFileSync(shop.at("cert.pem"), cert);
   writeFileSync(shop.at("token"), `\ufeff${token}\r\n`, "utf16le");
   const args = ["--tls-key", "key.pem", "--tls-cert", "cert.pem", "--token-file", "token", "--no-udp"];
   const { control, urls } = await serve(args, shop);
   expect([control, ...urls]).toEqual([expect.stringMatching(/^https:/), expect.stringMatching(/^wss:/)]);
   await expect(connect(control)).rejects.toThrow(/self.signed/);
-  const relay = await connect(control, { ca: readFileSync(shop.at("cert.pem"), "utf8") });
+  const relay = await connect(control, { ca: String(cert) });
   expect(await (await relay.record(shop.at("takes"))).stop()).toEqual([]);
 });
 

@@ -1,4 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
+import { TuttiError } from "../../../protocol/errors.ts";
 import type { TalkerFilter } from "../contract.ts";
 import type { ControlAddress } from "../control/dial.ts";
 import { FEED_PATH } from "../messages.ts";
@@ -27,15 +28,20 @@ export async function openFeed(address: FeedAddress, events: FeedEvents): Promis
 
 async function openRemoteFeed(control: ControlAddress, filter: TalkerFilter, events: FeedEvents): Promise<() => void> {
   const { dial } = await import("../control/dial.ts");
+  let begun = false;
   let ending = false;
   let end: (() => void) | undefined;
   const connect = async (): Promise<void> => {
     const socket = await dial(control, FEED_PATH, {
       opened: (opened) => opened.send(JSON.stringify(filter)),
-      message: events.batch,
+      message(bytes) {
+        begun = true;
+        events.batch(bytes);
+      },
       closed: () => {
         end = undefined;
-        if (!ending) events.interrupted("lost touch with the relay, so speech is not being recorded until it is back");
+        if (begun && !ending)
+          events.interrupted("lost touch with the relay, so speech is not being recorded until it is back");
         retry();
       },
     });
@@ -46,7 +52,8 @@ async function openRemoteFeed(control: ControlAddress, filter: TalkerFilter, eve
     if (ending) end();
   };
   const retry = (): void => {
-    if (ending) events.ended();
+    if (!begun) events.ended(new TuttiError("connection-failed", `the relay at ${control.url} sent no feed`));
+    else if (ending) events.ended();
     else setTimeout(() => connect().catch(retry), RETRY_INTERVAL);
   };
   await connect().catch(events.ended);
