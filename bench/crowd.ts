@@ -1,7 +1,7 @@
 // TUTTI_BENCH_ONLY=simd,openal leaves out the other groups, for a quick run while tuning. TUTTI_BENCH_CHART names an
 // SVG file to draw the results in.
 import { writeFileSync } from "node:fs";
-import { checkMix, type Expectation } from "./crowd/check.ts";
+import { checkMix, type Expectation, errorsDb } from "./crowd/check.ts";
 import { openalResponse, openOpenal } from "./crowd/openal.ts";
 import { CROWD, crowdOf } from "./crowd/scene.ts";
 import { openTutti } from "./crowd/tutti.ts";
@@ -44,13 +44,16 @@ const CHARTED = [
   ["simd binaural", "openal binaural"],
 ];
 
-function expectationOf(key: string): Expectation & { voices: typeof CROWD } {
-  const binaural = key.endsWith("binaural");
-  return {
-    voices: binaural ? HALF_CROWD : CROWD,
-    binaural,
-    response: key.startsWith("openal") ? openalResponse : undefined,
-  };
+async function expectationOf(key: string): Promise<Expectation & { voices: typeof CROWD }> {
+  const isOpenal = key.startsWith("openal");
+  const response = isOpenal ? openalResponse : undefined;
+  if (!key.endsWith("binaural")) return { voices: CROWD, response };
+  // Each engine has a head of its own, whose colour a small ring of voices shows.
+  const voices = crowdOf(32);
+  const ring = await (isOpenal ? openOpenal : openTutti)(voices, { binaural: true, seconds: 1 });
+  const headDb = errorsDb((await ring.lap()).channels, { voices, response });
+  await ring.close();
+  return { voices: HALF_CROWD, response, headDb };
 }
 
 /** Proves in every run that the check can fail. */
@@ -71,7 +74,7 @@ async function plantFaults(withOpenal: boolean): Promise<void> {
   }
   for (const [fault, key, open] of faults) {
     const runner = await open();
-    const { ok } = checkMix((await runner.lap()).channels, expectationOf(key));
+    const { ok } = checkMix((await runner.lap()).channels, await expectationOf(key));
     await runner.close();
     if (ok) throw new Error(`The check of the mix passed with ${fault}`);
   }
@@ -94,7 +97,7 @@ try {
   const rows = [["Engine", "voices", "best ns", "median ns", "mix against theory"]];
   for (const [key, runner] of runners) {
     const { best, median, lastOutput } = results.get(runner) as Result;
-    const expectation = expectationOf(key);
+    const expectation = await expectationOf(key);
     const count = expectation.voices.length;
     const { ok, note } = checkMix(lastOutput, expectation);
     const times = [best, median].map((ns) => (ns / count).toFixed(1));

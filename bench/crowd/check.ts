@@ -8,17 +8,16 @@ export type Response = (cutoff: number, hertz: number) => number;
 const BANDS = [500, 1000, 2000, 4000, 8000];
 /** Half of the voices missing would be 3 dB. The rest is room for interpolation, pan laws and a short sample. */
 const TOLERANCE_DB = 1.5;
-/** A head's responses colour the sound, and each engine's set in its own way. */
-const BINAURAL_TOLERANCE_DB = 8;
 /** Equal-power panning around a circle gives 0.47, and no panning 1. */
 const MAX_CORRELATION = 0.9;
-/** A head delays each direction differently, so the treble at one ear is not like that at the other. */
-const MAX_BINAURAL_CORRELATION = 0.35;
+/** A head delays each direction differently, so the ears' trebles differ: 0.1 at most, against 0.26 or more when panned. */
+const MAX_BINAURAL_CORRELATION = 0.18;
 
 export interface Expectation {
   readonly voices?: readonly CrowdVoice[];
   readonly response?: Response;
-  readonly binaural?: boolean;
+  /** For a binaural mix, by band: the colour that the engine's head gives to sound from all round. */
+  readonly headDb?: readonly number[];
 }
 
 export interface Verdict {
@@ -45,25 +44,29 @@ function expectedDensity(voices: readonly CrowdVoice[], response: Response, hert
   );
 }
 
-/** Compares an engine's output with what the scene must sound like. */
-export function checkMix([left, right]: readonly Float32Array[], expectation: Expectation = {}): Verdict {
-  const { voices = CROWD, response = butterworth, binaural = false } = expectation;
-  let worst = { errorDb: 0, band: 0 };
-  for (const band of BANDS) {
+/** By band: how far an engine's output lies from theory, in decibels. */
+export function errorsDb([left, right]: readonly Float32Array[], expectation: Expectation): number[] {
+  const { voices = CROWD, response = butterworth, headDb } = expectation;
+  return BANDS.map((band, index) => {
     let [heard, expected] = [0, 0];
     for (let step = -3.5; step < 4; step++) {
       const hertz = band * 2 ** (step / 8);
       heard += powerDensity(left, hertz) + powerDensity(right, hertz);
       expected += expectedDensity(voices, response, hertz);
     }
-    if (!(heard > 0)) return { ok: false, note: "silent or not finite" };
-    const errorDb = 10 * Math.log10(heard / expected);
-    if (Math.abs(errorDb) > Math.abs(worst.errorDb)) worst = { errorDb, band };
-  }
+    return 10 * Math.log10(heard / expected) - (headDb?.[index] ?? 0);
+  });
+}
+
+/** Compares an engine's output with what the scene must sound like. */
+export function checkMix(channels: readonly Float32Array[], expectation: Expectation = {}): Verdict {
+  const [left, right] = channels;
+  const errors = errorsDb(channels, expectation);
+  if (!errors.every(Number.isFinite)) return { ok: false, note: "silent or not finite" };
   if (!(correlationOf(left, right) < MAX_CORRELATION)) return { ok: false, note: "not panned" };
-  if (binaural && !(correlationOf(treble(left), treble(right)) < MAX_BINAURAL_CORRELATION)) {
+  if (expectation.headDb && !(correlationOf(treble(left), treble(right)) < MAX_BINAURAL_CORRELATION)) {
     return { ok: false, note: "not binaural" };
   }
-  const tolerance = binaural ? BINAURAL_TOLERANCE_DB : TOLERANCE_DB;
-  return { ok: Math.abs(worst.errorDb) < tolerance, note: `${worst.errorDb.toFixed(1)} dB at ${worst.band} Hz` };
+  const worst = errors.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a));
+  return { ok: Math.abs(worst) < TOLERANCE_DB, note: `${worst.toFixed(1)} dB at ${BANDS[errors.indexOf(worst)]} Hz` };
 }
