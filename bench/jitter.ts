@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { matchSpeech, mean } from "./jitter/listen.ts";
 import { network } from "./jitter/network.ts";
 import { meanDelay, simulate } from "./jitter/simulate.ts";
-import { encodeSpurt, readSpeech, repeatSpurt, type SentPacket } from "./jitter/speech.ts";
+import { decodeStraight, encodeSpurt, readSpeech, repeatSpurt, type SentPacket } from "./jitter/speech.ts";
 import { recoverySeconds, type Score, STALL_ROW, STEADY_ROWS, score, stallOf } from "./jitter/table.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
 
@@ -16,7 +16,8 @@ function spread(values: readonly number[], digits: number): string {
   return least === most ? middle : `${middle} (${least}-${most})`;
 }
 
-async function compareWithNetEq(speech: Float32Array, packets: readonly SentPacket[]): Promise<void> {
+async function compareWithNetEq(packets: readonly SentPacket[]): Promise<void> {
+  const undisturbed = await decodeStraight(packets);
   const table = [["Network", "Buffer, ms", "NetEq", "Concealed, %", "NetEq", "Dropped, %", "Stretched, %", "Likeness"]];
   const goals: Parameters<typeof printGoal>[] = [];
   for (const row of [...STEADY_ROWS, STALL_ROW]) {
@@ -24,7 +25,7 @@ async function compareWithNetEq(speech: Float32Array, packets: readonly SentPack
     for (const seed of SEEDS) scores.push(await score(packets, row, seed));
     const column = (key: Exclude<keyof Score, "call">): number[] => scores.map((each) => each[key]);
     const [buffer, concealed] = [column("bufferMs"), column("concealedPercent")];
-    const likeness = mean(matchSpeech(speech, scores[0].call).map(({ correlation }) => correlation));
+    const likeness = mean(matchSpeech(undisturbed, scores[0].call).map(({ correlation }) => correlation));
     const { bufferMs, concealedPercent } = row.netEq;
     table.push([
       row.name,
@@ -44,7 +45,7 @@ async function compareWithNetEq(speech: Float32Array, packets: readonly SentPack
     }
   }
   printTable(table);
-  console.log("Likeness is the correlation of the loud parts of the output with the input, for the first seed.\n");
+  console.log("Likeness: the first seed's loud output, correlated with the packets decoded without a network.\n");
   for (const goal of goals) printGoal(...goal);
 }
 
@@ -65,8 +66,7 @@ async function driftForAnHour(packets: readonly SentPacket[], ppm: number): Prom
 
 printHeading(`jitter: the jitter buffer in simulated time, as the mean and range of ${SEEDS.length} seeds.`);
 if (existsSync(SPEECH)) {
-  const speech = await readSpeech(SPEECH);
-  const packets = await encodeSpurt(speech);
-  await compareWithNetEq(speech, packets);
+  const packets = await encodeSpurt(await readSpeech(SPEECH));
+  await compareWithNetEq(packets);
   for (const ppm of [200, -200]) await driftForAnHour(packets, ppm);
 } else console.log("Skipped: it needs the recordings in ../shared/speech.");

@@ -12,8 +12,8 @@ export interface Match {
 const WINDOW = 960;
 /** Around the packet that was playing: enough for its length, the codec's delay and a splice. */
 const [SEARCH_BEFORE, SEARCH_AFTER] = [1440, 2880];
-/** The speech holds nothing above 8 kHz. */
-const STRIDE = 3;
+/** Only every so many frames are compared, which is quicker and gives much the same. */
+const STRIDE = 8;
 /** Opus keeps the waveform of a voice, but only the colour of a hiss or of a room's noise. */
 const LEAST_POWER = 1e-3;
 
@@ -23,7 +23,7 @@ function dot(a: Float32Array, aStart: number, b: Float32Array, bStart: number): 
   return sum;
 }
 
-/** Looks for the loud parts of the output in the input, which checks the audio and the delay without the counters. */
+/** Looks for the loud parts of the output in `spoken`, which checks the audio and the delay without the counters. */
 export function matchSpeech(spoken: Float32Array, { audio, moments }: Call): Match[] {
   const matches: Match[] = [];
   for (const { time, tag, active } of moments) {
@@ -32,7 +32,7 @@ export function matchSpeech(spoken: Float32Array, { audio, moments }: Call): Mat
     if (!active || tag === undefined || !(energy > (LEAST_POWER * WINDOW) / STRIDE)) continue;
     const best = { time, correlation: -1, delay: 0 };
     const end = Math.min(tag + SEARCH_AFTER, spoken.length - WINDOW);
-    for (let from = Math.max(0, tag - SEARCH_BEFORE); from < end; from += STRIDE) {
+    for (let from = Math.max(0, tag - SEARCH_BEFORE); from < end; from++) {
       const correlation = dot(audio, start, spoken, from) / Math.sqrt(energy * dot(spoken, from, spoken, from));
       if (correlation > best.correlation) Object.assign(best, { correlation, delay: (start - from) / VOIP_RATE });
     }

@@ -9,6 +9,8 @@ import type { SentPacket } from "./speech.ts";
 export interface Listening {
   /** How many frames are read at once. The default is the mixer's block. */
   readFrames?: number;
+  /** How many reads come at one time, as when a device asks for several blocks. */
+  readsAtOnce?: number;
   /** Whether the reader is at work at that time. What it misses, it does not make up for. */
   isReading?: (time: number) => boolean;
   /** An hour of it would take 700 MB. */
@@ -25,7 +27,7 @@ export interface Moment extends JitterCounters {
 }
 
 export interface Call {
-  /** Frame `n` was read at `n / 48000` s, or up to one read before. */
+  /** Frame `n` was read at `n / 48000` s, or up to one burst of reads before. */
   audio: Float32Array;
   moments: Moment[];
   counters: JitterCounters;
@@ -37,7 +39,7 @@ const RUN_OUT_SECONDS = 1.2;
 
 /** Plays packets through a network into a jitter buffer, in simulated time. */
 export async function simulate(sent: readonly SentPacket[], network: Network, how: Listening = {}): Promise<Call> {
-  const { readFrames = 128, isReading = () => true, keepAudio = true } = how;
+  const { readFrames = 128, readsAtOnce = 1, isReading = () => true, keepAudio = true } = how;
   const arrivals = sent
     .map((packet, index) => ({ packet, time: packet.sentAt + (network(packet.sentAt, index) ?? Number.NaN) }))
     .filter(({ time }) => !Number.isNaN(time))
@@ -51,7 +53,7 @@ export async function simulate(sent: readonly SentPacket[], network: Network, ho
   const pool = await DecoderPool.create(opus, 1);
   const buffer = new JitterBuffer<number>(how.decoders ?? pool, () => now);
   for (let read = 0, next = 0; read < reads; read++) {
-    const time = (read * readFrames) / VOIP_RATE;
+    const time = ((read - (read % readsAtOnce)) * readFrames) / VOIP_RATE;
     for (; next < arrivals.length && arrivals[next].time <= time; next++) {
       now = arrivals[next].time;
       buffer.push(arrivals[next].packet);

@@ -1,5 +1,4 @@
 import { readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
 import * as opus from "libopus-wasm";
 import { decode } from "tutti-audio";
 import { type EncoderOptions, VoiceEncoder } from "../../src/voip/codec/encoder.ts";
@@ -12,20 +11,16 @@ export interface SentPacket extends ReceivedPacket<number> {
   sentAt: number;
 }
 
+const join = (parts: readonly Float32Array[]): Float32Array => new Float32Array(parts.flatMap((part) => [...part]));
+
 /** The WAV files of a folder, one after the other, at 48 kHz. */
 export async function readSpeech(folder: string): Promise<Float32Array> {
   const parts: Float32Array[] = [];
   for (const name of (await readdir(folder)).filter((file) => file.endsWith(".wav")).sort()) {
-    const { buffer } = await decode(await readFile(join(folder, name)));
+    const { buffer } = await decode(await readFile(`${folder}/${name}`));
     parts.push(new StreamResampler(buffer.sampleRate, VOIP_RATE).process(buffer.getChannelData(0)));
   }
-  const speech = new Float32Array(parts.reduce((sum, part) => sum + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    speech.set(part, offset);
-    offset += part.length;
-  }
-  return speech;
+  return join(parts);
 }
 
 /** One talk spurt. A packet leaves when its last sample has been spoken, and is tagged with its position. */
@@ -41,6 +36,14 @@ export async function encodeSpurt(audio: Float32Array, options: EncoderOptions =
   packets[packets.length - 1].last = true;
   encoder.free();
   return packets;
+}
+
+/** What a listener would hear with no network and no buffer. */
+export async function decodeStraight(packets: readonly SentPacket[]): Promise<Float32Array> {
+  const decoder = await opus.createDecoder({ sampleRate: VOIP_RATE, channels: 1 });
+  const pieces = packets.map((packet) => decoder.decodeFloat(packet.opus));
+  decoder.free();
+  return join(pieces);
 }
 
 /** The spurt over and over with no break, from a sender whose clock is fast by `drift` (a ratio less one). */

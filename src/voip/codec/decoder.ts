@@ -18,6 +18,14 @@ export interface DecoderSource {
   take(): VoiceDecoder | undefined;
 }
 
+/** libopus leaves floats unclipped, and junk that happens to be well formed can decode to far above full scale. */
+function clip(samples: Float32Array): Float32Array {
+  for (let i = 0; i < samples.length; i++) {
+    if (!(Math.abs(samples[i]) <= 1)) samples[i] = Math.sign(samples[i]) || 0;
+  }
+  return samples;
+}
+
 class OpusVoiceDecoder implements VoiceDecoder {
   readonly #opus: OpusDecoderHandle;
 
@@ -27,7 +35,7 @@ class OpusVoiceDecoder implements VoiceDecoder {
 
   decode(packet: Uint8Array): Float32Array | undefined {
     try {
-      return this.#opus.decodeFloat(packet);
+      return clip(this.#opus.decodeFloat(packet));
     } catch {
       return undefined;
     }
@@ -35,14 +43,14 @@ class OpusVoiceDecoder implements VoiceDecoder {
 
   recover(next: Uint8Array, frames: number): Float32Array | undefined {
     try {
-      return this.#opus.decodeFloat(next, { decodeFec: true, frameSize: frames });
+      return clip(this.#opus.decodeFloat(next, { decodeFec: true, frameSize: frames }));
     } catch {
       return undefined;
     }
   }
 
   conceal(frames: number): Float32Array {
-    return this.#opus.decodePacketLossFloat(frames);
+    return clip(this.#opus.decodePacketLossFloat(frames));
   }
 
   free(): void {

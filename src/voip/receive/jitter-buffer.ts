@@ -85,7 +85,7 @@ export class JitterBuffer<Tag = undefined> {
       return;
     }
     if (!wasActive) {
-      this.#pace.restart();
+      this.#pace.restart(now);
       this.#tag = packet.tag;
     }
     while (this.#queue.frames > CAPACITY) this.#playout.skip(now);
@@ -98,7 +98,7 @@ export class JitterBuffer<Tag = undefined> {
     const now = this.#clock() * VOIP_RATE;
     const time = this.#pace.note(now, output.length);
     let filled = 0;
-    while (filled < output.length && this.#decoder && this.active) {
+    while (filled < output.length && time !== undefined && this.#decoder && this.active) {
       if (playout.tape.unread === 0) {
         this.#dropStale(now, time + filled);
         playout.advance(this.#decoder, time + filled);

@@ -20,14 +20,14 @@ export class Playout<Tag> {
   readonly tape = new Tape();
   /** The packet that the piece on the tape came from, if it came from one. */
   source: PlacedPacket<Tag> | undefined;
-  /** The last packet that was played or skipped. */
-  previous: PlacedPacket<Tag> | undefined;
   /** False once the audio has been faded out. */
   sounding = false;
   readonly #queue: PacketQueue<Tag>;
   readonly #target: DelayTarget;
   readonly #counters: JitterCounters;
   readonly #stretcher = new Stretcher();
+  /** The last packet that was played or skipped. */
+  #previous: PlacedPacket<Tag> | undefined;
   /** Concealment made since the last packet. */
   #concealed = 0;
   #endsInConcealment = false;
@@ -56,7 +56,7 @@ export class Playout<Tag> {
 
   /** Whether it is too late to play this packet. */
   hasPassed(packet: PlacedPacket<Tag>): boolean {
-    const reached = this.#bridged ? this.#queue.head : this.previous;
+    const reached = this.#bridged ? this.#queue.head : this.#previous;
     return reached !== undefined && packet.sequence <= reached.sequence;
   }
 
@@ -72,7 +72,7 @@ export class Playout<Tag> {
 
   /** Fills the gap before `next` by one more piece, or finds that it is over. */
   #approach(decoder: VoiceDecoder, next: PlacedPacket<Tag>, time: number): void {
-    const { previous } = this;
+    const previous = this.#previous;
     const missing = previous ? next.sequence - previous.sequence - 1 : 0;
     if (missing > 0 && missing <= LONGEST_LOSS_RUN) this.#target.noteLoss(next.sequence - 1);
     const { lost, paused } = previous ? gapBetween(previous, next) : { lost: 0, paused: 0 };
@@ -103,14 +103,14 @@ export class Playout<Tag> {
   #dueTime(packet: PlacedPacket<Tag>): number {
     const due = packet.position + this.#target.delay;
     // Pre-roll is overdue when it comes, but the rest of its burst needs time to come too, in whatever order.
-    const isPreRoll = due < packet.arrival && (this.previous?.last ?? true);
+    const isPreRoll = due < packet.arrival && (this.#previous?.last ?? true);
     return isPreRoll ? packet.arrival + this.#target.wait : due;
   }
 
   /** Ends the gap before `next`, with `fec` frames rebuilt from that packet. */
   #bridge(decoder: VoiceDecoder, next: PlacedPacket<Tag>, time: number, fec: number): void {
     // This brings the decoder's state near the encoder's.
-    if (this.#skipped && this.previous) decoder.decode(this.previous.opus);
+    if (this.#skipped && this.#previous) decoder.decode(this.#previous.opus);
     this.#skipped = false;
     const recovered = fec > 0 ? decoder.recover(next.opus, fec) : undefined;
     this.#endGap(next, time, recovered?.length ?? 0);
@@ -165,8 +165,8 @@ export class Playout<Tag> {
   }
 
   #endGap(next: PlacedPacket<Tag>, time: number, recovered: number): void {
-    if (this.previous && this.#concealed > 0) {
-      const { lost, paused } = gapBetween(this.previous, next);
+    if (this.#previous && this.#concealed > 0) {
+      const { lost, paused } = gapBetween(this.#previous, next);
       const lasted = this.#concealed + Math.max(0, Math.round(time - (this.#gaveUpAt ?? time)));
       // A new spurt is never overdue: it may begin with pre-roll.
       const overdue = next.opens ? 0 : time - next.position - this.#target.delay;
@@ -178,7 +178,7 @@ export class Playout<Tag> {
 
   #pass(packet: PlacedPacket<Tag>): void {
     this.#queue.removeHead();
-    this.previous = packet;
+    this.#previous = packet;
     this.#bridged = false;
   }
 }

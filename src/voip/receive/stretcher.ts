@@ -21,6 +21,8 @@ const PATIENCE = 600 * MS;
 const HARMLESS_EXCESS = MOST_SHIFT + SLACK;
 /** After a splice in speech, so many times its length plays untouched: the speed changes by a quarter at most. */
 const REST = 4;
+/** A search costs about as much as decoding, so with no hurry a failed one is not repeated at once. */
+const IDLE_SEARCH_REST = 100 * MS;
 
 /** Moves the delay towards its target by cutting or repeating whole periods of the voice, which keeps its pitch. */
 export class Stretcher {
@@ -47,20 +49,26 @@ export class Stretcher {
     this.#rest -= unread;
     const isPressing = excess < -MS || excess > HARMLESS_EXCESS;
     this.#unmet = isPressing ? this.#unmet + unread : 0;
-    if ((excess >= 0 && excess <= SLACK) || isResting || unread < CROSSFADE + LEAST_SHIFT) return 0;
+    if ((excess > -1 && excess <= SLACK) || unread < CROSSFADE + LEAST_SHIFT) return 0;
 
     // What is cut lies ahead, and what is repeated lies behind.
     const isQuiet = this.#isQuiet(excess > 0 ? power : meanPower(samples, head - MOST_SHIFT, head + CROSSFADE));
-    if (!isQuiet && excess < 0 && !isPressing) return 0;
-    const wanted = Math.min(Math.ceil(Math.abs(excess)), MOST_SHIFT);
-    const most = excess > 0 ? Math.min(wanted - MS, unread - CROSSFADE) : isQuiet ? wanted + LEAST_SHIFT : MOST_SHIFT;
+    if (!isQuiet && (isResting || (excess < 0 && !isPressing))) return 0;
+    // Either way it ends up a little above the target.
+    const toCut = Math.min(Math.floor(excess) - MS, unread - CROSSFADE);
+    const toRepeat = isQuiet ? Math.ceil(-excess) + LEAST_SHIFT : MOST_SHIFT;
+    const most = Math.min(MOST_SHIFT, excess > 0 ? toCut : toRepeat);
     const least = Math.max(LEAST_SHIFT, isQuiet ? most - LEAST_SHIFT : 0);
-    const shift = bestShift(samples, head, Math.sign(excess), least, Math.min(most, MOST_SHIFT));
+    const shift = bestShift(samples, head, Math.sign(excess), least, most);
     const likeness = correlation(samples, head, shift, 1);
-    if (!isQuiet && likeness < GOOD_LIKENESS * (1 - this.#unmet / PATIENCE)) return 0;
+    if (!isQuiet && likeness < GOOD_LIKENESS * (1 - this.#unmet / PATIENCE)) {
+      if (!isPressing) this.#rest = IDLE_SEARCH_REST;
+      return 0;
+    }
 
     tape.splice(shift, likeness);
-    this.#unmet /= 2;
+    // A good splice is a reason to hold out for another. Noise never offers one.
+    this.#unmet *= 1 - Math.max(0, likeness) / 2;
     this.#rest = isQuiet ? 0 : REST * Math.abs(shift) - tape.unread;
     return Math.abs(shift);
   }
@@ -80,7 +88,7 @@ function meanPower(samples: Float32Array, from: number, to: number): number {
 function correlation(samples: Float32Array, head: number, shift: number, stride: number): number {
   let product = 0;
   let energy = 0;
-  for (let i = head - CROSSFADE; i < head + CROSSFADE; i += stride) {
+  for (let i = head - CROSSFADE, end = head + CROSSFADE; i < end; i += stride) {
     const here = samples[i];
     const there = samples[i + shift];
     product += here * there;

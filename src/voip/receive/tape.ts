@@ -9,7 +9,7 @@ const LONGEST_PACKET = 120 * MS;
 /** `smoothStart` works on this much, less a taper at each end, and averages over `SMOOTHING` to either side. */
 const JOINT = 2 * MS;
 const JOINT_TAPER = MS / 3;
-const SMOOTHING = MS / 4;
+const SMOOTHING = MS / 2;
 
 /** A raised cosine from 0 to 1. */
 function rise(index: number, length: number): number {

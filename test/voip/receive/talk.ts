@@ -1,9 +1,12 @@
 import type { Network } from "../../../bench/jitter/network.ts";
-import type { Call } from "../../../bench/jitter/simulate.ts";
+import type { Call, Moment } from "../../../bench/jitter/simulate.ts";
 import type { SentPacket } from "../../../bench/jitter/speech.ts";
 import { noise, RATE } from "../../support/signals.ts";
 
 export const FRAME = 960;
+
+/** The counters of a call in which no speech went missing. */
+export const WHOLE = { underruns: 0, concealedFrames: 0, skippedFrames: 0, recoveredFrames: 0 };
 
 /** Syllables of a gliding, buzzy vowel, three a second, over the noise of a room. */
 export function vowels(seconds: number) {
@@ -32,7 +35,7 @@ export const losing =
   (_, index) =>
     indices.includes(index) ? undefined : 0;
 
-export const momentAt = ({ moments }: Call, time: number) => moments[Math.round(time / moments[1].time)];
+export const momentAt = ({ moments }: Call, time: number) => moments.find((moment) => moment.time >= time) as Moment;
 
 export const heard = ({ audio }: Call, from: number, to: number) =>
   audio.subarray(Math.round(from * RATE), Math.round(to * RATE));
