@@ -1,4 +1,5 @@
 import { isAudioBuffer } from "../../control/audio-buffer.ts";
+import { checkOptions } from "../../control/check.ts";
 import type { Mixer } from "../../control/mixer.ts";
 import type { Playable } from "../../control/play.ts";
 import type { SoundInput } from "../../control/sounds.ts";
@@ -6,7 +7,7 @@ import type { Voice } from "../../control/voice.ts";
 import { packError, TuttiError, unpackError } from "../../protocol/errors.ts";
 import type { Microphone, RemoteMicrophoneReader } from "../microphone/microphone.ts";
 import type { SeatOrder } from "./messages.ts";
-import { SoundFeed, type VoipInputOptions } from "./sound-feed.ts";
+import { INPUT_OPTIONS, SoundFeed, type VoipInputOptions } from "./sound-feed.ts";
 
 type Ask = (order: SeatOrder, transfer?: readonly object[]) => Promise<void>;
 
@@ -61,7 +62,9 @@ export class Mouthpiece {
 
   /** Waits for nothing if an earlier call has made the way, and the input is loaded. */
   async play(input: Playable | SoundInput, options: VoipInputOptions): Promise<Voice> {
+    checkOptions("playInput's options", options, INPUT_OPTIONS);
     const loaded = needsLoading(input) ? await this.#mixer.load(input) : undefined;
+    const { microphone } = this;
     try {
       if (this.#isClosed) throw new TuttiError("closed", "The player has left the chat");
       const way = this.#feed ?? this.#makeFeed();
@@ -73,6 +76,8 @@ export class Mouthpiece {
       return voice;
     } catch (thrown) {
       loaded?.unload();
+      // A sound that was refused must not cost the player their microphone.
+      if (microphone && this.#feed) await this.use(microphone).catch(() => {});
       throw thrown;
     }
   }

@@ -1,6 +1,5 @@
 import type { QueueBankHandle } from "../../control/bank-writer.ts";
 import type { Bus } from "../../control/bus.ts";
-import { checkOptions } from "../../control/check.ts";
 import type { Mixer } from "../../control/mixer.ts";
 import type { Playable } from "../../control/play.ts";
 import type { PlayOptions } from "../../control/play-options.ts";
@@ -8,7 +7,7 @@ import type { QueueBank } from "../../control/queue-bank.ts";
 import type { Submix } from "../../control/submix.ts";
 import type { Voice } from "../../control/voice.ts";
 
-const OPTIONS = [
+export const INPUT_OPTIONS = [
   "volume",
   "pitch",
   "lowpass",
@@ -22,7 +21,7 @@ const OPTIONS = [
 ] as const;
 
 /** As for `mixer.play`. */
-export type VoipInputOptions = Pick<PlayOptions, (typeof OPTIONS)[number]>;
+export type VoipInputOptions = Pick<PlayOptions, (typeof INPUT_OPTIONS)[number]>;
 
 const TOP_PRIORITY = 1000;
 
@@ -52,7 +51,7 @@ export class SoundFeed {
 
   play(source: Playable, options: VoipInputOptions): Voice {
     const voice = this.#mixer.play(source, {
-      ...checkOptions("playInput's options", options, OPTIONS),
+      ...options,
       sendsOnly: true,
       sends: [{ to: this.#bus }],
       priority: TOP_PRIORITY,

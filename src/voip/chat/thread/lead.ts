@@ -37,16 +37,17 @@ export class Lead {
   /** The mixer has rendered `frames` more. `now` is in milliseconds. */
   note(frames: number, now: number): void {
     const drained = ((now - this.#lastAt) * BURST_SPEED * VOIP_RATE) / 1000;
-    this.#burst = Math.min(this.#most, Math.max(0, this.#burst - drained) + frames);
-    this.#lastAt = now;
-    this.#spanFrames += frames;
-    const endsSpan = this.#spanFrames >= SPAN_FRAMES;
-    if (this.#burst <= this.#peaks[0] && !endsSpan) return;
-    this.#peaks[0] = Math.max(this.#peaks[0], this.#burst);
+    // Never within a burst, which would then count twice.
+    const endsSpan = this.#spanFrames >= SPAN_FRAMES && drained >= this.#burst;
     if (endsSpan) {
       this.#peaks = [0, ...this.#peaks.slice(0, SPANS - 1)];
       this.#spanFrames = 0;
     }
+    this.#burst = Math.min(this.#most, Math.max(0, this.#burst - drained) + frames);
+    this.#lastAt = now;
+    this.#spanFrames += frames;
+    if (this.#burst <= this.#peaks[0]) return;
+    this.#peaks[0] = this.#burst;
     const sorted = this.#peaks.toSorted((a, b) => b - a);
     const usual = sorted[sorted.length < SPANS_TO_JUDGE ? 0 : 1];
     this.frames = Math.round(Math.max(this.#least, Math.min(this.#most, RESERVE + usual + MARGIN)));

@@ -116,18 +116,18 @@ export class Listening implements SpeechHost {
     }
   }
 
-  /** Also frees what has played out. */
+  /** Also sends the decoded audio, and frees what has played out. */
   report(): { talkers: TalkerReport[]; stats: Omit<VoipThreadStats, "stageSeconds" | "stalls"> } {
     const now = performance.now();
     const talkers = [...this.#busy].map((talker) => talker.report());
     let received = this.#idleStats;
     for (const { stats } of talkers) received = addStats(received, stats);
     for (const talker of this.#busy) {
-      const hasLeft = talker.leftAt !== undefined;
+      talker.sendAudio();
       if (talker.speech.isBusy && now - (talker.leftAt ?? now) < LONGEST_FAREWELL) continue;
       this.#busy.delete(talker);
       this.#idleStats = addStats(this.#idleStats, { ...talker.stats, bufferDepth: 0 });
-      if (!hasLeft) continue;
+      if (talker.leftAt === undefined) continue;
       talker.close();
       this.#bySerial.delete(talker.serial);
     }
@@ -165,7 +165,7 @@ export class Listening implements SpeechHost {
       this.#byId.delete(id);
       this.#wake(talker);
       talker.leftAt = performance.now();
-      talker.report();
+      talker.sendAudio();
       this.#tell({ type: "talkerLeft", talker: talker.serial });
     }
   }

@@ -61,9 +61,9 @@ export class RemoteTalker {
     const { sequence, samplePosition: position, first, last, opus } = frame;
     const known = mayRepeat ? this.#recent.get(sequence) : undefined;
     const tag = (known ?? new Hearing()).add(frame, roster, presence);
-    if (known) return;
-    this.speech.buffer.push({ sequence, position, first, last, opus, tag });
-    if (!mayRepeat) return;
+    if (known) this.speech.reconsider();
+    else this.speech.buffer.push({ sequence, position, first, last, opus, tag });
+    if (known || !mayRepeat) return;
     this.#recent.set(sequence, tag);
     if (this.#recent.size > REMEMBERED_PACKETS) this.#recent.delete(this.#recent.keys().next().value as number);
   }
@@ -73,11 +73,13 @@ export class RemoteTalker {
     this.speech.onAudio = this.#audio?.add;
   }
 
-  /** Also sends the audio that has gathered. */
-  report(): TalkerReport {
-    const { level, position, outlets } = this.speech;
+  sendAudio(): void {
     const samples = this.#audio?.take();
     if (samples) this.#tell({ type: "audio", talker: this.serial, samples });
+  }
+
+  report(): TalkerReport {
+    const { level, position, outlets } = this.speech;
     return { talker: this.serial, level, position, routes: outlets.activeNames, stats: this.stats };
   }
 

@@ -27,6 +27,8 @@ export class Sending {
   #pushed = false;
   #fedLevel: number | undefined;
   #stopSource: (() => void) | undefined;
+  /** A sound that stands in for a microphone holds no echo. */
+  #hearsRoom = false;
   readonly #loopbacks = new Set<QueueWriter>();
   readonly #recorded = new AudioBatch();
   #recorders = 0;
@@ -74,6 +76,7 @@ export class Sending {
     this.#stopSource?.();
     this.#sender?.flush();
     this.#stopSource = undefined;
+    this.#hearsRoom = source !== undefined && "microphone" in source;
     if (source && "input" in source) {
       const monitor = new QueueBankWriter(source.input, this.#facilities.openPipe);
       this.#stopSource = monitor.onRender((_frames, samples) => this.#capture(samples, monitor.sampleRate));
@@ -84,7 +87,7 @@ export class Sending {
 
   /** What the mixer has just rendered, for the echo canceller. */
   reference(samples: Float32Array, sampleRate: number): void {
-    this.#sender?.reference(samples, sampleRate);
+    if (this.#hearsRoom) this.#sender?.reference(samples, sampleRate);
   }
 
   addLoopback(handle: QueueWriterHandle): void {
