@@ -27,23 +27,25 @@ export class FilterQueue {
     const { kernels, memory } = this.#workspace;
     const { integers } = memory;
     const filters = this.#filters;
-    const { mode } = filters;
+    const modes = filters.mode;
+    const steadyJobs = this.#steadyJobs;
+    const glidingJobs = this.#glidingJobs;
     let steady = 0;
     let gliding = 0;
-    for (let i = 0, row = firstRow; i < count; row += widths[i++] * ROW) {
+    for (let i = 0, row = firstRow; i < count; i++) {
       const seat = seats[i];
-      if (mode[seat] === FilterMode.Off) continue;
-      for (let channel = 0; channel < widths[i]; channel++) {
+      const width = widths[i];
+      const mode = modes[seat];
+      for (let channel = 0; mode !== FilterMode.Off && channel < width; channel++) {
         const job =
-          mode[seat] === FilterMode.Steady
-            ? this.#steadyJobs + JOB_WORDS * steady++
-            : this.#glidingJobs + JOB_WORDS * gliding++;
+          mode === FilterMode.Steady ? steadyJobs + JOB_WORDS * steady++ : glidingJobs + JOB_WORDS * gliding++;
         integers[job] = row + channel * ROW;
         integers[job + 1] = filters.address(seat, channel);
       }
+      row += width * ROW;
     }
-    if (steady > 0) kernels.filterSteady(this.#steadyJobs, this.#pad(this.#steadyJobs, steady), this.#highpass);
-    if (gliding > 0) kernels.filterGliding(this.#glidingJobs, this.#pad(this.#glidingJobs, gliding), this.#highpass);
+    if (steady > 0) kernels.filterSteady(steadyJobs, this.#pad(steadyJobs, steady), this.#highpass);
+    if (gliding > 0) kernels.filterGliding(glidingJobs, this.#pad(glidingJobs, gliding), this.#highpass);
   }
 
   #pad(jobs: number, count: number): number {

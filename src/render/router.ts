@@ -42,26 +42,40 @@ export class Router {
   /** For the rows after effects and filters. */
   routeOutputs({ slots, seats, widths, count, firstRow }: VoiceBatch): void {
     const { sends, submix, director } = this.#voices;
+    const { speakers, field } = director.aim;
+    const firstSend = sends.first;
+    const toSpeakers = this.#toSpeakers;
     const anyOnset = this.#onsets.any;
-    for (let i = 0, row = firstRow; i < count; row += widths[i++] * ROW) {
+    for (let i = 0, row = firstRow; i < count; i++) {
       const slot = slots[i];
+      const width = widths[i];
+      const target = submix[slot];
       if (anyOnset) this.#onsets.delayVolume(slot, row);
       const delaysPan = anyOnset && this.#onsets.delaysPan(slot);
-      if (submix[slot] !== NONE) this.#queue(seats[i], row, widths[i], submix[slot], UNITY, delaysPan);
-      for (let send = sends.first[slot]; send !== NONE; send = sends.next[send]) {
-        const sent = this.#onsets.rowsFor(send, row, widths[i]);
-        if (sends.bus[send] !== undefined) {
-          this.#sendToBus(slot, sent, send);
-          continue;
-        }
-        const level = sends.byDistance[send]
-          ? sends.step(send, director.hearing.values, director.hearing.origin(slot) + Bearing.Reverb)
-          : sends.step(send, UNSCALED, 0);
-        if (level !== NONE) this.#queue(seats[i], sent, widths[i], sends.target[send], level, delaysPan);
-        if (sent !== row) this.#flush();
+      if (target !== NONE) {
+        if (width === 1 && field === undefined && !delaysPan)
+          toSpeakers.add(target, row, speakers.address(seats[i], 0), UNITY);
+        else this.#queue(seats[i], row, width, target, UNITY, delaysPan);
       }
+      for (let send = firstSend[slot]; send !== NONE; send = sends.next[send])
+        this.#send(send, slot, row, width, delaysPan);
+      row += width * ROW;
     }
     this.#flush();
+  }
+
+  #send(send: number, slot: number, row: number, width: number, delaysPan: boolean): void {
+    const { sends, director } = this.#voices;
+    const sent = this.#onsets.rowsFor(send, row, width);
+    if (sends.bus[send] !== undefined) {
+      this.#sendToBus(slot, sent, send);
+      return;
+    }
+    const level = sends.byDistance[send]
+      ? sends.step(send, director.hearing.values, director.hearing.origin(slot) + Bearing.Reverb)
+      : sends.step(send, UNSCALED, 0);
+    if (level !== NONE) this.#queue(director.seats.of[slot], sent, width, sends.target[send], level, delaysPan);
+    if (sent !== row) this.#flush();
   }
 
   #flush(): void {
