@@ -1,6 +1,8 @@
 // TUTTI_BENCH_MINUTES sets the length.
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { createMixer } from "tutti-audio";
 import { checkBattle, FRAME_RATE, playFrame } from "./battle/scene.ts";
 import { BATTLE_OPTIONS, checkAllAreReal, startBattle } from "./battle/tutti.ts";
@@ -21,13 +23,20 @@ const { phase } = mixer.master.effects.add(watcher());
 const field = await startBattle(mixer);
 let frame = 0;
 
-/** Returns the process's size in each second. */
+// The game's own garbage is collected before each measurement, so that only what is kept counts.
+setFlagsFromString("--expose-gc");
+const collectGarbage = runInNewContext("gc") as () => void;
+
+/** Returns the process's size every five seconds. */
 async function fight(seconds: number): Promise<number[]> {
   const sizes: number[] = [];
   const start = performance.now();
   for (let played = 0; played < seconds * FRAME_RATE; played++) {
     playFrame(field, frame++);
-    if (played % FRAME_RATE === 0) sizes.push(process.memoryUsage.rss() / MEGABYTE);
+    if (played % (5 * FRAME_RATE) === 0) {
+      collectGarbage();
+      sizes.push(process.memoryUsage.rss() / MEGABYTE);
+    }
     await sleep(Math.max(0, start + (1000 * (played + 1)) / FRAME_RATE - performance.now()));
   }
   checkAllAreReal(mixer);
