@@ -85,16 +85,19 @@ async function measureDetection(): Promise<void> {
 
 async function measureCost(): Promise<void> {
   const speech = joined(...sentences().slice(0, 2));
-  const rows = [["With Opus", "Share of a core"]];
+  const rows = [["With Opus", "Milliseconds for 20 ms"]];
   for (const [name, processing] of Object.entries({ none: false, ONLY_GAIN, ONLY_ECHO, ONLY_NOISE, all: true })) {
     const { sender } = await openRig({ transmit: "open", processing });
-    const before = process.cpuUsage();
-    for (let at = 0; at < speech.length; at += 480) {
-      sender.reference(speech.subarray(at, at + 480), RATE);
-      sender.capture([speech.subarray(at, at + 480)], RATE);
+    const times = [];
+    for (let at = 0; at + 960 <= speech.length; at += 960) {
+      const start = performance.now();
+      sender.reference(speech.subarray(at, at + 960), RATE);
+      sender.capture([speech.subarray(at, at + 960)], RATE);
+      times.push(performance.now() - start);
     }
-    const seconds = process.cpuUsage(before).user / 1e6;
-    rows.push([name.toLowerCase().replace("_", " "), `${((100 * seconds * RATE) / speech.length).toFixed(1)}%`]);
+    // The lower quartile, which other work on the machine hardly moves.
+    const time = times.sort((a, b) => a - b)[times.length >> 2];
+    rows.push([name.toLowerCase().replace("_", " "), time.toFixed(1)]);
   }
   printTable(rows);
 }

@@ -9,7 +9,7 @@ const LISTENING_BLOCKS = blocksIn(0.6);
 const FAINTEST_ECHO_RATIO = powerAtDb(-30);
 
 /**
- * Until it has heard some seconds of the game, AEC3 assumes a loud echo, and takes up to 20 dB off the first words of
+ * Until it has heard some seconds of the game, AEC3 assumes a loud echo, and takes 20 dB or more off the first words of
  * a player who wears a headset. This goes round it for that time, once a sound has been played and has not come back.
  */
 export class HeadsetBypass {

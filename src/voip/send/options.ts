@@ -3,7 +3,7 @@
  */
 export type TransmitMode = "push" | "open" | "speech" | "off";
 
-/** The audio that Opus keeps: up to 4, 6, 8, 12 or 20 kHz. With `"auto"` it chooses by the bitrate. */
+/** The most audio that Opus keeps: up to 4, 6, 8, 12 or 20 kHz. With `"auto"` it chooses by the bitrate. */
 export type VoipBandwidth = "auto" | "narrow" | "medium" | "wide" | "superwide" | "full";
 
 /** The steps that clean up a microphone. Each is on by default. */
