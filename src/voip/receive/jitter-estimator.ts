@@ -13,7 +13,7 @@ interface Period {
 }
 
 const PERIOD = 200 * MS;
-/** About 16 s of talk, so bursts up to 8 s apart count as recurring. Pauses make it forget nothing. */
+/** About 15 s of talk, so bursts up to 7 s apart count as recurring. Pauses make it forget nothing. */
 const REMEMBERED_PERIODS = 75;
 /** The base follows drift and changes of route within this many. */
 const BASE_PERIODS = 8;
