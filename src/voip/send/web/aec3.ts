@@ -1,11 +1,15 @@
 // A bundle of its own, into which the library's licence is copied.
+import type { WebRtcAec3 } from "@ennuicastr/webrtcaec3.js";
 
-import createModule, { type WebRtcAec3 } from "@ennuicastr/webrtcaec3.js";
-import { aec3WasmUrl } from "./aec3-global.ts";
-
-/** Left to itself the library fetches its `data:` URL, which a content security policy may forbid. */
-export function createAec3(): Promise<WebRtcAec3> {
-  const base64 = aec3WasmUrl().split(",")[1];
-  const wasmBinary = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+export async function createAec3(): Promise<WebRtcAec3> {
+  // The library assigns its `data:` URL to this name without declaring it, which throws in a module unless the global is
+  // there first. A bundler may reorder static imports, but runs this one in its turn.
+  const globals = globalThis as { WebRtcAec3Wasm?: string };
+  globals.WebRtcAec3Wasm ??= "";
+  const { default: createModule } = await import("@ennuicastr/webrtcaec3.js");
+  // Left to itself the library fetches that URL, which a content security policy may forbid.
+  const wasmBinary = Uint8Array.from(atob(globals.WebRtcAec3Wasm.split(",")[1]), (character) =>
+    character.charCodeAt(0),
+  );
   return (createModule as (settings: object) => Promise<WebRtcAec3>)({ wasmBinary });
 }
