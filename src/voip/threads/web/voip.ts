@@ -1,3 +1,7 @@
+/*!
+ * Holds libopus-wasm (MIT), which holds libopus (BSD-3-Clause).
+ * Source: https://github.com/openclaw/libopus-wasm
+ */
 import * as opus from "libopus-wasm";
 import { importAsset } from "../../../platform/web/page-requests.ts";
 import { Pipe } from "../../../protocol/pipe.ts";
