@@ -23,7 +23,7 @@ const SILENCE = 250;
 const LEVEL_HALF_LIFE = 2000;
 
 /** A survey lasts one more frame for each so many listeners that it looked at, up to the limit. */
-const LISTENERS_PER_FRAME = 50;
+const LISTENERS_PER_FRAME = 25;
 const MOST_FRAMES_PER_SURVEY = 10;
 
 /**
