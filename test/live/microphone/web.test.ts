@@ -57,19 +57,20 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
       await microphone.createReader({ maxSeconds: 0.5 });
       // These two must not fill up while a busy machine gets round to reading them.
       const reader = await microphone.createReader({ maxSeconds: 60 });
-      const { heard } = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 60 }), 5.5);
+      const gatherElsewhere = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 60 }));
       const take = mixer.master.record();
       mixer.play(source, { pan: -1 });
       mixer.flush();
       const blockedAt = Date.now();
+      const heard = gatherElsewhere(5.5, blockedAt + 5200);
       while (Date.now() < blockedAt + 5000);
-      const [remote, local] = await Promise.all([heard, gather(reader, 5.5)]);
+      const [remote, local] = await Promise.all([heard, gather(reader, 5.5, blockedAt + 5200)]);
       await globalThis.played(mixer, 0.5);
       await until(() => microphone.stats.droppedFrames > 4.5 * remote.rate);
       return { remote, local, played: (await take.stop()).getChannelData(0), blockedAt, stats: microphone.stats };
     });
     for (const { samples, rate, lostFrames, longestChunk } of [remote, local]) {
-      expectTone(samples.subarray(0.2 * rate), 5, { rate });
+      expectTone(samples.subarray(-5.3 * rate), 5.2, { rate });
       expect([lostFrames, longestChunk]).toEqual([0, rate / 100]);
     }
     const arrivals = remote.deliveries.map((time, index) => time + remote.delays[index] - blockedAt);
