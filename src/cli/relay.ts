@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import type { ClusterOptions } from "../voip/relay/cluster/options.ts";
 import { isToken, TOKEN_RULE } from "../voip/relay/control/token.ts";
 import { type Command, messageOf, UsageError } from "./command.ts";
 import { describeOptions, integerIn, numberIn, type Options, on, parse, path, type Reader } from "./options.ts";
@@ -15,6 +16,12 @@ const urls: Reader<string[]> = {
   },
 };
 
+const servers: Reader<string[]> = {
+  expected: "NATS servers with commas between them, such as nats://10.0.0.5:4222",
+  read: (text) => (text ? text.split(",").map((server) => server.trim()) : undefined),
+};
+const word: Reader<string> = { expected: "a name", read: (text) => text || undefined };
+
 const OPTIONS = {
   host: { value: "ADDRESS", reader: address, help: "Listen for players here (default 127.0.0.1)" },
   port: { short: "p", value: "PORT", reader: port, help: "For UDP and WebSocket (default 7400; 0 for any)" },
@@ -30,6 +37,10 @@ const OPTIONS = {
   range: { value: "METRES", reader: numberIn(0, 1e9), help: "How far a voice carries (default 30)" },
   "max-talkers": { value: "COUNT", reader: integerIn(1, 1024), help: "For each listener (default 8)" },
   "max-clients": { value: "COUNT", reader: integerIn(1, 1e6), help: "Refuse any more (default 10000)" },
+  cluster: { value: "SERVERS", reader: servers, help: "Join other relays through these NATS servers" },
+  "cluster-name": { value: "NAME", reader: word, help: "Keeps clusters on one NATS apart (default tutti)" },
+  "nats-token-file": { value: "FILE", reader: path, help: "NATS's token, in place of TUTTI_NATS_TOKEN" },
+  "nats-ca": { value: "FILE", reader: path, help: "Insist on TLS to NATS, and trust this authority" },
   json: { reader: on, help: "Print where it listens as one line of JSON" },
   help: { short: "h", reader: on, help: "Show this" },
 } satisfies Options;
@@ -45,6 +56,18 @@ ${describeOptions(OPTIONS)}`;
 function readTls(keyFile: string | undefined, certFile: string | undefined): { key: string; cert: string } | undefined {
   if (keyFile && certFile) return { key: readText("--tls-key", keyFile), cert: readText("--tls-cert", certFile) };
   if (keyFile || certFile) throw new UsageError("--tls-key and --tls-cert go together");
+  return undefined;
+}
+
+type ClusterFlags = { cluster?: string[] } & { [Flag in "cluster-name" | "nats-token-file" | "nats-ca"]?: string };
+
+function readCluster(flags: ClusterFlags): ClusterOptions | undefined {
+  const { cluster: servers, "cluster-name": name, "nats-token-file": tokenFile, "nats-ca": ca } = flags;
+  if (servers) {
+    const token = readSecret("--nats-token-file", tokenFile, "TUTTI_NATS_TOKEN");
+    return { servers, name, token, tls: ca ? { ca: readText("--nats-ca", ca) } : undefined };
+  }
+  if (name || tokenFile || ca) throw new UsageError("--cluster-name, --nats-token-file and --nats-ca need --cluster");
   return undefined;
 }
 
@@ -72,6 +95,7 @@ export const relay: Command = {
       range: values.range,
       maxTalkers: values["max-talkers"],
       maxClients: values["max-clients"],
+      cluster: readCluster(values),
     }).catch((error) => {
       throw error instanceof TypeError || error instanceof RangeError ? new UsageError(messageOf(error)) : error;
     });

@@ -102,6 +102,8 @@ export interface Gateway {
   revoke(player: string, detail?: string): void;
   /** Takes in another relay's record, and ends a session that it outdates. Returns false for one that is malformed. */
   mergeTicketRecord(record: unknown): boolean;
+  /** The newest that is remembered. */
+  ticketRecordOf(player: string): Readonly<TicketRecord> | undefined;
   /** All that are remembered, for a relay that joins the cluster late. */
   ticketRecords(): TicketRecord[];
   /** Tells the clients, who move on to their tickets' other relays. */

@@ -16,8 +16,11 @@ export interface PlayerStatus {
   id: string;
   room: string;
   channels: string[];
-  /** "absent" before they connect and after they leave. One who is "reconnecting" is still in the room. */
-  state: "absent" | "connected" | "reconnecting";
+  /**
+   * "absent" before they connect and after they leave. One who is "reconnecting" is still in the room, and so is one
+   * who is "elsewhere", at another relay of the cluster.
+   */
+  state: "absent" | "connected" | "reconnecting" | "elsewhere";
   speaking: boolean;
   muted: boolean;
   /** The ids of the talkers whose frames they are getting. */

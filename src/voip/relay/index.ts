@@ -10,10 +10,11 @@ export type {
   TransportListener,
   TransportModule,
 } from "../link/transport.ts";
+export type { ClusterOptions } from "./cluster/options.ts";
 export type { RecordedTrack, Relay, RelayListening, RelayRecording, TalkerAudio, TalkerFilter } from "./contract.ts";
 export { type ConnectOptions, connectRelay } from "./control/client.ts";
 export { createRelay } from "./embedded.ts";
 export type { PlayerStatus, RelayEvents } from "./events.ts";
 export type { RelayOptions } from "./options.ts";
 export type { Loudspeaker, PlayerSettings } from "./settings.ts";
-export type { RelayStats, ThreadStats } from "./stats.ts";
+export type { ClusterStats, RelayStats, ThreadStats } from "./stats.ts";

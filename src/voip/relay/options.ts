@@ -2,6 +2,7 @@ import { checkInteger, checkNumber, checkOptions } from "../../control/check.ts"
 import type { TlsOptions } from "../link/node/relay-transports.ts";
 import type { TransportModule } from "../link/transport.ts";
 import { checkTransportModules } from "../link/transport-modules.ts";
+import { type ClusterOptions, checkClusterOptions } from "./cluster/options.ts";
 import type { TalkerFilter } from "./contract.ts";
 import { checkNames, checkShortName, MOST_TALKERS } from "./settings.ts";
 
@@ -28,6 +29,8 @@ export interface RelayOptions {
   maxTalkers?: number;
   /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. The default is 30. */
   range?: number;
+  /** Joins other relays over NATS. It needs a `secret`, and the package `@nats-io/transport-node`. */
+  cluster?: ClusterOptions;
 }
 
 export type CheckedOptions = RelayOptions & Required<Pick<RelayOptions, "maxTalkers" | "range">>;
@@ -36,12 +39,17 @@ export type CheckedOptions = RelayOptions & Required<Pick<RelayOptions, "maxTalk
 export function checkRelayOptions(options: RelayOptions): CheckedOptions {
   const { udp, websocket, transports, maxClients, maxTalkers, range } = checkOptions("options", options, [
     ...["host", "port", "publicUrls", "udp", "websocket", "tls", "transports", "secret"],
-    ...["maxClients", "maxTalkers", "range"],
+    ...["maxClients", "maxTalkers", "range", "cluster"],
   ]);
   for (const [name, value] of Object.entries(options)) {
     if (name !== "transports" && !canPost(value)) throw new TypeError(`${name} must be plain data`);
   }
   if (maxClients !== undefined) checkInteger("maxClients", maxClients, 1);
+  if (options.cluster !== undefined) {
+    checkClusterOptions(options.cluster);
+    if (options.secret === undefined)
+      throw new TypeError("the relays of a cluster need a secret, and all the same one");
+  }
   if (udp === false && websocket === false && !transports?.length) {
     throw new TypeError("a relay needs udp, websocket or one of the game's own transports");
   }

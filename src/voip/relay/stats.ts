@@ -10,6 +10,30 @@ export interface ThreadStats {
 /** The parts of the relay thread's work that are timed. Receiving and decrypting make up most of the rest. */
 export type Stage = "commands" | "route" | "send" | "presence";
 
+/** A relay's dealings with the others. Totals since it started, unless they say otherwise. */
+export interface ClusterStats {
+  /** Whether it has a NATS server, now. */
+  connected: boolean;
+  /** Times that it has got one back. */
+  reconnects: number;
+  /** The other relays that it hears, now. */
+  peers: number;
+  /** Their players, now. */
+  guests: number;
+  /** To cells, channels and rooms, now. */
+  subscriptions: number;
+  framesOut: number;
+  framesIn: number;
+  /** Of talkers whom it did not yet, or no longer, know to be where the frame said. */
+  strayFrames: number;
+  /** Messages that it could not read. */
+  junk: number;
+  /** Times that it has fetched from another relay what it had missed. */
+  catchUps: number;
+  bytesIn: number;
+  bytesOut: number;
+}
+
 /** Totals since the relay started, unless they say otherwise. */
 export interface RelayStats extends RoutingCounters, GatewayCounters {
   uptimeSeconds: number;
@@ -30,6 +54,8 @@ export interface RelayStats extends RoutingCounters, GatewayCounters {
   stageSeconds: Record<Stage, number>;
   /** The relay thread's JavaScript heap in use, now. */
   heapBytes: number;
+  /** Only in a cluster. */
+  cluster?: ClusterStats;
   /** "game" is the thread that asks. "recorder" is there once something has been recorded. */
   threads: { relay: ThreadStats; game?: ThreadStats; recorder?: ThreadStats };
 }

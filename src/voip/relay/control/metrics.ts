@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
-import type { RelayStats } from "../stats.ts";
+import type { ClusterStats, RelayStats } from "../stats.ts";
 
 /** A number, or one for each value of the metric's label. No label ever holds a user's text. */
 type Reading = number | Record<string, number>;
@@ -31,6 +31,24 @@ const ROWS: Row[] = [
   ["stage_seconds_total", "Time spent in each stage", (s) => s.stageSeconds, "stage"],
   ["stalls_total", "Times that a thread ran over 50 ms late", (s) => mapValues(s.threads, (t) => t.stalls), "thread"],
 ];
+
+type ClusterRow = [name: string, help: string, read: (stats: ClusterStats) => Reading, label?: string];
+
+const CLUSTER_ROWS: ClusterRow[] = [
+  ["connected", "1 while the relay has a NATS server", (c) => Number(c.connected)],
+  ["peers", "Other relays that it hears", (c) => c.peers],
+  ["guests", "Players at other relays", (c) => c.guests],
+  ["subscriptions", "Cells, channels and rooms that it follows", (c) => c.subscriptions],
+  ["frames_total", "Frames received and published", (c) => ({ in: c.framesIn, out: c.framesOut }), "direction"],
+  ["bytes_total", "Bytes received and published", (c) => ({ in: c.bytesIn, out: c.bytesOut }), "direction"],
+  ["dropped_total", "Messages dropped on arrival", (c) => ({ junk: c.junk, stray: c.strayFrames }), "reason"],
+  ["reconnects_total", "Times that it has got a NATS server back", (c) => c.reconnects],
+  ["catch_ups_total", "Times that it has fetched what it had missed", (c) => c.catchUps],
+];
+
+for (const [name, help, read, label] of CLUSTER_ROWS) {
+  ROWS.push([`cluster_${name}`, help, ({ cluster }) => (cluster ? read(cluster) : {}), label]);
+}
 
 /** Shows a relay's counters, and the process's own, in Prometheus's text format. */
 export class Metrics {

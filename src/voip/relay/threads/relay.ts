@@ -3,6 +3,8 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { raisePriority } from "../../../platform/node/workers.ts";
 import { packError } from "../../../protocol/errors.ts";
 import { openGateway, openRelayTransports } from "../../link/node/index.ts";
+import { Bus } from "../cluster/bus.ts";
+import { Cluster } from "../cluster/cluster.ts";
 import type { CheckedOptions } from "../options.ts";
 import { Desk } from "../worker/desk.ts";
 import { Feeder } from "../worker/feeder.ts";
@@ -21,8 +23,18 @@ function openStation(options: CheckedOptions): Promise<Station> {
   });
 }
 
-function serve(station: Station): void {
-  const desk = new Desk(station, answer);
+async function serve(options: CheckedOptions): Promise<void> {
+  // The game can be warned only once it has been greeted.
+  const early: string[] = [];
+  let warn = (message: string): unknown => early.push(message);
+  const bus = options.cluster && (await Bus.open(options.cluster, (message) => warn(message)));
+  const station = await openStation(options);
+  const cluster = bus && new Cluster(station, bus, options, (message) => warn(message));
+  await cluster?.catchUp();
+
+  const desk = new Desk(station, answer, cluster);
+  warn = (message) => desk.report({ type: "warning", message });
+  setImmediate(() => early.forEach(warn));
   station.observers.add(desk);
   game.on("message", async (order: Order) => {
     if (Array.isArray(order)) {
@@ -31,8 +43,9 @@ function serve(station: Station): void {
       const feeder = new Feeder(order.port, order.filter);
       station.observers.add(feeder);
       order.port.once("close", () => station.observers.delete(feeder));
+      if (cluster) order.port.once("close", cluster.record(order.filter));
     } else {
-      await station.close();
+      await Promise.all([cluster?.close(), station.close()]);
       for (const observer of station.observers) if (observer instanceof Feeder) observer.end();
       desk.flush();
       // It ends only this thread. A game's own transport may have left something open.
@@ -43,7 +56,7 @@ function serve(station: Station): void {
 
 nameThread("tutti-relay");
 raisePriority();
-await openStation(workerData).then(serve, (error) => {
+await serve(workerData).catch((error) => {
   // These two keep their class on the way, and mean a wrong option.
   answer(error instanceof TypeError || error instanceof RangeError ? error : packError(error, "connection-failed"));
 });

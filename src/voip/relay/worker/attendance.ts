@@ -70,10 +70,20 @@ export class Attendance {
     }
   }
 
-  dismiss(id: string): void {
+  /** Whether the player's client is connected here, or awaited back. */
+  has(id: string): boolean {
+    return this.#visits.has(id);
+  }
+
+  /** Stops waiting for a client that has turned up at another relay. The player stays in the room. */
+  release(id: string): void {
     this.#visits.delete(id);
     this.#deadlines.delete(id);
     this.#deferred.delete(id);
+  }
+
+  dismiss(id: string): void {
+    this.release(id);
     const player = this.#board.players.get(id);
     if (player) this.#board.leave(player);
   }

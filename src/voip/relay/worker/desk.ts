@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../../protocol/errors.ts";
+import type { Cluster } from "../cluster/cluster.ts";
 import type { Player } from "../core/player.ts";
 import { type Command, type Report, wallTime } from "../messages.ts";
 import type { Observer, Station } from "./station.ts";
@@ -9,13 +10,19 @@ import { playersOf, statsOf } from "./status.ts";
 export class Desk implements Observer {
   readonly #station: Station;
   readonly #post: (reports: Report[]) => void;
+  readonly #cluster: Cluster | undefined;
   #reports: Report[] = [];
 
-  constructor(station: Station, post: (reports: Report[]) => void) {
+  constructor(station: Station, post: (reports: Report[]) => void, cluster?: Cluster) {
     this.#station = station;
     this.#post = post;
-    const { urls } = station.gateway;
-    this.report({ type: "hello", instance: randomUUID(), urls, time: wallTime(performance.now()), present: [] });
+    this.#cluster = cluster;
+    // A relay that restarts in a living cluster has forgotten nothing. To be told it all again would undo later changes.
+    const instance = cluster ? String(cluster.founded) : randomUUID();
+    const present = [...station.board.players.values()].flatMap(({ id, room, speaking }) => {
+      return room ? { player: id, speaking } : [];
+    });
+    this.report({ type: "hello", instance, urls: station.gateway.urls, time: wallTime(performance.now()), present });
   }
 
   commandsStage(commands: readonly Command[]): void {
@@ -70,7 +77,7 @@ export class Desk implements Observer {
       case "players":
         return playersOf(station);
       case "stats":
-        return statsOf(station);
+        return { ...statsOf(station), ...(this.#cluster && { cluster: this.#cluster.stats }) };
       case "ping":
         return undefined;
     }

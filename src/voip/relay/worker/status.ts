@@ -4,7 +4,7 @@ import type { PlayerStatus } from "../events.ts";
 import type { RelayStats } from "../stats.ts";
 import type { Station } from "./station.ts";
 
-export function playersOf({ board, gateway }: Station): PlayerStatus[] {
+export function playersOf({ board, gateway, attendance }: Station): PlayerStatus[] {
   const now = performance.now();
   return Array.from(board.players.values(), ({ id, roomName, channels, room, speaking, muted, heard }) => {
     const session = gateway.sessions.get(id);
@@ -12,7 +12,7 @@ export function playersOf({ board, gateway }: Station): PlayerStatus[] {
       id,
       room: roomName,
       channels: channels.names.filter((name) => name !== null),
-      state: session ? "connected" : room ? "reconnecting" : "absent",
+      state: session ? "connected" : !room ? "absent" : attendance.has(id) ? "reconnecting" : "elsewhere",
       speaking,
       muted,
       hears: heard.filter(({ talker }) => now < talker.quietAt).map(({ talker }) => talker.id),

@@ -103,6 +103,10 @@ class RelayGateway implements Gateway, House, SessionHost {
     return record !== undefined;
   }
 
+  ticketRecordOf(player: string): Readonly<TicketRecord> | undefined {
+    return this.ledger.recordOf(player);
+  }
+
   ticketRecords(): TicketRecord[] {
     return this.ledger.records();
   }

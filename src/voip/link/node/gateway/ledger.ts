@@ -81,6 +81,10 @@ export class Ledger {
     if (entry) this.#keep(entry.record);
   }
 
+  recordOf(player: string): TicketRecord | undefined {
+    return this.#entries.get(player)?.record;
+  }
+
   records(): TicketRecord[] {
     return Array.from(this.#entries.values(), ({ record }) => ({ ...record }));
   }

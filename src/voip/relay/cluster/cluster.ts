@@ -1,0 +1,180 @@
+import { createHmac } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { TalkerFrame } from "../../wire/frames.ts";
+import type { TalkerFilter } from "../contract.ts";
+import type { Player } from "../core/player.ts";
+import type { CheckedOptions } from "../options.ts";
+import type { ClusterStats } from "../stats.ts";
+import type { Observer, Station } from "../worker/station.ts";
+import type { Bus } from "./bus.ts";
+import { Ears } from "./ears.ts";
+import { Peers } from "./peers.ts";
+import { Post } from "./post.ts";
+import { Replica } from "./replica.ts";
+import { readSpeech, writeSpeech } from "./speech.ts";
+import { Subjects } from "./subjects.ts";
+
+/** Milliseconds between a relay's signs of life, with which it also says again who is speaking. */
+const HEARTBEAT = 250;
+
+/** Milliseconds that a relay that starts waits for others to show themselves, and at most for all that they know. */
+const MEETING = 300;
+const LONGEST_CATCH_UP = 10_000;
+
+/** Milliseconds between clear-outs of removed players. */
+const CHORES_INTERVAL = 60_000;
+
+/** What must be the same at all relays. Of the secret it shows only enough to tell two apart. */
+function termsOf({ secret = "", range, maxTalkers }: CheckedOptions): string {
+  return `${createHmac("sha256", secret).update("tutti cluster").digest("hex").slice(0, 8)} ${range} ${maxTalkers}`;
+}
+
+/** One relay's part in a cluster, on the relay's thread. A frame is routed by the relay of each listener. */
+export class Cluster implements Observer {
+  /** Tells one life of the cluster from the next. It stays the same for as long as any relay passes on what it knows. */
+  founded = performance.timeOrigin + performance.now();
+  readonly #station: Station;
+  readonly #bus: Bus;
+  readonly #warn: (message: string) => void;
+  readonly #terms: string;
+  readonly #subjects: Subjects;
+  readonly #post: Post;
+  readonly #peers: Peers;
+  readonly #ears: Ears;
+  readonly #replica: Replica;
+  readonly #counters = { framesOut: 0, framesIn: 0, strayFrames: 0, junk: 0 };
+  /** The terms of other relays that have been warned of. */
+  readonly #oddTerms = new Set<string>();
+  /** They wait for the end of the event loop's turn, to share one write. */
+  #frames: { subjects: Iterable<string>; bytes: Uint8Array }[] = [];
+  #flushing: NodeJS.Immediate | undefined;
+  #heartbeatAt = 0;
+  #choresAt = 0;
+  #closed = false;
+
+  constructor(station: Station, bus: Bus, options: CheckedOptions, warn: (message: string) => void) {
+    this.#station = station;
+    this.#bus = bus;
+    this.#warn = warn;
+    this.#terms = termsOf(options);
+    this.#subjects = new Subjects(options.cluster?.name ?? "tutti", options.range);
+    this.#post = new Post(bus, this.#subjects, () => this.#counters.junk++);
+    this.#peers = new Peers(this.#post, (relay) => this.#replica.guests.relayGone(relay));
+    const read = (bytes: Uint8Array): void => this.#read(bytes, false);
+    this.#ears = new Ears(bus, this.#subjects, { speech: (bytes) => this.#hear(bytes), presence: read });
+    this.#replica = new Replica(station, this.#post, this.#ears, () => this.#wake());
+    bus.subscribe(this.#subjects.all, (bytes) => this.#read(bytes, true));
+    bus.subscribe(this.#subjects.relay(this.#post.id), read);
+    station.observers.add(this.#replica).add(this);
+  }
+
+  get stats(): ClusterStats {
+    const { living: peers, catchUps } = this.#peers;
+    const { subscriptions } = this.#ears;
+    return {
+      ...this.#bus.counters,
+      ...this.#counters,
+      peers,
+      catchUps,
+      subscriptions,
+      guests: this.#replica.guests.size,
+    };
+  }
+
+  /** Resolves when the relay knows what the others do. */
+  async catchUp(): Promise<void> {
+    this.tick(performance.now());
+    await this.#bus.flush();
+    await sleep(MEETING);
+    const deadline = performance.now() + LONGEST_CATCH_UP;
+    do await sleep(10);
+    while (!this.#peers.caughtUp && performance.now() < deadline);
+  }
+
+  /** Takes in the other relays' talkers for a recording, until the function that it returns is called. */
+  record(filter: TalkerFilter): () => void {
+    return this.#ears.record(filter);
+  }
+
+  frame(talker: Player, frame: TalkerFrame): void {
+    if (!this.#replica.herald.visits.has(talker.id)) return;
+    const bytes = writeSpeech(this.#post.id, ++this.#counters.framesOut, talker, frame);
+    this.#frames.push({ subjects: this.#subjects.ofFrame(talker, frame), bytes });
+    this.#wake();
+  }
+
+  tick(now: number): void {
+    const { herald, guests, registry } = this.#replica;
+    if (now >= this.#heartbeatAt) this.#beat(now);
+    if (now >= this.#choresAt) {
+      this.#choresAt = now + CHORES_INTERVAL;
+      registry.forgetRemoved((id) => this.#station.gateway.ticketRecordOf(id) !== undefined);
+    }
+    this.#peers.tick(now);
+    guests.tick();
+    herald.tick(now);
+    this.#flush();
+  }
+
+  /** Its players are not declared gone, since their clients are about to move to the other relays. */
+  close(): Promise<void> {
+    this.#station.observers.delete(this.#replica);
+    this.#station.observers.delete(this);
+    this.#replica.herald.spreadMoves();
+    this.#flush();
+    this.#closed = true;
+    return this.#bus.close();
+  }
+
+  #beat(now: number): void {
+    this.#heartbeatAt = now + HEARTBEAT;
+    this.#post.toAll({ terms: this.#terms, founded: this.founded }, now);
+    for (const id of this.#replica.herald.visits.keys()) {
+      this.#replica.checkVisit(id);
+      const player = this.#station.board.players.get(id);
+      if (player?.speaking) this.#replica.speaking(player);
+    }
+  }
+
+  #wake(): void {
+    this.#flushing ??= setImmediate(() => this.#flush());
+  }
+
+  /** News goes first, since it may introduce a talker. */
+  #flush(): void {
+    clearImmediate(this.#flushing);
+    this.#flushing = undefined;
+    if (this.#closed) return;
+    this.#replica.herald.flush(performance.now());
+    for (const { subjects, bytes } of this.#frames) for (const subject of subjects) this.#bus.publish(subject, bytes);
+    this.#frames = [];
+  }
+
+  #hear(bytes: Uint8Array): void {
+    if (this.#closed) return;
+    const speech = readSpeech(bytes);
+    const fate = speech && this.#replica.guests.hear(speech);
+    if (fate === "routed") this.#counters.framesIn++;
+    else if (fate === "stray") this.#counters.strayFrames++;
+    else if (!speech) this.#counters.junk++;
+  }
+
+  #read(bytes: Uint8Array, toAll: boolean): void {
+    const letter = this.#closed ? undefined : this.#post.read(bytes);
+    if (!letter) return;
+    const now = performance.now();
+    const { from, terms, founded = this.founded, entries = [], speaking = [], ask } = letter;
+    const isNew = this.#peers.heard(letter, toAll);
+    this.founded = Math.min(this.founded, founded);
+    if (terms !== undefined && terms !== this.#terms && !this.#oddTerms.has(terms)) {
+      this.#oddTerms.add(terms);
+      this.#warn("another relay of the cluster has a different secret, range or maxTalkers, and all must be the same");
+    }
+    for (const entry of entries) this.#replica.apply(from, entry, now);
+    for (const [id, isSpeaking] of speaking) this.#replica.guests.speaking(from, id, isSpeaking);
+    if (ask) this.#replica.herald.asked(from, ask);
+    if (isNew) this.#heartbeatAt = 0;
+    // An empty relay ticks slowly, and one that is catching up should not wait for that.
+    if (isNew || ask) this.tick(now);
+  }
+}

@@ -1,0 +1,84 @@
+// A frame as it passes between relays.
+import { isVector } from "../../../control/check.ts";
+import { ByteReader, ByteWriter, plainBytes } from "../../wire/bytes.ts";
+import { CHANNEL_SLOTS, type Place } from "../../wire/control.ts";
+import { readTalkerFrame, type TalkerFrame, writeTalkerFrame } from "../../wire/frames.ts";
+import { MAX_PLAYER_ID_LENGTH } from "../../wire/limits.ts";
+import type { Player } from "../core/player.ts";
+
+export interface Speech {
+  relay: number;
+  /** The same in the copies of one frame, which come in a row when it travels on several subjects. */
+  serial: number;
+  player: string;
+  room: string;
+  /** Whether the talker's own relay lets anybody hear it. */
+  audible: boolean;
+  /** Other relays learn of moves only now and then, so each frame has the place that it was said in. */
+  position: Place | undefined;
+  /** The hints by name, since each relay has its own slots. */
+  channels: string[] | undefined;
+  frame: TalkerFrame;
+}
+
+const AUDIBLE = 1;
+const HAS_POSITION = 2;
+const HAS_HINTS = 4;
+
+/** More than 18 of the longest names and the longest frame. */
+const writer = new ByteWriter(8192);
+
+/** In full precision, so that the edge of a range is the same at every relay. */
+const positionBytes = new Uint8Array(24);
+const positionView = new DataView(positionBytes.buffer);
+
+export function writeSpeech(relay: number, serial: number, talker: Player, frame: TalkerFrame): Uint8Array {
+  const { position } = talker;
+  const hints = frame.channels;
+  writer.length = 0;
+  writer.varint(relay);
+  writer.varint(serial);
+  writer.byte((talker.audible ? AUDIBLE : 0) | (position ? HAS_POSITION : 0) | (hints ? HAS_HINTS : 0));
+  writer.text(talker.id);
+  writer.text(talker.roomName);
+  if (position) {
+    positionView.setFloat64(0, position.x);
+    positionView.setFloat64(8, position.y);
+    positionView.setFloat64(16, position.z);
+    writer.raw(positionBytes);
+  }
+  if (hints) {
+    const names = talker.channels.names.flatMap((name, slot) => (name !== null && hints.includes(slot) ? name : []));
+    writer.varint(names.length);
+    for (const name of names) writer.text(name);
+  }
+  writeTalkerFrame(writer, hints ? { ...frame, channels: undefined } : frame);
+  return Buffer.from(writer.written());
+}
+
+function readPosition(reader: ByteReader): Place {
+  positionBytes.set(reader.raw(positionBytes.length));
+  const position = { x: positionView.getFloat64(0), y: positionView.getFloat64(8), z: positionView.getFloat64(16) };
+  reader.require(isVector(position));
+  return position;
+}
+
+/** Gives `undefined` for junk. */
+export function readSpeech(bytes: Uint8Array): Speech | undefined {
+  const reader = new ByteReader(plainBytes(bytes));
+  const readName = (): string => reader.text(MAX_PLAYER_ID_LENGTH);
+  const relay = reader.varint();
+  const serial = reader.varint();
+  const flags = reader.varint(AUDIBLE | HAS_POSITION | HAS_HINTS);
+  const speech: Speech = {
+    relay,
+    serial,
+    audible: (flags & AUDIBLE) !== 0,
+    player: readName(),
+    room: readName(),
+    position: flags & HAS_POSITION ? readPosition(reader) : undefined,
+    channels: flags & HAS_HINTS ? Array.from({ length: reader.varint(CHANNEL_SLOTS) }, readName) : undefined,
+    frame: readTalkerFrame(reader),
+  };
+  return reader.complete ? speech : undefined;
+}
