@@ -27,6 +27,7 @@ export interface Decoder {
   read(): Promise<Float32Array[] | undefined>;
   /** Makes the next `read` start on exactly this frame. */
   seek(frame: number): Promise<void>;
+  /** Frees what it holds. */
   close(): void;
 }
 
@@ -45,5 +46,6 @@ export interface Codec {
   readonly name: string;
   /** Whether the file is in this format, from its first bytes (up to 4,096 of them, after any ID3 tag). */
   detect(head: Uint8Array): boolean;
+  /** Reads a file's headers, on a decode thread. */
   open(source: ByteSource, context: CodecContext): Promise<Decoder>;
 }

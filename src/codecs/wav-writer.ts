@@ -3,16 +3,20 @@ import { viewOf } from "./byte-source.ts";
 import { MAX_FILE_CHANNELS } from "./limits.ts";
 
 export const WAV_SAMPLE_FORMATS = ["float32", "int24", "int16"] as const;
+/** How a sample is stored. */
 export type WavSampleFormat = (typeof WAV_SAMPLE_FORMATS)[number];
 
 /** The part of an `AudioBuffer` that `encodeWav` reads. */
 export interface AudioBufferLike {
+  /** In hertz. */
   readonly sampleRate: number;
   readonly numberOfChannels: number;
+  /** In frames. */
   readonly length: number;
   getChannelData(channel: number): Float32Array;
 }
 
+/** For `encodeWav`. */
 export interface EncodeWavOptions {
   /** `"float32"`, the default, keeps every sample as it is. The others clip at ±1, and `"int16"` is dithered. */
   format?: WavSampleFormat;

@@ -11,9 +11,13 @@ export type Shape =
   | { type: "box"; size: Vector }
   /** It lies along the voice's orientation. `length` is without the round ends. */
   | { type: "capsule"; length: number; radius?: number }
-  /** A point that is at full volume within the inner angle around the voice's orientation. The angles are whole widths. */
+  /**
+   * A point that is at full volume within the inner angle around the voice's orientation. The angles are whole widths.
+   * Beyond the outer one it has `outerVolume`, by default 0.
+   */
   | { type: "cone"; innerDegrees: number; outerDegrees: number; outerVolume?: number };
 
+/** What a wall does to a sound behind it. */
 export interface MuffleOptions {
   /** In hertz. Default 1,000. */
   lowpass?: number;
@@ -35,6 +39,7 @@ export interface AttenuationOptions {
   shape?: Shape;
   /** Cutoffs in hertz by distance. */
   lowpass?: DistancePoints;
+  /** Cutoffs in hertz by distance. Default: none. */
   highpass?: DistancePoints;
   /** The volume of a send to `mixer.reverb` by distance. Like every send, it comes after the attenuation. */
   reverb?: DistancePoints;

@@ -4,6 +4,7 @@ import { checkInteger, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
 
+/** For `mixer.createBus`. */
 export interface BusOptions {
   /** Unique among the mixer's buses and submixes. Sends and `play` take it in place of the bus. */
   name?: string;

@@ -3,11 +3,13 @@ import { checkFunction, checkInteger, checkNumber, checkOptions, wrong } from ".
 import type { Link } from "./link.ts";
 import { checkTime, type MusicalTime, type Time } from "./time.ts";
 
+/** For `mixer.createClock`. */
 export interface ClockOptions {
+  /** Options that take a clock take this in its place. */
   name?: string;
   /** Beats a minute, from 1 to 2,000. Default 120. */
   tempo?: number;
-  /** Default 4. */
+  /** From 1 to 64. Default 4. */
   beatsPerBar?: number;
   /** When beat 0 falls, in `mixer.time`. Default: at once. */
   at?: number;
@@ -17,11 +19,13 @@ export interface ClockOptions {
 export interface Beat {
   /** Counted from 0 since the clock began. */
   readonly beat: number;
+  /** Counted from 0. */
   readonly bar: number;
   /** 0 on the downbeat. */
   readonly beatInBar: number;
   /** It is heard when `mixer.heardTime` reaches this. */
   readonly time: number;
+  /** In beats a minute. */
   readonly tempo: number;
   readonly beatsPerBar: number;
 }
@@ -74,18 +78,22 @@ export class Clock {
 
   // These make values for any `at` option.
 
+  /** A beat by its number from 0, for any `at`. */
   beat(beat: number): MusicalTime {
     return { clock: this, beat };
   }
 
+  /** The start of a bar by its number from 0, for any `at`. */
   bar(bar: number): MusicalTime {
     return { clock: this, bar };
   }
 
+  /** The next whole multiple of `every` beats, by default 1. 0.5 is an eighth note. */
   nextBeat(every = 1): MusicalTime {
     return { clock: this, next: "beat", every };
   }
 
+  /** The next whole multiple of `every` bars, by default 1. */
   nextBar(every = 1): MusicalTime {
     return { clock: this, next: "bar", every };
   }

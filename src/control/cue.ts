@@ -11,12 +11,15 @@ const MODES = ["random", "weighted", "sequence", "layers", "blend"] as const;
 /** A number, or the least and most of one that is drawn afresh for each play. */
 export type Range = number | readonly [min: number, max: number];
 
+/** One of a cue's sounds, with settings of its own. */
 export interface CueItem {
   /** Another cue will do, if it has neither a cooldown nor defaults. */
   sound: Playable;
   /** Factors on those of the cue and the voice. */
   volume?: Range;
+  /** As `volume`, for the ratio of speed. Default 1. */
   pitch?: Range;
+  /** The part of the sound that plays. */
   region?: PlayOptions["region"];
   /** For `"weighted"`: how likely it is, beside the others. Default 1. */
   weight?: number;
@@ -24,9 +27,11 @@ export interface CueItem {
   value?: number;
 }
 
+/** For `mixer.createCue`. */
 export interface CueOptions {
   /** `play` takes it in place of the cue. */
   name?: string;
+  /** What it chooses from. */
   sounds: readonly (Playable | CueItem)[];
   /**
    * `"random"`, the default, plays each once before any comes again, and never one twice running. `"weighted"` draws
@@ -35,6 +40,7 @@ export interface CueOptions {
   mode?: (typeof MODES)[number];
   /** Factors on the voice's own. Default 1. */
   volume?: Range;
+  /** As `volume`, for the ratio of speed. Default 1. */
   pitch?: Range;
   /** Seconds after a play within which another is refused. Default 0. */
   cooldown?: number;

@@ -5,6 +5,7 @@ import { checkFunction, checkNumber, checkOptions } from "./check.ts";
 import type { ParamRow } from "./param.ts";
 import type { TapHandle, TapReader, Taps } from "./taps.ts";
 
+/** For `onEnvelope`, of a voice or a submix. */
 export interface EnvelopeOptions {
   /** Seconds for the level to rise 63% of the way to a peak. Default 0.01. */
   attack?: number;

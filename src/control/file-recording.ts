@@ -5,6 +5,7 @@ import type { ParamRow } from "./param.ts";
 import type { Platform, RecordedFile } from "./platform.ts";
 import type { PipeTapHandle, Taps } from "./taps.ts";
 
+/** For a submix's `recordToFile`. */
 export interface RecordToFileOptions {
   /** `"float32"`, the default, keeps every sample as it is. The others clip at ±1, and `"int16"` is dithered. */
   format?: WavSampleFormat;
@@ -51,6 +52,7 @@ export class FileRecording {
     this.#tap.gate(false);
   }
 
+  /** Goes on after `pause`, with a plain cut. */
   resume(): void {
     this.#paused = false;
     this.#tap.gate(true);

@@ -4,6 +4,7 @@ import { type AudioBuffer, toAudioBuffer } from "./audio-buffer.ts";
 import { checkBoolean, checkFunction, checkInteger, checkOptions, wrong } from "./check.ts";
 import type { FileInput, Platform } from "./platform.ts";
 
+/** For `decode` and `mixer.load`. */
 export interface DecodeOptions {
   /** Aborting rejects with the code `"aborted"`. */
   signal?: AbortSignal;
@@ -17,7 +18,9 @@ export interface DecodeOptions {
 
 /** What `decode` gives. `mixer.load` accepts it whole. */
 export interface DecodedSound {
+  /** At the file's own rate, unless `maxSampleRate` lowered it. */
   buffer: AudioBuffer;
+  /** The loop that the file holds, if any. */
   loop: LoopPoints | undefined;
 }
 

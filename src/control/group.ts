@@ -3,7 +3,9 @@ import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { checkChoice, checkInteger, checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 
+/** For `mixer.createGroup`. */
 export interface GroupOptions {
+  /** Options that take a group take this in its place. */
   name?: string;
   /** How many of its voices can play at once, virtual and paused ones included. */
   limit: number;

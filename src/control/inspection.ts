@@ -5,14 +5,17 @@ import type { Core } from "./core.ts";
 import type { Submix } from "./submix.ts";
 import type { Voice } from "./voice.ts";
 
+/** A voice as `mixer.inspect` found it. */
 export interface VoiceInfo {
   /** For a layered cue, that of one layer. */
   readonly voice: Voice;
   /** That of what it plays. */
   readonly name: string;
+  /** Whether it only keeps its place in time. */
   readonly virtual: boolean;
   /** Its volume times its class's and its attenuation, as of a few blocks ago. */
   readonly loudness: number;
+  /** In metres. */
   readonly position: Vector | undefined;
 }
 

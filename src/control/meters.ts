@@ -27,6 +27,7 @@ export interface SpectrumOptions {
   channel?: number;
 }
 
+/** One reading of `onSpectrum`. */
 export interface Spectrum {
   /** A full-scale sine reads 0, and silence −200. The array is the delegate's to keep. */
   readonly levelsDb: Float32Array;

@@ -7,22 +7,27 @@ import type { Following, RowParam } from "./param.ts";
 import { type ClassLevels, checkLevels, LEVEL_OPTIONS, type SoundClass } from "./sound-class.ts";
 import { checkTime, type Time } from "./time.ts";
 
+/** For `mixer.createMix`. */
 export interface MixOptions {
+  /** `mixer.mix` finds it by this. */
   name?: string;
   /** What it does to each class, by the class's name. Volumes and pitches multiply the class's own. */
   classes?: Readonly<Record<string, ClassLevels>>;
   /** Parameters of the `eq` effect on `mixer.eq`. Gains add to its own, and the others take their place. */
   eq?: Readonly<Record<string, number>>;
-  /** Seconds. Both default to 0.2. */
+  /** Seconds to come in over. Default 0.2. */
   fadeIn?: number;
+  /** Seconds to go out over. Default 0.2. */
   fadeOut?: number;
   /** Makes it passive: it also holds by itself while a voice of this class, or of one below it, is heard. */
   whilePlaying?: SoundClass | string;
 }
 
+/** For a mix's `push` and `pop`. */
 export interface MixChangeOptions {
   /** Seconds, in place of the mix's own. */
   fade?: number;
+  /** Default: at once. */
   at?: Time;
 }
 
@@ -109,10 +114,12 @@ export class Mix {
     this.#change(1, this.#fadeIn, options);
   }
 
+  /** Undoes one `push`, and fades it out if that was the last. */
   pop(options: MixChangeOptions = {}): void {
     this.#change(-1, this.#fadeOut, options);
   }
 
+  /** Ends it for good, and frees its name. */
   remove(): void {
     if (this.#signal.row.owned) this.#core.mixes.delete(this.name, this);
     this.#signal.remove();

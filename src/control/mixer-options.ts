@@ -6,6 +6,7 @@ import { checkDecodeOptions } from "./files.ts";
 import type { NodeOutput } from "./output-node.ts";
 import type { WebOutput } from "./output-web.ts";
 
+/** For `createOfflineMixer`. A live mixer takes them all too. */
 export interface OfflineMixerOptions {
   /** In hertz, from 8,000 to 192,000. Default 48,000. */
   sampleRate?: number;
@@ -25,6 +26,7 @@ export interface OfflineMixerOptions {
   memoryBudget?: number;
 }
 
+/** For `createMixer`. */
 export interface MixerOptions extends OfflineMixerOptions {
   /** Frames rendered at a time, a multiple of 128. Default 256. An AudioWorklet renders as the browser asks. */
   bufferFrames?: number;

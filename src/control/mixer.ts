@@ -63,6 +63,7 @@ export class Mixer {
   readonly reverb: Submix;
   /** A child of the master with an `eq` effect, flat at first, for voices and submixes to play through. */
   readonly eq: Submix;
+  /** The first listener, which zones follow. */
   readonly listener: Listener;
   /** The root of the sound classes, named `"master"`. Every voice is in it or in a class below it. */
   readonly masterClass: SoundClass;
@@ -94,6 +95,7 @@ export class Mixer {
     return this.core.link.heardTime;
   }
 
+  /** Its figures now. */
   get stats(): MixerStats {
     const { status, underruns, latencyFrames } = this.core.link.host;
     return {
@@ -109,10 +111,12 @@ export class Mixer {
     };
   }
 
+  /** Whether sound is coming out, or why not. */
   get state(): MixerState {
     return this.core.suspension.state;
   }
 
+  /** What it plays to. */
   get output(): OutputInfo {
     return this.core.link.host.output;
   }
@@ -127,6 +131,7 @@ export class Mixer {
     return play(this.core, source, options);
   }
 
+  /** Adds a submix to the graph, under the master unless `parent` says otherwise. */
   createSubmix(options: SubmixOptions = {}): Submix {
     return new Submix(this.#open, options);
   }
@@ -136,14 +141,17 @@ export class Mixer {
     return this.core.routes.submix("name", name);
   }
 
+  /** Makes a bus, which voices can both send to and play. */
   createBus(options: BusOptions = {}): Bus {
     return new Bus(this.#open, options);
   }
 
+  /** Makes a source that plays the audio written to it. */
   createQueue(options: QueueOptions = {}): Queue {
     return new Queue(this.#open, options);
   }
 
+  /** Makes a bank of mono queues with one writer. */
   createQueueBank(options: QueueBankOptions = {}): QueueBank {
     return new QueueBank(this.#open, options);
   }
@@ -153,6 +161,7 @@ export class Mixer {
     return createInput(this.#open, input, options);
   }
 
+  /** Makes a cue, which chooses among sounds each time it is played. */
   createCue(options: CueOptions): Cue {
     return new Cue(this.#open, options);
   }
@@ -162,6 +171,7 @@ export class Mixer {
     return new Group(this.#open, options);
   }
 
+  /** Adds a sound class to the tree under `masterClass`. */
   createSoundClass(options: SoundClassOptions = {}): SoundClass {
     return new SoundClass(this.#open, options);
   }
@@ -171,6 +181,7 @@ export class Mixer {
     return this.core.classes.find("name", name);
   }
 
+  /** Makes a mix, which does nothing until it is pushed or its `whilePlaying` class is heard. */
   createMix(options: MixOptions): Mix {
     return new Mix(this.#open, options);
   }
@@ -180,10 +191,12 @@ export class Mixer {
     return this.core.mixes.find("name", name);
   }
 
+  /** Starts a musical clock. */
   createClock(options: ClockOptions = {}): Clock {
     return new Clock(this.#open.link, options);
   }
 
+  /** Makes a modulator that oscillates. */
   createLfo(options: LfoOptions = {}): Lfo {
     return new Lfo(this.#open, options);
   }
@@ -193,6 +206,7 @@ export class Mixer {
     return createFollower(this.#open, submix, options);
   }
 
+  /** Makes attenuation settings that voices can share, by handle or by `name`. */
   createAttenuation(options: AttenuationOptions & { name?: string } = {}): Attenuation {
     return this.#open.attenuations.create(options);
   }

@@ -48,13 +48,15 @@ export class Modulator {
   }
 }
 
+/** For `mixer.createLfo`. */
 export interface LfoOptions {
+  /** `modulate` takes it in place of the LFO. */
   name?: string;
   /** In hertz, up to 50. Default 1. */
   frequency?: number;
   /** Default `"sine"`. `"random"` holds a new value for each cycle. Edges take 16 ms, so that they don't click. */
   shape?: (typeof LFO_SHAPES)[number];
-  /** Where it starts, in cycles. At 0 a sine, triangle or sawtooth is at a rising zero. */
+  /** Where it starts, in cycles. At 0 a sine, triangle or sawtooth is at a rising zero. Default 0. */
   phase?: number;
 }
 
@@ -80,7 +82,9 @@ export class Lfo extends Modulator {
   }
 }
 
+/** For `mixer.createFollower`. */
 export interface FollowerOptions {
+  /** `modulate` takes it in place of the follower. */
   name?: string;
   /** Seconds to rise 63% of the way to a peak. Default 0.01. */
   attack?: number;

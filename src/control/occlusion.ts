@@ -11,6 +11,7 @@ export type OcclusionTest = (
   voice: Voice,
 ) => boolean | number | PromiseLike<boolean | number>;
 
+/** The budget for `mixer.setOcclusion`'s test. */
 export interface OcclusionOptions {
   /** The most calls of the test in a second, over all voices. Default 240. */
   raysPerSecond?: number;

@@ -9,8 +9,9 @@ import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
 /** The shape of a tween. `"exponential"` moves by equal ratios, which is how pitch and loudness are heard. */
 export type CurveName = (typeof CURVES)[number];
 
+/** For a parameter's `to`. */
 export interface TweenOptions {
-  /** How long it takes. The default, and the least while sound is passing, is about 16 ms. */
+  /** Seconds that it takes. The default, and the least while sound is passing, is about 16 ms. */
   seconds?: number;
   /** Default `"exponential"` for frequencies and `"linear"` for all else. */
   curve?: CurveName;
@@ -35,6 +36,7 @@ export interface Param {
 
 /** A modulator's hold on a parameter. It ends with the parameter's owner. */
 export interface Modulation {
+  /** In octaves for a frequency, and otherwise in the parameter's own unit. */
   readonly depth: Param;
   /** Fades it out. */
   remove(): void;

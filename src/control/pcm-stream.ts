@@ -4,6 +4,7 @@ import type { ParamRow } from "./param.ts";
 import { PieceQueue } from "./piece-queue.ts";
 import type { Taps } from "./taps.ts";
 
+/** For a submix's `stream`. */
 export interface PcmStreamOptions {
   /** Interleaved and little-endian. Default `"int16"`, which is dithered. */
   format?: WavSampleFormat;

@@ -10,7 +10,9 @@ import type { Span } from "./spans.ts";
 import type { Submix } from "./submix.ts";
 import type { Time } from "./time.ts";
 
+/** One of a voice's sends, for `mixer.play`. */
 export interface SendOptions {
+  /** A submix or a bus, or its name. */
   to: Submix | Bus | string;
   /** Linear. Default 1. */
   volume?: number;
@@ -18,6 +20,7 @@ export interface SendOptions {
   pre?: boolean;
 }
 
+/** For `mixer.play`. With names in place of handles they can be kept as JSON. */
 export interface PlayOptions {
   /** Linear. Default 1. */
   volume?: number;
@@ -27,7 +30,7 @@ export interface PlayOptions {
   lowpass?: number;
   /** The cutoff in hertz. Default: none, as at 0. */
   highpass?: number;
-  /** From −1 for left to 1 for right. It does not act on a voice with a position. */
+  /** From −1 for left to 1 for right. Default 0. It does not act on a voice with a position. */
   pan?: number;
   /** In metres. */
   position?: Vector;
@@ -45,13 +48,15 @@ export interface PlayOptions {
   loop?: boolean | Span;
   /** The part of the sound that plays, or the name of one of its `sprites`. */
   region?: Span | string;
-  /** Seconds into the sound, or its region, to start from. */
+  /** Seconds into the sound, or its region, to start from. Default 0. */
   offset?: number;
   /** Default: its class's, or else the master. */
   submix?: Submix | string;
+  /** Copies of it for other submixes and for buses. Default: none but its class's and its attenuation's reverb. */
   sends?: readonly SendOptions[];
   /** Play into no submix, so that the voice is heard through its sends alone. */
   sendsOnly?: boolean;
+  /** Its own chain, in the order that sound passes it. Default: none. */
   effects?: readonly EffectDescription[];
   /** Default `"cubic"` with a position, and `"sinc"` without. */
   resampler?: (typeof RESAMPLERS)[number];

@@ -8,6 +8,7 @@ import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
 import type { Submix } from "./submix.ts";
 
+/** For `mixer.createQueueBank`. */
 export interface QueueBankOptions {
   /** Of what is written, in hertz. Default: the mixer's. */
   sampleRate?: number;
@@ -64,6 +65,7 @@ export class QueueBank {
     this.#handle = { port: port as unknown as MessagePort, settings: { ...rings, sampleRate, id: this.#id } };
   }
 
+  /** Adds an empty queue. */
   createQueue(): BankQueue {
     const { link } = this.#core;
     link.checkOpen();

@@ -20,6 +20,7 @@ export interface QueueWriterHandle {
   };
 }
 
+/** For a queue writer's `pipeFrom`. */
 export interface PipeFromOptions {
   /** How chunks of bytes are read: as interleaved, little-endian samples of this type. Default `"int16"`. */
   format?: ByteFormat;

@@ -7,6 +7,7 @@ import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
 import { QueueWriter, type QueueWriterHandle } from "./queue-writer.ts";
 
+/** For `mixer.createQueue`. */
 export interface QueueOptions {
   /** Of what is written, in hertz. Default: the mixer's. */
   sampleRate?: number;
@@ -23,6 +24,7 @@ export interface QueueOptions {
   live?: boolean;
 }
 
+/** For `mixer.createInput`. */
 export interface InputOptions {
   /** The input is mixed up or down to this many. Default 2. */
   channels?: number;

@@ -4,6 +4,7 @@ import type { ParamRow } from "./param.ts";
 import { PieceQueue } from "./piece-queue.ts";
 import type { TapHandle, Taps } from "./taps.ts";
 
+/** For a submix's `record`. */
 export interface RecordOptions {
   /** Keeps only this many of the newest seconds, as for a replay. By default everything is kept. */
   lastSeconds?: number;
@@ -39,6 +40,7 @@ export class Recording {
     this.#tap.close();
   }
 
+  /** Goes on after `pause`, with a plain cut. */
   resume(): void {
     if (!this.#paused || this.#result) return;
     this.#paused = false;

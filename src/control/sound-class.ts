@@ -15,15 +15,17 @@ export interface ClassLevels {
   lowpass?: number;
 }
 
+/** For `mixer.createSoundClass`. */
 export interface SoundClassOptions extends ClassLevels {
+  /** Options that take a class take this in its place. */
   name?: string;
   /** Default: `mixer.masterClass`. */
   parent?: SoundClass | string;
-  // Where its voices go unless `play` says otherwise. Each defaults to the parent's.
+  /** Where its voices go unless `play` says otherwise. Default: the parent's. */
   submix?: Submix | string;
   /** Short for `submix: mixer.eq`, and `false` for the master. */
   eq?: boolean;
-  /** The volume of a send to `mixer.reverb`. */
+  /** The linear volume of a send to `mixer.reverb`. Default: the parent's, which is 0 for the master class. */
   reverb?: number;
 }
 
@@ -45,8 +47,11 @@ export function checkLevels(
 /** A kind of sound, such as music or dialogue. Its volume and pitch multiply those of its voices and child classes. */
 export class SoundClass {
   readonly name: string | undefined;
+  /** `undefined` for the master class. */
   readonly parent: SoundClass | undefined;
+  /** Linear. */
   readonly volume: Param;
+  /** A ratio of speed. */
   readonly pitch: Param;
   /** In hertz. Of a voice's own cutoff and its classes', the lowest counts. */
   readonly lowpass: Param;

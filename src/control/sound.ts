@@ -14,6 +14,7 @@ export class Sound {
   readonly duration: number;
   /** The loop that the file holds, if any. */
   readonly loop: LoopPoints | undefined;
+  /** Whether it was loaded with `stream: true`. */
   readonly streamed: boolean;
   /** @internal */
   readonly entry: SourceEntry;

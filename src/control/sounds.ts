@@ -18,6 +18,7 @@ import { type Span, spanInFrames } from "./spans.ts";
 /** A file, a list of alternatives of which the first that loads is used, or audio that is decoded already. */
 export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
 
+/** For `mixer.load`. */
 export interface LoadOptions extends DecodeOptions {
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. */
   stream?: boolean;

@@ -11,6 +11,7 @@ import { type Param, ParamRow, RowParam } from "./param.ts";
 import { openPcmStream, type PcmStreamOptions } from "./pcm-stream.ts";
 import { Recording, type RecordOptions } from "./recording.ts";
 
+/** For `mixer.createSubmix`. */
 export interface SubmixOptions {
   /** Unique in the mixer. Options that take a submix take its name too. */
   name?: string;
@@ -18,7 +19,9 @@ export interface SubmixOptions {
   parent?: Submix | string;
   /** Linear. Default 1. */
   volume?: number;
+  /** Default false. */
   muted?: boolean;
+  /** Its chain, in the order that sound passes it. Default: none. */
   effects?: readonly EffectDescription[];
 }
 
@@ -30,6 +33,7 @@ export class Submix {
   readonly name: string;
   /** Linear. */
   readonly volume: Param;
+  /** They act before its volume. */
   readonly effects: Effects;
   /** @internal */
   readonly row: ParamRow;

@@ -16,11 +16,13 @@ import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
 import { Timeline, type VoiceState } from "./timeline.ts";
 import { sourceFrameAt, type VoicePlan } from "./voice-plan.ts";
 
+/** For a call that can be scheduled. */
 export interface TimeOptions {
   /** Default: at once. */
   at?: Time;
 }
 
+/** For `voice.stop`. */
 export interface StopOptions extends TimeOptions {
   /** Seconds to fade out over, from `at` on. The default of 10 ms leaves no click, and 0 cuts on the frame. */
   fade?: number;
@@ -46,6 +48,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   readonly highpass: Param;
   /** From 0 to 1. The mixer's occlusion test sets it, and a game without one can. */
   readonly occlusion: Param;
+  /** They act before its filters and volume. */
   readonly effects: Effects;
   /** The parameters of a procedural source. */
   readonly source: Params<P>;
@@ -121,6 +124,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     return this.#sends.get(to, options);
   }
 
+  /** Fades it out, by default at once and over 10 ms. It ends as `"stopped"`. */
   stop(options: StopOptions = {}): void {
     this.fadeOut(checkOptions("stop's options", options, ["at", "fade"]), false);
   }
@@ -146,6 +150,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     this.#command(Command.Pause, this.#when("voice.pause", checkOptions("pause's options", options, ["at"]).at), 1);
   }
 
+  /** Fades it in where it was paused. */
   resume(options: TimeOptions = {}): void {
     this.#command(Command.Pause, this.#when("voice.resume", checkOptions("resume's options", options, ["at"]).at), 0);
   }

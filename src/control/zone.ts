@@ -8,6 +8,7 @@ import { Signal } from "./modulators.ts";
 import type { RowParam } from "./param.ts";
 import { axesAlong } from "./poses.ts";
 
+/** For `mixer.createZone`. A zone needs a `size` or a `radius`. */
 export interface ZoneOptions {
   /** Its centre, in metres. */
   position: Vector;
@@ -82,6 +83,7 @@ export class Zone {
     for (const [param, value] of targets) param.follow(this.#signal, Law.Toward, { rank, numbers: [value] });
   }
 
+  /** Ends it for good. */
   remove(): void {
     this.#signal.remove();
   }

@@ -15,6 +15,7 @@ export class DelayLine {
     this.#mask = size - 1;
   }
 
+  /** Appends one sample. */
   write(sample: number): void {
     this.#samples[this.#next] = sample;
     this.#next = (this.#next + 1) & this.#mask;

@@ -5,9 +5,9 @@ const EASE_SECONDS = 0.01;
 
 /** Smooths a level, rising at one speed and falling at another. Each time is that of covering 63% of a step. */
 export class EnvelopeFollower {
-  /** In seconds. At 0 the envelope rises at once. */
+  /** In seconds. At 0 the envelope rises at once. Default 0.01. */
   attack = 0.01;
-  /** In seconds. */
+  /** In seconds. Default 0.1. */
   release = 0.1;
   /** The envelope at the end of the last block. */
   value = 0;

@@ -18,12 +18,14 @@ export class Ramp {
   step = 0;
   #reached = Number.NaN;
 
+  /** Starts a block of `frames`, which ends on `target`. */
   begin(frames: number): void {
     this.from = Number.isNaN(this.#reached) ? this.target : this.#reached;
     this.step = (this.target - this.from) / frames;
     this.#reached = this.target;
   }
 
+  /** The value at a frame of this block. */
   at(frame: number): number {
     return this.from + this.step * (frame + 1);
   }

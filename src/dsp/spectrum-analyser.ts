@@ -10,6 +10,7 @@ const WINDOWS = {
   rectangular: [1],
 } as const;
 
+/** What frames are weighted with before a spectrum is taken. */
 export type SpectrumWindow = keyof typeof WINDOWS;
 
 /** What to measure, in bins: the level at one place, or the power between two edges around it. */

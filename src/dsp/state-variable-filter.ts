@@ -11,6 +11,7 @@ export const FILTER_MODES = [
   "highShelf",
 ] as const;
 
+/** The response of a two-pole filter. */
 export type FilterMode = (typeof FILTER_MODES)[number];
 
 /** The gain and Q change no faster than this, or a leap would be heard as a tick. */
@@ -34,6 +35,7 @@ class Coefficients {
 export class StateVariableFilter {
   /** In hertz: the cutoff, the centre, or the middle of a shelf's slope. It stops just under half the sample rate. */
   frequency = 1000;
+  /** The resonance. Default 0.707, the sharpest cutoff that has no peak. */
   q = Math.SQRT1_2;
   /** Of a bell or a shelf. At 0 these pass their input untouched, at almost no cost. */
   gainDb = 0;

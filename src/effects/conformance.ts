@@ -3,6 +3,7 @@ import { CHECKS, type CheckName } from "./conformance-checks.ts";
 import { Trial } from "./conformance-trial.ts";
 import type { EffectDefinition } from "./contract.ts";
 
+/** For `checkEffect`. */
 export interface CheckEffectOptions {
   /** In hertz. Default 48,000. Clicks are always looked for at that rate, where their limit is defined. */
   sampleRate?: number;
@@ -14,6 +15,7 @@ export interface CheckEffectOptions {
   data?: Readonly<Record<string, unknown>>;
 }
 
+/** One way in which an effect breaks the contract. */
 export interface EffectProblem {
   /**
    * - `"finite"`: NaN or infinity came out, with parameters at their limits.
@@ -24,7 +26,7 @@ export interface EffectProblem {
    * - `"latency"`: the output does not lag by `latencyFrames`.
    * - `"throws"`: the effect threw.
    */
-  readonly check: CheckName | "throws";
+  readonly check: "finite" | "tail" | "reset" | "blockSize" | "click" | "latency" | "throws";
   /** What was measured, and with which values. */
   readonly message: string;
 }

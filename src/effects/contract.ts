@@ -17,10 +17,13 @@ export type DataSpec =
   | { readonly default: unknown; readonly choices?: readonly string[]; readonly min?: number; readonly max?: number }
   | { readonly audio: true };
 
+/** A definition's parameters, by name. */
 export type ParamSpecs = Readonly<Record<string, ParamSpec>>;
+/** A definition's settings, by name. */
 export type DataSpecs = Readonly<Record<string, DataSpec>>;
 export type NoSpecs = Record<never, never>;
 
+/** A number for each parameter, in that parameter's unit. */
 export type ParamValues<P extends ParamSpecs> = { readonly [Name in keyof P]: number };
 
 type Widened<T> = T extends boolean ? boolean : T extends number ? number : T extends string ? string : T;
@@ -34,6 +37,7 @@ export type DataValue<S, Audio = Pcm> = S extends { audio: true }
       ? Widened<Value>
       : never;
 
+/** What `create` receives for each setting. */
 export type DataValues<D extends DataSpecs> = { readonly [Name in keyof D]: DataValue<D[Name]> };
 
 /** What `create` is told. It holds for the whole life of the processor. */
@@ -81,9 +85,12 @@ export interface EffectDefinition<
 > {
   /** Unique in a mixer. It is the `type` in JSON options. */
   readonly name: string;
+  /** Numbers that can change while it plays. */
   readonly params?: P;
+  /** Settings that are fixed when it is made. */
   readonly data?: D;
   /** Named sets of parameter values, chosen with the `preset` option. */
   readonly presets?: { readonly [Name in Preset]: Partial<ParamValues<NoInfer<P>>> };
+  /** Makes a processor, on the render thread. Take all memory here. */
   create(setup: EffectSetup<NoInfer<D>>): EffectProcessor<NoInfer<P>>;
 }

@@ -2,7 +2,9 @@ import type { DataSpecs, DataValue, EffectDefinition, NoSpecs, ParamSpecs, Param
 
 /** A loaded sound or an `AudioBuffer`. */
 export interface AudioLike {
+  /** In hertz. */
   readonly sampleRate: number;
+  /** In seconds. */
   readonly duration: number;
 }
 
@@ -16,6 +18,7 @@ export interface CommonEffectOptions {
   sidechain?: string | { readonly name: string };
 }
 
+/** What an effect's factory takes: starting values, settings and a preset. Each has its definition's default. */
 export type EffectOptions<P extends ParamSpecs, D extends DataSpecs, Preset extends string> = CommonEffectOptions &
   Partial<ParamValues<P>> & { readonly [Name in keyof D]?: DataValue<D[Name], AudioLike> } & { preset?: Preset };
 

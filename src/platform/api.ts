@@ -9,24 +9,17 @@ import type { FileInput } from "../control/platform.ts";
 import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** The package's functions that depend on the platform. */
+/** The package's functions that depend on the platform. Their doc comments are in `index.ts`. */
 export interface Api {
-  /** Starts a mixer that plays to the default device. Failures to start reject with a `TuttiError`. */
   createMixer(options?: MixerOptions): Promise<Mixer>;
-  /** Makes a mixer with no device and no clock, which renders when it is asked to. */
   createOfflineMixer(options?: OfflineMixerOptions): Promise<OfflineMixer>;
-  /** Decodes a file, or the first of a list that can be, at its own rate and off the calling thread. */
   decode(
     source: FileInput | readonly FileInput[],
     options?: DecodeOptions & { onWarning?: (message: string) => void },
   ): Promise<DecodedSound>;
-  /** Loads a module that calls `defineCodec` on the decode threads, for every mixer and for `decode`. */
   addCodec(url: string | URL): Promise<void>;
-  /** Opens, on this thread, the writer that `queue.transferWriter()` gave away. */
   openQueueWriter(handle: QueueWriterHandle): QueueWriter;
-  /** Opens, on this thread, the writer that `bank.transferWriter()` gave away. */
   openQueueBank(handle: QueueBankHandle): QueueBankWriter;
-  /** In a browser: names the folder that `dist/browser` was copied to, before anything loads. Node ignores it. */
   setAssetFolder(url: string | URL): void;
 }
 

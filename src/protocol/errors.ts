@@ -17,7 +17,7 @@ export type TuttiErrorCode =
   | "voip-failed"
   | "write-failed";
 
-/** A failure to load, decode, record or reach a device. */
+/** A failure to load, decode or record, or to reach a device or a relay. */
 export class TuttiError extends Error {
   override readonly name = "TuttiError";
   readonly code: TuttiErrorCode;

@@ -69,6 +69,7 @@ export type EndReason = (typeof END_REASONS)[number];
 
 /** Something went wrong, and the mixer played on. */
 export interface Warning {
+  /** Stable, unlike the message. */
   readonly code:
     | "bad-value"
     | "damaged-file"

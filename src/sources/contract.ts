@@ -40,6 +40,7 @@ export interface SourceDefinition<
 > extends Omit<EffectDefinition<P, D, Preset>, "create"> {
   /** From 1 to 8. Default 1. */
   readonly channels?: number;
+  /** Makes a processor, on the render thread. Take all memory here. */
   create(setup: EffectSetup<NoInfer<D>>): SourceProcessor<NoInfer<P>>;
 }
 

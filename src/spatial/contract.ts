@@ -3,6 +3,7 @@ import { checkDefinition, type Definition, register } from "../protocol/definiti
 /** The most channels that a spatializer's field can have: third-order ambisonics. */
 export const MAX_FIELD_CHANNELS = 16;
 
+/** What a spatializer's `create` is told. */
 export interface SpatializerSetup<Data> {
   /** In hertz. */
   readonly sampleRate: number;
