@@ -5,9 +5,7 @@ import type { MicrophoneBackend, MicrophoneDevice, MicrophoneListOptions, Microp
 
 /** The microphone's functions that depend on the platform. */
 export interface MicrophoneApi {
-  /** Opens nothing, and asks for no permission, until it has a reader. */
   createMicrophone(options?: MicrophoneOptions): Microphone;
-  /** Empty where there are none, and in a browser until the page has had permission. */
   listMicrophones(options?: MicrophoneListOptions): Promise<MicrophoneDevice[]>;
 }
 

@@ -5,9 +5,14 @@ import { describe } from "./inputs.ts";
 
 export * from "../exports.ts";
 
-export const { createMicrophone, listMicrophones } = bindMicrophoneApi(startCapture, (backend) =>
+const api = bindMicrophoneApi(startCapture, (backend) =>
   findBackend(backend).then(
     ({ devices }) => devices.map(describe),
     () => [],
   ),
 );
+
+/** Makes a microphone. It opens nothing, and asks for no permission, until it has a reader. */
+export const createMicrophone = api.createMicrophone;
+/** The system's inputs. Empty where there are none, and in a browser until the page has had permission. */
+export const listMicrophones = api.listMicrophones;
