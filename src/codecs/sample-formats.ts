@@ -67,18 +67,18 @@ function byTable(valueOfCode: (code: number) => number): SampleFormat {
   return { bytes: 1, read };
 }
 
-export const UNSIGNED_BYTE = byTable((code) => (code - 128) * 256);
+export const UNSIGNED_BYTE = /* @__PURE__ */ byTable((code) => (code - 128) * 256);
 
 // Both laws are tiny floats: a sign, three bits of exponent and four of mantissa, stored with some bits inverted.
 
-export const A_LAW = byTable((code) => {
+export const A_LAW = /* @__PURE__ */ byTable((code) => {
   const exponent = ((code ^ 0x55) >> 4) & 7;
   const mantissa = ((code ^ 0x55) & 15) * 16 + 8;
   const magnitude = exponent === 0 ? mantissa : (mantissa + 256) << (exponent - 1);
   return code & 0x80 ? magnitude : -magnitude;
 });
 
-export const MU_LAW = byTable((code) => {
+export const MU_LAW = /* @__PURE__ */ byTable((code) => {
   const bias = 132;
   const magnitude = (((~code & 15) * 8 + bias) << ((~code >> 4) & 7)) - bias;
   return code & 0x80 ? magnitude : 0 - magnitude;

@@ -80,7 +80,7 @@ export const wav: Codec = {
 };
 
 /** The channel mask is not needed: whichever speakers it names, their channels are stored in WAV order. */
-function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
+export function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
   if (body.length < 14) throw new TuttiError("damaged-file", 'the WAV file\'s "fmt" chunk is too short');
   const view = viewOf(body);
   const word = (at: number) => (at + 2 <= body.length ? view.getUint16(at, littleEndian) : 0);
@@ -133,7 +133,7 @@ function msPredictors([, count, ...words]: number[], standard: Predictors): Pred
 }
 
 /** The first loop of a `smpl` chunk, whose end is inclusive. Backward and alternating loops play forward. */
-function parseLoop(body: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
+export function parseLoop(body: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
   if (body.length < 52) return undefined;
   const [count, startFrame, lastFrame] = [28, 44, 48].map((at) => viewOf(body).getUint32(at, littleEndian));
   return count > 0 && lastFrame > startFrame ? { startFrame, endFrame: lastFrame + 1 } : undefined;

@@ -1,15 +1,12 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { ByteSource, Decoder } from "../../codecs/codec.ts";
-import { decodeWhole } from "../../codecs/decode-whole.ts";
 import { definedCodecs } from "../../codecs/define.ts";
-import { openDecoder } from "../../codecs/open.ts";
 import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
-import { silenceDamage } from "../../protocol/pcm.ts";
+import { type Pcm, silenceDamage } from "../../protocol/pcm.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
-import { loadFailure, moduleError } from "../modules.ts";
 import type { DecodeEnvironment } from "./environment.ts";
-import { download, openRanges } from "./http.ts";
+import { download } from "./http.ts";
 import type { StreamedFile } from "./streamed-file.ts";
 
 /** More at once would finish no sooner, and hold more memory and open files. */
@@ -120,9 +117,7 @@ export class DecodeService {
 
   async #addCodec(url: string): Promise<void> {
     if (this.#codecUrls.has(url)) return;
-    const before = definedCodecs().length;
-    await this.#environment.importer(url).catch((thrown: unknown) => Promise.reject(loadFailure(url, thrown)));
-    if (definedCodecs().length === before) throw moduleError(url, "was loaded, but did not call defineCodec");
+    await (await import("./add-codec.ts")).importCodec(url, this.#environment.importer);
     this.#codecUrls.add(url);
   }
 
@@ -134,9 +129,9 @@ export class DecodeService {
     if (this.#decoding >= DECODES_AT_ONCE) await new Promise<void>((go) => this.#waitingToDecode.push(go));
     else this.#decoding++;
     try {
-      const decoder = await this.#openDecoder(downloaded || (await this.#open(file, job)), job.warn);
+      const source = downloaded || (await this.#open(file, job));
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
-      const pcm = await decodeWhole(decoder, { signal, onProgress });
+      const pcm = await this.#decodeWhole(source, job, onProgress);
       silenceDamage(pcm);
       return await reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
     } finally {
@@ -144,6 +139,14 @@ export class DecodeService {
       if (next) next();
       else this.#decoding--;
     }
+  }
+
+  async #decodeWhole(source: ByteSource, { signal, warn }: Job, onProgress: Job["progress"]): Promise<Pcm> {
+    // A user's codec comes before the built-in ones.
+    const pcm = this.#codecUrls.size === 0 && (await this.#environment.decodeAtOnce?.(source));
+    if (pcm) return pcm;
+    const { decodeWhole } = await import("../../codecs/decode-whole.ts");
+    return decodeWhole(await this.#openDecoder(source, warn), { signal, onProgress });
   }
 
   async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
@@ -158,7 +161,7 @@ export class DecodeService {
   async #open(file: EncodedFile, { signal, warn }: Job): Promise<ByteSource> {
     const { name } = file;
     if ("bytes" in file) return bytesSource(name, file.bytes);
-    if ("url" in file) return openRanges(name, file.url, signal, warn);
+    if ("url" in file) return (await import("./http-ranges.ts")).openRanges(name, file.url, signal, warn);
     if ("path" in file)
       return (this.#environment.openPath as Required<DecodeEnvironment>["openPath"])(name, file.path, signal);
     const read = async (offset: number, length: number): Promise<Uint8Array> =>
@@ -166,7 +169,7 @@ export class DecodeService {
     return { name, size: file.blob.size, read };
   }
 
-  #openDecoder(source: ByteSource, warn: (message: string) => void): Promise<Decoder> {
+  async #openDecoder(source: ByteSource, warn: (message: string) => void): Promise<Decoder> {
     const { name, size, read } = source;
     // Reading from memory never returns to the event loop by itself.
     const yieldingRead = async (offset: number, length: number): Promise<Uint8Array> => {
@@ -176,7 +179,7 @@ export class DecodeService {
       }
       return read(offset, length);
     };
-    return (this.#environment.openDecoder ?? openDecoder)(
+    return (this.#environment.openDecoder ?? (await import("../../codecs/open.ts")).openDecoder)(
       { name, size, read: yieldingRead },
       { warn, libraries: this.#environment.libraries },
       definedCodecs(),

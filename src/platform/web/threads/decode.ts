@@ -1,13 +1,12 @@
-import { openDecoder } from "../../../codecs/open.ts";
-import { wav } from "../../../codecs/wav.ts";
+import { hasText } from "../../../codecs/byte-source.ts";
+import { decodePlainWav } from "../../../codecs/plain-wav.ts";
 import { DecodeService } from "../../decode/service.ts";
 import { importAsIs } from "../../modules.ts";
 import { importAsset } from "../page-requests.ts";
 import { nextTask } from "../tasks.ts";
 
-/** Up to the first byte of a WAV file's format tag, when its chunks are in the usual order. */
-const HEAD_BYTES = 21;
-const MPEG_TAGS = [0x50, 0x55];
+/** A larger file is decoded in pieces, between which the thread takes its messages and reports progress. */
+const MOST_BYTES_AT_ONCE = 2 ** 26;
 
 const game = globalThis as unknown as MessagePort;
 
@@ -18,10 +17,13 @@ const service = new DecodeService({
     mp3: () => importAsset("mp3"),
     platform: async () => (await import("../webcodecs-decoders.ts")).webCodecsDecoders,
   },
-  async openDecoder(source, context, codecs, file) {
-    const head = await source.read(0, HEAD_BYTES);
-    if (wav.detect(head) && !MPEG_TAGS.includes(head[HEAD_BYTES - 1])) return openDecoder(source, context, codecs);
-    return (await import("../browser-decoder.ts")).openWithBrowserHelp(source, context, codecs, file);
+  openDecoder: async (...request) => (await import("../browser-decoder.ts")).openWithBrowserHelp(...request),
+  async decodeAtOnce({ size, read }) {
+    // Whatever goes wrong in reading goes wrong again in the decoder, which explains it.
+    const bytes = (length: number): Promise<Uint8Array> => read(0, length).catch(() => new Uint8Array(0));
+    return size <= MOST_BYTES_AT_ONCE && hasText(await bytes(4), 0, "RIFF")
+      ? decodePlainWav(await bytes(size))
+      : undefined;
   },
   importer: importAsIs,
   nextTask,

@@ -1,0 +1,10 @@
+import { definedCodecs } from "../../codecs/define.ts";
+import { loadFailure, moduleError } from "../module-errors.ts";
+import type { Importer } from "../modules.ts";
+
+/** Runs a user's module on this decode thread. It has to define a codec. */
+export async function importCodec(url: string, importer: Importer): Promise<void> {
+  const before = definedCodecs().length;
+  await importer(url).catch((thrown: unknown) => Promise.reject(loadFailure(url, thrown)));
+  if (definedCodecs().length === before) throw moduleError(url, "was loaded, but did not call defineCodec");
+}
