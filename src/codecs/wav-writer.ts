@@ -1,10 +1,9 @@
 import { Random } from "../dsp/random.ts";
 import { viewOf } from "./byte-source.ts";
 import { MAX_FILE_CHANNELS } from "./limits.ts";
+import { WAV_SAMPLE_FORMATS, type WavSampleFormat } from "./wav-sample-formats.ts";
 
-export const WAV_SAMPLE_FORMATS = ["float32", "int24", "int16"] as const;
-/** How a sample is stored. */
-export type WavSampleFormat = (typeof WAV_SAMPLE_FORMATS)[number];
+export { WAV_SAMPLE_FORMATS, type WavSampleFormat };
 
 /** The part of an `AudioBuffer` that `encodeWav` reads. */
 export interface AudioBufferLike {

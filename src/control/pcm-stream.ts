@@ -1,4 +1,5 @@
-import { WAV_SAMPLE_FORMATS, WavSampleEncoder, type WavSampleFormat } from "../codecs/wav-writer.ts";
+import { WAV_SAMPLE_FORMATS, type WavSampleFormat } from "../codecs/wav-sample-formats.ts";
+import type { WavSampleEncoder } from "../codecs/wav-writer.ts";
 import { checkChoice, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { ParamRow } from "./param.ts";
 import { PieceQueue } from "./piece-queue.ts";
@@ -18,10 +19,7 @@ export function openPcmStream(taps: Taps, submix: ParamRow, options: PcmStreamOp
   const { link } = taps;
   const known = ["format", "backlog", "signal"];
   const { format = "int16", backlog = 10, signal } = checkOptions("stream's options", options, known);
-  const encoder = new WavSampleEncoder({
-    ...link.host.config,
-    format: checkChoice("format", format, WAV_SAMPLE_FORMATS),
-  });
+  const layout = { ...link.host.config, format: checkChoice("format", format, WAV_SAMPLE_FORMATS) };
   const mostFrames = link.framesIn(checkNumber("backlog", backlog, 0.1, 3600));
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw wrong("signal", "an AbortSignal", signal);
 
@@ -42,7 +40,12 @@ export function openPcmStream(taps: Taps, submix: ParamRow, options: PcmStreamOp
     wake();
   });
 
+  let encoder: WavSampleEncoder;
   const source: UnderlyingDefaultSource<Uint8Array> = {
+    // On demand, so that a page with no such stream need not download it. Nothing is pulled before it has come.
+    async start() {
+      encoder = new (await import("../codecs/wav-writer.ts")).WavSampleEncoder(layout);
+    },
     pull(controller) {
       wake = () => {
         const piece = waiting.shift();

@@ -4,7 +4,7 @@ import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/file
 import type { Host } from "../control/host.ts";
 import { Mixer } from "../control/mixer.ts";
 import { type MixerOptions, type MixerPlan, type OfflineMixerOptions, planMixer } from "../control/mixer-options.ts";
-import { OfflineMixer } from "../control/offline-mixer.ts";
+import type { OfflineMixer } from "../control/offline-mixer.ts";
 import type { FileInput } from "../control/platform.ts";
 import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
 import type { Runtime } from "./runtime.ts";
@@ -32,7 +32,10 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
     async createOfflineMixer(options = {}) {
       const plan = planMixer(options, false);
       // On demand, so that a page which has only live mixers does not download the renderer twice.
-      const { CallerHost } = await import("./offline-host.ts");
+      const [{ CallerHost }, { OfflineMixer }] = await Promise.all([
+        import("./offline-host.ts"),
+        import("../control/offline-mixer.ts"),
+      ]);
       return new OfflineMixer(new CallerHost(plan.config, runtime), runtime, plan);
     },
     decode: (source, options = {}) => decodeOn(runtime, source, options),
