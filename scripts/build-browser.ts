@@ -3,11 +3,15 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { minify } from "terser";
+import { OPTIONS, sources } from "./browser/bundling.ts";
+import { InternalNames, type NameFinder } from "./browser/internal-names.ts";
+import { buildPageModules, buildPageScripts, PAGE_FOLDER } from "./browser/page.ts";
+import { buildRenderer } from "./browser/renderer.ts";
 
 const WEB = "src/platform/web";
 const VOIP_THREADS = "src/voip/threads/web";
 const FOLDER = "dist/browser";
-const EMBEDDED = "dist/platform/web/embedded";
+const EMBEDDED = `${PAGE_FOLDER}/platform/web/embedded`;
 /** By the name of the file that a plain module script imports. */
 const PAGE_ENTRIES = {
   tutti: "src/index.web.ts",
@@ -19,34 +23,19 @@ const PAGE_ENTRIES = {
 };
 /** Terser is slow, but takes 6% more off, which is worth it for these. */
 const ALWAYS_FETCHED = ["worklet", "render", "decode"];
-const OPTIONS = { bundle: true, minify: true, format: "esm", target: "es2022", charset: "utf8" } as const;
-
-/** Changes the text of the project's files as they are read. */
-function rewrite(filter: RegExp, change: (text: string, path: string) => string): Plugin {
-  return {
-    name: "rewrite",
-    setup: (bundler) =>
-      bundler.onLoad({ filter }, ({ path }) => ({ contents: change(readFileSync(path, "utf8"), path), loader: "ts" })),
-  };
-}
 
 /** A thread's bundle imports nothing, since it may be copied anywhere or run from a blob. */
 async function buildThread(name: string, options: BuildOptions): Promise<void> {
   const { outputFiles } = await build({ ...OPTIONS, ...options, write: false });
-  let { text } = outputFiles[0];
-  if (ALWAYS_FETCHED.includes(name))
-    text = (await minify(text, { module: true, compress: { passes: 2 } })).code as string;
+  writeThread(name, outputFiles[0].text);
+}
+
+function writeThread(name: string, code: string): void {
   // Minifying drops the comment that keeps Vite from warning of imports by URL.
-  text = text.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
+  const text = code.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
   writeFileSync(`${FOLDER}/${name}.thread.js`, text);
   writeFileSync(`${EMBEDDED}/${name}.text.js`, `export default ${JSON.stringify(text)};\n`);
 }
-
-const firstBuiltInsOnly: Plugin = {
-  name: "first-built-ins",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /\/builtin\/index\.ts$/ }, () => ({ path: resolve(WEB, "first-built-ins.ts") })),
-};
 
 /** The speech libraries ask for these only in Node, and a game's bundler must not find them named. */
 const withoutNode: Plugin = {
@@ -60,7 +49,7 @@ const withoutNode: Plugin = {
 /** Whatever the decode thread imports on demand goes into one second bundle, "formats". */
 async function buildDecodeThread(): Promise<void> {
   const exports: string[] = [];
-  const onDemand = rewrite(/\.ts$/, (text, importer) => {
+  const onDemand = sources((text, importer) => {
     const changed = text.replace(/await import\("(\.[^"]+)"\)/g, (_match, specifier: string) => {
       const path = resolve(dirname(importer), specifier);
       const key = JSON.stringify(basename(path, ".ts"));
@@ -74,23 +63,28 @@ async function buildDecodeThread(): Promise<void> {
   await buildThread("formats", { stdin: { contents: [...new Set(exports)].sort().join("\n"), resolveDir: "." } });
 }
 
-/** These lie beside the threads' files, so they need no embedded copies. */
-async function buildPageFiles(): Promise<void> {
-  const besideThreads = rewrite(/asset-table\.ts$/, (text) =>
-    text.replace(/(\.\.\/)+browser\//g, "./").replace(/import\("[^"]+\.text\.js"\)/g, "Promise.reject()"),
-  );
-  await build({ ...OPTIONS, entryPoints: PAGE_ENTRIES, outdir: FOLDER, splitting: true, plugins: [besideThreads] });
+async function buildRenderThread(name: string, names: NameFinder): Promise<void> {
+  const { first, rest } = await buildRenderer(`${WEB}/threads/${name}.ts`, names);
+  writeThread(name, first);
+  writeThread(`${name}-rest`, rest);
 }
 
-export async function buildBrowserFiles(): Promise<void> {
+/** Without `squeezes` it takes a fraction of the time, and the files work the same but are an eighth larger. */
+export async function buildBrowserFiles(squeezes = false): Promise<void> {
   for (const folder of [FOLDER, EMBEDDED]) mkdirSync(folder, { recursive: true });
+  const names: NameFinder = squeezes ? new InternalNames() : { of: () => new Set() };
   for (const file of readdirSync(`${WEB}/threads`)) {
     const name = basename(file, ".ts");
-    const plugins = name === "worklet" || name === "render" ? [firstBuiltInsOnly] : [];
     if (name === "decode") await buildDecodeThread();
-    else await buildThread(name, { entryPoints: [`${WEB}/threads/${file}`], plugins });
+    else if (name === "worklet" || name === "render") await buildRenderThread(name, names);
+    else await buildThread(name, { entryPoints: [`${WEB}/threads/${file}`], plugins: [sources()] });
   }
   for (const file of readdirSync(VOIP_THREADS))
     await buildThread(basename(file, ".ts"), { entryPoints: [`${VOIP_THREADS}/${file}`], plugins: [withoutNode] });
-  await buildPageFiles();
+  for (const name of squeezes ? ALWAYS_FETCHED : []) {
+    const text = readFileSync(`${FOLDER}/${name}.thread.js`, "utf8");
+    writeThread(name, (await minify(text, { module: true, compress: { passes: 2 } })).code as string);
+  }
+  await buildPageModules(Object.values(PAGE_ENTRIES), names);
+  await buildPageScripts(PAGE_ENTRIES, FOLDER);
 }

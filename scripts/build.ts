@@ -16,4 +16,4 @@ execFileSync(process.execPath, [tsc, "--noEmit", "false", "--declaration", "--no
 chmodSync("dist/cli/main.js", 0o755);
 
 await buildRenderThread();
-await buildBrowserFiles();
+await buildBrowserFiles(true);

@@ -59,7 +59,7 @@ export interface Host {
   /** Calls never overlap. */
   addModule(url: string | URL): Promise<ModuleContents>;
   /** In a browser: checks a `MediaStream`, media element or `AudioNode`. */
-  openInput?(input: unknown): LiveInput;
+  openInput?(input: unknown): Promise<LiveInput>;
   /** Called once the renderer has faded out and stands still, and before it goes on. The device can rest between. */
   rest?(resting: boolean): Promise<void>;
   /** Called once, after the `Close` command has been sent. Resolves when the last reports have been delivered. */

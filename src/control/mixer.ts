@@ -20,7 +20,7 @@ import type { Platform } from "./platform.ts";
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
-import { createInput, type InputOptions, Queue, type QueueOptions } from "./queue.ts";
+import { type InputOptions, Queue, type QueueOptions } from "./queue.ts";
 import { QueueBank, type QueueBankOptions } from "./queue-bank.ts";
 import type { Sound } from "./sound.ts";
 import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
@@ -158,7 +158,8 @@ export class Mixer {
 
   /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */
   async createInput(input: MediaStream | HTMLMediaElement | AudioNode, options: InputOptions = {}): Promise<Queue> {
-    return createInput(this.#open, input, options);
+    const core = this.#open;
+    return (await import("./input.ts")).createInput(core, input, options);
   }
 
   /** Makes a cue, which chooses among sounds each time it is played. */

@@ -2,7 +2,7 @@ import type { AudioContext, AudioNode, MediaStream } from "./platform-types.ts";
 
 /** How a mixer in a browser can play, besides `"default"` and `"silent"`. */
 export interface WebOutput {
-  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it. */
+  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it unasked. */
   context?: AudioContext;
   /** The thread that renders. Default: `"worker"` on a page with cross-origin isolation, and `"worklet"` elsewhere. */
   render?: "worker" | "worklet";
@@ -12,7 +12,7 @@ export interface WebOutput {
   latencyHint?: "interactive" | "balanced" | "playback" | number;
   /** What `navigator.audioSession.type` is set to, where it exists. Default `"playback"`, unless the page has set it. */
   session?: "auto" | "ambient" | "playback" | "play-and-record" | "transient" | "transient-solo";
-  /** Fetches all built-in effects and sources at the start. For a game that names them and imports none. */
+  /** Fetches the whole renderer, with all built-in effects and sources, at the start and not when it is first needed. */
   preloadEffects?: boolean;
 }
 

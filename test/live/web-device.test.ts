@@ -42,9 +42,9 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       return result.value;
     }
 
-    async function startTone() {
+    async function startTone(sink = undefined) {
       page = await openPage(browser, `${server.url}/?render=${thread}`);
-      const recording = await pulse.record();
+      const recording = await pulse.record(sink);
       await page.evaluate(async () => {
         globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
         const sound = await mixer.load(tutti.encodeWav(tone(100)), { stream: true });
@@ -116,7 +116,27 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(states).toEqual(["suspended", "locked", "closed"]);
     });
 
-    test("a closed context is replaced under a Worker, whose voices carry on, and is an error under a worklet", async () => {
+    test("plays on when its device is unplugged, and another takes its place", async () => {
+      const plugged = (await pulse.pactl("load-module", "module-null-sink", "sink_name=headset", "rate=48000")).trim();
+      await pulse.pactl("set-default-sink", "headset");
+      const headset = await startTone("headset");
+      await headset.stop();
+      const recording = await pulse.record();
+      await pulse.pactl("set-default-sink", "out");
+      await pulse.pactl("unload-module", plugged);
+      await recording.sound();
+      await page.evaluate(() => played(mixer, 0.5));
+      await recording.wait(0.3);
+      const [left] = await recording.stop();
+      expect(await page.evaluate(() => [mixer.state, voice.state, mixer.heard.error])).toEqual([
+        "running",
+        "playing",
+        [],
+      ]);
+      expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
+    });
+
+    test("a closed context is replaced, and its voices carry on", async () => {
       const recording = await startTone();
       const seen = await page.evaluate(async () => {
         const { context } = mixer.output;
@@ -127,10 +147,6 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       });
       await recording.wait(0.3);
       const [left] = await recording.stop();
-      if (thread === "worklet") {
-        expect(seen).toMatchObject({ state: ["closed"], error: ["device-failed"], voice: "ended" });
-        return;
-      }
       expect(seen).toEqual({
         state: ["reopening", "running"],
         warning: ["device-lost"],
@@ -139,6 +155,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
         voice: "playing",
       });
       expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
+      expect(fitTone(left.subarray(-4800), 100).residual).toBeLessThan(0.001);
     });
   });
 });

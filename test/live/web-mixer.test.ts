@@ -88,7 +88,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
     });
 
     test("fetches a built-in effect when it is first named, and keeps the commands' order", async () => {
-      const fetches = () => server.requests.filter(({ path }) => path.endsWith("effects.thread.js")).length;
+      const fetches = () => server.requests.filter(({ path }) => path.endsWith("-rest.thread.js")).length;
       const before = fetches();
       await page.evaluate(async () => {
         globalThis.mixer = await start({ channels: 1 });
@@ -117,6 +117,91 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         return [await mixer.play(sound, { effects: [{ type: "chorus" }] }).ended, mixer.heard.warning, mixer.state];
       });
       expect(seen).toEqual(["finished", ["effect-failed"], "running"]);
+    });
+
+    test("closes with an error when more than effects needs code that can't be fetched", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start();
+        const sound = await mixer.load(tone(440, 0.05));
+        tutti.setAssetFolder("/nowhere");
+        return [await mixer.play(sound, { position: { x: 1, y: 0, z: 0 } }).ended, mixer.heard.error];
+      });
+      expect(seen).toEqual(["closed", ["module-failed"]]);
+    });
+
+    test("runs on the plain twins on request", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start({ simd: false });
+        const sends = [{ to: mixer.reverb }];
+        return [await mixer.play(await mixer.load(tone(440, 0.05)), { sends }).ended, mixer.stats.simd];
+      });
+      expect(seen).toEqual(["finished", false]);
+    });
+
+    test("outlives the game's context, and then its own, with every handle in its place", async () => {
+      const seen = await page.evaluate(async () => {
+        const context = new AudioContext({ latencyHint: 0.08, sampleRate: 48000 });
+        const mixer = await start({ channels: 1, output: { context } });
+        const ramp = tone(0, 60);
+        ramp.getChannelData(0).set(Float32Array.from({ length: ramp.length }, (_, i) => (i + 1) / 2 ** 22));
+        const submix = mixer.createSubmix({ volume: 0.5 });
+        const voice = mixer.play(await mixer.load(ramp), { submix, loop: true });
+        const queue = mixer.createQueue();
+        const take = mixer.master.record();
+        for (const closings of [1, 2]) {
+          await played(mixer, 0.1);
+          await mixer.output.context.close();
+          await until(() => mixer.heard.state.length === 2 * closings || mixer.state === "closed");
+        }
+        await played(mixer, 0.1);
+        const heard = (await take.stop()).getChannelData(0);
+        voice.stop();
+        void queue.writer.write(new Float32Array(4800));
+        queue.writer.end();
+        const ended = [await voice.ended, await mixer.play(queue).ended];
+        const old = [context.state, (await failureOf(context.resume())).name];
+        await mixer.close();
+        await until(() => Reflect.get(AudioContext.prototype, "state", context) === "closed");
+        return { heard, ended, old, events: mixer.heard };
+      });
+      expect(seen).toMatchObject({ ended: ["stopped", "finished"], old: ["closed", "InvalidStateError"] });
+      expect(seen.events).toEqual({
+        state: ["reopening", "running", "reopening", "running", "closed"],
+        warning: ["device-lost", "device-lost"],
+        error: [],
+      });
+      // Each sample tells its own place in the sound.
+      const sound = seen.heard.subarray(seen.heard.findIndex((x) => x > 0));
+      expect(sound.length).toBeGreaterThan(0.3 * 48000);
+      expect(sound.findIndex((x, i) => x !== (i + 1) / 2 ** 23)).toBe(-1);
+    });
+
+    test("replaces a context that is closed while it is suspended, and leaves an open one of the game's alone", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start({ channels: 1 });
+        mixer.play(await mixer.load(tone(500)), { loop: true });
+        await mixer.suspend();
+        await mixer.output.context.close();
+        await until(() => mixer.heard.warning.length > 0 || mixer.state === "closed");
+        await mixer.resume();
+        await played(mixer, 0.1);
+        const [heard] = await listen(mixer, 0.1);
+        const context = new AudioContext();
+        await (await start({ output: { context } })).close();
+        return { heard, isAsItWas: context.close === AudioContext.prototype.close && context.state !== "closed" };
+      });
+      expect(fitTone(seen.heard, 500).amplitude).toBeCloseTo(0.5, 2);
+      expect(seen.isAsItWas).toBe(true);
+    });
+
+    test("outlives a context that is closed behind its back only in a Worker", async () => {
+      const events = await page.evaluate(async () => {
+        const mixer = await start();
+        await AudioContext.prototype.close.call(mixer.output.context);
+        await until(() => mixer.heard.warning.length + mixer.heard.error.length > 0);
+        return mixer.heard;
+      });
+      expect(events).toMatchObject(thread === "worker" ? { warning: ["device-lost"] } : { error: ["device-failed"] });
     });
 
     test("plays a queue that a Worker writes", async () => {

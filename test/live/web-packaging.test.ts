@@ -191,7 +191,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     const script = `
       const globals = () => Reflect.ownKeys(globalThis).length;
       const before = globals();
-      for (const file of ["index.web", "effects", "sources", "codecs", "browser/tutti"]) {
+      for (const file of ["index.web", "page/effects", "page/sources", "page/codecs", "browser/tutti"]) {
         await import("./node_modules/tutti-audio/dist/" + file + ".js");
       }
       const added = globals() - before;
@@ -207,7 +207,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
       await buildWithVite("wav-only");
       for (const { thread, headers } of RENDER_THREADS) {
         const { result, requests } = await visit("wav-only", { headers });
-        const scripts = requests.filter(({ path }) => path.endsWith(".js"));
+        const scripts = requests.filter(({ path, body }) => body && !path.startsWith("/sounds/"));
         const bytes = scripts.reduce((sum, { body }) => sum + gzipSync(body, { level: 9 }).length, 0);
         console.info(`A page that only plays WAV in a ${thread} downloads ${bytes} bytes gzipped`);
         visits[thread] = { result, bytes, texts: scripts.map(({ body }) => body.toString()) };
@@ -224,8 +224,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
       },
     );
 
-    // A goal that is not met: docs/browser.md has the figures. This turns red once it is, and `.fails` can then go.
-    test.fails.each(RENDER_THREADS)("downloads under 60 kB gzipped for a $thread", ({ thread }) => {
+    test.each(RENDER_THREADS)("downloads under 60 kB gzipped for a $thread", ({ thread }) => {
       expect(visits[thread].bytes).toBeLessThan(60_000);
     });
   });

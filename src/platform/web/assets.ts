@@ -29,7 +29,7 @@ export async function loadAsset<T>(name: AssetName, load: (url: string) => Promi
   } catch (cause) {
     try {
       if (folder) throw cause;
-      const { default: code } = await text();
+      const { default: code } = await (text ?? (await import("./embedded-asset-table.ts")).EMBEDDED_COPIES[name])();
       const blob = blobs.get(name) ?? scriptUrl(code);
       blobs.set(name, blob);
       return await load(blob);

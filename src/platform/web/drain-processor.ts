@@ -13,11 +13,10 @@ export class DrainProcessor extends AudioWorkletProcessor {
 
   constructor({ processorOptions }: AudioWorkletNodeOptions) {
     super();
-    const { ring, channels, bufferFrames, capacityFrames } = processorOptions as DrainSetup;
+    const { ring, channels, bufferFrames, capacityFrames, joinsLate } = processorOptions as DrainSetup;
     const memory = ring ?? new ArrayBuffer(AudioRing.bytesFor(capacityFrames, channels));
     this.#ring = new AudioRing(memory, channels);
-    // It may be joining in mid-sound.
-    if (this.#ring.framesTaken > 0) this.#ring.fadeIn();
+    if (joinsLate) this.#ring.fadeIn();
     if (!ring) this.#orders = new BlockOrders(this.port, new AudioRing(memory, channels), bufferFrames);
     this.#block = new Float32Array(BLOCK_FRAMES * channels);
   }

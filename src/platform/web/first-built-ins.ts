@@ -1,8 +1,4 @@
-// In the bundles that render, the build puts this in place of the lists of built-in effects and sources.
-import { eq } from "../../effects/builtin/eq.ts";
-import { limiter } from "../../effects/builtin/limiter.ts";
-import { reverb } from "../../effects/builtin/reverb.ts";
+// In the first part of a browser's renderer, the build puts this in place of `render/built-ins.ts`.
+import type { Registered } from "../../protocol/definitions.ts";
 
-/** Those that every mixer starts with. `held-commands.ts` names them too. */
-export const builtinEffects = [eq.definition, limiter.definition, reverb.definition];
-export const builtinSources = [];
+export const BUILT_INS: readonly Registered[] = [];

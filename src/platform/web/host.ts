@@ -8,17 +8,15 @@ import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { Request, Status } from "../../protocol/events.ts";
 import { BLOCK_FRAMES } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe } from "../../protocol/pipe.ts";
-import { definesNothing, loadFailure } from "../modules.ts";
-import { loadAsset } from "./assets.ts";
-import { capture, inputNode } from "./capture.ts";
+import { addWorklet, loadAsset } from "./assets.ts";
 import { Device, patiently } from "./device.ts";
 import { HeldCommands } from "./held-commands.ts";
 import type { FromRenderer } from "./messages.ts";
 import { type OutputPlan, planOutput } from "./output-options.ts";
+import { decodersInUse } from "./page-answers.ts";
 import type { RenderThread } from "./render-thread.ts";
 import { webRuntime } from "./runtime.ts";
-import { startWorkerThread } from "./worker-thread.ts";
-import { startWorkletThread } from "./worklet-thread.ts";
+import { canShareMemory, startWorkerThread } from "./worker-thread.ts";
 
 /** Commands: some 20,000 moves in one tick. Reports: more than a second of a stereo tap. */
 const RING_WORDS = { forth: 2 ** 17, back: 2 ** 17 };
@@ -32,10 +30,9 @@ export class WebHost implements Host {
   readonly takenFrame = Number.POSITIVE_INFINITY;
   readonly #plan: OutputPlan;
   readonly #stream: MediaStream | undefined;
-  readonly #commands = new HeldCommands(
-    (commands) => this.#pipe.send(commands),
-    async () => void (await loadAsset("effects", (url) => this.#adopt(url))),
-  );
+  /** The one whose worklet may hold the renderer. */
+  readonly #firstContext: AudioContext;
+  readonly #commands: HeldCommands;
   #device: Device;
   #thread!: RenderThread;
   #pipe!: Pipe;
@@ -68,6 +65,15 @@ export class WebHost implements Host {
     this.#device = new Device(plan, config.sampleRate, config.channels);
     this.#stream = this.#device.stream;
     this.config = { ...config, sampleRate: this.#device.context.sampleRate };
+    this.#commands = new HeldCommands(this.config, {
+      send: (commands) => this.#pipe.send(commands),
+      fetchRest: () => this.#fetchRest(),
+      fetchFailed: (thrown, isFatal) => {
+        if (isFatal) this.#lose(thrown as TuttiError);
+        else this.#listener?.warning({ code: "effect-failed", message: messageOf(thrown) });
+      },
+    });
+    this.#firstContext = this.#device.context;
   }
 
   get state(): OutputState {
@@ -116,22 +122,21 @@ export class WebHost implements Host {
   }
 
   send(commands: BatchWriter): void {
-    this.#commands.send(commands, (thrown) =>
-      this.#listener?.warning({ code: "effect-failed", message: messageOf(thrown) }),
-    );
+    this.#commands.send(commands, decodersInUse());
   }
 
   async addModule(place: string | URL): Promise<ModuleContents> {
     const url = webRuntime.moduleUrl(place);
+    const [{ definesNothing, loadFailure }] = await Promise.all([import("../module-errors.ts"), this.#commands.load()]);
     const contents = await this.#adopt(url).catch((thrown: unknown) =>
       Promise.reject(this.#gone ?? loadFailure(url, thrown)),
     );
     if (contents.length === 0) throw definesNothing(url);
-    this.#commands.noteModule(contents);
     return contents;
   }
 
-  openInput(input: unknown): LiveInput {
+  async openInput(input: unknown): Promise<LiveInput> {
+    const { capture, inputNode } = await import("./capture.ts");
     const node = inputNode(this.#device.context, input);
     return { sampleRate: node.context.sampleRate, feed: (writer) => capture(node, writer) };
   }
@@ -164,19 +169,40 @@ export class WebHost implements Host {
   async #open(plan: MixerPlan): Promise<void> {
     const device = this.#device;
     const unlocked = device.unlock();
-    this.#thread = await (this.#plan.render === "worker"
-      ? startWorkerThread(device, plan, this.#take)
-      : startWorkletThread(device, this.config.channels, this.#take));
+    this.#thread = await this.#startThread(device, plan);
+    this.#thread.post({ type: "probe" });
+    const { simd } = (await this.#answer()) as Extract<FromRenderer, { type: "probed" }>;
+    // The kernels' plain twins are in the rest, and a renderer can't start with neither.
+    const needsTwins = !(simd && this.config.simd);
+    if (needsTwins) await this.#fetchRest();
     const [near, game] = createPipeEnds(this.sharesMemory ? RING_WORDS : undefined);
     this.#pipe = new Pipe(near);
     this.#thread.post({ type: "start", config: this.config, game }, [game.port as unknown as MessagePort]);
     await this.#answer();
-    if (this.#plan.preloadEffects || factoriesInUse()) await this.#commands.load();
+    if (needsTwins || !this.#thread.rest || this.#plan.preloadEffects || factoriesInUse()) await this.#commands.load();
     await unlocked;
   }
 
+  /** The page downloads the code of one kind of thread. That of the worklet's comes while its bundle does. */
+  async #startThread(device: Device, plan: MixerPlan): Promise<RenderThread> {
+    if (this.#plan.render === "worklet") {
+      const [{ startWorkletThread }] = await Promise.all([
+        import("./worklet-thread.ts"),
+        addWorklet(device.context, "worklet"),
+      ]);
+      return startWorkletThread(device, plan, this.#take);
+    }
+    const start = canShareMemory() ? startWorkerThread : (await import("./posting-thread.ts")).startPostingThread;
+    return start(device, plan, this.#take);
+  }
+
+  async #fetchRest(): Promise<void> {
+    const { rest } = this.#thread;
+    if (rest) await loadAsset(rest, (url) => this.#adopt(url));
+  }
+
   #adopt(url: string): Promise<ModuleContents> {
-    const { context } = this.#device;
+    const context = this.#firstContext;
     const adopted = Promise.resolve(lastModules.get(context)).then(async () => {
       await this.#thread.addModule?.(url);
       this.#thread.post({ type: "adopt", url });
@@ -220,7 +246,6 @@ export class WebHost implements Host {
   async #reopen(): Promise<void> {
     this.#reopening = true;
     try {
-      if (!this.#thread.moveTo) throw new Error('a mixer outlives its context only with output.render "worker"');
       this.#device = this.#device.replace(this.#plan, this.config.channels, this.#stream);
       await Promise.all([this.#device.unlock(), this.#thread.moveTo(this.#device)]);
       this.#listener?.warning({ code: "device-lost", message: "The AudioContext was closed, and has been replaced." });

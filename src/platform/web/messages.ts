@@ -9,6 +9,10 @@ export const CAPTURE_PROCESSOR = "tutti-capture";
 
 /** What the page tells the render thread, besides commands. */
 export type ToRenderer =
+  /** Comes before the start. */
+  | { type: "probe" }
+  /** Leads to the drain of a context, which orders blocks. */
+  | { type: "serve"; port: MessagePort }
   | { type: "start"; config: RenderConfig; game: PipeEnd }
   /** While the context is not running no block is rendered, so what waits for one is done at once. */
   | { type: "running"; running: boolean }
@@ -16,6 +20,7 @@ export type ToRenderer =
   | { type: "adopt"; url: string };
 
 export type FromRenderer =
+  | { type: "probed"; simd: boolean }
   | { type: "started" }
   /** Without shared memory. `frameOffset` is the context's frame less the renderer's, and `still` says that time stands still. */
   | { type: "status"; status: Float64Array; frameOffset: number; still: boolean }
@@ -23,12 +28,7 @@ export type FromRenderer =
   | { type: "underruns"; count: number }
   | { type: "failed"; message: string };
 
-/** The render worker's first message. */
-export interface WorkerSetup {
-  channels: number;
-  shared?: SharedSetup;
-}
-
+/** The first message to a render Worker that shares memory. */
 export interface SharedSetup {
   bufferFrames: number;
   ring: SharedArrayBuffer;
@@ -43,6 +43,8 @@ export interface DrainSetup {
   bufferFrames: number;
   capacityFrames: number;
   ring?: SharedArrayBuffer;
+  /** Whether it takes over in mid-sound, and so has to fade in. */
+  joinsLate?: boolean;
 }
 
 export interface BlockOrder {

@@ -5,8 +5,14 @@ import { messageOf } from "../../protocol/errors.ts";
 import { loadAsset } from "./assets.ts";
 import type { PageRequest } from "./messages.ts";
 
+let anyAnswered = false;
+
+/** Whether the page has loaded more than whole PCM WAV files. It then gains little by having only part of the renderer. */
+export const decodersInUse = (): boolean => anyAnswered;
+
 export async function answer(request: PageRequest): Promise<void> {
   const { port } = request;
+  anyAnswered = true;
   // The thread tries each URL, and answers with what went wrong, if anything.
   const offer = (url: string): Promise<void> =>
     new Promise((resolve, reject) => {

@@ -4,7 +4,8 @@ import { BLOCK_FRAMES } from "../../protocol/limits.ts";
 import { LoadMeter } from "../load-meter.ts";
 import { RenderSession } from "../render-session.ts";
 import { adopt } from "./adoption.ts";
-import type { FromRenderer, ToRenderer } from "./messages.ts";
+import type { BlockOrder, FromRenderer, ToRenderer } from "./messages.ts";
+import { probe } from "./probe.ts";
 
 /** The page is sent the renderer's figures after this many blocks. */
 const STATUS_BLOCKS = 16;
@@ -25,6 +26,8 @@ export class PulledRenderer {
   /** The last block, of which `#restFrames` are still to be played: a browser's blocks need not be the renderer's. */
   #rest: Float32Array[] = [];
   #restFrames = 0;
+  /** The block that is being rendered for a drain. */
+  #ordered: Float32Array[] = [];
 
   constructor(post: (message: FromRenderer) => void) {
     this.#post = post;
@@ -60,6 +63,7 @@ export class PulledRenderer {
       this.#session.connectGame(game);
       this.#load = new LoadMeter(this.#session.renderer.status, () => Date.now(), 1);
       this.#rest = Array.from({ length: config.channels }, () => new Float32Array(BLOCK_FRAMES));
+      this.#ordered = this.#rest.map((samples) => samples.slice());
       this.#sampleRate = config.sampleRate;
       this.#catchUpIfStill();
       this.#post({ type: "started" });
@@ -67,8 +71,22 @@ export class PulledRenderer {
       this.#running = message.running;
       this.#blocksToStatus = 0;
       this.#catchUpIfStill();
-    } else if (this.#session) {
-      this.#post({ type: "adopted", contents: adopt(this.#session.renderer, message.url) });
+    } else if (message.type === "serve") {
+      message.port.onmessage = ({ data }) => this.#deliver(message.port, data);
+    } else if (message.type === "probe") {
+      this.#post(probe());
+    } else {
+      this.#post({ type: "adopted", contents: adopt(this.#session?.renderer, message.url) });
+    }
+  }
+
+  #deliver(drain: MessagePort, { frames, contextFrame }: BlockOrder): void {
+    for (let done = 0; done < frames; done += BLOCK_FRAMES) {
+      this.contextFrame[0] = contextFrame + done;
+      // Silence goes on after the end, so that the drain plays out the block that it keeps back.
+      for (const samples of this.#ordered) samples.fill(0);
+      this.fill(this.#ordered);
+      drain.postMessage(this.#ordered);
     }
   }
 

@@ -7,6 +7,7 @@ import { importAsIs } from "../modules.ts";
 import { RenderSession } from "../render-session.ts";
 import { adopt } from "./adoption.ts";
 import type { FromRenderer, SharedSetup, ToRenderer } from "./messages.ts";
+import { probe } from "./probe.ts";
 import { nextTask } from "./tasks.ts";
 
 /** Commands are still taken this often while the device asks for nothing, in milliseconds. */
@@ -39,6 +40,7 @@ export class RenderLoop {
 
   async take(message: ToRenderer): Promise<void> {
     try {
+      if (message.type === "probe") this.#post(probe());
       if (message.type === "running") [this.#running, this.#begun] = [message.running, true];
       if (message.type === "adopt") await this.#adopt(message.url);
       this.#messagesHandled++;
@@ -50,7 +52,11 @@ export class RenderLoop {
 
   async #adopt(url: string): Promise<void> {
     const problem = await importAsIs(url).then(() => undefined, messageOf);
-    this.#post({ type: "adopted", contents: problem === undefined ? adopt(this.#session.renderer, url) : [], problem });
+    this.#post({
+      type: "adopted",
+      contents: problem === undefined ? adopt(this.#session?.renderer, url) : [],
+      problem,
+    });
   }
 
   async #run({ config, game }: Extract<ToRenderer, { type: "start" }>): Promise<void> {

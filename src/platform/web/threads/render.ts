@@ -1,12 +1,11 @@
-import type { FromRenderer, WorkerSetup } from "../messages.ts";
-import { PostingLoop } from "../posting-loop.ts";
+// The render Worker of a page that has shared memory.
+import type { SharedSetup } from "../messages.ts";
 import { RenderLoop } from "../render-loop.ts";
 
 const page = globalThis as unknown as MessagePort;
-const post = (message: FromRenderer): void => page.postMessage(message);
 
-page.onmessage = ({ data: { channels, shared } }: MessageEvent<WorkerSetup>) => {
-  const loop = shared ? new RenderLoop(shared, post) : new PostingLoop(channels, post);
+page.onmessage = ({ data: setup }: MessageEvent<SharedSetup>) => {
+  const loop = new RenderLoop(setup, (message) => page.postMessage(message));
   page.onmessage = ({ data }) => loop.take(data);
 };
 page.postMessage("loaded");
