@@ -42,15 +42,15 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       return result.value;
     }
 
-    async function startTone(sink = undefined) {
+    async function startTone({ isHeard = true } = {}) {
       page = await openPage(browser, `${server.url}/?render=${thread}`);
-      const recording = await pulse.record(sink);
+      const recording = await pulse.record();
       await page.evaluate(async () => {
         globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
         const sound = await mixer.load(tutti.encodeWav(tone(100)), { stream: true });
         globalThis.voice = mixer.play(sound, { loop: true, pan: -1 });
       });
-      await recording.sound();
+      if (isHeard) await recording.sound();
       return recording;
     }
 
@@ -119,15 +119,16 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     test("plays on when its device is unplugged, and another takes its place", async () => {
       const plugged = (await pulse.pactl("load-module", "module-null-sink", "sink_name=headset", "rate=48000")).trim();
       await pulse.pactl("set-default-sink", "headset");
-      const headset = await startTone("headset");
-      await headset.stop();
-      const recording = await pulse.record();
+      const recording = await startTone({ isHeard: false });
+      await page.evaluate(() => played(mixer, 0.3));
+      const heardBefore = peak(recording.channels()[0]);
       await pulse.pactl("set-default-sink", "out");
       await pulse.pactl("unload-module", plugged);
       await recording.sound();
       await page.evaluate(() => played(mixer, 0.5));
       await recording.wait(0.3);
       const [left] = await recording.stop();
+      expect(heardBefore).toBe(0);
       expect(await page.evaluate(() => [mixer.state, voice.state, mixer.heard.error])).toEqual([
         "running",
         "playing",
