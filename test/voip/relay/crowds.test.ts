@@ -111,7 +111,7 @@ describe("crowds", () => {
     expect(waits.length / loaded.flat().length).toBeGreaterThan(6);
     for (const bundles of loaded) expect(waitsIn(bundles).length).toBeLessThanOrEqual(8 * 52);
 
-    run(400, 0);
+    run(1300, 0);
     expect(new Set(waitsIn(run(100, 1).flat()))).toEqual(new Set([0]));
   });
 
@@ -135,6 +135,15 @@ describe("crowds", () => {
     }
     expect(Math.max(...backlog)).toBe(20);
     expect(clients.flatMap(({ queued }) => queued)).toEqual([]);
+  });
+
+  test("the backlog after a stall is bundled, though the stall looked like a lull", () => {
+    const { run, pass, say, clients } = crowd(200);
+    run(300);
+    for (let i = 0; i < 2; i++) pass(400);
+    for (const client of clients) client.bundles.length = 0;
+    expect(say("p0")).toBeGreaterThan(0);
+    expect(clients.flatMap(({ bundles }) => bundles)).toEqual([]);
   });
 
   test("the pairs that are looked at for each player do not grow with the crowd", () => {

@@ -12,6 +12,9 @@ const SPOKES = 20;
 /** The rate is measured over this many milliseconds. */
 const WINDOW = 100;
 
+/** A stall looks like a lull and is followed by a rush, so only this many calm windows in a row shorten the period. */
+const CALM_WINDOWS = 10;
+
 /**
  * Decides when each listener's frames leave. Each listener has a fixed turn on a wheel, so sends are spread evenly even
  * when everybody hears the same talkers, and a talker's frames all wait about as long. Times are in milliseconds.
@@ -25,6 +28,7 @@ export class Bundler {
   #next = 0;
   #windowStart = Number.NEGATIVE_INFINITY;
   #framesInWindow = 0;
+  #calmWindows = 0;
 
   /** When `sendDue` next has something to do. */
   get dueAt(): number {
@@ -38,7 +42,7 @@ export class Bundler {
   queued(listener: Player, now: number): void {
     this.#framesInWindow++;
     if (listener.awaitsTurn) return;
-    if (this.period === 0 || hearsOnlyOne(listener, now)) {
+    if (this.period === 0 || (this.period < SPOKES && hearsOnlyOne(listener, now))) {
       listener.line?.flush();
       return;
     }
@@ -73,13 +77,17 @@ export class Bundler {
     const measured = (1000 * this.#framesInWindow) / (now - this.#windowStart);
     // A change is jitter to the clients, so a gear is kept down to half of its rate.
     const gear = GEARS.findLast(({ period, rate }) => measured > (period <= this.period ? rate / 2 : rate));
-    this.period = gear?.period ?? 0;
+    const period = gear?.period ?? 0;
+    if (period >= this.period || ++this.#calmWindows >= CALM_WINDOWS) {
+      this.period = period;
+      this.#calmWindows = 0;
+    }
     this.#windowStart = now;
     this.#framesInWindow = 0;
   }
 }
 
-/** Then a bundle has nothing to wait for. */
+/** Then a bundle has nothing to wait for. Under full load it is not asked, since a stall makes all talkers look quiet. */
 function hearsOnlyOne({ heard }: Player, now: number): boolean {
   let count = 0;
   for (const { talker } of heard) if (now < talker.quietAt && ++count > 1) return false;
