@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
 
 const root = mkdtempSync(join(tmpdir(), "tutti-reference-"));
@@ -10,7 +11,11 @@ afterAll(() => rmSync(root, { recursive: true }));
 const write = (path: string, text: string): void => writeFileSync(join(root, path), text);
 
 function run(...flags: string[]): { status: number | null; stdout: string } {
-  const script = [resolve("node_modules/tsx/dist/cli.mjs"), resolve("scripts/reference.ts"), ...flags];
+  const script = [
+    `--import=${pathToFileURL("node_modules/tsx/dist/loader.mjs")}`,
+    resolve("scripts/reference.ts"),
+    ...flags,
+  ];
   return spawnSync(process.execPath, script, { cwd: root, encoding: "utf8" });
 }
 
