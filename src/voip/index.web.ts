@@ -1,8 +1,8 @@
-import { bindVoipApi } from "./chat/join.ts";
+import { bindJoinVoip } from "./chat/join.ts";
 import { startVoipThread } from "./chat/web/worker.ts";
 import { createMicrophone } from "./microphone/web/index.ts";
 
 export * from "./exports.ts";
 export * from "./microphone/web/index.ts";
 
-export const { joinVoip } = bindVoipApi({ startWorker: startVoipThread, createMicrophone });
+export const joinVoip = bindJoinVoip({ startWorker: startVoipThread, createMicrophone });

@@ -6,6 +6,7 @@ import type { Environment, Facilities } from "./environment.ts";
 import { Listening } from "./listening.ts";
 import { Profile } from "./profile.ts";
 import { Uplink } from "./uplink.ts";
+import { warmUp } from "./warm-up.ts";
 
 /** Levels and figures go to the game thread this often, in milliseconds. */
 const REPORT_INTERVAL = 40;
@@ -84,14 +85,20 @@ class VoipThread {
   }
 }
 
+async function startThread(environment: Environment, setup: ThreadSetup): Promise<VoipThread> {
+  const decoders = await DecoderPool.create(environment.opus);
+  await warmUp(environment.opus, decoders);
+  return new VoipThread(environment, setup, decoders);
+}
+
 /** Returns the handler of the game thread's orders. The game waits for the answer to "start" before it sends others. */
 export function serveChat(environment: Environment): (order: Order) => Promise<void> {
-  const { tell, opus } = environment;
+  const { tell } = environment;
   let thread: VoipThread | undefined;
   return async (order) => {
     const { reply } = order;
     try {
-      if (order.type === "start") thread = new VoipThread(environment, order.setup, await DecoderPool.create(opus));
+      if (order.type === "start") thread = await startThread(environment, order.setup);
       else await thread?.obey(order);
       if (reply !== undefined) tell({ type: "reply", reply });
     } catch (thrown) {
