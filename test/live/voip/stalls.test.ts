@@ -1,0 +1,163 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createWriteStream, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join as joinPath } from "node:path";
+import { finished } from "node:stream/promises";
+import { encodeWav } from "tutti-audio";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../../support/browser.ts";
+import { point } from "../../support/mixing.ts";
+import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
+import { available } from "../../support/requirements.ts";
+import { peak } from "../../support/signals.ts";
+import { block, hear, liveMixer, runGame, until } from "../node/support.ts";
+import { BUFFERS, expectWholeSpeech, join, PATIENT, readSpeech, useRelay } from "./support.ts";
+
+const BLOCK_SECONDS = 5;
+/** Both ends have the same microphone here, so each would take the other's voice for an echo. */
+const SPEAKING = { transmit: "speech", processing: { echoCancellation: false } };
+
+describe.runIf(available("shared"))("while game threads are blocked", () => {
+  let folder = "";
+  let speech = null;
+  const file = (name: string) => joinPath(folder, name);
+  beforeAll(async () => {
+    folder = mkdtempSync(joinPath(tmpdir(), "tutti-voip-"));
+    // The first word falls in the block, and the last after it.
+    const audio = await readSpeech("austen-0890.wav", { after: 0.7 });
+    speech = audio.getChannelData(0);
+    writeFileSync(file("speech.wav"), encodeWav(audio));
+  });
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+  describe.runIf(available("chromium", "paplay", ...PULSE_PROGRAMS))("Node and Chromium", () => {
+    let pulse = null;
+    let browser = null;
+    beforeAll(async () => {
+      pulse = await startPulse();
+      browser = await launchChromium({ env: pulse.env, args: ["--use-fake-ui-for-media-stream"] });
+      Object.assign(process.env, pulse.variables);
+    });
+    afterAll(async () => {
+      await browser?.close();
+      await pulse?.stop();
+    });
+
+    // This thread is the game of a listen server: it holds the relay, and its host talks and listens.
+    test.each(RENDER_THREADS)(
+      "hear each other's whole speech from a microphone, rendering in a $thread",
+      async ({ headers, thread }) => {
+        const [relay, { mixer }, site] = await Promise.all([
+          useRelay(),
+          liveMixer({ ...BUFFERS, channels: 1 }),
+          serveTutti({ headers }),
+        ]);
+        const page = await openPage(browser, site.url);
+        onTestFinished(() => Promise.all([page.close(), site.close()]));
+        const ticket = await relay.admit("guest", { position: point(1) });
+        const [host, output] = await Promise.all([
+          join(relay, mixer, "host", { position: point() }, { microphone: {}, ...SPEAKING }),
+          page.evaluate(
+            async (options) => {
+              const { joinVoip } = await load("/tutti/voip.js");
+              const mixer = await start({
+                channels: 1,
+                bufferFrames: 256,
+                bufferCount: 24,
+                output: { latencyHint: 0.04 },
+              });
+              mixer.listener.setPosition({ x: 1, y: 0, z: 0 });
+              const chat = await joinVoip(mixer, options);
+              const events = [];
+              chat.on("speaking", ({ id, speaking }) => id === "host" && events.push(speaking));
+              await globalThis.until(() => chat.talkers.has("host") && chat.microphone.state === "open");
+              Object.assign(globalThis, { mixer, chat, events, take: mixer.master.record() });
+              return mixer.output.name;
+            },
+            { ticket, ...SPEAKING, ...PATIENT },
+          ),
+        ]);
+        await until(() => host.talkers.has("guest"));
+        const take = mixer.master.record();
+        await hear(mixer, 0.5);
+        expect([output, host.heard.speaking]).toEqual([thread, []]);
+
+        const blocking = page.waitForEvent("console", (message) => message.text() === "blocking");
+        const pageBlock = page.evaluate((seconds) => {
+          console.log("blocking");
+          for (const end = performance.now() + 1000 * seconds; performance.now() < end; );
+          return events.length;
+        }, BLOCK_SECONDS);
+        await blocking;
+        const played = once(
+          spawn("paplay", ["-d", "micfeed", file("speech.wav")], { env: pulse.env, stdio: "ignore" }),
+          "exit",
+        );
+        block(BLOCK_SECONDS);
+        expect(host.heard.speaking).toEqual([]);
+        expect([await pageBlock, await played]).toEqual([0, [0, null]]);
+
+        const guest = await page.evaluate(async () => {
+          await globalThis.until(() => events.length > 0 && !events.at(-1));
+          await played(mixer, 0.4);
+          const heard = (await take.stop()).getChannelData(0);
+          const bytes = new Uint8Array(heard.buffer, heard.byteOffset, heard.byteLength).toBase64();
+          return { bytes, events, stats: chat.stats };
+        });
+        await until(() => !host.talkers.get("guest").speaking);
+        await hear(mixer, 0.4);
+        expectWholeSpeech(speech, (await take.stop()).getChannelData(0));
+        expectWholeSpeech(speech, new Float32Array(Uint8Array.from(Buffer.from(guest.bytes, "base64")).buffer));
+        const ownEvents = host.heard.speaking.filter((event) => event.startsWith("host"));
+        expect(guest.events.map((speaking) => `host ${speaking}`)).toEqual(ownEvents.slice(0, guest.events.length));
+        expect([host.stats.connection.url, guest.stats.connection.url]).toEqual([
+          expect.stringMatching(/^udp:/),
+          expect.stringMatching(/^ws:/),
+        ]);
+        expect(Math.min(host.stats.stalls.game, guest.stats.stalls.game)).toBeGreaterThan(0);
+        expect([page.errors, host.heard.warning, host.heard.error]).toEqual([[], [], []]);
+      },
+    );
+  });
+
+  test("a server mixes a match to a stream with the first words of a player who joins meanwhile, and a muted one stays out", async () => {
+    const stream = createWriteStream(file("match.raw"));
+    const [relay, { mixer }] = await Promise.all([
+      useRelay(),
+      liveMixer({ ...BUFFERS, output: { type: "pcm", stream } }),
+    ]);
+    const routes = { "2d": { pan: -1 } };
+    const chat = await join(relay, mixer, "caster", { spectator: true }, { transmit: "off", microphone: {}, routes });
+    chat.player("troll").muted = true;
+    mixer.play({ type: "oscillator" }, { pan: 1, volume: 0.2 });
+    const tickets = await Promise.all([relay.admit("late"), relay.admit("troll")]);
+    const game = runGame(`
+      import { writeFileSync } from "node:fs";
+      import { createMixer } from "tutti-audio";
+      import { joinVoip } from "tutti-audio/voip";
+      const mixer = await createMixer({ output: "silent", ...${JSON.stringify(BUFFERS)} });
+      const [chat, troll] = await Promise.all(${JSON.stringify(tickets)}.map((ticket) =>
+        joinVoip(mixer, { ticket, microphone: false, processing: false })));
+      await troll.configure({ transmit: "open" });
+      await troll.playInput({ type: "noise" });
+      await chat.playInput(${JSON.stringify(file("speech.wav"))}, { region: { start: 0, end: 4 } });
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${1000 * BLOCK_SECONDS});
+      writeFileSync(${JSON.stringify(file("done"))}, "");
+      await mixer.close();`);
+    mixer.flush();
+    // Blocked from before they join until they have finished.
+    for (let waits = 0; waits < 600 && !existsSync(file("done")); waits++) block(0.1);
+    expect(chat.heard.talker).toEqual([]);
+    expect(await game).toMatchObject({ exit: 0, stderr: "" });
+    await until(() => chat.heard.talkerLeft.length === 2);
+    expect([chat.stats.missedRoutes, chat.microphone.state]).toEqual([0, "closed"]);
+    await mixer.close();
+    await finished(stream);
+
+    const match = new Float32Array(Uint8Array.from(readFileSync(file("match.raw"))).buffer);
+    const [left, right] = [0, 1].map((channel) => match.filter((_, i) => i % 2 === channel));
+    expectWholeSpeech(speech.subarray(0, 4 * 48000), left);
+    expect(peak(right)).toBeCloseTo(0.2, 1);
+  });
+});
