@@ -11,6 +11,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   loading: () => import("./loading.ts"),
   microphone: () => import("./microphone.ts"),
   "voip-sending": () => import("./voip-sending.ts"),
+  "voip-latency": () => import("./voip-latency.ts"),
   world: () => import("./world.ts"),
 };
 
