@@ -68,10 +68,11 @@ export class Classes {
     const own = values[cell];
     const above = id > 0 ? effective[parent] : isCap ? own : 1;
     effective[cell] = isCap ? Math.min(own, above) : own * above;
-    const onsetAbove = id > 0 ? onsets.frames[parent] : 0;
-    onsets.add(cell, earlier(ownOnsets.frames[cell], onsetAbove), effective);
-    // Only a volume's is read.
-    onsets.before[cell] =
-      (ownOnsets.frames[cell] > 0 ? ownOnsets.before[cell] : own) * (onsetAbove > 0 ? onsets.before[parent] : above);
+    const onset = earlier(ownOnsets.frames[cell], id > 0 ? onsets.frames[parent] : 0);
+    if (onset === 0) return;
+    onsets.add(cell, onset, effective);
+    const ownBefore = ownOnsets.without(cell, values);
+    const aboveBefore = id > 0 ? onsets.without(parent, effective) : isCap ? ownBefore : 1;
+    onsets.before[cell] = isCap ? Math.min(ownBefore, aboveBefore) : ownBefore * aboveBefore;
   }
 }

@@ -18,6 +18,8 @@ import { Seats } from "./seats.ts";
 
 /** What of a voice can be on the move. Its gains are for as long as anything is. */
 const Busy = { Gains: 0, Volume: 1, Pitch: 2, Filters: 3, Count: 4 } as const;
+/** A step that drifts by less than this in a block, as under a Doppler shift, can wait for an onset unheard. */
+const SLIGHT_STEP_CHANGE = 0.01;
 
 /**
  * Turns each voice's parameters, class and place into a step, gains and filters. It works only on what has changed,
@@ -186,7 +188,19 @@ export class Director {
       this.trims[2 * slot + 1] *
       this.hearing.values[this.hearing.origin(slot) + Bearing.Doppler];
     this.#playheads.step[slot] = Math.min(MAX_STEP, this.#rateRatio[slot] * pitch);
-    this.#playheads.onset[slot] = this.#onsetOf(slot, VoiceColumn.Pitch, ClassColumn.Pitch);
+    const onset = this.#onsetOf(slot, VoiceColumn.Pitch, ClassColumn.Pitch);
+    this.#playheads.onset[slot] = onset > 0 && this.#stepRests(slot) ? onset : 0;
+  }
+
+  /** Whether only the tweens that begin in this block move the step. A glide that is under way can't wait for them. */
+  #stepRests(slot: number): boolean {
+    const { params, classes, hearing } = this;
+    const pitch =
+      params.onsets.without(slot * VoiceColumn.Count + VoiceColumn.Pitch, params.values) *
+      classes.onsets.without(this.soundClass[slot] * ClassColumn.Count + ClassColumn.Pitch, classes.effective) *
+      this.trims[2 * slot + 1] *
+      hearing.values[hearing.origin(slot) + Bearing.Doppler];
+    return Math.abs(this.#rateRatio[slot] * pitch - this.#playheads.lastStep[slot]) < SLIGHT_STEP_CHANGE;
   }
 
   #onsetOf(slot: number, column: number, classColumn: number): number {
@@ -229,8 +243,8 @@ export class Director {
 
   /** Whatever would close the low-pass or raise the high-pass furthest has its way. Returns whether either still moves. */
   #stepFilters(slot: number, seat: number, jump: boolean): boolean {
-    const { hearing, highpass, lowpass } = this;
-    const { values } = this.params;
+    const { hearing, highpass, lowpass, classes } = this;
+    const { values, onsets } = this.params;
     const first = slot * VoiceColumn.Count;
     const origin = hearing.origin(slot);
     const occluded = (this.placements.attenuations[slot] as Attenuation).occlusion;
@@ -238,12 +252,22 @@ export class Director {
       hearing.values[origin + Bearing.Darkness],
       occluded[0] * values[first + VoiceColumn.Occlusion],
     );
-    const ofClass = this.classes.effective[this.soundClass[slot] * ClassColumn.Count + ClassColumn.Lowpass];
-    const ofPlace = darkness > 0 ? (this.#workspace.config.sampleRate / 2) * Math.exp(-darkness) : ofClass;
-    lowpass.cutoff[seat] = Math.min(values[first + VoiceColumn.Lowpass], ofClass, ofPlace);
-    highpass.cutoff[seat] = Math.max(values[first + VoiceColumn.Highpass], hearing.values[origin + Bearing.Highpass]);
-    const highpassOnset = this.params.onsets.frames[first + VoiceColumn.Highpass];
-    const lowpassOnset = this.#onsetOf(slot, VoiceColumn.Lowpass, ClassColumn.Lowpass);
+    const ofClass = this.soundClass[slot] * ClassColumn.Count + ClassColumn.Lowpass;
+    const ceiling = darkness > 0 ? (this.#workspace.config.sampleRate / 2) * Math.exp(-darkness) : Infinity;
+    const floor = hearing.values[origin + Bearing.Highpass];
+    lowpass.cutoff[seat] = Math.min(values[first + VoiceColumn.Lowpass], classes.effective[ofClass], ceiling);
+    highpass.cutoff[seat] = Math.max(values[first + VoiceColumn.Highpass], floor);
+    // A glide that is under way must not be squeezed into the end of the block, so only a cutoff at rest waits.
+    let highpassOnset = onsets.frames[first + VoiceColumn.Highpass];
+    if (highpassOnset > 0 && Math.max(onsets.before[first + VoiceColumn.Highpass], floor) !== highpass.applied[seat]) {
+      highpassOnset = 0;
+    }
+    let lowpassOnset = this.#onsetOf(slot, VoiceColumn.Lowpass, ClassColumn.Lowpass);
+    if (lowpassOnset > 0) {
+      const own = onsets.without(first + VoiceColumn.Lowpass, values);
+      const before = Math.min(own, classes.onsets.without(ofClass, classes.effective), ceiling);
+      if (before !== lowpass.applied[seat]) lowpassOnset = 0;
+    }
     const highpassMoves = highpass.step(seat, this.width[slot], jump, highpassOnset);
     return lowpass.step(seat, this.width[slot], jump, lowpassOnset) || highpassMoves;
   }

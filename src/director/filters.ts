@@ -7,6 +7,7 @@ import {
   FILTER_WET_FROM,
   FILTER_WET_TO,
   FILTER_WORDS,
+  FRAMES,
 } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
@@ -27,15 +28,15 @@ export class Filters {
   readonly mode: Uint8Array;
   /** By seat: the cutoff for this block, in hertz. */
   readonly cutoff: Float64Array;
+  /** By seat: the cutoff that the tracks have. */
+  readonly applied: Float64Array;
   readonly #workspace: Workspace;
   readonly #tracks: Tracks;
   readonly #isHighpass: boolean;
   /** In kernel memory, by track. */
   readonly #filters: number;
-  /** By seat: the cutoff that the tracks have. */
-  readonly #applied: Float64Array;
-  /** By seat: the wet share, in steps of one block's worth. */
-  readonly #wetBlocks: Uint8Array;
+  /** By seat: the wet share, as the frames of its fade that have gone by. */
+  readonly #wetFrames: Uint16Array;
 
   constructor(workspace: Workspace, tracks: Tracks, isHighpass: boolean) {
     this.#workspace = workspace;
@@ -44,8 +45,8 @@ export class Filters {
     this.#filters = workspace.memory.allot(tracks.seats * MAX_CHANNELS * FILTER_WORDS);
     this.mode = new Uint8Array(tracks.seats);
     this.cutoff = new Float64Array(tracks.seats);
-    this.#applied = new Float64Array(tracks.seats);
-    this.#wetBlocks = new Uint8Array(tracks.seats);
+    this.applied = new Float64Array(tracks.seats);
+    this.#wetFrames = new Uint16Array(tracks.seats);
   }
 
   address(seat: number, channel: number): number {
@@ -56,15 +57,16 @@ export class Filters {
   step(seat: number, width: number, jump: boolean, onset: number): boolean {
     const { memory, config, rampBlocks } = this.#workspace;
     const cutoff = this.cutoff[seat];
-    if (!jump && cutoff === this.#applied[seat] && this.mode[seat] !== FilterMode.Gliding) return false;
+    if (!jump && cutoff === this.applied[seat] && this.mode[seat] !== FilterMode.Gliding) return false;
     const wanted = this.#isHighpass ? cutoff > 0 : cutoff < config.sampleRate / 2;
-    const wetBefore = jump ? (wanted ? rampBlocks : 0) : this.#wetBlocks[seat];
-    const wet = wanted ? Math.min(rampBlocks, wetBefore + 1) : Math.max(0, wetBefore - 1);
+    const full = rampBlocks * FRAMES;
+    const wetBefore = jump ? (wanted ? full : 0) : this.#wetFrames[seat];
+    const wet = wanted ? Math.min(full, wetBefore + FRAMES - onset) : Math.max(0, wetBefore - FRAMES + onset);
     const fresh = jump || wetBefore === 0;
-    const moves = fresh || cutoff !== this.#applied[seat];
-    const steady = wetBefore === rampBlocks && wet === rampBlocks && (jump || !moves);
-    this.#wetBlocks[seat] = wet;
-    this.#applied[seat] = cutoff;
+    const moves = fresh || cutoff !== this.applied[seat];
+    const steady = wetBefore === full && wet === full && (jump || !moves);
+    this.#wetFrames[seat] = wet;
+    this.applied[seat] = cutoff;
     this.mode[seat] = wet + wetBefore === 0 ? FilterMode.Off : steady ? FilterMode.Steady : FilterMode.Gliding;
     if (this.mode[seat] === FilterMode.Off) return false;
 
@@ -77,8 +79,8 @@ export class Filters {
       floats[filter + FILTER_CUTOFF_FROM] = fresh ? prewarped : floats[filter + FILTER_CUTOFF_TO];
       floats[filter + FILTER_CUTOFF_TO] = prewarped;
       floats[filter + FILTER_ONSET] = onset;
-      floats[filter + FILTER_WET_FROM] = wetBefore / rampBlocks;
-      floats[filter + FILTER_WET_TO] = wet / rampBlocks;
+      floats[filter + FILTER_WET_FROM] = wetBefore / full;
+      floats[filter + FILTER_WET_TO] = wet / full;
     }
     return !steady;
   }

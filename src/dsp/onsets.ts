@@ -5,7 +5,7 @@
 export class Onsets {
   /** By cell: how many frames into this block it begins to move, or 0. */
   readonly frames: Uint8Array;
-  /** By cell, where there is an onset: the value until then. */
+  /** By cell, where there is an onset: the value that it would have without that tween. A modulator may be moving it. */
   readonly before: Float64Array;
   count = 0;
   readonly #cells: Int32Array;
@@ -24,6 +24,11 @@ export class Onsets {
       this.before[cell] = values[cell];
     }
     this.frames[cell] = earlier(this.frames[cell], frames);
+  }
+
+  /** What `values[cell]` would be, had no tween begun in the middle of this block. */
+  without(cell: number, values: Float64Array): number {
+    return this.frames[cell] > 0 ? this.before[cell] : values[cell];
   }
 
   /** Call it as the block ends. */

@@ -116,7 +116,7 @@ export class EffectInstance {
     if (onset === 0) return this.#processUpTo(block, BLOCK_FRAMES, values, first, sidechain);
 
     for (let i = 0; i < this.#values.length; i++) {
-      const change = onsets.frames[first + i] > 0 ? 0 : values[first + i] - this.#values[i];
+      const change = onsets.without(first + i, values) - this.#values[i];
       midway[i] = this.#values[i] + (change * onset) / BLOCK_FRAMES;
     }
     const rest = laterFrames(block, onset, laterBlocks);

@@ -168,17 +168,20 @@ export class EffectSlot {
     if (instance.latencyFrames > 0) instance.align(alignedDry.block(width));
     if (floats[SPARE_RAMP] === 1 && floats[SPARE_RAMP + 1] === 1) return;
     const dry = instance.latencyFrames > 0 ? alignedDry.address : row;
-    const onset = params.onsets.frames[this.id * EffectColumn.Count + EffectColumn.Mix];
+    const cell = this.id * EffectColumn.Count + EffectColumn.Mix;
+    const onset = params.onsets.frames[cell];
     if (onset === 0) {
       workspace.kernels.scale(wet.address, width, SPARE_RAMP);
       this.#addRemainder(dry, width);
       return;
     }
     const from = floats[SPARE_RAMP];
-    const step = (floats[SPARE_RAMP + 1] - from) / (FRAMES - onset);
+    // A modulator moves it all through the block, and the tween from its onset.
+    const drift = (params.onsets.before[cell] - from) / FRAMES;
+    const step = (floats[SPARE_RAMP + 1] - params.onsets.before[cell]) / (FRAMES - onset);
     for (let offset = 0; offset < width * ROW; offset += ROW) {
       for (let i = 0; i < FRAMES; i++) {
-        const mix = from + step * Math.max(0, i + 1 - onset);
+        const mix = from + drift * (i + 1) + step * Math.max(0, i + 1 - onset);
         floats[wet.address + offset + i] =
           mix * floats[wet.address + offset + i] + (1 - mix) * floats[dry + offset + i];
       }
