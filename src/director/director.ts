@@ -262,10 +262,13 @@ export class Director {
     if (highpassOnset > 0 && Math.max(onsets.before[first + VoiceColumn.Highpass], floor) !== highpass.applied[seat]) {
       highpassOnset = 0;
     }
-    let lowpassOnset = this.#onsetOf(slot, VoiceColumn.Lowpass, ClassColumn.Lowpass);
+    const occlusion = first + VoiceColumn.Occlusion;
+    let lowpassOnset = earlier(this.#onsetOf(slot, VoiceColumn.Lowpass, ClassColumn.Lowpass), onsets.frames[occlusion]);
     if (lowpassOnset > 0) {
       const own = onsets.without(first + VoiceColumn.Lowpass, values);
-      const before = Math.min(own, classes.onsets.without(ofClass, classes.effective), ceiling);
+      const dark = Math.max(hearing.values[origin + Bearing.Darkness], occluded[0] * onsets.without(occlusion, values));
+      const capped = Math.min(own, classes.onsets.without(ofClass, classes.effective));
+      const before = dark > 0 ? Math.min(capped, (this.#workspace.config.sampleRate / 2) * Math.exp(-dark)) : capped;
       if (before !== lowpass.applied[seat]) lowpassOnset = 0;
     }
     const highpassMoves = highpass.step(seat, this.width[slot], jump, highpassOnset);

@@ -3,9 +3,10 @@ import { delayFactor, delayRamp } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { ClassColumn, VoiceColumn } from "../protocol/commands.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
+import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Voices } from "./voices.ts";
 
-/** Makes a tween of a voice's volume, pan or send begin on its frame, though the gains ramp across the whole block. */
+/** Makes a tween of volume, occlusion, pan or a send begin on its frame, though gains ramp across the whole block. */
 export class GainOnsets {
   readonly #workspace: Workspace;
   readonly #voices: Voices;
@@ -28,11 +29,17 @@ export class GainOnsets {
   /** Corrects the voice's rows in place. */
   delayVolume(slot: number, row: number): void {
     const { floats } = this.#workspace.memory;
-    const { params, classes, soundClass, width, isNew, seats } = this.#voices.director;
+    const { params, classes, soundClass, width, isNew, seats, placements } = this.#voices.director;
     if (isNew[seats.of[slot]]) return;
     const ofClass = soundClass[slot] * ClassColumn.Count + ClassColumn.Volume;
     delayFactor(floats, row, width[slot], params.onsets, params.values, slot * VoiceColumn.Count + VoiceColumn.Volume);
     delayFactor(floats, row, width[slot], classes.onsets, classes.effective, ofClass);
+    const occlusion = slot * VoiceColumn.Count + VoiceColumn.Occlusion;
+    if (params.onsets.frames[occlusion] === 0) return;
+    const loss = 1 - (placements.attenuations[slot] as Attenuation).occlusion[1];
+    floats[SPARE_RAMP] = 1 - loss * params.onsets.before[occlusion];
+    floats[SPARE_RAMP + 1] = 1 - loss * params.values[occlusion];
+    delayRamp(floats, row, width[slot], params.onsets.frames[occlusion]);
   }
 
   /** The rows to send: these, or a corrected copy that lasts until the next call. Call it before the send is stepped. */

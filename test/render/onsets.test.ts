@@ -87,3 +87,20 @@ test.each([
   };
   expect(maxDifference(await renderWith([1, 127, 3, 64, 17, 126]), await renderWith([]))).toBeLessThan(1e-6);
 });
+
+test.each([
+  ["volume", { volume: 0.2, lowpass: RATE / 2 }],
+  ["low-pass", { volume: 1, lowpass: 300 }],
+])("a tween of occlusion moves the %s from its exact frame", async (_, occlusion) => {
+  const frame = 128 * 10 + 100;
+  const renderWith = async (acts) => {
+    const { mixer, load, render } = await testMixer({ maxVoices: 4 });
+    const voice = mixer.play(await load(noise(RATE)), { position: { x: 0, y: 0, z: -1 }, attenuation: { occlusion } });
+    if (acts) voice.occlusion.to(1, { at: frame / RATE });
+    return (await render(0.04))[0];
+  };
+  const [still, moved] = [await renderWith(false), await renderWith(true)];
+  const first = moved.findIndex((x, i) => Math.abs(x - still[i]) > 1e-6);
+  expect(first - frame).toBeGreaterThanOrEqual(0);
+  expect(first - frame).toBeLessThan(3);
+});
