@@ -80,6 +80,8 @@ export class ParamRow {
 }
 
 const DEPTH = { name: "modulation.depth", min: -1e6, max: 1e6 };
+/** In seconds. An exponential fade makes most of its change at its loud end, and a shorter one would click there. */
+const SHORTEST_STEEP_FADE = 0.05;
 const TWEEN_OPTIONS = ["seconds", "curve", "at"];
 /** Where the target lies among a `Tween` command's arguments. */
 const TARGET = 4;
@@ -127,7 +129,9 @@ export class RowParam implements Param {
     } else if (this.#row.owned) {
       const when = checkTime(link, at);
       if (!this.#aimAt(value)) return;
-      this.#send(when, seconds === undefined ? DEFAULT_RAMP : link.framesIn(seconds), shape);
+      const isSteep = shape === Curve.Exponential && this.#range.name.endsWith("volume");
+      const length = isSteep ? Math.max(SHORTEST_STEEP_FADE, seconds ?? 0) : seconds;
+      this.#send(when, length === undefined ? DEFAULT_RAMP : link.framesIn(length), shape);
       this.#setInBatch = -1;
     }
   }

@@ -104,6 +104,7 @@ export class EffectInstance {
    */
   process(
     block: readonly Float32Array[],
+    frames: number,
     { values, onsets }: TweenTable,
     first: number,
     sidechain: readonly Float32Array[] | undefined,
@@ -113,7 +114,7 @@ export class EffectInstance {
     for (let i = 0; onsets.count > 0 && !this.#fresh && i < this.#values.length; i++) {
       onset = earlier(onset, Math.max(0, onsets.frames[first + i] - framesAhead));
     }
-    if (onset === 0) return this.#processUpTo(block, BLOCK_FRAMES, values, first, sidechain);
+    if (onset === 0 || frames < BLOCK_FRAMES) return this.#processUpTo(block, frames, values, first, sidechain);
 
     for (let i = 0; i < this.#values.length; i++) {
       const change = onsets.without(first + i, values) - this.#values[i];

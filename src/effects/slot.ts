@@ -112,7 +112,7 @@ export class EffectSlot {
         this.#mustReset = false;
       }
       const sidechain = this.sidechain === NONE ? undefined : this.#bench.sidechainBlock(this.sidechain);
-      instance.process(wet.block(instance.width), params, first, sidechain);
+      instance.process(wet.block(instance.width), FRAMES, params, first, sidechain);
       this.#readTail(instance);
     } catch (error) {
       this.#failWhileSounding(`threw "${messageOf(error)}"`, row, width);

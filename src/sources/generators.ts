@@ -58,7 +58,10 @@ export class Generators {
     const { ring } = generator;
     converter.plan(slot, FRAMES - lead);
     const needed = converter.span + (converter.margin > 0 ? converter.margin + 1 : 0);
-    while (ring.ahead < needed && !ring.ended) this.#generate(slot, generator);
+    while (ring.ahead < needed && !ring.ended) {
+      // Without pitch it keeps in step with the mixer's blocks, so that a tween finds its frame still to be made.
+      this.#generate(slot, generator, converter.margin === 0 ? needed - ring.ahead : FRAMES);
+    }
     return ring.play(slot, row, lead);
   }
 
@@ -82,7 +85,7 @@ export class Generators {
     return generator;
   }
 
-  #generate(slot: number, generator: Generator): void {
+  #generate(slot: number, generator: Generator, frames: number): void {
     const { kernels, memory, config } = this.#converter.workspace;
     const { params } = this.#rack;
     const { ring } = generator;
@@ -96,12 +99,13 @@ export class Generators {
         generator.instance.reset(config.seed, this.#randomStream[slot]);
       }
       const block = this.#block.block(ring.channels);
-      ring.ended = generator.instance.process(block, params, row * EffectColumn.Count, undefined, ring.ahead) === false;
+      ring.ended =
+        generator.instance.process(block, frames, params, row * EffectColumn.Count, undefined, ring.ahead) === false;
     } catch (error) {
       this.#fail(slot, generator, `threw "${messageOf(error)}"`);
       return;
     }
-    if (kernels.inspect(address, ring.channels) !== BROKEN) ring.write(memory.floats, address, ROW, FRAMES);
+    if (kernels.inspect(address, ring.channels) !== BROKEN) ring.write(memory.floats, address, ROW, frames);
     else this.#fail(slot, generator, "put out NaN, infinity or a level above 120 dB");
   }
 

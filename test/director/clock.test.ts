@@ -1,3 +1,4 @@
+import { oscillator } from "tutti-audio/sources";
 import { describe, expect, test } from "vitest";
 import { steadyMixer } from "../support/mixing.ts";
 import { noise, RATE } from "../support/signals.ts";
@@ -117,6 +118,17 @@ describe.each([true, false])("with simd %s", (simd) => {
     expect(first - BEAT_FRAME).toBeGreaterThanOrEqual(0);
     expect(first - BEAT_FRAME).toBeLessThan(3);
   });
+});
+
+test("a tween of a procedural source that started in mid-block begins on the beat's frame", async () => {
+  const renderWith = async (acts) => {
+    const { mixer, clock, render } = await clockRig({ tempo: 133 });
+    const voice = mixer.play(oscillator({ frequency: 1000 }), { at: 100 / RATE });
+    if (acts) voice.source.frequency.to(4000, glide(clock.beat(1)));
+    return (await render(0.5))[0];
+  };
+  const [still, moved] = [await renderWith(false), await renderWith(true)];
+  expect([0, 1, 2]).toContain(moved.findIndex((x, i) => Math.abs(x - still[i]) > 1e-6) - BEAT_FRAME);
 });
 
 test("a crossfade on the bar keeps constant power", async () => {

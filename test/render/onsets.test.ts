@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { audioOf, testMixer } from "../support/mixing.ts";
+import { audioOf, clickOf, testMixer } from "../support/mixing.ts";
 import { CLICK_LIMIT, maxDifference, noise, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
 
 const wobble = (mixer, param, depth) => param.modulate(mixer.createLfo({ frequency: 11 }), { depth });
@@ -103,4 +103,12 @@ test.each([
   const first = moved.findIndex((x, i) => Math.abs(x - still[i]) > 1e-6);
   expect(first - frame).toBeGreaterThanOrEqual(0);
   expect(first - frame).toBeLessThan(3);
+});
+
+test.each([0, 0.001])("the shortest exponential fade to %d does not click", async (target) => {
+  const click = await clickOf(({ mixer, tone }) => {
+    const voice = mixer.play(tone);
+    return [target, 1].map((volume) => () => voice.volume.to(volume, { curve: "exponential", at: mixer.time + 0.002 }));
+  });
+  expect(click).toBeLessThan(CLICK_LIMIT);
 });
