@@ -1,7 +1,7 @@
 import { createOfflineMixer } from "tutti-audio";
 import { timeBlocks } from "./battle/blocks.ts";
 import { checkBattle, FIGHTERS, FRAME_RATE, playFrame } from "./battle/scene.ts";
-import { BATTLE_OPTIONS, checkAllAreReal, startBattle } from "./battle/tutti.ts";
+import { BATTLE_OPTIONS, checkAllAreAtWork, checkAllAreReal, startBattle } from "./battle/tutti.ts";
 import { openChromium } from "./support/chromium.ts";
 import { median, type Result, type Runner, race, timed, unlessMissing } from "./support/race.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
@@ -29,6 +29,9 @@ async function openTutti(): Promise<Runner> {
   }
   // V8 takes some seconds to compile all that a battle runs.
   for (let lap = 0; lap < 5; lap++) await render();
+  await checkAllAreAtWork(mixer, async () => {
+    for (const end = frame + FRAME_RATE / 2; frame < end; await mixer.render(1 / FRAME_RATE)) playFrame(field, frame++);
+  });
   return { name: "Tutti", lap: () => timed(render), close: () => mixer.close() };
 }
 

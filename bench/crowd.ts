@@ -38,6 +38,8 @@ const GOALS: [ours: string, theirs: string, times: number][] = [
   ["page plain", "chromium", 2],
   ["plain cubic", "chromium", 2],
 ];
+/** The goals are for OpenAL Soft 1.25, and are this much higher against 1.19. */
+const OLD_OPENAL = 1.15;
 const CHARTED = [
   ["simd cubic", "page cubic", "openal cubic", "page plain", "chromium"],
   ["simd sinc", "openal sinc"],
@@ -109,7 +111,8 @@ try {
   for (const [ours, theirs, times] of GOALS.map(([a, b, times]) => [costs.get(a), costs.get(b), times] as const)) {
     if (!ours || !theirs) continue;
     const ratio = theirs.value / ours.value;
-    printGoal(`${ours.label} is ${times} times as fast as ${theirs.label}`, ratio >= times, ratio.toFixed(2));
+    const goal = theirs.label.startsWith("OpenAL Soft 1.1") ? OLD_OPENAL * times : times;
+    printGoal(`${ours.label} is ${+goal.toFixed(2)} times as fast as ${theirs.label}`, ratio >= goal, ratio.toFixed(2));
   }
   if (process.env.TUTTI_BENCH_CHART) {
     const bars = CHARTED.map((keys) =>

@@ -5,7 +5,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { createMixer } from "tutti-audio";
 import { checkBattle, FRAME_RATE, playFrame } from "./battle/scene.ts";
-import { BATTLE_OPTIONS, checkAllAreReal, startBattle } from "./battle/tutti.ts";
+import { BATTLE_OPTIONS, checkAllAreAtWork, checkAllAreReal, startBattle } from "./battle/tutti.ts";
 import watcher, { CHANNEL, type Watched } from "./endurance/watcher.ts";
 import { median } from "./support/race.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
@@ -56,6 +56,7 @@ channel.close();
 const take = mixer.master.record();
 await fight(2);
 const { ok, note } = checkBattle(channelsOf(await take.stop()));
+await checkAllAreAtWork(mixer, () => fight(0.5));
 await mixer.close();
 
 const fifth = Math.ceil(sizes.length / 5);
@@ -72,4 +73,4 @@ printTable([
 printGoal("The mix agrees with theory at the end", ok, note);
 printGoal("No garbage collection on the render thread", collections === 0, String(collections));
 printGoal("No underrun, and no stream ran dry", underruns + starvations === 0, `${underruns} and ${starvations}`);
-printGoal("The process grew by under 5%", late < 1.05 * early, `${(100 * (late / early - 1)).toFixed(1)}%`);
+printGoal("The process grew by under 2%", late < 1.02 * early, `${(100 * (late / early - 1)).toFixed(1)}%`);

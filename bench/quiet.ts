@@ -77,6 +77,7 @@ async function measureIdle(): Promise<void> {
   const before = mixer.time;
   const { cpuMilliseconds } = await timed(() => sleep(IDLE_SECONDS * 1000, []));
   const share = cpuMilliseconds / 1000 / (mixer.time - before);
+  if (mixer.time - before < 0.95 * IDLE_SECONDS) throw new Error("The idle mixer did not keep time");
   await mixer.close();
   printGoal("An idle live mixer takes under 2% of a core", share < 0.02, `${(100 * share).toFixed(2)}%`);
 }

@@ -1,7 +1,7 @@
 import { encodeWav, type Mixer, type Voice } from "tutti-audio";
 import { compressor } from "tutti-audio/effects";
 import { loadClips } from "../crowd/mixer.ts";
-import { audioOf, RATE } from "../support/signals.ts";
+import { audioOf, channelsOf, meanProduct, RATE } from "../support/signals.ts";
 import {
   type Battlefield,
   COMPRESSION,
@@ -46,4 +46,22 @@ export function checkAllAreReal({ stats }: Mixer): void {
   if (stats.voices < FIGHTERS.length + STREAMS || stats.virtualVoices > 0) {
     throw new Error(`The battle has ${stats.voices} real and ${stats.virtualVoices} virtual voices`);
   }
+}
+
+/** What the spectrum of the mix can't show. `play` lets a game's frames go by. */
+export async function checkAllAreAtWork(mixer: Mixer, play: () => Promise<unknown>): Promise<void> {
+  const before = await mixer.inspect();
+  const take = mixer.reverb.record();
+  await play();
+  const [reverb] = channelsOf(await take.stop());
+  const after = await mixer.inspect();
+  const earlier = new Map(before.voices.map(({ voice, position }) => [voice, position]));
+  const kept = after.voices.filter(({ voice, position }) => position && earlier.has(voice));
+  const faults = {
+    "the reverb is silent": !(meanProduct(reverb, reverb) > 1e-7),
+    "no voice was replaced": kept.length >= FIGHTERS.length,
+    "not all voices moved":
+      kept.length === 0 || kept.some(({ voice, position }) => position?.x === earlier.get(voice)?.x),
+  };
+  for (const [fault, holds] of Object.entries(faults)) if (holds) throw new Error(`In the battle ${fault}`);
 }

@@ -1,7 +1,8 @@
-// The battle in Web Audio's nodes. Where they can't do the same, they do less: the streams are decoded beforehand, and
-// moves and stops don't ramp.
+// The battle in Web Audio's nodes. Their streams are decoded beforehand, and their moves and stops don't ramp. Their
+// only reverb is a convolver, which costs more than a network of delays.
 import { loadClips, startVoice } from "../crowd/web-audio.ts";
 import { bufferOf, RATE, whiteNoise } from "../support/signals.ts";
+import { WARM_UP_SECONDS, warmUp } from "../support/warm-context.ts";
 import {
   type Battlefield,
   COMPRESSION,
@@ -36,8 +37,8 @@ function createSubmix(context: BaseAudioContext, compresses: boolean): AudioNode
   return compressor;
 }
 
-export function prepare(Context: typeof OfflineAudioContext, seconds: number): OfflineAudioContext {
-  const context = new Context(2, seconds * RATE, RATE);
+export function prepare(Context: typeof OfflineAudioContext, seconds: number) {
+  const context = new Context(2, (WARM_UP_SECONDS + seconds) * RATE, RATE);
   const buffers = loadClips(context);
   const reverb = createReverb(context);
   const submixes = Array.from({ length: SUBMIXES }, (_, i) => createSubmix(context, i === 0));
@@ -67,11 +68,11 @@ export function prepare(Context: typeof OfflineAudioContext, seconds: number): O
       voices[fighter].panner.positionZ.value = z;
     },
   };
-  for (let frame = 0; frame < seconds * FRAME_RATE; frame++) {
-    void context.suspend(frame / FRAME_RATE).then(() => {
+  for (let frame = 1; frame < seconds * FRAME_RATE; frame++) {
+    void context.suspend(WARM_UP_SECONDS + frame / FRAME_RATE).then(() => {
       playFrame(field, frame);
       return context.resume();
     });
   }
-  return context;
+  return warmUp(context);
 }

@@ -1,6 +1,6 @@
 import { Missing, type Runner, timed } from "../support/race.ts";
 import { channelsOf } from "../support/signals.ts";
-import { prepare } from "./web-audio.ts";
+import { buildCrowd } from "./web-audio.ts";
 
 export async function openWebAudioApi(seconds: number): Promise<Runner> {
   const library = await import("web-audio-api").catch((error: Error) => {
@@ -9,7 +9,7 @@ export async function openWebAudioApi(seconds: number): Promise<Runner> {
   return {
     name: "web-audio-api",
     lap() {
-      const context = prepare(library.OfflineAudioContext as unknown as typeof OfflineAudioContext, seconds);
+      const context = buildCrowd(library.OfflineAudioContext as unknown as typeof OfflineAudioContext, seconds);
       return timed(async () => channelsOf(await context.startRendering()));
     },
     close() {},

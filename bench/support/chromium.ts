@@ -15,13 +15,13 @@ const PAGE = `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</
 <script type="module">globalThis.scene = await import("/scene.js");</script>`;
 
 interface Prepared {
-  startRendering(): Promise<AudioBuffer>;
+  startRendering(): Promise<Pick<AudioBuffer, "getChannelData">>;
 }
 
 interface PageGlobals {
   scene: { prepare(Context: typeof OfflineAudioContext, setup: unknown): Prepared | Promise<Prepared> };
   context: Prepared;
-  output: AudioBuffer;
+  output: Pick<AudioBuffer, "getChannelData">;
 }
 
 function findChromium(): string {
