@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
   microphone: () => import("./microphone.ts"),
+  voip: () => import("./voip.ts"),
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
   world: () => import("./world.ts"),

@@ -1,32 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { channels, hints, IDS, id, place, RANGE, seldom, settings } from "./arbitraries.ts";
 import { createBoard, type FakeClient } from "./board.ts";
 
-const IDS = ["ann", "bob", "cy", "di", "ed", "flo", "gus"];
-const RANGE = 20;
-
-const id = fc.constantFrom(...IDS);
-const metres = fc.integer({ min: -25, max: 25 });
-const place = fc.record({ x: metres, y: fc.constantFrom(0, 0, 0, -3, 21), z: metres }, { noNullPrototype: true });
-const range = fc.constantFrom(0, 5, RANGE, 45, 1e9);
-const channels = fc.subarray(["red", "blue", "all", "__proto__"]);
-const seldom = fc.constantFrom(false, false, false, true);
-const loudspeaker = fc.record({ id: fc.constantFrom("a", "b", "c"), position: place, range });
-const settings = fc.record(
-  {
-    room: fc.constantFrom("hall", "hall", "hall", "yard"),
-    channels,
-    position: fc.option(place),
-    range,
-    loudspeakers: fc.uniqueArray(loudspeaker, { selector: (each) => each.id }),
-    muted: seldom,
-    deafened: seldom,
-    spectator: seldom,
-    blocked: fc.subarray(IDS, { maxLength: 2 }),
-  },
-  { requiredKeys: [] },
-);
-const hints = fc.option(fc.array(fc.nat(20), { maxLength: 8 }), { nil: undefined, freq: 2 });
 const step = fc.oneof(
   { weight: 3, arbitrary: fc.record({ does: fc.constant("join"), id }) },
   { weight: 1, arbitrary: fc.record({ does: fc.constantFrom("leave", "forget", "lose"), id }) },

@@ -1,8 +1,9 @@
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
 import { importPackage } from "../../../platform/node/adapters/packages.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { ClusterStats } from "../stats.ts";
-import type { ClusterOptions } from "./options.ts";
+import { type ClusterOptions, urlOf } from "./options.ts";
 
 /** Times are in milliseconds. A server that has died is left at once, and one that hangs after about 1.5 s. */
 const CONNECTION: ConnectionOptions = {
@@ -28,6 +29,16 @@ const USUAL_MAX_PAYLOAD = 1 << 20;
 
 type BusCounters = Pick<ClusterStats, "connected" | "reconnects" | "bytesIn" | "bytesOut">;
 
+/** The client would hold a server that is given by its IP address to the name "localhost". Any listed one will do here. */
+function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
+  const hosts = servers.map((server) => new URL(urlOf(server)).hostname.replace(/^\[|\]$/g, ""));
+  const check = (_name: string, certificate: PeerCertificate): Error | undefined => {
+    const errors = hosts.map((host) => checkServerIdentity(host, certificate));
+    return errors.includes(undefined) ? undefined : errors[0];
+  };
+  return tls && Object.assign({ checkServerIdentity: check }, tls);
+}
+
 /** Core NATS, which delivers each publisher's messages in order and at most once. */
 export class Bus {
   readonly counters: BusCounters = { connected: true, reconnects: 0, bytesIn: 0, bytesOut: 0 };
@@ -38,10 +49,10 @@ export class Bus {
 
   /** Rejects if the package is missing, or no server lets it in. */
   static async open(options: ClusterOptions, warn: (message: string) => void): Promise<Bus> {
-    const { servers, token, user, password: pass, tls } = options;
+    const { servers, token, user, password: pass } = options;
     const { connect } = await importPackage<typeof import("@nats-io/transport-node")>("@nats-io/transport-node");
     try {
-      return new Bus(await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls }), warn);
+      return new Bus(await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls: tlsOf(options) }), warn);
     } catch (cause) {
       throw new Error(`cannot connect to NATS at ${servers.join(", ")}: ${messageOf(cause)}`, { cause });
     }

@@ -21,11 +21,13 @@ function checkText(name: string, value: unknown): void {
   throw new TypeError(`${name} must be a non-empty string`);
 }
 
+export const urlOf = (server: string): string => (server.includes("://") ? server : `nats://${server}`);
+
 function checkServer(name: string, value: string): void {
   if (checkName(name, value).includes("@")) {
     throw new TypeError(`${name} must hold no credentials: give them as cluster.token, or cluster.user and password`);
   }
-  const url = value.includes("://") ? value : `nats://${value}`;
+  const url = urlOf(value);
   if (!URL.canParse(url) || !/^nats:\/\/[^/?#,\s]+\/?$/.test(url)) {
     throw wrong(name, 'an address such as "nats://host:4222"', value);
   }

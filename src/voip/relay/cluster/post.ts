@@ -11,6 +11,11 @@ const HEADER_BYTES = 21;
 const MOST_UNFINISHED_BYTES = 64 << 20;
 const MOST_UNFINISHED = 256;
 
+const OPENING = Buffer.from('{"from":');
+
+/** So that junk is counted at once, and not kept as the start of something. */
+const opensLetter = (piece: Uint8Array): boolean => OPENING.equals(piece.subarray(0, OPENING.length));
+
 /** Sends and receives letters, in pieces where NATS takes no message as long. One player's `blocked` can be. */
 export class Post {
   /** This relay's, and new with each start. */
@@ -49,8 +54,9 @@ export class Post {
     const [from, index, following] = [reader.varint(), reader.varint(), reader.varint()];
     const pieces = this.#takeUnfinished(from);
     if (index === 0) pieces.length = 0;
-    const inOrder = !reader.failed && reader.remaining > 0 && index === pieces.length;
-    pieces.push(reader.raw(reader.remaining));
+    const piece = reader.raw(reader.remaining);
+    const inOrder = !reader.failed && index === pieces.length && (index > 0 ? piece.length > 0 : opensLetter(piece));
+    pieces.push(piece);
     if (inOrder && following > 0) {
       this.#keepUnfinished(from, pieces);
       return undefined;

@@ -1,0 +1,144 @@
+// The load generator: real connections, which encrypt and decrypt every packet. Only Opus is left out.
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openConnection } from "../../dist/voip/link/node/connect.js";
+import type { Connection } from "../../src/voip/link/connection-types.ts";
+import { everyMillisecond, serve, watchCpu } from "./helper.ts";
+import { Tally } from "./tally.ts";
+
+/** 20 ms at 32 kbit/s. The first eight bytes say when it was sent. */
+const OPUS_BYTES = 80;
+const FRAME_MILLISECONDS = 20;
+
+/** Each player talks for 3 s in every 15, so that a fifth do at any time. */
+const TURN_FRAMES = 150;
+const ROUND_FRAMES = 5 * TURN_FRAMES;
+
+export interface Part {
+  ticket: string;
+  /** Without it they take turns. */
+  talks?: "always" | "never";
+  /** Keeps when each of their frames came. */
+  logged?: boolean;
+}
+
+interface Client extends Part {
+  connection: Connection;
+  sequence: number;
+  talking: boolean;
+  /** When each frame came, by when it was sent. */
+  arrivals: Map<number, number>;
+  heardAt: number;
+  longestGap: number;
+}
+
+const clients: Client[] = [];
+const sentAt = new Float64Array(1);
+const sentAtBytes = new Uint8Array(sentAt.buffer);
+const opus = new Uint8Array(OPUS_BYTES);
+let [delays, lags] = [new Tally(), new Tally()];
+let silenced = false;
+
+/** One reading of the clock serves all the frames of a packet. */
+let [readAt, readFor, readPackets] = [0, undefined as Client | undefined, 0];
+
+function hear(client: Client, bytes: Uint8Array): void {
+  const { packetsIn } = client.connection.counters;
+  if (client !== readFor || packetsIn !== readPackets) {
+    readAt = performance.now();
+    readFor = client;
+    readPackets = packetsIn;
+    client.longestGap = Math.max(client.longestGap, readAt - client.heardAt);
+    client.heardAt = readAt;
+  }
+  for (let index = 0; index < sentAtBytes.length; index++) sentAtBytes[index] = bytes[index];
+  delays.add(readAt - sentAt[0]);
+  if (client.logged) client.arrivals.set(sentAt[0], readAt);
+}
+
+function connect(part: Part, scheme: string): Promise<Client> {
+  return new Promise((resolve, reject) => {
+    const connection = openConnection(
+      { ticket: part.ticket, schemes: [scheme], timeoutSeconds: 30 },
+      {
+        connected: () => resolve(client),
+        interrupted() {},
+        ended: ({ message }) => reject(new Error(message)),
+        frame: (frame) => hear(client, frame.opus),
+        control() {},
+      },
+    );
+    const state = { sequence: 0, talking: false, arrivals: new Map(), heardAt: 0, longestGap: 0 };
+    const client: Client = { ...part, connection, ...state };
+  });
+}
+
+function speak(client: Client, index: number, frame: number): void {
+  const turn = (frame + Math.floor((index * ROUND_FRAMES) / clients.length)) % ROUND_FRAMES;
+  const wanted = !silenced && (client.talks ? client.talks === "always" : turn < TURN_FRAMES);
+  if (!wanted && !client.talking) return;
+  if (wanted !== client.talking) client.connection.sendControl({ type: "speaking", speaking: wanted });
+  sentAt[0] = performance.now();
+  opus.set(sentAtBytes);
+  client.connection.sendFrame({
+    sequence: client.sequence++,
+    samplePosition: 960 * frame,
+    first: !client.talking,
+    last: !wanted,
+    amplitude: 0.2 + 0.1 * Math.sin(index + frame / 4),
+    opus,
+    channels: undefined,
+    proximity: true,
+  });
+  client.talking = wanted;
+}
+
+const api = {
+  /** Resolves when all are connected. Their frames fall evenly over the 20 ms, as those of separate machines do. */
+  async join(parts: Part[], scheme: string) {
+    clients.push(...(await Promise.all(parts.map((part) => connect(part, scheme)))));
+    everyMillisecond((count, lateness) => {
+      lags.add(lateness);
+      const frame = Math.floor(count / FRAME_MILLISECONDS);
+      for (let index = (count * 7) % FRAME_MILLISECONDS; index < clients.length; index += FRAME_MILLISECONDS) {
+        speak(clients[index], index, frame);
+      }
+    });
+  },
+
+  /** Times are in milliseconds. A gap that has not ended counts too. */
+  async measure(seconds: number) {
+    [delays, lags] = [new Tally(), new Tally()];
+    for (const client of clients)
+      Object.assign(client, { arrivals: new Map(), heardAt: performance.now(), longestGap: 0 });
+    const cpu = watchCpu();
+    await sleep(1000 * seconds);
+    return {
+      cpu: cpu(),
+      delay: { median: delays.quantile(0.5), p99: delays.quantile(0.99) },
+      lag: lags.quantile(0.99),
+      gaps: clients.map(({ longestGap, heardAt }) => Math.max(longestGap, performance.now() - heardAt)),
+      arrivals: clients.map(({ arrivals }) => [...arrivals]),
+      urls: clients.map(({ connection }) => connection.url),
+    };
+  },
+
+  /** Stops the talk, waits for what is on its way, and gives the frames of the whole run. */
+  async finish() {
+    silenced = true;
+    await sleep(500);
+    const total = (name: "framesIn" | "framesOut" | "unsentFrames") =>
+      clients.reduce((sum, { connection }) => sum + connection.counters[name], 0);
+    return { spoken: total("framesOut") + total("unsentFrames"), heard: total("framesIn") };
+  },
+
+  /** Sockets for the floor to send to, which are read as the clients' are. */
+  openSinks(count: number) {
+    const sockets = Array.from({ length: count }, () => createSocket("udp4", () => {}).bind(0, "127.0.0.1"));
+    return Promise.all(sockets.map((socket) => once(socket, "listening").then(() => socket.address().port)));
+  },
+};
+
+export type Clients = typeof api;
+serve(api);

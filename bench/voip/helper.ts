@@ -1,0 +1,59 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+
+type Calls = Record<string, (...args: never[]) => unknown>;
+
+export interface Helper<Api extends Calls> {
+  call<Name extends keyof Api>(name: Name, ...args: Parameters<Api[Name]>): Promise<Awaited<ReturnType<Api[Name]>>>;
+  kill(): Promise<void>;
+}
+
+/** No call takes this many milliseconds unless something has hung. */
+const LONGEST_CALL = 40_000;
+
+/** Runs a module of this folder in a process of its own, which takes one call at a time. */
+export function startHelper<Api extends Calls>(file: string): Helper<Api> {
+  const child = fork(new URL(file, import.meta.url), { execArgv: [...process.execArgv, "--expose-gc"] });
+  const ended = once(child, "exit");
+  const failed = ended.then(() => Promise.reject(new Error(`${file} has ended`)));
+  const next = () => Promise.race([once(child, "message", { signal: AbortSignal.timeout(LONGEST_CALL) }), failed]);
+  const ready = next();
+  return {
+    async call(name, ...args) {
+      await ready;
+      child.send({ name, args });
+      return (await next())[0].result;
+    },
+    async kill() {
+      child.kill("SIGKILL");
+      await ended;
+    },
+  };
+}
+
+/** The helper's end. It does not outlive the benchmark. */
+export function serve(api: Calls): void {
+  process.on("disconnect", () => process.exit());
+  process.on("message", async ({ name, args }: { name: string; args: never[] }) => {
+    process.send?.({ result: await api[name](...args) });
+  });
+  process.send?.({});
+}
+
+/** Returns a function that gives the share of one core that this process has used since. */
+export function watchCpu(): () => number {
+  const [usage, start] = [process.cpuUsage(), performance.now()];
+  return () => {
+    const { user, system } = process.cpuUsage(usage);
+    return (user + system) / 1000 / (performance.now() - start);
+  };
+}
+
+/** Calls `work` for each whole millisecond in turn, with how late that is. It runs until the process ends. */
+export function everyMillisecond(work: (count: number, lateness: number) => void): void {
+  const start = performance.now();
+  let count = 0;
+  setInterval(() => {
+    for (const now = performance.now() - start; count <= now; count++) work(count, now - count);
+  }, 1);
+}

@@ -1,0 +1,165 @@
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { available } from "../../support/requirements.ts";
+import { channels, IDS, id, place, RANGE, seldom, settings } from "../relay/arbitraries.ts";
+import { at } from "../relay/board.ts";
+import { newClient, nextMillisecond, openCluster, openStation } from "./stations.ts";
+import { openNats } from "./support.ts";
+
+const hasNats = available("nats-server");
+
+const relay = fc.nat(2);
+const room = fc.constantFrom("hall", "hall", "hall", "hall.>", "* \r\n");
+const farPlace = place.map(({ x, y, z }) => ({ x: 2 * x, y, z: 2 * z }));
+const loudspeakers = farPlace.map((position) => [{ id: "a", position, range: 45 }]);
+const update = (settings: fc.Arbitrary<object>) => fc.record({ does: fc.constant("update"), id, relay, settings });
+const step = fc.oneof(
+  { weight: 5, arbitrary: fc.record({ does: fc.constantFrom("join", "join", "move"), id, relay }) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constantFrom("leave", "lose", "kick", "remove"), id, relay }) },
+  { weight: 2, arbitrary: update(settings) },
+  { weight: 3, arbitrary: update(fc.record({ position: fc.oneof(place, farPlace) })) },
+  { weight: 2, arbitrary: update(fc.oneof(fc.record({ channels }), fc.record({ room }), fc.record({ loudspeakers }))) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("speak"), id, speaking: fc.boolean() }) },
+  {
+    weight: 2,
+    arbitrary: fc.record({
+      does: fc.constant("check"),
+      hints: fc.option(channels),
+      proximity: seldom.map((not) => !not),
+    }),
+  },
+);
+
+test.runIf(hasNats)("who hears whom on three relays is the same as on one", { timeout: 120_000 }, async () => {
+  const url = (await openNats()).url;
+  const crossed = { channels: 0, position: 0, loudspeakers: 0, nothing: 0 };
+  const steps = fc.array(step, { minLength: 50, maxLength: 70, size: "max" });
+  const property = fc.asyncProperty(steps, async (steps) => {
+    const { relays, options, settle, close } = await openCluster(url, 3, RANGE);
+    const lone = await openStation(options);
+    const records = new Map();
+    const homeOf = (id: string) => relays.find(({ sessions }) => sessions.has(id));
+
+    async function check(hints: string[] | null, proximity: boolean) {
+      const ids = [...lone.sessions.keys()].sort();
+      expect(relays.flatMap(({ sessions }) => [...sessions.keys()]).sort()).toEqual(ids);
+      const rosters = (placeOf) =>
+        ids.map((id) => {
+          placeOf(id).station.board.sendPresence(Number.POSITIVE_INFINITY);
+          const { room, roster } = placeOf(id).sessions.get(id);
+          return [id, room, [...roster.values()].map(({ id, speaking }) => [id, speaking]).sort()];
+        });
+      // A relay that is new to a room learns who is speaking with the next heartbeat.
+      await expect.poll(() => rosters(homeOf), { interval: 10, timeout: 10_000 }).toEqual(rosters(() => lone));
+      for (const id of ids) {
+        for (const where of [lone, homeOf(id)]) {
+          const slots = where.sessions.get(id).channels;
+          where.say(id, { proximity, channels: hints?.map((name) => slots.indexOf(name)).filter((slot) => slot >= 0) });
+        }
+      }
+      await settle(1);
+      const heardBy = (client) => {
+        client.flush();
+        const frames = client.take().map(({ first, ...routes }) => routes);
+        return frames.sort((a, b) => a.from.localeCompare(b.from));
+      };
+      for (const id of ids) {
+        const heard = heardBy(homeOf(id).sessions.get(id));
+        expect(heard).toEqual(heardBy(lone.sessions.get(id)));
+        for (const talker of ids.filter((talker) => homeOf(talker) !== homeOf(id))) {
+          const frame = heard.find(({ from }) => from === talker) ?? { nothing: true };
+          for (const route in crossed) if (frame[route]) crossed[route]++;
+        }
+      }
+    }
+
+    try {
+      for (const id of IDS) for (const where of [lone, relays[0]]) where.update(id, { position: at(0), room: "hall" });
+      await settle();
+      for (const step of steps) {
+        nextMillisecond();
+        const { does, id } = step;
+        if (does === "check") await check(step.hints, step.proximity);
+        else if (does === "join") records.set(id, newClient(id));
+        else if (does === "move" && records.has(id)) records.set(id, { ...records.get(id), attempt: Date.now() });
+        else if (does === "kick" || does === "remove" || does === "leave") records.delete(id);
+        for (const [where, home] of [
+          [lone, lone.sessions.has(id) ? lone : undefined],
+          [relays[step.relay], homeOf(id)],
+        ]) {
+          if (does === "update") where.update(id, step.settings);
+          else if (does === "kick" || does === "remove") where.station[does](id);
+          else if (does === "leave" || does === "lose") home?.end(id, does === "lose" ? "lost" : "left");
+          else if (does === "speak") home?.station.attendance.speaking(id, step.speaking, Date.now());
+          else if (records.has(id)) where.connect(records.get(id));
+        }
+        await settle();
+      }
+      await check(null, true);
+      for (const { cluster } of relays) expect(cluster.stats).toMatchObject({ junk: 0, strayFrames: 0, peers: 2 });
+    } finally {
+      await Promise.all([close(), lone.station.close()]);
+    }
+  });
+  await fc.assert(property, { seed: 8, numRuns: 20, endOnFailure: true });
+  for (const count of Object.values(crossed)) expect(count).toBeGreaterThan(30);
+});
+
+test.runIf(hasNats)("a relay receives only what its listeners may hear", async () => {
+  const { relays, settle, close } = await openCluster((await openNats()).url, 2);
+  onTestFinished(async () => void (await close()));
+  const [west, east] = relays;
+  west.update("ann", { position: at(0), channels: ["red"] });
+  west.update("bob", { position: at(500), channels: ["blue"] });
+  await settle();
+  west.connect(newClient("ann"));
+  east.connect(newClient("bob"));
+  async function arrivalsAfter(player: string, settings: object) {
+    west.update(player, settings);
+    await settle();
+    const arrivals = () => east.cluster.stats.framesIn + east.cluster.stats.strayFrames;
+    const before = arrivals();
+    west.say("ann");
+    await settle(1);
+    return arrivals() - before;
+  }
+  expect(await arrivalsAfter("bob", {})).toBe(0);
+  expect(await arrivalsAfter("bob", { position: at(29) })).toBe(1);
+  expect(await arrivalsAfter("bob", { channels: ["red"] })).toBe(1);
+  expect(await arrivalsAfter("ann", { muted: true })).toBe(0);
+  expect(await arrivalsAfter("ann", { muted: false })).toBe(1);
+  expect(await arrivalsAfter("bob", { deafened: true })).toBe(0);
+  expect(await arrivalsAfter("bob", { deafened: false, room: ">" })).toBe(0);
+  expect(await arrivalsAfter("bob", { room: "default", position: at(500), channels: ["*", ">"] })).toBe(0);
+  expect(await arrivalsAfter("ann", { range: 1000 })).toBe(1);
+  expect(await arrivalsAfter("ann", { range: 30, loudspeakers: [{ position: at(510) }] })).toBe(1);
+  expect(await arrivalsAfter("ann", { loudspeakers: [{ position: at(250) }] })).toBe(0);
+  expect(await arrivalsAfter("bob", { spectator: true })).toBe(1);
+  east.end("bob", "left");
+  expect(await arrivalsAfter("ann", {})).toBe(0);
+  expect(east.cluster.stats.subscriptions).toBe(0);
+});
+
+test.runIf(hasNats)("a kick and a mute that reached only one relay before theirs died get to the rest", async () => {
+  const { relays, settle, close } = await openCluster((await openNats()).url, 3);
+  onTestFinished(async () => void (await close()));
+  const [dying, told, missed] = relays;
+  for (const id of ["ann", "bob"]) missed.update(id, {});
+  for (const id of ["ann", "bob"]) missed.connect(newClient(id));
+  await expect.poll(() => relays.map(({ cluster }) => cluster.stats.catchUps), { timeout: 10_000 }).toEqual([2, 2, 2]);
+  const publish = dying.bus.publish.bind(dying.bus);
+  const lastWords: Uint8Array[] = [];
+  dying.bus.publish = (_subject, bytes) => lastWords.push(bytes);
+  nextMillisecond();
+  dying.station.kick("ann");
+  dying.update("bob", { muted: true });
+  await settle();
+  for (const bytes of lastWords) publish(told.inbox, bytes);
+  await settle();
+  const view = ({ station }) => [station.board.players.get("ann").room?.name, station.board.players.get("bob").muted];
+  expect([view(told), view(missed)]).toEqual([
+    [undefined, true],
+    ["default", false],
+  ]);
+  await expect.poll(() => view(missed), { timeout: 15_000 }).toEqual([undefined, true]);
+});

@@ -1,0 +1,30 @@
+import fc from "fast-check";
+
+export const IDS = ["ann", "bob", "cy", "di", "ed", "flo", "gus"];
+export const RANGE = 20;
+
+export const id = fc.constantFrom(...IDS);
+const metres = fc.integer({ min: -25, max: 25 });
+export const place = fc.record(
+  { x: metres, y: fc.constantFrom(0, 0, 0, -3, 21), z: metres },
+  { noNullPrototype: true },
+);
+const range = fc.constantFrom(0, 5, RANGE, 45, 1e9);
+export const channels = fc.subarray(["red", "blue", "all", "__proto__"]);
+export const seldom = fc.constantFrom(false, false, false, true);
+const loudspeaker = fc.record({ id: fc.constantFrom("a", "b", "c"), position: place, range });
+export const settings = fc.record(
+  {
+    room: fc.constantFrom("hall", "hall", "hall", "yard"),
+    channels,
+    position: fc.option(place),
+    range,
+    loudspeakers: fc.uniqueArray(loudspeaker, { selector: (each) => each.id }),
+    muted: seldom,
+    deafened: seldom,
+    spectator: seldom,
+    blocked: fc.subarray(IDS, { maxLength: 2 }),
+  },
+  { requiredKeys: [] },
+);
+export const hints = fc.option(fc.array(fc.nat(20), { maxLength: 8 }), { nil: undefined, freq: 2 });
