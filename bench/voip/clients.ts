@@ -15,6 +15,9 @@ const FRAME_MILLISECONDS = 20;
 const TURN_FRAMES = 150;
 const ROUND_FRAMES = 5 * TURN_FRAMES;
 
+/** This one thread does every client's half of the handshake. */
+const JOINING_AT_ONCE = 25;
+
 export interface Part {
   ticket: string;
   /** Without it they take turns. */
@@ -97,7 +100,10 @@ function speak(client: Client, index: number, frame: number): void {
 const api = {
   /** Resolves when all are connected. Their frames fall evenly over the 20 ms, as those of separate machines do. */
   async join(parts: Part[], scheme: string) {
-    clients.push(...(await Promise.all(parts.map((part) => connect(part, scheme)))));
+    while (clients.length < parts.length) {
+      const batch = parts.slice(clients.length, clients.length + JOINING_AT_ONCE);
+      clients.push(...(await Promise.all(batch.map((part) => connect(part, scheme)))));
+    }
     everyMillisecond((count, lateness) => {
       lags.add(lateness);
       const frame = Math.floor(count / FRAME_MILLISECONDS);

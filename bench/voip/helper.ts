@@ -13,7 +13,7 @@ const LONGEST_CALL = 40_000;
 
 /** Runs a module of this folder in a process of its own, which takes one call at a time. */
 export function startHelper<Api extends Calls>(file: string): Helper<Api> {
-  const child = fork(new URL(file, import.meta.url), { execArgv: [...process.execArgv, "--expose-gc"] });
+  const child = fork(new URL(file, import.meta.url));
   const ended = once(child, "exit");
   const failed = ended.then(() => Promise.reject(new Error(`${file} has ended`)));
   const next = () => Promise.race([once(child, "message", { signal: AbortSignal.timeout(LONGEST_CALL) }), failed]);

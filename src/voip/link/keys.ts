@@ -2,7 +2,10 @@
 import { joinBytes } from "../wire/bytes.ts";
 import { KEY_BYTES, PROOF_BYTES } from "../wire/packets.ts";
 
-/** AES-256-GCM with a key for each direction. Callbacks come in the order of the calls: at once in Node, later on the web. */
+/** What seals one direction: the key of AES-256-CTR, and then that of HMAC-SHA-256. */
+const DIRECTION_BYTES = 2 * KEY_BYTES;
+
+/** Encrypts, and then signs. Callbacks come in the order of the calls: at once in Node, later on the web. */
 export interface PacketCipher {
   /** Has read `payload` when it returns. A counter must never be used twice. */
   seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void;
@@ -30,20 +33,20 @@ export function tokenProofOf(key: Uint8Array, requestBody: Uint8Array): Derivati
 
 /** The request holds both ends' fresh values, so no two sessions have the same keys. */
 export function sessionSecretOf(key: Uint8Array, agreed: Uint8Array, requestBody: Uint8Array): Derivation {
-  return derivation("session", key, joinBytes(agreed, requestBody), 2 * KEY_BYTES + PROOF_BYTES);
+  return derivation("session", key, joinBytes(agreed, requestBody), 2 * DIRECTION_BYTES + PROOF_BYTES);
 }
 
 export function splitSessionSecret(secret: Uint8Array): Record<"toRelay" | "toClient" | "keyProof", Uint8Array> {
   return {
-    toRelay: secret.subarray(0, KEY_BYTES),
-    toClient: secret.subarray(KEY_BYTES, 2 * KEY_BYTES),
-    keyProof: secret.subarray(2 * KEY_BYTES),
+    toRelay: secret.subarray(0, DIRECTION_BYTES),
+    toClient: secret.subarray(DIRECTION_BYTES, 2 * DIRECTION_BYTES),
+    keyProof: secret.subarray(2 * DIRECTION_BYTES),
   };
 }
 
 /** The relay's random salt makes each key new, though a request may be refused many times and for different reasons. */
 export function refusalKeyOf(key: Uint8Array, nonce: Uint8Array, salt: Uint8Array): Derivation {
-  return derivation("refusal", key, joinBytes(nonce, salt), KEY_BYTES);
+  return derivation("refusal", key, joinBytes(nonce, salt), DIRECTION_BYTES);
 }
 
 /** One half of an ECDH over P-256. */

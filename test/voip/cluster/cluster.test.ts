@@ -188,7 +188,9 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
     const tls = ["--tls", "--tlskey", join(folder, "key"), "--tlscert", join(folder, "cert")];
     const { url } = await openNats(["--auth", "sesame", ...tls]);
     const access = { token: "sesame", tls: { ca: cert } };
-    await expect(openMember([url], { ...access, token: "no" })).rejects.toThrow(/cannot connect to NATS.*Authorization/);
+    await expect(openMember([url], { ...access, token: "no" })).rejects.toThrow(
+      /cannot connect to NATS.*Authorization/,
+    );
     const [first, apart] = await Promise.all([openMember([url], access), openMember([url], { ...access, name: "b" })]);
     const log = logOf(first);
     await openMember([url], access, { range: 10 });

@@ -6,6 +6,9 @@ export const MESSAGE_HEADER_BYTES = 4;
 /** Milliseconds that the wait for an ack can grow to, unless the round trip itself is longer. */
 const LONGEST_BACKOFF = 1000;
 
+/** Only the oldest few are sent again, and the rest as acks come. Whole windows would swamp an end that is merely slow. */
+const MOST_RESENT = 4;
+
 interface SentSegment extends Segment {
   sentAt: number;
   resends: number;
@@ -64,7 +67,9 @@ export class Outbox {
   takeOverdue(now: number, timeout: number): Segment[] {
     const patience = (resends: number): number =>
       Math.max(timeout, Math.min(timeout * 1.5 ** resends, LONGEST_BACKOFF));
-    const overdue = this.#unacked.filter(({ sentAt, resends }) => now - sentAt >= patience(resends));
+    const overdue = this.#unacked
+      .slice(0, MOST_RESENT)
+      .filter(({ sentAt, resends }) => now - sentAt >= patience(resends));
     for (const segment of overdue) {
       segment.sentAt = now;
       segment.resends++;

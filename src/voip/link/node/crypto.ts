@@ -1,24 +1,9 @@
 // All synchronous: Node's asynchronous cryptography shares a thread pool with the game, which could hold audio up.
-import {
-  createCipheriv,
-  createDecipheriv,
-  createECDH,
-  createSecretKey,
-  hkdfSync,
-  type KeyObject,
-  randomBytes,
-} from "node:crypto";
+import { createCipheriv, createDecipheriv, createECDH, hkdfSync, type KeyObject, randomBytes } from "node:crypto";
 import { plainBytes } from "../../wire/bytes.ts";
-import {
-  CIPHER_NONCE_BYTES,
-  counterOf,
-  SEALED,
-  SEALED_HEADER_BYTES,
-  setCipherNonce,
-  TAG_BYTES,
-  writeCounter,
-} from "../../wire/packets.ts";
+import { TAG_BYTES } from "../../wire/packets.ts";
 import type { ClientCrypto, Derivation, KeyPair, PacketCipher } from "../keys.ts";
+import { NodeCipher } from "./cipher.ts";
 
 /** Encrypts into a new buffer, with `headerBytes` left for the caller to fill, and the tag last. */
 export function encrypt(key: KeyObject, nonce: Uint8Array, plain: Uint8Array, headerBytes: number): Buffer {
@@ -46,35 +31,6 @@ export function decrypt(
     return undefined;
   }
   return plainBytes(plain);
-}
-
-/** Outside the JavaScript heap, where native code reads it without a copy. */
-const packetNonce = new Uint8Array(new ArrayBuffer(CIPHER_NONCE_BYTES));
-
-class NodeCipher implements PacketCipher {
-  readonly #sendKey: KeyObject;
-  readonly #receiveKey: KeyObject;
-
-  constructor(sendKey: Uint8Array, receiveKey: Uint8Array) {
-    this.#sendKey = createSecretKey(sendKey);
-    this.#receiveKey = createSecretKey(receiveKey);
-  }
-
-  seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void {
-    const packet = encrypt(this.#sendKey, setCipherNonce(packetNonce, counter), payload, SEALED_HEADER_BYTES);
-    packet[0] = SEALED;
-    writeCounter(packet, 1, counter);
-    done(packet);
-  }
-
-  open(packet: Uint8Array, done: (payload: Uint8Array | undefined, counter: number) => void): void {
-    const counter = counterOf(packet);
-    done(decrypt(this.#receiveKey, setCipherNonce(packetNonce, counter), packet, SEALED_HEADER_BYTES), counter);
-  }
-
-  settle(done: () => void): void {
-    done();
-  }
 }
 
 export const nodeCrypto = {

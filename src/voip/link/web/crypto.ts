@@ -1,11 +1,12 @@
 // A browser has only asynchronous cryptography. It answers a Worker directly, without the page's thread.
-import { joinBytes } from "../../wire/bytes.ts";
+import { joinBytes, sameBytes } from "../../wire/bytes.ts";
 import {
-  CIPHER_NONCE_BYTES,
   counterOf,
+  KEY_BYTES,
   SEALED,
   SEALED_HEADER_BYTES,
   setCipherNonce,
+  TAG_BYTES,
   writeCounter,
 } from "../../wire/packets.ts";
 import type { ClientCrypto, PacketCipher } from "../keys.ts";
@@ -18,39 +19,57 @@ const MOST_WAITING = 1024;
 /** The link's bytes are never in shared memory, which is all that the DOM's types object to. */
 const source = (bytes: Uint8Array): BufferSource => bytes as Uint8Array<ArrayBuffer>;
 
-const gcm = (counter: number): AesGcmParams => ({
-  name: "AES-GCM",
-  iv: setCipherNonce(new Uint8Array(CIPHER_NONCE_BYTES), counter),
-});
+const COUNTER_BLOCK_BYTES = 16;
+
+/** The keys of one direction. */
+interface Direction {
+  aes: CryptoKey;
+  hmac: CryptoKey;
+}
+
+/** Encrypts or decrypts. */
+async function crypt({ aes }: Direction, counter: number, bytes: Uint8Array): Promise<Uint8Array> {
+  const ctr = { name: "AES-CTR", counter: setCipherNonce(new Uint8Array(COUNTER_BLOCK_BYTES), counter), length: 32 };
+  return new Uint8Array(await crypto.subtle.encrypt(ctr, aes, source(bytes)));
+}
+
+async function tagOf({ hmac }: Direction, bytes: Uint8Array): Promise<Uint8Array> {
+  return new Uint8Array(await crypto.subtle.sign("HMAC", hmac, source(bytes)), 0, TAG_BYTES);
+}
+
+async function sealPacket(keys: Direction, counter: number, payload: Uint8Array): Promise<Uint8Array> {
+  const signed = joinBytes(new Uint8Array(SEALED_HEADER_BYTES), await crypt(keys, counter, payload));
+  signed[0] = SEALED;
+  writeCounter(signed, 1, counter);
+  return joinBytes(signed, await tagOf(keys, signed));
+}
+
+/** Both steps run at once, to save a wait. What a forged packet decrypts to is never looked at. */
+async function openPacket(keys: Direction, packet: Uint8Array): Promise<Uint8Array | undefined> {
+  const signed = packet.subarray(0, -TAG_BYTES);
+  const decrypted = crypt(keys, counterOf(packet), signed.subarray(SEALED_HEADER_BYTES));
+  const [payload, tag] = await Promise.all([decrypted, tagOf(keys, signed)]);
+  return sameBytes(tag, packet.subarray(-TAG_BYTES)) ? payload : undefined;
+}
 
 class WebCipher implements PacketCipher {
-  readonly #sendKey: CryptoKey;
-  readonly #receiveKey: CryptoKey;
+  readonly #send: Direction;
+  readonly #receive: Direction;
   #last: Promise<void> = Promise.resolve();
   #waiting = 0;
 
-  constructor(sendKey: CryptoKey, receiveKey: CryptoKey) {
-    this.#sendKey = sendKey;
-    this.#receiveKey = receiveKey;
+  constructor(send: Direction, receive: Direction) {
+    this.#send = send;
+    this.#receive = receive;
   }
 
   seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void {
-    this.#inTurn(crypto.subtle.encrypt(gcm(counter), this.#sendKey, payload.slice()), (sealed) => {
-      const packet = joinBytes(new Uint8Array(SEALED_HEADER_BYTES), new Uint8Array(sealed));
-      packet[0] = SEALED;
-      writeCounter(packet, 1, counter);
-      done(packet);
-    });
+    this.#inTurn(sealPacket(this.#send, counter, payload.slice()), done);
   }
 
   open(packet: Uint8Array, done: (payload: Uint8Array | undefined, counter: number) => void): void {
     if (this.#waiting >= MOST_WAITING) return;
-    const counter = counterOf(packet);
-    const opened = crypto.subtle.decrypt(gcm(counter), this.#receiveKey, source(packet.subarray(SEALED_HEADER_BYTES)));
-    this.#inTurn(
-      opened.catch(() => undefined),
-      (payload) => done(payload && new Uint8Array(payload), counter),
-    );
+    this.#inTurn(openPacket(this.#receive, packet), (payload) => done(payload, counterOf(packet)));
   }
 
   settle(done: () => void): void {
@@ -68,8 +87,13 @@ class WebCipher implements PacketCipher {
   }
 }
 
-const importAesKey = (key: Uint8Array, use: KeyUsage): Promise<CryptoKey> =>
-  crypto.subtle.importKey("raw", source(key), "AES-GCM", false, [use]);
+async function importDirection(keys: Uint8Array): Promise<Direction> {
+  const hmac = { name: "HMAC", hash: "SHA-256" };
+  return {
+    aes: await crypto.subtle.importKey("raw", source(keys.subarray(0, KEY_BYTES)), "AES-CTR", false, ["encrypt"]),
+    hmac: await crypto.subtle.importKey("raw", source(keys.subarray(KEY_BYTES)), hmac, false, ["sign"]),
+  };
+}
 
 export const webCrypto: ClientCrypto = {
   random: (count) => crypto.getRandomValues(new Uint8Array(count)),
@@ -93,5 +117,5 @@ export const webCrypto: ClientCrypto = {
   },
 
   createCipher: async (sendKey, receiveKey) =>
-    new WebCipher(await importAesKey(sendKey, "encrypt"), await importAesKey(receiveKey, "decrypt")),
+    new WebCipher(await importDirection(sendKey), await importDirection(receiveKey)),
 };

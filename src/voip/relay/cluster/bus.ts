@@ -52,7 +52,10 @@ export class Bus {
     const { servers, token, user, password: pass } = options;
     const { connect } = await importPackage<typeof import("@nats-io/transport-node")>("@nats-io/transport-node");
     try {
-      return new Bus(await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls: tlsOf(options) }), warn);
+      return new Bus(
+        await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls: tlsOf(options) }),
+        warn,
+      );
     } catch (cause) {
       throw new Error(`cannot connect to NATS at ${servers.join(", ")}: ${messageOf(cause)}`, { cause });
     }

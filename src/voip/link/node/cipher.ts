@@ -1,0 +1,135 @@
+// AES-256-CTR, then HMAC-SHA-256. Node's GCM needs a new native object for each packet, which cost a relay more than
+// the send did. So both are put together here from calls that make none, and a test holds them against Node's own.
+import * as crypto from "node:crypto";
+import { plainBytes } from "../../wire/bytes.ts";
+import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
+import { counterOf, KEY_BYTES, SEALED, SEALED_HEADER_BYTES, TAG_BYTES, writeCounter } from "../../wire/packets.ts";
+import type { PacketCipher } from "../keys.ts";
+
+const AES_BLOCK = 16;
+const SHA_BLOCK = 64;
+const SHA_BYTES = 32;
+
+/** One character for each byte, since a string is far cheaper to make than a buffer. `hash` came with Node 20.12. */
+const sha256: (bytes: Uint8Array) => string =
+  "hash" in crypto
+    ? (bytes) => crypto.hash("sha256", bytes, "binary")
+    : (bytes) => (crypto as typeof import("node:crypto")).createHash("sha256").update(bytes).digest("binary");
+
+// All ciphers of a thread share these. In `work` lie HMAC's inner key, the header, and on a whole word the payload.
+const PAYLOAD_AT = 72;
+const HEADER_AT = PAYLOAD_AT - SEALED_HEADER_BYTES;
+const INNER_KEY_AT = HEADER_AT - SHA_BLOCK;
+const work = new Uint8Array(PAYLOAD_AT + MAX_PACKET_BYTES);
+const payloadWords = new Int32Array(work.buffer, PAYLOAD_AT);
+const outer = new Uint8Array(SHA_BLOCK + SHA_BYTES);
+
+/** Key stream is made for this many packets at once, since a call costs more than a packet's AES. */
+const PACKETS_AHEAD = 4;
+
+/** The blocks that each of them gets: enough for a talker's one frame, or else for any bundle. */
+const FEW_BLOCKS = 12;
+const ALL_BLOCKS = MAX_PACKET_BYTES / AES_BLOCK;
+
+const counterBlocks = new DataView(new ArrayBuffer(PACKETS_AHEAD * MAX_PACKET_BYTES));
+
+/** Each is six zero bytes, its packet's counter, and its index in the packet. */
+function counterBlocksFrom(first: number, blocksEach: number): Uint8Array {
+  let at = 0;
+  for (let counter = first; counter < first + PACKETS_AHEAD; counter++) {
+    const [high, low] = [Math.floor(counter / 2 ** 32), counter | 0];
+    for (let block = 0; block < blocksEach; block++, at += AES_BLOCK) {
+      counterBlocks.setInt32(at + 4, high);
+      counterBlocks.setInt32(at + 8, low);
+      counterBlocks.setInt32(at + 12, block);
+    }
+  }
+  return new Uint8Array(counterBlocks.buffer, 0, at);
+}
+
+/** The keys of one direction. Both methods act on `work`. */
+class Direction {
+  /** The bare block cipher, which turns counter blocks into CTR's key stream. It never sees a payload. */
+  readonly #aes: crypto.Cipher;
+  readonly #innerKey: Uint8Array;
+  readonly #outerKey: Uint8Array;
+  #stream: Int32Array = new Int32Array();
+  #firstCounter = 0;
+  #blocksEach = 0;
+
+  constructor(keys: Uint8Array) {
+    this.#aes = crypto.createCipheriv("aes-256-ecb", keys.subarray(0, KEY_BYTES), null).setAutoPadding(false);
+    const padded = new Uint8Array(SHA_BLOCK);
+    padded.set(keys.subarray(KEY_BYTES));
+    this.#innerKey = padded.map((byte) => byte ^ 0x36);
+    this.#outerKey = padded.map((byte) => byte ^ 0x5c);
+  }
+
+  /** Encrypts or decrypts the payload in place. */
+  crypt(counter: number, length: number): void {
+    const ahead = counter - this.#firstCounter;
+    if (ahead < 0 || ahead >= PACKETS_AHEAD || length > this.#blocksEach * AES_BLOCK) {
+      this.#firstCounter = counter;
+      this.#blocksEach = length > FEW_BLOCKS * AES_BLOCK ? ALL_BLOCKS : FEW_BLOCKS;
+      const bytes = this.#aes.update(counterBlocksFrom(counter, this.#blocksEach));
+      this.#stream = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+    }
+    const stream = this.#stream;
+    const start = (4 * this.#blocksEach * (counter - this.#firstCounter)) | 0;
+    for (let word = 0, words = (length + 3) >> 2; word < words; word++) payloadWords[word] ^= stream[start + word];
+  }
+
+  /** The HMAC of the header and the encrypted payload. */
+  sign(length: number): string {
+    work.set(this.#innerKey, INNER_KEY_AT);
+    const inner = sha256(work.subarray(INNER_KEY_AT, PAYLOAD_AT + length));
+    outer.set(this.#outerKey);
+    for (let index = 0; index < SHA_BYTES; index++) outer[SHA_BLOCK + index] = inner.charCodeAt(index);
+    return sha256(outer);
+  }
+}
+
+export class NodeCipher implements PacketCipher {
+  readonly #send: Direction;
+  readonly #receive: Direction;
+
+  constructor(sendKeys: Uint8Array, receiveKeys: Uint8Array) {
+    this.#send = new Direction(sendKeys);
+    this.#receive = new Direction(receiveKeys);
+  }
+
+  seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void {
+    const { length } = payload;
+    work[HEADER_AT] = SEALED;
+    writeCounter(work, HEADER_AT + 1, counter);
+    work.set(payload, PAYLOAD_AT);
+    this.#send.crypt(counter, length);
+    const tag = this.#send.sign(length);
+    for (let index = 0; index < TAG_BYTES; index++) work[PAYLOAD_AT + length + index] = tag.charCodeAt(index);
+    done(copyOut(HEADER_AT, PAYLOAD_AT + length + TAG_BYTES));
+  }
+
+  open(packet: Uint8Array, done: (payload: Uint8Array | undefined, counter: number) => void): void {
+    const counter = counterOf(packet);
+    const length = packet.length - SEALED_HEADER_BYTES - TAG_BYTES;
+    work.set(packet, HEADER_AT);
+    const tag = this.#receive.sign(length);
+    // It takes as long wherever they differ.
+    let difference = 0;
+    for (let index = 0; index < TAG_BYTES; index++)
+      difference |= work[PAYLOAD_AT + length + index] ^ tag.charCodeAt(index);
+    if (difference === 0) this.#receive.crypt(counter, length);
+    done(difference === 0 ? plainBytes(copyOut(PAYLOAD_AT, PAYLOAD_AT + length)) : undefined, counter);
+  }
+
+  settle(done: () => void): void {
+    done();
+  }
+}
+
+/** Into Node's pool, which spares a packet an allocation of its own. */
+function copyOut(start: number, end: number): Buffer {
+  const copy = Buffer.allocUnsafe(end - start);
+  copy.set(work.subarray(start, end));
+  return copy;
+}
