@@ -20,7 +20,7 @@ function roleOf(index: number): Admission & Omit<Part, "ticket"> {
   if (!probe) return {};
   const channels = [`probe-${probe.talker}`];
   if (index === probe.talker) return { settings: { channels }, talks: "always" };
-  return { settings: { channels, position: null }, talks: "never", logged: true };
+  return { settings: { channels, position: null, maxTalkers: 1 }, talks: "never", logged: true };
 }
 
 /** Two relays, each on a NATS server of its own. Times are in milliseconds. */

@@ -11,7 +11,8 @@ export interface Session {
   readonly roundTrip: number;
   /**
    * Copies a frame into the listener's bundle, which leaves on `flush` or when the next frame does not fit.
-   * Returns false, and drops the frame, if the listener is behind or gone, or the mask is 0.
+   * Returns false, and drops the frame, if the listener is behind or gone, or the mask is 0. The frame and its
+   * position must not be changed afterwards, since their bytes are kept for the next listener.
    */
   queueFrame(talker: number, frame: SpeechFrame, delivery: Delivery): boolean;
   /** Sends the bundle now, with any control messages that wait. It costs nothing when there is neither. */

@@ -1,5 +1,5 @@
 import type { Vector } from "../../control/check.ts";
-import { type ByteReader, type ByteWriter, MAX_VARINT } from "./bytes.ts";
+import { type ByteReader, ByteWriter, MAX_VARINT } from "./bytes.ts";
 import { MAX_FRAME_NUMBERS, MAX_OPUS_BYTES } from "./limits.ts";
 
 /** The bits of a relevancy mask: why a listener gets a frame. */
@@ -147,7 +147,34 @@ export function readTalkerFrame(reader: ByteReader): TalkerFrame {
   };
 }
 
+/** The frame last written for a listener who is merely in range. All such listeners get the same bytes. */
+const lastInRange = {
+  writer: new ByteWriter(MAX_HEADER_BYTES + MAX_OPUS_BYTES),
+  bytes: new Uint8Array() as Uint8Array,
+  talker: 0,
+  frame: undefined as SpeechFrame | undefined,
+  position: undefined as Vector | undefined,
+};
+
+/** Neither the frame nor the position may be changed afterwards. */
 export function writeRelayedFrame(writer: ByteWriter, talker: number, frame: SpeechFrame, delivery: Delivery): void {
+  const last = lastInRange;
+  if (delivery.mask !== MASK_3D) {
+    writeAfresh(writer, talker, frame, delivery);
+    return;
+  }
+  if (frame !== last.frame || talker !== last.talker || delivery.position !== last.position) {
+    last.writer.length = 0;
+    writeAfresh(last.writer, talker, frame, delivery);
+    last.bytes = last.writer.written();
+    last.talker = talker;
+    last.frame = frame;
+    last.position = delivery.position;
+  }
+  writer.raw(last.bytes);
+}
+
+function writeAfresh(writer: ByteWriter, talker: number, frame: SpeechFrame, delivery: Delivery): void {
   const mask = delivery.mask & MASK_BITS;
   const position = mask & MASK_3D ? delivery.position : undefined;
   writer.varint(talker);

@@ -10,6 +10,9 @@ const AES_BLOCK = 16;
 const SHA_BLOCK = 64;
 const SHA_BYTES = 32;
 
+/** The most bytes that it can seal, beyond which it throws. A packet's own limit is the line's to keep. */
+const CAPACITY = 2 * MAX_PACKET_BYTES;
+
 /** One character for each byte, since a string is far cheaper to make than a buffer. `hash` came with Node 20.12. */
 const sha256: (bytes: Uint8Array) => string =
   "hash" in crypto
@@ -20,7 +23,7 @@ const sha256: (bytes: Uint8Array) => string =
 const PAYLOAD_AT = 72;
 const HEADER_AT = PAYLOAD_AT - SEALED_HEADER_BYTES;
 const INNER_KEY_AT = HEADER_AT - SHA_BLOCK;
-const work = new Uint8Array(PAYLOAD_AT + MAX_PACKET_BYTES);
+const work = new Uint8Array(PAYLOAD_AT + CAPACITY + TAG_BYTES);
 const payloadWords = new Int32Array(work.buffer, PAYLOAD_AT);
 const outer = new Uint8Array(SHA_BLOCK + SHA_BYTES);
 
@@ -31,7 +34,7 @@ const PACKETS_AHEAD = 4;
 const FEW_BLOCKS = 12;
 const ALL_BLOCKS = MAX_PACKET_BYTES / AES_BLOCK;
 
-const counterBlocks = new DataView(new ArrayBuffer(PACKETS_AHEAD * MAX_PACKET_BYTES));
+const counterBlocks = new DataView(new ArrayBuffer(PACKETS_AHEAD * CAPACITY));
 
 /** Each is six zero bytes, its packet's counter, and its index in the packet. */
 function counterBlocksFrom(first: number, blocksEach: number): Uint8Array {
@@ -67,10 +70,11 @@ class Direction {
 
   /** Encrypts or decrypts the payload in place. */
   crypt(counter: number, length: number): void {
+    const blocks = Math.ceil(length / AES_BLOCK);
     const ahead = counter - this.#firstCounter;
-    if (ahead < 0 || ahead >= PACKETS_AHEAD || length > this.#blocksEach * AES_BLOCK) {
+    if (ahead < 0 || ahead >= PACKETS_AHEAD || blocks > this.#blocksEach) {
       this.#firstCounter = counter;
-      this.#blocksEach = length > FEW_BLOCKS * AES_BLOCK ? ALL_BLOCKS : FEW_BLOCKS;
+      this.#blocksEach = blocks > FEW_BLOCKS ? Math.max(blocks, ALL_BLOCKS) : FEW_BLOCKS;
       const bytes = this.#aes.update(counterBlocksFrom(counter, this.#blocksEach));
       this.#stream = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
     }

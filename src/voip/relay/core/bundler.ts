@@ -42,7 +42,7 @@ export class Bundler {
   queued(listener: Player, now: number): void {
     this.#framesInWindow++;
     if (listener.awaitsTurn) return;
-    if (this.period === 0 || (this.period < SPOKES && hearsOnlyOne(listener, now))) {
+    if (this.period === 0 || listener.maxTalkers === 1 || (this.period < SPOKES && hearsOnlyOne(listener, now))) {
       listener.line?.flush();
       return;
     }

@@ -3,7 +3,11 @@ import { type Delivery, MASK_2D, MASK_3D, MASK_SPEAKER, type TalkerFrame } from 
 import type { Player } from "./player.ts";
 
 export function distanceBetween(a: Place, b: Place): number {
-  return Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2);
+  const x = a.x - b.x;
+  const y = a.y - b.y;
+  const z = a.z - b.z;
+  // `**` is a call, and this runs for each listener of each frame.
+  return Math.sqrt(x * x + y * y + z * z);
 }
 
 /** The inverse law, from one metre. The relay cannot know each client's attenuation, and needs only an order. */
