@@ -86,7 +86,12 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         const blocking = page.waitForEvent("console", (message) => message.text() === "blocking");
         const pageBlock = page.evaluate((seconds) => {
           console.log("blocking");
-          for (const end = performance.now() + 1000 * seconds; performance.now() < end; );
+          // The site's server is blocked too, so this waits without taking one of the test machine's cores.
+          for (const end = performance.now() + 1000 * seconds; performance.now() < end; ) {
+            const request = new XMLHttpRequest();
+            request.open("GET", `/index.html?${performance.now()}`, false);
+            request.send();
+          }
           return events.length;
         }, BLOCK_SECONDS);
         await blocking;
