@@ -52,20 +52,17 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
     const ann = await enter(both as never, "ann", { ...RED, position: at(900) });
     const troll = await enter(both as never, "troll", { ...RED, muted: true });
     const bob = await enter(heir, "bob", { ...RED, position: at(0) });
-    game.update("ann", { position: at(7) });
-    while (!(await untilHeard(ann, bob)).position);
+    const before = await untilHeard(ann, bob);
+    expect(before.mask).toBe(1);
     await untilStatus(heir, "troll", "state", "elsewhere");
     expect(await (await fetch(`${doomed.control}/metrics`)).text()).toContain("\ntutti_relay_cluster_peers 1\n");
-    // Moves are spread in order, so ann's has come when this one has.
-    game.update("troll", { position: at(900) });
-    game.update("troll", { position: at(1) });
-    heir.update("bob", { channels: [] });
-    const spy = await enter(heir, "spy", { position: at(7, 30) });
-    const before = await untilHeard(ann, spy);
+    // She moves in silence, so no frame tells the heir. The move outlives her relay once it has been spread.
     const nats = await connect({ servers: url });
     onTestFinished(() => nats.close());
-    for await (const message of nats.subscribe("tutti.v1.all")) if (message.string().includes('"x":1,')) break;
-    heir.update("bob", RED);
+    const news = nats.subscribe("tutti.v1.all");
+    await nats.flush();
+    game.update("ann", { position: at(7) });
+    for await (const message of news) if (message.string().includes('"x":7,')) break;
 
     doomed.child.kill("SIGKILL");
     await until(() => ann.urls.length > 1 && troll.urls.length > 1);
