@@ -1,5 +1,6 @@
 // The recorder's thread. Disks and decoders are slow, so they are kept off the relay's thread and off the game's.
 import { type MessagePort, parentPort } from "node:worker_threads";
+import { nameThread } from "../../../platform/node/thread-name.ts";
 import { packError } from "../../../protocol/errors.ts";
 import { DecodingSink } from "../recording/decoding-sink.ts";
 import { readBatch } from "../recording/feed.ts";
@@ -8,7 +9,6 @@ import type { RecorderOrder, RecorderReport } from "../recording/jobs.ts";
 import { type FeedAddress, openFeed } from "../recording/sources.ts";
 import { Take } from "../recording/take.ts";
 import { StallMeter } from "../stats.ts";
-import { nameThread } from "./name.ts";
 
 const port = parentPort as MessagePort;
 const post = (report: RecorderReport): void => port.postMessage(report);

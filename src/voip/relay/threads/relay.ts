@@ -1,5 +1,6 @@
 // The relay's thread. It owns the sockets and the snapshot, and needs nothing from the game's to serve a client.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { nameThread } from "../../../platform/node/thread-name.ts";
 import { raisePriority } from "../../../platform/node/workers.ts";
 import { packError } from "../../../protocol/errors.ts";
 import { openGateway, openRelayTransports } from "../../link/node/index.ts";
@@ -10,7 +11,6 @@ import { Desk } from "../worker/desk.ts";
 import { Feeder } from "../worker/feeder.ts";
 import type { Answer, Order } from "../worker/orders.ts";
 import { Station } from "../worker/station.ts";
-import { nameThread } from "./name.ts";
 
 const game = parentPort as MessagePort;
 const answer = (message: Answer): void => game.postMessage(message);

@@ -1,11 +1,11 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
 import * as opus from "libopus-wasm";
+import { nameThread } from "../../../platform/node/thread-name.ts";
 import { pollPort, raisePriority } from "../../../platform/node/workers.ts";
 import { Pipe } from "../../../protocol/pipe.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { THREAD_NAME } from "../../chat/thread-line.ts";
 import { openConnection } from "../../link/node/connect.ts";
-import { nameThread } from "../../relay/threads/name.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
 
 const game = parentPort as MessagePort;

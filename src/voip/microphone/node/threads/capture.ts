@@ -1,8 +1,8 @@
 // The capture thread. It keeps a device open and feeds the readers, whatever the game thread does.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { nameThread } from "../../../../platform/node/thread-name.ts";
 import { raisePriority } from "../../../../platform/node/workers.ts";
 import { packError } from "../../../../protocol/errors.ts";
-import { nameThread } from "../../../relay/threads/name.ts";
 import { type CaptureSettings, THREAD_NAME } from "../../capture.ts";
 import { DeviceKeeper } from "../../device-keeper.ts";
 import { Hub } from "../../hub.ts";
