@@ -47,9 +47,9 @@ export class Chat extends LocalPlayer {
     const { events } = this.#session;
     const remove = events.on(event, listener);
     if (event === "audio") return this.#tapUntil(remove);
-    for (const talker of event === "talker" ? [...this.talkers.values()] : []) {
+    for (const present of this.#presentFor(event)) {
       try {
-        listener(talker as ChatEvents[Name]);
+        listener(present as ChatEvents[Name]);
       } catch (thrown) {
         events.reportListener(event, thrown);
       }
@@ -91,6 +91,13 @@ export class Chat extends LocalPlayer {
   override async leave(): Promise<void> {
     await super.leave();
     await this.ended;
+  }
+
+  /** What a new listener is told at once. Nobody can listen before the join, and speech may have begun by then. */
+  #presentFor(event: keyof ChatEvents): ChatEvents["talker" | "speaking"][] {
+    if (event === "talker") return [...this.talkers.values()];
+    const players = event === "speaking" ? [...this.localPlayers, ...this.talkers.values()] : [];
+    return players.filter(({ speaking }) => speaking).map((player) => ({ id: player.id, speaking: true, player }));
   }
 
   /** Decoded audio is posted to this thread only while somebody listens. */

@@ -17,7 +17,7 @@ interface Opening {
   reader?: RemoteMicrophoneReader;
 }
 
-function needsLoading(input: Playable | SoundInput): input is SoundInput {
+export function needsLoading(input: Playable | SoundInput): input is SoundInput {
   if (typeof input !== "object" || input === null) return true;
   return (
     [URL, Blob, ArrayBuffer, Array].some((kind) => input instanceof kind) || isAudioBuffer(input) || "buffer" in input

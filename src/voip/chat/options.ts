@@ -112,7 +112,11 @@ export function checkConnection(options: LocalPlayerOptions): ConnectionOptions 
     transports: checkArray("transports", transports).map((transport, i) => {
       const { module, options } = checkOptions(`transports[${i}]`, transport, ["module", "options"]);
       if (!URL.canParse(module)) throw wrong(`transports[${i}].module`, "an absolute URL", module);
-      return { module: String(module), options };
+      try {
+        return { module: String(module), options: structuredClone(options) };
+      } catch {
+        throw new TypeError(`transports[${i}].options must be what postMessage can copy, with no functions`);
+      }
     }),
     schemes: schemes === undefined ? undefined : checkNames("schemes", schemes),
     timeoutSeconds: checkNumber("timeout", timeout, 0.1, 3600),

@@ -1,3 +1,4 @@
+import { wrong } from "../../control/check.ts";
 import { Emitter } from "../../control/emitter.ts";
 import type { Mixer } from "../../control/mixer.ts";
 import type { TuttiError } from "../../protocol/errors.ts";
@@ -8,7 +9,7 @@ import { checkSendOptions } from "../send/settings.ts";
 import { parseTicket } from "../wire/ticket.ts";
 import { type ChatEventHub, PLAYER_EVENTS } from "./event-hub.ts";
 import type { Aim, SeatNews, SeatOrder } from "./messages.ts";
-import { Mouthpiece } from "./mouthpiece.ts";
+import { Mouthpiece, needsLoading } from "./mouthpiece.ts";
 import { checkAim, checkConnection, EVERYWHERE, type LocalPlayerOptions, type SpeakOptions } from "./options.ts";
 import type { ThreadLine, VoipPlatform } from "./thread-line.ts";
 import type { ConnectionStats, LocalPlayerEvents, VoipEnd, VoipState } from "./types.ts";
@@ -73,6 +74,8 @@ export class Seat {
   microphoneOf(given: LocalPlayerOptions["microphone"]): Microphone | undefined {
     if (given === false) return undefined;
     if (given instanceof Microphone) return given;
+    if (given !== undefined && (typeof given !== "object" || given === null))
+      throw wrong("microphone", "an object (a microphone, or options for one) or false", given);
     const microphone = this.host.platform.createMicrophone(given);
     microphone.on("warning", (warning) => this.host.events.warn(warning));
     return microphone;
@@ -87,8 +90,21 @@ export class Seat {
   }
 
   async join(): Promise<void> {
-    const { settings, aim } = this;
     const { input } = this.#options;
+    // First, since connecting uses the ticket up.
+    const loaded = input !== undefined && needsLoading(input) ? await this.host.mixer.load(input) : undefined;
+    const unload = (): void => loaded?.unload();
+    try {
+      await this.#connect();
+      if (input !== undefined) void (await this.mouthpiece.play(loaded ?? input, {})).ended.then(unload);
+    } catch (thrown) {
+      unload();
+      throw thrown;
+    }
+  }
+
+  async #connect(): Promise<void> {
+    const { settings, aim } = this;
     await this.ask({ type: "join", connection: checkConnection(this.#options), settings, aim });
     await this.mouthpiece.use(this.#firstMicrophone);
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -97,7 +113,6 @@ export class Seat {
     });
     await Promise.race([this.checkMicrophone(), impatience]);
     clearTimeout(timer);
-    if (input !== undefined) await this.mouthpiece.play(input, {});
   }
 
   configure(options: SpeakOptions): Promise<unknown> {

@@ -88,6 +88,9 @@ export class Session implements SeatHost {
 
   addSeat(options: LocalPlayerOptions): Seat {
     const seat = new Seat(this, this.#nextSeat++, options);
+    // The relay would end the earlier one, and with the first the whole chat.
+    if ([...this.#seats.values()].some(({ id, state }) => id === seat.id && state !== "closed"))
+      throw new TuttiError("ticket-refused", `The ticket is for "${seat.id}", who is already a player of this chat`);
     this.#seats.set(seat.number, seat);
     void seat.ended.then(() => this.#seats.delete(seat.number) && this.players.delete(seat));
     return seat;
@@ -98,6 +101,9 @@ export class Session implements SeatHost {
     try {
       // A page holds commands back while it fetches a built-in effect. The answer shows that the spares stand by.
       await Promise.all([this.line.start(this.platform), this.mixer.output.name !== "offline" && this.mixer.inspect()]);
+      // A mixer takes the bank's port with it.
+      if (this.mixer.state === "closed")
+        throw new TuttiError("closed", "The mixer closed while the player was joining");
       await this.line.ask({ type: "start", setup: this.#setup }, [this.#setup.bank.port]);
     } catch (thrown) {
       this.first.end({ reason: "failed" });
