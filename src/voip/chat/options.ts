@@ -12,6 +12,8 @@ import type { PlayOptions } from "../../control/play-options.ts";
 import type { SoundClass } from "../../control/sound-class.ts";
 import type { SoundInput } from "../../control/sounds.ts";
 import type { ConnectionOptions } from "../link/connection-types.ts";
+import type { TransportModule } from "../link/transport.ts";
+import { checkTransportModules } from "../link/transport-modules.ts";
 import type { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/types.ts";
 import type { SendOptions } from "../send/options.ts";
@@ -36,7 +38,7 @@ export interface LocalPlayerOptions extends SpeakOptions {
   /** Plays once in place of a microphone: anything that the mixer can play or load. A string is a path or URL. */
   input?: Playable | SoundInput;
   /** The game's own transports: each a module's absolute URL, and options that `postMessage` can copy. */
-  transports?: readonly { module: string | URL; options?: unknown }[];
+  transports?: readonly TransportModule[];
   /** Uses only the ticket's URLs with these schemes, such as `["ws", "wss"]`. Default: all. */
   schemes?: readonly string[];
   /** Seconds to try for the first connection. Default 10. */
@@ -109,14 +111,9 @@ export function checkConnection(options: LocalPlayerOptions): ConnectionOptions 
   const { ticket, transports = [], schemes, timeout = 10 } = options;
   return {
     ticket,
-    transports: checkArray("transports", transports).map((transport, i) => {
-      const { module, options } = checkOptions(`transports[${i}]`, transport, ["module", "options"]);
-      if (!URL.canParse(module)) throw wrong(`transports[${i}].module`, "an absolute URL", module);
-      try {
-        return { module: String(module), options: structuredClone(options) };
-      } catch {
-        throw new TypeError(`transports[${i}].options must be what postMessage can copy, with no functions`);
-      }
+    transports: checkTransportModules(transports).map((each, i) => {
+      if (!URL.canParse(each.module)) throw wrong(`transports[${i}].module`, "an absolute URL", each.module);
+      return each;
     }),
     schemes: schemes === undefined ? undefined : checkNames("schemes", schemes),
     timeoutSeconds: checkNumber("timeout", timeout, 0.1, 3600),

@@ -55,7 +55,7 @@ export interface ChatEvents extends LocalPlayerEvents {
   /** A player is in the room. A new listener is first called for those who already are. */
   talker: Talker;
   talkerLeft: Talker;
-  /** Once for each change, of talkers and of local players, whether or not they are heard here. */
+  /** Once for each change, of talkers and local players, heard here or not. A new listener is first told who speaks. */
   speaking: SpeakingEvent;
   /** What has been decoded of a talker, in order, about every 40 ms while they are heard. */
   audio: TalkerAudio;

@@ -9,7 +9,7 @@ export async function loadTransport<Transport>(
   importer: (url: string) => Promise<object>,
 ): Promise<Transport> {
   try {
-    const { default: create } = (await importer(module)) as { default?: unknown };
+    const { default: create } = (await importer(String(module))) as { default?: unknown };
     if (typeof create !== "function") throw new Error("its default export is not a function");
     const transport: Transport | undefined = await create(options);
     if (typeof transport?.[method] !== "function") throw new Error(`its default export gave nothing with ${method}()`);
@@ -20,9 +20,16 @@ export async function loadTransport<Transport>(
   }
 }
 
+/** Gives a copy that can be posted to another thread. */
 export function checkTransportModules(modules: readonly TransportModule[]): readonly TransportModule[] {
-  for (const [index, each] of checkArray("transports", modules).entries()) {
-    checkName(`transports[${index}].module`, checkOptions(`transports[${index}]`, each, ["module", "options"]).module);
-  }
-  return modules;
+  return checkArray("transports", modules).map((each, index) => {
+    const name = `transports[${index}]`;
+    const { module, options } = checkOptions(name, each, ["module", "options"]);
+    const url = checkName(`${name}.module`, module instanceof URL ? module.href : module);
+    try {
+      return { module: url, options: structuredClone(options) };
+    } catch {
+      throw new TypeError(`${name}.options must be what postMessage can copy, with no functions`);
+    }
+  });
 }

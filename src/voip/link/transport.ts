@@ -62,7 +62,7 @@ export interface RelayTransport {
  */
 export interface TransportModule {
   /** An absolute URL. */
-  module: string;
+  module: string | URL;
   /** Anything that `postMessage` can copy. */
   options?: unknown;
 }

@@ -127,6 +127,14 @@ test("a relay whose thread dies says so, and fails what was asked", async () => 
   await expect(relay.stats()).rejects.toMatchObject({ code: "closed" });
 });
 
+test("a transport's module may be a URL, and its options must be fit to post", async () => {
+  const source = `export default ({ url }) => ({ listen: () => ({ urls: [url], close() {} }) })`;
+  const module = new URL(`data:text/javascript,${encodeURIComponent(source)}`);
+  const relay = await openRelay({ transports: [{ module, options: { url: "own://there" } }] });
+  expect(relay.urls[0]).toBe("own://there");
+  await expect(openRelay({ transports: [{ module, options: () => {} }] })).rejects.toThrow(/^transports\[0\].options/);
+});
+
 test("a process ends by itself once its relay is closed", () => {
   const script = `import { createRelay } from "tutti-audio/voip/relay";
     const relay = await createRelay();
