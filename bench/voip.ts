@@ -45,16 +45,18 @@ printTable([
 
 const [, middle, large, browsers] = crowds;
 const growth = (cost: "cpu" | "addedBytes"): number => large[cost] / large.players / (middle[cost] / middle.players);
-// A relay that sends less than it should would be cheap for the wrong reason.
-const served = ({ talkersHeard, loss }: Crowd): boolean => talkersHeard >= 7.5 && loss < 0.001;
+// No relay takes much over one core, so it fits only if it also sent what it should, and had no backlog.
+const served = ({ talkersHeard, loss, delay }: Crowd): boolean =>
+  Math.abs(talkersHeard - 8) <= 0.5 && loss < 0.001 && delay.median <= 25;
+const linear = (cost: "cpu" | "addedBytes"): boolean => served(middle) && served(large) && growth(cost) <= LINEAR;
 const overFloor = middle.cpu / middle.floor;
 printGoal("200 listeners take at most twice the floor", served(middle) && overFloor <= 2, times(overFloor));
 printGoal("500 fit in one core", served(large) && large.cpu < 1, percent(large.cpu));
 printGoal("500 lose under 0.1%", large.loss < 0.001, percent(large.loss, 3));
 printGoal("500 have at most 25 ms added at p99", large.delay.p99 <= 25, ms(large.delay.p99));
 printGoal("200 WebSocket listeners fit in one core", served(browsers) && browsers.cpu < 1, percent(browsers.cpu));
-printGoal(`CPU a player at 500 is within ${LINEAR}× that at 200`, growth("cpu") <= LINEAR, times(growth("cpu")));
-printGoal("So is memory", growth("addedBytes") <= LINEAR, times(growth("addedBytes")));
+printGoal(`CPU a player at 500 is within ${LINEAR}× that at 200`, linear("cpu"), times(growth("cpu")));
+printGoal("So is memory", linear("addedBytes"), times(growth("addedBytes")));
 
 if (available("nats-server")) {
   const { players, delay, lag, hop, natsGap, relayGap } = await measureCluster();

@@ -1,4 +1,4 @@
-import { fork } from "node:child_process";
+import { fork, spawnSync } from "node:child_process";
 import { once } from "node:events";
 
 type Calls = Record<string, (...args: never[]) => unknown>;
@@ -11,9 +11,15 @@ export interface Helper<Api extends Calls> {
 /** No call takes this many milliseconds unless something has hung. */
 const LONGEST_CALL = 40_000;
 
+/** Linux tends to put two processes that wake each other on one core. Without `taskset` they stay where they are put. */
+function pin(pid: number | undefined, core: number): void {
+  if (process.platform === "linux") spawnSync("taskset", ["--all-tasks", "--pid", "--cpu-list", `${core}`, `${pid}`]);
+}
+
 /** Runs a module of this folder in a process of its own, which takes one call at a time. */
-export function startHelper<Api extends Calls>(file: string): Helper<Api> {
+export function startHelper<Api extends Calls>(file: string, core?: number): Helper<Api> {
   const child = fork(new URL(file, import.meta.url));
+  if (core !== undefined) pin(child.pid, core);
   const ended = once(child, "exit");
   const failed = ended.then(() => Promise.reject(new Error(`${file} has ended`)));
   const next = () => Promise.race([once(child, "message", { signal: AbortSignal.timeout(LONGEST_CALL) }), failed]);
@@ -49,11 +55,17 @@ export function watchCpu(): () => number {
   };
 }
 
-/** Calls `work` for each whole millisecond in turn, with how late that is. It runs until the process ends. */
+/**
+ * Calls `work` for each whole millisecond in turn, with how late that is, until the process ends. It sleeps in between,
+ * so packets do not wake it: on loopback their sender would pay for that. They are read up to a millisecond late.
+ */
 export function everyMillisecond(work: (count: number, lateness: number) => void): void {
   const start = performance.now();
   let count = 0;
-  setInterval(() => {
+  const pillow = new Int32Array(new SharedArrayBuffer(4));
+  setImmediate(function turn() {
+    Atomics.wait(pillow, 0, 0, start + count - performance.now());
     for (const now = performance.now() - start; count <= now; count++) work(count, now - count);
-  }, 1);
+    setImmediate(turn);
+  });
 }

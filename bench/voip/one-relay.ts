@@ -4,15 +4,16 @@ import type { Floor } from "./floor.ts";
 import { startHelper } from "./helper.ts";
 import type { Host } from "./host.ts";
 
-const WARM_UP_SECONDS = 3;
-const SECONDS = 5;
+/** The compiler shares the relay's core, and the backlog of those first seconds has to drain. */
+const WARM_UP_SECONDS = 7;
+const SECONDS = 4;
 const FLOOR_SECONDS = 2;
 
 /** Runs one crowd in fresh processes, and then the floor at the packet rate and size that the relay reached. */
 export async function measureCrowd(players: number, scheme: "udp" | "ws") {
-  const host = startHelper<Host>("host.ts");
-  const clients = startHelper<Clients>("clients.ts");
-  const floor = startHelper<Floor>("floor.ts");
+  const host = startHelper<Host>("host.ts", 1);
+  const clients = startHelper<Clients>("clients.ts", 0);
+  const floor = startHelper<Floor>("floor.ts", 1);
   try {
     await host.call("open", {});
     const empty = await host.call("read");

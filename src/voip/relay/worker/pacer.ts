@@ -1,8 +1,21 @@
 import { StallMeter } from "../stats.ts";
 
+/** In milliseconds. */
+const LONGEST_NAP = 1;
+
+/** Nothing ever notifies it. */
+const pillow = new Int32Array(new SharedArrayBuffer(4));
+
 /** One timer for work that falls due at uneven times. Times are readings of `performance.now()`. */
 export class Pacer {
   readonly meter = new StallMeter();
+  /**
+   * Under load a short wait is slept through, and the sockets are read after it. Waking for each packet costs more than
+   * the packet does, and its frame would only wait for a bundle.
+   */
+  naps = false;
+  /** In all, which the event loop takes for work. */
+  nappedMilliseconds = 0;
   readonly #work: (now: number) => number;
   #timer: NodeJS.Timeout | undefined;
   #immediate: NodeJS.Immediate | undefined;
@@ -34,6 +47,12 @@ export class Pacer {
     this.meter.record(now - this.#dueAt);
     this.#immediate = undefined;
     this.#dueAt = Number.POSITIVE_INFINITY;
-    this.wakeBy(this.#work(now), performance.now());
+    const dueAt = this.#work(now);
+    const done = performance.now();
+    if (this.naps && dueAt > done && dueAt - done <= LONGEST_NAP) {
+      Atomics.wait(pillow, 0, 0, dueAt - done);
+      this.nappedMilliseconds += performance.now() - done;
+      this.wakeBy(dueAt, dueAt);
+    } else this.wakeBy(dueAt, done);
   };
 }

@@ -121,6 +121,7 @@ export class Station {
 
   #sendStage(now: number): void {
     this.board.sendBundles(now);
+    this.pacer.naps = this.board.bundler.period > TICK;
     this.stageMilliseconds.send += performance.now() - now;
   }
 

@@ -37,7 +37,7 @@ export function statsOf({ board, gateway, pacer, stageMilliseconds }: Station): 
     recipientsPerFrame: framesRelayed > 0 ? deliveries / framesRelayed : 0,
     ...structuredClone(gateway.counters),
     bundleSeconds: board.bundler.period / 1000,
-    busySeconds: active / 1000,
+    busySeconds: (active - pacer.nappedMilliseconds) / 1000,
     stageSeconds: { commands: commands / 1000, route: route / 1000, send: send / 1000, presence: presence / 1000 },
     heapBytes: getHeapStatistics().used_heap_size,
     threads: { relay: { ...pacer.meter.stats } },
