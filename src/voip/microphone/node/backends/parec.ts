@@ -23,7 +23,7 @@ export const parec: Backend = {
   },
 
   record({ id, sampleRate }, followsDefault, hooks) {
-    const format = ["--raw", "--format=float32le", "--channels=1", `--rate=${sampleRate}`, "--latency-msec=10"];
+    const format = ["--raw", "--format=float32le", "--channels=1", `--rate=${sampleRate}`, "--latency-msec=4"];
     const device = followsDefault ? [] : [`--device=${id}`];
     // The server moves the stream of an unplugged device to another, and only `--verbose` tells of that.
     const args = ["--verbose", "--client-name=Tutti", "--stream-name=Microphone", ...format, ...device];
