@@ -13,6 +13,8 @@ const GOAL_MILLISECONDS = 80;
 const RATE = 48000;
 const BLOCK = 128;
 const PIPS = 30;
+/** Until then the threads are held up by compiling and by their first full collections, and the buffers allow for it. */
+const SETTLE_MILLISECONDS = 15_000;
 /** No multiple of a packet, so that the pips fall on every place in one. It is also the longest delay that shows. */
 const PIP_FRAMES = Math.round(0.4037 * RATE);
 /** A quarter of a pip's amplitude. */
@@ -72,6 +74,7 @@ async function measure(title: string, options: Partial<VoipOptions>): Promise<nu
   await join("talker", { microphone, transmit: "open", processing: false, opus: { framesPerPacket: 1 } });
   (await microphone.createReader()).onChunk(({ samples, deliveredAt }) => said.add(samples, () => deliveredAt));
 
+  await sleep(SETTLE_MILLISECONDS);
   const format = ["--raw", "--format=float32le", `--rate=${RATE}`, "--channels=1"];
   const player = spawn("paplay", ["-d", "micfeed", ...format], { stdio: ["pipe", "ignore", "inherit"] });
   player.stdin.end(new Uint8Array(pips().buffer));

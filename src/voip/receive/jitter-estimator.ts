@@ -21,6 +21,9 @@ const BASE_PERIODS = 8;
 const YOUNG_PERIODS = 5;
 /** A few packets seldom show the whole spread, so it is widened by this over their count. */
 const DOUBT_PACKETS = 8;
+/** A short delay that is rare costs less to conceal than to wait for. It must add up to this, or recur this often. */
+const WORTH_WAITING = 100 * MS;
+const MOST_RECURRENCES = 5;
 /** Waiting out a longer stall would spoil a conversation more than the stall does. */
 const MOST_JITTER = 500 * MS;
 
@@ -81,21 +84,21 @@ export class JitterEstimator {
     return period;
   }
 
-  /** The lateness that two periods have reached. Neighbours don't count, since one event can lie across both. */
+  /** The greatest lateness that enough periods have reached. Neighbours don't count, since one event can lie across both. */
   #recurringLateness(): number {
     const periods = this.#periods;
-    let worst = 0;
-    let worstBeforeLast = 0;
-    let recurring = 0;
-    for (let index = 0; index < periods.length; index++) {
-      const period = periods[index];
+    const latenesses = periods.map((period, index) => {
       const base = index < periods.length - this.#window ? period.base : Math.max(period.base, this.base);
       const lateness = period.openingLateness ?? period.peak - base;
-      const counted = lateness > MOST_JITTER ? 0 : lateness;
-      recurring = Math.max(recurring, Math.min(worstBeforeLast, counted));
-      worstBeforeLast = worst;
-      worst = Math.max(worst, counted);
+      return lateness > MOST_JITTER ? 0 : Math.max(0, lateness);
+    });
+    if (periods.length < YOUNG_PERIODS) return Math.max(...latenesses);
+    const mostNeeded = Math.min(MOST_RECURRENCES, Math.floor(periods.length / YOUNG_PERIODS));
+    for (let count = 1; ; count++) {
+      const worst = Math.max(...latenesses);
+      if (count >= 2 && (count >= mostNeeded || count * worst >= WORTH_WAITING)) return worst;
+      const index = latenesses.indexOf(worst);
+      latenesses.fill(0, Math.max(0, index - 1), index + 2);
     }
-    return periods.length < YOUNG_PERIODS ? worst : recurring;
   }
 }
