@@ -3,7 +3,7 @@ import ts from "typescript";
 
 /** Their interfaces describe messages between bundles, the exports of WebAssembly, or voice chat's wire. */
 const BOUNDARY =
-  /^src\/(protocol|voip)\/|\/messages\.ts$|\.d\.ts$|^src\/kernels\/(kernels|reverb|fir|convolution)\.ts$/;
+  /^src\/(protocol|voip)\/|\/(messages|binaural\/filters)\.ts$|\.d\.ts$|^src\/kernels\/(kernels|reverb|fir|convolution)\.ts$/;
 /** The language and the browser call these by name. */
 const CALLED_BY_NAME = "constructor toString toJSON valueOf then next return throw done value handleEvent process";
 

@@ -103,7 +103,9 @@ export class Device {
     this.#resting = resting;
     if (!resting) return this.unlock();
     await this.#playOut(aheadFrames);
-    if (this.#isOurs) await this.context.suspend().catch(() => {});
+    if (this.#isOurs && this.#resting) await this.context.suspend().catch(() => {});
+    // It may have been woken meanwhile, while the context still counted as running.
+    if (!this.#resting) await this.unlock();
   }
 
   /** Takes over from a context that has been closed. `stream` is the one that the game holds. */
