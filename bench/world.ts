@@ -8,7 +8,9 @@ import { channelsOf, meanProduct, whiteNoise } from "./support/signals.ts";
 const EMITTERS = 10_000;
 const REAL = 256;
 const MOVED = 1000;
-const LAPS = 6;
+/** V8 compiles on other threads meanwhile, whose time would count. */
+const WARM_UP_LAPS = 9;
+const LAPS = 7;
 const LAP_SECONDS = 2;
 const FRAME_RATE = 60;
 
@@ -25,16 +27,16 @@ async function populate(mixer: Mixer, count: number): Promise<Voice[]> {
   );
 }
 
-/** The share of a core, for each lap after the first. No emitter has a maximum distance, so all are ranked. */
+/** The share of a core, for each lap after the warm-up. No emitter has a maximum distance, so all are ranked. */
 async function renderWorld(): Promise<number[]> {
   const mixer = await createOfflineMixer({ maxVoices: REAL });
   await populate(mixer, EMITTERS);
   const shares: number[] = [];
-  for (let lap = 0; lap <= LAPS; lap++) {
+  for (let lap = 0; lap < WARM_UP_LAPS + LAPS; lap++) {
     const { channels, cpuMilliseconds } = await timed(async () => {
       let last: Float32Array[] = [];
       for (let frame = 0; frame < LAP_SECONDS * FRAME_RATE; frame++) {
-        mixer.listener.setPosition({ x: 30 * mixer.time - 200, y: 2, z: 0 });
+        mixer.listener.setPosition({ x: 30 * mixer.time - 480, y: 2, z: 0 });
         last = channelsOf(await mixer.render(1 / FRAME_RATE));
       }
       return last;
@@ -43,7 +45,7 @@ async function renderWorld(): Promise<number[]> {
     if (voices !== REAL || virtualVoices !== EMITTERS - REAL || !(meanProduct(channels[0], channels[0]) > 1e-9)) {
       throw new Error(`The world has ${voices} real and ${virtualVoices} virtual voices, or is silent`);
     }
-    if (lap > 0) shares.push(cpuMilliseconds / 1000 / LAP_SECONDS);
+    if (lap >= WARM_UP_LAPS) shares.push(cpuMilliseconds / 1000 / LAP_SECONDS);
   }
   await mixer.close();
   return shares;

@@ -50,7 +50,7 @@ export async function race(runners: readonly Runner[], rounds: number): Promise<
   const outputs: (readonly Float32Array[])[] = [];
   const costs: number[][] = runners.map(() => []);
   for (const [index, runner] of runners.entries()) {
-    bench.add(runner.name, async () => {
+    bench.add(`${index}: ${runner.name}`, async () => {
       const { channels, cpuMilliseconds } = await runner.lap();
       outputs[index] = channels;
       return { overriddenDuration: cpuMilliseconds / channels[0].length };
