@@ -1,7 +1,7 @@
 import { db, type Mixer, type PlayOptions, type Voice } from "tutti-audio";
 import { compressor, delay, filter } from "tutti-audio/effects";
 import { noise, oscillator } from "tutti-audio/sources";
-import { hertzOf, type Instruments, ROOT_NOTES } from "./instruments.ts";
+import { hertzOf, type Instruments, pitchOf, type Tuned } from "../shared/instruments.ts";
 import { ARPEGGIO, BEAT, CHORDS, DROP, FINALE, TUNE } from "./score.ts";
 
 /** What every part of the scene plays with. */
@@ -12,8 +12,8 @@ export interface Stage {
   at(beat: number): number;
 }
 
-export function playNote(stage: Stage, name: keyof typeof ROOT_NOTES, note: number, options: PlayOptions): Voice {
-  return stage.mixer.play(stage.sounds[name], { pitch: 2 ** ((note - ROOT_NOTES[name]) / 12), ...options });
+export function playNote(stage: Stage, name: Tuned, note: number, options: PlayOptions): Voice {
+  return stage.mixer.play(stage.sounds[name], { pitch: pitchOf(name, note), ...options });
 }
 
 /** A place on a circle round the listener, at which a voice keeps its full volume. Turn 0 is straight ahead. */

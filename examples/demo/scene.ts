@@ -1,6 +1,6 @@
 import { db, type Mixer } from "tutti-audio";
 import { reverb } from "tutti-audio/effects";
-import { loadInstruments } from "./instruments.ts";
+import { loadInstruments } from "../shared/instruments.ts";
 import { around, playMusic, playNote, type Stage } from "./music.ts";
 import { BEAT, DROP, FINALE } from "./score.ts";
 

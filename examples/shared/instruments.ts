@@ -1,12 +1,14 @@
-// Every sample of the demo, computed from a formula.
+// The examples' instruments and effects, computed from a formula.
 import type { Mixer, Sound } from "tutti-audio";
 
 const RATE = 48000;
 const TURN = 2 * Math.PI;
 
 /** The MIDI note that each tuned instrument is computed at. Other notes are played by pitch. */
-export const ROOT_NOTES = { pluck: 69, bell: 81, bass: 33 } as const;
+const ROOT_NOTES = { pluck: 69, bell: 81, bass: 33 } as const;
+export type Tuned = keyof typeof ROOT_NOTES;
 
+export const pitchOf = (name: Tuned, note: number): number => 2 ** ((note - ROOT_NOTES[name]) / 12);
 export const hertzOf = (note: number): number => 440 * 2 ** ((note - 69) / 12);
 
 const sine = (hertz: number, t: number): number => Math.sin(TURN * hertz * t);
@@ -21,7 +23,7 @@ function harmonics(count: number, partial: (k: number) => number): number {
   return sum;
 }
 
-/** Seeded, so that the demo is the same each time. */
+/** Seeded, so that it is the same each time. */
 function noiseFrom(seed: number): () => number {
   let state = seed;
   return () => {
