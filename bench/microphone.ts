@@ -20,7 +20,7 @@ async function hearClicks([options, count, voip = globalThis.voip]): Promise<[at
     reader.onChunk(({ samples, deliveredAt }) => {
       const now = Date.now();
       const isClick = samples.some((x: number) => x > 0.1) && !(now - (clicks.at(-1)?.[0] ?? 0) < 100);
-      if (isClick && clicks.push([now, now - deliveredAt]) > count + 1) resolve();
+      if (isClick && clicks.push([now, now - 1000 * deliveredAt]) > count + 1) resolve();
     });
   });
   await microphone.close();

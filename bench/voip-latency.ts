@@ -72,7 +72,7 @@ async function measure(title: string, options: Partial<VoipOptions>): Promise<nu
     joinVoip(mixer, { ticket: await relay.admit(id, { channels: ["all"] }), ...options, ...own });
   const listener = await join("listener", { transmit: "off" });
   await join("talker", { microphone, transmit: "open", processing: false, opus: { framesPerPacket: 1 } });
-  (await microphone.createReader()).onChunk(({ samples, deliveredAt }) => said.add(samples, () => deliveredAt));
+  (await microphone.createReader()).onChunk(({ samples, deliveredAt }) => said.add(samples, () => 1000 * deliveredAt));
 
   await sleep(SETTLE_MILLISECONDS);
   const format = ["--raw", "--format=float32le", `--rate=${RATE}`, "--channels=1"];

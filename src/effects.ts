@@ -2,11 +2,11 @@ export { DelayLine } from "./dsp/delay-line.ts";
 export { EnvelopeFollower } from "./dsp/envelope-follower.ts";
 export { FadingDelay } from "./dsp/fading-delay.ts";
 export { FirFilter } from "./dsp/fir-filter.ts";
-export { Lfo } from "./dsp/lfo.ts";
 export { Oversampler } from "./dsp/oversampler.ts";
 export { PeakHold } from "./dsp/peak-hold.ts";
 export { Ramp } from "./dsp/ramp.ts";
 export { flushDenormal } from "./dsp/silence.ts";
+export { SineOscillator } from "./dsp/sine-oscillator.ts";
 export { Slew } from "./dsp/slew.ts";
 export { type FilterMode, StateVariableFilter } from "./dsp/state-variable-filter.ts";
 export { bitCrusher } from "./effects/builtin/bit-crusher.ts";
@@ -33,6 +33,7 @@ export type {
   EffectDefinition,
   EffectProcessor,
   EffectSetup,
+  NoSpecs,
   ParamSpec,
   ParamSpecs,
   ParamValues,
@@ -40,9 +41,9 @@ export type {
 } from "./effects/contract.ts";
 export { defineEffect } from "./effects/define.ts";
 export type {
-  AudioLike,
   CommonEffectOptions,
   EffectDescription,
   EffectFactory,
   EffectOptions,
 } from "./effects/factory.ts";
+export type { Pcm } from "./protocol/pcm.ts";

@@ -17,7 +17,5 @@ export const decode = api.decode;
 export const addCodec = api.addCodec;
 /** Opens, on this thread, the writer that `queue.transferWriter()` gave away. */
 export const openQueueWriter = api.openQueueWriter;
-/** Opens, on this thread, the writer that `bank.transferWriter()` gave away. */
-export const openQueueBank = api.openQueueBank;
 /** In a browser: names the folder that `dist/browser` was copied to, before anything loads. Node ignores it. */
 export const setAssetFolder = api.setAssetFolder;

@@ -4,5 +4,7 @@ import { webRuntime } from "./platform/web/runtime.ts";
 
 export * from "./exports.ts";
 
-export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, openQueueBank, setAssetFolder } =
-  bindApi(webRuntime, WebHost.start);
+export const { createMixer, createOfflineMixer, decode, addCodec, openQueueWriter, setAssetFolder } = bindApi(
+  webRuntime,
+  WebHost.start,
+);

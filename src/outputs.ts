@@ -7,4 +7,5 @@ export type {
   PullDevice,
   PushDevice,
 } from "./control/output-node.ts";
+export type { Speaker } from "./dsp/channel-layouts.ts";
 export { type DeviceInfo, listDevices } from "./platform/node/output/devices.ts";

@@ -1,4 +1,4 @@
-import { defineEffect, Lfo, Ramp } from "tutti-audio/effects";
+import { defineEffect, Ramp, SineOscillator } from "tutti-audio/effects";
 
 export default defineEffect({
   name: "tremolo",
@@ -8,7 +8,7 @@ export default defineEffect({
   },
   create({ sampleRate, maxFrames }) {
     // All memory is taken here, so that `process` makes no garbage.
-    const lfo = new Lfo(sampleRate);
+    const lfo = new SineOscillator(sampleRate);
     const depth = new Ramp();
     const wave = new Float32Array(maxFrames);
     return {

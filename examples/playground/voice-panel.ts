@@ -3,12 +3,12 @@ import { byId, element } from "./dom.ts";
 
 const ROWS = 5;
 
-function rowFor({ voice, virtual, loudness }: VoiceInfo, name: string): HTMLElement {
+function rowFor({ voice, virtual, volume }: VoiceInfo, name: string): HTMLElement {
   const kind = voice.state === "paused" ? "paused" : virtual ? "virtual" : "real";
   const cells = [
     name,
     voice.occlusion.value > 0.5 ? `${kind}, occluded` : kind,
-    loudness > 0 ? `${toDb(loudness).toFixed(0)} dB` : "silent",
+    volume > 0 ? `${toDb(volume).toFixed(0)} dB` : "silent",
   ];
   return element("tr", { className: kind }, ...cells.map((text) => element("td", {}, text)));
 }
@@ -25,6 +25,6 @@ export function showVoices(mixer: Mixer, voices: readonly VoiceInfo[], names: Re
     time: `${mixer.time.toFixed(1)} s`,
   };
   for (const [id, figure] of Object.entries(figures)) byId(id).textContent = String(figure);
-  const loudest = voices.toSorted((a, b) => b.loudness - a.loudness).slice(0, ROWS);
+  const loudest = voices.toSorted((a, b) => b.volume - a.volume).slice(0, ROWS);
   byId("voices").replaceChildren(...loudest.map((info) => rowFor(info, names.get(info.voice) ?? "Cricket")));
 }

@@ -100,7 +100,10 @@ export const relay: Command = {
       throw error instanceof TypeError || error instanceof RangeError ? new UsageError(messageOf(error)) : error;
     });
     running.on("warning", ({ message }) => printProblem(message));
-    const failure = new Promise<Error | undefined>((resolve) => running.on("closed", ({ error }) => resolve(error)));
+    let failure: Error | undefined;
+    running.on("error", (error) => {
+      failure = error;
+    });
 
     const where = { host: values["control-host"] ?? "127.0.0.1", port: values["control-port"] ?? 7401 };
     const control = await serveControl(running, { ...where, token, tls }).catch(async (error) => {
@@ -110,12 +113,11 @@ export const relay: Command = {
     if (values.json) console.log(JSON.stringify({ urls: running.urls, control: control.url }));
     else console.log(`Players: ${printable(running.urls.join(" "))}\nControl: ${printable(control.url)}`);
 
-    if (!signal.aborted) await Promise.race([once(signal, "abort"), failure]);
+    if (!signal.aborted) await Promise.race([once(signal, "abort"), running.ended]);
     // The relay goes first, so that the game hears of everybody leaving, and its recordings get their last frames.
     await running.close();
     await control.close();
-    const error = await failure;
-    if (error) throw error;
+    if (failure) throw failure;
     // A signal is how a server is meant to be stopped.
     process.exitCode = 0;
   },

@@ -1,9 +1,7 @@
 import { Random } from "../dsp/random.ts";
+import { SAMPLE_BYTES, type SampleFormat } from "../protocol/sample-format.ts";
 import { viewOf } from "./byte-source.ts";
 import { MAX_FILE_CHANNELS } from "./limits.ts";
-import { WAV_SAMPLE_FORMATS, type WavSampleFormat } from "./wav-sample-formats.ts";
-
-export { WAV_SAMPLE_FORMATS, type WavSampleFormat };
 
 /** The part of an `AudioBuffer` that `encodeWav` reads. */
 export interface AudioBufferLike {
@@ -15,19 +13,18 @@ export interface AudioBufferLike {
   getChannelData(channel: number): Float32Array;
 }
 
-/** For `encodeWav`. */
-export interface EncodeWavOptions {
-  /** `"float32"`, the default, keeps every sample as it is. The others clip at ±1, and `"int16"` is dithered. */
-  format?: WavSampleFormat;
+/** For `encodeWav` and a submix's `recordToFile`. */
+export interface WavOptions {
+  /** Default `"float32"`. */
+  format?: SampleFormat;
 }
 
 export interface WavLayout {
   readonly sampleRate: number;
   readonly channels: number;
-  readonly format: WavSampleFormat;
+  readonly format: SampleFormat;
 }
 
-const SAMPLE_BYTES: Readonly<Record<WavSampleFormat, number>> = { float32: 4, int24: 3, int16: 2 };
 /** By channel count: 3.0, quad, 5.0, 5.1, 6.1 and 7.1. More channels than that are given no speakers. */
 const SPEAKER_MASKS: Readonly<Record<number, number>> = { 3: 0x7, 4: 0x33, 5: 0x37, 6: 0x3f, 7: 0x70f, 8: 0x63f };
 /** What follows the format tag in the GUID of an extensible header. */
@@ -36,7 +33,7 @@ const MAX_UINT32 = 0xffffffff;
 const DITHER_SEED = 1;
 
 /** The bytes of a WAV file that holds `audio`. The same audio always gives the same bytes. */
-export function encodeWav(audio: AudioBufferLike, options: EncodeWavOptions = {}): Uint8Array<ArrayBuffer> {
+export function encodeWav(audio: AudioBufferLike, options: WavOptions = {}): Uint8Array<ArrayBuffer> {
   if (typeof audio?.getChannelData !== "function") throw new TypeError("audio must be an AudioBuffer");
   if (typeof options !== "object" || options === null) {
     throw new TypeError('options must be an object, such as { format: "int16" }');

@@ -32,8 +32,8 @@ export class Attenuation {
   }
 
   /** Changes some of the settings, also for the voices that are playing. */
-  set(options: AttenuationOptions): void {
-    const merged = { ...this.#options, ...checkOptions("set's options", options, ATTENUATION_OPTIONS) };
+  configure(options: AttenuationOptions): void {
+    const merged = { ...this.#options, ...checkOptions("configure's options", options, ATTENUATION_OPTIONS) };
     this.plan = planAttenuation("", merged);
     this.#options = merged;
     this.#link.send(Command.DefineAttenuation, this.#link.commands.attach(this.plan.message), this.id, 1);

@@ -1,7 +1,7 @@
 import { Command, Moment, Table } from "../protocol/commands.ts";
 import { checkFunction, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Link } from "./link.ts";
-import { checkTime, type MusicalTime, type Time } from "./time.ts";
+import { checkTime, type MusicalTime, type TimeOptions } from "./time.ts";
 
 /** For `mixer.createClock`. */
 export interface ClockOptions {
@@ -99,7 +99,7 @@ export class Clock {
   }
 
   /** In beats a minute. */
-  setTempo(tempo: number, options: { at?: Time } = {}): void {
+  setTempo(tempo: number, options: TimeOptions = {}): void {
     const link = this.#link;
     if (!link.clocks.has(this)) return;
     const when = checkTime(link, checkOptions("setTempo's options", options, ["at"]).at);

@@ -9,16 +9,16 @@ import { planVoice } from "./voice-plan.ts";
 const MODES = ["random", "weighted", "sequence", "layers", "blend"] as const;
 
 /** A number, or the least and most of one that is drawn afresh for each play. */
-export type Range = number | readonly [min: number, max: number];
+export type RandomRange = number | readonly [min: number, max: number];
 
 /** One of a cue's sounds, with settings of its own. */
 export interface CueItem {
   /** Another cue will do, if it has neither a cooldown nor defaults. */
   sound: Playable;
   /** Factors on those of the cue and the voice. */
-  volume?: Range;
+  volume?: RandomRange;
   /** As `volume`, for the ratio of speed. Default 1. */
-  pitch?: Range;
+  pitch?: RandomRange;
   /** The part of the sound that plays. */
   region?: PlayOptions["region"];
   /** For `"weighted"`: how likely it is, beside the others. Default 1. */
@@ -39,9 +39,9 @@ export interface CueOptions {
    */
   mode?: (typeof MODES)[number];
   /** Factors on the voice's own. Default 1. */
-  volume?: Range;
+  volume?: RandomRange;
   /** As `volume`, for the ratio of speed. Default 1. */
-  pitch?: Range;
+  pitch?: RandomRange;
   /** Seconds after a play within which another is refused. Default 0. */
   cooldown?: number;
   /** For `"blend"`: whether each item's pitch is also the parameter over its `value`, as for an engine. Default false. */
@@ -73,7 +73,7 @@ interface Item {
 /** The first and last items of a blend hold for ever. */
 const FAR = 1e30;
 
-function checkRange(name: string, range: Range = 1, min: number, max: number): number[] {
+function checkRange(name: string, range: RandomRange = 1, min: number, max: number): number[] {
   const [low, high] = Array.isArray(range) ? range : [range, range];
   return [checkNumber(name, low, min, max), checkNumber(name, high, low, max)];
 }

@@ -18,9 +18,6 @@ export interface EnvelopeOptions {
 /** Gets the amplitude of each channel, and the `mixer.time` at which it held. */
 export type EnvelopeDelegate = (levels: number[], time: number) => void;
 
-/** Gets the next frames of a submix, and the number of the first of them since the mixer began. */
-export type BufferDelegate = (buffer: AudioBuffer, startFrame: number) => void;
-
 /** Opens a tap that calls a delegate safely, and returns its remover. After that it is never called. */
 export function addDelegate<Values extends unknown[]>(
   { link }: Taps,
@@ -39,7 +36,11 @@ export function addDelegate<Values extends unknown[]>(
   };
 }
 
-export function onBuffer(taps: Taps, submix: ParamRow, delegate: BufferDelegate): () => void {
+export function onBuffer(
+  taps: Taps,
+  submix: ParamRow,
+  delegate: (buffer: AudioBuffer, startFrame: number) => void,
+): () => void {
   const { sampleRate } = taps.link;
   return addDelegate(taps, "onBuffer", delegate, (call) =>
     taps.openSamples(submix, (channels, startFrame) => call(toAudioBuffer({ sampleRate, channels }), startFrame)),

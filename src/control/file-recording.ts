@@ -1,30 +1,25 @@
-import { WAV_SAMPLE_FORMATS, type WavSampleFormat } from "../codecs/wav-writer.ts";
+import type { WavOptions } from "../codecs/wav-writer.ts";
 import { messageOf, TuttiError } from "../protocol/errors.ts";
+import { SAMPLE_FORMATS } from "../protocol/sample-format.ts";
 import { checkChoice, checkOptions, wrong } from "./check.ts";
 import type { ParamRow } from "./param.ts";
 import type { Platform, RecordedFile } from "./platform.ts";
 import type { PipeTapHandle, Taps } from "./taps.ts";
 
-/** For a submix's `recordToFile`. */
-export interface RecordToFileOptions {
-  /** `"float32"`, the default, keeps every sample as it is. The others clip at ±1, and `"int16"` is dithered. */
-  format?: WavSampleFormat;
-}
-
 /** A recording to a WAV file. Its frames go from the render thread straight to a thread that writes them. */
 export class FileRecording {
   /** Settles as `stop` does, also when a failure, the submix's removal or the mixer's closing ends the recording. */
-  readonly finished: Promise<RecordedFile>;
+  readonly ended: Promise<RecordedFile>;
   readonly #tap: PipeTapHandle;
   #paused = false;
 
   /** @internal */
-  constructor(taps: Taps, platform: Platform, submix: ParamRow, path: string | URL, options: RecordToFileOptions) {
+  constructor(taps: Taps, platform: Platform, submix: ParamRow, path: string | URL, options: WavOptions) {
     const { link } = taps;
     const isPath = path instanceof URL ? path.protocol === "file:" : typeof path === "string" && path !== "";
     if (!isPath) throw wrong("path", "a path or a file: URL", path);
     const { format = "float32" } = checkOptions("recordToFile's options", options, ["format"]);
-    checkChoice("format", format, WAV_SAMPLE_FORMATS);
+    checkChoice("format", format, SAMPLE_FORMATS);
     link.checkOpen();
     if (!submix.owned) throw new TuttiError("closed", "The submix has been removed");
     if (!platform.openFileWriter) {
@@ -32,7 +27,7 @@ export class FileRecording {
     }
     const { sampleRate, channels } = link.host.config;
     const writer = platform.openFileWriter(path, { sampleRate, channels, format });
-    this.finished = writer.finished;
+    this.ended = writer.finished;
     this.#tap = taps.openPipe(submix, writer.end, writer);
     this.#tap.gate(true);
     this.#tap.whenClosed(writer.finish);
@@ -61,6 +56,6 @@ export class FileRecording {
   /** Resolves when the file is complete. If writing failed it rejects with `"write-failed"`, and the file is kept. */
   stop(): Promise<RecordedFile> {
     this.#tap.close();
-    return this.finished;
+    return this.ended;
   }
 }

@@ -1,19 +1,22 @@
-import type { Decoded, EncodedFile } from "../protocol/decode-jobs.ts";
+import type { Decoded, EncodedFile, Reduction } from "../protocol/decode-jobs.ts";
+import type { Warning } from "../protocol/events.ts";
 import type { LoopPoints } from "../protocol/pcm.ts";
 import { type AudioBuffer, toAudioBuffer } from "./audio-buffer.ts";
 import { checkBoolean, checkFunction, checkInteger, checkOptions, wrong } from "./check.ts";
 import type { FileInput, Platform } from "./platform.ts";
 
-/** For `decode` and `mixer.load`. */
-export interface DecodeOptions {
+/** What `decode` and `mixer.load` both take. */
+export interface ReadOptions extends Reduction {
   /** Aborting rejects with the code `"aborted"`. */
   signal?: AbortSignal;
   /** Called with a share that rises to 1. */
   onProgress?: (fraction: number) => void;
-  /** In hertz. A sound at a higher rate is converted to this one. Streams keep their rate. */
-  maxSampleRate?: number;
-  /** Folds all channels into one. */
-  mono?: boolean;
+}
+
+/** For `decode`. */
+export interface DecodeOptions extends ReadOptions {
+  /** Told of damage that was worked around. Default: the console. */
+  onWarning?: (warning: Warning) => void;
 }
 
 /** What `decode` gives. `mixer.load` accepts it whole. */
@@ -26,7 +29,7 @@ export interface DecodedSound {
 
 export const DECODE_OPTIONS = ["signal", "onProgress", "maxSampleRate", "mono"];
 
-export function checkDecodeOptions<T extends DecodeOptions>(name: string, options: T, known: readonly string[]): T {
+export function checkDecodeOptions<T extends ReadOptions>(name: string, options: T, known: readonly string[]): T {
   const { signal, onProgress, maxSampleRate, mono } = checkOptions(name, options, known);
   if (signal !== undefined && typeof signal?.addEventListener !== "function")
     throw wrong("signal", "an AbortSignal", signal);
@@ -61,17 +64,18 @@ export function describeFiles(
 export async function decodeOn(
   platform: Platform,
   source: FileInput | readonly FileInput[],
-  options: DecodeOptions & { onWarning?: (message: string) => void },
+  options: DecodeOptions,
 ): Promise<DecodedSound> {
   const {
     signal,
     onProgress,
     maxSampleRate,
     mono,
-    onWarning = (message: string) => console.warn(`Tutti: ${message}`),
+    onWarning = ({ message }: Warning) => console.warn(`Tutti: ${message}`),
   } = checkDecodeOptions("decode's options", options, [...DECODE_OPTIONS, "onWarning"]);
   const files = describeFiles(platform, source, "a path, URL, Blob or bytes");
-  const hooks = { signal, onProgress, onWarning: checkFunction("onWarning", onWarning) };
+  checkFunction("onWarning", onWarning);
+  const hooks = { signal, onProgress, onWarning: (message: string) => onWarning({ code: "damaged-file", message }) };
   const sound: Decoded = await platform.decoding.decode(files, { maxSampleRate, mono }, hooks);
   return { buffer: toAudioBuffer(sound), loop: sound.loop };
 }

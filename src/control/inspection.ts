@@ -13,8 +13,8 @@ export interface VoiceInfo {
   readonly name: string;
   /** Whether it only keeps its place in time. */
   readonly virtual: boolean;
-  /** Its volume times its class's and its attenuation, as of a few blocks ago. */
-  readonly loudness: number;
+  /** Linear: its own volume times its class's and its attenuation, as of a few blocks ago. */
+  readonly volume: number;
   /** In metres. */
   readonly position: Vector | undefined;
 }

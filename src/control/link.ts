@@ -51,7 +51,9 @@ export class Link {
   readonly sampleRate: number;
   readonly commands = new BatchWriter();
   readonly events = new Emitter<MixerEvents>(["warning", "error", "state", "overload"], (name, thrown) => {
-    console.error(`Tutti: a "${name}" listener threw`, thrown);
+    const message = `A listener to the mixer's "${name}" threw: ${messageOf(thrown)}`;
+    if (name === "warning") console.warn(`Tutti: ${message}`);
+    else this.warn({ code: "callback-failed", message });
   });
   closed = false;
   // What any parameter may need: clocks for its tweens, and modulators.
@@ -133,7 +135,7 @@ export class Link {
     const report = (thrown: unknown): void => {
       const message = `A delegate given to ${name} threw`;
       if (!this.#warned.has(message))
-        this.warn({ code: "delegate-failed", message: `${message}: ${messageOf(thrown)}` });
+        this.warn({ code: "callback-failed", message: `${message}: ${messageOf(thrown)}` });
       this.#warned.add(message);
     };
     try {

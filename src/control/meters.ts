@@ -88,7 +88,7 @@ function openMeter(taps: Taps, submix: ParamRow, load: () => Promise<Meter>): Ta
   };
   const giveUp = (thrown: unknown): void => {
     tap.close();
-    taps.link.warn({ code: "delegate-failed", message: `A meter's code could not be loaded: ${messageOf(thrown)}` });
+    taps.link.warn({ code: "callback-failed", message: `A meter's code could not be loaded: ${messageOf(thrown)}` });
   };
   taps.waitFor(load().then(start, giveUp));
   return tap;

@@ -21,7 +21,7 @@ import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { type InputOptions, Queue, type QueueOptions } from "./queue.ts";
-import { QueueBank, type QueueBankOptions } from "./queue-bank.ts";
+import { type BankQueue, QueueBank, type QueueBankOptions } from "./queue-bank.ts";
 import type { Sound } from "./sound.ts";
 import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
 import type { LoadOptions, SoundInput } from "./sounds.ts";
@@ -127,8 +127,11 @@ export class Mixer {
   }
 
   /** Starts a voice. A play that is refused still returns one, which ends as `"refused"`. */
-  play<P extends ParamSpecs = NoSpecs>(source: Playable<P>, options: PlayOptions = {}): Voice<P> {
-    return play(this.core, source, options);
+  play<P extends ParamSpecs = NoSpecs>(source: Playable<P>, options?: PlayOptions): Voice<P>;
+  /** @internal */
+  play(source: BankQueue, options?: PlayOptions): Voice;
+  play(source: Playable | BankQueue, options: PlayOptions = {}): Voice<ParamSpecs> {
+    return play(this.core, source as Playable, options);
   }
 
   /** Adds a submix to the graph, under the master unless `parent` says otherwise. */
@@ -151,7 +154,7 @@ export class Mixer {
     return new Queue(this.#open, options);
   }
 
-  /** Makes a bank of mono queues with one writer. */
+  /** @internal For voice chat. */
   createQueueBank(options: QueueBankOptions = {}): QueueBank {
     return new QueueBank(this.#open, options);
   }

@@ -55,7 +55,7 @@ export interface LfoOptions {
   /** In hertz, up to 50. Default 1. */
   frequency?: number;
   /** Default `"sine"`. `"random"` holds a new value for each cycle. Edges take 16 ms, so that they don't click. */
-  shape?: (typeof LFO_SHAPES)[number];
+  waveform?: (typeof LFO_SHAPES)[number];
   /** Where it starts, in cycles. At 0 a sine, triangle or sawtooth is at a rising zero. Default 0. */
   phase?: number;
 }
@@ -72,10 +72,10 @@ export class Lfo extends Modulator {
     const {
       name,
       frequency = 1,
-      shape = "sine",
+      waveform = "sine",
       phase = 0,
-    } = checkOptions("createLfo's options", options, ["name", "frequency", "shape", "phase"]);
-    const wave = { shape: checkChoice("shape", shape, LFO_SHAPES), phase: checkNumber("phase", phase, 0, 1) % 1 };
+    } = checkOptions("createLfo's options", options, ["name", "frequency", "waveform", "phase"]);
+    const wave = { shape: checkChoice("waveform", waveform, LFO_SHAPES), phase: checkNumber("phase", phase, 0, 1) % 1 };
     checkNumber("frequency", frequency, FREQUENCY.min, FREQUENCY.max);
     super(core.link, name, { type: "lfo", ...wave, randomStream: core.nextRandomStream() }, FREQUENCY, frequency);
     this.frequency = this.signal.param;

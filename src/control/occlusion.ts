@@ -67,7 +67,7 @@ export class Occlusion {
         voice.occlude(Number(answer ?? 0), !this.#tested.has(voice));
         this.#tested.add(voice);
       })
-      .catch((thrown: unknown) => link.warnOnce("delegate-failed", `The occlusion test failed: ${messageOf(thrown)}`))
+      .catch((thrown: unknown) => link.warnOnce("callback-failed", `The occlusion test failed: ${messageOf(thrown)}`))
       .finally(() => this.#pending.delete(voice));
   }
 }

@@ -1,4 +1,5 @@
 import type { Speaker } from "../dsp/channel-layouts.ts";
+import type { SampleFormat } from "../protocol/sample-format.ts";
 
 /** What an adapter is asked to open. A device may differ from it, and the mixer then converts. */
 export interface OutputSetup<Options = unknown> {
@@ -79,7 +80,7 @@ export interface PcmOutput {
   /** A Node `Writable`, such as the standard input of ffmpeg. */
   stream: { write(bytes: Uint8Array): unknown };
   /** Default `"float32"`. */
-  format?: "float32" | "int16";
+  format?: SampleFormat;
   /** Whether closing the mixer ends the stream. Default true, except for `process.stdout`. */
   end?: boolean;
 }

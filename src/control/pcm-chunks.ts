@@ -1,12 +1,10 @@
 import { joinBytes, viewOf } from "../codecs/byte-source.ts";
+import { SAMPLE_BYTES, type SampleFormat } from "../protocol/sample-format.ts";
 import { type AudioBuffer, isAudioBuffer } from "./audio-buffer.ts";
 import { wrong } from "./check.ts";
 
 /** Some audio: one array a channel, one interleaved array, or an `AudioBuffer`. */
 export type PcmChunk = readonly Float32Array[] | Float32Array | Int16Array | AudioBuffer;
-
-export const BYTE_FORMATS = ["int16", "float32"] as const;
-export type ByteFormat = (typeof BYTE_FORMATS)[number];
 
 /** Checks a chunk, and gives one array a channel. They may be the chunk's own. */
 export function toChannels(chunk: PcmChunk, count: number, sampleRate: number): readonly Float32Array[] {
@@ -42,8 +40,8 @@ export class ByteParser {
   readonly #frameBytes: number;
   #leftOver: Uint8Array = new Uint8Array(0);
 
-  constructor(format: ByteFormat, channels: number) {
-    this.#sampleBytes = format === "int16" ? 2 : 4;
+  constructor(format: SampleFormat, channels: number) {
+    this.#sampleBytes = SAMPLE_BYTES[format];
     this.#frameBytes = this.#sampleBytes * channels;
   }
 
@@ -53,8 +51,13 @@ export class ByteParser {
     this.#leftOver = bytes.slice(whole);
     const view = viewOf(bytes);
     const samples = new Float32Array(whole / this.#sampleBytes);
-    for (let i = 0; i < samples.length; i++) {
-      samples[i] = this.#sampleBytes === 2 ? view.getInt16(2 * i, true) / 32768 : view.getFloat32(4 * i, true);
+    const size = this.#sampleBytes;
+    for (let i = 0, at = 0; i < samples.length; i++, at += size) {
+      // An integer's top two bytes come last.
+      samples[i] =
+        size === 4
+          ? view.getFloat32(at, true)
+          : (view.getInt16(at + size - 2, true) + (size === 3 ? bytes[at] / 256 : 0)) / 32768;
     }
     return samples;
   }

@@ -1,5 +1,5 @@
-import { WAV_SAMPLE_FORMATS, type WavSampleFormat } from "../codecs/wav-sample-formats.ts";
 import type { WavSampleEncoder } from "../codecs/wav-writer.ts";
+import { SAMPLE_FORMATS, type SampleFormat } from "../protocol/sample-format.ts";
 import { checkChoice, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { ParamRow } from "./param.ts";
 import { PieceQueue } from "./piece-queue.ts";
@@ -7,20 +7,20 @@ import type { Taps } from "./taps.ts";
 
 /** For a submix's `stream`. */
 export interface PcmStreamOptions {
-  /** Interleaved and little-endian. Default `"int16"`, which is dithered. */
-  format?: WavSampleFormat;
+  /** Of its interleaved samples. Default `"float32"`. */
+  format?: SampleFormat;
   /** Seconds of audio that wait for a slow reader. Beyond that the oldest is dropped, with a warning. Default 10. */
-  backlog?: number;
+  maxSeconds?: number;
   /** Aborting it ends the stream after the frames so far. */
   signal?: AbortSignal;
 }
 
 export function openPcmStream(taps: Taps, submix: ParamRow, options: PcmStreamOptions): ReadableStream<Uint8Array> {
   const { link } = taps;
-  const known = ["format", "backlog", "signal"];
-  const { format = "int16", backlog = 10, signal } = checkOptions("stream's options", options, known);
-  const layout = { ...link.host.config, format: checkChoice("format", format, WAV_SAMPLE_FORMATS) };
-  const mostFrames = link.framesIn(checkNumber("backlog", backlog, 0.1, 3600));
+  const known = ["format", "maxSeconds", "signal"];
+  const { format = "float32", maxSeconds = 10, signal } = checkOptions("stream's options", options, known);
+  const layout = { ...link.host.config, format: checkChoice("format", format, SAMPLE_FORMATS) };
+  const mostFrames = link.framesIn(checkNumber("maxSeconds", maxSeconds, 0.1, 3600));
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw wrong("signal", "an AbortSignal", signal);
 
   const waiting = new PieceQueue(mostFrames);
@@ -28,7 +28,7 @@ export function openPcmStream(taps: Taps, submix: ParamRow, options: PcmStreamOp
   let wake = (): void => {};
   const tap = taps.openSamples(submix, (channels) => {
     if (waiting.push(channels)) {
-      link.warnOnce("slow-reader", `A stream's reader fell over ${backlog} s behind, so audio was dropped.`);
+      link.warnOnce("slow-reader", `A stream's reader fell over ${maxSeconds} s behind, so audio was dropped.`);
     }
     wake();
   });

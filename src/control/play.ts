@@ -14,15 +14,18 @@ import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
 import { Queue } from "./queue.ts";
 import { BankQueue } from "./queue-bank.ts";
 import { Sound } from "./sound.ts";
-import { type CrossfadeOptions, Voice } from "./voice.ts";
+import { Voice } from "./voice.ts";
 import { planVoice, type VoicePlan } from "./voice-plan.ts";
 
 /** What a voice can play: a sound, a queue, a cue or a bus or its name, or a procedural source such as `oscillator()`. */
-export type Playable<P extends ParamSpecs = ParamSpecs> =
-  Sound | Queue | BankQueue | Bus | Cue | string | SourceDescription<P>;
+export type Playable<P extends ParamSpecs = ParamSpecs> = Sound | Queue | Bus | Cue | string | SourceDescription<P>;
 
 /** `where` names the argument in errors. */
-export function resolveSource(core: Core, where: string, source: Playable): Pick<VoicePlan, "entry" | "recipe"> {
+export function resolveSource(
+  core: Core,
+  where: string,
+  source: Playable | BankQueue,
+): Pick<VoicePlan, "entry" | "recipe"> {
   if (typeof source === "string") return { entry: core.routes.bus(where, source).entry };
   if (source instanceof Sound || source instanceof Queue || source instanceof BankQueue || source instanceof Bus) {
     if (source.entry.link !== core.link) throw new RangeError(`${where} belongs to another mixer`);
@@ -111,7 +114,7 @@ export function crossfade<P extends ParamSpecs>(
   core: Core,
   from: readonly Pick<Voice, "fadeOut">[],
   to: Playable<P>,
-  options: CrossfadeOptions,
+  options: PlayOptions,
 ): Voice<P> {
   const { fade = 1, at } = withDefaults(core, to, options);
   const voice = play(core, to, { ...options, fade }, true);

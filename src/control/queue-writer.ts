@@ -3,8 +3,9 @@ import { Command } from "../protocol/commands.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import { Request } from "../protocol/events.ts";
 import type { Pipe, PipeEnd } from "../protocol/pipe.ts";
+import { SAMPLE_FORMATS, type SampleFormat } from "../protocol/sample-format.ts";
 import { checkChoice, checkOptions, wrong } from "./check.ts";
-import { BYTE_FORMATS, type ByteFormat, ByteParser, type PcmChunk, toChannels } from "./pcm-chunks.ts";
+import { ByteParser, type PcmChunk, toChannels } from "./pcm-chunks.ts";
 import type { MessagePort } from "./platform-types.ts";
 
 /** A queue's writer on its way to another thread. Post it with `[port]` as the transfer list, and open it there. */
@@ -22,8 +23,8 @@ export interface QueueWriterHandle {
 
 /** For a queue writer's `pipeFrom`. */
 export interface PipeFromOptions {
-  /** How chunks of bytes are read: as interleaved, little-endian samples of this type. Default `"int16"`. */
-  format?: ByteFormat;
+  /** How chunks of bytes are read: as interleaved samples of this type. Default `"float32"`. */
+  format?: SampleFormat;
   /** Whether to end the queue when the stream ends. Default true. */
   end?: boolean;
 }
@@ -96,8 +97,8 @@ export class QueueWriter {
     stream: AsyncIterable<PcmChunk | Uint8Array> | ReadableStream<PcmChunk | Uint8Array>,
     options: PipeFromOptions = {},
   ): Promise<void> {
-    const { format = "int16", end = true } = checkOptions("pipeFrom's options", options, ["format", "end"]);
-    const parser = new ByteParser(checkChoice("format", format, BYTE_FORMATS), this.channels);
+    const { format = "float32", end = true } = checkOptions("pipeFrom's options", options, ["format", "end"]);
+    const parser = new ByteParser(checkChoice("format", format, SAMPLE_FORMATS), this.channels);
     const chunks = chunksOf(stream);
     try {
       for await (const chunk of chunks) {

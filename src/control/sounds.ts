@@ -9,7 +9,7 @@ import { isAudioBuffer, toPcm } from "./audio-buffer.ts";
 import { checkBoolean, checkName, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
-import { checkDecodeOptions, DECODE_OPTIONS, type DecodedSound, type DecodeOptions, describeFiles } from "./files.ts";
+import { checkDecodeOptions, DECODE_OPTIONS, type DecodedSound, describeFiles, type ReadOptions } from "./files.ts";
 import { MemoryBudget } from "./memory-budget.ts";
 import type { FileInput, LoadHooks, OpenStream } from "./platform.ts";
 import { Sound } from "./sound.ts";
@@ -19,7 +19,7 @@ import { type Span, spanInFrames } from "./spans.ts";
 export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
 
 /** For `mixer.load`. */
-export interface LoadOptions extends DecodeOptions {
+export interface LoadOptions extends ReadOptions {
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. */
   stream?: boolean;
   /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */

@@ -1,11 +1,13 @@
+import type { WavOptions } from "../codecs/wav-writer.ts";
 import type { EffectDescription } from "../effects/factory.ts";
 import { Command, NONE, SubmixColumn, Table } from "../protocol/commands.ts";
 import { MAX_VOLUME } from "../protocol/limits.ts";
+import type { AudioBuffer } from "./audio-buffer.ts";
 import { checkBoolean, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
-import { type BufferDelegate, type EnvelopeDelegate, type EnvelopeOptions, onBuffer, onEnvelope } from "./delegates.ts";
+import { type EnvelopeOptions, onBuffer, onEnvelope } from "./delegates.ts";
 import { Effects, planEffects } from "./effects.ts";
-import { FileRecording, type RecordToFileOptions } from "./file-recording.ts";
+import { FileRecording } from "./file-recording.ts";
 import { type Loudness, onLoudness, onSpectrum, type Spectrum, type SpectrumOptions } from "./meters.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
 import { openPcmStream, type PcmStreamOptions } from "./pcm-stream.ts";
@@ -115,8 +117,8 @@ export class Submix {
     this.#core.link.send(Command.MoveSubmix, this.id, NONE);
   }
 
-  /** Follows each channel's amplitude, after the volume. Returns a function that removes the delegate. */
-  onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {
+  /** Follows each channel's amplitude, after the volume, with its `mixer.time`. Returns a function that removes the delegate. */
+  onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
     return onEnvelope(this.#core.taps, this.row, this.id, delegate, options);
   }
 
@@ -130,8 +132,8 @@ export class Submix {
     return onLoudness(this.#core.taps, this.row, delegate);
   }
 
-  /** Delivers every frame in order, silent ones too. Returns a function that removes the delegate. */
-  onBuffer(delegate: BufferDelegate): () => void {
+  /** Delivers every frame in order, silent ones too, counted since the mixer began. Returns the delegate's remover. */
+  onBuffer(delegate: (buffer: AudioBuffer, startFrame: number) => void): () => void {
     return onBuffer(this.#core.taps, this.row, delegate);
   }
 
@@ -146,7 +148,7 @@ export class Submix {
   }
 
   /** In Node: starts recording to a WAV file, which replaces any file at `path`. */
-  recordToFile(path: string | URL, options: RecordToFileOptions = {}): FileRecording {
+  recordToFile(path: string | URL, options: WavOptions = {}): FileRecording {
     return new FileRecording(this.#core.taps, this.#core.platform, this.row, path, options);
   }
 }

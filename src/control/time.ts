@@ -16,6 +16,12 @@ export type MusicalTime = { clock: Clock | string } & (
 /** Seconds in `mixer.time`, or a point on a clock. One that is past means at once. */
 export type Time = number | MusicalTime;
 
+/** For a call that can be scheduled. */
+export interface TimeOptions {
+  /** Default: at once. */
+  at?: Time;
+}
+
 /** A `Time` after it has been checked: a frame, or what an `OnClock` command and the one after it need. */
 export type When = number | { readonly clock: number; readonly moment: number; readonly count: number };
 

@@ -4,7 +4,7 @@ import type { EndReason } from "../protocol/events.ts";
 import type { Bus } from "./bus.ts";
 import { checkOptions, type Vector } from "./check.ts";
 import type { Core } from "./core.ts";
-import { type EnvelopeDelegate, type EnvelopeOptions, onEnvelope } from "./delegates.ts";
+import { type EnvelopeOptions, onEnvelope } from "./delegates.ts";
 import { beginParams, Effects, type Params } from "./effects.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
 import { crossfade, type Playable } from "./play.ts";
@@ -12,24 +12,15 @@ import type { PlayOptions } from "./play-options.ts";
 import { type PoseSender, UP } from "./poses.ts";
 import { type Send, Sends } from "./sends.ts";
 import type { Submix } from "./submix.ts";
-import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
+import { checkTime, isBadTime, NOW, type Time, type TimeOptions, type When } from "./time.ts";
 import { Timeline, type VoiceState } from "./timeline.ts";
 import { sourceFrameAt, type VoicePlan } from "./voice-plan.ts";
-
-/** For a call that can be scheduled. */
-export interface TimeOptions {
-  /** Default: at once. */
-  at?: Time;
-}
 
 /** For `voice.stop`. */
 export interface StopOptions extends TimeOptions {
   /** Seconds to fade out over, from `at` on. The default of 10 ms leaves no click, and 0 cuts on the frame. */
   fade?: number;
 }
-
-/** The new voice's options. `fade`, by default 1 second, and `at` hold for both voices. */
-export type CrossfadeOptions = PlayOptions;
 
 /** A playing sound. Once it has ended it ignores calls. */
 export class Voice<P extends ParamSpecs = NoSpecs> {
@@ -129,17 +120,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     this.fadeOut(checkOptions("stop's options", options, ["at", "fade"]), false);
   }
 
-  /** Fades it out, and a new voice in, with constant power. Returns the new voice. */
-  crossfadeTo<Q extends ParamSpecs = NoSpecs>(source: Playable<Q>, options?: CrossfadeOptions): Voice<Q>;
+  /** Fades it out, and a new voice in, with constant power. `fade`, by default 1 second, and `at` hold for both. */
+  crossfadeTo<Q extends ParamSpecs = NoSpecs>(source: Playable<Q>, options?: PlayOptions): Voice<Q>;
   /** @internal */
   crossfadeTo<Q extends ParamSpecs>(
     source: Playable<Q>,
-    options: CrossfadeOptions | undefined,
+    options: PlayOptions | undefined,
     from: readonly Voice[],
   ): Voice<Q>;
   crossfadeTo(
     source: Playable,
-    options: CrossfadeOptions = {},
+    options: PlayOptions = {},
     from: readonly Pick<Voice, "fadeOut">[] = [this],
   ): Voice<ParamSpecs> {
     return crossfade(this.#core, from, source, options);
@@ -170,7 +161,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
    * Follows the amplitude of each of its channels, which is 0 while it is virtual: after its effects, filters and volume, but before
    * distance and panning. Returns a function that removes the delegate.
    */
-  onEnvelope(delegate: EnvelopeDelegate, options: EnvelopeOptions = {}): () => void {
+  onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
     return onEnvelope(this.#core.taps, this.#row, FIRST_VOICE_CHAIN + this.#row.id, delegate, options);
   }
 

@@ -41,7 +41,7 @@ export class DelayLine {
     return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
   }
 
-  /** Writes `input` from `start` up to `end`. */
+  /** @internal Writes `input` from `start` up to `end`. */
   writeSpan(input: Float32Array, start: number, end: number): void {
     const samples = this.#samples;
     const mask = this.#mask;
@@ -51,7 +51,7 @@ export class DelayLine {
     this.#next = (offset + end) & mask;
   }
 
-  /** Fills `output` from `start` up to `end`, beginning `delay` frames back. The span is no longer than `delay`. */
+  /** @internal Fills `output` from `start` up to `end`, beginning `delay` frames back. The span is no longer than `delay`. */
   readSpan(output: Float32Array, start: number, end: number, delay: number): void {
     const samples = this.#samples;
     const mask = this.#mask;

@@ -12,9 +12,9 @@ export function smoothstep(position: number): number {
 export class Ramp {
   /** The value at the block's last frame. */
   target = 0;
-  /** The value just before the block's first frame. */
+  /** @internal The value just before the block's first frame. */
   from = 0;
-  /** The change from one frame to the next. */
+  /** @internal The change from one frame to the next. */
   step = 0;
   #reached = Number.NaN;
 

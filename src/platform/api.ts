@@ -1,4 +1,3 @@
-import { type QueueBankHandle, QueueBankWriter } from "../control/bank-writer.ts";
 import { wrong } from "../control/check.ts";
 import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
 import type { Host } from "../control/host.ts";
@@ -13,13 +12,9 @@ import type { Runtime } from "./runtime.ts";
 export interface Api {
   createMixer(options?: MixerOptions): Promise<Mixer>;
   createOfflineMixer(options?: OfflineMixerOptions): Promise<OfflineMixer>;
-  decode(
-    source: FileInput | readonly FileInput[],
-    options?: DecodeOptions & { onWarning?: (message: string) => void },
-  ): Promise<DecodedSound>;
+  decode(source: FileInput | readonly FileInput[], options?: DecodeOptions): Promise<DecodedSound>;
   addCodec(url: string | URL): Promise<void>;
   openQueueWriter(handle: QueueWriterHandle): QueueWriter;
-  openQueueBank(handle: QueueBankHandle): QueueBankWriter;
   setAssetFolder(url: string | URL): void;
 }
 
@@ -44,7 +39,6 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
       await runtime.decoding.addCodec(runtime.moduleUrl(url));
     },
     openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
-    openQueueBank: (handle) => new QueueBankWriter(handle, runtime.openPipe),
     setAssetFolder(url) {
       if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a folder", url);
       runtime.useAssetFolder?.(String(url));

@@ -67,20 +67,23 @@ export const Reason = {
 /** Why a voice ended. */
 export type EndReason = (typeof END_REASONS)[number];
 
-/** Something went wrong, and the mixer played on. */
-export interface Warning {
+/** What a mixer, or `decode`, warns of. */
+export type WarningCode =
+  | "bad-value"
+  | "damaged-file"
+  | "callback-failed"
+  | "effect-failed"
+  | "no-device"
+  | "device-changed"
+  | "device-lost"
+  | "recording-failed"
+  | "slow-reader"
+  | "voice-limit";
+
+/** Something went wrong, and the work went on. */
+export interface Warning<Code extends string = WarningCode> {
   /** Stable, unlike the message. */
-  readonly code:
-    | "bad-value"
-    | "damaged-file"
-    | "delegate-failed"
-    | "effect-failed"
-    | "no-device"
-    | "device-changed"
-    | "device-lost"
-    | "recording-failed"
-    | "slow-reader"
-    | "voice-limit";
+  readonly code: Code;
   readonly message: string;
 }
 

@@ -3,7 +3,7 @@ export interface VoiceSnapshot {
   readonly slot: number;
   readonly virtual: boolean;
   /** Its volume times its class's and its attenuation. */
-  readonly loudness: number;
+  readonly volume: number;
   readonly position: { x: number; y: number; z: number } | undefined;
 }
 

@@ -115,6 +115,6 @@ function snapshot({ voices: { active, ranking }, director: { seats, placements }
   return Array.from(active.slots.subarray(0, active.count), (slot) => {
     const [x, y, z] = placements.voices.positions.subarray(3 * slot, 3 * slot + 3);
     const position = placements.positional[slot] ? { x, y, z } : undefined;
-    return { slot, virtual: !seats.isReal[slot], loudness: ranking.loudness[slot], position };
+    return { slot, virtual: !seats.isReal[slot], volume: ranking.loudness[slot], position };
   });
 }

@@ -12,7 +12,6 @@ export type {
 } from "./chat/options.ts";
 export type { PlayerControls, PlayerVolume } from "./chat/player-controls.ts";
 export type { Route, RouteType } from "./chat/route-names.ts";
-export type { VoipInputOptions } from "./chat/sound-feed.ts";
 export type { Talker, TalkerRoute } from "./chat/talker.ts";
 export type {
   ChatEvents,
@@ -26,7 +25,7 @@ export type {
   VoipEnd,
   VoipStalls,
   VoipState,
-  VoipWarning,
+  VoipWarningCode,
 } from "./chat/types.ts";
-export type { ClientTransport, ClientTransportEvents, PacketSocket } from "./link/transport.ts";
+export type { ClientTransport, ClientTransportEvents, PacketSocket, TransportModule } from "./link/transport.ts";
 export type { OpusOptions, ProcessingOptions, TransmitMode, VoipBandwidth } from "./send/options.ts";

@@ -36,7 +36,7 @@ describe("onBuffer", () => {
     mixer.master.onBuffer((buffer) => (frames += buffer.length));
     expect(maxDifference((await render(0.2))[0], (await untouched.render(0.2))[0])).toBe(0);
     expect(frames).toBe(0.2 * RATE);
-    expect(warnings.map(({ code }) => code)).toEqual(["delegate-failed", "delegate-failed"]);
+    expect(warnings.map(({ code }) => code)).toEqual(["callback-failed", "callback-failed"]);
   });
 });
 
@@ -87,7 +87,7 @@ describe("stream", () => {
 
   test("pipes every frame as 16-bit PCM, and ends with the mixer", async () => {
     const { mixer, render } = await playingNoise();
-    const bytes = gather(mixer.master.stream());
+    const bytes = gather(mixer.master.stream({ format: "int16" }));
     const heard = await render(0.301);
     await mixer.close();
     const samples = new Int16Array(await bytes);
@@ -103,7 +103,7 @@ describe("stream", () => {
   test("keeps only the newest backlog for a slow reader, warns, and ends on its signal", async () => {
     const { mixer, render, warnings } = await playingNoise({ channels: 1 });
     const ending = new AbortController();
-    const stream = mixer.master.stream({ format: "float32", backlog: 0.25, signal: ending.signal });
+    const stream = mixer.master.stream({ maxSeconds: 0.25, signal: ending.signal });
     const [heard] = await render(0.9);
     ending.abort();
     await render(0.1);
@@ -113,7 +113,7 @@ describe("stream", () => {
 
   test("cancelling it closes its tap", async () => {
     const { mixer, render, warnings } = await playingNoise();
-    const reader = mixer.master.stream({ backlog: 0.1 }).getReader();
+    const reader = mixer.master.stream({ format: "int16", maxSeconds: 0.1 }).getReader();
     const read = reader.read();
     await reader.cancel();
     await render(0.5);

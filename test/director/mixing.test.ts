@@ -140,7 +140,7 @@ describe("modulation", () => {
   test.each(Object.keys(shapes))("a %s LFO moves a volume about its value", async (shape) => {
     const { mixer, play, render } = await steadyMixer();
     const voice = play({ volume: 0.5 });
-    voice.volume.modulate(mixer.createLfo({ frequency: 2, shape }), { depth: 0.25 });
+    voice.volume.modulate(mixer.createLfo({ frequency: 2, waveform: shape }), { depth: 0.25 });
     const [out] = await render(1);
     for (const phase of [0.1, 0.2, 0.4, 0.7, 0.9, 1.3]) {
       expect(out[Math.round((phase * RATE) / 2) + 127]).toBeCloseTo(0.5 + 0.25 * shapes[shape](phase), 3);
@@ -185,7 +185,8 @@ describe("modulation", () => {
     const arrange = ({ mixer, tone }) => {
       const { volume } = mixer.play(tone, { volume: 0.5 });
       const made = [];
-      const add = () => made.push(volume.modulate(mixer.createLfo({ shape: "square", frequency: 9 }), { depth: 0.25 }));
+      const add = () =>
+        made.push(volume.modulate(mixer.createLfo({ waveform: "square", frequency: 9 }), { depth: 0.25 }));
       return [add, () => made[0].depth.set(-0.5), () => made[0].remove()];
     };
     expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);

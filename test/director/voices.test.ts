@@ -18,7 +18,7 @@ describe("virtual voices", () => {
     voices[1].resume();
     expect(await level()).toBe(12);
     const { voices: seen } = await mixer.inspect();
-    expect(seen.map(({ voice, virtual, loudness }) => [voices.indexOf(voice), virtual, loudness])).toEqual([
+    expect(seen.map(({ voice, virtual, volume }) => [voices.indexOf(voice), virtual, volume])).toEqual([
       [0, true, 1],
       [1, false, 8],
       [2, true, 2],

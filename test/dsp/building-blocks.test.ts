@@ -4,10 +4,10 @@ import {
   EnvelopeFollower,
   FadingDelay,
   FirFilter,
-  Lfo,
   Oversampler,
   PeakHold,
   Ramp,
+  SineOscillator,
   Slew,
 } from "../../src/effects.ts";
 import {
@@ -76,7 +76,7 @@ test("an FIR filter gives the direct sum, across blocks", () => {
 });
 
 test("an LFO is still the right sine after a minute", () => {
-  const lfo = Object.assign(new Lfo(RATE, 0.25), { frequency: 7 });
+  const lfo = Object.assign(new SineOscillator(RATE, 0.25), { frequency: 7 });
   const output = new Float32Array(RATE);
   for (let second = 0; second < 60; second++) processed(lfo, output);
   expect(maxDifference(output, sine(7, 1, { amplitude: 1, phase: Math.PI / 2 }))).toBeLessThan(1e-6);

@@ -5,14 +5,14 @@ import { rig, skip, through } from "./support.ts";
 
 describe("bitCrusher", () => {
   test.each([6, 12])("%i bits leave the noise that theory gives", (bits) => {
-    const output = through(bitCrusher, { bits, rate: 48000 }, sine(997, 1, { amplitude: 1 }));
+    const output = through(bitCrusher, { bits, sampleRate: 48000 }, sine(997, 1, { amplitude: 1 }));
     expect(-decibels(fitTone(output, 997).residual)).toBeCloseTo(6.02 * bits + 1.76, 0);
   });
 
   test("holds each sample for a period of its rate", () => {
     const input = noise(1000);
     const expected = input.map((_, i) => input[i - (i % 6)]);
-    expect(maxDifference(through(bitCrusher, { bits: 24, rate: 8000 }, input), expected)).toBeLessThan(1e-7);
+    expect(maxDifference(through(bitCrusher, { bits: 24, sampleRate: 8000 }, input), expected)).toBeLessThan(1e-7);
   });
 });
 

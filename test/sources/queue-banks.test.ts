@@ -1,7 +1,7 @@
-import { openQueueBank } from "tutti-audio";
 import { delay } from "tutti-audio/effects";
 import { expect, test } from "vitest";
 import { joined, testMixer } from "../support/mixing.ts";
+import { openQueueBank } from "../support/queue-banks.ts";
 import {
   CLICK_LIMIT,
   fitTone,

@@ -49,7 +49,7 @@ describe("curves", () => {
     const far = mixer.createAttenuation({ name: "far", minDistance: 5 });
     for (const attenuation of [far, "far"]) play({ position: point(20), attenuation });
     expect(await level()).toBeCloseTo(0.5, 6);
-    far.set({ rolloff: 3 });
+    far.configure({ rolloff: 3 });
     expect(await level()).toBeCloseTo(0.2, 6);
     expect(() => play({ attenuation: { curve: "linear" } })).toThrow(/attenuation.maxDistance must be given/);
   });

@@ -7,7 +7,7 @@ export const bitCrusher = /* @__PURE__ */ effectFactory({
     /** Full scale, from −1 to 1, is cut into 2 to this power steps. It need not be whole. Default 8. */
     bits: { default: 8, min: 1, max: 24, unit: "bits" },
     /** How often a new sample is taken. At the mixer's rate or above, every one is. Default 8 kHz. */
-    rate: { default: 8000, min: 100, max: 192000, unit: "Hz" },
+    sampleRate: { default: 8000, min: 100, max: 192000, unit: "Hz" },
   },
   create({ sampleRate, channels }) {
     const held = new Float32Array(channels);
@@ -16,7 +16,7 @@ export const bitCrusher = /* @__PURE__ */ effectFactory({
     return {
       tailFrames: 0,
       process(block, frames, params, { previous }): void {
-        const rate = Math.min(params.rate, sampleRate);
+        const rate = Math.min(params.sampleRate, sampleRate);
         const lastStep = Math.exp((1 - previous.bits) * Math.LN2);
         const growth = (Math.exp((1 - params.bits) * Math.LN2) - lastStep) / frames;
         const start = clock[0];

@@ -1,7 +1,7 @@
 import { resetAll } from "../../dsp/blocks.ts";
-import { Lfo } from "../../dsp/lfo.ts";
 import { Ramp } from "../../dsp/ramp.ts";
 import { flushDenormals, TAIL_NEPERS } from "../../dsp/silence.ts";
+import { SineOscillator } from "../../dsp/sine-oscillator.ts";
 import { Slew } from "../../dsp/slew.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
@@ -32,7 +32,7 @@ class Phaser implements EffectProcessor<typeof PARAMS> {
   tailFrames = 0;
   readonly #sampleRate: number;
   readonly #stages: number;
-  readonly #lfos: Lfo[];
+  readonly #lfos: SineOscillator[];
   /** For each channel: every stage's memory, then the last output. */
   readonly #states: Float64Array[];
   /** The logarithms of the middle frequency and of the sweep's ratio. */
@@ -48,7 +48,7 @@ class Phaser implements EffectProcessor<typeof PARAMS> {
   constructor({ sampleRate, channels, maxFrames, data }: EffectSetup<typeof DATA>) {
     this.#sampleRate = sampleRate;
     this.#stages = 2 * Math.round(data.notches);
-    this.#lfos = Array.from({ length: channels }, (_, channel) => new Lfo(sampleRate, channel / 4));
+    this.#lfos = Array.from({ length: channels }, (_, channel) => new SineOscillator(sampleRate, channel / 4));
     this.#states = this.#lfos.map(() => new Float64Array(this.#stages + 1));
     this.#centre = new Slew(sampleRate, SLEW_SECONDS);
     this.#reach = new Slew(sampleRate, SLEW_SECONDS);

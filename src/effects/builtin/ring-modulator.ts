@@ -1,5 +1,5 @@
 import { applyGains } from "../../dsp/blocks.ts";
-import { Lfo } from "../../dsp/lfo.ts";
+import { SineOscillator } from "../../dsp/sine-oscillator.ts";
 import { effectFactory } from "../factory.ts";
 
 /** Multiplies a sound by a sine, for robots and bells. A few hertz at a `mix` of 0.5 or less is a tremolo. */
@@ -11,7 +11,7 @@ export const ringModulator = /* @__PURE__ */ effectFactory({
   },
   create({ sampleRate, maxFrames }) {
     // It starts at its top, so that a sound keeps its attack.
-    const oscillator = new Lfo(sampleRate, 0.25);
+    const oscillator = new SineOscillator(sampleRate, 0.25);
     const carrier = new Float32Array(maxFrames);
     return {
       process(block, frames, params): void {

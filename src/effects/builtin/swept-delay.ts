@@ -1,8 +1,8 @@
 import { resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
-import { Lfo } from "../../dsp/lfo.ts";
 import { Ramp } from "../../dsp/ramp.ts";
 import { flushDenormal } from "../../dsp/silence.ts";
+import { SineOscillator } from "../../dsp/sine-oscillator.ts";
 import { Slew } from "../../dsp/slew.ts";
 
 /** Moving a tap bends the pitch, so its range moves this slowly. */
@@ -35,7 +35,7 @@ export class SweptDelay {
   readonly #taps: number;
   readonly #lines: DelayLine[];
   /** Those of channel 0, then of channel 1, and so on. */
-  readonly #lfos: Lfo[];
+  readonly #lfos: SineOscillator[];
   readonly #time: Slew;
   readonly #depth: Slew;
   readonly #feedback = new Ramp();
@@ -53,7 +53,7 @@ export class SweptDelay {
     const stagger = 1 / (taps * Math.max(channels, taps === 1 ? 4 : 2));
     this.#lfos = Array.from(
       { length: channels * taps },
-      (_, i) => new Lfo(sampleRate, (i % taps) / taps + Math.floor(i / taps) * stagger),
+      (_, i) => new SineOscillator(sampleRate, (i % taps) / taps + Math.floor(i / taps) * stagger),
     );
     this.#time = new Slew(sampleRate, SLEW_SECONDS);
     this.#depth = new Slew(sampleRate, SLEW_SECONDS);
@@ -90,7 +90,7 @@ export class SweptDelay {
     this.#mix.reset();
   }
 
-  #sweep(lfo: Lfo, delays: Float32Array, frames: number): void {
+  #sweep(lfo: SineOscillator, delays: Float32Array, frames: number): void {
     const times = this.#times;
     const depths = this.#depths;
     lfo.frequency = this.rate;

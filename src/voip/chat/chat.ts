@@ -97,7 +97,9 @@ export class Chat extends LocalPlayer {
   #presentFor(event: keyof ChatEvents): ChatEvents["talker" | "speaking"][] {
     if (event === "talker") return [...this.talkers.values()];
     const players = event === "speaking" ? [...this.localPlayers, ...this.talkers.values()] : [];
-    return players.filter(({ speaking }) => speaking).map((player) => ({ id: player.id, speaking: true, player }));
+    return players
+      .filter(({ speaking }) => speaking)
+      .map(({ id }) => ({ player: id, speaking: true, talker: this.talkers.get(id) }));
   }
 
   /** Decoded audio is posted to this thread only while somebody listens. */

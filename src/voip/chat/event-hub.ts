@@ -27,7 +27,7 @@ export class ChatEventHub extends Emitter<ChatEvents> {
   reportListener(name: string, thrown: unknown): void {
     const message = `A listener to the chat's "${name}" threw: ${messageOf(thrown)}`;
     if (name === "warning") console.warn(`Tutti: ${message}`);
-    else this.warnOnce({ code: "listener-failed", message });
+    else this.warnOnce({ code: "callback-failed", message });
   }
 
   readonly ignoreBadValue = (name: string): void => {

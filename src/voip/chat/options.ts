@@ -16,14 +16,14 @@ import type { TransportModule } from "../link/transport.ts";
 import { checkTransportModules } from "../link/transport-modules.ts";
 import type { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/types.ts";
-import type { SendOptions } from "../send/options.ts";
+import type { TransmitOptions } from "../send/options.ts";
 import { SEND_OPTION_NAMES } from "../send/settings.ts";
 import type { Aim } from "./messages.ts";
 import { ROUTE_TYPES, type Route, type RouteType } from "./route-names.ts";
 import type { Talker } from "./talker.ts";
 
 /** What is sent, when, and to whom. */
-export interface SpeakOptions extends SendOptions {
+export interface SpeakOptions extends TransmitOptions {
   /** The channels to speak in, of those that the server has put the player in. Default `"all"`. */
   channels?: readonly string[] | "all";
   /** Whether to be heard in the world too: by those in range, and through loudspeakers. Default true. */
@@ -81,7 +81,7 @@ export interface VoipOptions extends LocalPlayerOptions {
   routes?: RoutesOptions;
   /** Asked for each route of each talker when it appears, and again on `applyRule`. */
   rule?: VoipRule;
-  /** For each type of route: how many talkers can be heard before the game thread knows of them. 0 to 64, default 4. */
+  /** @internal For each type of route: how many talkers can be heard before the game thread knows of them. 0 to 64, default 4. */
   spares?: number;
   /** The least decoded speech to keep ahead of the mixer: up to 0.5 seconds of delay, against a late thread. Default 0. */
   lead?: number;

@@ -114,7 +114,7 @@ export class Session implements SeatHost {
   /** Connects a seat, or ends it and rejects. */
   async admit(seat: Seat, player: LocalPlayer): Promise<void> {
     this.players.set(seat, player);
-    seat.onSpeaking = (speaking) => this.events.emit("speaking", { id: seat.id, speaking, player });
+    seat.onSpeaking = (speaking) => this.events.emit("speaking", { player: seat.id, speaking, talker: undefined });
     try {
       await seat.join();
       if (seat.state !== "closed" && this.first.state !== "closed") return;

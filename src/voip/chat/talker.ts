@@ -1,6 +1,5 @@
 import type { Vector } from "../../control/check.ts";
 import type { Voice } from "../../control/voice.ts";
-import type { PlayerControls, PlayerVolume } from "./player-controls.ts";
 import type { Route } from "./route-names.ts";
 import type { TalkerStats } from "./types.ts";
 
@@ -15,7 +14,6 @@ export interface TalkerRoute extends Route {
 /** What the chat keeps up to date behind a `Talker`. */
 export interface TalkerState {
   readonly id: string;
-  readonly controls: PlayerControls;
   readonly routes: ReadonlyMap<string, TalkerRoute>;
   speaking: boolean;
   level: number;
@@ -27,10 +25,8 @@ export interface TalkerState {
 
 /** Another player in the room. One who leaves and comes back is a new talker. */
 export class Talker {
-  /** The player's, as the server gave it. */
+  /** The player's, as the server gave it. `chat.player(id)` has their volume and mute. */
   readonly id: string;
-  /** The same as `chat.player(id).volume`. */
-  readonly volume: PlayerVolume;
   /** By name. One that is switched off is not among them. */
   readonly routes: ReadonlyMap<string, TalkerRoute>;
   readonly #state: TalkerState;
@@ -38,7 +34,6 @@ export class Talker {
   /** @internal */
   constructor(state: TalkerState) {
     this.id = state.id;
-    this.volume = state.controls.volume;
     this.routes = state.routes;
     this.#state = state;
   }
@@ -56,15 +51,6 @@ export class Talker {
   /** In metres: where their 3D route last played. */
   get position(): Vector | undefined {
     return this.#state.position;
-  }
-
-  /** The same as `chat.player(id).muted`. */
-  get muted(): boolean {
-    return this.#state.controls.muted;
-  }
-
-  set muted(muted: boolean) {
-    this.#state.controls.muted = muted;
   }
 
   get hasLeft(): boolean {

@@ -70,10 +70,11 @@ export class Talkers {
   }
 
   #add(serial: number, id: string): Entry {
-    const routes = new TalkerRoutes(this.#voices, (message) => this.#events.warnOnce({ code: "rule-failed", message }));
+    const routes = new TalkerRoutes(this.#voices, (message) =>
+      this.#events.warnOnce({ code: "callback-failed", message }),
+    );
     const state: TalkerState = {
       id,
-      controls: this.controlsOf(id),
       routes: routes.shown,
       speaking: false,
       level: 0,
@@ -101,7 +102,7 @@ export class Talkers {
   #setSpeaking({ talker, state }: Entry, speaking: boolean): void {
     if (speaking === state.speaking) return;
     state.speaking = speaking;
-    this.#events.emit("speaking", { id: talker.id, speaking, player: talker });
+    this.#events.emit("speaking", { player: talker.id, speaking, talker });
   }
 
   #bind({ serial, talker, routes }: Entry): void {

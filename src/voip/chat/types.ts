@@ -1,7 +1,8 @@
 import type { TuttiError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/events.ts";
 import type { ConnectionCounters } from "../link/connection-types.ts";
+import type { MicrophoneWarningCode } from "../microphone/types.ts";
 import { type JitterCounters, noCounts } from "../receive/contract.ts";
-import type { LocalPlayer } from "./local-player.ts";
 import type { Talker } from "./talker.ts";
 
 export type VoipState = "connected" | "reconnecting" | "closed";
@@ -17,18 +18,10 @@ export interface VoipEnd {
   readonly detail?: string | undefined;
 }
 
-export interface VoipWarning {
-  readonly code:
-    | "bad-value"
-    | "device-fallback"
-    | "device-lost"
-    | "listener-failed"
-    | "locked"
-    | "permission-denied"
-    | "processing-failed"
-    | "rule-failed";
-  readonly message: string;
-}
+/** What a chat warns of, with all that its microphones do. */
+export type VoipWarningCode = MicrophoneWarningCode | "bad-value" | "processing-failed";
+
+export type VoipWarning = Warning<VoipWarningCode>;
 
 /** What a local player's `on` can listen for. */
 export interface LocalPlayerEvents {
@@ -37,11 +30,13 @@ export interface LocalPlayerEvents {
   error: TuttiError;
 }
 
+/** A player has begun or stopped speaking. */
 export interface SpeakingEvent {
-  /** The player's. */
-  readonly id: string;
+  /** Their id. */
+  readonly player: string;
   readonly speaking: boolean;
-  readonly player: Talker | LocalPlayer;
+  /** `undefined` for a local player. */
+  readonly talker: Talker | undefined;
 }
 
 export interface TalkerAudio {
@@ -60,7 +55,7 @@ export interface ChatEvents extends LocalPlayerEvents {
   /** What has been decoded of a talker, in order, about every 40 ms while they are heard. */
   audio: TalkerAudio;
   /** Something went wrong, and the chat went on. With no listener it goes to the console. */
-  warning: VoipWarning;
+  warning: Warning<VoipWarningCode>;
 }
 
 /** Totals since the talker appeared. Frames are samples at 48,000 Hz. */
@@ -92,13 +87,13 @@ export type Stage = (typeof STAGES)[number];
 export interface VoipThreadStats {
   /** The sums over all talkers, with those who have left. `bufferDepth` is the deepest buffer's. */
   readonly received: TalkerStats;
-  /** Seconds of decoded speech that are kept ahead of the mixer. It grows on a busy machine. */
+  /** @internal Seconds of decoded speech that are kept ahead of the mixer. It grows on a busy machine. */
   readonly lead: number;
   /** Times that the mixer ran out of a talker's decoded speech, because the voip thread was late. */
   readonly starvations: number;
-  /** Times that a route went unheard, because the game thread had no voice for it yet and no spare was free. */
+  /** @internal Times that a route went unheard, because the game thread had no voice for it yet and no spare was free. */
   readonly missedRoutes: number;
-  /** Seconds that the voip thread has spent in each of its stages. */
+  /** @internal Seconds that the voip thread has spent in each of its stages. */
   readonly stageSeconds: Readonly<Record<Stage, number>>;
   readonly stalls: Pick<VoipStalls, "voip" | "render">;
 }

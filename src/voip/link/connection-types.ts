@@ -46,6 +46,7 @@ export interface ConnectionCounters {
   unsentFrames: number;
   /** Malformed, forged or replayed. */
   droppedPackets: number;
+  /** @internal */
   controlResends: number;
   reconnects: number;
 }

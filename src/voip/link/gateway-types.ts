@@ -59,10 +59,10 @@ export interface GatewayOptions {
 }
 
 export interface TicketOptions {
-  /** Of one relay or several, in the order to try them. Default: the gateway's own. */
+  /** Of one relay or several, in the order to try them. Default: the relay's own `urls`. */
   urls?: readonly string[];
-  /** How long the ticket can wait to be used, up to a day. Default: 60. */
-  seconds?: number;
+  /** Seconds within which it has to be used, up to a day. Default 60. */
+  expiresIn?: number;
 }
 
 /** Why packets were dropped on arrival. */
@@ -85,7 +85,9 @@ export interface GatewayCounters {
   framesOut: number;
   /** Not sent, because the listener was behind. */
   staleFrames: number;
+  /** @internal */
   controlResends: number;
+  /** @internal */
   sessionsOpened: number;
   refusals: number;
   dropped: DropCounters;

@@ -1,12 +1,12 @@
 import { checkOptions } from "../../control/check.ts";
 import type { StartCapture } from "./capture.ts";
 import { checkBackend, Microphone } from "./microphone.ts";
-import type { MicrophoneBackend, MicrophoneDevice, MicrophoneListOptions, MicrophoneOptions } from "./types.ts";
+import type { MicrophoneBackend, MicrophoneDevice, MicrophoneOptions } from "./types.ts";
 
 /** The microphone's functions that depend on the platform. */
 export interface MicrophoneApi {
   createMicrophone(options?: MicrophoneOptions): Microphone;
-  listMicrophones(options?: MicrophoneListOptions): Promise<MicrophoneDevice[]>;
+  listMicrophones(options?: Pick<MicrophoneOptions, "backend">): Promise<MicrophoneDevice[]>;
 }
 
 export function bindMicrophoneApi(

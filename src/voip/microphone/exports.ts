@@ -1,14 +1,13 @@
-export type { Microphone, MicrophoneSourceOptions, RemoteMicrophoneReader } from "./microphone.ts";
+export type { Microphone, MicrophoneQueueOptions, RemoteMicrophoneReader } from "./microphone.ts";
 export { type MicrophoneReader, type MicrophoneReaderHandle, openMicrophoneReader } from "./reader.ts";
 export type {
   MicrophoneBackend,
   MicrophoneChunk,
   MicrophoneDevice,
   MicrophoneEvents,
-  MicrophoneListOptions,
   MicrophoneOptions,
   MicrophoneReaderOptions,
   MicrophoneState,
   MicrophoneStats,
-  MicrophoneWarning,
+  MicrophoneWarningCode,
 } from "./types.ts";

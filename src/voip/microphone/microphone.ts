@@ -28,7 +28,7 @@ export interface RemoteMicrophoneReader {
   close(): void;
 }
 
-export interface MicrophoneSourceOptions {
+export interface MicrophoneQueueOptions {
   /** Seconds that are kept queued. Default 0.03. */
   latency?: number;
 }
@@ -58,7 +58,7 @@ export class Microphone {
   readonly #events = new Emitter<MicrophoneEvents>(["device", "state", "warning"], (name, thrown) => {
     const message = `A listener to the microphone's "${name}" threw: ${messageOf(thrown)}`;
     if (name === "warning") console.warn(`Tutti: ${message}`);
-    else this.#warn({ code: "listener-failed", message });
+    else this.#warn({ code: "callback-failed", message });
   });
   readonly #stats = { ...NO_STATS };
   #wanted: string | undefined;
@@ -160,9 +160,9 @@ export class Microphone {
   }
 
   /** Makes a live queue for `mixer.play`, which the capture thread feeds. It is a reader until it is unloaded. */
-  async createSource(mixer: Mixer, options: MicrophoneSourceOptions = {}): Promise<Queue> {
+  async createQueue(mixer: Mixer, options: MicrophoneQueueOptions = {}): Promise<Queue> {
     if (typeof mixer?.createQueue !== "function") throw wrong("mixer", "a mixer", mixer);
-    const { latency = 0.03 } = checkOptions("createSource's options", options, ["latency"]);
+    const { latency = 0.03 } = checkOptions("createQueue's options", options, ["latency"]);
     const queue = mixer.createQueue({ latency, maxSeconds: Math.max(0.1, 4 * latency), live: true });
     try {
       const id = this.#nextId++;

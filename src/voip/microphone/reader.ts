@@ -22,7 +22,7 @@ export class MicrophoneReader {
   readonly #pipe: Pipe;
   readonly #batch = new BatchWriter();
   readonly #chunks: MicrophoneChunk[] = [];
-  #listener: ((chunk: MicrophoneChunk) => void) | undefined;
+  #delegate: ((chunk: MicrophoneChunk) => void) | undefined;
   #resolveEnded = (): void => {};
   #closed = false;
   #sampleRate = 0;
@@ -58,20 +58,20 @@ export class MicrophoneReader {
     return this.#take();
   }
 
-  /** Hands over what is queued, and then each chunk as it arrives. A reader has one listener. Returns its remover. */
-  onChunk(listener: (chunk: MicrophoneChunk) => void): () => void {
-    checkFunction("listener", listener);
-    if (this.#listener) throw new TypeError("A reader has one listener; create another reader for another");
-    this.#listener = listener;
+  /** Hands over what is queued, and then each chunk as it arrives. A reader has one delegate. Returns its remover. */
+  onChunk(delegate: (chunk: MicrophoneChunk) => void): () => void {
+    checkFunction("delegate", delegate);
+    if (this.#delegate) throw new TypeError("A reader has one delegate; create another reader for another");
+    this.#delegate = delegate;
     queueMicrotask(this.#deliver);
     return () => {
-      if (this.#listener === listener) this.#listener = undefined;
+      if (this.#delegate === delegate) this.#delegate = undefined;
     };
   }
 
   /** The device closes with its last reader. */
   close(): void {
-    this.#listener = undefined;
+    this.#delegate = undefined;
     if (this.#closed) return;
     this.#batch.add(ReaderRecord.Close, 0);
     this.#pipe.send(this.#batch);
@@ -85,14 +85,14 @@ export class MicrophoneReader {
       else this.#end();
     });
     // Only after all that has arrived, since a change of device among it empties the queue.
-    if (this.#listener) queueMicrotask(this.#deliver);
+    if (this.#delegate) queueMicrotask(this.#deliver);
   };
 
   readonly #deliver = (): void => {
-    while (this.#listener) {
+    while (this.#delegate) {
       const chunk = this.#take();
       if (!chunk) return;
-      this.#listener(chunk);
+      this.#delegate(chunk);
     }
   };
 
@@ -108,7 +108,7 @@ export class MicrophoneReader {
       sampleRate: this.#sampleRate,
       isFirst: this.#startsStream,
       lostFrames: values[1],
-      deliveredAt: values[0],
+      deliveredAt: values[0] / 1000,
     });
     this.#startsStream = false;
   }

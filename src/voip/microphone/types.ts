@@ -1,3 +1,5 @@
+import type { Warning } from "../../protocol/events.ts";
+
 /** An input that the system offers. */
 export interface MicrophoneDevice {
   /** What to give as `device`. */
@@ -11,12 +13,10 @@ export interface MicrophoneDevice {
 export const BACKENDS = ["parec", "arecord", "naudiodon", "ffmpeg"] as const;
 export type MicrophoneBackend = (typeof BACKENDS)[number];
 
-export interface MicrophoneListOptions {
+/** For `createMicrophone`. */
+export interface MicrophoneOptions {
   /** In Node. Default: the first that finds a device. */
   backend?: MicrophoneBackend;
-}
-
-export interface MicrophoneOptions extends MicrophoneListOptions {
   /** An `id` from `listMicrophones`. Default: the system's default input. */
   device?: string;
   /** Linear, from 0 to 100. Default 1. */
@@ -42,7 +42,7 @@ export interface MicrophoneChunk {
   readonly isFirst: boolean;
   /** Frames that a full queue dropped just before it. */
   readonly lostFrames: number;
-  /** When the device delivered it, in milliseconds on the clock of `Date.now()`, which every thread has. */
+  /** When the device delivered it, in seconds since 1970, by a clock that every thread has. */
   readonly deliveredAt: number;
 }
 
@@ -63,14 +63,15 @@ export interface MicrophoneStats {
 
 export const NO_STATS: MicrophoneStats = { queueOverflows: 0, droppedFrames: 0, captureOverflows: 0, stalls: 0 };
 
-export interface MicrophoneWarning {
-  readonly code: "device-fallback" | "device-lost" | "permission-denied" | "locked" | "listener-failed";
-  readonly message: string;
-}
+/** What a microphone warns of. */
+export type MicrophoneWarningCode =
+  "callback-failed" | "device-fallback" | "device-lost" | "locked" | "permission-denied";
+
+export type MicrophoneWarning = Warning<MicrophoneWarningCode>;
 
 export interface MicrophoneEvents {
   /** A device has been opened. */
   device: MicrophoneDevice;
   state: MicrophoneState;
-  warning: MicrophoneWarning;
+  warning: Warning<MicrophoneWarningCode>;
 }

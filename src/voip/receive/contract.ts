@@ -19,7 +19,7 @@ export interface JitterCounters {
   packets: number;
   /** Packets that came after their turn, or twice. */
   latePackets: number;
-  /** Packets that were not Opus. */
+  /** @internal Packets that were not Opus. */
   invalidPackets: number;
   /** How often the audio ran out because of a packet that was delayed. A loss or a pause is not one. */
   underruns: number;
@@ -36,9 +36,9 @@ export interface JitterCounters {
   skippedFrames: number;
   /** Added or removed by time-stretching. */
   stretchedFrames: number;
-  /** Read out of what was decoded or recovered, after time-stretching. */
+  /** @internal Read out of what was decoded or recovered, after time-stretching. */
   playedFrames: number;
-  /** The time from arrival to being read, summed over `playedFrames`. Divide by those for the mean delay. */
+  /** @internal The time from arrival to being read, summed over `playedFrames`. Divide by those for the mean delay. */
   waitedSeconds: number;
 }
 

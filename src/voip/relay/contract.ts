@@ -13,9 +13,10 @@ export interface TalkerFilter {
 
 /** One talker's file: mono Ogg Opus, which begins when the recording did. */
 export interface RecordedTrack {
-  player: string;
-  path: string;
-  seconds: number;
+  readonly player: string;
+  readonly path: string;
+  /** In seconds. */
+  readonly duration: number;
 }
 
 export interface RelayRecording {
@@ -26,15 +27,15 @@ export interface RelayRecording {
 }
 
 /** One packet of a talker's speech, decoded. */
-export interface TalkerAudio {
-  player: string;
-  room: string;
-  /** Of the first sample, in seconds since the listening began. A talker's pieces come in order and never overlap. */
-  time: number;
-  /** Mono at 48 kHz. They are the listener's to keep. */
-  samples: Float32Array;
+export interface RelayAudio {
+  readonly player: string;
+  readonly room: string;
+  /** Of the first sample, in seconds after `startTime`. A talker's pieces come in order and never overlap. */
+  readonly offset: number;
+  /** Mono at 48 kHz. They are the delegate's to keep. */
+  readonly samples: Float32Array;
   /** Whether the relay kept it from all clients, because the talker was muted or a spectator. */
-  muted: boolean;
+  readonly muted: boolean;
 }
 
 export interface RelayListening {
@@ -48,6 +49,8 @@ export interface RelayListening {
 export interface Relay {
   /** Where clients reach it. */
   readonly urls: readonly string[];
+  /** Resolves when it has closed, also after an `"error"`. It never rejects. */
+  readonly ended: Promise<void>;
   /** Applies the settings, and gives a ticket for one client. Send it over the game's own connection. */
   admit(player: string, settings?: PlayerSettings, ticket?: TicketOptions): Promise<string>;
   /**
@@ -69,9 +72,9 @@ export interface Relay {
   /** Writes a file for each talker, heard or not, into a folder on this machine. No file is ever replaced. */
   record(folder: string, filter?: TalkerFilter): Promise<RelayRecording>;
   /** Hands over each talker's speech, heard or not. What comes while this thread is blocked waits for it. */
-  listen(listener: (audio: TalkerAudio) => void, filter?: TalkerFilter): Promise<RelayListening>;
+  listen(delegate: (audio: RelayAudio) => void, filter?: TalkerFilter): Promise<RelayListening>;
   /** Returns a function that removes the listener. */
-  on<Name extends keyof RelayEvents>(name: Name, listener: (event: RelayEvents[Name]) => void): () => void;
+  on<Name extends keyof RelayEvents>(event: Name, listener: (event: RelayEvents[Name]) => void): () => void;
   /** Finishes recordings. It then stops an embedded relay, or lets go of one that runs alone. */
   close(): Promise<void>;
 }

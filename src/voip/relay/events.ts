@@ -1,3 +1,10 @@
+import type { TuttiError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/events.ts";
+
+/** What a relay warns of. `"connection-lost"` is for the one that `connectRelay` made. */
+export type RelayWarningCode =
+  "bad-value" | "callback-failed" | "cluster-failed" | "command-failed" | "connection-lost" | "recording-failed";
+
 /** Times are in seconds since 1970 by the relay's clock, so they hold however late the game thread gets to an event. */
 export interface RelayEvents {
   /** A player's client has connected. A quick reconnection is not reported. */
@@ -5,28 +12,28 @@ export interface RelayEvents {
   left: { player: string; time: number };
   /** Once for each change, whether or not anybody hears the player. They stop speaking before they leave. */
   speaking: { player: string; speaking: boolean; time: number };
-  /** With no listener, it goes to `console.warn`. */
-  warning: { message: string };
-  /** The last event. It has an `error` unless `close` was the cause. */
-  closed: { error?: Error };
+  /** Something went wrong, and the relay went on. With no listener it goes to the console. */
+  warning: Warning<RelayWarningCode>;
+  /** The relay's thread failed, and the relay has closed. With no listener it goes to the console. */
+  error: TuttiError;
 }
 
 /** A player as the relay sees them now. */
 export interface PlayerStatus {
-  id: string;
-  room: string;
-  channels: string[];
+  readonly id: string;
+  readonly room: string;
+  readonly channels: readonly string[];
   /**
    * "absent" before they connect and after they leave. One who is "reconnecting" is still in the room, and so is one
    * who is "elsewhere", at another relay of the cluster.
    */
-  state: "absent" | "connected" | "reconnecting" | "elsewhere";
-  speaking: boolean;
-  muted: boolean;
+  readonly state: "absent" | "connected" | "reconnecting" | "elsewhere";
+  readonly speaking: boolean;
+  readonly muted: boolean;
   /** The ids of the talkers whose frames they are getting. */
-  hears: string[];
+  readonly hears: readonly string[];
   /** Such as "udp" or "wss", while connected. */
-  transport?: string;
+  readonly transport?: string;
   /** In seconds, while connected. */
-  roundTrip?: number;
+  readonly roundTrip?: number;
 }

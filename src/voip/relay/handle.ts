@@ -4,8 +4,8 @@ import { Emitter } from "../../control/emitter.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { TicketOptions } from "../link/gateway-types.ts";
 import { checkTicketOptions } from "../link/node/gateway/options.ts";
-import type { Relay, RelayListening, RelayRecording, TalkerAudio, TalkerFilter } from "./contract.ts";
-import type { PlayerStatus, RelayEvents } from "./events.ts";
+import type { Relay, RelayAudio, RelayListening, RelayRecording, TalkerFilter } from "./contract.ts";
+import type { PlayerStatus, RelayEvents, RelayWarningCode } from "./events.ts";
 import type { Command, EventReport, Reply, Report } from "./messages.ts";
 import { checkFilter } from "./options.ts";
 import { Outbox } from "./outbox.ts";
@@ -27,15 +27,19 @@ export class RelayHandle implements Relay {
   urls: readonly string[] = [];
   /** Differs after the relay has restarted. */
   instance = "";
+  #markEnded!: () => void;
+  readonly ended = new Promise<void>((resolve) => {
+    this.#markEnded = resolve;
+  });
   readonly roll = new Roll();
   readonly uplink: Uplink;
-  readonly #events = new Emitter<RelayEvents>(["joined", "left", "speaking", "warning", "closed"], (name, thrown) => {
+  readonly #events = new Emitter<RelayEvents>(["joined", "left", "speaking", "warning", "error"], (name, thrown) => {
     if (name === "warning") console.warn(thrown);
-    else this.#warn(`a "${name}" listener threw: ${messageOf(thrown)}`);
+    else this.#warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
   });
   readonly #outbox = new Outbox(
     (commands) => this.uplink.send(commands),
-    (message) => this.#warn(message),
+    (message) => this.#warn("bad-value", message),
   );
   readonly #pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   readonly #meter = new StallMeter();
@@ -95,13 +99,13 @@ export class RelayHandle implements Relay {
     return this.#startRecorder(resolve(checkName("folder", folder)), filter);
   }
 
-  async listen(listener: (audio: TalkerAudio) => void, filter: TalkerFilter = {}): Promise<RelayListening> {
-    checkFunction("listener", listener);
+  async listen(delegate: (audio: RelayAudio) => void, filter: TalkerFilter = {}): Promise<RelayListening> {
+    checkFunction("delegate", delegate);
     return this.#startRecorder((audio) => {
       try {
-        listener(audio);
+        delegate(audio);
       } catch (thrown) {
-        this.#warn(`the listener given to listen threw: ${messageOf(thrown)}`);
+        this.#warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
       }
     }, filter);
   }
@@ -115,7 +119,7 @@ export class RelayHandle implements Relay {
   }
 
   /** Also for an uplink that has failed for good. */
-  end(error: Error | undefined): Promise<void> {
+  end(error: TuttiError | undefined): Promise<void> {
     this.#outbox.flush();
     this.#closing ??= this.#windDown(error);
     return this.#closing;
@@ -133,13 +137,14 @@ export class RelayHandle implements Relay {
     }
   }
 
-  async #windDown(error: Error | undefined): Promise<void> {
+  async #windDown(error: TuttiError | undefined): Promise<void> {
     this.#watch.stop();
     await this.#recorder?.close();
     await this.uplink.close();
     for (const { reject } of this.#pending.values()) reject(error ?? closedError());
     this.#pending.clear();
-    if (!this.#events.emit("closed", { error }) && error) this.#warn(error.message);
+    if (error && !this.#events.emit("error", error)) console.error(error);
+    this.#markEnded();
   }
 
   #ask<Result>(command: Command): Promise<Result> {
@@ -154,14 +159,14 @@ export class RelayHandle implements Relay {
     const asker = this.#pending.get(id);
     this.#pending.delete(id);
     if (!error) asker?.resolve(result as never);
-    else if (!asker) this.#warn(error.message);
+    else if (!asker) this.#warn("command-failed", error.message);
     else asker.reject(error.code ? new TuttiError(error.code, error.message) : new Error(error.message));
   }
 
   #announce(report: EventReport): void {
     this.roll.apply(report);
     const { type, ...event } = report;
-    if (report.type === "warning") this.#warn(report.message);
+    if (report.type === "warning") this.#warn(report.code, report.message);
     else this.#events.emit(type, event);
   }
 
@@ -169,12 +174,12 @@ export class RelayHandle implements Relay {
     const checked = checkFilter(filter);
     if (this.#closing) throw closedError();
     this.#outbox.flush();
-    this.#recorder ??= new Recorder((message) => this.#warn(message));
+    this.#recorder ??= new Recorder((message) => this.#warn("recording-failed", message));
     return this.#recorder.start(this.uplink.feed(checked), target);
   }
 
-  #warn(message: string): void {
-    if (!this.#events.emit("warning", { message })) console.warn(`tutti: ${message}`);
+  #warn(code: RelayWarningCode, message: string): void {
+    if (!this.#events.emit("warning", { code, message })) console.warn(`tutti: ${message}`);
   }
 }
 

@@ -1,5 +1,8 @@
 // The entry `tutti-audio/voip/relay`, for Node.
+
+export type { Vector } from "../../control/check.ts";
 export { TuttiError, type TuttiErrorCode } from "../../protocol/errors.ts";
+export type { Warning } from "../../protocol/events.ts";
 export type { TicketOptions } from "../link/gateway-types.ts";
 export type { TlsOptions } from "../link/node/relay-transports.ts";
 export type {
@@ -11,10 +14,10 @@ export type {
   TransportModule,
 } from "../link/transport.ts";
 export type { ClusterOptions } from "./cluster/options.ts";
-export type { RecordedTrack, Relay, RelayListening, RelayRecording, TalkerAudio, TalkerFilter } from "./contract.ts";
+export type { RecordedTrack, Relay, RelayAudio, RelayListening, RelayRecording, TalkerFilter } from "./contract.ts";
 export { type ConnectOptions, connectRelay } from "./control/client.ts";
 export { createRelay } from "./embedded.ts";
-export type { PlayerStatus, RelayEvents } from "./events.ts";
+export type { PlayerStatus, RelayEvents, RelayWarningCode } from "./events.ts";
 export type { RelayOptions } from "./options.ts";
 export type { Loudspeaker, PlayerSettings } from "./settings.ts";
 export type { ClusterStats, RelayStats, ThreadStats } from "./stats.ts";

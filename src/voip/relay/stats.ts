@@ -1,10 +1,11 @@
-import type { GatewayCounters } from "../link/gateway-types.ts";
+import type { DropCounters, GatewayCounters } from "../link/gateway-types.ts";
 import type { RoutingCounters } from "./core/router.ts";
 
 /** A stall is a time of over 50 ms in which a thread could not run its timers. */
 export interface ThreadStats {
-  stalls: number;
-  longestStallSeconds: number;
+  readonly stalls: number;
+  /** In seconds. */
+  readonly longestStall: number;
 }
 
 /** The parts of the relay thread's work that are timed. Receiving and decrypting make up most of the rest. */
@@ -13,51 +14,55 @@ export type Stage = "commands" | "route" | "send" | "presence";
 /** A relay's dealings with the others. Totals since it started, unless they say otherwise. */
 export interface ClusterStats {
   /** Whether it has a NATS server, now. */
-  connected: boolean;
+  readonly connected: boolean;
   /** Times that it has got one back. */
-  reconnects: number;
+  readonly reconnects: number;
   /** The other relays that it hears, now. */
-  peers: number;
+  readonly peers: number;
   /** Their players, now. */
-  guests: number;
-  /** To cells, channels and rooms, now. */
-  subscriptions: number;
-  framesOut: number;
-  framesIn: number;
-  /** Of talkers whom it did not yet, or no longer, know to be where the frame said. */
-  strayFrames: number;
-  /** Messages that it could not read. */
-  junk: number;
-  /** Times that it has fetched from another relay what it had missed. */
-  catchUps: number;
-  bytesIn: number;
-  bytesOut: number;
+  readonly guests: number;
+  /** @internal To cells, channels and rooms, now. */
+  readonly subscriptions: number;
+  readonly framesOut: number;
+  readonly framesIn: number;
+  /** @internal Of talkers whom it did not yet, or no longer, know to be where the frame said. */
+  readonly strayFrames: number;
+  /** @internal Messages that it could not read. */
+  readonly junk: number;
+  /** @internal Times that it has fetched from another relay what it had missed. */
+  readonly catchUps: number;
+  readonly bytesIn: number;
+  readonly bytesOut: number;
 }
 
-/** Totals since the relay started, unless they say otherwise. */
-export interface RelayStats extends RoutingCounters, GatewayCounters {
-  uptimeSeconds: number;
+/** Totals since the relay started, unless they say otherwise. A frame is one packet of speech. */
+export interface RelayStats extends Readonly<RoutingCounters>, Readonly<GatewayCounters> {
+  /** In seconds. */
+  readonly uptime: number;
+  /** Packets that were dropped on arrival, by reason. */
+  readonly dropped: Readonly<DropCounters>;
   /** Those that the game has named and not removed, now. */
-  players: number;
+  readonly players: number;
   /** Now. */
-  connected: number;
+  readonly connected: number;
   /** Now. */
-  speaking: number;
+  readonly speaking: number;
   /** Those with somebody in them, now. */
-  rooms: number;
+  readonly rooms: number;
   /** `deliveries` over `framesRelayed`. */
-  recipientsPerFrame: number;
-  /** The longest that a frame now waits for its bundle. It is 0 while the relay is idle. */
-  bundleSeconds: number;
+  readonly recipientsPerFrame: number;
+  /** @internal The longest that a frame now waits for its bundle. It is 0 while the relay is idle. */
+  readonly bundleSeconds: number;
   /** Spent by the relay's thread on anything but waiting. */
-  busySeconds: number;
-  stageSeconds: Record<Stage, number>;
+  readonly busySeconds: number;
+  /** @internal */
+  readonly stageSeconds: Record<Stage, number>;
   /** The relay thread's JavaScript heap in use, now. */
-  heapBytes: number;
+  readonly heapBytes: number;
   /** Only in a cluster. */
-  cluster?: ClusterStats;
+  readonly cluster?: ClusterStats;
   /** "game" is the thread that asks. "recorder" is there once something has been recorded. */
-  threads: { relay: ThreadStats; game?: ThreadStats; recorder?: ThreadStats };
+  readonly threads: { readonly relay: ThreadStats; readonly game?: ThreadStats; readonly recorder?: ThreadStats };
 }
 
 /** Milliseconds. */
@@ -67,13 +72,13 @@ const STALL = 50;
 const WATCH_INTERVAL = 50;
 
 export class StallMeter {
-  readonly stats: ThreadStats = { stalls: 0, longestStallSeconds: 0 };
+  readonly stats = { stalls: 0, longestStall: 0 };
 
   /** Takes how many milliseconds late a timer ran. Returns whether that was a stall. */
   record(lateness: number): boolean {
     if (lateness <= STALL) return false;
     this.stats.stalls++;
-    this.stats.longestStallSeconds = Math.max(this.stats.longestStallSeconds, lateness / 1000);
+    this.stats.longestStall = Math.max(this.stats.longestStall, lateness / 1000);
     return true;
   }
 

@@ -31,7 +31,7 @@ export interface OpusOptions {
 }
 
 /** What is sent, and when. All of these can be changed while the chat runs. */
-export interface SendOptions {
+export interface TransmitOptions {
   /** The default is `"speech"`. */
   transmit?: TransmitMode;
   /** `true` (the default) or `false` switches all three steps. An object switches those that it names. */
@@ -52,8 +52,8 @@ export interface SendOptions {
   opus?: OpusOptions;
 }
 
-/** `SendOptions`, checked and complete. Plain data, so it can be posted to a thread. */
-export interface SendSettings extends Required<Omit<SendOptions, "processing" | "opus">> {
+/** `TransmitOptions`, checked and complete. Plain data, so it can be posted to a thread. */
+export interface SendSettings extends Required<Omit<TransmitOptions, "processing" | "opus">> {
   processing: Required<ProcessingOptions>;
   opus: Required<OpusOptions>;
 }

@@ -7,7 +7,7 @@ import {
   definedOnly,
   wrong,
 } from "../../control/check.ts";
-import type { SendOptions, SendSettings, TransmitMode, VoipBandwidth } from "./options.ts";
+import type { SendSettings, TransmitMode, TransmitOptions, VoipBandwidth } from "./options.ts";
 
 /** In seconds. */
 export const LONGEST_PRE_ROLL = 0.3;
@@ -28,7 +28,7 @@ export const DEFAULT_SEND_SETTINGS: SendSettings = {
 
 export const SEND_OPTION_NAMES: readonly string[] = Object.keys(DEFAULT_SEND_SETTINGS);
 
-function checkProcessing(given: SendOptions["processing"], base: SendSettings["processing"]): typeof base {
+function checkProcessing(given: TransmitOptions["processing"], base: SendSettings["processing"]): typeof base {
   if (typeof given === "boolean") return { echoCancellation: given, noiseSuppression: given, automaticGain: given };
   if (typeof given !== "object") throw wrong("processing", "true, false or an object", given);
   const steps = { ...base, ...definedOnly(checkOptions("processing", given, Object.keys(base))) };
@@ -36,7 +36,7 @@ function checkProcessing(given: SendOptions["processing"], base: SendSettings["p
   return steps;
 }
 
-function checkOpus(given: NonNullable<SendOptions["opus"]>, base: SendSettings["opus"]): typeof base {
+function checkOpus(given: NonNullable<TransmitOptions["opus"]>, base: SendSettings["opus"]): typeof base {
   const opus = { ...base, ...definedOnly(checkOptions("opus", given, Object.keys(base))) };
   return {
     bitrate: checkInteger("opus.bitrate", opus.bitrate, 6000, 128000),
@@ -51,7 +51,7 @@ function checkOpus(given: NonNullable<SendOptions["opus"]>, base: SendSettings["
  * Lays `options` over `base`, on the game thread. Keys other than `SEND_OPTION_NAMES` are the caller's to check, since
  * it has options of its own in the same object.
  */
-export function checkSendOptions(options: SendOptions, base = DEFAULT_SEND_SETTINGS): SendSettings {
+export function checkSendOptions(options: TransmitOptions, base = DEFAULT_SEND_SETTINGS): SendSettings {
   const given = { ...base, ...definedOnly(options) };
   return {
     transmit: checkChoice("transmit", given.transmit, MODES),

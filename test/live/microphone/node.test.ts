@@ -89,7 +89,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     await useMicrophones();
     const microphone = microphoneWith();
     const { mixer } = await liveMixer();
-    const source = await microphone.createSource(mixer, { latency: 0.25 });
+    const source = await microphone.createQueue(mixer, { latency: 0.25 });
     const recorder = await microphone.createReader({ maxSeconds: 60 });
     const short = await microphone.createReader({ maxSeconds: 0.5 });
     const { handle } = await microphone.createRemoteReader({ maxSeconds: 60 });
@@ -128,12 +128,12 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     const worker = new Worker("", { eval: true, workerData: handle, transferList: [handle.port] });
     await once(worker, "exit");
     await until(() => microphone.state === "closed");
-    (await microphone.createSource(mixer)).unload();
+    (await microphone.createQueue(mixer)).unload();
     await until(() => microphone.state === "closed");
-    const voice = mixer.play(await microphone.createSource(mixer));
+    const voice = mixer.play(await microphone.createQueue(mixer));
     await microphone.close();
     expect(await voice.ended).toBe("finished");
-    await microphone.createSource(mixer);
+    await microphone.createQueue(mixer);
     await mixer.close();
     await until(() => microphone.state === "closed");
     expect(microphone.heard.state.filter((state) => state === "open")).toHaveLength(4);

@@ -53,7 +53,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
       const mixer = await start();
       const microphone = voip.createMicrophone();
-      const source = await microphone.createSource(mixer, { latency: 0.25 });
+      const source = await microphone.createQueue(mixer, { latency: 0.25 });
       await microphone.createReader({ maxSeconds: 0.5 });
       // These two must not fill up while a busy machine gets round to reading them.
       const reader = await microphone.createReader({ maxSeconds: 60 });
@@ -134,7 +134,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     const [error, state, devices, peak] = await page.evaluate(async () => {
       const mixer = await start();
       globalThis.microphone = watch(voip.createMicrophone());
-      const error = await failureOf(microphone.createSource(mixer));
+      const error = await failureOf(microphone.createQueue(mixer));
       mixer.play(await mixer.load(tone(443)), { pan: -1, loop: true });
       const [left] = await listen(mixer, 0.2);
       return [error, microphone.state, await voip.listMicrophones(), left.reduce((a, b) => Math.max(a, b))];

@@ -113,15 +113,15 @@ test("volumes and mutes go by player id, also before the player joins, and decod
   const pieces = decoded.ann.length;
 
   const bob = chat.talkers.get("bob");
-  expect([bob.muted, bob.speaking, activeRoutes(bob), chat.talkers.get("ann").volume.value]).toEqual([
+  expect([chat.player(bob.id).muted, bob.speaking, activeRoutes(bob), chat.player("ann").volume.value]).toEqual([
     true,
     true,
     [],
     0.25,
   ]);
-  bob.muted = false;
+  chat.player(bob.id).muted = false;
   chat.volume.to(1, { seconds: 0.05 });
-  chat.talkers.get("ann").volume.to(1.5, { seconds: 0.2 });
+  chat.player("ann").volume.to(1.5, { seconds: 0.2 });
   await expectTone(mixer, 1000, [1, 0]);
   await expectTone(mixer, 400, [1.5, 0]);
   expect([decoded.ann.length, chat.volume.value, chat.player("bob").muted]).toEqual([pieces, 1, false]);
@@ -163,7 +163,7 @@ test("a rule switches and changes routes, and channels can have routes of their 
   await expectTone(mixer, 400, SILENT);
   chat.setRule(() => ({ submix: "nowhere" }));
   await expectTone(mixer, 400, [0, 0.5]);
-  expect(chat.heard.warning).toEqual(["rule-failed"]);
+  expect(chat.heard.warning).toEqual(["callback-failed"]);
 });
 
 test("a spectator hears everyone in 2D, and a route that is switched off has no voice", async () => {

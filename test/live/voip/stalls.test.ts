@@ -72,7 +72,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
               mixer.listener.setPosition({ x: 1, y: 0, z: 0 });
               const chat = await joinVoip(mixer, options);
               const events = [];
-              chat.on("speaking", ({ id, speaking }) => id === "host" && events.push(speaking));
+              chat.on("speaking", ({ player, speaking }) => player === "host" && events.push(speaking));
               await globalThis.until(() => chat.talkers.has("host") && chat.microphone.state === "open");
               Object.assign(globalThis, { mixer, chat, events, take: mixer.master.record() });
               return mixer.output.name;

@@ -53,7 +53,7 @@ test("who joins in mid-speech is told of its start once, and then of its end", a
   await vi.waitUntil(() => chat.talkers.get("ann")?.speaking, { timeout: 30_000 });
 
   const told = [];
-  chat.on("speaking", ({ id, speaking }) => told.push([id, speaking]));
+  chat.on("speaking", ({ player, speaking }) => told.push([player, speaking]));
   expect(told).toEqual([["ann", true]]);
   await ann.leave();
   await vi.waitUntil(() => chat.talkers.size === 0, { timeout: 30_000 });

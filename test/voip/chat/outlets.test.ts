@@ -1,4 +1,3 @@
-import { openQueueBank } from "tutti-audio";
 import { expect, test } from "vitest";
 import { ROUTE_2D, ROUTE_3D, speakerRoute } from "../../../src/voip/chat/route-names.ts";
 import { Hearing } from "../../../src/voip/chat/thread/hearing.ts";
@@ -6,6 +5,7 @@ import { Lead } from "../../../src/voip/chat/thread/lead.ts";
 import { Outlets } from "../../../src/voip/chat/thread/outlets.ts";
 import { QueueStock } from "../../../src/voip/chat/thread/queue-stock.ts";
 import { joined, testMixer } from "../../support/mixing.ts";
+import { openQueueBank } from "../../support/queue-banks.ts";
 import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../../support/signals.ts";
 
 const LEAD = 768;

@@ -118,7 +118,7 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
     await untilStatus(west, "cheat", "state", "elsewhere");
 
     cable.cut();
-    await until(() => log.some((line) => line.startsWith("warning: lost NATS")));
+    await until(() => log.some((line) => line.startsWith("warning: cluster-failed: lost NATS")));
     west.kick("cheat");
     west.update("bob", { muted: true });
     east.update("bob", { channels: ["red", "blue"] });

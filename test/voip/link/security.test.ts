@@ -146,8 +146,8 @@ describe("an address that has not answered a challenge", () => {
   test("has up to a minute to answer", async () => {
     const { gateway, dropped, opened } = await startRelay();
     const raw = await openRawClient(gateway);
-    const prompt = await raw.prepare(identityOf(gateway.issueTicket("ann", { seconds: 600 })));
-    const late = await raw.prepare(identityOf(gateway.issueTicket("bob", { seconds: 600 })));
+    const prompt = await raw.prepare(identityOf(gateway.issueTicket("ann", { expiresIn: 600 })));
+    const late = await raw.prepare(identityOf(gateway.issueTicket("bob", { expiresIn: 600 })));
     vi.advanceTimersByTime(29_000);
     await raw.deliver([prompt.request]);
     vi.advanceTimersByTime(32_000);

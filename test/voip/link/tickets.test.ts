@@ -45,7 +45,7 @@ test("the readable part of a ticket decides neither the player nor the expiry", 
 
 test("a ticket expires after its seconds", async () => {
   const { gateway } = await startRelay();
-  const [early, late] = ["ann", "bob"].map((player) => gateway.issueTicket(player, { seconds: 300 }));
+  const [early, late] = ["ann", "bob"].map((player) => gateway.issueTicket(player, { expiresIn: 300 }));
   skip(290);
   await join(early);
   skip(11);

@@ -98,7 +98,7 @@ test("wrong options are named", async () => {
   for (const [options, message] of wrongs) await expect(startRelay(options)).rejects.toThrow(message);
   const { gateway } = await startRelay();
   expect(() => gateway.issueTicket("x".repeat(129))).toThrow(/at most 128/);
-  expect(() => gateway.issueTicket("ann", { seconds: 86_401 })).toThrow(/seconds/);
+  expect(() => gateway.issueTicket("ann", { expiresIn: 86_401 })).toThrow(/expiresIn/);
   expect(() => startClient(gateway.issueTicket("ann"), { timeoutSeconds: 0 })).toThrow(/timeoutSeconds/);
   const { message } = await startClient(gateway.issueTicket("ann"), { schemes: ["wss"] }).end();
   expect(message).toMatch(/names udp:.*but this client can use wss$/);

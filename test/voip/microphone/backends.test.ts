@@ -105,7 +105,7 @@ test("wrong arguments are named, and open nothing", async () => {
   expect(() => microphone.on("sound", () => {})).toThrow(/event/);
   expect(() => openMicrophoneReader({})).toThrow(/handle/);
   await expect(microphone.createReader({ maxSeconds: 0 })).rejects.toThrow(/maxSeconds/);
-  await expect(microphone.createSource({})).rejects.toThrow(/mixer/);
+  await expect(microphone.createQueue({})).rejects.toThrow(/mixer/);
   await expect(microphone.setDevice({ id: "a" })).rejects.toThrow(/device/);
   await expect(listMicrophones({ backend: "jack" })).rejects.toThrow(/backend/);
   expect([microphone.state, microphone.gain]).toEqual(["closed", 1]);

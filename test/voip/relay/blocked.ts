@@ -34,5 +34,5 @@ export async function expectBlockToLoseNothing(relay: Relay) {
   for (let from = end - 4.95; from < end - 0.2; from += 0.1) {
     expect(toneIn(samples, 500, from, from + 0.1)).toBeGreaterThan(0.4);
   }
-  expect((await relay.stats()).threads.game.longestStallSeconds).toBeGreaterThan(4.9);
+  expect((await relay.stats()).threads.game.longestStall).toBeGreaterThan(4.9);
 }

@@ -59,11 +59,11 @@ test("every talker is recorded, heard or not, and the files play in a mixer", as
   expect(readFileSync(join(folder, "001-ann.opus"), "utf8")).toBe("an earlier match");
   const mixer = await createOfflineMixer({ channels: 1, limiter: false });
   for (const { path } of tracks) mixer.play(await mixer.load(path));
-  const mix = (await mixer.render(Math.max(...tracks.map(({ seconds }) => seconds)))).getChannelData(0);
+  const mix = (await mixer.render(Math.max(...tracks.map(({ duration }) => duration)))).getChannelData(0);
   await mixer.close();
-  for (const [index, { path, seconds }] of tracks.entries()) {
+  for (const [index, { path, duration }] of tracks.entries()) {
     expect(dirname(path)).toBe(folder);
-    expect(toneIn(mix, talkers[index][2], seconds - 0.44, seconds - 0.04)).toBeCloseTo(0.5, 1);
+    expect(toneIn(mix, talkers[index][2], duration - 0.44, duration - 0.04)).toBeCloseTo(0.5, 1);
   }
 });
 
@@ -85,9 +85,9 @@ test("listening gives the chosen players' speech without a hole where a packet w
   await untilRouted(relay, 39);
   await listening.stop();
   expect(pieces).toHaveLength(20);
-  for (const [index, { time, samples, ...who }] of pieces.entries()) {
+  for (const [index, { offset, samples, ...who }] of pieces.entries()) {
     expect(who).toEqual({ player: "ann", room: "yard", muted: true });
-    expect(time - pieces[0].time).toBeCloseTo(0.02 * index, 6);
+    expect(offset - pieces[0].offset).toBeCloseTo(0.02 * index, 6);
     if (index > 0) expect(toneIn(samples, 500, 0, 0.02)).toBeGreaterThan(0.2);
   }
   expect(log.at(-1)).toMatch(/threw: oops/);

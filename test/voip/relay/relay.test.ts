@@ -76,7 +76,9 @@ test("a position that is not finite keeps the last, warns once, and lets the oth
   ann.connection.sendFrame(frameOf(0));
   await untilRouted(relay, 1);
   expect(await until(() => bob.frames[0])).toMatchObject({ mask: MASK_3D, position: at(4) });
-  expect(log.filter((line) => line.startsWith("warning"))).toEqual([expect.stringContaining('"ann" is not finite')]);
+  expect(log.filter((line) => line.startsWith("warning"))).toEqual([
+    expect.stringMatching(/bad-value: .*"ann" is not finite/),
+  ]);
 });
 
 test("wrong arguments are named", async () => {
@@ -88,7 +90,7 @@ test("wrong arguments are named", async () => {
   expect(() => relay.update("ann", undefined)).toThrow(/settings must be an object/);
   expect(() => relay.on("talk" as never, () => {})).toThrow(/event must be one of/);
   await expect(relay.admit("x".repeat(129))).rejects.toThrow(/at most 128/);
-  await expect(relay.admit("ann", {}, { seconds: -1 })).rejects.toThrow(/seconds must be/);
+  await expect(relay.admit("ann", {}, { expiresIn: -1 })).rejects.toThrow(/expiresIn must be/);
   await expect(relay.listen(() => {}, { players: "ann" } as never)).rejects.toThrow(/filter.players/);
   expect(await relay.players()).toEqual([]);
   await expect(createRelay({ maxTalkers: 0 })).rejects.toThrow(/maxTalkers/);
@@ -97,14 +99,15 @@ test("wrong arguments are named", async () => {
   await expect(createRelay({ port: portOf(relay.urls[0]) })).rejects.toMatchObject({ code: "connection-failed" });
 });
 
-test("closing tells the clients, frees the port and ends with one event", async () => {
+test("closing tells the clients, frees the port and ends with no error", async () => {
   const relay = await openRelay();
   const log = logOf(relay);
-  relay.on("closed", ({ error }) => log.push(`closed ${error}`));
+  relay.on("error", (error) => log.push(`error ${error}`));
+  relay.ended.then(() => log.push("ended"));
   const ann = await enter(relay, "ann");
   const asked = relay.stats();
   await Promise.all([relay.close(), relay.close()]);
-  expect(log).toEqual(["ann joined", "ann left", "closed undefined"]);
+  expect(log).toEqual(["ann joined", "ann left", "ended"]);
   expect((await asked).connected).toBe(1);
   expect(await until(() => ann.interruptions[0])).toBe("shutdown");
   relay.update("ann", { muted: true });
@@ -119,11 +122,12 @@ test("a relay whose thread dies says so, and fails what was asked", async () => 
   } })`;
   const relay = await openRelay({ transports: [{ module: `data:text/javascript,${encodeURIComponent(source)}` }] });
   expect(relay.urls[0]).toBe("own://here");
-  const closed = new Promise((resolve) => relay.on("closed", resolve));
+  const failure = new Promise((resolve) => relay.on("error", resolve));
   const channel = new BroadcastChannel("crash");
   channel.postMessage("now");
   channel.close();
-  expect(await closed).toMatchObject({ error: { message: expect.stringContaining("boom") } });
+  expect(await failure).toMatchObject({ code: "connection-failed", message: expect.stringContaining("boom") });
+  await relay.ended;
   await expect(relay.stats()).rejects.toMatchObject({ code: "closed" });
 });
 

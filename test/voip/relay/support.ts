@@ -19,7 +19,7 @@ export function logOf(relay: Relay) {
   relay.on("joined", ({ player }) => log.push(`${player} joined`));
   relay.on("left", ({ player }) => log.push(`${player} left`));
   relay.on("speaking", ({ player, speaking }) => log.push(`${player} ${speaking ? "speaks" : "stops"}`));
-  relay.on("warning", ({ message }) => log.push(`warning: ${message}`));
+  relay.on("warning", ({ code, message }) => log.push(`warning: ${code}: ${message}`));
   return log;
 }
 

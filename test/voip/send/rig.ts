@@ -1,7 +1,7 @@
 import * as opus from "libopus-wasm";
 import type { SentPacket } from "../../../src/voip/send/contract.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
-import type { SendOptions } from "../../../src/voip/send/options.ts";
+import type { TransmitOptions } from "../../../src/voip/send/options.ts";
 import { openSender } from "../../../src/voip/send/sender.ts";
 import { checkSendOptions } from "../../../src/voip/send/settings.ts";
 import { RATE } from "../../support/signals.ts";
@@ -26,7 +26,7 @@ function tapped(copies: Float32Array[]) {
 }
 
 /** A sender, with no processing unless it is asked for, and all that it hands to its host. */
-export async function openRig(options: SendOptions = {}, libraries = nodeSpeechLibraries) {
+export async function openRig(options: TransmitOptions = {}, libraries = nodeSpeechLibraries) {
   let settings = checkSendOptions({ processing: false, ...options });
   /** `sentAt` is how many seconds had been captured. */
   const packets: (SentPacket & { sentAt: number })[] = [];
@@ -54,7 +54,7 @@ export async function openRig(options: SendOptions = {}, libraries = nodeSpeechL
         sender.capture([part], rate);
       }
     },
-    change(changed: SendOptions) {
+    change(changed: TransmitOptions) {
       settings = checkSendOptions(changed, settings);
       return sender.configure(settings);
     },

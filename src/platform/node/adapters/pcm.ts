@@ -1,6 +1,7 @@
-import { endianness } from "node:os";
 import type { MessagePort } from "node:worker_threads";
+import { WavSampleEncoder } from "../../../codecs/wav-writer.ts";
 import type { OutputAdapter } from "../../../control/output-node.ts";
+import type { SampleFormat } from "../../../protocol/sample-format.ts";
 import { LastingFailure } from "../output/contract.ts";
 import { Chunker } from "./chunker.ts";
 import { clockedRoom } from "./silent.ts";
@@ -10,7 +11,7 @@ export const ReaderState = { Ready: 0, Behind: 1, Gone: 2 } as const;
 export interface PcmOptions {
   /** Takes the bytes to the game thread, which owns the stream. */
   readonly port: MessagePort;
-  readonly format: "float32" | "int16";
+  readonly format: SampleFormat;
   /** One `ReaderState`, in shared memory. */
   readonly reader: Int32Array;
 }
@@ -18,13 +19,6 @@ export interface PcmOptions {
 const CHUNK_SECONDS = 0.01;
 /** After a delay of up to this many seconds it hurries, so that the stream's length stays true to the clock. */
 const CATCH_UP_SECONDS = 2;
-
-function encode(samples: Float32Array, format: PcmOptions["format"]): Uint8Array {
-  const toInteger = (x: number): number => Math.max(-32768, Math.min(32767, Math.round(x * 32768)));
-  const bytes = Buffer.from((format === "int16" ? Int16Array.from(samples, toInteger) : samples).buffer);
-  if (endianness() === "LE") return bytes;
-  return format === "int16" ? bytes.swap16() : bytes.swap32();
-}
 
 function checkReader(reader: Int32Array): void {
   const state = Atomics.load(reader, 0);
@@ -38,7 +32,9 @@ const pcm: OutputAdapter<PcmOptions> = {
   open({ sampleRate, channels, options: { port, format, reader } }) {
     checkReader(reader);
     const chunkFrames = Math.round(CHUNK_SECONDS * sampleRate);
-    const chunker = new Chunker(chunkFrames, channels, (chunk) => port.postMessage(encode(chunk, format)));
+    // The chunks are interleaved already.
+    const encoder = new WavSampleEncoder({ sampleRate, channels: 1, format });
+    const chunker = new Chunker(chunkFrames, channels, (chunk) => port.postMessage(encoder.encode([chunk])));
     const take = clockedRoom(sampleRate, chunkFrames, CATCH_UP_SECONDS * sampleRate);
     return {
       sampleRate,

@@ -3,6 +3,7 @@ import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { checkBoolean, checkChoice, checkOptions, wrong } from "../../../control/check.ts";
 import type { PcmOutput } from "../../../control/output-node.ts";
 import type { RenderConfig } from "../../../protocol/config.ts";
+import { SAMPLE_BYTES, SAMPLE_FORMATS } from "../../../protocol/sample-format.ts";
 import { type PcmOptions, ReaderState } from "../adapters/pcm.ts";
 import { pollPort } from "../workers.ts";
 
@@ -26,10 +27,10 @@ export class PcmOutlet {
     if (typeof stream?.write !== "function" || typeof stream.on !== "function" || !stream.writable) {
       throw wrong("output.stream", "an open Writable", stream);
     }
-    checkChoice("output.format", format, ["float32", "int16"]);
+    checkChoice("output.format", format, SAMPLE_FORMATS);
     this.#ends = checkBoolean("output.end", end);
     this.#stream = stream;
-    this.#backlogBytes = BACKLOG_SECONDS * sampleRate * channels * (format === "int16" ? 2 : 4);
+    this.#backlogBytes = BACKLOG_SECONDS * sampleRate * channels * SAMPLE_BYTES[format];
     const { port1, port2 } = new MessageChannel();
     this.#port = port1;
     this.options = { port: port2, format, reader: new Int32Array(new SharedArrayBuffer(4)) };

@@ -2,7 +2,6 @@ import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
 import { importPackage } from "../../../platform/node/adapters/packages.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { ClusterStats } from "../stats.ts";
 import { type ClusterOptions, urlOf } from "./options.ts";
 
 /** Times are in milliseconds. A server that has died is left at once, and one that hangs after about 1.5 s. */
@@ -27,8 +26,6 @@ const CLOSE_TIMEOUT = 500;
 /** NATS's own default. */
 const USUAL_MAX_PAYLOAD = 1 << 20;
 
-type BusCounters = Pick<ClusterStats, "connected" | "reconnects" | "bytesIn" | "bytesOut">;
-
 /** The client would hold a server that is given by its IP address to the name "localhost". Any listed one will do here. */
 function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
   const hosts = servers.map((server) => new URL(urlOf(server)).hostname.replace(/^\[|\]$/g, ""));
@@ -41,7 +38,7 @@ function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
 
 /** Core NATS, which delivers each publisher's messages in order and at most once. */
 export class Bus {
-  readonly counters: BusCounters = { connected: true, reconnects: 0, bytesIn: 0, bytesOut: 0 };
+  readonly counters = { connected: true, reconnects: 0, bytesIn: 0, bytesOut: 0 };
   readonly #nats: NatsConnection;
   readonly #warn: (message: string) => void;
   /** So that one that repeats is told once. */

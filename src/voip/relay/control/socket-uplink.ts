@@ -115,7 +115,7 @@ export class SocketUplink implements Uplink {
   #retry(problem: string): void {
     if (this.#closed) return;
     this.#timer = setTimeout(() => this.connect().catch((error) => this.#retry(messageOf(error))), RETRY_INTERVAL);
-    if (problem !== this.#lastProblem) this.#receive([{ type: "warning", message: problem }]);
+    if (problem !== this.#lastProblem) this.#receive([{ type: "warning", code: "connection-lost", message: problem }]);
     this.#lastProblem = problem;
   }
 

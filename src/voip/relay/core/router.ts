@@ -12,7 +12,7 @@ export interface RoutingCounters {
   framesUnheard: number;
   /** The listeners of all relayed frames, added up. */
   deliveries: number;
-  /** Times that a listener's talker gave way to a more audible one. */
+  /** @internal Times that a listener's talker gave way to a more audible one. */
   displacements: number;
 }
 

@@ -2,7 +2,7 @@ import { setImmediate as nextTask } from "node:timers/promises";
 import { DecoderPool, type VoiceDecoder } from "../../codec/decoder.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import { recoverableFrames } from "../../codec/packet.ts";
-import type { TalkerAudio } from "../contract.ts";
+import type { RelayAudio } from "../contract.ts";
 import type { Sink } from "./sink.ts";
 import type { PlacedFrame } from "./timeline.ts";
 
@@ -15,15 +15,15 @@ const IDLE = 30 * VOIP_RATE;
 /** Decodes each talker for the game. */
 export class DecodingSink implements Sink {
   readonly #pool: DecoderPool;
-  readonly #post: (pieces: TalkerAudio[]) => void;
+  readonly #post: (pieces: RelayAudio[]) => void;
   readonly #talkers = new Map<string, { decoder: VoiceDecoder; end: number }>();
-  #pieces: TalkerAudio[] = [];
+  #pieces: RelayAudio[] = [];
 
-  static async create(post: (pieces: TalkerAudio[]) => void): Promise<DecodingSink> {
+  static async create(post: (pieces: RelayAudio[]) => void): Promise<DecodingSink> {
     return new DecodingSink(await DecoderPool.create(await import("libopus-wasm")), post);
   }
 
-  private constructor(pool: DecoderPool, post: (pieces: TalkerAudio[]) => void) {
+  private constructor(pool: DecoderPool, post: (pieces: RelayAudio[]) => void) {
     this.#pool = pool;
     this.#post = post;
   }
@@ -32,7 +32,7 @@ export class DecodingSink implements Sink {
     const decoder = this.#talkers.get(player)?.decoder ?? (await this.#newDecoder());
     this.#talkers.set(player, { decoder, end: start + length });
     const add = (at: number, samples: Float32Array | undefined): void => {
-      if (samples) this.#pieces.push({ player, room, muted, time: at / VOIP_RATE, samples });
+      if (samples) this.#pieces.push({ player, room, muted, offset: at / VOIP_RATE, samples });
     };
     const recovered = recoverableFrames(frame.opus) <= lost ? recoverableFrames(frame.opus) : 0;
     if (lost > recovered) add(start - lost, decoder.conceal(Math.min(lost - recovered, MOST_CONCEALED)));

@@ -58,7 +58,7 @@ export class FileSink implements Sink {
     const tracks = Array.from(this.#tracks, ([player, track]) => {
       track.writer.finish();
       this.#save(player, track);
-      return { player, path: track.path as string, seconds: (track.writer.samples - PRE_SKIP) / VOIP_RATE };
+      return { player, path: track.path as string, duration: (track.writer.samples - PRE_SKIP) / VOIP_RATE };
     });
     if (this.#failure) throw this.#failure;
     return tracks;

@@ -1,5 +1,5 @@
 import type { PackedError } from "../../../protocol/errors.ts";
-import type { TalkerAudio } from "../contract.ts";
+import type { RelayAudio } from "../contract.ts";
 import type { ThreadStats } from "../stats.ts";
 import type { FeedAddress } from "./sources.ts";
 
@@ -9,7 +9,7 @@ export type RecorderOrder =
 
 export type RecorderReport =
   | { type: "started"; job: number; startTime: number }
-  | { type: "audio"; job: number; pieces: TalkerAudio[] }
+  | { type: "audio"; job: number; pieces: RelayAudio[] }
   | { type: "ended"; job: number; result?: unknown; error?: PackedError }
   | { type: "warning"; message: string }
   | { type: "stalled"; stats: ThreadStats };

@@ -1,7 +1,7 @@
 import type { Worker } from "node:worker_threads";
 import { endOf, startWorker } from "../../../platform/node/workers.ts";
 import { messageOf, TuttiError, unpackError } from "../../../protocol/errors.ts";
-import type { TalkerAudio } from "../contract.ts";
+import type { RelayAudio } from "../contract.ts";
 import type { ThreadStats } from "../stats.ts";
 import type { RecorderOrder, RecorderReport } from "./jobs.ts";
 import type { FeedAddress } from "./sources.ts";
@@ -13,7 +13,7 @@ export interface Running<Result> {
 
 interface Job {
   started(startTime: number): void;
-  audio: ((audio: TalkerAudio) => void) | undefined;
+  audio: ((audio: RelayAudio) => void) | undefined;
   ended(result: unknown, error: Error | undefined): void;
   /** Never rejects. */
   finish(): Promise<unknown>;
@@ -21,7 +21,7 @@ interface Job {
 
 /** The game's side of the recorder's thread, which serves all of a relay's recordings. */
 export class Recorder {
-  stats: ThreadStats = { stalls: 0, longestStallSeconds: 0 };
+  stats: ThreadStats = { stalls: 0, longestStall: 0 };
   readonly #worker: Worker = startWorker(new URL("../threads/recorder.js", import.meta.url), "tutti-recorder");
   readonly #warn: (message: string) => void;
   readonly #jobs = new Map<number, Job>();
@@ -39,7 +39,7 @@ export class Recorder {
   }
 
   /** Resolves once frames are being taken, into a folder or for a listener. */
-  start<Result>(feed: FeedAddress, target: string | ((audio: TalkerAudio) => void)): Promise<Running<Result>> {
+  start<Result>(feed: FeedAddress, target: string | ((audio: RelayAudio) => void)): Promise<Running<Result>> {
     const job = ++this.#lastJob;
     let ended!: Job["ended"];
     const outcome = new Promise<Result>((resolve, reject) => {

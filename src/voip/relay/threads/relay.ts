@@ -33,7 +33,7 @@ async function serve(options: CheckedOptions): Promise<void> {
   await cluster?.catchUp();
 
   const desk = new Desk(station, answer, cluster);
-  warn = (message) => desk.report({ type: "warning", message });
+  warn = (message) => desk.report({ type: "warning", code: "cluster-failed", message });
   setImmediate(() => early.forEach(warn));
   station.observers.add(desk);
   game.on("message", async (order: Order) => {

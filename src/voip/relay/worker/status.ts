@@ -28,7 +28,7 @@ export function statsOf({ board, gateway, pacer, stageMilliseconds }: Station): 
   let speaking = 0;
   for (const player of board.players.values()) if (player.speaking) speaking++;
   return {
-    uptimeSeconds: (active + idle) / 1000,
+    uptime: (active + idle) / 1000,
     players: board.players.size,
     connected: gateway.sessions.size,
     speaking,

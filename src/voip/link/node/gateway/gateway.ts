@@ -82,9 +82,9 @@ class RelayGateway implements Gateway, House, SessionHost {
   }
 
   issueTicket(player: string, options: TicketOptions = {}): string {
-    const { urls, seconds } = checkTicketOptions(options, this.urls);
+    const { urls, expiresIn } = checkTicketOptions(options, this.urls);
     const issuedAt = this.ledger.stamp(checkPlayer(player));
-    const expiresAt = Math.round(Date.now() + 1000 * seconds);
+    const expiresAt = Math.round(Date.now() + 1000 * expiresIn);
     const credential = this.tokens.issue({ player, issuedAt, expiresAt, holder: "" });
     return formatTicket({ player, urls, expiresAt, credential });
   }

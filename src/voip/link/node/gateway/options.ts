@@ -58,9 +58,9 @@ export function checkGatewayOptions(options: GatewayOptions): GatewaySettings {
 }
 
 export function checkTicketOptions(options: TicketOptions, ownUrls: readonly string[]): Required<TicketOptions> {
-  const { urls, seconds = 60 } = checkOptions("options", options, ["urls", "seconds"]);
+  const { urls, expiresIn = 60 } = checkOptions("options", options, ["urls", "expiresIn"]);
   return {
     urls: urls === undefined ? ownUrls : checkUrls("urls", urls),
-    seconds: checkNumber("seconds", seconds, 0, LONGEST_TICKET_SECONDS),
+    expiresIn: checkNumber("expiresIn", expiresIn, 0, LONGEST_TICKET_SECONDS),
   };
 }

@@ -1,7 +1,7 @@
 import { Ramp } from "./ramp.ts";
 
 /** A sine oscillator for modulation, exact enough for audio rates too. It turns a point round a circle. */
-export class Lfo {
+export class SineOscillator {
   /** In hertz. A change ramps across the next block. */
   frequency = 1;
   readonly #radiansPerHertz: number;

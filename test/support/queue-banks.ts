@@ -1,0 +1,6 @@
+import { QueueBankWriter } from "../../src/control/bank-writer.ts";
+import { pollPort } from "../../src/platform/node/workers.ts";
+import { Pipe } from "../../src/protocol/pipe.ts";
+
+/** Opens a bank's writer as the voip thread does. */
+export const openQueueBank = (handle) => new QueueBankWriter(handle, (end) => new Pipe(end, pollPort));
