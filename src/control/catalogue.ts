@@ -1,3 +1,4 @@
+import { checkFormat } from "../codecs/limits.ts";
 import type { EffectDescription } from "../effects/factory.ts";
 import { Command, type EffectKindMessage } from "../protocol/commands.ts";
 import type { DefinitionKind, ModuleContents, Signature } from "../protocol/definitions.ts";
@@ -128,7 +129,10 @@ export class Catalogue {
 
   #checkSetting(name: string, value: unknown, spec: DataSpec): unknown {
     if (spec.audio) {
-      if (isAudioBuffer(value) && value.length > 0) return value;
+      if (isAudioBuffer(value) && value.length > 0) {
+        checkFormat(value.sampleRate, value.numberOfChannels);
+        return value;
+      }
       if (value instanceof Sound && value.entry.isInMemoryOf(this.#link)) return value;
       if (value instanceof Sound && value.entry.evicted) {
         throw new RangeError(`${name}: the memory budget has dropped ${value.name}. Load it with { keep: true }.`);

@@ -143,3 +143,10 @@ test("the plain kernels serve where WebAssembly is missing, and agree with the S
   vi.unstubAllGlobals();
   for (const [i, output] of plain.run(inputs).entries()) expect(maxDifference(output, simd[i])).toBeLessThan(1e-5);
 });
+
+test("a response with an impossible format is refused before the voice is made", async () => {
+  const { mixer } = await testMixer();
+  const response = { ...audioOf(noise(100)), numberOfChannels: 2 ** 32 };
+  expect(() => mixer.play({ type: "noise" }, { effects: [convolution({ response })] })).toThrow(/the limit is 32/);
+  await expect(mixer.close()).resolves.toBeUndefined();
+});
