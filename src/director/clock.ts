@@ -1,3 +1,4 @@
+import type { TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
@@ -38,7 +39,8 @@ export class Clock {
   constructor(workspace: Workspace, id: number, words: Float64Array, at: number, now: Float64Array) {
     this.#workspace = workspace;
     this.#id = id;
-    this.#state[ANCHOR_FRAME] = Math.max(words[at], now[0]);
+    // An infinite anchor would turn to NaN at a change of tempo, and `run` would never return.
+    this.#state[ANCHOR_FRAME] = Math.min(Number.MAX_SAFE_INTEGER, Math.max(words[at], now[0]));
     this.#state[FRAMES_PER_BEAT] = (60 * workspace.config.sampleRate) / words[at + 1];
     this.#state[BEATS_PER_BAR] = words[at + 2];
   }
@@ -53,6 +55,12 @@ export class Clock {
     if (moment === Moment.NextBeats) words[start + TIME] = count * Math.ceil(beat / count - HAIR);
     if (moment === Moment.NextBars) words[start + TIME] = count * Math.ceil((state[METRE_BAR] + bars) / count - HAIR);
     (moment === Moment.Beat || moment === Moment.NextBeats ? this.#byBeat : this.#byBar).add(words, start, epoch);
+  }
+
+  /** As a `Schedule` does. */
+  makeRoom(tables: readonly TweenTable[]): void {
+    this.#byBeat.makeRoom(tables);
+    this.#byBar.makeRoom(tables);
   }
 
   /** Changes the tempo, to `words[at]`, at `offset` frames into the block that begins at `now[0]`. */

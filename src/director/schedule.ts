@@ -1,3 +1,4 @@
+import type { TweenTable } from "../dsp/tween-table.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
 import { TIMED_RECORD_WORDS } from "../protocol/commands.ts";
 
@@ -6,6 +7,8 @@ const ORDER = TIMED_RECORD_WORDS;
 export const EPOCH = ORDER + 1;
 const ENTRY_WORDS = EPOCH + 1;
 const TIME = RECORD_HEADER;
+const TABLE = TIME + 1;
+const ROW = TIME + 2;
 
 /** Commands that wait for their time: a binary heap, earliest first, and ties in the order they came. */
 export class Schedule {
@@ -18,11 +21,7 @@ export class Schedule {
 
   /** Keeps the record at `words[start]`, with the epoch of the row that it addresses. */
   add(words: Float64Array, start: number, epoch: number): void {
-    if (this.#count * ENTRY_WORDS === this.heap.length) {
-      const larger = new Float64Array(2 * this.heap.length);
-      larger.set(this.heap);
-      this.heap = larger;
-    }
+    if (this.#count * ENTRY_WORDS === this.heap.length) this.#grow();
     const heap = this.heap;
     let entry = this.#count++;
     for (let i = 0; i < words[start + 1]; i++) heap[entry * ENTRY_WORDS + i] = words[start + i];
@@ -43,7 +42,30 @@ export class Schedule {
     const { heap } = this;
     for (let i = 0; i < ENTRY_WORDS; i++) this.due[i] = heap[i];
     this.#swap(0, --this.#count);
-    for (let entry = 0, child = 1; child < this.#count; entry = child, child = 2 * entry + 1) {
+    this.#sink(0);
+  }
+
+  /** When it is full, drops the commands of rows that have changed hands. Those for a distant time would pile up. */
+  makeRoom(tables: readonly TweenTable[]): void {
+    const { heap } = this;
+    if (this.#count * ENTRY_WORDS < heap.length) return;
+    for (let entry = this.#count - 1; entry >= 0; entry--) {
+      const at = entry * ENTRY_WORDS;
+      if (tables[heap[at + TABLE] | 0].epoch[heap[at + ROW] | 0] !== heap[at + EPOCH]) this.#swap(entry, --this.#count);
+    }
+    for (let entry = this.#count >> 1; entry >= 0; entry--) this.#sink(entry);
+    // Or the next few commands would each pay for another pass.
+    if (2 * this.#count * ENTRY_WORDS > heap.length) this.#grow();
+  }
+
+  #grow(): void {
+    const larger = new Float64Array(2 * this.heap.length);
+    larger.set(this.heap);
+    this.heap = larger;
+  }
+
+  #sink(first: number): void {
+    for (let entry = first, child = 2 * first + 1; child < this.#count; entry = child, child = 2 * entry + 1) {
       if (child + 1 < this.#count && this.#isBefore(child + 1, child)) child++;
       if (!this.#isBefore(child, entry)) break;
       this.#swap(child, entry);

@@ -33,7 +33,7 @@ export class TweenTable {
   /** By row: counts its owners. */
   readonly tenancy: Uint16Array;
   /** By row: a command that was kept for another epoch is dropped. It moves on with each owner, and can sooner. */
-  readonly epoch: Uint16Array;
+  readonly epoch: Int32Array;
   readonly onsets: Onsets;
   /** The arguments of `glide`, in an array because a fractional argument may be boxed. */
   readonly request = new Float64Array(3);
@@ -49,7 +49,7 @@ export class TweenTable {
     this.heard = new Uint8Array(rows);
     this.onsets = new Onsets(rows * columns);
     this.tenancy = new Uint16Array(rows);
-    this.epoch = new Uint16Array(rows);
+    this.epoch = new Int32Array(rows);
     this.#tweenOf = new Int32Array(rows * columns);
   }
 

@@ -43,6 +43,7 @@ export class TimedCommands implements FrameScheduler {
     this.#clock = undefined;
     if (!stages.isOwned(table, row)) return;
     const epoch = stages.tables[table].epoch[row];
+    (clock ?? this.#schedule).makeRoom(stages.tables);
     if (clock) clock.keep(this.#moment, words, start, epoch, stages.clock);
     else if (words[start + FRAME] < stages.clock[0]) this.#run(words, start, 0);
     else this.#schedule.add(words, start, epoch);

@@ -164,3 +164,10 @@ test("the position follows a change of tempo between beats", async () => {
   await hits(5.2);
   expect(clock.position).toBeCloseTo(0.7, 4);
 });
+
+test("a clock that starts at the end of time can change its tempo, and never beats", async () => {
+  const { mixer, clock, beats } = await clockRig({ at: Number.MAX_VALUE });
+  clock.setTempo(90);
+  await mixer.render(0.1);
+  expect(beats).toEqual([]);
+});

@@ -240,3 +240,15 @@ describe("tweens", () => {
     expect((await render(0.01))[0][0]).toBe(0.25);
   });
 });
+
+test("what was scheduled for a handle that is gone does not reach the 65,536th owner of its id", async () => {
+  const { mixer, load, render } = await mono();
+  const first = mixer.createLfo();
+  first.frequency.to(50, { at: 0.05 });
+  first.remove();
+  for (let i = 1; i < 2 ** 16; i++) mixer.createLfo().remove();
+  const still = mixer.createLfo({ frequency: 0 });
+  mixer.play(await load(ones(100)), { loop: true }).volume.modulate(still, { depth: 0.5 });
+  const [heard] = await render(0.2);
+  expect(maxDifference(heard, ones(heard.length))).toBe(0);
+});
