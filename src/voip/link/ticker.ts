@@ -15,7 +15,8 @@ let time = 0;
 export const tickTime = (): number => time;
 
 function tick(): void {
-  const now = performance.now();
+  // Whole, since V8 keeps a fraction in a box of its own, for each line that notes the time.
+  const now = Math.floor(performance.now());
   time += Math.min(now - lastTickAt, LONGEST_STEP);
   lastTickAt = now;
   for (const listener of listeners) listener();
@@ -24,7 +25,7 @@ function tick(): void {
 /** Returns the remover. The timer runs, and keeps the thread alive, only while there are listeners. */
 export function onTick(listener: () => void): () => void {
   if (listeners.size === 0) {
-    lastTickAt = performance.now();
+    lastTickAt = Math.floor(performance.now());
     timer = setInterval(tick, TICK);
   }
   listeners.add(listener);

@@ -73,6 +73,8 @@ export abstract class Line<Frame> {
   readonly #inbox: Inbox;
   #counter = 0;
   #waitedATick = false;
+  /** Whether the control stream may have anything to send or ack. A tick that finds nothing reads no other object. */
+  #isControlBusy = false;
 
   constructor(socket: PacketSocket, cipher: PacketCipher, settings: LineSettings<Frame>, counters: LineCounters) {
     this.#socket = socket;
@@ -131,6 +133,8 @@ export abstract class Line<Frame> {
       this.onEnd(this.failure, false);
       return;
     }
+    if (!this.#isControlBusy) return;
+    this.#isControlBusy = this.#outbox.awaitsAck || this.#outbox.waitingBytes > 0 || this.#inbox.unacked > 0;
     const resent = this.#outbox.awaitsAck && this.#resendOverdue();
     // Control messages and acks wait one tick for a bundle to ride on.
     if (!resent && !this.#outbox.hasNew && this.#inbox.unacked === 0) return;
@@ -140,6 +144,7 @@ export abstract class Line<Frame> {
 
   protected sendMessage(kind: number, body: Uint8Array): void {
     if (this.ended || this.failure) return;
+    this.#isControlBusy = true;
     const { maxMessageBytesOut, maxWaitingBytes } = this.#settings;
     const fits = body.length <= maxMessageBytesOut && this.#outbox.waitingBytes + body.length <= maxWaitingBytes;
     if (fits) this.#outbox.add(kind, body);
@@ -195,6 +200,7 @@ export abstract class Line<Frame> {
 
   #takeSegment(segment: Segment): void {
     if (this.ended || this.failure) return;
+    this.#isControlBusy = true;
     const messages = this.#inbox.add(segment);
     if (!messages?.every((message) => this.ended || this.#takeMessage(message))) this.failure = { reason: "overflow" };
   }

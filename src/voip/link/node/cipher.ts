@@ -27,27 +27,23 @@ const work = new Uint8Array(PAYLOAD_AT + CAPACITY + TAG_BYTES);
 const payloadWords = new Int32Array(work.buffer, PAYLOAD_AT);
 const outer = new Uint8Array(SHA_BLOCK + SHA_BYTES);
 
-/** Key stream is made for this many packets at once, since a call costs more than a packet's AES. */
-const PACKETS_AHEAD = 4;
+/** Each is six zero bytes, a packet's counter, and its index in the packet. */
+const counterBlocks = new DataView(new ArrayBuffer(CAPACITY));
+for (let block = 0; block < CAPACITY / AES_BLOCK; block++) counterBlocks.setInt32(block * AES_BLOCK + 12, block);
 
-/** The blocks that each of them gets: enough for a talker's one frame, or else for any bundle. */
-const FEW_BLOCKS = 12;
-const ALL_BLOCKS = MAX_PACKET_BYTES / AES_BLOCK;
+/** By their number of blocks. */
+const counterViews = Array.from(
+  { length: CAPACITY / AES_BLOCK + 1 },
+  (_, blocks) => new Uint8Array(counterBlocks.buffer, 0, blocks * AES_BLOCK),
+);
 
-const counterBlocks = new DataView(new ArrayBuffer(PACKETS_AHEAD * CAPACITY));
-
-/** Each is six zero bytes, its packet's counter, and its index in the packet. */
-function counterBlocksFrom(first: number, blocksEach: number): Uint8Array {
-  let at = 0;
-  for (let counter = first; counter < first + PACKETS_AHEAD; counter++) {
-    const [high, low] = [Math.floor(counter / 2 ** 32), counter | 0];
-    for (let block = 0; block < blocksEach; block++, at += AES_BLOCK) {
-      counterBlocks.setInt32(at + 4, high);
-      counterBlocks.setInt32(at + 8, low);
-      counterBlocks.setInt32(at + 12, block);
-    }
+function counterBlocksOf(counter: number, blocks: number): Uint8Array {
+  const high = Math.floor(counter / 2 ** 32);
+  for (let at = 0; at < blocks * AES_BLOCK; at += AES_BLOCK) {
+    counterBlocks.setInt32(at + 4, high);
+    counterBlocks.setInt32(at + 8, counter | 0);
   }
-  return new Uint8Array(counterBlocks.buffer, 0, at);
+  return counterViews[blocks];
 }
 
 /** The keys of one direction. Both methods act on `work`. */
@@ -56,9 +52,6 @@ class Direction {
   readonly #aes: crypto.Cipher;
   readonly #innerKey: Uint8Array;
   readonly #outerKey: Uint8Array;
-  #stream: Int32Array = new Int32Array();
-  #firstCounter = 0;
-  #blocksEach = 0;
 
   constructor(keys: Uint8Array) {
     this.#aes = crypto.createCipheriv("aes-256-ecb", keys.subarray(0, KEY_BYTES), null).setAutoPadding(false);
@@ -68,19 +61,14 @@ class Direction {
     this.#outerKey = padded.map((byte) => byte ^ 0x5c);
   }
 
-  /** Encrypts or decrypts the payload in place. */
+  /**
+   * Encrypts or decrypts the payload in place. Key stream made ahead would spare calls, but in a crowd it leaves the cache
+   * before it is used, and lives long enough to bring on full collections.
+   */
   crypt(counter: number, length: number): void {
-    const blocks = Math.ceil(length / AES_BLOCK);
-    const ahead = counter - this.#firstCounter;
-    if (ahead < 0 || ahead >= PACKETS_AHEAD || blocks > this.#blocksEach) {
-      this.#firstCounter = counter;
-      this.#blocksEach = blocks > FEW_BLOCKS ? Math.max(blocks, ALL_BLOCKS) : FEW_BLOCKS;
-      const bytes = this.#aes.update(counterBlocksFrom(counter, this.#blocksEach));
-      this.#stream = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
-    }
-    const stream = this.#stream;
-    const start = (4 * this.#blocksEach * (counter - this.#firstCounter)) | 0;
-    for (let word = 0, words = (length + 3) >> 2; word < words; word++) payloadWords[word] ^= stream[start + word];
+    const bytes = this.#aes.update(counterBlocksOf(counter, Math.ceil(length / AES_BLOCK)));
+    const stream = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+    for (let word = 0, words = (length + 3) >> 2; word < words; word++) payloadWords[word] ^= stream[word];
   }
 
   /** The HMAC of the header and the encrypted payload. */
