@@ -5,4 +5,4 @@ import { createMicrophone } from "./microphone/web/index.ts";
 export * from "./exports.ts";
 export * from "./microphone/web/index.ts";
 
-export const joinVoip = bindJoinVoip({ startWorker: startVoipThread, createMicrophone });
+export const joinVoip = bindJoinVoip({ startWorker: startVoipThread, createMicrophone, promptsForMicrophone: true });

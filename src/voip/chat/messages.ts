@@ -39,6 +39,8 @@ export interface ThreadSetup {
   /** The bounds of the lead, in seconds. */
   leastLead: number;
   mostLead: number;
+  /** In seconds. */
+  minBufferDepth: number;
   trace: boolean;
 }
 

@@ -29,6 +29,8 @@ export class Mouthpiece {
   microphone: Microphone | undefined;
   /** Why the microphone last failed to open. */
   error: TuttiError | undefined;
+  /** Resolves when the speech libraries have loaded or failed, which comes before the device is asked for. */
+  prepared: Promise<void> = Promise.resolve();
   readonly #mixer: Mixer;
   readonly #ask: Ask;
   #isNeeded = false;
@@ -90,7 +92,9 @@ export class Mouthpiece {
   async #open(microphone: Microphone, opening: Opening): Promise<void> {
     try {
       // First, or the reader would fill up with stale sound meanwhile.
-      await this.#ask({ type: "prepare" });
+      const prepared = this.#ask({ type: "prepare" });
+      this.prepared = prepared.catch(() => {});
+      await prepared;
       if (opening !== this.#opening) return;
       const reader = await microphone.createRemoteReader();
       if (opening !== this.#opening) return reader.close();

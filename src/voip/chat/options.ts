@@ -85,13 +85,15 @@ export interface VoipOptions extends LocalPlayerOptions {
   spares?: number;
   /** The least decoded speech to keep ahead of the mixer: up to 0.5 seconds of delay, against a late thread. Default 0. */
   lead?: number;
+  /** The least that speech waits in the jitter buffer: up to 0.5 seconds of delay, against a late packet. Default 0. */
+  minBufferDepth?: number;
   /** Marks the voip thread's stages with `performance.measure`, for a profiler. Default false. */
   trace?: boolean;
 }
 
 export const SPEAK_OPTIONS = [...SEND_OPTION_NAMES, "channels", "proximity"];
 export const PLAYER_OPTIONS = ["ticket", "microphone", "input", "transports", "schemes", "timeout", ...SPEAK_OPTIONS];
-export const VOIP_OPTIONS = [...PLAYER_OPTIONS, "volume", "class", "routes", "rule", "spares", "lead", "trace"];
+export const VOIP_OPTIONS = [...PLAYER_OPTIONS, "volume", "class", "routes", "rule", "spares", "lead", "minBufferDepth", "trace"];
 
 export const EVERYWHERE: Aim = { channels: "all", proximity: true };
 

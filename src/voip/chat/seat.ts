@@ -107,11 +107,15 @@ export class Seat {
     const { settings, aim } = this;
     await this.ask({ type: "join", connection: checkConnection(this.#options), settings, aim });
     await this.mouthpiece.use(this.#firstMicrophone);
+    // A microphone that opens needs this thread once more, so only a prompt is a reason to go on without it.
+    const opened = this.checkMicrophone();
+    if (!this.host.platform.promptsForMicrophone) return opened;
+    await this.mouthpiece.prepared;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const impatience = new Promise((resolve) => {
       timer = setTimeout(resolve, PROMPT_PATIENCE);
     });
-    await Promise.race([this.checkMicrophone(), impatience]);
+    await Promise.race([opened, impatience]);
     clearTimeout(timer);
   }
 

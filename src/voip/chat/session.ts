@@ -19,6 +19,7 @@ const MAX_SPARES = 64;
 /** In seconds. The lead grows by itself only this far beyond the mixer's own buffers. */
 const LEARNT_LEAD = 0.1;
 const MAX_LEAD = 0.5;
+const MAX_BUFFER_DEPTH = 0.5;
 
 /** All that one chat holds on the game thread, from its start to its end. */
 export class Session implements SeatHost {
@@ -45,10 +46,11 @@ export class Session implements SeatHost {
   #wasLate = false;
 
   constructor(mixer: Mixer, platform: VoipPlatform, options: VoipOptions) {
-    const { volume = 1, routes = {}, rule, spares = 4, lead = 0, trace = false } = options;
+    const { volume = 1, routes = {}, rule, spares = 4, lead = 0, minBufferDepth = 0, trace = false } = options;
     checkNumber("volume", volume, 0, MAX_VOLUME);
     checkInteger("spares", spares, 0, MAX_SPARES);
     checkNumber("lead", lead, 0, MAX_LEAD);
+    checkNumber("minBufferDepth", minBufferDepth, 0, MAX_BUFFER_DEPTH);
     checkBoolean("trace", trace);
     if (rule !== undefined) checkFunction("rule", rule);
     this.mixer = mixer;
@@ -66,6 +68,7 @@ export class Session implements SeatHost {
         mixerRate: mixer.sampleRate,
         pools,
         channels,
+        minBufferDepth,
         trace,
         ...leads,
       };

@@ -14,6 +14,8 @@ export interface VoipWorker {
 export interface VoipPlatform {
   startWorker(onNews: (news: News) => void, onCrash: (reason: string) => void): Promise<VoipWorker>;
   createMicrophone(options?: MicrophoneOptions): Microphone;
+  /** Whether opening a microphone can wait for ever on the player's answer. */
+  readonly promptsForMicrophone: boolean;
 }
 
 /** The game thread's end of a voip thread. Orders leave at once, so that they act even if the game then stalls. */

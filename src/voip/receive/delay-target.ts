@@ -19,6 +19,7 @@ const REMEMBERED_LOSSES = 8;
 /** Decides how long audio should wait. A delay here is the time at which a frame is read less its position. */
 export class DelayTarget {
   readonly #estimator = new JitterEstimator();
+  readonly #leastWait: number;
   #packets = 0;
   // Of the newest packet.
   #sequence = 0;
@@ -30,11 +31,15 @@ export class DelayTarget {
   #fecFrames = 0;
   #fecSequence = Number.NEGATIVE_INFINITY;
 
+  constructor(leastWait: number) {
+    this.#leastWait = leastWait;
+  }
+
   /** How long the fastest packets should wait before their first frame is read. */
   get wait(): number {
     const forJitter = Math.max(LEAST_WAIT, this.#estimator.jitter + MARGIN);
     const forDoubt = this.#packets < STRANGER_PACKETS ? STRANGER_MARGIN : 0;
-    return forJitter + forDoubt + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0);
+    return Math.max(this.#leastWait, forJitter + forDoubt + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0));
   }
 
   /** Never too little for the newest packet, which is the first to show that the route has become slower. */

@@ -27,16 +27,18 @@ export class JitterBuffer<Tag = undefined> {
   readonly #clock: () => number;
   readonly #timeline = new Timeline<Tag>();
   readonly #queue = new PacketQueue<Tag>();
-  readonly #target = new DelayTarget();
+  readonly #target: DelayTarget;
   readonly #pace = new ReadPace();
-  readonly #playout = new Playout(this.#queue, this.#target, this.#counters);
+  readonly #playout: Playout<Tag>;
   #decoder: VoiceDecoder | undefined;
   #tag: Tag | undefined;
   #droppedAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
-  /** `clock` gives seconds from any origin, and never goes back. */
-  constructor(decoders: DecoderSource, clock: () => number) {
+  /** `clock` gives seconds from any origin, and never goes back. Packets wait `leastDepth` seconds even on a perfect network. */
+  constructor(decoders: DecoderSource, clock: () => number, leastDepth = 0) {
+    this.#target = new DelayTarget(leastDepth * VOIP_RATE);
+    this.#playout = new Playout(this.#queue, this.#target, this.#counters);
     this.#decoders = decoders;
     this.#clock = clock;
   }

@@ -17,6 +17,8 @@ import { BUFFERS, expectWholeSpeech, join, PATIENT, readSpeech, useRelay } from 
 const BLOCK_SECONDS = 5;
 /** Both ends have the same microphone here, so each would take the other's voice for an echo. */
 const SPEAKING = { transmit: "speech", processing: { echoCancellation: false } };
+/** Both ends, the relay and a browser share the machine, so a talker's thread can be late as a network would be. */
+const CROWDED = { ...PATIENT, minBufferDepth: 0.25 };
 
 describe.runIf(available("shared"))("while game threads are blocked", () => {
   let folder = "";
@@ -31,9 +33,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-  // This often fails on two cores, where both ends and a browser starve each other's voip threads, so it must be asked for.
-  const isAskedFor = process.env.TUTTI_BROWSER_STALLS === "1";
-  describe.runIf(isAskedFor && available("chromium", "paplay", ...PULSE_PROGRAMS))("Node and Chromium", () => {
+  describe.runIf(available("chromium", "paplay", ...PULSE_PROGRAMS))("Node and Chromium", () => {
     let pulse = null;
     let browser = null;
     beforeAll(async () => {
@@ -59,7 +59,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         onTestFinished(() => Promise.all([page.close(), site.close()]));
         const ticket = await relay.admit("guest", { position: point(1) });
         const [host, output] = await Promise.all([
-          join(relay, mixer, "host", { position: point() }, { microphone: {}, ...SPEAKING }),
+          join(relay, mixer, "host", { position: point() }, { microphone: {}, ...SPEAKING, ...CROWDED }),
           page.evaluate(
             async (options) => {
               const { joinVoip } = await load("/tutti/voip.js");
@@ -77,7 +77,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
               Object.assign(globalThis, { mixer, chat, events, take: mixer.master.record() });
               return mixer.output.name;
             },
-            { ticket, ...SPEAKING, ...PATIENT },
+            { ticket, ...SPEAKING, ...CROWDED },
           ),
         ]);
         await until(() => host.talkers.has("guest"));

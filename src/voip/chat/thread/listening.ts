@@ -26,6 +26,7 @@ export class Listening implements SpeechHost {
   readonly #writer: QueueBankWriter;
   readonly #decoders: DecoderSource;
   readonly #tell: Tell;
+  readonly #minBufferDepth: number;
   readonly #stock: QueueStock;
   readonly #rosters = new Set<Roster>();
   readonly #byId = new Map<string, RemoteTalker>();
@@ -47,6 +48,7 @@ export class Listening implements SpeechHost {
     this.#tell = tell;
     this.#stock = new QueueStock(writer, setup.pools, tell);
     this.channels = setup.channels;
+    this.#minBufferDepth = setup.minBufferDepth;
     this.lead = new Lead(setup.leastLead, setup.mostLead);
   }
 
@@ -55,7 +57,7 @@ export class Listening implements SpeechHost {
   }
 
   makeBuffer(): JitterBuffer<Hearing> {
-    return new JitterBuffer(this.#decoders, () => performance.now() / 1000);
+    return new JitterBuffer(this.#decoders, () => performance.now() / 1000, this.#minBufferDepth);
   }
 
   onStarved(): void {
