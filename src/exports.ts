@@ -33,6 +33,7 @@ export type { PlayOptions, SendOptions } from "./control/play-options.ts";
 export type { InputOptions, Queue, QueueOptions } from "./control/queue.ts";
 export type { PipeFromOptions, QueueWriter, QueueWriterHandle } from "./control/queue-writer.ts";
 export type { Recording, RecordOptions } from "./control/recording.ts";
+export { audioBufferFrom } from "./control/samples.ts";
 export type { Send } from "./control/sends.ts";
 export type { Sound } from "./control/sound.ts";
 export type { ClassLevels, SoundClass, SoundClassOptions } from "./control/sound-class.ts";

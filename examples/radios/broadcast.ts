@@ -1,16 +1,12 @@
+import { type AudioBuffer, audioBufferFrom } from "tutti-audio";
+
 /** Semitones above A4, one every quarter of a second, with a rest before it repeats. */
 const JINGLE = [3, 7, 10, 15, 14, 10, 12, 10, 8, 7, 5, 3];
 const RATE = 48000;
 
-function mono(seconds: number, formula: (t: number) => number) {
+function mono(seconds: number, formula: (t: number) => number): AudioBuffer {
   const samples = Float32Array.from({ length: seconds * RATE }, (_, i) => formula(i / RATE));
-  return {
-    sampleRate: RATE,
-    length: samples.length,
-    duration: seconds,
-    numberOfChannels: 1,
-    getChannelData: () => samples,
-  };
+  return audioBufferFrom(samples, RATE);
 }
 
 /** A bright, struck tone, `t` seconds after it begins. */

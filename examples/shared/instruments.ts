@@ -1,5 +1,5 @@
 // The examples' instruments and effects, computed from a formula.
-import type { Mixer, Sound } from "tutti-audio";
+import { type AudioBuffer, audioBufferFrom, type Mixer, type Sound } from "tutti-audio";
 
 const RATE = 48000;
 const TURN = 2 * Math.PI;
@@ -33,7 +33,7 @@ function noiseFrom(seed: number): () => number {
 }
 
 /** Samples each channel's formula at a peak of 1. Both ends are eased, so that no sound begins or ends in a click. */
-function sample(seconds: number, ...formulas: ((t: number) => number)[]) {
+function sample(seconds: number, ...formulas: ((t: number) => number)[]): AudioBuffer {
   const length = Math.round(seconds * RATE);
   const ease = (share: number): number => Math.sin((Math.min(1, share) * Math.PI) / 2) ** 2;
   const channels = formulas.map((formula) => {
@@ -44,11 +44,10 @@ function sample(seconds: number, ...formulas: ((t: number) => number)[]) {
     const peak = samples.reduce((most, x) => Math.max(most, Math.abs(x)), 0);
     return samples.map((x) => x / peak);
   });
-  const getChannelData = (channel: number): Float32Array => channels[channel];
-  return { sampleRate: RATE, length, duration: seconds, numberOfChannels: channels.length, getChannelData };
+  return audioBufferFrom(channels, RATE);
 }
 
-function synthesize() {
+export function synthesize() {
   const hiss = noiseFrom(1);
   const [pluck, bell, bass] = [ROOT_NOTES.pluck, ROOT_NOTES.bell, ROOT_NOTES.bass].map(hertzOf);
   const wash = (t: number): number => hiss() * (0.6 * decay(0.12, t) + decay(0.6, t));

@@ -1,12 +1,6 @@
 import type { WebSocket } from "ws";
 import { messageOf, TuttiError } from "../../../protocol/errors.ts";
-
-export interface ControlAddress {
-  /** `http:` or `https:`, with no slash at the end. */
-  url: string;
-  token: string;
-  ca?: string;
-}
+import type { ControlAddress } from "./address.ts";
 
 export interface DialEvents {
   opened?(socket: WebSocket): void;

@@ -4,7 +4,8 @@ import type { TalkerFilter } from "../contract.ts";
 import type { Uplink } from "../handle.ts";
 import { CONTROL_PATH, type Command, type Hello, type Report } from "../messages.ts";
 import type { FeedAddress } from "../recording/sources.ts";
-import { type ControlAddress, dial } from "./dial.ts";
+import type { ControlAddress } from "./address.ts";
+import { dial } from "./dial.ts";
 import { Ledger } from "./ledger.ts";
 
 /** In milliseconds. */

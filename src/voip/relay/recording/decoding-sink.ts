@@ -20,7 +20,7 @@ export class DecodingSink implements Sink {
   #pieces: RelayAudio[] = [];
 
   static async create(post: (pieces: RelayAudio[]) => void): Promise<DecodingSink> {
-    return new DecodingSink(await DecoderPool.create(await import("libopus-wasm")), post);
+    return new DecodingSink(await DecoderPool.create(await import("../../codec/libopus.ts")), post);
   }
 
   private constructor(pool: DecoderPool, post: (pieces: RelayAudio[]) => void) {

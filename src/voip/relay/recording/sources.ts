@@ -1,7 +1,7 @@
 import type { MessagePort } from "node:worker_threads";
 import { TuttiError } from "../../../protocol/errors.ts";
 import type { TalkerFilter } from "../contract.ts";
-import type { ControlAddress } from "../control/dial.ts";
+import type { ControlAddress } from "../control/address.ts";
 import { FEED_PATH } from "../messages.ts";
 
 /** How the recorder's thread reaches a feed by itself, so that the game's has no part in it. */

@@ -1,10 +1,10 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
-import * as opus from "libopus-wasm";
 import { nameThread } from "../../../platform/node/thread-name.ts";
 import { pollPort, raisePriority } from "../../../platform/node/workers.ts";
 import { Pipe } from "../../../protocol/pipe.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { THREAD_NAME } from "../../chat/thread-line.ts";
+import * as opus from "../../codec/libopus.ts";
 import { openConnection } from "../../link/node/connect.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
 
