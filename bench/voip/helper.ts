@@ -16,9 +16,12 @@ function pin(pid: number | undefined, core: number): void {
   if (process.platform === "linux") spawnSync("taskset", ["--all-tasks", "--pid", "--cpu-list", `${core}`, `${pid}`]);
 }
 
+/** The young generation that the relay's thread has. With the usual one, a generator's own pauses would be the delay's tail. */
+export const SMALL_HEAP = ["--max-semi-space-size=2"];
+
 /** Runs a module of this folder in a process of its own, which takes one call at a time. */
-export function startHelper<Api extends Calls>(file: string, core?: number): Helper<Api> {
-  const child = fork(new URL(file, import.meta.url));
+export function startHelper<Api extends Calls>(file: string, core?: number, flags: string[] = []): Helper<Api> {
+  const child = fork(new URL(file, import.meta.url), { execArgv: [...process.execArgv, ...flags] });
   if (core !== undefined) pin(child.pid, core);
   const ended = once(child, "exit");
   const failed = ended.then(() => Promise.reject(new Error(`${file} has ended`)));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Clients } from "./clients.ts";
 import type { Floor } from "./floor.ts";
-import { startHelper } from "./helper.ts";
+import { SMALL_HEAP, startHelper } from "./helper.ts";
 import type { Host } from "./host.ts";
 
 /** The compiler shares the relay's core, and the backlog of those first seconds has to drain. */
@@ -12,8 +12,8 @@ const FLOOR_SECONDS = 2;
 /** Runs one crowd in fresh processes, and then the floor at the packet rate and size that the relay reached. */
 export async function measureCrowd(players: number, scheme: "udp" | "ws") {
   const host = startHelper<Host>("host.ts", 1);
-  const clients = startHelper<Clients>("clients.ts", 0);
-  const floor = startHelper<Floor>("floor.ts", 1);
+  const clients = startHelper<Clients>("clients.ts", 0, SMALL_HEAP);
+  const floor = startHelper<Floor>("floor.ts", 1, SMALL_HEAP);
   try {
     await host.call("open", {});
     const empty = await host.call("read");

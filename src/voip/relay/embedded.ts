@@ -14,8 +14,20 @@ export function createRelay(options: RelayOptions = {}): Promise<Relay> {
   return startRelay(options);
 }
 
+/**
+ * Each packet leaves a buffer outside the heap. In V8's usual young generation those pile up until they bring on a full
+ * collection twice a second, which stops the thread for 10 ms. A small one is swept in 1 ms, and stays in the cache.
+ */
+const HEAP = { maxYoungGenerationSizeMb: 6 };
+
 export async function startRelay(options: RelayOptions): Promise<RelayHandle> {
-  const worker = startWorker(new URL("./threads/relay.js", import.meta.url), "tutti-relay", checkRelayOptions(options));
+  const worker = startWorker(
+    new URL("./threads/relay.js", import.meta.url),
+    "tutti-relay",
+    checkRelayOptions(options),
+    [],
+    HEAP,
+  );
   const order = (message: Order, ...ports: MessagePort[]): void => worker.postMessage(message, ports);
   const ended = endOf(worker).then(
     () => new TuttiError("connection-failed", "the relay's thread stopped"),

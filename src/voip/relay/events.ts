@@ -3,7 +3,13 @@ import type { Warning } from "../../protocol/events.ts";
 
 /** What a relay warns of. `"connection-lost"` is for the one that `connectRelay` made. */
 export type RelayWarningCode =
-  "bad-value" | "callback-failed" | "cluster-failed" | "command-failed" | "connection-lost" | "recording-failed";
+  | "bad-value"
+  | "callback-failed"
+  | "cluster-failed"
+  | "command-failed"
+  | "connection-lost"
+  | "overload"
+  | "recording-failed";
 
 /** Times are in seconds since 1970 by the relay's clock, so they hold however late the game thread gets to an event. */
 export interface RelayEvents {

@@ -55,6 +55,8 @@ export interface RelayStats extends Readonly<RoutingCounters>, Readonly<GatewayC
   readonly bundleSeconds: number;
   /** Spent by the relay's thread on anything but waiting. */
   readonly busySeconds: number;
+  /** The share of their `maxTalkers` that listeners get, now: 1, or down to 0.25 while the relay is overloaded. */
+  readonly talkerShare: number;
   /** @internal */
   readonly stageSeconds: Record<Stage, number>;
   /** The relay thread's JavaScript heap in use, now. */

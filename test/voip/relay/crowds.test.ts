@@ -24,6 +24,19 @@ describe("the most audible talkers", () => {
     expect(rounds(60)).toEqual([4, 5, 6, 7, 8, 9, 10, 11]);
   });
 
+  test("in an overload a listener keeps the most important, unbroken, and gets the others back after it", () => {
+    const { board, clock, update, rounds, round } = circle([1, 2, 3, 4, 5, 6, 7, 8]);
+    update("t7", { priority: 1 });
+    rounds(60);
+    board.shareTalkers(3 / 8, clock.now);
+    expect([round(), rounds(60)]).toEqual([
+      [0, 1, 7],
+      [0, 1, 7],
+    ]);
+    board.shareTalkers(1, clock.now);
+    expect(round()).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
+  });
+
   test("a shout from afar beats a whisper nearby", () => {
     expect(circle([2, 10], { maxTalkers: 1 }).rounds(3, { 0: 0.01, 1: 0.9 })).toEqual([1]);
   });

@@ -15,6 +15,7 @@ const ROWS: Row[] = [
   ["speaking", "Players who are speaking", (s) => s.speaking],
   ["rooms", "Rooms with somebody in them", (s) => s.rooms],
   ["bundle_seconds", "The longest that a frame now waits for its bundle", (s) => s.bundleSeconds],
+  ["talker_share", "The share of their talkers that listeners get, below 1 in an overload", (s) => s.talkerShare],
   ["heap_bytes", "The relay thread's JavaScript heap in use", (s) => s.heapBytes],
   ["frames_relayed_total", "Frames that went to at least one listener", (s) => s.framesRelayed],
   ["frames_unheard_total", "Frames that went to nobody", (s) => s.framesUnheard],

@@ -22,6 +22,9 @@ const CALM_WINDOWS = 10;
 export class Bundler {
   /** 0 while the relay is idle. */
   period = 0;
+  /** How long the oldest frame of the latest spoke had waited. */
+  lastWait = 0;
+  readonly #firstQueuedAt = new Float64Array(SPOKES);
   readonly #spokes: Player[][] = Array.from({ length: SPOKES }, () => []);
   #waiting = 0;
   /** The whole millisecond whose spoke comes next. */
@@ -49,7 +52,8 @@ export class Bundler {
     // Empty spokes that have gone by are passed over, or the listener's turn could lie in the past.
     this.#next = Math.min(this.dueAt, Math.max(this.#next, Math.ceil(now)));
     const wait = (((listener.number - this.#next) % this.period) + this.period) % this.period;
-    this.#spokes[(this.#next + wait) % SPOKES].push(listener);
+    const spoke = (this.#next + wait) % SPOKES;
+    if (this.#spokes[spoke].push(listener) === 1) this.#firstQueuedAt[spoke] = now;
     this.#waiting++;
     listener.awaitsTurn = true;
   }
@@ -65,6 +69,7 @@ export class Bundler {
     // Whole turns that were missed are not made up for.
     this.#next = time + 1 + SPOKES * Math.floor((now - time) / SPOKES);
     const spoke = this.#spokes[time % SPOKES];
+    this.lastWait = now - this.#firstQueuedAt[time % SPOKES];
     for (const listener of spoke) {
       listener.awaitsTurn = false;
       listener.line?.flush();

@@ -55,6 +55,8 @@ export class Player {
 
   // As a listener.
   readonly heard: Seat[] = [];
+  /** How many they may hear: `maxTalkers`, or fewer while the relay is overloaded. */
+  seats = 0;
   /** The last survey that looked at them. */
   lastSurvey = 0;
   awaitsTurn = false;

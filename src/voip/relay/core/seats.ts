@@ -28,13 +28,19 @@ export function vacateAll(seats: Seat[]): void {
   while (seats.length > 0) vacate(seats[0]);
 }
 
+/** Gives the listener so many seats, and unseats the weakest of those who no longer fit. */
+export function resize(listener: Player, seats: number, now: number): void {
+  listener.seats = seats;
+  while (listener.heard.length > seats) vacate(outranked(listener.heard, Number.POSITIVE_INFINITY, 0, now) as Seat);
+}
+
 /**
  * Seats the talker if the listener has room for another, or has one who has stopped or is clearly outranked.
  * Returns whether that cut somebody off.
  */
 export function contend(talker: Player, listener: Player, level: number, now: number): boolean {
   let loser: Seat | undefined;
-  if (listener.heard.length >= listener.maxTalkers) {
+  if (listener.heard.length >= listener.seats) {
     loser = outranked(listener.heard, talker.priority, level, now);
     if (!loser) return false;
     vacate(loser);

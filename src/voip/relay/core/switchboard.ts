@@ -5,7 +5,7 @@ import { type Line, Player, type PlayerDefaults } from "./player.ts";
 import { distanceBetween } from "./reach.ts";
 import { Room } from "./room.ts";
 import { Router, type RoutingCounters } from "./router.ts";
-import { vacateAll } from "./seats.ts";
+import { resize, vacateAll } from "./seats.ts";
 
 /** Each is called once for each change. A player stops speaking before they leave. */
 export interface SwitchboardEvents {
@@ -30,6 +30,7 @@ export class Switchboard {
   readonly #events: SwitchboardEvents;
   readonly #router = new Router(this.bundler);
   #lastNumber = 0;
+  #talkerShare = 1;
 
   constructor(defaults: PlayerDefaults, events: SwitchboardEvents) {
     this.#defaults = defaults;
@@ -45,6 +46,7 @@ export class Switchboard {
     let player = this.players.get(id);
     if (!player) {
       player = new Player(id, this.#defaults);
+      player.seats = this.#seatsOf(player);
       this.players.set(id, player);
     }
     return player;
@@ -73,8 +75,9 @@ export class Switchboard {
     player.range = range ?? player.range;
     player.priority = priority ?? player.priority;
     player.deafened = deafened ?? player.deafened;
-    if (maxTalkers < player.heard.length) this.#reseat(player);
     player.maxTalkers = maxTalkers;
+    player.seats = this.#seatsOf(player);
+    if (player.seats < player.heard.length) this.#reseat(player);
     player.spectator = spectator;
     player.roomName = room;
     if (changesRoom && player.number !== 0) this.#enterRoom(player);
@@ -120,6 +123,12 @@ export class Switchboard {
     return this.#router.route(talker, frame, now);
   }
 
+  /** Gives every listener only this share of their `maxTalkers`. */
+  shareTalkers(share: number, now: number): void {
+    this.#talkerShare = share;
+    for (const player of this.players.values()) resize(player, this.#seatsOf(player), now);
+  }
+
   /** Call it every 10 ms or so. */
   sendPresence(now: number): void {
     for (const room of this.rooms.values()) room.presence.sendDue(now);
@@ -128,6 +137,10 @@ export class Switchboard {
   /** Call it as often as `sendPresence`, and at `bundler.dueAt`. */
   sendBundles(now: number): void {
     this.bundler.sendDue(now);
+  }
+
+  #seatsOf({ maxTalkers }: Player): number {
+    return Math.ceil(maxTalkers * this.#talkerShare);
   }
 
   /** Has the listener's talkers contend afresh, each with its next frame. */

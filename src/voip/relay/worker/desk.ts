@@ -51,6 +51,11 @@ export class Desk implements Observer {
     this.report({ type: "speaking", player: id, speaking, time: wallTime(performance.now()) });
   }
 
+  overloaded(): void {
+    const message = "The relay cannot keep up, so listeners get fewer talkers until it can";
+    this.report({ type: "warning", code: "overload", message });
+  }
+
   report(report: Report): void {
     if (this.#reports.push(report) === 1) queueMicrotask(() => this.flush());
   }

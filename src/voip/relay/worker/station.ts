@@ -7,6 +7,7 @@ import type { PlayerSettings } from "../settings.ts";
 import type { Stage } from "../stats.ts";
 import { Attendance } from "./attendance.ts";
 import { Pacer } from "./pacer.ts";
+import { Shedder } from "./shedder.ts";
 
 /** Whatever follows the relay's doings from inside its thread: the game's events, recordings, other relays. */
 export interface Observer {
@@ -19,6 +20,8 @@ export interface Observer {
   /** Every frame of a present player, heard or not, after it has been routed. */
   frame?(talker: Player, frame: TalkerFrame, now: number): void;
   ticketRecord?(record: TicketRecord): void;
+  /** Listeners have begun to get fewer talkers than they should. */
+  overloaded?(): void;
   tick?(now: number): void;
 }
 
@@ -32,6 +35,7 @@ export class Station {
   readonly attendance: Attendance;
   readonly observers = new Set<Observer>();
   readonly pacer = new Pacer((now) => this.#work(now));
+  readonly shedder = new Shedder();
   readonly stageMilliseconds: Record<Stage, number> = { commands: 0, route: 0, send: 0, presence: 0 };
   /** Set by `open`. */
   gateway!: Gateway;
@@ -125,8 +129,17 @@ export class Station {
     this.stageMilliseconds.send += performance.now() - now;
   }
 
+  #shedLoad(now: number): void {
+    const wasWhole = this.shedder.share === 1;
+    const { period, lastWait } = this.board.bundler;
+    if (!this.shedder.judge(period > TICK ? lastWait : 0, now)) return;
+    this.board.shareTalkers(this.shedder.share, now);
+    if (wasWhole) for (const observer of this.observers) observer.overloaded?.();
+  }
+
   #presenceStage(now: number): void {
     this.attendance.tick(now);
+    this.#shedLoad(now);
     this.board.sendPresence(now);
     for (const observer of this.observers) observer.tick?.(now);
     this.#tickAt = now + (this.board.rooms.size > 0 ? TICK : EMPTY_TICK);

@@ -21,7 +21,7 @@ export function playersOf({ board, gateway, attendance }: Station): PlayerStatus
   });
 }
 
-export function statsOf({ board, gateway, pacer, stageMilliseconds }: Station): RelayStats {
+export function statsOf({ board, gateway, pacer, shedder, stageMilliseconds }: Station): RelayStats {
   const { framesRelayed, deliveries } = board.counters;
   const { commands, route, send, presence } = stageMilliseconds;
   const { active, idle } = performance.eventLoopUtilization();
@@ -38,6 +38,7 @@ export function statsOf({ board, gateway, pacer, stageMilliseconds }: Station): 
     ...structuredClone(gateway.counters),
     bundleSeconds: board.bundler.period / 1000,
     busySeconds: (active - pacer.nappedMilliseconds) / 1000,
+    talkerShare: shedder.share,
     stageSeconds: { commands: commands / 1000, route: route / 1000, send: send / 1000, presence: presence / 1000 },
     heapBytes: getHeapStatistics().used_heap_size,
     threads: { relay: { ...pacer.meter.stats } },
