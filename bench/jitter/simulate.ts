@@ -16,6 +16,8 @@ export interface Listening {
   /** An hour of it would take 700 MB. */
   keepAudio?: boolean;
   decoders?: DecoderSource;
+  /** In seconds. */
+  leastDepth?: number;
 }
 
 /** The buffer's state, every 50 ms. */
@@ -51,7 +53,7 @@ export async function simulate(sent: readonly SentPacket[], network: Network, ho
 
   let now = 0;
   const pool = await DecoderPool.create(opus, 1);
-  const buffer = new JitterBuffer<number>(how.decoders ?? pool, () => now);
+  const buffer = new JitterBuffer<number>(how.decoders ?? pool, () => now, how.leastDepth);
   for (let read = 0, next = 0; read < reads; read++) {
     const time = ((read - (read % readsAtOnce)) * readFrames) / VOIP_RATE;
     for (; next < arrivals.length && arrivals[next].time <= time; next++) {

@@ -93,7 +93,17 @@ export interface VoipOptions extends LocalPlayerOptions {
 
 export const SPEAK_OPTIONS = [...SEND_OPTION_NAMES, "channels", "proximity"];
 export const PLAYER_OPTIONS = ["ticket", "microphone", "input", "transports", "schemes", "timeout", ...SPEAK_OPTIONS];
-export const VOIP_OPTIONS = [...PLAYER_OPTIONS, "volume", "class", "routes", "rule", "spares", "lead", "minBufferDepth", "trace"];
+export const VOIP_OPTIONS = [
+  ...PLAYER_OPTIONS,
+  "volume",
+  "class",
+  "routes",
+  "rule",
+  "spares",
+  "lead",
+  "minBufferDepth",
+  "trace",
+];
 
 export const EVERYWHERE: Aim = { channels: "all", proximity: true };
 

@@ -146,6 +146,7 @@ test("wrong options are named, and leave nothing behind", async () => {
     [{ trasmit: "open" }, /has no "trasmit"/],
     [{ transmit: "loud" }, /transmit must be one of/],
     [{ volume: -1 }, /volume must be a number from 0 to 1000/],
+    [{ minBufferDepth: 1 }, /minBufferDepth must be a number from 0 to 0.5/],
     [{ class: "missing" }, /missing/],
     [{ microphone: true }, /must be an object/],
     [{ microphone: {}, input: toneOf(400) }, /input or microphone, not both/],

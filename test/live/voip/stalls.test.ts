@@ -8,6 +8,7 @@ import { encodeWav } from "tutti-audio";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../../support/browser.ts";
 import { point } from "../../support/mixing.ts";
+import { usePrograms } from "../../support/programs.ts";
 import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
 import { available } from "../../support/requirements.ts";
 import { peak } from "../../support/signals.ts";
@@ -168,3 +169,18 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     expect(peak(right)).toBeCloseTo(0.2, 1);
   });
 });
+
+test.runIf(process.platform === "linux" && available("ffmpeg"))(
+  "a microphone that is slow to open is waited for, so that a game that blocks at once is heard",
+  async () => {
+    const recording = `sleep 3.5; exec ffmpeg -v error -re -f lavfi -i sine=440:r=48000 -f f32le -flush_packets 1 -`;
+    usePrograms({ arecord: `if [ "$1" = -L ]; then echo default; echo plughw:CARD=A,DEV=0; exit; fi\n${recording}` });
+    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer(BUFFERS)]);
+    const chat = await join(relay, mixer, "me", {}, { microphone: { backend: "arecord" }, transmit: "open" });
+    expect(chat.microphone.state).toBe("open");
+    const spoke = new Promise((resolve) => relay.on("speaking", ({ time }) => resolve(time)));
+    block(2);
+    const unblockedAt = Date.now() / 1000;
+    expect(await spoke).toBeLessThan(unblockedAt);
+  },
+);

@@ -1,23 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createMicrophone, listMicrophones, openMicrophoneReader } from "tutti-audio/voip";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parseAlsaDevices } from "../../../dist/voip/microphone/node/backends/arecord.js";
 import { ffmpegDriver } from "../../../dist/voip/microphone/node/backends/ffmpeg.js";
-
-/** Leaves only these shell scripts on the PATH. */
-function usePrograms(scripts: Record<string, string>) {
-  const folder = mkdtempSync(join(tmpdir(), "tutti-programs-"));
-  for (const [name, text] of Object.entries(scripts))
-    writeFileSync(join(folder, name), `#!/bin/sh\nPATH=/usr/bin:/bin\ncd "$(dirname "$0")"\n${text}`, { mode: 0o755 });
-  vi.stubEnv("PATH", folder);
-  onTestFinished(() => {
-    vi.unstubAllEnvs();
-    rmSync(folder, { recursive: true });
-  });
-  return folder;
-}
+import { usePrograms } from "../../support/programs.ts";
 
 const arecord = (recording: string) => ({
   arecord: `if [ "$1" = -L ]; then echo default; cat cards; exit; fi\n${recording}`,

@@ -23,6 +23,12 @@ describe("stalls", () => {
     expect(meanDelay(call, 4)).toBeLessThan(0.02);
   });
 
+  test("a first one goes unheard if it is shorter than the least depth", async () => {
+    const call = await simulate(talk(4), stallsAt([2], 0.2), { leastDepth: 0.25 });
+    expect(call.counters).toMatchObject({ ...WHOLE, decodedFrames: 4 * RATE });
+    expect(meanDelay(call, 0.5, 1.9)).toBeCloseTo(0.26, 1);
+  });
+
   test("a long one fades to silence, and what has gone stale is dropped", async () => {
     const call = await simulate(talk(6), stallsAt([2], 1.5));
     expect(peak(heard(call, 2.6, 3.45))).toBe(0);
