@@ -6,6 +6,8 @@ export const Curve = { Linear: 0, Exponential: 1, EaseIn: 2, EaseOut: 3, EaseInO
 
 /** An exponential curve can't touch zero, so it runs to this share of its other end instead: −60 dB. */
 const EXPONENTIAL_FLOOR = 0.001;
+/** An end nearer to zero counts as zero. A fade that is begun again and again sinks until the ratio of its ends overflows. */
+const FAINTEST = 1e-20;
 
 // A tween's words.
 const CELL = 0;
@@ -73,8 +75,8 @@ export class TweenTable {
     const tweens = this.#tweens;
     const at = (this.#tweenOf[cell] - 1) * TWEEN_WORDS;
     tweens[at + CELL] = cell;
-    tweens[at + FROM] = this.values[cell];
-    tweens[at + TO] = request[0];
+    tweens[at + FROM] = Math.abs(this.values[cell]) < FAINTEST ? 0 : this.values[cell];
+    tweens[at + TO] = Math.abs(request[0]) < FAINTEST ? 0 : request[0];
     tweens[at + LENGTH] = request[1];
     tweens[at + ELAPSED] = -request[2];
     tweens[at + CURVE] = curve;
