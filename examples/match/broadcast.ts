@@ -21,7 +21,8 @@ export async function createBroadcast(relay: Relay, match: Match): Promise<Mixer
     ticket: await relay.admit("broadcast", { spectator: true }),
     transmit: "off",
     class: "chat",
-    lead: 0.3,
+    lead: 0.2,
+    minBufferDepth: 0.2,
     rule: ({ id }) => ({ pan: PANS[match.players.get(id)?.team ?? "red"] }),
   });
   chat.on("speaking", ({ player, speaking }) => {
