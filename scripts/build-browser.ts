@@ -7,6 +7,7 @@ import { OPTIONS, sources } from "./browser/bundling.ts";
 import { InternalNames, type NameFinder } from "./browser/internal-names.ts";
 import { buildPageModules, buildPageScripts, PAGE_FOLDER } from "./browser/page.ts";
 import { buildRenderer } from "./browser/renderer.ts";
+import { buildNotices } from "./build-notices.ts";
 
 const WEB = "src/platform/web";
 const VOIP_THREADS = "src/voip/threads/web";
@@ -24,9 +25,13 @@ const PAGE_ENTRIES = {
 /** Terser is slow, but takes 6% more off, which is worth it for these. */
 const ALWAYS_FETCHED = ["worklet", "render", "decode"];
 
+/** Every file that has gone into a bundle. */
+const inputs: string[] = [];
+
 /** A thread's bundle imports nothing, since it may be copied anywhere or run from a blob. */
 async function buildThread(name: string, options: BuildOptions): Promise<void> {
-  const { outputFiles } = await build({ ...OPTIONS, ...options, write: false });
+  const { outputFiles, metafile } = await build({ ...OPTIONS, ...options, write: false, metafile: true });
+  inputs.push(...Object.keys(metafile.inputs));
   writeThread(name, outputFiles[0].text);
 }
 
@@ -64,7 +69,8 @@ async function buildDecodeThread(): Promise<void> {
 }
 
 async function buildRenderThread(name: string, names: NameFinder): Promise<void> {
-  const { first, rest } = await buildRenderer(`${WEB}/threads/${name}.ts`, names);
+  const { first, rest, files } = await buildRenderer(`${WEB}/threads/${name}.ts`, names);
+  inputs.push(...files);
   writeThread(name, first);
   writeThread(`${name}-rest`, rest);
 }
@@ -86,5 +92,5 @@ export async function buildBrowserFiles(squeezes = false): Promise<void> {
     writeThread(name, (await minify(text, { module: true, compress: { passes: 2 } })).code as string);
   }
   await buildPageModules(Object.values(PAGE_ENTRIES), names);
-  await buildPageScripts(PAGE_ENTRIES, FOLDER);
+  buildNotices([...inputs, ...(await buildPageScripts(PAGE_ENTRIES, FOLDER))]);
 }

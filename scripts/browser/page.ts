@@ -81,8 +81,8 @@ async function shortNames(entries: readonly string[], files: readonly string[], 
   return { mangleProps, mangleCache };
 }
 
-/** `entries` are by the name of the file that a plain module script imports. */
-export async function buildPageScripts(entries: Record<string, string>, folder: string): Promise<void> {
+/** `entries` are by the name of the file that a plain module script imports. Resolves with the files that it read. */
+export async function buildPageScripts(entries: Record<string, string>, folder: string): Promise<string[]> {
   // These lie beside the threads' files, so they need no embedded copies.
   const besideThreads: Plugin = {
     name: "beside-threads",
@@ -94,5 +94,6 @@ export async function buildPageScripts(entries: Record<string, string>, folder: 
       })),
   };
   const entryPoints = Object.entries(entries).map(([out, source]) => ({ in: inPageFolder(source), out }));
-  await build({ ...OPTIONS, entryPoints, outdir: folder, splitting: true, plugins: [besideThreads] });
+  const options = { ...OPTIONS, entryPoints, outdir: folder, splitting: true, plugins: [besideThreads] };
+  return Object.keys((await build({ ...options, metafile: true })).metafile.inputs);
 }

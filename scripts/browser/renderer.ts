@@ -17,7 +17,10 @@ const firstBuiltInsOnly: Plugin = {
     })),
 };
 
-export async function buildRenderer(entry: string, names: NameFinder): Promise<{ first: string; rest: string }> {
+export async function buildRenderer(
+  entry: string,
+  names: NameFinder,
+): Promise<{ first: string; rest: string; files: string[] }> {
   const { outputFiles, metafile } = await build({
     ...OPTIONS,
     entryPoints: [entry],
@@ -29,7 +32,8 @@ export async function buildRenderer(entry: string, names: NameFinder): Promise<{
   const halves = split(outputFiles[0].text, latePartsOf(basename(entry, ".ts")));
   const whole = halves.first + halves.rest;
   const words = new Set(whole.match(/[\w$]+/g));
-  const internal = names.of(Object.keys(metafile.inputs), CONTRACTS);
+  const files = Object.keys(metafile.inputs);
+  const internal = names.of(files, CONTRACTS);
   for (const word of words) if (word.startsWith(PRIVATE_PREFIX)) internal.add(word);
 
   // The first part chooses its short names without seeing the rest, so it is told which of those are taken.
@@ -40,5 +44,5 @@ export async function buildRenderer(entry: string, names: NameFinder): Promise<{
     mangleCache: Object.fromEntries(taken.map((word) => [word, false as const])),
   });
   const rest = await transform(halves.rest, { ...options, mangleCache: first.mangleCache });
-  return { first: first.code, rest: rest.code };
+  return { first: first.code, rest: rest.code, files };
 }

@@ -1,0 +1,74 @@
+// The notices that each bundled package needs: its own, and those of the libraries that are compiled into it.
+import { readFileSync } from "node:fs";
+
+export interface Notice {
+  /** Whose it is. One with the same title is printed once. */
+  readonly title: string;
+  readonly text: string;
+}
+
+const read = (path: string): string => readFileSync(path, "utf8").trim();
+/** For a library whose package comes without its licence. */
+const kept = (name: string): string => read(`scripts/notices/texts/${name}.txt`);
+const ownOf = (name: string): Notice => ({ title: name, text: read(`node_modules/${name}/LICENSE`) });
+const noticeOf = (title: string, ...parts: string[]): Notice => ({ title, text: parts.join("\n\n") });
+
+/** The comment that a source file opens with. */
+function openingComment(path: string): string {
+  const [, comment] = read(path).match(/\/\*!?(.*?)\*\//s) as string[];
+  return comment.replace(/^ \* ?/gm, "").trim();
+}
+
+const aec3 = openingComment("node_modules/@ennuicastr/webrtcaec3.js/license.js");
+const mitTerms = ownOf("libopus-wasm").text.replace(/^.*?(?=Permission is hereby)/s, "");
+
+const emscripten = noticeOf(
+  "Emscripten and musl",
+  aec3.slice(aec3.indexOf("Copyright", aec3.indexOf("emscripten and"))),
+);
+const decoders = noticeOf("wasm-audio-decoders", "Copyright (c) Ethan Halsall", mitTerms);
+const libopus = noticeOf(
+  "libopus",
+  "Copyright Xiph.Org, Skype Limited, Octasic, Jean-Marc Valin, Timothy B. Terriberry, CSIRO, Gregory Maxwell,\n" +
+    "Mark Borgerding, Erik de Castro Lopo and the other authors of Opus",
+  kept("bsd-opus"),
+);
+const libvorbis = noticeOf("libvorbis and libogg", "Copyright (c) 1994-2020, Xiph.org Foundation", kept("bsd-xiph"));
+const rnnoise = noticeOf(
+  "RNNoise",
+  "Copyright (c) 2017, Mozilla\nCopyright (c) 2007-2017, Jean-Marc Valin\n" +
+    "Copyright (c) 2005-2017, Xiph.Org Foundation\nCopyright (c) 2003-2004, Mark Borgerding",
+  kept("bsd-xiph"),
+);
+const mpg123 = noticeOf(
+  "mpg123",
+  "Copyright (c) the mpg123 project. Its source is at https://www.mpg123.de, and that of this build at\n" +
+    "https://github.com/eshaz/wasm-audio-decoders.",
+  kept("lgpl-2.1"),
+);
+const codecParser = noticeOf(
+  "codec-parser",
+  "Copyright 2020-2023 Ethan Halsall. Its source is at https://github.com/eshaz/codec-parser.",
+  ownOf("codec-parser").text,
+  // The LGPL 3.0 is a set of additions to the GPL, and asks for a copy of that too.
+  kept("gpl-3.0"),
+);
+const puff = noticeOf("puff", openingComment("node_modules/@wasm-audio-decoders/common/src/puff/puff.h"));
+const apache = noticeOf("The Apache License 2.0", ownOf("@eshaz/web-worker").text);
+
+export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
+  "@ennuicastr/webrtcaec3.js": [noticeOf("WebRTC's echo canceller", aec3), apache],
+  "@eshaz/web-worker": [apache],
+  "@jitsi/rnnoise-wasm": [ownOf("@jitsi/rnnoise-wasm"), rnnoise, emscripten],
+  "@wasm-audio-decoders/common": [decoders, puff],
+  "@wasm-audio-decoders/ogg-vorbis": [decoders, libvorbis, emscripten],
+  "audio-buffer": [ownOf("audio-buffer")],
+  "codec-parser": [codecParser],
+  "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
+  "mpg123-decoder": [decoders, mpg123, emscripten],
+  "opus-decoder": [decoders, libopus, emscripten],
+  "simple-yenc": [ownOf("simple-yenc")],
+};
+
+/** Data of others in Tutti's own source. */
+export const KEMAR = noticeOf("The binaural filters", openingComment("src/spatial/binaural/kemar-filters.ts"));
