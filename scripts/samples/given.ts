@@ -26,7 +26,6 @@ declare global {
   const createOfflineMixer: typeof tutti.createOfflineMixer;
   const decode: typeof tutti.decode;
   const encodeWav: typeof tutti.encodeWav;
-  const openQueueBank: typeof tutti.openQueueBank;
   const checkEffect: typeof effects.checkEffect;
   const compressor: typeof effects.compressor;
   const distortion: typeof effects.distortion;
@@ -45,9 +44,8 @@ declare global {
   const shot: tutti.Sound, hit: tutti.Sound, engine: tutti.Sound, guitar: tutti.Sound, line: tutti.Sound;
   const theme: tutti.Sound, verseLoop: tutti.Sound, chorusLoop: tutti.Sound, stinger: tutti.Sound;
   const news: tutti.Sound, taunt: tutti.Sound;
-  const radio: effects.EffectDescription, megaphone: effects.EffectDescription;
+  const megaphone: effects.EffectDescription;
   const tremolo: typeof import("../../examples/effects/tremolo.ts").default;
-  const handle: tutti.QueueBankHandle, key: tutti.BankQueue["key"];
   const onProgress: NonNullable<tutti.LoadOptions["onProgress"]>;
   const read: Decoder["read"], seek: Decoder["seek"];
   const chat: voip.Chat, microphone: voip.Microphone, headset: voip.MicrophoneDevice;

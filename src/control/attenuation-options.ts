@@ -4,7 +4,7 @@ import { checkArray, checkChoice, checkNumber, checkOptions, checkVector, type V
 /** Pairs of a distance in metres and a value, nearest first. Between them the value is interpolated, and beyond it holds. */
 export type DistancePoints = readonly (readonly [distance: number, value: number])[];
 
-/** What a sound comes from. Distance is measured from its surface, and inside it the sound is all round. In metres. */
+/** What a sound comes from. Distance is measured from its surface, and inside it the sound is all round. In metres. A `radius` defaults to 0. */
 export type Shape =
   | { type: "sphere"; radius?: number }
   /** Its size to the right, up and forward of the voice's orientation. */
@@ -37,20 +37,20 @@ export interface AttenuationOptions {
   rolloff?: number;
   /** Default: a point. */
   shape?: Shape;
-  /** Cutoffs in hertz by distance. */
+  /** Cutoffs in hertz by distance. Default: none. */
   lowpass?: DistancePoints;
   /** Cutoffs in hertz by distance. Default: none. */
   highpass?: DistancePoints;
-  /** The volume of a send to `mixer.reverb` by distance. Like every send, it comes after the attenuation. */
+  /** The volume of a send to `mixer.reverb` by distance. Like every send, it comes after the attenuation. Default: none. */
   reverb?: DistancePoints;
-  /** By distance, from 0 for a point to 1 for all round. */
+  /** By distance, from 0 for a point to 1 for all round. Default 0. */
   spread?: DistancePoints;
   /** Metres between the two channels of a stereo sound. Default 0, which plays both from one point. */
   stereoWidth?: number;
   /** Scales the Doppler shift. Default 1. */
   doppler?: number;
-  /** What full occlusion does, and the seconds that a change takes (default 0.2). With `false` no ray is cast for it. */
-  occlusion?: (MuffleOptions & { seconds?: number }) | false;
+  /** What full occlusion does, and the seconds that a change takes (default 0.2). With `false` no ray is cast. Default true. */
+  occlusion?: (MuffleOptions & { seconds?: number }) | boolean;
 }
 
 /** An attenuation's options after they have been checked. */
@@ -125,7 +125,8 @@ export function planAttenuation(prefix: string, options: AttenuationOptions): At
     rolloff = 1,
     shape = { type: "sphere" },
   } = options;
-  const { stereoWidth = 0, doppler = 1, occlusion = {} } = options;
+  const { stereoWidth = 0, doppler = 1 } = options;
+  const occlusion = options.occlusion === undefined || options.occlusion === true ? {} : options.occlusion;
   const named = Array.isArray(curve) ? undefined : checkChoice(`${prefix}curve`, curve, DISTANCE_CURVES);
   if (named !== undefined && named !== "inverse" && maxDistance === ENDLESS) {
     throw wrong(`${prefix}maxDistance`, `given for the ${named} curve`, options.maxDistance, RangeError);

@@ -18,6 +18,8 @@ export class Attenuation {
   readonly id: number;
   /** @internal */
   plan: AttenuationPlan;
+  /** @internal Until it has been removed. */
+  onRemove: (() => void) | undefined;
   readonly #link: Link;
   #options: AttenuationOptions;
 
@@ -33,10 +35,17 @@ export class Attenuation {
 
   /** Changes some of the settings, also for the voices that are playing. */
   configure(options: AttenuationOptions): void {
+    if (!this.onRemove) return;
     const merged = { ...this.#options, ...checkOptions("configure's options", options, ATTENUATION_OPTIONS) };
     this.plan = planAttenuation("", merged);
     this.#options = merged;
     this.#link.send(Command.DefineAttenuation, this.#link.commands.attach(this.plan.message), this.id, 1);
+  }
+
+  /** Frees it and its name. Its voices play on with its last settings, and `play` no longer takes it. */
+  remove(): void {
+    this.onRemove?.();
+    this.onRemove = undefined;
   }
 }
 
@@ -63,6 +72,11 @@ export class Attenuations {
     this.#names.checkFree(name);
     const attenuation = new Attenuation(this.#link, this.#ids.take(), name, settings, plan);
     this.#names.add(name, attenuation);
+    // The renderer's voices hold the settings and not the id, so that is free at once.
+    attenuation.onRemove = () => {
+      this.#names.delete(name, attenuation);
+      this.#ids.free(attenuation.id);
+    };
     return attenuation;
   }
 

@@ -1,5 +1,5 @@
 import { checkFormat } from "../codecs/limits.ts";
-import type { EffectDescription } from "../effects/factory.ts";
+import type { Description } from "../effects/factory.ts";
 import { Command, type EffectKindMessage } from "../protocol/commands.ts";
 import type { DefinitionKind, ModuleContents, Signature } from "../protocol/definitions.ts";
 import { TuttiError } from "../protocol/errors.ts";
@@ -54,7 +54,7 @@ export class Catalogue {
   }
 
   /** Checks a description. `where` names it in errors, and `extras` are the options that the caller handles. */
-  check(kind: DefinitionKind, where: string, description: EffectDescription, extras: readonly string[]): Recipe {
+  check(kind: DefinitionKind, where: string, description: Description, extras: readonly string[]): Recipe {
     if (typeof description !== "object" || typeof description?.type !== "string") {
       throw wrong(
         where,

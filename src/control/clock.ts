@@ -1,7 +1,7 @@
 import { Command, Moment, Table } from "../protocol/commands.ts";
 import { checkFunction, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Link } from "./link.ts";
-import { checkTime, type MusicalTime, type TimeOptions } from "./time.ts";
+import { checkTime, type MusicalTime, soonestTime, type Time, type TimeOptions } from "./time.ts";
 
 /** For `mixer.createClock`. */
 export interface ClockOptions {
@@ -11,8 +11,8 @@ export interface ClockOptions {
   tempo?: number;
   /** From 1 to 64. Default 4. */
   beatsPerBar?: number;
-  /** When beat 0 falls, in `mixer.time`. Default: at once. */
-  at?: number;
+  /** When beat 0 falls, which can be on another clock. Default: at once. */
+  at?: Time;
 }
 
 /** One beat of a clock. It arrives before it is heard, by about the mixer's latency. */
@@ -52,21 +52,23 @@ export class Clock {
       name,
       tempo = 120,
       beatsPerBar = 4,
-      at = 0,
+      at,
     } = checkOptions("createClock's options", options, ["name", "tempo", "beatsPerBar", "at"]);
+    const when = checkTime(link, at);
     const settings = [
-      Math.round(checkNumber("at", at) * link.sampleRate),
+      typeof when === "number" ? when : Number.POSITIVE_INFINITY,
       checkNumber("tempo", tempo, SLOWEST, FASTEST),
       checkMetre(beatsPerBar),
     ];
     this.#link = link;
     this.name = link.clocks.checkFree(name);
     this.id = link.clockIds.take();
-    const time = Math.max(at, link.host.schedulableFrame / link.sampleRate);
+    const time = soonestTime(link, when);
     this.#start = { beat: 0, bar: 0, beatInBar: 0, time, tempo, beatsPerBar };
     link.clocks.add(name, this);
     link.clocksById[this.id] = this;
     link.send(Command.CreateClock, this.id, ...settings);
+    if (typeof when === "object") link.sendTimed(Command.StartClock, when, Table.Clock, this.id);
   }
 
   /** The beat that is being heard, with its fraction. For animation: nothing should be scheduled by it. */

@@ -1,5 +1,5 @@
 import { type Batch, forEachRecord } from "../protocol/batch.ts";
-import { Command } from "../protocol/commands.ts";
+import { Command, Table } from "../protocol/commands.ts";
 import type { Reduction } from "../protocol/decode-jobs.ts";
 import { type PackedError, type TuttiError, unpackError } from "../protocol/errors.ts";
 import { END_REASONS, Reason, Report, type Warning } from "../protocol/events.ts";
@@ -16,6 +16,7 @@ import {
 } from "../protocol/limits.ts";
 import { Attenuations } from "./attenuation.ts";
 import { Catalogue } from "./catalogue.ts";
+import { checkOptions } from "./check.ts";
 import type { Cue } from "./cue.ts";
 import type { Group } from "./group.ts";
 import type { Host, HostListener } from "./host.ts";
@@ -33,8 +34,8 @@ import type { SoundClass } from "./sound-class.ts";
 import { Sounds } from "./sounds.ts";
 import { Suspension } from "./suspension.ts";
 import { Taps } from "./taps.ts";
-import type { Voice } from "./voice.ts";
-import { voiceRanges } from "./voice-plan.ts";
+import type { StopOptions, Voice } from "./voice.ts";
+import { type VoicePlan, voiceRanges } from "./voice-plan.ts";
 
 const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
 
@@ -55,6 +56,7 @@ export class Core implements HostListener {
   readonly groupIds = new IdPool("concurrency groups", MAX_GROUPS);
   readonly listenerIds = new IdPool("listeners", MAX_LISTENERS);
   readonly classes = new Names<SoundClass>("a sound class");
+  readonly classesById: SoundClass[] = [];
   readonly groups = new Names<Group>("a group");
   readonly mixes = new Names<Mix>("a mix");
   readonly cues = new Names<Cue>("a cue");
@@ -94,6 +96,11 @@ export class Core implements HostListener {
   nextRandomStream(): number {
     this.#randomStreams = (this.#randomStreams + 1) & 0xfffffff;
     return this.#randomStreams;
+  }
+
+  stopVoices(isMeant: (plan: VoicePlan) => boolean, options: StopOptions): void {
+    checkOptions("stop's options", options, ["at", "fade"]);
+    for (const voice of this.voices) if (voice && isMeant(voice.plan)) voice.stop(options);
   }
 
   reports(batch: Batch): void {
@@ -178,7 +185,11 @@ export class Core implements HostListener {
         this.link.clockIds.free(id);
         break;
       case Report.Timed:
-        this.voices[id]?.timeline.note(values[1], values[2], values[3]);
+        (values[4] === Table.Class ? this.classesById : this.voices)[id]?.timeline.note(
+          values[1],
+          values[2],
+          values[3],
+        );
         break;
       case Report.Ray:
         this.occlusion.cast(values);
@@ -188,6 +199,9 @@ export class Core implements HostListener {
         break;
       case Report.Snapshot:
         this.inspector.answer(attachments[id] as VoiceSnapshot[]);
+        break;
+      case Report.Playhead:
+        this.inspector.answerPlayhead(id);
         break;
       case Report.Suspended:
         this.suspension.markStill();

@@ -105,6 +105,7 @@ export class Cue {
   readonly name: string | undefined;
   /** @internal */
   readonly defaults: PlayOptions;
+  readonly #core: Core;
   readonly #items: readonly Item[];
   readonly #mode: (typeof MODES)[number];
   readonly #volume: readonly number[];
@@ -128,6 +129,7 @@ export class Cue {
       pitchFollows = false,
       defaults = {},
     } = checkOptions("createCue's options", options, known);
+    this.#core = core;
     this.name = core.cues.checkFree(name);
     this.#mode = checkChoice("mode", mode, MODES);
     this.#items = checkArray("sounds", sounds).map((item, i) =>
@@ -152,6 +154,11 @@ export class Cue {
     }
     this.#random.seed(core.link.host.config.seed, core.nextRandomStream());
     core.cues.add(name, this);
+  }
+
+  /** Frees its name, and `play` no longer takes it. Its voices play on, and cues that hold it keep it. */
+  remove(): void {
+    if (this.#core.cues.has(this)) this.#core.cues.delete(this.name, this);
   }
 
   /** @internal Notes a play at a time, and returns whether the cooldown allows it. */

@@ -21,6 +21,8 @@ export class SourceEntry {
   evicted = false;
   /** Whether an effect uses its samples, so that they must stay. */
   pinned = false;
+  /** Whether its voices carry voice chat, and so outlast the stopping of their class. */
+  carriesChat = false;
   /** Called when a voice is played from it, and when one ends. */
   onUse: ((starts: boolean) => void) | undefined = undefined;
   onUnload: (() => void) | undefined = undefined;

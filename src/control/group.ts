@@ -23,9 +23,12 @@ export class Group {
   readonly name: string | undefined;
   /** @internal */
   readonly id: number;
+  readonly #core: Core;
 
   /** @internal */
-  constructor({ link, groups, groupIds }: Core, options: GroupOptions) {
+  constructor(core: Core, options: GroupOptions) {
+    const { link, groups, groupIds } = core;
+    this.#core = core;
     const {
       name,
       limit,
@@ -41,5 +44,14 @@ export class Group {
     this.id = groupIds.take();
     groups.add(name, this);
     link.send(Command.DefineGroup, this.id, ...settings);
+  }
+
+  /** Frees it and its name. Its voices play on, in no group, and `play` no longer takes it. */
+  remove(): void {
+    const { link, groups, groupIds } = this.#core;
+    if (!groups.has(this)) return;
+    groups.delete(this.name, this);
+    link.send(Command.RemoveGroup, this.id);
+    groupIds.free(this.id);
   }
 }

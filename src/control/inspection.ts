@@ -1,4 +1,4 @@
-import { Command } from "../protocol/commands.ts";
+import { Command, NONE } from "../protocol/commands.ts";
 import type { VoiceSnapshot } from "../protocol/inspection.ts";
 import type { Vector } from "./check.ts";
 import type { Core } from "./core.ts";
@@ -31,6 +31,7 @@ export interface Inspection {
 export class Inspector {
   readonly #core: Core;
   readonly #waiting: ((inspection: Inspection) => void)[] = [];
+  readonly #waitingForPlayheads: ((frame: number) => void)[] = [];
 
   constructor(core: Core) {
     this.#core = core;
@@ -46,12 +47,23 @@ export class Inspector {
   answer(snapshots: readonly VoiceSnapshot[]): void {
     const voices = snapshots.map(({ slot, ...facts }) => {
       const voice = this.#core.voices[slot] as Voice;
-      return { voice, name: voice.sourceName, ...facts };
+      return { voice, name: voice.plan.entry.name, ...facts };
     });
     this.#waiting.shift()?.({ submixes: this.#core.routes.submixes(), voices });
   }
 
+  /** Resolves with `NONE` if the voice has ended. */
+  askPlayhead(slot: number): Promise<number> {
+    this.#core.link.send(Command.ReadPlayhead, slot);
+    return new Promise((resolve) => this.#waitingForPlayheads.push(resolve));
+  }
+
+  answerPlayhead(frame: number): void {
+    this.#waitingForPlayheads.shift()?.(frame);
+  }
+
   close(): void {
+    for (const resolve of this.#waitingForPlayheads.splice(0)) resolve(NONE);
     while (this.#waiting.length > 0) this.answer([]);
   }
 }

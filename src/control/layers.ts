@@ -54,8 +54,10 @@ export function asOne(voices: readonly Voice[]): Voice {
     parameter: first.parameter,
     onEnvelope: (delegate, options) => onLoudest(voices, delegate, options),
     seek: (seconds, options) => {
-      for (const voice of voices) if (voice.isSeekable) voice.seek(seconds, options);
+      for (const voice of voices) if (voice.plan.entry.isSeekable) voice.seek(seconds, options);
     },
+    readOffset: async () =>
+      (await Promise.all(voices.map((voice) => voice.readOffset()))).find((offset) => offset !== undefined),
     crossfadeTo: (source, options) => first.crossfadeTo(source, options, voices),
   });
 }

@@ -1,3 +1,5 @@
+import type { eq } from "../effects/builtin/eq.ts";
+import type { ParamValues } from "../effects/contract.ts";
 import { Command, Table } from "../protocol/commands.ts";
 import { Law } from "../protocol/modulation.ts";
 import { checkNumber, checkOptions, definedOnly } from "./check.ts";
@@ -14,7 +16,7 @@ export interface MixOptions {
   /** What it does to each class, by the class's name. Volumes and pitches multiply the class's own. */
   classes?: Readonly<Record<string, ClassLevels>>;
   /** Parameters of the `eq` effect on `mixer.eq`. Gains add to its own, and the others take their place. */
-  eq?: Readonly<Record<string, number>>;
+  eq?: Partial<ParamValues<NonNullable<(typeof eq)["definition"]["params"]>>>;
   /** Seconds to come in over. Default 0.2. */
   fadeIn?: number;
   /** Seconds to go out over. Default 0.2. */
@@ -52,13 +54,13 @@ function planClass(core: Core, name: string, levels: ClassLevels): Adjustment[] 
   return Object.keys(definedOnly(levels)).map((level) => all[level]);
 }
 
-function planEq(core: Core, settings: Readonly<Record<string, number>>): Adjustment[] {
+function planEq(core: Core, settings: Readonly<Record<string, number | undefined>>): Adjustment[] {
   const known = Object.keys(core.catalogue.find("effect", "eq", "eq").params ?? {});
   const names = Object.keys(definedOnly(checkOptions("eq", settings, known)));
   core.catalogue.check("effect", "eq", { ...settings, type: "eq" }, []);
   return names.map((name) => {
     const param = core.routes.submix("eq", "eq").effects.get("eq")[name] as RowParam;
-    const value = settings[name];
+    const value = settings[name] as number;
     return name.endsWith("Db")
       ? [param, Law.Add, { rank: RANK, depth: value }]
       : [param, Law.Toward, { rank: RANK, numbers: [value] }];

@@ -22,7 +22,7 @@ export interface OfflineMixerOptions {
   simd?: boolean;
   /** Shrinks every sound as it loads, for a small device. Each `load` can say otherwise. */
   loadDefaults?: Reduction;
-  /** In bytes. Beyond it, the sounds that have been idle longest are dropped, and reloaded when they are next played. */
+  /** In bytes. Beyond it, the sounds that have been idle longest are dropped, and reloaded when they are next played. Default: none. */
   memoryBudget?: number;
 }
 

@@ -12,7 +12,7 @@ export interface WebOutput {
   latencyHint?: "interactive" | "balanced" | "playback" | number;
   /** What `navigator.audioSession.type` is set to, where it exists. Default `"playback"`, unless the page has set it. */
   session?: "auto" | "ambient" | "playback" | "play-and-record" | "transient" | "transient-solo";
-  /** Fetches the whole renderer, with all built-in effects and sources, at the start and not when it is first needed. */
+  /** Fetches the whole renderer, with all built-in effects and sources, at the start and not when it is first needed. Default false. */
   preloadEffects?: boolean;
 }
 

@@ -16,7 +16,7 @@ export interface SendOptions {
   to: Submix | Bus | string;
   /** Linear. Default 1. */
   volume?: number;
-  /** For a bus: send the sound as it comes from its source, before effects, filters, volume and attenuation. */
+  /** For a bus: send the sound as it comes from its source, before effects, filters, volume and attenuation. Default false. */
   pre?: boolean;
 }
 
@@ -32,9 +32,9 @@ export interface PlayOptions {
   highpass?: number;
   /** From −1 for left to 1 for right. Default 0. It does not act on a voice with a position. */
   pan?: number;
-  /** In metres. */
+  /** In metres. Default: none. */
   position?: Vector;
-  /** In metres a second, for the Doppler shift. */
+  /** In metres a second, for the Doppler shift. Default: none. */
   velocity?: Vector;
   /** Which way its attenuation's shape faces. Default −Z. */
   orientation?: Vector;
@@ -44,9 +44,9 @@ export interface PlayOptions {
   at?: Time;
   /** Seconds to fade in over. Default: none from a sound's first frame, and 10 ms from further in. */
   fade?: number;
-  /** `true` repeats the file's own loop after its intro, or else all that plays. A span names the part to repeat. */
+  /** `true` repeats the file's own loop after its intro, or else all that plays. A span names the part to repeat. Default false. */
   loop?: boolean | Span;
-  /** The part of the sound that plays, or the name of one of its `sprites`. */
+  /** The part of the sound that plays, or the name of one of its `sprites`. Default: all of it. */
   region?: Span | string;
   /** Seconds into the sound, or its region, to start from. Default 0. */
   offset?: number;
@@ -54,7 +54,7 @@ export interface PlayOptions {
   submix?: Submix | string;
   /** Copies of it for other submixes and for buses. Default: none but its class's and its attenuation's reverb. */
   sends?: readonly SendOptions[];
-  /** Play into no submix, so that the voice is heard through its sends alone. */
+  /** Play into no submix, so that the voice is heard through its sends alone. Default false. */
   sendsOnly?: boolean;
   /** Its own chain, in the order that sound passes it. Default: none. */
   effects?: readonly EffectDescription[];
@@ -62,7 +62,7 @@ export interface PlayOptions {
   resampler?: (typeof RESAMPLERS)[number];
   /** Default: `mixer.masterClass`. */
   class?: SoundClass | string;
-  /** Its concurrency group. */
+  /** Its concurrency group. Default: none. */
   group?: Group | string;
   /** From −1,000 to 1,000. Beyond `maxVoices`, the lowest become virtual first. Default 0. */
   priority?: number;

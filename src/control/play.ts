@@ -5,7 +5,6 @@ import type { SourceDescription } from "../sources/contract.ts";
 import { Bus } from "./bus.ts";
 import type { Recipe } from "./catalogue.ts";
 import { checkNumber, checkOptions, definedOnly, wrong } from "./check.ts";
-import type { Clock } from "./clock.ts";
 import type { Core } from "./core.ts";
 import type { Cue, Layer } from "./cue.ts";
 import { SourceEntry } from "./entry.ts";
@@ -14,6 +13,7 @@ import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
 import { Queue } from "./queue.ts";
 import { BankQueue } from "./queue-bank.ts";
 import { Sound } from "./sound.ts";
+import { soonestTime } from "./time.ts";
 import { Voice } from "./voice.ts";
 import { planVoice, type VoicePlan } from "./voice-plan.ts";
 
@@ -78,12 +78,7 @@ function playCue(core: Core, cue: Cue, given: PlayOptions, equalPower: boolean):
   });
   // Planned first, so that wrong options throw before the cue has drawn anything.
   const standIn = planLayer(cue.peek());
-  const { start } = standIn;
-  const time =
-    typeof start === "number"
-      ? start / link.sampleRate
-      : (link.clocksById[start.clock] as Clock).estimate(start.moment, start.count);
-  if (!cue.allows(Math.max(time, link.host.schedulableFrame / link.sampleRate)))
+  if (!cue.allows(soonestTime(link, standIn.start)))
     return new Voice(core, standIn, link.closed ? "closed" : "refused");
 
   const layers = cue.draw();

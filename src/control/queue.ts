@@ -11,7 +11,7 @@ import { QueueWriter, type QueueWriterHandle } from "./queue-writer.ts";
 export interface QueueOptions {
   /** Of what is written, in hertz. Default: the mixer's. */
   sampleRate?: number;
-  /** Default 1. */
+  /** Of what is written. Default 1. */
   channels?: number;
   /** Seconds that it gathers before it plays, at the start and after running dry. Default 0.05. */
   latency?: number;
@@ -19,7 +19,7 @@ export interface QueueOptions {
   maxSeconds?: number;
   /**
    * For audio that comes on a clock of its own, such as a microphone's. Writes never wait, the speed is trimmed to keep
-   * `latency` queued, and a backlog beyond `maxSeconds` is skipped.
+   * `latency` queued, and a backlog beyond `maxSeconds` is skipped. Default false.
    */
   live?: boolean;
 }

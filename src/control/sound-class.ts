@@ -4,6 +4,9 @@ import { checkBoolean, checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 import { type Param, ParamRow, RowParam } from "./param.ts";
 import type { Submix } from "./submix.ts";
+import { type TimeOptions, timeOrNow } from "./time.ts";
+import { Timeline } from "./timeline.ts";
+import type { StopOptions } from "./voice.ts";
 
 /** What a class does to its voices, and what a mix does to a class. */
 export interface ClassLevels {
@@ -44,7 +47,10 @@ export function checkLevels(
   ];
 }
 
-/** A kind of sound, such as music or dialogue. Its volume and pitch multiply those of its voices and child classes. */
+/**
+ * A kind of sound, such as music or dialogue. Its volume and pitch multiply those of its voices and child classes. It
+ * lasts as long as its mixer.
+ */
 export class SoundClass {
   readonly name: string | undefined;
   /** `undefined` for the master class. */
@@ -59,8 +65,10 @@ export class SoundClass {
   readonly row: ParamRow;
   /** @internal */
   readonly reverb: number;
+  /** @internal */
+  readonly timeline: Timeline;
+  readonly #core: Core;
   readonly #submix: Submix;
-  #paused = false;
 
   /** @internal The first class of a mixer is the root. */
   constructor(core: Core, options: SoundClassOptions, isRoot = false) {
@@ -68,6 +76,7 @@ export class SoundClass {
     const known = ["name", "parent", "submix", "eq", "reverb", ...LEVEL_OPTIONS];
     const { name, parent = "master", eq, reverb } = checkOptions("createSoundClass's options", options, known);
     const levels = checkLevels("", options, link.sampleRate);
+    this.#core = core;
     this.name = classes.checkFree(name);
     this.parent = isRoot ? undefined : classes.find("parent", parent);
     const byEq = eq === undefined ? undefined : checkBoolean("eq", eq) ? "eq" : "master";
@@ -84,7 +93,9 @@ export class SoundClass {
     this.volume = param(ClassColumn.Volume, "volume", 0, MAX_VOLUME);
     this.pitch = param(ClassColumn.Pitch, "pitch", MIN_PITCH, MAX_PITCH);
     this.lowpass = param(ClassColumn.Lowpass, "lowpass", 1, link.sampleRate / 2, "Hz");
+    this.timeline = new Timeline(link.host);
     classes.add(name, this);
+    core.classesById[row.id] = this;
   }
 
   /** @internal Its default submix, or the one that took that one's place when it was removed. */
@@ -92,23 +103,31 @@ export class SoundClass {
     return this.#submix.removed ? (this.#submix.parent as Submix) : this.#submix;
   }
 
-  /** Whether it or a class above it is paused. */
+  /** Whether it or a class above it is paused, as of `mixer.time`. */
   get paused(): boolean {
-    return this.#paused || this.parent?.paused === true;
+    return this.timeline.paused || this.parent?.paused === true;
   }
 
   /** Pauses its voices and those of the classes below it, and any that start meanwhile. */
-  pause(): void {
-    this.#setPaused(true);
+  pause(options: TimeOptions = {}): void {
+    this.#setPaused("pause", 1, options);
   }
 
   /** Voices that were paused by themselves stay so. */
-  resume(): void {
-    this.#setPaused(false);
+  resume(options: TimeOptions = {}): void {
+    this.#setPaused("resume", 0, options);
   }
 
-  #setPaused(paused: boolean): void {
-    this.#paused = paused;
-    this.row.link.send(Command.PauseClass, this.row.id, paused ? 1 : 0);
+  /** Stops the voices so far of it and the classes below it, scheduled ones included. Voice chat goes on. */
+  stop(options: StopOptions = {}): void {
+    const isWithin = (other?: SoundClass): boolean => other === this || (other !== undefined && isWithin(other.parent));
+    this.#core.stopVoices(({ soundClass, entry }) => isWithin(soundClass) && !entry.carriesChat, options);
+  }
+
+  #setPaused(call: string, paused: number, options: TimeOptions): void {
+    const { link, id } = this.row;
+    const when = timeOrNow(link, `soundClass.${call}`, checkOptions(`${call}'s options`, options, ["at"]).at);
+    link.sendTimed(Command.Pause, when, Table.Class, id, paused);
+    if (typeof when === "number") this.timeline.note(Command.Pause, when, paused);
   }
 }

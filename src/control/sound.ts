@@ -1,5 +1,7 @@
 import type { LoopPoints } from "../protocol/pcm.ts";
+import type { Core } from "./core.ts";
 import type { SourceEntry } from "./entry.ts";
+import type { StopOptions } from "./voice.ts";
 
 /** A loaded or streamed sound, which any number of voices can play at once. */
 export class Sound {
@@ -18,9 +20,11 @@ export class Sound {
   readonly streamed: boolean;
   /** @internal */
   readonly entry: SourceEntry;
+  readonly #core: Core;
 
   /** @internal */
-  constructor(entry: SourceEntry, channels: number) {
+  constructor(core: Core, entry: SourceEntry, channels: number) {
+    this.#core = core;
     this.entry = entry;
     this.name = entry.name;
     this.sampleRate = entry.sampleRate;
@@ -29,6 +33,11 @@ export class Sound {
     this.duration = entry.frames / entry.sampleRate;
     this.loop = entry.loop && { ...entry.loop };
     this.streamed = entry.kind === "stream";
+  }
+
+  /** Stops every voice that has been played from it so far, scheduled ones and a cue's included. */
+  stop(options: StopOptions = {}): void {
+    this.#core.stopVoices(({ entry }) => entry === this.entry, options);
   }
 
   /** Frees its memory. Its voices fade out and end as `"unloaded"`, and so do any that are played later. */

@@ -20,7 +20,7 @@ export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | De
 
 /** For `mixer.load`. */
 export interface LoadOptions extends ReadOptions {
-  /** Decode it as it plays instead of holding it in memory. For music and other long sounds. */
+  /** Decode it as it plays instead of holding it in memory. For music and other long sounds. Default false. */
   stream?: boolean;
   /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */
   name?: string;
@@ -117,7 +117,7 @@ export class Sounds {
       this.#track(entry, opened);
       try {
         this.#describe(entry, decoded, sprites);
-        const sound = new Sound(entry, decoded.channels.length);
+        const sound = new Sound(this.#core, entry, decoded.channels.length);
         const bytes = 4 * decoded.channels.length * decoded.channels[0].length;
         await this.#upload(entry, decoded, opened?.key);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);

@@ -42,6 +42,22 @@ export function checkTime(link: Link, at: Time | undefined): When {
     : { clock, moment: Moment.NextBars, count: checkInteger("at.every", every, 1, 1e6) };
 }
 
+/** The `mixer.time` at which it will be, if its clock's tempo and metre stay as they are. */
+export function soonestTime(link: Link, when: When): number {
+  const time =
+    typeof when === "number"
+      ? when / link.sampleRate
+      : (link.clocksById[when.clock] as Clock).estimate(when.moment, when.count);
+  return Math.max(time, link.host.schedulableFrame / link.sampleRate);
+}
+
+/** For a call such as `stop`, which must act even on a time that is no number. `name` is what the warning calls it. */
+export function timeOrNow(link: Link, name: string, at: Time | undefined): When {
+  if (!isBadTime(at)) return checkTime(link, at);
+  link.warnOnce("bad-value", `${name} was given a time that is no number, and acted at once.`);
+  return NOW;
+}
+
 /** For a setter, where a number that is not finite must not throw. */
 export function isBadTime(at: Time | undefined): boolean {
   return at !== undefined && typeof at !== "object" && !Number.isFinite(at);

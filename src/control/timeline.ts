@@ -4,7 +4,7 @@ import type { Host } from "./host.ts";
 /** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
 export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
 
-/** Works out a voice's state from the commands that it was given, so that the game need not wait for the renderer. */
+/** Works out a voice's or a class's state from the commands that it was given, so that the game need not wait for the renderer. */
 export class Timeline {
   readonly #host: Host;
   #startFrame = Number.POSITIVE_INFINITY;
@@ -33,10 +33,14 @@ export class Timeline {
     );
   }
 
+  get paused(): boolean {
+    return this.#pauses.findLast(({ frame }) => frame <= this.#host.schedulableFrame)?.paused === true;
+  }
+
   state(classIsPaused: boolean): VoiceState {
     const now = this.#host.schedulableFrame;
     if (this.#stopFrame <= now) return "stopping";
-    if (this.#pauses.findLast(({ frame }) => frame <= now)?.paused) return "paused";
+    if (this.paused) return "paused";
     return this.#startFrame > now ? "scheduled" : classIsPaused ? "paused" : "playing";
   }
 }

@@ -12,7 +12,7 @@ import type { PlayOptions } from "./play-options.ts";
 import { type PoseSender, UP } from "./poses.ts";
 import { type Send, Sends } from "./sends.ts";
 import type { Submix } from "./submix.ts";
-import { checkTime, isBadTime, NOW, type Time, type TimeOptions, type When } from "./time.ts";
+import { NOW, type Time, type TimeOptions, timeOrNow, type When } from "./time.ts";
 import { Timeline, type VoiceState } from "./timeline.ts";
 import { sourceFrameAt, type VoicePlan } from "./voice-plan.ts";
 
@@ -47,11 +47,12 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   readonly ended: Promise<EndReason>;
   /** @internal */
   readonly timeline: Timeline;
+  /** @internal */
+  plan: VoicePlan;
   readonly #core: Core;
   readonly #row: ParamRow;
   readonly #sourceRow: ParamRow | undefined;
   readonly #sends: Sends;
-  readonly #plan: VoicePlan;
   #resolveEnded!: (reason: EndReason) => void;
   #parameter: Param | undefined;
   #onReleased: (() => void) | undefined;
@@ -63,7 +64,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     const row = new ParamRow(link, Table.Voice, refusal ? NONE : core.voiceIds.take());
     this.#core = core;
     this.#row = row;
-    this.#plan = plan;
+    this.plan = plan;
     this.#slot = row.id;
     this.timeline = new Timeline(link.host);
     this.ended = new Promise((resolve) => {
@@ -87,7 +88,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
 
   /** A virtual voice is `"playing"` too. */
   get state(): VoiceState {
-    return this.#row.owned ? this.timeline.state(this.#plan.soundClass.paused) : "ended";
+    return this.#row.owned ? this.timeline.state(this.plan.soundClass.paused) : "ended";
   }
 
   /** For a cue in `"blend"` mode: the game's number that crossfades its layers. */
@@ -148,13 +149,29 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
 
   /** Goes to a time in its sound, or its region. A sounding voice takes 10 ms to fade out first. */
   seek(seconds: number, options: TimeOptions = {}): void {
-    const { entry } = this.#plan;
+    const { entry } = this.plan;
     const when = this.#when("voice.seek", checkOptions("seek's options", options, ["at"]).at);
     if (!this.#row.owned) return;
     if (!entry.isSeekable) throw new TypeError("Only a loaded or streamed sound can seek");
     if (Number.isFinite(seconds))
-      this.#command(Command.Seek, when, sourceFrameAt(this.#plan, seconds * entry.sampleRate));
+      this.#command(Command.Seek, when, sourceFrameAt(this.plan, seconds * entry.sampleRate));
     else this.#core.link.ignoreBadValue("voice.seek");
+  }
+
+  /**
+   * Resolves with the seconds into its sound, or its region, as `seek` takes them. That is ahead of what is heard by
+   * `mixer.stats.latency`. It is `undefined` once the voice has ended, and for all but a loaded or streamed sound.
+   */
+  async readOffset(): Promise<number | undefined> {
+    const { entry, region } = this.plan;
+    const frame = this.#row.owned && entry.isSeekable ? await this.#core.inspector.askPlayhead(this.#slot) : NONE;
+    return frame === NONE ? undefined : Math.max(0, frame - region.startFrame) / entry.sampleRate;
+  }
+
+  /** Lets it play on past its loop's end, and finish. A stream within 0.1 s of that end goes round once more. */
+  endLoop(): void {
+    this.plan = { ...this.plan, loop: undefined };
+    if (this.#row.owned) this.#core.link.send(Command.EndLoop, this.#slot);
   }
 
   /**
@@ -163,16 +180,6 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
    */
   onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
     return onEnvelope(this.#core.taps, this.#row, FIRST_VOICE_CHAIN + this.#row.id, delegate, options);
-  }
-
-  /** @internal */
-  get isSeekable(): boolean {
-    return this.#plan.entry.isSeekable;
-  }
-
-  /** @internal */
-  get sourceName(): string {
-    return this.#plan.entry.name;
   }
 
   /** @internal A stop with a bad number must still stop. */
@@ -187,7 +194,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   /** @internal The first answer for a voice is not glided to, as it only corrects a guess. */
   occlude(amount: number, isFirst: boolean): void {
     if (amount === this.occlusion.value) return;
-    this.occlusion.to(amount, isFirst ? {} : { seconds: this.#plan.attenuation.plan.occlusionSeconds });
+    this.occlusion.to(amount, isFirst ? {} : { seconds: this.plan.attenuation.plan.occlusionSeconds });
   }
 
   /** @internal */
@@ -204,8 +211,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     if (this.#sourceRow) this.#sourceRow.owned = false;
     this.effects.disown();
     this.#sends.disown();
-    this.#plan.entry.voices--;
-    this.#plan.entry.onUse?.(false);
+    this.plan.entry.voices--;
+    this.plan.entry.onUse?.(false);
     this.#resolveEnded(reason);
   }
 
@@ -218,7 +225,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
 
   #create(): void {
     const row = this.#row;
-    const plan = this.#plan;
+    const plan = this.plan;
     const { entry, params, region, loop, position, velocity, orientation } = plan;
     const span = [region.startFrame, region.endFrame, loop?.startFrame ?? 0, loop?.endFrame ?? 0];
     this.#core.voices[row.id] = this as unknown as Voice;
@@ -252,10 +259,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   }
 
   #when(name: string, at: Time | undefined): When {
-    if (!this.#row.owned) return NOW;
-    if (!isBadTime(at)) return checkTime(this.#core.link, at);
-    this.#core.link.warnOnce("bad-value", `${name} was given a time that is no number, and acted at once.`);
-    return NOW;
+    return this.#row.owned ? timeOrNow(this.#core.link, name, at) : NOW;
   }
 
   #command(code: number, when: When, value: number, equalPower = false): void {

@@ -1,3 +1,4 @@
+import type { reverb } from "../effects/builtin/reverb.ts";
 import { MAX_VOLUME } from "../protocol/limits.ts";
 import { Law } from "../protocol/modulation.ts";
 import type { ZoneMessage } from "../protocol/space.ts";
@@ -12,9 +13,9 @@ import { axesAlong } from "./poses.ts";
 export interface ZoneOptions {
   /** Its centre, in metres. */
   position: Vector;
-  /** That of a box, to the right, up and forward. */
+  /** In metres: that of a box, to the right, up and forward. */
   size?: Vector;
-  /** That of a sphere, or with `size` of the box's rounded edges. */
+  /** In metres: that of a sphere, or with `size` of the box's rounded edges, by default 0. */
   radius?: number;
   /** Which way a box faces. Default −Z. */
   orientation?: Vector;
@@ -25,8 +26,8 @@ export interface ZoneOptions {
   /** The fewest seconds that its reverb takes to come or go. Default 0.25. */
   fade?: number;
   /** What `mixer.reverb` becomes while `mixer.listener` is inside: a `preset`, the reverb's parameters, and `volume`. */
-  reverb?: { preset?: string; volume?: number } & Record<string, number | string | undefined>;
-  /** Dulls voices that are on the other side of its boundary from their listener. */
+  reverb?: Omit<NonNullable<Parameters<typeof reverb>[0]>, "bypassed" | "sidechain"> & { volume?: number };
+  /** Dulls voices that are on the other side of its boundary from their listener. Default false. */
   muffle?: MuffleOptions | boolean;
 }
 

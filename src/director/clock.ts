@@ -57,6 +57,12 @@ export class Clock {
     (moment === Moment.Beat || moment === Moment.NextBeats ? this.#byBeat : this.#byBar).add(words, start, epoch);
   }
 
+  /** Puts beat 0 `offset` frames into the block that begins at `now[0]`, which may have been run already. */
+  begin(now: Float64Array, offset: number, scheduler: FrameScheduler): void {
+    this.#state[ANCHOR_FRAME] = now[0] + offset;
+    this.run(now, scheduler);
+  }
+
   /** As a `Schedule` does. */
   makeRoom(tables: readonly TweenTable[]): void {
     this.#byBeat.makeRoom(tables);
@@ -70,7 +76,7 @@ export class Clock {
     state[ANCHOR_BEAT] += (frame - state[ANCHOR_FRAME]) / state[FRAMES_PER_BEAT];
     state[ANCHOR_FRAME] = frame;
     state[FRAMES_PER_BEAT] = (60 * this.#workspace.config.sampleRate) / words[at];
-    this.#report(false);
+    if (frame < Number.MAX_SAFE_INTEGER) this.#report(false);
   }
 
   /** Goes through the beats and the commands that fall in the block that begins at `now[0]`, in their order. */

@@ -21,6 +21,7 @@ export type DataSpec =
 export type ParamSpecs = Readonly<Record<string, ParamSpec>>;
 /** A definition's settings, by name. */
 export type DataSpecs = Readonly<Record<string, DataSpec>>;
+/** The parameters or settings of a definition that has none. */
 export type NoSpecs = Record<never, never>;
 
 /** A number for each parameter, in that parameter's unit. */

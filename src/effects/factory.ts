@@ -12,7 +12,7 @@ export interface AudioLike {
 export interface CommonEffectOptions {
   /** The share of processed sound, from 0 to 1. An effect with a `mix` parameter of its own does the blending itself. */
   mix?: number;
-  /** Whether the effect starts switched off. */
+  /** Whether the effect starts switched off. Default false. */
   bypassed?: boolean;
   /** The submix, or its name, that the effect listens to. */
   sidechain?: string | { readonly name: string };
@@ -22,15 +22,18 @@ export interface CommonEffectOptions {
 export type EffectOptions<P extends ParamSpecs, D extends DataSpecs, Preset extends string> = CommonEffectOptions &
   Partial<ParamValues<P>> & { readonly [Name in keyof D]?: DataValue<D[Name], AudioLike> } & { preset?: Preset };
 
-declare const paramTypes: unique symbol;
+declare const described: unique symbol;
 
-/** An effect and its starting values. It is plain data, which can be used again or kept as JSON. */
-export interface EffectDescription<P extends ParamSpecs = ParamSpecs> {
+/** The name of a definition, with options for it. */
+export interface Description<Kind extends string = string, P extends ParamSpecs = ParamSpecs> {
   readonly type: string;
   readonly [option: string]: unknown;
-  /** Carries the parameters' names for the type checker. It has no value. */
-  readonly [paramTypes]?: P;
+  /** Only for the type checker. It has no value. */
+  readonly [described]?: { kind: Kind; params: P };
 }
+
+/** An effect and its starting values. It is plain data, which can be used again or kept as JSON. */
+export type EffectDescription<P extends ParamSpecs = ParamSpecs> = Description<"effect", P>;
 
 /** Describes an effect when called, and names it in `effects.get`. */
 export interface EffectFactory<

@@ -15,7 +15,7 @@ export const Command = {
   Start: 1,
   /** As `Start`. */
   Stop: 2,
-  /** …, paused (0 or 1) */
+  /** …, paused (0 or 1). Its row is a voice or a class. */
   Pause: 3,
   /** …, source frame */
   Seek: 4,
@@ -25,6 +25,8 @@ export const Command = {
   Metre: 6,
   /** …, 1 to push or −1 to pop, fade frames. Its row is a mix's modulator. */
   Push: 7,
+  /** Its row is a clock that was made with an infinite first frame. */
+  StartClock: 8,
   /** clock, `Moment`. The timed command that follows has that moment's number in place of its frame. */
   OnClock: 9,
 
@@ -40,6 +42,10 @@ export const Command = {
   AddSend: 14,
   /** send, slot, bus, whether it leaves before effects and attenuation (0 or 1) */
   AddBusSend: 15,
+  /** slot. It plays on past its loop's end. */
+  EndLoop: 16,
+  /** slot. Asks for a `Playhead` report. */
+  ReadPlayhead: 17,
 
   /** listener, `Pose`, its numbers */
   PoseListener: 20,
@@ -88,6 +94,8 @@ export const Command = {
   FeedEnd: 57,
   /** attached `Warning` */
   Warn: 58,
+  /** feed, the frame at which its file turned out to end, and so its loop too */
+  FeedLoopEnd: 59,
 
   /** attached `BankMessage`, bank */
   CreateBank: 80,
@@ -118,8 +126,6 @@ export const Command = {
 
   /** class, parent */
   CreateClass: 100,
-  /** class, paused (0 or 1) */
-  PauseClass: 101,
   /** group, limit, rule, frames that a stolen voice fades over (or `DEFAULT_RAMP`) */
   DefineGroup: 102,
   /** modulator, attached `ModulatorMessage` (or `NONE` for one whose signal is its parameter) */
@@ -136,6 +142,8 @@ export const Command = {
   RemoveClock: 108,
   /** Asks for a `Snapshot` report. */
   Inspect: 109,
+  /** group. Its voices are then in none. */
+  RemoveGroup: 110,
 
   /** Fades the output to silence, for good. */
   Close: 70,

@@ -12,9 +12,9 @@ export type EncodedFile = { readonly name: string } & (
 
 /** How to shrink a sound as it loads. */
 export interface Reduction {
-  /** In hertz. A sound at a higher rate is converted to this one. Streams keep their rate. */
+  /** In hertz. A sound at a higher rate is converted to this one. Streams keep their rate. Default: none. */
   maxSampleRate?: number | undefined;
-  /** Folds all channels into one. */
+  /** Folds all channels into one. Default false. */
   mono?: boolean | undefined;
 }
 

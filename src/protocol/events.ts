@@ -26,7 +26,7 @@ export const Report = {
   ModulationReleased: 40,
   /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar, 1 for a beat or 0 for a change of tempo */
   Beat: 41,
-  /** slot, command, frame, the command's first argument. A clock has found the frame of a voice's command. */
+  /** row, command, frame, the command's first argument, table. A clock has found the frame of a voice's or class's command. */
   Timed: 42,
   /** slot, frame, the listener's x, y and z, the voice's x, y and z. Asks how far the voice is occluded. */
   Ray: 43,
@@ -36,6 +36,8 @@ export const Report = {
   Snapshot: 45,
   /** clock */
   ClockReleased: 46,
+  /** The source frame of a voice, or `NONE` if it has ended. */
+  Playhead: 47,
 } as const;
 
 /** What the renderer asks of those who feed it: the stream thread, and the writers of queues. */

@@ -90,6 +90,17 @@ export function runCommand(
     case Command.FeedEnd:
       library.feeds.find(first)?.end();
       break;
+    case Command.FeedLoopEnd: {
+      const feed = library.feeds.find(first);
+      if (feed) feed.foundEnd = words[at + 1];
+      break;
+    }
+    case Command.EndLoop:
+      voices.endLoop(first);
+      break;
+    case Command.ReadPlayhead:
+      voices.reportPlayhead(first);
+      break;
     case Command.CreateBank:
     case Command.CreateBankQueue:
     case Command.RemoveBank:

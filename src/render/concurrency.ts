@@ -24,6 +24,11 @@ export class Concurrency {
     this.#fadeFrames[group] = fadeFrames;
   }
 
+  dissolve(id: number): void {
+    const { group } = this.#voices;
+    for (let slot = group.indexOf(id); slot >= 0; slot = group.indexOf(id, slot + 1)) group[slot] = NONE;
+  }
+
   /** Returns whether the starting voice at `index` may play. It may steal another's place. */
   admit(index: number): boolean {
     const { group, family, state, starting } = this.#voices;

@@ -4,7 +4,6 @@ import { Report } from "../protocol/events.ts";
 import type { VoiceSnapshot } from "../protocol/inspection.ts";
 import type { ModulatorMessage } from "../protocol/modulation.ts";
 import type { AttenuationMessage, SpatializerMessage } from "../protocol/space.ts";
-import { PausedBy } from "../sources/transport.ts";
 import { Attenuation } from "../spatial/attenuation.ts";
 import type { SpatializerDefinition } from "../spatial/contract.ts";
 import type { Stages } from "./stages.ts";
@@ -46,11 +45,11 @@ export function direct(
     case Command.CreateClass:
       director.classes.create(first, second);
       break;
-    case Command.PauseClass:
-      pauseClass(stages, first, second);
-      break;
     case Command.DefineGroup:
       stages.concurrency.define(first, second, words[at + 2] | 0, words[at + 3] | 0);
+      break;
+    case Command.RemoveGroup:
+      stages.concurrency.dissolve(first);
       break;
     case Command.CreateModulator:
       modulators.create(first, second === NONE ? undefined : (attachments[second] as ModulatorMessage));
@@ -100,15 +99,6 @@ function spatialize(stages: Stages, message: SpatializerMessage | undefined): vo
   const definition = message && (stages.find("spatializer", message.name) as SpatializerDefinition);
   if (definition) stages.director.aim.makeField();
   stages.director.spatializers.choose(definition, message?.data);
-}
-
-function pauseClass({ voices, director }: Stages, id: number, paused: number): void {
-  const { classes, soundClass } = director;
-  classes.pause(id, paused);
-  for (let i = 0; i < voices.active.count; i++) {
-    const slot = voices.active.slots[i];
-    voices.pause(slot, 0, PausedBy.Class, classes.paused[soundClass[slot]] === 1);
-  }
 }
 
 function snapshot({ voices: { active, ranking }, director: { seats, placements } }: Stages): VoiceSnapshot[] {

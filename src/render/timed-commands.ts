@@ -52,17 +52,15 @@ export class TimedCommands implements FrameScheduler {
   takeFromClock(words: Float64Array, epoch: number): void {
     const { tables, workspace } = this.#stages;
     this.#schedule.add(words, 0, epoch);
-    if (
-      words[TABLE] !== Table.Voice ||
-      words[0] === Command.Tween ||
-      tables[Table.Voice].epoch[words[ROW] | 0] !== epoch
-    )
-      return;
-    const at = workspace.reports.add(Report.Timed, 4);
+    const table = words[TABLE] | 0;
+    const isFollowed = (table === Table.Voice || table === Table.Class) && words[0] !== Command.Tween;
+    if (!isFollowed || tables[table].epoch[words[ROW] | 0] !== epoch) return;
+    const at = workspace.reports.add(Report.Timed, 5);
     workspace.reports.words[at] = words[ROW];
     workspace.reports.words[at + 1] = words[0];
     workspace.reports.words[at + 2] = words[FRAME];
     workspace.reports.words[at + 3] = words[REST];
+    workspace.reports.words[at + 4] = table;
   }
 
   /** Runs what falls within the next block. */
@@ -101,13 +99,17 @@ export class TimedCommands implements FrameScheduler {
         voices.stop(row, offset, words[rest] | 0, words[rest + 1] | 0, Reason.Stopped);
         break;
       case Command.Pause:
-        voices.pause(row, offset, PausedBy.Game, words[rest] === 1);
+        if (words[start + TABLE] === Table.Class) voices.pauseClass(row, offset, words[rest] | 0);
+        else voices.pause(row, offset, PausedBy.Game, words[rest] === 1);
         break;
       case Command.Push:
         this.#push(row, words, rest, offset);
         break;
       case Command.Tempo:
         this.#stages.clocks[row]?.setTempo(words, rest, this.#stages.clock, offset);
+        break;
+      case Command.StartClock:
+        this.#stages.clocks[row]?.begin(this.#stages.clock, offset, this);
         break;
       case Command.Seek:
         voices.seek(row, offset, words, rest);

@@ -2,13 +2,13 @@ import { Director } from "../director/director.ts";
 import { Ranking } from "../director/ranking.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
+import { DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { Reason, Report } from "../protocol/events.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Bus } from "../sources/bus.ts";
 import { Dozing } from "../sources/dozing.ts";
 import type { Holding, Library } from "../sources/library.ts";
-import { Transport } from "../sources/transport.ts";
+import { PausedBy, Transport } from "../sources/transport.ts";
 import type { Feeders } from "../submix/graph.ts";
 import type { Taps } from "../submix/taps.ts";
 import { Sends } from "./sends.ts";
@@ -130,6 +130,15 @@ export class Voices implements Feeders {
     if (!paused) this.needsCasting = true;
   }
 
+  pauseClass(id: number, offset: number, paused: number): void {
+    const { classes, soundClass } = this.director;
+    classes.pause(id, paused);
+    for (let i = 0; i < this.active.count; i++) {
+      const slot = this.active.slots[i];
+      this.pause(slot, offset, PausedBy.Class, classes.paused[soundClass[slot]] === 1);
+    }
+  }
+
   /** A dry source has something to play again. */
   rouse(slot: number): void {
     this.ranking.isResting[slot] = 0;
@@ -144,6 +153,20 @@ export class Voices implements Feeders {
     const source = this.holdings[slot]?.source;
     this.dozing.wake(slot);
     if (source) this.transport.seek(slot, source, offset, words, at);
+  }
+
+  endLoop(slot: number): void {
+    const source = this.holdings[slot]?.source;
+    const { loopEnd } = this.#library.playheads;
+    if (!source || loopEnd[slot] === 0) return;
+    this.dozing.wake(slot);
+    source.leaveLoop?.(slot);
+    loopEnd[slot] = 0;
+  }
+
+  reportPlayhead(slot: number): void {
+    this.dozing.wake(slot);
+    this.#workspace.report(Report.Playhead, this.holdings[slot] ? this.transport.frameOf(slot) : NONE);
   }
 
   /** Stops the voices that play a source, and frees it once they have faded. */

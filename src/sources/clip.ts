@@ -95,12 +95,14 @@ export class Clip implements Source {
     const first = playheads.first[slot] | 0;
     const loopStart = playheads.loopStart[slot] | 0;
     const loopEnd = playheads.loopEnd[slot] | 0;
-    const high = loopEnd > 0 ? loopEnd : playheads.end[slot] | 0;
+    const wrapped = playheads.wrapped[slot] | 0;
     for (let done = 0; done < count; ) {
       let frame = start + done;
+      let high = loopEnd > 0 ? loopEnd : playheads.end[slot] | 0;
       if (loopEnd > 0 && frame >= loopEnd) frame = loopStart + ((frame - loopStart) % (loopEnd - loopStart));
-      else if (playheads.wrapped[slot] && frame < loopStart) {
-        frame = loopEnd - 1 - ((loopStart - 1 - frame) % (loopEnd - loopStart));
+      else if (wrapped > 0 && frame < loopStart) {
+        frame = wrapped - 1 - ((loopStart - 1 - frame) % (wrapped - loopStart));
+        high = wrapped;
       }
       const inside = frame >= first && frame < high;
       const length = Math.min(count - done, inside ? high - frame : frame < first ? first - frame : count);

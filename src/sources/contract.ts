@@ -7,12 +7,7 @@ import type {
   ParamValues,
   ProcessContext,
 } from "../effects/contract.ts";
-import {
-  type CommonEffectOptions,
-  type EffectDescription,
-  type EffectOptions,
-  effectFactory,
-} from "../effects/factory.ts";
+import { type CommonEffectOptions, type Description, type EffectOptions, effectFactory } from "../effects/factory.ts";
 import { checkDefinition, type Definition, register } from "../protocol/definitions.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 
@@ -45,7 +40,7 @@ export interface SourceDefinition<
 }
 
 /** A procedural source and its starting values, for `mixer.play`. It is plain data, which can be kept as JSON. */
-export type SourceDescription<P extends ParamSpecs = ParamSpecs> = EffectDescription<P>;
+export type SourceDescription<P extends ParamSpecs = ParamSpecs> = Description<"source", P>;
 
 /** Describes a procedural source when called. */
 export interface SourceFactory<

@@ -30,6 +30,8 @@ export class Feed {
   staleFrames = 0;
   /** What it still held when it last ran dry. */
   leftOverFrames = 0;
+  /** Of a looping stream: where its file turned out to end, if that is before the end that was asked for. Else 0. */
+  foundEnd = 0;
   readonly #owner: FeedOwner;
   readonly #sender: Peer;
   readonly #requestFrames: number;
@@ -54,7 +56,13 @@ export class Feed {
   restart(pastFrames: number): void {
     this.ring.reset(pastFrames);
     this.#flow = Flow.Waiting;
-    this.#freedFrames = 0;
+    this.cutTo(0);
+  }
+
+  /** Keeps no more than `frames`, for a new sender to go on from. That one is told of all the room that there is. */
+  cutTo(frames: number): void {
+    this.ring.ahead = Math.min(this.ring.ahead, frames);
+    this.#freedFrames = this.foundEnd = 0;
   }
 
   /** Takes `count` samples from a `FeedSamples` command. */

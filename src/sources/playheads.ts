@@ -25,8 +25,8 @@ export class Playheads {
   readonly loopStart = new Float64Array(MAX_VOICE_SLOTS);
   /** 0 for no loop. */
   readonly loopEnd = new Float64Array(MAX_VOICE_SLOTS);
-  /** Whether the voice has been round its loop, so that the loop's end comes before its start. */
-  readonly wrapped = new Uint8Array(MAX_VOICE_SLOTS);
+  /** 0, or if the voice has been round its loop, the end that then comes before `loopStart`. It outlasts the loop. */
+  readonly wrapped = new Float64Array(MAX_VOICE_SLOTS);
   /** For a loaded sound: the address of its first frame, and the length of a channel. */
   readonly address = new Int32Array(MAX_VOICE_SLOTS);
   readonly channelWords = new Int32Array(MAX_VOICE_SLOTS);
@@ -57,7 +57,7 @@ export class Playheads {
     if (loopEnd === 0 || this.frame[slot] < loopEnd) return;
     const loopStart = this.loopStart[slot];
     this.frame[slot] = loopStart + ((this.frame[slot] - loopStart) % (loopEnd - loopStart));
-    this.wrapped[slot] = 1;
+    this.wrapped[slot] = loopEnd;
     this.straightUntil[slot] = 0;
   }
 }

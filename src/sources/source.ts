@@ -16,6 +16,8 @@ export interface Source {
   open?(slot: number): boolean;
   /** The voice's playhead has been moved. */
   seek?(slot: number): void;
+  /** The voice is about to lose its loop. */
+  leaveLoop?(slot: number): void;
   /** A voice that was opened has ended. */
   close?(slot: number): void;
   /** It has been unloaded, and its voices are fading out. */

@@ -51,8 +51,26 @@ export class Stream implements Source {
     const more = feed.read(slot, row, lead);
     // After a seek the voice's own fade-in may be over by the time that the samples come.
     if (feed.isWaiting && this.#feeds.converter.playheads.frame[slot] > 0) feed.fadesIn = true;
-    this.#feeds.converter.playheads.wrap(slot);
+    this.#wrap(slot, feed);
     return more;
+  }
+
+  /** The feed holds the loop unrolled, so it is cut where this round ends, and goes on from there. */
+  leaveLoop(slot: number): void {
+    const feed = this.#bySlot.get(slot) as Feed;
+    const { frame, loopStart, loopEnd, straightUntil } = this.#feeds.converter.playheads;
+    const { ring } = feed;
+    if (ring.ended) return;
+    this.#wrap(slot, feed);
+    // The stream thread needs time to answer. Further rounds give it that, and count as lying before the loop's start.
+    while (loopEnd[slot] - frame[slot] < Math.min(feed.startFrames, ring.ahead))
+      frame[slot] -= loopEnd[slot] - loopStart[slot];
+    // That can be below 0, and must not pass for a place in a loaded sound.
+    straightUntil[slot] = Math.min(0, frame[slot]);
+    feed.cutTo(loopEnd[slot] - frame[slot]);
+    loopEnd[slot] = 0;
+    this.#feeds.close(feed, this.#thread);
+    this.#ask(slot, feed, frame[slot] + ring.ahead);
   }
 
   seek(slot: number): void {
@@ -75,22 +93,33 @@ export class Stream implements Source {
     for (const feed of this.#bySlot.values()) feed.end();
   }
 
+  #wrap(slot: number, { foundEnd }: Feed): void {
+    const { playheads } = this.#feeds.converter;
+    if (foundEnd > 0) playheads.loopEnd[slot] = foundEnd;
+    playheads.wrap(slot);
+  }
+
   /** Fills the feed from the playhead on: from the head as far as that goes, and then from the stream thread. */
   #request(slot: number, feed: Feed): void {
     const { playheads, largestMargin, workspace } = this.#feeds.converter;
     const head = this.#head;
-    const { first, end, loopStart, loopEnd } = playheads;
+    const { first, end, loopEnd } = playheads;
     // The resampler reads a little before the playhead, and must find there what a loaded sound would have.
     const start = Math.max(first[slot], playheads.frame[slot] - largestMargin);
     feed.restart(playheads.frame[slot] - start);
     feed.fadesIn = false;
-    this.#feeds.open(feed);
     const inHead = Math.max(0, Math.min(head.frames, loopEnd[slot] || end[slot]) - start);
     feed.ring.write(workspace.memory.floats, head.address + start, head.frames, inHead);
+    this.#ask(slot, feed, start + inHead);
+  }
 
+  /** Asks the stream thread to fill the feed from a frame on. */
+  #ask(slot: number, feed: Feed, position: number): void {
+    const { first, end, loopStart, loopEnd } = this.#feeds.converter.playheads;
+    this.#feeds.open(feed);
     const { outbox } = this.#thread;
     const region = [first[slot], end[slot], loopStart[slot], loopEnd[slot]];
-    const values = [feed.id, this.#key, ...region, start + inHead, feed.ring.room];
+    const values = [feed.id, this.#key, ...region, position, feed.ring.room];
     const at = outbox.add(Request.OpenStream, values.length);
     outbox.words.set(values, at);
   }

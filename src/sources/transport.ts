@@ -63,6 +63,11 @@ export class Transport {
     return this.#paused[slot] !== 0;
   }
 
+  /** The source frame that a voice is at, or is about to seek to. */
+  frameOf(slot: number): number {
+    return this.#seekTo[slot] === NO_SEEK ? Math.max(0, this.#playheads.frame[slot]) : this.#seekTo[slot];
+  }
+
   /** How many frames into the next block a starting voice starts. */
   leadOf(slot: number): number {
     return this.#lead[slot];

@@ -171,3 +171,19 @@ test("a clock that starts at the end of time can change its tempo, and never bea
   await mixer.render(0.1);
   expect(beats).toEqual([]);
 });
+
+test("a clock can begin on another's bar, after both have changed their tempo", async () => {
+  const { mixer, load, render } = await steadyMixer();
+  const click = await load(Float32Array.of(1));
+  const first = mixer.createClock({ tempo: 120 });
+  const second = mixer.createClock({ tempo: 60, at: first.bar(1) });
+  const times = [];
+  second.onBeat(({ time }) => times.push(time));
+  first.setTempo(250, { at: first.beat(2) });
+  second.setTempo(200);
+  for (const beat of [0, 1]) mixer.play(click, { at: second.beat(beat) });
+  const [out] = await render(2);
+  // Two beats of 0.5 s and two of 0.24 s, and then beats of 0.3 s.
+  expect([...out.keys()].filter((frame) => out[frame] !== 0)).toEqual([71040, 85440]);
+  expect(times).toEqual([1.48, 1.78]);
+});

@@ -96,6 +96,16 @@ test.each(["node", "web"])("it pipes from a %s stream of bytes cut anywhere, no 
   expect([maxDifference(joined(first, second), samples), await voice.ended]).toEqual([0, "finished"]);
 });
 
+test.each([
+  [{}, [0, 0, 0, 0x3f, 0, 0, 0x80, 0xbe], [0.5, -0.25]],
+  [{ format: "int24" }, [1, 0, 0x40, 0xff, 0xff, 0xff], [0.5 + 2 ** -23, -(2 ** -23)]],
+  [{ format: "int16" }, [1, 0x40, 0, 0x80], [0.5 + 2 ** -15, -1]],
+])("it pipes bytes as %j", async (options, bytes, samples) => {
+  const { queue, render } = await queueRig();
+  await queue.writer.pipeFrom(Readable.from([Uint8Array.from(bytes)]), options);
+  expect([...(await render(0.01))[0].subarray(0, 2)]).toEqual(samples);
+});
+
 test("its writer works on another thread", async () => {
   const { queue, render } = await queueRig();
   const handle = queue.transferWriter();

@@ -28,6 +28,11 @@ class Outlet {
     this.#pipe.send(this.#batch);
   }
 
+  sendLoopEnd(feed: number, frame: number): void {
+    this.#batch.addPair(Command.FeedLoopEnd, feed, frame);
+    this.#pipe.send(this.#batch);
+  }
+
   readonly warn = (message: string): void => {
     const warning: Warning = { code: "damaged-file", message };
     this.#batch.addPair(Command.Warn, this.#batch.attach(warning), 0);
@@ -107,6 +112,7 @@ class Streamer {
       const piece = await this.#nextPiece(reader, Math.min(PIECE_FRAMES, this.#room, this.#end - this.#position));
       if (!piece) {
         this.#end = this.#position;
+        if (this.#loops && this.#end > this.#loopStart) this.#outlet.sendLoopEnd(this.#feed, this.#end);
         continue;
       }
       this.#outlet.sendSamples(this.#feed, piece);

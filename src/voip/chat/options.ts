@@ -30,6 +30,7 @@ export interface SpeakOptions extends TransmitOptions {
   proximity?: boolean;
 }
 
+/** For `chat.addPlayer`. `joinVoip` takes them all too. */
 export interface LocalPlayerOptions extends SpeakOptions {
   /** From the server's `relay.admit`. */
   ticket: string;
@@ -73,11 +74,13 @@ export interface RoutesOptions extends Partial<Record<RouteType, RouteOptions | 
 /** Returns options to lay over the route's, `false` to silence it, or `true` or nothing to leave it. */
 export type VoipRule = (talker: Talker, route: Route) => RouteOptions | boolean | undefined;
 
+/** For `joinVoip`. */
 export interface VoipOptions extends LocalPlayerOptions {
   /** Of the whole chat. Linear. Default 1. */
   volume?: number;
   /** The sound class that the chat's voices are in. Default: `mixer.masterClass`. */
   class?: SoundClass | string;
+  /** How each type of route sounds. Default: all are on, with a voice's defaults and priority 100. */
   routes?: RoutesOptions;
   /** Asked for each route of each talker when it appears, and again on `applyRule`. */
   rule?: VoipRule;

@@ -2,13 +2,13 @@ import { checkBoolean, checkOptions } from "../../control/check.ts";
 import { MAX_VOLUME } from "../../protocol/limits.ts";
 import type { ThreadLine } from "./thread-line.ts";
 
-/** A linear gain from 0 to 1,000. Values outside that are clamped. */
+/** Linear, and clamped from 0 to 1,000. It acts ahead of the mixer, so unlike a `Param` it has no `at` or modulation. */
 export interface PlayerVolume {
   /** The last target that was given. */
   readonly value: number;
   /** Glides to a value in about 16 ms. */
   set(value: number): void;
-  /** Moves to a value in a straight line. */
+  /** Moves to a value in a straight line. `seconds` is by default, and at least, about 16 ms. */
   to(value: number, options?: { seconds?: number }): void;
 }
 

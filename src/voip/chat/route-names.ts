@@ -1,5 +1,5 @@
-/** Why a talker is heard: through a shared channel, from where they stand, or from a loudspeaker. */
 export const ROUTE_TYPES = ["2d", "3d", "speaker"] as const;
+/** Why a talker is heard: through a shared channel, from where they stand, or from a loudspeaker. */
 export type RouteType = (typeof ROUTE_TYPES)[number];
 
 /** One way in which a talker can be heard. */

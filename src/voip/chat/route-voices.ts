@@ -74,6 +74,7 @@ export class RouteVoices {
     const { unless: _, attenuation = {}, priority = PRIORITY, ...rest } = options;
     const queue = this.#bank.createQueue();
     try {
+      queue.entry.carriesChat = true;
       const voice = this.#mixer.play(queue, {
         ...rest,
         priority,

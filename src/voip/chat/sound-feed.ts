@@ -44,6 +44,7 @@ export class SoundFeed {
     this.#mixer = mixer;
     this.#submixes = [monitor, unheard];
     this.#bus = mixer.createBus({ channels: 1 });
+    this.#bus.entry.carriesChat = true;
     this.#bank = mixer.createQueueBank({ monitor });
     this.handle = this.#bank.transferWriter();
     this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));

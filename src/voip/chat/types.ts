@@ -5,6 +5,7 @@ import type { MicrophoneWarningCode } from "../microphone/types.ts";
 import { type JitterCounters, noCounts } from "../receive/contract.ts";
 import type { Talker } from "./talker.ts";
 
+/** The state of a local player's connection. */
 export type VoipState = "connected" | "reconnecting" | "closed";
 
 /** Why a player's chat is over. */
@@ -39,6 +40,7 @@ export interface SpeakingEvent {
   readonly talker: Talker | undefined;
 }
 
+/** A piece of a talker's decoded speech. */
 export interface TalkerAudio {
   readonly talker: Talker;
   /** Mono at 48,000 Hz, before volumes, mutes and effects. The listener may keep it. */
@@ -64,7 +66,7 @@ export interface TalkerStats extends Readonly<JitterCounters> {
   readonly bufferDepth: number;
 }
 
-/** Totals since the player joined. */
+/** Totals since the player joined. A frame is one packet of speech. */
 export interface ConnectionStats extends Readonly<ConnectionCounters> {
   /** Where the relay is reached, which tells the transport too. */
   readonly url: string | undefined;
@@ -98,6 +100,7 @@ export interface VoipThreadStats {
   readonly stalls: Pick<VoipStalls, "voip" | "render">;
 }
 
+/** A local player's figures, as totals since they joined. */
 export interface LocalPlayerStats {
   readonly connection: ConnectionStats;
   /** Times that a queue of the microphone's filled up. */

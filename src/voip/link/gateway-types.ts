@@ -58,6 +58,7 @@ export interface GatewayOptions {
   maxSessions?: number;
 }
 
+/** For `relay.admit`. */
 export interface TicketOptions {
   /** Of one relay or several, in the order to try them. Default: the relay's own `urls`. */
   urls?: readonly string[];

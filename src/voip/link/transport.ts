@@ -11,6 +11,7 @@ export interface PacketSocket {
   readonly backlog?: number;
 }
 
+/** What a client's transport tells the voip thread. */
 export interface ClientTransportEvents {
   /** The receiver may keep `packet`. */
   packet(packet: Uint8Array): void;
@@ -34,6 +35,7 @@ export interface Peer extends PacketSocket {
   admitted?(): void;
 }
 
+/** What a relay's transport tells the relay. */
 export interface RelayTransportEvents {
   /** The receiver may keep `packet`. */
   packet(peer: Peer, packet: Uint8Array): void;
@@ -43,6 +45,7 @@ export interface RelayTransportEvents {
   dropped(why: "oversized" | "malformed" | "tooFrequent"): void;
 }
 
+/** A relay's transport, once it listens. */
 export interface TransportListener {
   /** Where clients reach it. They go into tickets. */
   readonly urls: readonly string[];

@@ -28,6 +28,7 @@ export interface RemoteMicrophoneReader {
   close(): void;
 }
 
+/** For a microphone's `createQueue`. */
 export interface MicrophoneQueueOptions {
   /** Seconds that are kept queued. Default 0.03. */
   latency?: number;
@@ -122,8 +123,8 @@ export class Microphone {
   }
 
   /** Returns the listener's remover. A warning that nobody listens to goes to the console. */
-  on<Name extends keyof MicrophoneEvents>(name: Name, listener: (event: MicrophoneEvents[Name]) => void): () => void {
-    return this.#events.on(name, listener);
+  on<Name extends keyof MicrophoneEvents>(event: Name, listener: (event: MicrophoneEvents[Name]) => void): () => void {
+    return this.#events.on(event, listener);
   }
 
   /** Chooses a device, or with `undefined` the default. While it is open, its readers move over. */

@@ -9,8 +9,8 @@ export interface MicrophoneDevice {
   readonly isDefault: boolean;
 }
 
-/** The ways to capture in Node. */
 export const BACKENDS = ["parec", "arecord", "naudiodon", "ffmpeg"] as const;
+/** A way to capture in Node. */
 export type MicrophoneBackend = (typeof BACKENDS)[number];
 
 /** For `createMicrophone`. */
@@ -25,8 +25,9 @@ export interface MicrophoneOptions {
   browserProcessing?: boolean;
 }
 
+/** For a microphone's `createReader` and `createRemoteReader`. */
 export interface MicrophoneReaderOptions {
-  /** The most that its queue holds, from 0.1 to 60. Default 10. */
+  /** The most that its queue holds, in seconds, from 0.1 to 60. Default 10. */
   maxSeconds?: number;
 }
 
@@ -69,6 +70,7 @@ export type MicrophoneWarningCode =
 
 export type MicrophoneWarning = Warning<MicrophoneWarningCode>;
 
+/** What `microphone.on` can listen for. */
 export interface MicrophoneEvents {
   /** A device has been opened. */
   device: MicrophoneDevice;

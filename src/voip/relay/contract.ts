@@ -19,6 +19,7 @@ export interface RecordedTrack {
   readonly duration: number;
 }
 
+/** A running `relay.record`. */
 export interface RelayRecording {
   /** In seconds since 1970 by the relay's clock, like the times of events. */
   readonly startTime: number;
@@ -38,6 +39,7 @@ export interface RelayAudio {
   readonly muted: boolean;
 }
 
+/** A running `relay.listen`. */
 export interface RelayListening {
   /** In seconds since 1970 by the relay's clock, like the times of events. */
   readonly startTime: number;
@@ -68,6 +70,7 @@ export interface Relay {
   isSpeaking(player: string): boolean;
   /** It reflects every call made before it. */
   players(): Promise<PlayerStatus[]>;
+  /** Its figures, which come from the relay's thread or process. */
   stats(): Promise<RelayStats>;
   /** Writes a file for each talker, heard or not, into a folder on this machine. No file is ever replaced. */
   record(folder: string, filter?: TalkerFilter): Promise<RelayRecording>;

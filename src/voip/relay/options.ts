@@ -6,28 +6,29 @@ import { type ClusterOptions, checkClusterOptions } from "./cluster/options.ts";
 import type { TalkerFilter } from "./contract.ts";
 import { checkNames, checkShortName, MOST_TALKERS } from "./settings.ts";
 
+/** For `createRelay`. */
 export interface RelayOptions {
-  /** The address to listen on. The default is `"127.0.0.1"`, which only this machine reaches. */
+  /** The address to listen on. Default `"127.0.0.1"`, which only this machine reaches. */
   host?: string;
-  /** For both UDP and WebSocket. The default is 0, for any free one. */
+  /** For both UDP and WebSocket. Default 0, for any free one. */
   port?: number;
   /** Where clients reach it from behind NAT or a TLS proxy, such as `["udp://voice.example.com:7400"]`. */
   publicUrls?: readonly string[];
-  /** The default is true. */
+  /** Whether to serve UDP. Default true. */
   udp?: boolean;
-  /** The default is true. */
+  /** Whether to serve WebSocket. Default true. */
   websocket?: boolean;
   /** A key and a certificate chain in PEM, to serve `wss:` instead of `ws:`. */
   tls?: TlsOptions;
   /** A game's own transports. */
   transports?: readonly TransportModule[];
-  /** At least 16 bytes. With the same one, tickets and connections outlast a restart. The default is random. */
+  /** At least 16 bytes. With the same one, tickets and connections outlast a restart. Default: random. */
   secret?: string | Uint8Array;
-  /** The most clients at once. The default is 10,000. */
+  /** The most clients at once. Default 10,000. */
   maxClients?: number;
-  /** The most talkers that a listener gets at once, from 1 to 1,024. The default is 8. */
+  /** The most talkers that a listener gets at once, from 1 to 1,024. Default 8. */
   maxTalkers?: number;
-  /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. The default is 30. */
+  /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. Default 30. */
   range?: number;
   /** Joins other relays over NATS. It needs a `secret`, and the package `@nats-io/transport-node`. */
   cluster?: ClusterOptions;

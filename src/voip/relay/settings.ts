@@ -14,36 +14,37 @@ import { MAX_PLAYER_ID_LENGTH } from "../wire/limits.ts";
 
 /** A place that a talker's voice also comes from, such as an intercom. */
 export interface Loudspeaker {
-  /** Tells it from the talker's others. The default is its index in the list, as text. */
+  /** Tells it from the talker's others. Default: its index in the list, as text. */
   id?: string;
+  /** In metres. */
   position: Vector;
-  /** How far it carries, in metres. The default is the relay's `range`. */
+  /** How far it carries, in metres. Default: the relay's `range`. */
   range?: number;
 }
 
 /** What the game says of a player. Whatever is left out stays as it was. */
 export interface PlayerSettings {
-  /** Only players in the same room hear or know of each other. The default is `"default"`. */
+  /** Only players in the same room hear or know of each other. Default `"default"`. */
   room?: string;
-  /** Up to 16. Players who share one hear each other at any distance. */
+  /** Up to 16. Players who share one hear each other at any distance. Default: none. */
   channels?: readonly string[];
-  /** Where the player speaks and listens. With `null`, the default, only channels reach them. */
+  /** Where the player speaks and listens, in metres. With `null`, the default, only channels reach them. */
   position?: Vector | null;
-  /** How far their voice carries, in metres. With 0 it does not. The default is the relay's `range`. */
+  /** How far their voice carries, in metres. With 0 it does not. Default: the relay's `range`. */
   range?: number;
-  /** Up to 16 loudspeakers that are bound to this talker. */
+  /** Up to 16 loudspeakers that are bound to this talker. Default: none. */
   loudspeakers?: readonly Loudspeaker[];
-  /** When a listener has too many talkers, a higher priority wins at any level. The default is 0. */
+  /** When a listener has too many talkers, a higher priority wins at any level. Default 0. */
   priority?: number;
-  /** Nobody hears them or sees them speak. */
+  /** Nobody hears them or sees them speak. Default false. */
   muted?: boolean;
-  /** They hear nobody. */
+  /** They hear nobody. Default false. */
   deafened?: boolean;
-  /** The ids of players whom this one does not hear. */
+  /** The ids of players whom this one does not hear. Default: none. */
   blocked?: readonly string[];
-  /** The most talkers that they get at once, from 1 to 1,024. The default is the relay's `maxTalkers`. */
+  /** The most talkers that they get at once, from 1 to 1,024. Default: the relay's `maxTalkers`. */
   maxTalkers?: number;
-  /** They hear the whole room as 2D, whatever the ranges and hints. No other client hears them or knows of them. */
+  /** They hear the whole room as 2D, whatever the ranges and hints. No other client hears them or knows of them. Default false. */
   spectator?: boolean;
 }
 

@@ -18,37 +18,38 @@ export interface ProcessingOptions {
 
 /** How speech is coded. */
 export interface OpusOptions {
-  /** In bits a second, from 6,000 to 128,000. The default is 32,000. */
+  /** In bits a second, from 6,000 to 128,000. Default 32,000. */
   bitrate?: number;
-  /** The default is `"auto"`. */
+  /** Default `"auto"`. */
   bandwidth?: VoipBandwidth;
   /** The frames of 20 ms in a packet, from 1 (the default) to 3. More of them save headers and add delay. */
   framesPerPacket?: number;
-  /** Whether a packet also carries a rough copy of the one before, in case that is lost. The default is true. */
+  /** Whether a packet also carries a rough copy of the one before, in case that is lost. Default true. */
   fec?: boolean;
-  /** Whether packets that hold only silence are left unsent. The default is false. */
+  /** Whether packets that hold only silence are left unsent. Default false. */
   dtx?: boolean;
 }
 
 /** What is sent, and when. All of these can be changed while the chat runs. */
 export interface TransmitOptions {
-  /** The default is `"speech"`. */
+  /** Default `"speech"`. */
   transmit?: TransmitMode;
   /** `true` (the default) or `false` switches all three steps. An object switches those that it names. */
   processing?: boolean | ProcessingOptions;
-  /** The seconds, up to 5, for which speech counts as going on after it has stopped. The default is 0.3. */
+  /** The seconds, up to 5, for which speech counts as going on after it has stopped. Default 0.3. */
   hold?: number;
-  /** The seconds, up to 5, for which push-to-talk goes on sending after the key is let go. The default is 0.1. */
+  /** The seconds, up to 5, for which push-to-talk goes on sending after the key is let go. Default 0.1. */
   pushHold?: number;
   /**
    * The most seconds, up to 0.3, that are sent from before speech was detected or the key was pressed. Silence at
-   * their start is left out. The default is 0.1.
+   * their start is left out. Default 0.1.
    */
   preRoll?: number;
-  /** Sound with a lower RMS level, in decibels of full scale, is never speech. From -90 to 0; the default is -55. */
+  /** Sound with a lower RMS level, in decibels of full scale, is never speech. From -90 to 0. Default -55. */
   speechThresholdDb?: number;
-  /** Whether the player counts as speaking while nothing is sent, as for a face that moves. The default is false. */
+  /** Whether the player counts as speaking while nothing is sent, as for a face that moves. Default false. */
   alwaysReportSpeaking?: boolean;
+  /** How speech is coded. It changes only the settings that it names. */
   opus?: OpusOptions;
 }
 

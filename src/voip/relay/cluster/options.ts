@@ -4,7 +4,7 @@ import { checkArray, checkName, checkOptions, wrong } from "../../../control/che
 export interface ClusterOptions {
   /** NATS servers, such as `"nats://10.0.0.5:4222"`, in the order to try them. */
   servers: readonly string[];
-  /** The first word of every subject, which keeps clusters on one NATS apart. The default is `"tutti"`. */
+  /** The first word of every subject, which keeps clusters on one NATS apart. Default `"tutti"`. */
   name?: string;
   /** For NATS servers that ask for a token. */
   token?: string;

@@ -4,6 +4,7 @@ import { RelayHandle } from "../handle.ts";
 import { SocketUplink } from "./socket-uplink.ts";
 import { isToken, TOKEN_RULE } from "./token.ts";
 
+/** For `connectRelay`. */
 export interface ConnectOptions {
   /** The one that `tutti relay` was started with. */
   token: string;
