@@ -16,8 +16,11 @@ import { block, hear, liveMixer, runGame, until } from "../node/support.ts";
 import { BUFFERS, expectWholeSpeech, join, PATIENT, readSpeech, useRelay } from "./support.ts";
 
 const BLOCK_SECONDS = 5;
-/** Both ends have the same microphone here, so each would take the other's voice for an echo. */
-const SPEAKING = { transmit: "speech", processing: { echoCancellation: false } };
+/**
+ * Both ends have the same microphone here, so each would take the other's voice for an echo. Two noise suppressors would
+ * take much of a small machine.
+ */
+const SPEAKING = { transmit: "speech", processing: { echoCancellation: false, noiseSuppression: false } };
 /** Both ends, the relay and a browser share the machine, so a talker's thread can be late as a network would be. */
 const CROWDED = { ...PATIENT, minBufferDepth: 0.25 };
 

@@ -27,7 +27,7 @@ export async function join(relay, mixer, id: string, settings = {}, options = {}
   const chat = await joinVoip(mixer, { ticket, microphone: false, processing: false, ...PATIENT, ...options });
   chat.heard = { talker: [], talkerLeft: [], speaking: [], state: [], warning: [], error: [] };
   const briefs = {
-    speaking: ({ id, speaking }) => `${id} ${speaking}`,
+    speaking: ({ player, speaking }) => `${player} ${speaking}`,
     other: (event) => event.id ?? event.code ?? event,
   };
   for (const [name, events] of Object.entries(chat.heard))
