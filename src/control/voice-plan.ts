@@ -175,7 +175,7 @@ export function planVoice(
 
 /** The source's frame that lies `frames` into a voice's region. A loop goes round, and otherwise it stops at the end. */
 export function sourceFrameAt({ entry, region, loop }: VoicePlan, frames: number): number {
-  const frame = region.startFrame + Math.max(0, Math.round(frames));
+  const frame = region.startFrame + Math.max(0, Math.min(Number.MAX_SAFE_INTEGER, Math.round(frames)));
   const loopEnd = Math.min(loop?.endFrame ?? 0, entry.frames);
   if (!loop || frame < loopEnd || loopEnd <= loop.startFrame) return Math.min(frame, region.endFrame);
   return loop.startFrame + ((frame - loop.startFrame) % (loopEnd - loop.startFrame));

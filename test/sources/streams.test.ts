@@ -150,3 +150,12 @@ test("unloading a stream that a render is waiting for lets the render go on", as
   expect(await voice.ended).toBe("unloaded");
   await mixer.close();
 });
+
+test("a seek to the end of time stays within the loop", async () => {
+  const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
+    mixer.play(sound, { loop: { end: 1 } }).seek(Number.MAX_VALUE);
+    return [await render(0.2)];
+  });
+  expect(rms(loaded)).toBeGreaterThan(0.1);
+  expect(maxDifference(loaded, streamed)).toBeLessThan(1e-6);
+});
