@@ -8,12 +8,16 @@ const SENT = 2;
 const IDLE = 3;
 const HEADER_BYTES = 16;
 const COUNTER_MASK = 2 ** 30 - 1;
+/** They start just short of that, so that every use of a channel goes through the wrap, and not only one of days. */
+const FIRST_COUNT = 2 ** 30 - 16;
 /** Before a batch in the ring: its number and its length. */
 const PREFIX_WORDS = 2;
 
 /** Shared memory for a channel of `words` words, a power of two. */
 export function createChannelMemory(words: number): SharedArrayBuffer {
-  return new SharedArrayBuffer(HEADER_BYTES + 8 * words);
+  const memory = new SharedArrayBuffer(HEADER_BYTES + 8 * words);
+  new Int32Array(memory).fill(FIRST_COUNT, WRITTEN, IDLE);
+  return memory;
 }
 
 class ChannelEnd {
@@ -61,7 +65,7 @@ export class BatchSender extends ChannelEnd {
 export class BatchReceiver extends ChannelEnd {
   readonly #takeSpilled: () => Batch | undefined;
   readonly #batch: { words: Float64Array; length: number; attachments: never[] };
-  #received = 0;
+  #received = FIRST_COUNT;
 
   constructor(memory: SharedArrayBuffer, takeSpilled: () => Batch | undefined) {
     super(memory);
