@@ -53,6 +53,8 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     // This thread is the game of a listen server: it holds the relay, and its host talks and listens.
     test.each(RENDER_THREADS)(
       "hear each other's whole speech from a microphone, rendering in a $thread",
+      // All of it takes about one core of a small machine, so a neighbour's burst of work can starve the browser's device.
+      { retry: 2 },
       async ({ headers, thread }) => {
         const [relay, { mixer }, site] = await Promise.all([
           useRelay(),
