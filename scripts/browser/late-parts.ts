@@ -23,7 +23,7 @@ const LATE = {
     "SpeakerRing.*",
   ],
   "spatializers and occlusion": ["Spatializers.*", "Rays.*"],
-  "modulation and clocks": ["Modulators.*", "Modulations.*", "TimedCommands.#removeClock"],
+  "modulation and clocks": ["Modulators.*", "Modulations.*", "TimedCommands.#removeClock", "TimedCommands.#pauseClock"],
   groups: ["Concurrency.#rateFamily", "Concurrency.#findLoser", "Concurrency.#steal"],
   "virtual voices": [
     "Casting.#cast",

@@ -1,7 +1,9 @@
 import { Command, Moment, Table } from "../protocol/commands.ts";
+import { BeatKind } from "../protocol/events.ts";
 import { checkFunction, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";
 import type { Link } from "./link.ts";
-import { checkTime, type MusicalTime, soonestTime, type Time, type TimeOptions } from "./time.ts";
+import { checkTime, type MusicalTime, soonestTime, type Time, type TimeOptions, timeOrNow } from "./time.ts";
+import { Timeline } from "./timeline.ts";
 
 /** For `mixer.createClock`. */
 export interface ClockOptions {
@@ -30,6 +32,11 @@ export interface Beat {
   readonly beatsPerBar: number;
 }
 
+/** A beat, or a point between two, from which the clock runs on or at which a pause holds it. */
+interface Mark extends Beat {
+  readonly halted?: boolean;
+}
+
 const SLOWEST = 1;
 const FASTEST = 2000;
 
@@ -40,11 +47,13 @@ export class Clock {
   readonly name: string | undefined;
   /** @internal */
   readonly id: number;
+  /** @internal */
+  readonly timeline: Timeline;
   readonly #link: Link;
   readonly #delegates = new Set<(beat: Beat) => void>();
-  readonly #start: Beat;
+  readonly #start: Mark;
   /** The latest few, since the newest may not have been heard yet. */
-  #beats: Beat[] = [];
+  #beats: Mark[] = [];
 
   /** @internal */
   constructor(link: Link, options: ClockOptions) {
@@ -61,6 +70,7 @@ export class Clock {
       checkMetre(beatsPerBar),
     ];
     this.#link = link;
+    this.timeline = new Timeline(link.host);
     this.name = link.clocks.checkFree(name);
     this.id = link.clockIds.take();
     const time = soonestTime(link, when);
@@ -75,7 +85,12 @@ export class Clock {
   get position(): number {
     const heard = this.#link.heardTime;
     const last = this.#beats.findLast(({ time }) => time <= heard);
-    return last ? last.beat + ((heard - last.time) * last.tempo) / 60 : 0;
+    return last ? last.beat + (last.halted ? 0 : ((heard - last.time) * last.tempo) / 60) : 0;
+  }
+
+  /** As of `mixer.time`. */
+  get paused(): boolean {
+    return this.timeline.paused;
   }
 
   // These make values for any `at` option.
@@ -124,6 +139,16 @@ export class Clock {
       this.#link.sendTimed(Command.Metre, when, Table.Clock, this.id, checkMetre(beatsPerBar));
   }
 
+  /** Holds its beats, and all that waits for them. It halts as voices that are paused with it do, so they stay in step. */
+  pause(options: TimeOptions = {}): void {
+    this.#setPaused("pause", 1, options);
+  }
+
+  /** Goes on from where it was paused. `at` can't be on this clock, where it would never come. */
+  resume(options: TimeOptions = {}): void {
+    this.#setPaused("resume", 0, options);
+  }
+
   /** Returns a function that removes the delegate. */
   onBeat(delegate: (beat: Beat) => void): () => void {
     this.#delegates.add(checkFunction("delegate", delegate));
@@ -139,10 +164,13 @@ export class Clock {
     link.send(Command.RemoveClock, this.id);
   }
 
-  /** @internal The `mixer.time` of a `Moment`, if the tempo and the metre stay as they are. */
+  /** @internal The `mixer.time` of a `Moment`, if the clock runs from now on, at this tempo and metre. */
   estimate(moment: number, count: number): number {
-    const { beat, bar, beatInBar, time, tempo, beatsPerBar } = this.#beats.at(-1) ?? this.#start;
-    const now = Math.max(0, beat + ((this.#link.host.schedulableFrame / this.#link.sampleRate - time) * tempo) / 60);
+    const last = this.#beats.at(-1) ?? this.#start;
+    const { beat, bar, beatInBar, tempo, beatsPerBar } = last;
+    const soonest = this.#link.host.schedulableFrame / this.#link.sampleRate;
+    const time = last.halted ? soonest : last.time;
+    const now = Math.max(0, beat + ((soonest - time) * tempo) / 60);
     const inBars = moment === Moment.Bar || moment === Moment.NextBars;
     const isNext = moment === Moment.NextBeats || moment === Moment.NextBars;
     const target = isNext
@@ -152,10 +180,20 @@ export class Clock {
   }
 
   /** @internal Takes a `Beat` report's arguments. */
-  tick([, frame, beat, bar, beatInBar, tempo, beatsPerBar, isBeat]: Float64Array): void {
+  tick([, frame, beat, bar, beatInBar, tempo, beatsPerBar, kind]: Float64Array): void {
     const event: Beat = { beat, bar, beatInBar, time: frame / this.#link.sampleRate, tempo, beatsPerBar };
-    this.#beats = [...this.#beats.slice(-15), event];
-    if (!isBeat) return;
+    this.#beats = [...this.#beats.slice(-15), { ...event, halted: kind === BeatKind.Halt }];
+    if (kind !== BeatKind.Tick) return;
     for (const delegate of [...this.#delegates]) this.#link.callDelegate("onBeat", () => delegate(event));
+  }
+
+  #setPaused(call: string, paused: number, options: TimeOptions): void {
+    const link = this.#link;
+    if (!link.clocks.has(this)) return;
+    const when = timeOrNow(link, `clock.${call}`, checkOptions(`${call}'s options`, options, ["at"]).at);
+    if (typeof when === "number") this.timeline.note(Command.Pause, when, paused);
+    else if (!paused && when.clock === this.id)
+      throw wrong("at", "a time, or one on another clock", options.at, RangeError);
+    link.sendTimed(Command.Pause, when, Table.Clock, this.id, paused);
   }
 }

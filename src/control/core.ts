@@ -185,11 +185,9 @@ export class Core implements HostListener {
         this.link.clockIds.free(id);
         break;
       case Report.Timed:
-        (values[4] === Table.Class ? this.classesById : this.voices)[id]?.timeline.note(
-          values[1],
-          values[2],
-          values[3],
-        );
+        (values[4] === Table.Class ? this.classesById : values[4] === Table.Clock ? this.link.clocksById : this.voices)[
+          id
+        ]?.timeline.note(values[1], values[2], values[3]);
         break;
       case Report.Ray:
         this.occlusion.cast(values);

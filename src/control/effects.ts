@@ -8,7 +8,7 @@ import { type Param, ParamRow, RowParam } from "./param.ts";
 import type { Submix } from "./submix.ts";
 
 /** A `Param` for each parameter of a definition. */
-export type Params<P extends ParamSpecs> = string extends keyof P ? unknown : { readonly [Name in keyof P]: Param };
+export type Params<P extends ParamSpecs> = { readonly [Name in keyof P as string extends Name ? never : Name]: Param };
 
 /** What every effect in a chain has, besides its own parameters. */
 export interface EffectControls {

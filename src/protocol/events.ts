@@ -24,7 +24,7 @@ export const Report = {
   Suspended: 10,
   /** modulation */
   ModulationReleased: 40,
-  /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar, 1 for a beat or 0 for a change of tempo */
+  /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar, `BeatKind` */
   Beat: 41,
   /** row, command, frame, the command's first argument, table. A clock has found the frame of a voice's or class's command. */
   Timed: 42,
@@ -39,6 +39,9 @@ export const Report = {
   /** The source frame of a voice, or `NONE` if it has ended. */
   Playhead: 47,
 } as const;
+
+/** What a clock reports: a new tempo or the end of a pause, a beat, or where a pause holds it. */
+export const BeatKind = { Change: 0, Tick: 1, Halt: 2 } as const;
 
 /** What the renderer asks of those who feed it: the stream thread, and the writers of queues. */
 export const Request = {

@@ -53,7 +53,7 @@ export class TimedCommands implements FrameScheduler {
     const { tables, workspace } = this.#stages;
     this.#schedule.add(words, 0, epoch);
     const table = words[TABLE] | 0;
-    const isFollowed = (table === Table.Voice || table === Table.Class) && words[0] !== Command.Tween;
+    const isFollowed = table === Table.Voice ? words[0] !== Command.Tween : words[0] === Command.Pause;
     if (!isFollowed || tables[table].epoch[words[ROW] | 0] !== epoch) return;
     const at = workspace.reports.add(Report.Timed, 5);
     workspace.reports.words[at] = words[ROW];
@@ -100,6 +100,7 @@ export class TimedCommands implements FrameScheduler {
         break;
       case Command.Pause:
         if (words[start + TABLE] === Table.Class) voices.pauseClass(row, offset, words[rest] | 0);
+        else if (words[start + TABLE] === Table.Clock) this.#pauseClock(row, offset, words[rest] | 0);
         else voices.pause(row, offset, PausedBy.Game, words[rest] === 1);
         break;
       case Command.Push:
@@ -115,6 +116,12 @@ export class TimedCommands implements FrameScheduler {
         voices.seek(row, offset, words, rest);
         break;
     }
+  }
+
+  #pauseClock(id: number, offset: number, pauses: number): void {
+    const { clock, clocks } = this.#stages;
+    if (pauses) clocks[id]?.pause(clock, offset);
+    else clocks[id]?.resume(clock, offset, this);
   }
 
   #push(mix: number, words: Float64Array, at: number, offset: number): void {

@@ -5,6 +5,8 @@ import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 /** The shortest fade that is sure not to click, in seconds. */
 const DECLICK_SECONDS = 0.01;
 
+export const declickFramesAt = (sampleRate: number): number => Math.round(DECLICK_SECONDS * sampleRate) | 0;
+
 /** A gain for each voice that opens to 1 or closes to 0, starting on an exact frame. */
 export class Fades {
   readonly declickFrames: number;
@@ -24,7 +26,7 @@ export class Fades {
 
   constructor(workspace: Workspace) {
     this.#workspace = workspace;
-    this.declickFrames = Math.round(DECLICK_SECONDS * workspace.config.sampleRate) | 0;
+    this.declickFrames = declickFramesAt(workspace.config.sampleRate);
   }
 
   /** `level` is 0 or 1. */

@@ -15,7 +15,10 @@ const withDependencies = (name: string): string[] => [
 ];
 
 test("the package ships notices that list every bundled package, at its version", () => {
-  const bundled = Object.keys(manifest.dependencies).filter((name) => !NEVER_BUNDLED.includes(name));
+  // Node gets a copy of libopus-wasm too, so it is no dependency.
+  const bundled = [...Object.keys(manifest.dependencies), "libopus-wasm"].filter(
+    (name) => !NEVER_BUNDLED.includes(name),
+  );
   const expected = bundled
     .flatMap(withDependencies)
     .map((name) => `${name} ${packages[`node_modules/${name}`].version}`);
