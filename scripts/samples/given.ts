@@ -61,7 +61,7 @@ declare global {
   const ffmpeg: ChildProcessWithoutNullStreams;
 
   // The game's own.
-  const position: tutti.Vector, forward: tutti.Vector, up: tutti.Vector, size: tutti.Vector, whereItIs: tutti.Vector;
+  const position: tutti.Vector, forward: tutti.Vector, up: tutti.Vector, size: tutti.Vector;
   const camera: { position: tutti.Vector }, radios: { position: tutti.Vector }[];
   const car: { position: tutti.Vector; velocity: tutti.Vector };
   const revs: number, consoleUrl: string, ticket: string, secondTicket: string, token: string, device: string;
@@ -79,7 +79,6 @@ declare global {
   const captions: { feed(player: string, samples: Float32Array): void };
   function flashIn(seconds: number, strong: boolean): void;
   function readHeader(head: Uint8Array): { sampleRate: number; channels: number; frames: number };
-  function nextSamples(): Float32Array;
   function signalFrom(player: string): number;
   function openCard(id: number, sampleRate: number, channels: number): Promise<Card>;
 }

@@ -212,7 +212,8 @@ describe("occlusion", () => {
       asked.set(voice, (asked.get(voice) ?? 0) + 1);
     };
     mixer.setOcclusion(test, { raysPerSecond: 100 });
-    const audible = Array.from({ length: 40 }, (_, i) => play({ position: point(i) }));
+    const audible = Array.from({ length: 39 }, (_, i) => play({ position: point(i) }));
+    audible.push(play({ position: point(39), attenuation: { occlusion: true } }));
     play();
     play({ position: point(99), attenuation: { maxDistance: 50 } });
     play({ position: point(1), volume: 0 });

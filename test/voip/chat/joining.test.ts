@@ -62,3 +62,15 @@ test("who joins in mid-speech is told of its start once, and then of its end", a
   expect(told.at(-1)).toEqual(["ann", false]);
   await chat.leave();
 });
+
+test("stopping every voice of the master class spares the chat's", async () => {
+  const [far, near] = await Promise.all([useMixer(), useMixer()]);
+  const bob = await joinVoip(far, { ticket: await relay.admit("bob"), ...QUIET });
+  const chat = await joinVoip(near, { ticket: await relay.admit("spared"), ...QUIET });
+  const music = near.play(await near.load(audioOf(sine(400, 1))));
+  near.masterClass.stop();
+  await near.render(0.1);
+  const routes = [...chat.talkers.get("bob").routes.values()];
+  expect([music.state, ...routes.map(({ voice }) => voice.state)]).toEqual(["ended", "playing", "playing"]);
+  await Promise.all([bob.leave(), chat.leave()]);
+});
