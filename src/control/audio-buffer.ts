@@ -1,4 +1,6 @@
 import AudioBufferClass from "audio-buffer";
+import { checkDecodedSize, checkFormat } from "../codecs/limits.ts";
+import { TuttiError } from "../protocol/errors.ts";
 import type { Pcm } from "../protocol/pcm.ts";
 
 /** Audio in memory, with the members of Web Audio's `AudioBuffer`. */
@@ -33,6 +35,18 @@ export function toAudioBuffer({ sampleRate, channels }: Pcm): AudioBuffer {
 
 export function isAudioBuffer(value: unknown): value is AudioBuffer {
   return typeof (value as AudioBuffer | undefined)?.getChannelData === "function";
+}
+
+/** Any object with `getChannelData` passes for a buffer, and a real one is empty once its memory has been transferred. */
+export function checkAudioBuffer(buffer: AudioBuffer): AudioBuffer {
+  checkFormat(buffer.sampleRate, buffer.numberOfChannels);
+  checkDecodedSize(buffer.length, buffer.numberOfChannels);
+  for (let channel = 0; channel < buffer.numberOfChannels; channel++) {
+    if (buffer.getChannelData(channel)?.length !== buffer.length) {
+      throw new TuttiError("damaged-file", "A channel of the AudioBuffer does not have its length");
+    }
+  }
+  return buffer;
 }
 
 /** A copy, which can be given away to another thread. */

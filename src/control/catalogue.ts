@@ -1,10 +1,9 @@
-import { checkFormat } from "../codecs/limits.ts";
 import type { Description } from "../effects/factory.ts";
 import { Command, type EffectKindMessage } from "../protocol/commands.ts";
 import type { DefinitionKind, ModuleContents, Signature } from "../protocol/definitions.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import { MAX_EFFECT_KINDS } from "../protocol/limits.ts";
-import { isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
 import { BUILT_IN } from "./built-ins.generated.ts";
 import { checkChoice, checkNumber, listOf, wrong } from "./check.ts";
 import type { Link } from "./link.ts";
@@ -129,10 +128,7 @@ export class Catalogue {
 
   #checkSetting(name: string, value: unknown, spec: DataSpec): unknown {
     if (spec.audio) {
-      if (isAudioBuffer(value) && value.length > 0) {
-        checkFormat(value.sampleRate, value.numberOfChannels);
-        return value;
-      }
+      if (isAudioBuffer(value) && value.length > 0) return checkAudioBuffer(value);
       if (value instanceof Sound && value.entry.isInMemoryOf(this.#link)) return value;
       if (value instanceof Sound && value.entry.evicted) {
         throw new RangeError(`${name}: the memory budget has dropped ${value.name}. Load it with { keep: true }.`);

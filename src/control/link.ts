@@ -56,6 +56,8 @@ export class Link {
     else this.warn({ code: "callback-failed", message });
   });
   closed = false;
+  /** What the renderer holds for queues. */
+  queueBytes = 0;
   // What any parameter may need: clocks for its tweens, and modulators.
   readonly clocks = new Names<Clock>("a clock");
   readonly clocksById: (Clock | undefined)[] = [];

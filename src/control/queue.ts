@@ -1,6 +1,7 @@
 import { MAX_FILE_RATE, MIN_FILE_RATE } from "../codecs/limits.ts";
 import { Command, type QueueMessage } from "../protocol/commands.ts";
-import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { TuttiError } from "../protocol/errors.ts";
+import { MAX_CHANNELS, MAX_QUEUE_BYTES } from "../protocol/limits.ts";
 import { createPipeEnds } from "../protocol/pipe.ts";
 import { checkBoolean, checkInteger, checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
@@ -62,8 +63,17 @@ export class Queue {
     const latencyFrames = Math.round(checkNumber("latency", latency, 0, 10) * sampleRate);
     const maxFrames = Math.round(checkNumber("maxSeconds", maxSeconds, Math.max(0.05, 2 * latency), 60) * sampleRate);
     const format = { sampleRate, channels, maxFrames, live: checkBoolean("live", live) };
+    // A live queue takes twice its bound.
+    const bytes = (live ? 8 : 4) * channels * maxFrames;
+    if (link.queueBytes + bytes > MAX_QUEUE_BYTES) {
+      throw new TuttiError("limit-exceeded", "A mixer's queues can hold at most 512 MiB together");
+    }
 
     this.entry = new SourceEntry(link, core.nextSourceId(), "queue", sampleRate, "queue");
+    link.queueBytes += bytes;
+    this.entry.onUnload = () => {
+      link.queueBytes -= bytes;
+    };
     const [{ port, ...rings }, writer] = createPipeEnds(link.host.sharesMemory ? RING_WORDS : undefined);
     const message: QueueMessage = { ...format, latencyFrames, writer };
     link.send(Command.CreateQueue, link.commands.attach(message, [writer.port]), this.entry.id);

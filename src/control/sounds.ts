@@ -1,11 +1,10 @@
-import { checkDecodedSize, checkFormat } from "../codecs/limits.ts";
 import type { AudioBufferLike } from "../codecs/wav-writer.ts";
 import { type ClipMessage, Command } from "../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../protocol/errors.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import { silenceDamage } from "../protocol/pcm.ts";
-import { isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
 import { checkBoolean, checkName, checkOptions, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
@@ -39,9 +38,7 @@ function fromMemory(source: SoundInput): Decoded | undefined {
     : ((source ?? {}) as DecodedSound);
   if (!isAudioBuffer(buffer)) return undefined;
   if (!(buffer.length > 0)) throw new TuttiError("empty-file", "The AudioBuffer holds no audio");
-  checkFormat(buffer.sampleRate, buffer.numberOfChannels);
-  checkDecodedSize(buffer.length, buffer.numberOfChannels);
-  const pcm = toPcm(buffer);
+  const pcm = toPcm(checkAudioBuffer(buffer));
   silenceDamage(pcm);
   const whole = { startFrame: 0, endFrame: buffer.length };
   return {

@@ -63,7 +63,7 @@ export class KernelMemory {
     const pages = this.floats.length / PAGE_WORDS;
     const needed = Math.ceil(words / PAGE_WORDS);
     if (needed <= pages) return;
-    if (needed > MAX_PAGES) throw new RangeError("sounds can hold at most 4 GiB together");
+    if (needed > MAX_PAGES) throw new RangeError("a mixer can hold at most 4 GiB");
     // Pages cost nothing until they are touched, and each growth has a fixed cost, so take a margin.
     const wanted = Math.min(MAX_PAGES, Math.max(needed, Math.ceil(pages * 1.25)));
     if (this.wasm) {

@@ -29,6 +29,12 @@ export const MAX_EFFECT_PARAMS = 28;
 /** Pairs of an effect and its fixed settings that keep a pool of processors. The oldest makes way for a new one. */
 export const MAX_EFFECT_KINDS = 256;
 
+// The renderer has 4 GiB for everything, and could not go on if these left it none.
+/** Of all loaded sounds together. */
+export const MAX_SOUND_BYTES = 3 * 2 ** 30;
+/** Of all queues together. */
+export const MAX_QUEUE_BYTES = 2 ** 29;
+
 /** A voice's effects are faded out this long after its source has ended, if they still ring. */
 export const MAX_RING_SECONDS = 60;
 

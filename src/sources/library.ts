@@ -3,7 +3,7 @@ import type { Workspace } from "../kernels/workspace.ts";
 import { type ClipMessage, generatorSource, NONE, type QueueMessage } from "../protocol/commands.ts";
 import { packError } from "../protocol/errors.ts";
 import { Report } from "../protocol/events.ts";
-import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { MAX_CHANNELS, MAX_SOUND_BYTES } from "../protocol/limits.ts";
 import { Bus } from "./bus.ts";
 import { Clip } from "./clip.ts";
 import { Feeds } from "./feeds.ts";
@@ -61,6 +61,8 @@ export class Library {
     // A sound that was dropped again while it was reloading comes twice.
     if (clip.address !== NONE) return;
     try {
+      if (4 * (this.clipWords + clip.words) > MAX_SOUND_BYTES)
+        throw new RangeError("sounds can hold at most 3 GiB together");
       clip.address = workspace.memory.allot(clip.words);
     } catch (error) {
       workspace.report(Report.SoundFailed, id, workspace.reports.attach(packError(error, "limit-exceeded")));

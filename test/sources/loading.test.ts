@@ -240,3 +240,13 @@ test.runIf(process.platform === "linux")(
     expect(open()).toBeLessThan(before + 5);
   },
 );
+
+test("a buffer whose samples have been transferred away is refused, and the mixer plays on", async () => {
+  const { mixer, load, render } = await testMixer({ channels: 1 });
+  const samples = new Float32Array(100);
+  const buffer = audioOf(samples);
+  structuredClone(samples, { transfer: [samples.buffer] });
+  await expect(mixer.load(buffer)).rejects.toMatchObject({ code: "damaged-file" });
+  mixer.play(await load(Float32Array.of(1)));
+  expect((await render(0.01))[0][0]).toBe(1);
+});
