@@ -7,7 +7,7 @@ import { OpusInstance } from "./opus-instance.ts";
 import { DAMAGED_PACKET, fromVorbisOrder, type PacketDecoder, type PacketFormat, silence } from "./packet-codec.ts";
 
 /** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
-export const OPUS_RATE = 48000;
+const OPUS_RATE = 48000;
 
 const SHORTEST_PACKET_FRAMES = 120;
 const MAX_PACKET_FRAMES = 5760;

@@ -13,7 +13,7 @@ function unit(vector: number[]): number[] {
 }
 
 /** The unit vectors right, up and forward, or `undefined` if the two given span no plane. */
-export function axesOf(forward: Vector, up: Vector): number[] | undefined {
+function axesOf(forward: Vector, up: Vector): number[] | undefined {
   const ahead = unit([forward.x, forward.y, forward.z]);
   const right = unit(cross(ahead, [up.x, up.y, up.z]));
   return right.every(Number.isFinite) ? [...right, ...cross(right, ahead), ...ahead] : undefined;

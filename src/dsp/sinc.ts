@@ -80,9 +80,14 @@ export function sincFilters(): readonly SincFilter[] {
   return filters;
 }
 
+/** The filter's index for the step in `steps[at]`, which is in an array so that it need not be boxed. */
+export function sincIndexFor(steps: Float64Array, at: number): number {
+  return steps[at] > 1 ? Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(steps[at]) * FILTERS_PER_OCTAVE) | 0) : 0;
+}
+
 /** For reading `step` frames for each that is made. */
 export function sincFilterFor(step: number): SincFilter {
-  return sincFilters()[Math.max(0, Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE)))];
+  return sincFilters()[sincIndexFor(Float64Array.of(step), 0)];
 }
 
 const weights = /* @__PURE__ */ new Float64Array(2 * HALF_TAPS * 2 ** ((FILTER_COUNT - 1) / FILTERS_PER_OCTAVE));

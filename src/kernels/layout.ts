@@ -8,6 +8,9 @@ export const ROW = 144;
 
 /** Two doubles that tell a resampler where to read: the fraction of a frame to start at, and the step. */
 export const CURSOR = 4;
+/** Their places among the doubles. */
+export const CURSOR_FRACTION = CURSOR / 2;
+export const CURSOR_STEP = CURSOR_FRACTION + 1;
 
 /** A ramp is two floats: the gain as the last block ended, and the gain for this block's last frame. */
 export const RAMP_WORDS = 2;

@@ -12,7 +12,7 @@ export interface LoopPoints {
 }
 
 /** Larger samples are damage, and would overflow once they are scaled. */
-export const LOUDEST_SAMPLE = 32768;
+const LOUDEST_SAMPLE = 32768;
 
 /** −400 dB. Smaller samples would turn denormal as they are scaled, which is slow. */
 const FAINTEST_SAMPLE = 1e-20;

@@ -5,7 +5,7 @@ import { NONE } from "../protocol/commands.ts";
 import { MAX_SENDS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { Bus } from "../sources/bus.ts";
 
-export const TO_BUS = -2;
+const TO_BUS = -2;
 
 /** Every voice's sends, as a linked list for each. A send lasts as long as its voice. */
 export class Sends {

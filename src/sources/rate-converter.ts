@@ -1,5 +1,5 @@
-import { FILTER_COUNT, FILTERS_PER_OCTAVE, sincFilters } from "../dsp/sinc.ts";
-import { CURSOR, FRAMES, ROW } from "../kernels/layout.ts";
+import { FILTER_COUNT, sincFilters, sincIndexFor } from "../dsp/sinc.ts";
+import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { Resampler } from "../protocol/commands.ts";
 import { MAX_STEP } from "../protocol/limits.ts";
@@ -9,9 +9,6 @@ import type { Playheads } from "./playheads.ts";
 const LARGEST_STEP_JUMP = 0.02;
 const RUN_FRAMES = 16;
 const MOST_RUNS = FRAMES / RUN_FRAMES + 1;
-// The cursor's doubles.
-const FRACTION = CURSOR / 2;
-const STEP = FRACTION + 1;
 
 /** A sinc filter whose `table` is an address. */
 interface Filter {
@@ -76,7 +73,7 @@ export class RateConverter {
     this.span = position | 0;
 
     this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
-    this.workspace.memory.doubles[STEP] = Math.max(step, step - change);
+    this.workspace.memory.doubles[CURSOR_STEP] = Math.max(step, step - change);
     if (step === 1 && !glides && held === 0 && runs[0] === 0) this.margin = 0;
     else this.margin = this.#resampler === Resampler.Sinc ? this.#filterForCursor().taps >> 1 : 2;
   }
@@ -99,8 +96,8 @@ export class RateConverter {
     playheads.fraction[slot] = position - span;
     playheads.lastStep[slot] = step;
     const { doubles } = this.workspace.memory;
-    doubles[FRACTION] = fraction;
-    doubles[STEP] = step;
+    doubles[CURSOR_FRACTION] = fraction;
+    doubles[CURSOR_STEP] = step;
     this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
     const source = playheads.address[slot] + frame;
     this.#run(source, row, FRAMES);
@@ -111,16 +108,14 @@ export class RateConverter {
   }
 
   #filterForCursor(): Filter {
-    const step = this.workspace.memory.doubles[STEP];
-    return this.#filters[
-      step > 1 ? Math.min(FILTER_COUNT - 1, Math.ceil(Math.log2(step) * FILTERS_PER_OCTAVE) | 0) : 0
-    ];
+    return this.#filters[sincIndexFor(this.workspace.memory.doubles, CURSOR_STEP)];
   }
 
   /** Runs the chosen resampler from the cursor. */
   #run(source: number, target: number, frames: number): void {
     const { kernels, memory } = this.workspace;
-    if (memory.doubles[STEP] === 1 && memory.doubles[FRACTION] === 0) kernels.copy(source, target, frames);
+    if (memory.doubles[CURSOR_STEP] === 1 && memory.doubles[CURSOR_FRACTION] === 0)
+      kernels.copy(source, target, frames);
     else if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
     else if (this.#resampler === Resampler.Linear) kernels.resampleLinear(source, target, frames);
     else {
@@ -136,8 +131,8 @@ export class RateConverter {
     for (let run = 0; run < this.#runCount; run++) {
       const whole = runs[2 * run] | 0;
       const done = this.#runStarts[run];
-      memory.doubles[FRACTION] = runs[2 * run] - whole;
-      memory.doubles[STEP] = runs[2 * run + 1];
+      memory.doubles[CURSOR_FRACTION] = runs[2 * run] - whole;
+      memory.doubles[CURSOR_STEP] = runs[2 * run + 1];
       this.#run(source + whole, target + done, this.#runStarts[run + 1] - done);
     }
   }

@@ -4,7 +4,7 @@ import { WAYS, Ways } from "../../kernels/reverb-ring.ts";
 import type { DelayMemory } from "./reverb-memory.ts";
 
 /** For each way into a junction: its delay in frames, its gain, and the pole of its low-pass. */
-export class Tuning {
+class Tuning {
   readonly delays = new Int32Array(WAYS);
   readonly gains = new Float64Array(WAYS).fill(1);
   readonly poles = new Float64Array(WAYS);

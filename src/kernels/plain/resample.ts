@@ -1,9 +1,6 @@
 import type { Kernels } from "../kernels.ts";
-import { CURSOR } from "../layout.ts";
+import { CURSOR_FRACTION, CURSOR_STEP } from "../layout.ts";
 import type { KernelMemory } from "../memory.ts";
-
-const FRACTION = CURSOR / 2;
-const STEP = FRACTION + 1;
 
 /** Cuts a position or a step to the 32 bits of fraction that the SIMD kernels keep. */
 const fixed = (x: number): number => Math.floor(x * 2 ** 32) / 2 ** 32;
@@ -14,8 +11,8 @@ export function plainResamplers(
   return {
     resampleLinear(source, target, frames) {
       const { floats, doubles } = memory;
-      const step = fixed(doubles[STEP]);
-      for (let i = 0, position = fixed(doubles[FRACTION]); i < frames; i++, position += step) {
+      const step = fixed(doubles[CURSOR_STEP]);
+      for (let i = 0, position = fixed(doubles[CURSOR_FRACTION]); i < frames; i++, position += step) {
         const whole = position | 0;
         const here = floats[source + whole];
         floats[target + i] = here + (position - whole) * (floats[source + whole + 1] - here);
@@ -24,8 +21,8 @@ export function plainResamplers(
 
     resampleCubic(source, target, frames) {
       const { floats, doubles } = memory;
-      const step = fixed(doubles[STEP]);
-      for (let i = 0, position = fixed(doubles[FRACTION]); i < frames; i++, position += step) {
+      const step = fixed(doubles[CURSOR_STEP]);
+      for (let i = 0, position = fixed(doubles[CURSOR_FRACTION]); i < frames; i++, position += step) {
         const whole = position | 0;
         const t = position - whole;
         const here = floats[source + whole];
@@ -39,8 +36,8 @@ export function plainResamplers(
 
     resampleSinc(source, target, frames, table, taps, phaseBits) {
       const { floats, doubles } = memory;
-      const step = fixed(doubles[STEP]);
-      for (let i = 0, position = fixed(doubles[FRACTION]); i < frames; i++, position += step) {
+      const step = fixed(doubles[CURSOR_STEP]);
+      for (let i = 0, position = fixed(doubles[CURSOR_FRACTION]); i < frames; i++, position += step) {
         const whole = position | 0;
         const phase = (position - whole) * (1 << phaseBits);
         const blend = phase - (phase | 0);

@@ -8,7 +8,7 @@ const blobs = new Map<AssetName, string>();
 
 export const baseUrl = (): string => globalThis.document?.baseURI ?? location.href;
 
-export const scriptUrl = (text: string): string => URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
+const scriptUrl = (text: string): string => URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
 
 export function useAssetFolder(url: string): void {
   folder = url.endsWith("/") ? url : `${url}/`;

@@ -35,7 +35,7 @@ export interface EncoderOptions {
 
 export type EncoderSettings = Required<EncoderOptions>;
 
-export const ENCODER_OPTIONS = ["bitrate", "bandwidth", "frameSeconds", "framesPerPacket", "fec", "dtx"] as const;
+const ENCODER_OPTIONS = ["bitrate", "bandwidth", "frameSeconds", "framesPerPacket", "fec", "dtx"] as const;
 
 /** Fills in the defaults. It needs no library, so the game's thread can call it. */
 export function checkEncoderOptions(name: string, options: EncoderOptions): EncoderSettings {

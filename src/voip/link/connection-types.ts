@@ -1,5 +1,6 @@
 import type { RelayedFrame, TalkerFrame } from "../wire/frames.ts";
 import type { EndReason } from "../wire/reasons.ts";
+import type { TrafficCounters } from "./traffic.ts";
 import type { TransportModule } from "./transport.ts";
 
 export interface ConnectionOptions {
@@ -35,19 +36,11 @@ export interface ConnectionEvents {
   control(message: unknown): void;
 }
 
-export interface ConnectionCounters {
-  packetsIn: number;
-  packetsOut: number;
-  bytesIn: number;
-  bytesOut: number;
-  framesIn: number;
-  framesOut: number;
+export interface ConnectionCounters extends TrafficCounters {
   /** Not sent, for want of a session or because the transport was behind. */
   unsentFrames: number;
   /** Malformed, forged or replayed. */
   droppedPackets: number;
-  /** @internal */
-  controlResends: number;
   reconnects: number;
 }
 

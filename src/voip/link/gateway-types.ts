@@ -1,5 +1,6 @@
 import type { Delivery, SpeechFrame, TalkerFrame } from "../wire/frames.ts";
 import type { EndReason } from "../wire/reasons.ts";
+import type { TrafficCounters } from "./traffic.ts";
 import type { RelayTransport } from "./transport.ts";
 
 /** One connection of one player. A reconnection is a new session, whose control messages start afresh. */
@@ -77,17 +78,9 @@ export interface DropCounters {
   tooFrequent: number;
 }
 
-export interface GatewayCounters {
-  packetsIn: number;
-  packetsOut: number;
-  bytesIn: number;
-  bytesOut: number;
-  framesIn: number;
-  framesOut: number;
+export interface GatewayCounters extends TrafficCounters {
   /** Not sent, because the listener was behind. */
   staleFrames: number;
-  /** @internal */
-  controlResends: number;
   /** @internal */
   sessionsOpened: number;
   refusals: number;

@@ -25,8 +25,7 @@ export interface Inputs {
 const FIRST_WAIT = 250;
 const LONGEST_WAIT = 2000;
 
-export const isDenial = (thrown: unknown): boolean =>
-  thrown instanceof TuttiError && thrown.code === "permission-denied";
+const isDenial = (thrown: unknown): boolean => thrown instanceof TuttiError && thrown.code === "permission-denied";
 
 /** Keeps the chosen device open, or else the default, and goes back to the chosen one when it returns. */
 export class DeviceKeeper {

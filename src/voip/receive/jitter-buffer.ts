@@ -64,11 +64,6 @@ export class JitterBuffer<Tag = undefined> {
     return (this.#queue.frames + (source ? tape.unread : 0)) / VOIP_RATE;
   }
 
-  /** The seconds for which the fastest packets are meant to wait. */
-  get targetDepth(): number {
-    return this.#target.wait / VOIP_RATE;
-  }
-
   /** No packet makes it throw. */
   push(packet: ReceivedPacket<Tag>): void {
     if (this.#closed) return;

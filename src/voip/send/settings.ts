@@ -15,7 +15,7 @@ const LONGEST_HOLD = 5;
 const MODES: readonly TransmitMode[] = ["push", "open", "speech", "off"];
 const BANDWIDTHS: readonly VoipBandwidth[] = ["auto", "narrow", "medium", "wide", "superwide", "full"];
 
-export const DEFAULT_SEND_SETTINGS: SendSettings = {
+const DEFAULT_SEND_SETTINGS: SendSettings = {
   transmit: "speech",
   processing: { echoCancellation: true, noiseSuppression: true, automaticGain: true },
   hold: 0.3,

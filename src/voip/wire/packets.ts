@@ -15,7 +15,7 @@ export const PROOF_BYTES = 16;
 export const TAG_BYTES = 16;
 export const KEY_BYTES = 32;
 /** An uncompressed point of P-256. */
-export const PUBLIC_KEY_BYTES = 65;
+const PUBLIC_KEY_BYTES = 65;
 export const MAX_TOKEN_BYTES = 400;
 
 /** More than a challenge takes, so that the relay never answers a stranger with more than it was sent. */
@@ -23,7 +23,7 @@ export const HELLO_BYTES = 128;
 
 const COUNTER_BYTES = 6;
 export const SEALED_HEADER_BYTES = 1 + COUNTER_BYTES;
-export const SEALED_OVERHEAD_BYTES = SEALED_HEADER_BYTES + TAG_BYTES;
+const SEALED_OVERHEAD_BYTES = SEALED_HEADER_BYTES + TAG_BYTES;
 export const MAX_PAYLOAD_BYTES = MAX_PACKET_BYTES - SEALED_OVERHEAD_BYTES;
 
 /** How every handshake packet begins, in every version. The nonce is the client's, new for each path. */

@@ -12,6 +12,7 @@ import type {
 } from "../connection-types.ts";
 import type { PacketCipher } from "../keys.ts";
 import { onTick, tickTime } from "../ticker.ts";
+import { noTraffic } from "../traffic.ts";
 import { endOf } from "./endings.ts";
 import { Identity } from "./identity.ts";
 import type { Path, Route } from "./path.ts";
@@ -29,15 +30,9 @@ export class ClientConnection implements Connection {
   readonly player: string;
   state: Connection["state"] = "connecting";
   readonly counters: ConnectionCounters = {
-    packetsIn: 0,
-    packetsOut: 0,
-    bytesIn: 0,
-    bytesOut: 0,
-    framesIn: 0,
-    framesOut: 0,
+    ...noTraffic(),
     unsentFrames: 0,
     droppedPackets: 0,
-    controlResends: 0,
     reconnects: 0,
   };
   readonly #events: ConnectionEvents;

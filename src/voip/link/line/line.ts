@@ -17,6 +17,7 @@ import {
 import { counterOf, MAX_PAYLOAD_BYTES } from "../../wire/packets.ts";
 import type { PacketCipher } from "../keys.ts";
 import { tickTime } from "../ticker.ts";
+import type { TrafficCounters } from "../traffic.ts";
 import type { PacketSocket } from "../transport.ts";
 import { Inbox, type Message } from "./inbox.ts";
 import { Outbox } from "./outbox.ts";
@@ -24,7 +25,7 @@ import { Pings } from "./pings.ts";
 import { ReplayWindow } from "./replay-window.ts";
 
 /** The kinds of message in the control stream. */
-export const JSON_MESSAGE = 0;
+const JSON_MESSAGE = 0;
 export const SECRET_MESSAGE = 1;
 
 /** The most that an ack, a ping or a pong takes. */
@@ -48,12 +49,6 @@ export interface LineSettings<Frame> {
   ackMargin: number;
 }
 
-export interface LineCounters {
-  packetsOut: number;
-  bytesOut: number;
-  controlResends: number;
-}
-
 /** One end of a session, as far as the relay's and the client's are alike: bundles, sealing and the control stream. */
 export abstract class Line<Frame> {
   protected ended = false;
@@ -66,7 +61,7 @@ export abstract class Line<Frame> {
   readonly #socket: PacketSocket;
   readonly #cipher: PacketCipher;
   readonly #settings: LineSettings<Frame>;
-  readonly #counters: LineCounters;
+  readonly #counters: TrafficCounters;
   readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
   readonly #seen = new ReplayWindow();
   readonly #outbox = new Outbox();
@@ -76,7 +71,7 @@ export abstract class Line<Frame> {
   /** Whether the control stream may have anything to send or ack. A tick that finds nothing reads no other object. */
   #isControlBusy = false;
 
-  constructor(socket: PacketSocket, cipher: PacketCipher, settings: LineSettings<Frame>, counters: LineCounters) {
+  constructor(socket: PacketSocket, cipher: PacketCipher, settings: LineSettings<Frame>, counters: TrafficCounters) {
     this.#socket = socket;
     this.#cipher = cipher;
     this.#settings = settings;

@@ -13,6 +13,7 @@ import type {
   TicketRecord,
 } from "../../gateway-types.ts";
 import { onTick, tickTime } from "../../ticker.ts";
+import { noTraffic } from "../../traffic.ts";
 import type { Peer, RelayTransport, TransportListener } from "../../transport.ts";
 import { type Admission, Door, type House } from "./door.ts";
 import { Ledger, outdates, readRecord } from "./ledger.ts";
@@ -30,14 +31,8 @@ class RelayGateway implements Gateway, House, SessionHost {
   urls: readonly string[] = [];
   readonly sessions = new Map<string, RelaySession>();
   readonly counters: GatewayCounters = {
-    packetsIn: 0,
-    packetsOut: 0,
-    bytesIn: 0,
-    bytesOut: 0,
-    framesIn: 0,
-    framesOut: 0,
+    ...noTraffic(),
     staleFrames: 0,
-    controlResends: 0,
     sessionsOpened: 0,
     refusals: 0,
     dropped: { empty: 0, oversized: 0, malformed: 0, forged: 0, replayed: 0, tooFrequent: 0 },
