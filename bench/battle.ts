@@ -1,5 +1,5 @@
 import { createOfflineMixer } from "tutti-audio";
-import { timeBlocks } from "./battle/blocks.ts";
+import { timeBlocks, timeFixedWork } from "./battle/blocks.ts";
 import { checkBattle, FIGHTERS, FRAME_RATE, playFrame } from "./battle/scene.ts";
 import { BATTLE_OPTIONS, checkAllAreAtWork, checkAllAreReal, startBattle } from "./battle/tutti.ts";
 import { openChromium } from "./support/chromium.ts";
@@ -10,7 +10,7 @@ import { RATE } from "./support/signals.ts";
 const ROUNDS = 5;
 const LAP_SECONDS = 2;
 const TIMED_BLOCKS = 8000;
-const TIMED_RUNS = 3;
+const TIMED_RUNS = 5;
 
 /** The game's own work counts too, as it does in Chromium. */
 async function openTutti(): Promise<Runner> {
@@ -35,6 +35,21 @@ async function openTutti(): Promise<Runner> {
   return { name: "Tutti", lap: () => timed(render), close: () => mixer.close() };
 }
 
+/** The verdicts count only if a right mix, once spoilt, is refused. */
+function checkTheCheck([left, right]: readonly Float32Array[]): void {
+  const spoilt = (change: (sample: number, i: number, samples: Float32Array) => number): Float32Array[] =>
+    [left, right].map((samples) => samples.map(change));
+  const faults = {
+    "half of the voices": spoilt((x) => x * Math.SQRT1_2),
+    "no panning": [left, left],
+    // This takes 15 dB or more off the streams' notes.
+    "no streams": spoilt((x, i, samples) => x - (samples[i - 6] ?? 0)),
+  };
+  for (const [fault, mix] of Object.entries(faults)) {
+    if (checkBattle(mix).ok) throw new Error(`The check of the battle passed a mix with ${fault}`);
+  }
+}
+
 async function raceChromium(): Promise<void> {
   const runners = [await openTutti()];
   try {
@@ -53,6 +68,7 @@ async function raceChromium(): Promise<void> {
       if (!ok) process.exitCode = 1;
     }
     printTable(rows);
+    checkTheCheck((results.get(runners[0]) as Result).lastOutput);
     if (!chromium) return;
     const ratio = (results.get(chromium) as Result).best / (results.get(runners[0]) as Result).best;
     printGoal(`Tutti is 5 times as fast as ${chromium.name}`, ratio >= 5, ratio.toFixed(2));
@@ -76,6 +92,7 @@ async function measureBlocks(): Promise<void> {
     ["A block, in µs", "median", "99.9th percentile"],
     ...runs.map((times, run) => row(`Run ${run + 1}`, times)),
     row("Each block's least", least),
+    row("A loop that never varies", timeFixedWork(TIMED_BLOCKS, median(least))),
   ]);
   const ratio = rare(least) / median(least);
   printGoal("The 99.9th-percentile block costs under 3 times the median", ratio < 3, ratio.toFixed(2));

@@ -1,5 +1,6 @@
 import { createOfflineMixer } from "tutti-audio";
 import { defineEffect } from "tutti-audio/effects";
+import { median } from "../support/race.ts";
 import { RATE } from "../support/signals.ts";
 import { FRAME_RATE, playFrame } from "./scene.ts";
 import { BATTLE_OPTIONS, checkAllAreReal, startBattle } from "./tutti.ts";
@@ -35,4 +36,18 @@ export async function timeBlocks(count: number): Promise<number[]> {
   checkAllAreReal(mixer);
   await mixer.close();
   return times.slice(WARM_UP_BLOCKS);
+}
+
+/** Milliseconds for each of many runs of one loop, sized to take about `milliseconds`. Its spread is the machine's own. */
+export function timeFixedWork(count: number, milliseconds: number): number[] {
+  const samples = new Float32Array(2 ** 20);
+  const time = (length: number): number => {
+    const startedAt = performance.now();
+    for (let i = 0; i < length; i++) samples[i % samples.length] += 1;
+    return performance.now() - startedAt;
+  };
+  const length = Math.round(
+    (samples.length * milliseconds) / median(Array.from({ length: 99 }, () => time(samples.length))),
+  );
+  return Array.from({ length: count }, () => time(length));
 }
