@@ -54,8 +54,8 @@ export class VoicePipeline {
 
   render(): void {
     const voices = this.#voices;
-    this.#surplusRinging = voices.ringingCount - this.#workspace.config.maxVoices;
     this.#prepare();
+    this.#surplusRinging = voices.ringingCount - this.#workspace.config.maxVoices;
     voices.director.update();
     const { slots, count, of: seatOf } = voices.director.seats;
     const { width } = voices.director;
