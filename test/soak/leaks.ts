@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { MAX_RING_SECONDS } from "../../src/protocol/limits.ts";
+import { audioOf, channelsOf } from "../support/mixing.ts";
+import type { Scene } from "./scene.ts";
+
+/** The free ids of each of the renderer's tables, but for classes, which last. No public figure gives them, short of filling each to its limit. */
+export function roomOf({ core }) {
+  const pools = Object.entries({ ...core, ...core.link }).filter(([key]) => key.endsWith("Ids") && key !== "classIds");
+  return Object.fromEntries(pools.map(([key, { room }]) => [key, room]));
+}
+
+/** Ends all that a scene has made, as a game would between levels, and puts the mixer's own parts back as they were. */
+function clear(scene: Scene) {
+  const { mixer, all } = scene;
+  const own = [mixer.master, mixer.reverb, mixer.eq];
+  for (const kind of ["clock", "modulation", "modulator", "mix", "zone", "group", "attenuation", "cue"])
+    for (const each of all(kind)) each.remove();
+  for (const voice of all("voice")) voice.stop();
+  for (const kind of ["sound", "bus", "queue", "bank"]) for (const each of all(kind)) each.unload();
+  for (const listener of all("listener")) if (listener !== mixer.listener) listener.remove();
+  for (const submix of all("submix")) if (!own.includes(submix)) submix.remove();
+  for (const submix of own) for (const effect of submix.effects) effect.remove();
+  for (const remove of all("remover")) remove();
+  for (const take of [...all("recording"), ...all("fileRecording")])
+    scene.watch.promise("A recording's stop", take.stop());
+  for (const reader of all("pcmStream")) scene.watch.promise("A stream's cancel", reader.cancel());
+  mixer.reverb.effects.add({ type: "reverb" });
+  mixer.eq.effects.add({ type: "eq" });
+}
+
+/** A plain sound must come out as on a new mixer, whatever was in its slots before. */
+async function expectCleanSound({ mixer }: Scene) {
+  const { master, masterClass } = mixer;
+  mixer.reverb.muted = mixer.eq.muted = true;
+  master.muted = false;
+  masterClass.resume();
+  for (const param of [master.volume, masterClass.volume, masterClass.pitch]) param.set(1);
+  masterClass.lowpass.set(mixer.sampleRate);
+  const planes = Array.from({ length: mixer.channels }, () => new Float32Array(100).fill(0.25));
+  mixer.play(await mixer.load(audioOf(planes, mixer.sampleRate)), { loop: true });
+  // Long enough for the limiter to let go.
+  const heard = channelsOf(await mixer.render(3));
+  for (const samples of heard)
+    assert(Math.abs(samples.at(-1) - 0.25) < 5e-4, `A level of 0.25 came out as ${samples.at(-1)}`);
+}
+
+/** After `clear`, every promise settles and every id and byte comes back, with the mixer still open. */
+export async function expectNoLeaks(scene: Scene, roomAtFirst) {
+  const { mixer, watch } = scene;
+  await watch.settle([...scene.underWay, watch.promise("resume", mixer.resume())]);
+  clear(scene);
+  // Past all that was scheduled.
+  await scene.pass(0.6);
+  for (let waited = 0; mixer.stats.ringingVoices > 0 && waited <= MAX_RING_SECONDS; waited += 0.5)
+    await scene.pass(0.5);
+  await scene.pass(0.1);
+  const { stats } = mixer;
+  for (const key of ["voices", "virtualVoices", "ringingVoices", "memory"])
+    assert.equal(stats[key], 0, `stats.${key} stayed at ${stats[key]}`);
+  for (const [pool, room] of Object.entries(roomOf(mixer)))
+    assert.equal(room, roomAtFirst[pool], `${pool} lost ${roomAtFirst[pool] - room}`);
+  await watch.settle();
+  if (mixer.render) await expectCleanSound(scene);
+}

@@ -1,0 +1,54 @@
+// TUTTI_SOAK_RUNS multiplies the number of scenes, and TUTTI_SOAK_SEED chooses other ones.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setImmediate as nextTask } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import fc from "fast-check";
+import { createMixer, createOfflineMixer } from "tutti-audio";
+import { afterAll, expect, test } from "vitest";
+import { CALLS } from "./calls.ts";
+import { plans, runScene } from "./plan.ts";
+
+const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 1);
+const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
+const TIMEOUT = 120_000 * Math.max(1, RUNS);
+
+const folder = mkdtempSync(join(tmpdir(), "tutti-soak-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const succeeded = new Set<string>();
+const closed: WeakRef<object>[] = [];
+
+function soak(create, scenes: number, mostSteps: number, tidy) {
+  const property = fc.asyncProperty(plans(mostSteps, tidy), async (plan) => {
+    const scene = await runScene(create, plan, folder);
+    for (const call of scene.succeeded) succeeded.add(call);
+    closed.push(new WeakRef(scene.mixer.core));
+  });
+  // Shrinking is cut short in time for the failure to be shown.
+  const limit = { interruptAfterTimeLimit: 0.8 * TIMEOUT, markInterruptAsFailure: true };
+  return fc.assert(property, { seed: SEED, numRuns: Math.ceil(scenes * RUNS), unbiased: true, ...limit });
+}
+
+test("an offline mixer stays sound under random calls", { timeout: TIMEOUT }, async () => {
+  await soak(createOfflineMixer, 40, 500, fc.boolean());
+  const all = Object.entries(CALLS).flatMap(([kind, calls]) => Object.keys(calls).map((method) => `${kind}.${method}`));
+  expect(all.filter((call) => !succeeded.has(call))).toEqual([]);
+});
+
+test("so does a live one", { timeout: TIMEOUT }, async () => {
+  await soak((options) => createMixer({ ...options, output: "silent" }), 5, 300, fc.constant(false));
+});
+
+test("nothing holds on to a mixer that is closed", async () => {
+  await runScene(createOfflineMixer, { options: {}, theme: 0, before: [], tidy: true, after: [] }, folder);
+  setFlagsFromString("--expose-gc");
+  const held = () => closed.filter((reference) => reference.deref()).length;
+  for (let tries = 0; tries < 10 && held() > 0; tries++) {
+    await nextTask();
+    runInNewContext("gc")();
+  }
+  expect(held()).toBe(0);
+});
