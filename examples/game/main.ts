@@ -1,6 +1,6 @@
 // `npm run game`: a minute of dodging and pulsing to the beat.
 import { createMixer, db } from "tutti-audio";
-import { announce, announceFailure, byId } from "../playground/dom.ts";
+import { announce, announceFailure, byId } from "../shared/dom.ts";
 import { connectMenu, hideMenu, isMenuOpen, showMenu } from "./menu.ts";
 import { Round } from "./rules.ts";
 import { prepareMixer, Soundtrack } from "./soundtrack.ts";

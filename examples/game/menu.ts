@@ -1,5 +1,5 @@
 import { db, type Mixer } from "tutti-audio";
-import { announceFailure, byId, onSwitch } from "../playground/dom.ts";
+import { announceFailure, byId, onSwitch } from "../shared/dom.ts";
 import type { Instruments } from "../shared/instruments.ts";
 
 const dialog = byId<HTMLDialogElement>("menu");

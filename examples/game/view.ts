@@ -1,4 +1,4 @@
-import { byId, clearCanvas } from "../playground/dom.ts";
+import { byId, clearCanvas } from "../shared/dom.ts";
 import {
   ARENA,
   COMET_RADIUS,

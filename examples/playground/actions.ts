@@ -1,6 +1,6 @@
 // The toolbar.
 import { encodeWav, type Mixer, type Recording, type Voice } from "tutti-audio";
-import { announce, announceFailure, byId, onSwitch } from "./dom.ts";
+import { announce, announceFailure, byId, onSwitch } from "../shared/dom.ts";
 
 const FREEZE_MILLISECONDS = 2000;
 /** Bounds the memory of a recording that is left running. */

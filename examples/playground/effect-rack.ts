@@ -1,6 +1,6 @@
 import type { Effect, Param, Submix } from "tutti-audio";
 import * as effects from "tutti-audio/effects";
-import { byId, element } from "./dom.ts";
+import { byId, element } from "../shared/dom.ts";
 import { slider } from "./slider.ts";
 
 const FACTORIES = [

@@ -1,5 +1,5 @@
 import { db, type Submix, toDb } from "tutti-audio";
-import { byId, clamp, element } from "./dom.ts";
+import { byId, clamp, element } from "../shared/dom.ts";
 import type { EffectRack } from "./effect-rack.ts";
 import { slider } from "./slider.ts";
 

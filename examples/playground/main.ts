@@ -1,6 +1,6 @@
 import { createMixer, type Mixer } from "tutti-audio";
+import { announce, announceFailure, byId } from "../shared/dom.ts";
 import { offerBinaural, offerCrowd, offerFreeze, offerRecording } from "./actions.ts";
-import { announce, announceFailure, byId } from "./dom.ts";
 import { EffectRack } from "./effect-rack.ts";
 import { showGraph } from "./graph.ts";
 import { MapView } from "./map.ts";

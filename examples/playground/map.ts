@@ -1,5 +1,5 @@
 import type { Mixer, Vector, VoiceInfo, Zone } from "tutti-audio";
-import { byId, clearCanvas, onSwitch } from "./dom.ts";
+import { byId, clearCanvas, onSwitch } from "../shared/dom.ts";
 import { addMarker } from "./marker.ts";
 import { createCave, setWall } from "./scene.ts";
 import { CAVE, MAP, onGround, WALL } from "./world.ts";

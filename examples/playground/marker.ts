@@ -1,5 +1,5 @@
 import type { Vector } from "tutti-audio";
-import { byId, clamp, element } from "./dom.ts";
+import { byId, clamp, element } from "../shared/dom.ts";
 import { MAP, onGround } from "./world.ts";
 
 const ARROWS: Record<string, [east: number, south: number]> = {

@@ -1,5 +1,5 @@
 import type { ParamSpec } from "tutti-audio/effects";
-import { element } from "./dom.ts";
+import { element } from "../shared/dom.ts";
 
 const STEPS = 100;
 

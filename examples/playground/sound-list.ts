@@ -1,5 +1,5 @@
 import type { Mixer, Voice } from "tutti-audio";
-import { announce, announceFailure, byId, element } from "./dom.ts";
+import { announce, announceFailure, byId, element } from "../shared/dom.ts";
 import { addMarker } from "./marker.ts";
 import { type Emitter, startEmitter } from "./scene.ts";
 import { onGround } from "./world.ts";

@@ -1,5 +1,5 @@
 import type { Submix } from "tutti-audio";
-import { byId, clamp, clearCanvas } from "./dom.ts";
+import { byId, clamp, clearCanvas } from "../shared/dom.ts";
 
 const BANDS = 54;
 const FLOOR_DB = -84;

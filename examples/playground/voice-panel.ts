@@ -1,5 +1,5 @@
 import { type Mixer, toDb, type Voice, type VoiceInfo } from "tutti-audio";
-import { byId, element } from "./dom.ts";
+import { byId, element } from "../shared/dom.ts";
 
 const ROWS = 5;
 

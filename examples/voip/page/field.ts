@@ -1,4 +1,4 @@
-import { byId, element } from "../../playground/dom.ts";
+import { byId, element } from "../../shared/dom.ts";
 import { FIELD, type Player, type Spot, VOICE_RANGE } from "../world.ts";
 
 /** How a nameplate is lit. */

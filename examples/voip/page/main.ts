@@ -1,5 +1,5 @@
 import { createMixer } from "tutti-audio";
-import { announce, announceFailure, byId } from "../../playground/dom.ts";
+import { announce, announceFailure, byId } from "../../shared/dom.ts";
 import {
   onField,
   type Player,

@@ -2,7 +2,7 @@
 import type { Mixer } from "tutti-audio";
 import { distortion } from "tutti-audio/effects";
 import { type Chat, joinVoip } from "tutti-audio/voip";
-import { announce, announceFailure, byId, onSwitch } from "../../playground/dom.ts";
+import { announce, announceFailure, byId, onSwitch } from "../../shared/dom.ts";
 import { VOICE_RANGE } from "../world.ts";
 import type { Light } from "./field.ts";
 
