@@ -4,8 +4,8 @@ import type { Floor } from "./floor.ts";
 import { SMALL_HEAP, startHelper } from "./helper.ts";
 import type { Host } from "./host.ts";
 
-/** The compiler shares the relay's core, and the backlog of those first seconds has to drain. */
-const WARM_UP_SECONDS = 7;
+/** The compiler shares the relay's core at first, and 8 s after its start V8 compacts the heap of every quiet thread. */
+const WARM_UP_SECONDS = 11;
 const SECONDS = 4;
 const FLOOR_SECONDS = 2;
 

@@ -156,7 +156,7 @@ const lastInRange = {
   position: undefined as Vector | undefined,
 };
 
-/** Neither the frame nor the position may be changed afterwards. */
+/** The frame may not be changed afterwards, nor the position while it is still being written for others. */
 export function writeRelayedFrame(writer: ByteWriter, talker: number, frame: SpeechFrame, delivery: Delivery): void {
   const last = lastInRange;
   if (delivery.mask !== MASK_3D) {

@@ -21,7 +21,7 @@ export class FakeClient {
   }
 
   queueFrame(talker, frame, { mask, channels, loudspeakers, position }) {
-    const routes = { channels: [...channels], loudspeakers: [...loudspeakers], position };
+    const routes = { channels: [...channels], loudspeakers: [...loudspeakers], position: position && { ...position } };
     this.queued.push({ talker, mask, ...routes, first: frame.first, queuedAt: this.#clock.now });
     return true;
   }

@@ -24,6 +24,7 @@ export class Player {
   roomName = "default";
   readonly channels = new Slots(CHANNEL_SLOTS);
   position: Place | undefined = undefined;
+  readonly #place = { x: 0, y: 0, z: 0 };
   range: number;
   /** Replaced and never changed, since notices that wait to be sent refer to it. */
   loudspeakers: LoudspeakerPresence[] = [];
@@ -65,6 +66,16 @@ export class Player {
     this.id = id;
     this.range = range;
     this.maxTalkers = maxTalkers;
+  }
+
+  /** Into their own object. A new one for each move would live just long enough to need a full collection. */
+  moveTo(place: Place | undefined): void {
+    if (place) {
+      this.#place.x = place.x;
+      this.#place.y = place.y;
+      this.#place.z = place.z;
+    }
+    this.position = place && this.#place;
   }
 
   /** Whether their frames may go to anybody. */

@@ -65,7 +65,7 @@ export class Switchboard {
     // Out first and in last, so that neither room learns what is meant for the other.
     if (changesRoom) this.#exitRoom(player);
     if (position !== undefined) {
-      player.position = position ?? undefined;
+      player.moveTo(position ?? undefined);
       player.room?.indexPlace(player);
     }
     if (channels) this.#setChannels(player, channels);
