@@ -15,8 +15,7 @@ export function noticesFor(inputs: readonly string[]): string {
     const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
     return `- ${name} ${version}: ${own.map(({ title }) => title).join("; ")}`;
   });
-  const opening =
-    "Tutti's bundles hold these packages. Each is followed by the notices below that apply to it.";
+  const opening = "Tutti's bundles hold these packages. Each is followed by the notices below that apply to it.";
   const sections = [...notices.values(), KEMAR].map(({ title, text }) => `${RULE}\n${title}\n${RULE}\n\n${text}`);
   return `${[opening, contents.join("\n"), ...sections].join("\n\n")}\n`;
 }

@@ -42,7 +42,7 @@ async function run(): Promise<void> {
     if (!round.over) return;
     soundtrack.stop();
     game = undefined;
-    mixer.play(sounds.bell, { class: "menu", volume: db(-10), pitch: round.shields > 0 ? 4 / 3 : 1 / 3 });
+    mixer.play(sounds.bell, { class: "menu", volume: db(-10), pitch: round.shields > 0 ? 4 / 3 : 2 / 3 });
     showMenu(round.shields > 0 ? "You made it" : "Game over", `You scored ${round.score}.`, false);
     // Off the button, which one last pulse would press.
     byId("title").focus();
@@ -67,7 +67,11 @@ async function run(): Promise<void> {
   Object.assign(globalThis, { mixer, currentGame: () => game });
   view.draw(new Round(() => {}));
   announce("");
-  showMenu("Downbeat", "Last for one song. Let the drones crowd in, and pulse on the beat. Dodge the comets.", false);
+  showMenu(
+    "Downbeat",
+    "Last for one song. Pulse on the beat to burst drones, and dodge comets. Streaks mend shields.",
+    false,
+  );
   onFrame();
 }
 

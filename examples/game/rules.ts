@@ -6,8 +6,11 @@ export const ARENA = { width: 32, depth: 18 };
 export const PULSE_RADIUS = 3.6;
 export const COMET_RADIUS = 0.9;
 /** For this long after a hit, nothing else hurts. */
-export const GRACE = 4;
+export const GRACE = 6;
 
+const SHIELDS = 3;
+/** A streak wins back a shield each time it has grown by this. */
+const STREAK_FOR_SHIELD = 6;
 const STEP = 1 / 32;
 /** How far from a beat a pulse still counts: 94 ms. */
 const LEEWAY = 0.2;
@@ -40,7 +43,7 @@ export class Round {
   beat = 0;
   score = 0;
   streak = 0;
-  shields = 3;
+  shields = SHIELDS;
   lastHit = -GRACE;
   #lastPulse = -1;
   readonly #tell: (happening: Happening) => void;
@@ -71,6 +74,7 @@ export class Round {
     this.streak = isOnBeat ? this.streak + 1 : 0;
     this.#tell({ type: isOnBeat ? "pulse" : "miss", where: { ...this.player } });
     if (!isOnBeat) return;
+    if (this.streak % STREAK_FOR_SHIELD === 0) this.shields = Math.min(SHIELDS, this.shields + 1);
     const caught = [...this.drones].filter((drone) => distance(drone, this.player) < PULSE_RADIUS);
     for (const [index, drone] of caught.entries()) {
       const points = (index + 1) * (10 + Math.min(this.streak, 40));
@@ -81,7 +85,7 @@ export class Round {
   }
 
   #spawn(): void {
-    for (let count = 0; count < 1 + Math.floor(this.beat / 40); count++) {
+    for (let count = 0; count < 1 + Math.floor(this.beat / 48); count++) {
       const angle = 2 * Math.PI * Math.random();
       const x = within(30 * Math.cos(angle), ARENA.width / 2 + 1);
       this.drones.add({ x, y: 0, z: within(18 * Math.sin(angle), ARENA.depth / 2 + 1) });
@@ -98,7 +102,7 @@ export class Round {
     player.x = within(player.x + stride * steering.x, ARENA.width / 2 - 0.6);
     player.z = within(player.z + stride * steering.z, ARENA.depth / 2 - 0.6);
     // Drones lunge on each beat, and further as the song goes on.
-    const lunge = 3 * (1 - (this.beat % 1)) ** 2 * (1.3 + this.beat / SONG_BEATS) * STEP;
+    const lunge = 3 * (1 - (this.beat % 1)) ** 2 * (1.1 + (0.5 * this.beat) / SONG_BEATS) * STEP;
     for (const drone of this.drones) {
       const share = lunge / Math.max(lunge, distance(drone, player));
       drone.x += share * (player.x - drone.x);
