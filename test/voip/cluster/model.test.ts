@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { available } from "../../support/requirements.ts";
 import { channels, IDS, id, place, RANGE, seldom, settings } from "../relay/arbitraries.ts";
 import { at } from "../relay/board.ts";
@@ -162,4 +162,79 @@ test.runIf(hasNats)("a kick and a mute that reached only one relay before theirs
     ["default", false],
   ]);
   await expect.poll(() => view(missed), { timeout: 15_000 }).toEqual([undefined, true]);
+});
+
+async function openPair() {
+  const pair = await openCluster((await openNats()).url, 2);
+  onTestFinished(async () => void (await pair.close()));
+  await expect
+    .poll(() => pair.relays.map(({ cluster }) => cluster.stats.catchUps), { timeout: 10_000 })
+    .toEqual([1, 1]);
+  return pair;
+}
+
+/** Ann talks at one relay, and Bob listens at the other. */
+async function openCall(annsSettings: object) {
+  const { relays, settle } = await openPair();
+  const [west, east] = relays;
+  west.update("ann", annsSettings);
+  west.update("bob", { channels: ["red"] });
+  await settle();
+  west.connect(newClient("ann"));
+  const bob = east.connect(newClient("bob"));
+  return async function heardAfter(player: string, settings: object) {
+    west.update(player, settings);
+    await settle();
+    east.station.board.sendPresence(Number.POSITIVE_INFINITY);
+    west.say("ann");
+    await settle(1);
+    return bob.take();
+  };
+}
+
+test.runIf(hasNats)(
+  "a voice that carries across the map also reaches a listener who has only its channel",
+  async () => {
+    const heardAfter = await openCall({ channels: ["red"], position: at(0), range: 1000 });
+    expect(await heardAfter("bob", {})).toMatchObject([{ from: "ann", channels: ["red"] }]);
+  },
+);
+
+test.runIf(hasNats)("speech that a relay takes up midway is marked as beginning, as on one relay", async () => {
+  const heardAfter = await openCall({ channels: ["red"] });
+  await heardAfter("ann", {});
+  expect(await heardAfter("ann", {})).toMatchObject([{ first: false }]);
+  for (const [player, setting] of Object.entries({ ann: "muted", bob: "deafened" })) {
+    expect(await heardAfter(player, { [setting]: true })).toEqual([]);
+    expect(await heardAfter(player, { [setting]: false })).toMatchObject([{ first: true }]);
+    expect(await heardAfter(player, {})).toMatchObject([{ first: false }]);
+  }
+});
+
+test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of their settings", async () => {
+  const { relays, settle } = await openPair();
+  const [west, east] = relays;
+  const arrivals = [];
+  east.station.observers.add({ joined: ({ roomName, muted }) => arrivals.push({ roomName, muted }) });
+  east.connect(newClient("troll"));
+  const outage = vi.spyOn(west.bus, "publish").mockImplementation(() => {});
+  west.update("troll", { room: "hall", muted: true });
+  await new Promise(setImmediate);
+  outage.mockRestore();
+  west.update("troll", { position: at(1) });
+  await settle();
+  await expect.poll(() => arrivals, { timeout: 10_000 }).toHaveLength(1);
+  expect(arrivals).toEqual([{ roomName: "hall", muted: true }]);
+  expect(east.station.board.players.get("troll").position).toEqual(at(1));
+});
+
+test.runIf(hasNats)("a relay does not take over a removal that has outlived every ticket", async () => {
+  const { relays, settle } = await openPair();
+  const [west, east] = relays;
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() - 26 * 3_600_000);
+  west.station.remove("old");
+  clock.mockRestore();
+  west.station.remove("new");
+  await settle();
+  expect(["old", "new"].filter((id) => east.station.gateway.ticketRecordOf(id))).toEqual(["new"]);
 });

@@ -45,6 +45,7 @@ export class Cluster implements Observer {
   readonly #counters = { framesOut: 0, framesIn: 0, strayFrames: 0, junk: 0 };
   /** The terms of other relays that have been warned of. */
   readonly #oddTerms = new Set<string>();
+  readonly #serials = new WeakMap<Player, number>();
   /** They wait for the end of the event loop's turn, to share one write. */
   #frames: { subjects: Iterable<string>; bytes: Uint8Array }[] = [];
   #flushing: NodeJS.Immediate | undefined;
@@ -98,7 +99,10 @@ export class Cluster implements Observer {
 
   frame(talker: Player, frame: TalkerFrame): void {
     if (!this.#replica.herald.visits.has(talker.id)) return;
-    const bytes = writeSpeech(this.#post.id, ++this.#counters.framesOut, talker, frame);
+    const serial = (this.#serials.get(talker) ?? 0) + 1;
+    this.#serials.set(talker, serial);
+    this.#counters.framesOut++;
+    const bytes = writeSpeech(this.#post.id, serial, talker, frame);
     this.#frames.push({ subjects: this.#subjects.ofFrame(talker, frame), bytes });
     this.#wake();
   }
@@ -170,7 +174,8 @@ export class Cluster implements Observer {
       this.#oddTerms.add(terms);
       this.#warn("another relay of the cluster has a different secret, range or maxTalkers, and all must be the same");
     }
-    for (const entry of entries) this.#replica.apply(from, entry, now);
+    const isBehind = this.#peers.isAsking(from);
+    for (const entry of entries) this.#replica.apply(from, entry, isBehind, now);
     for (const [id, isSpeaking] of speaking) this.#replica.guests.speaking(from, id, isSpeaking);
     if (ask) this.#replica.herald.asked(from, ask);
     if (isNew) this.#heartbeatAt = 0;

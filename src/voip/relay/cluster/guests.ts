@@ -36,7 +36,7 @@ export class Guests {
   arrived(relay: number, { player: id, holder }: TicketRecord): void {
     const before = this.relayOf(id);
     if (before === relay) return;
-    this.#guests.set(id, { relay, holder, lastSerial: -1 });
+    this.#guests.set(id, { relay, holder, lastSerial: 0 });
     this.#station.attendance.release(id);
     this.#setSpeaking(id, false);
     this.seat(id);
@@ -78,6 +78,8 @@ export class Guests {
     const talker = this.#station.board.players.get(speech.player);
     if (guest?.relay !== speech.relay || !talker?.room) return "stray";
     if (guest.lastSerial === speech.serial) return "copy";
+    // The frames between were for nobody here, and a listener must not take them for lost.
+    if (speech.serial !== guest.lastSerial + 1) frame.first = true;
     guest.lastSerial = speech.serial;
     // While a change is on its way the two relays differ, and then the stricter one holds.
     if (speech.room !== talker.roomName || (talker.audible && !speech.audible)) return "stray";

@@ -140,9 +140,10 @@ export class Herald {
 
   #entryOf(player: string, names?: ReadonlySet<SettingName>): Entry {
     const facts = this.#registry.factsOf(player, names);
+    const whole = namesIn(facts.settings).length === namesIn(this.#registry.settingsOf(player)).length || undefined;
     // Most entries are only moves, and tickets would treble them.
-    if (names && !this.#ticketed.has(player)) return { player, facts };
+    if (names && !this.#ticketed.has(player)) return { player, facts, whole };
     const record = this.#station.gateway.ticketRecordOf(player);
-    return { player, facts, record, visit: this.visits.get(player) ?? null };
+    return { player, facts, whole, record, visit: this.visits.get(player) ?? null };
   }
 }

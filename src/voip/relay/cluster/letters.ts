@@ -18,6 +18,8 @@ export interface Facts {
 export interface Entry {
   player: string;
   facts?: Facts;
+  /** Set if the facts hold every setting that the sender knows. */
+  whole?: boolean;
   /** The newest that the sender knows. */
   record?: TicketRecord;
   /** What admitted the player to the sender, or `null` if they are not there. */
@@ -63,11 +65,12 @@ function checkRecord(player: string, value: TicketRecord): TicketRecord {
   return record;
 }
 
-function checkEntry({ player, facts, record, visit }: Entry): Entry {
+function checkEntry({ player, facts, whole, record, visit }: Entry): Entry {
   if (visit !== undefined && visit !== null) checkName("holder", visit.holder);
   return {
     player: checkShortName("player", player),
     facts: facts === undefined ? facts : checkFacts(facts),
+    whole: whole === undefined ? whole : checkBoolean("whole", whole),
     record: record === undefined ? record : checkRecord(player, record),
     visit: visit === undefined || visit === null ? visit : checkRecord(player, visit),
   };

@@ -48,6 +48,10 @@ export class Peers {
     return [...this.#peers.values()].every(({ question, silent }) => silent || !question);
   }
 
+  isAsking(relay: number): boolean {
+    return this.#peers.get(relay)?.question !== undefined;
+  }
+
   /** Returns whether the sender is new. */
   heard({ from, count, time, answer }: Letter, toAll: boolean): boolean {
     const known = this.#peers.get(from);

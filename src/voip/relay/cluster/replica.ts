@@ -1,5 +1,5 @@
 import type { TicketRecord } from "../../link/gateway-types.ts";
-import { outdates } from "../../link/node/gateway/ledger.ts";
+import { isSpent, outdates } from "../../link/node/gateway/ledger.ts";
 import type { Player } from "../core/player.ts";
 import type { PlayerSettings } from "../settings.ts";
 import type { Observer, Station } from "../worker/station.ts";
@@ -81,10 +81,12 @@ export class Replica implements Observer {
   }
 
   /** Tickets come first, so that a kicked client never gets into a room by the settings beside them. */
-  apply(relay: number, { player: id, facts, record, visit }: Entry, now: number): void {
+  apply(relay: number, { player: id, facts, whole, record, visit }: Entry, isBehind: boolean, now: number): void {
     if (record) this.#applyRecord(record, now);
     if (visit) this.#applyRecord(visit, now);
-    if (facts) this.#applyFacts(id, facts, now);
+    // A stranger's move alone would put them in the default room, unmuted. The answer that is due has it too.
+    const isPremature = isBehind && !whole && !this.#station.board.players.has(id);
+    if (facts && !isPremature) this.#applyFacts(id, facts, now);
     if (visit === null) this.guests.departed(relay, id);
     else if (visit && !outdates(this.#station.gateway.ticketRecordOf(id) ?? visit, visit)) {
       if (this.herald.visits.delete(id)) this.#visitChanged(id);
@@ -98,7 +100,8 @@ export class Replica implements Observer {
     const { gateway, attendance } = this.#station;
     const { player: id } = record;
     const known = gateway.ticketRecordOf(id);
-    if (known && !outdates(record, known)) return;
+    // Each relay keeps a record afresh, so those that restart in turn would hand a spent one on for ever.
+    if (known ? !outdates(record, known) : isSpent(record)) return;
     gateway.mergeTicketRecord(record);
     this.registry.touch(id, now);
     this.guests.superseded(record);

@@ -8,7 +8,7 @@ import type { Player } from "../core/player.ts";
 
 export interface Speech {
   relay: number;
-  /** The same in the copies of one frame, which come in a row when it travels on several subjects. */
+  /** Counts the talker's frames from 1. The copies of one that travels on several subjects come in a row. */
   serial: number;
   player: string;
   room: string;

@@ -49,13 +49,7 @@ export class Subjects {
   ofFrame(talker: Player, { channels: hints, proximity }: TalkerFrame): Iterable<string> {
     if (!talker.audible) return [`${this.#root}.muted.${escapeName(talker.roomName)}`];
     const room = this.#speechIn(talker.roomName);
-    const subjects = new Set<string>();
-    for (const source of proximity ? [talker, ...talker.loudspeakers] : []) {
-      if (!source.position || source.range === 0) continue;
-      const cells = this.#cellsFor(source.position, source.range);
-      if (!cells) return [`${room}.far`];
-      for (const cell of cells) subjects.add(`${room}.cell.${cell}`);
-    }
+    const subjects = new Set(proximity ? this.#inWorld(talker, room) : []);
     for (const [slot, name] of talker.channels.names.entries()) {
       if (name !== null && (!hints || hints.includes(slot))) subjects.add(`${room}.channel.${escapeName(name)}`);
     }
@@ -83,6 +77,17 @@ export class Subjects {
 
   #speechIn(room: string): string {
     return `${this.#root}.speech.${escapeName(room)}`;
+  }
+
+  #inWorld(talker: Player, room: string): string[] {
+    const subjects: string[] = [];
+    for (const source of [talker, ...talker.loudspeakers]) {
+      if (!source.position || source.range === 0) continue;
+      const cells = this.#cellsFor(source.position, source.range);
+      if (!cells) return [`${room}.far`];
+      for (const cell of cells) subjects.push(`${room}.cell.${cell}`);
+    }
+    return subjects;
   }
 
   /** Cells such that each listener in range is in or next to one, or `undefined` if that takes too many. */

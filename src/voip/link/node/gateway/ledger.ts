@@ -29,6 +29,10 @@ export function outdates(newer: TicketRecord, older: TicketRecord): Farewell | u
   return newer.attempt > older.attempt ? { reason: "moved" } : undefined;
 }
 
+/** Whether it is a revocation that no credential is left for. */
+export const isSpent = ({ holder, issuedAt }: TicketRecord): boolean =>
+  holder === null && issuedAt + MEMORY < Date.now();
+
 /** Gives a clean copy of a record from elsewhere. */
 export function readRecord(value: unknown): TicketRecord | undefined {
   const { player, issuedAt, holder, attempt, detail } = (value ?? {}) as Record<string, unknown>;
