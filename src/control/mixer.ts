@@ -21,7 +21,7 @@ import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.
 import { type Playable, play } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { type InputOptions, Queue, type QueueOptions } from "./queue.ts";
-import { type BankQueue, QueueBank, type QueueBankOptions } from "./queue-bank.ts";
+import type { BankQueue } from "./queue-bank.ts";
 import type { Sound } from "./sound.ts";
 import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
 import type { LoadOptions, SoundInput } from "./sounds.ts";
@@ -68,7 +68,7 @@ export class Mixer {
   /** The root of the sound classes, named `"master"`. Every voice is in it or in a class below it. */
   readonly masterClass: SoundClass;
   /** @internal */
-  protected readonly core: Core;
+  readonly core: Core;
   #lastModule: Promise<void> = Promise.resolve();
 
   /** @internal */
@@ -152,11 +152,6 @@ export class Mixer {
   /** Makes a source that plays the audio written to it. */
   createQueue(options: QueueOptions = {}): Queue {
     return new Queue(this.#open, options);
-  }
-
-  /** @internal For voice chat. */
-  createQueueBank(options: QueueBankOptions = {}): QueueBank {
-    return new QueueBank(this.#open, options);
   }
 
   /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */

@@ -2,7 +2,7 @@ import type { ParamSpecs } from "../effects/contract.ts";
 import { generatorSource } from "../protocol/commands.ts";
 import type { EndReason } from "../protocol/events.ts";
 import type { SourceDescription } from "../sources/contract.ts";
-import { Bus } from "./bus.ts";
+import type { Bus } from "./bus.ts";
 import type { Recipe } from "./catalogue.ts";
 import { checkNumber, checkOptions, definedOnly, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
@@ -10,9 +10,9 @@ import type { Cue, Layer } from "./cue.ts";
 import { SourceEntry } from "./entry.ts";
 import { asOne, blend } from "./layers.ts";
 import { PLAY_OPTIONS, type PlayOptions } from "./play-options.ts";
-import { Queue } from "./queue.ts";
-import { BankQueue } from "./queue-bank.ts";
-import { Sound } from "./sound.ts";
+import type { Queue } from "./queue.ts";
+import type { BankQueue } from "./queue-bank.ts";
+import type { Sound } from "./sound.ts";
 import { soonestTime } from "./time.ts";
 import { Voice } from "./voice.ts";
 import { planVoice, type VoicePlan } from "./voice-plan.ts";
@@ -27,9 +27,10 @@ export function resolveSource(
   source: Playable | BankQueue,
 ): Pick<VoicePlan, "entry" | "recipe"> {
   if (typeof source === "string") return { entry: core.routes.bus(where, source).entry };
-  if (source instanceof Sound || source instanceof Queue || source instanceof BankQueue || source instanceof Bus) {
-    if (source.entry.link !== core.link) throw new RangeError(`${where} belongs to another mixer`);
-    return { entry: source.entry };
+  const entry = (source as Sound | undefined)?.entry;
+  if (entry instanceof SourceEntry) {
+    if (entry.link !== core.link) throw new RangeError(`${where} belongs to another mixer`);
+    return { entry };
   }
   if (typeof (source as SourceDescription)?.type !== "string") {
     throw wrong(where, "a sound, cue, queue or bus of this mixer, or a procedural source", source);

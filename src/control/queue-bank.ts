@@ -6,9 +6,10 @@ import type { QueueBankHandle } from "./bank-writer.ts";
 import { checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 import { SourceEntry } from "./entry.ts";
+import type { Mixer } from "./mixer.ts";
 import type { Submix } from "./submix.ts";
 
-/** For `mixer.createQueueBank`. */
+/** For `createQueueBank`. */
 export interface QueueBankOptions {
   /** Of what is written, in hertz. Default: the mixer's. */
   sampleRate?: number;
@@ -37,6 +38,12 @@ export class BankQueue {
   unload(): void {
     this.entry.unload();
   }
+}
+
+/** No method of the mixer, so that a page without voice chat does not download it. */
+export function createQueueBank({ core }: Mixer, options: QueueBankOptions = {}): QueueBank {
+  core.link.checkOpen();
+  return new QueueBank(core, options);
 }
 
 /** Many queues that one other thread writes to, in step with the mixer. Voices can stand by on thousands of them. */
@@ -77,7 +84,7 @@ export class QueueBank {
     return new BankQueue(entry);
   }
 
-  /** Gives the writer away, for `openQueueBank` on any thread. */
+  /** Gives the writer away, for a `QueueBankWriter` on any thread. */
   transferWriter(): QueueBankHandle {
     const handle = this.#handle;
     if (!handle) throw new TypeError("A queue bank has one writer, and this one's has been transferred already");

@@ -1,6 +1,6 @@
 import { eq, reverb } from "tutti-audio/effects";
 import { oneSpeaker } from "../fixtures/unruly.mjs";
-import { openQueueBank } from "../support/queue-banks.ts";
+import { createQueueBank, openQueueBank } from "../support/queue-banks.ts";
 import * as a from "./arguments.ts";
 
 export interface Call {
@@ -15,6 +15,8 @@ export interface Call {
   waits?: boolean;
   /** It is a property to set. */
   assigns?: boolean;
+  /** It is no method, but this function of the target. */
+  through?: (target, ...values) => unknown;
 }
 
 export const MODULE = new URL("../fixtures/unruly.mjs", import.meta.url);
@@ -114,9 +116,12 @@ export const CALLS: Record<string, Record<string, Call>> = {
         live: () => true,
       }),
     ),
-    createQueueBank: creates("bank", (d, s) =>
-      d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
-    ),
+    createQueueBank: {
+      through: createQueueBank,
+      ...creates("bank", (d, s) =>
+        d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
+      ),
+    },
     createCue: creates("cue", a.cue, 3),
     createGroup: creates("group", (d) => ({
       limit: d.whole(1, 3),

@@ -79,7 +79,7 @@ export class Scene {
     this.#lotDice = new Dice(d.whole(0, 2 ** 30));
     const call = d.pick(...calls);
     const [kind, method] = call.split(".");
-    const { args, gives, exact, waits, assigns } = CALLS[kind][method];
+    const { args, gives, exact, waits, assigns, through } = CALLS[kind][method];
     const target = this.any(d, kind);
     if (!target) return;
     const values = args?.(d, this, target) ?? [];
@@ -97,7 +97,7 @@ export class Scene {
     try {
       if (call === "mixer.render") result = this.pass(values[0] as number);
       else if (assigns) target[method] = values[0];
-      else result = target[method](...values);
+      else result = through ? through(target, ...values) : target[method](...values);
     } catch (error) {
       this.log[line] += " // threw";
       return this.watch.thrown(code, error);

@@ -1,7 +1,7 @@
 import { delay } from "tutti-audio/effects";
 import { expect, test } from "vitest";
 import { joined, testMixer } from "../support/mixing.ts";
-import { openQueueBank } from "../support/queue-banks.ts";
+import { createQueueBank, openQueueBank } from "../support/queue-banks.ts";
 import {
   CLICK_LIMIT,
   fitTone,
@@ -15,7 +15,7 @@ import {
 
 async function bankRig(options = {}, channels = 1) {
   const rig = await testMixer({ channels });
-  const bank = rig.mixer.createQueueBank(options);
+  const bank = createQueueBank(rig.mixer, options);
   const writer = openQueueBank(bank.transferWriter());
   let reported = 0;
   let onReport = () => {};

@@ -8,7 +8,7 @@ import type { VoipPlatform } from "./thread-line.ts";
 
 export function bindJoinVoip(platform: VoipPlatform): (mixer: Mixer, options: VoipOptions) => Promise<Chat> {
   return async (mixer, options) => {
-    if (typeof mixer?.createQueueBank !== "function") throw wrong("mixer", "a mixer", mixer);
+    if (!mixer?.core) throw wrong("mixer", "a mixer", mixer);
     if (mixer.state === "closed") throw new TuttiError("closed", "The mixer is closed");
     const session = new Session(mixer, platform, checkOptions("joinVoip's options", options, VOIP_OPTIONS));
     const chat = new Chat(session);

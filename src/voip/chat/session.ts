@@ -1,6 +1,6 @@
 import { checkBoolean, checkFunction, checkInteger, checkNumber } from "../../control/check.ts";
 import type { Mixer } from "../../control/mixer.ts";
-import type { QueueBank } from "../../control/queue-bank.ts";
+import { createQueueBank, type QueueBank } from "../../control/queue-bank.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { MAX_VOLUME } from "../../protocol/limits.ts";
 import { VOIP_RATE } from "../codec/library.ts";
@@ -57,7 +57,7 @@ export class Session implements SeatHost {
     this.platform = platform;
     this.first = this.addSeat(options);
     this.chatClass = new ChatClass(mixer, options.class ?? mixer.masterClass, volume);
-    this.#bank = mixer.createQueueBank({ sampleRate: VOIP_RATE, maxSeconds: 1.25 * MAX_LEAD, monitor: mixer.master });
+    this.#bank = createQueueBank(mixer, { sampleRate: VOIP_RATE, maxSeconds: 1.25 * MAX_LEAD, monitor: mixer.master });
     try {
       this.#voices = new RouteVoices(mixer, this.#bank, this.chatClass.soundClass, routes);
       const pools = this.#voices.makeSpares(spares);

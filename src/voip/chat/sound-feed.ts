@@ -3,7 +3,7 @@ import type { Bus } from "../../control/bus.ts";
 import type { Mixer } from "../../control/mixer.ts";
 import type { Playable } from "../../control/play.ts";
 import type { PlayOptions } from "../../control/play-options.ts";
-import type { QueueBank } from "../../control/queue-bank.ts";
+import { createQueueBank, type QueueBank } from "../../control/queue-bank.ts";
 import type { Submix } from "../../control/submix.ts";
 import type { Voice } from "../../control/voice.ts";
 
@@ -45,7 +45,7 @@ export class SoundFeed {
     this.#submixes = [monitor, unheard];
     this.#bus = mixer.createBus({ channels: 1 });
     this.#bus.entry.carriesChat = true;
-    this.#bank = mixer.createQueueBank({ monitor });
+    this.#bank = createQueueBank(mixer, { monitor });
     this.handle = this.#bank.transferWriter();
     this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));
   }

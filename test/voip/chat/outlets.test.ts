@@ -5,7 +5,7 @@ import { Lead } from "../../../src/voip/chat/thread/lead.ts";
 import { Outlets } from "../../../src/voip/chat/thread/outlets.ts";
 import { QueueStock } from "../../../src/voip/chat/thread/queue-stock.ts";
 import { joined, testMixer } from "../../support/mixing.ts";
-import { openQueueBank } from "../../support/queue-banks.ts";
+import { createQueueBank, openQueueBank } from "../../support/queue-banks.ts";
 import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../../support/signals.ts";
 
 const LEAD = 768;
@@ -15,7 +15,7 @@ const TONE = sine(100, 2);
 /** One talker's outlets on an offline mixer, with one spare. */
 async function outletRig() {
   const { mixer, render } = await testMixer();
-  const bank = mixer.createQueueBank();
+  const bank = createQueueBank(mixer);
   const writer = openQueueBank(bank.transferWriter());
   const standBy = (pan: number) => {
     const queue = bank.createQueue();
