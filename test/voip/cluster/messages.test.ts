@@ -113,3 +113,11 @@ test("relays that have heard the same agree, in any order and however their cloc
   });
   fc.assert(property, { seed: 3, numRuns: 300 });
 });
+
+test("an answer has the players in it before a day's removals", () => {
+  const registry = new Registry();
+  registry.remove("earlier");
+  registry.write("ann", { muted: true });
+  registry.remove("later");
+  expect(registry.changedSince(0)).toEqual(["earlier", "later", "ann"]);
+});

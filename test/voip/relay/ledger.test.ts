@@ -43,3 +43,12 @@ test("a greeting yields the events that were missed", () => {
   expect(greet({ ann: true, bob: true })).toEqual(["joined ann", "speaking ann", "joined bob", "speaking bob"]);
   expect(greet({ bob: true, cy: false })).toEqual(["speaking ann", "left ann", "joined cy"]);
 });
+
+test("a move that is told again brings no old setting with it, which would undo another server's mute", () => {
+  const ledger = new Ledger();
+  ledger.record({ type: "admit", player: "ann", settings: { muted: false, position: at(0) } });
+  ledger.confirm(1);
+  ledger.record({ type: "update", player: "ann", settings: { position: at(1) } });
+  expect(ledger.replay(false)).toEqual([{ type: "update", player: "ann", settings: { position: at(1) } }]);
+  expect(ledger.replay(true)).toEqual([{ type: "update", player: "ann", settings: { muted: false, position: at(1) } }]);
+});

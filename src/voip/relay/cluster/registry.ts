@@ -72,10 +72,14 @@ export class Registry {
     this.#cardOf(player).changedAt = now;
   }
 
+  /** The most urgent come last. A day's removals can far outnumber the players, whose clients wait for their settings. */
   changedSince(time: number): string[] {
+    const gone: string[] = [];
     const players: string[] = [];
-    for (const [player, { changedAt }] of this.#cards) if (changedAt >= time) players.push(player);
-    return players;
+    for (const [player, { changedAt, named, removed }] of this.#cards) {
+      if (changedAt >= time) (named > removed ? players : gone).push(player);
+    }
+    return gone.concat(players);
   }
 
   /** A removal is remembered for as long as `matters` says, so that a relay that missed it cannot undo it. */

@@ -5,6 +5,8 @@ import type { PlayerSettings } from "../settings.ts";
 interface Entry {
   settings: PlayerSettings | undefined;
   updatedAt: number;
+  /** Of each setting. */
+  setAt: Record<string, number>;
   removedAt: number;
   kickedAt: number;
   reason: string | undefined;
@@ -26,6 +28,7 @@ export class Ledger {
     const entry = this.#entries.get(player) ?? {
       settings: undefined,
       updatedAt: 0,
+      setAt: {},
       removedAt: 0,
       kickedAt: 0,
       reason: undefined,
@@ -41,6 +44,7 @@ export class Ledger {
     } else {
       entry.settings = Object.assign(entry.settings ?? {}, command.settings);
       entry.updatedAt = at;
+      for (const name in command.settings) entry.setAt[name] = at;
       this.#removed.delete(player);
     }
   }
@@ -63,10 +67,13 @@ export class Ledger {
     if (restarted) this.#confirmed = 0;
     const commands: Command[] = [];
     for (const [player, entry] of this.#entries) {
-      const { settings, updatedAt, removedAt, kickedAt, reason } = entry;
+      const { settings, updatedAt, setAt, removedAt, kickedAt, reason } = entry;
       if (kickedAt > this.#confirmed) commands.push({ type: "kick", player, reason });
       if (removedAt > this.#confirmed) commands.push({ type: "remove", player });
-      if (settings && updatedAt > this.#confirmed) commands.push({ type: "update", player, settings });
+      if (!settings || updatedAt <= this.#confirmed) continue;
+      // Another of the game's servers may have changed the rest since.
+      const missed = Object.entries(settings).filter(([name]) => setAt[name] > this.#confirmed);
+      commands.push({ type: "update", player, settings: Object.fromEntries(missed) });
     }
     return commands;
   }
