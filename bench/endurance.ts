@@ -1,12 +1,11 @@
 // TUTTI_BENCH_MINUTES sets the length.
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { createMixer } from "tutti-audio";
 import { checkBattle, FRAME_RATE, playFrame } from "./battle/scene.ts";
 import { BATTLE_OPTIONS, checkAllAreAtWork, checkAllAreReal, startBattle } from "./battle/tutti.ts";
 import watcher, { CHANNEL, type Watched } from "./endurance/watcher.ts";
+import { collectGarbage } from "./support/garbage.ts";
 import { median } from "./support/race.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
 import { channelsOf } from "./support/signals.ts";
@@ -22,10 +21,6 @@ await mixer.addModule(new URL("./endurance/watcher.ts", import.meta.url));
 const { phase } = mixer.master.effects.add(watcher());
 const field = await startBattle(mixer);
 let frame = 0;
-
-// The game's own garbage is collected before each measurement, so that only what is kept counts.
-setFlagsFromString("--expose-gc");
-const collectGarbage = runInNewContext("gc") as () => void;
 
 /** Returns the process's size every five seconds. */
 async function fight(seconds: number): Promise<number[]> {

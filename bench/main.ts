@@ -5,6 +5,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   scaling: () => import("./scaling.ts"),
   quiet: () => import("./quiet.ts"),
   endurance: () => import("./endurance.ts"),
+  soak: () => import("./soak.ts"),
   latency: () => import("./latency.ts"),
   effects: () => import("./effects.ts"),
   jitter: () => import("./jitter.ts"),
