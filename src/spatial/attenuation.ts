@@ -54,10 +54,13 @@ export class Attenuation {
       return;
     }
     const beyond = Math.max(0, distance - near);
-    const edge = beyond === 0 ? 1 : Math.min(1, (1 - distance / far) / EDGE);
-    if (curve === "inverse") bearing[Bearing.Gain] = (edge * near) / (near + rolloff * beyond);
+    const edge = Math.min(1, (1 - distance / far) / EDGE);
+    // First, since the curves divide by the gap between the two distances, which may be none.
+    if (beyond === 0) bearing[Bearing.Gain] = 1;
+    else if (curve === "inverse") bearing[Bearing.Gain] = (edge * near) / (near + rolloff * beyond);
     else if (curve === "linear") bearing[Bearing.Gain] = 1 - beyond / (far - near);
-    else if (curve === "logarithmic") bearing[Bearing.Gain] = 1 - Math.log(1 + beyond / near) / Math.log(far / near);
+    else if (curve === "logarithmic")
+      bearing[Bearing.Gain] = (Math.log(far) - Math.log(distance)) / (Math.log(far) - Math.log(near));
     else bearing[Bearing.Gain] = edge * Math.exp((-NATURAL_FALL * beyond) / (far - near));
   }
 

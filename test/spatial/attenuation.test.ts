@@ -311,3 +311,13 @@ describe("zones", () => {
     expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);
   });
 });
+
+test.each(["linear", "logarithmic", "natural"])("the %s curve can have its two distances alike", async (curve) => {
+  const attenuation = { curve, minDistance: 5, maxDistance: 5 };
+  expect([await gainAt(point(4), attenuation), await gainAt(point(6), attenuation)]).toEqual([1, 0]);
+});
+
+test("the logarithmic curve stays finite from the least minDistance", async () => {
+  const attenuation = { curve: "logarithmic", minDistance: Number.MIN_VALUE, maxDistance: Math.E };
+  expect(await gainAt(point(1), attenuation)).toBeCloseTo(1 / (1 - Math.log(Number.MIN_VALUE)), 6);
+});
