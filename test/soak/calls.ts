@@ -262,7 +262,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     },
   },
   recording: { pause: {}, resume: {}, snapshot: {}, stop: {} },
-  fileRecording: { pause: {}, resume: {}, stop: {} },
+  fileRecording: { pause: { weight: 4 }, resume: { weight: 4 }, stop: { weight: 4 } },
   pcmStream: { read: { weight: 2 }, cancel: {} },
   sound: { unload: { weight: 2 }, stop: { ...FADED, weight: 1 } },
   bus: { unload: {} },
@@ -292,6 +292,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
   clock: {
     setTempo: { weight: 2, args: (d, s) => [d.within(1, 2000), a.timed(d, s)] },
     setBeatsPerBar: { args: (d) => [d.pick(1, 5, 64), d.some({ bar: () => d.whole(0, 3) })] },
+    pause: { ...TIMED, weight: 1 },
+    resume: TIMED,
     onBeat: DELEGATE,
     remove: {},
   },

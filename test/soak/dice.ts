@@ -17,7 +17,7 @@ const WILD_NUMBERS = [
   1.7e308,
   -1.7e308,
 ];
-const WRONG_KINDS = [undefined, null, "", "nonsense", true, 1, {}, [], () => {}];
+const WRONG_KINDS = [undefined, null, null, "", "nonsense", true, 1, {}, [], () => {}];
 
 const isPlain = (value) => Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype);
 
@@ -54,7 +54,7 @@ export class Dice {
       ]);
     const places = placesIn(values);
     const numbers = places.filter(([owner, key]) => typeof owner[key] === "number");
-    const wildNumber = numbers.length > 0 && this.chance(0.8);
+    const wildNumber = numbers.length > 0 && this.chance(0.65);
     const [owner, key] = this.pick(...(wildNumber ? numbers : places)) ?? [values, 0];
     const value = this.pick(...(wildNumber ? WILD_NUMBERS : WRONG_KINDS));
     owner[key] = isPlain(value) ? structuredClone(value) : value;

@@ -1,5 +1,5 @@
 // TUTTI_SOAK_RUNS multiplies the number of scenes, and TUTTI_SOAK_SEED chooses other ones.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as nextTask } from "node:timers/promises";
@@ -28,8 +28,8 @@ function soak(create, scenes: number, mostSteps: number, tidy) {
     closed.push(new WeakRef(scene.mixer.core));
   });
   // Shrinking is cut short in time for the failure to be shown.
-  const limit = { interruptAfterTimeLimit: 0.8 * TIMEOUT, markInterruptAsFailure: true };
-  return fc.assert(property, { seed: SEED, numRuns: Math.ceil(scenes * RUNS), unbiased: true, ...limit });
+  const plugins = [fc.interruptAfterTimeLimit(0.8 * TIMEOUT, { failOnInterrupt: true })];
+  return fc.assert(property, { seed: SEED, numRuns: Math.ceil(scenes * RUNS), unbiased: true, plugins });
 }
 
 test("an offline mixer stays sound under random calls", { timeout: TIMEOUT }, async () => {
@@ -51,4 +51,29 @@ test("nothing holds on to a mixer that is closed", async () => {
     runInNewContext("gc")();
   }
   expect(held()).toBe(0);
+});
+
+test("every method of a handle in the reference is among the calls", () => {
+  const reference = readFileSync(new URL("../../docs/reference/mixer.md", import.meta.url), "utf8");
+  const kinds = { OfflineMixer: "mixer", Lfo: "modulator", EffectControls: "effect" };
+  const methods = [...reference.matchAll(/^(?:class|interface) (\w+)[^\n]*\{\n(.*?)^\}/gms)].flatMap(([, type, body]) =>
+    [...body.matchAll(/^ {2}(\w+)[(<]/gm)].map(([, method]) => [
+      kinds[type] ?? type[0].toLowerCase() + type.slice(1),
+      method,
+    ]),
+  );
+  const left = methods.filter(
+    ([kind, method]) => !/^(audioBuffer|definition|tuttiError)/.test(kind) && !CALLS[kind]?.[method],
+  );
+  // The first is for browsers, each scene ends with the second, `queue.writer` calls the third, and the others make arguments.
+  const expected = [
+    "mixer.createInput",
+    "mixer.close",
+    "queue.transferWriter",
+    "clock.beat",
+    "clock.bar",
+    "clock.nextBeat",
+    "clock.nextBar",
+  ];
+  expect(left.map((pair) => pair.join(".")).sort()).toEqual(expected.sort());
 });
