@@ -36,7 +36,7 @@ const libopus = noticeOf(
 const libvorbis = noticeOf("libvorbis and libogg", "Copyright (c) 1994-2020, Xiph.org Foundation", kept("bsd-xiph"));
 const rnnoise = noticeOf(
   "RNNoise",
-  "Copyright (c) 2017, Mozilla\nCopyright (c) 2007-2017, Jean-Marc Valin\n" +
+  "Copyright (c) 2007-2017, 2024 Jean-Marc Valin\nCopyright (c) 2023 Amazon\nCopyright (c) 2017, Mozilla\n" +
     "Copyright (c) 2005-2017, Xiph.Org Foundation\nCopyright (c) 2003-2004, Mark Borgerding",
   kept("bsd-xiph"),
 );
