@@ -32,7 +32,7 @@ function crowdedRelay() {
     }
     return { backlog, leastShare, share: shedder.share };
   }
-  return { run, clock };
+  return { run, clock, board };
 }
 
 /** Half of the processor, with 80,000 deliveries and 10,000 packets a second. */
@@ -44,6 +44,16 @@ describe("a relay that is short of time", () => {
     expect(run(1000, EASY).leastShare).toBe(1);
     clock.now += 150;
     expect(run(1000, EASY).leastShare).toBe(1);
+  });
+
+  test("forgets a stall that the talk ended with", () => {
+    const { run, clock, board } = crowdedRelay();
+    run(1000, EASY);
+    clock.now += 150;
+    while (board.bundler.dueAt <= clock.now) board.sendBundles(clock.now);
+    expect(board.bundler.lastWait).toBeGreaterThan(150);
+    board.sendBundles(clock.now + 10);
+    expect(board.bundler.lastWait).toBe(0);
   });
 
   test("drops no talker while larger bundles will do", () => {

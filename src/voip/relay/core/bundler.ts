@@ -22,7 +22,7 @@ const CALM_WINDOWS = 10;
 export class Bundler {
   /** 0 while the relay is idle. */
   period = 0;
-  /** How long the oldest frame of the latest spoke had waited. */
+  /** How long the oldest frame of the latest spoke had waited, or 0 once the talk has stopped. */
   lastWait = 0;
   readonly #firstQueuedAt = new Float64Array(SPOKES);
   readonly #spokes: Player[][] = Array.from({ length: SPOKES }, () => []);
@@ -64,6 +64,7 @@ export class Bundler {
    */
   sendDue(now: number): void {
     if (now - this.#windowStart >= WINDOW) this.#changeGear(now);
+    if (this.#waiting === 0) this.lastWait = 0;
     const time = this.dueAt;
     if (time > now) return;
     // Whole turns that were missed are not made up for.

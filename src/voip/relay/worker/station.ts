@@ -29,6 +29,9 @@ export interface Observer {
 const TICK = 10;
 const EMPTY_TICK = 100;
 
+/** A relay at its limit goes in and out of overload. Only after this many milliseconds does one count as new. */
+const LULL = 60_000;
+
 /** Joins the switchboard to the gateway and the clock. Each stage is a method, so that a profile shows it by name. */
 export class Station {
   readonly board: Switchboard;
@@ -40,6 +43,7 @@ export class Station {
   /** Set by `open`. */
   gateway!: Gateway;
   #tickAt = 0;
+  #overloadedAt = Number.NEGATIVE_INFINITY;
 
   static async open(defaults: PlayerDefaults, connect: (events: GatewayEvents) => Promise<Gateway>): Promise<Station> {
     const station = new Station(defaults);
@@ -130,11 +134,12 @@ export class Station {
   }
 
   #shedLoad(now: number): void {
-    const wasWhole = this.shedder.share === 1;
     const { period, lastWait } = this.board.bundler;
     if (!this.shedder.judge(period > TICK ? lastWait : 0, now)) return;
     this.board.shareTalkers(this.shedder.share, now);
-    if (wasWhole) for (const observer of this.observers) observer.overloaded?.();
+    if (this.shedder.share === 1) return;
+    if (now - this.#overloadedAt > LULL) for (const observer of this.observers) observer.overloaded?.();
+    this.#overloadedAt = now;
   }
 
   #presenceStage(now: number): void {
