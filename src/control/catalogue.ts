@@ -129,7 +129,11 @@ export class Catalogue {
   #checkSetting(name: string, value: unknown, spec: DataSpec): unknown {
     if (spec.audio) {
       if (isAudioBuffer(value) && value.length > 0) return checkAudioBuffer(value);
-      if (value instanceof Sound && value.entry.isInMemoryOf(this.#link)) return value;
+      if (value instanceof Sound && value.entry.isInMemoryOf(this.#link)) {
+        // Already now, since the play that it is for may bring a memory budget to drop sounds.
+        value.entry.pin();
+        return value;
+      }
       if (value instanceof Sound && value.entry.evicted) {
         throw new RangeError(`${name}: the memory budget has dropped ${value.name}. Load it with { keep: true }.`);
       }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { decode } from "tutti-audio";
+import { decode, encodeWav } from "tutti-audio";
 import { describe, expect, test, vi } from "vitest";
 import { convolution } from "../../src/effects/builtin/convolution.ts";
 import { SteppedFft } from "../../src/kernels/convolution.ts";
@@ -149,4 +149,12 @@ test("a response with an impossible format is refused before the voice is made",
   const response = { ...audioOf(noise(100)), numberOfChannels: 2 ** 32 };
   expect(() => mixer.play({ type: "noise" }, { effects: [convolution({ response })] })).toThrow(/the limit is 32/);
   await expect(mixer.close()).resolves.toBeUndefined();
+});
+
+test("a memory budget does not drop a response in the very play that uses it", async () => {
+  const { mixer, warnings, load, render } = await testMixer({ channels: 1, memoryBudget: 0 });
+  const click = await load(Float32Array.of(1));
+  const response = await mixer.load(encodeWav(audioOf(Float32Array.of(0, 0.5))));
+  mixer.play(click, { effects: [convolution({ response, normalize: false })] });
+  expect([(await render(0.01))[0][1], warnings]).toEqual([0.5, []]);
 });
