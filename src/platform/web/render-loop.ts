@@ -43,7 +43,7 @@ export class RenderLoop {
       if (message.type === "probe") this.#post(probe());
       if (message.type === "running") [this.#running, this.#begun] = [message.running, true];
       if (message.type === "adopt") await this.#adopt(message.url);
-      this.#messagesHandled++;
+      this.#messagesHandled = (this.#messagesHandled + 1) | 0;
       if (message.type === "start") await this.#run(message);
     } catch (thrown) {
       this.#post({ type: "failed", message: messageOf(thrown) });
