@@ -50,7 +50,7 @@ describe("a relay that is short of time", () => {
     const { run, clock, board } = crowdedRelay();
     run(1000, EASY);
     clock.now += 150;
-    while (board.bundler.dueAt <= clock.now) board.sendBundles(clock.now);
+    while (Number.isFinite(board.bundler.dueAt)) board.sendBundles(++clock.now);
     expect(board.bundler.lastWait).toBeGreaterThan(150);
     board.sendBundles(clock.now + 10);
     expect(board.bundler.lastWait).toBe(0);
