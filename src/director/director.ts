@@ -101,6 +101,8 @@ export class Director {
     const { heard, changed } = params;
     const { moved, positional, allMoved } = placements;
     const busyBlocks = this.#busyBlocks;
+    // Cleared first, since a spatializer that fails on the way sets it for the next block.
+    placements.allMoved = false;
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
       const isNew = heard[slot] === 0;
@@ -110,7 +112,6 @@ export class Director {
       if (isNew || hasMoved || hasChanged) this.#stir(slot, isNew, hasMoved, hasChanged);
       if (busyBlocks[seatOf[slot] * Busy.Count] > 0) this.#step(slot, isNew);
     }
-    placements.allMoved = false;
   }
 
   /** Keeps a virtual voice's step up to date, so that it keeps its place in time. */

@@ -68,6 +68,20 @@ test("one that throws is named, and voices are panned again", async () => {
   ]);
 });
 
+test("so is one that fails to encode a voice, though nothing moves afterwards", async () => {
+  const { mixer, play, levels, warnings } = await steadyMixer({ channels: 2 });
+  const { definition } = define("sound");
+  const create = (setup) => ({ ...definition.create(setup), encode: (_, gains) => gains.fill(Number.NaN) });
+  const aimless = defineSpatializer({ ...definition, name: "aimless", create });
+  await mixer.addModule(aimless);
+  await mixer.setSpatializer(aimless);
+  play({ position: point(1) });
+  expect([await levels(), warnings.map(({ message }) => message)]).toEqual([
+    [0, 1],
+    [expect.stringMatching(/"aimless" failed to encode/)],
+  ]);
+});
+
 test("switching while playing, moving, and removing the submix leave no click", async () => {
   const own = define("other");
   const arrange = async ({ mixer, tone }) => {
