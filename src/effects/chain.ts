@@ -39,11 +39,13 @@ export class EffectChain {
   move(slot: EffectSlot, before: EffectSlot | undefined): void {
     this.#moves.push({ slot, before });
     this.#unsettled = true;
+    if (!this.#awake) this.#finishEdits();
   }
 
   remove(slot: EffectSlot): void {
     slot.leaving = true;
     this.#unsettled = true;
+    if (!this.#awake) this.#finishEdits();
   }
 
   /** Drops every effect at once, for the chain's next owner. */
@@ -55,7 +57,7 @@ export class EffectChain {
     this.#outputSilent = true;
   }
 
-  /** Carries out the edits that are ready, and sets `width`. Call it before `process` or `sleep`. */
+  /** Carries out the edits that are ready, and sets `width`. Call it before `process`. */
   prepare(channels: number): void {
     if (!this.#unsettled) return;
     this.#makeMoves();
@@ -101,6 +103,7 @@ export class EffectChain {
   sleep(): void {
     this.#awake = false;
     this.#outputSilent = true;
+    if (this.#unsettled) this.#finishEdits();
   }
 
   /** Whether the chain may still make sound without input. */
@@ -117,6 +120,12 @@ export class EffectChain {
 
   #isUnheard(slot: EffectSlot): boolean {
     return !this.#awake || slot.isOut;
+  }
+
+  /** A sleeping chain has nothing to fade, and may not be prepared for a long time. */
+  #finishEdits(): void {
+    this.#makeMoves();
+    for (let slot = this.first; slot; slot = slot.next) if (slot.leaving) this.#drop(slot);
   }
 
   #makeMoves(): void {

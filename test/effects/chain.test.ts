@@ -1,6 +1,6 @@
 import { defineEffect, delay, limiter } from "tutti-audio/effects";
 import { describe, expect, test } from "vitest";
-import { steadyMixer, testMixer } from "../support/mixing.ts";
+import { point, steadyMixer, testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, peak, RATE, sine } from "../support/signals.ts";
 
 const mapping = (name, map, extra = {}) =>
@@ -26,6 +26,23 @@ async function rigWith(...definitions) {
 }
 
 describe("editing a chain while it plays", () => {
+  test.each([
+    ["virtual", { position: point(10), attenuation: { maxDistance: 5 } }],
+    ["scheduled", { at: 60 }],
+  ])("effects that are taken off a %s voice don't count towards the limit", async (_, options) => {
+    const { play, level, warnings } = await rigWith();
+    const { effects } = play([plus()], options);
+    for (let round = 0; round < 10; round++) {
+      for (let i = 0; i < 1000; i++) {
+        const added = effects.add(times());
+        effects.move(added, 0);
+        added.remove();
+      }
+      await level(0.01);
+    }
+    expect([[...effects].map(({ type }) => type), warnings]).toEqual([["plus"], []]);
+  });
+
   test("effects run in order, and can be added, moved, bypassed, blended and removed", async () => {
     const { play, level } = await rigWith();
     const { effects } = play([times({ amount: 3 }), { type: "plus", amount: 2 }]);
