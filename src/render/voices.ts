@@ -125,7 +125,9 @@ export class Voices implements Feeders {
   /** `by` is a `PausedBy`. */
   pause(slot: number, offset: number, by: number, paused: boolean): void {
     this.dozing.wake(slot);
-    if (!this.transport.pause(slot, offset, by, paused) || !this.isActive[slot]) return;
+    // A voice that has yet to start has nothing to play up to the offset.
+    const from = this.state[slot] === VoiceState.Waiting ? 0 : offset;
+    if (!this.transport.pause(slot, from, by, paused) || !this.isActive[slot]) return;
     this.ranking.rate(slot, this.transport.isPaused(slot));
     if (!paused) this.needsCasting = true;
   }

@@ -46,6 +46,13 @@ export class Fades {
     this.active[slot] = 1;
   }
 
+  /** If its last fade was one that opens, begins that again from silence. */
+  reopen(slot: number, offset: number): void {
+    if (this.#to[slot] === 0 || this.#length[slot] === 0) return;
+    this.#level[slot] = 0;
+    this.begin(slot, 1, offset, this.#length[slot], this.#equalPower[slot]);
+  }
+
   isClosed(slot: number): boolean {
     return this.#to[slot] === 0 && this.#level[slot] === 0;
   }

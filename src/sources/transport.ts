@@ -105,7 +105,10 @@ export class Transport {
     this.isPlain[slot] = 0;
     // A seek is closing the gate already, and opens it if the voice is not paused by then.
     if (this.#seekTo[slot] !== NO_SEEK) return true;
-    if (!pauses && gates.isClosed(slot)) this.#lead[slot] = Math.max(offset, this.#lead[slot]);
+    if (!pauses && gates.isClosed(slot)) {
+      this.#lead[slot] = Math.max(offset, this.#lead[slot]);
+      if (!this.#begun[slot]) this.#fades.reopen(slot, this.#lead[slot]);
+    }
     if (this.#begun[slot] || (pauses && offset > this.#lead[slot]))
       gates.begin(slot, pauses ? 0 : 1, offset, gates.declickFrames);
     else gates.jump(slot, pauses ? 0 : 1);

@@ -157,6 +157,31 @@ describe("pausing and seeking", () => {
     expect(frameOf((await render(0.08))[0][2000])).toBe(24000 + 2000 - 512);
   });
 
+  test("a voice that is paused at a time before its start is silent until it resumes, and keeps its attack", async () => {
+    const { mixer, load, render } = await testMixer({ channels: 1 });
+    const samples = noise(2000);
+    const voice = mixer.play(await load(samples), { at: 0.1 });
+    voice.pause({ at: 0.05 });
+    voice.resume({ at: 0.2 });
+    expect(peak((await render(0.2))[0])).toBe(0);
+    expect((await render(2000 / RATE))[0]).toEqual(samples);
+  });
+
+  test("a voice that starts paused keeps its fade-in for when it resumes", async () => {
+    const heard = async (paused) => {
+      const { mixer, load, render } = await mono();
+      const sound = await load(noise(RATE));
+      const at = 0.2 + 50 / RATE;
+      if (paused) mixer.masterClass.pause();
+      mixer.play(sound, { offset: 0.1, fade: 0.05, at: paused ? 0.01 : at });
+      if (paused) mixer.masterClass.resume({ at });
+      return (await render(0.3))[0];
+    };
+    const expected = await heard(false);
+    expect(peak(expected)).toBeGreaterThan(0.1);
+    expect(maxDifference(await heard(true), expected)).toBe(0);
+  });
+
   test("a seek before the start, or while paused, needs no dip", async () => {
     const { mixer, load, render } = await mono();
     const voice = mixer.play(await load(ramp(RATE)));
