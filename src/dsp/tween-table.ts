@@ -71,6 +71,9 @@ export class TweenTable {
     if (this.#tweenOf[cell] === 0) {
       this.onsets.add(cell, request[2] | 0, this.values);
       this.#tweenOf[cell] = this.#addTween();
+    } else {
+      // The tween that it takes over from runs until then.
+      this.#moveOn((this.#tweenOf[cell] - 1) * TWEEN_WORDS, cell, request[2] | 0);
     }
     const tweens = this.#tweens;
     const at = (this.#tweenOf[cell] - 1) * TWEEN_WORDS;
@@ -100,14 +103,18 @@ export class TweenTable {
     for (let at = (this.#moving - 1) * TWEEN_WORDS; at >= 0; at -= TWEEN_WORDS) {
       const cell = tweens[at + CELL] | 0;
       this.touch((cell / this.columns) | 0);
-      tweens[at + ELAPSED] += frames;
-      if (tweens[at + ELAPSED] < tweens[at + LENGTH]) {
-        this.#evaluate(at, cell);
-      } else {
-        this.values[cell] = tweens[at + TO];
-        this.#settle(cell);
-      }
+      if (this.#moveOn(at, cell, frames)) this.#settle(cell);
     }
+  }
+
+  /** Returns whether the tween has arrived. */
+  #moveOn(at: number, cell: number, frames: number): boolean {
+    const tweens = this.#tweens;
+    tweens[at + ELAPSED] += frames;
+    const arrived = tweens[at + ELAPSED] >= tweens[at + LENGTH];
+    if (arrived) this.values[cell] = tweens[at + TO];
+    else if (tweens[at + ELAPSED] > 0) this.#evaluate(at, cell);
+    return arrived;
   }
 
   #evaluate(at: number, cell: number): void {
@@ -115,7 +122,7 @@ export class TweenTable {
     const from = tweens[at + FROM];
     const to = tweens[at + TO];
     const curve = tweens[at + CURVE];
-    let progress = Math.max(0, tweens[at + ELAPSED] / tweens[at + LENGTH]);
+    let progress = tweens[at + ELAPSED] / tweens[at + LENGTH];
     if (curve === Curve.Exponential && from * to >= 0 && from !== to) {
       const start = from === 0 ? to * EXPONENTIAL_FLOOR : from;
       const end = to === 0 ? from * EXPONENTIAL_FLOOR : to;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { audioOf, clickOf, testMixer } from "../support/mixing.ts";
+import { audioOf, clickOf, steadyMixer, testMixer } from "../support/mixing.ts";
 import { CLICK_LIMIT, maxDifference, noise, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
 
 const wobble = (mixer, param, depth) => param.modulate(mixer.createLfo({ frequency: 11 }), { depth });
@@ -104,6 +104,20 @@ test.each([
   expect(first - frame).toBeGreaterThanOrEqual(0);
   expect(first - frame).toBeLessThan(3);
 });
+
+test.each([0, 1, 64, 127])(
+  "a tween that takes over %i frames into a block starts from where the last one is",
+  async (onset) => {
+    const { play, render } = await steadyMixer();
+    const { volume } = play({ volume: 0 });
+    const turn = 1280 + onset;
+    volume.to(1, { seconds: 2048 / RATE });
+    volume.to(0, { at: turn / RATE, seconds: 4096 / RATE });
+    const [heard] = await render(0.1);
+    for (const frame of [1408, 2560])
+      expect(heard[frame - 1]).toBeCloseTo((turn / 2048) * (1 - (frame - turn) / 4096), 5);
+  },
+);
 
 test.each([0, 0.001])("the shortest exponential fade to %d does not click", async (target) => {
   const click = await clickOf(({ mixer, tone }) => {
