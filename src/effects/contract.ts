@@ -52,6 +52,8 @@ export interface EffectSetup<D extends DataSpecs = NoSpecs> {
   /** Numbers from 0 up to 1, drawn from the mixer's seed. Its sequence restarts before each `reset`. */
   readonly random: () => number;
   readonly data: DataValues<D>;
+  /** @internal Whether the mixer may use SIMD kernels. Default true. */
+  readonly simd?: boolean;
 }
 
 /** The fourth argument of `process`. */

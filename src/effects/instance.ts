@@ -1,6 +1,7 @@
 import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
+import type { RenderConfig } from "../protocol/config.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
 import { paramViewMaker, type ViewMaker } from "./param-view.ts";
@@ -22,8 +23,8 @@ export class EffectKind {
   }
 
   /** Runs the user's `create` if no processor is idle, so it may throw. */
-  take(sampleRate: number, channels: number, seed: number): EffectInstance {
-    const instance = this.#idle[channels] ?? new EffectInstance(this, sampleRate, channels, seed);
+  take(config: RenderConfig, channels: number): EffectInstance {
+    const instance = this.#idle[channels] ?? new EffectInstance(this, config, channels);
     this.#idle[channels] = instance.nextIdle;
     return instance;
   }
@@ -73,7 +74,7 @@ export class EffectInstance {
   #lateAt = 0;
   #fresh = true;
 
-  constructor(kind: EffectKind, sampleRate: number, channels: number, seed: number) {
+  constructor(kind: EffectKind, { sampleRate, seed, simd }: RenderConfig, channels: number) {
     this.channels = channels;
     this.#values = new Float64Array(kind.paramCount);
     this.#previousValues = new Float64Array(kind.paramCount);
@@ -81,7 +82,8 @@ export class EffectInstance {
     this.#context = { previous: kind.makeView(this.#previousValues), sidechain: undefined };
     this.#random.seed(seed);
     const random = (): number => this.#random.next();
-    this.processor = kind.definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: kind.data });
+    const { definition, data } = kind;
+    this.processor = definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data, simd });
     if (typeof this.processor?.process !== "function" || typeof this.processor.reset !== "function") {
       throw new TypeError("create must return an object with process and reset methods");
     }

@@ -69,9 +69,8 @@ export class EffectSlot {
   /** Takes a processor for an input of `channels`, unless it has one or has failed. */
   equip(channels: number): void {
     if (this.instance || !this.#kind) return;
-    const { sampleRate, seed } = this.#bench.workspace.config;
     try {
-      this.instance = this.#kind.take(sampleRate, channels, seed);
+      this.instance = this.#kind.take(this.#bench.workspace.config, channels);
       this.#readTail(this.instance);
     } catch (error) {
       this.#fail(`threw "${messageOf(error)}" when it was created`);

@@ -34,9 +34,13 @@ const rootsOffset = (pass: number): number => (2 << pass) + 16 * pass;
  */
 export class SteppedFft {
   readonly memory = new KernelMemory();
-  readonly kernels = simdConvolution(this.memory) ?? plainConvolution(this.memory);
+  readonly kernels: ConvolutionKernels;
   readonly #roots = this.memory.allot(rootsOffset(MAX_PASSES));
   #passesWithRoots = 0;
+
+  constructor(simd = true) {
+    this.kernels = (simd && simdConvolution(this.memory)) || plainConvolution(this.memory);
+  }
 
   /** Grows the memory once for several allotments. An engine counts each growth in full towards its next collection. */
   reserve(words: number): void {

@@ -95,7 +95,7 @@ export class Generators {
     params.heard[row] = 1;
     try {
       if (!generator.instance) {
-        generator.instance = (this.#kinds[slot] as EffectKind).take(config.sampleRate, ring.channels, config.seed);
+        generator.instance = (this.#kinds[slot] as EffectKind).take(config, ring.channels);
         generator.instance.reset(config.seed, this.#randomStream[slot]);
       }
       const block = this.#block.block(ring.channels);

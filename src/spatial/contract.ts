@@ -13,6 +13,8 @@ export interface SpatializerSetup<Data> {
   readonly maxFrames: number;
   /** What the definition's `load` gave. */
   readonly data: Data;
+  /** @internal Whether the mixer may use SIMD kernels. Default true. */
+  readonly simd?: boolean;
 }
 
 /** Turns one submix's field into sound for the speakers. */

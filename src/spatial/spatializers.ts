@@ -50,7 +50,8 @@ export class Spatializers {
   /** Without a definition, voices are panned. */
   choose(definition: SpatializerDefinition | undefined, data: unknown): void {
     const { config, rampBlocks } = this.#workspace;
-    const setup = { sampleRate: config.sampleRate, outputChannels: config.channels, maxFrames: FRAMES, data };
+    const { sampleRate, channels, simd } = config;
+    const setup = { sampleRate, outputChannels: channels, maxFrames: FRAMES, data, simd };
     if (this.pointer) this.#leavingBlocks = rampBlocks + 2;
     this.pointer = this.#next = undefined;
     this.#onChange();

@@ -1,8 +1,11 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { joined, testMixer } from "../support/mixing.ts";
+import { convolution, reverb } from "tutti-audio/effects";
+import { afterEach, expect, test, vi } from "vitest";
+import { joined, point, testMixer } from "../support/mixing.ts";
 import { scheduleRandomScene } from "../support/random-scene.ts";
 import { maxDifference, noise, RATE, rms } from "../support/signals.ts";
+
+afterEach(() => vi.unstubAllGlobals());
 
 async function renderScene(scene, options, splits = []) {
   const rig = await testMixer({ limiter: true, ...options });
@@ -41,6 +44,32 @@ test.each([1, 2, 4, 6, 8])("the SIMD kernels agree with their twins on %i channe
     expect(rms(simd.samples)).toBeGreaterThan(0.005);
     expect(maxDifference(simd.samples, plain.samples)).toBeLessThan(1e-5);
   }
+});
+
+test("simd: false holds for the reverb, convolution and binaural rendering too", async () => {
+  let instances = 0;
+  class Counted extends WebAssembly.Instance {
+    constructor(module, imports) {
+      super(module, imports);
+      instances++;
+    }
+  }
+  vi.stubGlobal("WebAssembly", Object.create(WebAssembly, { Instance: { value: Counted } }));
+  const run = async (simd) => {
+    const { mixer, load, render, warnings } = await testMixer({ simd });
+    await mixer.setSpatializer("binaural");
+    const effects = [convolution({ response: await load(noise(3000)) }), reverb()];
+    mixer.play(await load(noise(4800, { seed: 2 })), { effects, position: point(1, 1) });
+    const samples = joined(...(await render(0.2)));
+    expect(warnings).toEqual([]);
+    return samples;
+  };
+  const plain = await run(false);
+  expect(instances).toBe(0);
+  expect(rms(plain)).toBeGreaterThan(0.01);
+  expect(maxDifference(await run(true), plain)).toBeLessThan(1e-5);
+  // The mixer's own kernels and its reverb, and the three that were asked for.
+  expect(instances).toBe(5);
 });
 
 test("a game that reacts to `ended` gets its turn at the same frames however the calls are split", async () => {

@@ -62,7 +62,7 @@ export class Partitions {
 
 /** A response at the mixer's rate, in the form that convolution needs. Its convolvers share it and its memory. */
 export class PreparedResponse {
-  readonly fft = new SteppedFft();
+  readonly fft: SteppedFft;
   readonly channels: number;
   readonly frames: number;
   /** The first block of each channel in turn, which is applied directly so that there is no latency. */
@@ -75,7 +75,8 @@ export class PreparedResponse {
   readonly #filter: SincFilter | undefined;
   #energy: number | undefined;
 
-  constructor(pcm: Pcm, sampleRate: number) {
+  constructor(pcm: Pcm, sampleRate: number, simd: boolean) {
+    this.fft = new SteppedFft(simd);
     this.channels = pcm.channels.length;
     this.#pcm = pcm;
     this.#step = pcm.sampleRate / sampleRate;

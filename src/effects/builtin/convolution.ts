@@ -33,15 +33,16 @@ function pathsFor(inputs: number, outputs: number, responseChannels: number): Pa
   });
 }
 
-const prepared = new WeakMap<Pcm, Map<number, PreparedResponse>>();
+const prepared = new WeakMap<Pcm, Map<string, PreparedResponse>>();
 
-function prepare(pcm: Pcm, sampleRate: number): PreparedResponse {
+function prepare(pcm: Pcm, sampleRate: number, simd: boolean): PreparedResponse {
   if (!(pcm?.channels?.[0]?.length > 0 && pcm.sampleRate > 0)) {
     throw new TypeError("response must be audio with at least one frame");
   }
-  const byRate = prepared.get(pcm) ?? new Map<number, PreparedResponse>();
-  const response = byRate.get(sampleRate) ?? new PreparedResponse(pcm, sampleRate);
-  prepared.set(pcm, byRate.set(sampleRate, response));
+  const bySetup = prepared.get(pcm) ?? new Map<string, PreparedResponse>();
+  const setup = `${sampleRate} ${simd}`;
+  const response = bySetup.get(setup) ?? new PreparedResponse(pcm, sampleRate, simd);
+  prepared.set(pcm, bySetup.set(setup, response));
   return response;
 }
 
@@ -60,8 +61,8 @@ class Convolver implements EffectProcessor<typeof PARAMS> {
   #position = 0;
   #filled = 0;
 
-  constructor({ sampleRate, channels, data }: EffectSetup<typeof DATA>) {
-    const response = prepare(data.response, sampleRate);
+  constructor({ sampleRate, channels, data, simd = true }: EffectSetup<typeof DATA>) {
+    const response = prepare(data.response, sampleRate, simd);
     const { fft, partitions } = response;
     const { memory } = fft;
     const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);

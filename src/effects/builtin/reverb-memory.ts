@@ -27,9 +27,9 @@ export class DelayMemory {
   }
 
   /** Call once, when all lines are reserved. */
-  allocate(): void {
+  allocate(simd: boolean): void {
     const size = 1 << Math.ceil(Math.log2(this.#reserved));
-    this.ring = simdRing(size, this.#maxFrames) ?? new PlainRing(size);
+    this.ring = (simd && simdRing(size, this.#maxFrames)) || new PlainRing(size);
   }
 
   write(line: number, input: Float32Array, frames: number): void {

@@ -62,7 +62,7 @@ export class ReverbNetwork {
   #tunedDamping = 0;
   #tunedPreDelay = 0;
 
-  constructor(sampleRate: number, maxFrames: number) {
+  constructor(sampleRate: number, maxFrames: number, simd = true) {
     const toFrames = (milliseconds: number): number => Math.floor((milliseconds * sampleRate) / 1000) | 0;
     const memory = new DelayMemory(maxFrames);
     const reserve = (lengths: readonly number[]): number[] => lengths.map((length) => memory.reserve(toFrames(length)));
@@ -87,7 +87,7 @@ export class ReverbNetwork {
     this.#outputTaps = OUTPUT_DELAYS.map((lengths, speaker) =>
       lengths.map((length, junction) => outOf[junction][(junction + speaker) % WAYS] - toFrames(length)),
     );
-    memory.allocate();
+    memory.allocate(simd);
   }
 
   /** Takes the next block of the left and right side. */

@@ -36,7 +36,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
   readonly #network: ReverbNetwork;
   readonly #mix = new Ramp();
 
-  constructor({ sampleRate, channels, maxFrames }: EffectSetup) {
+  constructor({ sampleRate, channels, maxFrames, simd }: EffectSetup) {
     this.#sampleRate = sampleRate;
     this.outputChannels = Math.max(2, channels);
     this.#speakers = fullRangeChannels(this.outputChannels);
@@ -52,7 +52,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
     this.#sides = createBlock(2, maxFrames);
     this.#highpass = new StateVariableFilter("highpass", sampleRate, 2);
     this.#lowpass = new StateVariableFilter("lowpass", sampleRate, 2);
-    this.#network = new ReverbNetwork(sampleRate, maxFrames);
+    this.#network = new ReverbNetwork(sampleRate, maxFrames, simd);
   }
 
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {

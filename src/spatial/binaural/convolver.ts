@@ -26,7 +26,7 @@ export class Convolver {
   readonly #mid: number;
   readonly #side: number;
 
-  constructor(leftEar: readonly Float32Array[], maxFrames: number) {
+  constructor(leftEar: readonly Float32Array[], maxFrames: number, simd = true) {
     const memory = new KernelMemory();
     const taps = roundUp(leftEar[0].length, FIR_STEP_TAPS);
     const room = roundUp(maxFrames, FIR_STEP_FRAMES);
@@ -39,7 +39,7 @@ export class Convolver {
     this.#side = memory.allot(room);
     this.#floats = memory.floats;
     this.#rows = memory.floats.subarray(rows, rows + CHANNELS * this.#stride);
-    this.#kernel = simdFir(memory) ?? plainFir(memory);
+    this.#kernel = (simd && simdFir(memory)) || plainFir(memory);
     for (const [row, channel] of CHANNEL_OF_ROW.entries()) {
       memory.floats.set(leftEar[channel], this.#filters + row * taps);
     }

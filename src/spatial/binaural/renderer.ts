@@ -27,8 +27,8 @@ function createDecoder(convolver: Convolver): FieldDecoder {
 export const binauralRenderer: SpatializerDefinition<BinauralFilters> = {
   name: "binaural",
   channels: CHANNELS,
-  create({ data: { leftEar, orderShares }, maxFrames }) {
-    const convolver = new Convolver(leftEar, maxFrames);
+  create({ data: { leftEar, orderShares }, maxFrames, simd }) {
+    const convolver = new Convolver(leftEar, maxFrames, simd);
     return {
       encode: (direction, gains) => encode(orderShares, direction, gains),
       createDecoder: () => createDecoder(convolver),
