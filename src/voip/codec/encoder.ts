@@ -1,5 +1,6 @@
 import type { OpusEncoderHandle } from "libopus-wasm";
 import { checkBoolean, checkChoice, checkInteger, checkOptions, definedOnly } from "../../control/check.ts";
+import { MAX_OPUS_BYTES } from "../wire/limits.ts";
 import { type OpusLibrary, VOIP_RATE } from "./library.ts";
 
 /** The values that libopus gives to its settings. */
@@ -10,8 +11,6 @@ const SIGNAL_VOICE = 3001;
 const COMPLEXITY = 5;
 /** libopus writes FEC data only when told to expect loss, and spends more on it the more it expects. */
 const EXPECTED_LOSS_PERCENT = 10;
-/** Leaves room for the headers in a datagram of 1,200 bytes. */
-export const MAX_OPUS_BYTES = 1000;
 /** A packet this short holds no audio, which is how libopus says that DTX has set in. */
 const DTX_BYTES = 2;
 
@@ -37,7 +36,7 @@ export type EncoderSettings = Required<EncoderOptions>;
 
 const ENCODER_OPTIONS = ["bitrate", "bandwidth", "frameSeconds", "framesPerPacket", "fec", "dtx"] as const;
 
-/** Fills in the defaults. It needs no library, so the game's thread can call it. */
+/** Fills in the defaults. */
 export function checkEncoderOptions(name: string, options: EncoderOptions): EncoderSettings {
   checkOptions(name, options, ENCODER_OPTIONS);
   const { bitrate = 32000, bandwidth = "full", frameSeconds = 0.02, framesPerPacket = 1 } = options;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { packetFrames, recoverableFrames } from "../../../src/voip/codec/packet.ts";
 import type { OpusOptions } from "../../../src/voip/send/options.ts";
+import { MAX_OPUS_BYTES } from "../../../src/voip/wire/limits.ts";
 import { available } from "../../support/requirements.ts";
 import { fitTone, noise, RATE, sine } from "../../support/signals.ts";
 import { atLevel, between, joined, mixed, sentences, silence } from "./recordings.ts";
@@ -36,6 +37,12 @@ describe.runIf(available("shared", "ffmpeg"))("real speech", () => {
 
   test.each([12000, 32000, 96000])("is coded at %i bit/s", async (bitrate) => {
     expect(Math.abs(bitrateOf(await send(speech(), { bitrate })) / bitrate - 1)).toBeLessThan(0.1);
+  });
+
+  test("fits a frame in the longest packets at the highest bitrate", async () => {
+    const packets = await send(joined(...sentences()), { bitrate: 128000, framesPerPacket: 3 });
+    expect(Math.max(...packets.map(({ opus }) => opus.length))).toBeLessThanOrEqual(MAX_OPUS_BYTES);
+    expect(bitrateOf(packets)).toBeGreaterThan(0.9 * 128000);
   });
 
   test("carries FEC data only when asked", async () => {
