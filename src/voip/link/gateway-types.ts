@@ -1,5 +1,6 @@
 import type { Delivery, SpeechFrame, TalkerFrame } from "../wire/frames.ts";
 import type { EndReason } from "../wire/reasons.ts";
+import type { StampClock } from "./node/gateway/stamp-clock.ts";
 import type { TrafficCounters } from "./traffic.ts";
 import type { RelayTransport } from "./transport.ts";
 
@@ -94,6 +95,11 @@ export interface Gateway {
   readonly sessions: ReadonlyMap<string, Session>;
   /** Live totals. */
   readonly counters: Readonly<GatewayCounters>;
+  /**
+   * Stamps tickets and revocations. A cluster stamps settings by it too. Other relays learn of an unused ticket only
+   * through the settings that follow it, and must stamp a kick later than that ticket.
+   */
+  readonly clock: StampClock;
   issueTicket(player: string, options?: TicketOptions): string;
   /** Ends the player's session, and voids all their tickets and reconnect secrets so far. The client is told `detail`. */
   revoke(player: string, detail?: string): void;

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { StampClock } from "../../../src/voip/link/node/gateway/stamp-clock.ts";
 import { Post } from "../../../src/voip/relay/cluster/post.ts";
 import { Registry } from "../../../src/voip/relay/cluster/registry.ts";
 import { readSpeech, writeSpeech } from "../../../src/voip/relay/cluster/speech.ts";
@@ -89,11 +90,18 @@ test.each([
   expect(reader.onJunk).toHaveBeenCalledOnce();
 });
 
+test("a letter with a kick from two hours ahead is junk, so that no stamp here follows it", () => {
+  const [writer, reader] = [openPost(), openPost()];
+  writer.post.toAll({ entries: [{ player: "ann", record: { ...record, issuedAt: Date.now() + 7_200_000 } }] }, 1);
+  expect(writer.sent.flatMap((bytes) => reader.post.read(bytes) ?? [])).toEqual([]);
+  expect(reader.onJunk).toHaveBeenCalledOnce();
+});
+
 test("relays that have heard the same agree, in any order and however their clocks differ", () => {
   const word = fc.record({ relay: fc.nat(2), time: fc.nat(3), settings: fc.option(settings) });
   const words = fc.array(word, { minLength: 2 });
   const property = fc.property(words, fc.array(fc.nat(), { maxLength: 30 }), (words, early) => {
-    const relays = [new Registry(), new Registry(), new Registry()];
+    const relays = Array.from({ length: 3 }, () => new Registry(new StampClock()));
     const clock = vi.spyOn(Date, "now");
     const told = words.map(({ relay, time, settings }) => {
       clock.mockReturnValue(1000 + time);
@@ -115,7 +123,7 @@ test("relays that have heard the same agree, in any order and however their cloc
 });
 
 test("an answer has the players in it before a day's removals", () => {
-  const registry = new Registry();
+  const registry = new Registry(new StampClock());
   registry.remove("earlier");
   registry.write("ann", { muted: true });
   registry.remove("later");

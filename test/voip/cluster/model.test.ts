@@ -238,3 +238,18 @@ test.runIf(hasNats)("a relay does not take over a removal that has outlived ever
   await settle();
   expect(["old", "new"].filter((id) => east.station.gateway.ticketRecordOf(id))).toEqual(["new"]);
 });
+
+test.runIf(hasNats)("a kick voids an unused ticket from a relay whose clock is ahead", async () => {
+  const { relays, settle } = await openPair();
+  const [west, east] = relays;
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 30_000);
+  for (let n = 0; n < 5; n++) west.ledger.stamp("another");
+  const issuedAt = west.ledger.stamp("cheat");
+  west.update("cheat", {});
+  clock.mockRestore();
+  await settle();
+  east.station.kick("cheat");
+  await settle();
+  const wish = { ...newClient("cheat"), issuedAt };
+  expect(relays.map(({ ledger }) => ledger.objection(wish)?.reason)).toEqual(["revoked", "revoked"]);
+});

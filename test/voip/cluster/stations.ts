@@ -39,6 +39,7 @@ export async function openStation(options) {
     events = given;
     return {
       sessions,
+      clock: ledger.clock,
       revoke: (player) => announce({ player, issuedAt: ledger.stamp(player), holder: null, attempt: 0 }),
       mergeTicketRecord: enforce,
       ticketRecordOf: (player) => ledger.recordOf(player),
@@ -48,6 +49,7 @@ export async function openStation(options) {
   });
   return {
     station,
+    ledger,
     sessions,
     end,
     update: (player: string, settings) => station.update(player, checkSettings(settings)),

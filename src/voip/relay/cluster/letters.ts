@@ -62,6 +62,7 @@ function checkFacts(facts: Facts): Facts {
 function checkRecord(player: string, value: TicketRecord): TicketRecord {
   const record = readRecord(value);
   if (record?.player !== player) throw new TypeError("a ticket record is malformed");
+  checkStamp(record.issuedAt);
   return record;
 }
 

@@ -1,8 +1,6 @@
+import type { StampClock } from "../../link/node/gateway/stamp-clock.ts";
 import type { PlayerSettings } from "../settings.ts";
 import type { Facts, SettingName } from "./letters.ts";
-
-/** Milliseconds between stamps that the clock cannot tell apart. */
-const STAMP_STEP = 2 ** -10;
 
 interface Card extends Facts {
   /** When this relay last told or learned something of the player, by `performance.now()`. */
@@ -25,8 +23,11 @@ export const namesIn = (settings: PlayerSettings): SettingName[] => Object.keys(
  */
 export class Registry {
   readonly #cards = new Map<string, Card>();
-  /** No earlier than any stamp seen, so that the game's next word wins even if this relay's clock is behind. */
-  #clock = 0;
+  readonly #clock: StampClock;
+
+  constructor(clock: StampClock) {
+    this.#clock = clock;
+  }
 
   settingsOf(player: string): Readonly<PlayerSettings> {
     return this.#cards.get(player)?.settings ?? {};
@@ -35,13 +36,13 @@ export class Registry {
   /** The game's word at this relay. */
   write(player: string, settings: PlayerSettings): void {
     const card = this.#cardOf(player);
-    card.named = this.#stamp();
+    card.named = this.#clock.next();
     Object.assign(card.settings, settings);
     for (const name of namesIn(settings)) card.stamps[name] = card.named;
   }
 
   remove(player: string): void {
-    Object.assign(this.#cardOf(player), { settings: {}, stamps: {}, removed: this.#stamp() });
+    Object.assign(this.#cardOf(player), { settings: {}, stamps: {}, removed: this.#clock.next() });
   }
 
   /** Gives `undefined` if nothing was news. */
@@ -49,7 +50,7 @@ export class Registry {
     const card = this.#cardOf(player);
     const wasNamed = card.named > card.removed;
     const removed = facts.removed > card.removed;
-    this.#clock = Math.max(this.#clock, facts.named, facts.removed);
+    this.#clock.witness(Math.max(facts.named, facts.removed));
     card.named = Math.max(card.named, facts.named);
     card.removed = Math.max(card.removed, facts.removed);
     if (removed) Object.assign(card, pick(card, namesIn(card.settings)));
@@ -87,11 +88,6 @@ export class Registry {
     for (const [player, { named, removed }] of this.#cards) {
       if (named <= removed && !matters(player)) this.#cards.delete(player);
     }
-  }
-
-  #stamp(): number {
-    this.#clock = Math.max(Date.now(), this.#clock + STAMP_STEP);
-    return this.#clock;
   }
 
   #cardOf(player: string): Card {

@@ -12,7 +12,7 @@ import { namesIn, Registry } from "./registry.ts";
 
 /** Keeps a station's players the same as at the other relays: it passes on what happens here, and applies what they tell. */
 export class Replica implements Observer {
-  readonly registry = new Registry();
+  readonly registry: Registry;
   readonly guests: Guests;
   readonly herald: Herald;
   readonly #station: Station;
@@ -26,6 +26,7 @@ export class Replica implements Observer {
     this.#station = station;
     this.#ears = ears;
     this.#wake = wake;
+    this.registry = new Registry(station.gateway.clock);
     this.guests = new Guests(station);
     this.herald = new Herald(station, this.registry, this.guests, post);
   }

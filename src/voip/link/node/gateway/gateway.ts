@@ -40,6 +40,7 @@ class RelayGateway implements Gateway, House, SessionHost {
   readonly events: GatewayEvents;
   readonly tokens: Tokens;
   readonly ledger = new Ledger();
+  readonly clock = this.ledger.clock;
   readonly #settings: GatewaySettings;
   readonly #entrances: Entrance[] = [];
   readonly #listeners: TransportListener[] = [];

@@ -1,15 +1,13 @@
 import { cutDetail, type Farewell } from "../../../wire/chunks.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../../../wire/limits.ts";
 import type { TicketRecord } from "../../gateway-types.ts";
+import { StampClock } from "./stamp-clock.ts";
 import { HOLDER_LENGTH } from "./tokens.ts";
 
 export const LONGEST_TICKET_SECONDS = 86_400;
 
 /** Milliseconds. A record outlives every credential that it could refuse, with an hour for clocks that disagree. */
 const MEMORY = 1000 * (LONGEST_TICKET_SECONDS + 3600);
-
-/** Milliseconds between stamps that the clock cannot tell apart. */
-const STAMP_STEP = 2 ** -10;
 
 interface Entry {
   record: TicketRecord;
@@ -46,16 +44,14 @@ export function readRecord(value: unknown): TicketRecord | undefined {
 
 /** The newest record of each player. Only a good ticket, the game or another relay can add one. */
 export class Ledger {
+  readonly clock = new StampClock();
   /** In the order of `keepUntil`. */
   readonly #entries = new Map<string, Entry>();
-  #lastStamp = 0;
 
   /** A time for a ticket or a revocation, later than all that this relay knows of the player. */
   stamp(player: string): number {
-    this.#lastStamp = Math.max(Date.now(), this.#lastStamp + STAMP_STEP);
-    const known = this.#entries.get(player)?.record.issuedAt ?? 0;
-    this.#lastStamp = Math.max(this.#lastStamp, known + STAMP_STEP);
-    return this.#lastStamp;
+    this.clock.witness(this.recordOf(player)?.issuedAt ?? 0);
+    return this.clock.next();
   }
 
   /** Why a client may not connect. "moved" means that this or a later request of its own has been granted already. */
