@@ -1,5 +1,7 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Bus } from "../../../src/voip/relay/cluster/bus.ts";
+import { Cluster } from "../../../src/voip/relay/cluster/cluster.ts";
 import { available } from "../../support/requirements.ts";
 import { channels, IDS, id, place, RANGE, seldom, settings } from "../relay/arbitraries.ts";
 import { at } from "../relay/board.ts";
@@ -253,3 +255,27 @@ test.runIf(hasNats)("a kick voids an unused ticket from a relay whose clock is a
   const wish = { ...newClient("cheat"), issuedAt };
   expect(relays.map(({ ledger }) => ledger.objection(wish)?.reason)).toEqual(["revoked", "revoked"]);
 });
+
+test.runIf(hasNats).for([
+  ["answers", () => true, 0],
+  ["dies", () => false, 1],
+  ["never answers", (subject: string) => subject.endsWith(".all"), 1],
+] as const)(
+  "a relay that starts warns unless it has caught up, when the other %s",
+  { timeout: 60_000 },
+  async ([, passes, count]) => {
+    const { relays, options, close } = await openCluster((await openNats()).url, 1);
+    const [{ bus: oldBus }] = relays;
+    const publish = oldBus.publish.bind(oldBus);
+    const [{ station }, bus] = [await openStation(options), await Bus.open(options.cluster, () => {})];
+    const warn = vi.fn();
+    const starting = new Cluster(station, bus, options, warn);
+    onTestFinished(async () => void (await Promise.all([close(), starting.close(), station.close()])));
+    // It is heard of, and has not answered yet.
+    oldBus.publish = (subject, bytes) => subject.endsWith(".all") && publish(subject, bytes);
+    await vi.waitUntil(() => starting.stats.peers === 1, { timeout: 10_000 });
+    oldBus.publish = (subject, bytes) => passes(subject) && publish(subject, bytes);
+    await starting.catchUp();
+    expect(warn.mock.calls).toEqual(Array(count).fill([expect.stringMatching(/before it had learned/)]));
+  },
+);

@@ -82,7 +82,7 @@ export class Cluster implements Observer {
     };
   }
 
-  /** Resolves when the relay knows what the others do. */
+  /** Resolves when the relay knows what the others do, or has warned that it does not. */
   async catchUp(): Promise<void> {
     this.tick(performance.now());
     await this.#bus.flush();
@@ -90,6 +90,8 @@ export class Cluster implements Observer {
     const deadline = performance.now() + LONGEST_CATCH_UP;
     do await sleep(10);
     while (!this.#peers.caughtUp && performance.now() < deadline);
+    if (this.#peers.caughtUp && this.#peers.isInformed) return;
+    this.#warn("the relay started before it had learned all that the others know, and may lack settings and kicks");
   }
 
   /** Takes in the other relays' talkers for a recording, until the function that it returns is called. */

@@ -48,6 +48,11 @@ export class Peers {
     return [...this.#peers.values()].every(({ question, silent }) => silent || !question);
   }
 
+  /** False while it has heard of other relays, and none has answered in full. */
+  get isInformed(): boolean {
+    return this.#peers.size === 0 || this.catchUps > 0;
+  }
+
   isAsking(relay: number): boolean {
     return this.#peers.get(relay)?.question !== undefined;
   }
