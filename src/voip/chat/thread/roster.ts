@@ -46,6 +46,8 @@ export class Roster {
 
   interrupt(): void {
     this.isCurrent = false;
+    // Another relay has other slots, where an old one would send speech to the wrong channel.
+    this.channels = [];
     for (const id of this.byId.keys()) this.#onChange(id);
   }
 
