@@ -110,12 +110,6 @@ export class JitterBuffer<Tag = undefined> {
     output.fill(0, filled);
   }
 
-  /** Drops the packets that are waiting, and keeps what it has learnt. Any sound fades out in the next reads. */
-  clear(): void {
-    const now = this.#clock() * VOIP_RATE;
-    while (this.#queue.head) this.#playout.skip(now);
-  }
-
   /** Frees the decoder. */
   close(): void {
     this.#closed = true;

@@ -100,7 +100,7 @@ describe("its state", () => {
     expect(momentAt(call, 2.1).depth).toBe(0);
   });
 
-  test("it waits for a decoder, copies what it keeps, can be cleared, and frees the decoder when closed", async () => {
+  test("it waits for a decoder, copies what it keeps, and frees the decoder when closed", async () => {
     const pool = await DecoderPool.create(opus, 1);
     const decoder = pool.take();
     const supply = [undefined, decoder];
@@ -119,8 +119,7 @@ describe("its state", () => {
     }
     expect([buffer.depth, buffer.tag, read()]).toEqual([0.2, 0, 0]);
     expect(read()).toBeGreaterThan(0.1);
-    buffer.clear();
-    read();
+    for (let reads = 0; reads < 25 && buffer.active; reads++) read();
     expect([buffer.active, buffer.depth, read()]).toEqual([false, 0, 0]);
 
     buffer.close();
