@@ -4,6 +4,7 @@ import { Emitter } from "../../control/emitter.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { TicketOptions } from "../link/gateway-types.ts";
 import { checkTicketOptions } from "../link/node/gateway/options.ts";
+import { checkShortName } from "../link/short-name.ts";
 import type { Relay, RelayAudio, RelayListening, RelayRecording, TalkerFilter } from "./contract.ts";
 import type { PlayerStatus, RelayEvents, RelayWarningCode } from "./events.ts";
 import type { Command, EventReport, Reply, Report } from "./messages.ts";
@@ -12,7 +13,7 @@ import { Outbox } from "./outbox.ts";
 import { Recorder, type Running } from "./recording/recorder.ts";
 import type { FeedAddress } from "./recording/sources.ts";
 import { Roll } from "./roll.ts";
-import { checkSettings, checkShortName, type PlayerSettings } from "./settings.ts";
+import { checkSettings, type PlayerSettings } from "./settings.ts";
 import { type RelayStats, StallMeter } from "./stats.ts";
 
 /** The way to a relay: a worker's port, or a socket. */

@@ -1,10 +1,11 @@
 import { checkInteger, checkNumber, checkOptions } from "../../control/check.ts";
 import type { TlsOptions } from "../link/node/relay-transports.ts";
+import { checkShortName } from "../link/short-name.ts";
 import type { TransportModule } from "../link/transport.ts";
 import { checkTransportModules } from "../link/transport-modules.ts";
 import { type ClusterOptions, checkClusterOptions } from "./cluster/options.ts";
 import type { TalkerFilter } from "./contract.ts";
-import { checkNames, checkShortName, MOST_TALKERS } from "./settings.ts";
+import { checkNames, MOST_TALKERS } from "./settings.ts";
 
 /** For `createRelay`. */
 export interface RelayOptions {

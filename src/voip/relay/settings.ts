@@ -2,15 +2,14 @@ import {
   checkArray,
   checkBoolean,
   checkInteger,
-  checkName,
   checkNumber,
   checkOptions,
   checkVector,
   type Vector,
   wrong,
 } from "../../control/check.ts";
+import { checkShortName } from "../link/short-name.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS } from "../wire/control.ts";
-import { MAX_PLAYER_ID_LENGTH } from "../wire/limits.ts";
 
 /** A place that a talker's voice also comes from, such as an intercom. */
 export interface Loudspeaker {
@@ -49,15 +48,6 @@ export interface PlayerSettings {
 }
 
 export const MOST_TALKERS = 1024;
-
-/** Ids and names go to every client in a room, so all have the limit of a player's id. */
-export function checkShortName(name: string, value: unknown): string {
-  const text = checkName(name, value);
-  if (text.length > MAX_PLAYER_ID_LENGTH) {
-    throw new RangeError(`${name} must have at most ${MAX_PLAYER_ID_LENGTH} characters, but has ${text.length}`);
-  }
-  return text;
-}
 
 function checkList<T>(name: string, value: readonly T[], most: number): T[] {
   if (checkArray(name, value).length <= most) return Array.from(value);

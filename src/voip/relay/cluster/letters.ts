@@ -2,7 +2,8 @@
 import { checkArray, checkBoolean, checkInteger, checkName, checkNumber } from "../../../control/check.ts";
 import type { TicketRecord } from "../../link/gateway-types.ts";
 import { readRecord } from "../../link/node/gateway/ledger.ts";
-import { checkSettings, checkShortName, type PlayerSettings } from "../settings.ts";
+import { checkShortName } from "../../link/short-name.ts";
+import { checkSettings, type PlayerSettings } from "../settings.ts";
 
 export type SettingName = keyof PlayerSettings;
 

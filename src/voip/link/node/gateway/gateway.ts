@@ -12,12 +12,13 @@ import type {
   TicketOptions,
   TicketRecord,
 } from "../../gateway-types.ts";
+import { checkShortName } from "../../short-name.ts";
 import { onTick, tickTime } from "../../ticker.ts";
 import { noTraffic } from "../../traffic.ts";
 import type { Peer, RelayTransport, TransportListener } from "../../transport.ts";
 import { type Admission, Door, type House } from "./door.ts";
 import { Ledger, outdates, readRecord } from "./ledger.ts";
-import { checkGatewayOptions, checkPlayer, checkTicketOptions, checkUrls, type GatewaySettings } from "./options.ts";
+import { checkGatewayOptions, checkTicketOptions, checkUrls, type GatewaySettings } from "./options.ts";
 import { type Entrance, RelaySession, type SessionHost } from "./session.ts";
 import { Tokens } from "./tokens.ts";
 
@@ -79,7 +80,7 @@ class RelayGateway implements Gateway, House, SessionHost {
 
   issueTicket(player: string, options: TicketOptions = {}): string {
     const { urls, expiresIn } = checkTicketOptions(options, this.urls);
-    const issuedAt = this.ledger.stamp(checkPlayer(player));
+    const issuedAt = this.ledger.stamp(checkShortName("player", player));
     const expiresAt = Math.round(Date.now() + 1000 * expiresIn);
     const credential = this.tokens.issue({ player, issuedAt, expiresAt, holder: "" });
     return formatTicket({ player, urls, expiresAt, credential });
@@ -87,7 +88,12 @@ class RelayGateway implements Gateway, House, SessionHost {
 
   revoke(player: string, detail?: string): void {
     if (detail !== undefined && typeof detail !== "string") throw wrong("detail", "a string", detail);
-    const record: TicketRecord = { player, issuedAt: this.ledger.stamp(checkPlayer(player)), holder: null, attempt: 0 };
+    const record: TicketRecord = {
+      player,
+      issuedAt: this.ledger.stamp(checkShortName("player", player)),
+      holder: null,
+      attempt: 0,
+    };
     if (detail) record.detail = cutDetail(detail);
     this.#enforce(record);
     this.events.ticketRecord?.({ ...record });

@@ -1,5 +1,4 @@
-import { checkArray, checkInteger, checkName, checkNumber, checkOptions, wrong } from "../../../../control/check.ts";
-import { MAX_PLAYER_ID_LENGTH } from "../../../wire/limits.ts";
+import { checkArray, checkInteger, checkNumber, checkOptions, wrong } from "../../../../control/check.ts";
 import { KEY_BYTES } from "../../../wire/packets.ts";
 import { isUrl, MAX_URLS, schemeOf } from "../../../wire/ticket.ts";
 import type { GatewayOptions, TicketOptions } from "../../gateway-types.ts";
@@ -23,11 +22,6 @@ export function checkUrls(name: string, urls: readonly string[]): string[] {
     if (isUsable(url)) return url;
     throw wrong(`${name}[${index}]`, 'a URL such as "udp://host:port" or "wss://host/path"', url);
   });
-}
-
-export function checkPlayer(player: string): string {
-  if (checkName("player", player).length <= MAX_PLAYER_ID_LENGTH) return player;
-  throw new RangeError(`player must have at most ${MAX_PLAYER_ID_LENGTH} characters, but has ${player.length}`);
 }
 
 /** Its errors never quote the secret. */
