@@ -52,8 +52,10 @@ test.each([1, 2, 6])(
     const chat = await join(relay, mixer, "ann", {}, { input, transmit: "open" });
     const take = chat.record();
     await hear(mixer, 0.2);
+    // The voip thread records, and may be behind the mixer.
+    const sent = chat.stats.connection.framesOut;
+    await until(() => chat.stats.connection.framesOut > sent + 10);
     expect(amplitudeOf((await take.stop()).getChannelData(0), 400)).toBeCloseTo(LOUD, 2);
-    await until(() => chat.stats.connection.framesOut > 5);
 
     const second = await chat.playInput(oscillator({ frequency: 900 }), { volume: 0.1 });
     await chat.leave();
