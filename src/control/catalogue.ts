@@ -134,7 +134,7 @@ export class Catalogue {
         value.entry.pin();
         return value;
       }
-      if (value instanceof Sound && value.entry.evicted) {
+      if (value instanceof Sound && value.entry.wasEvicted) {
         throw new RangeError(`${name}: the memory budget has dropped ${value.name}. Load it with { keep: true }.`);
       }
       throw wrong(name, "an AudioBuffer, or a sound that this mixer holds in memory", value);

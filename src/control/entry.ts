@@ -19,6 +19,8 @@ export class SourceEntry {
   unloaded = false;
   /** Whether a memory budget has dropped its samples. */
   evicted = false;
+  /** Whether it ever has. This thread can't tell just when they are back, so no effect may have them after that. */
+  wasEvicted = false;
   /** Whether an effect uses its samples, so that they must stay. */
   pinned = false;
   /** Whether its voices carry voice chat, and so outlast the stopping of their class. */
@@ -40,7 +42,7 @@ export class SourceEntry {
   }
 
   isInMemoryOf(link: Link): boolean {
-    return link === this.link && this.kind === "clip" && !this.unloaded && !this.evicted;
+    return link === this.link && this.kind === "clip" && !this.unloaded && !this.wasEvicted;
   }
 
   pin(): number {

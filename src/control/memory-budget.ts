@@ -43,7 +43,7 @@ export class MemoryBudget {
     for (const [entry, { bytes, reload }] of this.#tenants) {
       if (this.#bytes <= this.#limit) return;
       if (!reload || entry.evicted || entry.pinned || entry.voices > 0) continue;
-      entry.evicted = true;
+      entry.evicted = entry.wasEvicted = true;
       this.#bytes -= bytes;
       entry.link.send(Command.Evict, entry.id);
     }

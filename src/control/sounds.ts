@@ -49,18 +49,6 @@ function fromMemory(source: SoundInput): Decoded | undefined {
   };
 }
 
-function sendClip({ link, id }: SourceEntry, { sampleRate, channels }: Decoded, streamKey?: number): void {
-  const message: ClipMessage = { sampleRate, channels, streamKey };
-  link.send(
-    Command.LoadClip,
-    link.commands.attach(
-      message,
-      channels.map(({ buffer }) => buffer),
-    ),
-    id,
-  );
-}
-
 /** Gets sounds from the decode threads to the renderer, and keeps track of them there. */
 export class Sounds {
   /** Reloads under way. A mixer with no deadline waits for them. */
@@ -127,7 +115,7 @@ export class Sounds {
     });
   }
 
-  /** The renderer has a sound in place, or has no room for it. */
+  /** The renderer has a sound in place, has no room for it, or need not answer any more. */
   finishUpload(id: number, error?: TuttiError): void {
     this.#uploads.get(id)?.(error);
     this.#uploads.delete(id);
@@ -190,6 +178,7 @@ export class Sounds {
 
   #track(entry: SourceEntry, stream: OpenStream | undefined): void {
     entry.onUnload = () => {
+      this.finishUpload(entry.id);
       this.#budget?.remove(entry);
       this.#streams.delete(entry);
       stream?.close();
@@ -207,31 +196,31 @@ export class Sounds {
     link.send(Command.ConnectStreams, link.commands.attach(end, [end.port]));
   }
 
-  #upload(entry: SourceEntry, decoded: Decoded, streamKey?: number): Promise<void> {
-    entry.link.checkOpen();
-    sendClip(entry, decoded, streamKey);
-    return new Promise((resolve, reject) =>
-      this.#uploads.set(entry.id, (error) => (error ? reject(error) : resolve())),
-    );
+  #upload({ link, id }: SourceEntry, { sampleRate, channels }: Decoded, streamKey?: number): Promise<void> {
+    const message: ClipMessage = { sampleRate, channels, streamKey };
+    const buffers = channels.map(({ buffer }) => buffer);
+    link.checkOpen();
+    link.send(Command.LoadClip, link.commands.attach(message, buffers), id);
+    return new Promise((resolve, reject) => this.#uploads.set(id, (error) => (error ? reject(error) : resolve())));
   }
 
   #reload({ entry, name, channels }: Sound, files: EncodedFile[], reduction: Reduction): void {
+    const giveUp = (error: unknown): void => {
+      if (entry.link.closed) return;
+      const message = `${name} could not be reloaded, and is unloaded: ${messageOf(error)}`;
+      entry.link.warn({ code: "damaged-file", message });
+      entry.unload();
+    };
     const reload = this.#cancellable(undefined, undefined, async (hooks) => {
       const decoded = await this.#core.platform.decoding.decode(structuredClone(files), reduction, hooks);
       const { sampleRate, frames } = decoded;
       if (sampleRate !== entry.sampleRate || frames !== entry.frames || decoded.channels.length !== channels) {
         throw new TuttiError("damaged-file", "the file has changed");
       }
-      if (!entry.unloaded && !entry.evicted) sendClip(entry, decoded);
+      // Not awaited: the renderer never answers for a sound that is dropped again before it is in place.
+      if (!entry.unloaded && !entry.evicted) this.#upload(entry, decoded).catch(giveUp);
     })
-      .catch((error: unknown) => {
-        if (entry.link.closed) return;
-        entry.link.warn({
-          code: "damaged-file",
-          message: `${name} could not be reloaded, and is unloaded: ${messageOf(error)}`,
-        });
-        entry.unload();
-      })
+      .catch(giveUp)
       .finally(() => this.reloads.delete(reload));
     this.reloads.add(reload);
   }

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { addCodec, decode, encodeWav, TuttiError } from "tutti-audio";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { serveFiles } from "../support/file-server.ts";
 import { audioOf, joined, testMixer } from "../support/mixing.ts";
 import { decibels, fitTone, noise, peak, RATE, sine } from "../support/signals.ts";
@@ -219,6 +219,25 @@ describe("a memory budget", () => {
     expect([await voice.ended, warnings[0].message]).toEqual([
       "unloaded",
       expect.stringMatching(/kept1\.wav could not be reloaded/),
+    ]);
+  });
+
+  test("ends the voice of a dropped sound for which there is no room any more", async () => {
+    const { mixer, render, warnings } = await testMixer(budget);
+    const long = encodeWav(audioOf(new Float32Array(2 ** 22)));
+    const dropped = await mixer.load(long, { name: "long" });
+    await mixer.load(encodeWav(audioOf(sounds[0])));
+    await mixer.load(long, { keep: true });
+    const grow = vi.spyOn(WebAssembly.Memory.prototype, "grow").mockImplementation(() => {
+      throw new RangeError("Out of memory");
+    });
+    onTestFinished(() => grow.mockRestore());
+    const voice = mixer.play(dropped);
+    await render(0.1);
+    expect(voice.state).toBe("ended");
+    expect([await voice.ended, warnings[0].message]).toEqual([
+      "unloaded",
+      expect.stringMatching(/long could not be reloaded/),
     ]);
   });
 });
