@@ -11,7 +11,12 @@ export async function createInput(core: Core, input: unknown, options: InputOpti
   const maxSeconds = Math.max(0.1, 4 * latency);
   const queue = new Queue(core, { sampleRate: live.sampleRate, channels, latency, maxSeconds, live: true });
   try {
-    queue.entry.onUnload = await live.feed(queue.transferWriter());
+    const disconnect = await live.feed(queue.transferWriter());
+    const { onUnload } = queue.entry;
+    queue.entry.onUnload = () => {
+      onUnload?.();
+      disconnect();
+    };
   } catch (error) {
     queue.unload();
     throw error;

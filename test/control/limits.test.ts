@@ -3,7 +3,7 @@ import { createMixer, createOfflineMixer, decode, encodeWav } from "tutti-audio"
 import { defineEffect, delay, stereoWidth } from "tutti-audio/effects";
 import { noise } from "tutti-audio/sources";
 import { defineSpatializer } from "tutti-audio/spatial";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { forEachRecord } from "../../src/protocol/batch.ts";
 import { Command } from "../../src/protocol/commands.ts";
 import { Report } from "../../src/protocol/events.ts";
@@ -150,6 +150,21 @@ describe("sounds and queues", () => {
     mixer.createQueue(quarter);
     play();
     expect(await level()).toBe(1);
+  });
+
+  test("an input that is unloaded, or fails to connect, gives its room back", async () => {
+    const { mixer } = await steadyMixer();
+    const disconnect = vi.fn();
+    const feed = vi.fn(async () => disconnect);
+    // Stands in for a browser's capture. Each input takes more than half of the room.
+    mixer.core.link.host.openInput = async () => ({ sampleRate: 2 ** 17, feed });
+    const createInput = () => mixer.createInput({}, { channels: 8, latency: 9 });
+    (await createInput()).unload();
+    expect(disconnect).toHaveBeenCalledOnce();
+    feed.mockRejectedValueOnce(new Error("no worklet"));
+    await expect(createInput()).rejects.toThrow("no worklet");
+    await createInput();
+    await expect(createInput()).rejects.toThrow(exceeded("at most 512 MiB"));
   });
 
   test("a write waits while its queue is full", async () => {
