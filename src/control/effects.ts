@@ -4,7 +4,7 @@ import { Command, EffectColumn, NONE, Table } from "../protocol/commands.ts";
 import type { Recipe } from "./catalogue.ts";
 import { checkArray, checkBoolean, checkInteger, checkNumber, listOf, wrong } from "./check.ts";
 import type { Core } from "./core.ts";
-import { type Param, ParamRow, RowParam } from "./param.ts";
+import { guardParams, type Param, ParamRow, RowParam } from "./param.ts";
 import type { Submix } from "./submix.ts";
 
 /** A `Param` for each parameter of a definition. */
@@ -79,7 +79,7 @@ export class Effects implements Iterable<Effect> {
   }
 
   [Symbol.iterator](): Iterator<Effect> {
-    return this.#order.values();
+    return this.#order.map(guardParams).values();
   }
 
   /** The first effect of a type, given by its factory or name, or the effect at an index. Throws if there is none. */
@@ -87,7 +87,7 @@ export class Effects implements Iterable<Effect> {
   get(typeOrIndex: string | number): Effect & Record<string, Param>;
   get(which: EffectFactory | string | number): Effect {
     const effect = this.#find(which);
-    if (effect) return effect;
+    if (effect) return guardParams(effect);
     const present = listOf(this.#order.map(({ type }) => type)) || "none";
     const wanted = typeof which === "function" ? which.definition?.name : which;
     throw wrong("effect", `one that is in the chain, which has ${present}`, wanted, RangeError);
@@ -96,7 +96,7 @@ export class Effects implements Iterable<Effect> {
   /** Fades an effect in, last in the chain or at `index`. */
   add<P extends ParamSpecs>(description: EffectDescription<P>, index: number = this.length): Effect<P> {
     const plan = planEffect(this.#core, "effect", description);
-    return this.#insert(plan, checkInteger("index", index, 0, this.length)) as Effect<P>;
+    return guardParams(this.#insert(plan, checkInteger("index", index, 0, this.length))) as Effect<P>;
   }
 
   /** Fades an effect out. It is given as for `get`, or by itself. One that is not in the chain is ignored. */

@@ -3,7 +3,7 @@ import { LFO_SHAPES, type ModulatorMessage } from "../protocol/modulation.ts";
 import { checkChoice, checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
 import type { Link } from "./link.ts";
-import { type Param, type ParamRange, ParamRow, RowParam } from "./param.ts";
+import { guardParams, type Param, type ParamRange, ParamRow, RowParam } from "./param.ts";
 import type { Submix } from "./submix.ts";
 
 /** One of the renderer's control signals, with its one parameter. */
@@ -79,6 +79,7 @@ export class Lfo extends Modulator {
     checkNumber("frequency", frequency, FREQUENCY.min, FREQUENCY.max);
     super(core.link, name, { type: "lfo", ...wave, randomStream: core.nextRandomStream() }, FREQUENCY, frequency);
     this.frequency = this.signal.param;
+    guardParams(this);
   }
 }
 

@@ -162,7 +162,7 @@ export class RowParam implements Param {
       if (row.owned) link.send(Command.RemoveModulation, row.id);
       row.owned = false;
     };
-    return { depth: new RowParam(row, 0, DEPTH, depth, signal.row), remove };
+    return guardParams({ depth: new RowParam(row, 0, DEPTH, depth, signal.row), remove });
   }
 
   #aimAt(value: number): boolean {
@@ -183,4 +183,26 @@ export class RowParam implements Param {
     const { link, table, id } = this.#row;
     return link.sendTimed(Command.Tween, when, table, id, this.#column, this.#value, frames, curve);
   }
+}
+
+/** Gives a handle a parameter that can't be replaced, as `voice.volume = 0.5` would do in plain JavaScript. */
+export function defineParam<Handle>(handle: Handle, name: string, get: (this: Handle) => Param): void {
+  Object.defineProperty(handle, name, {
+    get,
+    set() {
+      throw new TypeError(`${name} can't be assigned. Call ${name}.set(value)`);
+    },
+  });
+}
+
+const guarded = new WeakSet<object>();
+
+/** Does `defineParam` for each parameter of a handle, once. That is slow, so sends and effects wait until they are asked for. */
+export function guardParams<Handle extends object>(handle: Handle): Handle {
+  if (guarded.has(handle)) return handle;
+  guarded.add(handle);
+  for (const [name, param] of Object.entries(handle)) {
+    if (param instanceof RowParam) defineParam(handle, name, () => param);
+  }
+  return handle;
 }

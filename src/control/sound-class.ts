@@ -2,7 +2,7 @@ import { ClassColumn, Command, Table } from "../protocol/commands.ts";
 import { MAX_PITCH, MAX_VOLUME, MIN_PITCH } from "../protocol/limits.ts";
 import { checkBoolean, checkNumber, checkOptions } from "./check.ts";
 import type { Core } from "./core.ts";
-import { type Param, ParamRow, RowParam } from "./param.ts";
+import { guardParams, type Param, ParamRow, RowParam } from "./param.ts";
 import type { Submix } from "./submix.ts";
 import { type TimeOptions, timeOrNow } from "./time.ts";
 import { Timeline } from "./timeline.ts";
@@ -94,7 +94,7 @@ export class SoundClass {
     this.pitch = param(ClassColumn.Pitch, "pitch", MIN_PITCH, MAX_PITCH);
     this.lowpass = param(ClassColumn.Lowpass, "lowpass", 1, link.sampleRate / 2, "Hz");
     this.timeline = new Timeline(link.host);
-    classes.add(name, this);
+    classes.add(name, guardParams(this));
     core.classesById[row.id] = this;
   }
 

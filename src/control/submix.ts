@@ -9,7 +9,7 @@ import { type EnvelopeOptions, onBuffer, onEnvelope } from "./delegates.ts";
 import { Effects, planEffects } from "./effects.ts";
 import { FileRecording } from "./file-recording.ts";
 import { type Loudness, onLoudness, onSpectrum, type Spectrum, type SpectrumOptions } from "./meters.ts";
-import { type Param, ParamRow, RowParam } from "./param.ts";
+import { guardParams, type Param, ParamRow, RowParam } from "./param.ts";
 import { openPcmStream, type PcmStreamOptions } from "./pcm-stream.ts";
 import { Recording, type RecordOptions } from "./recording.ts";
 
@@ -69,7 +69,7 @@ export class Submix {
     this.#unmuted = new RowParam(this.row, SubmixColumn.Unmuted, VOLUME, 1);
     this.effects = new Effects(core, this.id, this.row, plans);
     if (muted) this.muted = true;
-    routes.remember(this);
+    routes.remember(guardParams(this));
   }
 
   /** @internal */

@@ -6,7 +6,7 @@ import { checkOptions, type Vector } from "./check.ts";
 import type { Core } from "./core.ts";
 import { type EnvelopeOptions, onEnvelope } from "./delegates.ts";
 import { beginParams, Effects, type Params } from "./effects.ts";
-import { type Param, ParamRow, RowParam } from "./param.ts";
+import { defineParam, guardParams, type Param, ParamRow, RowParam } from "./param.ts";
 import { crossfade, type Playable } from "./play.ts";
 import type { PlayOptions } from "./play-options.ts";
 import { type PoseSender, UP } from "./poses.ts";
@@ -28,17 +28,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   #pose: PoseSender | undefined;
   readonly #slot: number;
   /** Linear. */
-  readonly volume: Param;
+  declare readonly volume: Param;
   /** A ratio of speed. */
-  readonly pitch: Param;
+  declare readonly pitch: Param;
   /** From −1 for left to 1 for right. */
-  readonly pan: Param;
+  declare readonly pan: Param;
   /** In hertz. Half the sample rate turns it off. */
-  readonly lowpass: Param;
+  declare readonly lowpass: Param;
   /** In hertz. 0 turns it off. */
-  readonly highpass: Param;
+  declare readonly highpass: Param;
   /** From 0 to 1. The mixer's occlusion test sets it, and a game without one can. */
-  readonly occlusion: Param;
+  declare readonly occlusion: Param;
   /** They act before its filters and volume. */
   readonly effects: Effects;
   /** The parameters of a procedural source. */
@@ -51,11 +51,22 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
   plan: VoicePlan;
   readonly #core: Core;
   readonly #row: ParamRow;
+  /** By `VoiceColumn`. */
+  readonly #params: readonly Param[];
   readonly #sourceRow: ParamRow | undefined;
   readonly #sends: Sends;
   #resolveEnded!: (reason: EndReason) => void;
   #parameter: Param | undefined;
   #onReleased: (() => void) | undefined;
+
+  // On the prototype, since defining them for each voice would slow every play.
+  static {
+    ["volume", "pitch", "pan", "lowpass", "highpass", "occlusion"].forEach((name, column) => {
+      defineParam(Voice.prototype, name, function () {
+        return this.#params[column];
+      });
+    });
+  }
 
   /** @internal With a `refusal`, the renderer never hears of the voice. */
   constructor(core: Core, plan: VoicePlan, refusal?: EndReason) {
@@ -70,9 +81,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
     });
-    [this.volume, this.pitch, this.pan, this.lowpass, this.highpass, this.occlusion] = core.voiceRanges.map(
-      (range, column) => new RowParam(row, column, range, plan.params[column]),
-    );
+    this.#params = core.voiceRanges.map((range, column) => new RowParam(row, column, range, plan.params[column]));
     if (refusal) this.#resolveEnded(refusal);
     else this.#create();
 
@@ -80,7 +89,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
     if (recipe && this.#sourceRow?.owned) {
       link.send(Command.Generate, row.id, this.#sourceRow.id, core.catalogue.kindOf(recipe), core.nextRandomStream());
     }
-    this.source = (recipe && this.#sourceRow ? beginParams(this.#sourceRow, recipe) : {}) as Params<P>;
+    this.source = (recipe && this.#sourceRow ? guardParams(beginParams(this.#sourceRow, recipe)) : {}) as Params<P>;
     this.effects = new Effects(core, FIRST_VOICE_CHAIN + row.id, row, plan.effects);
     this.#sends = new Sends(core, row, plan.sends);
     this.#command(Command.Start, plan.start, plan.fadeFrames, plan.equalPower);
@@ -113,7 +122,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> {
 
   /** Its send to a submix or a bus. One that it does not have yet is made, at volume 0. */
   send(to: Submix | Bus | string, options: { pre?: boolean } = {}): Send {
-    return this.#sends.get(to, options);
+    return guardParams(this.#sends.get(to, options));
   }
 
   /** Fades it out, by default at once and over 10 ms. It ends as `"stopped"`. */

@@ -125,3 +125,28 @@ test.each([
 ])("defineEffect refuses %j", (fault, message) => {
   expect(() => defineEffect({ name: "x", create: () => ({ process() {}, reset() {} }), ...fault })).toThrow(message);
 });
+
+const ofVoice = ["volume", "pitch", "pan", "lowpass", "highpass", "occlusion"];
+const voiceOf = (mixer) => mixer.play({ type: "oscillator" }, { effects: [delay()] });
+const layers = { mode: "layers", sounds: [{ type: "noise" }, { type: "noise" }] };
+
+test.each([
+  ["a voice", voiceOf, ofVoice],
+  ["a layered voice", (mixer) => mixer.play(mixer.createCue(layers)), ofVoice],
+  ["a procedural source", (mixer) => voiceOf(mixer).source, ["frequency"]],
+  ["an effect", (mixer) => voiceOf(mixer).effects.get(delay), ["time", "mix"]],
+  ["an added effect", (mixer) => mixer.master.effects.add(delay()), ["time"]],
+  ["a listed effect", (mixer) => [...mixer.reverb.effects][0], ["decay"]],
+  ["a send", (mixer) => voiceOf(mixer).send("reverb"), ["volume"]],
+  ["a submix", (mixer) => mixer.master, ["volume"]],
+  ["a sound class", (mixer) => mixer.masterClass, ["volume", "pitch", "lowpass"]],
+  ["an LFO", (mixer) => mixer.createLfo(), ["frequency"]],
+  ["a modulation", (mixer) => mixer.master.volume.modulate(mixer.createLfo(), { depth: 0.1 }), ["depth"]],
+])("assigning to a parameter of %s says what to call, and leaves it working", async (_, make, names) => {
+  const handle = make((await testMixer()).mixer);
+  for (const name of names) {
+    expect(() => Object.assign(handle, { [name]: 1 })).toThrow(`Call ${name}.set(value)`);
+    handle[name].set(1);
+    expect(handle[name].value).toBe(1);
+  }
+});
