@@ -1,5 +1,14 @@
 import { type AttenuationMessage, DISTANCE_CURVES, type Muffling, type RoundedBox } from "../protocol/space.ts";
-import { checkArray, checkChoice, checkNumber, checkOptions, checkVector, type Vector, wrong } from "./check.ts";
+import {
+  checkArray,
+  checkChoice,
+  checkNumber,
+  checkOptions,
+  checkVector,
+  FARTHEST,
+  type Vector,
+  wrong,
+} from "./check.ts";
 
 /** Pairs of a distance in metres and a value, nearest first. Between them the value is interpolated, and beyond it holds. */
 export type DistancePoints = readonly (readonly [distance: number, value: number])[];
@@ -70,7 +79,6 @@ const SHAPE_OPTIONS = {
   cone: ["innerDegrees", "outerDegrees", "outerVolume"],
 };
 const ENDLESS = Number.POSITIVE_INFINITY;
-const FARTHEST = 1e15;
 
 function planPoints(
   name: string,

@@ -33,7 +33,7 @@ export class Attenuation {
     link.send(Command.DefineAttenuation, link.commands.attach(plan.message), id, 0);
   }
 
-  /** Changes some of the settings, also for the voices that are playing. */
+  /** Changes some of the settings, also for the voices that are playing. One given as `undefined` returns to its default. */
   configure(options: AttenuationOptions): void {
     if (!this.onRemove) return;
     const merged = { ...this.#options, ...checkOptions("configure's options", options, ATTENUATION_OPTIONS) };

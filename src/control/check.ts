@@ -49,6 +49,10 @@ export function checkName(name: string, value: unknown): string {
   throw wrong(name, "a non-empty string", value);
 }
 
+export function checkUrl(name: string, value: unknown, expected: string): void {
+  if (typeof value !== "string" && !(value instanceof URL)) throw wrong(name, expected, value);
+}
+
 export function checkArray<T>(name: string, value: readonly T[]): readonly T[] {
   if (Array.isArray(value)) return value;
   throw wrong(name, "an array", value);
@@ -73,7 +77,7 @@ export function checkOptions<T>(name: string, value: T, known: readonly string[]
 }
 
 /** In metres. Beyond this, squaring a distance loses all precision or overflows. */
-const FARTHEST = 1e15;
+export const FARTHEST = 1e15;
 
 const fits = (x: unknown): boolean => typeof x === "number" && Math.abs(x) <= FARTHEST;
 

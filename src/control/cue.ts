@@ -15,11 +15,11 @@ export type RandomRange = number | readonly [min: number, max: number];
 export interface CueItem {
   /** Another cue will do, if it has neither a cooldown nor defaults. */
   sound: Playable;
-  /** Factors on those of the cue and the voice. */
+  /** Factors on those of the cue and the voice. Default 1. */
   volume?: RandomRange;
   /** As `volume`, for the ratio of speed. Default 1. */
   pitch?: RandomRange;
-  /** The part of the sound that plays. */
+  /** The part of the sound that plays. Default: the `region` of the play. */
   region?: PlayOptions["region"];
   /** For `"weighted"`: how likely it is, beside the others. Default 1. */
   weight?: number;

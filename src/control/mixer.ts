@@ -3,7 +3,7 @@ import { Status } from "../protocol/events.ts";
 import type { Attenuation } from "./attenuation.ts";
 import type { AttenuationOptions } from "./attenuation-options.ts";
 import { Bus, type BusOptions } from "./bus.ts";
-import { wrong } from "./check.ts";
+import { checkUrl } from "./check.ts";
 import { Clock, type ClockOptions } from "./clock.ts";
 import { Core } from "./core.ts";
 import { Cue, type CueOptions } from "./cue.ts";
@@ -237,7 +237,7 @@ export class Mixer {
 
   /** Loads a module that calls `defineEffect`, `defineSource` or `defineSpatializer` on the render thread. */
   async addModule(url: string | URL): Promise<void> {
-    if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a module", url);
+    checkUrl("url", url, "the URL of a module");
     const { link, catalogue } = this.core;
     const added = this.#lastModule.then(async () => {
       link.checkOpen();

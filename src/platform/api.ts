@@ -1,4 +1,4 @@
-import { wrong } from "../control/check.ts";
+import { checkUrl } from "../control/check.ts";
 import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
 import type { Host } from "../control/host.ts";
 import { Mixer } from "../control/mixer.ts";
@@ -35,12 +35,12 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
     },
     decode: (source, options = {}) => decodeOn(runtime, source, options),
     async addCodec(url) {
-      if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a module", url);
+      checkUrl("url", url, "the URL of a module");
       await runtime.decoding.addCodec(runtime.moduleUrl(url));
     },
     openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
     setAssetFolder(url) {
-      if (typeof url !== "string" && !(url instanceof URL)) throw wrong("url", "the URL of a folder", url);
+      checkUrl("url", url, "the URL of a folder");
       runtime.useAssetFolder?.(String(url));
     },
   };

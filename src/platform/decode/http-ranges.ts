@@ -8,7 +8,7 @@ const RETRY_DELAYS = [100, 300, 1000, 2000, 4000, 8000, 15000];
 /** A request for a piece that hangs is given up after this many milliseconds, and tried again. */
 const PIECE_TIMEOUT = 15000;
 
-/** Reads a file in pieces by range requests, or whole from a server that ignores them. `signal` ends all its reads. */
+/** Reads a file in pieces by range requests, or whole from a server that ignores them. `signal` ends opening and retries. */
 export async function openRanges(
   name: string,
   url: string,

@@ -1,4 +1,4 @@
-import { checkBoolean, checkChoice, checkName, checkOptions, wrong } from "../../../control/check.ts";
+import { checkBoolean, checkChoice, checkName, checkOptions, checkUrl, wrong } from "../../../control/check.ts";
 import type { MixerPlan } from "../../../control/mixer-options.ts";
 import type {
   ContextOutput,
@@ -51,7 +51,7 @@ function chooseContext(output: ContextOutput): OutputChoice {
 
 function chooseModule(output: ModuleOutput): OutputChoice {
   const { module, options, isolate = false } = checkOptions("output", output, ["module", "options", "isolate"]);
-  if (typeof module !== "string" && !(module instanceof URL)) throw wrong("output.module", "a path or a URL", module);
+  checkUrl("output.module", module, "a path or a URL");
   checkBoolean("output.isolate", isolate);
   try {
     structuredClone(options);
