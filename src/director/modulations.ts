@@ -30,6 +30,9 @@ const SIGNAL = 15;
 const STRENGTH = 16;
 const WORDS = 17;
 
+/** Many more would make an infinite factor, and NaN of a cutoff of 0. */
+const MOST_OCTAVES = 1000;
+
 /**
  * Applies control signals to parameters for the length of a block, and then puts the parameters back. So tweens and
  * readers need know nothing of modulation, and any parameter can have it.
@@ -160,7 +163,7 @@ export class Modulations {
     const s = words[first + STRENGTH];
     let value = values[cell];
     if (law === Law.Add) value += s;
-    else if (law === Law.Octaves) value *= Math.exp(s * Math.LN2);
+    else if (law === Law.Octaves) value *= Math.exp(Math.min(s, MOST_OCTAVES) * Math.LN2);
     else if (law === Law.Scale) value *= 1 + (a - 1) * s;
     else if (law === Law.Toward) value += (a - value) * s;
     else if (law === Law.Cap) value = Math.min(value, max * Math.exp(Math.log(a / max) * s));

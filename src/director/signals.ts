@@ -1,4 +1,5 @@
 import { Random } from "../dsp/random.ts";
+import { leftAfter } from "../dsp/time-constant.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";
@@ -75,8 +76,8 @@ export class Follower implements Modulator {
     this.#source = around.submix(submix);
     this.#isGone = () => around.submix(submix) !== this.#source;
     this.#channels = config.channels;
-    this.#rise = 1 - Math.exp(-FRAMES / (attack * config.sampleRate));
-    this.#decay = Math.exp(-FRAMES / (release * config.sampleRate));
+    this.#rise = 1 - leftAfter(FRAMES, attack, config.sampleRate);
+    this.#decay = leftAfter(FRAMES, release, config.sampleRate);
   }
 
   beforeBlock(id: number, _values: Float64Array, signals: Float64Array): void {

@@ -31,7 +31,7 @@ export class Zone {
     for (let part = 0; part < 3; part++) offset[part] = this.#centre[part] - points[at + part];
     towardBox(offset, this.#axes, 0, this.#half);
     const outside = offset[3] - this.#radius;
-    this.weight[0] = outside <= 1e-9 ? 1 : Math.max(0, 1 - outside / this.#blend);
+    this.weight[0] = outside <= 1e-9 ? 1 : outside < this.#blend ? 1 - outside / this.#blend : 0;
   }
 
   /** Muffles a bearing as far as the zone's boundary lies between two points. */

@@ -1,3 +1,4 @@
+import { leftAfter } from "../dsp/time-constant.ts";
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
@@ -51,8 +52,8 @@ class EnvelopeTap implements Tap {
   constructor(workspace: Workspace, id: number, attack: number, release: number, intervalBlocks: number) {
     this.#workspace = workspace;
     this.id = id;
-    this.#rise = 1 - Math.exp(-1 / (attack * workspace.config.sampleRate));
-    this.#decay = Math.exp(-1 / (release * workspace.config.sampleRate));
+    this.#rise = 1 - leftAfter(1, attack, workspace.config.sampleRate);
+    this.#decay = leftAfter(1, release, workspace.config.sampleRate);
     this.#intervalBlocks = intervalBlocks;
   }
 

@@ -1,6 +1,6 @@
 import { eq, filter, reverb } from "tutti-audio/effects";
 import { describe, expect, test } from "vitest";
-import { clickOf, steadyMixer, testMixer } from "../support/mixing.ts";
+import { clickOf, point, steadyMixer, testMixer } from "../support/mixing.ts";
 import { CLICK_LIMIT, decibels, fitTone, frequencyOf, maxDifference, RATE, sine } from "../support/signals.ts";
 
 async function classRig() {
@@ -168,6 +168,28 @@ describe("modulation", () => {
     expect(await level()).toBeCloseTo(0.75, 4);
     talker.stop();
     expect(await level()).toBeCloseTo(1, 4);
+  });
+
+  test("a high-pass that is off stays off, however many octaves it is moved by", async () => {
+    const { mixer, play, level } = await steadyMixer();
+    play().highpass.modulate(mixer.createLfo({ frequency: 0, phase: 0.25 }), { depth: 1e6 });
+    play({ position: point(1), attenuation: { highpass: [[0, 100]] } }).highpass.modulate(
+      mixer.createLfo({ frequency: 0, phase: 0.25 }),
+      { depth: 1e6 },
+    );
+    expect(await level()).toBeCloseTo(1, 4);
+  });
+
+  test("times of −0 are times of 0, for a follower and a meter", async () => {
+    const { mixer, play, level } = await steadyMixer();
+    const [music, speech] = [mixer.createSubmix(), mixer.createSubmix()];
+    const times = { attack: -0, release: -0 };
+    const readings = [];
+    speech.onEnvelope(([reading]) => readings.push(reading), times);
+    music.volume.modulate(mixer.createFollower(speech, times), { depth: -1.5 });
+    play({ submix: music });
+    play({ submix: speech, volume: 0.5 });
+    expect([await level(), readings.at(-1)]).toEqual([0.75, 0.5]);
   });
 
   test("one ends with its voice, and never reaches the next in the slot", async () => {

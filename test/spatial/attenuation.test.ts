@@ -295,6 +295,13 @@ describe("zones", () => {
     expect(gain).toBeCloseTo(expected, 3);
   });
 
+  test.each([0, -0])("a blend of %d is a sharp boundary", async (blend) => {
+    const { mixer, play, level } = await steadyMixer();
+    mixer.createZone({ position: point(), radius: 0.5, blend, muffle: { lowpass: RATE / 2, volume: 0.25 } });
+    play({ position: point(1) });
+    expect(await level()).toBeCloseTo(0.25, 5);
+  });
+
   test("crossing a boundary leaves no click", async () => {
     const arrange = ({ mixer, tone }) => {
       mixer.createZone({
