@@ -41,9 +41,9 @@ export class BankQueue {
 }
 
 /** No method of the mixer, so that a page without voice chat does not download it. */
-export function createQueueBank({ core }: Mixer, options: QueueBankOptions = {}): QueueBank {
-  core.link.checkOpen();
-  return new QueueBank(core, options);
+export function createQueueBank(mixer: Mixer, options: QueueBankOptions = {}): QueueBank {
+  mixer.core.link.checkOpen();
+  return new QueueBank(mixer.core, options);
 }
 
 /** Many queues that one other thread writes to, in step with the mixer. Voices can stand by on thousands of them. */
