@@ -186,7 +186,7 @@ export class RowParam implements Param {
 }
 
 /** Gives a handle a parameter that can't be replaced, as `voice.volume = 0.5` would do in plain JavaScript. */
-export function defineParam<Handle>(handle: Handle, name: string, get: (this: Handle) => Param): void {
+export function defineParam<Handle>(handle: Handle, name: string, get: (this: Handle) => Pick<Param, "set">): void {
   Object.defineProperty(handle, name, {
     get,
     set() {

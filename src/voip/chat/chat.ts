@@ -1,5 +1,5 @@
 import { checkFunction, checkName, checkOptions, wrong } from "../../control/check.ts";
-import type { Param } from "../../control/param.ts";
+import { defineParam, type Param } from "../../control/param.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { LocalPlayer } from "./local-player.ts";
 import { type LocalPlayerOptions, PLAYER_OPTIONS, type VoipRule } from "./options.ts";
@@ -13,7 +13,7 @@ export class Chat extends LocalPlayer {
   /** The other players in the room, by id. It is kept up to date. */
   readonly talkers: ReadonlyMap<string, Talker>;
   /** Of every talker's every route. Linear. */
-  readonly volume: Param;
+  declare readonly volume: Param;
   /** Resolves when the chat is over and its thread has ended. It never rejects. */
   override readonly ended: Promise<VoipEnd>;
   readonly #session: Session;
@@ -23,7 +23,7 @@ export class Chat extends LocalPlayer {
   constructor(session: Session) {
     super(session.first);
     this.talkers = session.talkers.byId;
-    this.volume = session.chatClass.volume;
+    defineParam(this, "volume", () => session.chatClass.volume);
     this.ended = session.ended;
     this.#session = session;
   }

@@ -1,4 +1,5 @@
 import { checkBoolean, checkOptions } from "../../control/check.ts";
+import { defineParam } from "../../control/param.ts";
 import { MAX_VOLUME } from "../../protocol/limits.ts";
 import type { ThreadLine } from "./thread-line.ts";
 
@@ -17,7 +18,7 @@ const GLIDE_SECONDS = 0.016;
 /** How loud one player is here. The voip thread applies it, so it holds from their first word whatever the game does. */
 export class PlayerControls {
   /** For all of their routes. Default 1. */
-  readonly volume: PlayerVolume;
+  declare readonly volume: PlayerVolume;
   readonly #id: string;
   readonly #line: ThreadLine;
   #muted = false;
@@ -33,13 +34,14 @@ export class PlayerControls {
       volume = Math.max(0, Math.min(MAX_VOLUME, value));
       line.order({ type: "volume", id, volume, seconds: Math.max(GLIDE_SECONDS, seconds) });
     };
-    this.volume = {
+    const param: PlayerVolume = {
       get value() {
         return volume;
       },
       set: (value) => to(value),
       to,
     };
+    defineParam(this, "volume", () => param);
   }
 
   /** Switching it fades them out or in, and leaves `volume` as it is. */

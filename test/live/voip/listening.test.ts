@@ -97,6 +97,9 @@ test("a talker is decoded once, and plays on each route with its own place, atte
 
 test("volumes and mutes go by player id, also before the player joins, and decoded audio is untouched by them", async () => {
   const { mixer, chat, hum } = await useRoom({ volume: 2, routes: { "2d": { pan: -1 } } });
+  for (const handle of [chat, chat.player("ann")]) {
+    expect(() => Object.assign(handle, { volume: 0.25 })).toThrow("Call volume.set(value)");
+  }
   chat.player("ann").volume.set(0.25);
   chat.player("bob").muted = true;
   const take = mixer.master.record();
