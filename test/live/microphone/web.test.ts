@@ -53,8 +53,10 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
       const mixer = await start();
       const microphone = voip.createMicrophone();
-      const source = await microphone.createQueue(mixer, { latency: 0.25 });
       await microphone.createReader({ maxSeconds: 0.5 });
+      // Chromium's first half second of a track can have gaps, which are not the block's doing.
+      await until(() => microphone.stats.droppedFrames > 0);
+      const source = await microphone.createQueue(mixer, { latency: 0.25 });
       // These two must not fill up while a busy machine gets round to reading them.
       const reader = await microphone.createReader({ maxSeconds: 60 });
       const gatherElsewhere = await listenElsewhere(await microphone.createRemoteReader({ maxSeconds: 60 }));
