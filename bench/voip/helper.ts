@@ -16,8 +16,11 @@ function pin(pid: number | undefined, core: number): void {
   if (process.platform === "linux") spawnSync("taskset", ["--all-tasks", "--pid", "--cpu-list", `${core}`, `${pid}`]);
 }
 
-/** The young generation that the relay's thread has. With the usual one, a generator's own pauses would be the delay's tail. */
-export const SMALL_HEAP = ["--max-semi-space-size=2"];
+/**
+ * A generator's own pauses would be the delay's tail. So it gets the small young generation that the relay's thread has,
+ * and V8 does not compact its quiet threads' heaps. The relay keeps Node's defaults.
+ */
+export const SHORT_PAUSES = ["--max-semi-space-size=2", "--no-memory-reducer"];
 
 /** Runs a module of this folder in a process of its own, which takes one call at a time. */
 export function startHelper<Api extends Calls>(file: string, core?: number, flags: string[] = []): Helper<Api> {

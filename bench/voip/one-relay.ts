@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Clients } from "./clients.ts";
 import type { Floor } from "./floor.ts";
-import { SMALL_HEAP, startHelper } from "./helper.ts";
+import { SHORT_PAUSES, startHelper } from "./helper.ts";
 import type { Host } from "./host.ts";
 
 /** The compiler shares the relay's core at first, and 8 s after its start V8 compacts the heap of every quiet thread. */
@@ -12,8 +12,8 @@ const FLOOR_SECONDS = 2;
 /** Runs one crowd in fresh processes, and then the floor at the packet rate and size that the relay reached. */
 export async function measureCrowd(players: number, scheme: "udp" | "ws") {
   const host = startHelper<Host>("host.ts", 1);
-  const clients = startHelper<Clients>("clients.ts", 0, SMALL_HEAP);
-  const floor = startHelper<Floor>("floor.ts", 1, SMALL_HEAP);
+  const clients = startHelper<Clients>("clients.ts", 0, SHORT_PAUSES);
+  const floor = startHelper<Floor>("floor.ts", 1, SHORT_PAUSES);
   try {
     await host.call("open", {});
     const empty = await host.call("read");
