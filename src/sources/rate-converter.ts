@@ -86,10 +86,11 @@ export class RateConverter {
     const playheads = this.playheads;
     const step = playheads.step[slot];
     const fraction = playheads.fraction[slot];
-    const frame = playheads.frame[slot] | 0;
+    const frame = playheads.frame[slot];
     const position = fraction + step * FRAMES;
     const span = position | 0;
-    if (frame + span >= playheads.straightUntil[slot]) return false;
+    // Other sources' playheads can be below 0, or beyond 31 bits.
+    if (frame < 0 || frame + span >= playheads.straightUntil[slot]) return false;
     const change = step - playheads.lastStep[slot];
     if (change !== 0 && (Math.abs(change) > LARGEST_STEP_JUMP || playheads.onset[slot] > 0)) return false;
     playheads.frame[slot] = frame + span;
@@ -99,7 +100,7 @@ export class RateConverter {
     doubles[CURSOR_FRACTION] = fraction;
     doubles[CURSOR_STEP] = step;
     this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
-    const source = playheads.address[slot] + frame;
+    const source = playheads.address[slot] + (frame | 0);
     this.#run(source, row, FRAMES);
     for (let channel = 1; channel < channels; channel++) {
       this.#run(source + channel * playheads.channelWords[slot], row + channel * ROW, FRAMES);

@@ -58,15 +58,13 @@ export class Stream implements Source {
   /** The feed holds the loop unrolled, so it is cut where this round ends, and goes on from there. */
   leaveLoop(slot: number): void {
     const feed = this.#bySlot.get(slot) as Feed;
-    const { frame, loopStart, loopEnd, straightUntil } = this.#feeds.converter.playheads;
+    const { frame, loopStart, loopEnd } = this.#feeds.converter.playheads;
     const { ring } = feed;
     if (ring.ended) return;
     this.#wrap(slot, feed);
     // The stream thread needs time to answer. Further rounds give it that, and count as lying before the loop's start.
     while (loopEnd[slot] - frame[slot] < Math.min(feed.startFrames, ring.ahead))
       frame[slot] -= loopEnd[slot] - loopStart[slot];
-    // That can be below 0, and must not pass for a place in a loaded sound.
-    straightUntil[slot] = Math.min(0, frame[slot]);
     feed.cutTo(loopEnd[slot] - frame[slot]);
     loopEnd[slot] = 0;
     this.#feeds.close(feed, this.#thread);

@@ -92,6 +92,19 @@ test("a stream that is about to go round does so once more", async () => {
   expect(maxDifference(heard, joined(samples.subarray(0, 48000), samples.subarray(24000)))).toBe(0);
 });
 
+test("a stream that is leaving a short loop is not disturbed when another sound is unloaded", async () => {
+  const heard = async (unloads) => {
+    const { mixer, load, render, sound } = await rigWith(true);
+    const other = await load(noise(100));
+    const voice = mixer.play(sound, { loop: { startFrame: 0, endFrame: 300 } });
+    await render(blocks(10));
+    voice.endLoop();
+    if (unloads) other.unload();
+    return (await render(0.2))[0];
+  };
+  expect(maxDifference(await heard(true), await heard(false))).toBe(0);
+});
+
 test("a virtual voice that leaves its loop finishes on time", async () => {
   const { mixer, render, sound } = await rigWith(false);
   const voice = mixer.play(sound, { loop: true, position: point(50), attenuation: { maxDistance: 10 } });
