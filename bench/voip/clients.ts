@@ -26,7 +26,7 @@ export interface Part {
   logged?: boolean;
 }
 
-interface Client extends Part {
+interface Client extends Omit<Part, "ticket"> {
   connection: Connection;
   sequence: number;
   talking: boolean;
@@ -60,10 +60,10 @@ function hear(client: Client, bytes: Uint8Array): void {
   if (client.logged) client.arrivals.set(sentAt[0], readAt);
 }
 
-function connect(part: Part, scheme: string): Promise<Client> {
+function connect({ ticket, talks, logged }: Part, scheme: string): Promise<Client> {
   return new Promise((resolve, reject) => {
     const connection = openConnection(
-      { ticket: part.ticket, schemes: [scheme], timeoutSeconds: 30 },
+      { ticket, schemes: [scheme], timeoutSeconds: 30 },
       {
         connected: () => resolve(client),
         interrupted() {},
@@ -72,8 +72,17 @@ function connect(part: Part, scheme: string): Promise<Client> {
         control() {},
       },
     );
-    const state = { sequence: 0, talking: false, arrivals: new Map(), heardAt: 0, longestGap: 0 };
-    const client: Client = { ...part, connection, ...state };
+    // With no spread, they all share one hidden class.
+    const client: Client = {
+      talks,
+      logged,
+      connection,
+      sequence: 0,
+      talking: false,
+      arrivals: new Map(),
+      heardAt: 0,
+      longestGap: 0,
+    };
   });
 }
 

@@ -29,12 +29,12 @@ const LOST_AFTER = 3000;
 export class ClientConnection implements Connection {
   readonly player: string;
   state: Connection["state"] = "connecting";
-  readonly counters: ConnectionCounters = {
-    ...noTraffic(),
+  /** A spread would give each connection's a hidden class of its own, which slows a thread that has many. */
+  readonly counters: ConnectionCounters = Object.assign(noTraffic(), {
     unsentFrames: 0,
     droppedPackets: 0,
     reconnects: 0,
-  };
+  });
   readonly #events: ConnectionEvents;
   /** Milliseconds. */
   readonly #timeout: number;

@@ -1,6 +1,6 @@
 import { createSocket, type Socket, type SocketOptions } from "node:dgram";
 import { isIPv6 } from "node:net";
-import type { ClientTransport, Peer, RelayTransport } from "../transport.ts";
+import type { ClientTransport, PacketSocket, Peer, RelayTransport } from "../transport.ts";
 import { resolveHost, urlsOf } from "./addresses.ts";
 
 /** Holds a crowd's packets through a pause of the relay's thread. The system may grant less. */
@@ -24,6 +24,26 @@ function started(socket: Socket, begin: (done: (error?: Error) => void) => void)
   });
 }
 
+class ConnectedSocket implements PacketSocket {
+  readonly #socket: Socket;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+  }
+
+  get backlog(): number {
+    return this.#socket.getSendQueueSize();
+  }
+
+  send(packet: Uint8Array): void {
+    this.#socket.send(packet);
+  }
+
+  close(): void {
+    this.#socket.close();
+  }
+}
+
 export const udpClient: ClientTransport = {
   schemes: ["udp"],
   async connect(url, events) {
@@ -34,13 +54,7 @@ export const udpClient: ClientTransport = {
     await started(socket, (done) => socket.connect(Number(port), address, done));
     socket.on("message", (packet) => events.packet(packet));
     socket.on("error", (error) => events.closed(error));
-    return {
-      send: (packet) => socket.send(packet),
-      close: () => socket.close(),
-      get backlog() {
-        return socket.getSendQueueSize();
-      },
-    };
+    return new ConnectedSocket(socket);
   },
 };
 
