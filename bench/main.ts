@@ -1,4 +1,6 @@
 // `npm run bench -- NAME…`. A benchmark runs when it is imported, and sets `process.exitCode` if it fails.
+import { reportingSteal } from "./support/steal.ts";
+
 const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
   battle: () => import("./battle.ts"),
@@ -25,6 +27,4 @@ if (unknown !== undefined) {
   console.error(`There is no benchmark ${JSON.stringify(unknown)}. Choose from ${known}, or all.`);
   process.exit(2);
 }
-for (const name of names) await BENCHMARKS[name]();
-
-export {};
+for (const name of names) await reportingSteal(BENCHMARKS[name]);
