@@ -65,6 +65,10 @@ const rows = [["Transport", "median ms", "least", "most", "pips heard", "lead ms
 /** Adds a row, and gives its median. */
 async function measure(title: string, options: Partial<VoipOptions>): Promise<number> {
   const [said, heard] = [new Onsets(), new Onsets()];
+  // This thread is the output device, so making the pips and forking come before it opens.
+  const signal = new Uint8Array(pips().buffer);
+  const format = ["--raw", "--format=float32le", `--rate=${RATE}`, "--channels=1"];
+  const player = spawn("paplay", ["-d", "micfeed", ...format], { stdio: ["pipe", "ignore", "inherit"] });
   const relay = await createRelay();
   const mixer = await createMixer({ channels: 1, output: outputTo(heard) });
   const microphone = createMicrophone();
@@ -75,9 +79,7 @@ async function measure(title: string, options: Partial<VoipOptions>): Promise<nu
   (await microphone.createReader()).onChunk(({ samples, deliveredAt }) => said.add(samples, () => 1000 * deliveredAt));
 
   await sleep(SETTLE_MILLISECONDS);
-  const format = ["--raw", "--format=float32le", `--rate=${RATE}`, "--channels=1"];
-  const player = spawn("paplay", ["-d", "micfeed", ...format], { stdio: ["pipe", "ignore", "inherit"] });
-  player.stdin.end(new Uint8Array(pips().buffer));
+  player.stdin.end(signal);
   await new Promise((resolve) => player.once("exit", resolve));
   await sleep(300);
   const { lead, received, starvations } = listener.stats;
