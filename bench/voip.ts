@@ -1,4 +1,4 @@
-// What crowds cost a relay, and what a second relay adds. It takes about 90 s, and needs two cores to itself.
+// What crowds cost a relay, and what a second relay adds. It takes about 100 s, and needs two cores to itself.
 import { available } from "../test/support/requirements.ts";
 import { printGoal, printHeading, printTable } from "./support/report.ts";
 import { measureCrowd } from "./voip/one-relay.ts";
