@@ -74,14 +74,20 @@ export class Renderer {
     return this.#stages.library.feeds.anyStreamIsShort();
   }
 
+  get #isStill(): boolean {
+    return this.#stages.suspending && this.#fadeBlocks === 0;
+  }
+
   /** Takes a batch of commands, between blocks. */
   apply({ words, length, attachments }: Batch): void {
     for (let start = 0; start < length; start += words[start + 1] | 0) {
       const code = words[start] | 0;
       if (code <= LAST_TIMED_COMMAND || code === Command.RemoveClock) this.#timed.take(words, start);
       else runCommand(this.#stages, code, words, start + RECORD_HEADER, attachments);
+      // After a resume that no block has followed, there is no fade whose end would report it.
+      if (code === Command.Suspend && this.#isStill) this.#stages.workspace.report(Report.Suspended, 0);
     }
-    if (this.#stages.suspending && this.#fadeBlocks === 0) this.#stages.voices.finishStops();
+    if (this.#isStill) this.#stages.voices.finishStops();
   }
 
   /** Takes what a user's module has defined. */

@@ -14,3 +14,17 @@ test("a voice that is stopped while the mixer is suspended ends without waiting 
     "suspended",
   ]);
 });
+
+test("a mixer that is suspended again before its resume has begun can still resume", { timeout: 20_000 }, async () => {
+  const mixer = await createMixer({ output: "silent" });
+  onTestFinished(() => mixer.close());
+  await mixer.suspend();
+  for (let i = 0; i < 10; i++) {
+    await mixer.resume();
+    await mixer.suspend();
+  }
+  await mixer.resume();
+  const voice = mixer.play(noise());
+  voice.stop({ at: mixer.time + 0.05 });
+  expect([await voice.ended, mixer.state]).toEqual(["stopped", "running"]);
+});
