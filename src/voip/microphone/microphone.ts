@@ -3,7 +3,7 @@ import { Emitter } from "../../control/emitter.ts";
 import type { Mixer } from "../../control/mixer.ts";
 import type { MessagePort } from "../../control/platform-types.ts";
 import type { Queue } from "../../control/queue.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { createPipeEnds } from "../../protocol/pipe.ts";
 import { type Capture, type CaptureNews, type CaptureSettings, closedEarly, type StartCapture } from "./capture.ts";
 import { MicrophoneReader, type MicrophoneReaderHandle } from "./reader.ts";
@@ -165,13 +165,15 @@ export class Microphone {
     if (typeof mixer?.createQueue !== "function") throw wrong("mixer", "a mixer", mixer);
     const { latency = 0.03 } = checkOptions("createQueue's options", options, ["latency"]);
     const queue = mixer.createQueue({ latency, maxSeconds: Math.max(0.1, 4 * latency), live: true });
+    const id = this.#nextId++;
     try {
-      const id = this.#nextId++;
       const capture = await this.#join(id);
+      if (mixer.state === "closed") throw new TuttiError("closed", "The mixer closed while the microphone was opening");
       const writer = queue.transferWriter();
       capture.order({ type: "source", id, writer }, [writer.port]);
       return queue;
     } catch (thrown) {
+      this.#leave(id);
       queue.unload();
       throw thrown;
     }

@@ -139,6 +139,16 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     expect(microphone.heard.state.filter((state) => state === "open")).toHaveLength(4);
   });
 
+  test("a mixer that closes before its queue is made leaves the device free", async () => {
+    await useMicrophones();
+    const microphone = microphoneWith();
+    const { mixer } = await liveMixer();
+    const early = expect(microphone.createQueue(mixer)).rejects.toMatchObject({ code: "closed" });
+    await Promise.all([mixer.close(), early]);
+    await expect(microphone.createQueue(mixer)).rejects.toMatchObject({ code: "closed" });
+    expect(microphone.heard.state).toEqual(["opening", "open", "closed"]);
+  });
+
   test("runs beside another, and switches device while open, which empties its readers", async () => {
     const pulse = await useMicrophones();
     await plugHeadset(pulse);
