@@ -1,11 +1,12 @@
 import { checkChoice, checkFunction } from "./check.ts";
+import { callGuarded } from "./guard.ts";
 
 /** Named events with one argument each. */
 export class Emitter<Events> {
   readonly #listeners: Map<keyof Events, Set<(event: never) => void>>;
   readonly #onThrow: (name: keyof Events, thrown: unknown) => void;
 
-  /** A listener that throws is reported to `onThrow`, and keeps no other from being called. */
+  /** A listener that throws or rejects is reported to `onThrow`, and keeps no other from being called. */
   constructor(names: readonly (keyof Events)[], onThrow: (name: keyof Events, thrown: unknown) => void) {
     this.#listeners = new Map(names.map((name) => [name, new Set()]));
     this.#onThrow = onThrow;
@@ -21,11 +22,10 @@ export class Emitter<Events> {
   emit<Name extends keyof Events>(name: Name, event: Events[Name]): boolean {
     const listeners = [...(this.#listeners.get(name) ?? [])];
     for (const listener of listeners) {
-      try {
-        listener(event as never);
-      } catch (thrown) {
-        this.#onThrow(name, thrown);
-      }
+      callGuarded(
+        () => listener(event as never),
+        (thrown) => this.#onThrow(name, thrown),
+      );
     }
     return listeners.length > 0;
   }

@@ -6,6 +6,7 @@ import type { Overload } from "../protocol/inspection.ts";
 import { MAX_CLOCKS, MAX_MODULATIONS, MAX_MODULATORS } from "../protocol/limits.ts";
 import type { Clock } from "./clock.ts";
 import { Emitter } from "./emitter.ts";
+import { callGuarded } from "./guard.ts";
 import type { Host, OutputState } from "./host.ts";
 import { IdPool } from "./ids.ts";
 import type { Modulator } from "./modulators.ts";
@@ -134,18 +135,12 @@ export class Link {
 
   /** Calls the game's delegate. One that throws or rejects is reported, and disturbs nothing. */
   callDelegate(name: string, call: () => unknown): void {
-    const report = (thrown: unknown): void => {
+    callGuarded(call, (thrown) => {
       const message = `A delegate given to ${name} threw`;
       if (!this.#warned.has(message))
         this.warn({ code: "callback-failed", message: `${message}: ${messageOf(thrown)}` });
       this.#warned.add(message);
-    };
-    try {
-      const result = call();
-      if (result instanceof Promise) result.catch(report);
-    } catch (thrown) {
-      report(thrown);
-    }
+    });
   }
 
   readonly #flushOnYield = (): void => {

@@ -12,11 +12,16 @@ test("decode warns as a mixer does", async () => {
   expect(told).toEqual([{ code: "damaged-file", message: warnings[0].message }]);
 });
 
-test("an event's listener that throws is a warning", async () => {
+function fail() {
+  throw new Error("boom");
+}
+
+test.for([
+  ["throws", fail],
+  ["rejects", async () => fail()],
+])("an event's listener that %s is a warning", async ([, listener]) => {
   const { mixer, warnings } = await testMixer();
-  mixer.on("state", () => {
-    throw new Error("boom");
-  });
+  mixer.on("state", listener);
   await mixer.close();
   expect(warnings).toMatchObject([{ code: "callback-failed", message: expect.stringMatching(/"state" threw: boom/) }]);
 });

@@ -1,4 +1,5 @@
 import { checkFunction, checkName, checkOptions, wrong } from "../../control/check.ts";
+import { callGuarded } from "../../control/guard.ts";
 import { defineParam, type Param } from "../../control/param.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { LocalPlayer } from "./local-player.ts";
@@ -48,11 +49,10 @@ export class Chat extends LocalPlayer {
     const remove = events.on(event, listener);
     if (event === "audio") return this.#tapUntil(remove);
     for (const present of this.#presentFor(event)) {
-      try {
-        listener(present as ChatEvents[Name]);
-      } catch (thrown) {
-        events.reportListener(event, thrown);
-      }
+      callGuarded(
+        () => listener(present as ChatEvents[Name]),
+        (thrown) => events.reportListener(event, thrown),
+      );
     }
     return remove;
   }

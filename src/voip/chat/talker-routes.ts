@@ -41,7 +41,11 @@ export class TalkerRoutes {
     try {
       const answer = ask(route) ?? true;
       if (typeof answer === "boolean") return this.#apply(route, answer ? defaults : undefined);
-      if (answer instanceof Promise) throw new TypeError("a rule must answer at once, and not with a promise");
+      if (answer instanceof Promise) {
+        // The warning covers it. Left unhandled, its rejection would end a Node process.
+        answer.catch(() => {});
+        throw new TypeError("a rule must answer at once, and not with a promise");
+      }
       return this.#apply(route, { ...defaults, ...definedOnly(checkRouteOptions("the rule's answer", answer)) });
     } catch (thrown) {
       this.#onFailure(`The chat's rule failed, and a route keeps its default options: ${messageOf(thrown)}`);

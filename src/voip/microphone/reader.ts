@@ -58,7 +58,10 @@ export class MicrophoneReader {
     return this.#take();
   }
 
-  /** Hands over what is queued, and then each chunk as it arrives. A reader has one delegate. Returns its remover. */
+  /**
+   * Hands over what is queued, and then each chunk as it arrives. A reader has one delegate. Returns its remover.
+   * A reader may be on any thread and has no `"warning"` event, so what the delegate throws is not caught.
+   */
   onChunk(delegate: (chunk: MicrophoneChunk) => void): () => void {
     checkFunction("delegate", delegate);
     if (this.#delegate) throw new TypeError("A reader has one delegate; create another reader for another");

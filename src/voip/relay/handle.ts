@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { checkFunction, checkName, wrong } from "../../control/check.ts";
 import { Emitter } from "../../control/emitter.ts";
+import { callGuarded } from "../../control/guard.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { TicketOptions } from "../link/gateway-types.ts";
 import { checkTicketOptions } from "../link/node/gateway/options.ts";
@@ -102,13 +103,9 @@ export class RelayHandle implements Relay {
 
   async listen(delegate: (audio: RelayAudio) => void, filter: TalkerFilter = {}): Promise<RelayListening> {
     checkFunction("delegate", delegate);
-    return this.#startRecorder((audio) => {
-      try {
-        delegate(audio);
-      } catch (thrown) {
-        this.#warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
-      }
-    }, filter);
+    const report = (thrown: unknown): void =>
+      this.#warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
+    return this.#startRecorder((audio) => callGuarded(() => delegate(audio), report), filter);
   }
 
   on<Name extends keyof RelayEvents>(name: Name, listener: (event: RelayEvents[Name]) => void): () => void {
