@@ -15,7 +15,7 @@ const OPTIONS = fc.record({
 });
 
 /** A step is a seed, from which its call and arguments are drawn. Shrinking leaves steps out. */
-const steps = (most: number) => fc.array(fc.noShrink(fc.nat()), { maxLength: most, size: "max" });
+export const steps = (most: number) => fc.array(fc.noShrink(fc.nat()), { maxLength: most, size: "max" });
 
 export const plans = (mostSteps: number, tidy: fc.Arbitrary<boolean>) =>
   fc.record({
@@ -27,8 +27,8 @@ export const plans = (mostSteps: number, tidy: fc.Arbitrary<boolean>) =>
   });
 
 /** Each scene leaves some calls out and dwells on others, which reaches states that an even mixture seldom does. */
-function callsOf(theme: Dice): string[] {
-  return Object.entries(CALLS).flatMap(([kind, calls]) =>
+export function callsOf(theme: Dice, table = CALLS): string[] {
+  return Object.entries(table).flatMap(([kind, calls]) =>
     Object.entries(calls).flatMap(([method, { weight = 1 }]) => {
       const factor = weight >= 10 ? theme.pick(1, 1, 2) : theme.pick(0, 0, 0, 1, 1, 1, 1, 6);
       return Array(Math.round(3 * weight * factor)).fill(`${kind}.${method}`);

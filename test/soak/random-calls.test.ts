@@ -1,5 +1,5 @@
 // TUTTI_SOAK_RUNS multiplies the number of scenes, and TUTTI_SOAK_SEED chooses other ones.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as nextTask } from "node:timers/promises";
@@ -10,6 +10,7 @@ import { createMixer, createOfflineMixer } from "tutti-audio";
 import { afterAll, expect, test } from "vitest";
 import { CALLS } from "./calls.ts";
 import { plans, runScene } from "./plan.ts";
+import { methodsOf } from "./reference.ts";
 
 const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 1);
 const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
@@ -54,14 +55,7 @@ test("nothing holds on to a mixer that is closed", async () => {
 });
 
 test("every method of a handle in the reference is among the calls", () => {
-  const reference = readFileSync(new URL("../../docs/reference/mixer.md", import.meta.url), "utf8");
-  const kinds = { OfflineMixer: "mixer", Lfo: "modulator", EffectControls: "effect" };
-  const methods = [...reference.matchAll(/^(?:class|interface) (\w+)[^\n]*\{\n(.*?)^\}/gms)].flatMap(([, type, body]) =>
-    [...body.matchAll(/^ {2}(\w+)[(<]/gm)].map(([, method]) => [
-      kinds[type] ?? type[0].toLowerCase() + type.slice(1),
-      method,
-    ]),
-  );
+  const methods = methodsOf("mixer", { OfflineMixer: "mixer", Lfo: "modulator", EffectControls: "effect" });
   const left = methods.filter(
     ([kind, method]) => !/^(audioBuffer|definition|tuttiError)/.test(kind) && !CALLS[kind]?.[method],
   );

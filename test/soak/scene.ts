@@ -1,14 +1,21 @@
 import { join } from "node:path";
-import { CALLS, MODULE, PARTS } from "./calls.ts";
+import { CALLS, type Call, MODULE, PARTS } from "./calls.ts";
 import { Dice } from "./dice.ts";
 import { Watch } from "./watch.ts";
 
 const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"];
 
+interface Api {
+  calls: Record<string, Record<string, Call>>;
+  parts: typeof PARTS;
+  /** Error codes that these calls can bring about, beyond the mixer's. */
+  codes?: string[];
+}
+
 /** A mixer, every handle that it has given out, stale or not, and the calls that were made on them. */
 export class Scene {
   mixer;
-  watch = new Watch();
+  watch: Watch;
   /** Each call as code, to repeat a failure by hand. */
   log: string[] = [];
   /** The calls that returned or resolved, as "kind.method". */
@@ -22,9 +29,12 @@ export class Scene {
   #folder: string;
   #paths = 0;
   #isLimited: boolean;
+  #api: Api;
 
-  constructor(mixer, { limiter = true }, folder: string) {
+  constructor(mixer, { limiter = true }, folder: string, api: Api) {
     this.mixer = mixer;
+    this.watch = new Watch(api.codes);
+    this.#api = api;
     this.#folder = folder;
     this.#isLimited = limiter;
     mixer.on("warning", (warning) => this.watch.warning(warning));
@@ -33,9 +43,9 @@ export class Scene {
     this.keep("mixer", mixer, "mixer");
   }
 
-  static async open(mixer, options, folder: string) {
+  static async open(mixer, options, folder: string, api: Api = { calls: CALLS, parts: PARTS }) {
     await mixer.addModule(MODULE);
-    return new Scene(mixer, options, folder);
+    return new Scene(mixer, options, folder, api);
   }
 
   all = (kind: string) => this.#handles[kind] ?? [];
@@ -65,11 +75,13 @@ export class Scene {
       watch.promise(`${label}.ended`, handle.ended, (reason) => {
         if (!END_REASONS.includes(reason)) watch.fault(`${label} ended as ${reason}`);
       });
-    }
-    if (kind === "fileRecording") watch.promise(`${label}.ended`, handle.ended);
+    } else if (handle.ended instanceof Promise) watch.promise(`${label}.ended`, handle.ended);
+    if (kind === "chat") handle.on("talker", (talker) => this.keep("talker", talker));
+    if (["chat", "microphone", "relay"].includes(kind)) handle.on("warning", (warning) => watch.warning(warning));
     // The master silences a block that holds NaN, so the output alone would not show one.
     if (kind === "submix") handle.onEnvelope((levels) => watch.numbers(`${label}'s sound`, levels));
-    for (const [partKind, part, path] of PARTS[kind]?.(handle) ?? []) this.keep(partKind, part, `${label}.${path}`);
+    for (const [partKind, part, path] of this.#api.parts[kind]?.(handle) ?? [])
+      this.keep(partKind, part, `${label}.${path}`);
     return handle;
   }
 
@@ -79,11 +91,11 @@ export class Scene {
     this.#lotDice = new Dice(d.whole(0, 2 ** 30));
     const call = d.pick(...calls);
     const [kind, method] = call.split(".");
-    const { args, gives, exact, waits, assigns, through } = CALLS[kind][method];
+    const { args, gives, exact, waits, assigns, through } = this.#api.calls[kind][method];
     const target = this.any(d, kind);
     if (!target) return;
     const values = args?.(d, this, target) ?? [];
-    if (!exact && d.chance(spoiltShare)) d.spoil(values, (value) => this.#labels.has(value) || "definition" in value);
+    if (!exact && d.chance(spoiltShare)) d.spoil(values, this.#isHandle);
     const code = `${this.#labels.get(target)}.${method}(${values.map(this.#show).join(", ")})`;
     const line = this.log.push(code) - 1;
     const take = (result) => {
@@ -125,6 +137,9 @@ export class Scene {
       this.all("param").map(({ value }) => value),
     );
   }
+
+  /** An effect that was read from a chain has no label. */
+  #isHandle = (value) => this.#labels.has(value) || "definition" in value || "remove" in value;
 
   #show = (value): string => {
     if (this.#labels.has(value)) return this.#labels.get(value);

@@ -42,6 +42,11 @@ function holdsNaN(value, depth = 3) {
 export class Watch {
   #faults: string[] = [];
   #pending = new Map<Promise<unknown>, string>();
+  #codes: string[];
+
+  constructor(moreCodes: string[] = []) {
+    this.#codes = [...CODES, ...moreCodes];
+  }
 
   fault(text: string) {
     this.#faults.push(text);
@@ -62,7 +67,7 @@ export class Watch {
 
   thrown(what: string, error) {
     const isDocumented =
-      error instanceof TuttiError ? CODES.includes(error.code) : error instanceof Error && isDeliberate(error);
+      error instanceof TuttiError ? this.#codes.includes(error.code) : error instanceof Error && isDeliberate(error);
     // No option's name is ever spoilt, so this is a call that the test has got wrong, and would never get through.
     if (/has no "\D\w*"; it takes/.test(error?.message)) this.fault(`${what} is out of date: ${error.message}`);
     if (!isDocumented) this.fault(`${what} threw ${error?.code ?? ""} ${error?.stack ?? error}`);
