@@ -51,7 +51,8 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
   test.each(PAGES)("loses nothing while $name is blocked for 5 s", async ({ expectTone, ...setUp }) => {
     const page = await visit(setUp);
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
-      const mixer = await start();
+      // Commands wait on the page for the rest of the renderer, so it must have come before the block.
+      const mixer = await start({ output: { preloadEffects: true } });
       const microphone = voip.createMicrophone();
       await microphone.createReader({ maxSeconds: 0.5 });
       // Chromium's first half second of a track can have gaps, which are not the block's doing.
