@@ -81,12 +81,12 @@ export function serveTutti({ files = {}, folders = {}, headers = {} } = {}) {
   });
 }
 
-/** Opens a page in a context of its own. Uncaught errors gather in `page.errors`. */
-export async function openPage(browser, url: string, beforeLoad = undefined) {
+/** Opens a page in a context of its own, after one script or several. Uncaught errors gather in `page.errors`. */
+export async function openPage(browser, url: string, beforeLoad = []) {
   const page = await browser.newPage();
   page.errors = [];
   page.on("pageerror", (error) => page.errors.push(error.message));
-  if (beforeLoad) await page.addInitScript(beforeLoad);
+  for (const script of [beforeLoad].flat()) await page.addInitScript(script);
   await page.goto(url);
   return page;
 }

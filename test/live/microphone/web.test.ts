@@ -5,16 +5,12 @@ import { available } from "../../support/requirements.ts";
 import { expectWholeTone, TONE } from "../node/support.ts";
 import { serveMicrophonePage } from "./site.ts";
 import { expectSteadyTone, playTone, plugHeadset, recorders, SECOND_TONE, SINKS } from "./support.ts";
-
-/** Firefox and Safari offer a page no frames of audio, so there a worklet taps the track. */
-const withoutFrames = () => {
-  globalThis.MediaStreamTrackProcessor = undefined;
-};
+import { withCushionedTracks, withoutFrames } from "./worklet-tap.ts";
 
 const PAGES = [
-  { name: "a plain page", headers: {}, expectTone: expectWholeTone },
-  { name: "an isolated page", headers: ISOLATED, expectTone: expectWholeTone },
-  { name: "a page that taps with a worklet", headers: {}, beforeLoad: withoutFrames, expectTone: expectSteadyTone },
+  { name: "a plain page", headers: {} },
+  { name: "an isolated page", headers: ISOLATED },
+  { name: "a page that taps with a worklet", headers: {}, beforeLoad: [withoutFrames, withCushionedTracks] },
 ];
 
 describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chromium", () => {
@@ -48,7 +44,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     return page;
   }
 
-  test.each(PAGES)("loses nothing while $name is blocked for 5 s", async ({ expectTone, ...setUp }) => {
+  test.each(PAGES)("loses nothing while $name is blocked for 5 s", async (setUp) => {
     const page = await visit(setUp);
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
       // Commands wait on the page for the rest of the renderer, so it must have come before the block.
@@ -73,7 +69,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
       return { remote, local, played: (await take.stop()).getChannelData(0), blockedAt, stats: microphone.stats };
     });
     for (const { samples, rate, lostFrames, longestChunk } of [remote, local]) {
-      expectTone(samples.subarray(-5.3 * rate), 5.2, { rate });
+      expectWholeTone(samples.subarray(-5.3 * rate), 5.2, { rate });
       expect([lostFrames, longestChunk]).toEqual([0, rate / 100]);
     }
     const arrivals = remote.deliveries.map((time, index) => time + remote.delays[index] - blockedAt);
@@ -82,35 +78,32 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     expect(stats.queueOverflows).toBe(1);
   });
 
-  test.each([PAGES[0], PAGES[2]])(
-    "on $name, runs beside another and switches device",
-    async ({ expectTone, ...setUp }) => {
-      const page = await visit(setUp);
-      const { devices, heard, events } = await page.evaluate(async () => {
-        const devices = await voip.listMicrophones();
-        const { id } = devices.find(({ name }) => name === "Headset");
-        const [one, other] = [watch(voip.createMicrophone()), voip.createMicrophone({ device: id })];
-        const [reader, idle, otherReader] = await Promise.all([one, one, other].map((each) => each.createReader()));
-        const heard = await Promise.all([gather(reader, 0.6), gather(otherReader, 0.6)]);
-        await Promise.all([other.close(), otherReader.ended]);
-        await one.setDevice(id);
-        await gather(await one.createReader(), 0.1);
-        heard.push(await gather(idle, 0.6));
-        return { devices, heard, events: one.heard };
-      });
-      expect(devices.filter(({ isDefault }) => isDefault)).toEqual([devices[0]]);
-      for (const [index, hertz] of [TONE, SECOND_TONE, SECOND_TONE].entries()) {
-        const { samples, rate, starts } = heard[index];
-        expectTone(samples.subarray(0.2 * rate), 0.3, { rate, hertz });
-        expect(starts).toBe(1);
-      }
-      expect(events).toEqual({
-        state: ["opening", "open", "reopening", "open"],
-        device: [devices[0].name, "Headset"],
-        warning: [],
-      });
-    },
-  );
+  test.each([PAGES[0], PAGES[2]])("on $name, runs beside another and switches device", async (setUp) => {
+    const page = await visit(setUp);
+    const { devices, heard, events } = await page.evaluate(async () => {
+      const devices = await voip.listMicrophones();
+      const { id } = devices.find(({ name }) => name === "Headset");
+      const [one, other] = [watch(voip.createMicrophone()), voip.createMicrophone({ device: id })];
+      const [reader, idle, otherReader] = await Promise.all([one, one, other].map((each) => each.createReader()));
+      const heard = await Promise.all([gather(reader, 0.6), gather(otherReader, 0.6)]);
+      await Promise.all([other.close(), otherReader.ended]);
+      await one.setDevice(id);
+      await gather(await one.createReader(), 0.1);
+      heard.push(await gather(idle, 0.6));
+      return { devices, heard, events: one.heard };
+    });
+    expect(devices.filter(({ isDefault }) => isDefault)).toEqual([devices[0]]);
+    for (const [index, hertz] of [TONE, SECOND_TONE, SECOND_TONE].entries()) {
+      const { samples, rate, starts } = heard[index];
+      expectWholeTone(samples.subarray(0.2 * rate), 0.3, { rate, hertz });
+      expect(starts).toBe(1);
+    }
+    expect(events).toEqual({
+      state: ["opening", "open", "reopening", "open"],
+      device: [devices[0].name, "Headset"],
+      warning: [],
+    });
+  });
 
   test("shares one track on a named thread, with gain and level, until its last reader closes", async () => {
     const page = await visit({ beforeLoad: () => Object.assign(navigator, { audioSession: { type: "playback" } }) });
