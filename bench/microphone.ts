@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { createMicrophone, listMicrophones } from "tutti-audio/voip";
 import { serveMicrophonePage } from "../test/live/microphone/site.ts";
+import { withoutFrames } from "../test/live/microphone/worklet-tap.ts";
 import { launchChromium, openPage } from "../test/support/browser.ts";
 import { PULSE_PROGRAMS, startPulse } from "../test/support/pulse.ts";
 import { available } from "../test/support/requirements.ts";
@@ -66,7 +67,7 @@ async function measureChromium(env, report: (name: string, clicks: [number, numb
     await page.context().grantPermissions(["microphone"]);
     await page.evaluate('load("/game/page.js").then(() => {})');
     report("Chromium", await page.evaluate(hearClicks, [{}, CLICKS]));
-    await page.evaluate("MediaStreamTrackProcessor = undefined");
+    await page.evaluate(withoutFrames);
     report("Chromium, through a worklet", await page.evaluate(hearClicks, [{}, CLICKS]));
   } finally {
     await browser.close();

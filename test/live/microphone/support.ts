@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { fitTone } from "../../support/signals.ts";
+import { fitTone, RATE } from "../../support/signals.ts";
 import { TONE } from "../node/support.ts";
 
 export const SECOND_TONE = 701;
@@ -42,10 +42,10 @@ export function descendantsOf(parent: number) {
 }
 
 /** For audio that has crossed from one clock to another, and so drifts in phase: expects the tone in every 10 ms. */
-export function expectSteadyTone(samples: Float32Array, seconds: number, { rate = 48000, hertz = TONE } = {}) {
-  const step = rate / 100;
+export function expectSteadyTone(samples: Float32Array, seconds: number) {
+  const step = RATE / 100;
   const start = samples.findIndex((x) => x > 0.4) + 2 * step;
-  expect(samples.length).toBeGreaterThan(start + seconds * rate);
-  for (let at = start; at < start + seconds * rate; at += step)
-    expect(fitTone(samples.subarray(at, at + step), hertz, rate).amplitude, `at ${at / rate} s`).toBeCloseTo(0.5, 1);
+  expect(samples.length).toBeGreaterThan(start + seconds * RATE);
+  for (let at = start; at < start + seconds * RATE; at += step)
+    expect(fitTone(samples.subarray(at, at + step), TONE).amplitude, `at ${at / RATE} s`).toBeCloseTo(0.5, 1);
 }
