@@ -1,22 +1,6 @@
-/** A point or a direction. Any object with these will do, such as a three.js or Babylon vector. */
-export interface Vector {
-  readonly x: number;
-  readonly y: number;
-  readonly z: number;
-}
+import { isVector, listOf, type Vector, wrong } from "./schema.ts";
 
-function show(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value === "function") return "a function";
-  if (typeof value !== "object" || value === null) return String(value);
-  if (value instanceof Promise) return "a promise (is an await missing?)";
-  return Array.isArray(value) ? "an array" : "another object";
-}
-
-/** The error for a wrong argument. It names the argument and what was expected. */
-export function wrong(name: string, expected: string, value: unknown, kind: ErrorConstructor = TypeError): Error {
-  return new kind(`${name} must be ${expected}, but got ${show(value)}`);
-}
+export { definedOnly, FARTHEST, isVector, listOf, type Vector, wrong } from "./schema.ts";
 
 function rangeOf(noun: string, min: number, max: number): string {
   if (max < Number.MAX_VALUE) return `a ${noun} from ${min} to ${max}`;
@@ -58,10 +42,6 @@ export function checkArray<T>(name: string, value: readonly T[]): readonly T[] {
   throw wrong(name, "an array", value);
 }
 
-export function listOf(choices: Iterable<unknown>): string {
-  return Array.from(choices, show).join(", ");
-}
-
 export function checkChoice<T>(name: string, value: unknown, choices: readonly T[]): T {
   if (choices.includes(value as T)) return value as T;
   throw wrong(name, `one of ${listOf(choices)}`, value, RangeError);
@@ -76,21 +56,7 @@ export function checkOptions<T>(name: string, value: T, known: readonly string[]
   return value;
 }
 
-/** In metres. Beyond this, squaring a distance loses all precision or overflows. */
-export const FARTHEST = 1e15;
-
-const fits = (x: unknown): boolean => typeof x === "number" && Math.abs(x) <= FARTHEST;
-
-export function isVector(value: Vector): boolean {
-  return fits(value?.x) && fits(value.y) && fits(value.z);
-}
-
 export function checkVector(name: string, value: Vector): Vector {
   if (isVector(value)) return value;
   throw wrong(name, "an object with finite x, y and z", value);
-}
-
-/** An option that is `undefined` counts as not given. */
-export function definedOnly<T extends object>(options: T): T {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
 }

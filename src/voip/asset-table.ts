@@ -1,4 +1,4 @@
-import type { Asset } from "../platform/web/asset-table.ts";
+import type { Asset } from "../platform/web/addon.ts";
 
 /** The bundles of `threads/web/`, in the form that the mixer's table explains. */
 export const VOIP_ASSETS = {

@@ -1,5 +1,5 @@
 // Game thread, in a browser: voice chat's bundles are found in the same ways as the mixer's.
-import { addAssets, addWorklet, startWorker } from "../platform/web/assets.ts";
+import { addAssets, addWorklet, startWorker } from "../platform/web/addon.ts";
 import { VOIP_ASSETS } from "./asset-table.ts";
 
 type VoipAssetName = keyof typeof VOIP_ASSETS;

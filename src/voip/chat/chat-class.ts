@@ -1,6 +1,4 @@
-import type { Mixer } from "../../control/mixer.ts";
-import type { Modulation, Param } from "../../control/param.ts";
-import type { SoundClass } from "../../control/sound-class.ts";
+import type { Mixer, Modulation, Param, SoundClass } from "../../platform/addon.ts";
 
 /** By parent. A mixer never frees a class, so a game that joins a chat for every match would run out of them. */
 const unused = new WeakMap<SoundClass, SoundClass[]>();

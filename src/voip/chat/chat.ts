@@ -1,7 +1,13 @@
-import { checkFunction, checkName, checkOptions, wrong } from "../../control/check.ts";
-import { callGuarded } from "../../control/guard.ts";
-import { defineParam, type Param } from "../../control/param.ts";
-import { TuttiError } from "../../protocol/errors.ts";
+import {
+  callGuarded,
+  checkFunction,
+  checkName,
+  checkOptions,
+  defineParam,
+  type Param,
+  TuttiError,
+  wrong,
+} from "../../platform/addon.ts";
 import { LocalPlayer } from "./local-player.ts";
 import { type LocalPlayerOptions, PLAYER_OPTIONS, type VoipRule } from "./options.ts";
 import type { PlayerControls } from "./player-controls.ts";

@@ -1,5 +1,4 @@
-import { Emitter } from "../../control/emitter.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { Emitter, messageOf } from "../../platform/addon.ts";
 import type { ChatEvents, VoipWarning } from "./types.ts";
 
 export const PLAYER_EVENTS = ["state", "error"] as const;

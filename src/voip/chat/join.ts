@@ -1,6 +1,5 @@
-import { checkOptions, wrong } from "../../control/check.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import { TuttiError } from "../../protocol/errors.ts";
+import type { Mixer } from "../../platform/addon.ts";
+import { checkOptions, TuttiError, wrong } from "../../platform/addon.ts";
 import { Chat } from "./chat.ts";
 import { VOIP_OPTIONS, type VoipOptions } from "./options.ts";
 import { Session } from "./session.ts";

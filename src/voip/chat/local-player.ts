@@ -1,9 +1,5 @@
-import { checkBoolean, checkOptions } from "../../control/check.ts";
-import type { Playable } from "../../control/play.ts";
-import type { PlayOptions } from "../../control/play-options.ts";
-import type { SoundInput } from "../../control/sounds.ts";
-import type { Voice } from "../../control/voice.ts";
-import type { TuttiError } from "../../protocol/errors.ts";
+import type { Playable, PlayOptions, SoundInput, TuttiError, Voice } from "../../platform/addon.ts";
+import { checkBoolean, checkOptions } from "../../platform/addon.ts";
 import type { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/types.ts";
 import { startLoopback, startRecording, type VoipRecording } from "./microphone-test.ts";

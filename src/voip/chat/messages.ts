@@ -1,8 +1,5 @@
 // What the game thread and the voip thread tell each other. No audio waits for any of it.
-import type { QueueBankHandle } from "../../control/bank-writer.ts";
-import type { Vector } from "../../control/check.ts";
-import type { QueueWriterHandle } from "../../control/queue-writer.ts";
-import type { PackedError } from "../../protocol/errors.ts";
+import type { PackedError, QueueBankHandle, QueueWriterHandle, Vector } from "../../platform/addon.ts";
 import type { ConnectionEnd, ConnectionOptions } from "../link/connection-types.ts";
 import type { MicrophoneReaderHandle } from "../microphone/reader.ts";
 import type { SendSettings } from "../send/options.ts";

@@ -1,6 +1,5 @@
-import { type AudioBuffer, createAudioBuffer } from "../../control/audio-buffer.ts";
-import type { PlayOptions } from "../../control/play-options.ts";
-import type { Voice } from "../../control/voice.ts";
+import type { PlayOptions, Voice } from "../../platform/addon.ts";
+import { type AudioBuffer, createAudioBuffer } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import type { Seat } from "./seat.ts";
 

@@ -1,10 +1,5 @@
-import { isAudioBuffer } from "../../control/audio-buffer.ts";
-import { checkOptions } from "../../control/check.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import type { Playable } from "../../control/play.ts";
-import type { SoundInput } from "../../control/sounds.ts";
-import type { Voice } from "../../control/voice.ts";
-import { packError, TuttiError, unpackError } from "../../protocol/errors.ts";
+import type { Mixer, Playable, SoundInput, Voice } from "../../platform/addon.ts";
+import { checkOptions, isAudioBuffer, packError, TuttiError, unpackError } from "../../platform/addon.ts";
 import type { Microphone, RemoteMicrophoneReader } from "../microphone/microphone.ts";
 import type { SeatOrder } from "./messages.ts";
 import { INPUT_OPTIONS, SoundFeed, type VoipInputOptions } from "./sound-feed.ts";

@@ -1,3 +1,4 @@
+import type { Playable, PlayOptions, SoundClass, SoundInput } from "../../platform/addon.ts";
 import {
   checkArray,
   checkBoolean,
@@ -6,11 +7,7 @@ import {
   checkNumber,
   checkOptions,
   wrong,
-} from "../../control/check.ts";
-import type { Playable } from "../../control/play.ts";
-import type { PlayOptions } from "../../control/play-options.ts";
-import type { SoundClass } from "../../control/sound-class.ts";
-import type { SoundInput } from "../../control/sounds.ts";
+} from "../../platform/addon.ts";
 import type { ConnectionOptions } from "../link/connection-types.ts";
 import type { TransportModule } from "../link/transport.ts";
 import { checkTransportModules } from "../link/transport-modules.ts";

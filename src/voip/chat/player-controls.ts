@@ -1,6 +1,4 @@
-import { checkBoolean, checkOptions } from "../../control/check.ts";
-import { defineParam } from "../../control/param.ts";
-import { MAX_VOLUME } from "../../protocol/limits.ts";
+import { checkBoolean, checkOptions, defineParam, MAX_VOLUME } from "../../platform/addon.ts";
 import type { ThreadLine } from "./thread-line.ts";
 
 /** Linear, and clamped from 0 to 1,000. It acts ahead of the mixer, so unlike a `Param` it has no `at` or modulation. */

@@ -1,8 +1,5 @@
-import { checkOptions, definedOnly, wrong } from "../../control/check.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import type { BankQueue, QueueBank } from "../../control/queue-bank.ts";
-import type { SoundClass } from "../../control/sound-class.ts";
-import type { Voice } from "../../control/voice.ts";
+import type { BankQueue, Mixer, QueueBank, SoundClass, Voice } from "../../platform/addon.ts";
+import { checkOptions, definedOnly, wrong } from "../../platform/addon.ts";
 import type { SparePool } from "./messages.ts";
 import { checkRouteOptions, type RouteOptions, type RoutesOptions } from "./options.ts";
 import { channelRoute, kindOf, ROUTE_2D, ROUTE_3D, ROUTE_TYPES, type Route, speakerRoute } from "./route-names.ts";

@@ -1,7 +1,5 @@
-import { wrong } from "../../control/check.ts";
-import { Emitter } from "../../control/emitter.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import type { TuttiError } from "../../protocol/errors.ts";
+import type { Mixer, TuttiError } from "../../platform/addon.ts";
+import { Emitter, wrong } from "../../platform/addon.ts";
 import type { ConnectionEnd } from "../link/connection-types.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import type { SendSettings } from "../send/options.ts";

@@ -1,8 +1,14 @@
-import { checkBoolean, checkFunction, checkInteger, checkNumber } from "../../control/check.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import { createQueueBank, type QueueBank } from "../../control/queue-bank.ts";
-import { TuttiError } from "../../protocol/errors.ts";
-import { MAX_VOLUME } from "../../protocol/limits.ts";
+import type { Mixer } from "../../platform/addon.ts";
+import {
+  checkBoolean,
+  checkFunction,
+  checkInteger,
+  checkNumber,
+  createQueueBank,
+  MAX_VOLUME,
+  type QueueBank,
+  TuttiError,
+} from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { ChatClass } from "./chat-class.ts";
 import { ChatEventHub } from "./event-hub.ts";

@@ -1,11 +1,5 @@
-import type { QueueBankHandle } from "../../control/bank-writer.ts";
-import type { Bus } from "../../control/bus.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import type { Playable } from "../../control/play.ts";
-import type { PlayOptions } from "../../control/play-options.ts";
-import { createQueueBank, type QueueBank } from "../../control/queue-bank.ts";
-import type { Submix } from "../../control/submix.ts";
-import type { Voice } from "../../control/voice.ts";
+import type { Bus, Mixer, Playable, PlayOptions, QueueBankHandle, Submix, Voice } from "../../platform/addon.ts";
+import { createQueueBank, type QueueBank } from "../../platform/addon.ts";
 
 export const INPUT_OPTIONS = [
   "volume",

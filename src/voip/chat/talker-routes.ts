@@ -1,5 +1,4 @@
-import { definedOnly } from "../../control/check.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { definedOnly, messageOf } from "../../platform/addon.ts";
 import type { Binding } from "./messages.ts";
 import { checkRouteOptions, type RouteOptions, type VoipRule } from "./options.ts";
 import { type Route, speakerRoute } from "./route-names.ts";

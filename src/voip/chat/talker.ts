@@ -1,5 +1,4 @@
-import type { Vector } from "../../control/check.ts";
-import type { Voice } from "../../control/voice.ts";
+import type { Vector, Voice } from "../../platform/addon.ts";
 import type { Route } from "./route-names.ts";
 import type { TalkerStats } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { isVector, type Vector } from "../../control/check.ts";
+import { isVector, type Vector } from "../../platform/addon.ts";
 import type { ChatEventHub } from "./event-hub.ts";
 import type { TalkerNews, TalkerReport } from "./messages.ts";
 import type { VoipRule } from "./options.ts";

@@ -1,4 +1,4 @@
-import { TuttiError, unpackError } from "../../protocol/errors.ts";
+import { TuttiError, unpackError } from "../../platform/addon.ts";
 import type { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/types.ts";
 import type { News, Order } from "./messages.ts";

@@ -1,5 +1,4 @@
-import type { TuttiError } from "../../protocol/errors.ts";
-import type { Warning } from "../../protocol/events.ts";
+import type { TuttiError, Warning } from "../../platform/addon.ts";
 import type { ConnectionCounters } from "../link/connection-types.ts";
 import type { MicrophoneWarningCode } from "../microphone/types.ts";
 import { type JitterCounters, noCounts } from "../receive/contract.ts";

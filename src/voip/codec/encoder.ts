@@ -1,5 +1,5 @@
 import type { OpusEncoderHandle } from "libopus-wasm";
-import { checkBoolean, checkChoice, checkInteger, checkOptions, definedOnly } from "../../control/check.ts";
+import { checkBoolean, checkChoice, checkInteger, checkOptions, definedOnly } from "../../platform/addon.ts";
 import { MAX_OPUS_BYTES } from "../wire/limits.ts";
 import { type OpusLibrary, VOIP_RATE } from "./library.ts";
 

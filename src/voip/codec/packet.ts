@@ -1,4 +1,4 @@
-import { framesIn } from "../../codecs/opus.ts";
+import { framesIn } from "../../platform/addon.ts";
 
 const FIRST_CELT_CONFIG = 16;
 const SILK_FRAME = 960;

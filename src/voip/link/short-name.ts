@@ -1,4 +1,4 @@
-import { checkName } from "../../control/check.ts";
+import { checkName } from "../../platform/addon.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../wire/limits.ts";
 
 /** Ids and names go to every client in a room, so all have the limit of a player's id. */

@@ -1,5 +1,4 @@
-import { checkArray, checkName, checkOptions } from "../../control/check.ts";
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { checkArray, checkName, checkOptions, messageOf, TuttiError } from "../../platform/addon.ts";
 import type { TransportModule } from "./transport.ts";
 
 /** Loads a game's own transport on this thread. `method` is the one that its end must have. */

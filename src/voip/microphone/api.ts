@@ -1,4 +1,4 @@
-import { checkOptions } from "../../control/check.ts";
+import { checkOptions } from "../../platform/addon.ts";
 import type { StartCapture } from "./capture.ts";
 import { checkBackend, Microphone } from "./microphone.ts";
 import type { MicrophoneBackend, MicrophoneDevice, MicrophoneOptions } from "./types.ts";

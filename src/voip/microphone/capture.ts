@@ -1,6 +1,5 @@
-import type { QueueWriterHandle } from "../../control/queue-writer.ts";
-import { TuttiError } from "../../protocol/errors.ts";
-import type { PipeEnd } from "../../protocol/pipe.ts";
+import type { PipeEnd, QueueWriterHandle } from "../../platform/addon.ts";
+import { TuttiError } from "../../platform/addon.ts";
 import type { MicrophoneBackend, MicrophoneDevice, MicrophoneStats, MicrophoneWarning } from "./types.ts";
 
 /** Linux shows at most 15 bytes. */

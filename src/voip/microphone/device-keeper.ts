@@ -1,4 +1,4 @@
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../platform/addon.ts";
 import { type CaptureNews, closedEarly } from "./capture.ts";
 import type { MicrophoneDevice, MicrophoneWarning } from "./types.ts";
 

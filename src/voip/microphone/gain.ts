@@ -1,4 +1,4 @@
-import { smoothstep } from "../../dsp/ramp.ts";
+import { smoothstep } from "../../platform/addon.ts";
 
 const RAMP_SECONDS = 0.03;
 

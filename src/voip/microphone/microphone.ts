@@ -1,10 +1,16 @@
-import { checkBoolean, checkChoice, checkName, checkNumber, checkOptions, wrong } from "../../control/check.ts";
-import { Emitter } from "../../control/emitter.ts";
-import type { Mixer } from "../../control/mixer.ts";
-import type { MessagePort } from "../../control/platform-types.ts";
-import type { Queue } from "../../control/queue.ts";
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { createPipeEnds } from "../../protocol/pipe.ts";
+import type { MessagePort, Mixer, Queue } from "../../platform/addon.ts";
+import {
+  checkBoolean,
+  checkChoice,
+  checkName,
+  checkNumber,
+  checkOptions,
+  createPipeEnds,
+  Emitter,
+  messageOf,
+  TuttiError,
+  wrong,
+} from "../../platform/addon.ts";
 import { type Capture, type CaptureNews, type CaptureSettings, closedEarly, type StartCapture } from "./capture.ts";
 import { MicrophoneReader, type MicrophoneReaderHandle } from "./reader.ts";
 import {

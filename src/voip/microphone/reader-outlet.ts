@@ -1,5 +1,4 @@
-import { type Batch, BatchWriter, forEachRecord } from "../../protocol/batch.ts";
-import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import { type Batch, BatchWriter, forEachRecord, Pipe, type PipeEnd } from "../../platform/addon.ts";
 import type { Outlet } from "./outlet.ts";
 import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
 

@@ -1,7 +1,13 @@
-import { checkFunction, wrong } from "../../control/check.ts";
-import type { MessagePort } from "../../control/platform-types.ts";
-import { type Batch, BatchWriter, forEachRecord } from "../../protocol/batch.ts";
-import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import type { MessagePort } from "../../platform/addon.ts";
+import {
+  type Batch,
+  BatchWriter,
+  checkFunction,
+  forEachRecord,
+  Pipe,
+  type PipeEnd,
+  wrong,
+} from "../../platform/addon.ts";
 import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
 import type { MicrophoneChunk } from "./types.ts";
 

@@ -1,5 +1,4 @@
-import { QueueWriter, type QueueWriterHandle } from "../../control/queue-writer.ts";
-import { Pipe } from "../../protocol/pipe.ts";
+import { Pipe, QueueWriter, type QueueWriterHandle } from "../../platform/addon.ts";
 import { StreamResampler } from "../send/resampler.ts";
 import type { Outlet } from "./outlet.ts";
 

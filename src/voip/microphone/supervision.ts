@@ -1,4 +1,4 @@
-import { TuttiError } from "../../protocol/errors.ts";
+import { TuttiError } from "../../platform/addon.ts";
 import { closedEarly } from "./capture.ts";
 import type { InputHooks, OpenInput } from "./device-keeper.ts";
 import type { MicrophoneDevice } from "./types.ts";

@@ -1,4 +1,4 @@
-import type { Warning } from "../../protocol/events.ts";
+import type { Warning } from "../../platform/addon.ts";
 
 /** An input that the system offers. */
 export interface MicrophoneDevice {

@@ -1,6 +1,6 @@
 import { MessageChannel, type MessagePort } from "node:worker_threads";
-import { endOf, startWorker } from "../../platform/node/workers.ts";
-import { messageOf, TuttiError, unpackError } from "../../protocol/errors.ts";
+import { messageOf, TuttiError, unpackError } from "../../platform/addon.ts";
+import { endOf, startWorker } from "../../platform/node/addon.ts";
 import type { Relay } from "./contract.ts";
 import { RelayHandle } from "./handle.ts";
 import { checkRelayOptions, type RelayOptions } from "./options.ts";

@@ -1,5 +1,4 @@
-import type { TuttiError } from "../../protocol/errors.ts";
-import type { Warning } from "../../protocol/events.ts";
+import type { TuttiError, Warning } from "../../platform/addon.ts";
 
 /** What a relay warns of. `"connection-lost"` is for the one that `connectRelay` made. */
 export type RelayWarningCode =

@@ -1,8 +1,5 @@
 import { resolve } from "node:path";
-import { checkFunction, checkName, wrong } from "../../control/check.ts";
-import { Emitter } from "../../control/emitter.ts";
-import { callGuarded } from "../../control/guard.ts";
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { callGuarded, checkFunction, checkName, Emitter, messageOf, TuttiError, wrong } from "../../platform/addon.ts";
 import type { TicketOptions } from "../link/gateway-types.ts";
 import { checkTicketOptions } from "../link/node/gateway/options.ts";
 import { checkShortName } from "../link/short-name.ts";

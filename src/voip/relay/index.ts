@@ -1,8 +1,7 @@
 // The entry `tutti-audio/voip/relay`, for Node.
 
-export type { Vector } from "../../control/check.ts";
-export { TuttiError, type TuttiErrorCode } from "../../protocol/errors.ts";
-export type { Warning } from "../../protocol/events.ts";
+export type { Vector, Warning } from "../../platform/addon.ts";
+export { TuttiError, type TuttiErrorCode } from "../../platform/addon.ts";
 export type { TicketOptions } from "../link/gateway-types.ts";
 export type { TlsOptions } from "../link/node/relay-transports.ts";
 export type {

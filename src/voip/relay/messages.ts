@@ -1,5 +1,5 @@
 // What a game and a relay say to each other, in batches. It is all JSON, so a worker's port and a socket carry the same.
-import type { PackedError } from "../../protocol/errors.ts";
+import type { PackedError } from "../../platform/addon.ts";
 import type { TicketOptions } from "../link/gateway-types.ts";
 import type { RelayEvents } from "./events.ts";
 import type { PlayerSettings } from "./settings.ts";

@@ -1,4 +1,4 @@
-import { checkInteger, checkNumber, checkOptions } from "../../control/check.ts";
+import { checkInteger, checkNumber, checkOptions } from "../../platform/addon.ts";
 import type { TlsOptions } from "../link/node/relay-transports.ts";
 import { checkShortName } from "../link/short-name.ts";
 import type { TransportModule } from "../link/transport.ts";

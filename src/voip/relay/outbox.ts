@@ -1,4 +1,4 @@
-import { isVector, type Vector } from "../../control/check.ts";
+import { isVector, type Vector } from "../../platform/addon.ts";
 import type { Command } from "./messages.ts";
 import { checkSettings, type PlayerSettings } from "./settings.ts";
 

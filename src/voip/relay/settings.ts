@@ -7,7 +7,7 @@ import {
   checkVector,
   type Vector,
   wrong,
-} from "../../control/check.ts";
+} from "../../platform/addon.ts";
 import { checkShortName } from "../link/short-name.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS } from "../wire/control.ts";
 

@@ -1,4 +1,4 @@
-import { db, toDb } from "../../dsp/decibels.ts";
+import { db, toDb } from "../../platform/addon.ts";
 import { BLOCK_FRAMES, BLOCK_SECONDS, blocksIn, powerOf } from "./blocks.ts";
 import type { Processor } from "./step.ts";
 

@@ -1,4 +1,4 @@
-import { smoothstep } from "../../dsp/ramp.ts";
+import { smoothstep } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 
 /** Both speech libraries work on 10 ms at a time, and every packet is a whole number of those. */

@@ -1,4 +1,4 @@
-import { smoothstep } from "../../dsp/ramp.ts";
+import { smoothstep } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES } from "./blocks.ts";
 import { StreamResampler } from "./resampler.ts";

@@ -1,4 +1,4 @@
-import { createBlock } from "../../dsp/blocks.ts";
+import { createBlock } from "../../platform/addon.ts";
 import { BLOCK_FRAMES, blocksIn } from "./blocks.ts";
 import { LONGEST_PRE_ROLL } from "./settings.ts";
 

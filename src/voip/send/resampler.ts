@@ -1,4 +1,4 @@
-import { type SincFilter, sincFilterFor, weightsAt } from "../../dsp/sinc.ts";
+import { type SincFilter, sincFilterFor, weightsAt } from "../../platform/addon.ts";
 
 /**
  * Converts a mono stream that comes in chunks of any size. Output frame `n` lies at the input's time `n / toRate`, and

@@ -1,4 +1,4 @@
-import { checkNumber, wrong } from "../../control/check.ts";
+import { checkNumber, wrong } from "../../platform/addon.ts";
 import { VoiceEncoder } from "../codec/encoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES, blocksIn, powerOf } from "./blocks.ts";

@@ -6,7 +6,7 @@ import {
   checkOptions,
   definedOnly,
   wrong,
-} from "../../control/check.ts";
+} from "../../platform/addon.ts";
 import type { SendSettings, TransmitMode, TransmitOptions, VoipBandwidth } from "./options.ts";
 
 /** In seconds. */

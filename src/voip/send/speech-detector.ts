@@ -1,4 +1,4 @@
-import { StateVariableFilter } from "../../dsp/state-variable-filter.ts";
+import { StateVariableFilter } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES, blocksIn, powerAtDb, powerOf } from "./blocks.ts";
 import { Hold } from "./hold.ts";

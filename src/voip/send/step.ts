@@ -1,4 +1,4 @@
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../platform/addon.ts";
 import { BLOCK_FRAMES, crossFade } from "./blocks.ts";
 
 export interface Processor {

@@ -1,4 +1,4 @@
-import type { Vector } from "../../control/check.ts";
+import type { Vector } from "../../platform/addon.ts";
 import { type ByteReader, ByteWriter, MAX_VARINT } from "./bytes.ts";
 import { MAX_FRAME_NUMBERS, MAX_OPUS_BYTES } from "./limits.ts";
 

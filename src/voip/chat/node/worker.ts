@@ -1,5 +1,5 @@
-import { startWorker } from "../../../platform/node/workers.ts";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
+import { startWorker } from "../../../platform/node/addon.ts";
 import { THREAD_NAME, type VoipPlatform } from "../thread-line.ts";
 
 /** Like a socket, the thread keeps the process alive until the chat ends. */

@@ -1,4 +1,4 @@
-import type { Pipe, PipeEnd } from "../../../protocol/pipe.ts";
+import type { Pipe, PipeEnd } from "../../../platform/addon.ts";
 import type { OpusLibrary } from "../../codec/library.ts";
 import type { Connection, ConnectionEvents, ConnectionOptions } from "../../link/connection-types.ts";
 import type { SpeechLibraries } from "../../send/libraries.ts";

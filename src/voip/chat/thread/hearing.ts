@@ -1,4 +1,4 @@
-import type { Vector } from "../../../control/check.ts";
+import type { Vector } from "../../../platform/addon.ts";
 import type { TalkerPresence } from "../../wire/control.ts";
 import { MASK_2D, MASK_3D, type RelayedFrame } from "../../wire/frames.ts";
 import { channelRoute, ROUTE_2D, ROUTE_3D, type Route, type RouteType, speakerRoute } from "../route-names.ts";

@@ -1,4 +1,4 @@
-import type { QueueBankWriter } from "../../../control/bank-writer.ts";
+import type { QueueBankWriter } from "../../../platform/addon.ts";
 import type { DecoderSource } from "../../codec/decoder.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import { JitterBuffer } from "../../receive/jitter-buffer.ts";

@@ -1,4 +1,4 @@
-import type { QueueBankWriter } from "../../../control/bank-writer.ts";
+import type { QueueBankWriter } from "../../../platform/addon.ts";
 import type { Route } from "../route-names.ts";
 
 /** A route that comes or goes in mid-speech fades over 10 ms. */

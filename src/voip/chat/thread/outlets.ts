@@ -1,5 +1,4 @@
-import type { QueueBankWriter } from "../../../control/bank-writer.ts";
-import type { Vector } from "../../../control/check.ts";
+import type { QueueBankWriter, Vector } from "../../../platform/addon.ts";
 import type { Binding } from "../messages.ts";
 import type { Route, RouteType } from "../route-names.ts";
 import { Outlet } from "./outlet.ts";

@@ -1,4 +1,4 @@
-import type { QueueBankWriter } from "../../../control/bank-writer.ts";
+import type { QueueBankWriter } from "../../../platform/addon.ts";
 import type { SparePool, Tell } from "../messages.ts";
 import { kindOf, type Route, type RouteType } from "../route-names.ts";
 

@@ -1,5 +1,4 @@
-import { QueueBankWriter } from "../../../control/bank-writer.ts";
-import { QueueWriter, type QueueWriterHandle } from "../../../control/queue-writer.ts";
+import { QueueBankWriter, QueueWriter, type QueueWriterHandle } from "../../../platform/addon.ts";
 import { MicrophoneReader } from "../../microphone/reader.ts";
 import type { Sender, SentPacket } from "../../send/contract.ts";
 import type { SendSettings } from "../../send/options.ts";

@@ -1,4 +1,4 @@
-import type { Vector } from "../../../control/check.ts";
+import type { Vector } from "../../../platform/addon.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import type { JitterBuffer } from "../../receive/jitter-buffer.ts";
 import type { LoudspeakerPresence } from "../../wire/control.ts";

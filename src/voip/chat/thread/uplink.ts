@@ -1,4 +1,4 @@
-import { TuttiError } from "../../../protocol/errors.ts";
+import { TuttiError } from "../../../platform/addon.ts";
 import type { Connection, ConnectionEnd } from "../../link/connection-types.ts";
 import type { SentPacket } from "../../send/contract.ts";
 import type { ClientMessage, RelayMessage } from "../../wire/control.ts";

@@ -1,5 +1,4 @@
-import { QueueBankWriter } from "../../../control/bank-writer.ts";
-import { messageOf, packError } from "../../../protocol/errors.ts";
+import { messageOf, packError, QueueBankWriter } from "../../../platform/addon.ts";
 import { DecoderPool } from "../../codec/decoder.ts";
 import type { Order, ThreadSetup } from "../messages.ts";
 import type { Environment, Facilities } from "./environment.ts";

@@ -1,4 +1,4 @@
-import { answer } from "../../../platform/web/page-answers.ts";
+import { answer } from "../../../platform/web/addon.ts";
 import { startVoipWorker } from "../../assets.ts";
 import { THREAD_NAME, type VoipPlatform } from "../thread-line.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import type { Farewell } from "../../wire/chunks.ts";
 import { checkFrame, checkHints, type TalkerFrame } from "../../wire/frames.ts";
 import { isFinal } from "../../wire/reasons.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import { sameBytes } from "../../wire/bytes.ts";
 import type { Farewell } from "../../wire/chunks.ts";
 import { PROTOCOL_VERSION } from "../../wire/limits.ts";

@@ -1,4 +1,4 @@
-import { checkArray, checkName, checkNumber, checkOptions } from "../../../control/check.ts";
+import { checkArray, checkName, checkNumber, checkOptions } from "../../../platform/addon.ts";
 import { schemeOf } from "../../wire/ticket.ts";
 import type { ConnectionOptions } from "../connection-types.ts";
 import type { ClientCrypto } from "../keys.ts";

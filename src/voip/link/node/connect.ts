@@ -1,5 +1,5 @@
 import { WebSocket } from "ws";
-import { nodeImporter } from "../../../platform/node/importer.ts";
+import { nodeImporter } from "../../../platform/node/addon.ts";
 import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
 import { ClientConnection } from "../client/connection.ts";
 import { type StandardWebSocket, webSocketClient } from "../client/websocket.ts";

@@ -1,7 +1,6 @@
 import { createSecureContext, type SecureContextOptions } from "node:tls";
-import { checkBoolean, checkInteger, checkName, checkOptions, wrong } from "../../../control/check.ts";
-import { nodeImporter } from "../../../platform/node/importer.ts";
-import { messageOf } from "../../../protocol/errors.ts";
+import { checkBoolean, checkInteger, checkName, checkOptions, messageOf, wrong } from "../../../platform/addon.ts";
+import { nodeImporter } from "../../../platform/node/addon.ts";
 import type { RelayTransport, TransportModule } from "../transport.ts";
 import { checkTransportModules, loadTransport } from "../transport-modules.ts";
 import { udpRelay } from "./udp.ts";

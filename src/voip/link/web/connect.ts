@@ -1,4 +1,4 @@
-import { importAsIs } from "../../../platform/modules.ts";
+import { importAsIs } from "../../../platform/addon.ts";
 import { ClientConnection } from "../client/connection.ts";
 import { webSocketClient } from "../client/websocket.ts";
 import type { Connection, ConnectionEvents, ConnectionOptions } from "../connection-types.ts";

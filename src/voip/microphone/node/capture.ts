@@ -1,5 +1,5 @@
-import { endOf, startWorker } from "../../../platform/node/workers.ts";
-import { messageOf, TuttiError, unpackError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError, unpackError } from "../../../platform/addon.ts";
+import { endOf, startWorker } from "../../../platform/node/addon.ts";
 import { closedEarly, type StartCapture, THREAD_NAME } from "../capture.ts";
 import type { FromCaptureThread, ToCaptureThread } from "./messages.ts";
 

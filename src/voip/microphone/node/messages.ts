@@ -1,4 +1,4 @@
-import type { PackedError } from "../../../protocol/errors.ts";
+import type { PackedError } from "../../../platform/addon.ts";
 import type { CaptureNews, HubOrder } from "../capture.ts";
 
 export type ToCaptureThread = HubOrder | { type: "use"; device: string | undefined } | { type: "close" };

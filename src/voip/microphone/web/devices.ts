@@ -1,4 +1,4 @@
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import { closedEarly, noSuchDevice } from "../capture.ts";
 import type { MicrophoneDevice } from "../types.ts";
 

@@ -1,4 +1,4 @@
-import { packError, unpackError } from "../../../protocol/errors.ts";
+import { packError, unpackError } from "../../../platform/addon.ts";
 import type { CaptureNews } from "../capture.ts";
 import type { InputHooks, Inputs, OpenInput } from "../device-keeper.ts";
 import { type Flow, type FlowSigns, supervise } from "../supervision.ts";

@@ -1,7 +1,7 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
-import { importPackage } from "../../../platform/node/adapters/packages.ts";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
+import { importPackage } from "../../../platform/node/addon.ts";
 import { type ClusterOptions, urlOf } from "./options.ts";
 
 /** Times are in milliseconds. A server that has died is left at once, and one that hangs after about 1.5 s. */

@@ -1,5 +1,5 @@
 // All that relays tell each other but speech. It is JSON, and is checked like anything else from a network.
-import { checkArray, checkBoolean, checkInteger, checkName, checkNumber } from "../../../control/check.ts";
+import { checkArray, checkBoolean, checkInteger, checkName, checkNumber } from "../../../platform/addon.ts";
 import type { TicketRecord } from "../../link/gateway-types.ts";
 import { readRecord } from "../../link/node/gateway/ledger.ts";
 import { checkShortName } from "../../link/short-name.ts";

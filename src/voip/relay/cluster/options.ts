@@ -1,4 +1,4 @@
-import { checkArray, checkName, checkOptions, wrong } from "../../../control/check.ts";
+import { checkArray, checkName, checkOptions, wrong } from "../../../platform/addon.ts";
 
 /** How a relay finds the others. All of them need the same `secret`, `range` and `maxTalkers`. */
 export interface ClusterOptions {

@@ -1,5 +1,5 @@
 // A frame as it passes between relays.
-import { isVector } from "../../../control/check.ts";
+import { isVector } from "../../../platform/addon.ts";
 import { ByteReader, ByteWriter, plainBytes } from "../../wire/bytes.ts";
 import { CHANNEL_SLOTS, type Place } from "../../wire/control.ts";
 import { readTalkerFrame, type TalkerFrame, writeTalkerFrame } from "../../wire/frames.ts";

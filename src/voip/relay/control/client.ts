@@ -1,4 +1,4 @@
-import { checkName, checkOptions, wrong } from "../../../control/check.ts";
+import { checkName, checkOptions, wrong } from "../../../platform/addon.ts";
 import type { Relay } from "../contract.ts";
 import { RelayHandle } from "../handle.ts";
 import { SocketUplink } from "./socket-uplink.ts";

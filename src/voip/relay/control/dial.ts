@@ -1,5 +1,5 @@
 import type { WebSocket } from "ws";
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import type { ControlAddress } from "./address.ts";
 
 export interface DialEvents {

@@ -1,5 +1,4 @@
-import { checkChoice, checkInteger, checkOptions } from "../../../control/check.ts";
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { checkChoice, checkInteger, checkOptions, messageOf, TuttiError } from "../../../platform/addon.ts";
 import type { RelayHandle } from "../handle.ts";
 import type { Command, Reply } from "../messages.ts";
 

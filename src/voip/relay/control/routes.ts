@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import type { RelayHandle } from "../handle.ts";
 import { CONTROL_PATH } from "../messages.ts";
 import type { RelayStats } from "../stats.ts";

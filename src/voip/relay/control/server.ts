@@ -3,7 +3,7 @@ import { createServer, STATUS_CODES } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import { WebSocketServer } from "ws";
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import type { RelayHandle } from "../handle.ts";
 import { CONTROL_PATH, FEED_PATH } from "../messages.ts";
 import { MOST_BYTES, pathOf, Routes } from "./routes.ts";

@@ -1,5 +1,5 @@
 import type { WebSocket } from "ws";
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import type { TalkerFilter } from "../contract.ts";
 import type { Uplink } from "../handle.ts";
 import { CONTROL_PATH, type Command, type Hello, type Report } from "../messages.ts";

@@ -1,5 +1,5 @@
 import type { WebSocket } from "ws";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import type { RelayHandle } from "../handle.ts";
 import { type Reply, type Report, wallTime } from "../messages.ts";
 import { checkFilter } from "../options.ts";

@@ -1,6 +1,6 @@
 import { accessSync, appendFileSync, constants, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, TuttiError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import type { RecordedTrack } from "../contract.ts";
 import { OggOpusWriter, PRE_SKIP } from "./ogg-opus.ts";

@@ -1,4 +1,4 @@
-import type { PackedError } from "../../../protocol/errors.ts";
+import type { PackedError } from "../../../platform/addon.ts";
 import type { RelayAudio } from "../contract.ts";
 import type { ThreadStats } from "../stats.ts";
 import type { FeedAddress } from "./sources.ts";

@@ -1,6 +1,6 @@
 import type { Worker } from "node:worker_threads";
-import { endOf, startWorker } from "../../../platform/node/workers.ts";
-import { messageOf, TuttiError, unpackError } from "../../../protocol/errors.ts";
+import { messageOf, TuttiError, unpackError } from "../../../platform/addon.ts";
+import { endOf, startWorker } from "../../../platform/node/addon.ts";
 import type { RelayAudio } from "../contract.ts";
 import type { ThreadStats } from "../stats.ts";
 import type { RecorderOrder, RecorderReport } from "./jobs.ts";

@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import { TuttiError } from "../../../protocol/errors.ts";
+import { TuttiError } from "../../../platform/addon.ts";
 import type { TalkerFilter } from "../contract.ts";
 import type { ControlAddress } from "../control/address.ts";
 import { FEED_PATH } from "../messages.ts";

@@ -1,7 +1,7 @@
 // The recorder's thread. Disks and decoders are slow, so they are kept off the relay's thread and off the game's.
 import { type MessagePort, parentPort } from "node:worker_threads";
-import { nameThread } from "../../../platform/node/thread-name.ts";
-import { packError } from "../../../protocol/errors.ts";
+import { packError } from "../../../platform/addon.ts";
+import { nameThread } from "../../../platform/node/addon.ts";
 import { DecodingSink } from "../recording/decoding-sink.ts";
 import { readBatch } from "../recording/feed.ts";
 import { FileSink } from "../recording/file-sink.ts";

@@ -1,8 +1,7 @@
 // The relay's thread. It owns the sockets and the snapshot, and needs nothing from the game's to serve a client.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { nameThread } from "../../../platform/node/thread-name.ts";
-import { raisePriority } from "../../../platform/node/workers.ts";
-import { packError } from "../../../protocol/errors.ts";
+import { packError } from "../../../platform/addon.ts";
+import { nameThread, raisePriority } from "../../../platform/node/addon.ts";
 import { openGateway, openRelayTransports } from "../../link/node/index.ts";
 import { Bus } from "../cluster/bus.ts";
 import { Cluster } from "../cluster/cluster.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Player } from "../core/player.ts";
 import { type Command, type Report, wallTime } from "../messages.ts";

@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import type { PackedError } from "../../../protocol/errors.ts";
+import type { PackedError } from "../../../platform/addon.ts";
 import type { TalkerFilter } from "../contract.ts";
 import type { Command, Report } from "../messages.ts";
 

@@ -1,7 +1,6 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
-import { nameThread } from "../../../platform/node/thread-name.ts";
-import { pollPort, raisePriority } from "../../../platform/node/workers.ts";
-import { Pipe } from "../../../protocol/pipe.ts";
+import { Pipe } from "../../../platform/addon.ts";
+import { nameThread, pollPort, raisePriority } from "../../../platform/node/addon.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { THREAD_NAME } from "../../chat/thread-line.ts";
 import * as opus from "../../codec/libopus.ts";

@@ -3,8 +3,8 @@
  * Source: https://github.com/openclaw/libopus-wasm
  */
 import * as opus from "libopus-wasm";
-import { importAsset } from "../../../platform/web/page-requests.ts";
-import { Pipe } from "../../../protocol/pipe.ts";
+import { Pipe } from "../../../platform/addon.ts";
+import { importAsset } from "../../../platform/web/addon-worker.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { openConnection } from "../../link/web/connect.ts";
 

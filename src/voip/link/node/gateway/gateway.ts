@@ -1,4 +1,4 @@
-import { wrong } from "../../../../control/check.ts";
+import { wrong } from "../../../../platform/addon.ts";
 import { plainBytes, sameBytes } from "../../../wire/bytes.ts";
 import { cutDetail, type Farewell } from "../../../wire/chunks.ts";
 import { MAX_PACKET_BYTES } from "../../../wire/limits.ts";

@@ -1,4 +1,4 @@
-import { checkArray, checkInteger, checkNumber, checkOptions, wrong } from "../../../../control/check.ts";
+import { checkArray, checkInteger, checkNumber, checkOptions, wrong } from "../../../../platform/addon.ts";
 import { KEY_BYTES } from "../../../wire/packets.ts";
 import { isUrl, MAX_URLS, schemeOf } from "../../../wire/ticket.ts";
 import type { GatewayOptions, TicketOptions } from "../../gateway-types.ts";

@@ -1,4 +1,4 @@
-import { messageOf, TuttiError } from "../../../../protocol/errors.ts";
+import { messageOf, TuttiError } from "../../../../platform/addon.ts";
 import { denialIn } from "../../supervision.ts";
 import type { MicrophoneBackend } from "../../types.ts";
 import { arecord } from "./arecord.ts";

@@ -1,6 +1,5 @@
-import { Child } from "../../../../platform/node/output/child.ts";
-import { probe } from "../../../../platform/node/output/probe.ts";
-import { messageOf } from "../../../../protocol/errors.ts";
+import { messageOf } from "../../../../platform/addon.ts";
+import { Child, probe } from "../../../../platform/node/addon.ts";
 import { type Backend, USUAL_RATE } from "./contract.ts";
 
 /** The PortAudio process's first message. */

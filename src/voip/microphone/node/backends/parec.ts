@@ -1,4 +1,4 @@
-import { systemDevices } from "../../../../platform/node/output/devices.ts";
+import { systemDevices } from "../../../../platform/node/addon.ts";
 import { type Backend, USUAL_RATE } from "./contract.ts";
 import { recordWith, run } from "./programs.ts";
 

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
-import { ByteParser } from "../../../../control/pcm-chunks.ts";
+import { ByteParser } from "../../../../platform/addon.ts";
 import type { Recorder, RecorderHooks } from "./contract.ts";
 
 /** In milliseconds. */

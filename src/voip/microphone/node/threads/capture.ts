@@ -1,8 +1,7 @@
 // The capture thread. It keeps a device open and feeds the readers, whatever the game thread does.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { nameThread } from "../../../../platform/node/thread-name.ts";
-import { raisePriority } from "../../../../platform/node/workers.ts";
-import { packError } from "../../../../protocol/errors.ts";
+import { packError } from "../../../../platform/addon.ts";
+import { nameThread, raisePriority } from "../../../../platform/node/addon.ts";
 import { type CaptureSettings, THREAD_NAME } from "../../capture.ts";
 import { DeviceKeeper } from "../../device-keeper.ts";
 import { Hub } from "../../hub.ts";

@@ -1,9 +1,7 @@
 // The process that captures through PortAudio, which prints, and hangs when a sound server dies.
 import type { Readable } from "node:stream";
-import { ByteParser } from "../../../../control/pcm-chunks.ts";
-import { importPackage } from "../../../../platform/node/adapters/packages.ts";
-import { keepAlsaBuffer } from "../../../../platform/node/adapters/streams.ts";
-import { die, serve } from "../../../../platform/node/output/child.ts";
+import { ByteParser } from "../../../../platform/addon.ts";
+import { die, importPackage, keepAlsaBuffer, serve } from "../../../../platform/node/addon.ts";
 import { CHUNK_SECONDS } from "../../types.ts";
 import type { PortAudioSetup } from "../backends/naudiodon.ts";
 
