@@ -68,7 +68,7 @@ export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "mpg123-decoder": [decoders, mpg123, emscripten],
   "opus-decoder": [decoders, libopus, emscripten],
   "simple-yenc": [ownOf("simple-yenc")],
-  valibot: [ownOf("valibot")],
+  valibot: [noticeOf("valibot", readFileSync("node_modules/valibot/LICENSE.md", "utf8"))],
 };
 
 /** Data of others in Tutti's own source. */
