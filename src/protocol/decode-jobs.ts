@@ -27,6 +27,8 @@ export interface Decoded extends Pcm {
   loop?: LoopPoints | undefined;
   /** Set if the sound was converted to a lower rate. */
   fileSampleRate?: number;
+  /** Set for a file that was decoded whole. It is equal for sounds whose rate, channels, length and samples are. */
+  fingerprint?: string;
 }
 
 /** What the game thread asks of a decode thread. A stream's key is the id of the job that opened it. */

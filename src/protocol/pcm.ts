@@ -28,3 +28,22 @@ export function silenceDamage({ channels }: Pcm): void {
     for (let i = 0; i < samples.length; i++) if (samples[i] !== 0 && !isSound(samples[i])) samples[i] = 0;
   }
 }
+
+/** The sound's shape and a 64-bit hash of its samples: two lanes of xxHash32's round, each added to the other. */
+export function fingerprintOf({ sampleRate, channels }: Pcm): string {
+  const round = (lane: number, word: number): number => {
+    const sum = lane + Math.imul(word, 0x85ebca77);
+    return Math.imul((sum << 13) | (sum >>> 19), 0x9e3779b1);
+  };
+  let a = 1;
+  let b = 2;
+  for (const { buffer, byteOffset, length } of channels) {
+    const words = new Int32Array(buffer, byteOffset, length);
+    for (let i = 0; i < length; i += 2) {
+      b = round(b, i + 1 < length ? words[i + 1] : 0);
+      a = (round(a, words[i]) + b) | 0;
+      b = (b + a) | 0;
+    }
+  }
+  return [sampleRate, channels.length, channels[0].length, a, b].join();
+}

@@ -10,6 +10,7 @@ import type {
 } from "../../protocol/decode-jobs.ts";
 import { TuttiError, unpackError } from "../../protocol/errors.ts";
 import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
+import { Requests } from "../../protocol/requests.ts";
 
 /** A worker that runs the decode service. */
 export interface DecodeThread {
@@ -44,9 +45,8 @@ class Lane {
   readonly #name: string;
   readonly #spawn: SpawnDecodeThread;
   readonly #codecUrls: readonly string[];
-  readonly #jobs = new Map<number, (reply: DecodeReply) => void>();
+  readonly #jobs = new Requests<{ id: number; sound: Decoded }, LoadHooks>((isBusy) => this.#thread?.keepAlive(isBusy));
   #thread: DecodeThread | undefined;
-  #lastId = 0;
 
   constructor(name: string, spawn: SpawnDecodeThread, codecUrls: readonly string[]) {
     this.#name = name;
@@ -60,44 +60,33 @@ class Lane {
 
   post(request: DecodeRequest, transfer?: readonly object[]): void {
     if (!this.#thread) {
-      this.#thread = this.#spawn(this.#name, (reply) => this.#jobs.get(reply.id)?.(reply), this.#crash);
+      this.#thread = this.#spawn(this.#name, this.#receive, this.#crash);
+      this.#thread.keepAlive(false);
       for (const url of this.#codecUrls) this.#thread.post({ type: "addCodec", id: 0, url });
     }
     this.#thread.post(request, transfer);
-    this.#thread.keepAlive(this.#jobs.size > 0);
   }
 
-  run(job: DecodeJob, { signal, onProgress, onWarning }: LoadHooks): Promise<{ id: number; sound: Decoded }> {
-    const id = ++this.#lastId;
-    const name = nameOf(job);
-    return new Promise((resolve, reject) => {
-      const settle = (): void => {
-        signal?.removeEventListener("abort", abort);
-        this.#jobs.delete(id);
-        this.#thread?.keepAlive(this.#jobs.size > 0);
-      };
-      const abort = (): void => {
-        settle();
-        this.#thread?.post({ type: "abort", id });
-        reject(new TuttiError("aborted", `${name}: loading was aborted`, { cause: signal?.reason }));
-      };
-      if (signal?.aborted) return abort();
-      signal?.addEventListener("abort", abort);
-      this.#jobs.set(id, (reply) => {
-        if (reply.type === "progress") return onProgress?.(reply.fraction);
-        if (reply.type === "warning") return onWarning(reply.message);
-        settle();
-        if (reply.type === "done") resolve({ id, sound: reply.sound as Decoded });
-        else reject(unpackError(reply.error));
-      });
-      this.post({ ...job, id }, buffersOf(job));
-    });
+  run(job: DecodeJob, hooks: LoadHooks): Promise<{ id: number; sound: Decoded }> {
+    const { signal } = hooks;
+    const onAbort = (id: number): TuttiError => {
+      this.#thread?.post({ type: "abort", id });
+      return new TuttiError("aborted", `${nameOf(job)}: loading was aborted`, { cause: signal?.reason });
+    };
+    return this.#jobs.ask((id) => this.post({ ...job, id }, buffersOf(job)), { context: hooks, signal, onAbort });
   }
+
+  readonly #receive = (reply: DecodeReply): void => {
+    const { id } = reply;
+    if (reply.type === "progress") this.#jobs.contextOf(id)?.onProgress?.(reply.fraction);
+    else if (reply.type === "warning") this.#jobs.contextOf(id)?.onWarning(reply.message);
+    else if (reply.type === "done") this.#jobs.resolve(id, { id, sound: reply.sound as Decoded });
+    else this.#jobs.reject(id, unpackError(reply.error));
+  };
 
   readonly #crash = (cause: string): void => {
     this.#thread = undefined;
-    const error = { code: "module-failed", message: `The ${this.#name} thread stopped: ${cause}` } as const;
-    for (const [id, reply] of this.#jobs) reply({ type: "failed", id, error });
+    this.#jobs.rejectAll(new TuttiError("module-failed", `The ${this.#name} thread stopped: ${cause}`));
     for (const listener of [...this.onCrash]) listener();
     this.onCrash.clear();
   };

@@ -3,7 +3,7 @@ import type { ByteSource, Decoder } from "../../codecs/codec.ts";
 import { definedCodecs } from "../../codecs/define.ts";
 import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
-import { type Pcm, silenceDamage } from "../../protocol/pcm.ts";
+import { fingerprintOf, type Pcm, silenceDamage } from "../../protocol/pcm.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
 import type { DecodeEnvironment } from "./environment.ts";
 import { download } from "./http.ts";
@@ -133,7 +133,8 @@ export class DecodeService {
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
       const pcm = await this.#decodeWhole(source, job, onProgress);
       silenceDamage(pcm);
-      return await reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
+      const sound = await reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
+      return { ...sound, fingerprint: fingerprintOf(sound) };
     } finally {
       const next = this.#waitingToDecode.shift();
       if (next) next();
