@@ -1,30 +1,14 @@
-import { readFileSync } from "node:fs";
-import { decode, encodeWav } from "tutti-audio";
+import { encodeWav } from "tutti-audio";
 import { describe, expect, test, vi } from "vitest";
 import { convolution } from "../../src/effects/builtin/convolution.ts";
 import { SteppedFft } from "../../src/kernels/convolution.ts";
-import { audioOf, channelsOf, joined, testMixer } from "../support/mixing.ts";
-import { available, sharedPath } from "../support/requirements.ts";
+import { audioOf, joined, testMixer } from "../support/mixing.ts";
 import { decibels, maxDifference, noise, peak, RATE, rms } from "../support/signals.ts";
-import { impulse, responseDb, rig } from "./support.ts";
+import { errorOf, impulse, responseDb, rig } from "./support.ts";
 
 const pcmOf = (channels, sampleRate = RATE) => ({ sampleRate, channels });
 const noises = (count, frames, seed = 10) => Array.from({ length: count }, (_, i) => noise(frames, { seed: seed + i }));
 const exact = (response, setup?) => rig(convolution, { response, normalize: false }, setup);
-
-/** The largest error against the direct sum of `[input, response]` pairs, as a share of the peak. */
-function errorOf(output, pairs, stride = 1) {
-  let worst = 0;
-  for (let frame = 0; frame < output.length; frame += stride) {
-    let sum = 0;
-    for (const [input, taps] of pairs) {
-      const last = Math.min(frame, taps.length - 1);
-      for (let tap = Math.max(0, frame - input.length + 1); tap <= last; tap++) sum += taps[tap] * input[frame - tap];
-    }
-    worst = Math.max(worst, Math.abs(output[frame] - sum));
-  }
-  return worst / peak(output);
-}
 
 describe("against the direct sum", () => {
   test.each([1, 128, 129, 1920, 1921, 16256, 16257, 50000])("a response of %i frames", (frames) => {
@@ -54,23 +38,6 @@ describe("against the direct sum", () => {
       expect(errorOf(outputs[output], pairs, 37)).toBeLessThan(2e-6);
     }
   });
-
-  test.runIf(available("shared")).each(["ir-seminar-room.wav", "ir-seminar-room-binaural.wav"])(
-    "speech in a mixer through %s, with its tail",
-    async (name) => {
-      const bytes = (file) => readFileSync(sharedPath("scene", file));
-      const { mixer, render, warnings } = await testMixer({ sampleRate: 44100 });
-      const [speech] = channelsOf((await decode(bytes("speech-female-flatland.wav"))).buffer);
-      const taps = channelsOf((await decode(bytes(name))).buffer);
-      const effects = [convolution({ response: await mixer.load(bytes(name)), normalize: false })];
-      mixer.play(await mixer.load(audioOf([speech, speech], 44100)), { effects, volume: 0.5 });
-      for (const [channel, output] of (await render(3)).entries()) {
-        const input = speech.map((x) => x / 2);
-        expect(errorOf(output, [[input, taps[channel % taps.length]]], 101)).toBeLessThan(2e-6);
-      }
-      expect(warnings).toEqual([]);
-    },
-  );
 });
 
 test.each([16000, 44100, 96000])("a response at %i Hz keeps its gain at each frequency", (rate) => {

@@ -1,7 +1,5 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { limiter } from "../../src/effects.ts";
-import { available } from "../support/requirements.ts";
 import { CLICK_LIMIT, decibels, fitTone, noise, peak, RATE, sine, worstSecondDifference } from "../support/signals.ts";
 import { join, rig, skip, through } from "./support.ts";
 
@@ -51,20 +49,4 @@ test("a crest between two samples counts only as a true peak", () => {
     fitTone(skip(through(limiter, { truePeak, ceilingDb: 0, release: 0.01 }, input), 0.2), RATE / 4).amplitude;
   expect(level(false)).toBeCloseTo(1.3, 3);
   expect(level(true)).toBeCloseTo(1, 2);
-});
-
-describe.runIf(available("ffmpeg"))("by ffmpeg's meter", () => {
-  function truePeakDb(samples: Float32Array, rate: number) {
-    const args = `-nostats -f f32le -ar ${rate} -ac 1 -i - -af ebur128=peak=true -f null -`.split(" ");
-    const { stderr } = spawnSync("ffmpeg", args, { input: new Uint8Array(samples.buffer), encoding: "utf8" });
-    return Number(/Peak:\s+(\S+) dBFS/.exec(stderr)[1]);
-  }
-
-  test.each([44100, 48000])("loud white noise at %i Hz comes out within 0.2 dB of the ceiling", (sampleRate) => {
-    const input = join(noise(sampleRate, { amplitude: 5 }), new Float32Array(9600));
-    const measure = (truePeak) =>
-      truePeakDb(through(limiter, { truePeak, ceilingDb: -1 }, input, { sampleRate }), sampleRate);
-    expect(measure(false)).toBeGreaterThan(0);
-    expect(Math.abs(measure(true) + 1)).toBeLessThan(0.2);
-  });
 });

@@ -1,6 +1,6 @@
 import { StateVariableFilter } from "../../src/dsp/state-variable-filter.ts";
 import { EffectRig } from "../../src/effects/conformance-rig.ts";
-import { decibels, RATE } from "../support/signals.ts";
+import { decibels, peak, RATE } from "../support/signals.ts";
 
 /** A running effect, made from the same options as its factory takes. */
 export function rig({ definition }, { preset, ...options } = {}, { sampleRate = RATE, channels = 1 } = {}) {
@@ -62,4 +62,18 @@ export function echoDensity(response: Float32Array, seconds: number, rate = RATE
   const part = skip(response, seconds, rate).subarray(0, 0.02 * rate);
   const deviation = Math.sqrt(energy(part) / part.length);
   return part.filter((x) => Math.abs(x) > deviation).length / part.length / 0.3173;
+}
+
+/** The largest error against the direct sum of `[input, response]` pairs, as a share of the peak. */
+export function errorOf(output, pairs, stride = 1) {
+  let worst = 0;
+  for (let frame = 0; frame < output.length; frame += stride) {
+    let sum = 0;
+    for (const [input, taps] of pairs) {
+      const last = Math.min(frame, taps.length - 1);
+      for (let tap = Math.max(0, frame - input.length + 1); tap <= last; tap++) sum += taps[tap] * input[frame - tap];
+    }
+    worst = Math.max(worst, Math.abs(output[frame] - sum));
+  }
+  return worst / peak(output);
 }

@@ -15,6 +15,7 @@ import {
   TIME_LIMIT_SECONDS,
   timeDifference,
 } from "../support/head-responses.ts";
+import { point, testMixer } from "../support/mixing.ts";
 import { maxDifference, RATE } from "../support/signals.ts";
 import { binauralRig } from "./binaural-rig.ts";
 
@@ -121,4 +122,16 @@ test("only load brings the filters in, and as a download of their own", () => {
       .map(({ path }) => path);
   expect(credited("renderer")).toEqual([]);
   expect(credited("index")).toEqual([expect.stringMatching(/kemar-filters-\w+\.js$/)]);
+});
+
+test.runIf(headResponsesAvailable())("the mixer's binaural output matches the measured head", async () => {
+  const { mixer, load, render } = await testMixer();
+  await mixer.setSpatializer("binaural");
+  const impulse = await load(Float32Array.of(1));
+  const result = await compareWithHead(async ([right, up, front]) => {
+    mixer.play(impulse, { position: point(right, up, -front) });
+    return render(1024 / RATE);
+  }, RATE);
+  expect(result.worstLevelErrorDb).toBeLessThan(LEVEL_LIMIT_DB);
+  expect(result.worstTimeError).toBeLessThan(TIME_LIMIT_SECONDS);
 });

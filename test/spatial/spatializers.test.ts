@@ -1,13 +1,7 @@
 import { defineSpatializer } from "tutti-audio/spatial";
 import { expect, test } from "vitest";
-import {
-  compareWithHead,
-  headResponsesAvailable,
-  LEVEL_LIMIT_DB,
-  TIME_LIMIT_SECONDS,
-} from "../support/head-responses.ts";
-import { clickOf, point, steadyMixer, testMixer } from "../support/mixing.ts";
-import { CLICK_LIMIT, RATE } from "../support/signals.ts";
+import { clickOf, point, steadyMixer } from "../support/mixing.ts";
+import { CLICK_LIMIT } from "../support/signals.ts";
 
 /** Puts what is above the listener on the left, and what is in front on the right. */
 const define = (name, fault = () => {}) =>
@@ -28,18 +22,6 @@ const define = (name, fault = () => {}) =>
       }),
     }),
   });
-
-test.runIf(headResponsesAvailable())("the mixer's binaural output matches the measured head", async () => {
-  const { mixer, load, render } = await testMixer();
-  await mixer.setSpatializer("binaural");
-  const impulse = await load(Float32Array.of(1));
-  const result = await compareWithHead(async ([right, up, front]) => {
-    mixer.play(impulse, { position: point(right, up, -front) });
-    return render(1024 / RATE);
-  }, RATE);
-  expect(result.worstLevelErrorDb).toBeLessThan(LEVEL_LIMIT_DB);
-  expect(result.worstTimeError).toBeLessThan(TIME_LIMIT_SECONDS);
-});
 
 test("a third party's spatializer takes positional voices, through their submixes, and can be switched off", async () => {
   const { mixer, play, levels } = await steadyMixer({ channels: 2 });

@@ -22,3 +22,6 @@ export function available(...needs: string[]) {
   process.stderr.write(`Skipping tests that need: ${list}\n`);
   return false;
 }
+
+/** A count, a length or a list of cases: the short form, or the long one under `npm run test:release`. */
+export const sized = <T>(short: T, long: T) => (process.env.TUTTI_RELEASE ? long : short);

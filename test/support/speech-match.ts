@@ -15,7 +15,7 @@ const SEARCH = 40;
 /** A jitter buffer shortens and lengthens speech as it goes, so a piece may be found at any of these lengths. */
 const STRETCHES = [0.7, 0.85, 1, 1.2];
 
-/** The least `worst` of whole speech. test/voip/chat/speech-match.test.ts shows that a hole of 100 ms scores less. */
+/** The least `worst` of whole speech. The tests of this judge show that a hole of 100 ms scores less. */
 export const WHOLE = 0.8;
 
 /** For each 10 ms: the square root of each band's amplitude. */
