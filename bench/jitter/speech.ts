@@ -1,10 +1,10 @@
 import { readdir, readFile } from "node:fs/promises";
 import * as opus from "libopus-wasm";
 import { decode } from "tutti-audio";
+import { StreamResampler } from "../../src/dsp/resampler.ts";
 import { type EncoderOptions, VoiceEncoder } from "../../src/voip/codec/encoder.ts";
 import { VOIP_RATE } from "../../src/voip/codec/library.ts";
 import type { ReceivedPacket } from "../../src/voip/receive/contract.ts";
-import { StreamResampler } from "../../src/voip/send/resampler.ts";
 
 export interface SentPacket extends ReceivedPacket<number> {
   /** In seconds. */

@@ -7,9 +7,11 @@ const HALF_TAPS = 12;
 const CUTOFF = 0.47;
 const BETA = 8.5;
 const PHASES = 128;
-export const FILTERS_PER_OCTAVE = 8;
-/** Up to a step of 16. Past that the widest filter serves, and lets some aliasing through. */
-export const FILTER_COUNT = 4 * FILTERS_PER_OCTAVE + 1;
+const FILTERS_PER_OCTAVE = 8;
+const OCTAVES = 4;
+export const FILTER_COUNT = OCTAVES * FILTERS_PER_OCTAVE + 1;
+/** Past this step the widest filter serves, and lets some aliasing through. */
+export const LARGEST_STEP = 2 ** OCTAVES;
 
 export interface SincFilter {
   /** A multiple of 4. Tap `taps / 2 - 1` lies on the frame at or before the read position. */
@@ -88,16 +90,4 @@ export function sincIndexFor(steps: Float64Array, at: number): number {
 /** For reading `step` frames for each that is made. */
 export function sincFilterFor(step: number): SincFilter {
   return sincFilters()[sincIndexFor(Float64Array.of(step), 0)];
-}
-
-const weights = /* @__PURE__ */ new Float64Array(2 * HALF_TAPS * 2 ** ((FILTER_COUNT - 1) / FILTERS_PER_OCTAVE));
-
-/** A filter's taps for a position that lies `fraction` past a frame. They are good until the next call. */
-export function weightsAt({ taps, phaseBits, table }: SincFilter, fraction: number): Float64Array {
-  const phase = fraction * (1 << phaseBits);
-  const row = (phase | 0) * taps;
-  const blend = phase - (phase | 0);
-  for (let tap = 0; tap < taps; tap++)
-    weights[tap] = table[row + tap] + blend * (table[row + taps + tap] - table[row + tap]);
-  return weights;
 }

@@ -37,7 +37,7 @@ export type { Voice } from "../control/voice.ts";
 export { createBlock } from "../dsp/blocks.ts";
 export { db, toDb } from "../dsp/decibels.ts";
 export { smoothstep } from "../dsp/ramp.ts";
-export { type SincFilter, sincFilterFor, weightsAt } from "../dsp/sinc.ts";
+export { StreamResampler } from "../dsp/resampler.ts";
 export { StateVariableFilter } from "../dsp/state-variable-filter.ts";
 export { type Batch, BatchWriter, forEachRecord } from "../protocol/batch.ts";
 export {

@@ -1,4 +1,4 @@
-import { type SincFilter, sincFilterFor, weightsAt } from "../../dsp/sinc.ts";
+import { Resampler } from "../../dsp/resampler.ts";
 import { MAX_PASSES, SteppedFft } from "../../kernels/convolution.ts";
 import { FRAMES } from "../../kernels/layout.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
@@ -70,18 +70,16 @@ export class PreparedResponse {
   /** By rising size. */
   readonly partitions: Partitions[] = [];
   readonly #pcm: Pcm;
-  /** The response's frames in one of the mixer's. */
-  readonly #step: number;
-  readonly #filter: SincFilter | undefined;
+  readonly #resampler: Resampler;
+  readonly #taps = new Float64Array(FRAMES);
   #energy: number | undefined;
 
   constructor(pcm: Pcm, sampleRate: number, simd: boolean) {
     this.fft = new SteppedFft(simd);
     this.channels = pcm.channels.length;
     this.#pcm = pcm;
-    this.#step = pcm.sampleRate / sampleRate;
-    this.#filter = this.#step === 1 ? undefined : sincFilterFor(this.#step);
-    this.frames = Math.ceil((pcm.channels[0].length + (this.#filter?.taps ?? 0) / 2) / this.#step);
+    this.#resampler = new Resampler(pcm.sampleRate / sampleRate);
+    this.frames = Math.ceil((pcm.channels[0].length + this.#resampler.reach) / this.#resampler.step);
     // The first convolver is about to follow, most likely a stereo one.
     this.fft.reserve(this.wordsFor(this.channels) + this.wordsFor(2));
     this.head = this.fft.memory.allot(FRAMES * this.channels);
@@ -109,26 +107,12 @@ export class PreparedResponse {
 
   /** Writes a block of taps at the mixer's rate to `target`, divided by `divisor`. */
   read(channel: number, first: number, target: number, divisor: number): void {
-    const samples = this.#pcm.channels[channel];
     const { floats } = this.fft.memory;
-    const filter = this.#filter;
-    for (let i = 0; i < FRAMES; i++) {
-      const position = (first + i) * this.#step;
-      const whole = Math.floor(position);
-      let sum = 0;
-      if (filter) {
-        const { taps } = filter;
-        const weights = weightsAt(filter, position - whole);
-        const start = whole - taps / 2 + 1;
-        for (let tap = Math.max(0, -start), end = Math.min(taps, samples.length - start); tap < end; tap++) {
-          sum += samples[start + tap] * weights[tap];
-        }
-      } else if (whole < samples.length) {
-        sum = samples[whole];
-      }
-      // Scaling by the step keeps the gain at each frequency, however many taps there are now.
-      floats[target + i] = Math.abs(sum) > TINY ? (sum * this.#step) / divisor : 0;
-    }
+    const { step } = this.#resampler;
+    const taps = this.#taps;
+    this.#resampler.read(this.#pcm.channels[channel], first, taps);
+    // Scaling by the step keeps the gain at each frequency, however many taps there are now.
+    for (let i = 0; i < FRAMES; i++) floats[target + i] = Math.abs(taps[i]) > TINY ? (taps[i] * step) / divisor : 0;
   }
 
   /** A kernel does the squaring, because a loop that runs once would be slow for most of its length. */

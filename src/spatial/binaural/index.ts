@@ -1,7 +1,18 @@
+import { Resampler } from "../../dsp/resampler.ts";
 import type { SpatializerDefinition } from "../contract.ts";
 import type { BinauralFilters } from "./filters.ts";
 import { binauralRenderer } from "./renderer.ts";
-import { resampleResponse } from "./resample.ts";
+
+/** Room at each end for the ringing that cutting off the treble adds, in frames of the lower rate. */
+const RINGING_FRAMES = 6;
+
+/** An impulse response with the same gain at each frequency, for a rate at which one frame is `step` of its own. */
+function resampleResponse(response: readonly number[], step: number): Float32Array {
+  const margin = step > 1 ? RINGING_FRAMES : 0;
+  const resampled = new Float32Array(Math.ceil(response.length / step) + 2 * margin);
+  new Resampler(step).read(Float32Array.from(response), -margin, resampled);
+  return resampled.map((tap) => tap * step);
+}
 
 const LOWEST_RATE = 8000;
 const HIGHEST_RATE = 192000;

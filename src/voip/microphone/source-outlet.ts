@@ -1,5 +1,4 @@
-import { Pipe, QueueWriter, type QueueWriterHandle } from "../../platform/addon.ts";
-import { StreamResampler } from "../send/resampler.ts";
+import { Pipe, QueueWriter, type QueueWriterHandle, StreamResampler } from "../../platform/addon.ts";
 import type { Outlet } from "./outlet.ts";
 
 /** Capture thread. Feeds a mixer's live queue, whose rate stays the same when the device changes. */

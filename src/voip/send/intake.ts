@@ -1,7 +1,6 @@
-import { smoothstep } from "../../platform/addon.ts";
+import { StreamResampler, smoothstep } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES } from "./blocks.ts";
-import { StreamResampler } from "./resampler.ts";
 
 /** How long the audio before a break takes to give way to what follows. */
 const SPLICE_FRAMES = 120;

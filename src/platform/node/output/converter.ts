@@ -1,6 +1,6 @@
 import type { DeviceFormat } from "../../../control/output-node.ts";
 import { LAYOUTS, mixGain } from "../../../dsp/channel-layouts.ts";
-import { sincFilterFor, weightsAt } from "../../../dsp/sinc.ts";
+import { StreamResampler } from "../../../dsp/resampler.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 
 export type Format = Pick<DeviceFormat, "sampleRate" | "channels" | "speakers">;
@@ -28,35 +28,28 @@ function remixer(inputs: number, { channels, speakers = LAYOUTS[channels] }: For
   };
 }
 
-/** `step` is the frames read for each frame given. */
-function resampler(step: number, channels: number): Converter {
-  if (step === 1) return (block) => block;
-  const filter = sincFilterFor(step);
-  const { taps } = filter;
-  const recent = new Float32Array((taps + BLOCK_FRAMES) * channels);
-  const converted = new Float32Array((Math.ceil(BLOCK_FRAMES / step) + 1) * channels);
-  let position = 0;
+function resampler(fromRate: number, { sampleRate, channels }: Format): Converter {
+  if (fromRate === sampleRate) return (block) => block;
+  const streams = Array.from({ length: channels }, () => new StreamResampler(fromRate, sampleRate));
+  // Silence fills the filters, so that the first block is as long as the others.
+  for (const stream of streams) stream.process(new Float32Array(stream.reach));
+  const planar = new Float32Array(BLOCK_FRAMES);
+  const converted = new Float32Array((Math.ceil((BLOCK_FRAMES * sampleRate) / fromRate) + 1) * channels);
   return (block) => {
-    recent.copyWithin(0, block.length);
-    recent.set(block, taps * channels);
-    let length = 0;
-    for (; position < BLOCK_FRAMES; position += step) {
-      const first = Math.floor(position);
-      const weights = weightsAt(filter, position - first);
-      for (let channel = 0; channel < channels; channel++) {
-        let sum = 0;
-        for (let tap = 0; tap < taps; tap++) sum += weights[tap] * recent[(first + tap) * channels + channel];
-        converted[length++] = sum;
-      }
+    let frames = 0;
+    for (let channel = 0; channel < channels; channel++) {
+      for (let i = 0; i < BLOCK_FRAMES; i++) planar[i] = block[i * channels + channel];
+      const samples = streams[channel].process(planar);
+      frames = samples.length;
+      for (let i = 0; i < frames; i++) converted[i * channels + channel] = samples[i];
     }
-    position -= BLOCK_FRAMES;
-    return converted.subarray(0, length);
+    return converted.subarray(0, frames * channels);
   };
 }
 
 /** From the mixer's rate and channels, in WAV order, to a device's. */
 export function createConverter(from: Format, to: Format): Converter {
   const remix = remixer(from.channels, to);
-  const resample = resampler(from.sampleRate / to.sampleRate, to.channels);
+  const resample = resampler(from.sampleRate, to);
   return (block) => resample(remix(block));
 }
