@@ -45,7 +45,7 @@ export type { MusicalTime, Time, TimeOptions } from "./control/time.ts";
 export type { VoiceState } from "./control/timeline.ts";
 export type { StopOptions, Voice } from "./control/voice.ts";
 export type { Zone, ZoneOptions } from "./control/zone.ts";
-export { db, toDb } from "./dsp/decibels.ts";
+export { db, toDb } from "./dsp/levels.ts";
 export type { SpectrumWindow } from "./dsp/spectrum-analyser.ts";
 export type { NoSpecs } from "./effects/contract.ts";
 export type { Reduction } from "./protocol/decode-jobs.ts";

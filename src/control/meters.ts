@@ -1,4 +1,4 @@
-import { toDb } from "../dsp/decibels.ts";
+import { toDb } from "../dsp/levels.ts";
 import type { Probe, SpectrumWindow } from "../dsp/spectrum-analyser.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { checkArray, checkChoice, checkInteger, checkNumber, checkOptions, wrong } from "./check.ts";

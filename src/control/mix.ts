@@ -1,4 +1,4 @@
-import type { eq } from "../effects/builtin/eq.ts";
+import type { eq } from "../effects/builtin/filters.ts";
 import type { ParamValues } from "../effects/contract.ts";
 import { Command, Table } from "../protocol/commands.ts";
 import { Law } from "../protocol/modulation.ts";

@@ -1,5 +1,5 @@
 import { Random } from "../dsp/random.ts";
-import { leftAfter } from "../dsp/time-constant.ts";
+import { leftAfter } from "../dsp/smoothing.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";

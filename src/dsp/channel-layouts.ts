@@ -56,3 +56,13 @@ export function mixGain(inputs: number, input: number, outputs: number, output: 
   }
   return gainTo(LAYOUTS[outputs][output], LAYOUTS[inputs][input], LAYOUTS[outputs]);
 }
+
+/** The left and right channel of each pair of speakers. */
+export function stereoPairs(channels: number): [left: number, right: number][] {
+  return LAYOUTS[channels].flatMap((speaker, left) => (speaker.endsWith("L") ? [[left, left + 1]] : []));
+}
+
+/** Every channel but the LFE. */
+export function fullRangeChannels(channels: number): number[] {
+  return LAYOUTS[channels].flatMap((speaker, channel) => (speaker === "LFE" ? [] : [channel]));
+}

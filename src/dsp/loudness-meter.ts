@@ -1,5 +1,5 @@
 import { LAYOUTS } from "./channel-layouts.ts";
-import { flushDenormals } from "./silence.ts";
+import { flushDenormals } from "./levels.ts";
 import { TruePeakDetector } from "./true-peak-detector.ts";
 
 /** Loudness is measured in steps of 100 ms, and these many make a momentary and a short-term reading. */

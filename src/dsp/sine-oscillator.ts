@@ -1,4 +1,4 @@
-import { Ramp } from "./ramp.ts";
+import { Ramp } from "./smoothing.ts";
 
 /** A sine oscillator for modulation, exact enough for audio rates too. It turns a point round a circle. */
 export class SineOscillator {

@@ -1,4 +1,4 @@
-import { flushDenormals, TAIL_NEPERS } from "./silence.ts";
+import { flushDenormals, TAIL_NEPERS } from "./levels.ts";
 
 export const FILTER_MODES = [
   "lowpass",

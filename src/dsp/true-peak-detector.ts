@@ -1,7 +1,6 @@
 import { createBlock } from "./blocks.ts";
 import { DelayLine } from "./delay-line.ts";
-import { FirFilter } from "./fir-filter.ts";
-import { interpolationTaps } from "./interpolation-taps.ts";
+import { FirFilter, interpolationTaps } from "./fir-filter.ts";
 
 const TAPER = 4;
 /** A fitted crest is at most this many times its middle point. */

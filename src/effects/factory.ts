@@ -1,3 +1,4 @@
+import { checkDefinition, type Definition, register } from "../protocol/definitions.ts";
 import type { DataSpecs, DataValue, EffectDefinition, NoSpecs, ParamSpecs, ParamValues } from "./contract.ts";
 
 /** A loaded sound or an `AudioBuffer`. */
@@ -64,4 +65,18 @@ export function effectFactory<
     return { ...options, type: definition.name };
   };
   return Object.assign(describe, { definition });
+}
+
+/**
+ * Defines an effect. Export the result from a module of its own, and pass that module's URL to `mixer.addModule`:
+ * game code imports it for its types, and the render thread loads it to run it.
+ */
+export function defineEffect<
+  const P extends ParamSpecs = NoSpecs,
+  const D extends DataSpecs = NoSpecs,
+  Preset extends string = never,
+>(definition: EffectDefinition<P, D, Preset>): EffectFactory<P, D, Preset> {
+  checkDefinition("defineEffect", definition as Definition);
+  register("effect", definition as Definition);
+  return effectFactory(definition);
 }

@@ -4,7 +4,36 @@ import type { TweenTable } from "../dsp/tween-table.ts";
 import type { RenderConfig } from "../protocol/config.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
-import { paramViewMaker, type ViewMaker } from "./param-view.ts";
+
+type ViewMaker = (values: Float64Array) => ParamValues<ParamSpecs>;
+
+const VALUES = Symbol("values");
+
+/**
+ * Makes objects that show an array of numbers under parameter names. They use getters, because storing a fraction
+ * under a computed name would box it, which is garbage on every block of a tween.
+ */
+function viewMaker(specs: ParamSpecs): ViewMaker {
+  // With a prototype of their own, the views don't share a shape with another effect's, which would stop inlining.
+  const prototype = {};
+  const getters: PropertyDescriptorMap = {};
+  Object.keys(specs).forEach((name, index) => {
+    getters[name] = {
+      enumerable: true,
+      get(this: { [VALUES]: Float64Array }): number {
+        return this[VALUES][index];
+      },
+    };
+  });
+  return (values) => Object.defineProperties(Object.create(prototype, { [VALUES]: { value: values } }), getters);
+}
+
+const makers = new WeakMap<EffectDefinition, ViewMaker>();
+
+function paramViewMaker(definition: EffectDefinition): ViewMaker {
+  if (!makers.has(definition)) makers.set(definition, viewMaker(definition.params ?? {}));
+  return makers.get(definition) as ViewMaker;
+}
 
 /** An effect with its fixed settings, and the processors made for it that are idle. */
 export class EffectKind {

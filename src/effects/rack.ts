@@ -6,7 +6,7 @@ import { Report } from "../protocol/events.ts";
 import { MAX_CHANNELS, MAX_EFFECT_KINDS, MAX_EFFECTS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { EffectChain } from "./chain.ts";
 import type { EffectKind } from "./instance.ts";
-import { type Bench, EffectSlot } from "./slot.ts";
+import { EffectSlot, type SlotContext } from "./slot.ts";
 
 /** In place of a chain: the id only holds the parameters of a procedural source. */
 const LENT = -2;
@@ -16,15 +16,15 @@ export class EffectRack {
   readonly params = new TweenTable(MAX_EFFECTS, EffectColumn.Count);
   /** By chain number. */
   readonly chains: (EffectChain | undefined)[] = Array.from({ length: FIRST_VOICE_CHAIN + MAX_VOICE_SLOTS });
-  readonly #bench: Bench;
+  readonly #context: SlotContext;
   /** By kind number. */
   readonly kinds: (EffectKind | undefined)[] = Array.from({ length: MAX_EFFECT_KINDS });
   readonly #slots: (EffectSlot | undefined)[] = Array.from({ length: MAX_EFFECTS });
 
-  constructor(workspace: Workspace, sidechainBlock: Bench["sidechainBlock"]) {
+  constructor(workspace: Workspace, sidechainBlock: SlotContext["sidechainBlock"]) {
     const { memory } = workspace;
     const [wet, alignedDry] = [new Rows(memory, MAX_CHANNELS), new Rows(memory, MAX_CHANNELS)];
-    this.#bench = { workspace, params: this.params, wet, alignedDry, sidechainBlock };
+    this.#context = { workspace, params: this.params, wet, alignedDry, sidechainBlock };
   }
 
   /** `heard` says whether sound is passing the chain's owner. */
@@ -37,7 +37,7 @@ export class EffectRack {
     sidechain: number,
     heard: boolean,
   ): void {
-    this.chains[chain] ??= new EffectChain(this.#bench.workspace, this.#release);
+    this.chains[chain] ??= new EffectChain(this.#context.workspace, this.#release);
     const slot = this.#occupy(id, chain);
     slot.open(this.kinds[kind], stream, sidechain);
     this.params.values[id * EffectColumn.Count + EffectColumn.Mix] = 1;
@@ -83,7 +83,7 @@ export class EffectRack {
   }
 
   #occupy(id: number, chain: number): EffectSlot {
-    this.#slots[id] ??= new EffectSlot(id, this.#bench);
+    this.#slots[id] ??= new EffectSlot(id, this.#context);
     this.#slots[id].chain = chain;
     return this.#slots[id];
   }
@@ -96,6 +96,6 @@ export class EffectRack {
   readonly #release = (slot: EffectSlot): void => {
     slot.chain = NONE;
     this.params.release(slot.id);
-    this.#bench.workspace.report(Report.EffectReleased, slot.id);
+    this.#context.workspace.report(Report.EffectReleased, slot.id);
   };
 }

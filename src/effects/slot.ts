@@ -8,7 +8,7 @@ import { MAX_CHANNELS } from "../protocol/limits.ts";
 import type { EffectInstance, EffectKind } from "./instance.ts";
 
 /** What all slots share. */
-export interface Bench {
+export interface SlotContext {
   readonly workspace: Workspace;
   readonly params: TweenTable;
   /** Where a processor works, so that its input is still there if it fails. */
@@ -31,7 +31,7 @@ export class EffectSlot {
   leaving = false;
   /** It is fading out, to come back in another place or with another channel count. */
   dipping = false;
-  readonly #bench: Bench;
+  readonly #context: SlotContext;
   #kind: EffectKind | undefined = undefined;
   #randomStream = 0;
   /**
@@ -45,14 +45,14 @@ export class EffectSlot {
   /** By channel: output less input on the last frame. */
   readonly #gap = new Float32Array(MAX_CHANNELS);
 
-  constructor(id: number, bench: Bench) {
+  constructor(id: number, context: SlotContext) {
     this.id = id;
-    this.#bench = bench;
+    this.#context = context;
   }
 
   /** Whether none of its output is heard. */
   get isOut(): boolean {
-    return this.#stage <= this.#bench.workspace.rampBlocks;
+    return this.#stage <= this.#context.workspace.rampBlocks;
   }
 
   get isOn(): boolean {
@@ -70,7 +70,7 @@ export class EffectSlot {
   equip(channels: number): void {
     if (this.instance || !this.#kind) return;
     try {
-      this.instance = this.#kind.take(this.#bench.workspace.config, channels);
+      this.instance = this.#kind.take(this.#context.workspace.config, channels);
       this.#readTail(this.instance);
     } catch (error) {
       this.#fail(`threw "${messageOf(error)}" when it was created`);
@@ -85,13 +85,13 @@ export class EffectSlot {
 
   /** Skips the fades and starts afresh, for when nothing is sounding. */
   settle(): void {
-    this.#stage = this.#wanted() ? 2 * this.#bench.workspace.rampBlocks : 0;
+    this.#stage = this.#wanted() ? 2 * this.#context.workspace.rampBlocks : 0;
     this.#mustReset = true;
   }
 
   /** Works in place on `width` rows from `row` on. */
   process(row: number, width: number): void {
-    const { workspace, params, wet } = this.#bench;
+    const { workspace, params, wet } = this.#context;
     const { kernels, memory, rampBlocks } = workspace;
     const instance = this.instance;
     const before = this.#stage;
@@ -102,7 +102,7 @@ export class EffectSlot {
 
     kernels.copy(row, wet.address, width * ROW);
     if (before < rampBlocks) this.#scaleByStage(wet.address, width, before, this.#stage);
-    if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#bench.alignedDry.address, width * ROW);
+    if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#context.alignedDry.address, width * ROW);
     try {
       if (this.#mustReset || before === 0) {
         instance.reset(workspace.config.seed, this.#randomStream);
@@ -110,7 +110,7 @@ export class EffectSlot {
         this.#gap.fill(0);
         this.#mustReset = false;
       }
-      const sidechain = this.sidechain === NONE ? undefined : this.#bench.sidechainBlock(this.sidechain);
+      const sidechain = this.sidechain === NONE ? undefined : this.#context.sidechainBlock(this.sidechain);
       instance.process(wet.block(instance.width), FRAMES, params, first, sidechain);
       this.#readTail(instance);
     } catch (error) {
@@ -137,7 +137,7 @@ export class EffectSlot {
   #readTail({ processor, latencyFrames }: EffectInstance): void {
     const { tailFrames } = processor;
     if (tailFrames !== undefined) this.tailFrames = tailFrames + latencyFrames;
-    else this.tailFrames = (processor.tailSeconds ?? 0) * this.#bench.workspace.config.sampleRate + latencyFrames;
+    else this.tailFrames = (processor.tailSeconds ?? 0) * this.#context.workspace.config.sampleRate + latencyFrames;
   }
 
   #wanted(): boolean {
@@ -145,7 +145,7 @@ export class EffectSlot {
   }
 
   #scaleByStage(row: number, width: number, from: number, to: number): void {
-    const { kernels, memory, rampBlocks } = this.#bench.workspace;
+    const { kernels, memory, rampBlocks } = this.#context.workspace;
     memory.floats[SPARE_RAMP] = Math.max(0, from) / rampBlocks;
     memory.floats[SPARE_RAMP + 1] = Math.max(0, to) / rampBlocks;
     kernels.scale(row, width, SPARE_RAMP);
@@ -153,14 +153,14 @@ export class EffectSlot {
 
   /** Adds as much of `dry` to the wet rows as the last scaling took from them. */
   #addRemainder(dry: number, width: number): void {
-    const { kernels, memory } = this.#bench.workspace;
+    const { kernels, memory } = this.#context.workspace;
     memory.floats[SPARE_RAMP] = 1 - memory.floats[SPARE_RAMP];
     memory.floats[SPARE_RAMP + 1] = 1 - memory.floats[SPARE_RAMP + 1];
-    kernels.accumulate(dry, this.#bench.wet.address, width, SPARE_RAMP);
+    kernels.accumulate(dry, this.#context.wet.address, width, SPARE_RAMP);
   }
 
   #blendByMix(instance: EffectInstance, row: number, width: number): void {
-    const { workspace, params, wet, alignedDry } = this.#bench;
+    const { workspace, params, wet, alignedDry } = this.#context;
     const { floats } = workspace.memory;
     floats[SPARE_RAMP] = this.#lastMix[0];
     floats[SPARE_RAMP + 1] = this.#lastMix[0] = params.values[this.id * EffectColumn.Count + EffectColumn.Mix];
@@ -189,7 +189,7 @@ export class EffectSlot {
 
   /** The input plays on, eased over from where the output left off. */
   #failWhileSounding(what: string, row: number, width: number): void {
-    const { floats } = this.#bench.workspace.memory;
+    const { floats } = this.#context.workspace.memory;
     for (let channel = 0; channel < width; channel++) {
       for (let i = 0; i < FRAMES; i++) {
         floats[row + channel * ROW + i] += this.#gap[channel] * (0.5 + 0.5 * Math.cos((Math.PI * (i + 1)) / FRAMES));
@@ -200,7 +200,7 @@ export class EffectSlot {
 
   #fail(what: string): void {
     const message = `The effect "${this.#kind?.definition.name}" ${what}, so it is bypassed.`;
-    this.#bench.workspace.warn({ code: "effect-failed", message });
+    this.#context.workspace.warn({ code: "effect-failed", message });
     // The processor can't be trusted again, so it does not go back to the pool.
     this.#kind = undefined;
     this.unequip();

@@ -1,23 +1,8 @@
 import { convolutionBinary } from "./convolution.generated.ts";
+import type { ConvolutionKernels } from "./kernels.ts";
+import { simdLoader } from "./load.ts";
 import { KernelMemory } from "./memory.ts";
 import { plainConvolution } from "./plain/convolution.ts";
-import { simdLoader } from "./simd-loader.ts";
-
-/** The inner loops of convolution. A complex array is `size` real parts and then `size` imaginary ones. */
-export interface ConvolutionKernels {
-  /**
-   * Turns the upper half of `source` by the roots, and interleaves its sums and differences with the lower half.
-   * `roots` is a complex array of `period`, a power of two from 4 up, which repeats.
-   */
-  forwardPass(source: number, target: number, size: number, roots: number, period: number): void;
-  /** Undoes `forwardPass`, and doubles. */
-  inversePass(source: number, target: number, size: number, roots: number, period: number): void;
-  /** Adds the product of two complex arrays to a third. */
-  addProduct(a: number, b: number, target: number, size: number): void;
-  addSamples(source: number, target: number, words: number): void;
-  /** Adds a block, filtered by as many taps as it has frames. The block before it must lie before `source`. */
-  addFiltered(source: number, taps: number, target: number): void;
-}
 
 const simdConvolution = /* @__PURE__ */ simdLoader<ConvolutionKernels>(convolutionBinary);
 

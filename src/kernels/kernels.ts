@@ -1,3 +1,5 @@
+import type { Ramp } from "../dsp/smoothing.ts";
+
 /**
  * The inner loops of the mixer. Every argument is an integer, mostly an address in kernel memory, because an engine may
  * box a fractional one. `assembly/` has them in SIMD, and `plain/` has their twins.
@@ -27,4 +29,62 @@ export interface Kernels {
   clear(target: number, words: number): void;
   /** `SILENT` if all samples are under −120 dB, `BROKEN` if one is NaN or over +120 dB, otherwise `SOUNDING`. */
   inspect(row: number, rows: number): number;
+}
+
+/** The inner loops of convolution. A complex array is `size` real parts and then `size` imaginary ones. */
+export interface ConvolutionKernels {
+  /**
+   * Turns the upper half of `source` by the roots, and interleaves its sums and differences with the lower half.
+   * `roots` is a complex array of `period`, a power of two from 4 up, which repeats.
+   */
+  forwardPass(source: number, target: number, size: number, roots: number, period: number): void;
+  /** Undoes `forwardPass`, and doubles. */
+  inversePass(source: number, target: number, size: number, roots: number, period: number): void;
+  /** Adds the product of two complex arrays to a third. */
+  addProduct(a: number, b: number, target: number, size: number): void;
+  addSamples(source: number, target: number, words: number): void;
+  /** Adds a block, filtered by as many taps as it has frames. The block before it must lie before `source`. */
+  addFiltered(source: number, taps: number, target: number): void;
+}
+
+/** A kernel may read and write on to the next multiple of this many frames. */
+export const FIR_STEP_FRAMES = 16;
+/** A filter's length must be a multiple of this. */
+export const FIR_STEP_TAPS = 8;
+
+/**
+ * Convolves each of `rows` rows, `stride` words apart, with its own filter, and writes their sum to `target`. `source`
+ * is the first row's first new frame, and each row has `taps - 1` older frames before that. The filters lie end to end.
+ */
+export type FirKernel = (
+  source: number,
+  stride: number,
+  rows: number,
+  filters: number,
+  taps: number,
+  target: number,
+  frames: number,
+) => void;
+
+export const WAYS = 4;
+
+/** For each way through a junction: where it is read and written, its gain, and its low-pass's pole and state. */
+export class Ways {
+  readonly reads = new Int32Array(WAYS);
+  readonly writes = new Int32Array(WAYS);
+  readonly feeds = new Float64Array(WAYS);
+  readonly poles = new Float64Array(WAYS);
+  readonly filtered = new Float64Array(WAYS);
+}
+
+/** A reverb's samples, with its inner loops. Frame `i` of a span of a line is at `(first + line + i) & mask`. */
+export interface ReverbRing {
+  readonly samples: Float32Array | Float64Array;
+  readonly mask: number;
+  /** Mixes four lines into four others by a Hadamard matrix, with the first way's feed on all. */
+  scatter(ways: Ways, first: number, frames: number): void;
+  /** Filters four lines, adds `inlet` to the first, and mixes them likewise. It must not read what the span writes. */
+  circulate(ways: Ways, inlet: number, first: number, frames: number): void;
+  /** Crossfades `output` by `mix` to the sum of three taps less a fourth. */
+  blend(taps: readonly number[], first: number, output: Float32Array, frames: number, mix: Ramp): void;
 }

@@ -1,9 +1,9 @@
-import type { Ramp } from "../dsp/ramp.ts";
+import type { Ramp } from "../dsp/smoothing.ts";
+import { type ReverbRing, WAYS, type Ways } from "./kernels.ts";
 import { REVERB_FEEDS, REVERB_FILTERED, REVERB_POLES, REVERB_READS, REVERB_RING, REVERB_WRITES } from "./layout.ts";
+import { simdLoader } from "./load.ts";
 import { KernelMemory } from "./memory.ts";
 import { reverbBinary } from "./reverb.generated.ts";
-import { type ReverbRing, WAYS, type Ways } from "./reverb-ring.ts";
-import { simdLoader } from "./simd-loader.ts";
 
 /** The loops of `ReverbRing`. `layout.ts` states what lies at `job`. */
 interface ReverbKernels {

@@ -35,9 +35,9 @@ export type { SoundInput } from "../control/sounds.ts";
 export type { Submix } from "../control/submix.ts";
 export type { Voice } from "../control/voice.ts";
 export { createBlock } from "../dsp/blocks.ts";
-export { db, toDb } from "../dsp/decibels.ts";
-export { smoothstep } from "../dsp/ramp.ts";
+export { db, toDb } from "../dsp/levels.ts";
 export { StreamResampler } from "../dsp/resampler.ts";
+export { smoothstep } from "../dsp/smoothing.ts";
 export { StateVariableFilter } from "../dsp/state-variable-filter.ts";
 export { type Batch, BatchWriter, forEachRecord } from "../protocol/batch.ts";
 export {

@@ -1,4 +1,4 @@
-import { leftAfter } from "../dsp/time-constant.ts";
+import { leftAfter } from "../dsp/smoothing.ts";
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";

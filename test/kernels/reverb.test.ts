@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Ramp } from "../../src/dsp/ramp.ts";
+import { Ramp } from "../../src/dsp/smoothing.ts";
 import { ReverbNetwork } from "../../src/effects/builtin/reverb-network.ts";
 import { reverb } from "../../src/effects.ts";
 import { simdRing } from "../../src/kernels/reverb.ts";

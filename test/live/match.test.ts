@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { synthesize } from "../../examples/shared/instruments.ts";
 import { babble } from "../../examples/voip/server/babble.ts";
 import { BOTS } from "../../examples/voip/server/bots.ts";
-import { PowerSpectrum } from "../../src/dsp/power-spectrum.ts";
+import { PowerSpectrum } from "../../src/dsp/spectrum-analyser.ts";
 import { workshop } from "../cli/support.ts";
 import { PROJECT } from "../support/browser.ts";
 import { findAll, likeness, thin } from "../support/likeness.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { buildSync } from "esbuild";
 import { afterEach, expect, test, vi } from "vitest";
 import { directionOf } from "../../scripts/binaural/kemar.ts";
-import { simdFir } from "../../src/kernels/fir.ts";
+import { simdFir } from "../../src/kernels/load.ts";
 import { KernelMemory } from "../../src/kernels/memory.ts";
 import { SIDE_CHANNELS } from "../../src/spatial/binaural/harmonics.ts";
 import { maxDifference, noise, peak, RATE } from "../support/signals.ts";

@@ -1,6 +1,6 @@
 // Judges whether speech came through whole, when a codec, gain and time-stretching have changed its samples.
 
-import { PowerSpectrum } from "../../src/dsp/power-spectrum.ts";
+import { PowerSpectrum } from "../../src/dsp/spectrum-analyser.ts";
 
 const RATE = 48000;
 const HOP = RATE / 100;

@@ -1,19 +1,14 @@
 import type { EffectDefinition } from "../contract.ts";
-import { bitCrusher } from "./bit-crusher.ts";
-import { chorus } from "./chorus.ts";
-import { compressor } from "./compressor.ts";
 import { convolution } from "./convolution.ts";
 import { delay } from "./delay.ts";
-import { distortion } from "./distortion.ts";
-import { eq } from "./eq.ts";
-import { filter } from "./filter.ts";
-import { flanger } from "./flanger.ts";
-import { gate } from "./gate.ts";
+import { bitCrusher, distortion } from "./distortion.ts";
+import { compressor, gate } from "./dynamics.ts";
+import { eq, filter } from "./filters.ts";
 import { limiter } from "./limiter.ts";
+import { chorus, flanger, ringModulator } from "./modulation.ts";
 import { phaser } from "./phaser.ts";
 import { pitchShifter } from "./pitch-shifter.ts";
 import { reverb } from "./reverb.ts";
-import { ringModulator } from "./ring-modulator.ts";
 import { stereoWidth } from "./stereo-width.ts";
 
 /** The effects that every mixer knows by name. */

@@ -1,8 +1,6 @@
 import { linkedPeaks, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
-import { EnvelopeFollower } from "../../dsp/envelope-follower.ts";
-import { MovingAverage } from "../../dsp/moving-average.ts";
-import { PeakHold } from "../../dsp/peak-hold.ts";
+import { EnvelopeFollower, MovingAverage, PeakHold } from "../../dsp/smoothing.ts";
 import { TruePeakDetector } from "../../dsp/true-peak-detector.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";

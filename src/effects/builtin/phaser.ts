@@ -1,8 +1,7 @@
 import { resetAll } from "../../dsp/blocks.ts";
-import { Ramp } from "../../dsp/ramp.ts";
-import { flushDenormals, TAIL_NEPERS } from "../../dsp/silence.ts";
+import { flushDenormals, TAIL_NEPERS } from "../../dsp/levels.ts";
 import { SineOscillator } from "../../dsp/sine-oscillator.ts";
-import { Slew } from "../../dsp/slew.ts";
+import { Ramp, Slew } from "../../dsp/smoothing.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 

@@ -1,10 +1,10 @@
 import { createBlock } from "../../dsp/blocks.ts";
-import { Ramp } from "../../dsp/ramp.ts";
+import { fullRangeChannels, stereoPairs } from "../../dsp/channel-layouts.ts";
+import { Ramp } from "../../dsp/smoothing.ts";
 import { StateVariableFilter } from "../../dsp/state-variable-filter.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 import { LONGEST_PATH_SECONDS, MAX_PRE_DELAY, ReverbNetwork } from "./reverb-network.ts";
-import { fullRangeChannels, stereoPairs } from "./speakers.ts";
 
 const PARAMS = {
   /** Seconds for the middle frequencies to fall by 60 dB (RT60). Default 1.5. */

@@ -1,5 +1,5 @@
+import { stereoPairs } from "../../dsp/channel-layouts.ts";
 import { effectFactory } from "../factory.ts";
-import { stereoPairs } from "./speakers.ts";
 
 /** Scales the difference between left and right in each pair of speakers, and keeps their sum. Mono passes unchanged. */
 export const stereoWidth = /* @__PURE__ */ effectFactory({

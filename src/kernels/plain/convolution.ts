@@ -1,4 +1,4 @@
-import type { ConvolutionKernels } from "../convolution.ts";
+import type { ConvolutionKernels } from "../kernels.ts";
 import { FRAMES } from "../layout.ts";
 import type { KernelMemory } from "../memory.ts";
 

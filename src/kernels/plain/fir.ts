@@ -1,4 +1,4 @@
-import type { FirKernel } from "../fir.ts";
+import type { FirKernel } from "../kernels.ts";
 import type { KernelMemory } from "../memory.ts";
 
 export function plainFir(memory: KernelMemory): FirKernel {

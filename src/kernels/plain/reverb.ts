@@ -1,6 +1,6 @@
-import type { Ramp } from "../../dsp/ramp.ts";
-import { flushDenormal } from "../../dsp/silence.ts";
-import type { ReverbRing, Ways } from "../reverb-ring.ts";
+import { flushDenormal } from "../../dsp/levels.ts";
+import type { Ramp } from "../../dsp/smoothing.ts";
+import type { ReverbRing, Ways } from "../kernels.ts";
 
 /** Keeps a loop's level above the denormal range, and under what `flushDenormal` lets out of it. */
 const BIAS = 1e-26;

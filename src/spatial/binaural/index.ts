@@ -1,7 +1,6 @@
 import { Resampler } from "../../dsp/resampler.ts";
 import type { SpatializerDefinition } from "../contract.ts";
-import type { BinauralFilters } from "./filters.ts";
-import { binauralRenderer } from "./renderer.ts";
+import { type BinauralFilters, binauralRenderer } from "./renderer.ts";
 
 /** Room at each end for the ringing that cutting off the treble adds, in frames of the lower rate. */
 const RINGING_FRAMES = 6;

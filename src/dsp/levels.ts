@@ -1,3 +1,13 @@
+/** The linear volume of a level in decibels: `db(-6)` is about 0.5. */
+export function db(decibels: number): number {
+  return 10 ** (decibels / 20);
+}
+
+/** The level in decibels of a linear volume. Silence is `-Infinity`. */
+export function toDb(volume: number): number {
+  return 20 * Math.log10(volume);
+}
+
 /** A tail has ended once it has fallen by this many nepers, which is about 100 dB. */
 export const TAIL_NEPERS = 11.5;
 
