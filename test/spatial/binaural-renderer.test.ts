@@ -130,8 +130,11 @@ test.each([
   expect(simdFir(new KernelMemory())).toBeDefined();
   const simd = await decodeAfresh();
   vi.stubGlobal("WebAssembly", standIn);
-  expect(simdFir(new KernelMemory())).toBeUndefined();
-  const plain = await decodeAfresh({ sizes: [128, 3, 61] });
+  // A thread keeps what it has compiled, so the modules are loaded again, as on a page that starts with this policy.
+  vi.resetModules();
+  expect((await import("../../src/kernels/load.ts")).simdFir(new KernelMemory())).toBeUndefined();
+  const { processor } = await (await import("./binaural-rig.ts")).binauralRig();
+  const plain = decode(processor.createDecoder(), noisyField(), { sizes: [128, 3, 61] });
   for (const ear of [0, 1]) {
     expect(peak(plain[ear])).toBeGreaterThan(0.1);
     expect(maxDifference(plain[ear], simd[ear])).toBeLessThan(1e-5);

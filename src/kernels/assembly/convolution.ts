@@ -1,4 +1,4 @@
-// AssemblyScript. `../convolution.ts` states what each kernel does.
+// AssemblyScript. `../kernels.ts` states what each kernel does.
 import { FRAMES } from "../layout";
 import { add, at, mul, sub, zipHigh, zipLow } from "./vector";
 

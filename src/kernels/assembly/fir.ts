@@ -1,4 +1,4 @@
-// AssemblyScript. `../fir.ts` states what the kernel does. The lanes hold four output frames in a row.
+// AssemblyScript. `../kernels.ts` states what the kernel does. The lanes hold four output frames in a row.
 import { add, all, at, mul } from "./vector";
 
 export function sumFiltered(

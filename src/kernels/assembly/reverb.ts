@@ -1,10 +1,10 @@
-// AssemblyScript. `../reverb-ring.ts` states what the kernels do. The lanes hold four frames in a row.
+// AssemblyScript. `../kernels.ts` states what the kernels do. The lanes hold four frames in a row.
 import { REVERB_FEEDS, REVERB_FILTERED, REVERB_POLES, REVERB_READS, REVERB_RING, REVERB_WRITES } from "../layout";
 import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
 
 /** Keeps a loop's level above the denormal range, and under what `sumTaps` lets out of it. */
 const BIAS: f32 = 1e-26;
-/** As in `dsp/silence.ts`. */
+/** As in `dsp/levels.ts`. */
 const NEGLIGIBLE: f32 = 1e-20;
 
 /** Where in the ring four lines are at a frame. */
