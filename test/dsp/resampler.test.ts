@@ -4,6 +4,8 @@ import { maxDifference } from "../support/signals.ts";
 
 const tone = (frames, rate) =>
   Float32Array.from({ length: frames }, (_, i) => Math.sin((2 * Math.PI * 440 * i) / rate));
+/** Of an 85 dB filter. A tone is off by this much in level, and its image adds as much again. */
+const RIPPLE = 10 ** (-85 / 20);
 const RATES = [
   [44100, 48000],
   [8000, 48000],
@@ -17,7 +19,7 @@ test.each(RATES)("a tone at %i Hz becomes the same tone at %i Hz, right up to it
   new Resampler(from / to).read(tone(from / 25 + 1, from), 0, output, mirrored);
   // The filter reaches 12 frames of the lower rate, and past the end the mirror image only resembles the tone.
   const inside = output.subarray(0, -Math.ceil(12 * Math.max(1, to / from)));
-  expect(maxDifference(inside, tone(inside.length, to))).toBeLessThan(1e-4);
+  expect(maxDifference(inside, tone(inside.length, to))).toBeLessThan(2 * RIPPLE);
   expect(maxDifference(output, tone(output.length, to))).toBeLessThan(0.01);
 });
 
