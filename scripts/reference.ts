@@ -1,20 +1,86 @@
 // Writes docs/reference from the build. With --check it writes nothing, and fails if the two differ.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { readEntries } from "./reference/entries.ts";
-import { pageOf } from "./reference/page.ts";
-import { readSurfaces } from "./reference/surface.ts";
+import ts from "typescript";
+import { docOf, Printer, targetOf } from "./reference/printer.ts";
 
 const FOLDER = "docs/reference";
 
-const pages = new Map(readSurfaces(readEntries()).map((surface) => [surface.entry.page, pageOf(surface)]));
-const present = existsSync(FOLDER) ? readdirSync(FOLDER) : [];
+// The entries come from package.json, so that a new one can't be left out.
+const manifest: { name: string; exports: Record<string, { types?: string }> } = JSON.parse(
+  readFileSync("package.json", "utf8"),
+);
+const entries = Object.entries(manifest.exports).flatMap(([path, { types }]) => (types ? [{ path, types }] : []));
+const program = ts.createProgram(
+  entries.map(({ types }) => types),
+  // With a stable order, a union does not change when some other file does.
+  {
+    stableTypeOrdering: true,
+    module: ts.ModuleKind.NodeNext,
+    target: ts.ScriptTarget.ES2023,
+    strict: true,
+    types: ["node"],
+  },
+);
+const checker = program.getTypeChecker();
 
-function differenceIn(name: string): string[] {
-  const path = `${FOLDER}/${name}`;
-  const built = pages.get(name)?.split("\n");
+function exportsOf(types: string): ts.Symbol[] {
+  const file = program.getSourceFile(types);
+  const module = file && checker.getSymbolAtLocation(file);
+  if (!module) throw new Error(`${types} is missing. Run "npm run build" first.`);
+  return checker.getExportsOfModule(module);
+}
+
+const everyExport = new Set(entries.flatMap(({ types }) => exportsOf(types)).map((each) => targetOf(checker, each)));
+const sorted = (symbols: Iterable<ts.Symbol>): ts.Symbol[] =>
+  [...symbols].sort((a, b) => a.name.localeCompare(b.name, "en"));
+
+/** A class that is exported as a type can't be imported as a value. */
+const isValue = (symbol: ts.Symbol): boolean =>
+  !symbol.declarations?.some(ts.isTypeOnlyImportOrExportDeclaration) &&
+  (targetOf(checker, symbol).flags & ts.SymbolFlags.Value) > 0;
+
+function pageOf(specifier: string, exported: readonly ts.Symbol[]): string {
+  const printer = new Printer(checker, everyExport);
+  const describe = (symbol: ts.Symbol): string[] => {
+    const target = targetOf(checker, symbol);
+    if (!target.declarations) throw new Error(`${specifier}: ${symbol.name} has no declaration.`);
+    const texts = target.declarations.flatMap((node) => [
+      docOf(node)
+        .replace(/^\/\*\*|\*\/$/g, "")
+        .replace(/^ \* ?/gm, "")
+        .trim(),
+      `\`\`\`ts\n${printer.declaration(target, node)}\n\`\`\``,
+    ]);
+    return [`### ${symbol.name}`, ...new Set(texts)];
+  };
+  const section = (title: string, symbols: readonly ts.Symbol[]): string[] =>
+    symbols.length > 0 ? [`## ${title}`, ...symbols.flatMap(describe)] : [];
+  const [values, types] = [exported.filter(isValue), exported.filter((symbol) => !isValue(symbol))];
+  const blocks = [
+    `# \`${specifier}\``,
+    "`npm run reference` writes this page from the built declarations. To change it, change the source.",
+    [...values, ...types].map(({ name }) => `[${name}](#${name.toLowerCase()})`).join(",\n"),
+    ...section("Values", values),
+    ...section("Types", types),
+  ];
+  // Describing a type can name further ones, which the loop then reaches too.
+  for (const symbol of printer.unexported) describe(symbol);
+  blocks.push(...section("Named above, but not exported", sorted(printer.unexported)));
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+const pages = new Map(
+  entries.map(({ path, types }) => [
+    `${FOLDER}/${path === "." ? "mixer" : path.slice(2).replaceAll("/", "-")}.md`,
+    pageOf(manifest.name + path.slice(1), sorted(exportsOf(types))),
+  ]),
+);
+const present = existsSync(FOLDER) ? readdirSync(FOLDER).map((name) => `${FOLDER}/${name}`) : [];
+
+function differenceIn(path: string): string[] {
+  const built = pages.get(path)?.split("\n");
   if (!built) return [`${path} belongs to no entry`];
-  if (!present.includes(name)) return [`${path} is missing`];
+  if (!present.includes(path)) return [`${path} is missing`];
   const committed = readFileSync(path, "utf8").split(/\r?\n/);
   for (let i = 0; i < Math.max(built.length, committed.length); i++) {
     if (built[i] !== committed[i]) return [`${path}:${i + 1}\n- ${committed[i] ?? ""}\n+ ${built[i] ?? ""}`];
@@ -28,7 +94,7 @@ if (process.argv.includes("--check")) {
   console.log(differences.length > 0 ? [...differences, advice].join("\n") : "The reference matches the build.");
   process.exitCode = differences.length > 0 ? 1 : 0;
 } else {
+  for (const path of present) rmSync(path);
   mkdirSync(FOLDER, { recursive: true });
-  for (const name of present) if (!pages.has(name)) rmSync(join(FOLDER, name));
-  for (const [name, text] of pages) writeFileSync(join(FOLDER, name), text);
+  for (const [path, text] of pages) writeFileSync(path, text);
 }

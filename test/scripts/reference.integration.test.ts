@@ -1,39 +1,90 @@
-import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { afterAll, expect, test } from "vitest";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import ts from "typescript";
+import { expect, test } from "vitest";
+import { workshop } from "../cli/support.ts";
 
-const root = mkdtempSync(join(tmpdir(), "tutti-reference-"));
-afterAll(() => rmSync(root, { recursive: true }));
+const INSIDE = `
+  import * as v from "valibot";
+  export interface Hidden { volume: number }
+  export interface Unused {}
+  export const sendOptions = v.strictObject({
+    /** Where it goes. */
+    to: v.string(),
+  });
+  declare function list<S extends v.GenericSchema>(item: S): v.GenericSchema<v.InferInput<S>[]>;
+  export const playOptions = v.strictObject({
+    /** Linear. */
+    volume: v.optional(v.number(), 1),
+    curve: v.optional(v.picklist(["linear", "equal"])),
+    sends: v.optional(list(sendOptions)),
+    fade: v.optional(v.union([v.boolean(), v.strictObject({ seconds: v.number() })])),
+    onEnd: v.optional(v.custom<(hidden: Hidden) => void>(() => true)),
+    /** @internal */
+    slot: v.optional(v.number()),
+  });
+  export const PARAMS = {
+    /** A ratio. */
+    pitch: { default: 1 },
+  };
+  export type ParamsOf<Table> = { readonly [Name in keyof Table]: number };
+  export declare function withParams<Table>(table: Table): new () => ParamsOf<Table>;
+  export class Part<Options> {
+    protected link = 0;
+    /** @internal */
+    id = 0;
+    /** Changes it. */
+    configure(options: Options, at?: number): void {}
+  }`;
+const ENTRY = `
+  import type * as v from "valibot";
+  import { PARAMS, Part, playOptions, sendOptions, withParams } from "./inside.js";
+  export interface SendOptions extends v.InferInput<typeof sendOptions> {}
+  /** For a play. */
+  export interface PlayOptions extends v.InferInput<typeof playOptions> {}
+  export class Voice extends withParams(PARAMS) {
+    #ended = false;
+    stop(): void {}
+  }
+  export class Cue extends Part<PlayOptions> {}`;
 
-const write = (path: string, text: string): void => writeFileSync(join(root, path), text);
+test("the reference lists inferred, mapped and inherited members, and its check sees a change", async () => {
+  const { at, start } = workshop();
+  const run = (...flags) => start([resolve("node_modules/.bin/tsx"), resolve("scripts/reference.ts"), ...flags]).done;
+  const exports = { ".": { types: "./dist/entry.d.ts" }, "./package.json": "./package.json" };
+  writeFileSync(at("package.json"), JSON.stringify({ name: "toy", type: "module", exports }));
+  symlinkSync(resolve("node_modules"), at("node_modules"));
+  mkdirSync(at("src"));
+  writeFileSync(at("src/inside.ts"), INSIDE);
+  writeFileSync(at("src/entry.ts"), ENTRY);
+  const options = { module: ts.ModuleKind.NodeNext, declaration: true, stripInternal: true, noCheck: true };
+  ts.createProgram([at("src/entry.ts")], { ...options, rootDir: at("src"), outDir: at("dist") }).emit();
 
-function run(...flags: string[]): { status: number | null; stdout: string } {
-  const script = [
-    `--import=${pathToFileURL("node_modules/tsx/dist/loader.mjs")}`,
-    resolve("scripts/reference.ts"),
-    ...flags,
-  ];
-  return spawnSync(process.execPath, script, { cwd: root, encoding: "utf8" });
-}
+  expect(await run()).toMatchObject({ code: 0 });
+  const page = readFileSync(at("docs/reference/mixer.md"), "utf8");
+  expect(page).toContain("### PlayOptions\n\nFor a play.\n\n```ts");
+  expect([...page.matchAll(/```ts\n(.*?)\n```/gs)].map(([, code]) => code.split("\n"))).toEqual([
+    ["class Cue {", "  /** Changes it. */", "  configure(options: PlayOptions, at?: number): void;", "}"],
+    ["class Voice {", "  stop(): void;", "  /** A ratio. */", "  readonly pitch: number;", "}"],
+    [
+      "interface PlayOptions {",
+      "  /** Linear. */",
+      "  volume?: number;",
+      '  curve?: "equal" | "linear";',
+      "  sends?: SendOptions[];",
+      "  fade?: boolean | { seconds: number };",
+      "  onEnd?: (hidden: Hidden) => void;",
+      "}",
+    ],
+    ["interface SendOptions {", "  /** Where it goes. */", "  to: string;", "}"],
+    ["interface Hidden {", "  volume: number;", "}"],
+  ]);
 
-test("the reference shows what exports lead to, and its check sees that change", { timeout: 120_000 }, () => {
-  mkdirSync(join(root, "dist"));
-  write("package.json", JSON.stringify({ name: "toy", type: "module", exports: { ".": { types: "./dist/a.d.ts" } } }));
-  write("dist/a.d.ts", '/** Plays. */\nexport declare function play(options: import("./b.ts").Options): void;');
-  write("dist/b.d.ts", "export interface Options { volume: number }\nexport interface Unused {}");
-  run();
-  const page = readFileSync(join(root, "docs/reference/mixer.md"), "utf8");
-  expect(page).toContain("Plays.\n\n```ts\nfunction play(options: Options): void;");
-  expect(page).not.toContain("Unused");
-  expect(run("--check").status).toBe(0);
-
-  write("dist/b.d.ts", "export interface Options { volume: string }");
-  write("docs/reference/old.md", "");
-  const { status, stdout } = run("--check");
-  expect(stdout).toContain("+ interface Options { volume: string }");
-  expect(stdout).toContain("docs/reference/old.md belongs to no entry");
-  expect(status).toBe(1);
+  writeFileSync(at("docs/reference/mixer.md"), page.replace("to: string", "to: number"));
+  writeFileSync(at("docs/reference/old.md"), "");
+  const { code, stdout } = await run("--check");
+  expect(stdout).toMatch(
+    /^docs\/reference\/mixer.md:\d+\n- {3}to: number;\n\+ {3}to: string;\n.*old.md belongs to no entry/,
+  );
+  expect(code).toBe(1);
 });

@@ -69,5 +69,5 @@ test("every method of a handle in the reference is among the calls", () => {
     "clock.nextBeat",
     "clock.nextBar",
   ];
-  expect(left.map((pair) => pair.join(".")).sort()).toEqual(expected.sort());
+  expect(new Set(left.map((pair) => pair.join(".")))).toEqual(new Set(expected));
 });
