@@ -1,46 +1,31 @@
 // Writes dist/browser: a bundle for each of a browser's threads, and the library for pages that have no bundler.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
-import { minify } from "terser";
-import { OPTIONS, sources } from "./browser/bundling.ts";
-import { InternalNames, type NameFinder } from "./browser/internal-names.ts";
-import { buildPageModules, buildPageScripts, PAGE_FOLDER } from "./browser/page.ts";
-import { buildRenderer } from "./browser/renderer.ts";
 import { buildNotices } from "./build-notices.ts";
 
-const WEB = "src/platform/web";
-const VOIP_THREADS = "src/voip/threads/web";
 const FOLDER = "dist/browser";
-const EMBEDDED = `${PAGE_FOLDER}/platform/web/embedded`;
+const EMBEDDED = "dist/embedded";
+/** Voice chat has a table of its own, since a game's bundler copies every file that a table names. */
+const THREAD_FOLDERS = { mixer: "src/platform/web/threads", voip: "src/voip/threads/web" };
 /** By the name of the file that a plain module script imports. */
-const PAGE_ENTRIES = {
-  tutti: "src/index.web.ts",
-  effects: "src/effects.ts",
-  sources: "src/sources.ts",
-  codecs: "src/codecs.ts",
-  spatial: "src/spatial.ts",
-  voip: "src/voip/index.web.ts",
+const SCRIPTS = {
+  tutti: "dist/index.web.js",
+  effects: "dist/effects.js",
+  sources: "dist/sources.js",
+  codecs: "dist/codecs.js",
+  spatial: "dist/spatial.js",
+  voip: "dist/voip/index.web.js",
 };
-/** Terser is slow, but takes 6% more off, which is worth it for these. */
-const ALWAYS_FETCHED = ["worklet", "render", "decode"];
-
-/** Every file that has gone into a bundle. */
-const inputs: string[] = [];
-
-/** A thread's bundle imports nothing, since it may be copied anywhere or run from a blob. */
-async function buildThread(name: string, options: BuildOptions): Promise<void> {
-  const { outputFiles, metafile } = await build({ ...OPTIONS, ...options, write: false, metafile: true });
-  inputs.push(...Object.keys(metafile.inputs));
-  writeThread(name, outputFiles[0].text);
-}
-
-function writeThread(name: string, code: string): void {
-  // Minifying drops the comment that keeps Vite from warning of imports by URL.
-  const text = code.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
-  writeFileSync(`${FOLDER}/${name}.thread.js`, text);
-  writeFileSync(`${EMBEDDED}/${name}.text.js`, `export default ${JSON.stringify(text)};\n`);
-}
+const OPTIONS = {
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2022",
+  charset: "utf8",
+  outdir: FOLDER,
+  metafile: true,
+} satisfies BuildOptions;
 
 /** The speech libraries ask for these only in Node, and a game's bundler must not find them named. */
 const withoutNode: Plugin = {
@@ -51,46 +36,48 @@ const withoutNode: Plugin = {
   },
 };
 
-/** Whatever the decode thread imports on demand goes into one second bundle, "formats". */
-async function buildDecodeThread(): Promise<void> {
-  const exports: string[] = [];
-  const onDemand = sources((text, importer) => {
-    const changed = text.replace(/await import\("(\.[^"]+)"\)/g, (_match, specifier: string) => {
-      const path = resolve(dirname(importer), specifier);
-      const key = JSON.stringify(basename(path, ".ts"));
-      exports.push(`export * as ${key} from ${JSON.stringify(path)};`);
-      return `(await importLate("formats"))[${key}]`;
-    });
-    const helper = `import { importAsset as importLate } from ${JSON.stringify(resolve(WEB, "page-requests.ts"))};`;
-    return changed === text ? text : `${helper}\n${changed}`;
+const threadsIn = (folder: string): string[] => readdirSync(folder).map((file) => basename(file, ".ts"));
+
+/** A thread's bundle imports nothing, since it may be copied anywhere or run from a blob. Resolves with the files read. */
+async function buildThreads(): Promise<string[]> {
+  const { outputFiles, metafile } = await build({
+    ...OPTIONS,
+    entryPoints: Object.values(THREAD_FOLDERS).map((folder) => `${folder}/*.ts`),
+    entryNames: "[name].thread",
+    external: ["#threads/*"],
+    plugins: [withoutNode],
+    write: false,
   });
-  await buildThread("decode", { entryPoints: [`${WEB}/threads/decode.ts`], plugins: [onDemand] });
-  await buildThread("formats", { stdin: { contents: [...new Set(exports)].sort().join("\n"), resolveDir: "." } });
+  for (const { path, text } of outputFiles) {
+    // Minifying drops the comment that keeps Vite from warning of imports by URL.
+    const code = text.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
+    writeFileSync(path, code);
+    writeFileSync(`${EMBEDDED}/${basename(path)}`, `export default ${JSON.stringify(code)};\n`);
+  }
+  return Object.keys(metafile.inputs);
 }
 
-async function buildRenderThread(name: string, names: NameFinder): Promise<void> {
-  const { first, rest, files } = await buildRenderer(`${WEB}/threads/${name}.ts`, names);
-  inputs.push(...files);
-  writeThread(name, first);
-  writeThread(`${name}-rest`, rest);
+/**
+ * Writes the modules `#threads/*`, which name each bundle in the one form that bundlers know to copy as it is.
+ * `?no-inline` keeps Vite from turning a small file into a `data:` URL, which a content security policy may forbid.
+ */
+function writeTables(withEmbeddedCopies: boolean): void {
+  for (const [table, folder] of Object.entries(THREAD_FOLDERS)) {
+    const rows = threadsIn(folder).map((name) => {
+      const file = `file: () => new URL("./${name}.thread.js?no-inline", import.meta.url)`;
+      const text = withEmbeddedCopies ? `, text: () => import("../embedded/${name}.thread.js")` : "";
+      return `  "${name}": { ${file}${text} },\n`;
+    });
+    writeFileSync(`${FOLDER}/${table}.threads.js`, `export default {\n${rows.join("")}};\n`);
+  }
 }
 
-/** Without `squeezes` it takes a fraction of the time, and the files work the same but are an eighth larger. */
-export async function buildBrowserFiles(squeezes = false): Promise<void> {
+export async function buildBrowserFiles(): Promise<void> {
   for (const folder of [FOLDER, EMBEDDED]) mkdirSync(folder, { recursive: true });
-  const names: NameFinder = squeezes ? new InternalNames() : { of: () => new Set() };
-  for (const file of readdirSync(`${WEB}/threads`)) {
-    const name = basename(file, ".ts");
-    if (name === "decode") await buildDecodeThread();
-    else if (name === "worklet" || name === "render") await buildRenderThread(name, names);
-    else await buildThread(name, { entryPoints: [`${WEB}/threads/${file}`], plugins: [sources()] });
-  }
-  for (const file of readdirSync(VOIP_THREADS))
-    await buildThread(basename(file, ".ts"), { entryPoints: [`${VOIP_THREADS}/${file}`], plugins: [withoutNode] });
-  for (const name of squeezes ? ALWAYS_FETCHED : []) {
-    const text = readFileSync(`${FOLDER}/${name}.thread.js`, "utf8");
-    writeThread(name, (await minify(text, { module: true, compress: { passes: 2 } })).code as string);
-  }
-  await buildPageModules(Object.values(PAGE_ENTRIES), names);
-  buildNotices([...inputs, ...(await buildPageScripts(PAGE_ENTRIES, FOLDER))]);
+  const inputs = await buildThreads();
+  // Plain scripts lie beside the threads' files, so they need no embedded copies.
+  writeTables(false);
+  const { metafile } = await build({ ...OPTIONS, entryPoints: SCRIPTS, splitting: true });
+  writeTables(true);
+  buildNotices([...inputs, ...Object.keys(metafile.inputs)]);
 }

@@ -18,4 +18,4 @@ chmodSync("dist/cli/main.js", 0o755);
 
 await buildLibopus();
 await buildRenderThread();
-await buildBrowserFiles(true);
+await buildBrowserFiles();

@@ -62,7 +62,6 @@ export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "@jitsi/rnnoise-wasm": [ownOf("@jitsi/rnnoise-wasm"), rnnoise, emscripten],
   "@wasm-audio-decoders/common": [decoders, puff],
   "@wasm-audio-decoders/ogg-vorbis": [decoders, libvorbis, emscripten],
-  "audio-buffer": [ownOf("audio-buffer")],
   "codec-parser": [codecParser],
   "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
   "mpg123-decoder": [decoders, mpg123, emscripten],

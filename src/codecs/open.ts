@@ -3,8 +3,9 @@ import { hasText, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
 import type { ByteSource, Codec, CodecContext, Decoder } from "./codec.ts";
 import { fileError } from "./file-errors.ts";
+import { BUILT_IN_CODECS } from "./formats.ts";
 import type { CodecLibraries } from "./libraries.ts";
-import { wav } from "./wav.ts";
+import { explainUnknown } from "./unknown-files.ts";
 
 const HEAD_BYTES = 4096;
 const ID3_HEADER_BYTES = 10;
@@ -40,8 +41,7 @@ async function identify(file: ByteSource, extraCodecs: readonly Codec[]): Promis
     audio = sourceFrom(audio, bytes);
     head = await audio.read(0, HEAD_BYTES);
   };
-  // The other formats load on demand, so that a page which plays only WAV does not download them.
-  const codecs = [...extraCodecs, ...(wav.detect(head) ? [wav] : (await import("./formats.ts")).BUILT_IN_CODECS)];
+  const codecs = [...extraCodecs, ...BUILT_IN_CODECS];
   const detect = () => codecs.find((codec) => codec.detect(head));
 
   for (let tags = 0; tags < MAX_ID3_TAGS && id3Length(head) > 0; tags++) await skip(id3Length(head));
@@ -53,7 +53,7 @@ async function identify(file: ByteSource, extraCodecs: readonly Codec[]): Promis
     await skip(Math.max(padding, 0));
     codec = detect();
   }
-  if (!codec) throw (await import("./unknown-files.ts")).explainUnknown(head);
+  if (!codec) throw explainUnknown(head);
   return { codec, audio };
 }
 

@@ -2,11 +2,13 @@
 
 import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints } from "../protocol/pcm.ts";
+import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
 import { buffered, hasText, sourceFrom, textAt, viewOf } from "./byte-source.ts";
 import { findChunks, readChunk } from "./chunks.ts";
 import type { Codec } from "./codec.ts";
 import { checkFormat } from "./limits.ts";
+import { mp3 } from "./mp3.ts";
 import { CUT_FILE } from "./piece-decoder.ts";
 import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
 
@@ -32,7 +34,7 @@ const UNSUPPORTED_TAGS: Readonly<Record<number, string>> = {
   65535: "Wwise Vorbis",
 };
 
-type Predictors = typeof import("./adpcm.ts").MS_PREDICTORS;
+type Predictors = typeof MS_PREDICTORS;
 
 interface WavFormat {
   tag: number;
@@ -62,11 +64,10 @@ export const wav: Codec = {
     const format = parseFormat(await readChunk(source, fmt), littleEndian);
     if (data.cut) context.warn(CUT_FILE);
     if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
-      const { mp3 } = await import("./mp3.ts");
       return mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context);
     }
     checkFormat(format.sampleRate, format.channels);
-    const coding = await codingOf(format, littleEndian);
+    const coding = codingOf(format, littleEndian);
     const loop = smpl && parseLoop(await readChunk(source, smpl), littleEndian);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
     return new BlockDecoder(source, {
@@ -92,7 +93,7 @@ export function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat 
   return { tag, channels: word(2), sampleRate, blockBytes: word(12), bits: word(14), extra };
 }
 
-async function codingOf(format: WavFormat, littleEndian: boolean): Promise<BlockCoding> {
+function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
   const { tag, channels, blockBytes, bits, extra } = format;
   const bytes = sampleBytes(format);
   switch (tag) {
@@ -106,9 +107,8 @@ async function codingOf(format: WavFormat, littleEndian: boolean): Promise<Block
       return interleaved(MU_LAW, channels);
     case TAG.imaAdpcm:
       if (bits !== 4) throw new TuttiError("unsupported-format", `${bits}-bit IMA ADPCM is not supported`);
-      return (await import("./adpcm.ts")).imaAdpcm(channels, blockBytes, extra[0]);
+      return imaAdpcm(channels, blockBytes, extra[0]);
     case TAG.msAdpcm: {
-      const { msAdpcm, MS_PREDICTORS } = await import("./adpcm.ts");
       return msAdpcm(channels, blockBytes, extra[0], msPredictors(extra, MS_PREDICTORS));
     }
     default: {

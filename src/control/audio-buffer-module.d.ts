@@ -1,5 +1,5 @@
-// The package ships no types.
-declare module "audio-buffer" {
+// In Node this is the package `audio-buffer`, which ships no types.
+declare module "#audio-buffer" {
   const AudioBufferClass: new (options: {
     sampleRate: number;
     numberOfChannels: number;

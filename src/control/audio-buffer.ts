@@ -1,4 +1,4 @@
-import AudioBufferClass from "audio-buffer";
+import AudioBufferClass from "#audio-buffer";
 import { checkDecodedSize, checkFormat } from "../codecs/limits.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import type { Pcm } from "../protocol/pcm.ts";

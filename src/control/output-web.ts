@@ -1,26 +1,38 @@
 import type { AudioContext, AudioNode, MediaStream } from "./platform-types.ts";
+import { choice, custom, either, type Input, number, optional, options } from "./schema.ts";
+
+const openContext = custom<AudioContext>("an AudioContext that is not closed", (value) => {
+  const context = value as { close?: unknown; state?: string } | null;
+  return typeof context?.close === "function" && context.state !== "closed";
+});
+
+const latencyHint = either(
+  '"interactive", "balanced", "playback" or a number of seconds',
+  choice(["interactive", "balanced", "playback"]),
+  number(0),
+);
+
+export const webOutput = options({
+  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it. */
+  context: optional(openContext),
+  /** The thread that renders. Default: `"worker"` on a page with cross-origin isolation, which it needs, and `"worklet"` elsewhere. */
+  render: optional(choice(["worker", "worklet"])),
+  /** Where the mix goes: to the device, only to `mixer.output.node`, or to `mixer.output.stream`. Default `"device"`. */
+  destination: optional(choice(["device", "node", "stream"]), "device"),
+  /** For a context that the mixer makes. Default `"interactive"`. */
+  latencyHint: optional(latencyHint),
+  /** What `navigator.audioSession.type` is set to, where it exists. Default `"playback"`, unless the page has set it. */
+  session: optional(choice(["auto", "ambient", "playback", "play-and-record", "transient", "transient-solo"])),
+});
 
 /** How a mixer in a browser can play, besides `"default"` and `"silent"`. */
-export interface WebOutput {
-  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it unasked. */
-  context?: AudioContext;
-  /** The thread that renders. Default: `"worker"` on a page with cross-origin isolation, and `"worklet"` elsewhere. */
-  render?: "worker" | "worklet";
-  /** Where the mix goes: to the device, only to `mixer.output.node`, or to `mixer.output.stream`. Default `"device"`. */
-  destination?: "device" | "node" | "stream";
-  /** For a context that the mixer makes. Default `"interactive"`. */
-  latencyHint?: "interactive" | "balanced" | "playback" | number;
-  /** What `navigator.audioSession.type` is set to, where it exists. Default `"playback"`, unless the page has set it. */
-  session?: "auto" | "ambient" | "playback" | "play-and-record" | "transient" | "transient-solo";
-  /** Fetches the whole renderer, with all built-in effects and sources, at the start and not when it is first needed. Default false. */
-  preloadEffects?: boolean;
-}
+export interface WebOutput extends Input<typeof webOutput> {}
 
 /** What `mixer.output` has in a browser. */
 export interface WebOutputInfo {
   /** The context that plays the mix. */
   readonly context?: AudioContext;
-  /** The node that the mix comes out of. It is a new one after a closed context has been replaced. */
+  /** The node that the mix comes out of. */
   readonly node?: AudioNode;
   /** The mix, if the destination is `"stream"`. */
   readonly stream?: MediaStream;

@@ -46,18 +46,12 @@ export interface EffectFactory<
   readonly definition: EffectDefinition<P, D, Preset>;
 }
 
-let anyMade = false;
-
-/** Whether this thread's code holds any effect or source. A browser's mixer then fetches the built-in ones ahead. */
-export const factoriesInUse = (): boolean => anyMade;
-
 /** `defineEffect` without the registration, so that bundlers can drop the built-in effects that a module leaves unused. */
 export function effectFactory<
   const P extends ParamSpecs = NoSpecs,
   const D extends DataSpecs = NoSpecs,
   Preset extends string = never,
 >(definition: EffectDefinition<P, D, Preset>): EffectFactory<P, D, Preset> {
-  anyMade = true;
   const describe = (options?: EffectOptions<P, D, Preset>): EffectDescription<P> => {
     if (options !== undefined && (typeof options !== "object" || options === null)) {
       throw new TypeError(`${definition.name}: options must be an object, but got ${String(options)}`);

@@ -79,6 +79,7 @@ export type WarningCode =
   | "callback-failed"
   | "effect-failed"
   | "no-device"
+  | "no-shared-memory"
   | "device-changed"
   | "device-lost"
   | "recording-failed"

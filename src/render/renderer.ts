@@ -1,6 +1,5 @@
 import { Governor } from "../director/governor.ts";
 import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
-import { simdKernels } from "../kernels/load.ts";
 import { type Connector, Workspace } from "../kernels/workspace.ts";
 import { type Batch, type BatchWriter, RECORD_HEADER } from "../protocol/batch.ts";
 import { Command, LAST_TIMED_COMMAND } from "../protocol/commands.ts";
@@ -98,12 +97,6 @@ export class Renderer {
       );
       if (!isBuiltIn) this.#stages.definitions.push(added);
     }
-  }
-
-  /** A browser's renderer starts with only some of the SIMD kernels, and this adds the others once they have come. */
-  completeKernels(): void {
-    const { simd, kernels, memory } = this.#stages.workspace;
-    if (simd) Object.assign(kernels, simdKernels(memory));
   }
 
   /** Copies in all waiting sounds at once, for when no deadline is running. */

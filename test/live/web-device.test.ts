@@ -4,11 +4,6 @@ import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
 import { available } from "../support/requirements.ts";
 import { CLICK_LIMIT, fitTone, peak, RATE, worstSecondDifference } from "../support/signals.ts";
 
-const PLACES = [
-  ...RENDER_THREADS.map((place) => ({ ...place, note: "by default" })),
-  { thread: "worker", headers: {}, note: "with no shared memory" },
-];
-
 describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a device", () => {
   let pulse = null;
   let browser = null;
@@ -21,7 +16,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     await pulse.stop();
   });
 
-  describe.each(PLACES)("from a $thread $note", ({ thread, headers }) => {
+  describe.each(RENDER_THREADS)("from a $thread", ({ headers }) => {
     let server = null;
     let page = null;
     beforeAll(async () => {
@@ -43,7 +38,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     }
 
     async function startTone({ isHeard = true } = {}) {
-      page = await openPage(browser, `${server.url}/?render=${thread}`);
+      page = await openPage(browser, server.url);
       const recording = await pulse.record();
       await page.evaluate(async () => {
         globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
@@ -75,7 +70,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     });
 
     test("starts locked, drops one-shots, and unlocks on a gesture and again after an interruption", async () => {
-      page = await openPage(browser, `${server.url}/?render=${thread}`);
+      page = await openPage(browser, server.url);
       const recording = await pulse.record();
       const locked = await untouched(async () => {
         globalThis.mixer = await start();
@@ -103,7 +98,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     });
 
     test("suspends, resumes and closes before any gesture", async () => {
-      page = await openPage(browser, `${server.url}/?render=${thread}`);
+      page = await openPage(browser, server.url);
       const states = await untouched(async () => {
         globalThis.setTimeout = () => 0;
         const mixer = await start();
@@ -135,28 +130,6 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
         [],
       ]);
       expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
-    });
-
-    test("a closed context is replaced, and its voices carry on", async () => {
-      const recording = await startTone();
-      const seen = await page.evaluate(async () => {
-        const { context } = mixer.output;
-        await context.close();
-        await until(() => mixer.state === "closed" || mixer.heard.state.length === 2);
-        if (mixer.state === "running") await played(mixer, 0.3);
-        return { ...mixer.heard, isNew: mixer.output.context !== context, voice: voice.state };
-      });
-      await recording.wait(0.3);
-      const [left] = await recording.stop();
-      expect(seen).toEqual({
-        state: ["reopening", "running"],
-        warning: ["device-lost"],
-        error: [],
-        isNew: true,
-        voice: "playing",
-      });
-      expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
-      expect(fitTone(left.subarray(-4800), 100).residual).toBeLessThan(0.001);
     });
   });
 });

@@ -42,7 +42,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
     test("gives the samples of an offline mixer in Node", async () => {
       const { name, channels } = await page.evaluate(async () => {
         const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
-        const mixer = await start({ ...SCRIPT_OPTIONS, limiter: true, output: { preloadEffects: true } });
+        const mixer = await start({ ...SCRIPT_OPTIONS, limiter: true });
         return { name: mixer.output.name, channels: await recordScript(mixer, 1) };
       });
       const expected = await recordScript(await createOfflineMixer(SCRIPT_OPTIONS));
@@ -51,13 +51,17 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       for (const channel of [0, 1]) expect(maxDifference(channels[channel], expected[channel])).toBeLessThan(1e-6);
     });
 
-    test("gives those samples from a Worker on request, with built-in effects fetched as they are named", async () => {
-      const channels = await page.evaluate(async () => {
-        const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
-        return recordScript(await start({ ...SCRIPT_OPTIONS, limiter: true, output: { render: "worker" } }), 2);
+    test("renders in a Worker on request where memory can be shared, and otherwise warns once", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start({ output: { render: "worker" } });
+        const ended = await mixer.play(await mixer.load(tone(440, 0.05))).ended;
+        return { name: mixer.output.name, ended, warnings: mixer.heard.warning };
       });
-      const expected = await recordScript(await createOfflineMixer(SCRIPT_OPTIONS));
-      expect(maxDifference(channels[0], expected[0])).toBeLessThan(1e-6);
+      expect(seen).toEqual({
+        name: thread,
+        ended: "finished",
+        warnings: thread === "worker" ? [] : ["no-shared-memory"],
+      });
     });
 
     test("keeps time and figures, and closes twice", async () => {
@@ -87,46 +91,28 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(seen.late.code).toBe("closed");
     });
 
-    test("fetches a built-in effect when it is first named, and keeps the commands' order", async () => {
-      const fetches = () => server.requests.filter(({ path }) => path.endsWith("-rest.thread.js")).length;
-      const before = fetches();
+    test("plays its first placed sound through an effect with the page blocked and the network gone", async () => {
       await page.evaluate(async () => {
-        globalThis.mixer = await start({ channels: 1 });
-        await mixer.play(await mixer.load(tone(440, 0.01))).ended;
+        globalThis.mixer = await start();
+        globalThis.sound = await mixer.load(tone(1000));
       });
-      expect(fetches()).toBe(before);
-      const [heard] = await page.evaluate(async () => {
-        const effects = [{ type: "ringModulator", frequency: 100 }];
-        const voice = mixer.play({ type: "oscillator", frequency: 1000 }, { effects });
+      const requests = server.requests.length;
+      await page.context().setOffline(true);
+      const heard = await page.evaluate(() => {
+        const { context, node } = mixer.output;
+        const analyser = node.connect(new AnalyserNode(context, { fftSize: 4096 }));
+        const effects = [{ type: "ringModulator", frequency: 300 }];
+        mixer.play(sound, { loop: true, position: { x: 0, y: 0, z: -1 }, effects });
         mixer.flush();
-        voice.source.frequency.set(2000);
-        await until(() => mixer.stats.voices === 1);
-        await played(mixer, 0.1);
-        return listen(mixer, 0.1);
+        // The page never returns to its event loop, and reads until the analyser's oldest frames have sound.
+        const heard = new Float32Array(4096);
+        for (const end = performance.now() + 20_000; !heard.subarray(0, 16).some(Boolean) && performance.now() < end; )
+          analyser.getFloatTimeDomainData(heard);
+        return heard;
       });
-      expect(fetches()).toBe(before + 1);
-      expect(fitTone(heard, 2100).amplitude).toBeGreaterThan(0.4 * peak(heard));
-      expect(peak(heard)).toBeGreaterThan(0.05);
-    });
-
-    test("warns and plays dry when the built-in effects can't be fetched", async () => {
-      const seen = await page.evaluate(async () => {
-        const mixer = await start();
-        const sound = await mixer.load(tone(440, 0.05));
-        tutti.setAssetFolder("/nowhere");
-        return [await mixer.play(sound, { effects: [{ type: "chorus" }] }).ended, mixer.heard.warning, mixer.state];
-      });
-      expect(seen).toEqual(["finished", ["effect-failed"], "running"]);
-    });
-
-    test("closes with an error when more than effects needs code that can't be fetched", async () => {
-      const seen = await page.evaluate(async () => {
-        const mixer = await start();
-        const sound = await mixer.load(tone(440, 0.05));
-        tutti.setAssetFolder("/nowhere");
-        return [await mixer.play(sound, { position: { x: 1, y: 0, z: 0 } }).ended, mixer.heard.error];
-      });
-      expect(seen).toEqual(["closed", ["module-failed"]]);
+      // Ring modulation moves the tone to the sum and the difference. An underrun may take a share of the window.
+      for (const hertz of [700, 1300]) expect(fitTone(heard, hertz).amplitude).toBeGreaterThan(0.04);
+      expect(server.requests).toHaveLength(requests);
     });
 
     test("runs on the plain twins on request", async () => {
@@ -138,70 +124,18 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(seen).toEqual(["finished", false]);
     });
 
-    test("outlives the game's context, and then its own, with every handle in its place", async () => {
-      const seen = await page.evaluate(async () => {
-        const context = new AudioContext({ latencyHint: 0.08, sampleRate: 48000 });
-        const mixer = await start({ channels: 1, output: { context } });
-        const ramp = tone(0, 60);
-        ramp.getChannelData(0).set(Float32Array.from({ length: ramp.length }, (_, i) => (i + 1) / 2 ** 22));
-        const submix = mixer.createSubmix({ volume: 0.5 });
-        const voice = mixer.play(await mixer.load(ramp), { submix, loop: true });
-        const queue = mixer.createQueue();
-        const take = mixer.master.record();
-        for (const closings of [1, 2]) {
-          await played(mixer, 0.1);
-          await mixer.output.context.close();
-          await until(() => mixer.heard.state.length === 2 * closings || mixer.state === "closed");
-        }
-        await played(mixer, 0.1);
-        const heard = (await take.stop()).getChannelData(0);
-        voice.stop();
-        void queue.writer.write(new Float32Array(4800));
-        queue.writer.end();
-        const ended = [await voice.ended, await mixer.play(queue).ended];
-        const old = [context.state, (await failureOf(context.resume())).name];
-        await mixer.close();
-        await until(() => Reflect.get(AudioContext.prototype, "state", context) === "closed");
-        return { heard, ended, old, events: mixer.heard };
-      });
-      expect(seen).toMatchObject({ ended: ["stopped", "finished"], old: ["closed", "InvalidStateError"] });
-      expect(seen.events).toEqual({
-        state: ["reopening", "running", "reopening", "running", "closed"],
-        warning: ["device-lost", "device-lost"],
-        error: [],
-      });
-      // Each sample tells its own place in the sound.
-      const sound = seen.heard.subarray(seen.heard.findIndex((x) => x > 0));
-      expect(sound.length).toBeGreaterThan(0.3 * 48000);
-      expect(sound.findIndex((x, i) => x !== (i + 1) / 2 ** 23)).toBe(-1);
-    });
-
-    test("replaces a context that is closed while it is suspended, and leaves an open one of the game's alone", async () => {
-      const seen = await page.evaluate(async () => {
-        const mixer = await start({ channels: 1 });
-        mixer.play(await mixer.load(tone(500)), { loop: true });
-        await mixer.suspend();
-        await mixer.output.context.close();
-        await until(() => mixer.heard.warning.length > 0 || mixer.state === "closed");
-        await mixer.resume();
-        await played(mixer, 0.1);
-        const [heard] = await listen(mixer, 0.1);
-        const context = new AudioContext();
-        await (await start({ output: { context } })).close();
-        return { heard, isAsItWas: context.close === AudioContext.prototype.close && context.state !== "closed" };
-      });
-      expect(fitTone(seen.heard, 500).amplitude).toBeCloseTo(0.5, 2);
-      expect(seen.isAsItWas).toBe(true);
-    });
-
-    test("outlives a context that is closed behind its back only in a Worker", async () => {
-      const events = await page.evaluate(async () => {
+    test.each(["running", "suspended"])("closes with an error when the game closes its %s context", async (state) => {
+      const seen = await page.evaluate(async (state) => {
         const mixer = await start();
-        await AudioContext.prototype.close.call(mixer.output.context);
-        await until(() => mixer.heard.warning.length + mixer.heard.error.length > 0);
-        return mixer.heard;
-      });
-      expect(events).toMatchObject(thread === "worker" ? { warning: ["device-lost"] } : { error: ["device-failed"] });
+        const voice = mixer.play(await mixer.load(tone(440)), { loop: true });
+        if (state === "suspended") await mixer.suspend();
+        const failed = new Promise((resolve) => mixer.on("error", resolve));
+        await mixer.output.context.close();
+        const { code, message } = await failed;
+        return { code, message, ended: await voice.ended, state: mixer.state };
+      }, state);
+      expect(seen).toMatchObject({ code: "device-failed", ended: "closed", state: "closed" });
+      expect(seen.message).toContain("AudioContext was closed");
     });
 
     test("plays a queue that a Worker writes", async () => {

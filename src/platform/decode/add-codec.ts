@@ -1,6 +1,6 @@
 import { definedCodecs } from "../../codecs/define.ts";
-import { loadFailure, moduleError } from "../module-errors.ts";
 import type { Importer } from "../modules.ts";
+import { loadFailure, moduleError } from "../modules.ts";
 
 /** Runs a user's module on this decode thread. It has to define a codec. */
 export async function importCodec(url: string, importer: Importer): Promise<void> {

@@ -1,7 +1,6 @@
 import type { ByteSource, Codec, CodecContext, Decoder } from "../../codecs/codec.ts";
 import type { CodecLibraries } from "../../codecs/libraries.ts";
 import type { DecodeReply } from "../../protocol/decode-jobs.ts";
-import type { Pcm } from "../../protocol/pcm.ts";
 import type { Importer } from "../modules.ts";
 
 /** What a decode thread needs from its platform. */
@@ -12,8 +11,6 @@ export interface DecodeEnvironment {
   openPath?(name: string, path: string, signal: AbortSignal): Promise<ByteSource>;
   /** Browsers only: stands in for `openDecoder`. `file` is the same object whenever one file is opened again. */
   openDecoder?(source: ByteSource, context: CodecContext, codecs: readonly Codec[], file: object): Promise<Decoder>;
-  /** Browsers only: decodes a file whole if that needs none of the code that is imported on demand. */
-  decodeAtOnce?(source: ByteSource): Promise<Pcm | undefined>;
   nextTask(): Promise<void>;
   reply(reply: DecodeReply, transfer?: readonly object[]): void;
 }

@@ -1,13 +1,18 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { ByteSource, Decoder } from "../../codecs/codec.ts";
+import { decodeWhole } from "../../codecs/decode-whole.ts";
 import { definedCodecs } from "../../codecs/define.ts";
+import { openDecoder } from "../../codecs/open.ts";
+import { reduce as reduceSound } from "../../codecs/reduce.ts";
 import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
 import { fingerprintOf, type Pcm, silenceDamage } from "../../protocol/pcm.ts";
-import type { PipeEnd } from "../../protocol/pipe.ts";
+import { importCodec } from "./add-codec.ts";
 import type { DecodeEnvironment } from "./environment.ts";
 import { download } from "./http.ts";
-import type { StreamedFile } from "./streamed-file.ts";
+import { openRanges } from "./http-ranges.ts";
+import { StreamedFile } from "./streamed-file.ts";
+import { serveRenderer } from "./streamer.ts";
 
 /** More at once would finish no sooner, and hold more memory and open files. */
 const DECODES_AT_ONCE = 3;
@@ -24,12 +29,10 @@ interface Job {
 }
 
 async function reduce(sound: Decoded, reduction: Reduction): Promise<Decoded> {
-  return reduction.mono || reduction.maxSampleRate
-    ? (await import("../../codecs/reduce.ts")).reduce(sound, reduction)
-    : sound;
+  return reduction.mono || reduction.maxSampleRate ? reduceSound(sound, reduction) : sound;
 }
 
-/** Runs on a decode thread, and does what the game thread asks. What a plain load does not need is imported on demand. */
+/** Runs on a decode thread, and does what the game thread asks. */
 export class DecodeService {
   readonly #environment: DecodeEnvironment;
   readonly #jobs = new Map<number, AbortController>();
@@ -45,14 +48,9 @@ export class DecodeService {
   }
 
   handle(request: DecodeRequest): void {
-    if (request.type === "connect") void this.#connect(request.renderer);
+    if (request.type === "connect") serveRenderer(request.renderer, this.#streams);
     else if (request.type === "abort" || request.type === "closeStream") this.#end(request.id);
     else void this.#run(request.id, request as DecodeJob);
-  }
-
-  async #connect(renderer: PipeEnd): Promise<void> {
-    const { serveRenderer } = await import("./streamer.ts");
-    serveRenderer(renderer, this.#streams);
   }
 
   #end(id: number): void {
@@ -117,7 +115,7 @@ export class DecodeService {
 
   async #addCodec(url: string): Promise<void> {
     if (this.#codecUrls.has(url)) return;
-    await (await import("./add-codec.ts")).importCodec(url, this.#environment.importer);
+    await importCodec(url, this.#environment.importer);
     this.#codecUrls.add(url);
   }
 
@@ -143,16 +141,11 @@ export class DecodeService {
   }
 
   async #decodeWhole(source: ByteSource, { signal, warn }: Job, onProgress: Job["progress"]): Promise<Pcm> {
-    // A user's codec comes before the built-in ones.
-    const pcm = this.#codecUrls.size === 0 && (await this.#environment.decodeAtOnce?.(source));
-    if (pcm) return pcm;
-    const { decodeWhole } = await import("../../codecs/decode-whole.ts");
     return decodeWhole(await this.#openDecoder(source, warn), { signal, onProgress });
   }
 
   async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
     const source = await this.#open(file, job);
-    const { StreamedFile } = await import("./streamed-file.ts");
     const stream = new StreamedFile(file.name, mono, (warn) => this.#openDecoder(source, warn));
     const head = await stream.readHead(job.warn);
     this.#streams.set(id, stream);
@@ -162,7 +155,7 @@ export class DecodeService {
   async #open(file: EncodedFile, { signal, warn }: Job): Promise<ByteSource> {
     const { name } = file;
     if ("bytes" in file) return bytesSource(name, file.bytes);
-    if ("url" in file) return (await import("./http-ranges.ts")).openRanges(name, file.url, signal, warn);
+    if ("url" in file) return openRanges(name, file.url, signal, warn);
     if ("path" in file)
       return (this.#environment.openPath as Required<DecodeEnvironment>["openPath"])(name, file.path, signal);
     const read = async (offset: number, length: number): Promise<Uint8Array> =>
@@ -180,7 +173,7 @@ export class DecodeService {
       }
       return read(offset, length);
     };
-    return (this.#environment.openDecoder ?? (await import("../../codecs/open.ts")).openDecoder)(
+    return (this.#environment.openDecoder ?? openDecoder)(
       { name, size, read: yieldingRead },
       { warn, libraries: this.#environment.libraries },
       definedCodecs(),

@@ -1,4 +1,3 @@
-// What an add-on may use in a browser, besides `../addon.ts`.
-export type { Asset } from "./asset-table.ts";
-export { addAssets, addWorklet, startWorker } from "./assets.ts";
-export { answer } from "./page-answers.ts";
+// What an add-on may use in a browser, besides `../addon.ts`. `importAsset` is for its Workers, and the rest for the page.
+export { addAssets, addWorklet, answer, startWorker } from "./assets.ts";
+export { importAsset } from "./page-requests.ts";

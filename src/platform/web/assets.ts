@@ -1,10 +1,19 @@
+// Game thread: finds and loads the bundles of the other threads, and does for them what only a page can.
+import MIXER_ASSETS from "#threads/mixer";
+import { toPcm } from "../../control/audio-buffer.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { ASSETS, type Asset, type AssetName } from "./asset-table.ts";
+import type { PageRequest } from "./messages.ts";
 
-const table: Record<string, Asset> = ASSETS;
+export interface Asset {
+  file(): URL;
+  /** The bundle's text, for bundlers that copy nothing. */
+  text?(): Promise<{ default: string }>;
+}
+
+const table = MIXER_ASSETS;
 let folder: string | undefined;
 /** One URL each, so that a thread runs a bundle once however often it is asked to. */
-const blobs = new Map<AssetName, string>();
+const blobs = new Map<string, string>();
 
 export const baseUrl = (): string => globalThis.document?.baseURI ?? location.href;
 
@@ -20,16 +29,16 @@ export function addAssets(assets: Record<string, Asset>): void {
 }
 
 /** Calls `load` with the URL of a thread's file, and if that fails, with a blob of the same code. */
-export async function loadAsset<T>(name: AssetName, load: (url: string) => Promise<T>): Promise<T> {
-  const [file, text] = table[name];
+async function loadAsset<T>(name: string, load: (url: string) => Promise<T>): Promise<T> {
+  const { file, text } = table[name];
   let url = "";
   try {
     url = blobs.get(name) ?? (folder ? new URL(`${folder}${name}.thread.js`, baseUrl()) : file()).href;
     return await load(url);
   } catch (cause) {
     try {
-      if (folder) throw cause;
-      const { default: code } = await (text ?? (await import("./embedded-asset-table.ts")).EMBEDDED_COPIES[name])();
+      if (folder || !text) throw cause;
+      const { default: code } = await text();
       const blob = blobs.get(name) ?? scriptUrl(code);
       blobs.set(name, blob);
       return await load(blob);
@@ -46,13 +55,13 @@ export async function loadAsset<T>(name: AssetName, load: (url: string) => Promi
 }
 
 /** Loads one of Tutti's processors into a context. */
-export async function addWorklet({ audioWorklet }: BaseAudioContext, name: AssetName): Promise<void> {
+export async function addWorklet({ audioWorklet }: BaseAudioContext, name: string): Promise<void> {
   if (!audioWorklet) throw new TuttiError("device-failed", "Browsers offer AudioWorklet on HTTPS and localhost only");
   await loadAsset(name, (url) => audioWorklet.addModule(url));
 }
 
 /** Starts one of Tutti's workers, and resolves on its first message, which says that its code has loaded. */
-export function startWorker(asset: AssetName, name: string): Promise<Worker> {
+export function startWorker(asset: string, name: string): Promise<Worker> {
   return loadAsset(asset, (url) => {
     // A worker's own script must have the page's origin. What it imports need not.
     const isForeign = !url.startsWith("blob:") && new URL(url).origin !== location.origin;
@@ -66,4 +75,26 @@ export function startWorker(asset: AssetName, name: string): Promise<Worker> {
       };
     });
   });
+}
+
+/** The other end of `page-requests.ts`. */
+export async function answer(request: PageRequest): Promise<void> {
+  const { port } = request;
+  // The thread tries each URL, and answers with what went wrong, if anything.
+  const offer = (url: string): Promise<void> =>
+    new Promise((resolve, reject) => {
+      port.onmessage = ({ data: problem }) => (problem ? reject(problem) : resolve());
+      port.postMessage({ url });
+    });
+  try {
+    if (request.type === "asset") return await loadAsset(request.name, offer);
+    // A context converts what it decodes to its own rate.
+    const pcm = toPcm(await new OfflineAudioContext(1, 1, request.sampleRate).decodeAudioData(request.bytes));
+    port.postMessage(
+      { pcm },
+      pcm.channels.map(({ buffer }) => buffer),
+    );
+  } catch (thrown) {
+    port.postMessage({ problem: messageOf(thrown) });
+  }
 }

@@ -1,5 +1,5 @@
-import { wrong } from "../../control/check.ts";
 import type { QueueWriterHandle } from "../../control/queue-writer.ts";
+import { wrong } from "../../control/schema.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
 import { addWorklet } from "./assets.ts";
 import { CAPTURE_PROCESSOR, type CaptureSetup } from "./messages.ts";

@@ -1,5 +1,5 @@
 import type { OutputState } from "../../control/host.ts";
-import type { OutputPlan } from "./output-options.ts";
+import type { WebOutput } from "../../control/output-web.ts";
 
 /** A browser lets a context run only after one of these. */
 const GESTURES = ["pointerdown", "pointerup", "touchend", "keydown", "click"];
@@ -21,7 +21,7 @@ export class Device {
   /** Attempts to resume that are allowed and under way. */
   #waking = 0;
 
-  constructor(plan: OutputPlan, sampleRate: number, channels: number) {
+  constructor(plan: WebOutput, sampleRate: number, channels: number) {
     const context = plan.context ?? new AudioContext({ sampleRate, latencyHint: plan.latencyHint });
     const { destination } = context;
     const { signal } = this.#closed;
@@ -54,7 +54,6 @@ export class Device {
   }
 
   get state(): OutputState {
-    if (this.context.state === "closed") return "reopening";
     return this.isRunning || (this.#resting && this.#mayRun) || this.#waking > 0 ? "running" : "locked";
   }
 
@@ -106,17 +105,6 @@ export class Device {
     if (this.#isOurs && this.#resting) await this.context.suspend().catch(() => {});
     // It may have been woken meanwhile, while the context still counted as running.
     if (!this.#resting) await this.unlock();
-  }
-
-  /** Takes over from a context that has been closed. `stream` is the one that the game holds. */
-  replace(plan: OutputPlan, channels: number, stream: MediaStream | undefined): Device {
-    const next = new Device({ ...plan, context: undefined }, this.context.sampleRate, channels);
-    next.onChange = this.onChange;
-    if (this.#resting) void next.rest(true, 0);
-    this.#closed.abort();
-    for (const track of stream?.getTracks() ?? []) stream?.removeTrack(track);
-    for (const track of next.stream?.getTracks() ?? []) stream?.addTrack(track);
-    return next;
   }
 
   async close(aheadFrames: number): Promise<void> {

@@ -1,4 +1,4 @@
-// In a browser, the build puts this in place of the `audio-buffer` package.
+// What `#audio-buffer` is in a browser, by the `imports` of package.json.
 import type { AudioBuffer as Buffer } from "../../control/audio-buffer.ts";
 
 /** For a Worker, which has no `AudioBuffer`, and for a rate that a browser refuses. */

@@ -1,16 +1,15 @@
-// Decode thread: what only the page can do for it.
+// On a Worker: what only the page can do for it.
 
 import { messageOf } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 import { importAsIs } from "../modules.ts";
-import type { AssetName } from "./asset-table.ts";
 import type { PageRequest } from "./messages.ts";
 
 const page = globalThis as unknown as MessagePort;
-const imported = new Map<AssetName, Promise<object>>();
+const imported = new Map<string, Promise<object>>();
 
 /** Imports another of the threads' bundles. The page knows where it is, or makes a blob of it. */
-export function importAsset<Module>(name: AssetName): Promise<Module> {
+export function importAsset<Module>(name: string): Promise<Module> {
   const module =
     imported.get(name) ??
     new Promise<object>((resolve, reject) => {

@@ -1,45 +1,117 @@
-import type { AssetName } from "./asset-table.ts";
-import { startWorker } from "./assets.ts";
+// The page's end of the thread that renders: an AudioWorklet, or a Worker.
+import type { MixerPlan } from "../../control/mixer-options.ts";
+import { Status } from "../../protocol/events.ts";
+import { RingHeader, RingState } from "../../protocol/ring-header.ts";
+import { addWorklet, startWorker } from "./assets.ts";
 import type { Device } from "./device.ts";
-import type { FromRenderer, ToRenderer } from "./messages.ts";
+import {
+  DRAIN_PROCESSOR,
+  type DrainSetup,
+  type FromRenderer,
+  MIXER_PROCESSOR,
+  type ToRenderer,
+  type WorkerSetup,
+  type WorkletStatus,
+} from "./messages.ts";
 
-export interface Figures {
+export interface RenderThread {
   /** The renderer's latest figures, by `Status`. */
   readonly status: Float64Array;
   /** The renderer's frame that the browser takes next. */
   readonly takenFrame: number;
-  readonly underruns: number;
-}
-
-/** The page's end of the thread that renders: a worklet or a Worker. */
-export interface RenderThread {
-  readonly figures: Figures;
   /** How far the renderer may be ahead of the browser. */
   readonly aheadFrames: number;
+  readonly underruns: number;
   readonly sharesMemory: boolean;
-  /** The bundle that completes its renderer, unless it starts whole. */
-  readonly rest: AssetName | undefined;
   post(message: ToRenderer, transfer?: Transferable[]): void;
   /** Runs a module, where the thread can't import one itself. */
   addModule?(url: string): Promise<void>;
-  /** Plays on through another context, after the last has been closed. */
-  moveTo(device: Device): Promise<void>;
   stop(): void;
 }
 
-export type TakeMessage = (message: FromRenderer) => void;
+type TakeMessage = (message: FromRenderer) => void;
 
-export async function startRenderWorker(asset: AssetName, take: TakeMessage): Promise<Worker> {
-  const worker = await startWorker(asset, "Tutti render");
+function playProcessor(device: Device, name: string, options: AudioWorkletNodeOptions, take: TakeMessage) {
+  const node = new AudioWorkletNode(device.context, name, { numberOfInputs: 0, ...options });
+  // A processor that throws is never called again.
+  node.onprocessorerror = ({ message }) => take({ type: "failed", message });
+  device.play(node);
+  return node;
+}
+
+/** Renders in the browser's own callback, which needs no cross-origin isolation. */
+export async function startWorkletThread(device: Device, plan: MixerPlan, take: TakeMessage): Promise<RenderThread> {
+  const { context } = device;
+  await addWorklet(context, "worklet");
+  const node = playProcessor(device, MIXER_PROCESSOR, { outputChannelCount: [plan.config.channels] }, take);
+  const status = new Float64Array(Status.Count);
+  let clock = { frameOffset: 0, still: true };
+  node.port.onmessage = ({ data }: MessageEvent<FromRenderer | WorkletStatus>) => {
+    if (data.type !== "status") return take(data);
+    status.set(data.status);
+    clock = data;
+  };
+  return {
+    status,
+    // By the context's clock, which goes on while the page is too busy to take messages.
+    get takenFrame() {
+      const running = clock.still ? 0 : Math.round(context.currentTime * context.sampleRate) - clock.frameOffset;
+      return Math.max(status[Status.Frame], running);
+    },
+    aheadFrames: 0,
+    underruns: 0,
+    sharesMemory: false,
+    post: (message, transfer = []) => node.port.postMessage(message, transfer),
+    addModule: (url) => context.audioWorklet.addModule(url),
+    stop: () => node.disconnect(),
+  };
+}
+
+/** Renders in a Worker, some buffers ahead of a worklet that drains a shared ring. */
+export async function startWorkerThread(device: Device, plan: MixerPlan, take: TakeMessage): Promise<RenderThread> {
+  const { bufferFrames, bufferCount } = plan;
+  const { channels } = plan.config;
+  // The browser takes a burst at a time, so the ring holds one on top of the buffers that were asked for.
+  const capacityFrames = bufferFrames * (bufferCount + Math.ceil(device.burstFrames / bufferFrames));
+  const memory = RingHeader.allocate(capacityFrames, channels);
+  const ring = new RingHeader(memory, channels);
+  const status = new Float64Array(new SharedArrayBuffer(8 * Status.Count));
+  const messageCount = new Int32Array(new SharedArrayBuffer(4));
+
+  await addWorklet(device.context, "drain");
+  const processorOptions: DrainSetup = { channels, ring: memory };
+  const drain = playProcessor(device, DRAIN_PROCESSOR, { outputChannelCount: [channels], processorOptions }, take);
+  const worker = await startWorker("render", "Tutti render").catch((thrown: unknown) => {
+    ring.state = RingState.Aborted;
+    throw thrown;
+  });
   worker.onmessage = ({ data }) => take(data);
   worker.onerror = (event) => {
     event.preventDefault();
     take({ type: "failed", message: event.message });
   };
-  return worker;
-}
-
-/** A processor that throws is never called again. */
-export function watchProcessor(node: AudioWorkletNode, take: TakeMessage): void {
-  node.onprocessorerror = ({ message }) => take({ type: "failed", message });
+  worker.postMessage({ bufferFrames, ring: memory, status, messageCount } satisfies WorkerSetup);
+  return {
+    status,
+    get takenFrame() {
+      // While the mixer is suspended, silence is counted as idle before it is taken.
+      return Math.max(0, ring.framesTaken - status[Status.IdleFrames], status[Status.Frame] - capacityFrames);
+    },
+    aheadFrames: capacityFrames,
+    get underruns() {
+      return ring.underruns;
+    },
+    // A thread with an event loop can listen to a shared ring only with `waitAsync`.
+    sharesMemory: typeof Atomics.waitAsync === "function",
+    post(message, transfer = []) {
+      worker.postMessage(message, transfer);
+      Atomics.add(messageCount, 0, 1);
+      ring.wake();
+    },
+    stop() {
+      ring.state = RingState.Aborted;
+      drain.disconnect();
+      worker.terminate();
+    },
+  };
 }

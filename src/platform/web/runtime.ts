@@ -6,8 +6,7 @@ import { importAsIs } from "../modules.ts";
 import { paced } from "../paced.ts";
 import type { Runtime } from "../runtime.ts";
 import { locateUrl } from "../urls.ts";
-import { baseUrl, startWorker, useAssetFolder } from "./assets.ts";
-import { answer } from "./page-answers.ts";
+import { answer, baseUrl, startWorker, useAssetFolder } from "./assets.ts";
 import { nextTask } from "./tasks.ts";
 
 const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {

@@ -47,8 +47,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
   test.each(PAGES)("loses nothing while $name is blocked for 5 s", async (setUp) => {
     const page = await visit(setUp);
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
-      // Commands wait on the page for the rest of the renderer, so it must have come before the block.
-      const mixer = await start({ output: { preloadEffects: true } });
+      const mixer = await start();
       const microphone = voip.createMicrophone();
       await microphone.createReader({ maxSeconds: 0.5 });
       // Chromium's first half second of a track can have gaps, which are not the block's doing.

@@ -1,5 +1,6 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { DecodeService } from "../../decode/service.ts";
+import { ffmpegDecoders } from "../ffmpeg-decoders.ts";
 import { openPath } from "../file-source.ts";
 import { nodeImporter } from "../importer.ts";
 import { nextTask } from "../workers.ts";
@@ -11,7 +12,7 @@ const service = new DecodeService({
     vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
     opus: () => import("opus-decoder"),
     mp3: () => import("mpg123-decoder"),
-    platform: async () => (await import("../ffmpeg-decoders.ts")).ffmpegDecoders,
+    platform: async () => ffmpegDecoders,
   },
   importer: nodeImporter,
   openPath,

@@ -1,12 +1,9 @@
-import { hasText } from "../../../codecs/byte-source.ts";
-import { decodePlainWav } from "../../../codecs/plain-wav.ts";
 import { DecodeService } from "../../decode/service.ts";
 import { importAsIs } from "../../modules.ts";
+import { openWithBrowserHelp } from "../browser-decoder.ts";
 import { importAsset } from "../page-requests.ts";
 import { nextTask } from "../tasks.ts";
-
-/** A larger file is decoded in pieces, between which the thread takes its messages and reports progress. */
-const MOST_BYTES_AT_ONCE = 2 ** 26;
+import { webCodecsDecoders } from "../webcodecs-decoders.ts";
 
 const game = globalThis as unknown as MessagePort;
 
@@ -15,16 +12,9 @@ const service = new DecodeService({
     vorbis: () => importAsset("vorbis"),
     opus: () => importAsset("opus"),
     mp3: () => importAsset("mp3"),
-    platform: async () => (await import("../webcodecs-decoders.ts")).webCodecsDecoders,
+    platform: async () => webCodecsDecoders,
   },
-  openDecoder: async (...request) => (await import("../browser-decoder.ts")).openWithBrowserHelp(...request),
-  async decodeAtOnce({ size, read }) {
-    // Whatever goes wrong in reading goes wrong again in the decoder, which explains it.
-    const bytes = (length: number): Promise<Uint8Array> => read(0, length).catch(() => new Uint8Array(0));
-    return size <= MOST_BYTES_AT_ONCE && hasText(await bytes(4), 0, "RIFF")
-      ? decodePlainWav(await bytes(size))
-      : undefined;
-  },
+  openDecoder: openWithBrowserHelp,
   importer: importAsIs,
   nextTask,
   reply: (reply, transfer = []) => game.postMessage(reply, transfer as Transferable[]),

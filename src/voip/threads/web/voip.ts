@@ -4,7 +4,7 @@
  */
 import * as opus from "libopus-wasm";
 import { Pipe } from "../../../platform/addon.ts";
-import { importAsset } from "../../../platform/web/addon-worker.ts";
+import { importAsset } from "../../../platform/web/addon.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { openConnection } from "../../link/web/connect.ts";
 

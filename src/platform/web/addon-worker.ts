@@ -1,2 +1,0 @@
-// What an add-on may use on a Worker in a browser, besides `../addon.ts`.
-export { importAsset } from "./page-requests.ts";
