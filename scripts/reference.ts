@@ -1,4 +1,5 @@
-// Writes docs/reference from the build. With --check it writes nothing, and fails if the two differ.
+// Writes docs/reference, or with --check fails if that is out of date. It reads the source and not the built
+// declarations, which lose the comments of members that come from another file.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import ts from "typescript";
 import { docOf, Printer, targetOf } from "./reference/printer.ts";
@@ -9,28 +10,28 @@ const FOLDER = "docs/reference";
 const manifest: { name: string; exports: Record<string, { types?: string }> } = JSON.parse(
   readFileSync("package.json", "utf8"),
 );
-const entries = Object.entries(manifest.exports).flatMap(([path, { types }]) => (types ? [{ path, types }] : []));
+const entries = Object.entries(manifest.exports).flatMap(([path, { types }]) =>
+  types ? [{ path, source: types.replace(/^\.\/dist(.*)\.d\.ts$/, "src$1.ts") }] : [],
+);
+const { options } = ts.convertCompilerOptionsFromJson(
+  JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions,
+  ".",
+);
+// With a stable order, a union does not change when some other file does.
 const program = ts.createProgram(
-  entries.map(({ types }) => types),
-  // With a stable order, a union does not change when some other file does.
-  {
-    stableTypeOrdering: true,
-    module: ts.ModuleKind.NodeNext,
-    target: ts.ScriptTarget.ES2023,
-    strict: true,
-    types: ["node"],
-  },
+  entries.map(({ source }) => source),
+  { ...options, stableTypeOrdering: true },
 );
 const checker = program.getTypeChecker();
 
-function exportsOf(types: string): ts.Symbol[] {
-  const file = program.getSourceFile(types);
+function exportsOf(source: string): ts.Symbol[] {
+  const file = program.getSourceFile(source);
   const module = file && checker.getSymbolAtLocation(file);
-  if (!module) throw new Error(`${types} is missing. Run "npm run build" first.`);
+  if (!module) throw new Error(`${source} is missing.`);
   return checker.getExportsOfModule(module);
 }
 
-const everyExport = new Set(entries.flatMap(({ types }) => exportsOf(types)).map((each) => targetOf(checker, each)));
+const everyExport = new Set(entries.flatMap(({ source }) => exportsOf(source)).map((each) => targetOf(checker, each)));
 const sorted = (symbols: Iterable<ts.Symbol>): ts.Symbol[] =>
   [...symbols].sort((a, b) => a.name.localeCompare(b.name, "en"));
 
@@ -58,7 +59,7 @@ function pageOf(specifier: string, exported: readonly ts.Symbol[]): string {
   const [values, types] = [exported.filter(isValue), exported.filter((symbol) => !isValue(symbol))];
   const blocks = [
     `# \`${specifier}\``,
-    "`npm run reference` writes this page from the built declarations. To change it, change the source.",
+    "`npm run reference` writes this page from the declarations. To change it, change the source.",
     [...values, ...types].map(({ name }) => `[${name}](#${name.toLowerCase()})`).join(",\n"),
     ...section("Values", values),
     ...section("Types", types),
@@ -70,9 +71,9 @@ function pageOf(specifier: string, exported: readonly ts.Symbol[]): string {
 }
 
 const pages = new Map(
-  entries.map(({ path, types }) => [
+  entries.map(({ path, source }) => [
     `${FOLDER}/${path === "." ? "mixer" : path.slice(2).replaceAll("/", "-")}.md`,
-    pageOf(manifest.name + path.slice(1), sorted(exportsOf(types))),
+    pageOf(manifest.name + path.slice(1), sorted(exportsOf(source))),
   ]),
 );
 const present = existsSync(FOLDER) ? readdirSync(FOLDER).map((name) => `${FOLDER}/${name}`) : [];
@@ -91,7 +92,7 @@ function differenceIn(path: string): string[] {
 if (process.argv.includes("--check")) {
   const differences = [...new Set([...pages.keys(), ...present])].flatMap(differenceIn);
   const advice = 'The public API differs from its reference. If that is meant, run "npm run reference" and commit.';
-  console.log(differences.length > 0 ? [...differences, advice].join("\n") : "The reference matches the build.");
+  console.log(differences.length > 0 ? [...differences, advice].join("\n") : "The reference matches the source.");
   process.exitCode = differences.length > 0 ? 1 : 0;
 } else {
   for (const path of present) rmSync(path);

@@ -1,9 +1,9 @@
-// Prints the built declarations for a reader. What was written out stays as it was written. What is computed, by a
-// schema, a mapped type or a base class, is asked of the type checker.
+// Prints declarations for a reader. The type checker lists members and signatures. A type stays as it was written,
+// unless a schema, a mapped type or a type argument computes it.
 import { resolve } from "node:path";
 import ts from "typescript";
 
-const { SymbolFlags, ModifierFlags } = ts;
+const { SymbolFlags, ModifierFlags, TypeFlags } = ts;
 // Only these tell whether a mapped type's member is read-only, and the compiler leaves them out of its declarations.
 const { getCheckFlags, CheckFlags } = ts as unknown as {
   getCheckFlags(symbol: ts.Symbol): number;
@@ -16,24 +16,27 @@ export const targetOf = (checker: ts.TypeChecker, symbol: ts.Symbol): ts.Symbol 
 export const docOf = (node?: ts.Node): string =>
   (node && ts.getJSDocCommentsAndTags(node).findLast(ts.isJSDoc)?.getText().replace(/^ +/gm, " ")) ?? "";
 
-const withDoc = (node: ts.Node | undefined, text: string): string => `${docOf(node)}\n${text}`.trimStart();
-const isOurs = (node: ts.Node): boolean => resolve(node.getSourceFile().fileName).startsWith(resolve("dist"));
+const withDoc = (node: ts.Node | undefined, text: string): string => `${docOf(node)}\n${text};`.trimStart();
+const isOurs = (node: ts.Node): boolean => resolve(node.getSourceFile().fileName).startsWith(resolve("src"));
 const has = (node: ts.Declaration, flags: ts.ModifierFlags): boolean => (ts.getCombinedModifierFlags(node) & flags) > 0;
 const isShown = (node: ts.Declaration): boolean =>
-  isOurs(node) &&
-  !has(node, ModifierFlags.NonPublicAccessibilityModifier) &&
-  !/@internal|^#private/.test(docOf(node) || node.getText());
-/** The space between two tokens. The compiler breaks lines freely, and only a comment needs them. */
-const spaced = (gap: string): string =>
-  gap.includes("/**") ? gap.replace(/\s*\/\*\*/, "\n/**") : gap.replace(/\s+/g, " ").replace("; }", " }");
+  isOurs(node) && !has(node, ModifierFlags.NonPublicAccessibilityModifier) && !docOf(node).includes("@internal");
 const hasTypeof = (node: ts.Node): boolean => ts.isTypeQueryNode(node) || Boolean(ts.forEachChild(node, hasTypeof));
 const angled = (parts: readonly string[] = []): string => (parts.length > 0 ? `<${parts.join(", ")}>` : "");
+const partsOf = (type: ts.Type): ts.Type[] => (type.isUnion() ? type.types : [type]);
 
 function block(members: readonly string[], mayBeOneLine: boolean): string {
   const lines = members.join("\n");
   if (lines === "") return "{}";
   if (mayBeOneLine && lines.length < 160 && !lines.includes("/**")) return `{ ${members.join(" ").slice(0, -1)} }`;
   return `{\n${lines.replace(/^/gm, "  ")}\n}`;
+}
+
+/** The name that a type was declared with, unless it is a library's alias, such as the one that reads a schema. */
+function nameOf({ aliasSymbol, symbol }: ts.Type): ts.Symbol | undefined {
+  if (aliasSymbol?.declarations?.every((node) => isOurs(node) && !/\bInfer(In|Out)put</.test(node.getText())))
+    return aliasSymbol;
+  return symbol?.flags & (SymbolFlags.Class | SymbolFlags.Interface) ? symbol : undefined;
 }
 
 export class Printer {
@@ -51,12 +54,18 @@ export class Printer {
 
   declaration(symbol: ts.Symbol, node: ts.Declaration): string {
     this.#subject = symbol;
-    if (ts.isVariableDeclaration(node)) {
-      // An effect's ranges are read-only throughout, which is not worth saying for each number.
-      return `const ${this.#written(node).replace(/readonly (?=(default|min|max|unit|choices):)/g, "")};`;
+    const { name } = symbol;
+    const value = this.#checker.getTypeOfSymbol(symbol);
+    if (ts.isTypeAliasDeclaration(node))
+      return `type ${name}${this.#generics(node)} = ${this.#written(node.type)};`.replace("= |", "=\n  |");
+    if (ts.isFunctionDeclaration(node)) {
+      return value
+        .getCallSignatures()
+        .map((each) => `function ${name}${this.#signature(each)};`)
+        .join("\n");
     }
     if (!ts.isClassDeclaration(node) && !ts.isInterfaceDeclaration(node)) {
-      return this.#written(node).replace(/^(export )?(declare )?/, "");
+      return `const ${name}: ${this.#typeOf(node, value)};`;
     }
     const type = this.#checker.getDeclaredTypeOfSymbol(symbol);
     // A base that users can't name says nothing beyond its members, which are all listed.
@@ -64,158 +73,160 @@ export class Printer {
       .filter(({ symbol }) => symbol?.flags & (SymbolFlags.Class | SymbolFlags.Interface))
       .filter(({ symbol }) => this.#exported.has(symbol) || !symbol.declarations?.some(isOurs))
       .map((base) => this.#type(base));
-    const ofClass = [...node.members]
-      .filter((each) => isShown(each) && (ts.isConstructorDeclaration(each) || has(each, ModifierFlags.Static)))
-      .map((each) => withDoc(each, this.#written(each)));
-    const head = `${ts.isClassDeclaration(node) ? "class" : "interface"} ${symbol.name}${this.#generics(node)}`;
-    const heritage = bases.length > 0 ? ` extends ${bases.join(", ")}` : "";
-    return `${head}${heritage} ${block([...ofClass, ...this.#members(type)], false)}`;
+    const constructors = value
+      .getConstructSignatures()
+      .filter(({ declaration }) => declaration?.parent === node && isShown(declaration))
+      .map((each) => withDoc(each.declaration, `constructor${this.#parameters(each)}`));
+    const statics = value.getProperties().filter(({ flags }) => !(flags & SymbolFlags.Prototype));
+    const members = [
+      ...constructors,
+      ...statics.flatMap((each) => this.#member(each, "static ")),
+      ...this.#members(type),
+    ];
+    const head = `${ts.isClassDeclaration(node) ? "class" : "interface"} ${name}${this.#generics(node)}`;
+    return `${head}${bases.length > 0 ? ` extends ${bases.join(", ")}` : ""} ${block(members, false)}`;
+  }
+
+  #members(type: ts.Type): string[] {
+    const calls = type.getCallSignatures().map((each) => withDoc(each.declaration, this.#signature(each)));
+    const indexes = this.#checker
+      .getIndexInfosOfType(type)
+      .map(({ isReadonly, keyType, type, declaration }) =>
+        withDoc(declaration, `${isReadonly ? "readonly " : ""}[key: ${this.#type(keyType)}]: ${this.#type(type)}`),
+      );
+    return [...calls, ...type.getProperties().flatMap((each) => this.#member(each)), ...indexes];
+  }
+
+  #member(symbol: ts.Symbol, prefix = ""): string[] {
+    const { name, flags, declarations } = symbol;
+    const nodes = declarations?.filter(isShown) ?? [];
+    if (name.startsWith("#") || (declarations?.length && nodes.length === 0)) return [];
+    const type = this.#checker.getTypeOfSymbol(symbol);
+    const isOptional = (flags & SymbolFlags.Optional) > 0;
+    const label = this.#checker.symbolToString(symbol) + (isOptional ? "?" : "");
+    if (flags & SymbolFlags.Method) {
+      const overloads = type
+        .getNonNullableType()
+        .getCallSignatures()
+        .filter((each) => isShown(each.getDeclaration()));
+      return overloads.map((each) => withDoc(each.declaration, prefix + label + this.#signature(each)));
+    }
+    const isReadonly = symbol.valueDeclaration
+      ? has(nodes[0], ModifierFlags.Readonly) || nodes.every(ts.isGetAccessor)
+      : getCheckFlags(symbol) & CheckFlags.Readonly;
+    const text = `${prefix}${isReadonly ? "readonly " : ""}${label}: ${this.#typeOf(nodes[0], type, isOptional)}`;
+    return [withDoc(nodes.find(docOf), text)];
   }
 
   #generics({ typeParameters }: { typeParameters?: readonly ts.Node[] }): string {
     return angled(typeParameters?.map((each) => this.#written(each)));
   }
 
+  #parameters({ parameters }: ts.Signature): string {
+    const texts = parameters.map((symbol) => {
+      const node = symbol.valueDeclaration as ts.ParameterDeclaration;
+      const isOptional = this.#checker.isOptionalParameter(node);
+      const name = ts.isIdentifier(node.name) ? symbol.name : "options";
+      const type = this.#typeOf(node, this.#checker.getTypeOfSymbol(symbol), isOptional);
+      return `${node.dotDotDotToken ? "..." : ""}${name}${isOptional ? "?" : ""}: ${type}`;
+    });
+    return `(${texts.join(", ")})`;
+  }
+
+  #signature(signature: ts.Signature, arrow = ":"): string {
+    const node = signature.getDeclaration();
+    return `${this.#generics(node)}${this.#parameters(signature)}${arrow} ${this.#typeOf(node, signature.getReturnType())}`;
+  }
+
+  /** A declaration's annotation, if that still says what its type is here. */
+  #typeOf(declaration: ts.Node | undefined, type: ts.Type, isOptional = false): string {
+    const node = (declaration as { type?: ts.TypeNode } | undefined)?.type;
+    const holds = node && this.#checker.getTypeFromTypeNode(node).getNonNullableType() === type.getNonNullableType();
+    return holds ? this.#written(node) : this.#type(type, isOptional);
+  }
+
   #mention(symbol: ts.Symbol): string {
-    const node = symbol.declarations?.[0];
-    const statement = node && ts.isVariableDeclaration(node) ? node.parent.parent : node;
-    const isTopLevel = statement?.parent && ts.isSourceFile(statement.parent) && isOurs(statement);
-    if (isTopLevel && !this.#exported.has(symbol)) this.unexported.add(symbol);
+    const isType = symbol.flags & (SymbolFlags.Class | SymbolFlags.Interface | SymbolFlags.TypeAlias);
+    if (isType && symbol.declarations?.every(isShown) && !this.#exported.has(symbol)) this.unexported.add(symbol);
     return symbol.name;
   }
 
-  /** A node's text without the paths of files, so that moving a declaration does not count as a change. */
   #written(node: ts.Node): string {
-    const isComputed = ts.isTypeReferenceNode(node) || ts.isIndexedAccessTypeNode(node) || ts.isTypeOperatorNode(node);
-    if (ts.isTypeLiteralNode(node))
-      return block(
-        node.members.filter(isShown).map((each) => withDoc(each, this.#written(each))),
-        true,
-      );
-    if (isComputed && hasTypeof(node)) return this.#type(this.#checker.getTypeFromTypeNode(node));
+    const mayCompute = ts.isTypeReferenceNode(node) || ts.isIndexedAccessTypeNode(node) || ts.isTypeOperatorNode(node);
+    if (mayCompute && hasTypeof(node)) return this.#type(this.#checker.getTypeFromTypeNode(node));
+    if (ts.isTypeLiteralNode(node)) return block(this.#members(this.#checker.getTypeAtLocation(node)), true);
     const symbol = ts.isIdentifier(node) && this.#checker.getSymbolAtLocation(node);
-    if (symbol) this.#mention(targetOf(this.#checker, symbol));
+    if (symbol) return this.#mention(targetOf(this.#checker, symbol));
     const source = node.getSourceFile().text;
     let [text, at] = ["", node.getStart()];
     ts.forEachChild(node, (child) => {
-      text += spaced(source.slice(at, child.getStart())) + this.#written(child);
+      text += source.slice(at, child.getStart()) + this.#written(child);
       at = child.end;
     });
-    return (text + spaced(source.slice(at, node.end))).replace(/import\("\.[^"]+"\)\./, "");
+    return text + source.slice(at, node.end);
   }
 
-  #members(type: ts.Type): string[] {
-    const calls = type.getCallSignatures().map((each) => withDoc(each.declaration, `${this.#signature(each, ":")};`));
-    const indexes = this.#checker
-      .getIndexInfosOfType(type)
-      .map(({ isReadonly, keyType, type, declaration }) =>
-        withDoc(declaration, `${isReadonly ? "readonly " : ""}[key: ${this.#type(keyType)}]: ${this.#type(type)};`),
-      );
-    return [...calls, ...indexes, ...type.getProperties().flatMap((each) => this.#member(each))];
-  }
-
-  #member(symbol: ts.Symbol): string[] {
-    const { flags, declarations: nodes = [] } = symbol;
-    if (!nodes.every(isShown)) return [];
-    const type = this.#checker.getTypeOfSymbol(symbol);
-    const isMapped = flags & SymbolFlags.Transient && !symbol.valueDeclaration;
-    if (!isMapped && type === this.#checker.getTypeAtLocation(nodes[0])) {
-      return nodes.map((node) => withDoc(node, this.#written(node)));
-    }
-    const isOptional = (flags & SymbolFlags.Optional) > 0;
-    const label = this.#checker.symbolToString(symbol) + (isOptional ? "?" : "");
-    if (flags & SymbolFlags.Method) {
-      const overloads = type.getNonNullableType().getCallSignatures();
-      return overloads.map((each) => withDoc(each.declaration, `${label}${this.#signature(each, ":")};`));
-    }
-    const isReadonly = isMapped
-      ? getCheckFlags(symbol) & CheckFlags.Readonly
-      : has(nodes[0], ModifierFlags.Readonly) || (flags & SymbolFlags.Accessor) === SymbolFlags.GetAccessor;
-    return [withDoc(nodes[0], `${isReadonly ? "readonly " : ""}${label}: ${this.#type(type, isOptional)};`)];
-  }
-
-  #signature(signature: ts.Signature, arrow: string): string {
-    const parameters = signature.parameters.map((symbol) => {
-      const { dotDotDotToken, questionToken } = symbol.valueDeclaration as ts.ParameterDeclaration;
-      const type = this.#type(this.#checker.getTypeOfSymbol(symbol), Boolean(questionToken));
-      return `${dotDotDotToken ? "..." : ""}${symbol.name}${questionToken ? "?" : ""}: ${type}`;
-    });
-    const generics = this.#generics(signature.getDeclaration());
-    return `${generics}(${parameters.join(", ")})${arrow} ${this.#type(signature.getReturnType())}`;
-  }
-
-  /** Whether `part` is `known` spelt out, as a schema does with the options in it. The build may drop their comments. */
-  #spells(part: ts.Type, known: ts.Type): boolean {
-    if (part === known || this.#nameOf(part) || !(part.flags & known.flags & ts.TypeFlags.Object))
-      return part === known;
-    const members = part.getProperties();
-    const isKnown = ({ name, declarations }: ts.Symbol): boolean => {
-      const twin = known.getProperty(name);
-      return Boolean(twin) && ["", docOf(twin?.declarations?.[0])].includes(docOf(declarations?.[0]));
-    };
-    return (
-      members.length === known.getProperties().length &&
-      members.every(isKnown) &&
-      this.#checker.isTypeAssignableTo(part, known) &&
-      this.#checker.isTypeAssignableTo(known, part)
-    );
-  }
-
+  /** A schema spells out the options that are nested in it, and this gives them their exported names back. */
   #type(type: ts.Type, isOptional = false): string {
     const checker = this.#checker;
-    const partsOf = (whole: ts.Type): ts.Type[] => (whole.isUnion() ? whole.types : [whole]);
-    let parts = partsOf(type).filter((part) => !isOptional || part !== checker.getUndefinedType());
-    const names: string[] = [];
-    const candidates = [...this.#exported]
+    const parts = new Set(partsOf(type));
+    if (isOptional) parts.delete(checker.getUndefinedType());
+    const known = [...this.#exported]
       .filter((symbol) => symbol !== this.#subject && symbol.flags & (SymbolFlags.Interface | SymbolFlags.TypeAlias))
       .map((symbol) => ({ name: symbol.name, own: partsOf(checker.getDeclaredTypeOfSymbol(symbol)) }))
-      .filter(({ own }) => own.length > 1 || (own[0].flags & ts.TypeFlags.Object && own[0].getProperties().length > 0))
+      .filter(({ own }) => own.length > 1 || own[0].flags & TypeFlags.Object)
       .sort((a, b) => b.own.length - a.own.length);
-    for (const { name, own } of candidates) {
-      if (!own.every((one) => parts.some((part) => this.#spells(part, one)))) continue;
-      parts = parts.filter((part) => !own.some((one) => this.#spells(part, one)));
-      names.push(name);
+    const texts: string[] = [];
+    for (const { name, own } of known) {
+      const found = own.map((one) => [...parts].find((part) => part === one || this.#spells(part, one)));
+      if (found.includes(undefined) || (own[0] as ts.InterfaceType).typeParameters) continue;
+      for (const part of found) parts.delete(part as ts.Type);
+      texts.push(name);
     }
-    const isLast = (part: ts.Type): number => part.flags & (ts.TypeFlags.Undefined | ts.TypeFlags.Null);
-    const texts = [...names, ...parts.sort((a, b) => isLast(a) - isLast(b)).map((part) => this.#part(part))];
-    if (texts.length === 1) return texts[0];
-    return (
-      texts
-        .map((text) => (text.startsWith("(") && !text.endsWith("[]") ? `(${text})` : text))
-        .join(" | ")
-        .replace(/\bfalse \| true\b/, "boolean") || "undefined"
-    );
+    const lateness = ({ flags }: ts.Type): number => flags & (TypeFlags.Undefined | TypeFlags.Null);
+    texts.push(...[...parts].sort((a, b) => lateness(a) - lateness(b)).map((part) => this.#part(part)));
+    const bracketed = texts.map((text) => (texts.length > 1 && /^\(.*=>.*[^\]]$/s.test(text) ? `(${text})` : text));
+    return bracketed.join(" | ").replace(/\bfalse \| true\b/, "boolean") || "undefined";
   }
 
-  /** The name that a type was declared with, unless a library computed it. */
-  #nameOf({ aliasSymbol, symbol }: ts.Type): ts.Symbol | undefined {
-    const alias = aliasSymbol?.declarations?.[0];
-    if (alias && isOurs(alias) && aliasSymbol !== this.#subject && !/\bInfer(In|Out)put</.test(alias.getText()))
-      return aliasSymbol;
-    return symbol?.flags & (SymbolFlags.Class | SymbolFlags.Interface) && !/Array$/.test(symbol.name)
-      ? symbol
-      : undefined;
+  /** Whether a type with no name has the very members of `known`, as the base of an empty interface does. */
+  #spells(part: ts.Type, known: ts.Type): boolean {
+    const members = part.flags & TypeFlags.Object && !nameOf(part) ? part.getProperties() : [];
+    const isKnown = ({ name, declarations }: ts.Symbol): boolean =>
+      declarations?.[0] === known.getProperty(name)?.declarations?.[0];
+    const fits = (a: ts.Type, b: ts.Type): boolean => this.#checker.isTypeAssignableTo(a, b);
+    return (
+      members.length > 0 &&
+      members.length === known.getProperties().length &&
+      members.every(isKnown) &&
+      fits(part, known) &&
+      fits(known, part)
+    );
   }
 
   /** A type that is no union. */
   #part(type: ts.Type): string {
     const checker = this.#checker;
-    const named = this.#nameOf(type);
-    const given =
-      named && named === type.aliasSymbol ? type.aliasTypeArguments : (type as ts.TypeReference).typeArguments;
-    const args = given?.map((each) => this.#type(each)) ?? [];
     const plain = checker.typeToString(type, undefined, ts.TypeFormatFlags.NoTruncation);
     const readonly = plain.startsWith("readonly ") ? "readonly " : "";
-    if (named) return this.#mention(named) + (plain.endsWith(">") ? angled(args) : "");
-    if (checker.isArrayType(type))
+    const named = nameOf(type);
+    const isAlias = named && named === type.aliasSymbol;
+    const given = isAlias ? type.aliasTypeArguments : (type as ts.TypeReference).typeArguments;
+    const args = given?.map((each) => this.#type(each)) ?? [];
+    if (!isAlias && checker.isArrayType(type))
       return `${readonly}${/ \| |=>|^readonly/.test(args[0]) ? `(${args[0]})` : args[0]}[]`;
-    if (checker.isTupleType(type)) return `${readonly}[${args.join(", ")}]`;
+    if (named && named !== this.#subject) return this.#mention(named) + (plain.endsWith(">") ? angled(args) : "");
+    if (checker.isTupleType(type))
+      return `${readonly}[${checker
+        .getTypeArguments(type as ts.TypeReference)
+        .map((each) => this.#type(each))
+        .join(", ")}]`;
     if (type.isIntersection()) return type.types.map((each) => this.#type(each)).join(" & ");
-    if (!(type.flags & ts.TypeFlags.Object) || given) return plain;
+    if (!(type.flags & TypeFlags.Object) || (named && !isAlias)) return plain;
     const [call] = type.getCallSignatures();
     if (call) return this.#signature(call, " =>");
     // A mapped type over a type parameter has no members yet.
     const members = this.#members(type);
-    return members.length > 0 ? block(members, true) : spaced(plain);
+    return members.length > 0 ? block(members, true) : plain;
   }
 }

@@ -1,6 +1,5 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import ts from "typescript";
 import { expect, test } from "vitest";
 import { workshop } from "../cli/support.ts";
 
@@ -27,14 +26,13 @@ const INSIDE = `
     /** A ratio. */
     pitch: { default: 1 },
   };
-  export type ParamsOf<Table> = { readonly [Name in keyof Table]: number };
-  export declare function withParams<Table>(table: Table): new () => ParamsOf<Table>;
+  export declare function withParams<Table>(table: Table): new () => { readonly [Name in keyof Table]: number };
   export class Part<Options> {
     protected link = 0;
     /** @internal */
     id = 0;
     /** Changes it. */
-    configure(options: Options, at?: number): void {}
+    configure(options: Options, at = 0): void {}
   }`;
 const ENTRY = `
   import type * as v from "valibot";
@@ -54,11 +52,10 @@ test("the reference lists inferred, mapped and inherited members, and its check 
   const exports = { ".": { types: "./dist/entry.d.ts" }, "./package.json": "./package.json" };
   writeFileSync(at("package.json"), JSON.stringify({ name: "toy", type: "module", exports }));
   symlinkSync(resolve("node_modules"), at("node_modules"));
+  symlinkSync(resolve("tsconfig.json"), at("tsconfig.json"));
   mkdirSync(at("src"));
   writeFileSync(at("src/inside.ts"), INSIDE);
   writeFileSync(at("src/entry.ts"), ENTRY);
-  const options = { module: ts.ModuleKind.NodeNext, declaration: true, stripInternal: true, noCheck: true };
-  ts.createProgram([at("src/entry.ts")], { ...options, rootDir: at("src"), outDir: at("dist") }).emit();
 
   expect(await run()).toMatchObject({ code: 0 });
   const page = readFileSync(at("docs/reference/mixer.md"), "utf8");
