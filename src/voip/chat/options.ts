@@ -10,7 +10,7 @@ import {
 } from "../../platform/addon.ts";
 import type { ConnectionOptions } from "../link/connection-types.ts";
 import type { TransportModule } from "../link/transport.ts";
-import { checkTransportModules } from "../link/transport-modules.ts";
+import { checkTransportModules } from "../link/transport.ts";
 import type { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/types.ts";
 import type { TransmitOptions } from "../send/options.ts";

@@ -1,6 +1,6 @@
 import type { OpusEncoderHandle } from "libopus-wasm";
 import { checkBoolean, checkChoice, checkInteger, checkOptions, definedOnly } from "../../platform/addon.ts";
-import { MAX_OPUS_BYTES } from "../wire/limits.ts";
+import { MAX_OPUS_BYTES } from "../wire/packets.ts";
 import { type OpusLibrary, VOIP_RATE } from "./library.ts";
 
 /** The values that libopus gives to its settings. */

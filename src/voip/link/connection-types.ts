@@ -1,7 +1,22 @@
+import type { EndReason } from "../wire/chunks.ts";
 import type { RelayedFrame, TalkerFrame } from "../wire/frames.ts";
-import type { EndReason } from "../wire/reasons.ts";
-import type { TrafficCounters } from "./traffic.ts";
 import type { TransportModule } from "./transport.ts";
+
+/** What both ends of a link count. A frame is one packet of speech. */
+export interface TrafficCounters {
+  packetsIn: number;
+  packetsOut: number;
+  bytesIn: number;
+  bytesOut: number;
+  framesIn: number;
+  framesOut: number;
+  /** @internal */
+  controlResends: number;
+}
+
+export function noTraffic(): TrafficCounters {
+  return { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, framesIn: 0, framesOut: 0, controlResends: 0 };
+}
 
 export interface ConnectionOptions {
   ticket: string;

@@ -1,10 +1,10 @@
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { messageOf, TuttiError, unpackError } from "../../platform/addon.ts";
 import { endOf, startWorker } from "../../platform/node/addon.ts";
-import type { Relay } from "./contract.ts";
 import { RelayHandle } from "./handle.ts";
+import type { WorkerAnswer, WorkerOrder } from "./messages.ts";
 import { checkRelayOptions, type RelayOptions } from "./options.ts";
-import type { Answer, Order } from "./worker/orders.ts";
+import type { Relay } from "./types.ts";
 
 /** How long a transport gets to close, in milliseconds. */
 const CLOSE_TIMEOUT = 5000;
@@ -28,7 +28,7 @@ export async function startRelay(options: RelayOptions): Promise<RelayHandle> {
     [],
     HEAP,
   );
-  const order = (message: Order, ...ports: MessagePort[]): void => worker.postMessage(message, ports);
+  const order = (message: WorkerOrder, ...ports: MessagePort[]): void => worker.postMessage(message, ports);
   const ended = endOf(worker).then(
     () => new TuttiError("connection-failed", "the relay's thread stopped"),
     (cause) => new TuttiError("connection-failed", `the relay's thread failed: ${messageOf(cause)}`, { cause }),
@@ -49,7 +49,7 @@ export async function startRelay(options: RelayOptions): Promise<RelayHandle> {
   });
   try {
     await new Promise<void>((resolve, reject) => {
-      worker.on("message", (answer: Answer) => {
+      worker.on("message", (answer: WorkerAnswer) => {
         if (Array.isArray(answer)) resolve(relay.receive(answer));
         else reject(answer instanceof Error ? answer : unpackError(answer));
       });

@@ -1,18 +1,90 @@
 import { resolve } from "node:path";
-import { callGuarded, checkFunction, checkName, Emitter, messageOf, TuttiError, wrong } from "../../platform/addon.ts";
-import type { TicketOptions } from "../link/gateway-types.ts";
-import { checkTicketOptions } from "../link/node/gateway/options.ts";
-import { checkShortName } from "../link/short-name.ts";
-import type { Relay, RelayAudio, RelayListening, RelayRecording, TalkerFilter } from "./contract.ts";
-import type { PlayerStatus, RelayEvents, RelayWarningCode } from "./events.ts";
-import type { Command, EventReport, Reply, Report } from "./messages.ts";
+import {
+  callGuarded,
+  checkFunction,
+  checkName,
+  Emitter,
+  isVector,
+  messageOf,
+  TuttiError,
+  type Vector,
+  wrong,
+} from "../../platform/addon.ts";
+import { checkTicketOptions } from "../link/gateway/gateway.ts";
+import type { TicketOptions } from "../link/gateway/types.ts";
+import { type Command, type EventReport, PresentPlayers, type Reply, type Report } from "./messages.ts";
 import { checkFilter } from "./options.ts";
-import { Outbox } from "./outbox.ts";
+import type { FeedAddress } from "./recording/feed.ts";
 import { Recorder, type Running } from "./recording/recorder.ts";
-import type { FeedAddress } from "./recording/sources.ts";
-import { Roll } from "./roll.ts";
-import { checkSettings, type PlayerSettings } from "./settings.ts";
+import { checkSettings, checkShortName, type PlayerSettings } from "./settings.ts";
 import { type RelayStats, StallMeter } from "./stats.ts";
+import type {
+  PlayerStatus,
+  Relay,
+  RelayAudio,
+  RelayEvents,
+  RelayListening,
+  RelayRecording,
+  RelayWarningCode,
+  TalkerFilter,
+} from "./types.ts";
+
+/** Three numbers that are no place, as physics gives when it goes wrong. Anything else is a mistake, and throws. */
+function isGlitch(position: Vector | null | undefined): boolean {
+  if (!position || isVector(position)) return false;
+  return typeof position.x === "number" && typeof position.y === "number" && typeof position.z === "number";
+}
+
+/** Gathers the game's commands. Only moves wait, since a game makes hundreds a tick and each message wakes the relay. */
+export class CommandQueue {
+  readonly #send: (commands: Command[]) => void;
+  readonly #warn: (message: string) => void;
+  /** Those who have a position. A first one decides whether they are heard at all, so it is no mere move. */
+  readonly #placed = new Set<string>();
+  #commands: Command[] = [];
+  #warned = false;
+
+  constructor(send: (commands: Command[]) => void, warn: (message: string) => void) {
+    this.#send = send;
+    this.#warn = warn;
+  }
+
+  /** Checks the settings too. */
+  update(player: string, settings: PlayerSettings): void {
+    const checked = checkSettings(this.#withoutGlitches(player, settings));
+    const command: Command = { type: "update", player, settings: checked };
+    if (!this.#isMove(player, checked)) this.send(command);
+    else if (this.#commands.push(command) === 1) queueMicrotask(() => this.flush());
+  }
+
+  /** Leaves at once, behind the moves that came before it. */
+  send(command: Command): void {
+    const position = command.type === "remove" ? null : "settings" in command ? command.settings?.position : undefined;
+    if ("player" in command && position !== undefined) this.#placed[position ? "add" : "delete"](command.player);
+    this.#commands.push(command);
+    this.flush();
+  }
+
+  flush(): void {
+    const commands = this.#commands;
+    this.#commands = [];
+    if (commands.length > 0) this.#send(commands);
+  }
+
+  #isMove(player: string, settings: PlayerSettings): boolean {
+    for (const name in settings) if (name !== "position" && name !== "loudspeakers") return false;
+    return settings.position === undefined || (settings.position !== null && this.#placed.has(player));
+  }
+
+  #withoutGlitches(player: string, settings: PlayerSettings): PlayerSettings {
+    const lost = isGlitch(settings?.position);
+    const strayed = Array.isArray(settings?.loudspeakers) && settings.loudspeakers.some((l) => isGlitch(l?.position));
+    if (!lost && !strayed) return settings;
+    if (!this.#warned) this.#warn(`a position for ${JSON.stringify(player)} is not finite, so the last one is kept`);
+    this.#warned = true;
+    return { ...settings, ...(lost && { position: undefined }), ...(strayed && { loudspeakers: undefined }) };
+  }
+}
 
 /** The way to a relay: a worker's port, or a socket. */
 export interface Uplink {
@@ -30,13 +102,13 @@ export class RelayHandle implements Relay {
   readonly ended = new Promise<void>((resolve) => {
     this.#markEnded = resolve;
   });
-  readonly roll = new Roll();
+  readonly presence = new PresentPlayers();
   readonly uplink: Uplink;
   readonly #events = new Emitter<RelayEvents>(["joined", "left", "speaking", "warning", "error"], (name, thrown) => {
     if (name === "warning") console.warn(thrown);
     else this.#warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
   });
-  readonly #outbox = new Outbox(
+  readonly #queue = new CommandQueue(
     (commands) => this.uplink.send(commands),
     (message) => this.#warn("bad-value", message),
   );
@@ -58,24 +130,24 @@ export class RelayHandle implements Relay {
   }
 
   update(player: string, settings: PlayerSettings): void {
-    if (!this.#closing) this.#outbox.update(checkShortName("player", player), settings);
+    if (!this.#closing) this.#queue.update(checkShortName("player", player), settings);
   }
 
   flush(): void {
-    this.#outbox.flush();
+    this.#queue.flush();
   }
 
   kick(player: string, reason?: string): void {
     if (reason !== undefined && typeof reason !== "string") throw wrong("reason", "a string", reason);
-    if (!this.#closing) this.#outbox.send({ type: "kick", player: checkShortName("player", player), reason });
+    if (!this.#closing) this.#queue.send({ type: "kick", player: checkShortName("player", player), reason });
   }
 
   remove(player: string): void {
-    if (!this.#closing) this.#outbox.send({ type: "remove", player: checkShortName("player", player) });
+    if (!this.#closing) this.#queue.send({ type: "remove", player: checkShortName("player", player) });
   }
 
   isSpeaking(player: string): boolean {
-    return this.roll.isSpeaking(player);
+    return this.presence.isSpeaking(player);
   }
 
   players(): Promise<PlayerStatus[]> {
@@ -115,7 +187,7 @@ export class RelayHandle implements Relay {
 
   /** Also for an uplink that has failed for good. */
   end(error: TuttiError | undefined): Promise<void> {
-    this.#outbox.flush();
+    this.#queue.flush();
     this.#closing ??= this.#windDown(error);
     return this.#closing;
   }
@@ -127,7 +199,7 @@ export class RelayHandle implements Relay {
       else {
         this.urls = report.urls;
         this.instance = report.instance;
-        for (const change of this.roll.changesTo(report)) this.#announce(change);
+        for (const change of this.presence.changesTo(report)) this.#announce(change);
       }
     }
   }
@@ -146,7 +218,7 @@ export class RelayHandle implements Relay {
     return new Promise((resolve, reject) => {
       if (this.#closing) throw closedError();
       this.#pending.set(++this.#lastId, { resolve, reject });
-      this.#outbox.send({ ...command, id: this.#lastId });
+      this.#queue.send({ ...command, id: this.#lastId });
     });
   }
 
@@ -159,7 +231,7 @@ export class RelayHandle implements Relay {
   }
 
   #announce(report: EventReport): void {
-    this.roll.apply(report);
+    this.presence.apply(report);
     const { type, ...event } = report;
     if (report.type === "warning") this.#warn(report.code, report.message);
     else this.#events.emit(type, event);
@@ -168,7 +240,7 @@ export class RelayHandle implements Relay {
   #startRecorder<Result>(target: Parameters<Recorder["start"]>[1], filter: TalkerFilter): Promise<Running<Result>> {
     const checked = checkFilter(filter);
     if (this.#closing) throw closedError();
-    this.#outbox.flush();
+    this.#queue.flush();
     this.#recorder ??= new Recorder((message) => this.#warn("recording-failed", message));
     return this.#recorder.start(this.uplink.feed(checked), target);
   }

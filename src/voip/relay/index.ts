@@ -2,8 +2,8 @@
 
 export type { Vector, Warning } from "../../platform/addon.ts";
 export { TuttiError, type TuttiErrorCode } from "../../platform/addon.ts";
-export type { TicketOptions } from "../link/gateway-types.ts";
-export type { TlsOptions } from "../link/node/relay-transports.ts";
+export type { TlsOptions } from "../link/gateway/gateway.ts";
+export type { TicketOptions } from "../link/gateway/types.ts";
 export type {
   PacketSocket,
   Peer,
@@ -12,11 +12,19 @@ export type {
   TransportListener,
   TransportModule,
 } from "../link/transport.ts";
-export type { ClusterOptions } from "./cluster/options.ts";
-export type { RecordedTrack, Relay, RelayAudio, RelayListening, RelayRecording, TalkerFilter } from "./contract.ts";
 export { type ConnectOptions, connectRelay } from "./control/client.ts";
 export { createRelay } from "./embedded.ts";
-export type { PlayerStatus, RelayEvents, RelayWarningCode } from "./events.ts";
-export type { RelayOptions } from "./options.ts";
+export type { ClusterOptions, RelayOptions } from "./options.ts";
 export type { Loudspeaker, PlayerSettings } from "./settings.ts";
 export type { ClusterStats, RelayStats, ThreadStats } from "./stats.ts";
+export type {
+  PlayerStatus,
+  RecordedTrack,
+  Relay,
+  RelayAudio,
+  RelayEvents,
+  RelayListening,
+  RelayRecording,
+  RelayWarningCode,
+  TalkerFilter,
+} from "./types.ts";

@@ -1,8 +1,10 @@
 // What a game and a relay say to each other, in batches. It is all JSON, so a worker's port and a socket carry the same.
+
+import type { MessagePort } from "node:worker_threads";
 import type { PackedError } from "../../platform/addon.ts";
-import type { TicketOptions } from "../link/gateway-types.ts";
-import type { RelayEvents } from "./events.ts";
+import type { TicketOptions } from "../link/gateway/types.ts";
 import type { PlayerSettings } from "./settings.ts";
+import type { RelayEvents, TalkerFilter } from "./types.ts";
 
 // Any change to a message's meaning raises the version in these.
 export const CONTROL_PATH = "/v1/control";
@@ -44,3 +46,44 @@ export type Report = Hello | Reply | EventReport;
 
 /** Turns a reading of this thread's `performance.now()` into seconds since 1970. */
 export const wallTime = (now: number): number => (performance.timeOrigin + now) / 1000;
+
+/** From the game's thread to the relay's. */
+export type WorkerOrder = Command[] | { type: "feed"; port: MessagePort; filter: TalkerFilter } | { type: "close" };
+
+/** From the relay's thread to the game's. An error is the only message of a relay that could not start. */
+export type WorkerAnswer = Report[] | PackedError | TypeError | RangeError;
+
+/** Who is present and who is speaking, by the reports so far. */
+export class PresentPlayers {
+  readonly #speaking = new Map<string, boolean>();
+
+  get present(): Hello["present"] {
+    return Array.from(this.#speaking, ([player, speaking]) => ({ player, speaking }));
+  }
+
+  isSpeaking(player: string): boolean {
+    return this.#speaking.get(player) === true;
+  }
+
+  apply(report: EventReport): void {
+    if (report.type === "joined") this.#speaking.set(report.player, false);
+    else if (report.type === "left") this.#speaking.delete(report.player);
+    else if (report.type === "speaking") this.#speaking.set(report.player, report.speaking);
+  }
+
+  /** The events that lead from here to the state in a greeting. They stand in for those missed while out of touch. */
+  changesTo({ present, time }: Pick<Hello, "present" | "time">): EventReport[] {
+    const changes: EventReport[] = [];
+    const staying = new Set(present.map(({ player }) => player));
+    for (const [player, speaking] of this.#speaking) {
+      if (staying.has(player)) continue;
+      if (speaking) changes.push({ type: "speaking", player, speaking: false, time });
+      changes.push({ type: "left", player, time });
+    }
+    for (const { player, speaking } of present) {
+      if (!this.#speaking.has(player)) changes.push({ type: "joined", player, time });
+      if (speaking !== this.isSpeaking(player)) changes.push({ type: "speaking", player, speaking, time });
+    }
+    return changes;
+  }
+}

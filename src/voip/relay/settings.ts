@@ -2,14 +2,24 @@ import {
   checkArray,
   checkBoolean,
   checkInteger,
+  checkName,
   checkNumber,
   checkOptions,
   checkVector,
   type Vector,
   wrong,
 } from "../../platform/addon.ts";
-import { checkShortName } from "../link/short-name.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS } from "../wire/control.ts";
+import { MAX_PLAYER_ID_LENGTH } from "../wire/packets.ts";
+
+/** Ids and names go to every client in a room, so all have the limit of a player's id. */
+export function checkShortName(name: string, value: unknown): string {
+  const text = checkName(name, value);
+  if (text.length > MAX_PLAYER_ID_LENGTH) {
+    throw new RangeError(`${name} must have at most ${MAX_PLAYER_ID_LENGTH} characters, but has ${text.length}`);
+  }
+  return text;
+}
 
 /** A place that a talker's voice also comes from, such as an intercom. */
 export interface Loudspeaker {

@@ -1,8 +1,6 @@
 // What a sealed packet holds: chunks, one after another, each beginning with its kind.
 import { ByteReader, ByteWriter } from "./bytes.ts";
-import { MAX_DETAIL_LENGTH } from "./limits.ts";
-import { MAX_PAYLOAD_BYTES } from "./packets.ts";
-import { END_REASONS, type EndReason } from "./reasons.ts";
+import { MAX_DETAIL_LENGTH, MAX_PAYLOAD_BYTES } from "./packets.ts";
 
 export const FRAME = 1;
 export const SEGMENT = 2;
@@ -31,7 +29,7 @@ export interface Ack {
   early: number;
 }
 
-export interface Farewell {
+export interface Close {
   reason: EndReason;
   detail?: string;
 }
@@ -42,7 +40,7 @@ export interface Payload<Frame> {
   ack: Ack | undefined;
   ping: number | undefined;
   pong: number | undefined;
-  close: Farewell | undefined;
+  close: Close | undefined;
 }
 
 export function writeSegment(writer: ByteWriter, { sequence, bytes }: Segment): void {
@@ -69,7 +67,7 @@ export function cutDetail(detail: string): string {
 }
 
 /** A whole payload. */
-export function writeFarewell({ reason, detail = "" }: Farewell): Uint8Array {
+export function writeClose({ reason, detail = "" }: Close): Uint8Array {
   const writer = new ByteWriter(MAX_PAYLOAD_BYTES);
   writer.byte(CLOSE);
   writer.byte(END_REASONS.indexOf(reason));
@@ -77,7 +75,7 @@ export function writeFarewell({ reason, detail = "" }: Farewell): Uint8Array {
   return writer.written();
 }
 
-function readFarewell(reader: ByteReader): Farewell {
+function readClose(reader: ByteReader): Close {
   const reason = END_REASONS[reader.varint(END_REASONS.length - 1)];
   const detail = reader.text(MAX_DETAIL_LENGTH);
   return detail ? { reason, detail } : { reason };
@@ -105,8 +103,31 @@ export function readPayload<Frame>(
     } else if (kind === ACK) payload.ack = { next: reader.varint(), early: reader.varint(2 ** SEGMENT_WINDOW - 1) };
     else if (kind === PING) payload.ping = reader.varint();
     else if (kind === PONG) payload.pong = reader.varint();
-    else if (kind === CLOSE) payload.close = readFarewell(reader);
+    else if (kind === CLOSE) payload.close = readClose(reader);
     else return undefined;
   } while (!reader.failed && reader.remaining > 0);
   return reader.failed ? undefined : payload;
+}
+
+/** Why a connection ended or was refused. On the wire, each is its index. */
+export const END_REASONS = [
+  "left", // The client said goodbye.
+  "lost", // Nothing was heard, or the transport closed.
+  "moved", // The same client connected again, here or to another relay.
+  "shutdown", // The relay is closing.
+  "overflow", // Control messages piled up, or one was too long or not JSON.
+  "full", // The relay has no room.
+  "invalid", // The relay cannot read the ticket: it is forged, or made with another secret.
+  "version", // The two ends speak different versions of the protocol.
+  "expired", // The ticket or the reconnect secret is too old.
+  "used", // The ticket has admitted another client.
+  "replaced", // A newer ticket of the same player was used.
+  "revoked", // The game kicked or removed the player.
+] as const;
+
+export type EndReason = (typeof END_REASONS)[number];
+
+/** After these, no relay will take the client back without a new ticket. */
+export function isFinal(reason: EndReason): boolean {
+  return reason === "expired" || reason === "used" || reason === "replaced" || reason === "revoked";
 }

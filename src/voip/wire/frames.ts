@@ -1,6 +1,6 @@
 import type { Vector } from "../../platform/addon.ts";
 import { type ByteReader, ByteWriter, MAX_VARINT } from "./bytes.ts";
-import { MAX_FRAME_NUMBERS, MAX_OPUS_BYTES } from "./limits.ts";
+import { MAX_FRAME_NUMBERS, MAX_OPUS_BYTES } from "./packets.ts";
 
 /** The bits of a relevancy mask: why a listener gets a frame. */
 export const MASK_2D = 1;

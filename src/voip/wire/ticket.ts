@@ -1,6 +1,5 @@
 import { ByteReader, joinBytes } from "./bytes.ts";
-import { MAX_PLAYER_ID_LENGTH, PROTOCOL_VERSION } from "./limits.ts";
-import { KEY_BYTES, MAX_TOKEN_BYTES } from "./packets.ts";
+import { KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES, PROTOCOL_VERSION } from "./packets.ts";
 
 /** What lets a client in: a ticket's, or a reconnect secret. */
 export interface Credential {

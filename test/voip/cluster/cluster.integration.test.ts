@@ -9,7 +9,7 @@ import { TUTTI, workshop } from "../../cli/support.ts";
 import { available } from "../../support/requirements.ts";
 import { makeCertificate } from "../link/certificate.ts";
 import { SECRET, startClient } from "../link/support.ts";
-import { at } from "../relay/board.ts";
+import { at } from "../relay/router.ts";
 import { enter, frameOf, logOf, scratchFolder, toneFrames, until, untilTrue } from "../relay/support.ts";
 import { startNatsPair } from "./nats.ts";
 import { openCable, openMember, openNats, statusOf, untilHeard, untilStatus } from "./support.ts";
@@ -217,7 +217,8 @@ test("without NATS's package one relay runs, and a cluster names the command to 
   cpSync("dist", join(folder, "dist"), { recursive: true, filter: (path) => !/\.(map|d\.ts)$/.test(path) });
   cpSync("package.json", join(folder, "package.json"));
   mkdirSync(join(folder, "node_modules"));
-  symlinkSync(resolve("node_modules/ws"), join(folder, "node_modules/ws"), "junction");
+  for (const name of ["node_modules/ws", "node_modules/valibot"])
+    symlinkSync(resolve(name), join(folder, name), "junction");
   const script = `
     const { createRelay } = await import(${JSON.stringify(pathToFileURL(join(folder, "dist/voip/relay/index.js")))});
     await (await createRelay()).close();

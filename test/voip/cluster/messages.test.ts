@@ -1,20 +1,20 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { StampClock } from "../../../src/voip/link/node/gateway/stamp-clock.ts";
-import { Post } from "../../../src/voip/relay/cluster/post.ts";
+import { StampClock } from "../../../src/voip/link/gateway/tickets.ts";
+import { Messenger } from "../../../src/voip/relay/cluster/messages.ts";
 import { Registry } from "../../../src/voip/relay/cluster/registry.ts";
 import { readSpeech, writeSpeech } from "../../../src/voip/relay/cluster/speech.ts";
 import { escapeName, Subjects } from "../../../src/voip/relay/cluster/subjects.ts";
 import { frameOf } from "../link/support.ts";
 import { settings } from "../relay/arbitraries.ts";
-import { createBoard } from "../relay/board.ts";
+import { createRouter } from "../relay/router.ts";
 
 const subjects = new Subjects("test", 30);
 
 function playerWith(given: object, id = "ann") {
-  const { board, update } = createBoard();
+  const { router, update } = createRouter();
   update(id, given);
-  return board.enrol(id);
+  return router.ensure(id);
 }
 
 test("any name becomes one plain word, from which it could be read back", () => {
@@ -52,20 +52,20 @@ test("the longest frame arrives whole, and no part of it is taken for one", () =
     expect(readSpeech(bytes.subarray(0, length))).toBeUndefined();
 });
 
-function openPost() {
+function openMessenger() {
   const [sent, onJunk] = [[] as Uint8Array[], vi.fn()];
   const bus = { maxPayload: 100, publish: (_subject: string, bytes: Uint8Array) => sent.push(bytes) };
-  return { sent, onJunk, post: new Post(bus as never, subjects, onJunk) };
+  return { sent, onJunk, messenger: new Messenger(bus as never, subjects, onJunk) };
 }
 
-test("a long letter travels in pieces, and one that lacks a piece is junk", () => {
-  const [writer, reader] = [openPost(), openPost()];
+test("a long message travels in pieces, and one that lacks a piece is junk", () => {
+  const [writer, reader] = [openMessenger(), openMessenger()];
   const speaking = Array.from({ length: 30 }, (_, n): [string, boolean] => [`plåyer ${n}`, true]);
-  writer.post.toAll({ speaking }, 1);
+  writer.messenger.toAll({ speaking }, 1);
   expect(Math.max(...writer.sent.map(({ length }) => length))).toBeLessThanOrEqual(100);
-  expect(writer.sent.toSpliced(2, 1).flatMap((bytes) => reader.post.read(bytes) ?? [])).toEqual([]);
+  expect(writer.sent.toSpliced(2, 1).flatMap((bytes) => reader.messenger.read(bytes) ?? [])).toEqual([]);
   expect(reader.onJunk).toHaveBeenCalled();
-  expect(writer.sent.flatMap((bytes) => reader.post.read(bytes) ?? [])).toMatchObject([{ speaking, count: 1 }]);
+  expect(writer.sent.flatMap((bytes) => reader.messenger.read(bytes) ?? [])).toMatchObject([{ speaking, count: 1 }]);
 });
 
 const facts = { settings: { muted: true }, stamps: { muted: 5 }, named: 5, removed: 0 };
@@ -82,18 +82,18 @@ test.each([
   { ask: null },
   { answer: { id: 1, part: -1, last: true } },
   { from: 1 },
-])("a letter with %j is junk", (contents) => {
-  const [writer, reader] = [openPost(), openPost()];
-  writer.post.toAll(contents as never, 1);
-  writer.post.toAll({ entries: [{ player: "ann", facts, record }] }, 2);
-  expect(writer.sent.flatMap((bytes) => reader.post.read(bytes)?.time ?? [])).toEqual([2]);
+])("a message with %j is junk", (body) => {
+  const [writer, reader] = [openMessenger(), openMessenger()];
+  writer.messenger.toAll(body as never, 1);
+  writer.messenger.toAll({ entries: [{ player: "ann", facts, record }] }, 2);
+  expect(writer.sent.flatMap((bytes) => reader.messenger.read(bytes)?.time ?? [])).toEqual([2]);
   expect(reader.onJunk).toHaveBeenCalledOnce();
 });
 
-test("a letter with a kick from two hours ahead is junk, so that no stamp here follows it", () => {
-  const [writer, reader] = [openPost(), openPost()];
-  writer.post.toAll({ entries: [{ player: "ann", record: { ...record, issuedAt: Date.now() + 7_200_000 } }] }, 1);
-  expect(writer.sent.flatMap((bytes) => reader.post.read(bytes) ?? [])).toEqual([]);
+test("a message with a kick from two hours ahead is junk, so that no stamp here follows it", () => {
+  const [writer, reader] = [openMessenger(), openMessenger()];
+  writer.messenger.toAll({ entries: [{ player: "ann", record: { ...record, issuedAt: Date.now() + 7_200_000 } }] }, 1);
+  expect(writer.sent.flatMap((bytes) => reader.messenger.read(bytes) ?? [])).toEqual([]);
   expect(reader.onJunk).toHaveBeenCalledOnce();
 });
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Bus } from "../../../src/voip/relay/cluster/bus.ts";
+import { NatsBus } from "../../../src/voip/relay/cluster/bus.ts";
 import { Cluster } from "../../../src/voip/relay/cluster/cluster.ts";
 import { available } from "../../support/requirements.ts";
 import { channels, IDS, id, place, RANGE, seldom, settings } from "../relay/arbitraries.ts";
-import { at } from "../relay/board.ts";
-import { newClient, nextMillisecond, openCluster, openStation } from "./stations.ts";
+import { at } from "../relay/router.ts";
+import { newClient, nextMillisecond, openCluster, openServer } from "./servers.ts";
 import { openNats } from "./support.ts";
 
 const hasNats = available("nats-server");
@@ -38,7 +38,7 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
   const steps = fc.array(step, { minLength: 50, maxLength: 70, size: "max" });
   const property = fc.asyncProperty(steps, async (steps) => {
     const { relays, options, settle, close } = await openCluster(url, 3, RANGE);
-    const lone = await openStation(options);
+    const lone = await openServer(options);
     const records = new Map();
     const homeOf = (id: string) => relays.find(({ sessions }) => sessions.has(id));
 
@@ -47,7 +47,7 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
       expect(relays.flatMap(({ sessions }) => [...sessions.keys()]).sort()).toEqual(ids);
       const rosters = (placeOf) =>
         ids.map((id) => {
-          placeOf(id).station.board.sendPresence(Number.POSITIVE_INFINITY);
+          placeOf(id).server.router.sendPresence(Number.POSITIVE_INFINITY);
           const { room, roster } = placeOf(id).sessions.get(id);
           return [id, room, [...roster.values()].map(({ id, speaking }) => [id, speaking]).sort()];
         });
@@ -90,9 +90,9 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
           [relays[step.relay], homeOf(id)],
         ]) {
           if (does === "update") where.update(id, step.settings);
-          else if (does === "kick" || does === "remove") where.station[does](id);
+          else if (does === "kick" || does === "remove") where.server[does](id);
           else if (does === "leave" || does === "lose") home?.end(id, does === "lose" ? "lost" : "left");
-          else if (does === "speak") home?.station.attendance.speaking(id, step.speaking, Date.now());
+          else if (does === "speak") home?.server.tracker.speaking(id, step.speaking, Date.now());
           else if (records.has(id)) where.connect(records.get(id));
         }
         await settle();
@@ -100,7 +100,7 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
       await check(null, true);
       for (const { cluster } of relays) expect(cluster.stats).toMatchObject({ junk: 0, strayFrames: 0, peers: 2 });
     } finally {
-      await Promise.all([close(), lone.station.close()]);
+      await Promise.all([close(), lone.server.close()]);
     }
   });
   await fc.assert(property, { seed: 8, numRuns: 20, endOnFailure: true });
@@ -153,12 +153,12 @@ test.runIf(hasNats)("a kick and a mute that reached only one relay before theirs
   const lastWords: Uint8Array[] = [];
   dying.bus.publish = (_subject, bytes) => lastWords.push(bytes);
   nextMillisecond();
-  dying.station.kick("ann");
+  dying.server.kick("ann");
   dying.update("bob", { muted: true });
   await settle();
   for (const bytes of lastWords) publish(told.inbox, bytes);
   await settle();
-  const view = ({ station }) => [station.board.players.get("ann").room?.name, station.board.players.get("bob").muted];
+  const view = ({ server }) => [server.router.players.get("ann").room?.name, server.router.players.get("bob").muted];
   expect([view(told), view(missed)]).toEqual([
     [undefined, true],
     ["default", false],
@@ -187,7 +187,7 @@ async function openCall(annsSettings: object) {
   return async function heardAfter(player: string, settings: object) {
     west.update(player, settings);
     await settle();
-    east.station.board.sendPresence(Number.POSITIVE_INFINITY);
+    east.server.router.sendPresence(Number.POSITIVE_INFINITY);
     west.say("ann");
     await settle(1);
     return bob.take();
@@ -217,7 +217,7 @@ test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of the
   const { relays, settle } = await openPair();
   const [west, east] = relays;
   const arrivals = [];
-  east.station.observers.add({ joined: ({ roomName, muted }) => arrivals.push({ roomName, muted }) });
+  east.server.observers.add({ joined: ({ roomName, muted }) => arrivals.push({ roomName, muted }) });
   east.connect(newClient("troll"));
   const outage = vi.spyOn(west.bus, "publish").mockImplementation(() => {});
   west.update("troll", { room: "hall", muted: true });
@@ -227,33 +227,33 @@ test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of the
   await settle();
   await expect.poll(() => arrivals, { timeout: 10_000 }).toHaveLength(1);
   expect(arrivals).toEqual([{ roomName: "hall", muted: true }]);
-  expect(east.station.board.players.get("troll").position).toEqual(at(1));
+  expect(east.server.router.players.get("troll").position).toEqual(at(1));
 });
 
 test.runIf(hasNats)("a relay does not take over a removal that has outlived every ticket", async () => {
   const { relays, settle } = await openPair();
   const [west, east] = relays;
   const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() - 26 * 3_600_000);
-  west.station.remove("old");
+  west.server.remove("old");
   clock.mockRestore();
-  west.station.remove("new");
+  west.server.remove("new");
   await settle();
-  expect(["old", "new"].filter((id) => east.station.gateway.ticketRecordOf(id))).toEqual(["new"]);
+  expect(["old", "new"].filter((id) => east.server.gateway.ticketRecordOf(id))).toEqual(["new"]);
 });
 
 test.runIf(hasNats)("a kick voids an unused ticket from a relay whose clock is ahead", async () => {
   const { relays, settle } = await openPair();
   const [west, east] = relays;
   const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 30_000);
-  for (let n = 0; n < 5; n++) west.ledger.stamp("another");
-  const issuedAt = west.ledger.stamp("cheat");
+  for (let n = 0; n < 5; n++) west.records.stamp("another");
+  const issuedAt = west.records.stamp("cheat");
   west.update("cheat", {});
   clock.mockRestore();
   await settle();
-  east.station.kick("cheat");
+  east.server.kick("cheat");
   await settle();
   const wish = { ...newClient("cheat"), issuedAt };
-  expect(relays.map(({ ledger }) => ledger.objection(wish)?.reason)).toEqual(["revoked", "revoked"]);
+  expect(relays.map(({ records }) => records.refusalOf(wish)?.reason)).toEqual(["revoked", "revoked"]);
 });
 
 test.runIf(hasNats).for([
@@ -267,10 +267,10 @@ test.runIf(hasNats).for([
     const { relays, options, close } = await openCluster((await openNats()).url, 1);
     const [{ bus: oldBus }] = relays;
     const publish = oldBus.publish.bind(oldBus);
-    const [{ station }, bus] = [await openStation(options), await Bus.open(options.cluster, () => {})];
+    const [{ server }, bus] = [await openServer(options), await NatsBus.open(options.cluster, () => {})];
     const warn = vi.fn();
-    const starting = new Cluster(station, bus, options, warn);
-    onTestFinished(async () => void (await Promise.all([close(), starting.close(), station.close()])));
+    const starting = new Cluster(server, bus, options, warn);
+    onTestFinished(async () => void (await Promise.all([close(), starting.close(), server.close()])));
     // It is heard of, and has not answered yet.
     oldBus.publish = (subject, bytes) => subject.endsWith(".all") && publish(subject, bytes);
     await vi.waitUntil(() => starting.stats.peers === 1, { timeout: 10_000 });

@@ -2,7 +2,7 @@ import { createCipheriv, createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
-import { webCrypto } from "../../../src/voip/link/web/crypto.ts";
+import { webCrypto } from "../../../src/voip/link/web/connect.ts";
 import { MAX_PAYLOAD_BYTES } from "../../../src/voip/wire/packets.ts";
 
 /** As the protocol's page has it, with OpenSSL's own modes. */

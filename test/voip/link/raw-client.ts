@@ -1,5 +1,5 @@
 // A client that goes through the handshake a packet at a time, and can break any rule.
-import { Identity } from "../../../src/voip/link/client/identity.ts";
+import { Identity } from "../../../src/voip/link/client/handshake.ts";
 import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
 import { ByteWriter } from "../../../src/voip/wire/bytes.ts";
 import { FRAME } from "../../../src/voip/wire/chunks.ts";

@@ -2,9 +2,16 @@ import fc from "fast-check";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
 import { ByteWriter } from "../../../src/voip/wire/bytes.ts";
-import { PING, writeFarewell, writeSegment } from "../../../src/voip/wire/chunks.ts";
-import { MAX_CONTROL_BYTES_TO_RELAY } from "../../../src/voip/wire/limits.ts";
-import { CHALLENGE, counterOf, HELLO, REQUEST, SEALED, writeHello } from "../../../src/voip/wire/packets.ts";
+import { PING, writeClose, writeSegment } from "../../../src/voip/wire/chunks.ts";
+import {
+  CHALLENGE,
+  counterOf,
+  HELLO,
+  MAX_CONTROL_BYTES_TO_RELAY,
+  REQUEST,
+  SEALED,
+  writeHello,
+} from "../../../src/voip/wire/packets.ts";
 import { parseTicket } from "../../../src/voip/wire/ticket.ts";
 import { framePayload, identityOf, openRawClient } from "./raw-client.ts";
 import { frameOf, IN_CHANNEL, join, joinThroughHop, pass, settle, simulateTime, startRelay, until } from "./support.ts";
@@ -172,7 +179,7 @@ describe("dropped and counted", () => {
     expect(relay.dropped).toEqual({ ...NONE, empty: 1, oversized: 2, malformed: 4 });
   });
 
-  test("too many frames, however they are packed, until the allowance has grown back", async () => {
+  test("too many frames, however they are packed, until the limit has grown back", async () => {
     const { relay, raw, seal } = await enterRaw();
     const burst = () => raw.deliver(times(4, () => seal(framePayload(...times(100, () => frameOf(1, 1))))));
     await burst();
@@ -182,7 +189,7 @@ describe("dropped and counted", () => {
     expect(relay.frames.length).toBe(420);
   });
 
-  test("too many packets, though forged ones spend nothing of a client's allowance", async () => {
+  test("too many packets, though forged ones spend nothing of a client's limit", async () => {
     const { relay, raw, seal } = await enterRaw();
     const ping = () => seal(Uint8Array.of(PING, 1));
     await raw.deliver(times(700, () => flipped(ping(), 8)));
@@ -280,6 +287,6 @@ test("a goodbye's repeats are not counted as forged, but packets long after it a
 
 test("a client cannot end its session with one of the relay's reasons", async () => {
   const { relay, raw, seal } = await enterRaw();
-  await raw.deliver([seal(writeFarewell({ reason: "revoked" }))]);
+  await raw.deliver([seal(writeClose({ reason: "revoked" }))]);
   expect(relay.closed).toEqual([["ann", "left"]]);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/dsp/random.ts";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
-import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_OPUS_BYTES, MAX_PACKET_BYTES } from "../../../src/voip/wire/limits.ts";
+import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_OPUS_BYTES, MAX_PACKET_BYTES } from "../../../src/voip/wire/packets.ts";
 import { frameOf, IN_CHANNEL, join, joinThroughHop, startRelay, until } from "./support.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);

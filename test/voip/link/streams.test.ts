@@ -1,10 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Inbox } from "../../../src/voip/link/line/inbox.ts";
-import { Outbox } from "../../../src/voip/link/line/outbox.ts";
-import { REPLAY_WINDOW, ReplayWindow } from "../../../src/voip/link/line/replay-window.ts";
+import { ControlReader, ControlWriter } from "../../../src/voip/link/control-stream.ts";
+import { Tokens } from "../../../src/voip/link/gateway/tickets.ts";
 import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
-import { Tokens } from "../../../src/voip/link/node/gateway/tokens.ts";
+import { REPLAY_WINDOW, ReplayWindow } from "../../../src/voip/link/session.ts";
 
 const SEEDED = { seed: 7, numRuns: 200 };
 
@@ -35,21 +34,21 @@ test("the replay window agrees with a set of all counters", () => {
 test("messages of any size cross a path that loses, repeats and reorders segments and acks", () => {
   const size = fc.oneof(fc.nat(8), fc.integer({ min: 1090, max: 1104 }), fc.nat(50_000));
   const property = fc.property(fc.array(size), fc.array(fc.nat(4), { size: "medium" }), (sizes, fates) => {
-    const [outbox, inbox] = [new Outbox(), new Inbox(50_000)];
+    const [writer, reader] = [new ControlWriter(), new ControlReader(50_000)];
     const sent = sizes.map((length, kind) => ({
       kind,
       body: new Uint8Array(length).map((_, index) => index * 7 + kind),
     }));
-    for (const { kind, body } of sent) outbox.add(kind, body);
+    for (const { kind, body } of sent) writer.add(kind, body);
     const arrived = [];
-    for (let now = 0; outbox.hasNew || outbox.awaitsAck; now += 1000) {
-      const segments = outbox.takeOverdue(now, 100);
-      while (outbox.hasNew) segments.push(outbox.takeNew(now));
+    for (let now = 0; writer.hasNew || writer.awaitsAck; now += 1000) {
+      const segments = writer.takeOverdue(now, 100);
+      while (writer.hasNew) segments.push(writer.takeNew(now));
       if (fates.pop() === 0) segments.reverse();
       for (const segment of segments) {
-        for (let copies = (fates.pop() ?? 1) % 3; copies > 0; copies--) arrived.push(...inbox.add(segment));
+        for (let copies = (fates.pop() ?? 1) % 3; copies > 0; copies--) arrived.push(...reader.add(segment));
       }
-      if (fates.pop() !== 0) outbox.acknowledge(inbox.takeAck());
+      if (fates.pop() !== 0) writer.acknowledge(reader.takeAck());
     }
     expect(arrived.map(({ kind }) => kind)).toEqual(sent.map(({ kind }) => kind));
     expect(arrived.every(({ body }, index) => Buffer.compare(body, sent[index].body) === 0)).toBe(true);
@@ -57,14 +56,14 @@ test("messages of any size cross a path that loses, repeats and reorders segment
   fc.assert(property, SEEDED);
 });
 
-test("junk segments never make an inbox throw, or give a message above its limit", () => {
+test("junk segments never make an reader throw, or give a message above its limit", () => {
   const bytes = fc
     .array(fc.oneof({ arbitrary: fc.nat(1), weight: 5 }, fc.nat(255)))
     .map((each) => Uint8Array.from(each));
   const property = fc.property(fc.array(fc.record({ sequence: fc.nat(4), bytes })), (segments) => {
-    const inbox = new Inbox(100);
+    const reader = new ControlReader(100);
     for (const segment of segments) {
-      const messages = inbox.add(segment);
+      const messages = reader.add(segment);
       if (!messages) return;
       expect(messages.filter(({ body }) => body.length > 100)).toEqual([]);
     }

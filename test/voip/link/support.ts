@@ -1,8 +1,8 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { onTestFinished, vi } from "vitest";
+import { openGateway, openRelayTransports } from "../../../src/voip/link/gateway/gateway.ts";
 import { openConnection } from "../../../src/voip/link/node/connect.ts";
-import { openGateway, openRelayTransports } from "../../../src/voip/link/node/index.ts";
 import { MASK_2D } from "../../../src/voip/wire/frames.ts";
 
 export const SECRET = "a secret that two relays share";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { beforeEach, expect, test, vi } from "vitest";
+import { TicketRecords } from "../../../src/voip/link/gateway/tickets.ts";
 import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
-import { Ledger } from "../../../src/voip/link/node/gateway/ledger.ts";
 import { formatTicket, parseTicket } from "../../../src/voip/wire/ticket.ts";
 import { identityOf, openRawClient } from "./raw-client.ts";
 import {
@@ -184,9 +184,9 @@ test("records give the same result in any order", () => {
     .record({ player: fc.constantFrom("ann", "bob"), issuedAt: fc.nat(2), holder, attempt: fc.nat(2) })
     .map((each) => ({ ...each, attempt: each.holder ? each.attempt : 0 }));
   const merged = (records) => {
-    const ledger = new Ledger();
-    for (const each of records) ledger.merge(each);
-    return ledger.records().sort((a, b) => a.player.localeCompare(b.player));
+    const known = new TicketRecords();
+    for (const each of records) known.merge(each);
+    return known.records().sort((a, b) => a.player.localeCompare(b.player));
   };
   const agree = (records) => void expect(merged(records.toReversed())).toEqual(merged(records));
   fc.assert(fc.property(fc.array(record), agree), { seed: 7, numRuns: 300 });

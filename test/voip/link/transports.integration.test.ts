@@ -4,9 +4,9 @@ import { connect, createServer, Server } from "node:net";
 import tls from "node:tls";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
+import { openRelayTransports } from "../../../src/voip/link/gateway/gateway.ts";
 import { reachableAddresses, urlsOf } from "../../../src/voip/link/node/addresses.ts";
-import { openRelayTransports } from "../../../src/voip/link/node/index.ts";
-import { Lobby } from "../../../src/voip/link/node/lobby.ts";
+import { PendingConnections } from "../../../src/voip/link/node/websocket.ts";
 import { writeHello } from "../../../src/voip/wire/packets.ts";
 import { parseTicket } from "../../../src/voip/wire/ticket.ts";
 import { available } from "../../support/requirements.ts";
@@ -171,7 +171,7 @@ describe("WebSocket", () => {
   });
 
   test("when too many wait, the oldest gives way", async () => {
-    const lobby = new Lobby(2);
+    const lobby = new PendingConnections(2);
     onTestFinished(() => lobby.close());
     const entered = [];
     const port = await listenTcp((socket) => {

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/dsp/random.ts";
-import { Reach } from "../../../src/voip/relay/core/reach.ts";
-import { at, createBoard } from "./board.ts";
+import { Audibility } from "../../../src/voip/relay/routing/audibility.ts";
+import { at, createRouter } from "./router.ts";
 
 /** One listener at the origin, and talkers at these distances, who speak in rounds of 20 ms. */
 function circle(distances: number[], options = {}) {
-  const rig = createBoard(options);
+  const rig = createRouter(options);
   const listener = rig.join("me", { position: at(0) });
   for (const [i, distance] of distances.entries()) rig.join(`t${i}`, { position: at(distance), deafened: true });
   rig.pass(100);
@@ -25,15 +25,15 @@ describe("the most audible talkers", () => {
   });
 
   test("in an overload a listener keeps the most important, unbroken, and gets the others back after it", () => {
-    const { board, clock, update, rounds, round } = circle([1, 2, 3, 4, 5, 6, 7, 8]);
+    const { router, clock, update, rounds, round } = circle([1, 2, 3, 4, 5, 6, 7, 8]);
     update("t7", { priority: 1 });
     rounds(60);
-    board.shareTalkers(3 / 8, clock.now);
+    router.shareTalkers(3 / 8, clock.now);
     expect([round(), rounds(60)]).toEqual([
       [0, 1, 7],
       [0, 1, 7],
     ]);
-    board.shareTalkers(1, clock.now);
+    router.shareTalkers(1, clock.now);
     expect(round()).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
   });
 
@@ -49,16 +49,16 @@ describe("the most audible talkers", () => {
     expect(rounds(100, { 0: 1, 1: 0.001 })).toEqual([1]);
   });
 
-  test("two talkers who keep trading places by 2 dB never trade the seat", () => {
-    const { board, update, round } = circle([10, 10], { maxTalkers: 1 });
+  test("two talkers who keep trading places by 2 dB never trade the stream", () => {
+    const { router, update, round } = circle([10, 10], { maxTalkers: 1 });
     for (let i = 0; i < 500; i++) {
       update("t1", { position: at(i % 14 < 7 ? 8 : 12.5) });
       expect(round()).toEqual([0]);
     }
-    expect(board.counters.displacements).toBe(0);
+    expect(router.counters.displacements).toBe(0);
   });
 
-  test("6 dB takes a seat after its first second, and the newcomer's speech is marked as beginning", () => {
+  test("6 dB takes a stream after its first second, and the newcomer's speech is marked as beginning", () => {
     const { listener, say, rounds, round } = circle([10, 5], { maxTalkers: 1 });
     expect(rounds(50)).toEqual([0]);
     say("t1", { amplitude: 0.2 });
@@ -66,7 +66,7 @@ describe("the most audible talkers", () => {
     expect(round()).toEqual([1]);
   });
 
-  test("a seat is free after its talker's last frame, or 250 ms without any", () => {
+  test("a stream is free after its talker's last frame, or 250 ms without any", () => {
     const ended = circle([1, 20], { maxTalkers: 1 });
     ended.rounds(5);
     ended.say("t0", { last: true });
@@ -90,7 +90,7 @@ describe("the most audible talkers", () => {
 
 /** A fifth of the players talk, each at a phase of its own, and all walk. There are 60 square metres for each. */
 function crowd(players: number, readsNews = false) {
-  const rig = createBoard({ readsNews });
+  const rig = createRouter({ readsNews });
   const random = new Random();
   random.seed(players, 0);
   const side = Math.sqrt(60 * players);
@@ -129,7 +129,7 @@ describe("crowds", () => {
   });
 
   test("sends are spread evenly when everybody hears the same talkers, even after a stall", () => {
-    const { board, clock, join, say, pass } = createBoard({ readsNews: false });
+    const { router, clock, join, say, pass } = createRouter({ readsNews: false });
     const clients = Array.from({ length: 400 }, (_, i) => join(`p${i}`, { channels: ["all"] }));
     const sent = () => clients.flatMap((client) => client.bundles.splice(0)).length;
     const counts = Array.from({ length: 300 }, (_, step) => {
@@ -142,8 +142,8 @@ describe("crowds", () => {
     say("p0");
     clock.now += 75;
     const backlog = [];
-    while (board.bundler.dueAt < Number.POSITIVE_INFINITY) {
-      board.sendBundles(clock.now++);
+    while (router.bundler.dueAt < Number.POSITIVE_INFINITY) {
+      router.sendBundles(clock.now++);
       backlog.push(sent());
     }
     expect(Math.max(...backlog)).toBe(20);
@@ -160,9 +160,9 @@ describe("crowds", () => {
   });
 
   test("the pairs that are looked at for each player do not grow with the crowd", () => {
-    const { measure } = Reach.prototype;
+    const { measure } = Audibility.prototype;
     let pairs = 0;
-    Reach.prototype.measure = function (...args) {
+    Audibility.prototype.measure = function (...args) {
       pairs++;
       return measure.apply(this, args);
     };
@@ -171,12 +171,12 @@ describe("crowds", () => {
       crowd(players).run(200);
       return pairs / players;
     });
-    Reach.prototype.measure = measure;
+    Audibility.prototype.measure = measure;
     expect(large / small).toBeLessThan(1.25);
   });
 
   test("in a channel of 600 a mute holds from the next frame, and a newcomer hears within 10", () => {
-    const { join, update, say, pass } = createBoard({ readsNews: false });
+    const { join, update, say, pass } = createRouter({ readsNews: false });
     for (let i = 0; i < 600; i++) join(`p${i}`, { channels: ["all"] });
     expect(say("p0")).toBe(599);
     update("p1", { channels: [] });
@@ -192,11 +192,11 @@ describe("crowds", () => {
   });
 
   test("a big room's news is batched, and none is lost", () => {
-    const { board, clients, pass } = crowd(200, true);
+    const { router, clients, pass } = crowd(200, true);
     pass(200);
     const before = clients[0].controlMessages;
     for (let i = 0; i < 200; i++) {
-      board.setSpeaking(board.enrol(`p${i}`), true);
+      router.setSpeaking(router.ensure(`p${i}`), true);
       pass(5);
     }
     pass(200);
@@ -205,7 +205,7 @@ describe("crowds", () => {
   });
 
   test("a listener who walks up to a loudspeaker learns where it has moved", () => {
-    const { join, update, pass } = createBoard();
+    const { join, update, pass } = createRouter();
     const far = join("far", { position: at(500) });
     join("dj", { loudspeakers: [{ position: at(0) }] });
     pass(200);

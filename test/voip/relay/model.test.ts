@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { channels, hints, IDS, id, place, RANGE, seldom, settings } from "./arbitraries.ts";
-import { createBoard, type FakeClient } from "./board.ts";
+import { createRouter, type FakeClient } from "./router.ts";
 
 const step = fc.oneof(
   { weight: 3, arbitrary: fc.record({ does: fc.constant("join"), id }) },
@@ -39,7 +39,7 @@ function expected(talker, listener, wished: string[], proximity: boolean) {
 test("after random joins, leaves, moves and channel changes, who hears whom matches a simple model", () => {
   const seen = { channels: 0, position: 0, loudspeakers: 0, nothing: 0 };
   const property = fc.property(fc.array(step, { minLength: 30, maxLength: 90, size: "max" }), (steps) => {
-    const { board, update, join, say, pass } = createBoard({ range: RANGE });
+    const { router, update, join, say, pass } = createRouter({ range: RANGE });
     const world = new Map(IDS.map((id) => [id, newcomer(id)]));
     for (const id of IDS) update(id, { room: "hall" });
 
@@ -71,30 +71,30 @@ test("after random joins, leaves, moves and channel changes, who hears whom matc
         check(step.hints, step.proximity);
         continue;
       }
-      const [model, player] = [world.get(step.id), board.enrol(step.id)];
+      const [model, player] = [world.get(step.id), router.ensure(step.id)];
       if (step.does === "join") {
         Object.assign(model, { present: true, client: join(step.id) });
       } else if (step.does === "update") {
         update(step.id, step.settings);
         Object.assign(model, step.settings);
       } else if (step.does === "speak") {
-        board.setSpeaking(player, step.speaking);
+        router.setSpeaking(player, step.speaking);
         model.speaking = model.present && step.speaking;
       } else if (step.does === "lose") {
-        board.join(player, undefined);
+        router.join(player, undefined);
         Object.assign(model, { present: true, client: undefined });
       } else if (step.does === "leave") {
-        board.leave(player);
+        router.leave(player);
         Object.assign(model, { present: false, speaking: false, client: undefined });
       } else {
-        board.forget(player);
+        router.forget(player);
         update(step.id, { room: "hall" });
         Object.assign(model, newcomer(step.id));
       }
     }
     check(undefined, true);
-    for (const player of [...board.players.values()]) board.forget(player);
-    expect(board.rooms.size).toBe(0);
+    for (const player of [...router.players.values()]) router.forget(player);
+    expect(router.rooms.size).toBe(0);
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
   for (const count of Object.values(seen)) expect(count).toBeGreaterThan(500);

@@ -1,17 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { Shedder } from "../../../src/voip/relay/worker/shedder.ts";
-import { at, createBoard } from "./board.ts";
+import { LoadShedder } from "../../../src/voip/relay/routing/bundler.ts";
+import { at, createRouter } from "./router.ts";
 
 const PLAYERS = 200;
 const TALKERS = 40;
 
 /** A relay's loop in simulated time, on a processor that takes so many milliseconds for a delivery and for a packet. */
 function crowdedRelay() {
-  const { board, clock, join, say } = createBoard({ readsNews: false });
+  const { router, clock, join, say } = createRouter({ readsNews: false });
   const clients = Array.from({ length: PLAYERS }, (_, i) =>
     join(`p${i}`, { position: at(i % 15, Math.floor(i / 15)) }),
   );
-  const shedder = new Shedder();
+  const shedder = new LoadShedder();
   let read = 0;
   const sentAt = (frame: number) => (20 * frame) / TALKERS;
   function run(milliseconds: number, cost: { delivery: number; packet: number }) {
@@ -22,17 +22,17 @@ function crowdedRelay() {
         backlog = clock.now - sentAt(read);
         clock.now += cost.delivery * say(`p${5 * (read++ % TALKERS)}`);
       }
-      const isDue = board.bundler.dueAt <= clock.now;
-      board.sendBundles(clock.now);
+      const isDue = router.bundler.dueAt <= clock.now;
+      router.sendBundles(clock.now);
       if (isDue) {
         for (const client of clients) clock.now += cost.packet * client.bundles.splice(0).length;
       }
-      if (shedder.judge(board.bundler.lastWait, clock.now)) board.shareTalkers(shedder.share, clock.now);
+      if (shedder.judge(router.bundler.lastWait, clock.now)) router.shareTalkers(shedder.share, clock.now);
       leastShare = Math.min(leastShare, shedder.share);
     }
     return { backlog, leastShare, share: shedder.share };
   }
-  return { run, clock, board };
+  return { run, clock, router };
 }
 
 /** Half of the processor, with 80,000 deliveries and 10,000 packets a second. */
@@ -47,13 +47,13 @@ describe("a relay that is short of time", () => {
   });
 
   test("forgets a stall that the talk ended with", () => {
-    const { run, clock, board } = crowdedRelay();
+    const { run, clock, router } = crowdedRelay();
     run(1000, EASY);
     clock.now += 150;
-    while (Number.isFinite(board.bundler.dueAt)) board.sendBundles(++clock.now);
-    expect(board.bundler.lastWait).toBeGreaterThan(150);
-    board.sendBundles(clock.now + 10);
-    expect(board.bundler.lastWait).toBe(0);
+    while (Number.isFinite(router.bundler.dueAt)) router.sendBundles(++clock.now);
+    expect(router.bundler.lastWait).toBeGreaterThan(150);
+    router.sendBundles(clock.now + 10);
+    expect(router.bundler.lastWait).toBe(0);
   });
 
   test("drops no talker while larger bundles will do", () => {

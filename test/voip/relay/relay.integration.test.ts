@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
 import { portOf, startClient } from "../link/support.ts";
 import { expectBlockToLoseNothing } from "./blocked.ts";
-import { at } from "./board.ts";
+import { at } from "./router.ts";
 import { enter, frameOf, logOf, openRelay, until, untilRouted } from "./support.ts";
 
 test("a frame goes once to each listener, with all its flags, over UDP and WebSocket", async () => {
@@ -158,7 +158,7 @@ test("the relay does not import the mixer", () => {
   const entryPoints = ["index", "threads/relay", "threads/recorder"].map((name) => `src/voip/relay/${name}.ts`);
   const options = { bundle: true, platform: "node", format: "esm", packages: "external", write: false } as const;
   const files = Object.keys(buildSync({ ...options, entryPoints, outdir: "unused", metafile: true }).metafile.inputs);
-  expect(files).toContain("src/voip/relay/core/router.ts");
+  expect(files).toContain("src/voip/relay/routing/router.ts");
   expect(files.filter((file) => /^src\/(render|director|submix|sources|effects|control\/mixer)/.test(file))).toEqual(
     [],
   );

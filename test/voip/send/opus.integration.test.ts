@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { packetFrames, recoverableFrames } from "../../../src/voip/codec/packet.ts";
 import type { OpusOptions } from "../../../src/voip/send/options.ts";
-import { MAX_OPUS_BYTES } from "../../../src/voip/wire/limits.ts";
+import { MAX_OPUS_BYTES } from "../../../src/voip/wire/packets.ts";
 import { available } from "../../support/requirements.ts";
 import { fitTone, noise, RATE, sine } from "../../support/signals.ts";
 import { atLevel, between, joined, mixed, sentences, silence } from "./recordings.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ByteWriter, joinBytes } from "../../../src/voip/wire/bytes.ts";
-import { FRAME, readPayload, writeAck, writeFarewell, writeSegment } from "../../../src/voip/wire/chunks.ts";
+import { FRAME, readPayload, writeAck, writeClose, writeSegment } from "../../../src/voip/wire/chunks.ts";
 import {
   checkFrame,
   frameBytesAtMost,
@@ -144,7 +144,7 @@ describe("junk", () => {
   const otherChunks = joinBytes(
     written((writer) => writeSegment(writer, { sequence: 1, bytes: filled(3) })),
     written((writer) => writeAck(writer, { next: 1, early: 2 ** 31 })),
-    writeFarewell({ reason: "revoked", detail: "Bye" }),
+    writeClose({ reason: "revoked", detail: "Bye" }),
   );
   const lengthsOf = (...fields: Uint8Array[]) => fields.map(({ length }) => length).join();
   const isSound = ({ frames, close }) => {

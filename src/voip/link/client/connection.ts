@@ -1,24 +1,73 @@
-import { messageOf } from "../../../platform/addon.ts";
-import type { Farewell } from "../../wire/chunks.ts";
+import { checkArray, checkName, checkNumber, checkOptions, messageOf } from "../../../platform/addon.ts";
+import { type Close, type EndReason, isFinal } from "../../wire/chunks.ts";
 import { checkFrame, checkHints, type TalkerFrame } from "../../wire/frames.ts";
-import { isFinal } from "../../wire/reasons.ts";
-import { parseTicket, type Ticket } from "../../wire/ticket.ts";
-import type {
-  Connection,
-  ConnectionCounters,
-  ConnectionEnd,
-  ConnectionEvents,
-  ConnectionOptions,
+import { PROTOCOL_VERSION } from "../../wire/packets.ts";
+import { parseTicket, schemeOf, type Ticket } from "../../wire/ticket.ts";
+import {
+  type Connection,
+  type ConnectionCounters,
+  type ConnectionEnd,
+  type ConnectionEvents,
+  type ConnectionOptions,
+  noTraffic,
 } from "../connection-types.ts";
-import type { PacketCipher } from "../keys.ts";
+import type { ClientCrypto, PacketCipher } from "../keys.ts";
 import { onTick, tickTime } from "../ticker.ts";
-import { noTraffic } from "../traffic.ts";
-import { endOf } from "./endings.ts";
-import { Identity } from "./identity.ts";
+import { type ClientTransport, checkTransportModules, loadTransport } from "../transport.ts";
+import { Identity } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
-import { type ClientPlatform, checkConnectionOptions, findRoutes } from "./routes.ts";
 import { Search, type SearchEvents } from "./search.ts";
 import { ClientSession, type ClientSessionEvents } from "./session.ts";
+
+const MESSAGES: Partial<Record<EndReason, string>> = {
+  full: "The relay is full",
+  invalid: "The relay does not know this ticket: it is damaged, or was made with another secret or before a restart",
+  version: `The relay does not speak version ${PROTOCOL_VERSION} of the protocol: give both ends the same Tutti`,
+  expired: "The ticket or its reconnect secret has expired: ask the game's server for a new ticket",
+  used: "The ticket has admitted another client: each client needs its own",
+  replaced: "The same player has joined with a newer ticket",
+  revoked: "The game has removed this player from voice chat",
+};
+
+export function endOf(close: Close): ConnectionEnd {
+  return { ...close, message: MESSAGES[close.reason] ?? `The relay ended the connection: ${close.reason}` };
+}
+
+/** What differs between Node and a browser. */
+export interface ClientPlatform {
+  crypto: ClientCrypto;
+  transports: readonly ClientTransport[];
+  importer(url: string): Promise<object>;
+}
+
+export function checkConnectionOptions(options: ConnectionOptions): void {
+  checkOptions("options", options, ["ticket", "transports", "schemes", "timeoutSeconds"]);
+  const { transports = [], schemes = [], timeoutSeconds } = options;
+  checkTransportModules(transports);
+  for (const [index, scheme] of checkArray("schemes", schemes).entries()) checkName(`schemes[${index}]`, scheme);
+  if (timeoutSeconds !== undefined) checkNumber("timeoutSeconds", timeoutSeconds, Number.MIN_VALUE);
+}
+
+/** The URLs that this client can and may use, in their order. Rejects if there are none. */
+export async function findRoutes(
+  urls: readonly string[],
+  { transports: modules = [], schemes }: ConnectionOptions,
+  platform: ClientPlatform,
+): Promise<Route[]> {
+  const own = await Promise.all(
+    modules.map((each) => loadTransport<ClientTransport>(each, "connect", platform.importer)),
+  );
+  for (const transport of own) checkArray("A client transport's schemes", transport.schemes);
+  const transports = [...own, ...platform.transports];
+  const usable = transports.flatMap((each) => each.schemes).filter((scheme) => schemes?.includes(scheme) ?? true);
+  const routes = urls.flatMap((url) => {
+    const scheme = schemeOf(url) ?? "";
+    const transport = usable.includes(scheme) && transports.find((each) => each.schemes.includes(scheme));
+    return transport ? [{ url, transport }] : [];
+  });
+  if (routes.length > 0) return routes;
+  throw new Error(`The ticket names ${urls.join(", ")}, but this client can use ${usable.join(", ") || "no scheme"}`);
+}
 
 /** Milliseconds of silence before another path is sought. The session is kept meanwhile, in case it is only a stall. */
 const SEARCH_AFTER = 1100;
@@ -128,7 +177,7 @@ export class ClientConnection implements Connection {
   readonly #searchEvents: SearchEvents = {
     applying: () => this.#abandonSession(),
     found: (path, cipher) => this.#begin(path, cipher),
-    refused: (farewell) => this.#end(endOf(farewell)),
+    refused: (close) => this.#end(endOf(close)),
   };
 
   readonly #sessionEvents: ClientSessionEvents = {
@@ -137,7 +186,7 @@ export class ClientConnection implements Connection {
     secret: (credential) => {
       if (this.#prepared) this.#prepared.identity.credential = credential;
     },
-    ended: (farewell) => this.#lose(farewell),
+    ended: (close) => this.#lose(close),
   };
 
   #begin(path: Path, cipher: PacketCipher): void {
@@ -154,13 +203,13 @@ export class ClientConnection implements Connection {
     this.#lose({ reason: "lost" });
   }
 
-  #lose(farewell: Farewell): void {
+  #lose(close: Close): void {
     this.#session = undefined;
-    if (isFinal(farewell.reason)) this.#end(endOf(farewell));
+    if (isFinal(close.reason)) this.#end(endOf(close));
     else {
       this.state = "reconnecting";
       this.#deadline = undefined;
-      this.#events.interrupted(farewell.reason);
+      this.#events.interrupted(close.reason);
     }
   }
 

@@ -1,23 +1,79 @@
 import { messageOf } from "../../../platform/addon.ts";
-import { sameBytes } from "../../wire/bytes.ts";
-import type { Farewell } from "../../wire/chunks.ts";
-import { PROTOCOL_VERSION } from "../../wire/limits.ts";
+import { joinBytes, sameBytes } from "../../wire/bytes.ts";
+import { type Close, readPayload } from "../../wire/chunks.ts";
+import { readRelayedFrame } from "../../wire/frames.ts";
 import {
   CHALLENGE,
   type Challenge,
   looksSealed,
   NONCE_BYTES,
+  PROTOCOL_VERSION,
   REFUSAL,
+  type Refusal,
   readChallenge,
   readOpening,
   readRefusal,
   writeHello,
+  writeRequestBody,
 } from "../../wire/packets.ts";
+import type { Credential } from "../../wire/ticket.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
-import type { PacketCipher } from "../keys.ts";
+import {
+  type ClientCrypto,
+  type KeyPair,
+  type PacketCipher,
+  refusalKeyOf,
+  sessionSecretOf,
+  splitSessionSecret,
+  tokenProofOf,
+} from "../keys.ts";
 import { tickTime } from "../ticker.ts";
-import type { Application, Identity } from "./identity.ts";
 import { Path, type Route } from "./path.ts";
+
+/** A request, and what reads the two answers that it can get. */
+export interface PreparedRequest {
+  request: Uint8Array;
+  /** The session's. A packet that opens with it means that the client is in. */
+  cipher: PacketCipher;
+  /** Gives `undefined` for a forged one. */
+  openRefusal(refusal: Refusal): Promise<Close | undefined>;
+}
+
+/** Who a client is to the relays. A ticket belongs to the first key pair that uses it, which never leaves this object. */
+export class Identity {
+  readonly crypto: ClientCrypto;
+  /** The ticket's, until a relay gives a reconnect secret. */
+  credential: Credential;
+  readonly #keyPair: KeyPair<Uint8Array | Promise<Uint8Array>>;
+  #attempts = 0;
+
+  constructor(crypto: ClientCrypto, keyPair: KeyPair<Uint8Array | Promise<Uint8Array>>, credential: Credential) {
+    this.crypto = crypto;
+    this.#keyPair = keyPair;
+    this.credential = credential;
+  }
+
+  async apply(nonce: Uint8Array, { cookie, relayKey }: Challenge): Promise<PreparedRequest> {
+    const { crypto } = this;
+    const { key, token } = this.credential;
+    const clientKey = this.#keyPair.publicKey;
+    const body = writeRequestBody({ nonce, cookie, clientKey, attempt: ++this.#attempts, token });
+    const secret = await crypto.derive(sessionSecretOf(key, await this.#keyPair.agree(relayKey), body));
+    const { toRelay, toClient, keyProof } = splitSessionSecret(secret);
+    return {
+      request: joinBytes(body, await crypto.derive(tokenProofOf(key, body)), keyProof),
+      cipher: await crypto.createCipher(toRelay, toClient),
+      async openRefusal({ salt, sealed }) {
+        if (sealed.length === 0) return { reason: "invalid" };
+        if (!looksSealed(sealed)) return undefined;
+        const refusalKey = await crypto.derive(refusalKeyOf(key, nonce, salt));
+        const cipher = await crypto.createCipher(refusalKey, refusalKey);
+        const payload = await new Promise<Uint8Array | undefined>((resolve) => cipher.open(sealed, resolve));
+        return payload && readPayload(payload, readRelayedFrame)?.close;
+      },
+    };
+  }
+}
 
 /** Milliseconds between repeats of a hello or a request. */
 export const REPEAT_INTERVAL = 150;
@@ -32,7 +88,7 @@ const ANSWER_TIMEOUT = 1500;
 export interface HandshakeEvents {
   /** The path now belongs to the handler, which must set its listener. */
   admitted(path: Path, cipher: PacketCipher): void;
-  refused(farewell: Farewell): void;
+  refused(close: Close): void;
   failed(problem: string): void;
 }
 
@@ -47,7 +103,7 @@ export class Handshake {
   readonly #path: Path;
   readonly #nonce: Uint8Array;
   #challenge: Challenge | undefined;
-  #application: Application | undefined;
+  #prepared: PreparedRequest | undefined;
   #repeated: Uint8Array | undefined;
   #repeatAt = 0;
   #deadline = tickTime() + CHALLENGE_TIMEOUT;
@@ -74,9 +130,9 @@ export class Handshake {
     this.applying = true;
     this.#deadline = tickTime() + ANSWER_TIMEOUT;
     this.#identity.apply(this.#nonce, this.#challenge).then(
-      (application) => {
-        this.#application = application;
-        this.#send(application.request);
+      (prepared) => {
+        this.#prepared = prepared;
+        this.#send(prepared.request);
       },
       () => this.#fail("a bad challenge"),
     );
@@ -100,10 +156,10 @@ export class Handshake {
   }
 
   #receive(packet: Uint8Array): void {
-    const application = this.#application;
-    if (application && looksSealed(packet)) {
-      application.cipher.open(packet, (payload) => {
-        if (payload) this.#admit(application.cipher, packet);
+    const prepared = this.#prepared;
+    if (prepared && looksSealed(packet)) {
+      prepared.cipher.open(packet, (payload) => {
+        if (payload) this.#admit(prepared.cipher, packet);
         else this.#counters.droppedPackets++;
       });
       return;
@@ -112,7 +168,7 @@ export class Handshake {
     const opening = readOpening(packet);
     if (!opening || !sameBytes(opening.nonce, this.#nonce)) this.#counters.droppedPackets++;
     else if (opening.type === CHALLENGE) this.#takeChallenge(packet, opening.version);
-    else if (opening.type === REFUSAL && application) void this.#takeRefusal(packet, application);
+    else if (opening.type === REFUSAL && prepared) void this.#takeRefusal(packet, prepared);
     else this.#counters.droppedPackets++;
   }
 
@@ -129,10 +185,10 @@ export class Handshake {
     } else this.#counters.droppedPackets++;
   }
 
-  async #takeRefusal(packet: Uint8Array, application: Application): Promise<void> {
+  async #takeRefusal(packet: Uint8Array, prepared: PreparedRequest): Promise<void> {
     const refusal = readRefusal(packet);
-    const farewell = refusal && (await application.openRefusal(refusal));
-    if (farewell) this.#refuse(farewell);
+    const close = refusal && (await prepared.openRefusal(refusal));
+    if (close) this.#refuse(close);
     else this.#counters.droppedPackets++;
   }
 
@@ -146,8 +202,8 @@ export class Handshake {
     if (this.#admitted) this.#path.listener.packet(packet);
   }
 
-  #refuse(farewell: Farewell): void {
-    if (this.cancel()) this.#events.refused(farewell);
+  #refuse(close: Close): void {
+    if (this.cancel()) this.#events.refused(close);
   }
 
   #fail(problem: string): void {

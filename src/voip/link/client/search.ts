@@ -1,10 +1,10 @@
-import type { Farewell } from "../../wire/chunks.ts";
-import { type EndReason, isFinal } from "../../wire/reasons.ts";
+import type { Close } from "../../wire/chunks.ts";
+import { type EndReason, isFinal } from "../../wire/chunks.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
 import type { PacketCipher } from "../keys.ts";
 import { tickTime } from "../ticker.ts";
+import type { Identity } from "./handshake.ts";
 import { Handshake, type HandshakeEvents, REPEAT_INTERVAL } from "./handshake.ts";
-import type { Identity } from "./identity.ts";
 import type { Path, Route } from "./path.ts";
 
 /** Milliseconds that a URL has to itself before the next is tried too. A long list is started within `ALL_STARTED`. */
@@ -23,7 +23,7 @@ export interface SearchEvents {
   applying(): void;
   found(path: Path, cipher: PacketCipher): void;
   /** A relay gave a reason that holds at all of them. */
-  refused(farewell: Farewell): void;
+  refused(close: Close): void;
 }
 
 interface Candidate {
@@ -102,9 +102,9 @@ export class Search {
         this.cancel();
         this.#events.found(path, cipher);
       },
-      refused: (farewell) => {
-        setBack(`refused: ${farewell.reason}`, farewell.reason);
-        if (isFinal(farewell.reason)) this.#events.refused(farewell);
+      refused: (close) => {
+        setBack(`refused: ${close.reason}`, close.reason);
+        if (isFinal(close.reason)) this.#events.refused(close);
       },
       failed: (problem) => setBack(problem),
     };

@@ -1,4 +1,4 @@
-import type { Farewell, Payload } from "../../wire/chunks.ts";
+import type { Close, Payload } from "../../wire/chunks.ts";
 import {
   frameBytesAtMost,
   type RelayedFrame,
@@ -6,12 +6,11 @@ import {
   type TalkerFrame,
   writeTalkerFrame,
 } from "../../wire/frames.ts";
-import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/limits.ts";
-import { CHALLENGE, looksSealed } from "../../wire/packets.ts";
+import { CHALLENGE, looksSealed, MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
 import { type Credential, readCredential } from "../../wire/ticket.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
 import type { PacketCipher } from "../keys.ts";
-import { Line, type LineSettings } from "../line/line.ts";
+import { SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../ticker.ts";
 import type { Path } from "./path.ts";
 
@@ -25,7 +24,7 @@ const KEEP_ALIVE = 1000;
 /** Bytes that a transport may hold back before frames are dropped: under a second of speech. */
 const MOST_BACKLOG = 4096;
 
-const SETTINGS: LineSettings<RelayedFrame> = {
+const SETTINGS: SessionSettings<RelayedFrame> = {
   readFrame: readRelayedFrame,
   maxMessageBytesIn: MAX_CONTROL_BYTES_TO_CLIENT,
   maxMessageBytesOut: MAX_CONTROL_BYTES_TO_RELAY,
@@ -38,11 +37,11 @@ export interface ClientSessionEvents {
   frame(frame: RelayedFrame): void;
   control(message: unknown): void;
   secret(credential: Credential): void;
-  ended(farewell: Farewell): void;
+  ended(close: Close): void;
 }
 
 /** The client's end of a session. */
-export class ClientSession extends Line<RelayedFrame> {
+export class ClientSession extends SecureSession<RelayedFrame> {
   readonly #path: Path;
   readonly #events: ClientSessionEvents;
   readonly #counters: ConnectionCounters;
@@ -79,9 +78,9 @@ export class ClientSession extends Line<RelayedFrame> {
     return true;
   }
 
-  /** Resolves when the farewell, if any, has been handed to the transport. */
-  close(farewell?: Farewell): Promise<void> {
-    return new Promise((resolve) => this.end(farewell, () => resolve(this.#path.close())));
+  /** Resolves when the close, if any, has been handed to the transport. */
+  close(close?: Close): Promise<void> {
+    return new Promise((resolve) => this.end(close, () => resolve(this.#path.close())));
   }
 
   override tick(): void {
@@ -114,8 +113,8 @@ export class ClientSession extends Line<RelayedFrame> {
     this.#counters.droppedPackets++;
   }
 
-  protected onEnd(farewell: Farewell, fromOtherEnd: boolean): void {
-    void this.close(fromOtherEnd ? undefined : farewell);
-    this.#events.ended(farewell);
+  protected onEnd(close: Close, fromOtherEnd: boolean): void {
+    void this.close(fromOtherEnd ? undefined : close);
+    this.#events.ended(close);
   }
 }

@@ -1,8 +1,8 @@
 import { WebSocket } from "ws";
 import { nodeImporter } from "../../../platform/node/addon.ts";
-import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
+import { MAX_PACKET_BYTES } from "../../wire/packets.ts";
 import { ClientConnection } from "../client/connection.ts";
-import { type StandardWebSocket, webSocketClient } from "../client/websocket.ts";
+import { type StandardWebSocket, webSocketClient } from "../client/path.ts";
 import type { Connection, ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
 import { nodeCrypto } from "./crypto.ts";
 import { udpClient } from "./udp.ts";

@@ -4,10 +4,58 @@ import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
 import type { SecureContextOptions } from "node:tls";
 import { type WebSocket, WebSocketServer } from "ws";
-import { MAX_PACKET_BYTES } from "../../wire/limits.ts";
+import { MAX_PACKET_BYTES } from "../../wire/packets.ts";
+import { onTick, tickTime } from "../ticker.ts";
 import type { Peer, RelayTransport, RelayTransportEvents } from "../transport.ts";
 import { resolveHost, urlsOf } from "./addresses.ts";
-import { Lobby } from "./lobby.ts";
+
+/** Milliseconds for a TCP connection to get through TLS, the upgrade and the handshake. */
+const PATIENCE = 10_000;
+
+const MOST_WAITING = 1024;
+
+/** The same for a TCP socket and the TLS socket over it. */
+const endsOf = (socket: Socket): string => `${socket.remoteAddress} ${socket.remotePort} ${socket.localAddress}`;
+
+/** The connections that have not shown a ticket. They are few and short-lived, so strangers cannot fill the relay. */
+export class PendingConnections {
+  /** Oldest first. */
+  readonly #waiting = new Map<string, { socket: Socket; since: number }>();
+  readonly #capacity: number;
+  readonly #stopTicks: () => void;
+
+  constructor(capacity = MOST_WAITING) {
+    this.#capacity = capacity;
+    this.#stopTicks = onTick(() => this.#evictWhile((since) => tickTime() - since >= PATIENCE));
+  }
+
+  /** The oldest gives way, since a real client is through in a few round trips. */
+  enter(socket: Socket): void {
+    const ends = endsOf(socket);
+    this.#waiting.get(ends)?.socket.destroy();
+    this.#waiting.delete(ends);
+    this.#waiting.set(ends, { socket, since: tickTime() });
+    socket.once("close", () => this.#waiting.get(ends)?.socket === socket && this.#waiting.delete(ends));
+    this.#evictWhile(() => this.#waiting.size > this.#capacity);
+  }
+
+  leave(socket: Socket): void {
+    this.#waiting.delete(endsOf(socket));
+  }
+
+  close(): void {
+    this.#stopTicks();
+    this.#evictWhile(() => true);
+  }
+
+  #evictWhile(condition: (since: number) => boolean): void {
+    for (const [ends, { socket, since }] of this.#waiting) {
+      if (!condition(since)) return;
+      this.#waiting.delete(ends);
+      socket.destroy();
+    }
+  }
+}
 
 /** Milliseconds that a closing socket gets to deliver its last packets. */
 const CLOSE_TIMEOUT = 500;
@@ -28,13 +76,13 @@ const SERVER_OPTIONS = {
 class WebSocketPeer implements Peer {
   readonly address: string;
   packetsLeft = MOST_PACKETS_UNADMITTED;
-  readonly #leaveLobby: () => void;
+  readonly #onAdmitted: () => void;
   readonly #socket: WebSocket;
 
-  constructor(socket: WebSocket, address: string, leaveLobby: () => void) {
+  constructor(socket: WebSocket, address: string, onAdmitted: () => void) {
     this.#socket = socket;
     this.address = address;
-    this.#leaveLobby = leaveLobby;
+    this.#onAdmitted = onAdmitted;
   }
 
   get backlog(): number {
@@ -43,7 +91,7 @@ class WebSocketPeer implements Peer {
 
   admitted(): void {
     this.packetsLeft = Number.POSITIVE_INFINITY;
-    this.#leaveLobby();
+    this.#onAdmitted();
   }
 
   send(packet: Uint8Array): void {
@@ -93,12 +141,12 @@ export function webSocketRelay(host: string, ports: () => number[], tls?: Secure
       const server = tls ? createSecureServer(tls, askForUpgrade) : createServer(askForUpgrade);
       const sockets = new WebSocketServer(SERVER_OPTIONS);
       await listenOnAny(server, await resolveHost(host), ports());
-      const lobby = new Lobby();
+      const pending = new PendingConnections();
       let connections = 0;
-      server.on("connection", (socket: Socket) => lobby.enter(socket));
+      server.on("connection", (socket: Socket) => pending.enter(socket));
       server.on("upgrade", (request, stream, head) => {
         sockets.handleUpgrade(request, stream, head, (socket) => {
-          serve(socket, new WebSocketPeer(socket, String(connections++), () => lobby.leave(request.socket)), events);
+          serve(socket, new WebSocketPeer(socket, String(connections++), () => pending.leave(request.socket)), events);
         });
       });
       // Such as running out of file descriptors, which must not end the sessions that there are.
@@ -107,7 +155,7 @@ export function webSocketRelay(host: string, ports: () => number[], tls?: Secure
         urls: urlsOf(tls ? "wss" : "ws", host, (server.address() as AddressInfo).port),
         async close() {
           const closed = new Promise((resolve) => server.close(resolve));
-          lobby.close();
+          pending.close();
           for (const socket of sockets.clients) socket.close();
           await closed;
         },

@@ -2,7 +2,7 @@ import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
 import { messageOf } from "../../../platform/addon.ts";
 import { importPackage } from "../../../platform/node/addon.ts";
-import { type ClusterOptions, urlOf } from "./options.ts";
+import { type ClusterOptions, urlOf } from "../options.ts";
 
 /** Times are in milliseconds. A server that has died is left at once, and one that hangs after about 1.5 s. */
 const CONNECTION: ConnectionOptions = {
@@ -37,7 +37,7 @@ function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
 }
 
 /** Core NATS, which delivers each publisher's messages in order and at most once. */
-export class Bus {
+export class NatsBus {
   readonly counters = { connected: true, reconnects: 0, bytesIn: 0, bytesOut: 0 };
   readonly #nats: NatsConnection;
   readonly #warn: (message: string) => void;
@@ -45,11 +45,11 @@ export class Bus {
   #lastError = "";
 
   /** Rejects if the package is missing, or no server lets it in. */
-  static async open(options: ClusterOptions, warn: (message: string) => void): Promise<Bus> {
+  static async open(options: ClusterOptions, warn: (message: string) => void): Promise<NatsBus> {
     const { servers, token, user, password: pass } = options;
     const { connect } = await importPackage<typeof import("@nats-io/transport-node")>("@nats-io/transport-node");
     try {
-      return new Bus(
+      return new NatsBus(
         await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls: tlsOf(options) }),
         warn,
       );

@@ -1,18 +1,18 @@
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TalkerFrame } from "../../wire/frames.ts";
-import type { TalkerFilter } from "../contract.ts";
-import type { Player } from "../core/player.ts";
 import type { CheckedOptions } from "../options.ts";
+import type { Player } from "../routing/player.ts";
 import type { ClusterStats } from "../stats.ts";
-import type { Observer, Station } from "../worker/station.ts";
-import type { Bus } from "./bus.ts";
-import { Ears } from "./ears.ts";
+import type { TalkerFilter } from "../types.ts";
+import type { Observer, RelayServer } from "../worker/server.ts";
+import type { NatsBus } from "./bus.ts";
+import { Messenger } from "./messages.ts";
 import { Peers } from "./peers.ts";
-import { Post } from "./post.ts";
 import { Replica } from "./replica.ts";
 import { readSpeech, writeSpeech } from "./speech.ts";
 import { Subjects } from "./subjects.ts";
+import { Subscriptions } from "./subscriptions.ts";
 
 /** Milliseconds between a relay's signs of life, with which it also says again who is speaking. */
 const HEARTBEAT = 250;
@@ -33,14 +33,14 @@ function termsOf({ secret = "", range, maxTalkers }: CheckedOptions): string {
 export class Cluster implements Observer {
   /** Tells one life of the cluster from the next. It stays the same for as long as any relay passes on what it knows. */
   founded = performance.timeOrigin + performance.now();
-  readonly #station: Station;
-  readonly #bus: Bus;
+  readonly #server: RelayServer;
+  readonly #bus: NatsBus;
   readonly #warn: (message: string) => void;
   readonly #terms: string;
   readonly #subjects: Subjects;
-  readonly #post: Post;
+  readonly #messenger: Messenger;
   readonly #peers: Peers;
-  readonly #ears: Ears;
+  readonly #subscriptions: Subscriptions;
   readonly #replica: Replica;
   readonly #counters = { framesOut: 0, framesIn: 0, strayFrames: 0, junk: 0 };
   /** The terms of other relays that have been warned of. */
@@ -53,25 +53,28 @@ export class Cluster implements Observer {
   #choresAt = 0;
   #closed = false;
 
-  constructor(station: Station, bus: Bus, options: CheckedOptions, warn: (message: string) => void) {
-    this.#station = station;
+  constructor(server: RelayServer, bus: NatsBus, options: CheckedOptions, warn: (message: string) => void) {
+    this.#server = server;
     this.#bus = bus;
     this.#warn = warn;
     this.#terms = termsOf(options);
     this.#subjects = new Subjects(options.cluster?.name ?? "tutti", options.range);
-    this.#post = new Post(bus, this.#subjects, () => this.#counters.junk++);
-    this.#peers = new Peers(this.#post, (relay) => this.#replica.guests.relayGone(relay));
+    this.#messenger = new Messenger(bus, this.#subjects, () => this.#counters.junk++);
+    this.#peers = new Peers(this.#messenger, (relay) => this.#replica.guests.relayGone(relay));
     const read = (bytes: Uint8Array): void => this.#read(bytes, false);
-    this.#ears = new Ears(bus, this.#subjects, { speech: (bytes) => this.#hear(bytes), presence: read });
-    this.#replica = new Replica(station, this.#post, this.#ears, () => this.#wake());
+    this.#subscriptions = new Subscriptions(bus, this.#subjects, {
+      speech: (bytes) => this.#hear(bytes),
+      presence: read,
+    });
+    this.#replica = new Replica(server, this.#messenger, this.#subscriptions, () => this.#wake());
     bus.subscribe(this.#subjects.all, (bytes) => this.#read(bytes, true));
-    bus.subscribe(this.#subjects.relay(this.#post.id), read);
-    station.observers.add(this.#replica).add(this);
+    bus.subscribe(this.#subjects.relay(this.#messenger.id), read);
+    server.observers.add(this.#replica).add(this);
   }
 
   get stats(): ClusterStats {
     const { living: peers, catchUps } = this.#peers;
-    const { subscriptions } = this.#ears;
+    const { subscriptions } = this.#subscriptions;
     return {
       ...this.#bus.counters,
       ...this.#counters,
@@ -96,37 +99,37 @@ export class Cluster implements Observer {
 
   /** Takes in the other relays' talkers for a recording, until the function that it returns is called. */
   record(filter: TalkerFilter): () => void {
-    return this.#ears.record(filter);
+    return this.#subscriptions.record(filter);
   }
 
   frame(talker: Player, frame: TalkerFrame): void {
-    if (!this.#replica.herald.visits.has(talker.id)) return;
+    if (!this.#replica.publisher.visits.has(talker.id)) return;
     const serial = (this.#serials.get(talker) ?? 0) + 1;
     this.#serials.set(talker, serial);
     this.#counters.framesOut++;
-    const bytes = writeSpeech(this.#post.id, serial, talker, frame);
+    const bytes = writeSpeech(this.#messenger.id, serial, talker, frame);
     this.#frames.push({ subjects: this.#subjects.ofFrame(talker, frame), bytes });
     this.#wake();
   }
 
   tick(now: number): void {
-    const { herald, guests, registry } = this.#replica;
+    const { publisher, guests, registry } = this.#replica;
     if (now >= this.#heartbeatAt) this.#beat(now);
     if (now >= this.#choresAt) {
       this.#choresAt = now + CHORES_INTERVAL;
-      registry.forgetRemoved((id) => this.#station.gateway.ticketRecordOf(id) !== undefined);
+      registry.forgetRemoved((id) => this.#server.gateway.ticketRecordOf(id) !== undefined);
     }
     this.#peers.tick(now);
     guests.tick();
-    herald.tick(now);
+    publisher.tick(now);
     this.#flush();
   }
 
   /** Its players are not declared gone, since their clients are about to move to the other relays. */
   close(): Promise<void> {
-    this.#station.observers.delete(this.#replica);
-    this.#station.observers.delete(this);
-    this.#replica.herald.spreadMoves();
+    this.#server.observers.delete(this.#replica);
+    this.#server.observers.delete(this);
+    this.#replica.publisher.spreadMoves();
     this.#flush();
     this.#closed = true;
     return this.#bus.close();
@@ -134,10 +137,10 @@ export class Cluster implements Observer {
 
   #beat(now: number): void {
     this.#heartbeatAt = now + HEARTBEAT;
-    this.#post.toAll({ terms: this.#terms, founded: this.founded }, now);
-    for (const id of this.#replica.herald.visits.keys()) {
+    this.#messenger.toAll({ terms: this.#terms, founded: this.founded }, now);
+    for (const id of this.#replica.publisher.visits.keys()) {
       this.#replica.checkVisit(id);
-      const player = this.#station.board.players.get(id);
+      const player = this.#server.router.players.get(id);
       if (player?.speaking) this.#replica.speaking(player);
     }
   }
@@ -151,7 +154,7 @@ export class Cluster implements Observer {
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
     if (this.#closed) return;
-    this.#replica.herald.flush(performance.now());
+    this.#replica.publisher.flush(performance.now());
     for (const { subjects, bytes } of this.#frames) for (const subject of subjects) this.#bus.publish(subject, bytes);
     this.#frames = [];
   }
@@ -166,11 +169,11 @@ export class Cluster implements Observer {
   }
 
   #read(bytes: Uint8Array, toAll: boolean): void {
-    const letter = this.#closed ? undefined : this.#post.read(bytes);
-    if (!letter) return;
+    const message = this.#closed ? undefined : this.#messenger.read(bytes);
+    if (!message) return;
     const now = performance.now();
-    const { from, terms, founded = this.founded, entries = [], speaking = [], ask } = letter;
-    const isNew = this.#peers.heard(letter, toAll);
+    const { from, terms, founded = this.founded, entries = [], speaking = [], ask } = message;
+    const isNew = this.#peers.heard(message, toAll);
     this.founded = Math.min(this.founded, founded);
     if (terms !== undefined && terms !== this.#terms && !this.#oddTerms.has(terms)) {
       this.#oddTerms.add(terms);
@@ -179,7 +182,7 @@ export class Cluster implements Observer {
     const isBehind = this.#peers.isAsking(from);
     for (const entry of entries) this.#replica.apply(from, entry, isBehind, now);
     for (const [id, isSpeaking] of speaking) this.#replica.guests.speaking(from, id, isSpeaking);
-    if (ask) this.#replica.herald.asked(from, ask);
+    if (ask) this.#replica.publisher.asked(from, ask);
     if (isNew) this.#heartbeatAt = 0;
     // An empty relay ticks slowly, and one that is catching up should not wait for that.
     if (isNew || ask) this.tick(now);

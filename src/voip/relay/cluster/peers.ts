@@ -1,6 +1,5 @@
 import { tickTime } from "../../link/ticker.ts";
-import type { Letter } from "./letters.ts";
-import type { Post } from "./post.ts";
+import type { ClusterMessage, Messenger } from "./messages.ts";
 
 /** Milliseconds of silence after which a relay may have died, and after which it is forgotten with its players. */
 const SILENT_AFTER = 2000;
@@ -17,9 +16,9 @@ interface Question {
 }
 
 interface Peer {
-  /** Of its last letter. */
+  /** Of its last message. */
   count: number;
-  /** Of its last letter to all, by its own clock. */
+  /** Of its last message to all, by its own clock. */
   time: number;
   heardAt: number;
   silent: boolean;
@@ -31,12 +30,12 @@ export class Peers {
   /** Answers that have come in full. */
   catchUps = 0;
   readonly #peers = new Map<number, Peer>();
-  readonly #post: Post;
+  readonly #messenger: Messenger;
   readonly #onGone: (relay: number) => void;
   #lastQuestion = 0;
 
-  constructor(post: Post, onGone: (relay: number) => void) {
-    this.#post = post;
+  constructor(messenger: Messenger, onGone: (relay: number) => void) {
+    this.#messenger = messenger;
     this.#onGone = onGone;
   }
 
@@ -58,7 +57,7 @@ export class Peers {
   }
 
   /** Returns whether the sender is new. */
-  heard({ from, count, time, answer }: Letter, toAll: boolean): boolean {
+  heard({ from, count, time, answer }: ClusterMessage, toAll: boolean): boolean {
     const known = this.#peers.get(from);
     const peer = known ?? { count, time: 0, heardAt: 0, silent: false, question: undefined };
     this.#peers.set(from, peer);
@@ -89,7 +88,7 @@ export class Peers {
       } else if (peer.question && !peer.silent && tickTime() >= peer.question.dueAt) {
         const ask = { id: ++this.#lastQuestion, since: peer.question.since };
         peer.question = { ...ask, nextPart: 0, dueAt: tickTime() + ASK_AGAIN_AFTER };
-        this.#post.toRelay(id, { ask }, now);
+        this.#messenger.toRelay(id, { ask }, now);
       }
     }
   }

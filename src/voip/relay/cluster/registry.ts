@@ -1,8 +1,8 @@
-import type { StampClock } from "../../link/node/gateway/stamp-clock.ts";
+import type { StampClock } from "../../link/gateway/tickets.ts";
 import type { PlayerSettings } from "../settings.ts";
-import type { Facts, SettingName } from "./letters.ts";
+import type { SettingName, StampedSettings } from "./messages.ts";
 
-interface Card extends Facts {
+interface PlayerRecord extends StampedSettings {
   /** When this relay last told or learned something of the player, by `performance.now()`. */
   changedAt: number;
 }
@@ -22,7 +22,7 @@ export const namesIn = (settings: PlayerSettings): SettingName[] => Object.keys(
  * have heard the same agree, whatever the order and however often they heard it.
  */
 export class Registry {
-  readonly #cards = new Map<string, Card>();
+  readonly #records = new Map<string, PlayerRecord>();
   readonly #clock: StampClock;
 
   constructor(clock: StampClock) {
@@ -30,54 +30,54 @@ export class Registry {
   }
 
   settingsOf(player: string): Readonly<PlayerSettings> {
-    return this.#cards.get(player)?.settings ?? {};
+    return this.#records.get(player)?.settings ?? {};
   }
 
   /** The game's word at this relay. */
   write(player: string, settings: PlayerSettings): void {
-    const card = this.#cardOf(player);
-    card.named = this.#clock.next();
-    Object.assign(card.settings, settings);
-    for (const name of namesIn(settings)) card.stamps[name] = card.named;
+    const record = this.#recordOf(player);
+    record.named = this.#clock.next();
+    Object.assign(record.settings, settings);
+    for (const name of namesIn(settings)) record.stamps[name] = record.named;
   }
 
   remove(player: string): void {
-    Object.assign(this.#cardOf(player), { settings: {}, stamps: {}, removed: this.#clock.next() });
+    Object.assign(this.#recordOf(player), { settings: {}, stamps: {}, removed: this.#clock.next() });
   }
 
   /** Gives `undefined` if nothing was news. */
-  merge(player: string, facts: Facts): Change | undefined {
-    const card = this.#cardOf(player);
-    const wasNamed = card.named > card.removed;
-    const removed = facts.removed > card.removed;
+  merge(player: string, facts: StampedSettings): Change | undefined {
+    const record = this.#recordOf(player);
+    const wasNamed = record.named > record.removed;
+    const removed = facts.removed > record.removed;
     this.#clock.witness(Math.max(facts.named, facts.removed));
-    card.named = Math.max(card.named, facts.named);
-    card.removed = Math.max(card.removed, facts.removed);
-    if (removed) Object.assign(card, pick(card, namesIn(card.settings)));
-    const news = namesIn(facts.settings).filter((name) => outranks(facts, card, name));
-    const { settings, stamps } = pick({ ...facts, removed: card.removed }, news);
-    Object.assign(card.settings, settings);
-    Object.assign(card.stamps, stamps);
-    const isNamed = card.named > card.removed;
+    record.named = Math.max(record.named, facts.named);
+    record.removed = Math.max(record.removed, facts.removed);
+    if (removed) Object.assign(record, pick(record, namesIn(record.settings)));
+    const news = namesIn(facts.settings).filter((name) => outranks(facts, record, name));
+    const { settings, stamps } = pick({ ...facts, removed: record.removed }, news);
+    Object.assign(record.settings, settings);
+    Object.assign(record.stamps, stamps);
+    const isNamed = record.named > record.removed;
     if (!removed && isNamed === wasNamed && namesIn(settings).length === 0) return undefined;
-    return { removed, settings: !isNamed ? undefined : removed ? { ...card.settings } : settings };
+    return { removed, settings: !isNamed ? undefined : removed ? { ...record.settings } : settings };
   }
 
   /** Without `names`, all of them. */
-  factsOf(player: string, names?: Iterable<SettingName>): Facts {
-    const card = this.#cardOf(player);
-    return pick(card, names ?? namesIn(card.settings));
+  factsOf(player: string, names?: Iterable<SettingName>): StampedSettings {
+    const record = this.#recordOf(player);
+    return pick(record, names ?? namesIn(record.settings));
   }
 
   touch(player: string, now: number): void {
-    this.#cardOf(player).changedAt = now;
+    this.#recordOf(player).changedAt = now;
   }
 
   /** The most urgent come last. A day's removals can far outnumber the players, whose clients wait for their settings. */
   changedSince(time: number): string[] {
     const gone: string[] = [];
     const players: string[] = [];
-    for (const [player, { changedAt, named, removed }] of this.#cards) {
+    for (const [player, { changedAt, named, removed }] of this.#records) {
       if (changedAt >= time) (named > removed ? players : gone).push(player);
     }
     return gone.concat(players);
@@ -85,25 +85,25 @@ export class Registry {
 
   /** A removal is remembered for as long as `matters` says, so that a relay that missed it cannot undo it. */
   forgetRemoved(matters: (player: string) => boolean): void {
-    for (const [player, { named, removed }] of this.#cards) {
-      if (named <= removed && !matters(player)) this.#cards.delete(player);
+    for (const [player, { named, removed }] of this.#records) {
+      if (named <= removed && !matters(player)) this.#records.delete(player);
     }
   }
 
-  #cardOf(player: string): Card {
-    let card = this.#cards.get(player);
-    if (!card) {
-      card = { settings: {}, stamps: {}, named: 0, removed: 0, changedAt: 0 };
-      this.#cards.set(player, card);
+  #recordOf(player: string): PlayerRecord {
+    let record = this.#records.get(player);
+    if (!record) {
+      record = { settings: {}, stamps: {}, named: 0, removed: 0, changedAt: 0 };
+      this.#records.set(player, record);
     }
-    return card;
+    return record;
   }
 }
 
 /** Those of the named settings that were given after the last removal. */
-function pick(facts: Facts, names: Iterable<SettingName>): Facts {
+function pick(facts: StampedSettings, names: Iterable<SettingName>): StampedSettings {
   const settings: Record<string, unknown> = {};
-  const stamps: Facts["stamps"] = {};
+  const stamps: StampedSettings["stamps"] = {};
   for (const name of names) {
     if ((facts.stamps[name] ?? 0) <= facts.removed) continue;
     settings[name] = facts.settings[name];
@@ -113,7 +113,7 @@ function pick(facts: Facts, names: Iterable<SettingName>): Facts {
 }
 
 /** Of two words from the same instant either may win, so long as all relays choose alike. */
-function outranks(theirs: Facts, ours: Facts, name: SettingName): boolean {
+function outranks(theirs: StampedSettings, ours: StampedSettings, name: SettingName): boolean {
   const lead = (theirs.stamps[name] ?? 0) - (ours.stamps[name] ?? 0);
   return lead > 0 || (lead === 0 && JSON.stringify(theirs.settings[name]) > JSON.stringify(ours.settings[name]));
 }

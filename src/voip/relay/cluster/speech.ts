@@ -3,8 +3,8 @@ import { isVector } from "../../../platform/addon.ts";
 import { ByteReader, ByteWriter, plainBytes } from "../../wire/bytes.ts";
 import { CHANNEL_SLOTS, type Place } from "../../wire/control.ts";
 import { readTalkerFrame, type TalkerFrame, writeTalkerFrame } from "../../wire/frames.ts";
-import { MAX_PLAYER_ID_LENGTH } from "../../wire/limits.ts";
-import type { Player } from "../core/player.ts";
+import { MAX_PLAYER_ID_LENGTH } from "../../wire/packets.ts";
+import type { Player } from "../routing/player.ts";
 
 export interface Speech {
   relay: number;

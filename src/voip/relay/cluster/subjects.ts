@@ -1,6 +1,6 @@
 import type { Place } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
-import type { Player } from "../core/player.ts";
+import type { Player } from "../routing/player.ts";
 
 /** Any change to a subject's or a message's meaning raises it, so that relays of two versions never meet. */
 const VERSION = "v1";

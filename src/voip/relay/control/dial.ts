@@ -1,6 +1,6 @@
 import type { WebSocket } from "ws";
 import { messageOf, TuttiError } from "../../../platform/addon.ts";
-import type { ControlAddress } from "./address.ts";
+import type { ControlAddress } from "./access.ts";
 
 export interface DialEvents {
   opened?(socket: WebSocket): void;

@@ -1,10 +1,20 @@
 import type { Worker } from "node:worker_threads";
-import { messageOf, TuttiError, unpackError } from "../../../platform/addon.ts";
+import { messageOf, type PackedError, TuttiError, unpackError } from "../../../platform/addon.ts";
 import { endOf, startWorker } from "../../../platform/node/addon.ts";
-import type { RelayAudio } from "../contract.ts";
 import type { ThreadStats } from "../stats.ts";
-import type { RecorderOrder, RecorderReport } from "./jobs.ts";
-import type { FeedAddress } from "./sources.ts";
+import type { RelayAudio } from "../types.ts";
+import type { FeedAddress } from "./feed.ts";
+
+/** From the game's thread to the recorder's. A job with no folder decodes. */
+export type RecorderOrder =
+  { type: "start"; job: number; feed: FeedAddress; folder: string | undefined } | { type: "stop"; job: number };
+
+export type RecorderReport =
+  | { type: "started"; job: number; startTime: number }
+  | { type: "audio"; job: number; pieces: RelayAudio[] }
+  | { type: "ended"; job: number; result?: unknown; error?: PackedError }
+  | { type: "warning"; message: string }
+  | { type: "stalled"; stats: ThreadStats };
 
 export interface Running<Result> {
   readonly startTime: number;

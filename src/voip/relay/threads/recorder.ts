@@ -2,12 +2,10 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { packError } from "../../../platform/addon.ts";
 import { nameThread } from "../../../platform/node/addon.ts";
-import { DecodingSink } from "../recording/decoding-sink.ts";
-import { readBatch } from "../recording/feed.ts";
-import { FileSink } from "../recording/file-sink.ts";
-import type { RecorderOrder, RecorderReport } from "../recording/jobs.ts";
-import { type FeedAddress, openFeed } from "../recording/sources.ts";
-import { Take } from "../recording/take.ts";
+import { type FeedAddress, openFeed, readBatch } from "../recording/feed.ts";
+import type { RecorderOrder, RecorderReport } from "../recording/recorder.ts";
+import { DecodingSink, FileSink } from "../recording/sinks.ts";
+import { Recording } from "../recording/timeline.ts";
 import { StallMeter } from "../stats.ts";
 
 const port = parentPort as MessagePort;
@@ -20,7 +18,7 @@ async function run(job: number, feed: FeedAddress, folder: string | undefined): 
     folder === undefined
       ? await DecodingSink.create((pieces) => post({ type: "audio", job, pieces }))
       : new FileSink(folder, warn);
-  const take = new Take(sink);
+  const take = new Recording(sink);
   let started = false;
   let steps: Promise<unknown> = Promise.resolve();
   await new Promise<void>((resolve, reject) => {

@@ -1,0 +1,165 @@
+import type { Close, Payload } from "../../wire/chunks.ts";
+import {
+  checkFrame,
+  type Delivery,
+  frameBytesAtMost,
+  MASK_2D,
+  MASK_3D,
+  MASK_SPEAKER,
+  readTalkerFrame,
+  type SpeechFrame,
+  type TalkerFrame,
+  writeRelayedFrame,
+} from "../../wire/frames.ts";
+import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
+import { type Credential, writeCredential } from "../../wire/ticket.ts";
+import { SECRET_MESSAGE, SecureSession, type SessionSettings } from "../session.ts";
+import { tickTime } from "../ticker.ts";
+import type { Peer } from "../transport.ts";
+import type { Admission, HandshakeResponder } from "./handshake.ts";
+import { RateLimit } from "./rate-limit.ts";
+import type { DropCounters, GatewayCounters, GatewayEvents, Session, TicketRecord } from "./types.ts";
+
+/** Milliseconds of silence that end a session. A client sends something every second. */
+const LOST_AFTER = 5000;
+
+/** A listener is behind while its transport holds this many bytes, or its packets queue for this many milliseconds. */
+const MOST_BACKLOG = 8192;
+const MOST_LAG = 400;
+
+const DIRECT: SessionSettings<TalkerFrame> = {
+  readFrame: readTalkerFrame,
+  maxMessageBytesIn: MAX_CONTROL_BYTES_TO_RELAY,
+  maxMessageBytesOut: MAX_CONTROL_BYTES_TO_CLIENT,
+  maxWaitingBytes: 2 * MAX_CONTROL_BYTES_TO_CLIENT,
+  pingInterval: 5000,
+  ackMargin: 100,
+};
+
+/** The system's own buffers can hide a minute of speech from `backlog`, so only pings show that a listener is behind. */
+const QUEUED: SessionSettings<TalkerFrame> = { ...DIRECT, pingInterval: 250, ackMargin: 1000 };
+
+/** One transport of a gateway. */
+export interface Endpoint {
+  scheme: string;
+  readonly queues: boolean;
+  readonly handshakes: HandshakeResponder;
+  /** By address. */
+  readonly sessions: Map<string, RelaySession>;
+  /** When each address's session ended, for a moment. Its repeated goodbyes and late packets are no forgeries. */
+  readonly departures: Map<string, number>;
+}
+
+export interface SessionHost {
+  readonly counters: GatewayCounters;
+  readonly events: GatewayEvents;
+  endSession(session: RelaySession, close: Close, tellClient: boolean): void;
+}
+
+/** The relay's end of a session. */
+export class RelaySession extends SecureSession<TalkerFrame> implements Session {
+  readonly player: string;
+  readonly endpoint: Endpoint;
+  readonly peer: Peer;
+  readonly record: TicketRecord;
+  readonly request: Uint8Array;
+  /** When the client was last given a reconnect secret, in milliseconds since 1970. */
+  secretSentAt = 0;
+  /** For handshake packets from the session's address. */
+  readonly handshakePackets = new RateLimit(10, 50);
+  readonly #host: SessionHost;
+  readonly #counters: GatewayCounters;
+  readonly #packets = new RateLimit(250, 600);
+  readonly #frames = new RateLimit(120, 300);
+  readonly #messages = new RateLimit(100, 300);
+  /** Judged once a tick, to keep it out of each frame's cost. */
+  #behind = false;
+
+  constructor(host: SessionHost, endpoint: Endpoint, peer: Peer, { record, cipher, request }: Admission) {
+    super(peer, cipher, endpoint.queues ? QUEUED : DIRECT, host.counters);
+    this.#host = host;
+    this.#counters = host.counters;
+    this.player = record.player;
+    this.endpoint = endpoint;
+    this.peer = peer;
+    this.record = record;
+    this.request = request;
+  }
+
+  get transport(): string {
+    return this.endpoint.scheme;
+  }
+
+  queueFrame(talker: number, frame: SpeechFrame, delivery: Delivery): boolean {
+    const { mask } = delivery;
+    if (this.ended || (mask & (MASK_2D | MASK_3D | MASK_SPEAKER)) === 0) return false;
+    if (this.#behind) {
+      this.#counters.staleFrames++;
+      return false;
+    }
+    checkFrame(frame);
+    const numbers =
+      (mask & MASK_2D ? delivery.channels.length : 0) + (mask & MASK_SPEAKER ? delivery.loudspeakers.length : 0);
+    writeRelayedFrame(this.beginFrame(frameBytesAtMost(frame, numbers)), talker, frame, delivery);
+    this.#counters.framesOut++;
+    return true;
+  }
+
+  sendSecret(credential: Credential): void {
+    this.secretSentAt = Date.now();
+    this.sendMessage(SECRET_MESSAGE, writeCredential(credential));
+  }
+
+  /** Only authentic packets spend the limit, so nobody can use up another's. */
+  override receive(packet: Uint8Array): void {
+    if (this.#packets.available) super.receive(packet);
+    else this.onDropped("tooFrequent");
+  }
+
+  pathClosed(): void {
+    this.failure ??= { reason: "lost" };
+  }
+
+  override tick(): void {
+    if (tickTime() - this.heardAt >= LOST_AFTER) this.pathClosed();
+    this.#behind = (this.peer.backlog ?? 0) > MOST_BACKLOG || (this.endpoint.queues && this.pings.lag > MOST_LAG);
+    super.tick();
+  }
+
+  protected onPayload(payload: Payload<TalkerFrame>): void {
+    this.#packets.spend();
+    // They get no ack, so the client sends them again later.
+    if (payload.segments.length > 0 && !this.#messages.available) {
+      payload.segments = [];
+      this.onDropped("tooFrequent");
+    }
+    this.take(payload);
+  }
+
+  protected onFrame(frame: TalkerFrame): void {
+    if (this.#frames.take()) {
+      this.#counters.framesIn++;
+      this.#host.events.frame(this, frame);
+    } else this.onDropped("tooFrequent");
+  }
+
+  protected onControl(message: unknown): void {
+    this.#messages.spend();
+    this.#host.events.control(this, message);
+  }
+
+  protected onSecret(): void {
+    this.onDropped("malformed");
+  }
+
+  protected onDropped(why: keyof DropCounters): void {
+    if (why === "malformed") this.#packets.spend();
+    this.#counters.dropped[why]++;
+  }
+
+  /** A client cannot claim a reason that is the relay's to give. */
+  protected onEnd(close: Close, fromOtherEnd: boolean): void {
+    if (!fromOtherEnd) this.#host.endSession(this, close, true);
+    else this.#host.endSession(this, { reason: close.reason === "overflow" ? "overflow" : "left" }, false);
+  }
+}

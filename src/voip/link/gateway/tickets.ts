@@ -1,0 +1,184 @@
+import { createSecretKey, type KeyObject } from "node:crypto";
+import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
+import { type Close, cutDetail } from "../../wire/chunks.ts";
+import { CIPHER_NONCE_BYTES, KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES } from "../../wire/packets.ts";
+import type { Credential } from "../../wire/ticket.ts";
+import { derivation } from "../keys.ts";
+import { decrypt, encrypt, nodeCrypto } from "../node/crypto.ts";
+import type { TicketRecord } from "./types.ts";
+
+/** Milliseconds between stamps that the system's clock cannot tell apart. */
+const STEP = 2 ** -10;
+
+/**
+ * Orders the game's words, in milliseconds since 1970. A stamp is later than all that the clock has given or seen, so
+ * the game's next word wins even at a relay whose system clock is behind.
+ */
+export class StampClock {
+  #latest = 0;
+
+  next(): number {
+    this.#latest = Math.max(Date.now(), this.#latest + STEP);
+    return this.#latest;
+  }
+
+  witness(stamp: number): void {
+    this.#latest = Math.max(this.#latest, stamp);
+  }
+}
+
+/** What a token says. Times are in milliseconds since 1970. */
+export interface Claims {
+  player: string;
+  /** Of the ticket, also in the reconnect secrets that descend from it. It has a fraction. */
+  issuedAt: number;
+  expiresAt: number;
+  /** The client that a reconnect secret was given to. A ticket has "". */
+  holder: string;
+}
+
+export const HOLDER_LENGTH = 22;
+const SALT_BYTES = 16;
+
+/** Each token has a key of its own, used once, so a secret that lives for years never repeats a nonce. */
+const ZERO_NONCE = new Uint8Array(CIPHER_NONCE_BYTES);
+
+/** Makes and reads credentials. Any relay with the same secret reads them, with no record of their making. */
+export class Tokens {
+  readonly #secret: Uint8Array;
+
+  constructor(secret: Uint8Array) {
+    this.#secret = secret;
+  }
+
+  issue({ player, issuedAt, expiresAt, holder }: Claims): Credential {
+    const writer = new ByteWriter(MAX_TOKEN_BYTES);
+    writer.raw(new Uint8Array(8));
+    new DataView(writer.bytes.buffer).setFloat64(0, issuedAt);
+    writer.varint(expiresAt);
+    writer.text(holder);
+    writer.text(player);
+    const salt = nodeCrypto.random(SALT_BYTES);
+    const { sealingKey, key } = this.#keysOf(salt);
+    const token = encrypt(sealingKey, ZERO_NONCE, writer.written(), SALT_BYTES);
+    token.set(salt);
+    return { key, token };
+  }
+
+  read(token: Uint8Array): { claims: Claims; key: Uint8Array } | undefined {
+    const { sealingKey, key } = this.#keysOf(token.subarray(0, SALT_BYTES));
+    const plain = decrypt(sealingKey, ZERO_NONCE, token, SALT_BYTES);
+    if (!plain) return undefined;
+    const reader = new ByteReader(plain.subarray(8));
+    const facts = {
+      expiresAt: reader.varint(),
+      holder: reader.text(HOLDER_LENGTH),
+      player: reader.text(MAX_PLAYER_ID_LENGTH),
+    };
+    if (!reader.complete) return undefined;
+    return { claims: { issuedAt: new DataView(plain.buffer, plain.byteOffset).getFloat64(0), ...facts }, key };
+  }
+
+  #keysOf(salt: Uint8Array): { sealingKey: KeyObject; key: Uint8Array } {
+    const keys = nodeCrypto.derive(derivation("token", salt, this.#secret, 2 * KEY_BYTES));
+    return { sealingKey: createSecretKey(keys.subarray(0, KEY_BYTES)), key: keys.subarray(KEY_BYTES) };
+  }
+}
+
+export const LONGEST_TICKET_SECONDS = 86_400;
+
+/** Milliseconds. A record outlives every credential that it could refuse, with an hour for clocks that disagree. */
+const MEMORY = 1000 * (LONGEST_TICKET_SECONDS + 3600);
+
+interface Entry {
+  record: TicketRecord;
+  /** Milliseconds since 1970. */
+  keepUntil: number;
+}
+
+/** Why the newer record leaves no room for the older, or `undefined` if it is not newer. All relays judge alike. */
+export function outdates(newer: TicketRecord, older: TicketRecord): Close | undefined {
+  if (newer.issuedAt < older.issuedAt) return undefined;
+  const sameTicket = newer.issuedAt === older.issuedAt;
+  if (sameTicket && older.holder === null) return undefined;
+  if (newer.holder === null) return { reason: "revoked", detail: newer.detail };
+  if (!sameTicket) return { reason: "replaced" };
+  // Two clients got in with one ticket at two relays. Either may stay, so long as all agree which.
+  if (newer.holder !== older.holder) return newer.holder < (older.holder ?? "") ? { reason: "used" } : undefined;
+  return newer.attempt > older.attempt ? { reason: "moved" } : undefined;
+}
+
+/** Whether it is a revocation that no credential is left for. */
+export const isSpent = ({ holder, issuedAt }: TicketRecord): boolean =>
+  holder === null && issuedAt + MEMORY < Date.now();
+
+/** Gives a clean copy of a record from elsewhere. */
+export function readRecord(value: unknown): TicketRecord | undefined {
+  const { player, issuedAt, holder, attempt, detail } = (value ?? {}) as Record<string, unknown>;
+  if (typeof player !== "string" || player === "" || player.length > MAX_PLAYER_ID_LENGTH) return undefined;
+  if (typeof issuedAt !== "number" || !(issuedAt >= 0 && issuedAt <= Date.now() + MEMORY)) return undefined;
+  if (holder !== null && (typeof holder !== "string" || holder.length !== HOLDER_LENGTH)) return undefined;
+  if (typeof attempt !== "number" || !Number.isSafeInteger(attempt) || attempt < 0) return undefined;
+  if (detail === undefined) return { player, issuedAt, holder, attempt };
+  return typeof detail === "string" ? { player, issuedAt, holder, attempt, detail: cutDetail(detail) } : undefined;
+}
+
+/** The newest record of each player. Only a good ticket, the game or another relay can add one. */
+export class TicketRecords {
+  readonly clock = new StampClock();
+  /** In the order of `keepUntil`. */
+  readonly #entries = new Map<string, Entry>();
+
+  /** A time for a ticket or a revocation, later than all that this relay knows of the player. */
+  stamp(player: string): number {
+    this.clock.witness(this.recordOf(player)?.issuedAt ?? 0);
+    return this.clock.next();
+  }
+
+  /** Why a client may not connect. "moved" means that this or a later request of its own has been granted already. */
+  refusalOf(wish: TicketRecord): Close | undefined {
+    const record = this.#entries.get(wish.player)?.record;
+    if (!record || wish.issuedAt > record.issuedAt) return undefined;
+    if (record.holder === null || record.issuedAt > wish.issuedAt) return outdates(record, wish);
+    if (record.holder !== wish.holder) return { reason: "used" };
+    return wish.attempt > record.attempt ? undefined : { reason: "moved" };
+  }
+
+  isNewest(record: TicketRecord): boolean {
+    return this.#entries.get(record.player)?.record === record;
+  }
+
+  /** Returns whether the record was news. */
+  merge(record: TicketRecord): boolean {
+    const entry = this.#entries.get(record.player);
+    if (entry && !outdates(record, entry.record)) return false;
+    this.#keep(record);
+    return true;
+  }
+
+  /** For a player who is given another reconnect secret. */
+  prolong(player: string): void {
+    const entry = this.#entries.get(player);
+    if (entry) this.#keep(entry.record);
+  }
+
+  recordOf(player: string): TicketRecord | undefined {
+    return this.#entries.get(player)?.record;
+  }
+
+  records(): TicketRecord[] {
+    return Array.from(this.#entries.values(), ({ record }) => ({ ...record }));
+  }
+
+  forgetOld(): void {
+    for (const [player, { keepUntil }] of this.#entries) {
+      if (keepUntil > Date.now()) return;
+      this.#entries.delete(player);
+    }
+  }
+
+  #keep(record: TicketRecord): void {
+    this.#entries.delete(record.player);
+    this.#entries.set(record.player, { record, keepUntil: Date.now() + MEMORY });
+  }
+}

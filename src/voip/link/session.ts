@@ -1,0 +1,336 @@
+import { type ByteReader, ByteWriter } from "../wire/bytes.ts";
+import {
+  type Close,
+  FRAME,
+  MAX_SEGMENT_HEADER_BYTES,
+  type Payload,
+  PING,
+  PONG,
+  readPayload,
+  SEGMENT_WINDOW,
+  type Segment,
+  writeAck,
+  writeClose,
+  writeEcho,
+  writeSegment,
+} from "../wire/chunks.ts";
+import { counterOf, MAX_PAYLOAD_BYTES } from "../wire/packets.ts";
+import type { TrafficCounters } from "./connection-types.ts";
+import { ControlReader, ControlWriter, type Message } from "./control-stream.ts";
+import type { PacketCipher } from "./keys.ts";
+import { tickTime } from "./ticker.ts";
+import type { PacketSocket } from "./transport.ts";
+
+/** In packets: about 20 s of speech. */
+export const REPLAY_WINDOW = 1024;
+
+/** Remembers which of the latest counters have been seen. Any older one counts as seen. */
+export class ReplayWindow {
+  /** A ring of bits. */
+  readonly #seen = new Int32Array(REPLAY_WINDOW / 32);
+  #highest = -1;
+
+  isFresh(counter: number): boolean {
+    if (counter > this.#highest) return true;
+    if (counter <= this.#highest - REPLAY_WINDOW) return false;
+    const bit = counter % REPLAY_WINDOW;
+    return (this.#seen[bit >> 5] & (1 << (bit & 31))) === 0;
+  }
+
+  /** Only for an authentic packet, or a forged counter could move the window. Returns whether it was fresh. */
+  accept(counter: number): boolean {
+    if (!this.isFresh(counter)) return false;
+    for (let skipped = Math.max(this.#highest + 1, counter - REPLAY_WINDOW); skipped < counter; skipped++) {
+      const bit = skipped % REPLAY_WINDOW;
+      this.#seen[bit >> 5] &= ~(1 << (bit & 31));
+    }
+    this.#highest = Math.max(this.#highest, counter);
+    const bit = counter % REPLAY_WINDOW;
+    this.#seen[bit >> 5] |= 1 << (bit & 31);
+    return true;
+  }
+}
+
+const MOST_UNANSWERED = 32;
+
+interface Ping {
+  id: number;
+  /** By the ticker, for the lag. */
+  tickedAt: number;
+  /** By the fine clock, for the round trip. */
+  sentAt: number;
+}
+
+/** Measures the round trip, and how long the other end has left a ping unanswered. Times are in milliseconds. */
+export class Pings {
+  /** Smoothed. 0 until it is measured. */
+  roundTrip = 0;
+  lastSentAt = Number.NEGATIVE_INFINITY;
+  #shortestTrip: number | undefined;
+  readonly #unanswered: Ping[] = [];
+  #nextId = 0;
+
+  /** On a path that keeps order and loses nothing, this is how long packets stand in its queues. */
+  get lag(): number {
+    if (this.#unanswered.length === 0) return 0;
+    return tickTime() - this.#unanswered[0].tickedAt - (this.#shortestTrip ?? 0);
+  }
+
+  /** Returns the id to send. */
+  begin(): number {
+    this.lastSentAt = tickTime();
+    // The oldest stays, since it tells the lag.
+    if (this.#unanswered.length === MOST_UNANSWERED) this.#unanswered.splice(1, 1);
+    this.#unanswered.push({ id: this.#nextId, tickedAt: this.lastSentAt, sentAt: performance.now() });
+    return this.#nextId++;
+  }
+
+  /** An answer settles the earlier pings too. */
+  answer(id: number): void {
+    const index = this.#unanswered.findIndex((ping) => ping.id === id);
+    if (index < 0) return;
+    const trip = performance.now() - this.#unanswered[index].sentAt;
+    this.#unanswered.splice(0, index + 1);
+    this.roundTrip = this.#shortestTrip === undefined ? trip : this.roundTrip + (trip - this.roundTrip) / 4;
+    this.#shortestTrip = Math.min(this.#shortestTrip ?? trip, trip);
+  }
+}
+
+/** The kinds of message in the control stream. */
+const JSON_MESSAGE = 0;
+export const SECRET_MESSAGE = 1;
+
+/** The most that an ack, a ping or a pong takes. */
+const SMALL_CHUNK_BYTES = 13;
+
+/** Nothing acks a goodbye, so it is repeated against loss. */
+const CLOSE_REPEATS = 3;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { fatal: true });
+
+export interface SessionSettings<Frame> {
+  readFrame(reader: ByteReader): Frame;
+  maxMessageBytesIn: number;
+  maxMessageBytesOut: number;
+  /** Of control messages that could not be sent yet. */
+  maxWaitingBytes: number;
+  /** Milliseconds between the pings that ride on other packets. */
+  pingInterval: number;
+  /** Milliseconds to wait for an ack, beyond two round trips. */
+  ackMargin: number;
+}
+
+/** One end of a session, as far as the relay's and the client's are alike: bundles, sealing and the control stream. */
+export abstract class SecureSession<Frame> {
+  protected ended = false;
+  /** Set where ending at once would call back into the caller. The next tick acts on it. */
+  protected failure: Close | undefined;
+  /** By the ticker. */
+  protected heardAt = tickTime();
+  protected sentAt = tickTime();
+  protected readonly pings = new Pings();
+  readonly #socket: PacketSocket;
+  readonly #cipher: PacketCipher;
+  readonly #settings: SessionSettings<Frame>;
+  readonly #counters: TrafficCounters;
+  readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
+  readonly #seen = new ReplayWindow();
+  readonly #writer = new ControlWriter();
+  readonly #reader: ControlReader;
+  #counter = 0;
+  #waitedATick = false;
+  /** Whether the control stream may have anything to send or ack. A tick that finds nothing reads no other object. */
+  #isControlBusy = false;
+
+  constructor(socket: PacketSocket, cipher: PacketCipher, settings: SessionSettings<Frame>, counters: TrafficCounters) {
+    this.#socket = socket;
+    this.#cipher = cipher;
+    this.#settings = settings;
+    this.#counters = counters;
+    this.#reader = new ControlReader(settings.maxMessageBytesIn);
+  }
+
+  /** Takes an authentic, fresh and well-formed packet, and passes on to `take` what it allows. */
+  protected abstract onPayload(payload: Payload<Frame>): void;
+  protected abstract onFrame(frame: Frame): void;
+  protected abstract onControl(message: unknown): void;
+  protected abstract onSecret(bytes: Uint8Array): void;
+  protected abstract onDropped(why: "forged" | "replayed" | "malformed"): void;
+  /** The other end said goodbye, or this one failed. */
+  protected abstract onEnd(close: Close, fromOtherEnd: boolean): void;
+
+  /** In seconds. */
+  get roundTrip(): number {
+    return this.pings.roundTrip / 1000;
+  }
+
+  /** Takes a packet that `looksSealed`. */
+  receive(packet: Uint8Array): void {
+    if (this.#seen.isFresh(counterOf(packet))) this.#cipher.open(packet, this.#opened);
+    else this.onDropped("replayed");
+  }
+
+  sendControl(message: unknown): void {
+    const json: string | undefined = JSON.stringify(message);
+    if (json === undefined) throw new TypeError(`A control message must be a JSON value, but got ${typeof message}`);
+    this.sendMessage(JSON_MESSAGE, encoder.encode(json));
+  }
+
+  flush(): void {
+    if (this.ended) return;
+    while (this.#writer.hasNew) this.#bundleSegment(this.#writer.takeNew(tickTime()));
+    if (this.#bundle.length > 0) this.#sendBundle();
+  }
+
+  /** Sends the close, if any, and then nothing more. `done` comes when all has been handed to the socket. */
+  end(close: Close | undefined, done: () => void): void {
+    if (close && !this.ended) {
+      this.flush();
+      const payload = writeClose(close);
+      for (let sent = 0; sent < CLOSE_REPEATS; sent++) this.#cipher.seal(this.#counter++, payload, this.#transmit);
+    }
+    this.ended = true;
+    this.#cipher.settle(done);
+  }
+
+  tick(): void {
+    if (this.ended) return;
+    if (this.failure) {
+      this.onEnd(this.failure, false);
+      return;
+    }
+    if (!this.#isControlBusy) return;
+    this.#isControlBusy = this.#writer.awaitsAck || this.#writer.waitingBytes > 0 || this.#reader.unacked > 0;
+    const resent = this.#writer.awaitsAck && this.#resendOverdue();
+    // Control messages and acks wait one tick for a bundle to ride on.
+    if (!resent && !this.#writer.hasNew && this.#reader.unacked === 0) return;
+    if (resent || this.#waitedATick) this.#flushWithAck();
+    else this.#waitedATick = true;
+  }
+
+  protected sendMessage(kind: number, body: Uint8Array): void {
+    if (this.ended || this.failure) return;
+    this.#isControlBusy = true;
+    const { maxMessageBytesOut, maxWaitingBytes } = this.#settings;
+    const fits = body.length <= maxMessageBytesOut && this.#writer.waitingBytes + body.length <= maxWaitingBytes;
+    if (fits) this.#writer.add(kind, body);
+    else this.failure = { reason: "overflow" };
+  }
+
+  /** Gives the bundle, with room for a frame of that many bytes. */
+  protected beginFrame(bytes: number): ByteWriter {
+    this.#makeRoom(1 + bytes);
+    this.#bundle.byte(FRAME);
+    return this.#bundle;
+  }
+
+  protected sendPing(): void {
+    this.#makeRoom(SMALL_CHUNK_BYTES);
+    writeEcho(this.#bundle, PING, this.pings.begin());
+    this.flush();
+  }
+
+  protected sendAck(): void {
+    this.#makeRoom(SMALL_CHUNK_BYTES);
+    writeAck(this.#bundle, this.#reader.takeAck());
+    this.flush();
+  }
+
+  /** Control messages come before the frames of their packet, since they may introduce the talker. */
+  protected take({ ack, ping, pong, segments, frames, close }: Payload<Frame>): void {
+    this.heardAt = tickTime();
+    if (pong !== undefined) this.pings.answer(pong);
+    if (ack) this.#writer.acknowledge(ack);
+    for (const segment of segments) this.#takeSegment(segment);
+    for (const frame of frames) if (!this.ended) this.onFrame(frame);
+    if (this.ended) return;
+    if (close) this.onEnd(close, true);
+    else if (ping !== undefined) {
+      this.#makeRoom(SMALL_CHUNK_BYTES);
+      writeEcho(this.#bundle, PONG, ping);
+      this.flush();
+    } else if (this.#reader.unacked >= SEGMENT_WINDOW / 2) this.sendAck();
+    else if (ack && this.#writer.hasNew) this.flush();
+  }
+
+  readonly #opened = (bytes: Uint8Array | undefined, counter: number): void => {
+    if (this.ended) return;
+    if (!bytes) this.onDropped("forged");
+    else if (!this.#seen.accept(counter)) this.onDropped("replayed");
+    else {
+      const payload = readPayload(bytes, this.#settings.readFrame);
+      if (payload) this.onPayload(payload);
+      else this.onDropped("malformed");
+    }
+  };
+
+  #takeSegment(segment: Segment): void {
+    if (this.ended || this.failure) return;
+    this.#isControlBusy = true;
+    const messages = this.#reader.add(segment);
+    if (!messages?.every((message) => this.ended || this.#takeMessage(message))) this.failure = { reason: "overflow" };
+  }
+
+  /** Returns false for one that cannot be read. */
+  #takeMessage({ kind, body }: Message): boolean {
+    if (kind === SECRET_MESSAGE) this.onSecret(body);
+    if (kind !== JSON_MESSAGE) return kind === SECRET_MESSAGE;
+    let message: unknown;
+    try {
+      message = JSON.parse(decoder.decode(body));
+    } catch {
+      return false;
+    }
+    this.onControl(message);
+    return true;
+  }
+
+  /** Returns whether it put any segment in the bundle. */
+  #resendOverdue(): boolean {
+    // Sending again into a queue that is not moving would only lengthen it.
+    if (this.#socket.backlog) return false;
+    const overdue = this.#writer.takeOverdue(tickTime(), 2 * this.pings.roundTrip + this.#settings.ackMargin);
+    for (const segment of overdue) this.#bundleSegment(segment);
+    this.#counters.controlResends += overdue.length;
+    return overdue.length > 0;
+  }
+
+  #bundleSegment(segment: Segment): void {
+    this.#makeRoom(MAX_SEGMENT_HEADER_BYTES + segment.bytes.length);
+    writeSegment(this.#bundle, segment);
+  }
+
+  #flushWithAck(): void {
+    this.flush();
+    if (this.#reader.unacked > 0) this.sendAck();
+  }
+
+  #makeRoom(bytes: number): void {
+    if (this.#bundle.length + bytes > MAX_PAYLOAD_BYTES) this.#sendBundle();
+  }
+
+  #sendBundle(): void {
+    const bundle = this.#bundle;
+    this.sentAt = tickTime();
+    if (bundle.length + 2 * SMALL_CHUNK_BYTES <= MAX_PAYLOAD_BYTES) {
+      if (this.#reader.unacked > 0) writeAck(bundle, this.#reader.takeAck());
+      if (this.sentAt - this.pings.lastSentAt >= this.#settings.pingInterval)
+        writeEcho(bundle, PING, this.pings.begin());
+    }
+    const payload = bundle.written();
+    bundle.length = 0;
+    this.#waitedATick = false;
+    this.#cipher.seal(this.#counter++, payload, this.#transmit);
+  }
+
+  readonly #transmit = (packet: Uint8Array): void => {
+    this.#counters.packetsOut++;
+    this.#counters.bytesOut += packet.length;
+    try {
+      this.#socket.send(packet);
+    } catch {
+      this.failure ??= { reason: "lost" };
+    }
+  };
+}

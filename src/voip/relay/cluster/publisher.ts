@@ -1,0 +1,148 @@
+import type { TicketRecord } from "../../link/gateway/types.ts";
+import type { Player } from "../routing/player.ts";
+import type { PlayerSettings } from "../settings.ts";
+import type { RelayServer } from "../worker/server.ts";
+import type { Entry, MessageBody, Messenger, SettingName } from "./messages.ts";
+import { namesIn, type Registry } from "./registry.ts";
+import type { RemotePlayers } from "./remote-players.ts";
+
+/** Few enough that writing or reading one message holds up no speech. */
+const ENTRIES_PER_MESSAGE = 100;
+
+/** Milliseconds. A move goes at once to the relays that route by it, and this much later to all, in case those die. */
+const SPREAD_MOVES_AFTER = 1000;
+
+const MOVES: readonly SettingName[] = ["position", "loudspeakers"];
+
+const bindingsOf = ({ loudspeakers = [] }: PlayerSettings): string =>
+  JSON.stringify(loudspeakers.map(({ id, range }) => [id, range]));
+
+/** Whether it only shifts what already has a place. */
+export function isMove(settings: PlayerSettings, before: PlayerSettings): boolean {
+  const names = namesIn(settings);
+  if (names.length === 0 || !names.every((name) => MOVES.includes(name) && settings[name] && before[name]))
+    return false;
+  return !settings.loudspeakers || bindingsOf(settings) === bindingsOf(before);
+}
+
+function addTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  if (!lists.get(key)?.push(item)) lists.set(key, [item]);
+}
+
+function inMessages<Item>(items: Item[], send: (items: Item[]) => void): void {
+  for (let start = 0; start < items.length; start += ENTRIES_PER_MESSAGE) {
+    send(items.slice(start, start + ENTRIES_PER_MESSAGE));
+  }
+}
+
+/** Gathers what this relay has to tell, and tells each thing to the relays that need it. Times are in milliseconds. */
+export class Publisher {
+  /** The players whose clients are here or are awaited back, with what admitted them. */
+  readonly visits = new Map<string, TicketRecord>();
+  readonly #server: RelayServer;
+  readonly #registry: Registry;
+  readonly #guests: RemotePlayers;
+  readonly #messenger: Messenger;
+  /** For all relays, with the settings that have changed. */
+  readonly #news = new Map<string, Set<SettingName>>();
+  readonly #ticketed = new Set<string>();
+  /** For the player's own relay. */
+  readonly #walked = new Set<string>();
+  /** For the relays of the player's room. */
+  readonly #carried = new Set<string>();
+  /** When each player's moves are due to all, soonest first. */
+  readonly #unspread = new Map<string, number>();
+  readonly #speaking = new Map<string, NonNullable<MessageBody["speaking"]>>();
+  readonly #answers = new Map<number, { id: number; part: number; players: string[] }>();
+
+  constructor(server: RelayServer, registry: Registry, guests: RemotePlayers, messenger: Messenger) {
+    this.#server = server;
+    this.#registry = registry;
+    this.#guests = guests;
+    this.#messenger = messenger;
+  }
+
+  /** Their tickets or their visit. */
+  ticketChanged(id: string): void {
+    this.#ticketed.add(id);
+    this.changed(id);
+  }
+
+  changed(id: string, names: readonly SettingName[] = []): void {
+    const moves = this.#unspread.delete(id) ? MOVES : [];
+    this.#news.set(id, new Set([...(this.#news.get(id) ?? []), ...names, ...moves]));
+  }
+
+  moved(id: string, { position, loudspeakers }: PlayerSettings, now: number): void {
+    if (position) this.#walked.add(id);
+    if (loudspeakers) this.#carried.add(id);
+    if (!this.#unspread.has(id)) this.#unspread.set(id, now + SPREAD_MOVES_AFTER);
+  }
+
+  /** Sends moves to all without the wait: one player's, who has come to another relay or room, or everybody's. */
+  spreadMoves(player?: string): void {
+    for (const id of player === undefined ? this.#unspread.keys() : [player]) {
+      if (this.#unspread.has(id)) this.changed(id);
+    }
+  }
+
+  speaking({ id, roomName, speaking }: Player): void {
+    addTo(this.#speaking, roomName, [id, speaking]);
+  }
+
+  asked(relay: number, { id, since }: NonNullable<MessageBody["ask"]>): void {
+    this.#answers.set(relay, { id, part: 0, players: this.#registry.changedSince(since) });
+  }
+
+  /** Sends what is in no hurry, a little at a time. */
+  tick(now: number): void {
+    for (const [id, dueAt] of this.#unspread) {
+      if (now < dueAt) break;
+      this.changed(id);
+    }
+    for (const [relay, answer] of this.#answers) {
+      const entries = answer.players.splice(-ENTRIES_PER_MESSAGE).map((id) => this.#entryOf(id));
+      const last = answer.players.length === 0;
+      if (last) this.#answers.delete(relay);
+      this.#messenger.toRelay(relay, { entries, answer: { id: answer.id, part: answer.part++, last } }, now);
+    }
+  }
+
+  flush(now: number): void {
+    inMessages([...this.#news], (news) => {
+      for (const [id] of news) this.#registry.touch(id, now);
+      this.#messenger.toAll({ entries: news.map(([id, names]) => this.#entryOf(id, names)) }, now);
+    });
+    this.#sendMoves(now);
+    for (const [room, speaking] of this.#speaking) this.#messenger.toRoom(room, { speaking }, now);
+    this.#news.clear();
+    this.#ticketed.clear();
+    this.#speaking.clear();
+  }
+
+  #sendMoves(now: number): void {
+    const byRelay = new Map<number, Entry[]>();
+    const byRoom = new Map<string, Entry[]>();
+    for (const player of this.#walked) {
+      const relay = this.#guests.relayOf(player);
+      if (relay) addTo(byRelay, relay, { player, facts: this.#registry.factsOf(player, ["position"]) });
+    }
+    for (const player of this.#carried) {
+      const room = this.#server.router.players.get(player)?.room?.name;
+      if (room) addTo(byRoom, room, { player, facts: this.#registry.factsOf(player, ["loudspeakers"]) });
+    }
+    this.#walked.clear();
+    this.#carried.clear();
+    for (const [relay, all] of byRelay) inMessages(all, (entries) => this.#messenger.toRelay(relay, { entries }, now));
+    for (const [room, all] of byRoom) inMessages(all, (entries) => this.#messenger.toRoom(room, { entries }, now));
+  }
+
+  #entryOf(player: string, names?: ReadonlySet<SettingName>): Entry {
+    const facts = this.#registry.factsOf(player, names);
+    const whole = namesIn(facts.settings).length === namesIn(this.#registry.settingsOf(player)).length || undefined;
+    // Most entries are only moves, and tickets would treble them.
+    if (names && !this.#ticketed.has(player)) return { player, facts, whole };
+    const record = this.#server.gateway.ticketRecordOf(player);
+    return { player, facts, whole, record, visit: this.visits.get(player) ?? null };
+  }
+}

@@ -1,0 +1,108 @@
+import type { TicketRecord } from "../../link/gateway/types.ts";
+import { tickTime } from "../../link/ticker.ts";
+import type { RelayServer } from "../worker/server.ts";
+import type { Speech } from "./speech.ts";
+
+/** A guest has stopped speaking if their relay has not said otherwise for so many milliseconds. */
+const SPEAKING_LASTS = 1500;
+
+interface RemotePlayer {
+  relay: number;
+  /** Their client. Another counts its frames from the start, and so is a new talker. */
+  holder: string | null;
+  lastSerial: number;
+}
+
+/** The players of other relays. They are present on this one's router, without a client. */
+export class RemotePlayers {
+  readonly #server: RelayServer;
+  readonly #guests = new Map<string, RemotePlayer>();
+  /** Until when each counts as speaking, by the ticker. */
+  readonly #speakers = new Map<string, number>();
+
+  constructor(server: RelayServer) {
+    this.#server = server;
+  }
+
+  get size(): number {
+    return this.#guests.size;
+  }
+
+  relayOf(id: string): number | undefined {
+    return this.#guests.get(id)?.relay;
+  }
+
+  /** Takes the record that admitted them there, which is the newest. */
+  arrived(relay: number, { player: id, holder }: TicketRecord): void {
+    const before = this.relayOf(id);
+    if (before === relay) return;
+    this.#guests.set(id, { relay, holder, lastSerial: 0 });
+    this.#server.tracker.release(id);
+    this.#setSpeaking(id, false);
+    this.stream(id);
+  }
+
+  /** For a guest whose settings may have come after they did. */
+  stream(id: string): void {
+    const player = this.#guests.has(id) && this.#server.router.players.get(id);
+    if (player && !player.room) this.#server.router.join(player, undefined);
+  }
+
+  departed(relay: number, id: string): void {
+    if (this.relayOf(id) === relay) this.#dismiss(id);
+  }
+
+  relayGone(relay: number): void {
+    for (const id of this.#guests.keys()) this.departed(relay, id);
+  }
+
+  /** A kick or another client ends a guest's stay at once, even if their relay is dead. */
+  superseded({ player: id, holder }: TicketRecord): void {
+    const guest = this.#guests.get(id);
+    if (guest && guest.holder !== holder) this.#dismiss(id);
+  }
+
+  /** Their client has connected here. They stay in the room, so the others notice nothing. */
+  movedHere(id: string): void {
+    if (this.#guests.delete(id)) this.#setSpeaking(id, false);
+  }
+
+  speaking(relay: number, id: string, speaking: boolean): void {
+    if (this.relayOf(id) === relay) this.#setSpeaking(id, speaking);
+  }
+
+  /** Routes a frame by this relay's own rules. Says what became of it. */
+  hear(speech: Speech): "routed" | "copy" | "stray" {
+    const { frame } = speech;
+    const guest = this.#guests.get(speech.player);
+    const talker = this.#server.router.players.get(speech.player);
+    if (guest?.relay !== speech.relay || !talker?.room) return "stray";
+    if (guest.lastSerial === speech.serial) return "copy";
+    // The frames between were for nobody here, and a listener must not take them for lost.
+    if (speech.serial !== guest.lastSerial + 1) frame.first = true;
+    guest.lastSerial = speech.serial;
+    // While a change is on its way the two relays differ, and then the stricter one holds.
+    if (speech.room !== talker.roomName || (talker.audible && !speech.audible)) return "stray";
+    talker.position = speech.position;
+    frame.channels = speech.channels?.map((name) => talker.channels.slotOf(name));
+    this.#server.routeStage(talker, frame);
+    return "routed";
+  }
+
+  tick(): void {
+    for (const [id, until] of this.#speakers) if (tickTime() >= until) this.#setSpeaking(id, false);
+  }
+
+  #setSpeaking(id: string, speaking: boolean): void {
+    if (speaking) this.#speakers.set(id, tickTime() + SPEAKING_LASTS);
+    else this.#speakers.delete(id);
+    const player = this.#server.router.players.get(id);
+    if (player) this.#server.router.setSpeaking(player, speaking);
+  }
+
+  #dismiss(id: string): void {
+    this.#guests.delete(id);
+    this.#speakers.delete(id);
+    this.#server.tracker.dismiss(id);
+  }
+}

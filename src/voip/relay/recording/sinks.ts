@@ -1,0 +1,154 @@
+import { accessSync, appendFileSync, constants, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as nextTask } from "node:timers/promises";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
+import { DecoderPool, type VoiceDecoder } from "../../codec/decoder.ts";
+import { VOIP_RATE } from "../../codec/library.ts";
+import { recoverableFrames } from "../../codec/packet.ts";
+import type { RecordedTrack, RelayAudio } from "../types.ts";
+import { OggOpusWriter, PRE_SKIP } from "./ogg-opus.ts";
+import type { PlacedFrame, Sink } from "./timeline.ts";
+
+/** Files are written this often, in samples. It is about the most that a killed process loses. */
+const FLUSH_INTERVAL = VOIP_RATE;
+
+interface Track {
+  readonly writer: OggOpusWriter;
+  path: string | undefined;
+  failed: boolean;
+}
+
+/** An id is a user's text, so only its plainest characters go into a name. The file's title has all of it. */
+const plain = (player: string): string => player.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 40);
+
+/** One Ogg Opus file for each talker. None is held open, so a crowd needs no more descriptors than one talker. */
+export class FileSink implements Sink {
+  readonly #folder: string;
+  readonly #warn: (message: string) => void;
+  readonly #tracks = new Map<string, Track>();
+  #nextNumber = 1;
+  #flushAt = 0;
+  #failure: TuttiError | undefined;
+
+  constructor(folder: string, warn: (message: string) => void) {
+    this.#folder = folder;
+    this.#warn = warn;
+    try {
+      mkdirSync(folder, { recursive: true });
+      accessSync(folder, constants.W_OK);
+    } catch (cause) {
+      throw new TuttiError("write-failed", `cannot record into ${folder}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  write({ player, start, length, lost, frame }: PlacedFrame): void {
+    const track = this.#tracks.get(player) ?? { writer: new OggOpusWriter(player), path: undefined, failed: false };
+    this.#tracks.set(player, track);
+    if (track.failed) return;
+    track.writer.loss(lost);
+    track.writer.silence(start - track.writer.samples);
+    track.writer.packet(frame.opus, length);
+  }
+
+  flush(now: number): void {
+    if (now < this.#flushAt) return;
+    this.#flushAt = now + FLUSH_INTERVAL;
+    for (const [player, track] of this.#tracks) this.#save(player, track);
+  }
+
+  finish(): RecordedTrack[] {
+    const tracks = Array.from(this.#tracks, ([player, track]) => {
+      track.writer.finish();
+      this.#save(player, track);
+      return { player, path: track.path as string, duration: (track.writer.samples - PRE_SKIP) / VOIP_RATE };
+    });
+    if (this.#failure) throw this.#failure;
+    return tracks;
+  }
+
+  #save(player: string, track: Track): void {
+    const bytes = track.writer.take();
+    if (track.failed || bytes.length === 0) return;
+    try {
+      track.path ??= this.#create(player);
+      // Without O_CREAT: a file that has been moved away must not come back without its headers.
+      appendFileSync(track.path, bytes, { flag: (constants.O_WRONLY | constants.O_APPEND) as never });
+    } catch (cause) {
+      track.failed = true;
+      const message = `cannot record ${JSON.stringify(player)} into ${this.#folder}: ${messageOf(cause)}`;
+      this.#failure ??= new TuttiError("write-failed", message, { cause });
+      this.#warn(message);
+    }
+  }
+
+  /** The number keeps apart ids that look alike, and keeps a name from being one that Windows reserves. */
+  #create(player: string): string {
+    for (;;) {
+      const path = join(this.#folder, `${String(this.#nextNumber++).padStart(3, "0")}-${plain(player)}.opus`);
+      try {
+        writeFileSync(path, "", { flag: "wx" });
+        return path;
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      }
+    }
+  }
+}
+
+/** Concealment has faded to nothing after this many samples, so the rest of a longer loss is left as a pause. */
+const MOST_CONCEALED = 5760;
+
+/** A talker's decoder is freed after this many samples of silence. */
+const IDLE = 30 * VOIP_RATE;
+
+/** Decodes each talker for the game. */
+export class DecodingSink implements Sink {
+  readonly #pool: DecoderPool;
+  readonly #post: (pieces: RelayAudio[]) => void;
+  readonly #talkers = new Map<string, { decoder: VoiceDecoder; end: number }>();
+  #pieces: RelayAudio[] = [];
+
+  static async create(post: (pieces: RelayAudio[]) => void): Promise<DecodingSink> {
+    return new DecodingSink(await DecoderPool.create(await import("../../codec/libopus.ts")), post);
+  }
+
+  private constructor(pool: DecoderPool, post: (pieces: RelayAudio[]) => void) {
+    this.#pool = pool;
+    this.#post = post;
+  }
+
+  async write({ player, room, muted, start, length, lost, frame }: PlacedFrame): Promise<void> {
+    const decoder = this.#talkers.get(player)?.decoder ?? (await this.#newDecoder());
+    this.#talkers.set(player, { decoder, end: start + length });
+    const add = (at: number, samples: Float32Array | undefined): void => {
+      if (samples) this.#pieces.push({ player, room, muted, offset: at / VOIP_RATE, samples });
+    };
+    const recovered = recoverableFrames(frame.opus) <= lost ? recoverableFrames(frame.opus) : 0;
+    if (lost > recovered) add(start - lost, decoder.conceal(Math.min(lost - recovered, MOST_CONCEALED)));
+    if (recovered > 0) add(start - recovered, decoder.recover(frame.opus, recovered));
+    add(start, decoder.decode(frame.opus));
+  }
+
+  flush(now: number): void {
+    if (this.#pieces.length > 0) this.#post(this.#pieces);
+    this.#pieces = [];
+    for (const [player, { decoder, end }] of this.#talkers) {
+      if (now < end + IDLE) continue;
+      decoder.free();
+      this.#talkers.delete(player);
+    }
+  }
+
+  finish(): void {
+    this.flush(Number.POSITIVE_INFINITY);
+    this.#pool.close();
+  }
+
+  async #newDecoder(): Promise<VoiceDecoder> {
+    for (;;) {
+      const decoder = this.#pool.take();
+      if (decoder) return decoder;
+      await nextTask();
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import type { Session } from "../../link/gateway/types.ts";
+import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence, type Place } from "../../wire/control.ts";
+import type { Stream } from "./forwarder.ts";
+import type { Room } from "./listener-index.ts";
+
+/** Gives each of a few names a bit of a mask, which it keeps for as long as it stays. */
+export class Slots {
+  readonly names: (string | null)[];
+  readonly #slots = new Map<string, number>();
+  #next = 0;
+
+  constructor(count: number) {
+    this.names = new Array(count).fill(null);
+  }
+
+  /** The name's slot, or −1. */
+  slotOf(name: string): number {
+    return this.#slots.get(name) ?? -1;
+  }
+
+  /** Takes no more names than there are slots. Returns whether anything changed. */
+  assign(names: readonly string[]): boolean {
+    const gone = [...this.#slots].filter(([name]) => !names.includes(name));
+    for (const [name, slot] of gone) {
+      this.#slots.delete(name);
+      this.names[slot] = null;
+    }
+    const kept = this.#slots.size;
+    for (const name of names) if (!this.#slots.has(name)) this.#add(name);
+    return gone.length > 0 || this.#slots.size > kept;
+  }
+
+  /** Slots are taken in turn, so that a packet on its way to a channel just left does not land in the new one. */
+  #add(name: string): void {
+    const count = this.names.length;
+    while (this.names[this.#next] !== null) this.#next = (this.#next + 1) % count;
+    this.names[this.#next] = name;
+    this.#slots.set(name, this.#next);
+    this.#next = (this.#next + 1) % count;
+  }
+}
+
+/** The way to a player's client. */
+export type ClientLink = Pick<Session, "queueFrame" | "flush" | "sendControl">;
+
+/** What holds for a player until the game says otherwise. */
+export interface PlayerDefaults {
+  /** In metres, for loudspeakers too. */
+  range: number;
+  maxTalkers: number;
+}
+
+const NOBODY: ReadonlySet<string> = new Set();
+
+/** All that the relay knows of one player. Times are in milliseconds, and distances in metres. */
+export class Player {
+  readonly id: string;
+
+  // What the game has set.
+  roomName = "default";
+  readonly channels = new Slots(CHANNEL_SLOTS);
+  position: Place | undefined = undefined;
+  readonly #place = { x: 0, y: 0, z: 0 };
+  range: number;
+  /** Replaced and never changed, since notices that wait to be sent refer to it. */
+  loudspeakers: LoudspeakerPresence[] = [];
+  readonly loudspeakerSlots = new Slots(LOUDSPEAKER_SLOTS);
+  priority = 0;
+  muted = false;
+  deafened = false;
+  blocked = NOBODY;
+  maxTalkers: number;
+  spectator = false;
+
+  // Presence. A player who is absent has no room, and the number 0.
+  room: Room | undefined = undefined;
+  number = 0;
+  /** One who is present has none while reconnecting, or when connected to another relay. */
+  client: ClientLink | undefined = undefined;
+  speaking = false;
+
+  // As a talker.
+  readonly audience: Stream[] = [];
+  /** From when they count as having stopped, unless another frame comes. */
+  quietAt = Number.NEGATIVE_INFINITY;
+  /** The amplitude's recent peak, as of `levelAt`. */
+  level = 0;
+  levelAt = Number.NEGATIVE_INFINITY;
+  framesUntilSurvey = 0;
+  surveyedLevel = 0;
+  surveyedAim = 0;
+
+  // As a listener.
+  readonly heard: Stream[] = [];
+  /** How many they may hear: `maxTalkers`, or fewer while the relay is overloaded. */
+  streams = 0;
+  /** The last survey that looked at them. */
+  lastSurvey = 0;
+  awaitsTurn = false;
+
+  constructor(id: string, { range, maxTalkers }: PlayerDefaults) {
+    this.id = id;
+    this.range = range;
+    this.maxTalkers = maxTalkers;
+  }
+
+  /** Into their own object. A new one for each move would live just long enough to need a full collection. */
+  moveTo(place: Place | undefined): void {
+    if (place) {
+      this.#place.x = place.x;
+      this.#place.y = place.y;
+      this.#place.z = place.z;
+    }
+    this.position = place && this.#place;
+  }
+
+  /** Whether their frames may go to anybody. */
+  get audible(): boolean {
+    return !this.muted && !this.spectator;
+  }
+
+  /** What the other players are told. */
+  get seenSpeaking(): boolean {
+    return this.speaking && this.audible;
+  }
+}

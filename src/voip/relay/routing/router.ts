@@ -1,0 +1,202 @@
+import type { TalkerFrame } from "../../wire/frames.ts";
+import type { Loudspeaker, PlayerSettings } from "../settings.ts";
+import { distanceBetween } from "./audibility.ts";
+import { Bundler } from "./bundler.ts";
+import { endStreams, Forwarder, type RoutingCounters, resize } from "./forwarder.ts";
+import { Room } from "./listener-index.ts";
+import { type ClientLink, Player, type PlayerDefaults } from "./player.ts";
+
+/** Each is called once for each change. A player stops speaking before they leave. */
+export interface RouterEvents {
+  joined(player: Player): void;
+  left(player: Player): void;
+  /** Muted or not. */
+  speaking(player: Player): void;
+}
+
+/** Talkers' numbers are taken in turn, and stay small integers to the engine. */
+const LAST_NUMBER = 2 ** 30 - 1;
+
+/**
+ * The relay's picture of the world, and all its decisions. It has no clock, timer or socket: times are arguments, in
+ * milliseconds. A player who is present without a client is heard like any other, so frames may come from anywhere.
+ */
+export class Router {
+  readonly players = new Map<string, Player>();
+  readonly rooms = new Map<string, Room>();
+  readonly bundler = new Bundler();
+  readonly #defaults: PlayerDefaults;
+  readonly #events: RouterEvents;
+  readonly #forwarder = new Forwarder(this.bundler);
+  #lastNumber = 0;
+  #talkerShare = 1;
+
+  constructor(defaults: PlayerDefaults, events: RouterEvents) {
+    this.#defaults = defaults;
+    this.#events = events;
+  }
+
+  get counters(): Readonly<RoutingCounters> {
+    return this.#forwarder.counters;
+  }
+
+  /** Finds the player, or makes an absent one. */
+  ensure(id: string): Player {
+    let player = this.players.get(id);
+    if (!player) {
+      player = new Player(id, this.#defaults);
+      player.streams = this.#maxStreamsOf(player);
+      this.players.set(id, player);
+    }
+    return player;
+  }
+
+  forget(player: Player): void {
+    this.leave(player);
+    this.players.delete(player.id);
+  }
+
+  /** Takes settings that have been checked. */
+  update(player: Player, settings: PlayerSettings): void {
+    const { channels, position, range, loudspeakers, priority, muted, deafened, blocked } = settings;
+    const { room = player.roomName, spectator = player.spectator, maxTalkers = player.maxTalkers } = settings;
+    const changesRoom = room !== player.roomName || spectator !== player.spectator;
+    // Out first and in last, so that neither room learns what is meant for the other.
+    if (changesRoom) this.#exitRoom(player);
+    if (position !== undefined) {
+      player.moveTo(position ?? undefined);
+      player.room?.indexPlace(player);
+    }
+    if (channels) this.#setChannels(player, channels);
+    if (loudspeakers) this.#setLoudspeakers(player, loudspeakers);
+    if (muted !== undefined) this.#setVoice(player, player.speaking, muted);
+    if (blocked) player.blocked = new Set(blocked);
+    player.range = range ?? player.range;
+    player.priority = priority ?? player.priority;
+    player.deafened = deafened ?? player.deafened;
+    player.maxTalkers = maxTalkers;
+    player.streams = this.#maxStreamsOf(player);
+    if (player.streams < player.heard.length) this.#restartStreams(player);
+    player.spectator = spectator;
+    player.roomName = room;
+    if (changesRoom && player.number !== 0) this.#enterRoom(player);
+  }
+
+  /** Makes the player present. For one who already is, it only changes the client, and the others notice nothing. */
+  join(player: Player, client: ClientLink | undefined): void {
+    const { room } = player;
+    if (room) {
+      player.client?.flush();
+      this.#restartStreams(player);
+      room.delete(player);
+      player.client = client;
+      room.add(player);
+      room.presence.greet(player);
+    } else {
+      this.#lastNumber = (this.#lastNumber % LAST_NUMBER) + 1;
+      player.number = this.#lastNumber;
+      player.client = client;
+      this.#enterRoom(player);
+      this.#events.joined(player);
+    }
+  }
+
+  /** The player's settings stay, for when they join again. */
+  leave(player: Player): void {
+    if (!player.room) return;
+    this.setSpeaking(player, false);
+    this.#exitRoom(player);
+    player.number = 0;
+    player.client = undefined;
+    this.#events.left(player);
+  }
+
+  setSpeaking(player: Player, speaking: boolean): void {
+    if (!player.room || speaking === player.speaking) return;
+    this.#setVoice(player, speaking, player.muted);
+    this.#events.speaking(player);
+  }
+
+  /** Returns how many listeners got the frame. */
+  routeFrame(talker: Player, frame: TalkerFrame, now: number): number {
+    return this.#forwarder.route(talker, frame, now);
+  }
+
+  /** Gives every listener only this share of their `maxTalkers`. */
+  shareTalkers(share: number, now: number): void {
+    this.#talkerShare = share;
+    for (const player of this.players.values()) resize(player, this.#maxStreamsOf(player), now);
+  }
+
+  /** Call it every 10 ms or so. */
+  sendPresence(now: number): void {
+    for (const room of this.rooms.values()) room.presence.sendDue(now);
+  }
+
+  /** Call it as often as `sendPresence`, and at `bundler.dueAt`. */
+  sendBundles(now: number): void {
+    this.bundler.sendDue(now);
+  }
+
+  #maxStreamsOf({ maxTalkers }: Player): number {
+    return Math.ceil(maxTalkers * this.#talkerShare);
+  }
+
+  /** Has the listener's talkers contend afresh, each with its next frame. */
+  #restartStreams(listener: Player): void {
+    for (const { talker } of listener.heard) talker.framesUntilSurvey = 0;
+    endStreams(listener.heard);
+  }
+
+  #enterRoom(player: Player): void {
+    const { roomName } = player;
+    const room = this.rooms.get(roomName) ?? new Room(roomName, Math.max(1, this.#defaults.range));
+    this.rooms.set(roomName, room);
+    player.room = room;
+    room.add(player);
+    room.presence.joined(player);
+  }
+
+  #exitRoom(player: Player): void {
+    const { room } = player;
+    if (!room) return;
+    player.client?.flush();
+    endStreams(player.audience);
+    endStreams(player.heard);
+    player.framesUntilSurvey = 0;
+    player.room = undefined;
+    room.delete(player);
+    room.presence.left(player);
+    if (room.members.size === 0) this.rooms.delete(room.name);
+  }
+
+  #setVoice(player: Player, speaking: boolean, muted: boolean): void {
+    const seenSpeaking = player.seenSpeaking;
+    if (muted !== player.muted) player.framesUntilSurvey = 0;
+    player.speaking = speaking;
+    player.muted = muted;
+    if (player.seenSpeaking !== seenSpeaking) player.room?.presence.speakingChanged(player);
+  }
+
+  #setChannels(player: Player, channels: readonly string[]): void {
+    player.room?.unindexChannels(player);
+    if (player.channels.assign(channels)) player.room?.presence.channelsChanged(player);
+    player.room?.indexChannels(player);
+  }
+
+  #setLoudspeakers(player: Player, loudspeakers: readonly Loudspeaker[]): void {
+    const before = player.loudspeakers;
+    const named = loudspeakers.map(({ id, position, range = this.#defaults.range }, index) => {
+      return { id: id ?? String(index), position, range };
+    });
+    const rebound = player.loudspeakerSlots.assign(named.map(({ id }) => id));
+    player.loudspeakers = named
+      .map((loudspeaker) => ({ ...loudspeaker, slot: player.loudspeakerSlots.slotOf(loudspeaker.id) }))
+      .sort((a, b) => a.slot - b.slot);
+    if (rebound || player.loudspeakers.some(({ range }, i) => range !== before[i].range)) {
+      player.room?.presence.loudspeakersChanged(player);
+    } else if (player.loudspeakers.some(({ position }, i) => distanceBetween(position, before[i].position) > 0)) {
+      player.room?.presence.loudspeakersMoved(player);
+    }
+  }
+}

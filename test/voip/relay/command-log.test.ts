@@ -1,0 +1,54 @@
+import { expect, test } from "vitest";
+import { CommandLog } from "../../../src/voip/relay/control/command-log.ts";
+import { PresentPlayers } from "../../../src/voip/relay/messages.ts";
+import { at } from "./router.ts";
+
+const summary = (commands) => commands.map(({ type, player }) => `${type} ${player}`);
+
+test("after a break only what is unconfirmed is told again, and after a restart everything, once", () => {
+  const log = new CommandLog();
+  log.record({ type: "update", player: "ann", settings: { muted: true } });
+  log.record({ type: "kick", player: "bob" });
+  log.record({ type: "remove", player: "cy" });
+  log.confirm(3);
+  for (let x = 0; x <= 1000; x++) log.record({ type: "update", player: "di", settings: { position: at(x) } });
+  log.record({ type: "remove", player: "ed" });
+  expect(log.replay(false)).toEqual([
+    { type: "update", player: "di", settings: { position: at(1000) } },
+    { type: "remove", player: "ed" },
+  ]);
+  expect(summary(log.replay(true))).toEqual(["update ann", "kick bob", "update di", "remove ed"]);
+});
+
+test("a kick stands until a later admit has been answered", () => {
+  const log = new CommandLog();
+  const admit = { type: "admit", player: "ann", settings: {} } as const;
+  log.record(admit);
+  log.record({ type: "kick", player: "ann" });
+  log.confirm(1, admit);
+  log.record(admit);
+  expect(summary(log.replay(true))).toEqual(["kick ann", "update ann"]);
+  log.confirm(3, admit);
+  expect(summary(log.replay(true))).toEqual(["update ann"]);
+});
+
+test("a greeting yields the events that were missed", () => {
+  const presence = new PresentPlayers();
+  const greet = (speaking: Record<string, boolean>) => {
+    const present = Object.entries(speaking).map(([player, speaking]) => ({ player, speaking }));
+    const changes = presence.changesTo({ present, time: 0 });
+    for (const change of changes) presence.apply(change);
+    return summary(changes);
+  };
+  expect(greet({ ann: true, bob: true })).toEqual(["joined ann", "speaking ann", "joined bob", "speaking bob"]);
+  expect(greet({ bob: true, cy: false })).toEqual(["speaking ann", "left ann", "joined cy"]);
+});
+
+test("a move that is told again brings no old setting with it, which would undo another server's mute", () => {
+  const log = new CommandLog();
+  log.record({ type: "admit", player: "ann", settings: { muted: false, position: at(0) } });
+  log.confirm(1);
+  log.record({ type: "update", player: "ann", settings: { position: at(1) } });
+  expect(log.replay(false)).toEqual([{ type: "update", player: "ann", settings: { position: at(1) } }]);
+  expect(log.replay(true)).toEqual([{ type: "update", player: "ann", settings: { muted: false, position: at(1) } }]);
+});
