@@ -1,6 +1,6 @@
 import { bindApi } from "./platform/api.ts";
+import { WorkerHost } from "./platform/node/host.ts";
 import { nodeRuntime } from "./platform/node/runtime.ts";
-import { WorkerHost } from "./platform/node/worker-host.ts";
 
 export * from "./exports.ts";
 

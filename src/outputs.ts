@@ -8,4 +8,4 @@ export type {
   PushDevice,
 } from "./control/output-node.ts";
 export type { Speaker } from "./dsp/channel-layouts.ts";
-export { type DeviceInfo, listDevices } from "./platform/node/output/devices.ts";
+export { type DeviceInfo, listDevices } from "./platform/node/devices.ts";

@@ -1,8 +1,83 @@
+// What `play` and `mix` share: their options, and the loading and scheduling of their files.
+
 import { statSync } from "node:fs";
 import { reverb } from "../effects.ts";
-import { db, type Mixer, type Sound } from "../index.ts";
-import { clock } from "./gauges.ts";
-import type { FileRequest, Request } from "./request.ts";
+import { db, type Mixer, type OfflineMixerOptions, type Sound } from "../index.ts";
+import { UsageError } from "./command.ts";
+import {
+  describeOptions,
+  integerIn,
+  level,
+  numberIn,
+  type Options,
+  on,
+  oneOf,
+  parse,
+  time,
+  type Values,
+} from "./options.ts";
+import { clock } from "./terminal.ts";
+
+type Room = keyof NonNullable<typeof reverb.definition.presets>;
+const ROOMS = Object.keys(reverb.definition.presets ?? {}) as Room[];
+const ROOM_LIST = `${ROOMS.slice(0, 4).join(", ")},\n${ROOMS.slice(4).join(", ")}`;
+/** The mixer's own limit. */
+const MAX_FILES = 8192;
+
+const GENERAL = {
+  volume: { short: "v", value: "LEVEL", reader: level, help: "Volume of the whole mix (default 1)" },
+  duration: { short: "d", value: "TIME", reader: time, help: "End after this long at the latest" },
+  "fade-out": { value: "TIME", reader: time, help: "Fade over the last part of --duration" },
+  loop: { short: "l", reader: on, help: "Repeat every file, by its loop points if it has any" },
+  reverb: { value: "ROOM", reader: oneOf(ROOMS), help: `Add reverb: ${ROOM_LIST}` },
+  wet: { value: "LEVEL", reader: level, help: "Volume of the reverb (default 0.3)" },
+  rate: { short: "r", value: "HERTZ", reader: integerIn(8000, 192000), help: "Sample rate (default 48000)" },
+  channels: { short: "c", value: "COUNT", reader: oneOf([1, 2, 4, 6, 8]), help: "1, 2, 4, 6 or 8 (default 2)" },
+  "no-limiter": { reader: on, help: "Let peaks rise above full scale" },
+  quiet: { short: "q", reader: on, help: "Show only warnings and errors" },
+  help: { short: "h", reader: on, help: "Show this" },
+} satisfies Options;
+
+const PER_FILE = {
+  gain: { short: "g", value: "LEVEL", reader: level, help: "Its volume (default 1)" },
+  pan: { value: "PLACE", reader: numberIn(-1, 1), help: "From -1 for left to 1 for right" },
+  pitch: { value: "RATIO", reader: numberIn(0.01, 64), help: "Its speed: 2 is an octave up" },
+  at: { value: "TIME", reader: time, help: "When it comes in" },
+  skip: { value: "TIME", reader: time, help: "How much of its start to leave out" },
+} satisfies Options;
+
+export type FileRequest = Values<typeof PER_FILE> & { name: string };
+export type Request = Values<typeof GENERAL> & { files: FileRequest[] };
+
+/** Gives `undefined` once it has shown the help instead. */
+export function readRequest<O extends Options>(
+  args: string[],
+  usage: string,
+  own: O,
+): (Request & Values<O>) | undefined {
+  const general = { ...own, ...GENERAL };
+  const { values, files } = parse(args, general, PER_FILE);
+  const request = { ...values, files } as Request & Values<O>;
+  if (request.help) {
+    console.log(`Usage: ${usage}\n\nOptions:\n${describeOptions(general)}\n`);
+    console.log(`After a file for that file, or before the first for all:\n${describeOptions(PER_FILE)}\n`);
+    console.log("A LEVEL is a ratio (0.5) or decibels (-6dB). A TIME is 1.5 or 1:30.");
+    return undefined;
+  }
+  if (files.length === 0) throw new UsageError(`no file was given; usage: ${usage}`);
+  if (files.length > MAX_FILES) throw new UsageError(`${files.length} files were given, and the limit is ${MAX_FILES}`);
+  if (request.duration === 0) throw new UsageError("--duration must be more than 0");
+  if (request.wet !== undefined && !request.reverb) throw new UsageError("--wet needs --reverb");
+  if ((request["fade-out"] ?? 0) > (request.duration ?? 0)) {
+    throw new UsageError("--fade-out needs a --duration that is at least as long");
+  }
+  return request;
+}
+
+export function mixerOptionsFor(request: Request): OfflineMixerOptions {
+  const { rate = 48000, channels = 2, files } = request;
+  return { sampleRate: rate, channels, maxVoices: files.length, limiter: !request["no-limiter"] };
+}
 
 /** A reverb's tail is over once it is below this. */
 export const SILENCE = db(-80);

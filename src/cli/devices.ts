@@ -1,9 +1,8 @@
 import { type DeviceInfo, listDevices } from "../outputs.ts";
 import { findBackends } from "../voip/microphone/node/backends/choice.ts";
 import { type Command, UsageError } from "./command.ts";
-import { describeFormat } from "./gauges.ts";
 import { describeOptions, type Options, on, parse } from "./options.ts";
-import { printable } from "./terminal.ts";
+import { describeFormat, printable } from "./terminal.ts";
 
 const OPTIONS = {
   json: { reader: on, help: "Print the list as JSON" },

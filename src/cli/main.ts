@@ -1,12 +1,30 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
+import { constants } from "node:os";
 import { type Command, messageOf, UsageError } from "./command.ts";
 import { devices } from "./devices.ts";
-import { watchSignals } from "./interrupt.ts";
 import { mix } from "./mix.ts";
 import { play } from "./play.ts";
 import { relay } from "./relay.ts";
 import { printProblem } from "./terminal.ts";
+
+/** npm passes on a Ctrl-C that its child has had already, so two this close together are one. In milliseconds. */
+const ECHO_TIME = 300;
+
+/** The first signal asks the command to wind down, and a second ends it at once. The exit code is the shell's own. */
+function watchSignals(): AbortSignal {
+  const controller = new AbortController();
+  let firstAt: number | undefined;
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(name, () => {
+      process.exitCode = 128 + constants.signals[name];
+      firstAt ??= performance.now();
+      if (performance.now() - firstAt > ECHO_TIME) process.exit();
+      controller.abort();
+    });
+  }
+  return controller.signal;
+}
 
 const COMMANDS: Record<string, Command> = {
   play,

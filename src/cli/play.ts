@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createMixer, type Mixer } from "../index.ts";
-import { arrange, loadFiles, SILENCE } from "./arrangement.ts";
+import { arrange, loadFiles, mixerOptionsFor, type Request, readRequest, SILENCE } from "./arrangement.ts";
 import type { Command } from "./command.ts";
-import { clock, describeFormat, meterLines, progressLine } from "./gauges.ts";
 import { type Options, on } from "./options.ts";
-import { mixerOptionsFor, type Request, readRequest } from "./request.ts";
-import { Display, printable } from "./terminal.ts";
+import { clock, Display, describeFormat, meterLines, printable, progressLine } from "./terminal.ts";
 
 const OPTIONS = { silent: { reader: on, help: "Show the meters, and use no device" } } satisfies Options;
 /** A player has no need of a game's latency, so it renders 85 ms ahead and rides out a busy machine. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { clock, meterLines, progressLine } from "../../src/cli/gauges.ts";
+import { clock, meterLines, progressLine } from "../../src/cli/terminal.ts";
 import { available } from "../support/requirements.ts";
 import { sine } from "../support/signals.ts";
 import { TUTTI, workshop } from "./support.ts";

@@ -1,7 +1,7 @@
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { describe, expect, test, vi } from "vitest";
-import { paced } from "../../src/platform/paced.ts";
+import { paced } from "../../src/platform/runtime.ts";
 import { joined, testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, RATE, sine } from "../support/signals.ts";
 

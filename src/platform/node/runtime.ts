@@ -5,11 +5,9 @@ import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
-import { paced } from "../paced.ts";
-import type { Runtime } from "../runtime.ts";
-import { locateUrl } from "../urls.ts";
+import { locateUrl, paced, type Runtime } from "../runtime.ts";
 import { openFileWriter } from "./file-writer.ts";
-import { nodeImporter } from "./importer.ts";
+import { nodeImporter } from "./packages.ts";
 import { nextTask, pollPort, startWorker } from "./workers.ts";
 
 const isUrl = (place: string | URL): boolean => place instanceof URL || /^(https?:\/\/|file:|data:|blob:)/i.test(place);

@@ -1,3 +1,6 @@
+// Starts, names and watches worker threads.
+
+import { writeFileSync } from "node:fs";
 import { getPriority, setPriority } from "node:os";
 import { type ResourceLimits, receiveMessageOnPort, Worker, type WorkerOptions } from "node:worker_threads";
 import type { PortPoller } from "../../protocol/pipe.ts";
@@ -43,4 +46,13 @@ export function endOf(worker: Worker): Promise<void> {
     worker.on("error", (thrown) => errors.push(thrown));
     worker.once("exit", () => (errors.length > 0 ? reject(errors[0]) : resolve()));
   });
+}
+
+/** A worker's `name` reaches only the inspector. On Linux this one shows in `top -H` and `perf`. At most 15 bytes. */
+export function nameThread(name: string): void {
+  try {
+    if (process.platform === "linux") writeFileSync("/proc/thread-self/comm", name);
+  } catch {
+    // A sandbox may have no /proc, and the thread works without a name.
+  }
 }

@@ -3,9 +3,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
 import { importAsIs } from "../modules.ts";
-import { paced } from "../paced.ts";
-import type { Runtime } from "../runtime.ts";
-import { locateUrl } from "../urls.ts";
+import { locateUrl, paced, type Runtime } from "../runtime.ts";
 import { answer, baseUrl, startWorker, useAssetFolder } from "./assets.ts";
 import { nextTask } from "./tasks.ts";
 

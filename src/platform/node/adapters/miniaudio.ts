@@ -1,8 +1,7 @@
 import type { OutputAdapter } from "../../../control/output-node.ts";
-import { systemDevices } from "../output/devices.ts";
-import { followingServer } from "../output/server-stream.ts";
-import { backendFrames, loadAddon, MOST_MILLISECONDS } from "./miniaudio-addon.ts";
-import { findRoute } from "./miniaudio-route.ts";
+import { systemDevices } from "../devices.ts";
+import { followingServer } from "../pulse.ts";
+import { backendFrames, findRoute, loadAddon, MOST_MILLISECONDS } from "./miniaudio-addon.ts";
 import { deviceFrames } from "./silent.ts";
 
 /** Only in a process of its own, since it changes the environment. */

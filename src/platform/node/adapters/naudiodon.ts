@@ -1,8 +1,8 @@
 import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
-import type { DeviceInfo } from "../output/devices.ts";
-import { followingServer } from "../output/server-stream.ts";
-import { importPackage } from "./packages.ts";
+import type { DeviceInfo } from "../devices.ts";
+import { importPackage } from "../packages.ts";
+import { followingServer } from "../pulse.ts";
 import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
 interface PortAudioDevice {

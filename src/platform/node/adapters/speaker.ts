@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import type { OutputAdapter } from "../../../control/output-node.ts";
-import { followingServer } from "../output/server-stream.ts";
-import { importPackage } from "./packages.ts";
+import { importPackage } from "../packages.ts";
+import { followingServer } from "../pulse.ts";
 import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
 
 type SpeakerClass = new (options: object) => Writable;

@@ -7,10 +7,10 @@ import type {
   OutputAdapter,
   PcmOutput,
 } from "../../../control/output-node.ts";
-import { contextAdapter } from "../adapters/audio-context.ts";
+import { PcmOutlet } from "../adapters/pcm.ts";
+import { contextAdapter } from "../adapters/web-audio-api.ts";
 import { nodeRuntime } from "../runtime.ts";
 import { checkAdapter } from "./contract.ts";
-import { PcmOutlet } from "./pcm-outlet.ts";
 
 /** An adapter for the device thread to load. */
 export interface AdapterModule {

@@ -2,11 +2,8 @@ import { checkFunction, checkInteger, checkName, checkNumber, listOf, wrong } fr
 import type { OutputAdapter } from "../../../control/output-node.ts";
 import { LAYOUTS } from "../../../dsp/channel-layouts.ts";
 import { MAX_CHANNELS } from "../../../protocol/limits.ts";
-import { nodeImporter } from "../importer.ts";
+import { nodeImporter } from "../packages.ts";
 import type { Device } from "./pump.ts";
-
-/** An adapter throws this when trying again is of no use, as when its package is not installed. */
-export class LastingFailure extends Error {}
 
 export function checkAdapter(name: string, adapter: OutputAdapter): OutputAdapter {
   checkFunction(`${name}.open`, adapter?.open);

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 import type { DeviceFormat, OutputAdapter } from "../../../control/output-node.ts";
-import { Child } from "./child.ts";
+import { Child } from "../child.ts";
 
 /** The device process's first message. */
 export interface IsolatedSetup {

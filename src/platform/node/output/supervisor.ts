@@ -4,7 +4,8 @@ import type { OutputAdapter, OutputSetup } from "../../../control/output-node.ts
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/events.ts";
 import silent from "../adapters/silent.ts";
-import { checkDevice, LastingFailure } from "./contract.ts";
+import { LastingFailure } from "../packages.ts";
+import { checkDevice } from "./contract.ts";
 import { createConverter } from "./converter.ts";
 import { type Device, Pump, type Supply } from "./pump.ts";
 

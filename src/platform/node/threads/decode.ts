@@ -2,7 +2,7 @@ import { type MessagePort, parentPort } from "node:worker_threads";
 import { DecodeService } from "../../decode/service.ts";
 import { ffmpegDecoders } from "../ffmpeg-decoders.ts";
 import { openPath } from "../file-source.ts";
-import { nodeImporter } from "../importer.ts";
+import { nodeImporter } from "../packages.ts";
 import { nextTask } from "../workers.ts";
 
 const game = parentPort as MessagePort;

@@ -2,7 +2,7 @@
 import { AudioRing } from "../../../protocol/audio-ring.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
-import { die, serve } from "../output/child.ts";
+import { die, serve } from "../child.ts";
 import { checkDevice, importAdapter } from "../output/contract.ts";
 import type { IsolatedDevice, IsolatedNews, IsolatedSetup } from "../output/isolated.ts";
 import { Pump } from "../output/pump.ts";

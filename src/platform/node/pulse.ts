@@ -1,8 +1,25 @@
-// Follows a device process's own stream on PulseAudio or PipeWire, which move streams without a word to our libraries.
-import { spawn } from "node:child_process";
+// Asks PulseAudio or PipeWire of devices, and follows a device process's own stream, which they move without a word to our libraries.
+import { execFile, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import type { OutputAdapter } from "../../../control/output-node.ts";
-import { entriesOf, field, indexOf, pactl, pactlEnvironment } from "./pactl.ts";
+import { promisify } from "node:util";
+import type { OutputAdapter } from "../../control/output-node.ts";
+
+/** Its labels are translated, and the devices' names are not. */
+const pactlEnvironment = (): NodeJS.ProcessEnv => ({ ...process.env, LC_ALL: "C.UTF-8", LANGUAGE: "C" });
+
+/** Asks PulseAudio or PipeWire. Rejects where there is no such server, or no `pactl`. */
+export async function pactl(...args: string[]): Promise<string> {
+  return (await promisify(execFile)("pactl", args, { env: pactlEnvironment(), timeout: 5000 })).stdout;
+}
+
+/** The entries of a `pactl list`, each with its heading. */
+export const entriesOf = (listing: string): string[] => listing.split(/^(?=\S)/m);
+
+/** The number in an entry's heading. */
+const indexOf = (entry: string): string | undefined => entry.match(/^.*#(\d+)/)?.[1];
+
+export const field = (text: string, label: string): string =>
+  text.match(new RegExp(`^\\t?${label}: (.*)$`, "m"))?.[1] ?? "";
 
 /** The server's numbers for a stream and for the sink that it plays to. */
 interface Stream {

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { messageOf } from "../../../protocol/errors.ts";
-import { LastingFailure } from "./contract.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { LastingFailure } from "./packages.ts";
 
 /** What a child says instead of its first answer when it has none. */
 export interface ChildFailure {

@@ -1,5 +1,8 @@
-import { entriesOf, field, pactl } from "./pactl.ts";
-import { probe } from "./probe.ts";
+// Lists the system's audio devices.
+
+import type { MiniaudioDevice } from "./adapters/miniaudio-addon.ts";
+import { Child } from "./child.ts";
+import { entriesOf, field, pactl } from "./pulse.ts";
 
 /** A device that the system offers. */
 export interface DeviceInfo {
@@ -50,4 +53,17 @@ export const systemDevices = (): Promise<DeviceInfo[]> => serverDevices().catch(
 export async function listDevices(): Promise<DeviceInfo[]> {
   const lists = await Promise.allSettled([systemDevices(), probe("portAudioDevices")]);
   return lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []));
+}
+
+/** What the probing process can find out. */
+export interface Probes {
+  miniaudioDevices(): MiniaudioDevice[];
+  portAudioDevices(): Promise<DeviceInfo[]>;
+}
+
+export async function probe<Name extends keyof Probes>(name: Name): Promise<Awaited<ReturnType<Probes[Name]>>> {
+  const child = new Child(new URL("./threads/probe.js", import.meta.url));
+  const { result } = await child.ask<{ result: Awaited<ReturnType<Probes[Name]>> }>({ name });
+  await child.kill();
+  return result;
 }

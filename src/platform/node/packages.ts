@@ -1,6 +1,9 @@
-import { messageOf } from "../../../protocol/errors.ts";
-import { importAsIs } from "../../modules.ts";
-import { LastingFailure } from "../output/contract.ts";
+// Imports what is not Tutti's own: optional packages, and a game's modules.
+import { messageOf } from "../../protocol/errors.ts";
+import { type Importer, importAsIs } from "../modules.ts";
+
+/** An adapter throws this when trying again is of no use, as when its package is not installed. */
+export class LastingFailure extends Error {}
 
 const isMissing = (name: string, thrown: unknown): boolean =>
   /^Cannot find (package|module) /.test(messageOf(thrown)) && messageOf(thrown).includes(`'${name}'`);
@@ -25,3 +28,15 @@ export async function importPackage<Exports>(name: string, ...others: string[]):
   }
   throw packageFailure(name, absence);
 }
+
+/** Older versions of Node can't import TypeScript on a worker, even under a loader, so the game's `tsx` is tried next. */
+export const nodeImporter: Importer = async (url) => {
+  try {
+    return await importAsIs(url);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code !== "ERR_UNKNOWN_FILE_EXTENSION" && code !== "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX") throw error;
+    const tsx = await importAsIs("tsx/esm/api").catch(() => Promise.reject(error));
+    return (tsx as { tsImport(url: string, parent: string): Promise<object> }).tsImport(url, import.meta.url);
+  }
+};
