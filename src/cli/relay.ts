@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import type { ClusterOptions } from "../voip/relay/options.ts";
 import { isToken, TOKEN_RULE } from "../voip/relay/control/access.ts";
+import type { ClusterOptions } from "../voip/relay/options.ts";
 import { type Command, messageOf, UsageError } from "./command.ts";
 import { describeOptions, integerIn, numberIn, type Options, on, parse, path, type Reader } from "./options.ts";
 import { readSecret, readText } from "./secrets.ts";
