@@ -87,12 +87,12 @@ async function measureCost(): Promise<void> {
   const speech = joined(...sentences().slice(0, 2));
   const rows = [["With Opus", "Milliseconds for 20 ms"]];
   for (const [name, processing] of Object.entries({ none: false, ONLY_GAIN, ONLY_ECHO, ONLY_NOISE, all: true })) {
-    const { sender } = await openRig({ transmit: "open", processing });
+    const { sender, capture } = await openRig({ transmit: "open", processing });
     const times = [];
     for (let at = 0; at + 960 <= speech.length; at += 960) {
       const start = performance.now();
       sender.reference(speech.subarray(at, at + 960), RATE);
-      sender.capture([speech.subarray(at, at + 960)], RATE);
+      capture(speech.subarray(at, at + 960));
       times.push(performance.now() - start);
     }
     // The lower quartile, which other work on the machine hardly moves.

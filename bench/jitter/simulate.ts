@@ -1,8 +1,8 @@
 import * as opus from "libopus-wasm";
 import { DecoderPool, type DecoderSource } from "../../src/voip/codec/decoder.ts";
 import { VOIP_RATE } from "../../src/voip/codec/library.ts";
-import type { JitterCounters } from "../../src/voip/receive/contract.ts";
 import { JitterBuffer } from "../../src/voip/receive/jitter-buffer.ts";
+import type { JitterCounters } from "../../src/voip/receive/packets.ts";
 import type { Network } from "./network.ts";
 import type { SentPacket } from "./speech.ts";
 

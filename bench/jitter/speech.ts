@@ -2,9 +2,11 @@ import { readdir, readFile } from "node:fs/promises";
 import * as opus from "libopus-wasm";
 import { decode } from "tutti-audio";
 import { StreamResampler } from "../../src/dsp/resampler.ts";
-import { type EncoderOptions, VoiceEncoder } from "../../src/voip/codec/encoder.ts";
+import { type EncoderSettings, VoiceEncoder } from "../../src/voip/codec/encoder.ts";
 import { VOIP_RATE } from "../../src/voip/codec/library.ts";
-import type { ReceivedPacket } from "../../src/voip/receive/contract.ts";
+import type { ReceivedPacket } from "../../src/voip/receive/packets.ts";
+
+export type EncoderOptions = Partial<EncoderSettings> & { frameSeconds?: number; framesPerPacket?: number };
 
 export interface SentPacket extends ReceivedPacket<number> {
   /** In seconds. */
@@ -25,8 +27,9 @@ export async function readSpeech(folder: string): Promise<Float32Array> {
 
 /** One talk spurt. A packet leaves when its last sample has been spoken, and is tagged with its position. */
 export async function encodeSpurt(audio: Float32Array, options: EncoderOptions = {}): Promise<SentPacket[]> {
-  const encoder = await VoiceEncoder.create(opus, { dtx: false, ...options });
-  const frames = encoder.packetFrames;
+  const { frameSeconds = 0.02, framesPerPacket = 1, ...settings } = options;
+  const encoder = await VoiceEncoder.create(opus, settings);
+  const frames = Math.round(frameSeconds * VOIP_RATE) * framesPerPacket;
   const packets: SentPacket[] = [];
   for (let position = 0; position + frames <= audio.length; position += frames) {
     const bytes = encoder.encode(audio.subarray(position, position + frames));

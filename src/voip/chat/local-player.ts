@@ -1,12 +1,68 @@
-import type { Playable, PlayOptions, SoundInput, TuttiError, Voice } from "../../platform/addon.ts";
-import { checkBoolean, checkOptions } from "../../platform/addon.ts";
-import type { Microphone } from "../microphone/microphone.ts";
-import type { MicrophoneOptions } from "../microphone/types.ts";
-import { startLoopback, startRecording, type VoipRecording } from "./microphone-test.ts";
-import { SPEAK_OPTIONS, type SpeakOptions } from "./options.ts";
-import type { Seat } from "./seat.ts";
-import type { VoipInputOptions } from "./sound-feed.ts";
-import type { LocalPlayerEvents, LocalPlayerStats, VoipEnd, VoipState } from "./types.ts";
+import {
+  type AudioBuffer,
+  createAudioBuffer,
+  Emitter,
+  type Mixer,
+  type Playable,
+  type PlayOptions,
+  type SoundInput,
+  schema as s,
+  type TuttiError,
+  type Voice,
+} from "../../platform/addon.ts";
+import { VOIP_RATE } from "../codec/library.ts";
+import { Microphone } from "../microphone/microphone.ts";
+import type { MicrophoneOptions } from "../microphone/options.ts";
+import { type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";
+import { parseTicket } from "../wire/ticket.ts";
+import type { PlayerNews, PlayerOrder } from "./messages.ts";
+import { type localPlayerOptions, microphoneChoice } from "./options.ts";
+import { needsLoading, PlayerInput, type VoipInputOptions } from "./player-input.ts";
+import type { ConnectionStats, LocalPlayerStats } from "./stats.ts";
+import type { ChatEmitter } from "./talkers.ts";
+import type { ThreadClient, VoipPlatform } from "./thread-client.ts";
+
+/** The state of a local player's connection. */
+export type VoipState = "connected" | "reconnecting" | "closed";
+
+/** Why a player's chat is over. */
+export interface VoipEnd {
+  /**
+   * `"left"` after `leave`, `"closed"` with the mixer, `"revoked"` if the server kicked or removed the player, `"replaced"`
+   * if they joined with a newer ticket, `"refused"` if no relay would take them back, and `"failed"` if the thread did.
+   */
+  readonly reason: "left" | "closed" | "revoked" | "replaced" | "refused" | "failed";
+  /** What the server said with a kick, or else what went wrong. */
+  readonly detail?: string | undefined;
+}
+
+/** What a local player's `on` can listen for. */
+export interface LocalPlayerEvents {
+  state: VoipState;
+  /** The microphone could not be opened, or the voip thread failed. With no listener it goes to the console. */
+  error: TuttiError;
+}
+
+/** A recording of a local player's own voice. */
+export interface VoipRecording {
+  /** Mono at 48,000 Hz. A recording stops by itself when the player leaves, and can still be fetched. */
+  stop(): Promise<AudioBuffer>;
+}
+
+/** What the local players of one chat share. */
+export interface PlayerHost {
+  readonly mixer: Mixer;
+  readonly platform: VoipPlatform;
+  readonly thread: ThreadClient;
+  readonly events: ChatEmitter;
+}
+
+/** A player may leave a browser's permission prompt unanswered. Joining waits for it this many milliseconds. */
+const PROMPT_TIMEOUT = 3000;
+/** In seconds: three of a microphone's chunks, and a render burst. */
+const LOOPBACK_LATENCY = 0.04;
+
+let nextKey = 0;
 
 /** A player at this machine, with a connection and a microphone of their own. Once they have left it ignores calls. */
 export class LocalPlayer {
@@ -14,43 +70,65 @@ export class LocalPlayer {
   readonly id: string;
   /** Resolves when the player is out of the chat for good. It never rejects. */
   readonly ended: Promise<VoipEnd>;
-  readonly #seat: Seat;
+  /** @internal What the voip thread calls the player. */
+  readonly key = nextKey++;
+  readonly #host: PlayerHost;
+  readonly #options: s.Parsed<typeof localPlayerOptions>;
+  readonly #events: Emitter<LocalPlayerEvents>;
+  readonly #input: PlayerInput;
+  /** Loopbacks and recordings, which keep the microphone open. */
+  readonly #tests = new Set<{ onAudio?(samples: Float32Array): void; onLeave?(): void }>();
+  #resolveEnded!: (end: VoipEnd) => void;
+  #settings: SpeakSettings;
+  #state: VoipState = "reconnecting";
+  #room = "";
+  #channels: readonly string[] = [];
+  #speaking = false;
   #pushed = false;
+  #level = 0;
+  #connection!: ConnectionStats;
 
-  /** @internal */
-  constructor(seat: Seat) {
-    this.id = seat.id;
-    this.ended = seat.ended;
-    this.#seat = seat;
+  /** @internal It starts nothing. */
+  constructor(host: PlayerHost, options: s.Parsed<typeof localPlayerOptions>) {
+    if (options.input !== undefined && options.microphone) throw new TypeError("Give input or microphone, not both");
+    this.id = parseTicket(options.ticket).player;
+    this.ended = new Promise((resolve) => {
+      this.#resolveEnded = resolve;
+    });
+    this.#host = host;
+    this.#options = options;
+    this.#settings = speakSettings(options);
+    this.#events = new Emitter(["state", "error"], (name, thrown) => host.events.reportListener(name, thrown));
+    this.#input = new PlayerInput(host.mixer, (order, transfer) => this.#ask(order, transfer));
   }
 
   /** A connection that drops comes back by itself. */
   get state(): VoipState {
-    return this.#seat.state;
+    return this.#state;
   }
 
   /** The room that the server has put the player in. */
   get room(): string {
-    return this.#seat.room;
+    return this.#room;
   }
 
   /** The channels that the server has put the player in. */
   get channels(): readonly string[] {
-    return this.#seat.channels;
+    return this.#channels;
   }
 
   /** The options that `configure` takes, as they stand. */
   get settings(): Required<SpeakOptions> {
-    return structuredClone({ ...this.#seat.settings, ...this.#seat.aim });
+    return structuredClone(this.#settings);
   }
 
   get speaking(): boolean {
-    return this.#seat.speaking;
+    return this.#speaking;
   }
 
   /** From 0 to 1: the smoothed RMS level after processing, whether or not it is sent, or the level that is fed. */
   get level(): number {
-    return this.#seat.level;
+    return this.#level;
   }
 
   /** Whether the push-to-talk key is down. It counts while `transmit` is `"push"`. */
@@ -59,23 +137,24 @@ export class LocalPlayer {
   }
 
   set pushed(pushed: boolean) {
-    this.#pushed = checkBoolean("pushed", pushed);
-    this.#seat.order({ type: "push", pushed });
+    if (pushed === this.#pushed) return;
+    this.#pushed = s.check("pushed", s.boolean, pushed);
+    this.#order(this.#settingsOrder());
   }
 
   /** The one in use, for its device and gain. There is none while sounds play in its place. */
   get microphone(): Microphone | undefined {
-    return this.#seat.mouthpiece.microphone;
+    return this.#input.microphone;
   }
 
   /** Why the microphone could not be opened, with the code `"permission-denied"` or `"device-failed"`. */
   get microphoneError(): TuttiError | undefined {
-    return this.#seat.mouthpiece.error;
+    return this.#input.error;
   }
 
   get stats(): LocalPlayerStats {
     const { queueOverflows = 0, captureOverflows = 0 } = this.microphone?.stats ?? {};
-    return { connection: this.#seat.connection, queueOverflows, captureOverflows };
+    return { connection: this.#connection, queueOverflows, captureOverflows };
   }
 
   /** Returns a function that removes the listener. */
@@ -83,42 +162,201 @@ export class LocalPlayer {
     event: Name,
     listener: (event: LocalPlayerEvents[Name]) => void,
   ): () => void {
-    return this.#seat.events.on(event, listener);
+    return this.#events.on(event, listener);
   }
 
-  /** Changes the options that it names, at once. Resolves when a microphone or library that they need is ready. */
+  /**
+   * Changes the options that it names, for all that is captured from now on. Resolves when a microphone or library that
+   * they need is ready.
+   */
   configure(options: SpeakOptions): Promise<void> {
-    return this.#seat.configure(checkOptions("configure's options", options, SPEAK_OPTIONS)).then(() => {});
+    this.#settings = speakSettings(s.parse("configure", speakOptions, options), this.#settings);
+    return Promise.all([this.#ask(this.#settingsOrder()), this.#updateMicrophone()]).then(() => {});
   }
 
   /** A level from 0 to 1 that stands in for the microphone's until `undefined` is fed. */
   feedLevel(level: number | undefined): void {
-    if (level !== undefined && !Number.isFinite(level)) this.#seat.host.events.ignoreBadValue("feedLevel");
-    else this.#seat.order({ type: "level", level: level && Math.max(0, Math.min(1, level)) });
+    if (level !== undefined && !Number.isFinite(level)) this.#host.events.ignoreBadValue("feedLevel");
+    else this.#order({ type: "level", level: level && Math.max(0, Math.min(1, level)) });
   }
 
   /** Changes to another microphone, or none. With no argument it tries the present one again. It rejects if it fails. */
   async setMicrophone(microphone: Microphone | MicrophoneOptions | false = this.microphone ?? {}): Promise<void> {
-    await this.#seat.mouthpiece.use(this.#seat.microphoneOf(microphone));
+    await this.#input.use(this.#microphoneOf(s.check("microphone", microphoneChoice, microphone)));
   }
 
   /** Plays a sound in place of the microphone, which stays closed until `setMicrophone`. It is not heard here. */
   playInput(input: Playable | SoundInput, options: VoipInputOptions = {}): Promise<Voice> {
-    return this.#seat.mouthpiece.play(input, options);
+    return this.#input.play(input, options);
   }
 
   /** Plays the player's own processed voice here, whether or not it is sent, until the voice is stopped. */
   loopback(options: PlayOptions = {}): Voice {
-    return startLoopback(this.#seat, options);
+    const { mixer } = this.#host;
+    const queue = mixer.createQueue({ sampleRate: VOIP_RATE, live: true, latency: LOOPBACK_LATENCY, maxSeconds: 0.3 });
+    try {
+      const voice = mixer.play(queue, options);
+      const writer = queue.transferWriter();
+      mixer.flush();
+      this.#order({ type: "loopback", writer }, [writer.port]);
+      const endTest = this.#startTest({ onLeave: () => queue.unload() });
+      void voice.ended.then(() => queue.unload()).then(endTest);
+      return voice;
+    } catch (thrown) {
+      queue.unload();
+      throw thrown;
+    }
   }
 
   /** Records the player's own processed voice, whether or not it is sent. */
   record(): VoipRecording {
-    return startRecording(this.#seat);
+    const chunks: Float32Array[] = [];
+    this.#order({ type: "record", on: true });
+    const endTest = this.#startTest({ onAudio: (samples) => chunks.push(samples) });
+    const finish = async (): Promise<AudioBuffer> => {
+      // The answer comes behind all that has been recorded.
+      await this.#ask({ type: "record", on: false });
+      endTest();
+      const frames = chunks.reduce((sum, { length }) => sum + length, 0);
+      const buffer = createAudioBuffer(VOIP_RATE, 1, frames);
+      let at = 0;
+      for (const chunk of chunks.splice(0)) {
+        buffer.getChannelData(0).set(chunk, at);
+        at += chunk.length;
+      }
+      return buffer;
+    };
+    let recorded: Promise<AudioBuffer> | undefined;
+    return { stop: () => (recorded ??= finish()) };
   }
 
   /** Sends the last words, says goodbye and lets go of the microphone. */
   leave(): Promise<void> {
-    return this.#seat.leave({ reason: "left" });
+    return this.disconnect({ reason: "left" });
+  }
+
+  /** @internal */
+  async connect(): Promise<void> {
+    const { ticket, transports, schemes, timeout: timeoutSeconds, input, microphone } = this.#options;
+    // First, since connecting uses the ticket up.
+    const loaded = input !== undefined && needsLoading(input) ? await this.#host.mixer.load(input) : undefined;
+    const unload = (): void => loaded?.unload();
+    try {
+      const connection = { ticket, transports, schemes, timeoutSeconds };
+      await this.#ask({ type: "join", connection, settings: this.#settings });
+      await this.#input.use(input === undefined ? this.#microphoneOf(microphone) : undefined);
+      await this.#waitForMicrophone();
+      if (input !== undefined) void (await this.#input.play(loaded ?? input, {})).ended.then(unload);
+    } catch (thrown) {
+      unload();
+      throw thrown;
+    }
+  }
+
+  /** @internal */
+  async disconnect(end: VoipEnd): Promise<void> {
+    await this.#ask({ type: "leave" });
+    this.#end(end);
+  }
+
+  /** @internal */
+  takeNews(news: PlayerNews): void {
+    if (this.#state === "closed") return;
+    if (news.type === "connected") {
+      [this.#room, this.#channels] = [news.room, news.channels];
+      this.#enter("connected");
+    } else if (news.type === "interrupted") this.#enter("reconnecting");
+    else if (news.type === "localSpeaking") this.#setSpeaking(news.speaking);
+    else if (news.type === "recorded") for (const test of this.#tests) test.onAudio?.(news.samples);
+    else {
+      const { reason, message, detail } = news.end;
+      const isByServer = reason === "revoked" || reason === "replaced";
+      this.#end(isByServer ? { reason, detail } : { reason: "refused", detail: message });
+    }
+  }
+
+  /** @internal */
+  takeReport(level: number, connection: ConnectionStats): void {
+    [this.#level, this.#connection] = [level, connection];
+  }
+
+  /** @internal The voip thread has ended. */
+  crash(error: TuttiError): void {
+    this.#end({ reason: "failed", detail: error.message });
+    this.#emitError(error);
+  }
+
+  #order(order: PlayerOrder, transfer?: readonly object[]): void {
+    if (this.#state !== "closed") this.#host.thread.order({ ...order, player: this.key }, transfer);
+  }
+
+  async #ask(order: PlayerOrder, transfer?: readonly object[]): Promise<void> {
+    if (this.#state !== "closed") await this.#host.thread.ask({ ...order, player: this.key }, transfer);
+  }
+
+  #settingsOrder(): PlayerOrder {
+    return { type: "configure", settings: this.#settings, pushed: this.#pushed, at: Date.now() };
+  }
+
+  #microphoneOf(given: Microphone | MicrophoneOptions | false | undefined): Microphone | undefined {
+    if (given === false) return undefined;
+    if (given instanceof Microphone) return given;
+    const microphone = this.#host.platform.createMicrophone(given);
+    microphone.on("warning", (warning) => this.#host.events.warn(warning));
+    return microphone;
+  }
+
+  /** A microphone that opens needs this thread once more, so only a prompt is a reason to go on without it. */
+  async #waitForMicrophone(): Promise<void> {
+    const opened = this.#updateMicrophone();
+    if (!this.#host.platform.promptsForMicrophone) return opened;
+    await this.#input.prepared;
+    await Promise.race([opened, new Promise((resolve) => setTimeout(resolve, PROMPT_TIMEOUT))]);
+  }
+
+  /** Opens or closes the microphone as it is needed. It never rejects. */
+  #updateMicrophone(): Promise<void> {
+    const { transmit, alwaysReportSpeaking, processing } = this.#settings;
+    const isNeeded = transmit !== "off" || alwaysReportSpeaking || this.#tests.size > 0;
+    // In a later task, so that the caller of `joinVoip` has had the chance to listen.
+    const report = (error: TuttiError): void => void setTimeout(() => this.#emitError(error));
+    return this.#input.configure(isNeeded, processing.echoCancellation).catch(report);
+  }
+
+  /** Keeps the microphone open until the returned function is called. */
+  #startTest(test: { onAudio?(samples: Float32Array): void; onLeave?(): void }): () => void {
+    if (this.#state === "closed") test.onLeave?.();
+    else this.#tests.add(test);
+    void this.#updateMicrophone();
+    return () => {
+      this.#tests.delete(test);
+      void this.#updateMicrophone();
+    };
+  }
+
+  #emitError(error: TuttiError): void {
+    if (!this.#events.emit("error", error)) console.error(`Tutti: ${error.message}`);
+  }
+
+  #end(end: VoipEnd): void {
+    if (this.#state === "closed") return;
+    this.#setSpeaking(false);
+    this.#level = 0;
+    this.#enter("closed");
+    this.#input.close();
+    for (const test of this.#tests) test.onLeave?.();
+    this.#resolveEnded(end);
+  }
+
+  #setSpeaking(speaking: boolean): void {
+    if (speaking === this.#speaking) return;
+    this.#speaking = speaking;
+    this.#host.events.emit("speaking", { player: this.id, speaking, talker: undefined });
+  }
+
+  #enter(state: VoipState): void {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#events.emit("state", state);
   }
 }

@@ -1,16 +1,16 @@
 // What the game thread and the voip thread tell each other. No audio waits for any of it.
-import type { PackedError, QueueBankHandle, QueueWriterHandle, Vector } from "../../platform/addon.ts";
+import type { PackedError, QueueBankHandle, QueueWriterHandle, Vector, Warning } from "../../platform/addon.ts";
 import type { ConnectionEnd, ConnectionOptions } from "../link/connection-types.ts";
 import type { MicrophoneReaderHandle } from "../microphone/reader.ts";
-import type { SendSettings } from "../send/options.ts";
-import type { RouteType } from "./route-names.ts";
-import type { ConnectionStats, TalkerStats, VoipThreadStats, VoipWarning } from "./types.ts";
+import type { MicrophoneWarningCode } from "../microphone/types.ts";
+import type { SpeakSettings } from "../send/options.ts";
+import type { RouteType } from "./routes.ts";
+import type { ConnectionStats, TalkerStats, VoipThreadStats } from "./stats.ts";
 
-/** Where a local player speaks. */
-export interface Aim {
-  channels: readonly string[] | "all";
-  proximity: boolean;
-}
+export const THREAD_NAME = "Tutti voip";
+
+/** What a chat warns of, with all that its microphones do. */
+export type VoipWarningCode = MicrophoneWarningCode | "bad-value" | "processing-failed";
 
 /** The queue that stands by for one talker's route. */
 export interface Binding {
@@ -43,18 +43,21 @@ export interface ThreadSetup {
 
 export type CaptureSource = { microphone: MicrophoneReaderHandle } | { input: QueueBankHandle };
 
-/** For one local player, who is known by the number of their `seat`. */
-export type SeatOrder =
-  | { type: "join"; connection: ConnectionOptions; settings: SendSettings; aim: Aim }
-  | { type: "configure"; settings: SendSettings; aim: Aim }
+export type SendingOrder =
+  /** `at` is when the game made the call, by `Date.now()`. */
+  | { type: "configure"; settings: SpeakSettings; pushed: boolean; at: number }
   /** Loads the encoder and the speech libraries, which a player who only listens never needs. */
   | { type: "prepare" }
   | { type: "source"; source: CaptureSource | undefined }
-  | { type: "push"; pushed: boolean }
+  /** Whether the input can hold an echo of the mixer. */
+  | { type: "echo"; on: boolean }
   | { type: "level"; level: number | undefined }
   | { type: "loopback"; writer: QueueWriterHandle }
-  | { type: "record"; on: boolean }
-  | { type: "leave" };
+  | { type: "record"; on: boolean };
+
+/** For one local player, who is known by their key. */
+export type PlayerOrder =
+  SendingOrder | { type: "join"; connection: ConnectionOptions; settings: SpeakSettings } | { type: "leave" };
 
 /** A `talker` is a serial number, which a player who comes back does not get again. */
 export type ListeningOrder =
@@ -65,7 +68,7 @@ export type ListeningOrder =
   | { type: "tap"; on: boolean };
 
 /** An order with a number in `reply` is answered when it has been carried out. */
-export type Order = ({ type: "start"; setup: ThreadSetup } | ListeningOrder | (SeatOrder & { seat: number })) & {
+export type Order = ({ type: "start"; setup: ThreadSetup } | ListeningOrder | (PlayerOrder & { player: number })) & {
   reply?: number;
 };
 
@@ -84,11 +87,11 @@ export interface Report {
   sentAt: number;
   /** Those who have been heard since the last report. */
   talkers: TalkerReport[];
-  seats: { seat: number; level: number; connection: ConnectionStats }[];
+  players: { player: number; level: number; connection: ConnectionStats }[];
   stats: VoipThreadStats;
 }
 
-export type SeatNews =
+export type PlayerNews =
   | { type: "connected"; room: string; channels: string[] }
   | { type: "interrupted" }
   | { type: "ended"; end: ConnectionEnd }
@@ -105,10 +108,10 @@ export type TalkerNews =
 export type News =
   | Report
   | TalkerNews
-  | (SeatNews & { seat: number })
+  | (PlayerNews & { player: number })
   /** Nothing more will be written to this queue, and it has played out. */
   | { type: "released"; key: number }
-  | { type: "warning"; warning: VoipWarning }
+  | { type: "warning"; warning: Warning<VoipWarningCode> }
   | { type: "reply"; reply: number; error?: PackedError };
 
 export type Tell = (news: News) => void;

@@ -1,11 +1,109 @@
-import type { BankQueue, Mixer, QueueBank, SoundClass, Voice } from "../../platform/addon.ts";
-import { checkOptions, definedOnly, wrong } from "../../platform/addon.ts";
-import type { SparePool } from "./messages.ts";
-import { checkRouteOptions, type RouteOptions, type RoutesOptions } from "./options.ts";
-import { channelRoute, kindOf, ROUTE_2D, ROUTE_3D, ROUTE_TYPES, type Route, speakerRoute } from "./route-names.ts";
+import {
+  type BankQueue,
+  type Mixer,
+  type Modulation,
+  messageOf,
+  type Param,
+  type PlayOptions,
+  type QueueBank,
+  type SoundClass,
+  schema as s,
+  type Voice,
+} from "../../platform/addon.ts";
+import type { Binding, SparePool } from "./messages.ts";
+import { channelRoute, kindOf, ROUTE_2D, ROUTE_3D, ROUTE_TYPES, type Route, speakerRoute } from "./routes.ts";
+
+/** The mixer checks the value when it plays the voice. */
+export const playOption = <Name extends keyof PlayOptions>() =>
+  s.optional(s.custom<NonNullable<PlayOptions[Name]>>("as for mixer.play", () => true));
+
+const routeOptions = s.options({
+  volume: playOption<"volume">(),
+  pan: playOption<"pan">(),
+  lowpass: playOption<"lowpass">(),
+  highpass: playOption<"highpass">(),
+  attenuation: playOption<"attenuation">(),
+  submix: playOption<"submix">(),
+  sends: playOption<"sends">(),
+  sendsOnly: playOption<"sendsOnly">(),
+  effects: playOption<"effects">(),
+  priority: playOption<"priority">(),
+  /** It is silent while the talker is heard on another route of one of these types. */
+  unless: s.optional(s.list(s.choice(ROUTE_TYPES))),
+});
+
+/** The options of a route's voice, as for `mixer.play`. */
+export interface RouteOptions extends s.Input<typeof routeOptions> {}
+
+const routeOrOff = s.either(
+  "an object or false",
+  s.custom<false>("false", (value) => value === false),
+  routeOptions,
+);
+
+export const routesOptions = s.options({
+  "2d": s.optional(routeOrOff),
+  "3d": s.optional(routeOrOff),
+  speaker: s.optional(routeOrOff),
+  /** Gives channels routes of their own, laid over `"2d"`. A talker is heard on the first that they share. */
+  channels: s.optional(s.dictionary(routeOrOff)),
+});
+
+/** How each type of route sounds. `false` switches one off. */
+export interface RoutesOptions extends s.Input<typeof routesOptions> {}
+
+/** A route that a talker can be heard on here. */
+export interface TalkerRoute extends Route {
+  /** An ordinary voice, which is virtual while the route is quiet. `applyRule` may replace it. */
+  readonly voice: Voice;
+  /** Whether it carries the talker's sound now. */
+  readonly active: boolean;
+}
+
+type AskRule = (route: Route) => RouteOptions | boolean | undefined;
+
+/** By parent. A mixer never frees a class, so a game that joins a chat for every match would run out of them. */
+const unused = new WeakMap<SoundClass, SoundClass[]>();
+
+/** The sound class of one chat's voices, whose volume is the chat's. */
+export class ChatClass {
+  readonly soundClass: SoundClass;
+  /** It ignores calls once the class has been given back. */
+  readonly volume: Param;
+  readonly #parent: SoundClass;
+  readonly #modulations: Modulation[] = [];
+  #lastVolume: number | undefined;
+
+  constructor(mixer: Mixer, parent: SoundClass | string, firstVolume: number) {
+    this.#parent = typeof parent === "string" ? mixer.soundClass(parent) : parent;
+    this.soundClass = unused.get(this.#parent)?.pop() ?? mixer.createSoundClass({ parent });
+    const { volume } = this.soundClass;
+    const last = (): number | undefined => this.#lastVolume;
+    volume.set(firstVolume);
+    this.volume = {
+      get value() {
+        return last() ?? volume.value;
+      },
+      set: (value) => (last() === undefined ? volume.set(value) : undefined),
+      to: (value, options) => (last() === undefined ? volume.to(value, options) : undefined),
+      modulate: (modulator, options) => {
+        const modulation = volume.modulate(modulator, options);
+        if (last() === undefined) this.#modulations.push(modulation);
+        else modulation.remove();
+        return modulation;
+      },
+    };
+  }
+
+  giveBack(): void {
+    this.#lastVolume = this.soundClass.volume.value;
+    for (const modulation of this.#modulations) modulation.remove();
+    unused.set(this.#parent, [...(unused.get(this.#parent) ?? []), this.soundClass]);
+  }
+}
 
 /** A voice that waits on a queue of its own. */
-export interface Standby {
+interface RouteVoice {
   readonly key: number;
   readonly voice: Voice;
   options: RouteOptions;
@@ -13,6 +111,8 @@ export interface Standby {
 
 /** Speech is the last thing that a crowded mixer should drop. */
 const PRIORITY = 100;
+/** For each kind of route: how many talkers can be heard before the game thread knows of them. */
+const SPARES = 4;
 /** The voip thread places a voice before it sounds. */
 const ORIGIN = { x: 0, y: 0, z: 0 };
 /** Options that a playing voice can change. */
@@ -39,15 +139,14 @@ export class RouteVoices {
   readonly #queues = new Map<number, BankQueue>();
 
   constructor(mixer: Mixer, bank: QueueBank, soundClass: SoundClass, options: RoutesOptions) {
-    const { channels = {} } = checkOptions("routes", options, [...ROUTE_TYPES, "channels"]);
-    if (!isPlain(channels) || Array.isArray(channels)) throw wrong("routes.channels", "an object", channels);
+    const { channels = {} } = options;
     this.#mixer = mixer;
     this.#bank = bank;
     this.#soundClass = soundClass;
     this.commonRoutes = [...Object.keys(channels).map(channelRoute), ROUTE_2D, ROUTE_3D];
-    for (const type of ROUTE_TYPES) this.#setDefault(type, `routes["${type}"]`, options[type]);
+    for (const type of ROUTE_TYPES) this.#setDefault(type, options[type]);
     for (const [channel, own] of Object.entries(channels)) {
-      this.#setDefault(channelRoute(channel).name, `routes.channels["${channel}"]`, own, this.#defaults.get("2d"));
+      this.#setDefault(channelRoute(channel).name, own, this.#defaults.get("2d"));
     }
   }
 
@@ -56,18 +155,17 @@ export class RouteVoices {
     return this.#defaults.get(kindOf(route));
   }
 
-  /** Throws if the mixer refuses a route's options, even with a `count` of 0. */
-  makeSpares(count: number): SparePool[] {
+  /** Throws if the mixer refuses a route's options. */
+  makeSpares(): SparePool[] {
     return [...this.commonRoutes, speakerRoute("")].flatMap((route) => {
       const options = this.defaultsOf(route);
       if (!options) return [];
-      const keys = Array.from({ length: Math.max(1, count) }, () => this.play(route, options).key);
-      for (const key of keys.splice(count)) this.release(key);
+      const keys = Array.from({ length: SPARES }, () => this.play(route, options).key);
       return [{ kind: kindOf(route), keys, unless: options.unless ?? [] }];
     });
   }
 
-  play(route: Route, options: RouteOptions): Standby {
+  play(route: Route, options: RouteOptions): RouteVoice {
     const { unless: _, attenuation = {}, priority = PRIORITY, ...rest } = options;
     const queue = this.#bank.createQueue();
     try {
@@ -90,12 +188,12 @@ export class RouteVoices {
   }
 
   /** Changes a voice in place. Returns false if the options need a new one. */
-  adjust(standby: Standby, options: RouteOptions): boolean {
-    const { voice, options: old } = standby;
+  adjust(routeVoice: RouteVoice, options: RouteOptions): boolean {
+    const { voice, options: old } = routeVoice;
     const neutral = { volume: 1, pan: 0, lowpass: this.#mixer.sampleRate / 2, highpass: 0 };
     if (voice.state === "ended" || !isSame({ ...old, ...neutral }, { ...options, ...neutral })) return false;
     for (const name of PARAMETERS) if (options[name] !== old[name]) voice[name].set(options[name] ?? neutral[name]);
-    standby.options = options;
+    routeVoice.options = options;
     return true;
   }
 
@@ -109,7 +207,82 @@ export class RouteVoices {
     this.#queues.delete(key);
   }
 
-  #setDefault(kind: string, name: string, options: RouteOptions | false = {}, base: RouteOptions = {}): void {
-    if (options !== false) this.#defaults.set(kind, { ...base, ...definedOnly(checkRouteOptions(name, options)) });
+  #setDefault(kind: string, options: RouteOptions | false = {}, base: RouteOptions = {}): void {
+    if (options !== false) this.#defaults.set(kind, { ...base, ...s.definedOnly(options) });
+  }
+}
+
+type Change = [name: string, binding: Binding | undefined];
+
+/** The voices that stand by for one talker. */
+export class TalkerRoutes {
+  readonly shown = new Map<string, TalkerRoute>();
+  loudspeakers: readonly string[] = [];
+  /** The names of those that carry sound. */
+  active: readonly string[] = [];
+  readonly #voices: RouteVoices;
+  readonly #onFailure: (message: string) => void;
+  /** By name, as the voip thread knows them. One that is switched off has no voice. */
+  readonly #bound = new Map<string, RouteVoice | undefined>();
+
+  constructor(voices: RouteVoices, onFailure: (message: string) => void) {
+    this.#voices = voices;
+    this.#onFailure = onFailure;
+  }
+
+  /** Makes the voices agree with the rule. Returns what the voip thread must be told; it releases the old queues. */
+  update(ask: AskRule): { routes: Change[]; gone: string[] } {
+    const routes = [...this.#voices.commonRoutes, ...this.loudspeakers.map(speakerRoute)];
+    const gone = [...this.#bound.keys()].filter((name) => !routes.some((route) => route.name === name));
+    for (const name of gone) {
+      this.#bound.delete(name);
+      this.shown.delete(name);
+    }
+    return { routes: routes.flatMap((route) => this.#rule(route, ask)), gone };
+  }
+
+  #rule(route: Route, ask: AskRule): Change[] {
+    const defaults = this.#voices.defaultsOf(route);
+    if (!defaults) return this.#apply(route, undefined);
+    try {
+      const answer = ask(route) ?? true;
+      if (typeof answer === "boolean") return this.#apply(route, answer ? defaults : undefined);
+      if (answer instanceof Promise) {
+        // The warning covers it. Left unhandled, its rejection would end a Node process.
+        answer.catch(() => {});
+        throw new TypeError("a rule must answer at once, and not with a promise");
+      }
+      return this.#apply(route, { ...defaults, ...s.definedOnly(s.check("the rule's answer", routeOptions, answer)) });
+    } catch (thrown) {
+      this.#onFailure(`The chat's rule failed, and a route keeps its default options: ${messageOf(thrown)}`);
+    }
+    try {
+      return this.#apply(route, defaults);
+    } catch (thrown) {
+      this.#onFailure(`A route's options no longer work, and it is silent: ${messageOf(thrown)}`);
+      return this.#apply(route, undefined);
+    }
+  }
+
+  #apply(route: Route, options: RouteOptions | undefined): Change[] {
+    const { name } = route;
+    const old = this.#bound.get(name);
+    const isUnchanged = options ? old && this.#voices.adjust(old, options) : !old && this.#bound.has(name);
+    if (isUnchanged) return [];
+    const routeVoice = options && this.#voices.play(route, options);
+    this.#bound.set(name, routeVoice);
+    if (!routeVoice) {
+      this.shown.delete(name);
+      return [[name, undefined]];
+    }
+    const isActive = (): boolean => this.active.includes(name);
+    this.shown.set(name, {
+      ...route,
+      voice: routeVoice.voice,
+      get active() {
+        return isActive();
+      },
+    });
+    return [[name, { key: routeVoice.key, unless: routeVoice.options.unless ?? [] }]];
   }
 }

@@ -1,18 +1,137 @@
-import { isVector, type Vector } from "../../platform/addon.ts";
-import type { ChatEventHub } from "./event-hub.ts";
-import type { TalkerNews, TalkerReport } from "./messages.ts";
-import type { VoipRule } from "./options.ts";
-import { PlayerControls } from "./player-controls.ts";
-import type { RouteVoices } from "./route-voices.ts";
-import { Talker, type TalkerState } from "./talker.ts";
-import { TalkerRoutes } from "./talker-routes.ts";
-import type { ThreadLine } from "./thread-line.ts";
-import { NO_TALKER_STATS } from "./types.ts";
+import { defineParam, MAX_VOLUME, schema as s, type Vector, type Warning } from "../../platform/addon.ts";
+import type { WarningEmitter } from "../events.ts";
+import type { TalkerNews, TalkerReport, VoipWarningCode } from "./messages.ts";
+import { type RouteOptions, type RouteVoices, type TalkerRoute, TalkerRoutes } from "./route-voices.ts";
+import type { Route } from "./routes.ts";
+import { NO_TALKER_STATS, type TalkerStats } from "./stats.ts";
+import type { ThreadClient } from "./thread-client.ts";
+
+/** Returns options to lay over the route's, `false` to silence it, or `true` or nothing to leave it. */
+export type VoipRule = (talker: Talker, route: Route) => RouteOptions | boolean | undefined;
+
+/** A player has begun or stopped speaking. */
+export interface SpeakingEvent {
+  /** Their id. */
+  readonly player: string;
+  readonly speaking: boolean;
+  /** `undefined` for a local player. */
+  readonly talker: Talker | undefined;
+}
+
+/** A piece of a talker's decoded speech. */
+export interface TalkerAudio {
+  readonly talker: Talker;
+  /** Mono at 48,000 Hz, before volumes, mutes and effects. The listener may keep it. */
+  readonly samples: Float32Array;
+}
+
+/** The events of a chat as a whole. */
+export interface RoomEvents {
+  /** A player is in the room. A new listener is first called for those who already are. */
+  talker: Talker;
+  talkerLeft: Talker;
+  /** Once for each change, of talkers and local players. A new listener is first told who speaks. */
+  speaking: SpeakingEvent;
+  /** What has been decoded of a talker, in order, about every 40 ms while they are heard. */
+  audio: TalkerAudio;
+  /** Something went wrong, and the chat went on. With no listener it goes to the console. */
+  warning: Warning<VoipWarningCode>;
+}
+
+export type ChatEmitter = WarningEmitter<RoomEvents>;
+
+/** Linear, and clamped from 0 to 1,000. It acts ahead of the mixer, so unlike a `Param` it has no `at` or modulation. */
+export interface PlayerVolume {
+  /** The last target that was given. */
+  readonly value: number;
+  /** Glides to a value in about 16 ms. */
+  set(value: number): void;
+  /** Moves to a value in a straight line. `seconds` is by default, and at least, about 16 ms. */
+  to(value: number, options?: { seconds?: number }): void;
+}
+
+const GLIDE_SECONDS = 0.016;
+/** A setter that runs on every frame warns of a bad number, and does not throw. */
+const glideOptions = s.options({
+  seconds: s.optional(
+    s.custom<number>("a number", () => true),
+    0,
+  ),
+});
+
+/** How loud one player is here. The voip thread applies it, so it holds from their first word whatever the game does. */
+export class PlayerControls {
+  /** For all of their routes. Default 1. */
+  declare readonly volume: PlayerVolume;
+  readonly #id: string;
+  readonly #thread: ThreadClient;
+  #muted = false;
+
+  /** @internal */
+  constructor(id: string, thread: ThreadClient, events: ChatEmitter) {
+    this.#id = s.check("id", s.text(), id);
+    this.#thread = thread;
+    let volume = 1;
+    const glide = (value: number, seconds: number): void => {
+      if (Number.isFinite(value) && Number.isFinite(seconds)) {
+        volume = Math.max(0, Math.min(MAX_VOLUME, value));
+        thread.order({ type: "volume", id, volume, seconds: Math.max(GLIDE_SECONDS, seconds) });
+      } else events.ignoreBadValue("A player's volume");
+    };
+    const param: PlayerVolume = {
+      get value() {
+        return volume;
+      },
+      set: (value) => glide(value, 0),
+      to: (value, options = {}) => glide(value, s.parse("to", glideOptions, options).seconds),
+    };
+    defineParam(this, "volume", () => param);
+  }
+
+  /** Switching it fades them out or in, and leaves `volume` as it is. */
+  get muted(): boolean {
+    return this.#muted;
+  }
+
+  set muted(muted: boolean) {
+    this.#muted = s.check("muted", s.boolean, muted);
+    this.#thread.order({ type: "mute", id: this.#id, muted });
+  }
+}
+
+/** Another player in the room. One who leaves and comes back is a new talker. The chat keeps its fields up to date. */
+export class Talker {
+  /** The player's, as the server gave it. `chat.player(id)` has their volume and mute. */
+  readonly id: string;
+  /** By name. One that is switched off is not among them. */
+  readonly routes: ReadonlyMap<string, TalkerRoute>;
+  readonly speaking: boolean = false;
+  /** From 0 to 1: the smoothed RMS level of what is playing, before volumes and mutes, or the level that they feed. */
+  readonly level: number = 0;
+  /** In metres: where their 3D route last played. */
+  readonly position: Vector | undefined = undefined;
+  readonly hasLeft: boolean = false;
+  readonly stats: TalkerStats = NO_TALKER_STATS;
+  readonly #place: (position: Vector | undefined) => void;
+
+  /** @internal */
+  constructor(id: string, routes: Talker["routes"], place: (position: Vector | undefined) => void) {
+    this.id = id;
+    this.routes = routes;
+    this.#place = place;
+  }
+
+  /** Places their 3D route, as on an avatar that the game smooths. After `undefined` it follows the server again. */
+  setPosition(position: Vector | undefined): void {
+    this.#place(position);
+  }
+}
+
+const update = (talker: Talker, fields: Partial<Talker>): void => void Object.assign(talker, fields);
 
 interface Entry {
   readonly serial: number;
   readonly talker: Talker;
-  readonly state: TalkerState;
   readonly routes: TalkerRoutes;
 }
 
@@ -20,22 +139,22 @@ interface Entry {
 export class Talkers {
   readonly byId = new Map<string, Talker>();
   rule: VoipRule | undefined;
-  readonly #line: ThreadLine;
+  readonly #thread: ThreadClient;
   readonly #voices: RouteVoices;
-  readonly #events: ChatEventHub;
+  readonly #events: ChatEmitter;
   readonly #entries = new Map<number, Entry>();
   readonly #controls = new Map<string, PlayerControls>();
   /** By serial. A game moves every avatar on every frame, so these leave together. */
   readonly #places = new Map<number, Vector | undefined>();
 
-  constructor(line: ThreadLine, voices: RouteVoices, events: ChatEventHub) {
-    this.#line = line;
+  constructor(thread: ThreadClient, voices: RouteVoices, events: ChatEmitter) {
+    this.#thread = thread;
     this.#voices = voices;
     this.#events = events;
   }
 
   controlsOf(id: string): PlayerControls {
-    const controls = this.#controls.get(id) ?? new PlayerControls(id, this.#line, this.#events.ignoreBadValue);
+    const controls = this.#controls.get(id) ?? new PlayerControls(id, this.#thread, this.#events);
     this.#controls.set(id, controls);
     return controls;
   }
@@ -44,11 +163,11 @@ export class Talkers {
     for (const entry of this.#entries.values()) if (!only || entry.talker === only) this.#bind(entry);
   }
 
-  hear(news: TalkerNews): void {
+  takeNews(news: TalkerNews): void {
     const entry = news.type === "talker" ? this.#add(news.talker, news.id) : this.#entries.get(news.talker);
     if (!entry) return;
     const { talker } = entry;
-    if (news.type === "speaking") this.#setSpeaking(entry, news.speaking);
+    if (news.type === "speaking") this.#setSpeaking(talker, news.speaking);
     else if (news.type === "audio") this.#events.emit("audio", { talker, samples: news.samples });
     else if (news.type === "talkerLeft") this.#remove(entry);
     else {
@@ -58,10 +177,10 @@ export class Talkers {
     }
   }
 
-  note({ talker, level, position, routes, stats }: TalkerReport): void {
+  takeReport({ talker, level, position, routes, stats }: TalkerReport): void {
     const entry = this.#entries.get(talker);
     if (!entry) return;
-    Object.assign(entry.state, { level, position, stats });
+    update(entry.talker, { level, position, stats });
     entry.routes.active = routes;
   }
 
@@ -70,38 +189,25 @@ export class Talkers {
   }
 
   #add(serial: number, id: string): Entry {
-    const routes = new TalkerRoutes(this.#voices, (message) =>
-      this.#events.warnOnce({ code: "callback-failed", message }),
-    );
-    const state: TalkerState = {
-      id,
-      routes: routes.shown,
-      speaking: false,
-      level: 0,
-      position: undefined,
-      stats: NO_TALKER_STATS,
-      hasLeft: false,
-      place: (position) => this.#place(serial, position),
-    };
-    const entry = { serial, talker: new Talker(state), state, routes };
+    const routes = new TalkerRoutes(this.#voices, (message) => this.#events.warnOnce("callback-failed", message));
+    const entry = { serial, routes, talker: new Talker(id, routes.shown, (position) => this.#place(serial, position)) };
     this.#entries.set(serial, entry);
     this.byId.set(id, entry.talker);
     return entry;
   }
 
-  #remove(entry: Entry): void {
-    const { serial, talker, state, routes } = entry;
+  #remove({ serial, talker, routes }: Entry): void {
     this.#entries.delete(serial);
     this.byId.delete(talker.id);
-    Object.assign(state, { level: 0, hasLeft: true });
+    update(talker, { level: 0, hasLeft: true });
     routes.active = [];
-    this.#setSpeaking(entry, false);
+    this.#setSpeaking(talker, false);
     this.#events.emit("talkerLeft", talker);
   }
 
-  #setSpeaking({ talker, state }: Entry, speaking: boolean): void {
-    if (speaking === state.speaking) return;
-    state.speaking = speaking;
+  #setSpeaking(talker: Talker, speaking: boolean): void {
+    if (speaking === talker.speaking) return;
+    update(talker, { speaking });
     this.#events.emit("speaking", { player: talker.id, speaking, talker });
   }
 
@@ -109,11 +215,11 @@ export class Talkers {
     const changes = routes.update((route) => this.rule?.(talker, route));
     if (changes.routes.length + changes.gone.length === 0) return;
     this.#voices.flush();
-    this.#line.order({ type: "bind", talker: serial, ...changes });
+    this.#thread.order({ type: "bind", talker: serial, ...changes });
   }
 
   #place(serial: number, position: Vector | undefined): void {
-    if (position !== undefined && !isVector(position)) {
+    if (position !== undefined && !s.isVector(position)) {
       this.#events.ignoreBadValue("talker.setPosition");
       return;
     }
@@ -122,7 +228,7 @@ export class Talkers {
   }
 
   readonly #sendPlaces = (): void => {
-    this.#line.order({ type: "place", places: [...this.#places] });
+    this.#thread.order({ type: "place", places: [...this.#places] });
     this.#places.clear();
   };
 }

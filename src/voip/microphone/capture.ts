@@ -1,5 +1,4 @@
-import type { PipeEnd, QueueWriterHandle } from "../../platform/addon.ts";
-import { TuttiError } from "../../platform/addon.ts";
+import { type PipeEnd, type QueueWriterHandle, TuttiError } from "../../platform/addon.ts";
 import type { MicrophoneBackend, MicrophoneDevice, MicrophoneStats, MicrophoneWarning } from "./types.ts";
 
 /** Linux shows at most 15 bytes. */
@@ -7,7 +6,7 @@ export const THREAD_NAME = "tutti-mic";
 
 export interface CaptureSettings {
   readonly backend: MicrophoneBackend | undefined;
-  readonly browserProcessing: boolean;
+  readonly browserProcessing: boolean | undefined;
 }
 
 /** From the game thread to the capture thread. Readers and sources share one series of ids. */
@@ -32,6 +31,8 @@ export interface Capture {
   readonly sharesMemory: boolean;
   /** Opens a device, or the default, in place of the present one. */
   use(device: string | undefined): Promise<void>;
+  /** Switches a browser's own echo cancellation, unless `browserProcessing` has. */
+  cancelEcho?(isOn: boolean): void;
   order(order: HubOrder, transfer?: readonly object[]): void;
   /** Resolves once the device is free. */
   close(): Promise<void>;

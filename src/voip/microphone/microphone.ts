@@ -1,28 +1,27 @@
-import type { MessagePort, Mixer, Queue } from "../../platform/addon.ts";
 import {
-  checkBoolean,
-  checkChoice,
-  checkName,
-  checkNumber,
-  checkOptions,
   createPipeEnds,
-  Emitter,
-  messageOf,
+  type MessagePort,
+  type Mixer,
+  type Queue,
+  schema as s,
   TuttiError,
-  wrong,
 } from "../../platform/addon.ts";
+import { WarningEmitter } from "../events.ts";
 import { type Capture, type CaptureNews, type CaptureSettings, closedEarly, type StartCapture } from "./capture.ts";
+import {
+  type MicrophoneOptions,
+  type MicrophoneQueueOptions,
+  type MicrophoneReaderOptions,
+  microphoneOptions,
+  queueOptions,
+  readerOptions,
+} from "./options.ts";
 import { MicrophoneReader, type MicrophoneReaderHandle } from "./reader.ts";
 import {
-  BACKENDS,
-  type MicrophoneBackend,
   type MicrophoneDevice,
   type MicrophoneEvents,
-  type MicrophoneOptions,
-  type MicrophoneReaderOptions,
   type MicrophoneState,
   type MicrophoneStats,
-  type MicrophoneWarning,
   NO_STATS,
 } from "./types.ts";
 
@@ -34,12 +33,6 @@ export interface RemoteMicrophoneReader {
   close(): void;
 }
 
-/** For a microphone's `createQueue`. */
-export interface MicrophoneQueueOptions {
-  /** Seconds that are kept queued. Default 0.03. */
-  latency?: number;
-}
-
 /** The time from a first reader to the last. */
 interface Use {
   readonly capture: Capture;
@@ -48,25 +41,13 @@ interface Use {
   readonly readers: Set<number>;
 }
 
-const OPTIONS = ["device", "gain", "backend", "browserProcessing"];
-const MAX_GAIN = 100;
 const RING_WORDS = { forth: 2 ** 14, back: 2 ** 8 };
-
-const checkDevice = (device: unknown): string | undefined =>
-  device === undefined ? undefined : checkName("device", device);
-
-export const checkBackend = (backend: unknown): MicrophoneBackend | undefined =>
-  backend === undefined ? undefined : checkChoice("backend", backend, BACKENDS);
 
 /** One capture stream, shared by its readers. The device opens with the first of them and closes with the last. */
 export class Microphone {
   readonly #startCapture: StartCapture;
   readonly #settings: CaptureSettings;
-  readonly #events = new Emitter<MicrophoneEvents>(["device", "state", "warning"], (name, thrown) => {
-    const message = `A listener to the microphone's "${name}" threw: ${messageOf(thrown)}`;
-    if (name === "warning") console.warn(`Tutti: ${message}`);
-    else this.#warn({ code: "callback-failed", message });
-  });
+  readonly #events = new WarningEmitter<MicrophoneEvents>("microphone", ["device", "state", "warning"]);
   readonly #stats = { ...NO_STATS };
   #wanted: string | undefined;
   #gain: number;
@@ -77,22 +58,15 @@ export class Microphone {
   #device: MicrophoneDevice | undefined;
   #level = 0;
   #peak = 0;
+  #cancelsEcho = false;
 
   /** @internal */
   constructor(startCapture: StartCapture, options: MicrophoneOptions) {
-    const {
-      device,
-      gain = 1,
-      backend,
-      browserProcessing = false,
-    } = checkOptions("createMicrophone's options", options, OPTIONS);
+    const { device, gain, backend, browserProcessing } = s.parse("createMicrophone", microphoneOptions, options);
     this.#startCapture = startCapture;
-    this.#wanted = checkDevice(device);
-    this.#gain = checkNumber("gain", gain, 0, MAX_GAIN);
-    this.#settings = {
-      backend: checkBackend(backend),
-      browserProcessing: checkBoolean("browserProcessing", browserProcessing),
-    };
+    this.#wanted = device;
+    this.#gain = gain;
+    this.#settings = { backend, browserProcessing };
   }
 
   get state(): MicrophoneState {
@@ -110,7 +84,7 @@ export class Microphone {
   }
 
   set gain(gain: number) {
-    this.#gain = checkNumber("gain", gain, 0, MAX_GAIN);
+    this.#gain = s.check("gain", microphoneOptions.entries.gain.wrapped, gain);
     this.#use?.capture.order({ type: "gain", gain });
   }
 
@@ -135,7 +109,7 @@ export class Microphone {
 
   /** Chooses a device, or with `undefined` the default. While it is open, its readers move over. */
   async setDevice(device: string | undefined): Promise<void> {
-    this.#wanted = checkDevice(device);
+    this.#wanted = s.check("device", microphoneOptions.entries.device, device);
     const use = this.#use;
     if (!use) return;
     try {
@@ -150,15 +124,14 @@ export class Microphone {
   /** Makes a reader on this thread. Rejects with `"permission-denied"` or `"device-failed"`. */
   async createReader(options: MicrophoneReaderOptions = {}): Promise<MicrophoneReader> {
     const { handle, close } = await this.createRemoteReader(options);
-    const reader = new MicrophoneReader(handle);
+    const reader = new MicrophoneReader(handle, (message) => this.#events.warn({ code: "callback-failed", message }));
     void reader.ended.then(close);
     return reader;
   }
 
   /** Makes a reader for another thread. Its audio never passes this one. */
   async createRemoteReader(options: MicrophoneReaderOptions = {}): Promise<RemoteMicrophoneReader> {
-    const { maxSeconds = 10 } = checkOptions("the reader's options", options, ["maxSeconds"]);
-    checkNumber("maxSeconds", maxSeconds, 0.1, 60);
+    const { maxSeconds } = s.parse("the reader", readerOptions, options);
     const id = this.#nextId++;
     const capture = await this.#join(id);
     const [end, { port, ...rings }] = createPipeEnds(capture.sharesMemory ? RING_WORDS : undefined);
@@ -168,8 +141,8 @@ export class Microphone {
 
   /** Makes a live queue for `mixer.play`, which the capture thread feeds. It is a reader until it is unloaded. */
   async createQueue(mixer: Mixer, options: MicrophoneQueueOptions = {}): Promise<Queue> {
-    if (typeof mixer?.createQueue !== "function") throw wrong("mixer", "a mixer", mixer);
-    const { latency = 0.03 } = checkOptions("createQueue's options", options, ["latency"]);
+    if (typeof mixer?.createQueue !== "function") throw s.wrong("mixer", "a mixer", mixer);
+    const { latency } = s.parse("createQueue", queueOptions, options);
     const queue = mixer.createQueue({ latency, maxSeconds: Math.max(0.1, 4 * latency), live: true });
     const id = this.#nextId++;
     try {
@@ -196,6 +169,12 @@ export class Microphone {
     await this.#freed;
   }
 
+  /** @internal For a chat, which can't know of what the rest of the page plays. */
+  wantEchoCancellation(isOn: boolean): void {
+    this.#cancelsEcho = isOn;
+    this.#use?.capture.cancelEcho?.(isOn);
+  }
+
   async #join(id: number): Promise<Capture> {
     const use = this.#use ?? this.#open();
     use.readers.add(id);
@@ -218,9 +197,10 @@ export class Microphone {
 
   #open(): Use {
     const capture = this.#startCapture(this.#settings, (news) => {
-      if (capture === this.#use?.capture) this.#hear(news);
+      if (capture === this.#use?.capture) this.#takeNews(news);
     });
     capture.order({ type: "gain", gain: this.#gain });
+    capture.cancelEcho?.(this.#cancelsEcho);
     // Some devices open only once at a time.
     const opened = this.#freed.then(() => capture.use(this.#wanted));
     const use = { capture, opened, readers: new Set<number>() };
@@ -229,7 +209,7 @@ export class Microphone {
     return use;
   }
 
-  #hear(news: CaptureNews): void {
+  #takeNews(news: CaptureNews): void {
     switch (news.type) {
       case "report":
         for (const name of Object.keys(news.counts) as (keyof MicrophoneStats)[])
@@ -247,11 +227,11 @@ export class Microphone {
         this.#enter(news.state);
         break;
       case "warning":
-        this.#warn(news.warning);
+        this.#events.warn(news.warning);
         break;
       case "crashed":
         void this.close();
-        this.#warn({ code: "device-lost", message: `The microphone's thread has ended: ${news.reason}` });
+        this.#events.warn({ code: "device-lost", message: `The microphone's thread has ended: ${news.reason}` });
     }
   }
 
@@ -261,9 +241,5 @@ export class Microphone {
     if (state === this.#state) return;
     this.#state = state;
     this.#events.emit("state", state);
-  }
-
-  #warn(warning: MicrophoneWarning): void {
-    if (!this.#events.emit("warning", warning)) console.warn(`Tutti: ${warning.message}`);
   }
 }

@@ -1,15 +1,30 @@
-import type { MessagePort } from "../../platform/addon.ts";
 import {
   type Batch,
   BatchWriter,
-  checkFunction,
+  callGuarded,
   forEachRecord,
+  type MessagePort,
+  messageOf,
   Pipe,
   type PipeEnd,
-  wrong,
+  schema as s,
 } from "../../platform/addon.ts";
-import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
 import type { MicrophoneChunk } from "./types.ts";
+
+/** The records in the pipe between the capture thread and a reader. */
+export const ReaderRecord = {
+  /** To the reader: `[sampleRate]`. A new stream starts, and what is queued is dropped. */
+  Start: 0,
+  /** To the reader: `[deliveredAt, lostFrames, ...samples]`. */
+  Samples: 1,
+  /** To the capture thread: `[frames]`, the total that has left the queue. */
+  Taken: 2,
+  /** Either way. */
+  Close: 3,
+} as const;
+
+/** Arguments of `Samples` before the samples. */
+export const SAMPLES_HEADER = 2;
 
 /** A reader on its way to another thread. Post it with `[port]` as the transfer list, and open it there. */
 export interface MicrophoneReaderHandle {
@@ -28,6 +43,8 @@ export class MicrophoneReader {
   readonly #pipe: Pipe;
   readonly #batch = new BatchWriter();
   readonly #chunks: MicrophoneChunk[] = [];
+  readonly #warn: (message: string) => void;
+  #lastWarning = "";
   #delegate: ((chunk: MicrophoneChunk) => void) | undefined;
   #resolveEnded = (): void => {};
   #closed = false;
@@ -37,10 +54,11 @@ export class MicrophoneReader {
   #framesTold = 0;
 
   /** @internal */
-  constructor(handle: MicrophoneReaderHandle) {
+  constructor(handle: MicrophoneReaderHandle, warn = (message: string): void => console.warn(`Tutti: ${message}`)) {
     if (typeof handle?.port?.postMessage !== "function" || !handle.rings) {
-      throw wrong("handle", "the handle from microphone.createRemoteReader()", handle);
+      throw s.wrong("handle", "the handle from microphone.createRemoteReader()", handle);
     }
+    this.#warn = warn;
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
     });
@@ -64,12 +82,9 @@ export class MicrophoneReader {
     return this.#take();
   }
 
-  /**
-   * Hands over what is queued, and then each chunk as it arrives. A reader has one delegate. Returns its remover.
-   * A reader may be on any thread and has no `"warning"` event, so what the delegate throws is not caught.
-   */
+  /** Hands over what is queued, and then each chunk as it arrives. A reader has one delegate. Returns its remover. */
   onChunk(delegate: (chunk: MicrophoneChunk) => void): () => void {
-    checkFunction("delegate", delegate);
+    if (typeof delegate !== "function") throw s.wrong("delegate", "a function", delegate);
     if (this.#delegate) throw new TypeError("A reader has one delegate; create another reader for another");
     this.#delegate = delegate;
     queueMicrotask(this.#deliver);
@@ -101,8 +116,15 @@ export class MicrophoneReader {
     while (this.#delegate) {
       const chunk = this.#take();
       if (!chunk) return;
-      this.#delegate(chunk);
+      callGuarded(() => this.#delegate?.(chunk), this.#reportDelegate);
     }
+  };
+
+  /** One that throws is likely to do so a hundred times a second. */
+  readonly #reportDelegate = (thrown: unknown): void => {
+    const message = `A microphone reader's delegate threw: ${messageOf(thrown)}`;
+    if (message !== this.#lastWarning) this.#warn(message);
+    this.#lastWarning = message;
   };
 
   #start(sampleRate: number): void {

@@ -13,24 +13,6 @@ export const BACKENDS = ["parec", "arecord", "naudiodon", "ffmpeg"] as const;
 /** A way to capture in Node. */
 export type MicrophoneBackend = (typeof BACKENDS)[number];
 
-/** For `createMicrophone`. */
-export interface MicrophoneOptions {
-  /** In Node. Default: the first that finds a device. */
-  backend?: MicrophoneBackend;
-  /** An `id` from `listMicrophones`. Default: the system's default input. */
-  device?: string;
-  /** Linear, from 0 to 100. Default 1. */
-  gain?: number;
-  /** Turns on a browser's own echo cancellation, noise suppression and automatic gain. Default false. */
-  browserProcessing?: boolean;
-}
-
-/** For a microphone's `createReader` and `createRemoteReader`. */
-export interface MicrophoneReaderOptions {
-  /** The most that its queue holds, in seconds, from 0.1 to 60. Default 10. */
-  maxSeconds?: number;
-}
-
 export const CHUNK_SECONDS = 0.01;
 
 /** At most 10 ms of mono audio. */

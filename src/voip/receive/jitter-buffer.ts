@@ -1,13 +1,51 @@
 import type { DecoderSource, VoiceDecoder } from "../codec/decoder.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { packetFrames } from "../codec/packet.ts";
-import { type JitterCounters, noCounts, type ReceivedPacket } from "./contract.ts";
 import { DelayTarget } from "./delay-target.ts";
-import { PacketQueue } from "./packet-queue.ts";
+import { type JitterCounters, MS, noCounts, PacketQueue, type ReceivedPacket, Timeline } from "./packets.ts";
 import { Playout } from "./playout.ts";
-import { ReadPace } from "./read-pace.ts";
-import { MS } from "./time.ts";
-import { Timeline } from "./timeline.ts";
+
+const WINDOW = 250 * MS;
+/** Reads this close together belong to one burst. */
+const INSTANT = 1 * MS;
+
+/**
+ * Turns reads that come in bursts into a steady clock. A packet has to be there for the earliest read that may want
+ * it, so the clock follows the most eager read of the last one or two windows.
+ */
+export class ReadPace {
+  #framesRead = 0;
+  // The least by which the clock was ahead of the frames read, in this window and in the one before.
+  #offset = Number.POSITIVE_INFINITY;
+  #offsetBefore = Number.POSITIVE_INFINITY;
+  #windowStart = Number.NEGATIVE_INFINITY;
+  /** Until the first read after a restart. */
+  #restartedAt: number | undefined;
+  #unknownUntil = Number.NEGATIVE_INFINITY;
+
+  /** Notes a read. Returns the earliest time at which its first frame might have been asked for, if that is known. */
+  note(now: number, frames: number): number | undefined {
+    // A first read that is shorter than the wait for it is only the start of a burst, whose length is yet to be seen.
+    if (frames < now - (this.#restartedAt ?? now)) this.#unknownUntil = now + INSTANT;
+    this.#restartedAt = undefined;
+    const age = now - this.#windowStart;
+    if (age >= WINDOW) {
+      this.#offsetBefore = age < 2 * WINDOW ? this.#offset : Number.POSITIVE_INFINITY;
+      this.#offset = Number.POSITIVE_INFINITY;
+      this.#windowStart = now;
+    }
+    const start = this.#framesRead;
+    this.#framesRead += frames;
+    this.#offset = Math.min(this.#offset, now - this.#framesRead);
+    return now < this.#unknownUntil ? undefined : start + Math.min(this.#offset, this.#offsetBefore);
+  }
+
+  /** For when the reader has been free to stop. */
+  restart(now: number): void {
+    this.#restartedAt = now;
+    this.#windowStart = Number.NEGATIVE_INFINITY;
+  }
+}
 
 /** A backlog up to this is played, and caught up by stretching. It leaves room for the longest pre-roll, 300 ms. */
 const STALE = 350 * MS;
@@ -49,8 +87,8 @@ export class JitterBuffer<Tag = undefined> {
 
   /** True from a packet's arrival until the audio has faded out. At other times a read gives only silence. */
   get active(): boolean {
-    const { sounding, tape } = this.#playout;
-    return !this.#closed && (sounding || tape.unread > 0 || this.#queue.frames > 0);
+    const { sounding, buffer } = this.#playout;
+    return !this.#closed && (sounding || buffer.unread > 0 || this.#queue.frames > 0);
   }
 
   /** That of the packet last read from. While a talk spurt waits to start, that of its first packet. */
@@ -60,8 +98,8 @@ export class JitterBuffer<Tag = undefined> {
 
   /** The seconds of audio that are waiting. */
   get depth(): number {
-    const { source, tape } = this.#playout;
-    return (this.#queue.frames + (source ? tape.unread : 0)) / VOIP_RATE;
+    const { source, buffer } = this.#playout;
+    return (this.#queue.frames + (source ? buffer.unread : 0)) / VOIP_RATE;
   }
 
   /** No packet makes it throw. */
@@ -96,11 +134,11 @@ export class JitterBuffer<Tag = undefined> {
     const time = this.#pace.note(now, output.length);
     let filled = 0;
     while (filled < output.length && time !== undefined && this.#decoder && this.active) {
-      if (playout.tape.unread === 0) {
+      if (playout.buffer.unread === 0) {
         this.#dropStale(now, time + filled);
         playout.advance(this.#decoder, time + filled);
       }
-      const frames = playout.tape.read(output, filled);
+      const frames = playout.buffer.read(output, filled);
       filled += frames;
       if (!playout.source) continue;
       this.#tag = playout.source.tag;

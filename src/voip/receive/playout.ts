@@ -1,13 +1,46 @@
 import type { VoiceDecoder } from "../codec/decoder.ts";
 import { recoverableFrames } from "../codec/packet.ts";
-import type { JitterCounters } from "./contract.ts";
 import type { DelayTarget } from "./delay-target.ts";
-import { CONCEALMENT_STEP, countGap, gapBetween, LONGEST_CONCEALMENT } from "./gap.ts";
-import type { PacketQueue } from "./packet-queue.ts";
-import { Stretcher } from "./stretcher.ts";
-import { Tape } from "./tape.ts";
-import { MS } from "./time.ts";
-import type { PlacedPacket } from "./timeline.ts";
+import { type JitterCounters, MS, type PacketQueue, type PlacedPacket } from "./packets.ts";
+import { PlayoutBuffer, Stretcher } from "./stretcher.ts";
+
+/** Concealment is made in pieces of this length. libopus makes no less of speech: it would cut a longer piece short. */
+export const CONCEALMENT_STEP = 10 * MS;
+/** Concealment dies down to comfort noise by itself. This outlasts the 420 ms between the packets of DTX. */
+export const LONGEST_CONCEALMENT = 500 * MS;
+/** Packets that are missing for longer were not meant for us: the talker was out of range, or in another channel. */
+const LONGEST_OUTAGE = 2000 * MS;
+
+/** What lies between two packets, in frames. */
+export interface Gap {
+  /** Sent, but not here. */
+  lost: number;
+  /** Never sent. */
+  paused: number;
+}
+
+export function gapBetween(before: PlacedPacket<unknown>, after: PlacedPacket<unknown>): Gap {
+  const frames = Math.max(0, after.position - before.position - before.frames);
+  const lost = Math.min(frames, (after.sequence - before.sequence - 1) * Math.max(before.frames, after.frames));
+  return { lost, paused: frames - lost };
+}
+
+/**
+ * Counts a gap within a talk spurt that has just ended. `unfilled` is what was lost and not recovered, `lasted` how
+ * long there was no speech, and `overdue` how long after its time the speech goes on.
+ */
+export function countGap(counters: JitterCounters, unfilled: Gap, lasted: number, overdue: number): void {
+  const { lost, paused } = unfilled;
+  if (lost > LONGEST_OUTAGE) {
+    counters.concealedFrames += Math.min(lasted, LONGEST_CONCEALMENT);
+    return;
+  }
+  let stalled = lasted - lost - paused;
+  // A pause may be drawn out on purpose, and it ends only with a piece of concealment.
+  if (paused > 0) stalled = Math.min(stalled, overdue - CONCEALMENT_STEP);
+  counters.concealedFrames += Math.min(lasted, lost) + Math.max(0, Math.round(stalled));
+  if (stalled > (lost > 0 ? CONCEALMENT_STEP : 0)) counters.underruns++;
+}
 
 const FADE_IN = 2.5 * MS;
 const FADE_OUT = 5 * MS;
@@ -15,10 +48,10 @@ const SILENCE_STEP = 2.5 * MS;
 /** More packets than this missing in a row are an outage, against which FEC is no help. */
 const LONGEST_LOSS_RUN = 3;
 
-/** Chooses the next piece of audio whenever the tape has run out: a packet, its FEC data, concealment or silence. */
+/** Chooses the next piece of audio whenever the last has been read: a packet, its FEC data, concealment or silence. */
 export class Playout<Tag> {
-  readonly tape = new Tape();
-  /** The packet that the piece on the tape came from, if it came from one. */
+  readonly buffer = new PlayoutBuffer();
+  /** The packet that the present piece came from, if it came from one. */
   source: PlacedPacket<Tag> | undefined;
   /** False once the audio has been faded out. */
   sounding = false;
@@ -88,7 +121,7 @@ export class Playout<Tag> {
 
     const wait = left - fec;
     if (wait <= 0) this.#bridge(decoder, next, time, fec);
-    else if (!this.sounding) this.tape.loadSilence(Math.min(wait, SILENCE_STEP));
+    else if (!this.sounding) this.buffer.loadSilence(Math.min(wait, SILENCE_STEP));
     else if (!isUnbroken) this.#conceal(decoder, time, 1);
     // libopus lets one long piece die down more slowly than two short ones.
     else if (!this.#stretcher.isInLull || fec > 0) this.#conceal(decoder, time, wait < 2 * CONCEALMENT_STEP ? 1 : 2);
@@ -130,37 +163,37 @@ export class Playout<Tag> {
   }
 
   #load(audio: Float32Array, source: PlacedPacket<Tag>, delay: number): void {
-    const { tape } = this;
-    tape.load(audio);
-    if (this.#endsInConcealment) tape.smoothStart();
+    const { buffer } = this;
+    buffer.load(audio);
+    if (this.#endsInConcealment) buffer.smoothStart();
     this.#endsInConcealment = false;
     this.source = source;
     // The ends of the speech are faded, which leaves no room for a splice.
     const excess = this.sounding && !source.last ? delay - this.#target.delay : 0;
-    this.#counters.stretchedFrames += this.#stretcher.adjust(tape, excess);
-    if (!this.sounding) tape.fadeIn(FADE_IN);
+    this.#counters.stretchedFrames += this.#stretcher.adjust(buffer, excess);
+    if (!this.sounding) buffer.fadeIn(FADE_IN);
     this.sounding = true;
   }
 
   #conceal(decoder: VoiceDecoder, time: number, steps: number): void {
     if (!this.sounding) return;
-    this.tape.load(decoder.conceal(steps * CONCEALMENT_STEP));
-    this.#concealed += this.tape.unread;
+    this.buffer.load(decoder.conceal(steps * CONCEALMENT_STEP));
+    this.#concealed += this.buffer.unread;
     this.#endsInConcealment = true;
     if (this.#concealed < LONGEST_CONCEALMENT) return;
     this.#fadeOut(CONCEALMENT_STEP);
-    this.#gaveUpAt = time + this.tape.unread;
+    this.#gaveUpAt = time + this.buffer.unread;
   }
 
   /** Ends the sound where the packets that would have carried it on have been skipped. */
   #fadeAway(decoder: VoiceDecoder): void {
-    this.tape.load(decoder.conceal(CONCEALMENT_STEP));
+    this.buffer.load(decoder.conceal(CONCEALMENT_STEP));
     this.#counters.concealedFrames += CONCEALMENT_STEP;
     this.#fadeOut(CONCEALMENT_STEP);
   }
 
   #fadeOut(frames: number): void {
-    this.tape.fadeOut(frames);
+    this.buffer.fadeOut(frames);
     this.sounding = false;
   }
 

@@ -5,6 +5,11 @@ import { VOIP_RATE } from "../codec/library.ts";
 export const BLOCK_FRAMES = 480;
 export const BLOCK_SECONDS = BLOCK_FRAMES / VOIP_RATE;
 
+/** In seconds. */
+export const LONGEST_PRE_ROLL = 0.3;
+/** How long the audio before a break takes to give way to what follows. */
+export const SPLICE_FRAMES = 120;
+
 export const blocksIn = (seconds: number): number => Math.round(seconds / BLOCK_SECONDS);
 
 /** The mean square, leaving out the constant offset that some microphones have. */
@@ -29,3 +34,21 @@ export function crossFade(block: Float32Array, other: Float32Array, towardsOther
 export const SILENT_BLOCK = new Float32Array(BLOCK_FRAMES);
 
 export const powerAtDb = (decibels: number): number => 10 ** (decibels / 10);
+
+/** Stays on for a number of blocks after its cause has gone. */
+export class Hold {
+  #blocksSince = Number.POSITIVE_INFINITY;
+
+  /** Call it once a block. */
+  advance(isCaused: boolean): void {
+    this.#blocksSince = isCaused ? 0 : this.#blocksSince + 1;
+  }
+
+  lasts(blocks: number): boolean {
+    return this.#blocksSince <= blocks;
+  }
+
+  release(): void {
+    this.#blocksSince = Number.POSITIVE_INFINITY;
+  }
+}

@@ -1,27 +1,30 @@
-import { blocksIn, powerAtDb } from "./blocks.ts";
-import { Hold } from "./hold.ts";
-import type { SendSettings } from "./options.ts";
+import { BLOCK_FRAMES, blocksIn, Hold, powerAtDb } from "./blocks.ts";
+import { type Audience, commonAudience, commonIntent, type Intent, isSameAudience } from "./intent.ts";
+import type { SpeakSettings } from "./options.ts";
 
-/** Decides, block by block, whether to send and whether the player counts as speaking. */
+/** More than the processing ever holds back. */
+const REMEMBERED_BLOCKS = 5;
+
+/** Decides, block by block, whether to send, to whom, and whether the player counts as speaking. */
 export class Gate {
   /** Whether the latest block should be sent. */
   isOpen = false;
-  /** Whether the latest block was captured while the player was muted, so that not even a pre-roll may hold it. */
-  isMuted = false;
+  /** Of the latest block. */
+  audience: Audience;
+  /** Whether what came before the latest block was said under another mode, or to others, and so is no pre-roll. */
+  hasNewIntent = false;
   /** From 0 to 1. It stands in for the microphone in `isSpeaking`, but opens nothing. */
   fedLevel: number | undefined;
-  settings: SendSettings;
+  settings: SpeakSettings;
   readonly #speech = new Hold();
   readonly #fedSpeech = new Hold();
   readonly #key = new Hold();
-  readonly #mute = new Hold();
-  #isPushed = false;
-  /** Keeps a tap that is over before the next block. */
-  #wasPushed = false;
-  #isRunning = false;
+  /** Of the blocks that have gone into the processing, newest first. */
+  #recent: { intent: Intent; delayBlocks: number }[] = [];
+  #transmit: Intent["transmit"] = "off";
 
-  constructor(settings: SendSettings) {
-    this.settings = settings;
+  constructor(settings: SpeakSettings) {
+    this.audience = this.settings = settings;
   }
 
   get isSpeaking(): boolean {
@@ -35,31 +38,37 @@ export class Gate {
     return (this.fedLevel ?? 0) ** 2 > powerAtDb(this.settings.speechThresholdDb);
   }
 
-  setPushed(isPushed: boolean): void {
-    this.#isPushed = isPushed;
-    this.#wasPushed ||= isPushed && this.#isRunning;
-  }
-
-  /** The block was captured `delayBlocks` ago, and it is the key and the mute of that time that count. */
-  advance(isSpeech: boolean, delayBlocks: number): void {
-    const { transmit, hold, pushHold } = this.settings;
-    this.#isRunning = true;
+  /** `inputIntent` is that of the block that has just gone into the processing, and `isSpeech` of what came out. */
+  advance(isSpeech: boolean, inputIntent: Intent, delayFrames: number): void {
+    const { transmit, pushed, channels, proximity } = this.#delayed(inputIntent, delayFrames / BLOCK_FRAMES);
+    const { hold, pushHold } = this.settings;
     this.#speech.advance(isSpeech);
     this.#fedSpeech.advance(this.#isFedSpeech);
-    this.#key.advance(this.#isPushed || this.#wasPushed);
-    this.#wasPushed = false;
-    this.#mute.advance(transmit === "off");
-    this.isMuted = this.#mute.lasts(delayBlocks);
-    if (this.isMuted) this.isOpen = false;
-    else if (transmit === "push") this.isOpen = this.#key.lasts(blocksIn(pushHold) + delayBlocks);
-    else this.isOpen = transmit === "open" || this.#speech.lasts(blocksIn(hold));
+    if (transmit !== this.#transmit) this.#key.release();
+    this.#key.advance(pushed);
+    if (transmit === "push") this.isOpen = this.#key.lasts(blocksIn(pushHold));
+    else this.isOpen = transmit === "open" || (transmit === "speech" && this.#speech.lasts(blocksIn(hold)));
+    // What follows a released key is the end of that sentence, and not for anyone new.
+    const isAfterKey = transmit === "push" && this.isOpen && !pushed;
+    const audience = isAfterKey ? commonAudience(this.audience, { channels, proximity }) : { channels, proximity };
+    this.hasNewIntent = transmit !== this.#transmit || !isSameAudience(audience, this.audience);
+    this.#transmit = transmit;
+    this.audience = audience;
   }
 
   /** With no audio there is no clock to run the holds out, so they end at once. */
   stop(): void {
     for (const hold of [this.#speech, this.#fedSpeech, this.#key]) hold.release();
-    this.#isRunning = false;
-    this.#wasPushed = false;
+    this.#recent = [];
     this.isOpen = false;
+  }
+
+  /** The intent of the block that comes out now. While a step fades in or out, that is a mix of two delays. */
+  #delayed(intent: Intent, delayBlocks: number): Intent {
+    const recent = this.#recent;
+    if (recent.unshift({ intent, delayBlocks }) > REMEMBERED_BLOCKS) recent.pop();
+    const delays = recent.map((block) => Math.min(block.delayBlocks, recent.length - 1));
+    const blocks = recent.slice(Math.floor(Math.min(...delays)), Math.ceil(Math.max(...delays)) + 1);
+    return blocks.map((block) => block.intent).reduce(commonIntent);
   }
 }

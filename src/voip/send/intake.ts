@@ -1,15 +1,11 @@
 import { StreamResampler, smoothstep } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
-import { BLOCK_FRAMES } from "./blocks.ts";
+import { BLOCK_FRAMES, SPLICE_FRAMES } from "./blocks.ts";
 
-/** How long the audio before a break takes to give way to what follows. */
-const SPLICE_FRAMES = 120;
-
-/** Turns chunks of any size and format into mono blocks at 48 kHz, with no click where the stream breaks. */
+/** Turns mono chunks of any size and rate into blocks at 48 kHz, with no click where the stream breaks. */
 export class Intake {
   readonly #onBlock: (block: Float32Array) => void;
   #resampler: StreamResampler | undefined;
-  #mono = new Float32Array(0);
   readonly #block = new Float32Array(BLOCK_FRAMES);
   #filled = 0;
   /** A copy, which `onBlock` may change. */
@@ -22,10 +18,16 @@ export class Intake {
     this.#onBlock = onBlock;
   }
 
-  write(channels: readonly Float32Array[], sampleRate: number): void {
+  /** Whether the next block will hold audio that has been written already. */
+  get holdsAudio(): boolean {
+    return this.#filled > 0 || (this.#resampler?.fromRate ?? VOIP_RATE) !== VOIP_RATE;
+  }
+
+  write(samples: Float32Array, sampleRate: number): void {
     if (this.#resampler?.fromRate !== sampleRate) this.#breakOff();
     this.#resampler ??= new StreamResampler(sampleRate, VOIP_RATE);
-    this.#append(this.#resampler.process(this.#mixDown(channels)));
+    // One NaN or huge sample would stay in the filters that follow for good.
+    this.#append(this.#resampler.process(samples.map((x) => Math.max(-1, Math.min(1, x)) || 0)));
   }
 
   /** `frames` are at 48 kHz. */
@@ -42,18 +44,6 @@ export class Intake {
     const frames = blocks * BLOCK_FRAMES - this.#filled;
     this.writeSilence(frames);
     return frames;
-  }
-
-  /** One NaN or huge sample would stay in the filters that follow for good. */
-  #mixDown(channels: readonly Float32Array[]): Float32Array {
-    const frames = channels[0].length;
-    if (frames > this.#mono.length) this.#mono = new Float32Array(frames);
-    for (let i = 0; i < frames; i++) {
-      let sum = 0;
-      for (let channel = 0; channel < channels.length; channel++) sum += channels[channel][i];
-      this.#mono[i] = Number.isFinite(sum) ? Math.max(-1, Math.min(1, sum / channels.length)) : 0;
-    }
-    return this.#mono.subarray(0, frames);
   }
 
   #breakOff(): void {

@@ -1,14 +1,30 @@
 import type { VoiceEncoder } from "../codec/encoder.ts";
 import { BLOCK_FRAMES, powerOf, SILENT_BLOCK } from "./blocks.ts";
-import type { SentPacket } from "./contract.ts";
-import type { SendSettings } from "./options.ts";
+import { type Audience, commonAudience, isSameAudience } from "./intent.ts";
+import type { SpeakSettings } from "./options.ts";
 
 const FRAME = 2 * BLOCK_FRAMES;
 const LONGEST_PACKET = 3 * FRAME;
 /** The bits of an Opus packet's first byte that say how it is coded. Alone, they stand for one frame with no data. */
 const CODING_BITS = 0xfc;
 
-type Coded = Pick<SentPacket, "position" | "amplitude" | "opus">;
+export interface SentPacket {
+  /** Counts the packets sent, from 0. It doesn't wrap. */
+  sequence: number;
+  /** Of the first sample, at 48 kHz. It keeps counting through pauses, and doesn't wrap. */
+  position: number;
+  /** Of a talk spurt. */
+  first: boolean;
+  last: boolean;
+  /** The RMS level from 0 to 1, or the level that is fed from outside. */
+  amplitude: number;
+  /** Those for whom all the audio in it was meant. */
+  audience: Audience;
+  /** The receiver may keep it. */
+  opus: Uint8Array;
+}
+
+type Coded = Omit<SentPacket, "sequence" | "first" | "last">;
 
 /** Codes runs of blocks as talk spurts. A packet leaves as soon as its last block is in. */
 export class Packetizer {
@@ -25,23 +41,31 @@ export class Packetizer {
   /** Whether DTX has found silence since the last packet was sent. */
   #isPaused = false;
   #heldBack: Coded | undefined;
+  /** Of the packet that is being filled, and of the one before. */
+  #audience: Audience = { channels: "all", proximity: true };
+  #audienceBefore = this.#audience;
 
   constructor(encoder: VoiceEncoder, onPacket: (packet: SentPacket) => void) {
     this.#encoder = encoder;
     this.#onPacket = onPacket;
   }
 
-  configure({ bitrate, bandwidth, framesPerPacket, fec, dtx }: SendSettings["opus"]): void {
-    this.#framesPerPacket = framesPerPacket;
-    this.#encoder.configure({ bitrate, bandwidth: bandwidth === "auto" ? "full" : bandwidth, fec, dtx });
+  configure(settings: SpeakSettings["opus"]): void {
+    this.#framesPerPacket = settings.framesPerPacket;
+    this.#encoder.configure(settings);
   }
 
   /** The end of the last run was padded, so this one may have to begin later than `position`. */
-  begin(position: number): void {
+  begin(position: number, audience: Audience): void {
     this.position = Math.max(this.position, position);
+    // Or the first packet's FEC data would hold the end of what was said to others.
+    if (this.#sequence > 0 && !isSameAudience(audience, this.#audienceBefore))
+      this.#encoder.encode(new Float32Array(FRAME));
+    this.#audienceBefore = audience;
   }
 
-  add(block: Float32Array): void {
+  add(block: Float32Array, audience: Audience): void {
+    this.#audience = this.#filled === 0 ? audience : commonAudience(this.#audience, audience);
     this.#append(block);
     if (this.#filled % FRAME === 0 && this.#filled >= this.#framesPerPacket * FRAME) this.#encode(false);
   }
@@ -69,12 +93,13 @@ export class Packetizer {
     const samples = this.#samples.subarray(0, this.#filled);
     const position = this.position - samples.length;
     this.#filled = 0;
-    if (samples.length !== this.#encoder.packetFrames) {
-      this.#encoder.configure({ framesPerPacket: samples.length / FRAME });
-    }
+    // A packet also holds audio of the one before: the encoder's look-ahead, and FEC data.
+    const audience = commonAudience(this.#audience, this.#audienceBefore);
+    this.#audienceBefore = this.#audience;
     const opus = this.#encoder.encode(samples);
-    if (opus) this.#offer({ position, amplitude: Math.min(1, Math.sqrt(powerOf(samples))), opus }, isLast);
-    else this.#pause(position);
+    const amplitude = Math.min(1, Math.sqrt(powerOf(samples)));
+    if (opus) this.#offer({ position, amplitude, audience, opus }, isLast);
+    else this.#pause(position, audience);
   }
 
   /**
@@ -93,11 +118,11 @@ export class Packetizer {
   }
 
   /** An empty packet ends the spurt, so that a listener doesn't take the pause for a stall. */
-  #pause(position: number): void {
+  #pause(position: number, audience: Audience): void {
     this.#isPaused = true;
     this.#heldBack = undefined;
     if (this.#coding === undefined) return;
-    this.#send({ position, amplitude: 0, opus: Uint8Array.of(this.#coding & CODING_BITS) }, true);
+    this.#send({ position, amplitude: 0, audience, opus: Uint8Array.of(this.#coding & CODING_BITS) }, true);
   }
 
   #send(coded: Coded, last: boolean): void {

@@ -1,14 +1,25 @@
-import { checkNumber, wrong } from "../../platform/addon.ts";
 import { VoiceEncoder } from "../codec/encoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../codec/library.ts";
-import { BLOCK_FRAMES, blocksIn, powerOf } from "./blocks.ts";
-import type { Sender, SenderHost } from "./contract.ts";
+import { blocksIn, powerOf } from "./blocks.ts";
 import { Gate } from "./gate.ts";
 import { Intake } from "./intake.ts";
-import type { SendSettings } from "./options.ts";
-import { Packetizer } from "./packetizer.ts";
+import { type Audience, commonIntent, type Intent } from "./intent.ts";
+import type { SpeechLibraries } from "./libraries.ts";
+import type { SpeakSettings } from "./options.ts";
+import { Packetizer, type SentPacket } from "./packetizer.ts";
 import { Processing } from "./processing.ts";
 import { Spurts } from "./spurts.ts";
+
+/** What a sender needs of its thread. The callbacks are called from within the sender's methods. */
+export interface SenderHost {
+  libraries: SpeechLibraries;
+  onPacket(packet: SentPacket): void;
+  /** Once for each change. It starts as false. */
+  onSpeaking(speaking: boolean): void;
+  /** Every 10 ms of processed audio, mono at 48 kHz, for loopback and local recording. The array is used again. */
+  onAudio?(samples: Float32Array): void;
+  onWarning(message: string): void;
+}
 
 /** In seconds. A loss of capture up to this long is sent as silence, and a longer one ends the talk spurt. */
 const LONGEST_BRIDGED_LOSS = 0.1;
@@ -17,10 +28,9 @@ const LONGEST_MADE_UP = 1;
 /** The share of the way to a block's level that the smoothed level goes: 15 ms up and 100 ms down. */
 const LEVEL_RISE = 0.5;
 const LEVEL_FALL = 0.1;
-const LOWEST_RATE = 3000;
-const HIGHEST_RATE = 768000;
 
-class MicrophoneSender implements Sender {
+/** Turns one microphone into packets, on the voip thread. It has no timer: its clock is the audio that it is given. */
+export class Sender {
   speaking = false;
   readonly #host: SenderHost;
   readonly #intake = new Intake((block) => this.#takeBlock(block));
@@ -28,11 +38,19 @@ class MicrophoneSender implements Sender {
   readonly #gate: Gate;
   readonly #packetizer: Packetizer;
   readonly #spurts: Spurts;
+  /** That of the last chunk, and what all the chunks in the unfinished block allow. Missing while nothing is captured. */
+  #intents: { chunk: Intent; block: Intent } | undefined;
   #level = 0;
-  #isCapturing = false;
   #isClosed = false;
 
-  constructor(encoder: VoiceEncoder, settings: SendSettings, host: SenderHost) {
+  /** Resolves when the libraries that `settings` need have loaded or warned, so that the first words are processed. */
+  static async open(opus: OpusLibrary, settings: SpeakSettings, host: SenderHost): Promise<Sender> {
+    const sender = new Sender(await VoiceEncoder.create(opus), settings, host);
+    await sender.configure(settings);
+    return sender;
+  }
+
+  private constructor(encoder: VoiceEncoder, settings: SpeakSettings, host: SenderHost) {
     this.#host = host;
     this.#processing = new Processing(host.libraries, (message) => host.onWarning(message));
     this.#gate = new Gate(settings);
@@ -42,18 +60,19 @@ class MicrophoneSender implements Sender {
     this.#spurts = new Spurts(this.#packetizer);
   }
 
+  /** The smoothed RMS level of the processed audio from 0 to 1, whether or not it is sent; or the level that is fed. */
   get level(): number {
     return this.#gate.fedLevel ?? this.#level;
   }
 
-  get sending(): boolean {
-    return this.#spurts.isUnderWay;
+  /** Whom the audio that is being processed is for. */
+  get audience(): Audience {
+    return this.#intents ? this.#gate.audience : this.#gate.settings;
   }
 
-  async configure(settings: SendSettings): Promise<void> {
+  /** Resolves when the steps that are on run, or have warned. When and to whom to send comes with the audio instead. */
+  async configure(settings: SpeakSettings): Promise<void> {
     if (this.#isClosed) return;
-    // What was said under one mode was not meant for the next.
-    if (settings.transmit !== this.#gate.settings.transmit) this.#spurts.forgetPreRoll();
     this.#gate.settings = settings;
     this.#spurts.preRollBlocks = blocksIn(settings.preRoll);
     this.#packetizer.configure(settings.opus);
@@ -61,29 +80,25 @@ class MicrophoneSender implements Sender {
     await this.#processing.configure(settings);
   }
 
-  setPushed(pushed: boolean): void {
-    this.#gate.setPushed(pushed);
-  }
-
+  /** A level from 0 to 1 that stands in for the microphone's until `undefined` is fed. */
   feedLevel(level: number | undefined): void {
-    this.#gate.fedLevel = level === undefined ? undefined : checkNumber("level", level, 0, 1);
+    this.#gate.fedLevel = level;
     this.#reportSpeaking();
   }
 
-  capture(channels: readonly Float32Array[], sampleRate: number): void {
-    checkNumber("sampleRate", sampleRate, LOWEST_RATE, HIGHEST_RATE);
-    if (channels.length === 0 || channels.some((samples) => samples.length !== channels[0].length)) {
-      throw wrong("channels", "one or more arrays of the same length", channels);
-    }
+  /** Mono, of any length. The rate may differ from one call to the next. */
+  capture(samples: Float32Array, sampleRate: number, intent: Intent): void {
     if (this.#isClosed) return;
-    this.#isCapturing = true;
-    this.#intake.write(channels, sampleRate);
+    const earlier = this.#intake.holdsAudio ? this.#intents?.block : undefined;
+    this.#intents = { chunk: intent, block: commonIntent(earlier ?? intent, intent) };
+    this.#intake.write(samples, sampleRate);
   }
 
+  /** So many seconds of capture were lost. */
   skip(seconds: number): void {
-    const frames = Math.round(checkNumber("seconds", seconds, 0) * VOIP_RATE);
+    const frames = Math.round(seconds * VOIP_RATE);
     if (frames === 0) return;
-    if (!this.#isCapturing) this.#spurts.skip(frames);
+    if (!this.#intents) this.#spurts.skip(frames);
     else if (seconds <= LONGEST_BRIDGED_LOSS) this.#makeUp(frames);
     else {
       const rest = frames - this.#breakOff();
@@ -93,15 +108,17 @@ class MicrophoneSender implements Sender {
     }
   }
 
+  /** The mixer's output in mono, as it is rendered. */
   reference(samples: Float32Array, sampleRate: number): void {
-    checkNumber("sampleRate", sampleRate, LOWEST_RATE, HIGHEST_RATE);
-    if (this.#isCapturing) this.#processing.reference(samples, sampleRate);
+    if (this.#intents) this.#processing.reference(samples, sampleRate);
   }
 
+  /** The capture has stopped: sends what is held back, and ends the talk spurt. It may start again. */
   flush(): void {
-    if (this.#isCapturing) this.#breakOff();
+    if (this.#intents) this.#breakOff();
   }
 
+  /** Flushes, and frees the encoder. */
   close(): void {
     if (this.#isClosed) return;
     this.flush();
@@ -119,7 +136,7 @@ class MicrophoneSender implements Sender {
   #breakOff(): number {
     this.#processing.expectMadeUp(this.#processing.delayFrames);
     const frames = this.#intake.finish(this.#processing.delayFrames);
-    this.#isCapturing = false;
+    this.#intents = undefined;
     this.#level = 0;
     this.#gate.stop();
     this.#spurts.breakOff();
@@ -129,15 +146,19 @@ class MicrophoneSender implements Sender {
 
   #takeBlock(block: Float32Array): void {
     const { detector, delayFrames } = this.#processing;
+    const gate = this.#gate;
     this.#processing.process(block);
     const level = Math.min(1, Math.sqrt(powerOf(block)));
     this.#level += (level - this.#level) * (level > this.#level ? LEVEL_RISE : LEVEL_FALL);
-    if (this.#isCapturing) this.#gate.advance(detector.isSpeech, Math.ceil(delayFrames / BLOCK_FRAMES));
+    if (this.#intents) {
+      gate.advance(detector.isSpeech, this.#intents.block, delayFrames);
+      this.#intents.block = this.#intents.chunk;
+    }
     this.#reportSpeaking();
-    if (this.#gate.isOpen) this.#spurts.send(block);
+    if (gate.hasNewIntent) this.#spurts.forgetPreRoll();
+    if (gate.isOpen) this.#spurts.send(block, gate.audience);
     else this.#spurts.withhold(block, detector.isAudible);
-    if (this.#gate.isMuted) this.#spurts.forgetPreRoll();
-    this.#host.onAudio?.(block, this.#gate.isOpen);
+    this.#host.onAudio?.(block);
   }
 
   #reportSpeaking(): void {
@@ -146,14 +167,4 @@ class MicrophoneSender implements Sender {
     this.speaking = speaking;
     this.#host.onSpeaking(speaking);
   }
-}
-
-/**
- * Makes a sender on the voip thread. It resolves when the libraries that `settings` need have loaded or warned, so that
- * the first words are treated like the rest.
- */
-export async function openSender(opus: OpusLibrary, settings: SendSettings, host: SenderHost): Promise<Sender> {
-  const sender = new MicrophoneSender(await VoiceEncoder.create(opus), settings, host);
-  await sender.configure(settings);
-  return sender;
 }

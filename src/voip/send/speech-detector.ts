@@ -1,7 +1,6 @@
 import { StateVariableFilter } from "../../platform/addon.ts";
 import { VOIP_RATE } from "../codec/library.ts";
-import { BLOCK_FRAMES, blocksIn, powerAtDb, powerOf } from "./blocks.ts";
-import { Hold } from "./hold.ts";
+import { BLOCK_FRAMES, blocksIn, Hold, powerAtDb, powerOf } from "./blocks.ts";
 
 /** In hertz. Below it lie hum and rumble, whose power swings widely from block to block. */
 const LOWEST_FREQUENCY = 150;

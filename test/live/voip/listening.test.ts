@@ -5,6 +5,9 @@ import { peak } from "../../support/signals.ts";
 import { until } from "../node/support.ts";
 import { amplitudeOf, CENTRE, expectTone, join, LOUD, SILENT, useRoom } from "./support.ts";
 
+/** The voices that stand by for each type of route. */
+const SPARES = 4;
+
 const activeRoutes = (talker) => [...talker.routes.values()].filter(({ active }) => active).map(({ name }) => name);
 
 test("talkers come and go with their players, and speaking is told once for each change, heard or not", async () => {
@@ -173,9 +176,11 @@ test("a spectator hears everyone in 2D, and a route that is switched off has no 
   const { mixer, chat, hum } = await useRoom({
     me: { spectator: true, channels: [] },
     routes: { "3d": false },
-    spares: 0,
   });
   await hum("ann", 400, { position: point(900) });
   await expectTone(mixer, 400, CENTRE);
-  expect([[...chat.talkers.get("ann").routes.keys()], (await mixer.inspect()).voices.length]).toEqual([["2d"], 1]);
+  expect([[...chat.talkers.get("ann").routes.keys()], (await mixer.inspect()).voices.length]).toEqual([
+    ["2d"],
+    1 + 2 * SPARES,
+  ]);
 });

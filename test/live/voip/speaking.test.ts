@@ -153,11 +153,11 @@ test("wrong options are named, and leave nothing behind", async () => {
     [{ microphone: true }, /must be an object/],
     [{ microphone: {}, input: toneOf(400) }, /input or microphone, not both/],
     [{ routes: { "4d": {} } }, /routes has no "4d"/],
-    [{ routes: { "3d": { pitch: 2 } } }, /routes\["3d"\] has no "pitch"/],
-    [{ routes: { "2d": { unless: ["near"] } } }, /unless must be one of/],
-    [{ routes: { speaker: { submix: "missing" } }, spares: 0 }, /missing/],
+    [{ routes: { "3d": { pitch: 2 } } }, /routes.3d has no "pitch"/],
+    [{ routes: { "2d": { unless: ["near"] } } }, /unless\[0\] must be one of/],
+    [{ routes: { speaker: { submix: "missing" } } }, /missing/],
     [{ rule: "radio" }, /rule must be a function/],
-    [{ transports: [{ module: "./mine.js" }] }, /must be an absolute URL/],
+    [{ transports: [{ module: "./mine.js" }] }, /an absolute URL/],
     [{ input: new Uint8Array(64) }, /format/i],
   ]) {
     await expect(joinVoip(mixer, { ticket, ...options }), Object.keys(options).join()).rejects.toThrow(message);

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Profile } from "../../../src/voip/chat/thread/profile.ts";
+import { Profile } from "../../../src/voip/chat/thread/environment.ts";
 
 test("a stall is counted once, for the thread that stood still", () => {
   let now = 0;

@@ -6,7 +6,7 @@ vi.mock("../../../src/voip/chat/thread/sending.ts", () => ({
   Sending: class {
     say: () => void;
     constructor(_facilities, _settings, events) {
-      this.say = () => events.packet({ position: 0 });
+      this.say = () => events.packet({ position: 0, audience: { channels: ["squad"], proximity: false } });
     }
   },
 }));
@@ -19,8 +19,7 @@ test("after a reconnection, hints name no slot until the new relay has told of i
     return { player: "me", sendFrame: ({ channels }) => hints.push(channels) };
   };
   const listening = { addRoster: (self) => new Roster(self, () => {}) };
-  const order = { aim: { channels: ["squad"], proximity: false } };
-  const { sending } = new Uplink({ openConnection, tell() {} }, listening, 0, order);
+  const { sending } = new Uplink({ openConnection, tell() {} }, listening, 0, {});
   const room = { type: "room", room: "hall", self: "me", talkers: [] };
 
   relay.control([{ type: "channels", channels: ["all", "squad"] }, room]);

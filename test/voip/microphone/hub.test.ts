@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createPipeEnds } from "../../../src/protocol/pipe.ts";
 import { Hub } from "../../../src/voip/microphone/hub.ts";
 import { openMicrophoneReader } from "../../../src/voip/microphone/reader.ts";
@@ -86,6 +86,18 @@ describe("the capture thread's hub", () => {
     hub.write(tone.slice(4920), 0);
     expect(worstSecondDifference(samplesOf(drain(reader)))).toBeLessThan(CLICK_LIMIT);
     expect(news.at(-1).peak).toBeCloseTo(1, 4);
+  });
+
+  test("warns once of a reader's delegate that throws, and goes on calling it", async () => {
+    const { hub, addReader } = setUp();
+    const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const delegate = vi.fn(() => JSON.parse(""));
+    addReader(1).onChunk(delegate);
+    hub.start(8000);
+    hub.write(counting(0, 240), 0);
+    await expect.poll(() => delegate.mock.calls.length, { timeout: 30_000 }).toBe(3);
+    expect(warn.mock.calls).toEqual([[expect.stringMatching(/delegate threw: .*JSON/)]]);
   });
 
   test("turns what is no number into silence", () => {

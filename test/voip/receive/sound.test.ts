@@ -4,8 +4,7 @@ import { type Conditions, network } from "../../../bench/jitter/network.ts";
 import { simulate } from "../../../bench/jitter/simulate.ts";
 import { encodeSpurt } from "../../../bench/jitter/speech.ts";
 import { DecoderPool, type VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
-import { Stretcher } from "../../../src/voip/receive/stretcher.ts";
-import { Tape } from "../../../src/voip/receive/tape.ts";
+import { PlayoutBuffer, Stretcher } from "../../../src/voip/receive/stretcher.ts";
 import { CLICK_LIMIT, fitTone, noise, RATE, rms, sine, worstSecondDifference } from "../../support/signals.ts";
 import { FRAME, inSpurts, perfect } from "./talk.ts";
 
@@ -13,7 +12,7 @@ const tone = await encodeSpurt(sine(100, 6).map((x, i) => x * Math.min(1, i / 48
 
 /** Plays `input` with a delay that is always `excess` frames off its target, from its second packet on. */
 function stretched(input: Float32Array, excess: number) {
-  const [tape, stretcher] = [new Tape(), new Stretcher()];
+  const [tape, stretcher] = [new PlayoutBuffer(), new Stretcher()];
   const output = new Float32Array(2 * input.length);
   let length = 0;
   for (let at = 0; at < input.length; at += FRAME) {

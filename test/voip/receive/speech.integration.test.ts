@@ -5,8 +5,8 @@ import { meanDelay, simulate } from "../../../bench/jitter/simulate.ts";
 import { decodeStraight, encodeSpurt, readSpeech, type SentPacket } from "../../../bench/jitter/speech.ts";
 import { type Row, recoverySeconds, STALL_ROW, STEADY_ROWS, score, stallOf } from "../../../bench/jitter/table.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
-import { openSender } from "../../../src/voip/send/sender.ts";
-import { checkSendOptions } from "../../../src/voip/send/settings.ts";
+import { speakSettings } from "../../../src/voip/send/options.ts";
+import { Sender } from "../../../src/voip/send/sender.ts";
 import { available, sharedPath } from "../../support/requirements.ts";
 import { RATE } from "../../support/signals.ts";
 import { FRAME, perfect, WHOLE } from "./talk.ts";
@@ -46,7 +46,8 @@ describe.skipIf(!available("shared"))("real speech", () => {
   test("a real sender's spurts, with pre-roll and DTX, play whole and with little delay", async () => {
     const sent: SentPacket[] = [];
     let captured = 0;
-    const sender = await openSender(opus, checkSendOptions({ processing: false, hold: 1, opus: { dtx: true } }), {
+    const settings = speakSettings({ processing: false, hold: 1, opus: { dtx: true } });
+    const sender = await Sender.open(opus, settings, {
       libraries: nodeSpeechLibraries,
       onPacket: (packet) => sent.push({ ...packet, tag: packet.position, sentAt: captured / RATE }),
       onSpeaking() {},
@@ -57,7 +58,7 @@ describe.skipIf(!available("shared"))("real speech", () => {
       piece.set(speech.subarray(captured, captured + piece.length));
       if (captured % (4 * RATE) >= 2 * RATE) piece.fill(0);
       captured += piece.length;
-      sender.capture([piece], RATE);
+      sender.capture(piece, RATE, { ...settings, pushed: false });
     }
     sender.close();
     const call = await simulate(sent, perfect);

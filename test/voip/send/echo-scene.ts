@@ -1,4 +1,4 @@
-import type { TransmitOptions } from "../../../src/voip/send/options.ts";
+import type { SpeakOptions } from "../../../src/voip/send/options.ts";
 import { decibels, noise, RATE, rms } from "../../support/signals.ts";
 import { atLevel, between, inRoom, joined, mixed, recording, resampled, sentences, silence } from "./recordings.ts";
 import { BLOCK, openRig } from "./rig.ts";
@@ -27,7 +27,7 @@ export interface EchoScene {
   ];
   /** What the player says. */
   near?: Float32Array;
-  options?: TransmitOptions;
+  options?: SpeakOptions;
   seconds?: number;
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ReferencePacer } from "../../../src/voip/send/reference-pacer.ts";
+import { ReferencePacer } from "../../../src/voip/send/echo-canceller.ts";
 import { available } from "../../support/requirements.ts";
 import { RATE } from "../../support/signals.ts";
 import { type EchoScene, playEchoScene, playerFrom, TROUBLE_AT } from "./echo-scene.ts";

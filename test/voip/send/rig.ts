@@ -1,9 +1,8 @@
 import * as opus from "libopus-wasm";
-import type { SentPacket } from "../../../src/voip/send/contract.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
-import type { TransmitOptions } from "../../../src/voip/send/options.ts";
-import { openSender } from "../../../src/voip/send/sender.ts";
-import { checkSendOptions } from "../../../src/voip/send/settings.ts";
+import { type SpeakOptions, speakSettings } from "../../../src/voip/send/options.ts";
+import type { SentPacket } from "../../../src/voip/send/packetizer.ts";
+import { Sender } from "../../../src/voip/send/sender.ts";
 import { RATE } from "../../support/signals.ts";
 import { joined } from "./recordings.ts";
 
@@ -26,18 +25,19 @@ function tapped(copies: Float32Array[]) {
 }
 
 /** A sender, with no processing unless it is asked for, and all that it hands to its host. */
-export async function openRig(options: TransmitOptions = {}, libraries = nodeSpeechLibraries) {
-  let settings = checkSendOptions({ processing: false, ...options });
+export async function openRig(options: SpeakOptions = {}, libraries = nodeSpeechLibraries) {
+  let settings = speakSettings({ processing: false, ...options });
   /** `sentAt` is how many seconds had been captured. */
-  const packets: (SentPacket & { sentAt: number })[] = [];
+  const packets: (SentPacket & { sentAt: number; samples: Float32Array })[] = [];
   const changes: { speaking: boolean; at: number }[] = [];
   const warnings: string[] = [];
   const blocks: Float32Array[] = [];
   let seconds = 0;
+  let pushed = false;
   const coded: Float32Array[] = [];
-  const sender = await openSender(tapped(coded), settings, {
+  const sender = await Sender.open(tapped(coded), settings, {
     libraries,
-    onPacket: (packet) => packets.push({ ...packet, sentAt: seconds }),
+    onPacket: (packet) => packets.push({ ...packet, sentAt: seconds, samples: coded.at(-1) }),
     onSpeaking: (speaking) => changes.push({ speaking, at: seconds }),
     onAudio: (samples) => blocks.push(samples.slice()),
     onWarning: (message) => warnings.push(message),
@@ -51,11 +51,14 @@ export async function openRig(options: TransmitOptions = {}, libraries = nodeSpe
       for (let at = 0; at < samples.length; at += chunk) {
         const part = samples.subarray(at, at + chunk);
         seconds += part.length / rate;
-        sender.capture([part], rate);
+        sender.capture(part, rate, { ...settings, pushed });
       }
     },
-    change(changed: TransmitOptions) {
-      settings = checkSendOptions(changed, settings);
+    push(isPushed: boolean) {
+      pushed = isPushed;
+    },
+    change(changed: SpeakOptions) {
+      settings = speakSettings(changed, settings);
       return sender.configure(settings);
     },
     /** What reached the gate. */

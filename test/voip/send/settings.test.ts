@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
-import { checkSendOptions } from "../../../src/voip/send/settings.ts";
+import { parse } from "../../../src/control/schema.ts";
+import { speakOptions, speakSettings } from "../../../src/voip/send/options.ts";
 
 test("a change leaves the settings that it doesn't name", () => {
-  const base = checkSendOptions({ processing: false, hold: 1, opus: { bitrate: 16000 } });
+  const base = speakSettings({ processing: false, hold: 1, opus: { bitrate: 16000 } });
   expect(
-    checkSendOptions({ processing: { automaticGain: true }, hold: undefined, opus: { dtx: true } }, base),
+    speakSettings({ processing: { automaticGain: true }, hold: undefined, opus: { dtx: true } }, base),
   ).toMatchObject({
     processing: { echoCancellation: false, noiseSuppression: false, automaticGain: true },
     hold: 1,
@@ -28,5 +29,5 @@ test.each([
   [{ opus: { framesPerPacket: 4 } }, /opus\.framesPerPacket/],
   [{ opus: { complexity: 4 } }, /complexity/],
 ])("%j is refused by name", (options, message) => {
-  expect(() => checkSendOptions(options as object)).toThrow(message);
+  expect(() => parse("configure", speakOptions, options)).toThrow(message);
 });

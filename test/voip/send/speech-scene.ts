@@ -1,4 +1,4 @@
-import type { TransmitOptions } from "../../../src/voip/send/options.ts";
+import type { SpeakOptions } from "../../../src/voip/send/options.ts";
 import { decibels, noise, RATE, rms } from "../../support/signals.ts";
 import { atLevel, between, joined, mixed, recording, silence } from "./recordings.ts";
 import { BLOCK, heard, openRig } from "./rig.ts";
@@ -52,7 +52,7 @@ export async function gainBySecond(speech: Float32Array) {
  * Sends a sentence by speech detection, and decodes it. Of its 10 ms blocks that are within 15 dB of its level, counts
  * those that the listener gets more than 10 dB too quiet.
  */
-export async function sendSentence(speech: Float32Array, levelDb: number, options: TransmitOptions, delayFrames = 0) {
+export async function sendSentence(speech: Float32Array, levelDb: number, options: SpeakOptions, delayFrames = 0) {
   const clean = joined(silence(1), atLevel(speech, levelDb), silence(1));
   const rig = await openRig(options);
   rig.capture(mixed(clean, atLevel(noise(clean.length), -65)));

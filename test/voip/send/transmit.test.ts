@@ -30,12 +30,6 @@ describe("an open microphone with no processing", () => {
     expect(residual).toBeLessThan(0.0005);
   });
 
-  test("averages channels", async () => {
-    const rig = await openRig({ transmit: "open" });
-    rig.sender.capture([sine(1000, 0.1), silence(0.1)], RATE);
-    expect(fitTone(rig.processed(), 1000).amplitude).toBeCloseTo(0.25, 5);
-  });
-
   test("reports its RMS level, in packets too", async () => {
     const rig = await openRig({ transmit: "open" });
     rig.capture(tone(0.2));
@@ -57,9 +51,8 @@ describe("push-to-talk", () => {
   test("sends from the pre-roll to the end of the hold", async () => {
     const rig = await openRig({ transmit: "push", preRoll: 0.06, pushHold: 0.2 });
     for (const pushed of [false, true, false]) {
-      rig.sender.setPushed(pushed);
+      rig.push(pushed);
       rig.capture(tone(0.5));
-      expect(rig.sender.sending).toBe(pushed);
     }
     expect(rig.packets[0].position / RATE).toBe(0.44);
     expect(endOf(rig.packets.at(-1)) / RATE).toBe(1.22);
@@ -69,27 +62,16 @@ describe("push-to-talk", () => {
   test("leaves silence out of the pre-roll", async () => {
     const rig = await openRig({ transmit: "push" });
     rig.capture(silence(0.5));
-    rig.sender.setPushed(true);
+    rig.push(true);
     rig.capture(tone(0.1));
     expect(rig.packets[0].position / RATE).toBe(0.5);
   });
 
-  test("keeps a tap between two blocks, but not one made while nothing was captured", async () => {
-    const rig = await openRig({ transmit: "push", preRoll: 0 });
-    const sent = [0, 1].map(() => {
-      rig.sender.setPushed(true);
-      rig.sender.setPushed(false);
-      rig.capture(tone(0.3));
-      return sentSeconds(rig.packets);
-    });
-    expect(sent).toEqual([0, 0.14]);
-  });
-
   test("waits for what the processing still holds when the key is let go", async () => {
     const rig = await openRig({ transmit: "push", pushHold: 0, processing: ONLY_NOISE });
-    rig.sender.setPushed(true);
+    rig.push(true);
     rig.capture(tone(0.2));
-    rig.sender.setPushed(false);
+    rig.push(false);
     rig.capture(tone(0.2));
     const end = 0.2 * RATE + NOISE_DELAY;
     expect(rig.encoded().subarray(480, end)).toEqual(rig.processed().subarray(480, end));
@@ -132,7 +114,7 @@ describe("speech detection with no processing", () => {
 describe("with transmission off", () => {
   test.each([false, true])("nothing is sent, and alwaysReportSpeaking is %s", async (alwaysReportSpeaking) => {
     const rig = await openRig({ transmit: "off", alwaysReportSpeaking });
-    rig.sender.setPushed(true);
+    rig.push(true);
     rig.capture(tone(0.3));
     expect(rig.packets).toEqual([]);
     expect(rig.sender.speaking).toBe(alwaysReportSpeaking);
@@ -141,7 +123,7 @@ describe("with transmission off", () => {
 
   test.each(["open", "speech", "push"] as const)("nothing said gets out after a change to %s", async (transmit) => {
     const rig = await openRig({ transmit: "off", preRoll: 0.3, processing: ONLY_NOISE });
-    rig.sender.setPushed(true);
+    rig.push(true);
     rig.capture(sine(200, 0.3));
     await rig.change({ transmit });
     rig.capture(sine(200, 0.3));
@@ -180,15 +162,9 @@ test.each([0.05, 0.5, 30])("%f s of lost capture moves the position on by as muc
   expect(rig.packets.filter(({ first }) => first).length).toBe(seconds > 0.1 ? 2 : 1);
 });
 
-test("bad arguments are named, bad samples do no harm, and a closed sender ignores calls", async () => {
+test("bad samples do no harm, and a closed sender ignores calls", async () => {
   const rig = await openRig({ transmit: "open", processing: true });
   const { sender } = rig;
-  expect(() => sender.capture([], RATE)).toThrow(/channels/);
-  expect(() => sender.capture([silence(1), silence(2)], RATE)).toThrow(/same length/);
-  expect(() => sender.capture([silence(1)], 0)).toThrow(/sampleRate/);
-  expect(() => sender.reference(silence(1), Number.NaN)).toThrow(/sampleRate/);
-  expect(() => sender.skip(-1)).toThrow(/seconds/);
-  expect(() => sender.feedLevel(2)).toThrow(/level/);
   const junk = tone(0.1).fill(Number.NaN, 100, 200).fill(1e30, 300, 400).fill(Number.NEGATIVE_INFINITY, 500, 600);
   rig.capture(junk);
   sender.reference(junk, RATE);
@@ -223,7 +199,7 @@ test("whatever is done and whenever, spurts are well formed and have no click", 
     const rig = await openRig({ transmit: "open" });
     let [rate, time] = [RATE, 0];
     for (const [action, frames] of steps) {
-      if ("pushed" in action) rig.sender.setPushed(action.pushed);
+      if ("pushed" in action) rig.push(action.pushed);
       if (action.lost) rig.sender.skip(action.lost);
       if (action.flush) rig.sender.flush();
       if (action.options) await rig.change(action.options);
@@ -249,7 +225,7 @@ test("whatever is done and whenever, spurts are well formed and have no click", 
 test("a rattling key never sends much more audio than time has passed", async () => {
   const rig = await openRig({ transmit: "push", pushHold: 0 });
   for (let i = 0; i < 300; i++) {
-    rig.sender.setPushed(i % 2 === 0);
+    rig.push(i % 2 === 0);
     rig.capture(tone(0.01));
   }
   expect(sentSeconds(rig.packets)).toBeGreaterThan(2);

@@ -5,21 +5,76 @@ import { JitterBuffer } from "../../receive/jitter-buffer.ts";
 import type { TalkerPresence } from "../../wire/control.ts";
 import type { RelayedFrame } from "../../wire/frames.ts";
 import type { ListeningOrder, TalkerReport, Tell, ThreadSetup } from "../messages.ts";
-import { NO_TALKER_STATS, type VoipThreadStats } from "../types.ts";
-import { Fader } from "./fader.ts";
-import type { Hearing } from "./hearing.ts";
-import { Lead } from "./lead.ts";
-import { Outlets } from "./outlets.ts";
-import { QueueStock } from "./queue-stock.ts";
-import { addStats, RemoteTalker } from "./remote-talker.ts";
-import { Roster } from "./roster.ts";
-import { Speech, type SpeechHost } from "./speech.ts";
+import { NO_TALKER_STATS, type VoipThreadStats } from "../stats.ts";
+import { addStats, Fader, type PlaybackHost, RemoteTalker, TalkerPlayback } from "./remote-talker.ts";
+import { type Reception, Roster } from "./roster.ts";
+import { QueuePool, RouteQueues } from "./route-queues.ts";
+
+/** A bank's queue needs this many frames beyond what the mixer takes before the next write. */
+const RESERVE = 320;
+/** The least burst that is planned for, and a margin on top of any, in frames. */
+const LEAST_BURST = 256;
+const MARGIN = 128;
+/** Renders count as one burst while they come this many times faster than real time. */
+const BURST_SPEED = 1.5;
+const SPAN_FRAMES = VOIP_RATE / 2;
+const SPANS = 16;
+/** With fewer spans than this, there is no telling a lone stall from the usual burst. */
+const SPANS_TO_JUDGE = 3;
+
+/**
+ * Finds how much decoded speech to keep ahead of the mixer. Every frame of it is delay, so it is learnt from how much
+ * the mixer has lately rendered between two turns of this thread. A stall counts once it has happened twice.
+ */
+export class Lead {
+  /** At 48 kHz. */
+  frames: number;
+  readonly #least: number;
+  readonly #most: number;
+  /** The largest burst in each of the last spans, newest first. */
+  #peaks = [0];
+  #spanFrames = 0;
+  #burst = 0;
+  #lastAt = 0;
+
+  /** In seconds. */
+  constructor(least: number, most: number) {
+    this.#least = Math.max(Math.round(least * VOIP_RATE), RESERVE + LEAST_BURST + MARGIN);
+    this.#most = Math.max(this.#least, Math.round(most * VOIP_RATE));
+    this.frames = this.#least;
+  }
+
+  /** The mixer has rendered `frames` more. `now` is in milliseconds. */
+  note(frames: number, now: number): void {
+    const drained = ((now - this.#lastAt) * BURST_SPEED * VOIP_RATE) / 1000;
+    // Never within a burst, which would then count twice.
+    const endsSpan = this.#spanFrames >= SPAN_FRAMES && drained >= this.#burst;
+    if (endsSpan) {
+      this.#peaks = [0, ...this.#peaks.slice(0, SPANS - 1)];
+      this.#spanFrames = 0;
+    }
+    this.#burst = Math.min(this.#most, Math.max(0, this.#burst - drained) + frames);
+    this.#lastAt = now;
+    this.#spanFrames += frames;
+    if (this.#burst <= this.#peaks[0]) return;
+    this.#peaks[0] = this.#burst;
+    const sorted = this.#peaks.toSorted((a, b) => b - a);
+    const usual = sorted[sorted.length < SPANS_TO_JUDGE ? 0 : 1];
+    this.frames = Math.round(Math.max(this.#least, Math.min(this.#most, RESERVE + usual + MARGIN)));
+  }
+
+  /** The thread has been held up by something that will not come again, such as loading a library. */
+  forget(): void {
+    this.#peaks = [0];
+    this.#spanFrames = this.#burst = 0;
+  }
+}
 
 /** The last words of a talker who has left are given this many milliseconds, in case the mixer stands still. */
-const LONGEST_FAREWELL = 2000;
+const LAST_WORDS_TIMEOUT = 2000;
 
 /** Everyone whom the local players can hear, each of them once. */
-export class Listening implements SpeechHost {
+export class Listening implements PlaybackHost {
   frame = 0;
   readonly channels: readonly string[];
   readonly lead: Lead;
@@ -27,7 +82,7 @@ export class Listening implements SpeechHost {
   readonly #decoders: DecoderSource;
   readonly #tell: Tell;
   readonly #minBufferDepth: number;
-  readonly #stock: QueueStock;
+  readonly #pool: QueuePool;
   readonly #rosters = new Set<Roster>();
   readonly #byId = new Map<string, RemoteTalker>();
   /** With those who have left and still sound. */
@@ -46,7 +101,7 @@ export class Listening implements SpeechHost {
     this.#writer = writer;
     this.#decoders = decoders;
     this.#tell = tell;
-    this.#stock = new QueueStock(writer, setup.pools, tell);
+    this.#pool = new QueuePool(writer, setup.pools, tell);
     this.channels = setup.channels;
     this.#minBufferDepth = setup.minBufferDepth;
     this.lead = new Lead(setup.leastLead, setup.mostLead);
@@ -56,7 +111,7 @@ export class Listening implements SpeechHost {
     return this.lead.frames;
   }
 
-  makeBuffer(): JitterBuffer<Hearing> {
+  makeBuffer(): JitterBuffer<Reception> {
     return new JitterBuffer(this.#decoders, () => performance.now() / 1000, this.#minBufferDepth);
   }
 
@@ -91,7 +146,7 @@ export class Listening implements SpeechHost {
   play(frames: number): void {
     this.frame += frames;
     this.lead.note(frames, performance.now());
-    for (const { speech } of this.#busy) speech.play(frames);
+    for (const { playback } of this.#busy) playback.play(frames);
   }
 
   obey(order: ListeningOrder): void {
@@ -101,8 +156,8 @@ export class Listening implements SpeechHost {
         break;
       case "place":
         for (const [serial, position] of order.places) {
-          const speech = this.#bySerial.get(serial)?.speech;
-          if (speech) speech.ownPosition = position;
+          const playback = this.#bySerial.get(serial)?.playback;
+          if (playback) playback.ownPosition = position;
         }
         break;
       case "volume":
@@ -110,7 +165,7 @@ export class Listening implements SpeechHost {
         break;
       case "mute":
         this.#faderOf(order.id).muted = order.muted;
-        this.#byId.get(order.id)?.speech.reconsider();
+        this.#byId.get(order.id)?.playback.reconsider();
         break;
       case "tap":
         this.#isTapped = order.on;
@@ -126,14 +181,14 @@ export class Listening implements SpeechHost {
     for (const { stats } of talkers) received = addStats(received, stats);
     for (const talker of this.#busy) {
       talker.sendAudio();
-      if (talker.speech.isBusy && now - (talker.leftAt ?? now) < LONGEST_FAREWELL) continue;
+      if (talker.playback.isBusy && now - (talker.leftAt ?? now) < LAST_WORDS_TIMEOUT) continue;
       this.#busy.delete(talker);
       this.#idleStats = addStats(this.#idleStats, { ...talker.stats, bufferDepth: 0 });
       if (talker.leftAt === undefined) continue;
       talker.close();
       this.#bySerial.delete(talker.serial);
     }
-    this.#stock.releaseDrained(now);
+    this.#pool.releaseDrained(now);
     const lead = this.lead.frames / VOIP_RATE;
     return { talkers, stats: { received, lead, starvations: this.#starvations, missedRoutes: this.#missedRoutes } };
   }
@@ -145,13 +200,13 @@ export class Listening implements SpeechHost {
   }
 
   #bind({ talker: serial, routes, gone }: Extract<ListeningOrder, { type: "bind" }>): void {
-    const speech = this.#bySerial.get(serial)?.speech;
-    for (const name of gone) speech?.outlets.unbind(name);
+    const playback = this.#bySerial.get(serial)?.playback;
+    for (const name of gone) playback?.queues.unbind(name);
     for (const [name, binding] of routes) {
-      if (speech) speech.outlets.bind(name, binding);
-      else if (binding) this.#stock.retire(binding.key);
+      if (playback) playback.queues.bind(name, binding);
+      else if (binding) this.#pool.retire(binding.key);
     }
-    speech?.reconsider();
+    playback?.reconsider();
   }
 
   /** Makes a talker agree with the first roster that knows them, so that each change is told once. */
@@ -173,9 +228,9 @@ export class Listening implements SpeechHost {
   }
 
   #add(roster: Roster, presence: TalkerPresence): RemoteTalker {
-    const outlets = new Outlets(this.#writer, this.#stock, () => this.#missedRoutes++);
-    const speech = new Speech(this, outlets, this.#faderOf(presence.id));
-    const talker = new RemoteTalker(this.#nextSerial++, speech, roster, presence, this.#tell);
+    const queues = new RouteQueues(this.#writer, this.#pool, () => this.#missedRoutes++);
+    const playback = new TalkerPlayback(this, queues, this.#faderOf(presence.id));
+    const talker = new RemoteTalker(this.#nextSerial++, playback, roster, presence, this.#tell);
     talker.setTapped(this.#isTapped);
     this.#byId.set(presence.id, talker);
     this.#bySerial.set(talker.serial, talker);

@@ -1,11 +1,12 @@
-import { QueueBankWriter, QueueWriter, type QueueWriterHandle } from "../../../platform/addon.ts";
+import { QueueBankWriter, QueueWriter } from "../../../platform/addon.ts";
 import { MicrophoneReader } from "../../microphone/reader.ts";
-import type { Sender, SentPacket } from "../../send/contract.ts";
-import type { SendSettings } from "../../send/options.ts";
-import { openSender } from "../../send/sender.ts";
-import type { CaptureSource, SeatNews } from "../messages.ts";
-import { AudioBatch } from "./audio-batch.ts";
-import type { Facilities } from "./environment.ts";
+import type { MicrophoneChunk } from "../../microphone/types.ts";
+import { type Audience, type Intent, IntentTimeline } from "../../send/intent.ts";
+import type { SpeakSettings } from "../../send/options.ts";
+import type { SentPacket } from "../../send/packetizer.ts";
+import { Sender } from "../../send/sender.ts";
+import type { CaptureSource, PlayerNews, SendingOrder } from "../messages.ts";
+import { AudioBatch, type ThreadContext } from "./environment.ts";
 
 /** A source that has delivered nothing for this many milliseconds has stopped. */
 const LONGEST_SILENCE = 500;
@@ -13,31 +14,39 @@ const LONGEST_SILENCE = 500;
 export interface SendingEvents {
   packet(packet: SentPacket): void;
   speaking(speaking: boolean): void;
-  news(news: SeatNews): void;
+  news(news: PlayerNews): void;
+}
+
+/** A microphone or an input that is being read. */
+interface Source {
+  readonly intents: IntentTimeline;
+  /** Those that wait for the game's latest orders to be read. */
+  readonly chunks: MicrophoneChunk[];
+  hasEcho: boolean;
+  stop(): void;
 }
 
 /** One local player's way from a microphone to packets. Its sender is made when it is first needed. */
 export class Sending {
-  readonly #facilities: Facilities;
+  readonly #context: ThreadContext;
   readonly #events: SendingEvents;
-  #settings: SendSettings;
-  #sender: Sender | undefined;
-  #prepared: Promise<void> | undefined;
-  #pushed = false;
-  #fedLevel: number | undefined;
-  #stopSource: (() => void) | undefined;
-  /** A sound that stands in for a microphone holds no echo. */
-  #hearsRoom = false;
   readonly #loopbacks = new Set<QueueWriter>();
   readonly #recorded = new AudioBatch();
+  #settings: SpeakSettings;
+  #intent: Intent;
+  #sender: Sender | undefined;
+  #prepared: Promise<void> | undefined;
+  #fedLevel: number | undefined;
+  #source: Source | undefined;
   #recorders = 0;
   #isClosed = false;
   /** On the clock of `performance.now()`, unless the sender has been flushed since. */
   #capturedAt: number | undefined;
 
-  constructor(facilities: Facilities, settings: SendSettings, events: SendingEvents) {
-    this.#facilities = facilities;
+  constructor(context: ThreadContext, settings: SpeakSettings, events: SendingEvents) {
+    this.#context = context;
     this.#settings = settings;
+    this.#intent = { ...settings, pushed: false };
     this.#events = events;
   }
 
@@ -49,54 +58,40 @@ export class Sending {
     return this.#sender?.speaking ?? false;
   }
 
-  prepare(): Promise<void> {
-    this.#prepared ??= this.#facilities.whileLoading(this.#openSender());
-    return this.#prepared;
+  /** Whom the audio that is being processed is for. */
+  get audience(): Audience {
+    return this.#sender?.audience ?? this.#intent;
   }
 
-  async configure(settings: SendSettings): Promise<void> {
-    this.#settings = settings;
-    await (this.#sender?.configure(settings) ?? this.#prepared);
-  }
-
-  setPushed(pushed: boolean): void {
-    this.#pushed = pushed;
-    this.#sender?.setPushed(pushed);
-  }
-
-  async feedLevel(level: number | undefined): Promise<void> {
-    this.#fedLevel = level;
-    if (this.#sender) this.#sender.feedLevel(level);
-    else await this.prepare();
-  }
-
-  /** After `prepare`. */
-  setSource(source: CaptureSource | undefined): void {
-    this.#stopSource?.();
-    this.#sender?.flush();
-    this.#stopSource = undefined;
-    this.#hearsRoom = source !== undefined && "microphone" in source;
-    if (source && "input" in source) {
-      const monitor = new QueueBankWriter(source.input, this.#facilities.openPipe);
-      this.#stopSource = monitor.onRender((_frames, samples) => this.#capture(samples, monitor.sampleRate));
-    } else if (source) {
-      this.#readMicrophone(new MicrophoneReader(source.microphone));
+  async obey(order: SendingOrder): Promise<void> {
+    switch (order.type) {
+      case "prepare":
+        return this.#prepare();
+      case "configure":
+        this.#settings = order.settings;
+        this.#intent = { ...order.settings, pushed: order.pushed };
+        this.#source?.intents.change(this.#intent, order.at);
+        return this.#sender?.configure(order.settings) ?? this.#prepared;
+      case "level":
+        this.#fedLevel = order.level;
+        return this.#sender ? this.#sender.feedLevel(order.level) : this.#prepare();
+      case "source":
+        return this.#setSource(order.source);
+      case "echo":
+        if (this.#source) this.#source.hasEcho = order.on;
+        break;
+      case "loopback":
+        this.#loopbacks.add(new QueueWriter(order.writer, this.#context.openPipe));
+        break;
+      case "record":
+        this.#sendRecorded();
+        this.#recorders += order.on ? 1 : -1;
     }
   }
 
   /** What the mixer has just rendered, for the echo canceller. */
   reference(samples: Float32Array, sampleRate: number): void {
-    if (this.#hearsRoom) this.#sender?.reference(samples, sampleRate);
-  }
-
-  addLoopback(handle: QueueWriterHandle): void {
-    this.#loopbacks.add(new QueueWriter(handle, this.#facilities.openPipe));
-  }
-
-  /** Counts recordings as they start and stop. */
-  record(starts: boolean): void {
-    this.#sendRecorded();
-    this.#recorders += starts ? 1 : -1;
+    if (this.#source?.hasEcho) this.#sender?.reference(samples, sampleRate);
   }
 
   /** From a timer. An unplugged microphone or a suspended mixer must not leave the player speaking for ever. */
@@ -109,14 +104,19 @@ export class Sending {
 
   close(): void {
     this.#isClosed = true;
-    this.setSource(undefined);
+    this.#setSource(undefined);
     this.#sender?.close();
     this.#sendRecorded();
   }
 
+  #prepare(): Promise<void> {
+    this.#prepared ??= this.#context.whileLoading(this.#openSender());
+    return this.#prepared;
+  }
+
   async #openSender(): Promise<void> {
-    const { opus, libraries, tell } = this.#facilities;
-    const sender = await openSender(opus, this.#settings, {
+    const { opus, libraries, tell } = this.#context;
+    const sender = await Sender.open(opus, this.#settings, {
       libraries,
       onPacket: this.#events.packet,
       onSpeaking: this.#events.speaking,
@@ -125,28 +125,52 @@ export class Sending {
     });
     if (this.#isClosed) return sender.close();
     this.#sender = sender;
-    sender.setPushed(this.#pushed);
     sender.feedLevel(this.#fedLevel);
     // They may have changed while the libraries loaded.
     await sender.configure(this.#settings);
   }
 
-  #readMicrophone(reader: MicrophoneReader): void {
-    const stop = (): void => reader.close();
-    this.#stopSource = stop;
-    reader.onChunk(({ samples, sampleRate, isFirst, lostFrames }) => {
-      if (isFirst) this.#sender?.flush();
-      this.#sender?.skip(lostFrames / sampleRate);
-      this.#capture(samples, sampleRate);
-    });
-    void reader.ended.then(() => stop === this.#stopSource && this.setSource(undefined));
+  #setSource(given: CaptureSource | undefined): void {
+    this.#source?.stop();
+    this.#source = undefined;
+    this.#sender?.flush();
+    if (!given) return;
+    const source: Source = { intents: new IntentTimeline(this.#intent), chunks: [], hasEcho: false, stop() {} };
+    this.#source = source;
+    if ("input" in given) {
+      const monitor = new QueueBankWriter(given.input, this.#context.openPipe);
+      const format = { sampleRate: monitor.sampleRate, isFirst: false, lostFrames: 0 };
+      source.stop = monitor.onRender((_frames, samples) =>
+        this.#queue(source, { ...format, samples: samples.slice(), deliveredAt: Date.now() / 1000 }),
+      );
+    } else {
+      const reader = new MicrophoneReader(given.microphone);
+      source.hasEcho = true;
+      source.stop = () => reader.close();
+      reader.onChunk((chunk) => this.#queue(source, chunk));
+      void reader.ended.then(() => source === this.#source && this.#setSource(undefined));
+    }
   }
 
-  #capture(samples: Float32Array, sampleRate: number): void {
+  /** Audio and orders come by different ways, and audio must not overtake an order that was given before its capture. */
+  #queue(source: Source, chunk: MicrophoneChunk): void {
+    if (source.chunks.push(chunk) > 1) return;
+    queueMicrotask(() => {
+      const chunks = source.chunks.splice(0);
+      this.#context.afterOrders(() => {
+        if (source === this.#source) for (const each of chunks) this.#capture(each, source.intents);
+      });
+    });
+  }
+
+  #capture({ samples, sampleRate, isFirst, lostFrames, deliveredAt }: MicrophoneChunk, intents: IntentTimeline): void {
     const start = performance.now();
+    const intent = intents.next((1000 * (lostFrames + samples.length)) / sampleRate, Math.round(1000 * deliveredAt));
     this.#capturedAt = start;
-    this.#sender?.capture([samples], sampleRate);
-    this.#facilities.profile.endStage("capture", start);
+    if (isFirst) this.#sender?.flush();
+    this.#sender?.skip(lostFrames / sampleRate);
+    this.#sender?.capture(samples, sampleRate, intent);
+    this.#context.profile.endStage("capture", start);
   }
 
   #sendRecorded(): void {

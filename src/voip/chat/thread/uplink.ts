@@ -1,10 +1,10 @@
 import { TuttiError } from "../../../platform/addon.ts";
 import type { Connection, ConnectionEnd } from "../../link/connection-types.ts";
-import type { SentPacket } from "../../send/contract.ts";
+import type { SentPacket } from "../../send/packetizer.ts";
 import type { ClientMessage, RelayMessage } from "../../wire/control.ts";
 import type { RelayedFrame } from "../../wire/frames.ts";
-import type { Aim, Report, SeatNews, SeatOrder } from "../messages.ts";
-import type { Facilities } from "./environment.ts";
+import type { PlayerNews, PlayerOrder, Report } from "../messages.ts";
+import type { ThreadContext } from "./environment.ts";
 import type { Listening } from "./listening.ts";
 import type { Roster } from "./roster.ts";
 import { Sending } from "./sending.ts";
@@ -24,24 +24,27 @@ export class Uplink {
   readonly joined: Promise<void>;
   readonly sending: Sending;
   isClosed = false;
-  readonly #seat: number;
-  readonly #facilities: Facilities;
+  readonly #key: number;
+  readonly #context: ThreadContext;
   readonly #listening: Listening;
   readonly #connection: Connection;
   readonly #roster: Roster;
-  #aim: Aim;
   #early: { frame: RelayedFrame; at: number }[] = [];
   #joining: { resolve(): void; reject(error: TuttiError): void } | undefined;
 
-  constructor(facilities: Facilities, listening: Listening, seat: number, order: Extract<SeatOrder, { type: "join" }>) {
-    this.#seat = seat;
-    this.#facilities = facilities;
+  constructor(
+    context: ThreadContext,
+    listening: Listening,
+    key: number,
+    order: Extract<PlayerOrder, { type: "join" }>,
+  ) {
+    this.#key = key;
+    this.#context = context;
     this.#listening = listening;
-    this.#aim = order.aim;
     this.joined = new Promise((resolve, reject) => {
       this.#joining = { resolve, reject };
     });
-    this.sending = new Sending(facilities, order.settings, {
+    this.sending = new Sending(context, order.settings, {
       packet: (packet) => this.#send(packet),
       speaking: (speaking) => {
         this.#sendSpeaking();
@@ -49,7 +52,7 @@ export class Uplink {
       },
       news: (news) => this.#tell(news),
     });
-    this.#connection = facilities.openConnection(order.connection, {
+    this.#connection = context.openConnection(order.connection, {
       connected: () => this.sending.speaking && this.#sendSpeaking(),
       interrupted: () => this.#interrupt(),
       ended: (end) => this.#end(end),
@@ -59,40 +62,21 @@ export class Uplink {
     this.#roster = listening.addRoster(this.#connection.player);
   }
 
-  obey(order: Exclude<SeatOrder, { type: "join" }>): Promise<void> | void {
-    const { sending } = this;
-    switch (order.type) {
-      case "prepare":
-        return sending.prepare();
-      case "configure":
-        this.#aim = order.aim;
-        return sending.configure(order.settings);
-      case "source":
-        return sending.setSource(order.source);
-      case "push":
-        return sending.setPushed(order.pushed);
-      case "level":
-        return sending.feedLevel(order.level);
-      case "loopback":
-        return sending.addLoopback(order.writer);
-      case "record":
-        return sending.record(order.on);
-      case "leave":
-        return this.#close();
-    }
+  obey(order: Exclude<PlayerOrder, { type: "join" }>): Promise<void> | void {
+    return order.type === "leave" ? this.#close() : this.sending.obey(order);
   }
 
-  report(): Report["seats"][number] {
+  report(): Report["players"][number] {
     const { counters, url, roundTrip } = this.#connection;
-    return { seat: this.#seat, level: this.sending.level, connection: { ...counters, url, roundTrip } };
+    return { player: this.#key, level: this.sending.level, connection: { ...counters, url, roundTrip } };
   }
 
-  #tell(news: SeatNews): void {
-    this.#facilities.tell({ ...news, seat: this.#seat });
+  #tell(news: PlayerNews): void {
+    this.#context.tell({ ...news, player: this.#key });
   }
 
-  #send({ position, ...packet }: SentPacket): void {
-    const { channels: names, proximity } = this.#aim;
+  #send({ position, audience, ...packet }: SentPacket): void {
+    const { channels: names, proximity } = audience;
     const slots = this.#roster.channels;
     const channels =
       names === "all" ? undefined : slots.flatMap((name, slot) => (name && names.includes(name) ? [slot] : []));
@@ -108,7 +92,7 @@ export class Uplink {
     const presence = this.#roster.isCurrent ? this.#roster.byNumber.get(frame.talker) : undefined;
     if (presence) this.#listening.receive(frame, this.#roster, presence);
     else if (this.#early.push({ frame, at }) > MOST_EARLY_FRAMES) this.#early.shift();
-    this.#facilities.profile.endStage("receive", start);
+    this.#context.profile.endStage("receive", start);
   }
 
   #takeNotices(notices: RelayMessage): void {

@@ -4,7 +4,7 @@ import type { Hub } from "../hub.ts";
 import { type Flow, type FlowSigns, supervise } from "../supervision.ts";
 import type { MicrophoneBackend, MicrophoneDevice } from "../types.ts";
 import { findBackend } from "./backends/choice.ts";
-import type { Backend, BackendDevice } from "./backends/contract.ts";
+import type { Backend, BackendDevice } from "./backends/programs.ts";
 
 export const describe = ({ id, name, isDefault }: BackendDevice): MicrophoneDevice => ({ id, name, isDefault });
 

@@ -44,7 +44,7 @@ function explain(thrown: unknown, id: string | undefined): TuttiError {
 /** Asks for a device. The player may never answer, so this ends with `signal`, and a late answer is given back. */
 export function requestTrack(
   id: string | undefined,
-  processing: boolean,
+  processing: MediaTrackConstraints,
   signal: AbortSignal,
 ): Promise<MediaStreamTrack> {
   return new Promise((resolve, reject) => {
@@ -54,9 +54,7 @@ export function requestTrack(
       ...(id !== undefined && { deviceId: { exact: id } }),
       channelCount: 1,
       latency: 0.01,
-      echoCancellation: processing,
-      noiseSuppression: processing,
-      autoGainControl: processing,
+      ...processing,
     };
     const abort = (): void => reject(closedEarly());
     signal.addEventListener("abort", abort);

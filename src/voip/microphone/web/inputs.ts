@@ -21,32 +21,43 @@ function framesLostBy(track: MediaStreamTrack): number {
 /** Game thread. A browser's devices. */
 export class WebInputs implements Inputs {
   readonly list = listInputs;
-  readonly #processing: boolean;
+  readonly #processing: boolean | undefined;
   readonly #post: Post;
   readonly #tell: (news: CaptureNews) => void;
   /** Counts the tracks, so that late word of one is not taken for the next one's. */
   #serial = 0;
   #signs: FlowSigns | undefined;
+  #cancelsEcho = false;
 
-  constructor(processing: boolean, post: Post, tell: (news: CaptureNews) => void) {
+  constructor(processing: boolean | undefined, post: Post, tell: (news: CaptureNews) => void) {
     this.#processing = processing;
     this.#post = post;
     this.#tell = tell;
   }
 
   async open(wanted: string | undefined, hooks: InputHooks): Promise<OpenInput> {
-    const track = await requestTrack(wanted, this.#processing, hooks.signal);
+    const isOn = this.#processing ?? false;
+    const cancelsEcho = this.#cancelsEcho;
+    const processing = { echoCancellation: isOn || cancelsEcho, noiseSuppression: isOn, autoGainControl: isOn };
+    const track = await requestTrack(wanted, processing, hooks.signal);
     try {
       const [devices, identity] = await Promise.all([listInputs(), identify(wanted)]);
       const { deviceId: id = wanted ?? "default" } = track.getSettings();
       const device = devices.find((one) => one.id === id) ?? { id, name: track.label, isDefault: wanted === undefined };
-      const hasMoved = async (): Promise<boolean> => (await identify(wanted)) !== identity;
+      // Chromium changes a track's echo cancellation only by giving a new track.
+      const hasMoved = async (): Promise<boolean> =>
+        cancelsEcho !== this.#cancelsEcho || (await identify(wanted)) !== identity;
       const tap = await openTap(track);
       return await supervise(device, hooks, (signs) => this.#connect(track, tap, hasMoved, signs));
     } catch (thrown) {
       track.stop();
       throw unpackError(packError(thrown, "device-failed"));
     }
+  }
+
+  /** An open device follows within a second. */
+  cancelEcho(isOn: boolean): void {
+    this.#cancelsEcho = isOn && this.#processing === undefined;
   }
 
   /** The capture thread has had audio. */

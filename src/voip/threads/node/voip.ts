@@ -1,8 +1,8 @@
-import { type MessagePort, parentPort } from "node:worker_threads";
+import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { Pipe } from "../../../platform/addon.ts";
 import { nameThread, pollPort, raisePriority } from "../../../platform/node/addon.ts";
+import { THREAD_NAME } from "../../chat/messages.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
-import { THREAD_NAME } from "../../chat/thread-line.ts";
 import * as opus from "../../codec/libopus.ts";
 import { openConnection } from "../../link/node/connect.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
@@ -11,13 +11,15 @@ const game = parentPort as MessagePort;
 
 nameThread(THREAD_NAME);
 raisePriority();
-game.on(
-  "message",
-  serveChat({
-    opus,
-    libraries: nodeSpeechLibraries,
-    tell: (news) => game.postMessage(news),
-    openConnection,
-    openPipe: (end) => new Pipe(end, pollPort),
-  }),
-);
+const obey = serveChat({
+  opus,
+  libraries: nodeSpeechLibraries,
+  tell: (news) => game.postMessage(news),
+  openConnection,
+  openPipe: (end) => new Pipe(end, pollPort),
+  afterOrders(run) {
+    for (let next = receiveMessageOnPort(game); next; next = receiveMessageOnPort(game)) void obey(next.message);
+    run();
+  },
+});
+game.on("message", obey);

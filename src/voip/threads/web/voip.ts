@@ -16,6 +16,8 @@ const obey = serveChat({
   tell: (news) => game.postMessage(news),
   openConnection,
   openPipe: (end) => new Pipe(end),
+  // A Worker can't poll its port, but runs tasks in the order in which they were queued.
+  afterOrders: (run) => setTimeout(run),
 });
 game.onmessage = ({ data }) => obey(data);
 game.postMessage("loaded");

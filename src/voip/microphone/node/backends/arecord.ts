@@ -1,5 +1,4 @@
-import { type Backend, type BackendDevice, USUAL_RATE } from "./contract.ts";
-import { recordWith, run } from "./programs.ts";
+import { type Backend, type BackendDevice, recordWith, run, USUAL_RATE } from "./programs.ts";
 
 /** Reads `arecord -L`. Of a card's many aliases, `plughw` is the one that converts to any format. */
 export function parseAlsaDevices(listing: string): BackendDevice[] {

@@ -2,10 +2,10 @@ import { messageOf, TuttiError } from "../../../../platform/addon.ts";
 import { denialIn } from "../../supervision.ts";
 import type { MicrophoneBackend } from "../../types.ts";
 import { arecord } from "./arecord.ts";
-import type { Backend, BackendDevice } from "./contract.ts";
 import { ffmpeg } from "./ffmpeg.ts";
 import { naudiodon } from "./naudiodon.ts";
 import { parec } from "./parec.ts";
+import type { Backend, BackendDevice } from "./programs.ts";
 
 const BY_NAME: Record<MicrophoneBackend, Backend> = { parec, arecord, naudiodon, ffmpeg };
 

@@ -1,5 +1,4 @@
-import { type Backend, type BackendDevice, USUAL_RATE } from "./contract.ts";
-import { recordWith, run } from "./programs.ts";
+import { type Backend, type BackendDevice, recordWith, run, USUAL_RATE } from "./programs.ts";
 
 /** One of ffmpeg's input devices. */
 interface Driver {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../../../platform/addon.ts";
 import { Child, probe } from "../../../../platform/node/addon.ts";
-import { type Backend, USUAL_RATE } from "./contract.ts";
+import { type Backend, USUAL_RATE } from "./programs.ts";
 
 /** The PortAudio process's first message. */
 export interface PortAudioSetup {

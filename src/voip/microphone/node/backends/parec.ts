@@ -1,6 +1,5 @@
 import { systemDevices } from "../../../../platform/node/addon.ts";
-import { type Backend, USUAL_RATE } from "./contract.ts";
-import { recordWith, run } from "./programs.ts";
+import { type Backend, recordWith, run, USUAL_RATE } from "./programs.ts";
 
 const MESSAGES = {
   overflow: /^Stream overrun/,

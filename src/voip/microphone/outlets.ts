@@ -1,6 +1,24 @@
-import { type Batch, BatchWriter, forEachRecord, Pipe, type PipeEnd } from "../../platform/addon.ts";
-import type { Outlet } from "./outlet.ts";
-import { ReaderRecord, SAMPLES_HEADER } from "./reader-records.ts";
+import {
+  type Batch,
+  BatchWriter,
+  forEachRecord,
+  Pipe,
+  type PipeEnd,
+  QueueWriter,
+  type QueueWriterHandle,
+  StreamResampler,
+} from "../../platform/addon.ts";
+import { ReaderRecord, SAMPLES_HEADER } from "./reader.ts";
+
+/** Capture thread. Where the audio for one reader or source goes. */
+export interface Outlet {
+  /** Whether its other end has gone. */
+  readonly closed: boolean;
+  /** A new stream begins. The rate is in hertz. */
+  start(sampleRate: number): void;
+  write(samples: Float32Array, deliveredAt: number): void;
+  close(): void;
+}
 
 export interface DropCounts {
   queueOverflows: number;
@@ -69,4 +87,30 @@ export class ReaderOutlet implements Outlet {
       if (code === ReaderRecord.Taken) this.#framesTaken = Math.max(this.#framesTaken, values[0]);
       else this.close();
     });
+}
+
+/** Capture thread. Feeds a mixer's live queue, whose rate stays the same when the device changes. */
+export class SourceOutlet implements Outlet {
+  readonly #writer: QueueWriter;
+  #resampler: StreamResampler | undefined;
+
+  constructor(handle: QueueWriterHandle) {
+    this.#writer = new QueueWriter(handle, (end) => new Pipe(end));
+  }
+
+  get closed(): boolean {
+    return this.#writer.closed;
+  }
+
+  start(sampleRate: number): void {
+    this.#resampler = new StreamResampler(sampleRate, this.#writer.sampleRate);
+  }
+
+  write(samples: Float32Array): void {
+    if (this.#resampler) void this.#writer.write([this.#resampler.process(samples)]);
+  }
+
+  close(): void {
+    this.#writer.end();
+  }
 }

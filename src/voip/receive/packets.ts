@@ -1,5 +1,67 @@
-import type { ReceivedPacket } from "./contract.ts";
-import { MS } from "./time.ts";
+import { VOIP_RATE } from "../codec/library.ts";
+
+/** One millisecond. Inside the jitter buffer every time and length is in frames, the clock's included. */
+export const MS = VOIP_RATE / 1000;
+
+/** One packet from a talker. The jitter buffer copies what it keeps, apart from the tag. */
+export interface ReceivedPacket<Tag> {
+  /** Counts the packets sent, so that a pause differs from a loss. */
+  sequence: number;
+  /** Of its first sample, at 48 kHz. It keeps counting through pauses. */
+  position: number;
+  /** Whether it opens a talk spurt. */
+  first: boolean;
+  /** Whether it closes one. */
+  last: boolean;
+  opus: Uint8Array;
+  /** Anything at all. It is handed back while the packet plays. */
+  tag: Tag;
+}
+
+/** Totals since the buffer was made. Frames are samples at 48 kHz. */
+export interface JitterCounters {
+  /** Every packet pushed. */
+  packets: number;
+  /** Packets that came after their turn, or twice. */
+  latePackets: number;
+  /** @internal Packets that were not Opus. */
+  invalidPackets: number;
+  /** How often the audio ran out because of a packet that was delayed. A loss or a pause is not one. */
+  underruns: number;
+  /** Decoded from packets that came in time. */
+  decodedFrames: number;
+  /** Rebuilt from the next packet's FEC data. */
+  recoveredFrames: number;
+  /**
+   * Made up for want of a packet, together with the silence of a stall. A gap is counted when it ends, because only
+   * the next packet shows that it was not a pause.
+   */
+  concealedFrames: number;
+  /** Dropped as stale, or for want of room. */
+  skippedFrames: number;
+  /** Added or removed by time-stretching. */
+  stretchedFrames: number;
+  /** @internal Read out of what was decoded or recovered, after time-stretching. */
+  playedFrames: number;
+  /** @internal The time from arrival to being read, summed over `playedFrames`. Divide by those for the mean delay. */
+  waitedSeconds: number;
+}
+
+export function noCounts(): JitterCounters {
+  return {
+    packets: 0,
+    latePackets: 0,
+    invalidPackets: 0,
+    underruns: 0,
+    decodedFrames: 0,
+    recoveredFrames: 0,
+    concealedFrames: 0,
+    skippedFrames: 0,
+    stretchedFrames: 0,
+    playedFrames: 0,
+    waitedSeconds: 0,
+  };
+}
 
 /** A packet whose sequence and position agree with those of all the others. */
 export interface PlacedPacket<Tag> extends ReceivedPacket<Tag> {
@@ -78,4 +140,30 @@ export class Timeline<Tag> {
 /** Whether `count` packets, of which the first has `firstFrames`, fit into `frames`. */
 function isRoomFor(count: number, frames: number, firstFrames: number): boolean {
   return count > 0 && frames >= firstFrames + (count - 1) * SHORTEST_PACKET;
+}
+
+/** The packets that wait for their turn, in the order in which they were sent. */
+export class PacketQueue<Tag> {
+  /** How much audio they hold. */
+  frames = 0;
+  readonly #packets: PlacedPacket<Tag>[] = [];
+
+  get head(): PlacedPacket<Tag> | undefined {
+    return this.#packets[0];
+  }
+
+  /** Returns false for one that is here already. */
+  insert(packet: PlacedPacket<Tag>): boolean {
+    const packets = this.#packets;
+    let index = packets.length;
+    while (index > 0 && packets[index - 1].sequence > packet.sequence) index--;
+    if (index > 0 && packets[index - 1].sequence === packet.sequence) return false;
+    packets.splice(index, 0, packet);
+    this.frames += packet.frames;
+    return true;
+  }
+
+  removeHead(): void {
+    this.frames -= this.#packets.shift()?.frames ?? 0;
+  }
 }

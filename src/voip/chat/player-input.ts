@@ -1,10 +1,91 @@
-import type { Mixer, Playable, SoundInput, Voice } from "../../platform/addon.ts";
-import { checkOptions, isAudioBuffer, packError, TuttiError, unpackError } from "../../platform/addon.ts";
+import {
+  type Bus,
+  createQueueBank,
+  isAudioBuffer,
+  type Mixer,
+  type Playable,
+  packError,
+  type QueueBank,
+  type QueueBankHandle,
+  type SoundInput,
+  type Submix,
+  schema as s,
+  TuttiError,
+  unpackError,
+  type Voice,
+} from "../../platform/addon.ts";
 import type { Microphone, RemoteMicrophoneReader } from "../microphone/microphone.ts";
-import type { SeatOrder } from "./messages.ts";
-import { INPUT_OPTIONS, SoundFeed, type VoipInputOptions } from "./sound-feed.ts";
+import type { PlayerOrder } from "./messages.ts";
+import { playOption } from "./route-voices.ts";
 
-type Ask = (order: SeatOrder, transfer?: readonly object[]) => Promise<void>;
+const inputOptions = s.options({
+  volume: playOption<"volume">(),
+  pitch: playOption<"pitch">(),
+  lowpass: playOption<"lowpass">(),
+  highpass: playOption<"highpass">(),
+  effects: playOption<"effects">(),
+  loop: playOption<"loop">(),
+  region: playOption<"region">(),
+  offset: playOption<"offset">(),
+  at: playOption<"at">(),
+  fade: playOption<"fade">(),
+});
+
+/** As for `mixer.play`. */
+export type VoipInputOptions = s.Input<typeof inputOptions>;
+
+const TOP_PRIORITY = 1000;
+
+/**
+ * Stands in for a microphone with what the mixer plays. The sound goes to a submix that nobody hears, and a bank's
+ * monitor takes it from the render thread to the voip thread.
+ */
+class SoundFeed {
+  readonly handle: QueueBankHandle;
+  readonly #mixer: Mixer;
+  readonly #submixes: Submix[];
+  readonly #bus: Bus;
+  readonly #bank: QueueBank;
+  readonly #voices = new Set<Voice>();
+
+  constructor(mixer: Mixer) {
+    const unheard = mixer.createSubmix({ muted: true });
+    // The monitor is the mean of the channels, of which only one sounds.
+    const monitor = mixer.createSubmix({ parent: unheard, volume: mixer.channels });
+    this.#mixer = mixer;
+    this.#submixes = [monitor, unheard];
+    this.#bus = mixer.createBus({ channels: 1 });
+    this.#bus.entry.carriesChat = true;
+    this.#bank = createQueueBank(mixer, { monitor });
+    this.handle = this.#bank.transferWriter();
+    this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));
+  }
+
+  play(source: Playable, options: VoipInputOptions): Voice {
+    const voice = this.#mixer.play(source, {
+      ...options,
+      sendsOnly: true,
+      sends: [{ to: this.#bus }],
+      priority: TOP_PRIORITY,
+    }) as Voice;
+    this.#voices.add(voice);
+    void voice.ended.then(() => this.#voices.delete(voice));
+    this.#mixer.flush();
+    return voice;
+  }
+
+  /** Resolves when nothing is left of it. */
+  async close(): Promise<void> {
+    this.#bank.unload();
+    for (const voice of this.#voices) voice.stop();
+    // The voices of a submix that is removed would be heard in its parent.
+    await Promise.all([...this.#voices].map(({ ended }) => ended));
+    this.#bus.unload();
+    for (const submix of this.#submixes) submix.remove();
+  }
+}
+
+type Ask = (order: PlayerOrder, transfer?: readonly object[]) => Promise<void>;
 
 /** One use of the microphone. `reader` is missing until the device has opened. */
 interface Opening {
@@ -20,7 +101,7 @@ export function needsLoading(input: Playable | SoundInput): input is SoundInput 
 }
 
 /** What a local player speaks into: a microphone, which is open only while it is needed, or sounds in its place. */
-export class Mouthpiece {
+export class PlayerInput {
   microphone: Microphone | undefined;
   /** Why the microphone last failed to open. */
   error: TuttiError | undefined;
@@ -29,6 +110,7 @@ export class Mouthpiece {
   readonly #mixer: Mixer;
   readonly #ask: Ask;
   #isNeeded = false;
+  #cancelsEcho = false;
   #isClosed = false;
   #opening: Opening | undefined;
   #feed: { feed: SoundFeed; isReady: boolean; ready: Promise<void> } | undefined;
@@ -39,7 +121,9 @@ export class Mouthpiece {
   }
 
   /** Rejects only the call that tried to open the device, so that a refusal is reported once. */
-  async setNeeded(isNeeded: boolean): Promise<void> {
+  async configure(isNeeded: boolean, cancelsEcho: boolean): Promise<void> {
+    this.#cancelsEcho = cancelsEcho;
+    if (this.#opening) this.microphone?.wantEchoCancellation(cancelsEcho);
     if (isNeeded === this.#isNeeded) return this.#opening?.done.catch(() => {});
     this.#isNeeded = isNeeded;
     if (this.microphone) await this.use(this.microphone);
@@ -53,22 +137,26 @@ export class Mouthpiece {
     if (!microphone || !this.#isNeeded) return;
     const opening: Opening = { done: Promise.resolve() };
     this.#opening = opening;
+    microphone.wantEchoCancellation(this.#cancelsEcho);
     opening.done = this.#open(microphone, opening);
     await opening.done;
   }
 
   /** Waits for nothing if an earlier call has made the way, and the input is loaded. */
   async play(input: Playable | SoundInput, options: VoipInputOptions): Promise<Voice> {
-    checkOptions("playInput's options", options, INPUT_OPTIONS);
+    s.parse("playInput", inputOptions, options);
     const loaded = needsLoading(input) ? await this.#mixer.load(input) : undefined;
     const { microphone } = this;
     try {
       if (this.#isClosed) throw new TuttiError("closed", "The player has left the chat");
-      const way = this.#feed ?? this.#makeFeed();
-      if (!way.isReady) await way.ready;
-      way.isReady = true;
-      if (way !== this.#feed) throw new TuttiError("closed", "The player's input was closed before the sound began");
-      const voice = way.feed.play(loaded ?? (input as Playable), options);
+      const pending = this.#feed ?? this.#makeFeed();
+      if (!pending.isReady) await pending.ready;
+      pending.isReady = true;
+      if (pending !== this.#feed)
+        throw new TuttiError("closed", "The player's input was closed before the sound began");
+      const voice = pending.feed.play(loaded ?? (input as Playable), options);
+      // A queue may carry the game's own capture. Any other sound holds no echo, even if it is played aloud as well.
+      void this.#ask({ type: "echo", on: "transferWriter" in Object(input) });
       void voice.ended.then(() => loaded?.unload());
       return voice;
     } catch (thrown) {
@@ -117,6 +205,7 @@ export class Mouthpiece {
   #letGo(): void {
     if (this.#opening || this.#feed) void this.#ask({ type: "source", source: undefined });
     this.#opening?.reader?.close();
+    if (this.#opening) this.microphone?.wantEchoCancellation(false);
     void this.#feed?.feed.close();
     this.#opening = this.#feed = undefined;
   }

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { ROUTE_2D, ROUTE_3D, speakerRoute } from "../../../src/voip/chat/route-names.ts";
-import { Hearing } from "../../../src/voip/chat/thread/hearing.ts";
-import { Lead } from "../../../src/voip/chat/thread/lead.ts";
-import { Outlets } from "../../../src/voip/chat/thread/outlets.ts";
-import { QueueStock } from "../../../src/voip/chat/thread/queue-stock.ts";
+import { ROUTE_2D, ROUTE_3D, speakerRoute } from "../../../src/voip/chat/routes.ts";
+import { Lead } from "../../../src/voip/chat/thread/listening.ts";
+import { Reception } from "../../../src/voip/chat/thread/roster.ts";
+import { QueuePool, RouteQueues } from "../../../src/voip/chat/thread/route-queues.ts";
 import { joined, testMixer } from "../../support/mixing.ts";
 import { createQueueBank, openQueueBank } from "../../support/queue-banks.ts";
 import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../../support/signals.ts";
@@ -12,7 +11,7 @@ const LEAD = 768;
 const STEP = 256;
 const TONE = sine(100, 2);
 
-/** One talker's outlets on an offline mixer, with one spare. */
+/** One talker's queues on an offline mixer, with one spare. */
 async function outletRig() {
   const { mixer, render } = await testMixer();
   const bank = createQueueBank(mixer);
@@ -23,26 +22,26 @@ async function outletRig() {
     return queue.key;
   };
   const rig = { standBy, released: [], misses: 0, parts: [], spare: standBy(-1) };
-  const stock = new QueueStock(writer, [{ kind: "2d", keys: [rig.spare], unless: [] }], ({ key }) =>
+  const pool = new QueuePool(writer, [{ kind: "2d", keys: [rig.spare], unless: [] }], ({ key }) =>
     rig.released.push(key),
   );
-  const outlets = new Outlets(writer, stock, () => rig.misses++);
+  const queues = new RouteQueues(writer, pool, () => rig.misses++);
   let written = 0;
   async function speak(routes, steps: number) {
     await render(0);
-    outlets.aim(routes, () => undefined, LEAD, written > 0);
+    queues.route(routes, () => undefined, LEAD, written > 0);
     for (let step = 0; step < steps; step++, written += STEP) {
-      outlets.write(TONE.subarray(written, written + STEP));
+      queues.write(TONE.subarray(written, written + STEP));
       writer.flush();
       const reported = new Promise((resolve) => writer.onRender(resolve));
       rig.parts.push(await render(STEP / RATE));
       await reported;
-      stock.releaseDrained(performance.now());
+      pool.releaseDrained(performance.now());
     }
   }
   return Object.assign(rig, {
-    outlets,
-    stock,
+    queues,
+    pool,
     speak,
     heard: (channel) => joined(...rig.parts.map((part) => part[channel])),
   });
@@ -51,20 +50,20 @@ async function outletRig() {
 test("speech moves from a spare to the talker's own voice, and on to its successor, without a trace", async () => {
   const rig = await outletRig();
   await rig.speak([ROUTE_2D], 20);
-  expect(rig.stock.lend(ROUTE_2D)).toBeUndefined();
+  expect(rig.pool.lend(ROUTE_2D)).toBeUndefined();
   const [first, second] = [rig.standBy(-1), rig.standBy(-1)];
   for (const key of [first, second]) {
-    rig.outlets.bind("2d", { key, unless: [] });
+    rig.queues.bind("2d", { key, unless: [] });
     await rig.speak([ROUTE_2D], 45);
   }
   const heard = rig.heard(0).subarray(LEAD);
   expect(maxDifference(heard, TONE.subarray(0, heard.length))).toBeLessThan(1e-6);
-  expect([rig.released, rig.stock.lend(ROUTE_2D), rig.misses]).toEqual([[first], rig.spare, 0]);
+  expect([rig.released, rig.pool.lend(ROUTE_2D), rig.misses]).toEqual([[first], rig.spare, 0]);
 });
 
 test("routes come and go in mid-speech in step and with no click, and one with no voice is counted once", async () => {
   const rig = await outletRig();
-  rig.outlets.bind("3d", { key: rig.standBy(1), unless: [] });
+  rig.queues.bind("3d", { key: rig.standBy(1), unless: [] });
   const horn = speakerRoute("horn");
   for (const routes of [[ROUTE_2D], [ROUTE_2D, ROUTE_3D, horn], [ROUTE_3D, horn], [], [ROUTE_3D]])
     await rig.speak(routes, 31);
@@ -83,14 +82,14 @@ test("routes come and go in mid-speech in step and with no click, and one with n
 });
 
 test("of routes that yield to each other one is left, and one shared channel carries a talker", () => {
-  const hearing = Object.assign(new Hearing(), {
+  const reception = Object.assign(new Reception(), {
     isShared: true,
     isNear: true,
     channels: ["b", "a", "c"],
     loudspeakers: ["horn"],
   });
   const namesWith = (unless) =>
-    hearing.routes(["a", "b"], ({ name }) => (name in unless ? unless[name] : [])).map(({ name }) => name);
+    reception.routes(["a", "b"], ({ name }) => (name in unless ? unless[name] : [])).map(({ name }) => name);
   expect(namesWith({})).toEqual(["2d:a", "3d", "speaker:horn"]);
   expect(namesWith({ "2d:a": undefined, "2d:b": undefined, "3d": ["speaker"] })).toEqual(["2d", "speaker:horn"]);
   expect(namesWith({ "2d:a": ["3d"], "3d": ["2d"], "speaker:horn": undefined })).toEqual(["3d"]);

@@ -1,0 +1,34 @@
+import { Emitter, messageOf, type Warning } from "../platform/addon.ts";
+
+/** The events of a chat or a microphone. A warning that nobody listens for goes to the console. */
+export class WarningEmitter<Events extends { warning: Warning<string> }> extends Emitter<Events> {
+  readonly #owner: string;
+  readonly #warned = new Set<string>();
+
+  /** `owner` is what warnings call it, such as "chat". */
+  constructor(owner: string, names: readonly (keyof Events)[]) {
+    super(names, (name, thrown) => this.reportListener(name as string, thrown));
+    this.#owner = owner;
+  }
+
+  warn(warning: Events["warning"]): void {
+    if (!this.emit("warning", warning)) console.warn(`Tutti: ${warning.message}`);
+  }
+
+  /** For what may go wrong on every frame of a game. */
+  warnOnce(code: Events["warning"]["code"], message: string): void {
+    if (this.#warned.has(message)) return;
+    this.#warned.add(message);
+    this.warn({ code, message });
+  }
+
+  reportListener(name: string, thrown: unknown): void {
+    const message = `A listener to the ${this.#owner}'s "${name}" threw: ${messageOf(thrown)}`;
+    if (name === "warning") console.warn(`Tutti: ${message}`);
+    else this.warnOnce("callback-failed", message);
+  }
+
+  ignoreBadValue(name: string): void {
+    this.warnOnce("bad-value", `${name} was given something other than finite numbers, and keeps its last value.`);
+  }
+}
