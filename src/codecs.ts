@@ -1,2 +1,2 @@
 export type { ByteSource, Codec, CodecContext, Decoder } from "./codecs/codec.ts";
-export { defineCodec } from "./codecs/define.ts";
+export { defineCodec } from "./codecs/codec.ts";

@@ -1,7 +1,7 @@
 import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints } from "../protocol/pcm.ts";
 import type { ByteSource, Decoder } from "./codec.ts";
-import { fileError } from "./file-errors.ts";
+import { damaged, fileError } from "./errors.ts";
 import { checkFormat } from "./limits.ts";
 
 /** The part of a loop that lies within a sound, or `undefined` if none does. */
@@ -55,7 +55,7 @@ export class CheckedDecoder implements Decoder {
       for (let piece = await this.#inner.read(); piece; piece = await this.#inner.read()) {
         const frames = piece[0]?.length;
         if (piece.length !== this.channels || piece.some((samples) => samples.length !== frames)) {
-          throw new TuttiError("damaged-file", `the decoder did not give ${this.channels} channels of equal length`);
+          throw damaged(`the decoder did not give ${this.channels} channels of equal length`);
         }
         for (const samples of piece) {
           if (silenceNonFinite(samples)) this.#warn("samples that are NaN or infinite were replaced with silence");

@@ -1,6 +1,6 @@
-import type { LoopPoints } from "../protocol/pcm.ts";
-import type { CodecLibraries } from "./libraries.ts";
-import type { PacketDecoder, PacketFormat } from "./packet-codec.ts";
+// The contracts between the decode thread, the file formats and the decoders of packets.
+
+import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
 
 /** Random access to an encoded file, wherever it lies. Each read may be a disk or network trip, so read in pieces of 16 to 256 kB. */
 export interface ByteSource {
@@ -48,4 +48,93 @@ export interface Codec {
   detect(head: Uint8Array): boolean;
   /** Reads a file's headers, on a decode thread. */
   open(source: ByteSource, context: CodecContext): Promise<Decoder>;
+}
+
+/**
+ * Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every library
+ * is a file of its own: pages download only what they play, and LGPL code is never inlined into ours.
+ */
+export interface CodecLibraries {
+  vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;
+  opus(): Promise<Pick<typeof import("opus-decoder"), "OpusDecoder">>;
+  mp3(): Promise<Pick<typeof import("mpg123-decoder"), "MPEGDecoder">>;
+  platform(): Promise<PlatformDecoders>;
+}
+
+/** What the headers of a packet stream say, whichever container carries it. It holds no decoder, so it is cheap. */
+export interface PacketFormat {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** Encoder delay that the headers state. The container drops these frames; the decoder does not. */
+  readonly preSkipFrames: number;
+  /** How much output to decode and drop before a seek's target, for the decoder to settle. */
+  readonly preRollFrames: number;
+  /** Whether packets overlap, so that the first after a start or a `reset` gives no frames and only primes the next. */
+  readonly overlaps: boolean;
+  /** What the length of every packet is a multiple of, where that is more than 1. */
+  readonly frameGrid?: number;
+  /** Whether a packet is audio and not a header or filler. Pass no others to `framesIn` or `decode`. */
+  isAudio(packet: Uint8Array): boolean;
+  /** How many frames `decode` gives for `packet` when it follows `previous`, found without decoding. */
+  framesIn(packet: Uint8Array, previous: Uint8Array | undefined): number;
+  /** Whether this packet is coded in a way for which no pre-roll gives quite the samples of an unbroken decode. */
+  neverSettles?(packet: Uint8Array): boolean;
+  open(context: CodecContext): Promise<PacketDecoder>;
+}
+
+/** Calls never overlap. */
+export interface PacketDecoder {
+  /**
+   * One array a channel in WAV order, valid until the next call, and always as long as `framesIn` says: a damaged
+   * packet becomes silence and a warning.
+   */
+  decode(packet: Uint8Array): Promise<Float32Array[]>;
+  /** Forgets earlier packets, for a seek. */
+  reset(): Promise<void>;
+  close(): void;
+}
+
+/** What a platform's decoder must know before the first packet. */
+export interface PlatformTrack {
+  codec: "AAC" | "ALAC";
+  /** The name in the WebCodecs registry, such as "mp4a.40.2". */
+  codecString: string;
+  /** AAC's AudioSpecificConfig or ALAC's magic cookie. Without it, each packet is an ADTS frame with its header. */
+  config?: Uint8Array;
+  /** As declared. HE-AAC may turn out to have twice the rate, and two channels for one. */
+  sampleRate: number;
+  channels: number;
+  packetFrames: number;
+}
+
+/** Decoders that Tutti does not ship: WebCodecs in a browser, `ffmpeg` in Node. */
+export interface PlatformDecoders {
+  /**
+   * Decodes bare packets to untrimmed audio in WAV channel order, and fails with a `TuttiError`. It takes packets only
+   * while its own `next` is pending, and a bounded number ahead. Ending the generator frees the decoder.
+   */
+  decode(
+    track: PlatformTrack,
+    packets: AsyncIterator<Uint8Array>,
+    warn: (message: string) => void,
+  ): AsyncGenerator<Pcm, void>;
+}
+
+const DEFINED = Symbol.for("tutti-audio.codecs");
+
+/** The codecs defined on this thread. They hang on the global object because a bundled module has no exports to read. */
+export function definedCodecs(): Codec[] {
+  const holder = globalThis as { [DEFINED]?: Codec[] };
+  holder[DEFINED] ??= [];
+  return holder[DEFINED];
+}
+
+/** Defines a file format, in a module whose URL goes to `addCodec`. It is tried before the built-in formats. */
+export function defineCodec(codec: Codec): Codec {
+  if (typeof codec?.name !== "string" || typeof codec.detect !== "function" || typeof codec.open !== "function") {
+    throw new TypeError("defineCodec: the codec must have a name, and detect and open methods");
+  }
+  definedCodecs().unshift(codec);
+  return codec;
 }

@@ -2,7 +2,7 @@ import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
 import { CheckedDecoder, clampLoop } from "./checked-decoder.ts";
 import type { Decoder } from "./codec.ts";
-import { fileError } from "./file-errors.ts";
+import { fileError } from "./errors.ts";
 import { checkDecodedSize, maxDecodedFrames } from "./limits.ts";
 
 export interface DecodeWholeOptions {

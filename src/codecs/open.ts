@@ -1,11 +1,19 @@
 import { messageOf, TuttiError } from "../protocol/errors.ts";
 import { hasText, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
-import type { ByteSource, Codec, CodecContext, Decoder } from "./codec.ts";
-import { fileError } from "./file-errors.ts";
-import { BUILT_IN_CODECS } from "./formats.ts";
-import type { CodecLibraries } from "./libraries.ts";
-import { explainUnknown } from "./unknown-files.ts";
+import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder } from "./codec.ts";
+import { explainUnknown, fileError } from "./errors.ts";
+import { flac } from "./flac/flac.ts";
+import { matroska } from "./matroska/matroska.ts";
+import { mp4 } from "./mp4/mp4.ts";
+import { adts } from "./mpeg/adts.ts";
+import { mp3 } from "./mpeg/mp3.ts";
+import { ogg } from "./ogg/ogg.ts";
+import { aiff } from "./pcm/aiff.ts";
+import { wav } from "./pcm/wav.ts";
+
+/** In the order of detection: formats with a signature come before those told only by a frame's sync word. */
+const BUILT_IN_CODECS: readonly Codec[] = [wav, aiff, ogg, flac, matroska, mp4, adts, mp3];
 
 const HEAD_BYTES = 4096;
 const ID3_HEADER_BYTES = 10;

@@ -1,5 +1,5 @@
 // All that an add-on, such as voice chat, may use of the mixer. `node/addon.ts` and `web/addon.ts` add each platform's threads.
-export { framesIn } from "../codecs/opus.ts";
+export { framesIn } from "../codecs/packets/opus.ts";
 export { type AudioBuffer, createAudioBuffer, isAudioBuffer } from "../control/audio-buffer.ts";
 export { type QueueBankHandle, QueueBankWriter } from "../control/bank-writer.ts";
 export type { Bus } from "../control/bus.ts";

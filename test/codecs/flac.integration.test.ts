@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { crc16 } from "../../src/codecs/flac-headers.ts";
+import { crc16 } from "../../src/codecs/flac/headers.ts";
 import { available, sharedPath } from "../support/requirements.ts";
 import { noise } from "../support/signals.ts";
 import {

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { InstancePool } from "../../src/codecs/instance-pool.ts";
+import { InstancePool } from "../../src/codecs/packets/instance-pool.ts";
 import { available } from "../support/requirements.ts";
 import { decodeBytes, expectSameAudio, ffmpeg, openBytes, readFrames, testWav } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loopFromComments } from "../../src/codecs/loop-tags.ts";
+import { loopFromComments } from "../../src/codecs/tags.ts";
 import { bytesOf, le } from "./chunk-files.ts";
 
 const block = (tags: string[]) =>

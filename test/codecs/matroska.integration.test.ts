@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { ID } from "../../src/codecs/matroska-ids.ts";
+import { ID } from "../../src/codecs/matroska/ebml.ts";
 import { ffmpegDecoders } from "../../src/platform/node/ffmpeg-decoders.ts";
 import { available } from "../support/requirements.ts";
 import {

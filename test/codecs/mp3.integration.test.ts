@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { adts } from "../../src/codecs/adts.ts";
-import { mp3 } from "../../src/codecs/mp3.ts";
-import { parseMpegHeader } from "../../src/codecs/mp3-headers.ts";
+import { adts } from "../../src/codecs/mpeg/adts.ts";
+import { mp3 } from "../../src/codecs/mpeg/mp3.ts";
+import { parseMpegHeader } from "../../src/codecs/mpeg/mp3-headers.ts";
 import { available } from "../support/requirements.ts";
 import { noise } from "../support/signals.ts";
 import {

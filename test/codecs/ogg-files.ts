@@ -1,9 +1,8 @@
 // Takes Ogg files apart and puts them together again in ways that encoders rarely do.
 
 import { bytesSource } from "../../src/codecs/byte-source.ts";
-import { readLink } from "../../src/codecs/ogg-links.ts";
-import { packetsIn } from "../../src/codecs/ogg-packets.ts";
-import { pageChecksum } from "../../src/codecs/ogg-pages.ts";
+import { readLink } from "../../src/codecs/ogg/links.ts";
+import { packetsIn, pageChecksum } from "../../src/codecs/ogg/pages.ts";
 import { bytesOf, le } from "./chunk-files.ts";
 
 /** Views of the pages, found by their capture pattern alone. */

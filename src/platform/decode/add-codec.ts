@@ -1,4 +1,4 @@
-import { definedCodecs } from "../../codecs/define.ts";
+import { definedCodecs } from "../../codecs/codec.ts";
 import type { Importer } from "../modules.ts";
 import { loadFailure, moduleError } from "../modules.ts";
 

@@ -1,5 +1,4 @@
-import type { ByteSource, Codec, CodecContext, Decoder } from "../../codecs/codec.ts";
-import type { CodecLibraries } from "../../codecs/libraries.ts";
+import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder } from "../../codecs/codec.ts";
 import type { DecodeReply } from "../../protocol/decode-jobs.ts";
 import type { Importer } from "../modules.ts";
 

@@ -1,7 +1,7 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { ByteSource, Decoder } from "../../codecs/codec.ts";
+import { definedCodecs } from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
-import { definedCodecs } from "../../codecs/define.ts";
 import { openDecoder } from "../../codecs/open.ts";
 import { reduce as reduceSound } from "../../codecs/reduce.ts";
 import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import type { PlatformDecoders, PlatformTrack } from "../../codecs/platform-decoders.ts";
+import type { PlatformDecoders, PlatformTrack } from "../../codecs/codec.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { FloatWavStream, matroskaHeader, matroskaPacket } from "./ffmpeg-pipe-formats.ts";
 

@@ -1,6 +1,6 @@
 // What travels through ffmpeg's pipes: bare packets go in as live Matroska, and samples come back as float WAV.
 
-import type { PlatformTrack } from "../../codecs/platform-decoders.ts";
+import type { PlatformTrack } from "../../codecs/codec.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 
 /** Matroska can carry any AAC or ALAC configuration, and needs no sizes or tables in advance. */

@@ -1,11 +1,18 @@
 // The last resort for compressed audio: `decodeAudioData`, which takes whole files only.
 
-import type { ByteSource, Codec, CodecContext, Decoder } from "../../codecs/codec.ts";
-import { fileError } from "../../codecs/file-errors.ts";
+import type {
+  ByteSource,
+  Codec,
+  CodecContext,
+  Decoder,
+  PacketDecoder,
+  PacketFormat,
+  PlatformDecoders,
+} from "../../codecs/codec.ts";
+import { fileError } from "../../codecs/errors.ts";
 import { checkDecodedSize } from "../../codecs/limits.ts";
 import { openDecoder } from "../../codecs/open.ts";
-import { type PacketDecoder, type PacketFormat, silence } from "../../codecs/packet-codec.ts";
-import type { PlatformDecoders } from "../../codecs/platform-decoders.ts";
+import { silence } from "../../codecs/packets/piece-decoder.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
 import { decodeOnPage } from "./page-requests.ts";

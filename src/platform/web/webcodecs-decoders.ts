@@ -1,4 +1,4 @@
-import type { PlatformDecoders, PlatformTrack } from "../../codecs/platform-decoders.ts";
+import type { PlatformDecoders, PlatformTrack } from "../../codecs/codec.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 

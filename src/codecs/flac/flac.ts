@@ -1,0 +1,218 @@
+// FLAC in its native container (RFC 9639).
+
+import type { LoopPoints } from "../../protocol/pcm.ts";
+import { buffered, hasText, joinBytes, PIECE_BYTES, viewOf } from "../byte-source.ts";
+import type { ByteSource, Codec, CodecContext } from "../codec.ts";
+import { CUT_FILE, DAMAGED_PACKET, damaged } from "../errors.ts";
+import { checkFormat } from "../limits.ts";
+import { type Piece, PieceDecoder, type PieceSource, silence } from "../packets/piece-decoder.ts";
+import { loopFromComments } from "../tags.ts";
+import { type FlacBlock, FlacFrameDecoder } from "./frames.ts";
+import { type FlacStreamInfo, LONGEST_FRAME_HEADER_BYTES, parseStreamInfo, STREAM_INFO_BYTES } from "./headers.ts";
+
+const [STREAM_INFO, VORBIS_COMMENT] = [0, 4];
+const MAX_COMMENT_BYTES = 2 ** 20;
+/** A frame that claims to lie further than this past the one before is taken for damage. */
+const MAX_GAP_SECONDS = 30;
+const SILENCE_FRAMES = 4096;
+
+export const flac: Codec = {
+  name: "FLAC",
+  detect: (head) => hasText(head, 0, "fLaC"),
+  async open(source, context) {
+    const { info, loop, audioStart } = await readMetadata(buffered(source));
+    const stream = await FlacStream.open(source, info, audioStart, context);
+    const frames = info.frames || (await stream.measure());
+    return new PieceDecoder(stream, { delayFrames: stream.origin, frames, exact: false, loop }, context);
+  },
+};
+
+interface Metadata {
+  info: FlacStreamInfo;
+  loop: LoopPoints | undefined;
+  audioStart: number;
+}
+
+async function readMetadata(file: ByteSource): Promise<Metadata> {
+  let info: FlacStreamInfo | undefined;
+  let comments: Uint8Array | undefined;
+  let offset = 4;
+  for (let last = false; !last; ) {
+    const header = await file.read(offset, 4);
+    // 0xff is no block's first byte but every frame's.
+    if (header.length < 4 || header[0] === 0xff) break;
+    const type = header[0] & 0x7f;
+    const size = viewOf(header).getUint32(0) & 0xffffff;
+    if (type === STREAM_INFO) info ??= parseStreamInfo(await file.read(offset + 4, STREAM_INFO_BYTES));
+    if (type === VORBIS_COMMENT) comments ??= await file.read(offset + 4, Math.min(size, MAX_COMMENT_BYTES));
+    last = header[0] >= 0x80;
+    offset += 4 + size;
+  }
+  if (!info) throw damaged("its FLAC stream information is missing");
+  checkFormat(info.sampleRate, info.channels);
+  return { info, loop: comments && loopFromComments(comments, info.sampleRate), audioStart: offset };
+}
+
+/** A byte offset, and the first frame of the audio that follows it. */
+interface Landmark {
+  offset: number;
+  frame: number;
+}
+
+class FlacStream implements PieceSource {
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly #reader: FlacReader;
+  readonly #start: Landmark;
+  readonly #statedEnd: Landmark;
+  readonly #context: CodecContext;
+
+  static async open(
+    file: ByteSource,
+    stated: FlacStreamInfo,
+    offset: number,
+    context: CodecContext,
+  ): Promise<FlacStream> {
+    let info = stated;
+    let reader = new FlacReader(file, info);
+    let first = await reader.blockFrom(offset);
+    if (!first) throw damaged("none of its FLAC frames could be decoded");
+
+    // Frame numbers become positions through the stated block size, so check it against the first two frames.
+    const second = await reader.blockFrom(first.end, first.end + 1);
+    if (second && second.firstFrame !== first.endFrame) {
+      const blockFrames = first.endFrame - first.firstFrame;
+      info = { ...stated, minBlockFrames: blockFrames, maxBlockFrames: blockFrames };
+      reader = new FlacReader(file, info);
+      first = (await reader.blockFrom(offset)) ?? first;
+    }
+
+    // A piece of a longer stream starts where it starts, but damaged first frames keep their place.
+    const lostFrames = first.start > offset && first.firstFrame < info.frames;
+    const start = { offset, frame: lostFrames ? 0 : first.firstFrame };
+    return new FlacStream(reader, info, start, { offset: file.size, frame: start.frame + info.frames }, context);
+  }
+
+  constructor(reader: FlacReader, info: FlacStreamInfo, start: Landmark, statedEnd: Landmark, context: CodecContext) {
+    this.sampleRate = info.sampleRate;
+    this.channels = info.channels;
+    this.#reader = reader;
+    this.#start = start;
+    this.#statedEnd = statedEnd;
+    this.#context = context;
+  }
+
+  /** The position that the first frame's header gives. */
+  get origin(): number {
+    return this.#start.frame;
+  }
+
+  /** The length, from the header of the last frame. */
+  async measure(): Promise<number> {
+    let last: FoundBlock | undefined;
+    for (let tail = PIECE_BYTES, offset = this.#statedEnd.offset; !last && offset > this.#start.offset; tail *= 4) {
+      offset = Math.max(this.#start.offset, this.#statedEnd.offset - tail);
+      for (let block = await this.#reader.blockFrom(offset); block; block = await this.#reader.blockFrom(block.end)) {
+        last = block;
+      }
+    }
+    return last ? last.endFrame - this.origin : 0;
+  }
+
+  async *piecesFrom(target: number): AsyncGenerator<Piece, void> {
+    let { offset, frame } = await this.#landmarkBefore(target);
+    for (let block = await this.#reader.blockFrom(offset); block; block = await this.#reader.blockFrom(offset)) {
+      offset = block.end;
+      const gap = block.firstFrame - frame;
+      if (gap !== 0) this.#context.warn(DAMAGED_PACKET);
+      if (gap < 0 || gap > MAX_GAP_SECONDS * this.sampleRate) continue;
+      for (; frame < block.firstFrame; frame += SILENCE_FRAMES) {
+        const frames = Math.min(SILENCE_FRAMES, block.firstFrame - frame);
+        yield { firstFrame: frame, channels: silence(this.channels, frames) };
+      }
+      yield block;
+      frame = block.endFrame;
+    }
+    if (frame < this.#statedEnd.frame || (await this.#reader.startsFrame(offset))) this.#context.warn(CUT_FILE);
+  }
+
+  /** Every frame states its position, so a search needs no seek table and cannot be misled by a stale one. */
+  async #landmarkBefore(target: number): Promise<Landmark> {
+    let low = this.#start;
+    let high = this.#statedEnd;
+    for (let step = 0; target > low.frame && high.offset - low.offset > PIECE_BYTES; step++) {
+      // Guess from the mean bit rate, a little early, and halve every third time in case the rate is very uneven.
+      const span = high.offset - low.offset;
+      const guess = step % 3 < 2 && target < high.frame;
+      const ahead = guess ? (span * (target - low.frame)) / (high.frame - low.frame) - PIECE_BYTES / 2 : span / 2;
+      const offset = low.offset + Math.floor(Math.max(ahead, PIECE_BYTES / 2));
+      const block = await this.#reader.blockFrom(offset, high.offset);
+      if (block && block.firstFrame <= target) low = { offset: block.start, frame: block.firstFrame };
+      else high = { offset, frame: block?.firstFrame ?? high.frame };
+    }
+    return low;
+  }
+}
+
+/** A block with offsets in the file. */
+interface FoundBlock extends FlacBlock {
+  start: number;
+  endFrame: number;
+}
+
+/** Twice the largest frame that is stored uncompressed: 65,535 samples of 32 bits in 8 channels. */
+const MAX_FRAME_BYTES = 2 ** 22;
+
+/** Finds frames in a native FLAC file. Nothing states a frame's size, so each is found by decoding it. */
+class FlacReader {
+  readonly #file: ByteSource;
+  readonly #decoder: FlacFrameDecoder;
+  #window: Uint8Array = new Uint8Array(0);
+  #windowStart = 0;
+
+  constructor(file: ByteSource, info: FlacStreamInfo) {
+    this.#file = file;
+    this.#decoder = new FlacFrameDecoder(info);
+  }
+
+  /** The first intact frame that starts at `from` or later, and before `limit`. Its audio lasts until the next call. */
+  async blockFrom(from: number, limit = this.#file.size): Promise<FoundBlock | undefined> {
+    let start = from;
+    let wanted = LONGEST_FRAME_HEADER_BYTES;
+    while (start < Math.min(limit, this.#file.size)) {
+      const bytes = await this.#bytesFrom(start, wanted);
+      const block = this.#decoder.decode(bytes);
+      if (typeof block === "object") {
+        return { ...block, start, end: start + block.end, endFrame: block.firstFrame + block.channels[0].length };
+      }
+      if (block === "cut" && bytes.length >= wanted && bytes.length < MAX_FRAME_BYTES) {
+        wanted = bytes.length * 2;
+      } else {
+        wanted = LONGEST_FRAME_HEADER_BYTES;
+        start += nextSyncCode(bytes);
+      }
+    }
+    return undefined;
+  }
+
+  async startsFrame(offset: number): Promise<boolean> {
+    return (await this.#bytesFrom(offset, 1))[0] === 0xff;
+  }
+
+  /** At least `wanted` bytes, unless the file ends first. Reading on fetches no byte twice. */
+  async #bytesFrom(offset: number, wanted: number): Promise<Uint8Array> {
+    const held = this.#window.subarray(offset < this.#windowStart ? this.#window.length : offset - this.#windowStart);
+    const end = offset + held.length;
+    if (held.length >= wanted || end >= this.#file.size) return held;
+    this.#window = joinBytes([held, await this.#file.read(end, Math.max(wanted - held.length, PIECE_BYTES))]);
+    this.#windowStart = offset;
+    return this.#window;
+  }
+}
+
+/** Where another frame may start. The last byte always may, since its sync code could go on beyond it. */
+function nextSyncCode(bytes: Uint8Array): number {
+  let at = 1;
+  while (at < bytes.length - 1 && !(bytes[at] === 0xff && (bytes[at + 1] & 0xfe) === 0xf8)) at++;
+  return at;
+}

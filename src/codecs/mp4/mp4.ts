@@ -1,0 +1,150 @@
+// MP4, M4A and QuickTime, whole or in fragments.
+
+import { TuttiError } from "../../protocol/errors.ts";
+import { buffered, textAt } from "../byte-source.ts";
+import type { Codec } from "../codec.ts";
+import { damaged, unsupported } from "../errors.ts";
+import { PacketIndex } from "../packets/packet-index.ts";
+import { PieceDecoder } from "../packets/piece-decoder.ts";
+import type { TrackCoding } from "../packets/track-coding.ts";
+import { loopFromTags } from "../tags.ts";
+import { Box, type Fields } from "./boxes.ts";
+import { readCoding } from "./codings.ts";
+import { type Mp4Track, readFragmentSizes, SampleTable, scanSamples } from "./samples.ts";
+
+/** Old QuickTime files have no "ftyp". */
+const FIRST_BOXES = ["ftyp", "moov", "mdat", "wide"];
+
+export const mp4: Codec = {
+  name: "MP4",
+  detect: (head) => FIRST_BOXES.includes(textAt(head, 4, 4)),
+  async open(source, context) {
+    const file = buffered(source);
+    const movie = await new Box(file).find("moov");
+    if (!movie) throw damaged('its index (the "moov" box) is missing, so it is probably cut short');
+    const { coding, ...boxes } = await chooseTrack(movie);
+    const header = await boxes.track.fields("tkhd");
+    const track = {
+      id: header.uint32(header.wide ? 20 : 12),
+      coding,
+      even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
+      table: await SampleTable.read(boxes.sampleTable),
+      fragmentSizes: await readFragmentSizes(movie),
+    };
+    const index = new PacketIndex(file, scanSamples(file, track, context));
+    const tags = await readFreeformTags(movie);
+    const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));
+
+    const audio = await coding.start(index, context);
+    const [delayFrames, frames] = [delay, length].map((seconds) => Math.round(seconds * audio.sampleRate));
+    return new PieceDecoder(audio, { delayFrames, frames, exact, loop: loopFromTags(tags, audio.sampleRate) }, context);
+  },
+};
+
+/** The first audio track that can be decoded. If none can, the error is the first one's. */
+async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; coding: TrackCoding }> {
+  let refusal: TuttiError | undefined;
+  for await (const track of movie.children("trak")) {
+    const sampleTable = await track.find("mdia", "minf", "stbl");
+    if (!sampleTable || (await track.fields("mdia", "hdlr")).text(8, 4) !== "soun") continue;
+    try {
+      return { track, sampleTable, coding: await readCoding(sampleTable) };
+    } catch (thrown) {
+      if (!(thrown instanceof TuttiError && thrown.code === "unsupported-format")) throw thrown;
+      refusal ??= thrown;
+    }
+  }
+  throw refusal ?? unsupported("it has no audio track");
+}
+
+/** In seconds, since the decoder's rate is not known yet. */
+export interface Span {
+  delay: number;
+  length: number;
+  exact: boolean;
+}
+
+const MAX_TAG_TEXT = 256;
+
+/** The tags with free-form names, as iTunes stores them. */
+async function readFreeformTags(movie: Box): Promise<Map<string, string>> {
+  const tags = new Map<string, string>();
+  const meta = await movie.find("udta", "meta");
+  // MP4 gives this box a version, and QuickTime does not.
+  const list = (await meta?.skipping(4).find("ilst")) ?? (await meta?.find("ilst"));
+  for await (const tag of list?.children("----") ?? []) {
+    tags.set((await tag.fields("name")).text(4, MAX_TAG_TEXT), (await tag.fields("data")).text(8, MAX_TAG_TEXT));
+  }
+  return tags;
+}
+
+export async function readSpan(
+  boxes: { movie: Box; track: Box; sampleTable: Box },
+  track: Mp4Track,
+  index: PacketIndex,
+  gaplessTag = "",
+): Promise<Span> {
+  const { coding, fragmentSizes } = track;
+  const mediaScale = timescaleOf(await boxes.track.fields("mdia", "mdhd")) || coding.sampleRate;
+  const movieScale = timescaleOf(await boxes.movie.fields("mvhd")) || mediaScale;
+  const edit = soleEdit(await boxes.track.fields("edts", "elst"));
+  const stored = fragmentSizes
+    ? (await index.measure()).frames / coding.sampleRate
+    : storedSeconds(track, totalDuration(await boxes.sampleTable.fields("stts")) / mediaScale);
+
+  const [, tagDelay, , tagLength] = gaplessTag
+    .trim()
+    .split(/\s+/, 4)
+    .map((hex) => Number.parseInt(hex, 16) / mediaScale);
+  // A tag that does not fit the audio was copied from another file.
+  const tagFits = fragmentSizes || tagDelay + tagLength <= stored + 1 / mediaScale;
+  if (!edit?.mediaTime && tagDelay >= 0 && tagLength > 0 && tagFits) {
+    return { delay: tagDelay, length: tagLength, exact: true };
+  }
+
+  const delay = edit ? edit.mediaTime / mediaScale : coding.preSkipFrames / coding.sampleRate;
+  const edited = (edit?.duration ?? 0) / movieScale;
+  const rest = stored - delay;
+  if (fragmentSizes) return edited > 0 ? { delay, length: edited, exact: true } : { delay, length: rest, exact: false };
+  // An edit is often rounded to a millisecond, so where the two agree the sample table is the more exact.
+  return { delay, length: edited > 0 && edited <= rest - 1 / movieScale ? edited : rest, exact: true };
+}
+
+function timescaleOf(header: Fields): number {
+  return header.uint32(header.wide ? 20 : 12);
+}
+
+/** Empty edits only hold the track back against a picture. Of several others, only the first's start is kept. */
+function soleEdit(list: Fields): { mediaTime: number; duration: number } | undefined {
+  const rowBytes = list.wide ? 20 : 12;
+  let found: { mediaTime: number; duration: number } | undefined;
+  for (let row = 0; row < list.rowCount(4, rowBytes); row++) {
+    const at = 8 + row * rowBytes;
+    if (list.int32(at + (list.wide ? 8 : 4)) < 0) continue;
+    if (found) return { ...found, duration: 0 };
+    found = list.wide
+      ? { duration: list.uint64(at), mediaTime: list.uint64(at + 8) }
+      : { duration: list.uint32(at), mediaTime: list.uint32(at + 4) };
+  }
+  return found;
+}
+
+/** From the table of durations, which is empty where fragments hold them all. */
+function hasEvenDurations(times: Fields): boolean {
+  const rows = times.rowCount(4, 8);
+  return rows === 1 || (rows === 2 && times.uint32(16) === 1);
+}
+
+function totalDuration(times: Fields): number {
+  let total = 0;
+  for (let row = 0; row < times.rowCount(4, 8); row++) total += times.uint32(8 + row * 8) * times.uint32(12 + row * 8);
+  return total;
+}
+
+/** A short last duration marks the padding. Any other difference is a recorder's drifting clock, and trims nothing. */
+function storedSeconds({ coding, table }: Mp4Track, timed: number): number {
+  if (!coding.packetFrames) return timed;
+  const packetSeconds = coding.packetFrames / coding.sampleRate;
+  const counted = table.count * packetSeconds;
+  return timed < counted && timed > counted - packetSeconds ? timed : counted;
+}

@@ -1,0 +1,47 @@
+// AAC with a header on every frame and no container (ISO/IEC 13818-7). It cannot state its encoder delay.
+
+import { buffered, PIECE_BYTES } from "../byte-source.ts";
+import type { Codec } from "../codec.ts";
+import { damaged } from "../errors.ts";
+import { AAC_PACKET_FRAMES, AAC_RATES, type AacHeader, adtsFormat } from "../packets/aac-alac.ts";
+import { PacketIndex } from "../packets/packet-index.ts";
+import { PieceDecoder } from "../packets/piece-decoder.ts";
+import { platformCoding } from "../packets/track-coding.ts";
+import { endOfAudio } from "../tags.ts";
+import { findChain, type SyncHeader, scanSyncFrames } from "./sync-frames.ts";
+
+const HEADER_BYTES = 7;
+
+export const adts: Codec = {
+  name: "AAC",
+  // A surround frame can be too long for a second header to be within the head.
+  detect: (head) => findChain(head, parseHeader) !== undefined || (parseHeader(head, 0)?.size ?? 0) > head.length,
+  async open(source, context) {
+    const end = await endOfAudio(source);
+    const file = buffered(source);
+    const first = findChain(await file.read(0, Math.min(PIECE_BYTES, end)), parseHeader);
+    if (!first) throw damaged("it holds no whole AAC frame");
+
+    const stream = { start: first.offset, end, signature: first.signature, parse: parseHeader };
+    const index = new PacketIndex(file, scanSyncFrames(file, stream, context));
+    const { frames } = await index.measure();
+    const format = adtsFormat(first);
+    // A layout that no header can name is described in the audio, perhaps only in the first frame.
+    if (first.channelConfiguration === 0) format.preRollStart = () => 0;
+    const audio = await platformCoding(format).start(index, context);
+    const scale = audio.sampleRate / format.sampleRate;
+    return new PieceDecoder(audio, { delayFrames: 0, frames: frames * scale, exact: false }, context);
+  },
+};
+
+function parseHeader(bytes: Uint8Array, at: number): (SyncHeader & AacHeader) | undefined {
+  if (at + HEADER_BYTES > bytes.length || bytes[at] !== 0xff || (bytes[at + 1] & 0xf6) !== 0xf0) return undefined;
+  const objectType = (bytes[at + 2] >> 6) + 1;
+  const sampleRate = AAC_RATES[(bytes[at + 2] >> 2) & 15];
+  const channelConfiguration = ((bytes[at + 2] & 1) << 2) | (bytes[at + 3] >> 6);
+  const size = ((bytes[at + 3] & 3) << 11) | (bytes[at + 4] << 3) | (bytes[at + 5] >> 5);
+  if (!sampleRate || size <= HEADER_BYTES) return undefined;
+  const frames = ((bytes[at + 6] & 3) + 1) * AAC_PACKET_FRAMES;
+  const signature = ((bytes[at + 2] & 0xfd) << 8) | channelConfiguration;
+  return { size, frames, signature, objectType, sampleRate, channelConfiguration };
+}

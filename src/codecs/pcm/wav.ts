@@ -1,0 +1,136 @@
+// WAV, with its big-endian twin RIFX and its 64-bit forms RF64 and BW64.
+
+import type { LoopPoints } from "../../protocol/pcm.ts";
+import { buffered, hasText, sourceFrom, textAt, viewOf } from "../byte-source.ts";
+import type { Codec } from "../codec.ts";
+import { CUT_FILE, damaged, unsupported } from "../errors.ts";
+import { checkFormat } from "../limits.ts";
+import { mp3 } from "../mpeg/mp3.ts";
+import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
+import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
+import { findChunks, readChunk } from "./chunks.ts";
+import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
+
+const TAG = {
+  pcm: 1,
+  msAdpcm: 2,
+  float: 3,
+  aLaw: 6,
+  muLaw: 7,
+  imaAdpcm: 0x11,
+  mpeg: 0x50,
+  mp3: 0x55,
+  extensible: 0xfffe,
+};
+const UNSUPPORTED_TAGS: Readonly<Record<number, string>> = {
+  49: "GSM 6.10",
+  105: "Xbox ADPCM",
+  255: "AAC",
+  353: "Windows Media Audio",
+  357: "XMA",
+  358: "XMA2",
+  8192: "AC-3",
+  65535: "Wwise Vorbis",
+};
+
+interface WavFormat {
+  tag: number;
+  channels: number;
+  sampleRate: number;
+  blockBytes: number;
+  bits: number;
+  /** The fields that follow the common ones, whose meaning depends on the tag. */
+  extra: number[];
+}
+
+export const wav: Codec = {
+  name: "WAV",
+  detect: (head) => ["RIFF", "RIFX", "RF64", "BW64"].includes(textAt(head, 0, 4)) && hasText(head, 8, "WAVE"),
+
+  async open(file, context) {
+    const source = buffered(file);
+    const head = await source.read(0, 36);
+    const littleEndian = !hasText(head, 0, "RIFX");
+    const hasLargeSizes = head.length === 36 && hasText(head, 12, "ds64");
+    const audioBytes = hasLargeSizes ? Number(viewOf(head).getBigUint64(28, true)) : undefined;
+    const rules = { littleEndian, formatId: "fmt ", audioId: "data", optionalIds: ["smpl"], audioBytes };
+    const chunks = await findChunks(source, rules);
+    const [fmt, data, smpl] = ["fmt ", "data", "smpl"].map((id) => chunks.get(id));
+    if (!fmt || !data) throw damaged(`the WAV file has no "${fmt ? "data" : "fmt"}" chunk`);
+
+    const format = parseFormat(await readChunk(source, fmt), littleEndian);
+    if (data.cut) context.warn(CUT_FILE);
+    if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
+      return mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context);
+    }
+    checkFormat(format.sampleRate, format.channels);
+    const coding = codingOf(format, littleEndian);
+    const loop = smpl && parseLoop(await readChunk(source, smpl), littleEndian);
+    // The length comes from the data alone, since `fact` and the byte rate are often wrong.
+    return new BlockDecoder(source, {
+      sampleRate: format.sampleRate,
+      coding,
+      offset: data.offset,
+      size: data.size,
+      loop,
+    });
+  },
+};
+
+/** The channel mask is not needed: whichever speakers it names, their channels are stored in WAV order. */
+function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
+  if (body.length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
+  const view = viewOf(body);
+  const word = (at: number) => (at + 2 <= body.length ? view.getUint16(at, littleEndian) : 0);
+  const extensible = word(0) === TAG.extensible;
+  // An extensible header's GUID starts with the real tag, as 32 bits. In RIFX, some writers swap only 16 of them.
+  const tag = extensible ? word(24) || word(26) || TAG.pcm : word(0);
+  const extra = Array.from({ length: extensible ? 1 : Math.max(0, body.length - 18) >> 1 }, (_, i) => word(18 + 2 * i));
+  const sampleRate = view.getUint32(4, littleEndian);
+  return { tag, channels: word(2), sampleRate, blockBytes: word(12), bits: word(14), extra };
+}
+
+function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
+  const { tag, channels, blockBytes, bits, extra } = format;
+  const bytes = sampleBytes(format);
+  switch (tag) {
+    case TAG.pcm:
+      return interleaved(bytes === 1 ? UNSIGNED_BYTE : signedInteger(bytes, littleEndian), channels);
+    case TAG.float:
+      return interleaved(float(bytes, littleEndian), channels);
+    case TAG.aLaw:
+      return interleaved(A_LAW, channels);
+    case TAG.muLaw:
+      return interleaved(MU_LAW, channels);
+    case TAG.imaAdpcm:
+      if (bits !== 4) throw unsupported(`${bits}-bit IMA ADPCM is not supported`);
+      return imaAdpcm(channels, blockBytes, extra[0]);
+    case TAG.msAdpcm:
+      return msAdpcm(channels, blockBytes, extra[0], msPredictors(extra));
+    default: {
+      const name = UNSUPPORTED_TAGS[tag] ?? "a codec";
+      const hex = tag.toString(16).padStart(4, "0");
+      throw unsupported(`the WAV file holds ${name} (tag 0x${hex}), which is not supported`);
+    }
+  }
+}
+
+/** The bit depth is more often right than the block size, which matters only for 24 bits stored in four bytes. */
+function sampleBytes({ bits, blockBytes, channels }: WavFormat): number {
+  const byDepth = Math.ceil(bits / 8);
+  const byBlock = Math.floor(blockBytes / channels);
+  return byDepth === 0 || (byDepth === 3 && byBlock === 4) ? byBlock : byDepth;
+}
+
+function msPredictors([, count, ...words]: number[]): typeof MS_PREDICTORS {
+  if (!(count >= MS_PREDICTORS.length && words.length >= 2 * count)) return MS_PREDICTORS;
+  const weights = Int16Array.from(words);
+  return Array.from({ length: count }, (_, i) => [weights[2 * i], weights[2 * i + 1]]);
+}
+
+/** The first loop of a `smpl` chunk, whose end is inclusive. Backward and alternating loops play forward. */
+export function parseLoop(body: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
+  if (body.length < 52) return undefined;
+  const [count, startFrame, lastFrame] = [28, 44, 48].map((at) => viewOf(body).getUint32(at, littleEndian));
+  return count > 0 && lastFrame > startFrame ? { startFrame, endFrame: lastFrame + 1 } : undefined;
+}
