@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   soak: () => import("./soak.ts"),
   latency: () => import("./latency.ts"),
   effects: () => import("./effects.ts"),
+  "effect-creation": () => import("./effect-creation.ts"),
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
   microphone: () => import("./microphone.ts"),

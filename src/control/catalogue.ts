@@ -92,12 +92,10 @@ export class Catalogue {
     const known = this.#kinds.get(key);
     if (known !== undefined) return known;
 
-    let number = this.#kinds.size;
-    if (number === MAX_EFFECT_KINDS) {
-      const [[oldest, itsNumber]] = this.#kinds;
-      this.#kinds.delete(oldest);
-      number = itsNumber;
-    }
+    if (this.#kinds.size === MAX_EFFECT_KINDS) this.forget(this.#kinds.values().next().value as number);
+    const taken = new Set(this.#kinds.values());
+    let number = 0;
+    while (taken.has(number)) number++;
     this.#kinds.set(key, number);
     const message: EffectKindMessage = { kind, name: signature.name, data: {}, sounds: {} };
     const transfer: object[] = [];
@@ -114,6 +112,12 @@ export class Catalogue {
     }
     this.#link.send(Command.DefineEffect, this.#link.commands.attach(message, transfer), number);
     return number;
+  }
+
+  /** Frees a kind's number, and lets the renderer drop its processors and audio once no effect uses them. */
+  forget(number: number): void {
+    for (const [key, known] of this.#kinds) if (known === number) this.#kinds.delete(key);
+    this.#link.send(Command.ForgetKind, number);
   }
 
   find(kind: DefinitionKind, where: string, name: string): Signature {

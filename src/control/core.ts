@@ -158,6 +158,9 @@ export class Core implements HostListener {
       case Report.SubmixReleased:
         this.submixIds.free(id);
         break;
+      case Report.KindIdle:
+        this.catalogue.forget(id);
+        break;
       case Report.EffectReleased:
         this.effectIds.free(id);
         break;

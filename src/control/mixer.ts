@@ -46,7 +46,7 @@ export interface MixerStats {
   readonly ringingVoices: number;
   /** Seconds from rendering a frame to hearing it, the limiter's look-ahead included. */
   readonly latency: number;
-  /** Bytes that the render thread holds for sounds, streams and queues. */
+  /** Bytes that the render thread holds for sounds, streams, queues, effects and procedural sources. */
   readonly memory: number;
   /** Whether the WebAssembly SIMD kernels run, and not their plain twins. */
   readonly simd: boolean;

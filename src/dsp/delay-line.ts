@@ -17,6 +17,11 @@ export class DelayLine {
     this.#mask = size - 1;
   }
 
+  /** For a processor's `memoryBytes`. */
+  get memoryBytes(): number {
+    return 4 * this.#samples.length;
+  }
+
   /** Appends one sample. */
   write(sample: number): void {
     this.#samples[this.#next] = sample;
@@ -103,6 +108,11 @@ export class FadingDelay {
   constructor(sampleRate: number, maxFrames: number) {
     this.#line = new DelayLine(maxFrames);
     this.#fadeFrames = Math.round(FADE_SECONDS * sampleRate);
+  }
+
+  /** For a processor's `memoryBytes`. */
+  get memoryBytes(): number {
+    return this.#line.memoryBytes;
   }
 
   /** The most frames that can be read before they have to be written. */

@@ -12,25 +12,29 @@ export const mirrored: Beyond = (samples, frame) => {
   return frame > last ? 2 * samples[last] - samples[Math.max(0, 2 * last - frame)] : samples[frame];
 };
 
-/** At a step of 1: the frame itself. */
-const COPY: SincFilter = { taps: 2, phaseBits: 0, table: /* @__PURE__ */ Float32Array.of(1, 0, 0, 1) };
-
 /** Converts one channel at a fixed ratio. Voices, whose ratio moves, use the same filters in a kernel. */
 export class Resampler {
   /** The input frames for each output frame. */
   readonly step: number;
   /** How many input frames past its position an output frame depends on. */
   readonly reach: number;
-  readonly #filter: SincFilter;
+  /** At a step of 1 there is none, and frames are copied. */
+  readonly #filter: SincFilter | undefined;
 
   constructor(step: number) {
     this.step = step;
-    this.#filter = step === 1 ? COPY : sincFilterFor(step);
-    this.reach = step === 1 ? 0 : this.#filter.taps / 2;
+    this.#filter = step === 1 ? undefined : sincFilterFor(step);
+    this.reach = (this.#filter?.taps ?? 0) / 2;
   }
 
-  /** Fills `output` with the converted signal from its frame `first` on, which need not be whole. */
+  /** Fills `output` with the converted signal from its frame `first` on, which at a step of 1 is whole. */
   read(input: Float32Array, first: number, output: Float32Array | Float64Array, beyond: Beyond = silence): void {
+    if (!this.#filter) {
+      for (let i = 0, frame = first; i < output.length; i++, frame++) {
+        output[i] = frame >= 0 && frame < input.length ? input[frame] : beyond(input, frame);
+      }
+      return;
+    }
     const { taps, phaseBits, table } = this.#filter;
     for (let i = 0; i < output.length; i++) {
       const position = (first + i) * this.step;

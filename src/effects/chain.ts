@@ -1,6 +1,5 @@
 import { FRAMES, ROW, SILENT } from "../kernels/layout.ts";
-import type { Workspace } from "../kernels/workspace.ts";
-import type { EffectSlot } from "./slot.ts";
+import type { EffectSlot, SlotContext } from "./slot.ts";
 
 /** A slot's new place: before another, or last. */
 interface Move {
@@ -13,7 +12,7 @@ export class EffectChain {
   first: EffectSlot | undefined = undefined;
   /** The rows that `process` works on. A chain that has made stereo of mono stays stereo. */
   width = 0;
-  readonly #workspace: Workspace;
+  readonly #context: SlotContext;
   readonly #release: (slot: EffectSlot) => void;
   /** Edits that wait, in order, for the first one's effect to fade out. */
   readonly #moves: Move[] = [];
@@ -23,8 +22,8 @@ export class EffectChain {
   #quietBlocks = 0;
   #outputSilent = true;
 
-  constructor(workspace: Workspace, release: (slot: EffectSlot) => void) {
-    this.#workspace = workspace;
+  constructor(context: SlotContext, release: (slot: EffectSlot) => void) {
+    this.#context = context;
     this.#release = release;
   }
 
@@ -57,9 +56,14 @@ export class EffectChain {
     this.#outputSilent = true;
   }
 
-  /** Carries out the edits that are ready, and sets `width`. Call it before `process`. */
-  prepare(channels: number): void {
+  /**
+   * Carries out the edits that are ready, and sets `width`. Call it before `process`. A chain that is sure to stay
+   * silent in this block makes its processors one a block, which changes nothing that is heard.
+   */
+  prepare(channels: number, hasInput = true): void {
     if (!this.#unsettled) return;
+    let canWait = !hasInput && !this.#awake;
+    for (let slot = this.first; slot && canWait; slot = slot.next) canWait = slot.needsInput;
     this.#makeMoves();
     this.#unsettled = this.#moves.length > 0;
     let width = channels;
@@ -67,6 +71,10 @@ export class EffectChain {
       if (slot.leaving && this.#isUnheard(slot) && this.#moves.length === 0) {
         this.#drop(slot);
         continue;
+      }
+      if (canWait && this.#context.hasEquipped) {
+        this.#unsettled = true;
+        return;
       }
       // A mono processor that now follows a widening one is swapped for a stereo one.
       const tooNarrow = slot.instance !== undefined && slot.instance.channels < width;
@@ -81,7 +89,7 @@ export class EffectChain {
 
   /** Works in place on `width` rows, of which the first `channels` hold the input. */
   process(row: number, channels: number, inputSilent: boolean): void {
-    const { kernels } = this.#workspace;
+    const { kernels } = this.#context.workspace;
     let width = channels;
     for (let slot = this.first; slot; slot = slot.next) {
       if (!this.#awake) slot.settle();
@@ -159,7 +167,7 @@ export class EffectChain {
 
   #drop(slot: EffectSlot): void {
     this.#unlink(slot);
-    slot.unequip();
+    slot.close();
     this.#release(slot);
   }
 }

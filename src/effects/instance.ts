@@ -3,7 +3,10 @@ import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
 import type { RenderConfig } from "../protocol/config.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
+import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
+import { builtinEffects } from "./builtin/index.ts";
 import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
+import type { Pool, Pooled } from "./pool.ts";
 
 type ViewMaker = (values: Float64Array) => ParamValues<ParamSpecs>;
 
@@ -35,32 +38,106 @@ function paramViewMaker(definition: EffectDefinition): ViewMaker {
   return makers.get(definition) as ViewMaker;
 }
 
-/** An effect with its fixed settings, and the processors made for it that are idle. */
-export class EffectKind {
+/** An effect or source with its fixed settings. While no slot or voice holds it, it waits in the pool itself. */
+export class EffectKind implements Pooled {
   readonly definition: EffectDefinition;
   readonly data: Record<string, unknown>;
+  readonly isBuiltIn: boolean;
   readonly paramCount: number;
   readonly makeView: ViewMaker;
-  /** By channel count: the first of a list. */
-  readonly #idle: (EffectInstance | undefined)[] = Array.from({ length: MAX_CHANNELS + 1 });
+  readonly pool: Pool;
+  readonly owner = this;
+  readonly channels = 0;
+  /** Of its audio settings, and of what its processors share. */
+  bytes = 0;
+  idleSince = 0;
+  readonly #reportIdle: () => void;
+  readonly #borrowed: BorrowedPcm[] = [];
+  #sharedBytes = 0;
+  #holders = 0;
+  #isForgotten = false;
 
-  constructor(definition: EffectDefinition, data: Record<string, unknown>) {
+  /** `sounds` has the settings that are loaded sounds. `reportIdle` asks the game to have the kind forgotten. */
+  constructor(
+    pool: Pool,
+    definition: EffectDefinition,
+    data: Record<string, unknown>,
+    sounds: Record<string, BorrowedPcm | undefined>,
+    reportIdle: () => void,
+  ) {
+    this.pool = pool;
     this.definition = definition;
-    this.data = data;
+    this.data = { ...data };
+    this.isBuiltIn = builtinEffects.includes(definition);
     this.paramCount = Object.keys(definition.params ?? {}).length;
     this.makeView = paramViewMaker(definition);
+    this.#reportIdle = reportIdle;
+    for (const [setting, spec] of Object.entries(definition.data ?? {})) {
+      if ("audio" in spec) this.#adoptAudio(setting, sounds[setting]);
+    }
+    pool.bytes += this.bytes;
+    pool.giveBack(this);
+  }
+
+  hold(): void {
+    if (this.#holders++ === 0) this.pool.take(this, 0);
+  }
+
+  /** Give back the holder's processor first. */
+  release(): void {
+    if (--this.#holders > 0) return;
+    if (this.#isForgotten) this.#free();
+    else this.pool.giveBack(this);
   }
 
   /** Runs the user's `create` if no processor is idle, so it may throw. */
   take(config: RenderConfig, channels: number): EffectInstance {
-    const instance = this.#idle[channels] ?? new EffectInstance(this, config, channels);
-    this.#idle[channels] = instance.nextIdle;
+    const idle = this.pool.take<EffectInstance>(this, channels);
+    if (idle) return idle;
+    const instance = new EffectInstance(this, config, channels);
+    const growth = ((this.isBuiltIn && instance.processor.sharedBytes) || 0) - this.#sharedBytes;
+    this.#sharedBytes += growth;
+    this.bytes += growth;
+    this.pool.bytes += growth;
     return instance;
   }
 
   giveBack(instance: EffectInstance): void {
-    instance.nextIdle = this.#idle[instance.channels];
-    this.#idle[instance.channels] = instance;
+    this.pool.giveBack(instance);
+  }
+
+  /** A command that uses it may be on its way, so only the game can end it. */
+  dispose(): void {
+    this.#reportIdle();
+  }
+
+  /** The game will not name it again. It goes with its last holder. */
+  forget(): void {
+    this.#isForgotten = true;
+    if (this.#holders === 0) this.#free();
+  }
+
+  #adoptAudio(setting: string, sound: BorrowedPcm | undefined): void {
+    if (sound && this.isBuiltIn) {
+      this.data[setting] = sound;
+      this.#borrowed.push(sound);
+      return;
+    }
+    // A user's code may keep the arrays, so it gets a copy, although a long one takes milliseconds.
+    if (sound)
+      this.data[setting] = { sampleRate: sound.sampleRate, channels: sound.channels.map((row) => row.slice()) };
+    sound?.release();
+    for (const samples of (this.data[setting] as Pcm | undefined)?.channels ?? []) this.bytes += samples.byteLength;
+  }
+
+  #free(): void {
+    const { pool } = this;
+    pool.take(this, 0);
+    for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
+      for (let idle = pool.take(this, channels); idle; idle = pool.take(this, channels)) idle.dispose();
+    }
+    for (const sound of this.#borrowed) sound.release();
+    pool.bytes -= this.bytes;
   }
 }
 
@@ -85,14 +162,16 @@ function laterFrames(block: readonly Float32Array[], start: number, spares: Floa
 }
 
 /** A processor with the arguments that it is called with. */
-export class EffectInstance {
+export class EffectInstance implements Pooled {
+  readonly owner: EffectKind;
   readonly processor: EffectProcessor;
   /** Of its input. */
   readonly channels: number;
   /** Of the block that it works on. */
   readonly width: number;
   readonly latencyFrames: number;
-  nextIdle: EffectInstance | undefined = undefined;
+  bytes = 0;
+  idleSince = 0;
   readonly #random = new Random();
   readonly #values: Float64Array;
   readonly #previousValues: Float64Array;
@@ -104,6 +183,7 @@ export class EffectInstance {
   #fresh = true;
 
   constructor(kind: EffectKind, { sampleRate, seed, simd }: RenderConfig, channels: number) {
+    this.owner = kind;
     this.channels = channels;
     this.#values = new Float64Array(kind.paramCount);
     this.#previousValues = new Float64Array(kind.paramCount);
@@ -120,6 +200,12 @@ export class EffectInstance {
     if (this.width > Math.max(channels, 2)) throw new RangeError("outputChannels can only make stereo of mono");
     this.latencyFrames = Math.max(0, Math.round(this.processor.latencyFrames ?? 0)) | 0;
     this.#lateInput = new Float32Array(this.latencyFrames * Math.max(channels, 2));
+    this.#countBytes();
+  }
+
+  dispose(): void {
+    this.owner.pool.bytes -= this.bytes;
+    if (this.owner.isBuiltIn) this.processor.dispose?.();
   }
 
   reset(seed: number, stream: number): void {
@@ -174,7 +260,17 @@ export class EffectInstance {
     }
     this.#fresh = false;
     this.#context.sidechain = sidechain;
-    return this.processor.process(block, frames, this.#params, this.#context);
+    const result = this.processor.process(block, frames, this.#params, this.#context);
+    this.#countBytes();
+    return result;
+  }
+
+  #countBytes(): void {
+    // A user's NaN or infinity counts as nothing, or the total would never recover.
+    const bytes = Math.max(0, (this.processor.memoryBytes ?? 0) | 0);
+    if (bytes === this.bytes) return;
+    this.owner.pool.bytes += bytes - this.bytes;
+    this.bytes = bytes;
   }
 
   /** Delays a block of input by the processor's latency, so that it can be blended with the output without combing. */

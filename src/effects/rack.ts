@@ -4,8 +4,11 @@ import type { Workspace } from "../kernels/workspace.ts";
 import { EffectColumn, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { Report } from "../protocol/events.ts";
 import { MAX_CHANNELS, MAX_EFFECT_KINDS, MAX_EFFECTS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import type { BorrowedPcm } from "../protocol/pcm.ts";
 import { EffectChain } from "./chain.ts";
-import type { EffectKind } from "./instance.ts";
+import type { EffectDefinition } from "./contract.ts";
+import { EffectKind } from "./instance.ts";
+import { Pool } from "./pool.ts";
 import { EffectSlot, type SlotContext } from "./slot.ts";
 
 /** In place of a chain: the id only holds the parameters of a procedural source. */
@@ -16,6 +19,7 @@ export class EffectRack {
   readonly params = new TweenTable(MAX_EFFECTS, EffectColumn.Count);
   /** By chain number. */
   readonly chains: (EffectChain | undefined)[] = Array.from({ length: FIRST_VOICE_CHAIN + MAX_VOICE_SLOTS });
+  readonly pool: Pool;
   readonly #context: SlotContext;
   /** By kind number. */
   readonly kinds: (EffectKind | undefined)[] = Array.from({ length: MAX_EFFECT_KINDS });
@@ -24,7 +28,30 @@ export class EffectRack {
   constructor(workspace: Workspace, sidechainBlock: SlotContext["sidechainBlock"]) {
     const { memory } = workspace;
     const [wet, alignedDry] = [new Rows(memory, MAX_CHANNELS), new Rows(memory, MAX_CHANNELS)];
-    this.#context = { workspace, params: this.params, wet, alignedDry, sidechainBlock };
+    this.#context = { workspace, params: this.params, wet, alignedDry, hasEquipped: false, sidechainBlock };
+    this.pool = new Pool(workspace.config.sampleRate);
+  }
+
+  /** Gives a kind's number a new meaning. `sounds` has the settings that are loaded sounds. */
+  define(
+    kind: number,
+    definition: EffectDefinition | undefined,
+    data: Record<string, unknown>,
+    sounds: Record<string, BorrowedPcm | undefined>,
+  ): void {
+    this.forget(kind);
+    const reportIdle = (): void => this.#context.workspace.report(Report.KindIdle, kind);
+    this.kinds[kind] = definition && new EffectKind(this.pool, definition, data, sounds, reportIdle);
+  }
+
+  forget(kind: number): void {
+    this.kinds[kind]?.forget();
+    this.kinds[kind] = undefined;
+  }
+
+  endBlock(): void {
+    this.#context.hasEquipped = false;
+    this.pool.endBlock();
   }
 
   /** `heard` says whether sound is passing the chain's owner. */
@@ -37,7 +64,7 @@ export class EffectRack {
     sidechain: number,
     heard: boolean,
   ): void {
-    this.chains[chain] ??= new EffectChain(this.#context.workspace, this.#release);
+    this.chains[chain] ??= new EffectChain(this.#context, this.#release);
     const slot = this.#occupy(id, chain);
     slot.open(this.kinds[kind], stream, sidechain);
     this.params.values[id * EffectColumn.Count + EffectColumn.Mix] = 1;

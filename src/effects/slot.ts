@@ -14,6 +14,8 @@ export interface SlotContext {
   /** Where a processor works, so that its input is still there if it fails. */
   readonly wet: Rows;
   readonly alignedDry: Rows;
+  /** Whether a processor has been taken in this block. Those that are not needed yet then wait for the next. */
+  hasEquipped: boolean;
   sidechainBlock(submix: number): readonly Float32Array[] | undefined;
 }
 
@@ -55,20 +57,34 @@ export class EffectSlot {
     return this.#stage <= this.#context.workspace.rampBlocks;
   }
 
+  /** A user's effect may make sound of its own, and only its processor can tell. */
+  get needsInput(): boolean {
+    return this.#kind?.isBuiltIn ?? true;
+  }
+
   get isOn(): boolean {
     return this.#stage > 0;
   }
 
   open(kind: EffectKind | undefined, randomStream: number, sidechain: number): void {
+    kind?.hold();
     this.#kind = kind;
     this.#randomStream = randomStream;
     this.sidechain = sidechain;
     this.bypassed = this.leaving = this.dipping = false;
   }
 
+  /** Lets go of its processor and its kind. */
+  close(): void {
+    this.unequip();
+    this.#kind?.release();
+    this.#kind = undefined;
+  }
+
   /** Takes a processor for an input of `channels`, unless it has one or has failed. */
   equip(channels: number): void {
     if (this.instance || !this.#kind) return;
+    this.#context.hasEquipped = true;
     try {
       this.instance = this.#kind.take(this.#context.workspace.config, channels);
       this.#readTail(this.instance);
@@ -202,7 +218,8 @@ export class EffectSlot {
     const message = `The effect "${this.#kind?.definition.name}" ${what}, so it is bypassed.`;
     this.#context.workspace.warn({ code: "effect-failed", message });
     // The processor can't be trusted again, so it does not go back to the pool.
-    this.#kind = undefined;
-    this.unequip();
+    this.instance?.dispose();
+    this.instance = undefined;
+    this.close();
   }
 }

@@ -20,6 +20,7 @@ async function playScene(mixer: Mixer): Promise<void> {
   const sends = [{ to: mixer.reverb }];
   mixer.master.onEnvelope(() => {});
   mixer.play(mono);
+  mixer.play(mono, { effects: [{ type: "convolution", response: stereo }] });
   mixer.play(stereo, { loop: true, submix, highpass: 100 }).volume.to(0.5, { seconds: 0.05 });
   const placed = mixer.play(mono, { loop: true, pitch: 1.1, position: { x: 1, y: 0, z: 1 }, lowpass: 2000, sends });
   placed.lowpass.to(1000, { seconds: 0.05 });

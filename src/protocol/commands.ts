@@ -73,6 +73,8 @@ export const Command = {
   BypassEffect: 43,
   /** effect, the effect to go before (or `NONE`) */
   MoveEffect: 44,
+  /** kind */
+  ForgetKind: 45,
 
   /** attached `ClipMessage`, source. Also refills a clip that was evicted. */
   LoadClip: 50,

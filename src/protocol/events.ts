@@ -22,6 +22,8 @@ export const Report = {
   TapClosed: 9,
   /** The output has faded out, and time stands still. */
   Suspended: 10,
+  /** kind. Nothing has used it for a while, and the game answers with `ForgetKind`. */
+  KindIdle: 11,
   /** modulation */
   ModulationReleased: 40,
   /** clock, frame, beat, bar, beat in the bar, beats a minute, beats to a bar, `BeatKind` */

@@ -5,6 +5,12 @@ export interface Pcm {
   channels: Float32Array[];
 }
 
+/** A loaded sound, read where it lies. Growing kernel memory empties the arrays, so read `channels` afresh each time. */
+export interface BorrowedPcm extends Readonly<Pcm> {
+  /** Until this is called, unloading the sound does not free it. */
+  release(): void;
+}
+
 /** The part of a sound that repeats, in frames at the sound's own rate. The end is exclusive. */
 export interface LoopPoints {
   startFrame: number;

@@ -1,5 +1,4 @@
 import type { EffectDefinition } from "../effects/contract.ts";
-import { EffectKind } from "../effects/instance.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
 import {
@@ -14,7 +13,6 @@ import {
 import { Report, type Warning } from "../protocol/events.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
 import { Bus } from "../sources/bus.ts";
-import { Clip } from "../sources/clip.ts";
 import { direct } from "./directions.ts";
 import type { Stages } from "./stages.ts";
 
@@ -53,6 +51,9 @@ export function runCommand(
     case Command.MoveSubmix:
       graph.move(first, second);
       if (second === NONE) endModulationsOf(stages, first);
+      break;
+    case Command.ForgetKind:
+      rack.forget(first);
       break;
     case Command.DefineEffect:
       defineEffect(stages, second, attachments[first] as EffectKindMessage);
@@ -163,14 +164,8 @@ function addBusSend({ voices, library }: Stages, send: number, slot: number, sou
 }
 
 function defineEffect(stages: Stages, number: number, { kind, name, data, sounds }: EffectKindMessage): void {
-  const { rack, library } = stages;
-  const withSounds = { ...data };
-  for (const [setting, id] of Object.entries(sounds)) {
-    const source = library.find(id)?.source;
-    if (source instanceof Clip) withSounds[setting] = source.toPcm();
-  }
-  const definition = stages.find(kind, name);
-  rack.kinds[number] = definition && new EffectKind(definition as EffectDefinition, withSounds);
+  const borrowed = Object.entries(sounds).map(([setting, id]) => [setting, stages.library.borrow(id)]);
+  stages.rack.define(number, stages.find(kind, name) as EffectDefinition, data, Object.fromEntries(borrowed));
 }
 
 function addEffect(stages: Stages, words: Float64Array, at: number): void {

@@ -123,6 +123,7 @@ export class Renderer {
     if (fadesOut || this.#fadeBlocks < workspace.rampBlocks) this.#fade();
     this.#feedTaps();
     banks.endBlock();
+    this.#stages.rack.endBlock();
     clock[0] += FRAMES;
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();
@@ -168,12 +169,12 @@ export class Renderer {
   }
 
   #publishStatus(): void {
-    const { clock, voices, library } = this.#stages;
+    const { clock, voices, library, rack } = this.#stages;
     this.status[Status.Frame] = clock[0];
     this.status[Status.RealVoices] = voices.realCount;
     this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
     this.status[Status.RingingVoices] = voices.ringingCount;
-    this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words;
+    this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words + rack.pool.bytes;
     this.status[Status.Starvations] = library.feeds.starvations;
   }
 }

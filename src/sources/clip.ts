@@ -1,7 +1,7 @@
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
-import type { Pcm } from "../protocol/pcm.ts";
+import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
 import type { Playheads } from "./playheads.ts";
 import type { RateConverter } from "./rate-converter.ts";
 import type { Source } from "./source.ts";
@@ -79,13 +79,22 @@ export class Clip implements Source {
     return playheads.loopEnd[slot] > 0 || playheads.frame[slot] < playheads.end[slot];
   }
 
-  /** A copy of the samples. */
-  toPcm(): Pcm {
-    const { floats } = this.#workspace.memory;
-    const channels = Array.from({ length: this.channels }, (_, channel) =>
-      floats.slice(this.address + channel * this.frames, this.address + (channel + 1) * this.frames),
-    );
-    return { sampleRate: this.sampleRate, channels };
+  /** Its samples where they lie, which saves copying megabytes in one block. */
+  borrow(release: () => void): BorrowedPcm {
+    const { memory } = this.#workspace;
+    const { sampleRate, channels, address, frames } = this;
+    let views: Float32Array[] = [];
+    return {
+      sampleRate,
+      release,
+      get channels(): Float32Array[] {
+        if (views[0]?.buffer !== memory.floats.buffer) {
+          const { floats } = memory;
+          views = Array.from({ length: channels }, (_, i) => floats.subarray(address + i * frames).subarray(0, frames));
+        }
+        return views;
+      },
+    };
   }
 
   /** Lays `count` frames in a row as the voice hears them: round the loop, and silent outside the region. */

@@ -1,4 +1,5 @@
 import type { EffectInstance, EffectKind } from "../effects/instance.ts";
+import type { Pool, Pooled } from "../effects/pool.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import { BROKEN, FRAMES, ROW } from "../kernels/layout.ts";
 import { Rows } from "../kernels/rows.ts";
@@ -10,13 +11,25 @@ import type { RateConverter } from "./rate-converter.ts";
 import type { Source } from "./source.ts";
 
 /** A processor with the ring that it generates into, which lets a voice's pitch act on it as on any other source. */
-class Generator {
+class Generator implements Pooled {
+  readonly owner: Pool;
+  readonly channels: number;
   readonly ring: FrameRing;
+  readonly bytes: number;
   instance: EffectInstance | undefined = undefined;
-  nextIdle: Generator | undefined = undefined;
+  idleSince = 0;
 
-  constructor(converter: RateConverter, channels: number) {
+  constructor(pool: Pool, converter: RateConverter, channels: number) {
+    this.owner = pool;
+    this.channels = channels;
     this.ring = new FrameRing(converter, channels, (MAX_STEP + 1) * FRAMES + converter.largestMargin + 2);
+    this.bytes = 4 * this.ring.words;
+    pool.bytes += this.bytes;
+  }
+
+  dispose(): void {
+    this.ring.dispose();
+    this.owner.bytes -= this.bytes;
   }
 }
 
@@ -30,8 +43,6 @@ export class Generators {
   readonly #randomStream = new Int32Array(MAX_VOICE_SLOTS);
   readonly #kinds: (EffectKind | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   readonly #running: (Generator | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
-  /** By channel count: the first of a list. */
-  readonly #idle: (Generator | undefined)[] = Array.from({ length: MAX_CHANNELS + 1 });
 
   constructor(converter: RateConverter, rack: EffectRack) {
     this.#converter = converter;
@@ -49,6 +60,7 @@ export class Generators {
     this.#rack.lend(paramRow);
     this.#paramRow[slot] = paramRow;
     this.#kinds[slot] = this.#rack.kinds[kind];
+    this.#kinds[slot]?.hold();
     this.#randomStream[slot] = randomStream;
   }
 
@@ -70,16 +82,16 @@ export class Generators {
     if (generator) {
       if (generator.instance) this.#kinds[slot]?.giveBack(generator.instance);
       generator.instance = undefined;
-      generator.nextIdle = this.#idle[generator.ring.channels];
-      this.#idle[generator.ring.channels] = generator;
+      this.#rack.pool.giveBack(generator);
     }
+    this.#kinds[slot]?.release();
     this.#rack.takeBack(this.#paramRow[slot]);
     this.#running[slot] = this.#kinds[slot] = undefined;
   }
 
   #takeGenerator(slot: number, channels: number): Generator {
-    const generator = this.#idle[channels] ?? new Generator(this.#converter, channels);
-    this.#idle[channels] = generator.nextIdle;
+    const { pool } = this.#rack;
+    const generator = pool.take<Generator>(pool, channels) ?? new Generator(pool, this.#converter, channels);
     this.#running[slot] = generator;
     generator.ring.reset(0);
     return generator;
@@ -112,6 +124,7 @@ export class Generators {
   #fail(slot: number, generator: Generator, what: string): void {
     const message = `The source "${this.#kinds[slot]?.definition.name}" ${what}, so its voice has ended.`;
     this.#converter.workspace.warn({ code: "effect-failed", message });
+    generator.instance?.dispose();
     generator.instance = undefined;
     generator.ring.ended = true;
   }

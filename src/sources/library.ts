@@ -4,6 +4,7 @@ import { type ClipMessage, generatorSource, NONE, type QueueMessage } from "../p
 import { packError } from "../protocol/errors.ts";
 import { Report } from "../protocol/events.ts";
 import { MAX_CHANNELS, MAX_SOUND_BYTES } from "../protocol/limits.ts";
+import type { BorrowedPcm } from "../protocol/pcm.ts";
 import { Bus } from "./bus.ts";
 import { Clip } from "./clip.ts";
 import { Feeds } from "./feeds.ts";
@@ -52,6 +53,14 @@ export class Library {
 
   hold(id: number, source: Source, clip?: Clip): void {
     this.#holdings.set(id, { source, clip, voices: 0, unloaded: false });
+  }
+
+  /** A loaded sound for an effect's setting. The borrower holds it as a voice does. */
+  borrow(id: number): BorrowedPcm | undefined {
+    const holding = this.find(id);
+    if (!(holding?.source instanceof Clip)) return undefined;
+    holding.voices++;
+    return holding.source.borrow(() => this.letGo(holding, NONE));
   }
 
   /** Queues a sound for `upload`. */

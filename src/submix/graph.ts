@@ -108,7 +108,7 @@ export class SubmixGraph {
     if (!chain?.first) return fed;
     const { kernels, memory, config } = this.#workspace;
     const { address } = submix.rows;
-    chain.prepare(config.channels);
+    chain.prepare(config.channels, fed);
     if (!fed && !chain.isRinging()) {
       chain.sleep();
       return false;

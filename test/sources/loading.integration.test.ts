@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { addCodec, decode, encodeWav, TuttiError } from "tutti-audio";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { serveFiles } from "../support/file-server.ts";
-import { audioOf, joined, testMixer } from "../support/mixing.ts";
+import { audioOf, joined, ownMemory, testMixer } from "../support/mixing.ts";
 import { decibels, fitTone, noise, peak, RATE, sine } from "../support/signals.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tutti-loading-"));
@@ -137,15 +137,16 @@ describe.each([false, true])("with stream: %s", (stream) => {
 
   test("unloading fades its voices and frees the memory", async () => {
     const { mixer, render } = await testMixer();
+    const own = await ownMemory(mixer);
     const sound = await mixer.load(wav, { stream });
     const voices = [mixer.play(sound, { loop: true }), mixer.play(sound, { at: 10 })];
     await render(0.05);
-    expect(mixer.stats.memory).toBeGreaterThanOrEqual(4 * 4800);
+    expect(mixer.stats.memory - own).toBeGreaterThanOrEqual(4 * 4800);
     sound.unload();
     voices.push(mixer.play(sound));
     expect(peak((await render(0.05))[0].subarray(700))).toBe(0);
     expect(await Promise.all(voices.map((voice) => voice.ended))).toEqual(["unloaded", "unloaded", "unloaded"]);
-    expect(mixer.stats.memory).toBe(0);
+    expect(mixer.stats.memory).toBe(own);
   });
 
   test("a user's codec decodes its own format", async () => {
@@ -196,6 +197,7 @@ describe("a memory budget", () => {
 
   test("drops the sounds that have been idle longest, which play again as before", async () => {
     const { mixer, render } = await testMixer(budget);
+    const own = await ownMemory(mixer);
     const loaded = [];
     for (const [i, sound] of sounds.entries()) {
       const bytes = encodeWav(audioOf(sound));
@@ -204,7 +206,7 @@ describe("a memory budget", () => {
     for (const i of [0, 1, 2, 3, 1, 0]) {
       mixer.play(loaded[i]);
       expect((await render(0.16))[0].subarray(0, 4800)).toEqual(sounds[i]);
-      expect(mixer.stats.memory).toBe(2 * 4 * 4800);
+      expect(mixer.stats.memory - own).toBe(2 * 4 * 4800);
     }
   });
 

@@ -22,6 +22,12 @@ export async function testMixer(options = {}) {
   return { mixer, warnings, load, render };
 }
 
+/** What a new mixer holds for its own reverb, once its first blocks have made it. */
+export async function ownMemory(mixer) {
+  await mixer.render((4 * 128) / mixer.sampleRate);
+  return mixer.stats.memory;
+}
+
 export function joined(...parts: Float32Array[]) {
   const whole = new Float32Array(parts.reduce((length, part) => length + part.length, 0));
   parts.reduce((at, part) => {

@@ -80,19 +80,14 @@ export class PreparedResponse {
     this.#pcm = pcm;
     this.#resampler = new Resampler(pcm.sampleRate / sampleRate);
     this.frames = Math.ceil((pcm.channels[0].length + this.#resampler.reach) / this.#resampler.step);
-    // The first convolver is about to follow, most likely a stereo one.
-    this.fft.reserve(this.wordsFor(this.channels) + this.wordsFor(2));
+    // A little more than it needs with its first convolver, which is most likely a stereo one.
+    this.fft.reserve((this.channels + 2) * (2 * this.frames + 16 * Math.min(this.frames + FRAMES, 1 << MAX_PASSES)));
     this.head = this.fft.memory.allot(FRAMES * this.channels);
     for (let channel = 0; channel < this.channels; channel++) this.read(channel, 0, this.head + channel * FRAMES, 1);
     for (const [i, passes] of PASSES.entries()) {
       const endTap = passes === MAX_PASSES ? this.frames : Math.min(this.frames, firstTap(PASSES[i + 1]));
       if (endTap > firstTap(passes)) this.partitions.push(new Partitions(this, passes, endTap));
     }
-  }
-
-  /** A little more than the memory taken by this many channels of the response, or of a convolver. */
-  wordsFor(channels: number): number {
-    return channels * (2 * this.frames + 16 * Math.min(this.frames + FRAMES, 1 << MAX_PASSES));
   }
 
   /** Of all channels together, at the response's own rate. */
@@ -120,7 +115,7 @@ export class PreparedResponse {
     const { memory, kernels } = this.fft;
     const chunk = memory.allot(4 * CHUNK);
     const sums = chunk + 2 * CHUNK;
-    const { floats } = memory;
+    const floats = memory.floats.fill(0, chunk, chunk + 4 * CHUNK);
     for (const samples of parts) {
       for (let start = 0; start < samples.length; start += stride * CHUNK) {
         floats.fill(0, chunk, chunk + CHUNK).set(samples.subarray(start, start + CHUNK), chunk);

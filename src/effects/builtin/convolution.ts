@@ -33,14 +33,19 @@ class ConvolutionStage {
   #newest = 0;
   #valid = 0;
 
-  constructor(fft: SteppedFft, partitions: Partitions, { ringFrames, inputs, outputs }: Wiring) {
+  constructor(
+    fft: SteppedFft,
+    partitions: Partitions,
+    { ringFrames, inputs, outputs }: Wiring,
+    allot: (words: number) => number,
+  ) {
     const { memory, kernels } = fft;
     const { size, passes, count } = partitions;
     const mask = ringFrames - 1;
     const steps = this.#steps;
-    const scratch = memory.allot(4 * size);
+    const scratch = allot(4 * size);
     const sum = scratch + 2 * size * (passes & 1);
-    const spectra = memory.allot(2 * size * count * inputs.length);
+    const spectra = allot(2 * size * count * inputs.length);
     const spectrumOf = (input: number, age: number): number =>
       spectra + 2 * size * (input * count + ((this.#newest + count - age) % count));
     this.#partitions = partitions;
@@ -140,6 +145,9 @@ class Convolver implements EffectProcessor<typeof PARAMS> {
   /** For each input: the last block, and the one that is being filled. */
   readonly #recent: number;
   readonly #wet: number;
+  /** Its own stretch of the response's memory. */
+  readonly #address: number;
+  readonly #words: number;
   readonly #mix = new Ramp();
   /** In the rings, of the block that is being filled. */
   #position = 0;
@@ -148,25 +156,42 @@ class Convolver implements EffectProcessor<typeof PARAMS> {
   constructor({ sampleRate, channels, data, simd = true }: EffectSetup<typeof DATA>) {
     const response = prepare(data.response, sampleRate, simd);
     const { fft, partitions } = response;
-    const { memory } = fft;
     const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);
     const energy = data.normalize ? response.energy / (response.channels === TRUE_STEREO ? 2 : response.channels) : 1;
     this.tailFrames = response.frames;
     this.outputChannels = Math.max(channels, Math.min(2, response.channels));
     this.#response = response;
     this.#gain = energy > TINY ? energy ** -0.5 : 1;
-    fft.reserve(response.wordsFor(channels));
-    this.#recent = memory.allot(2 * FRAMES * channels);
-    this.#wet = memory.allot(FRAMES);
+    const stageWords = partitions.reduce((sum, { size, count }) => sum + size * (4 + 2 * count * channels), 0);
+    this.#words = FRAMES * (2 * channels + 1) + ringFrames * (channels + this.outputChannels) + stageWords;
+    this.#address = fft.memory.allot(this.#words);
+    let used = 0;
+    const allot = (words: number): number => {
+      used += words;
+      return this.#address + used - words;
+    };
+    this.#recent = allot(2 * FRAMES * channels);
+    this.#wet = allot(FRAMES);
     this.#wiring = {
       ringFrames,
-      inputs: Array.from({ length: channels }, () => memory.allot(ringFrames)),
+      inputs: Array.from({ length: channels }, () => allot(ringFrames)),
       outputs: pathsFor(channels, this.outputChannels, response.channels).map((paths) => ({
-        ring: memory.allot(ringFrames),
+        ring: allot(ringFrames),
         paths,
       })),
     };
-    this.#stages = partitions.map((ofOneSize) => new ConvolutionStage(fft, ofOneSize, this.#wiring));
+    this.#stages = partitions.map((ofOneSize) => new ConvolutionStage(fft, ofOneSize, this.#wiring, allot));
+    // The memory may have been an earlier convolver's.
+    this.reset();
+  }
+
+  /** WebAssembly memory never shrinks, so all of it counts until the response goes. */
+  get sharedBytes(): number {
+    return this.#response.fft.memory.floats.byteLength;
+  }
+
+  dispose(): void {
+    this.#response.fft.memory.free(this.#address, this.#words);
   }
 
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {

@@ -95,6 +95,10 @@ class Delay implements EffectProcessor<typeof PARAMS> {
     this.#losses = this.#echoes.map(() => new LossFilter());
   }
 
+  get memoryBytes(): number {
+    return this.#lines.length * this.#lines[0].memoryBytes;
+  }
+
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
     const { feedback, damping } = params;
     const time = Math.min(params.time, this.#maxTime);

@@ -31,6 +31,7 @@ class SweptDelay {
   /** Of the sum of the taps. */
   feedback = 0;
   mix = 0;
+  readonly memoryBytes: number;
   readonly #sampleRate: number;
   readonly #taps: number;
   readonly #lines: DelayLine[];
@@ -49,6 +50,7 @@ class SweptDelay {
     this.#sampleRate = sampleRate;
     this.#taps = taps;
     this.#lines = Array.from({ length: channels }, () => new DelayLine(maxSeconds * sampleRate + SHORTEST_FRAMES));
+    this.memoryBytes = channels * this.#lines[0].memoryBytes;
     // Each channel's taps fall between those of the others, which is what makes the sound wide.
     const stagger = 1 / (taps * Math.max(channels, taps === 1 ? 4 : 2));
     this.#lfos = Array.from(
@@ -146,6 +148,7 @@ export const chorus = /* @__PURE__ */ effectFactory({
     });
     return {
       outputChannels: channels,
+      memoryBytes: swept.memoryBytes,
       tailFrames: Math.ceil((CHORUS_SECONDS + 2 / sampleRate) * sampleRate) | 0,
       process(block, frames, params): void {
         swept.rate = params.rate;
@@ -180,6 +183,7 @@ export const flanger = /* @__PURE__ */ effectFactory({
   create({ sampleRate, channels, maxFrames }) {
     const swept = new SweptDelay({ sampleRate, channels, maxFrames, taps: 1, maxSeconds: FLANGER_SECONDS });
     return {
+      memoryBytes: swept.memoryBytes,
       tailFrames: 0,
       process(block, frames, params): void {
         swept.rate = params.rate;

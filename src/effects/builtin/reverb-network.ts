@@ -17,6 +17,7 @@ class DelayMemory {
   position = 0;
   readonly #maxFrames: number;
   #reserved = 0;
+  #isSilent = true;
 
   constructor(maxFrames: number) {
     this.#maxFrames = maxFrames;
@@ -44,10 +45,13 @@ class DelayMemory {
   /** Ends a block. */
   advance(frames: number): void {
     this.position = (this.position + frames) & this.ring.mask;
+    this.#isSilent = false;
   }
 
   reset(): void {
-    this.ring.samples.fill(0);
+    // New pages are zero, and touching them all at once would cost more than the rest of making a reverb.
+    if (!this.#isSilent) this.ring.samples.fill(0);
+    this.#isSilent = true;
   }
 }
 
@@ -236,6 +240,10 @@ export class ReverbNetwork {
       lengths.map((length, junction) => outOf[junction][(junction + speaker) % WAYS] - toFrames(length)),
     );
     memory.allocate(simd);
+  }
+
+  get memoryBytes(): number {
+    return this.#memory.ring.samples.byteLength;
   }
 
   /** Takes the next block of the left and right side. */

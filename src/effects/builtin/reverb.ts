@@ -27,6 +27,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
   tailFrames = 0;
   readonly #sampleRate: number;
   readonly outputChannels: number;
+  readonly memoryBytes: number;
   readonly #speakers: number[];
   /** How much of each speaker goes into the left side, and into the right. */
   readonly #weights: Float64Array[];
@@ -53,6 +54,7 @@ class Reverb implements EffectProcessor<typeof PARAMS> {
     this.#highpass = new StateVariableFilter("highpass", sampleRate, 2);
     this.#lowpass = new StateVariableFilter("lowpass", sampleRate, 2);
     this.#network = new ReverbNetwork(sampleRate, maxFrames, simd);
+    this.memoryBytes = this.#network.memoryBytes;
   }
 
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
