@@ -53,6 +53,8 @@ export class Soundtrack {
 
   set paused(paused: boolean) {
     for (const part of [this.clock, this.#mixer.soundClass("world")]) paused ? part.pause() : part.resume();
+    // A pause holds voices and not effects, so a stutter would go on without its music.
+    if (paused) this.#mixer.submix("band").effects.get(stutter).hold.set(0);
   }
 
   /** Moves the ears with the player, and a looping voice with each drone and comet. */

@@ -1,6 +1,7 @@
 import type { Effect, Param, Submix } from "tutti-audio";
 import * as effects from "tutti-audio/effects";
 import { byId, element } from "../shared/dom.ts";
+import type { Cave } from "./cave.ts";
 import { slider } from "./slider.ts";
 
 const FACTORIES = [
@@ -19,8 +20,10 @@ const inWords = (name: string): string =>
 /** The effect chain of one submix, with controls made from each effect's definition. */
 export class EffectRack {
   submix: Submix;
+  readonly #cave: Cave;
 
-  constructor(submix: Submix) {
+  constructor(submix: Submix, cave: Cave) {
+    this.#cave = cave;
     this.submix = submix;
     const type = byId<HTMLSelectElement>("effect-type");
     type.append(...[...PARAMS.keys()].map((value) => element("option", { value }, inWords(value))));
@@ -47,7 +50,13 @@ export class EffectRack {
     const header = element("header", {}, element("label", {}, active, title));
     const panel = element("li", { className: "effect" }, header);
     // The cave acts on this one, so it has to stay.
-    if (!(this.submix.name === "reverb" && effect === this.submix.effects.get(0))) {
+    const followsCave = this.submix.name === "reverb" && effect === this.submix.effects.get(0);
+    if (followsCave)
+      header.append(
+        element("small", { className: "open-air" }, "in the open air"),
+        element("small", { className: "cave" }, "in the cave"),
+      );
+    else {
       const remove = element("button", { className: "small", ariaLabel: `Remove ${title}` }, "×");
       remove.addEventListener("click", () => {
         effect.remove();
@@ -58,7 +67,7 @@ export class EffectRack {
     }
     for (const [name, spec] of Object.entries(PARAMS.get(effect.type) ?? {})) {
       const param = (effect as Effect & Record<string, Param>)[name];
-      const controls = slider(`${title} ${inWords(name)}`, spec, param.value, (value) => param.set(value));
+      const controls = slider(`${title} ${inWords(name)}`, spec, followsCave ? this.#cave.control(name, param) : param);
       panel.append(element("label", { className: "param" }, inWords(name), ...controls));
     }
     return panel;

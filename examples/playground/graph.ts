@@ -1,5 +1,6 @@
 import { db, type Submix, toDb } from "tutti-audio";
 import { byId, clamp, element } from "../shared/dom.ts";
+import type { Cave } from "./cave.ts";
 import type { EffectRack } from "./effect-rack.ts";
 import { slider } from "./slider.ts";
 
@@ -20,8 +21,9 @@ function meterFor(submix: Submix): HTMLElement {
   return meter;
 }
 
-function stripFor(submix: Submix, rack: EffectRack): HTMLElement {
-  const { name, volume } = submix;
+function stripFor(submix: Submix, rack: EffectRack, cave: Cave): HTMLElement {
+  const { name } = submix;
+  const volume = name === "reverb" ? cave.control("volume", submix.volume) : submix.volume;
   const choice = element("input", { type: "radio", name: "submix", ariaLabel: `${name} effects` });
   choice.checked = submix === rack.submix;
   choice.addEventListener("change", () => rack.show(submix));
@@ -34,17 +36,22 @@ function stripFor(submix: Submix, rack: EffectRack): HTMLElement {
     submix.muted = !submix.muted;
     mute.ariaPressed = String(submix.muted);
   });
-  const [fader, reading] = slider(`${name} volume`, FADER, toDb(volume.value), (gainDb) => volume.set(db(gainDb)));
+  const [fader, reading] = slider(`${name} volume`, FADER, {
+    get value() {
+      return toDb(volume.value);
+    },
+    set: (gainDb) => volume.set(db(gainDb)),
+  });
   const title = element("label", {}, choice, name);
   return element("div", { className: "strip" }, title, meterFor(submix), mute, fader, reading);
 }
 
 /** Draws the submixes as a tree, with the master at its root. */
-export function showGraph(submixes: readonly Submix[], rack: EffectRack): void {
+export function showGraph(submixes: readonly Submix[], rack: EffectRack, cave: Cave): void {
   const branchesOf = (parent: Submix | undefined): HTMLElement[] => {
     const branches = submixes
       .filter((submix) => submix.parent === parent)
-      .map((submix) => element("li", {}, stripFor(submix, rack), ...branchesOf(submix)));
+      .map((submix) => element("li", {}, stripFor(submix, rack, cave), ...branchesOf(submix)));
     return branches.length > 0 ? [element("ul", {}, ...branches)] : [];
   };
   byId("graph").replaceChildren(...branchesOf(undefined));

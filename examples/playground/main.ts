@@ -1,6 +1,7 @@
 import { createMixer, type Mixer } from "tutti-audio";
 import { announce, announceFailure, byId } from "../shared/dom.ts";
 import { offerBinaural, offerCrowd, offerFreeze, offerRecording } from "./actions.ts";
+import { Cave } from "./cave.ts";
 import { EffectRack } from "./effect-rack.ts";
 import { showGraph } from "./graph.ts";
 import { MapView } from "./map.ts";
@@ -10,8 +11,6 @@ import { showSpectrum } from "./spectrum.ts";
 import { showVoices } from "./voice-panel.ts";
 
 const MAX_VOICES = 128;
-/** More than the default, as the page competes with the renderer for the processor. */
-const BUFFER_COUNT = 8;
 const MILLISECONDS_BETWEEN_INSPECTIONS = 50;
 
 function showState(mixer: Mixer): void {
@@ -25,13 +24,14 @@ function showState(mixer: Mixer): void {
 }
 
 async function run(): Promise<void> {
-  const mixer = await createMixer({ maxVoices: MAX_VOICES, bufferCount: BUFFER_COUNT });
+  const mixer = await createMixer({ maxVoices: MAX_VOICES });
   mixer.on("warning", ({ message }) => announce(message));
   mixer.on("error", (error) => announceFailure("The mixer has stopped", error));
   buildSubmixes(mixer);
-  const map = new MapView(mixer);
+  const cave = new Cave(mixer);
+  const map = new MapView(mixer, cave);
   const sounds = new SoundList(mixer, await startEmitters(mixer));
-  showGraph((await mixer.inspect()).submixes, new EffectRack(mixer.submix("world")));
+  showGraph((await mixer.inspect()).submixes, new EffectRack(mixer.submix("world"), cave), cave);
   showSpectrum(mixer.master);
   offerCrowd(await loadCrowd(mixer));
   offerBinaural(mixer);
@@ -47,7 +47,7 @@ async function run(): Promise<void> {
   while (mixer.state !== "closed") {
     const { voices } = await mixer.inspect();
     map.draw(voices, ({ voice }) => sounds.names.has(voice));
-    showVoices(mixer, voices, sounds.names);
+    showVoices(mixer, voices, sounds.names, cave);
     await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_BETWEEN_INSPECTIONS));
     await new Promise(requestAnimationFrame);
   }

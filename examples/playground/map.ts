@@ -1,7 +1,9 @@
-import type { Mixer, Vector, VoiceInfo, Zone } from "tutti-audio";
+import type { Mixer, VoiceInfo } from "tutti-audio";
 import { byId, clearCanvas, onSwitch } from "../shared/dom.ts";
+import type { Cave } from "./cave.ts";
 import { addMarker } from "./marker.ts";
-import { createCave, setWall } from "./scene.ts";
+import { setWall } from "./scene.ts";
+import { refreshSliders } from "./slider.ts";
 import { CAVE, MAP, onGround, WALL } from "./world.ts";
 
 const TURNS: Record<string, number> = { q: -15, e: 15 };
@@ -20,21 +22,20 @@ function drawLabel(pen: CanvasRenderingContext2D, text: string, x: number, z: nu
 
 /** The ground, the wall, the cave and the listener, with a dot for every voice. */
 export class MapView {
-  #ears: Vector = onGround(0, 2);
   #hasWall = true;
-  #cave: Zone | undefined;
+  readonly #cave: Cave;
 
-  constructor(mixer: Mixer) {
+  constructor(mixer: Mixer, cave: Cave) {
+    this.#cave = cave;
     this.#addListener(mixer);
     setWall(mixer, true);
-    this.#cave = createCave(mixer);
     onSwitch("wall", (isOn) => {
       this.#hasWall = isOn;
       setWall(mixer, isOn);
     });
     onSwitch("cave", (isOn) => {
-      this.#cave?.remove();
-      this.#cave = isOn ? createCave(mixer) : undefined;
+      cave.isOn = isOn;
+      this.#showPlace();
     });
   }
 
@@ -53,7 +54,7 @@ export class MapView {
         pen.setLineDash(isOccluded ? [0.3, 0.3] : []);
         pen.strokeStyle = isOccluded ? "#ff8f7a" : "#ffc86699";
         pen.lineWidth = 0.08;
-        pen.moveTo(this.#ears.x, this.#ears.z);
+        pen.moveTo(this.#cave.ears.x, this.#cave.ears.z);
         pen.lineTo(x, z);
         pen.stroke();
       } else {
@@ -65,7 +66,7 @@ export class MapView {
   }
 
   #drawScenery(pen: CanvasRenderingContext2D): void {
-    pen.globalAlpha = this.#cave ? 1 : 0.2;
+    pen.globalAlpha = this.#cave.isOn ? 1 : 0.2;
     pen.fillStyle = "#8f7bff26";
     pen.strokeStyle = "#8f7bff";
     pen.lineWidth = 0.1;
@@ -81,10 +82,17 @@ export class MapView {
     pen.globalAlpha = 1;
   }
 
+  /** The reverb's controls are those of the place where the listener is. */
+  #showPlace(): void {
+    document.body.classList.toggle("in-cave", this.#cave.holdsListener);
+    refreshSliders();
+  }
+
   #addListener({ listener }: Mixer): void {
-    const marker = addMarker("Listener", this.#ears, (position) => {
-      this.#ears = position;
+    const marker = addMarker("Listener", this.#cave.ears, (position) => {
+      this.#cave.ears = position;
       listener.setPosition(position);
+      this.#showPlace();
     });
     marker.classList.add("listener");
     const facing = byId<HTMLInputElement>("facing");

@@ -1,8 +1,8 @@
 // What plays and how it is routed. Nothing here touches the page.
-import { db, type Mixer, type Sound, type Vector, type Voice, type Zone } from "tutti-audio";
+import { db, type Mixer, type Sound, type Vector, type Voice } from "tutti-audio";
 import { compressor, delay, distortion, filter } from "tutti-audio/effects";
 import { cricket, drips, generator, musicBox, waterfall } from "./sounds.ts";
-import { CAVE, crossesWall, MAP, onGround } from "./world.ts";
+import { crossesWall, MAP, onGround } from "./world.ts";
 
 export const CROWD_SIZE = 1000;
 
@@ -52,16 +52,6 @@ export function startEmitters(mixer: Mixer): Promise<Emitter[]> {
 
 export function setWall(mixer: Mixer, isUp: boolean): void {
   mixer.setOcclusion(isUp ? crossesWall : undefined, { raysPerSecond: 1000 });
-}
-
-export function createCave(mixer: Mixer): Zone {
-  return mixer.createZone({
-    position: onGround(CAVE.x, CAVE.z),
-    radius: CAVE.radius,
-    blend: 2,
-    reverb: { preset: "cave", volume: 1 },
-    muffle: { lowpass: 1800, volume: 0.7 },
-  });
 }
 
 /** Returns a function that scatters crickets over the map. The mixer renders the loudest, and the rest are virtual. */

@@ -1,14 +1,24 @@
 import type { ParamSpec } from "tutti-audio/effects";
-import { element } from "../shared/dom.ts";
+import { clamp, element } from "../shared/dom.ts";
 
 const STEPS = 100;
+
+/** What a slider shows and changes. A `Param` is one. */
+export interface Control {
+  readonly value: number;
+  set(value: number): void;
+}
+
+/** Has every slider read its control again. */
+export function refreshSliders(): void {
+  for (const input of document.querySelectorAll("input[type=range]")) input.dispatchEvent(new Event("refresh"));
+}
 
 /** A range input and its reading. A range of ratios, such as one of frequencies, is laid out logarithmically. */
 export function slider(
   label: string,
   { min, max, unit = "" }: Omit<ParamSpec, "default">,
-  value: number,
-  onChange: (value: number) => void,
+  control: Control,
 ): [HTMLInputElement, HTMLElement] {
   const isLogarithmic = min > 0 && max / min >= 20;
   const [warp, unwarp] = isLogarithmic ? [Math.log, Math.exp] : [Number, Number];
@@ -20,12 +30,17 @@ export function slider(
     input.ariaValueText = `${rounded} ${unit}`.trim();
     reading.textContent = input.ariaValueText;
   };
-  input.valueAsNumber = Math.round((warp(value) - warp(min)) / stepSize);
-  show(value);
+  const refresh = (): void => {
+    input.valueAsNumber = Math.round((warp(control.value) - warp(min)) / stepSize);
+    show(control.value);
+  };
+  refresh();
+  input.addEventListener("refresh", refresh);
   input.addEventListener("input", () => {
-    const chosen = unwarp(warp(min) + input.valueAsNumber * stepSize);
+    // Rounding could carry the last step past the range, which a zone refuses.
+    const chosen = clamp(unwarp(warp(min) + input.valueAsNumber * stepSize), min, max);
     show(chosen);
-    onChange(chosen);
+    control.set(chosen);
   });
   return [input, reading];
 }

@@ -1,5 +1,5 @@
 import type { Mixer, Voice } from "tutti-audio";
-import { announce, announceFailure, byId, element } from "../shared/dom.ts";
+import { announce, byId, describeFailure, element } from "../shared/dom.ts";
 import { addMarker } from "./marker.ts";
 import { type Emitter, startEmitter } from "./scene.ts";
 import { onGround } from "./world.ts";
@@ -43,13 +43,16 @@ export class SoundList {
     return { row, marker };
   }
 
+  /** Each file's line stays, so that the next one's success does not hide a failure. */
   async #addFiles(files: readonly File[]): Promise<void> {
+    const lines: string[] = [];
     for (const file of files) {
-      await this.#addFile(file).catch((error) => announceFailure(`Could not play ${file.name}`, error));
+      lines.push(await this.#addFile(file).catch((error) => describeFailure(`Could not play ${file.name}`, error)));
+      announce(lines.join("\n"));
     }
   }
 
-  async #addFile(file: File): Promise<void> {
+  async #addFile(file: File): Promise<string> {
     const sound = await this.#mixer.load(file);
     const start = onGround(4 * (this.#filesAdded++ % 5), 8);
     const emitter = startEmitter(this.#mixer, file.name, sound, "files", start);
@@ -63,6 +66,6 @@ export class SoundList {
       byId("file").focus();
     });
     row.append(remove);
-    announce(`Playing ${file.name}: ${sound.duration.toFixed(1)} s at ${sound.sampleRate} Hz.`);
+    return `Playing ${file.name}: ${sound.duration.toFixed(1)} s at ${sound.sampleRate} Hz.`;
   }
 }

@@ -20,9 +20,10 @@ export function announce(message: string): void {
   byId("message").textContent = message;
 }
 
-export function announceFailure(what: string, error: unknown): void {
-  announce(`${what}: ${error instanceof Error ? error.message : String(error)}`);
-}
+export const describeFailure = (what: string, error: unknown): string =>
+  `${what}: ${error instanceof Error ? error.message : String(error)}`;
+
+export const announceFailure = (what: string, error: unknown): void => announce(describeFailure(what, error));
 
 export function onSwitch(id: string, change: (isOn: boolean) => void): void {
   const input = byId<HTMLInputElement>(id);

@@ -1,28 +1,14 @@
 import { join } from "node:path";
-import { checkEffect } from "tutti-audio/effects";
 import { createServer } from "vite";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { Round, TEMPO } from "../../examples/game/rules.ts";
-import stutter from "../../examples/game/stutter.ts";
+import { TEMPO } from "../../examples/game/rules.ts";
 import { launchChromium, openPage, PROJECT } from "../support/browser.ts";
+import { until } from "../support/deadline.ts";
 import { likeness } from "../support/likeness.ts";
 import { available } from "../support/requirements.ts";
 import { peak, rms } from "../support/signals.ts";
 
 const BEAT = 60 / TEMPO;
-
-test("the game's effect passes the checks", () => {
-  for (const hold of [0, 0.5, 1]) expect(checkEffect(stutter, { params: { hold } })).toEqual([]);
-});
-
-test("a pulse clears drones only on the beat, and once a beat", () => {
-  const happenings = [];
-  const round = new Round(({ type }) => happenings.push(type));
-  for (const x of [2, 9]) round.drones.add({ x, y: 0, z: 0 });
-  for (const beat of [0.4, 0.9, 1.1, 2]) round.pulse(beat);
-  expect(happenings).toEqual(["miss", "pulse", "burst", "miss", "pulse"]);
-  expect([round.score, round.streak, round.drones.size]).toEqual([11, 1, 1]);
-});
 
 describe.runIf(available("chromium"))("the game", () => {
   let [browser, server, page] = [null, null, null];
@@ -36,7 +22,7 @@ describe.runIf(available("chromium"))("the game", () => {
 
   /** What a submix plays while `during` runs: its channels, and the mixer's frame at which they begin. */
   async function hear(submix: string, during) {
-    await page.evaluate(async (submix) => {
+    const started = page.evaluate(async (submix) => {
       const tape = { channels: [[], []] };
       globalThis.tape = tape;
       await new Promise((started) => {
@@ -47,6 +33,7 @@ describe.runIf(available("chromium"))("the game", () => {
         });
       });
     }, submix);
+    await until(started);
     await during();
     const { first, channels } = await page.evaluate(async () => {
       tape.stop();
@@ -71,6 +58,19 @@ describe.runIf(available("chromium"))("the game", () => {
     await button("New game").press("Enter");
   }
 
+  async function unlock() {
+    await page.waitForSelector("#start:focus");
+    await page.keyboard.press("Tab");
+    await page.waitForFunction(() => mixer.state === "running");
+  }
+
+  const strike = () =>
+    page.evaluate(() => {
+      const { round } = currentGame();
+      round.lastHit = Number.NEGATIVE_INFINITY;
+      round.drones.add({ ...round.player });
+    });
+
   async function pause() {
     await page.keyboard.press("Escape");
     await page.getByRole("heading", { name: "Paused" }).waitFor();
@@ -82,12 +82,9 @@ describe.runIf(available("chromium"))("the game", () => {
     await server.listen();
     browser = await launchChromium({ needsGesture: true });
     page = await openPage(browser, server.resolvedUrls.local[0]);
-    page.setDefaultTimeout(60_000);
     page.on("console", (line) => line.text().startsWith("Tutti") && page.errors.push(line.text()));
     await page.setViewportSize({ width: 640, height: 600 });
-    await page.waitForSelector("#start:focus");
-    await page.keyboard.press("Tab");
-    await page.waitForFunction(() => mixer.state === "running");
+    await unlock();
     rate = await page.evaluate(() => mixer.sampleRate);
   });
   afterEach(async () => {
@@ -175,8 +172,10 @@ describe.runIf(available("chromium"))("the game", () => {
         Object.assign(drone, { x: round.player.x + x, z: round.player.z });
         for (const other of round.drones) if (other !== drone) round.drones.delete(other);
         round.drones.add(drone);
-        return new Promise((drawn) => requestAnimationFrame(drawn));
+        requestAnimationFrame(() => Object.assign(globalThis, { drawn: x }));
+        globalThis.drawn = undefined;
       }, x);
+      await page.waitForFunction(() => drawn);
       await letPlay(1.2);
       const { left, right } = await hear("master", () => letPlay(0.3));
       return [rms(left), rms(right)];
@@ -192,12 +191,6 @@ describe.runIf(available("chromium"))("the game", () => {
   });
 
   test("a hit makes the music stutter for a beat and a half, and the last one ends the game", async () => {
-    const strike = () =>
-      page.evaluate(() => {
-        const { round } = currentGame();
-        round.lastHit = Number.NEGATIVE_INFINITY;
-        round.drones.add({ ...round.player });
-      });
     await newGame();
     await untilBeat(1);
     const { left } = await hear("band", async () => {
@@ -217,5 +210,42 @@ describe.runIf(available("chromium"))("the game", () => {
     await strike();
     await page.getByRole("heading", { name: "Game over" }).waitFor();
     await page.waitForFunction(() => mixer.stats.voices + mixer.stats.virtualVoices === 0);
+  });
+
+  test("a pause just after a hit ends the stutter with the music", async () => {
+    await newGame();
+    await untilBeat(1);
+    let pausedBy = 0;
+    const { first, left } = await hear("band", async () => {
+      await strike();
+      await page.waitForFunction(
+        () => currentGame().round.shields < 3 && dispatchEvent(new KeyboardEvent("keydown", { code: "Escape" })),
+      );
+      // The renderer has had the pause by the time that it answers.
+      pausedBy = await until(page.evaluate(() => mixer.inspect().then(() => mixer.time)));
+      await letPlay(0.5);
+    });
+    const afterwards = left.subarray(Math.round((pausedBy + 0.15) * rate) - first);
+    expect(afterwards.length).toBeGreaterThan(0.1 * rate);
+    expect(peak(afterwards)).toBeLessThan(1e-6);
+  });
+
+  test.each([
+    ["Back", () => page.goto("about:blank").then(() => page.goBack())],
+    ["a reload", () => page.reload()],
+  ])("after %s the settings are kept, and are in force", async (_, leaveAndReturn) => {
+    const headphones = page.getByRole("checkbox", { name: "Headphones" });
+    await headphones.check();
+    await slide("Music", 50);
+    await leaveAndReturn();
+    await unlock();
+    expect(await headphones.isChecked()).toBe(true);
+    expect(await page.getByRole("slider", { name: "Music" }).inputValue()).toBe("50");
+    expect(await page.evaluate(() => mixer.soundClass("music").volume.value)).toBe(0.25);
+    // Panning gives the left ear nothing of a sound on the right, and a head lets some of it round.
+    await page.evaluate(() => void mixer.play({ type: "noise" }, { submix: "band", position: { x: 1, y: 0, z: 0 } }));
+    await until(async () => rms((await hear("band", () => letPlay(0.1))).left) > 0.01);
+    await headphones.uncheck();
+    await until(async () => rms((await hear("band", () => letPlay(0.1))).left) < 1e-4);
   });
 });

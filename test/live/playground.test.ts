@@ -4,14 +4,17 @@ import { decode, encodeWav } from "tutti-audio";
 import { createServer } from "vite";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, PROJECT } from "../support/browser.ts";
-import { available } from "../support/requirements.ts";
-import { frequencyOf, RATE, rms, sine } from "../support/signals.ts";
+import { until } from "../support/deadline.ts";
+import { audioOf } from "../support/mixing.ts";
+import { available, sized } from "../support/requirements.ts";
+import { decibels, frequencyOf, rms, sine } from "../support/signals.ts";
 
 const PLACES = [
   { thread: "worker", mode: "development" },
   { thread: "worklet", mode: "plain" },
 ];
 const HTML_NAME = '<img src=x onerror="document.title=1">.wav';
+const TONE = encodeWav(audioOf(sine(500, 1)));
 
 const treble = (samples) => rms(samples.subarray(1).map((x, i) => x - samples[i]));
 const correlation = ([a, b]) => a.reduce((sum, x, i) => sum + x * b[i], 0) / a.length / rms(a) / rms(b);
@@ -32,7 +35,6 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     server = await createServer({ root, mode, logLevel: "error", server: { host: "127.0.0.1", port: 0, watch: null } });
     await server.listen();
     page = await browser.newPage();
-    page.setDefaultTimeout(100_000);
     page.on("pageerror", (error) => errors.push(error.message));
     return server.resolvedUrls.local[0];
   }
@@ -49,6 +51,9 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     const message = (text) => page.getByRole("status").filter({ hasText: text }).textContent();
     const toggle = (name) => page.getByRole("checkbox", { name, exact: true }).press("Space");
     const marker = (name) => page.getByRole("application", { name, exact: true });
+
+    const row = (name) => page.getByRole("row").filter({ hasText: name });
+    const gainOf = async (name) => Number.parseFloat(await row(name).getByRole("cell").last().textContent());
 
     async function letPlay(seconds) {
       const end = (await figure("time")) + seconds;
@@ -98,6 +103,16 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       });
     });
 
+    test("the sound goes on while the page is frozen", async () => {
+      await button("Freeze the page for 2 s").press("Enter");
+      const [, seconds] = (await message("While the page was frozen")).match(/played ([\d.]+) s/);
+      // A mixer that needed the page would run out after its buffers, which hold 0.04 s.
+      expect(Number(seconds)).toBeGreaterThan(0.3);
+    });
+
+    // The rest is the page's own work, which is the same wherever the mixer renders.
+    if (!sized(["worker"], ["worker", "worklet"]).includes(thread)) return;
+
     test("Tab reaches every kind of control", async () => {
       await control("Binaural").focus();
       const reached = [];
@@ -146,28 +161,39 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       for (let i = 0; i < 3; i++) await marker("Listener").press("e");
     });
 
-    test("the cave's reverb surrounds a sound that is straight ahead", async () => {
-      await drag("Waterfall", 12, -6);
-      await drag("Listener", 12, 1);
-      const inCave = correlation(await record());
-      await toggle("Cave");
-      const inTheOpen = correlation(await record());
-      expect(inTheOpen).toBeGreaterThan(0.97);
-      expect(inCave).toBeLessThan(0.85);
+    test("paused sounds are silent in the table, and come last", async () => {
+      // The drips are at the listener's feet, and would be the loudest by far.
+      await drag("Drips", -15, 4);
+      await letPlay(0.3);
+      const rows = await page.locator("#voices tr").allTextContents();
+      expect(rows[0]).toMatch(/^Waterfallreal-?\d+ dB$/);
+      expect(rows.slice(1).sort()).toEqual(["Drips", "Generator", "Music box"].map((name) => `${name}pausedsilent`));
     });
 
-    test("the sound goes on while the page is frozen", async () => {
-      await button("Freeze the page for 2 s").press("Enter");
-      const [, seconds] = (await message("While the page was frozen")).match(/played ([\d.]+) s/);
-      // A mixer that needed the page would run out after its buffers, which hold 0.04 s.
-      expect(Number(seconds)).toBeGreaterThan(0.3);
+    test("in the cave the reverb surrounds a sound that is straight ahead, and its controls are the cave's", async () => {
+      const settings = () =>
+        Promise.all(["reverb decay", "reverb volume"].map((name) => control(name).getAttribute("aria-valuetext")));
+      await control("reverb effects").press("Space");
+      const openAir = await settings();
+      await drag("Waterfall", 12, -6);
+      await drag("Listener", 12, 1);
+      expect(await settings()).toEqual(["4.5 s", "0 dB"]);
+      expect(await page.getByText("in the cave", { exact: true }).isVisible()).toBe(true);
+      expect(correlation(await record())).toBeLessThan(0.85);
+      await control("reverb volume").press("Home");
+      await control("reverb decay").press("End");
+      expect(correlation(await record())).toBeGreaterThan(0.97);
+      await toggle("Cave");
+      expect(await settings()).toEqual(openAir);
+      expect(correlation(await record())).toBeGreaterThan(0.97);
+      await toggle("Cave");
+      expect(await settings()).toEqual(["30 s", "-44 dB"]);
+      await toggle("Cave");
     });
 
     test("a picked file plays, and its name is shown as text", async () => {
       await toggle("Waterfall");
-      const tone = sine(500, 1);
-      const wav = encodeWav({ sampleRate: RATE, numberOfChannels: 1, length: RATE, getChannelData: () => tone });
-      await control("Add a file").setInputFiles({ name: HTML_NAME, mimeType: "audio/wav", buffer: Buffer.from(wav) });
+      await control("Add a file").setInputFiles({ name: HTML_NAME, mimeType: "audio/wav", buffer: Buffer.from(TONE) });
       expect(await message("Playing")).toContain(HTML_NAME);
       expect(await marker(HTML_NAME).textContent()).toContain(HTML_NAME);
       await page.getByRole("cell", { name: HTML_NAME }).waitFor();
@@ -176,13 +202,26 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       expect(frequencyOf((await record())[0], rate)).toBeCloseTo(500, -1);
     });
 
+    test("the row of a sound behind the cave's wall says so, and loses what is heard to be lost", async () => {
+      await button("Mute reverb").press("Enter");
+      await drag("Listener", 2, 2);
+      await drag(HTML_NAME, 9, -3);
+      const measure = async () => [decibels(rms((await record())[0])), await gainOf(HTML_NAME)];
+      const [heardBefore, shownBefore] = await measure();
+      await toggle("Cave");
+      await row(HTML_NAME).getByRole("cell", { name: "real, muffled" }).waitFor();
+      const [heard, shown] = await measure();
+      expect(shown - shownBefore).toBeLessThanOrEqual(-3);
+      expect(Math.abs(heard - heardBefore - (shown - shownBefore))).toBeLessThan(1);
+    });
+
     test("a fader and an effect's controls change the level", async () => {
       const level = async () => rms((await record())[0]);
       const before = await level();
       for (let i = 0; i < 2; i++) await control("master volume").press("PageDown");
       expect(await control("master volume").getAttribute("aria-valuetext")).toBe("-10 dB");
       const faded = await level();
-      expect(20 * Math.log10(faded / before)).toBeCloseTo(-10, -0.5);
+      expect(decibels(faded / before)).toBeCloseTo(-10, -0.5);
       await control("master effects").press("Space");
       await control("Effect to add").selectOption("filter");
       await button("Add effect").press("Enter");
@@ -192,16 +231,20 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await page.getByRole("cell", { name: HTML_NAME }).waitFor({ state: "detached" });
     });
 
-    test("a dropped file that holds no audio is reported by name", async () => {
-      const dataTransfer = await page.evaluateHandle((name) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File(["These are only words."], name));
-        return transfer;
-      }, HTML_NAME);
+    test("of two dropped files, the one that holds no audio is reported by name, and the other plays", async () => {
+      const dataTransfer = await page.evaluateHandle(
+        ([name, bytes]) => {
+          const transfer = new DataTransfer();
+          transfer.items.add(new File(["These are only words."], name));
+          transfer.items.add(new File([bytes], "tone.wav"));
+          return transfer;
+        },
+        [HTML_NAME, TONE],
+      );
       await page.dispatchEvent("#map", "drop", { dataTransfer });
-      expect(await message("Could not play")).toContain(HTML_NAME);
+      expect(await message("Playing tone.wav")).toContain(`Could not play ${HTML_NAME}`);
       expect(await page.locator("img").count()).toBe(0);
-      expect(await page.getByRole("application").count()).toBe(5);
+      expect(await page.getByRole("application").count()).toBe(6);
     });
   });
 
@@ -213,29 +256,31 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await page.setViewportSize({ width: 320, height: 240 });
       await page.goto(url);
       // As text, because Vitest rewrites `import()`.
-      const example = await page.evaluateHandle('import("/main.ts")');
+      const example = await until(page.evaluateHandle('import("/main.ts")'));
       await page.keyboard.press("Enter");
       const balanceWith = (cameraZ, side) =>
         example.evaluate(
-          ({ mixer, camera, drone }, [cameraZ, side]) => {
+          async ({ mixer, camera, drone }, [cameraZ, side]) => {
             camera.position.set(0, 0.5, cameraZ);
             camera.lookAt(0, 0.5, 0);
-            let frames = 0;
+            // The page's next frame moves the listener, and the meter starts once the renderer has glided there.
+            for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
+            await mixer.inspect();
+            const settled = mixer.time + 0.1;
+            while (mixer.time < settled) await new Promise(requestAnimationFrame);
             return new Promise((resolve) => {
               const off = mixer.master.onEnvelope(([left, right]) => {
-                if (frames < 4 || side * drone.position.x < 3.5) return;
+                if (side * drone.position.x < 3.5) return;
                 off();
                 resolve((right - left) / (right + left));
               });
-              const count = () => ++frames < 4 && requestAnimationFrame(count);
-              count();
             });
           },
           [cameraZ, side],
         );
-      expect(await balanceWith(5, -1)).toBeLessThan(-0.15);
-      expect(await balanceWith(5, 1)).toBeGreaterThan(0.15);
-      expect(await balanceWith(-5, -1)).toBeGreaterThan(0.15);
+      expect(await until(balanceWith(5, -1))).toBeLessThan(-0.15);
+      expect(await until(balanceWith(-5, -1))).toBeGreaterThan(0.15);
+      expect(await until(balanceWith(5, 1))).toBeGreaterThan(0.15);
     });
   });
 });
