@@ -10,7 +10,7 @@ import { decodeWhole } from "../../src/codecs/decode-whole.ts";
 import { openDecoder } from "../../src/codecs/open.ts";
 import { encodeWav } from "../../src/codecs/wav-writer.ts";
 import { TuttiError } from "../../src/protocol/errors.ts";
-import { sharedPath } from "../support/requirements.ts";
+import { sharedPath, sized } from "../support/requirements.ts";
 import { maxDifference, noise, rms } from "../support/signals.ts";
 
 export const FILE_NAME = "sound.bin";
@@ -151,7 +151,7 @@ export async function expectSurvivesDamage(
       expect(error.message.startsWith(`${FILE_NAME}: `), error.message).toBe(true);
     }
   };
-  const numRuns = runs * Number(process.env.TUTTI_DAMAGE_FACTOR ?? 1);
+  const numRuns = runs * Number(process.env.TUTTI_DAMAGE_FACTOR ?? sized(1, 20));
   await fc.assert(fc.asyncProperty(damage, survives), { seed: 1, numRuns });
 }
 

@@ -9,13 +9,13 @@ const read = (path: string) => readFileSync(path, "utf8");
 const manifest = JSON.parse(read("package.json"));
 const importsOf = (path: string) => ts.preProcessFile(read(path)).importedFiles.map(({ fileName }) => fileName);
 
-test("the declarations of the entries need the types of no other package", () => {
+test("the declarations of the entries need the types of no other package than valibot", () => {
   const files = new Set(Object.values(manifest.exports).flatMap(({ types }) => (types ? [join(types)] : [])));
   const foreign = [];
   for (const file of files) {
     for (const name of importsOf(file)) {
       if (name.startsWith(".")) files.add(join(dirname(file), name).replace(/\.[jt]s$/, ".d.ts"));
-      else if (!isBuiltin(name)) foreign.push(`${file}: ${name}`);
+      else if (!isBuiltin(name) && name !== "valibot") foreign.push(`${file}: ${name}`);
     }
   }
   expect(files.size).toBeGreaterThan(50);
@@ -35,7 +35,7 @@ test("voice chat imports no package that only developers have", () => {
   const files = readdirSync("dist/voip", { recursive: true }).filter((name) => /(?<!\bweb\b.*)\.js$/.test(name));
   const packages = files
     .flatMap((name) => importsOf(join("dist/voip", name)))
-    .filter((name) => !name.startsWith(".") && !isBuiltin(name))
+    .filter((name) => !/^[.#]/.test(name) && !isBuiltin(name))
     .map((name) => name.match(/^(@[^/]+\/)?[^/]+/)[0]);
   expect(packages).toContain("ws");
   expect(packages.filter((name) => !(name in declared))).toEqual([]);

@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 
-type Lock = { packages: Record<string, { dev?: boolean; license?: string; peerDependencies?: object }> };
-
-const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8")) as Lock;
+const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
 const lines = readFileSync("docs/licences.md", "utf8").split("\n");
 
 test("the page of licences has every package that a game installs, beside the licence that it states", () => {
-  const installed = Object.keys(packages).filter((path) => path !== "" && !packages[path].dev);
+  // A `devOptional` package is a dependency's optional peer, which npm does not install for a game.
+  const installed = Object.keys(packages).filter((path) => path && !packages[path].dev && !packages[path].devOptional);
   const peers = Object.keys(packages[""].peerDependencies ?? {}).map((name) => `node_modules/${name}`);
   const missing = [...installed, ...peers].filter((path) => {
     // The default output's addons share one row.

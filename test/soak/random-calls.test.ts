@@ -8,11 +8,12 @@ import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { createMixer, createOfflineMixer } from "tutti-audio";
 import { afterAll, expect, test } from "vitest";
+import { sized } from "../support/requirements.ts";
 import { CALLS } from "./calls.ts";
 import { plans, runScene } from "./plan.ts";
 import { methodsOf } from "./reference.ts";
 
-const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 1);
+const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? sized(1, 20));
 const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
 const TIMEOUT = 120_000 * Math.max(1, RUNS);
 

@@ -13,12 +13,12 @@ import { methodsOf } from "../../soak/reference.ts";
 import { Scene } from "../../soak/scene.ts";
 import { VOIP_PARTS, voipCalls } from "../../soak/voip-calls.ts";
 import { PULSE_PROGRAMS } from "../../support/pulse.ts";
-import { available } from "../../support/requirements.ts";
+import { available, sized } from "../../support/requirements.ts";
 import { playTone, plugHeadset, recorders, SINKS } from "../microphone/support.ts";
 import { usePulse } from "../node/support.ts";
 import { BUFFERS } from "./support.ts";
 
-const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 1);
+const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? sized(1, 10));
 const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
 const CODES = ["connection-failed", "ticket-refused", "device-failed"];
 
