@@ -1,5 +1,5 @@
 import { CHANNELS, writeHarmonics } from "../../src/spatial/binaural/harmonics.ts";
-import { directionOf, type HeadResponse, KEMAR_RATE } from "./kemar.ts";
+import { type HeadResponse, KEMAR_RATE } from "./kemar.ts";
 import {
   angleOf,
   BINS,
@@ -91,6 +91,8 @@ const OCTAVES = [250, 500, 1000, 2000, 4000, 8000];
 /** Loudness is that of pink noise between these. */
 const LOWEST_HERTZ = 40;
 const HIGHEST_HERTZ = 16000;
+/** What equal-power panning gives each ear, on average. */
+const PANNED_POWER = 0.5;
 /** Taps and shares are stored as whole multiples of one over this. */
 const UNITY = 32768;
 
@@ -154,11 +156,15 @@ function reweighted(target: Target, filters: readonly Float64Array[]): Target {
   return target.measured ? { ...target, weight: target.weight * excess ** 2 } : target;
 }
 
-function fitFilters(targets: readonly Target[]): Float64Array[] {
-  const meanPowers = Array.from(
+function meanPowersOf(targets: readonly Target[]): number[] {
+  return Array.from(
     { length: BINS },
     (_, bin) => sum(targets.map(({ spectrum }) => powerOf(spectrum[bin]))) / targets.length,
   );
+}
+
+function fitFilters(targets: readonly Target[]): Float64Array[] {
+  const meanPowers = meanPowersOf(targets);
   // The targets have no common phase. This one keeps the resonances that they share short and causal.
   const turns = minimumPhases(meanPowers).map((phase, bin) =>
     polar(1, phase - (2 * Math.PI * bin * LEAD_FRAMES) / SIZE),
@@ -169,17 +175,38 @@ function fitFilters(targets: readonly Target[]): Float64Array[] {
   );
 }
 
+/** One ear's power in each bin, averaged over all directions. The harmonics are orthonormal, so their powers add. */
+function diffusePowers(filters: readonly Float64Array[]): number[] {
+  const spectra = filters.map(spectrumOf);
+  return spectra[0].map((_, bin) => sum(spectra.map((spectrum) => powerOf(spectrum[bin]))));
+}
+
+/**
+ * Takes out the colour that all directions share, which is mostly the ear canal's resonance and the measuring
+ * loudspeaker's weak bass. Every direction gets the same gains, so the differences between the ears stay.
+ */
+function equalised(targets: readonly Target[], powers: readonly number[]): Target[] {
+  // Above the top the loudspeaker fades out, and there is only noise to raise.
+  const top = Math.round(HIGHEST_HERTZ / BIN_HERTZ);
+  const gains = powers.map((_, bin) => polar(Math.sqrt(PANNED_POWER / powers[Math.min(bin, top)]), 0));
+  return targets.map((target) => ({
+    ...target,
+    spectrum: target.spectrum.map((value, bin) => times(value, gains[bin])),
+  }));
+}
+
 /** The contents of `kemar-filters.ts`. */
 export function designFilters(responses: readonly HeadResponse[]) {
   let targets = targetsFrom(responses);
+  targets = equalised(targets, meanPowersOf(targets));
   let filters = fitFilters(targets);
   for (let pass = 1; pass < PASSES; pass++) {
     targets = targets.map((target) => reweighted(target, filters));
+    // Third order loses some treble in the fit, which the next one makes up.
+    targets = equalised(targets, diffusePowers(filters));
     filters = fitFilters(targets);
   }
 
-  // Equal-power panning gives each ear half the power of a sound straight ahead.
-  const gain = Math.sqrt(0.5 / loudness(responseTo(directionOf(0, 0), filters)));
   const powers = filters.map(loudness);
   const orderPowers = [0, 1, 2, 3].map((order) => sum(powers.slice(order ** 2, (order + 1) ** 2)));
   const whole = (value: number): number => Math.round(value * UNITY) | 0;
@@ -187,6 +214,6 @@ export function designFilters(responses: readonly HeadResponse[]) {
     sampleRate: KEMAR_RATE,
     unity: UNITY,
     orderShares: orderPowers.map((power) => whole(power / sum(powers))),
-    leftEar: filters.map((filter) => Array.from(filter, (tap) => whole(tap * gain))),
+    leftEar: filters.map((filter) => Array.from(filter, whole)),
   };
 }

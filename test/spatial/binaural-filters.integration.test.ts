@@ -1,7 +1,7 @@
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { designFilters } from "../../scripts/binaural/design.ts";
-import { directionOf } from "../../scripts/binaural/kemar.ts";
+import { directionOf, KEMAR_RATE } from "../../scripts/binaural/kemar.ts";
 import { binaural } from "../../src/spatial/binaural/index.ts";
 import { kemarFilters } from "../../src/spatial/binaural/kemar-filters.ts";
 import {
@@ -12,6 +12,7 @@ import {
   mean,
   OCTAVES,
   octaveDb,
+  powerAt,
   TIME_LIMIT_SECONDS,
   timeDifference,
 } from "../support/head-responses.ts";
@@ -39,6 +40,18 @@ describe.skipIf(!headResponsesAvailable())("against the measured head", () => {
     expect(worstTimeError).toBeLessThan(TIME_LIMIT_SECONDS);
   });
 
+  test("the level difference between the ears is that of the head as it was measured", async () => {
+    const { responseTo } = await binauralRig();
+    const errors = headResponses().flatMap(({ direction, ears }) => {
+      const [left, right] = responseTo(direction);
+      return OCTAVES.map((centre) => {
+        const measured = octaveDb(ears[0], centre, KEMAR_RATE) - octaveDb(ears[1], centre, KEMAR_RATE);
+        return Math.abs(octaveDb(left, centre, RATE) - octaveDb(right, centre, RATE) - measured);
+      });
+    });
+    expect(mean(errors)).toBeLessThan(1.5);
+  });
+
   test("the comparison catches swapped ears, and front swapped with back", async () => {
     const { responseTo } = await binauralRig();
     const swapped = await compareWithHead((direction) => responseTo(direction).reverse(), RATE);
@@ -60,6 +73,18 @@ test("a sound straight ahead is as loud as with equal-power panning, in stereo a
   for (const outputChannels of [1, 2]) {
     const { responseTo } = await binauralRig(RATE, { outputChannels });
     expect(Math.abs(loudnessDb(responseTo(AHEAD)))).toBeLessThan(0.5);
+  }
+});
+
+test.each([44100, 48000, 96000])("averaged over directions, it has the colour of panning at %i Hz", async (rate) => {
+  const { responseTo } = await binauralRig(rate);
+  // A spiral that covers the sphere evenly.
+  const responses = Array.from({ length: 100 }, (_, i) =>
+    responseTo(directionOf(137.508 * i, (Math.asin((2 * i + 1) / 100 - 1) * 180) / Math.PI)),
+  );
+  for (let hertz = 100; hertz < 13000; hertz *= 2 ** (1 / 6)) {
+    const power = mean(responses.map(([left, right]) => powerAt(left, hertz, rate) + powerAt(right, hertz, rate)));
+    expect(Math.abs(10 * Math.log10(power))).toBeLessThan(0.5);
   }
 });
 

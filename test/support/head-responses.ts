@@ -36,14 +36,27 @@ function gainAt(samples: Float32Array, hertz: number, rate: number) {
   return [re, im];
 }
 
-/** An impulse response's gain for pink noise in the octave about `centre`. */
-export function octaveDb(samples: Float32Array, centre: number, rate: number) {
+/** The power of an impulse response's gain at one frequency. */
+export function powerAt(samples: Float32Array, hertz: number, rate: number) {
+  const [re, im] = gainAt(samples, hertz, rate);
+  return re * re + im * im;
+}
+
+const diffusePowers = new Map<number, number>();
+
+/** The measured head's power at one frequency, over all its directions, which are about evenly spread. */
+function diffusePowerAt(hertz: number) {
+  if (!diffusePowers.has(hertz)) {
+    diffusePowers.set(hertz, mean(headResponses().map(({ ears }) => powerAt(ears[0], hertz, KEMAR_RATE))));
+  }
+  return diffusePowers.get(hertz) as number;
+}
+
+/** An impulse response's gain for pink noise in the octave about `centre`, relative to a power at each frequency. */
+export function octaveDb(samples: Float32Array, centre: number, rate: number, referenceAt = (_hertz: number) => 1) {
   const points = Math.max(12, Math.ceil(centre / 100));
-  const powers = Array.from({ length: points }, (_, i) => {
-    const [re, im] = gainAt(samples, centre * 2 ** ((i + 0.5) / points - 0.5), rate);
-    return re * re + im * im;
-  });
-  return 10 * Math.log10(mean(powers));
+  const frequencies = Array.from({ length: points }, (_, i) => centre * 2 ** ((i + 0.5) / points - 0.5));
+  return 10 * Math.log10(mean(frequencies.map((hertz) => powerAt(samples, hertz, rate) / referenceAt(hertz))));
 }
 
 /** How many seconds the right ear lags the left: the peak of their cross-correlation from 200 Hz to 1.2 kHz. */
@@ -63,7 +76,8 @@ export function timeDifference([left, right]: readonly Float32Array[], rate: num
 }
 
 /**
- * `render` gives the left and right impulse responses for a direction, with any delay. After one gain for everything,
+ * `render` gives the left and right impulse responses for a direction, with any delay. The head counts without the
+ * colour that all its directions share. After one gain for everything,
  * `earErrorsDb` holds each ear's mean absolute error over the octaves; `timeError` is in seconds.
  */
 export async function compareWithHead(render, rate: number, measured = someHeadResponses()) {
@@ -71,7 +85,7 @@ export async function compareWithHead(render, rate: number, measured = someHeadR
   for (const { azimuth, elevation, direction, ears } of measured) {
     const heard = await render(direction);
     const errors = ears.map((ear, side) =>
-      OCTAVES.map((centre) => octaveDb(heard[side], centre, rate) - octaveDb(ear, centre, KEMAR_RATE)),
+      OCTAVES.map((centre) => octaveDb(heard[side], centre, rate) - octaveDb(ear, centre, KEMAR_RATE, diffusePowerAt)),
     );
     const timeError = Math.abs(timeDifference(heard, rate) - timeDifference(ears, KEMAR_RATE));
     raw.push({ azimuth, elevation, errors, timeError });
