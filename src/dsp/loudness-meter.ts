@@ -5,6 +5,8 @@ import { TruePeakDetector } from "./true-peak-detector.ts";
 /** Loudness is measured in steps of 100 ms, and these many make a momentary and a short-term reading. */
 const MOMENTARY_STEPS = 4;
 const SHORT_TERM_STEPS = 30;
+/** The maxima are taken this many times a step, so that a burst of 400 ms reads at most 0.06 LU low wherever it lies. */
+const SLICES = 10;
 const ABSOLUTE_GATE_LUFS = -70;
 const RELATIVE_GATE_LU = -10;
 /** Gating blocks are counted by loudness, from the absolute gate up, so that memory stays constant. */
@@ -41,14 +43,17 @@ export class LoudnessMeter {
   readonly stepFrames: number;
   /** Linear, the highest so far. */
   truePeak = 0;
+  maxMomentary = Number.NEGATIVE_INFINITY;
+  maxShortTerm = Number.NEGATIVE_INFINITY;
   readonly #sections: number[][];
   readonly #channels: { weight: number; state: Float64Array; detector: TruePeakDetector }[];
   readonly #scratch: Float32Array;
-  /** Each step's weighted mean square, oldest first. The last is the one under way. */
-  readonly #powers = new Float64Array(SHORT_TERM_STEPS + 1);
+  /** Each slice's share of a step's weighted mean square, oldest first. The last is the one under way. */
+  readonly #powers = new Float64Array(SHORT_TERM_STEPS * SLICES + 1);
   readonly #binPowers = new Float64Array(BINS);
   readonly #binCounts = new Float64Array(BINS);
-  #steps = 0;
+  #frames = 0;
+  #slices = 0;
 
   constructor(sampleRate: number, channels: number) {
     this.stepFrames = Math.round(sampleRate / 10);
@@ -73,8 +78,18 @@ export class LoudnessMeter {
     return this.#loudnessAbove(this.#loudnessAbove(ABSOLUTE_GATE_LUFS) + RELATIVE_GATE_LU);
   }
 
-  /** Takes frames that lie within one step. Call `endStep` after each `stepFrames` of them. */
+  /** Takes the frames from `start` up to `end`. */
   push(channels: readonly Float32Array[], start: number, end: number): void {
+    for (let from = start, to = start; from < end; from = to) {
+      const sliceLeft = Math.round(((this.#slices + 1) * this.stepFrames) / SLICES) - this.#frames;
+      to = Math.min(end, from + sliceLeft);
+      this.#measure(channels, from, to);
+      this.#frames += to - from;
+      if (to - from === sliceLeft) this.#endSlice();
+    }
+  }
+
+  #measure(channels: readonly Float32Array[], start: number, end: number): void {
     const frames = end - start;
     const scratch = this.#scratch;
     for (const [channel, { weight, state, detector }] of this.#channels.entries()) {
@@ -83,16 +98,18 @@ export class LoudnessMeter {
       detector.process(samples, scratch.fill(0, 0, frames), frames);
       for (let i = 0; i < frames; i++) this.truePeak = Math.max(this.truePeak, scratch[i], Math.abs(samples[i]));
       this.#filter(samples, frames, 0, state);
-      this.#powers[SHORT_TERM_STEPS] += (weight * this.#filter(scratch, frames, 1, state)) / this.stepFrames;
+      this.#powers[SHORT_TERM_STEPS * SLICES] += (weight * this.#filter(scratch, frames, 1, state)) / this.stepFrames;
       flushDenormals(state);
     }
   }
 
-  endStep(): void {
-    this.#powers.copyWithin(0, 1).fill(0, SHORT_TERM_STEPS);
+  #endSlice(): void {
+    this.#powers.copyWithin(0, 1).fill(0, -1);
     const power = this.#meanOfLast(MOMENTARY_STEPS);
+    this.maxMomentary = Math.max(this.maxMomentary, lufsOf(power));
+    this.maxShortTerm = Math.max(this.maxShortTerm, this.shortTerm);
     const bin = Math.floor(binOf(lufsOf(power)));
-    if (++this.#steps < MOMENTARY_STEPS || !(bin >= 0)) return;
+    if (++this.#slices % SLICES !== 0 || this.#slices < MOMENTARY_STEPS * SLICES || !(bin >= 0)) return;
     this.#binPowers[bin] += power;
     this.#binCounts[bin]++;
   }
@@ -118,7 +135,7 @@ export class LoudnessMeter {
   }
 
   #meanOfLast(steps: number): number {
-    return this.#powers.subarray(SHORT_TERM_STEPS - steps, SHORT_TERM_STEPS).reduce((sum, x) => sum + x) / steps;
+    return this.#powers.subarray(-1 - steps * SLICES, -1).reduce((sum, x) => sum + x) / steps;
   }
 
   #loudnessAbove(gateLufs: number): number {
