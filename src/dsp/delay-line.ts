@@ -5,8 +5,10 @@ import { smoothstep } from "./smoothing.ts";
  * `n` and then writing delays a signal by `n` frames.
  */
 export class DelayLine {
-  readonly #samples: Float32Array;
-  readonly #mask: number;
+  /** The ring is its first `#mask + 1`. The rest is zero, and was once in use by a ring that had grown. */
+  #samples: Float32Array;
+  #mask: number;
+  readonly #firstMask: number;
   #next = 0;
   #hasWrapped = false;
 
@@ -14,7 +16,7 @@ export class DelayLine {
   constructor(maxFrames: number) {
     const size = 1 << Math.ceil(Math.log2(maxFrames + 3));
     this.#samples = new Float32Array(size);
-    this.#mask = size - 1;
+    this.#mask = this.#firstMask = size - 1;
   }
 
   /** For a processor's `memoryBytes`. */
@@ -80,9 +82,30 @@ export class DelayLine {
     this.#next = (next + frames) & mask;
   }
 
+  /**
+   * @internal Makes room for a delay of `frames`, until the next reset. What has been forgotten reads as silence, from
+   * which the oldest samples fade in over `fadeFrames`.
+   */
+  grow(frames: number, fadeFrames: number): void {
+    const oldSize = this.#mask + 1;
+    if (frames + fadeFrames <= oldSize) return;
+    const size = 1 << (32 - Math.clz32(frames + fadeFrames));
+    if (size > this.#samples.length) {
+      const larger = new Float32Array(size);
+      larger.set(this.#samples.subarray(0, this.#hasWrapped ? oldSize : this.#next));
+      this.#samples = larger;
+    }
+    this.#mask = size - 1;
+    if (!this.#hasWrapped) return;
+    const oldest = this.#next + size - oldSize;
+    this.#samples.copyWithin(oldest, this.#next, oldSize).fill(0, this.#next, oldSize);
+    for (let i = 0; i < fadeFrames; i++) this.#samples[(oldest + i) & this.#mask] *= smoothstep(i / fadeFrames);
+  }
+
   reset(): void {
     // A short sound leaves most of a long line untouched.
-    this.#samples.fill(0, 0, this.#hasWrapped ? this.#samples.length : this.#next);
+    this.#samples.fill(0, 0, this.#hasWrapped ? this.#mask + 1 : this.#next);
+    this.#mask = this.#firstMask;
     this.#next = 0;
     this.#hasWrapped = false;
   }
@@ -96,7 +119,7 @@ export const FADE_SECONDS = 0.04;
  * or bends in pitch. In a feedback loop, `read` and then `write` spans of at most `longestSpan` frames.
  */
 export class FadingDelay {
-  /** The length to have: a whole number of frames, from 1 to the constructor's `maxFrames`. */
+  /** The length to have: a whole number of frames, from 1 up. One beyond `maxFrames` takes more memory. */
   delayFrames = 1;
   readonly #line: DelayLine;
   readonly #fadeFrames: number;
@@ -105,9 +128,10 @@ export class FadingDelay {
   #outgoing = 0;
   #fadeLeft = 0;
 
+  /** At least `maxFrames` of the past are kept. */
   constructor(sampleRate: number, maxFrames: number) {
-    this.#line = new DelayLine(maxFrames);
     this.#fadeFrames = Math.round(FADE_SECONDS * sampleRate);
+    this.#line = new DelayLine(maxFrames + this.#fadeFrames);
   }
 
   /** For a processor's `memoryBytes`. */
@@ -121,6 +145,7 @@ export class FadingDelay {
   }
 
   read(output: Float32Array, start: number, end: number): void {
+    this.#line.grow(this.delayFrames, this.#fadeFrames);
     if (this.#current === 0) this.#current = this.#outgoing = this.delayFrames;
     if (this.#fadeLeft === 0 && this.#current !== this.delayFrames) {
       this.#current = this.delayFrames;

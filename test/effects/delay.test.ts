@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { delay } from "../../src/effects.ts";
-import { noise, peak, RATE } from "../support/signals.ts";
-import { impulse, responseDb, rig, skip, through } from "./support.ts";
+import { maxDifference, noise, peak, RATE, sine, worstSecondDifference } from "../support/signals.ts";
+import { impulse, join, responseDb, rig, skip, through } from "./support.ts";
 
 const echoesOf = (samples: Float32Array) => [...samples.entries()].filter(([, x]) => x !== 0);
 
@@ -27,8 +27,31 @@ test("in 5.1 each pair bounces, and the centre and LFE echo in place", () => {
   expect(frames).toEqual([[480], [960], [480, 960], [480, 960], [480], [960]]);
 });
 
-test("the time stops at maxTime", () => {
-  expect(echoesOf(through(delay, { time: 5, maxTime: 0.05, feedback: 0, mix: 1 }, impulse(0.2)))).toEqual([[2400, 1]]);
+test.each([
+  [3, undefined],
+  [10, undefined],
+  [0.5, 0.05],
+])("a time of %f s echoes then, with a maxTime of %s", (time, maxTime) => {
+  const output = through(delay, { time, maxTime, feedback: 0, mix: 1 }, impulse(time + 0.1));
+  expect(echoesOf(output)).toEqual([[time * RATE, 1]]);
+});
+
+test.each([0.31, 0.35, 0.4])("a time that outgrows maxTime after %f s keeps the past, with no click", (seconds) => {
+  const running = rig(delay, { time: 0.1, maxTime: 0.1, feedback: 0, mix: 1 });
+  const tone = sine(100, 2);
+  const [first, lag] = [Math.round(seconds * RATE), Math.round(0.503 * RATE)];
+  const hear = () => {
+    running.reset({ time: 0.1, feedback: 0, mix: 1 });
+    const [before] = running.run([tone.subarray(0, first)]);
+    running.set({ time: 0.503 });
+    return join(before, running.run([tone.subarray(first)])[0]);
+  };
+  const heard = hear();
+  expect(worstSecondDifference(heard.subarray(0.2 * RATE))).toBeLessThan(0.002);
+  const kept = first - 0.1 * RATE;
+  expect(maxDifference(heard.subarray(kept + lag), tone.subarray(kept, -lag))).toBe(0);
+  // A processor from the pool has the larger line already, and must sound as a new one does.
+  expect(maxDifference(hear(), heard)).toBe(0);
 });
 
 test("a new time takes over", () => {

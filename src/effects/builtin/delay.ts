@@ -49,7 +49,7 @@ class LossFilter {
 }
 
 const PARAMS = {
-  /** Seconds between echoes, to the nearest frame and at most `maxTime`. A change crossfades. Default 0.25. */
+  /** Seconds between echoes, to the nearest frame. A change crossfades. Default 0.25. */
   time: { default: 0.25, min: 0.001, max: 10, unit: "s" },
   /** The volume of each echo relative to the one before. Default 0.35. */
   feedback: { default: 0.35, min: 0, max: 0.98 },
@@ -62,7 +62,10 @@ const PARAMS = {
 const DATA = {
   /** Whether echoes take turns on the left and right. This makes stereo of a mono voice. Default false. */
   pingPong: { default: false },
-  /** The longest `time` that there is memory for, in seconds. Default 2. */
+  /**
+   * The longest `time` that memory is set aside for, in seconds. A longer one takes more when it is set, and begins with
+   * as much of the past as there was room for. Default 2.
+   */
   maxTime: { default: 2, min: 0.001, max: 10 },
 } as const;
 
@@ -72,7 +75,6 @@ class Delay implements EffectProcessor<typeof PARAMS> {
   tailFrames = 0;
   readonly outputChannels: number;
   readonly #sampleRate: number;
-  readonly #maxTime: number;
   /** The channels that bounce, as pairs and as a flag a channel. */
   readonly #pairs: [left: number, right: number][];
   readonly #bounces: boolean[];
@@ -86,7 +88,6 @@ class Delay implements EffectProcessor<typeof PARAMS> {
   constructor({ sampleRate, channels, maxFrames, data }: EffectSetup<typeof DATA>) {
     this.outputChannels = data.pingPong ? Math.max(2, channels) : channels;
     this.#sampleRate = sampleRate;
-    this.#maxTime = data.maxTime;
     this.#pairs = data.pingPong ? stereoPairs(this.outputChannels) : [];
     this.#echoes = createBlock(this.outputChannels, maxFrames);
     this.#bounces = this.#echoes.map((_, channel) => this.#pairs.flat().includes(channel));
@@ -100,8 +101,7 @@ class Delay implements EffectProcessor<typeof PARAMS> {
   }
 
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
-    const { feedback, damping } = params;
-    const time = Math.min(params.time, this.#maxTime);
+    const { time, feedback, damping } = params;
     const lagSeconds = (damping * damping) / (2 * Math.PI * DULLEST_HERTZ);
     const lagFrames = lagSeconds * this.#sampleRate;
     const lines = this.#lines;
