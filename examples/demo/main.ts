@@ -19,7 +19,7 @@ async function writeDemo(path: string): Promise<void> {
 
 async function playDemo(): Promise<void> {
   // Nothing here answers a player, so it can render well ahead, and ride out a busy machine.
-  const mixer = await createMixer({ bufferFrames: 512, bufferCount: 6 });
+  const mixer = await createMixer();
   let stopped = false;
   mixer.on("warning", ({ code, message }) => {
     stopped ||= code === "no-device";

@@ -1,4 +1,6 @@
 import { parseArgs } from "node:util";
+import { is } from "valibot";
+import { choice, integer, number, type Schema, text } from "../control/schema.ts";
 import { db } from "../index.ts";
 import { UsageError } from "./command.ts";
 
@@ -22,22 +24,22 @@ export type Values<O extends Options> = { [Name in keyof O]?: O[Name] extends Op
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)$/;
 
 export const on: Reader<true> = { expected: "no value", read: () => true };
-export const path: Reader<string> = { expected: "a file's name", read: (text) => text || undefined };
 
-export const numberIn = (min: number, max: number): Reader<number> => ({
-  expected: `a number from ${min} to ${max}`,
-  read: (text) => (DECIMAL.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : undefined),
-});
+/** Reads what a schema of the library's accepts, once `convert` has made a value of the text. */
+function readerOf<T>(schema: Schema<T>, convert: (given: string) => unknown): Reader<T> {
+  return {
+    expected: (schema as Schema<T> & { message: string }).message.replaceAll('"', ""),
+    read: (given) => [convert(given)].find((value) => is(schema, value)) as T | undefined,
+  };
+}
 
-export const integerIn = (min: number, max: number): Reader<number> => ({
-  expected: `a whole number from ${min} to ${max}`,
-  read: (text) => (/^\d+$/.test(text) ? numberIn(min, max).read(text) : undefined),
-});
+const decimal = (given: string): number => (DECIMAL.test(given) ? Number(given) : Number.NaN);
 
-export const oneOf = <const T extends string | number>(choices: readonly T[]): Reader<T> => ({
-  expected: `one of ${choices.join(", ")}`,
-  read: (text) => choices.find((choice) => String(choice) === text),
-});
+export const path: Reader<string> = readerOf(text("a file's name"), String);
+export const numberIn = (min: number, max: number): Reader<number> => readerOf(number(min, max), decimal);
+export const integerIn = (min: number, max: number): Reader<number> => readerOf(integer(min, max), decimal);
+export const oneOf = <const T extends string | number>(choices: readonly T[]): Reader<T> =>
+  readerOf(choice(choices), (given) => choices.find((one) => String(one) === given));
 
 export const level: Reader<number> = {
   expected: "a ratio from 0 to 1000, such as 0.5, or up to 60 decibels, such as -6dB",

@@ -6,8 +6,8 @@ import { type Options, on } from "./options.ts";
 import { clock, Display, describeFormat, meterLines, printable, progressLine } from "./terminal.ts";
 
 const OPTIONS = { silent: { reader: on, help: "Show the meters, and use no device" } } satisfies Options;
-/** A player has no need of a game's latency, so it renders 85 ms ahead and rides out a busy machine. */
-const BUFFERS = { bufferFrames: 1024, bufferCount: 4 };
+/** A player has no need of a game's latency, so it starts 64 ms ahead of the device and not 16. */
+const BUFFER_FRAMES = 1024;
 /** In seconds. It gives the streams time to fill, so that all files start together. */
 const LEAD_IN = 0.15;
 const INTERRUPT_FADE = 0.3;
@@ -69,7 +69,7 @@ export const play: Command = {
     if (!request) return;
     const display = new Display(request.quiet ?? false);
     const output = request.silent ? "silent" : "default";
-    const mixer = await createMixer({ ...mixerOptionsFor(request), ...BUFFERS, output });
+    const mixer = await createMixer({ ...mixerOptionsFor(request), bufferFrames: BUFFER_FRAMES, output });
     try {
       await perform(mixer, request, display, signal);
     } finally {

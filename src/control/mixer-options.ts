@@ -30,7 +30,7 @@ export interface OfflineMixerOptions {
 export interface MixerOptions extends OfflineMixerOptions {
   /** Frames rendered at a time, a multiple of 128. Default 256. An AudioWorklet renders as the browser asks. */
   bufferFrames?: number;
-  /** How many buffers are rendered ahead of the device. Default 3. */
+  /** How many buffers are rendered ahead of the device. Default: 3, and more for a while after an underrun. */
   bufferCount?: number;
   /** Whether to lower the resamplers' quality, and then make voices virtual, when the load nears 1. Default true. */
   shedLoad?: boolean;
@@ -44,7 +44,8 @@ export interface MixerPlan {
   readonly loadDefaults: Reduction;
   readonly memoryBudget: number | undefined;
   readonly bufferFrames: number;
-  readonly bufferCount: number;
+  /** Without one, the lead adapts. */
+  readonly bufferCount: number | undefined;
   /** The host checks it. */
   readonly output: unknown;
 }
@@ -64,7 +65,7 @@ export function planMixer(options: MixerOptions, isLive: boolean): MixerPlan {
     seed = defaultSeed,
   } = checkOptions("The mixer's options", options, OPTIONS);
   const { limiter = true, simd = true, loadDefaults = {}, memoryBudget } = options;
-  const { bufferFrames = 256, bufferCount = 3, output = "default" } = options;
+  const { bufferFrames = 256, bufferCount, output = "default" } = options;
   if (checkInteger("bufferFrames", bufferFrames, BLOCK_FRAMES, 16384) % BLOCK_FRAMES !== 0) {
     throw wrong("bufferFrames", `a multiple of ${BLOCK_FRAMES}`, bufferFrames, RangeError);
   }
@@ -83,7 +84,7 @@ export function planMixer(options: MixerOptions, isLive: boolean): MixerPlan {
     loadDefaults: { ...checkDecodeOptions("loadDefaults", loadDefaults as object, ["maxSampleRate", "mono"]) },
     memoryBudget: memoryBudget === undefined ? undefined : checkNumber("memoryBudget", memoryBudget, 0),
     bufferFrames,
-    bufferCount: checkInteger("bufferCount", bufferCount, 2, 64),
+    bufferCount: bufferCount === undefined ? undefined : checkInteger("bufferCount", bufferCount, 2, 64),
     output,
   };
 }

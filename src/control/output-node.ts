@@ -1,5 +1,6 @@
 import type { Speaker } from "../dsp/channel-layouts.ts";
-import type { SampleFormat } from "../protocol/sample-format.ts";
+import { SAMPLE_FORMATS } from "../protocol/sample-format.ts";
+import { boolean, choice, custom, type Input, optional, options, text, url, variants } from "./schema.ts";
 
 /** What an adapter is asked to open. A device may differ from it, and the mixer then converts. */
 export interface OutputSetup<Options = unknown> {
@@ -40,6 +41,11 @@ export interface DeviceFormat {
 export interface PushDevice extends DeviceFormat {
   /** Copies as many interleaved frames as fit, without blocking, and returns how many. */
   write(samples: Float32Array): number;
+  /**
+   * How many of the frames written it has yet to play. It is below 0 if it has run dry since the last call. A device that
+   * tells this is given `bufferFrames`, and after an underrun up to 0.25 s more, as far as `write` takes them.
+   */
+  queuedFrames?(): number;
   close(): void | Promise<void>;
 }
 
@@ -58,42 +64,64 @@ export interface OutputAdapter<Options = unknown> {
   open(setup: OutputSetup<Options>): PushDevice | PullDevice | Promise<PushDevice | PullDevice>;
 }
 
-/** One of the libraries that reach a sound card. Each runs in a process of its own. */
-export interface DeviceOutput {
-  type: "default" | "speaker" | "naudiodon";
+const deviceOutput = options({
+  type: choice(["default", "speaker", "naudiodon"]),
   /** An `id` from `listDevices`, or for `"speaker"` an ALSA name. Default: the system's choice. */
-  device?: string;
-}
+  device: optional(text()),
+});
+
+/** One of the libraries that reach a sound card. Each runs in a process of its own. */
+export interface DeviceOutput extends Input<typeof deviceOutput> {}
+
+const hasMethods = (value: unknown, ...names: string[]): boolean =>
+  names.every((name) => typeof (value as Record<string, unknown> | undefined)?.[name] === "function");
+
+const contextOutput = options({
+  type: choice(["web-audio-api"]),
+  /** The game's own, which renders on the game thread. Default: a new one in a process of its own. */
+  context: optional(custom<object>("an AudioContext", (value) => hasMethods(value, "createScriptProcessor"))),
+  /** A node of `context` to play into. Default: its destination. */
+  destination: optional(custom<object>("a node of output.context", (value) => hasMethods(value, "connect"))),
+});
 
 /** An `AudioContext` of the package `web-audio-api`. */
-export interface ContextOutput {
-  type: "web-audio-api";
-  /** The game's own, which renders on the game thread. Default: a new one in a process of its own. */
-  context?: object;
-  /** A node of `context` to play into. Default: its destination. */
-  destination?: object;
-}
+export interface ContextOutput extends Input<typeof contextOutput> {}
+
+const pcmOutput = options({
+  type: choice(["pcm"]),
+  /** A Node `Writable`, such as the standard input of ffmpeg. */
+  stream: custom<{ write(bytes: Uint8Array): unknown }>(
+    "an open Writable",
+    (value) => hasMethods(value, "write", "on") && (value as { writable: boolean }).writable,
+  ),
+  /** Default `"float32"`. */
+  format: optional(choice(SAMPLE_FORMATS)),
+  /** Whether closing the mixer ends the stream. Default true, except for `process.stdout`. */
+  end: optional(boolean),
+});
 
 /** Raw interleaved little-endian samples, at the pace of the clock. */
-export interface PcmOutput {
-  type: "pcm";
-  /** A Node `Writable`, such as the standard input of ffmpeg. */
-  stream: { write(bytes: Uint8Array): unknown };
-  /** Default `"float32"`. */
-  format?: SampleFormat;
-  /** Whether closing the mixer ends the stream. Default true, except for `process.stdout`. */
-  end?: boolean;
-}
+export interface PcmOutput extends Input<typeof pcmOutput> {}
+
+export const builtInOutput = variants(
+  "type",
+  deviceOutput,
+  options({ type: choice(["silent"]) }),
+  contextOutput,
+  pcmOutput,
+);
+
+export const moduleOutput = options({
+  /** The path or URL of a module whose default export is an `OutputAdapter`. */
+  module: url("a path or a URL"),
+  /** Cloned for the adapter's `open`. */
+  options: optional(custom<unknown>("data", () => true)),
+  /** Runs it in a process of its own, where it can crash, hang and print without harm. Default false. */
+  isolate: optional(boolean, false),
+});
 
 /** An adapter of the game's own, which runs on the device thread. */
-export interface ModuleOutput {
-  /** The path or URL of a module whose default export is an `OutputAdapter`. */
-  module: string | URL;
-  /** Cloned for the adapter's `open`. */
-  options?: unknown;
-  /** Runs it in a process of its own, where it can crash, hang and print without harm. Default false. */
-  isolate?: boolean;
-}
+export interface ModuleOutput extends Input<typeof moduleOutput> {}
 
 /** Where a mixer in Node can play, besides `"default"` and `"silent"`. A bare adapter runs on the game thread. */
 export type NodeOutput =

@@ -50,9 +50,6 @@ function rangeOf(noun: string, min: number, max: number): string {
   return min > -Number.MAX_VALUE ? `a ${noun} of ${min} or more` : `a finite ${noun}`;
 }
 
-/** Keeps the phrase where `options` finds it for an option that is missing. */
-const expecting = <S extends AnySchema>(message: string, schema: S): S => ({ ...schema, message });
-
 /** Finite, unless a bound is infinite. */
 export function number(min = -Number.MAX_VALUE, max = Number.MAX_VALUE): Schema<number> {
   const expected = rangeOf("number", min, max);
@@ -149,10 +146,7 @@ export function variants<const Key extends string, const All extends v.VariantOp
 ): Schema<Input<All[number]>, Parsed<All[number]>> {
   const names = schemas.flatMap((schema) => (schema as unknown as OptionsSchema).entries[key] as AnySchema);
   const expected = `one of ${listOf(names.flatMap((name) => (name as v.PicklistSchema<string[], undefined>).options))}`;
-  return expecting(
-    "an object",
-    v.variant(key, schemas, ({ path }) => (path ? expected : "an object")),
-  );
+  return v.variant(key, schemas, ({ path }) => (path ? expected : "an object"));
 }
 
 /** Adds a condition on a value that has passed `schema`. */

@@ -52,4 +52,5 @@ export type { Warning } from "../protocol/events.ts";
 export { MAX_VOLUME } from "../protocol/limits.ts";
 export { createPipeEnds, Pipe, type PipeEnd } from "../protocol/pipe.ts";
 export { Requests } from "../protocol/requests.ts";
+export { DeviceSupervisor } from "./device-supervisor.ts";
 export { importAsIs } from "./modules.ts";

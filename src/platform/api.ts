@@ -1,4 +1,3 @@
-import { checkUrl } from "../control/check.ts";
 import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
 import type { Host } from "../control/host.ts";
 import { Mixer } from "../control/mixer.ts";
@@ -6,6 +5,7 @@ import { type MixerOptions, type MixerPlan, type OfflineMixerOptions, planMixer 
 import type { OfflineMixer } from "../control/offline-mixer.ts";
 import type { FileInput } from "../control/platform.ts";
 import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
+import * as schema from "../control/schema.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The package's functions that depend on the platform. Their doc comments are in `index.ts`. */
@@ -35,12 +35,12 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
     },
     decode: (source, options = {}) => decodeOn(runtime, source, options),
     async addCodec(url) {
-      checkUrl("url", url, "the URL of a module");
+      schema.check("url", schema.url("the URL of a module"), url);
       await runtime.decoding.addCodec(runtime.moduleUrl(url));
     },
     openQueueWriter: (handle) => new QueueWriter(handle, runtime.openPipe),
     setAssetFolder(url) {
-      checkUrl("url", url, "the URL of a folder");
+      schema.check("url", schema.url("the URL of a folder"), url);
       runtime.useAssetFolder?.(String(url));
     },
   };

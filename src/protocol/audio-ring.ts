@@ -1,24 +1,116 @@
+// Finished audio on its way from the renderer to a device, and how far ahead of the device the renderer works.
 import { BLOCK_FRAMES } from "./limits.ts";
-import { FILL, HEADER_BYTES, RingHeader, RingState, UNDERRUNS } from "./ring-header.ts";
 
-export { RingState };
+// Header cells, after one double that counts the frames taken.
+const FILL = 2;
+const STATE = 3;
+const UNDERRUNS = 4;
+const LEAST_LEAD = 5;
+const LEAD = 6;
+const DEVICE_LATENCY = 7;
+const HEADER_BYTES = 32;
 
 /** The reader keeps this many frames back, so that it has real sound to fade out when no more comes. */
 const FADE_FRAMES = BLOCK_FRAMES;
 
-/** Finished audio on its way from the renderer to a device, interleaved, in shared memory. Each end makes its own. */
-export class AudioRing extends RingHeader {
+/** Seconds that the first underrun adds to an adaptive lead, and that all together may. */
+const EXTRA = { first: 0.032, most: 0.25 };
+/** Seconds without a close call before the lead shrinks. They double each time that shrinking has led to an underrun. */
+const CALM = { first: 30, longest: 600 };
+
+/** `Finished` means that the last frame has been written, and `Aborted` that both ends should stop now. */
+export const RingState = { Open: 0, Finished: 1, Aborted: 2 } as const;
+
+/** Buffers in the least lead, where the game has not fixed their number. */
+export const ADAPTIVE_BUFFERS = 3;
+
+const wholeBlocks = (frames: number): number => BLOCK_FRAMES * Math.ceil(frames / BLOCK_FRAMES);
+
+/** Interleaved audio in shared memory. Each thread makes its own view of it, and one writes and one reads. */
+export class AudioRing {
+  readonly channels: number;
+  /** In frames, a multiple of a block. */
+  readonly capacity: number;
+  /** The lead that it starts with. The rest of its capacity is for deepening that. */
+  readonly leastLead: number;
+  /** The underruns that this reader has seen for itself, and not only been told of. */
+  ownUnderruns = 0;
+  readonly #taken: Float64Array;
+  readonly #header: Int32Array;
   readonly #samples: Float32Array;
   /** Each end's own place, in frames. */
   #position = 0;
   #starved = false;
   #fadesIn = false;
 
-  constructor(memory: ArrayBufferLike, channels: number) {
-    super(memory, channels);
+  /** `lead` is in frames. A lead that is to adapt needs the `sampleRate`. */
+  static allocate(lead: number, channels: number, sampleRate = 0): SharedArrayBuffer {
+    const memory = new SharedArrayBuffer(HEADER_BYTES + 4 * channels * (lead + wholeBlocks(EXTRA.most * sampleRate)));
+    new Int32Array(memory).fill(lead, LEAST_LEAD, LEAD + 1);
+    return memory;
+  }
+
+  constructor(memory: SharedArrayBuffer, channels: number) {
+    this.channels = channels;
+    this.#taken = new Float64Array(memory, 0, 1);
+    this.#header = new Int32Array(memory, 0, HEADER_BYTES / 4);
     this.#samples = new Float32Array(memory, HEADER_BYTES);
-    // A reader may take over from another.
-    this.#position = (this.framesTaken % this.capacity) | 0;
+    this.capacity = (this.#samples.length / channels) | 0;
+    this.leastLead = this.#header[LEAST_LEAD];
+  }
+
+  get fill(): number {
+    return Atomics.load(this.#header, FILL);
+  }
+
+  /** The fill that the writer keeps up. The reader sets it. */
+  get lead(): number {
+    return Atomics.load(this.#header, LEAD);
+  }
+
+  set lead(frames: number) {
+    Atomics.store(this.#header, LEAD, frames);
+  }
+
+  /** How far the writer may be ahead. Just after the lead has shrunk, that is more than the lead. */
+  get aheadFrames(): number {
+    return Math.max(this.lead, this.fill);
+  }
+
+  /** Frames between the reader and the listener. The reader sets it. */
+  get deviceLatency(): number {
+    return Atomics.load(this.#header, DEVICE_LATENCY);
+  }
+
+  set deviceLatency(frames: number) {
+    Atomics.store(this.#header, DEVICE_LATENCY, frames);
+  }
+
+  get framesTaken(): number {
+    return this.#taken[0];
+  }
+
+  get underruns(): number {
+    return Atomics.load(this.#header, UNDERRUNS);
+  }
+
+  get state(): number {
+    return Atomics.load(this.#header, STATE);
+  }
+
+  set state(state: number) {
+    // It only ever rises, whichever thread comes first.
+    for (let from = 0; from < state; from++) Atomics.compareExchange(this.#header, STATE, from, state);
+    this.wake();
+  }
+
+  /** Blocks until the fill is other than `fill` and the other end says so, or the time is up. */
+  wait(fill: number, milliseconds: number): void {
+    Atomics.wait(this.#header, FILL, fill, milliseconds);
+  }
+
+  wake(): void {
+    Atomics.notify(this.#header, FILL);
   }
 
   /** Render thread. There must be room for the block. */
@@ -31,13 +123,13 @@ export class AudioRing extends RingHeader {
       }
     }
     this.#position = (this.#position + BLOCK_FRAMES) % this.capacity;
-    Atomics.add(this.header, FILL, BLOCK_FRAMES);
+    Atomics.add(this.#header, FILL, BLOCK_FRAMES);
   }
 
   /** Device thread. Whether `pop` would give the next block. After an underrun it waits for a cushion. */
   get canPop(): boolean {
     if (this.state === RingState.Finished) return this.fill > 0;
-    return this.fill >= Math.max(BLOCK_FRAMES + FADE_FRAMES, this.#starved ? this.capacity >> 1 : 0);
+    return this.fill >= Math.max(BLOCK_FRAMES + FADE_FRAMES, this.#starved ? this.leastLead >> 1 : 0);
   }
 
   /** Device thread. Gives one interleaved block: the next, or in an underrun a fade-out and then silence. */
@@ -53,8 +145,8 @@ export class AudioRing extends RingHeader {
     this.#starved = this.#fadesIn = false;
     if (playing) {
       this.#position = (this.#position + BLOCK_FRAMES) % this.capacity;
-      this.taken[0] += BLOCK_FRAMES;
-      Atomics.sub(this.header, FILL, BLOCK_FRAMES);
+      this.#taken[0] += BLOCK_FRAMES;
+      Atomics.sub(this.#header, FILL, BLOCK_FRAMES);
     } else {
       // The block stays in the ring, and is played again as the fade-in.
       this.#fade(block, -1);
@@ -65,13 +157,15 @@ export class AudioRing extends RingHeader {
 
   /** Device thread. Counts an underrun, and makes the next block fade in. */
   noteUnderrun(): void {
-    if (!this.#starved) this.countUnderrun();
     this.fadeIn();
+    if (this.#starved) return;
+    this.ownUnderruns++;
+    this.countUnderrun();
   }
 
   /** Counts an underrun that has been faded further on. */
   countUnderrun(): void {
-    Atomics.add(this.header, UNDERRUNS, 1);
+    Atomics.add(this.#header, UNDERRUNS, 1);
   }
 
   /** Device thread. Makes the next block fade in, for a device that joins in mid-sound. */
@@ -84,6 +178,46 @@ export class AudioRing extends RingHeader {
     for (let i = 0; i < block.length; i++) {
       const frame = Math.floor(i / this.channels);
       block[i] *= 0.5 - 0.5 * direction * Math.cos((Math.PI * (frame + 0.5)) / FADE_FRAMES);
+    }
+  }
+}
+
+/**
+ * Device thread. Decides how many frames to keep in hand on top of a ring's least lead. Each underrun about doubles them,
+ * and when it has been calm they shrink by a block a second. Either only changes when the writer runs, so neither is heard.
+ */
+export class AdaptiveLead {
+  extraFrames = 0;
+  readonly #ring: AudioRing;
+  readonly #firstFrames: number;
+  readonly #blocksPerSecond: number;
+  #underruns: number;
+  #calmSeconds = CALM.first;
+  #blocksToShrink = 0;
+  #hasShrunk = false;
+
+  constructor(ring: AudioRing, sampleRate: number) {
+    this.#ring = ring;
+    this.#firstFrames = wholeBlocks(EXTRA.first * sampleRate);
+    this.#blocksPerSecond = Math.round(sampleRate / BLOCK_FRAMES);
+    this.#underruns = ring.ownUnderruns;
+  }
+
+  /** Called after each block that is taken, with the frames that are still in hand. */
+  update(reserve: number): void {
+    const { ownUnderruns, capacity, leastLead } = this.#ring;
+    if (ownUnderruns !== this.#underruns) {
+      this.#underruns = ownUnderruns;
+      this.extraFrames = Math.min(capacity - leastLead, 2 * this.extraFrames + this.#firstFrames);
+      if (this.#hasShrunk) this.#calmSeconds = Math.min(CALM.longest, 2 * this.#calmSeconds);
+      this.#hasShrunk = false;
+      this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
+    } else if (2 * reserve < this.extraFrames) {
+      this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
+    } else if (this.extraFrames > 0 && --this.#blocksToShrink === 0) {
+      this.extraFrames -= BLOCK_FRAMES;
+      this.#hasShrunk = true;
+      this.#blocksToShrink = this.#blocksPerSecond;
     }
   }
 }

@@ -4,6 +4,7 @@ import type { WavLayout } from "../../codecs/wav-writer.ts";
 import type { FileWriter, RecordedFile } from "../../control/platform.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
+import { Requests } from "../../protocol/requests.ts";
 import { startWorker } from "./workers.ts";
 
 export interface WriterSetup {
@@ -12,10 +13,10 @@ export interface WriterSetup {
   readonly renderer: PipeEnd;
 }
 
-/** Both write all that the renderer has sent. `"flush"` is answered with `"flushed"`. */
-export type WriterRequest = "flush" | "finish";
+/** Both write all that the renderer has sent. `"flush"` is answered with its id. */
+export type WriterRequest = { id: number; action: "flush" | "finish" };
 /** An outcome is the thread's last word. */
-export type WriterReply = "flushed" | { frames: number; problem?: string };
+export type WriterReply = number | { frames: number; problem?: string };
 
 /** Over 2 s of stereo at 48 kHz. If the disk stalls for longer, the rest waits in messages. */
 const RING_WORDS = { forth: 2 ** 18, back: 16 };
@@ -26,29 +27,22 @@ export function openFileWriter(place: string | URL, layout: WavLayout): FileWrit
   const [end, renderer] = createPipeEnds(RING_WORDS);
   const setup: WriterSetup = { path, layout, renderer };
   const worker = startWorker(new URL("./threads/writer.js", import.meta.url), "Tutti writer", setup, [renderer.port]);
-  let unanswered = 0;
-  let onFlushed = (): void => {};
+  const requests = new Requests((isBusy) => (isBusy ? worker.ref() : worker.unref()));
+  // `finished` tells how it ended.
+  const ask = (action: WriterRequest["action"]): Promise<void> =>
+    requests.ask((id) => worker.postMessage({ id, action } satisfies WriterRequest)).catch(() => {});
   let flushed: Promise<void> | undefined;
-  let ended = false;
 
-  const ask = (request: WriterRequest): void => {
-    if (ended) return;
-    unanswered++;
-    worker.ref();
-    worker.postMessage(request);
-  };
   const finished = new Promise<RecordedFile>((succeed, reject) => {
     const settle = (frames: number, problem?: string): void => {
-      ended = true;
-      onFlushed();
+      requests.close(new TuttiError("closed", "The recording has ended"));
       const kept = frames > 0 ? ` The file keeps its first ${frames} frames.` : "";
       if (problem === undefined) succeed({ path, frames });
       else reject(new TuttiError("write-failed", `Recording to ${path} failed: ${problem}.${kept}`));
     };
     worker.on("message", (reply: WriterReply) => {
-      if (reply !== "flushed") return settle(reply.frames, reply.problem);
-      if (--unanswered === 0) worker.unref();
-      onFlushed();
+      if (typeof reply === "number") requests.resolve(reply);
+      else settle(reply.frames, reply.problem);
     });
     worker.on("error", (error) => settle(0, messageOf(error)));
     worker.on("exit", () => settle(0, "its thread ended"));
@@ -58,15 +52,11 @@ export function openFileWriter(place: string | URL, layout: WavLayout): FileWrit
   return {
     end,
     finished,
-    finish: () => ask("finish"),
+    finish: () => void ask("finish"),
     // Waits for the request before, so that writing and rendering overlap.
     async catchUp() {
       await flushed;
-      if (ended) return;
-      flushed = new Promise((done) => {
-        onFlushed = done;
-      });
-      ask("flush");
+      flushed = ask("flush");
     },
   };
 }

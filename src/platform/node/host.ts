@@ -1,20 +1,29 @@
-import { once } from "node:events";
 import type { Worker } from "node:worker_threads";
 import type { Host, HostListener, OutputInfo, OutputState } from "../../control/host.ts";
 import type { MixerPlan } from "../../control/mixer-options.ts";
-import { AudioRing, RingState } from "../../protocol/audio-ring.ts";
+import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import type { Batch, BatchWriter } from "../../protocol/batch.ts";
 import type { RenderConfig } from "../../protocol/config.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
-import { messageOf, TuttiError, unpackError } from "../../protocol/errors.ts";
+import { messageOf, type PackedError, TuttiError, unpackError } from "../../protocol/errors.ts";
 import { Status } from "../../protocol/events.ts";
-import { createPipeEnds, Pipe } from "../../protocol/pipe.ts";
-import type { ModuleReply, RenderSetup } from "./messages.ts";
+import { createPipeEnds, Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import { Requests } from "../../protocol/requests.ts";
 import { chooseOutput } from "./output/choice.ts";
 import { type RunningOutput, startOutput } from "./output/start.ts";
-import type { OutputNews } from "./output/supervisor.ts";
+import type { OutputNews, RingSetup } from "./output/supervisor.ts";
 import { nodeRuntime } from "./runtime.ts";
 import { endOf, pollPort, startWorker } from "./workers.ts";
+
+/** The render worker's `workerData`. */
+export interface RenderSetup extends RingSetup {
+  readonly game: PipeEnd;
+  readonly status: Float64Array;
+}
+
+/** Asks the render worker to import a module. */
+export type ModuleRequest = { id: number; url: string };
+export type ModuleReply = { id: number } & ({ contents: ModuleContents } | { error: PackedError });
 
 /** Commands: some 20,000 moves in one tick. Reports: more than a second of a stereo tap. */
 const RING_WORDS = { forth: 2 ** 17, back: 2 ** 17 };
@@ -33,6 +42,7 @@ export class WorkerHost implements Host {
   readonly #ring: AudioRing;
   readonly #pipe: Pipe;
   readonly #render: Worker;
+  readonly #modules = new Requests<ModuleContents>();
   readonly #renderEnded: Promise<void>;
   readonly #device: RunningOutput;
   /** Resolves when both threads are ready, and rejects with the first failure before that. */
@@ -41,7 +51,6 @@ export class WorkerHost implements Host {
   #listener: HostListener | undefined;
   /** What happened before the game had its mixer, and so a chance to listen. */
   #untold: ((listener: HostListener) => void)[] | undefined = [];
-  #deviceLatencyFrames = 0;
   #schedulableFrame = 0;
   #heardFrame = 0;
   #hasBegun = false;
@@ -64,7 +73,8 @@ export class WorkerHost implements Host {
   private constructor(plan: MixerPlan) {
     const { config, bufferFrames, bufferCount } = plan;
     const choice = chooseOutput(plan);
-    const ring = AudioRing.allocate(bufferFrames * bufferCount, config.channels);
+    const lead = bufferFrames * (bufferCount ?? ADAPTIVE_BUFFERS);
+    const ring = AudioRing.allocate(lead, config.channels, bufferCount ? undefined : config.sampleRate);
     const [near, game] = createPipeEnds(RING_WORDS);
     const setup: RenderSetup = { config, bufferFrames, ring, game, status: this.status };
     this.config = config;
@@ -73,6 +83,7 @@ export class WorkerHost implements Host {
     this.#pipe = new Pipe(near, pollPort);
     this.#render = startWorker(new URL("./threads/render.js", import.meta.url), "Tutti render", setup, [game.port]);
     this.#renderEnded = this.#watch(endOf(this.#render), "render-failed", "The render thread failed");
+    void this.#renderEnded.then(() => this.#modules.close(new TuttiError("closed", "The mixer is closed")));
     this.#device = startOutput(choice, { config, bufferFrames, ring }, (news) => this.#takeNews(news));
     void this.#watch(this.#device.ended, "device-failed", "The output failed");
     this.#ready = new Promise((resolve, reject) => {
@@ -87,19 +98,19 @@ export class WorkerHost implements Host {
   }
 
   get schedulableFrame(): number {
-    const frame = this.#playedFrame + this.#ring.capacity + this.#bufferFrames;
+    const frame = this.#playedFrame + this.#ring.aheadFrames + this.#bufferFrames;
     if (!this.#isResting) this.#schedulableFrame = Math.max(this.#schedulableFrame, frame);
     return this.#schedulableFrame;
   }
 
   get heardFrame(): number {
-    const frame = this.#isResting ? this.status[Status.Frame] : this.#playedFrame - this.#deviceLatencyFrames;
+    const frame = this.#isResting ? this.status[Status.Frame] : this.#playedFrame - this.#ring.deviceLatency;
     this.#heardFrame = Math.max(this.#heardFrame, frame);
     return this.#heardFrame;
   }
 
   get latencyFrames(): number {
-    return this.#ring.capacity + this.#deviceLatencyFrames;
+    return this.#ring.aheadFrames + this.#ring.deviceLatency;
   }
 
   get underruns(): number {
@@ -109,6 +120,10 @@ export class WorkerHost implements Host {
   listen(listener: HostListener): void {
     this.#listener = listener;
     this.#pipe.listen(this.#deliver);
+    this.#render.on("message", (reply: ModuleReply) => {
+      if ("error" in reply) this.#modules.reject(reply.id, unpackError(reply.error));
+      else this.#modules.resolve(reply.id, reply.contents);
+    });
     setImmediate(() => {
       const untold = this.#untold ?? [];
       this.#untold = undefined;
@@ -123,12 +138,8 @@ export class WorkerHost implements Host {
   }
 
   async addModule(place: string | URL): Promise<ModuleContents> {
-    this.#render.postMessage(nodeRuntime.moduleUrl(place));
-    const answer = once(this.#render, "message").then(([reply]) => reply as ModuleReply);
-    const reply = await Promise.race([answer.catch(() => {}), this.#renderEnded]);
-    if (!reply) throw new TuttiError("closed", "The mixer is closed");
-    if ("error" in reply) throw unpackError(reply.error);
-    return reply.contents;
+    const url = nodeRuntime.moduleUrl(place);
+    return this.#modules.ask((id) => this.#render.postMessage({ id, url } satisfies ModuleRequest));
   }
 
   async rest(resting: boolean): Promise<void> {
@@ -160,10 +171,9 @@ export class WorkerHost implements Host {
     else if (this.#listener && !this.#isClosing) tell(this.#listener);
   }
 
-  #takeNews({ state, output, latencyFrames, warning }: OutputNews): void {
+  #takeNews({ state, output, warning }: OutputNews): void {
     this.state = state;
     this.output = output;
-    this.#deviceLatencyFrames = latencyFrames;
     this.#tell((listener) => {
       if (warning) listener.warning(warning);
       listener.stateChanged();

@@ -30,8 +30,12 @@ const CONTEXT_CLOSED =
   "The mixer's AudioContext was closed. Close the mixer first, or call mixer.suspend() to free the device.";
 
 function checkOutput(output: unknown): WebOutput {
-  if (typeof output !== "string") return check("output", webOutput, output);
-  return { destination: check("output", choice(["default", "silent"]), output) === "silent" ? "node" : "device" };
+  if (typeof output === "string")
+    return { destination: check("output", choice(["default", "silent"]), output) === "silent" ? "node" : "device" };
+  const checked = check("output", webOutput, output);
+  if (checked.context && checked.latencyHint !== undefined)
+    throw new TypeError("output.latencyHint is for a context that the mixer makes; give it to your own AudioContext");
+  return checked;
 }
 
 /** Joins a render thread to an `AudioContext`. */
@@ -46,6 +50,7 @@ export class WebHost implements Host {
   #pipe!: Pipe;
   #listener: HostListener | undefined;
   #resting = false;
+  #schedulableFrame = 0;
   /** Why the render thread will not answer any more. */
   #gone: TuttiError | undefined;
   #onHangUp: (() => void) | undefined;
@@ -90,7 +95,9 @@ export class WebHost implements Host {
   get schedulableFrame(): number {
     // A command may just miss the browser's next burst.
     const frame = this.#playedFrame + this.#thread.aheadFrames + this.#device.burstFrames;
-    return (Math.ceil(frame / BLOCK_FRAMES) + 1) * BLOCK_FRAMES;
+    // Time stands still while the lead shrinks, and never goes back.
+    this.#schedulableFrame = Math.max(this.#schedulableFrame, (Math.ceil(frame / BLOCK_FRAMES) + 1) * BLOCK_FRAMES);
+    return this.#schedulableFrame;
   }
 
   get heardFrame(): number {

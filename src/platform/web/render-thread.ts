@@ -1,7 +1,7 @@
 // The page's end of the thread that renders: an AudioWorklet, or a Worker.
 import type { MixerPlan } from "../../control/mixer-options.ts";
+import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import { Status } from "../../protocol/events.ts";
-import { RingHeader, RingState } from "../../protocol/ring-header.ts";
 import { addWorklet, startWorker } from "./assets.ts";
 import type { Device } from "./device.ts";
 import {
@@ -72,9 +72,9 @@ export async function startWorkerThread(device: Device, plan: MixerPlan, take: T
   const { bufferFrames, bufferCount } = plan;
   const { channels } = plan.config;
   // The browser takes a burst at a time, so the ring holds one on top of the buffers that were asked for.
-  const capacityFrames = bufferFrames * (bufferCount + Math.ceil(device.burstFrames / bufferFrames));
-  const memory = RingHeader.allocate(capacityFrames, channels);
-  const ring = new RingHeader(memory, channels);
+  const lead = bufferFrames * ((bufferCount ?? ADAPTIVE_BUFFERS) + Math.ceil(device.burstFrames / bufferFrames));
+  const memory = AudioRing.allocate(lead, channels, bufferCount ? undefined : device.context.sampleRate);
+  const ring = new AudioRing(memory, channels);
   const status = new Float64Array(new SharedArrayBuffer(8 * Status.Count));
   const messageCount = new Int32Array(new SharedArrayBuffer(4));
 
@@ -95,9 +95,11 @@ export async function startWorkerThread(device: Device, plan: MixerPlan, take: T
     status,
     get takenFrame() {
       // While the mixer is suspended, silence is counted as idle before it is taken.
-      return Math.max(0, ring.framesTaken - status[Status.IdleFrames], status[Status.Frame] - capacityFrames);
+      return Math.max(0, ring.framesTaken - status[Status.IdleFrames], status[Status.Frame] - ring.aheadFrames);
     },
-    aheadFrames: capacityFrames,
+    get aheadFrames() {
+      return ring.aheadFrames;
+    },
     get underruns() {
       return ring.underruns;
     },

@@ -18,6 +18,10 @@ export interface MiniaudioDevice {
 interface Addon {
   open(rate: number, channels: number, bits: number, milliseconds: number, capture?: boolean, device?: string): object;
   writeSync(handle: object, samples: Float32Array): number;
+  /** With `capture`: takes the frames that have been played since the last call, silence included. */
+  read(handle: object, samples: Float32Array): number;
+  /** Starts a device that has been given any audio. */
+  flush(handle: object): void;
   close(handle: object): void;
   /** Older builds lack it, and can't choose a device either. */
   devices?(): MiniaudioDevice[];

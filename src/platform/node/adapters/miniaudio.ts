@@ -15,24 +15,44 @@ async function select(device: string): Promise<void> {
 /** The default output: miniaudio, as prebuilt in `@audio/speaker`. Its assertions abort, so it has its own process. */
 const miniaudio: OutputAdapter<{ device?: string }> = {
   name: "default",
-  async open({ sampleRate, channels: wanted, bufferFrames, options: { device } }) {
+  async open({ sampleRate, channels: wanted, bufferFrames, options: { device }, underrun }) {
     const addon = loadAddon();
     if (device !== undefined) await select(device);
     const { channels, speakers, isDetour, take } = await findRoute(wanted);
-    const frames = Math.max(deviceFrames(sampleRate, bufferFrames), backendFrames(sampleRate));
-    const milliseconds = Math.floor((1000 * frames) / sampleRate);
+    const least = Math.max(deviceFrames(sampleRate, bufferFrames), backendFrames(sampleRate));
+    const capacity = 2 ** Math.ceil(Math.log2(Math.min(least, sampleRate / 2)));
     // Past the detour the server chooses by `PULSE_SINK`, and ALSA knows no device of that name.
     const id = isDetour ? "" : (device ?? "");
-    const handle = await take(() => addon.open(sampleRate, channels, 32, milliseconds, false, id));
-    const capacity =
-      2 ** Math.ceil(Math.log2(Math.floor((sampleRate * Math.min(milliseconds, MOST_MILLISECONDS)) / 1000)));
+    // Its ring has room for the deepest lead, and only what it captures tells how full that is.
+    const handle = await take(() => addon.open(sampleRate, channels, 32, MOST_MILLISECONDS, true, id));
+    const played = new Float32Array(capacity * channels);
+    let queued = addon.writeSync(handle, new Float32Array(channels));
+    let takenAt = Number.POSITIVE_INFINITY;
+    // A server fills its own buffer as a stream starts, and had better do so with silence.
+    addon.flush(handle);
     return {
       sampleRate,
       channels,
       speakers,
       bufferFrames: capacity,
       latencyFrames: capacity + backendFrames(sampleRate),
-      write: (samples: Float32Array) => addon.writeSync(handle, samples),
+      queuedFrames() {
+        let taken = 0;
+        for (let frames = addon.read(handle, played); frames > 0; frames = addon.read(handle, played)) taken += frames;
+        const left = queued - taken;
+        queued = Math.max(0, left);
+        if (taken === 0) return left;
+        // If miniaudio's own thread is held up, the system's buffer runs dry and the ring does not.
+        const now = performance.now();
+        if (left >= 0 && ((now - takenAt) * sampleRate) / 1000 - taken > backendFrames(sampleRate)) underrun();
+        takenAt = now;
+        return left;
+      },
+      write(samples: Float32Array) {
+        const frames = addon.writeSync(handle, samples);
+        queued += frames;
+        return frames;
+      },
       close: () => addon.close(handle),
     };
   },

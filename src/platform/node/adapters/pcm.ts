@@ -3,13 +3,11 @@
 import type { Writable } from "node:stream";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { WavSampleEncoder } from "../../../codecs/wav-writer.ts";
-import { checkBoolean, checkChoice, checkOptions, wrong } from "../../../control/check.ts";
 import type { OutputAdapter, PcmOutput } from "../../../control/output-node.ts";
 import type { RenderConfig } from "../../../protocol/config.ts";
-import { SAMPLE_BYTES, SAMPLE_FORMATS, type SampleFormat } from "../../../protocol/sample-format.ts";
+import { SAMPLE_BYTES, type SampleFormat } from "../../../protocol/sample-format.ts";
 import { LastingFailure } from "../packages.ts";
 import { pollPort } from "../workers.ts";
-import { clockedRoom } from "./silent.ts";
 import { Chunker } from "./streams.ts";
 
 const ReaderState = { Ready: 0, Behind: 1, Gone: 2 } as const;
@@ -41,7 +39,8 @@ const pcm: OutputAdapter<PcmOptions> = {
     // The chunks are interleaved already.
     const encoder = new WavSampleEncoder({ sampleRate, channels: 1, format });
     const chunker = new Chunker(chunkFrames, channels, (chunk) => port.postMessage(encoder.encode([chunk])));
-    const take = clockedRoom(sampleRate, chunkFrames, CATCH_UP_SECONDS * sampleRate);
+    /** When, by the clock, the frames that have been written so far end. In milliseconds. */
+    let writtenUntil: number | undefined;
     return {
       sampleRate,
       channels,
@@ -49,7 +48,11 @@ const pcm: OutputAdapter<PcmOptions> = {
       latencyFrames: chunkFrames,
       write(samples: Float32Array) {
         checkReader(reader);
-        const frames = take(samples.length / channels);
+        const now = performance.now();
+        writtenUntil = Math.max(writtenUntil ?? now, now - 1000 * CATCH_UP_SECONDS);
+        const room = Math.max(0, Math.floor(chunkFrames + ((now - writtenUntil) * sampleRate) / 1000));
+        const frames = Math.min(room, samples.length / channels);
+        writtenUntil += (1000 * frames) / sampleRate;
         chunker.add(samples.subarray(0, frames * channels));
         return frames;
       },
@@ -75,13 +78,9 @@ export class PcmOutlet {
   #waitingBytes = 0;
 
   constructor(output: PcmOutput, { sampleRate, channels }: RenderConfig) {
-    const stream = checkOptions("output", output, ["type", "stream", "format", "end"]).stream as Writable;
+    const stream = output.stream as Writable;
     const { format = "float32", end = stream !== process.stdout } = output;
-    if (typeof stream?.write !== "function" || typeof stream.on !== "function" || !stream.writable) {
-      throw wrong("output.stream", "an open Writable", stream);
-    }
-    checkChoice("output.format", format, SAMPLE_FORMATS);
-    this.#ends = checkBoolean("output.end", end);
+    this.#ends = end;
     this.#stream = stream;
     this.#backlogBytes = BACKLOG_SECONDS * sampleRate * channels * SAMPLE_BYTES[format];
     const { port1, port2 } = new MessageChannel();

@@ -1,12 +1,6 @@
-import { checkBoolean, checkChoice, checkName, checkOptions, checkUrl, wrong } from "../../../control/check.ts";
 import type { MixerPlan } from "../../../control/mixer-options.ts";
-import type {
-  ContextOutput,
-  DeviceOutput,
-  ModuleOutput,
-  OutputAdapter,
-  PcmOutput,
-} from "../../../control/output-node.ts";
+import { builtInOutput, type ContextOutput, moduleOutput, type OutputAdapter } from "../../../control/output-node.ts";
+import { check, choice, wrong } from "../../../control/schema.ts";
 import { PcmOutlet } from "../adapters/pcm.ts";
 import { contextAdapter } from "../adapters/web-audio-api.ts";
 import { nodeRuntime } from "../runtime.ts";
@@ -30,29 +24,16 @@ function builtIn(file: string, options: object, isolate: boolean, isOptional = f
   return { module: { url: new URL(`../adapters/${file}.js`, import.meta.url).href, options, isolate, isOptional } };
 }
 
-function chooseDevice(output: DeviceOutput): OutputChoice {
-  const { type, device } = checkOptions("output", output, ["type", "device"]);
-  if (device !== undefined) checkName("output.device", device);
-  if (type !== "default") return builtIn(type, { device }, true);
-  return builtIn("miniaudio", { device }, true, device === undefined);
-}
-
-function chooseContext(output: ContextOutput): OutputChoice {
-  const { context, destination } = checkOptions("output", output, ["type", "context", "destination"]);
-  if (context === undefined && destination === undefined) return builtIn("web-audio-api", {}, true);
-  if (typeof (context as AudioContext)?.createScriptProcessor !== "function") {
-    throw wrong("output.context", "an AudioContext", context);
-  }
-  if (destination !== undefined && (destination as AudioNode)?.context !== context) {
+function chooseContext({ context, destination }: ContextOutput): OutputChoice {
+  if (destination && (destination as AudioNode).context !== context) {
     throw wrong("output.destination", "a node of output.context", destination);
   }
+  if (!context) return builtIn("web-audio-api", {}, true);
   return { adapter: contextAdapter(context as AudioContext, destination as AudioNode | undefined) };
 }
 
-function chooseModule(output: ModuleOutput): OutputChoice {
-  const { module, options, isolate = false } = checkOptions("output", output, ["module", "options", "isolate"]);
-  checkUrl("output.module", module, "a path or a URL");
-  checkBoolean("output.isolate", isolate);
+function chooseModule(output: object): OutputChoice {
+  const { module, options, isolate } = check("output", moduleOutput, output);
   try {
     structuredClone(options);
   } catch {
@@ -64,19 +45,21 @@ function chooseModule(output: ModuleOutput): OutputChoice {
 /** Checks the `output` option, and says which adapter serves it and where. */
 export function chooseOutput({ output: given, config }: MixerPlan): OutputChoice {
   const isObject = typeof given === "object" && given !== null;
-  const output = isObject ? given : { type: checkChoice("output", given, NAMES) };
-  if ("open" in output) return { adapter: checkAdapter("output", output as OutputAdapter) };
-  if ("module" in output) return chooseModule(output as ModuleOutput);
-  switch (checkChoice("output.type", (output as { type?: string }).type, [...NAMES, "pcm"])) {
+  if (isObject && "open" in given) return { adapter: checkAdapter("output", given as OutputAdapter) };
+  if (isObject && "module" in given) return chooseModule(given);
+  const output = check("output", builtInOutput, isObject ? given : { type: check("output", choice(NAMES), given) });
+  switch (output.type) {
     case "silent":
-      return builtIn("silent", checkOptions("output", output, ["type"]), false);
+      return builtIn("silent", {}, false);
     case "web-audio-api":
-      return chooseContext(output as ContextOutput);
+      return chooseContext(output);
     case "pcm": {
-      const outlet = new PcmOutlet(output as PcmOutput, config);
+      const outlet = new PcmOutlet(output, config);
       return { ...builtIn("pcm", outlet.options, false), outlet };
     }
+    case "default":
+      return builtIn("miniaudio", { device: output.device }, true, output.device === undefined);
     default:
-      return chooseDevice(output as DeviceOutput);
+      return builtIn(output.type, { device: output.device }, true);
   }
 }

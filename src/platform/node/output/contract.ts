@@ -1,13 +1,13 @@
-import { checkFunction, checkInteger, checkName, checkNumber, listOf, wrong } from "../../../control/check.ts";
 import type { OutputAdapter } from "../../../control/output-node.ts";
+import { callback, check, integer, listOf, number, optional, text, wrong } from "../../../control/schema.ts";
 import { LAYOUTS } from "../../../dsp/channel-layouts.ts";
 import { MAX_CHANNELS } from "../../../protocol/limits.ts";
 import { nodeImporter } from "../packages.ts";
 import type { Device } from "./pump.ts";
 
 export function checkAdapter(name: string, adapter: OutputAdapter): OutputAdapter {
-  checkFunction(`${name}.open`, adapter?.open);
-  checkName(`${name}.name`, adapter.name);
+  check(`${name}.open`, callback(), adapter?.open);
+  check(`${name}.name`, text(), adapter.name);
   return adapter;
 }
 
@@ -19,15 +19,16 @@ export async function importAdapter(url: string): Promise<OutputAdapter> {
 }
 
 export function checkDevice(device: Device): Device {
-  checkFunction("device.close", device?.close);
-  checkFunction("device.write or device.start", "write" in device ? device.write : device.start);
-  if (device.id !== undefined) checkName("device.id", device.id);
-  checkNumber("device.sampleRate", device.sampleRate, 3000, 768000);
-  const layout = LAYOUTS[checkInteger("device.channels", device.channels, 1, MAX_CHANNELS)];
+  check("device.close", callback(), device?.close);
+  check("device.write or device.start", callback(), "write" in device ? device.write : device.start);
+  if ("write" in device) check("device.queuedFrames", optional(callback()), device.queuedFrames);
+  check("device.id", optional(text()), device.id);
+  check("device.sampleRate", number(3000, 768000), device.sampleRate);
+  const layout = LAYOUTS[check("device.channels", integer(1, MAX_CHANNELS), device.channels)];
   const most = 10 * device.sampleRate;
-  const wouldRatherWait = "write" in device && device.bufferFrames === Number.POSITIVE_INFINITY;
-  if (!wouldRatherWait) checkNumber("device.bufferFrames", device.bufferFrames, 1, most);
-  checkNumber("device.latencyFrames", device.latencyFrames, 0, most);
+  const wouldRatherWait = "write" in device && !device.queuedFrames && device.bufferFrames === Number.POSITIVE_INFINITY;
+  if (!wouldRatherWait) check("device.bufferFrames", number(1, most), device.bufferFrames);
+  check("device.latencyFrames", number(0, most), device.latencyFrames);
   const { speakers = layout } = device;
   if (speakers?.length !== layout.length || !layout.every((speaker) => speakers.includes(speaker))) {
     throw wrong("device.speakers", `${listOf(layout)} in some order`, speakers);

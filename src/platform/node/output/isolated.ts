@@ -9,6 +9,7 @@ export interface IsolatedSetup {
   readonly sampleRate: number;
   readonly channels: number;
   readonly bufferFrames: number;
+  readonly adapts: boolean;
 }
 
 /** Its answer. */
@@ -18,41 +19,51 @@ export interface IsolatedDevice extends Omit<DeviceFormat, "bufferFrames"> {
   readonly windowFrames: number;
 }
 
-/** What it says afterwards. Both counts are totals. */
-export type IsolatedNews = { framesTaken: number; underruns: number } | { lost: string } | { moved: string };
+/** Both counts are totals. The window and the latency change as the lead adapts. */
+interface Progress extends Pick<IsolatedDevice, "windowFrames" | "latencyFrames"> {
+  readonly framesTaken: number;
+  readonly underruns: number;
+}
+
+/** What it says afterwards. */
+export type IsolatedNews = Progress | { lost: string } | { moved: string };
 
 /** Milliseconds that it gets to close its device. */
 const CLOSE_PATIENCE = 500;
 
 /** Runs the adapter of a module in a process of its own, and pushes audio to that through a pipe. */
-export function isolated(url: string): OutputAdapter {
+export function isolated(url: string, adapts: boolean): OutputAdapter {
   const adapter: OutputAdapter & { name: string } = {
     name: "isolated",
     async open({ sampleRate, channels, bufferFrames, options, lost, moved, ready, underrun }) {
       const child = new Child(new URL("../threads/device-process.js", import.meta.url));
-      const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames };
-      const { name, windowFrames, ...format } = await child.ask<IsolatedDevice>(setup);
+      const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames, adapts };
+      const { name, windowFrames, latencyFrames, ...format } = await child.ask<IsolatedDevice>(setup);
       adapter.name = name;
       let framesSent = 0;
-      let framesTaken = 0;
-      let underruns = 0;
+      let progress: Progress = { framesTaken: 0, underruns: 0, windowFrames, latencyFrames };
       const input = child.process.stdin as Writable;
       void child.ended.then(lost);
       child.process.on("message", (news: IsolatedNews) => {
         if ("lost" in news) return lost(news.lost);
         if ("moved" in news) return moved(news.moved);
-        framesTaken = news.framesTaken;
-        for (; underruns < news.underruns; underruns++) underrun();
+        for (let count = progress.underruns; count < news.underruns; count++) underrun();
+        progress = news;
         ready();
       });
       return {
         ...format,
-        // Underruns are faded in the child, which is nearer to the device.
+        // Underruns are faded, and the lead adapts, in the child, which is nearer to the device.
         bufferFrames: Number.POSITIVE_INFINITY,
-        latencyFrames: format.latencyFrames + windowFrames,
+        get latencyFrames() {
+          return progress.latencyFrames + progress.windowFrames;
+        },
         write(samples: Float32Array) {
-          const frames = Math.min(samples.length / format.channels, windowFrames - (framesSent - framesTaken));
-          if (frames === 0) return 0;
+          const frames = Math.min(
+            samples.length / format.channels,
+            progress.windowFrames - (framesSent - progress.framesTaken),
+          );
+          if (frames <= 0) return 0;
           // The blocks of one turn leave together, and wake the child once.
           input.cork();
           queueMicrotask(() => input.uncork());

@@ -1,5 +1,5 @@
 import type { PullDevice, PushDevice } from "../../../control/output-node.ts";
-import { type AudioRing, RingState } from "../../../protocol/audio-ring.ts";
+import { AdaptiveLead, type AudioRing, RingState } from "../../../protocol/audio-ring.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 import type { Converter } from "./converter.ts";
@@ -32,6 +32,9 @@ export class Pump {
   readonly #supply: Supply;
   readonly #device: Device;
   readonly #convert: Converter;
+  readonly #lead: AdaptiveLead;
+  /** The device's frames for each of the ring's. */
+  readonly #ratio: number;
   readonly #block: Float32Array;
   readonly #framesPerMillisecond: number;
   readonly #tickMilliseconds: number;
@@ -47,20 +50,28 @@ export class Pump {
   #tailFrames = 0;
   /** Stalls are counted in ticks, so that a process that was itself asleep does not blame its device. */
   #idleTicks = 0;
-  /** When a pushed device will run dry. It does not say how full it is, so this is reckoned from its last refusal. */
+  /** The part of the lead that the device holds beyond its `bufferFrames`, and all that it holds, in its own frames. */
+  #deviceExtra = 0;
+  #deviceFill = 0;
+  /** When a pushed device will run dry. If it does not say how full it is, this is reckoned from its last refusal. */
   #emptyAt = Number.POSITIVE_INFINITY;
+  #fullAt = 0;
 
   constructor(supply: Supply, device: Device, convert: Converter) {
     const { ring, sampleRate } = supply;
     this.#supply = supply;
     this.#device = device;
     this.#convert = convert;
+    this.#lead = new AdaptiveLead(ring, sampleRate);
+    this.#ratio = device.sampleRate / sampleRate;
+    ring.lead = ring.leastLead;
+    this.#placeLead();
     this.#block = new Float32Array(BLOCK_FRAMES * ring.channels);
     this.#framesPerMillisecond = device.sampleRate / 1000;
     this.ended = new Promise((resolve) => {
       this.#resolve = resolve;
     });
-    const often = Math.min(device.bufferFrames / 8 / device.sampleRate, ring.capacity / 6 / sampleRate);
+    const often = Math.min(device.bufferFrames / 8 / device.sampleRate, ring.leastLead / 6 / sampleRate);
     this.#tickMilliseconds = Math.max(1, Math.min(LONGEST_TICK, Math.floor(1000 * often)));
     this.#timer = setInterval(this.#tick, this.#tickMilliseconds);
   }
@@ -92,7 +103,7 @@ export class Pump {
       this.stop();
       return;
     }
-    if (!this.#started && ring.state === RingState.Open && ring.capacity - ring.fill >= bufferFrames) return;
+    if (!this.#started && ring.state === RingState.Open && ring.lead - ring.fill >= bufferFrames) return;
     try {
       if ("write" in device) this.#push(device);
       else if (this.#started) this.#idleTicks++;
@@ -107,34 +118,45 @@ export class Pump {
     }
   };
 
-  /** The renderer is waited for until the device is half empty, and only then is it an underrun. */
   #push(device: PushDevice): void {
     const { ring } = this.#supply;
+    const began = performance.now();
+    const queued = device.queuedFrames?.();
+    let left = queued ?? (this.#emptyAt - began) * this.#framesPerMillisecond;
+    // Such a device is filled with silence first, or it would be short of audio from the start.
+    if (queued !== undefined && !this.#started)
+      this.#pending = new Float32Array(Math.ceil(device.bufferFrames) * device.channels);
+    // This thread was held up itself, and the device has run dry without a fade.
+    if (left < 0 && this.#started && !this.#isShort()) ring.noteUnderrun();
+    left = Math.max(0, left);
+    // The renderer is waited for until the device is half empty, and only then is it an underrun. A device that has just
+    // taken more at once than the ring holds will not ask again at once.
+    const wasJustFull =
+      queued !== undefined && (began - this.#fullAt) * this.#framesPerMillisecond < device.bufferFrames / 4;
+    const leastFrames = wasJustFull ? 0 : Math.min(device.bufferFrames, (device.bufferFrames + this.#deviceExtra) / 2);
     for (let turns = ring.capacity / BLOCK_FRAMES; turns > 0 && this.#timer; turns--) {
+      if (queued !== undefined) this.#deviceFill = left;
       if (this.#pending.length === 0) {
-        if (this.#isDrained) return;
-        const framesLeft = (this.#emptyAt - performance.now()) * this.#framesPerMillisecond;
-        if (this.#isShort() && framesLeft >= device.bufferFrames / 2) return;
-        if (framesLeft < 0) {
-          // This thread was held up itself, and the device has run dry without a fade.
-          ring.noteUnderrun();
-          this.#emptyAt = performance.now();
-        }
+        if (this.#isDrained || (this.#isShort() && left >= leastFrames)) break;
         this.#takeBlock();
       }
-      const offered = this.#pending.length / device.channels;
-      const taken = device.write(this.#pending);
+      const pending = this.#pending.length / device.channels;
+      const room = queued === undefined ? pending : Math.floor(device.bufferFrames + this.#deviceExtra - left);
+      const offered = Math.max(0, Math.min(pending, room));
+      const taken = offered && device.write(this.#pending.subarray(0, offered * device.channels));
       if (!Number.isInteger(taken) || taken < 0 || taken > offered) {
         throw new TypeError(`write must return how many of its ${offered} frames it took, but returned ${taken}`);
       }
       this.#consume(taken * device.channels);
-      this.#emptyAt += taken / this.#framesPerMillisecond;
-      if (taken < offered) {
-        this.#emptyAt = performance.now() + device.bufferFrames / this.#framesPerMillisecond;
+      left += taken;
+      if (taken < pending) {
+        this.#fullAt = performance.now();
+        this.#emptyAt = this.#fullAt + device.bufferFrames / this.#framesPerMillisecond;
         this.#idleTicks++;
         return;
       }
     }
+    this.#emptyAt = began + left / this.#framesPerMillisecond;
   }
 
   /** A device may ask for more at once than the ring holds, so the renderer gets some time to keep up. */
@@ -160,7 +182,7 @@ export class Pump {
   };
 
   get #isDrained(): boolean {
-    return this.#tailFrames > TAIL_LATENCIES * this.#device.latencyFrames;
+    return this.#tailFrames > TAIL_LATENCIES * this.#device.latencyFrames + this.#deviceExtra;
   }
 
   #isShort(): boolean {
@@ -172,10 +194,22 @@ export class Pump {
     const { ring, bufferFrames } = this.#supply;
     const isTail = ring.state === RingState.Finished && ring.fill === 0;
     ring.pop(this.#block);
-    if (ring.capacity - ring.fill >= bufferFrames) ring.wake();
+    this.#lead.update(ring.fill + this.#deviceFill / this.#ratio);
+    this.#placeLead();
+    if (ring.lead - ring.fill >= bufferFrames) ring.wake();
     this.#supply.onTaken?.();
     this.#pending = this.#convert(this.#block);
     if (isTail) this.#tailFrames += this.#pending.length / this.#device.channels;
+  }
+
+  /** Extra lead is best kept in the device, where it also covers a pause of this thread. */
+  #placeLead(): void {
+    const { ring } = this.#supply;
+    const { extraFrames } = this.#lead;
+    const device = this.#device;
+    if ("write" in device && device.queuedFrames) this.#deviceExtra = Math.round(extraFrames * this.#ratio);
+    else ring.lead = ring.leastLead + extraFrames;
+    ring.deviceLatency = Math.round((device.latencyFrames + this.#deviceExtra) / this.#ratio);
   }
 
   #consume(samples: number): void {

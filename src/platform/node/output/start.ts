@@ -1,11 +1,9 @@
-import { AudioRing } from "../../../protocol/audio-ring.ts";
-import type { DeviceSetup } from "../messages.ts";
 import { endOf, startWorker } from "../workers.ts";
-import type { OutputChoice } from "./choice.ts";
-import type { Supply } from "./pump.ts";
-import { type OutputNews, superviseOutput } from "./supervisor.ts";
+import type { AdapterModule, OutputChoice } from "./choice.ts";
+import { type OutputNews, type RingSetup, superviseOutput, supplyFrom } from "./supervisor.ts";
 
-type RingSetup = Pick<DeviceSetup, "config" | "bufferFrames" | "ring">;
+/** The device worker's `workerData`. It answers with `OutputNews`. */
+export interface DeviceSetup extends AdapterModule, RingSetup {}
 
 /** The game thread's hold on an output. */
 export interface RunningOutput {
@@ -15,15 +13,6 @@ export interface RunningOutput {
   readonly ended: Promise<void>;
   /** Stops waiting for an adapter that is stuck. */
   abandon(): void;
-}
-
-export function supplyFrom({ config, bufferFrames, ring }: RingSetup): Supply {
-  return {
-    ring: new AudioRing(ring, config.channels),
-    sampleRate: config.sampleRate,
-    bufferFrames,
-    isConcurrent: true,
-  };
 }
 
 /** Starts an output on the thread where it belongs. */

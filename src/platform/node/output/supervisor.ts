@@ -1,8 +1,13 @@
+// Plays a ring through an adapter, and through the silent one while that has no device.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OutputInfo, OutputState } from "../../../control/host.ts";
-import type { OutputAdapter, OutputSetup } from "../../../control/output-node.ts";
+import type { OutputAdapter } from "../../../control/output-node.ts";
+import { AudioRing } from "../../../protocol/audio-ring.ts";
+import type { RenderConfig } from "../../../protocol/config.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/events.ts";
+import { type DeviceHooks, DeviceSupervisor } from "../../device-supervisor.ts";
 import silent from "../adapters/silent.ts";
 import { LastingFailure } from "../packages.ts";
 import { checkDevice } from "./contract.ts";
@@ -13,8 +18,6 @@ import { type Device, Pump, type Supply } from "./pump.ts";
 export interface OutputNews {
   readonly state: OutputState;
   readonly output: OutputInfo;
-  /** At the mixer's rate. */
-  readonly latencyFrames: number;
   readonly warning?: Warning | undefined;
 }
 
@@ -27,118 +30,135 @@ export interface OutputJob {
   tell(news: OutputNews): void;
 }
 
-/** Where an adapter's calls go. */
-interface Line {
-  /** The id that it last gave to `moved`. */
-  movedTo?: string;
-  /** Set while its device is played to. */
-  listener?: Pick<OutputSetup, "moved" | "ready"> | undefined;
+export interface RingSetup {
+  readonly config: RenderConfig;
+  readonly bufferFrames: number;
+  readonly ring: SharedArrayBuffer;
 }
 
-interface Opened {
-  readonly name: string;
-  readonly device: Device;
-  /** Resolves with the reason when the adapter says so. */
-  readonly lost: Promise<string>;
-  readonly line: Line;
+export function supplyFrom({ config: { sampleRate, channels }, bufferFrames, ring }: RingSetup): Supply {
+  return { ring: new AudioRing(ring, channels), sampleRate, bufferFrames, isConcurrent: true };
 }
 
-/** Milliseconds between attempts to open a device. They start short, and grow since each may start a process. */
-const RETRY = { first: 250, growth: 1.5, longest: 10_000 };
-/** Milliseconds that a closing mixer waits for an attempt, so that it leaves no process behind. */
+/** Milliseconds that a closing mixer waits for an attempt to open a device, so that it leaves no process behind. */
 const ATTEMPT_PATIENCE = 1000;
 
-async function closeQuietly(device: Device | undefined): Promise<void> {
-  try {
-    await device?.close();
-  } catch {
-    // A device that has gone often fails to close, and nothing more can be done for it.
+/** An adapter's open device. */
+class OpenOutput {
+  readonly #job: OutputJob;
+  readonly #adapter: OutputAdapter;
+  readonly #onLost: DeviceHooks["lost"] | undefined;
+  #device: Device | undefined;
+  #movedTo: string | undefined;
+  #isLost = false;
+  /** Set while the device is played to. */
+  #playing: { pump: Pump; state: OutputState } | undefined;
+
+  constructor(job: OutputJob, adapter: OutputAdapter, onLost?: DeviceHooks["lost"]) {
+    this.#job = job;
+    this.#adapter = adapter;
+    this.#onLost = onLost;
   }
-}
 
-async function open({ supply, options }: OutputJob, adapter: OutputAdapter): Promise<Opened> {
-  const { ring, sampleRate, bufferFrames } = supply;
-  let onLost!: (reason: string) => void;
-  const lost = new Promise<string>((resolve) => {
-    onLost = resolve;
-  });
-  const line: Line = {};
-  const events = {
-    lost: (reason: unknown) => onLost(messageOf(reason)),
-    moved(id: string) {
-      line.movedTo = String(id);
-      line.listener?.moved(line.movedTo);
-    },
-    ready: () => line.listener?.ready(),
-    underrun: () => ring.countUnderrun(),
-  };
-  const device = await adapter.open({ sampleRate, channels: ring.channels, bufferFrames, options, ...events });
-  try {
-    return { name: adapter.name, device: checkDevice(device), lost, line };
-  } catch (thrown) {
-    await closeQuietly(device);
-    throw thrown;
+  get name(): string {
+    return this.#adapter.name;
   }
-}
 
-function play({ supply, tell }: OutputJob, opened: Opened, state: OutputState, warning?: Warning): Pump {
-  const { name, device, lost, line } = opened;
-  const { sampleRate, channels } = device;
-  const convert = createConverter({ sampleRate: supply.sampleRate, channels: supply.ring.channels }, device);
-  const pump = new Pump(supply, device, convert);
-  void lost.then((reason) => pump.stop(reason));
-  const latencyFrames = Math.round((device.latencyFrames * supply.sampleRate) / sampleRate);
-  const report = (id: string | undefined, warning: Warning | undefined): void =>
-    tell({ state, output: { name, sampleRate, channels, ...(id && { device: id }) }, latencyFrames, warning });
-  report(line.movedTo ?? device.id, warning);
-  line.listener = {
-    moved: (id) => report(id, { code: "device-changed", message: `The output "${name}" has moved to "${id}".` }),
-    ready: () => pump.nudge(),
-  };
-  return pump;
-}
-
-async function keepTrying(job: OutputJob, signal: AbortSignal): Promise<Opened | undefined> {
-  for (let delay = RETRY.first; !signal.aborted; delay = Math.min(RETRY.longest, delay * RETRY.growth)) {
+  async open(): Promise<this> {
+    const { ring, sampleRate, bufferFrames } = this.#job.supply;
+    this.#device = await this.#adapter.open({
+      sampleRate,
+      channels: ring.channels,
+      bufferFrames,
+      options: this.#job.options,
+      lost: this.#lose,
+      moved: (id) => {
+        this.#movedTo = String(id);
+        this.#report({ code: "device-changed", message: `The output "${this.name}" has moved to "${id}".` });
+      },
+      ready: () => this.#playing?.pump.nudge(),
+      underrun: () => ring.countUnderrun(),
+    });
     try {
-      await sleep(delay, undefined, { signal });
-      return await open(job, job.adapter);
+      checkDevice(this.#device);
     } catch (thrown) {
-      if (thrown instanceof LastingFailure) break;
+      await this.close();
+      throw thrown;
     }
+    return this;
   }
-  return undefined;
+
+  /** Calls `onEnd` when the ring's last frame has been heard, unless it is stopped or lost first. */
+  play(state: OutputState, warning: Warning | undefined, onEnd: () => void): void {
+    const { supply } = this.#job;
+    const device = this.#device as Device;
+    const convert = createConverter({ sampleRate: supply.sampleRate, channels: supply.ring.channels }, device);
+    const pump = new Pump(supply, device, convert);
+    this.#playing = { pump, state };
+    this.#report(warning);
+    void pump.ended.then((problem) => this.#playing && (problem === undefined ? onEnd() : this.#lose(problem)));
+  }
+
+  stop(): void {
+    this.#playing?.pump.stop();
+    this.#playing = undefined;
+  }
+
+  /** A device that has gone often fails to close or never does, and nothing more can be done for it. */
+  async close(): Promise<void> {
+    this.stop();
+    const closed = (async () => this.#device?.close())().catch(() => {});
+    if (!this.#isLost) await closed;
+  }
+
+  readonly #lose = (reason: unknown): void => {
+    this.#isLost = true;
+    this.#onLost?.(messageOf(reason));
+  };
+
+  #report(warning: Warning | undefined): void {
+    if (!this.#playing) return;
+    const { id, sampleRate, channels } = this.#device as Device;
+    const device = this.#movedTo ?? id;
+    const output = { name: this.name, sampleRate, channels, ...(device && { device }) };
+    this.#job.tell({ state: this.#playing.state, output, warning });
+  }
 }
 
-/** Keeps time without a device. Resolves with one when it can be opened, or with nothing when the mixer closes. */
-async function standIn(job: OutputJob, state: OutputState, warning: Warning): Promise<Opened | undefined> {
-  const pump = play(job, await open(job, silent), state, warning);
-  const closing = new AbortController();
-  const attempts = keepTrying(job, closing.signal);
-  const over = pump.ended.then(() => undefined);
-  const found = await Promise.race([attempts.then((opened) => opened ?? over), over]);
-  pump.stop();
-  closing.abort();
-  if (found) return found;
-  const cleanUp = attempts.then((late) => closeQuietly(late?.device));
-  await Promise.race([cleanUp, sleep(ATTEMPT_PATIENCE, undefined, { ref: false })]);
-  return undefined;
-}
-
-/** Plays a ring to its end through an adapter, whatever becomes of the device. Rejects if it can't be opened at first. */
+/** Plays a ring to its end, whatever becomes of the device. Rejects if that can't be opened at first. */
 export async function superviseOutput(job: OutputJob): Promise<void> {
-  let opened = await open(job, job.adapter).catch((thrown: unknown) => {
-    if (!job.isOptional) throw thrown;
-    return standIn(job, "running", { code: "no-device", message: `The mixer plays silently: ${messageOf(thrown)}.` });
+  const { ring } = job.supply;
+  let current: OpenOutput | undefined;
+  let onEnd!: () => void;
+  const ended = new Promise<void>((resolve) => {
+    onEnd = resolve;
   });
-  while (opened) {
-    const { ring } = job.supply;
+  const play = (output: OpenOutput, state: OutputState, warning?: Warning): void => {
+    current?.stop();
+    current = output;
     if (ring.framesTaken > 0) ring.fadeIn();
-    const problem = await play(job, opened, "running").ended;
-    opened.line.listener = undefined;
-    const closed = closeQuietly(opened.device);
-    if (problem === undefined) return closed;
-    const message = `The output "${opened.name}" is lost: ${problem}. The mixer plays on silently until it is back.`;
-    opened = await standIn(job, "reopening", { code: "device-lost", message });
-  }
+    output.play(state, warning, onEnd);
+  };
+  const keepTime = async (state: OutputState, warning: Warning): Promise<void> =>
+    play(await new OpenOutput(job, silent).open(), state, warning);
+  const supervisor = new DeviceSupervisor<OpenOutput>({
+    // Each try may start a process.
+    longestWait: 10_000,
+    waitsAfterLoss: true,
+    open: (_id, { lost }) => new OpenOutput(job, job.adapter, lost).open(),
+    isLasting: (thrown) => thrown instanceof LastingFailure,
+    onOpened: (output) => play(output, "running"),
+    onLost({ name }, reason) {
+      const message = `The output "${name}" is lost: ${reason}. The mixer plays on silently until it is back.`;
+      return keepTime("reopening", { code: "device-lost", message });
+    },
+  });
+  await supervisor.use(undefined).catch(async (thrown: unknown) => {
+    if (!job.isOptional) throw thrown;
+    await keepTime("running", { code: "no-device", message: `The mixer plays silently: ${messageOf(thrown)}.` });
+    supervisor.keepTrying();
+  });
+  await ended;
+  await supervisor.close();
+  await Promise.race([supervisor.idle, sleep(ATTEMPT_PATIENCE, undefined, { ref: false })]);
 }

@@ -41,12 +41,17 @@ function progressReporter(ring: AudioRing): () => void {
     const { framesTaken, underruns } = ring;
     if (told === framesTaken + underruns) return;
     told = framesTaken + underruns;
-    tell({ framesTaken, underruns: underruns + deviceUnderruns });
+    tell({
+      framesTaken,
+      underruns: underruns + deviceUnderruns,
+      windowFrames: ring.lead,
+      latencyFrames: ring.deviceLatency,
+    });
   };
   return () => queueMicrotask(report);
 }
 
-serve(async ({ url, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
+serve(async ({ url, adapts, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
   const adapter = await importAdapter(url);
   raisePriority();
   let pump: Pump | undefined;
@@ -58,7 +63,7 @@ serve(async ({ url, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
   const burst = "write" in device ? 0 : device.bufferFrames;
   const cushion = Math.max(LEAST_WINDOW * sampleRate, 2 * setup.bufferFrames);
   const windowFrames = BLOCK_FRAMES * Math.ceil((burst + cushion) / BLOCK_FRAMES);
-  const memory = AudioRing.allocate(windowFrames, channels);
+  const memory = AudioRing.allocate(windowFrames, channels, adapts ? sampleRate : undefined);
   const ring = new AudioRing(memory, channels);
   const supply = { ring, sampleRate, bufferFrames: BLOCK_FRAMES, isConcurrent: false, onTaken: progressReporter(ring) };
   pump = new Pump(supply, device, (same) => same);

@@ -1,17 +1,17 @@
 import { parentPort, workerData } from "node:worker_threads";
-import type { DeviceSetup } from "../messages.ts";
 import { importAdapter } from "../output/contract.ts";
 import { isolated } from "../output/isolated.ts";
-import { supplyFrom } from "../output/start.ts";
-import { superviseOutput } from "../output/supervisor.ts";
+import type { DeviceSetup } from "../output/start.ts";
+import { superviseOutput, supplyFrom } from "../output/supervisor.ts";
 import { raisePriority } from "../workers.ts";
 
 const { url, options, isolate, isOptional, ...setup } = workerData as DeviceSetup;
-const adapter = isolate ? isolated(url) : await importAdapter(url);
+const supply = supplyFrom(setup);
+const adapter = isolate ? isolated(url, supply.ring.capacity > supply.ring.leastLead) : await importAdapter(url);
 
 raisePriority();
 await superviseOutput({
-  supply: supplyFrom(setup),
+  supply,
   adapter,
   options,
   isOptional,

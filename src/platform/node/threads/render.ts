@@ -8,7 +8,7 @@ import { LoadMeter } from "../../load-meter.ts";
 import { importDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";
 import { warmUp } from "../../warm-up.ts";
-import type { ModuleReply, RenderSetup } from "../messages.ts";
+import type { ModuleReply, ModuleRequest, RenderSetup } from "../host.ts";
 import { nodeRuntime } from "../runtime.ts";
 import { nextTask, pollPort, raisePriority } from "../workers.ts";
 
@@ -26,14 +26,14 @@ const load = new LoadMeter(status, () => performance.now(), TIMED_BUFFER_STRIDE)
 /** Importing needs the event loop, which this thread otherwise never returns to. */
 let importing = false;
 
-async function addModule(url: string): Promise<void> {
+async function addModule({ id, url }: ModuleRequest): Promise<void> {
   importing = true;
   const reply: ModuleReply = await importDefinitions(url, nodeRuntime.importer).then(
     (definitions) => {
       renderer.adopt(definitions);
-      return { contents: contentsOf(definitions) };
+      return { id, contents: contentsOf(definitions) };
     },
-    (thrown: unknown) => ({ error: packError(thrown, "module-failed") }),
+    (thrown: unknown) => ({ id, error: packError(thrown, "module-failed") }),
   );
   importing = false;
   host.postMessage(reply);
@@ -41,11 +41,11 @@ async function addModule(url: string): Promise<void> {
 
 /** Renders a buffer if the ring has room for one, and otherwise sleeps until it may have. */
 function turn(): void {
-  const url = importing ? undefined : receiveMessageOnPort(host);
-  if (url) void addModule(url.message);
+  const request = importing ? undefined : receiveMessageOnPort(host);
+  if (request) void addModule(request.message);
   session.poll();
   const { fill } = ring;
-  if (ring.capacity - fill >= bufferFrames) {
+  if (ring.lead - fill >= bufferFrames) {
     load.begin();
     for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
     load.end(bufferFrames, config.sampleRate);

@@ -41,9 +41,9 @@ function take(batch: Batch): void {
 // A bad path shows at once, and a good one is a valid file from the start.
 attempt((file) => file.flush());
 pipe.listen(take);
-game.on("message", (request: WriterRequest) => {
+game.on("message", ({ id, action }: WriterRequest) => {
   pipe.poll(take);
-  attempt((file) => file[request]());
-  if (request === "finish") end();
-  reply("flushed");
+  attempt((file) => file[action]());
+  if (action === "finish") end();
+  reply(id);
 });

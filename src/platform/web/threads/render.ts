@@ -97,7 +97,7 @@ class RenderLoop {
     const { renderer } = this.#session;
     const { bufferFrames } = this.#setup;
     const { fill } = ring;
-    if (this.#begun && ring.capacity - fill >= bufferFrames) {
+    if (this.#begun && ring.lead - fill >= bufferFrames) {
       this.#load.begin();
       for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
       this.#load.end(bufferFrames, this.#sampleRate);

@@ -1,5 +1,14 @@
 // All synchronous: Node's asynchronous cryptography shares a thread pool with the game, which could hold audio up.
-import { createCipheriv, createDecipheriv, createECDH, hkdfSync, type KeyObject, randomBytes } from "node:crypto";
+import {
+  type Cipher,
+  createCipheriv,
+  createDecipheriv,
+  createECDH,
+  hash,
+  hkdfSync,
+  type KeyObject,
+  randomBytes,
+} from "node:crypto";
 import { plainBytes } from "../../wire/bytes.ts";
 import {
   counterOf,
@@ -56,7 +65,6 @@ export const nodeCrypto = {
 
 // AES-256-CTR, then HMAC-SHA-256. Node's GCM needs a new native object for each packet, which cost a relay more than
 // the send did. So both are put together here from calls that make none, and a test holds them against Node's own.
-import * as crypto from "node:crypto";
 
 const AES_BLOCK = 16;
 const SHA_BLOCK = 64;
@@ -65,11 +73,8 @@ const SHA_BYTES = 32;
 /** The most bytes that it can seal, beyond which it throws. A packet's own limit is the line's to keep. */
 const CAPACITY = 2 * MAX_PACKET_BYTES;
 
-/** One character for each byte, since a string is far cheaper to make than a buffer. `hash` came with Node 20.12. */
-const sha256: (bytes: Uint8Array) => string =
-  "hash" in crypto
-    ? (bytes) => crypto.hash("sha256", bytes, "binary")
-    : (bytes) => (crypto as typeof import("node:crypto")).createHash("sha256").update(bytes).digest("binary");
+/** One character for each byte, since a string is far cheaper to make than a buffer. */
+const sha256 = (bytes: Uint8Array): string => hash("sha256", bytes, "binary");
 
 // All ciphers of a thread share these. In `work` lie HMAC's inner key, the header, and on a whole word the payload.
 const PAYLOAD_AT = 72;
@@ -101,12 +106,12 @@ function counterBlocksOf(counter: number, blocks: number): Uint8Array {
 /** The keys of one direction. Both methods act on `work`. */
 class Direction {
   /** The bare block cipher, which turns counter blocks into CTR's key stream. It never sees a payload. */
-  readonly #aes: crypto.Cipher;
+  readonly #aes: Cipher;
   readonly #innerKey: Uint8Array;
   readonly #outerKey: Uint8Array;
 
   constructor(keys: Uint8Array) {
-    this.#aes = crypto.createCipheriv("aes-256-ecb", keys.subarray(0, KEY_BYTES), null).setAutoPadding(false);
+    this.#aes = createCipheriv("aes-256-ecb", keys.subarray(0, KEY_BYTES), null).setAutoPadding(false);
     const padded = new Uint8Array(SHA_BLOCK);
     padded.set(keys.subarray(KEY_BYTES));
     this.#innerKey = padded.map((byte) => byte ^ 0x36);

@@ -1,0 +1,110 @@
+// A real pump and ring on a simulated clock, between a renderer that can be held up and a device that keeps what it plays.
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { Pump } from "../../src/platform/node/output/pump.ts";
+import { AudioRing } from "../../src/protocol/audio-ring.ts";
+import { CLICK_LIMIT, RATE, sine } from "../support/signals.ts";
+
+const TICK = 2;
+const LEAST_LATENCY = 768 + 960;
+
+function rig({ adapts = true, tellsFill = true } = {}) {
+  const memory = AudioRing.allocate(768, 1, adapts ? RATE : undefined);
+  const [writer, ring] = [new AudioRing(memory, 1), new AudioRing(memory, 1)];
+  const tone = sine(100, 1);
+  const heard = { queued: 0, lacked: 0, last: [0, 0], worstBend: 0 };
+  let rendered = 0;
+  let now = 0;
+  vi.spyOn(performance, "now").mockImplementation(() => now);
+  const write = (samples) => {
+    const frames = tellsFill ? samples.length : Math.min(samples.length, 960 - heard.queued);
+    let [a, b] = heard.last;
+    for (let i = 0; i < frames; a = b, b = samples[i++])
+      heard.worstBend = Math.max(heard.worstBend, Math.abs(a - 2 * b + samples[i]));
+    heard.last = [a, b];
+    heard.queued += frames;
+    return frames;
+  };
+  const queuedFrames = () => {
+    const left = heard.queued - heard.lacked;
+    heard.lacked = 0;
+    return left;
+  };
+  const device = { sampleRate: RATE, channels: 1, bufferFrames: 960, latencyFrames: 960, write, close() {} };
+  const supply = { ring, sampleRate: RATE, bufferFrames: 256, isConcurrent: true };
+  new Pump(supply, tellsFill ? { ...device, queuedFrames } : device, (block) => block);
+
+  function play(seconds: number, held?: "renderer" | "all threads") {
+    for (const end = now + 1000 * seconds; now < end; ) {
+      for (; !held && writer.lead - writer.fill >= 128; rendered = (rendered + 128) % RATE)
+        writer.push([tone.subarray(rendered, rendered + 128)]);
+      now += TICK;
+      const wanted = (TICK * RATE) / 1000;
+      heard.lacked += Math.max(0, wanted - heard.queued);
+      heard.queued = Math.max(0, heard.queued - wanted);
+      if (held !== "all threads") vi.advanceTimersByTime(TICK);
+    }
+  }
+  play(1);
+  // The tone's own start is no click of the pump's.
+  heard.worstBend = 0;
+  return { ring, heard, play, latency: () => ring.lead + ring.deviceLatency };
+}
+
+describe("an adaptive lead", () => {
+  beforeEach(() => void vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] }));
+  afterEach(() => {
+    vi.useRealTimers();
+    vi.restoreAllMocks();
+  });
+
+  it.each([true, false])("deepens and comes back, with no click (the device tells its fill: %s)", (tellsFill) => {
+    const { ring, heard, play, latency } = rig({ tellsFill });
+    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 0]);
+    for (let stalls = 0; stalls < 3; stalls++) {
+      play(0.04, "renderer");
+      play(1);
+    }
+    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY + 0.032 * RATE, 1]);
+    play(25);
+    expect(latency()).toBe(LEAST_LATENCY + 0.032 * RATE);
+    play(20);
+    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 1]);
+    expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
+  });
+
+  it("keeps what pauses of the renderer and the pump go on needing", () => {
+    const { ring, play } = rig();
+    const counts = Array.from({ length: 20 }, () => {
+      play(0.08, "all threads");
+      play(5);
+      return ring.underruns;
+    });
+    expect(counts).toEqual([1, ...Array(19).fill(2)]);
+  });
+
+  it("waits twice as long once giving back has led to an underrun", () => {
+    const { play, latency } = rig();
+    for (const _stall of [1, 2]) {
+      play(0.04, "renderer");
+      play(50);
+    }
+    expect(latency()).toBe(LEAST_LATENCY + 0.032 * RATE);
+  });
+
+  it("adds no more than a quarter of a second", () => {
+    const { ring, play, latency } = rig({ tellsFill: false });
+    for (let stalls = 0; stalls < 6; stalls++) {
+      play(0.5, "renderer");
+      play(0.5);
+    }
+    expect(ring.underruns).toBe(6);
+    expect((latency() - LEAST_LATENCY) / RATE).toBeCloseTo(0.25, 2);
+  });
+
+  it("stays as it is where the game has fixed it", () => {
+    const { ring, play, latency } = rig({ adapts: false });
+    play(0.04, "renderer");
+    play(1);
+    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 1]);
+  });
+});
