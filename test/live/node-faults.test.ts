@@ -1,7 +1,7 @@
-import { execFile, spawn } from "node:child_process";
-import { pbkdf2 } from "node:crypto";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, cpSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { open, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { promisify } from "node:util";
@@ -9,9 +9,9 @@ import { createMixer, decode } from "tutti-audio";
 import { listDevices } from "tutti-audio/outputs";
 import { describe, expect, it } from "vitest";
 import { PULSE_PROGRAMS } from "../support/pulse.ts";
-import { available } from "../support/requirements.ts";
-import { fitTone, peak, RATE } from "../support/signals.ts";
-import { built, expectWholeTone, fixture, hear, liveMixer, runGame, TONE, until, usePulse } from "./node/support.ts";
+import { available, sized } from "../support/requirements.ts";
+import { peak, RATE } from "../support/signals.ts";
+import { built, expectWholeTone, fixture, hear, liveMixer, runGame, toneIn, until, useDevice } from "./node/support.ts";
 import { createTape, scratchFolder } from "./node/tape.ts";
 
 const hasPulse = available(...PULSE_PROGRAMS);
@@ -24,17 +24,14 @@ const LIBRARIES = [
   ...(hasNaudiodon ? ["naudiodon"] : []),
 ];
 
+/** The libraries share their supervision, so one stands for all short of a release. */
+const SUPERVISED = sized(["default"], LIBRARIES);
+
+const IS_RELEASE = sized(false, true);
 const codes = (warnings) => warnings.map(({ code }) => code);
-/** A device that has just opened may stumble, so this waits for a tenth of a second without a gap. */
-async function expectToneOn(device, level = 0.5) {
-  const latest = () => fitTone(device.channels()[0].subarray(-RATE / 10), TONE);
-  await device.sound();
-  await device.wait(0.2);
-  for (let tenths = 0; tenths < 30 && !(latest().residual < 0.001 && latest().amplitude > 0.01); tenths++)
-    await device.wait(0.1);
-  expect(latest().residual).toBeLessThan(0.001);
-  expect(latest().amplitude).toBeCloseTo(level, 2);
-}
+/** A device that has just opened may stumble, so this waits for a tenth of a second of the tone in the last fifth. */
+const expectToneOn = (device, level = 0.5) =>
+  until(() => toneIn(device.channels()[0].subarray(-RATE / 5), { level }).seconds >= 0.1);
 
 /** Recorders are the test's, and one `pactl` asks. Any other client has been left behind. */
 async function expectNoClients(pulse) {
@@ -73,10 +70,10 @@ const tryOutputs = (entry, outputs) => `
   }`;
 
 describe.skipIf(!hasPulse)("a real device", () => {
-  it.each([...LIBRARIES.map((output) => [output, 2]), ["default", 6]])(
+  it.each([...SUPERVISED.map((output) => [output, 2]), ...sized([], [["default", 6]])])(
     "%s in %i channels reports a dead server, keeps time, and plays on when it is back",
     async (output, channels) => {
-      const pulse = await usePulse([{ name: "out", channels }]);
+      const pulse = await useDevice([{ name: "out", channels }]);
       const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output, channels });
       const music = mixer.createSubmix({ volume: 0.5 });
       const voice = mixer.play(await loadTone(), { loop: true, submix: music });
@@ -93,8 +90,8 @@ describe.skipIf(!hasPulse)("a real device", () => {
     },
   );
 
-  it.each(LIBRARIES)("%s reports a new default device, and the unplugging of one of two", async (output) => {
-    const pulse = await usePulse([{ name: "first" }]);
+  it.each(SUPERVISED)("%s reports a new default device, and the unplugging of one of two", async (output) => {
+    const pulse = await useDevice([{ name: "first" }]);
     const plugIn = (name) => pulse.pactl("load-module", "module-null-sink", `sink_name=${name}`, "norewinds=1");
     const headset = (await plugIn("headset")).trim();
     const { mixer, warnings, states, loadTone } = await liveMixer({ output });
@@ -114,22 +111,25 @@ describe.skipIf(!hasPulse)("a real device", () => {
     expect([states, voice.state]).toEqual([[], "playing"]);
   });
 
-  it("plays on the new default, and takes neither another mixer's move nor a change of volume for its own", async () => {
-    const pulse = await usePulse([{ name: "first" }, { name: "second" }]);
-    const moving = await liveMixer({ output: "default" });
-    const [stream] = (await pulse.pactl("list", "short", "sink-inputs")).split("\t");
-    const staying = await liveMixer({ output: { type: "default", device: "second" } });
-    moving.mixer.play(await moving.loadTone(), { loop: true });
-    await (await pulse.record("first")).sound();
-    for (const volume of ["50%", "100%"]) await pulse.pactl("set-sink-input-volume", stream, volume);
-    await pulse.pactl("set-default-sink", "second");
-    await until(() => moving.mixer.output.device === "second");
-    await expectToneOn(await pulse.record("second"));
-    expect([codes(moving.warnings), staying.warnings]).toEqual([["device-changed"], []]);
-  });
+  it.runIf(IS_RELEASE)(
+    "plays on the new default, and takes neither another mixer's move nor a change of volume for its own",
+    async () => {
+      const pulse = await useDevice([{ name: "first" }, { name: "second" }]);
+      const moving = await liveMixer({ output: "default" });
+      const [stream] = (await pulse.pactl("list", "short", "sink-inputs")).split("\t");
+      const staying = await liveMixer({ output: { type: "default", device: "second" } });
+      moving.mixer.play(await moving.loadTone(), { loop: true });
+      await (await pulse.record("first")).sound();
+      for (const volume of ["50%", "100%"]) await pulse.pactl("set-sink-input-volume", stream, volume);
+      await pulse.pactl("set-default-sink", "second");
+      await until(() => moving.mixer.output.device === "second");
+      await expectToneOn(await pulse.record("second"));
+      expect([codes(moving.warnings), staying.warnings]).toEqual([["device-changed"], []]);
+    },
+  );
 
   it("reports the last device's unplugging, and takes the next that comes", async () => {
-    const pulse = await usePulse([{ name: "first" }]);
+    const pulse = await useDevice([{ name: "first" }]);
     const sinks = await pulse.pactl("list", "short", "modules");
     await pulse.pactl("unload-module", sinks.match(/^(\d+)\t.*sink_name=micfeed/m)[1]);
     const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
@@ -145,7 +145,7 @@ describe.skipIf(!hasPulse)("a real device", () => {
   });
 
   it("keeps the default's library out of the game's process, and outlives its crash", async () => {
-    const pulse = await usePulse();
+    const pulse = await useDevice();
     const { mixer, warnings, errors, states, loadTone } = await liveMixer({ output: "default" });
     mixer.play(await loadTone(), { loop: true });
     await (await pulse.record()).sound();
@@ -163,7 +163,7 @@ describe.skipIf(!hasPulse)("a real device", () => {
   });
 
   it("is taken up when it comes after the mixer started without one", async () => {
-    const pulse = await usePulse();
+    const pulse = await useDevice();
     await pulse.kill();
     const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
     mixer.play(await loadTone(), { loop: true });
@@ -174,22 +174,31 @@ describe.skipIf(!hasPulse)("a real device", () => {
   });
 
   it("is not starved by a busy libuv pool", async () => {
-    const device = await (await usePulse()).record();
+    const device = await (await useDevice()).record();
     const { mixer, loadTone } = await liveMixer({ output: "default" });
     mixer.play(await loadTone(), { loop: true });
     await device.sound();
-    let busy = true;
-    const jobs = Array.from({ length: 8 }, async () => {
-      while (busy) await promisify(pbkdf2)("password", "salt", 100_000, 32, "sha512");
+    // Opening a pipe that nobody writes to holds one of the pool's threads, and costs no time.
+    const pipe = join(scratchFolder(), "pipe");
+    execFileSync("mkfifo", [pipe]);
+    const jobs = Array.from({ length: 8 }, () => open(pipe, "r"));
+    let isPoolFree = false;
+    void stat(pipe).then(() => {
+      isPoolFree = true;
     });
-    await device.wait(1.2);
-    busy = false;
-    await Promise.all(jobs);
-    expectWholeTone(device.channels()[0], 1);
+    try {
+      await device.wait(0.5);
+      await expectToneOn(device);
+      expect(isPoolFree).toBe(false);
+    } finally {
+      const writer = openSync(pipe, "w");
+      for (const job of jobs) await (await job).close();
+      closeSync(writer);
+    }
   });
 
   it("is listed, and can be chosen", async () => {
-    const pulse = await usePulse([{ name: "first" }, { name: "second", rate: 44100, channels: 6 }]);
+    const pulse = await useDevice([{ name: "first" }, { name: "second", rate: 44100, channels: 6 }]);
     const devices = await listDevices();
     expect(devices.filter(({ type }) => type === "default")).toMatchObject([
       { kind: "output", id: "first", isDefault: true, channels: 2, sampleRate: 48000 },
@@ -210,7 +219,7 @@ describe.skipIf(!hasPulse)("a real device", () => {
   });
 
   it("is shown by `tutti devices`, with its name as text", async () => {
-    const pulse = await usePulse();
+    const pulse = await useDevice();
     await pulse.pactl("load-module", "module-null-sink", "sink_name=odd", "sink_properties=device.description=a\x1bcb");
     const stdout = await tuttiDevices(process.env);
     expect(stdout).toMatch(/^Outputs:\n.*\n\* +default +out +Null Output +48000 Hz stereo$/m);
@@ -219,10 +228,10 @@ describe.skipIf(!hasPulse)("a real device", () => {
   });
 
   it("lets the process exit quietly, after close() at any moment or without it", async () => {
-    const pulse = await usePulse();
+    const pulse = await useDevice();
     const result = await runGame(`
       import { createMixer } from "tutti-audio";
-      const start = () => Promise.all(${JSON.stringify(LIBRARIES)}.map((output) => createMixer({ output })));
+      const start = () => Promise.all(${JSON.stringify(SUPERVISED)}.map((output) => createMixer({ output })));
       await Promise.all((await start()).map((mixer) => mixer.close()));
       for (const mixer of await start()) {
         while (mixer.heardTime === 0) await new Promise((resolve) => setTimeout(resolve, 5));
@@ -251,7 +260,8 @@ describe("a machine without what an output needs", () => {
   it("has no optional package: each gives its install command", async () => {
     const cwd = scratchFolder();
     for (const path of ["dist", "package.json"]) cpSync(path, join(cwd, path), { recursive: true });
-    cpSync("node_modules/audio-buffer", join(cwd, "node_modules/audio-buffer"), { recursive: true });
+    for (const path of ["node_modules/audio-buffer", "node_modules/valibot"])
+      cpSync(path, join(cwd, path), { recursive: true });
     const outputs = ["default", "speaker", "naudiodon", "web-audio-api"];
     const { exit, stdout, stderr } = await runGame(tryOutputs("./dist/index.js", outputs), { cwd });
     expect([exit, stderr]).toEqual([0, ""]);
@@ -272,7 +282,6 @@ describe("a user's adapter", () => {
     const tape = createTape({ fault });
     const { mixer, warnings, states, loadTone } = await liveMixer({
       output: { ...tape.output, isolate },
-      bufferCount: 3,
     });
     const voice = mixer.play(await loadTone(), { loop: true });
     await until(() => states.length >= 2);
@@ -304,11 +313,11 @@ describe("a user's adapter", () => {
       ready();
       return frames;
     };
-    const open = (setup) => {
+    const openDevice = (setup) => {
       ready = setup.ready;
       return { sampleRate: RATE, channels: 2, bufferFrames: 4096, latencyFrames: 4096, write, close() {} };
     };
-    const { warnings } = await liveMixer({ output: { name: "eager", open } });
+    const { warnings } = await liveMixer({ output: { name: "eager", open: openDevice } });
     await until(() => offers > 0);
     room = 300;
     ready();
@@ -400,15 +409,18 @@ describe("a PCM stream", () => {
     expect([codes(warnings), mixer.state]).toEqual([["device-lost"], "reopening"]);
   });
 
-  it("holds a bounded backlog for a reader that stalls, and goes on when it has caught up", async () => {
-    const stream = new PassThrough();
-    const { mixer, states } = await liveMixer({ output: { type: "pcm", stream } });
-    await until(() => mixer.state === "reopening");
-    const held = stream.writableLength;
-    await hear(mixer, 0);
-    expect(stream.writableLength).toBe(held);
-    stream.resume();
-    await until(() => mixer.state === "running");
-    expect(states).toEqual(["reopening", "running"]);
-  });
+  it.runIf(IS_RELEASE)(
+    "holds a bounded backlog for a reader that stalls, and goes on when it has caught up",
+    async () => {
+      const stream = new PassThrough();
+      const { mixer, states } = await liveMixer({ output: { type: "pcm", stream } });
+      await until(() => mixer.state === "reopening");
+      const held = stream.writableLength;
+      await hear(mixer, 0);
+      expect(stream.writableLength).toBe(held);
+      stream.resume();
+      await until(() => mixer.state === "running");
+      expect(states).toEqual(["reopening", "running"]);
+    },
+  );
 });

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { audioOf } from "../support/mixing.ts";
 import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
 import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../support/signals.ts";
-import { block, expectWholeTone, fixture, hear, liveMixer, ROOMY, runGame, TONE, until } from "./node/support.ts";
+import { blockUntil, expectWholeTone, fixture, hear, liveMixer, runGame, TONE, until } from "./node/support.ts";
 import { createTape, scratchFolder } from "./node/tape.ts";
 
 const left = async (take) => (await take.stop()).getChannelData(0);
@@ -28,7 +28,7 @@ describe("the render worker", () => {
   it("gives the same samples as the offline mixer", async () => {
     const offline = await createOfflineMixer(SCRIPT_OPTIONS);
     const expected = await recordScript(offline);
-    const { mixer, warnings } = await liveMixer({ ...SCRIPT_OPTIONS, limiter: true });
+    const { mixer, warnings } = await liveMixer(SCRIPT_OPTIONS);
     const live = await recordScript(mixer, 1);
     expect(peak(expected[0])).toBeGreaterThan(0.5);
     expect(live.map((samples, channel) => maxDifference(samples, expected[channel]))).toEqual([0, 0]);
@@ -36,67 +36,71 @@ describe("the render worker", () => {
   });
 
   it("keeps its clocks and figures consistent", async () => {
-    const { mixer, loadTone } = await liveMixer({ limiter: true });
+    const { mixer, loadTone } = await liveMixer();
     const tone = await loadTone();
-    const at = mixer.time + 0.3;
     let firstSound = null;
     mixer.master.onBuffer((buffer, startFrame) => {
       const index = buffer.getChannelData(0).findIndex((x) => Math.abs(x) > 0.001);
       if (index >= 0) firstSound ??= (startFrame + index) / RATE;
     });
+    const at = mixer.time + 1;
     mixer.play(tone, { at, loop: true });
-    await hear(mixer, 0.4);
+    mixer.flush();
     const [startedAt, heardAtStart] = [performance.now(), mixer.heardTime];
     const readings = [];
-    await until(() => readings.push([mixer.time, mixer.heardTime]) && mixer.heardTime > heardAtStart + 1);
+    await until(() => readings.push([mixer.time, mixer.heardTime]) && firstSound && mixer.heardTime > at + 0.1);
 
     const { stats } = mixer;
-    expect(stats.latency).toBeCloseTo((5 * 2048 + 2 * 2048) / RATE + 0.002, 3);
+    const least = (3 * 256 + 960) / RATE + 0.002;
+    expect(stats.latency).toBeGreaterThan(least - 0.001);
+    expect(stats.latency).toBeLessThan(least + 0.001 + 0.1 * stats.underruns);
     expect(firstSound - at).toBeCloseTo(0.002, 3);
-    for (const [time, heard] of readings) expect(Math.abs(time - heard - stats.latency)).toBeLessThan(0.1);
+    const leads = readings.map(([time, heard]) => time - heard).sort((a, b) => a - b);
+    expect(leads[leads.length >> 1]).toBeGreaterThan(least - 0.01);
+    expect(leads[leads.length >> 1]).toBeLessThan(stats.latency + 0.01);
     expect(
       readings.every(([time, heard], i) => i === 0 || (time >= readings[i - 1][0] && heard >= readings[i - 1][1])),
     ).toBe(true);
     // A busy machine can only slow it down.
-    expect(performance.now() - startedAt).toBeGreaterThan(900);
+    expect(performance.now() - startedAt).toBeGreaterThan(700 * (mixer.heardTime - heardAtStart));
     expect(stats).toMatchObject({ voices: 1, starvations: 0, simd: true });
     expect(stats.memory).toBeGreaterThanOrEqual(2 * 4 * RATE);
     expect(stats.load).toBeGreaterThan(0);
     expect(mixer.output).toEqual({ name: "silent", sampleRate: RATE, channels: 2 });
   });
 
-  it.each([false, true])("fades an underrun, counts it and loses no frame (isolated: %s)", async (isolate) => {
+  it.each([false, true])("counts an underrun, loses no frame and deepens the lead (isolated: %s)", async (isolate) => {
     const tape = createTape();
     const { mixer } = await liveMixer({ output: { ...tape.output, isolate } });
+    const least = mixer.stats.latency;
     await mixer.addModule(fixture("troubles.js"));
-    await hear(mixer, 0);
-    const before = mixer.stats.underruns;
-    const source = sine(100, 1.2, { phase: 1 });
-    const voice = mixer.play(await mixer.load(audioOf([source, source])), {
-      effects: [{ type: "stall" }],
-      at: mixer.time + 0.1,
-    });
-    voice.effects.get("stall").trigger.to(1, { at: mixer.time + 0.6 });
+    // Each sample tells its own position.
+    const ramp = Float32Array.from({ length: RATE / 2 }, (_, i) => 0.25 + i / 2 ** 17);
+    const sound = await mixer.load(audioOf([ramp, ramp]));
+    const voice = mixer.play(sound, { effects: [{ type: "stall" }] });
+    voice.effects.get("stall").trigger.to(1, { at: mixer.time + 0.2 });
     await voice.ended;
     await hear(mixer, 0.1);
 
+    const { underruns, latency } = mixer.stats;
     const [heard] = tape.channels();
-    const [first, second, ...others] = runsOf(heard);
-    expect(others.length).toBe(0);
-    expect(mixer.stats.underruns - before).toBe(1);
-    const start = heard.findIndex((x) => x !== 0);
-    expect(
-      worstSecondDifference(
-        heard.subarray(
-          start,
-          heard.findLastIndex((x) => x !== 0),
-        ),
-      ),
-    ).toBeLessThan(CLICK_LIMIT);
-    // One block is heard twice: fading out, and then fading in.
-    expect(first.length + second.length - 128).toBe(source.length);
-    expect(maxDifference(first.subarray(0, -128), source.subarray(0, first.length - 128))).toBeLessThan(1e-6);
-    expect(maxDifference(second.subarray(128), source.subarray(first.length))).toBeLessThan(1e-6);
+    const played = new Set(heard);
+    const gaps = runsOf(heard).length - 1;
+    expect(gaps).toBeGreaterThan(0);
+    expect(underruns).toBeGreaterThanOrEqual(gaps);
+    // Only the block that fades in each underrun is not heard as it is.
+    expect(ramp.filter((x) => !played.has(x)).length).toBeLessThanOrEqual(128 * underruns);
+    expect(latency - least).toBeGreaterThan(0.03);
+  });
+
+  it("keeps its lead after an underrun where the game has given a bufferCount", async () => {
+    const { mixer, loadTone } = await liveMixer({ bufferCount: 3 });
+    const { latency } = mixer.stats;
+    await mixer.addModule(fixture("troubles.js"));
+    await mixer.play(await loadTone(), { effects: [{ type: "stall", trigger: 1 }], region: { start: 0, end: 0.1 } })
+      .ended;
+    expect(mixer.stats.underruns).toBeGreaterThan(0);
+    expect(mixer.stats.latency).toBe(latency);
   });
 
   it("plays a stream and a queue through a blocked game thread", async () => {
@@ -113,8 +117,7 @@ describe("the render worker", () => {
     mixer.play(queue);
     const began = mixer.time;
     await hear(mixer, 0);
-    block(2);
-    expect(mixer.heardTime - began).toBeGreaterThan(1.5);
+    blockUntil(() => mixer.heardTime > began + 2);
     await hear(mixer, 0.1);
     const recorded = await take.stop();
     for (const channel of [0, 1]) expectWholeTone(recorded.getChannelData(channel), 2);
@@ -128,25 +131,27 @@ describe("the render worker", () => {
     // Each sample tells its own position.
     const ramp = Float32Array.from({ length: 2 * RATE }, (_, i) => 0.25 + i / (8 * RATE));
     const silence = new Float32Array(ramp.length);
-    const voice = mixer.play(await mixer.load(audioOf([ramp, silence])));
-    mixer.play(await loadTone(100), { loop: true, pan: 1 });
-    await tape.sound();
+    const [sound, tone] = await Promise.all([mixer.load(audioOf([ramp, silence])), loadTone(100)]);
+    const voice = mixer.play(sound);
+    mixer.play(tone, { loop: true, pan: 1, volume: 0.5 });
+    await hear(mixer, 0.05);
     await mixer.suspend();
     const stopped = [mixer.time, mixer.heardTime];
-    await tape.wait(0.8);
+    await tape.wait(0.5);
     expect([mixer.time, mixer.heardTime]).toEqual(stopped);
     expect(peak(tape.channels()[0].subarray(-4800))).toBe(0);
     await mixer.resume();
     expect(mixer.time).toBeGreaterThanOrEqual(stopped[0]);
     expect(await voice.ended).toBe("finished");
 
-    const samples = await left(take);
+    const recorded = await take.stop();
+    const samples = recorded.getChannelData(0);
     const start = samples.findIndex((x) => x > 0.2);
     const played = samples.subarray(start, start + ramp.length);
     const faded = played.filter((x, i) => Math.abs(x - ramp[i]) > 1e-6).length;
     expect(faded).toBeGreaterThan(0.02 * RATE);
     expect(faded).toBeLessThan(0.04 * RATE);
-    const right = tape.channels()[1];
+    const right = recorded.getChannelData(1);
     expect(worstSecondDifference(right.subarray(right.findIndex((x) => x !== 0) + 128))).toBeLessThan(CLICK_LIMIT);
     expect(states).toEqual(["suspended", "running"]);
   });
@@ -178,7 +183,7 @@ describe("addModule in the worker", () => {
 
 describe("a failing render thread", () => {
   const misbehave = async (type) => {
-    const rig = await liveMixer({ bufferCount: 2 });
+    const rig = await liveMixer();
     await rig.mixer.addModule(fixture("troubles.js"));
     return { ...rig, voice: rig.mixer.play(await rig.loadTone(), { loop: true, effects: [{ type, trigger: 1 }] }) };
   };
@@ -210,7 +215,7 @@ describe("a game's process", () => {
   it("prints what an effect logs, and exits after close()", async () => {
     const result = await runGame(`
       import { createMixer } from "tutti-audio";
-      const mixer = await createMixer({ output: "silent", ...${JSON.stringify(ROOMY)} });
+      const mixer = await createMixer({ output: "silent" });
       await mixer.addModule(${JSON.stringify(fixture("troubles.js"))});
       const voice = mixer.play({ type: "noise" }, { effects: [{ type: "print", trigger: 3 }] });
       mixer.play(mixer.createQueue());

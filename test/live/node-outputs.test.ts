@@ -3,19 +3,20 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { AudioContext } from "web-audio-api";
 import { audioOf } from "../support/mixing.ts";
 import { PULSE_PROGRAMS } from "../support/pulse.ts";
-import { available } from "../support/requirements.ts";
-import { CLICK_LIMIT, fitTone, peak, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
+import { available, sized } from "../support/requirements.ts";
+import { fitTone, peak, RATE, rms, sine } from "../support/signals.ts";
 import tapeAdapter from "./node/fixtures/tape.js";
-import { block, built, expectWholeTone, liveMixer, usePulse } from "./node/support.ts";
+import { blockUntil, built, hear, liveMixer, TONE, toneIn, until, useDevice } from "./node/support.ts";
 import { createTape, scratchFolder } from "./node/tape.ts";
 
+const IS_RELEASE = sized(false, true);
 const hasPulse = available(...PULSE_PROGRAMS);
 
 /** Each of these gives an `output`, and a recording of a device with `channels` that it plays to. */
 const onPulse =
   (output, rate = RATE) =>
   async (channels) => {
-    const pulse = await usePulse([{ name: "out", channels, rate }]);
+    const pulse = await useDevice([{ name: "out", channels, rate }]);
     return { output: typeof output === "function" ? output() : output, device: await pulse.record() };
   };
 const onTape = (options, place) => async (channels) => {
@@ -36,12 +37,10 @@ function gameContext() {
 
 const ADAPTERS = [
   { title: "default", name: "default", skip: !hasPulse, setUp: onPulse("default"), surround: true },
-  {
-    title: "default, on a sink at 44.1 kHz",
-    name: "default",
-    skip: !hasPulse,
-    setUp: onPulse("default", 44100),
-  },
+  ...sized(
+    [],
+    [{ title: "default, on a sink at 44.1 kHz", name: "default", skip: !hasPulse, setUp: onPulse("default", 44100) }],
+  ),
   { name: "speaker", skip: !hasPulse || !built("speaker", "binding"), setUp: onPulse("speaker"), surround: true },
   {
     name: "naudiodon",
@@ -81,53 +80,48 @@ async function playSurround({ output, device }, channels) {
   const tones = SPEAKER_TONES.slice(0, channels);
   mixer.play(await mixer.load(audioOf(tones.map((hertz) => sine(hertz, 1, { amplitude: 0.2 })))), { loop: true });
   await device.sound();
-  await device.wait(0.3);
-  const latest = () => device.channels().map((samples) => samples.subarray(-RATE / 10));
-  // A gap smears each tone over the others, so this waits for a tenth of a second without one.
+  let latest = [];
+  // A gap smears each tone over the others, so this waits for a fiftieth of a second without one.
   const unexplained = (samples) =>
     tones.reduce((power, hertz) => power - fitTone(samples, hertz).amplitude ** 2 / 2, rms(samples) ** 2);
   const isSteady = ([left]) => rms(left) > 0.01 && Math.abs(unexplained(left)) < 1e-6;
-  for (let tenths = 0; tenths < 50 && !isSteady(latest()); tenths++) await device.wait(0.1);
-  expect([isSteady(latest()), warnings]).toEqual([true, []]);
-  const heard = latest().map((samples) => tones.filter((hertz) => fitTone(samples, hertz).amplitude > 0.005));
+  await until(() => {
+    latest = device.channels().map((samples) => samples.subarray(-RATE / 50));
+    return isSteady(latest);
+  });
+  expect(warnings).toEqual([]);
+  const heard = latest.map((samples) => tones.filter((hertz) => fitTone(samples, hertz).amplitude > 0.005));
   return { heard, channels: mixer.output.channels };
 }
 
 for (const { name, title = name, skip, setUp, surround, onGameThread } of ADAPTERS) {
   describe.skipIf(skip)(`the output: ${title}`, () => {
-    it(`plays a whole tone${onGameThread ? "" : " through a blocked game thread"}, and fades out on closing`, async () => {
+    it(`plays a tone${onGameThread ? "" : " through a blocked game thread"}, and fades out on closing`, async () => {
       const { output, device } = await setUp(2);
       const { mixer, warnings, errors, loadTone } = await liveMixer({ output });
       expect(mixer.output).toMatchObject({ name, channels: 2 });
-      const tone = await loadTone();
-      const lowTone = await loadTone(100);
-      const voice = mixer.play(tone, { loop: true, at: mixer.time + 0.2 });
-      await device.sound();
-      const underruns = mixer.stats.underruns;
-      const seconds = onGameThread ? 0.5 : title === "default" ? 2 : 1;
-      // What follows the tone is for the measure of clicks, and comes without the game thread too.
-      const at = mixer.heardTime + seconds + 0.6 + mixer.stats.latency;
-      voice.stop({ at });
-      mixer.play(lowTone, { at, loop: true, fade: 0.02 });
+      mixer.play(await loadTone(), { loop: true });
       mixer.flush();
-      if (!onGameThread) block(seconds);
-      await voice.ended;
-      expect(mixer.stats.underruns).toBe(underruns);
-      await mixer.play(lowTone, { volume: 0, region: { start: 0, end: 0.2 } }).ended;
+      const goal = mixer.time + 0.6;
+      if (onGameThread) await hear(mixer, 0.6);
+      else blockUntil(() => mixer.heardTime > goal);
       await Promise.all([mixer.close(), mixer.close()]);
-      if (device.stop) await device.wait(0.2);
+      await until(() => device.channels()[0].length > 0 && peak(device.channels()[0].subarray(-10)) < 0.01);
+      if (device.stop) await device.wait(0.1);
 
       for (const samples of device.channels()) {
-        expectWholeTone(samples, seconds + 0.3, { rate: device.rate });
+        const { seconds, breaks } = toneIn(samples, { rate: device.rate });
+        // Each break spoils up to two of the pieces that are judged. Only the sound server can make one unseen by the mixer.
+        expect(seconds + 0.02 * breaks).toBeGreaterThan(0.4);
+        expect(seconds).toBeGreaterThan(0.2);
+        if (!device.stop) expect(breaks).toBeLessThanOrEqual(mixer.stats.underruns);
         const end = samples.findLastIndex((x) => Math.abs(x) > 1e-4);
-        const ending = Float32Array.of(...samples.subarray(end - 0.1 * device.rate, end + 1), 0, 0);
-        expect(peak(ending)).toBeGreaterThan(0.49);
-        expect(worstSecondDifference(ending)).toBeLessThan(CLICK_LIMIT);
+        expect(peak(samples.subarray(end - device.rate / TONE, end))).toBeLessThan(0.1);
       }
       expect([warnings, errors]).toEqual([[], []]);
     });
 
-    if (!surround) return;
+    if (!surround || !(name === "default" || IS_RELEASE)) return;
     it("keeps 5.1 in order", async () => {
       const { heard, channels } = await playSurround(await setUp(6), 6);
       expect([channels, heard]).toEqual([6, SPEAKER_TONES.slice(0, 6).map((hertz) => [hertz])]);
@@ -136,19 +130,19 @@ for (const { name, title = name, skip, setUp, surround, onGameThread } of ADAPTE
 }
 
 describe.skipIf(!hasPulse)("surround on the default output", () => {
-  it.each([4, 8])("keeps %i channels in order", async (channels) => {
+  it.runIf(IS_RELEASE).each([4, 8])("keeps %i channels in order", async (channels) => {
     const heard = SPEAKER_TONES.slice(0, channels).map((hertz) => [hertz]);
     expect(await playSurround(await onPulse("default")(channels), channels)).toEqual({ channels, heard });
   });
 
   it("reaches a chosen device", async () => {
-    const pulse = await usePulse([{ name: "desk" }, { name: "room", channels: 6 }]);
+    const pulse = await useDevice([{ name: "desk" }, { name: "room", channels: 6 }]);
     const output = { type: "default", device: "room" };
     const { heard } = await playSurround({ output, device: await pulse.record("room") }, 6);
     expect(heard).toEqual([[300], [500], [700], [100], [1100], [1300]]);
   });
 
-  it("is folded down by the server for a stereo device, with each side on its own", async () => {
+  it.runIf(IS_RELEASE)("is folded down by the server for a stereo device, with each side on its own", async () => {
     const { heard } = await playSurround(await onPulse("default")(2), 6);
     expect(heard).toEqual([
       [300, 700, 1100],

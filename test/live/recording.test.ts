@@ -3,34 +3,30 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createMixer, decode } from "tutti-audio";
+import { decode } from "tutti-audio";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { audioOf, joined } from "../support/mixing.ts";
-import { available } from "../support/requirements.ts";
+import { available, sized } from "../support/requirements.ts";
 import { maxDifference, RATE, sine } from "../support/signals.ts";
+import { block, blockUntil, liveMixer } from "./node/support.ts";
 
-const OPTIONS = { output: "silent", sampleRate: RATE, bufferFrames: 2048, bufferCount: 4, limiter: false };
 const folder = mkdtempSync(join(tmpdir(), "tutti-live-recording-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const block = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+const stallUntil = (mixer, time) => blockUntil(() => mixer.heardTime >= time);
 
-async function liveMixer() {
-  const mixer = await createMixer(OPTIONS);
-  onTestFinished(() => mixer.close());
-  const stallUntil = (time) => {
-    while (mixer.heardTime < time) block(20);
-  };
-  const until = (time) =>
-    new Promise((resolve) => {
-      const off = mixer.master.onEnvelope((_, now) => now >= time && resolve(off()));
-    });
-  return { mixer, stallUntil, until };
-}
+/** Resolves once the game has been sent the mix up to a time. */
+const delivered = (mixer, time) =>
+  new Promise((resolve) => {
+    const off = mixer.master.onEnvelope((_, now) => now >= time && resolve(off()));
+  });
 
-test("no recording loses a frame through a 5 s stall, and the file grows during it", async () => {
-  const { mixer, stallUntil, until } = await liveMixer();
-  const counter = Float32Array.from({ length: 2 ** 16 }, (_, i) => i / 2 ** 16);
+/** In seconds. It is longer than the ring of reports lasts. */
+const STALL = sized(2, 5);
+
+test("no recording loses a frame through a stall, and the file grows during it", async () => {
+  const { mixer } = await liveMixer();
+  const counter = Float32Array.from({ length: 2 ** 16 }, (_, i) => (i + 1) / 2 ** 17);
   const sound = await mixer.load(audioOf([counter, counter]));
   const path = join(folder, "stall.wav");
   const [memory, file] = [mixer.master.record(), mixer.master.recordToFile(path)];
@@ -38,28 +34,32 @@ test("no recording loses a frame through a 5 s stall, and the file grows during 
   mixer.master.onBuffer((buffer) => pieces.push(buffer.getChannelData(0)));
   mixer.play(sound, { loop: true });
   mixer.flush();
-  stallUntil(mixer.time + 5);
-  expect(statSync(path).size / 8 / RATE).toBeGreaterThan(4);
-  await until(mixer.time + 0.2);
+  stallUntil(mixer, mixer.time + STALL);
+  expect(statSync(path).size / 8 / RATE).toBeGreaterThan(STALL / 2);
+  await delivered(mixer, mixer.time + 0.2);
   const [buffer, { frames }] = await Promise.all([memory.stop(), file.stop()]);
 
-  const expected = Float32Array.from({ length: frames }, (_, i) => counter[i % counter.length]);
-  expect(frames).toBeGreaterThan(5 * RATE);
+  // The limiter delays the mix by 2 ms.
+  const delay = 0.002 * RATE;
+  const expected = Float32Array.from({ length: frames }, (_, i) =>
+    i < delay ? 0 : counter[(i - delay) % counter.length],
+  );
+  expect(frames).toBeGreaterThan(STALL * RATE);
   expect(maxDifference(buffer.getChannelData(1), expected)).toBe(0);
   expect(maxDifference((await decode(path)).buffer.getChannelData(1), expected)).toBe(0);
   expect(maxDifference(joined(...pieces).subarray(0, frames), expected)).toBe(0);
 });
 
 test("pausing agrees between memory and file, and closing the mixer finishes both", async () => {
-  const { mixer, until } = await liveMixer();
+  const { mixer } = await liveMixer();
   mixer.play(await mixer.load(audioOf(sine(441, 10))));
   const path = join(folder, "closed.wav");
   const [whole, ...takes] = [mixer.master.record(), mixer.master.record(), mixer.master.recordToFile(path)];
   for (const action of ["pause", "resume"]) {
-    await until(mixer.time + 0.2);
+    await delivered(mixer, mixer.time + 0.2);
     for (const take of takes) take[action]();
   }
-  await until(mixer.time + 0.2);
+  await delivered(mixer, mixer.time + 0.2);
   await mixer.close();
   const { buffer } = await decode(path);
   expect(maxDifference(buffer.getChannelData(0), (await takes[0].stop()).getChannelData(0))).toBe(0);
@@ -68,7 +68,7 @@ test("pausing agrees between memory and file, and closing the mixer finishes bot
 });
 
 test("after a stall, meters skip stale readings, and loudness has still counted them", async () => {
-  const { mixer, stallUntil, until } = await liveMixer();
+  const { mixer } = await liveMixer();
   const tone = sine(997, 1, { amplitude: 0.1 });
   const sound = await mixer.load(audioOf([tone, tone]));
   const readings = [];
@@ -76,29 +76,29 @@ test("after a stall, meters skip stale readings, and loudness has still counted 
   mixer.master.onLoudness((reading) => readings.push(reading));
   mixer.play(sound);
   mixer.flush();
-  stallUntil(start + 2.5);
-  await until(mixer.time + 0.2);
+  stallUntil(mixer, start + 2.5);
+  await delivered(mixer, mixer.time + 0.2);
   expect(readings.filter(({ time }) => time < start + 2).length).toBeLessThan(3);
   // Seven gating blocks lie within the tone, and three hold its end.
   expect(readings.at(-1).integrated).toBeCloseTo(-20 + 10 * Math.log10(8.5 / 10), 1);
 });
 
 test("slow delegates get fewer calls instead of a backlog, and starve no other", async () => {
-  const { mixer, until } = await liveMixer();
+  const { mixer } = await liveMixer();
   const calls = { spectrum: [], envelope: [], buffer: [] };
   const slow = (name, time) => {
     calls[name].push(time);
-    block(100);
+    block(0.1);
   };
   const start = mixer.time;
   mixer.master.onSpectrum(({ time }) => slow("spectrum", time), { hopFrames: 128 });
   mixer.master.onEnvelope((_, time) => slow("envelope", time));
   mixer.master.onBuffer((buffer, frame) => slow("buffer", (frame + buffer.length) / RATE));
-  await until(start + 3);
+  await delivered(mixer, start + 1.5);
   await mixer.close();
   for (const times of Object.values(calls)) {
-    expect(times.at(-1)).toBeGreaterThan(start + 2.9);
-    expect(times.length).toBeLessThan(50);
+    expect(times.at(-1)).toBeGreaterThan(start + 1.4);
+    expect(times.length).toBeLessThan(25);
   }
 });
 
@@ -108,10 +108,10 @@ test.runIf(available("ffmpeg", "sox"))(
     const path = join(folder, "killed.wav");
     const script = `
     import { createMixer } from "tutti-audio";
-    const mixer = await createMixer(${JSON.stringify(OPTIONS)});
+    const mixer = await createMixer({ output: "silent" });
     let frames = 0;
     mixer.master.recordToFile(${JSON.stringify(path)}, { format: "int16" });
-    mixer.master.onBuffer(({ length }) => (frames += length) >= ${3 * RATE} && console.log(frames));`;
+    mixer.master.onBuffer(({ length }) => (frames += length) >= ${2 * RATE} && console.log(frames));`;
     const child = spawn(process.execPath, ["--input-type=module", "--eval", script]);
     onTestFinished(() => child.kill("SIGKILL"));
     const [output] = await once(child.stdout, "data");

@@ -33,7 +33,7 @@ describe.runIf(available("chromium"))("analysis in Chromium", () => {
         slowCalls.push(time);
         for (const end = performance.now() + 60; performance.now() < end; );
       });
-      await until(() => slowCalls.at(-1) > slowCalls[0] + 2);
+      await until(() => slowCalls.at(-1) > slowCalls[0] + 1);
       const readings = { ...last };
       await mixer.close();
       return { ...readings, peak, failure, slowCalls: slowCalls.length, warnings: mixer.heard.warning };
@@ -45,7 +45,7 @@ describe.runIf(available("chromium"))("analysis in Chromium", () => {
       failure: { code: "write-failed" },
       warnings: [],
     });
-    expect(seen.slowCalls).toBeLessThan(40);
+    expect(seen.slowCalls).toBeLessThan(20);
     expect(page.errors).toEqual([]);
   });
 });

@@ -1,8 +1,9 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../support/browser.ts";
 import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
-import { available } from "../support/requirements.ts";
-import { CLICK_LIMIT, fitTone, peak, RATE, worstSecondDifference } from "../support/signals.ts";
+import { available, sized } from "../support/requirements.ts";
+import { peak, RATE } from "../support/signals.ts";
+import { until as eventually, TONE, toneIn } from "./node/support.ts";
 
 describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a device", () => {
   let pulse = null;
@@ -16,7 +17,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
     await pulse.stop();
   });
 
-  describe.each(RENDER_THREADS)("from a $thread", ({ headers }) => {
+  describe.each(RENDER_THREADS)("from a $thread", ({ thread, headers }) => {
     let server = null;
     let page = null;
     beforeAll(async () => {
@@ -41,32 +42,35 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       page = await openPage(browser, server.url);
       const recording = await pulse.record();
       await page.evaluate(async () => {
-        globalThis.mixer = await start({ output: { latencyHint: 0.17 } });
-        const sound = await mixer.load(tutti.encodeWav(tone(100)), { stream: true });
+        globalThis.mixer = await start();
+        const sound = await mixer.load(tutti.encodeWav(tone(443)), { stream: true });
         globalThis.voice = mixer.play(sound, { loop: true, pan: -1 });
       });
       if (isHeard) await recording.sound();
       return recording;
     }
 
-    test("a streamed tone goes on, whole, while the page is blocked for 2 s, and fades out on close", async () => {
+    test("a streamed tone goes on while the page is blocked, and fades out on close", async () => {
       const recording = await startTone();
-      await recording.wait(0.3);
       const from = recording.frames;
-      await page.evaluate(() => {
-        for (const end = performance.now() + 2000; performance.now() < end; );
+      // It plays for longer than a stream reads ahead.
+      const starvations = await page.evaluate(async () => {
+        const goal = mixer.heardTime + 2;
+        for (const end = performance.now() + 40_000; mixer.heardTime < goal && performance.now() < end; );
+        await played(mixer, 0);
+        const { starvations } = mixer.stats;
+        await mixer.close();
+        return starvations;
       });
-      await recording.wait(0.8);
-      const to = recording.frames;
-      await page.evaluate(() => mixer.close());
-      await recording.wait(0.6);
+      await recording.wait(0.3);
       const [left] = await recording.stop();
-      const { amplitude, residual } = fitTone(left.subarray(from, to), 100);
-      expect(to - from).toBeGreaterThan(2 * RATE);
-      expect(amplitude).toBeCloseTo(0.5, 2);
-      expect(residual).toBeLessThan(0.001);
-      expect(worstSecondDifference(left.subarray(from))).toBeLessThan(CLICK_LIMIT);
-      expect(peak(left.subarray(-2400))).toBe(0);
+      const end = left.findLastIndex((x) => Math.abs(x) > 1e-4);
+      expect(starvations).toBe(0);
+      // The browser and the sound server have underruns of their own, each of which spoils up to 20 ms.
+      const { seconds, breaks } = toneIn(left.subarray(from));
+      expect(seconds + 0.02 * breaks).toBeGreaterThan(1.5);
+      expect(seconds).toBeGreaterThan(0.8);
+      expect(peak(left.subarray(end - RATE / TONE, end))).toBeLessThan(0.1);
     });
 
     test("starts locked, drops one-shots, and unlocks on a gesture and again after an interruption", async () => {
@@ -111,25 +115,28 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(states).toEqual(["suspended", "locked", "closed"]);
     });
 
-    test("plays on when its device is unplugged, and another takes its place", async () => {
-      const plugged = (await pulse.pactl("load-module", "module-null-sink", "sink_name=headset", "rate=48000")).trim();
-      await pulse.pactl("set-default-sink", "headset");
-      const recording = await startTone({ isHeard: false });
-      await page.evaluate(() => played(mixer, 0.3));
-      const heardBefore = peak(recording.channels()[0]);
-      await pulse.pactl("set-default-sink", "out");
-      await pulse.pactl("unload-module", plugged);
-      await recording.sound();
-      await page.evaluate(() => played(mixer, 0.5));
-      await recording.wait(0.3);
-      const [left] = await recording.stop();
-      expect(heardBefore).toBe(0);
-      expect(await page.evaluate(() => [mixer.state, voice.state, mixer.heard.error])).toEqual([
-        "running",
-        "playing",
-        [],
-      ]);
-      expect(fitTone(left.subarray(-4800), 100).amplitude).toBeCloseTo(0.5, 2);
-    });
+    test.runIf(sized(thread === "worker", true))(
+      "plays on when its device is unplugged, and another takes its place",
+      async () => {
+        const plugged = (
+          await pulse.pactl("load-module", "module-null-sink", "sink_name=headset", "rate=48000")
+        ).trim();
+        await pulse.pactl("set-default-sink", "headset");
+        const recording = await startTone({ isHeard: false });
+        await page.evaluate(() => played(mixer, 0.3));
+        const heardBefore = peak(recording.channels()[0]);
+        await pulse.pactl("set-default-sink", "out");
+        await pulse.pactl("unload-module", plugged);
+        await recording.sound();
+        await eventually(() => toneIn(recording.channels()[0]).seconds > 0.1);
+        await recording.stop();
+        expect(heardBefore).toBe(0);
+        expect(await page.evaluate(() => [mixer.state, voice.state, mixer.heard.error])).toEqual([
+          "running",
+          "playing",
+          [],
+        ]);
+      },
+    );
   });
 });

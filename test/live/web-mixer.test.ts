@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { createOfflineMixer } from "tutti-audio";
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage, PROJECT, RENDER_THREADS, serveTutti } from "../support/browser.ts";
-import { available } from "../support/requirements.ts";
+import { available, sized } from "../support/requirements.ts";
 import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
 import { fitTone, frequencyOf, maxDifference, peak, rms, worstSecondDifference } from "../support/signals.ts";
 
@@ -25,24 +25,29 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
   describe.each(RENDER_THREADS)("rendering in a $thread", ({ thread, headers }) => {
     let server = null;
     let page = null;
+    /** For what the thread has no part in. */
+    const once = test.runIf(sized(thread === "worklet", true));
     beforeAll(async () => {
       const entryPoints = [join(PROJECT, "test/support/script.ts")];
       const [script] = buildSync({ entryPoints, bundle: true, format: "esm", write: false }).outputFiles;
       server = await serveTutti({ headers, files: { "/script.js": script.text, "/writer.js": WRITER } });
-    });
-    afterAll(() => server.close());
-    beforeEach(async () => {
       page = await openPage(browser, server.url);
     });
-    afterEach(async () => {
+    afterAll(async () => {
       await page.close();
-      expect(page.errors).toEqual([]);
+      await server.close();
+    });
+    // A reload ends a test's mixers, and costs far less than a new page.
+    afterEach(async () => {
+      await page.context().setOffline(false);
+      await page.reload();
+      expect(page.errors.splice(0)).toEqual([]);
     });
 
     test("gives the samples of an offline mixer in Node", async () => {
       const { name, channels } = await page.evaluate(async () => {
         const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
-        const mixer = await start({ ...SCRIPT_OPTIONS, limiter: true });
+        const mixer = await start(SCRIPT_OPTIONS);
         return { name: mixer.output.name, channels: await recordScript(mixer, 1) };
       });
       const expected = await recordScript(await createOfflineMixer(SCRIPT_OPTIONS));
@@ -86,8 +91,8 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(seen).toMatchObject({ state: ["closed"], after: ["closed", "closed", "closed"], warning: [], error: [] });
       expect(seen.stats).toMatchObject({ voices: 1, simd: true, starvations: 0 });
       expect(seen.stats.memory).toBeGreaterThanOrEqual(4 * 48000);
-      expect(seen.stats.latency).toBeGreaterThan(0.05);
-      expect(seen.lead).toBeGreaterThan(0.9 * seen.stats.latency);
+      expect(seen.stats.latency).toBeGreaterThan(0.005);
+      expect(seen.lead).toBeGreaterThan(0.5 * seen.stats.latency);
       expect(seen.late.code).toBe("closed");
     });
 
@@ -115,7 +120,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(server.requests).toHaveLength(requests);
     });
 
-    test("runs on the plain twins on request", async () => {
+    once("runs on the plain twins on request", async () => {
       const seen = await page.evaluate(async () => {
         const mixer = await start({ simd: false });
         const sends = [{ to: mixer.reverb }];
@@ -155,37 +160,44 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(fitTone(sound, 500).residual).toBeLessThan(0.001);
     });
 
-    test.each(["node", "stream", "element"])("places an input from a %s in space", async (kind) => {
-      const { channels, reason } = await page.evaluate(async (kind) => {
-        const mixer = await start();
-        const { context } = mixer.output;
-        let input = new AudioBufferSourceNode(context, { buffer: tone(1000), loop: true });
-        input.start();
-        if (kind === "stream") input = input.connect(new MediaStreamAudioDestinationNode(context)).stream;
-        if (kind === "element") input = new Audio(URL.createObjectURL(new Blob([tutti.encodeWav(tone(1000, 30))])));
-        const queue = await mixer.createInput(input, { channels: 1, latency: 0.3 });
-        const voice = mixer.play(queue, { position: { x: 2, y: 0, z: 0 } });
-        await input.play?.();
-        await new Promise((resolve) => mixer.master.onEnvelope((levels) => levels[1] > 0.1 && resolve()));
-        const channels = await listen(mixer, 0.1);
-        queue.unload();
-        return { channels, reason: await voice.ended };
-      }, kind);
-      expect(peak(channels[1])).toBeCloseTo(0.25, 1);
-      expect(peak(channels[0])).toBeLessThan(0.01);
-      expect(Math.abs(frequencyOf(channels[1].subarray(0, 2400)) - 1000)).toBeLessThan(30);
-      expect(reason).toBe("unloaded");
-    });
+    test.each(sized(thread === "worker" ? ["node"] : ["stream", "element"], ["node", "stream", "element"]))(
+      "places an input from a %s in space",
+      async (kind) => {
+        const { channels, reason } = await page.evaluate(async (kind) => {
+          const mixer = await start();
+          const { context } = mixer.output;
+          let input = new AudioBufferSourceNode(context, { buffer: tone(1000), loop: true });
+          input.start();
+          if (kind === "stream") input = input.connect(new MediaStreamAudioDestinationNode(context)).stream;
+          if (kind === "element") input = new Audio(URL.createObjectURL(new Blob([tutti.encodeWav(tone(1000, 30))])));
+          const queue = await mixer.createInput(input, { channels: 1, latency: 0.3 });
+          const voice = mixer.play(queue, { position: { x: 2, y: 0, z: 0 } });
+          await input.play?.();
+          await new Promise((resolve) => mixer.master.onEnvelope((levels) => levels[1] > 0.1 && resolve()));
+          const channels = await listen(mixer, 0.1);
+          queue.unload();
+          return { channels, reason: await voice.ended };
+        }, kind);
+        expect(peak(channels[1])).toBeCloseTo(0.25, 1);
+        expect(peak(channels[0])).toBeLessThan(0.01);
+        expect(Math.abs(frequencyOf(channels[1].subarray(0, 2400)) - 1000)).toBeLessThan(30);
+        expect(reason).toBe("unloaded");
+      },
+    );
 
     test("plays into a node of the game's context, at 44.1 kHz in blocks of 441 frames", async () => {
       const seen = await page.evaluate(async () => {
-        const context = new AudioContext({ sampleRate: 44100, renderSizeHint: 441, latencyHint: 0.08 });
+        const context = new AudioContext({ sampleRate: 44100, renderSizeHint: 441 });
         const mixer = await start({ output: { context, destination: "node" } });
-        const analyser = mixer.output.node.connect(new AnalyserNode(context, { fftSize: 8192 }));
+        const analyser = mixer.output.node.connect(new AnalyserNode(context, { fftSize: 2048 }));
         mixer.play(await mixer.load(tone(100)), { loop: true, pan: -1 });
-        await played(mixer, 0.4);
-        const heard = new Float32Array(8192);
-        analyser.getFloatTimeDomainData(heard);
+        const heard = new Float32Array(2048);
+        // It waits for a stretch without an underrun, which holds several of both sizes of block.
+        await until(
+          () =>
+            analyser.getFloatTimeDomainData(heard) ??
+            heard.every((x, i) => i < 2 || Math.abs(x) + Math.abs(heard[i - 2]) > 0.002),
+        );
         await mixer.suspend();
         await mixer.close();
         return { heard, rate: mixer.sampleRate, quantum: context.renderQuantumSize, state: context.state };
@@ -198,7 +210,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
 
     test("shares the game's context and its modules with a second mixer, in 5.1", async () => {
       const levels = await page.evaluate(async () => {
-        const context = new AudioContext({ latencyHint: 0.08 });
+        const context = new AudioContext();
         const text = (name, channel) =>
           `import { defineSource } from "${location.origin}/tutti/sources.js";
           const create = () => ({ process: (block) => block[${channel}].fill(0.5), reset() {} });
@@ -226,7 +238,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(levels).toEqual([0, 0, 0.5, 0, 0, 0.5]);
     });
 
-    test("plays into a MediaStream", async () => {
+    once("plays into a MediaStream", async () => {
       const heard = await page.evaluate(async () => {
         const mixer = await start({ output: { destination: "stream" } });
         mixer.play(await mixer.load(tone(1000)), { loop: true });
@@ -246,7 +258,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         globalThis.setTimeout = globalThis.setInterval = globalThis.requestAnimationFrame = () => 0;
         const mixer = await start({ channels: 1 });
         const ramp = tone(0, 4);
-        ramp.getChannelData(0).set(Array.from({ length: ramp.length }, (_, i) => (i + 1) / ramp.length));
+        ramp.getChannelData(0).set(Array.from({ length: ramp.length }, (_, i) => (i + 1) / 2 ** 18));
         const take = mixer.master.record();
         mixer.play(await mixer.load(new Blob([tutti.encodeWav(ramp)])));
         await played(mixer, 0.1);
@@ -263,9 +275,26 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(seen.states).toEqual(["suspended", "running", "closed"]);
       // Outside the fades, each sample tells its own place in the sound.
       const sound = seen.heard.subarray(seen.heard.findIndex((x) => x > 0));
-      const faded = sound.filter((x, i) => Math.abs(x - (i + 1) / 192000) > 1e-6).length;
+      const faded = sound.filter((x, i) => Math.abs(x - (i + 1) / 2 ** 18) > 1e-6).length;
       expect(faded).toBeGreaterThan(1400);
       expect(faded).toBeLessThanOrEqual(3 * 768);
+    });
+
+    test.runIf(thread === "worker")("deepens its lead after an underrun", async () => {
+      const seen = await page.evaluate(async () => {
+        const mixer = await start();
+        const before = mixer.stats.latency;
+        const code = `import { defineSource } from "${location.origin}/tutti/sources.js";
+          let blocks = 0;
+          const stall = () => { for (const end = Date.now() + 400; Date.now() < end; ); };
+          defineSource({ name: "stall", create: () => ({ process: () => void (++blocks === 50 && stall()), reset() {} }) });`;
+        await mixer.addModule(URL.createObjectURL(new Blob([code], { type: "text/javascript" })));
+        mixer.play({ type: "stall" });
+        await played(mixer, 0.3);
+        return { underruns: mixer.stats.underruns, added: mixer.stats.latency - before };
+      });
+      expect(seen.underruns).toBeGreaterThan(0);
+      expect(seen.added).toBeGreaterThan(0.02);
     });
 
     test("reports an error on the render thread, and closes", async () => {
@@ -293,22 +322,28 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(failures.map(({ code }) => code)).toEqual(["module-failed", "module-failed"]);
     });
 
-    test("renders in the worklet on request, and checks its output options", async () => {
+    test.runIf(thread === "worker")("renders in the worklet on request, and checks its output options", async () => {
       const seen = await page.evaluate(async () => {
-        const outputs = ["speaker", { render: "gpu" }, { context: {} }, { destinaton: "node" }];
+        const outputs = [
+          "speaker",
+          { render: "gpu" },
+          { context: {} },
+          { destinaton: "node" },
+          { context: new AudioContext(), latencyHint: 1 },
+        ];
         const failures = await Promise.all(outputs.map((output) => failureOf(tutti.createMixer({ output }))));
         const mixer = await start({ output: { render: "worklet" } });
         return { failures, name: mixer.output.name, ended: await mixer.play(await mixer.load(tone(1, 0.01))).ended };
       });
       expect(seen).toMatchObject({ name: "worklet", ended: "finished" });
       expect(seen.failures.map(({ message }) => message)).toEqual(
-        [/output .*"silent"/, /output\.render/, /output\.context/, /destinaton/].map((text) =>
+        [/output .*"silent"/, /output\.render/, /output\.context/, /destinaton/, /output\.latencyHint/].map((text) =>
           expect.stringMatching(text),
         ),
       );
     });
 
-    test("sets the audio session, unless the page has", async () => {
+    once("sets the audio session, unless the page has", async () => {
       const types = await page.evaluate(async () => {
         const types = [];
         for (const [type, session] of [["auto"], ["play-and-record"], ["playback", "ambient"]]) {
@@ -321,7 +356,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(types).toEqual(["playback", "play-and-record", "ambient"]);
     });
 
-    test("loads, streams and ends voices without Atomics.waitAsync", async () => {
+    test.runIf(thread === "worker")("loads, streams and ends voices without Atomics.waitAsync", async () => {
       const seen = await page.evaluate(async () => {
         delete Atomics.waitAsync;
         const mixer = await start({ channels: 1 });

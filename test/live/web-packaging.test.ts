@@ -10,8 +10,9 @@ import * as vite from "vite";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import webpack from "webpack";
 import { ISOLATED, launchChromium, openPage, PROJECT, RENDER_THREADS, serve } from "../support/browser.ts";
-import { available, sharedPath } from "../support/requirements.ts";
+import { available, sharedPath, sized } from "../support/requirements.ts";
 
+const EVERY_BUNDLER = sized(false, true);
 const STRICT = { "content-security-policy": "default-src 'self'" };
 const MODULES = ["crush", "level", "bytes"];
 const MP3 = "mp3-id3v2-mono-effect.mp3";
@@ -94,7 +95,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
   describe("Vite's build", () => {
     beforeAll(() => buildWithVite("with-vite"));
 
-    test.each(RENDER_THREADS)("plays in a $thread", async ({ thread, headers }) => {
+    test.each(sized(RENDER_THREADS.slice(0, 1), RENDER_THREADS))("plays in a $thread", async ({ thread, headers }) => {
       expectPlayed((await visit("with-vite", { headers })).result, thread);
       expectDecodersApart("with-vite");
     });
@@ -104,18 +105,21 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     });
   });
 
-  test.each(RENDER_THREADS)("Vite's dev server plays in a $thread", async ({ thread, headers }) => {
-    writeFileSync(inGame("index.html"), html("/with-vite.ts"));
-    const options = { root, configFile: false, logLevel: "error", publicDir: sharedPath() };
-    const server = await vite.createServer({ ...options, server: { host: "127.0.0.1", port: 0, headers } });
-    server.httpServer.prependListener("request", (request) => {
-      request.url = request.url.replace("/sounds/", "/formats/");
-    });
-    await server.listen();
-    expectPlayed(await resultAt(server.resolvedUrls.local[0]).finally(() => server.close()), thread);
-  });
+  test.runIf(EVERY_BUNDLER).each(RENDER_THREADS)(
+    "Vite's dev server plays in a $thread",
+    async ({ thread, headers }) => {
+      writeFileSync(inGame("index.html"), html("/with-vite.ts"));
+      const options = { root, configFile: false, logLevel: "error", publicDir: sharedPath() };
+      const server = await vite.createServer({ ...options, server: { host: "127.0.0.1", port: 0, headers } });
+      server.httpServer.prependListener("request", (request) => {
+        request.url = request.url.replace("/sounds/", "/formats/");
+      });
+      await server.listen();
+      expectPlayed(await resultAt(server.resolvedUrls.local[0]).finally(() => server.close()), thread);
+    },
+  );
 
-  describe("webpack", () => {
+  describe.runIf(EVERY_BUNDLER)("webpack", () => {
     beforeAll(async () => {
       const compiler = JSON.stringify(createRequire(import.meta.url).resolve("esbuild"));
       const loader = inGame("typescript-loader.cjs");
@@ -143,7 +147,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     });
   });
 
-  describe("esbuild", () => {
+  describe.runIf(EVERY_BUNDLER)("esbuild", () => {
     beforeAll(() =>
       Promise.all([buildWithEsbuild("iife", {}), buildWithEsbuild("split", { format: "esm", splitting: true })]),
     );
@@ -169,7 +173,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     });
   });
 
-  test.each(RENDER_THREADS)(
+  test.each(sized(RENDER_THREADS.slice(1), RENDER_THREADS))(
     "a plain module script from another origin plays in a $thread",
     async ({ thread, headers }) => {
       const cors = { "access-control-allow-origin": "*" };
@@ -201,7 +205,7 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], options)).toBe("0 device-failed\n");
   });
 
-  describe("a page that only plays WAV", () => {
+  describe.runIf(EVERY_BUNDLER)("a page that only plays WAV", () => {
     const visits = {};
     beforeAll(async () => {
       await buildWithVite("wav-only");

@@ -7,16 +7,30 @@ import { audioOf } from "../../support/mixing.ts";
 import { startPulse } from "../../support/pulse.ts";
 import { fitTone, sine } from "../../support/signals.ts";
 
-/** Some 200 ms ahead of the device, which a busy machine does not use up. */
-export const ROOMY = { bufferFrames: 2048, bufferCount: 5 };
+/** In milliseconds. Only a fault makes a wait last this long. */
+const DEADLINE = 40_000;
 /** Its period divides no block or buffer, so any gap or repeat shows as a jump in phase. */
 export const TONE = 443;
 
 export const fixture = (name: string) => new URL(`./fixtures/${name}`, import.meta.url);
 export const block = (seconds: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000 * seconds);
 
+function deadlineFor(done: () => unknown) {
+  const end = performance.now() + DEADLINE;
+  return () => {
+    if (done()) return true;
+    if (performance.now() > end) throw new Error(`This never came true: ${done}`);
+    return false;
+  };
+}
+
 export async function until(done: () => unknown) {
-  while (!done()) await sleep(5);
+  for (const isDone = deadlineFor(done); !isDone(); ) await sleep(5);
+}
+
+/** Waits without returning to the event loop, as a stalled game does. */
+export function blockUntil(done: () => unknown) {
+  for (const isDone = deadlineFor(done); !isDone(); ) block(0.02);
 }
 
 /** Waits until this much more of the mixer's time has been heard. */
@@ -25,9 +39,9 @@ export async function hear(mixer, seconds: number) {
   await until(() => mixer.heardTime >= goal);
 }
 
-/** A live mixer without the limiter, which gathers its events and is closed after the test. */
+/** A live mixer on the default settings, which gathers its events and is closed after the test. */
 export async function liveMixer(options = {}) {
-  const mixer = await createMixer({ ...ROOMY, limiter: false, shedLoad: false, output: "silent", ...options });
+  const mixer = await createMixer({ output: "silent", ...options });
   onTestFinished(() => mixer.close());
   const [warnings, errors, states] = ["warning", "error", "state"].map((name) => {
     const events = [];
@@ -40,16 +54,32 @@ export async function liveMixer(options = {}) {
 }
 
 /** A PulseAudio that this process plays to until the test ends. */
-export async function usePulse(sinks?) {
+export async function useDevice(sinks?) {
   const pulse = await startPulse(sinks);
   for (const [name, value] of Object.entries(pulse.variables)) vi.stubEnv(name, value);
-  // With miniaudio's own 15 ms, the server itself runs dry on a busy machine.
-  vi.stubEnv("PULSE_LATENCY_MSEC", "120");
   onTestFinished(async () => {
     vi.unstubAllEnvs();
     await pulse.stop();
   });
   return pulse;
+}
+
+/** One with 120 ms in its own buffers, for tests that need every frame of what a microphone hears. */
+export async function usePulse(sinks?) {
+  const pulse = await useDevice(sinks);
+  vi.stubEnv("PULSE_LATENCY_MSEC", "120");
+  return pulse;
+}
+
+/** How long a device has played the tone truly, and how often it broke off and came back. It is judged 10 ms at a time. */
+export function toneIn(samples: Float32Array, { rate = 48000, level = 0.5 } = {}) {
+  const size = Math.round(rate / 100);
+  const verdicts = Array.from({ length: Math.floor(samples.length / size) }, (_, i) => {
+    const { amplitude, residual } = fitTone(samples.subarray(i * size, (i + 1) * size), TONE, rate);
+    return residual < 0.001 && Math.abs(amplitude - level) < 0.005 ? "t" : " ";
+  });
+  const runs = verdicts.join("").trim().split(/ +/);
+  return { seconds: runs.join("").length / 100, breaks: runs.length - 1 };
 }
 
 /** Expects `seconds` of the tone with no gap, repeat or change of level, from just after it is first heard. */

@@ -34,7 +34,7 @@ export function createTape(options = {}) {
     async sound(level = 0.01) {
       const from = frames();
       const isLoud = (samples) => samples.subarray(from).some((x) => Math.abs(x) > level);
-      while (!tape.channels().some(isLoud)) await tape.wait(0.05);
+      await until(() => tape.channels().some(isLoud));
     },
   };
   return tape;

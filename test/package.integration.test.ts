@@ -7,11 +7,13 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { decode } from "tutti-audio";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
-import { available, sharedPath } from "../support/requirements.ts";
-import { RATE, rms } from "../support/signals.ts";
+import { PULSE_PROGRAMS, startPulse } from "./support/pulse.ts";
+import { available, sharedPath, sized } from "./support/requirements.ts";
+import { RATE, rms } from "./support/signals.ts";
 
-const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
+const PROJECT = fileURLToPath(new URL("..", import.meta.url));
+/** A fresh clone and an installation from git each install and build everything. */
+const CLONES = sized(false, true);
 const INSTALL_TIME = 600_000;
 const TYPE_SETS = {
   node: { lib: ["ES2022"], types: ["node"], typeRoots: [join(PROJECT, "node_modules/@types")] },
@@ -76,6 +78,7 @@ describe.runIf(available("shared", "git", ...PULSE_PROGRAMS))("the package", () 
     root = mkdtempSync(join(tmpdir(), "tutti-package-"));
     clone = join(root, "clone");
     pulse = await startPulse();
+    if (!CLONES) return;
     // The working tree is what is under test, whether it has been committed or not.
     const names = await run(PROJECT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
     for (const name of names.split("\0").filter((name) => name && existsSync(join(PROJECT, name)))) {
@@ -98,7 +101,7 @@ describe.runIf(available("shared", "git", ...PULSE_PROGRAMS))("the package", () 
     rmSync(root, { recursive: true, force: true });
   });
 
-  test("npm start in a fresh clone writes the demo, and plays the same on the device", async () => {
+  test.runIf(CLONES)("npm start in a fresh clone writes the demo, and plays the same on the device", async () => {
     const { stdout, heard } = await started;
     const written = (await decode(join(clone, "demo.wav"))).buffer.getChannelData(0);
     const energy = (samples: Float32Array) => rms(samples) ** 2 * samples.length;
@@ -111,56 +114,56 @@ describe.runIf(available("shared", "git", ...PULSE_PROGRAMS))("the package", () 
 
   const fromPack = async () => {
     await started;
-    await run(clone, "npm", "pack", "--ignore-scripts", "--pack-destination", root);
+    await run(CLONES ? clone : PROJECT, "npm", "pack", "--ignore-scripts", "--pack-destination", root);
     const tarball = readdirSync(root).find((name) => name.endsWith(".tgz"));
     return install("from-pack", join(root, tarball));
   };
 
-  describe.each([
-    ["npm pack", fromPack],
-    ["a git URL", () => gitInstall],
-  ])("installed from %s", (_, installed) => {
-    let folder = "";
-    let files = [];
-    const typeErrors = {};
+  describe.each([["npm pack", fromPack], ...sized([], [["a git URL", () => gitInstall]])])(
+    "installed from %s",
+    (_, installed) => {
+      let folder = "";
+      let files = [];
+      const typeErrors = {};
 
-    beforeAll(async () => {
-      folder = await installed();
-      const audio = readdirSync(sharedPath("scene")).filter((name) => !name.endsWith(".md"));
-      files = audio.map((name) => sharedPath("scene", name));
-      // Formats are told by content, so the names need only be the design's.
-      cpSync(sharedPath("scene", "sfx-glass-breaking.wav"), join(folder, "shot.ogg"));
-      cpSync(sharedPath("formats", "opus-stereo.opus"), join(folder, "theme.opus"));
-      for (const [name, text] of Object.entries(consumerSources(files))) writeFileSync(join(folder, name), text);
-      const checks = Object.entries(TYPE_SETS).map(async ([name, types]) => {
-        const compilerOptions = { strict: true, target: "ES2022", module: "NodeNext", skipLibCheck: false, ...types };
-        writeFileSync(join(folder, `${name}.json`), JSON.stringify({ compilerOptions, include: ["*.ts"] }));
-        const tsc = join(PROJECT, "node_modules/typescript/bin/tsc");
-        typeErrors[name] = await run(folder, process.execPath, tsc, "-p", `${name}.json`).catch(String);
+      beforeAll(async () => {
+        folder = await installed();
+        const audio = readdirSync(sharedPath("scene")).filter((name) => !name.endsWith(".md"));
+        files = audio.map((name) => sharedPath("scene", name));
+        // Formats are told by content, so the names need only be the design's.
+        cpSync(sharedPath("scene", "sfx-glass-breaking.wav"), join(folder, "shot.ogg"));
+        cpSync(sharedPath("formats", "opus-stereo.opus"), join(folder, "theme.opus"));
+        for (const [name, text] of Object.entries(consumerSources(files))) writeFileSync(join(folder, name), text);
+        const checks = Object.entries(TYPE_SETS).map(async ([name, types]) => {
+          const compilerOptions = { strict: true, target: "ES2022", module: "NodeNext", skipLibCheck: false, ...types };
+          writeFileSync(join(folder, `${name}.json`), JSON.stringify({ compilerOptions, include: ["*.ts"] }));
+          const tsc = join(PROJECT, "node_modules/typescript/bin/tsc");
+          typeErrors[name] = await run(folder, process.execPath, tsc, "-p", `${name}.json`).catch(String);
+        });
+        await Promise.all(checks);
+      }, INSTALL_TIME);
+
+      test("its declarations check, with and without the DOM's types", () => {
+        expect(typeErrors).toEqual({ node: "", dom: "" });
       });
-      await Promise.all(checks);
-    }, INSTALL_TIME);
 
-    test("its declarations check, with and without the DOM's types", () => {
-      expect(typeErrors).toEqual({ node: "", dom: "" });
-    });
+      test("the design's examples run, and their processes exit", async () => {
+        expect(await run(folder, process.execPath, "live.js")).toMatch(/^\d+\nstopped 48000 function\n$/);
+        expect(await run(folder, process.execPath, "offline.js")).toBe("96000 true true undefined\n");
+      });
 
-    test("the design's examples run, and their processes exit", async () => {
-      expect(await run(folder, process.execPath, "live.js")).toMatch(/^\d+\nstopped 48000 function\n$/);
-      expect(await run(folder, process.execPath, "offline.js")).toBe("96000 true true undefined\n");
-    });
+      test("it mixes every file of the scene", async () => {
+        const { peaks, level } = JSON.parse(await run(folder, process.execPath, "scene.js"));
+        expect(files.length).toBeGreaterThan(10);
+        expect(files.filter((_, i) => !(peaks[i] > 1e-3))).toEqual([]);
+        expect(level).toBeGreaterThan(0.02);
+      });
 
-    test("it mixes every file of the scene", async () => {
-      const { peaks, level } = JSON.parse(await run(folder, process.execPath, "scene.js"));
-      expect(files.length).toBeGreaterThan(10);
-      expect(files.filter((_, i) => !(peaks[i] > 1e-3))).toEqual([]);
-      expect(level).toBeGreaterThan(0.02);
-    });
-
-    test("its command runs", async () => {
-      const tutti = join(folder, "node_modules/.bin/tutti");
-      expect(await run(folder, tutti, "mix", ...files, "-d", "2", "-o", "out.wav")).toMatch(/^Wrote out.wav: 0:02.0/);
-      expect(rms((await decode(join(folder, "out.wav"))).buffer.getChannelData(0))).toBeGreaterThan(0.05);
-    });
-  });
+      test("its command runs", async () => {
+        const tutti = join(folder, "node_modules/.bin/tutti");
+        expect(await run(folder, tutti, "mix", ...files, "-d", "2", "-o", "out.wav")).toMatch(/^Wrote out.wav: 0:02.0/);
+        expect(rms((await decode(join(folder, "out.wav"))).buffer.getChannelData(0))).toBeGreaterThan(0.05);
+      });
+    },
+  );
 });
