@@ -1,43 +1,43 @@
 import { TuttiError } from "../protocol/errors.ts";
-import type { LoopPoints } from "../protocol/pcm.ts";
+import { type LoopPoints, silenceDamage } from "../protocol/pcm.ts";
 import type { ByteSource, Decoder } from "./codec.ts";
-import { damaged, fileError } from "./errors.ts";
+import { fileError } from "./errors.ts";
 import { checkFormat } from "./limits.ts";
-
-/** The part of a loop that lies within a sound, or `undefined` if none does. */
-export function clampLoop(loop: LoopPoints | undefined, frames: number): LoopPoints | undefined {
-  if (!loop) return undefined;
-  const startFrame = Math.max(0, Math.round(loop.startFrame));
-  const endFrame = Math.min(frames, Math.round(loop.endFrame));
-  return endFrame > startFrame ? { startFrame, endFrame } : undefined;
-}
+import { type Routes, route, routesFor } from "./speakers.ts";
 
 /**
  * Stands between a codec and the engine, so that neither a file nor a user's codec can pass on a format beyond the
  * limits, a piece that is empty or of the wrong shape, a sample that is not finite, or an error without a name.
+ * It also puts the channels in one of the engine's layouts.
  */
 export class CheckedDecoder implements Decoder {
   readonly sampleRate: number;
   readonly channels: number;
   readonly fileName: string;
   readonly fileBytes: number;
-  readonly #inner: Decoder;
+  /** As the codec gives it. */
+  readonly inner: Decoder;
+  readonly #tagLoop: LoopPoints | undefined;
+  readonly #routes: Routes | undefined;
   readonly #warn: (message: string) => void;
   #closed = false;
 
-  constructor(inner: Decoder, file: ByteSource, warn: (message: string) => void) {
+  /** `tagLoop` comes from a tag outside the codec's part of the file. */
+  constructor(inner: Decoder, file: ByteSource, warn: (message: string) => void, tagLoop?: LoopPoints) {
     checkFormat(inner.sampleRate, inner.channels);
+    this.#routes = routesFor(inner.channels, inner.speakers);
     this.sampleRate = inner.sampleRate;
-    this.channels = inner.channels;
+    this.channels = this.#routes?.length ?? inner.channels;
     this.fileName = file.name;
     this.fileBytes = file.size;
-    this.#inner = inner;
+    this.inner = inner;
+    this.#tagLoop = tagLoop;
     this.#warn = warn;
   }
 
   /** Asked anew each time, since a codec may improve its estimate as it reads. */
   get frames(): number {
-    const { frames } = this.#inner;
+    const { frames } = this.inner;
     return Number.isFinite(frames) ? Math.max(0, Math.round(frames)) : 0;
   }
 
@@ -45,35 +45,38 @@ export class CheckedDecoder implements Decoder {
     return this.loopWithin(this.frames);
   }
 
-  /** The loop for a length that is better known than `frames`. */
+  /** The part of the loop that lies within so many frames, if any does. */
   loopWithin(frames: number): LoopPoints | undefined {
-    return clampLoop(this.#inner.loop, frames);
+    const loop = this.inner.loop ?? this.#tagLoop;
+    if (!loop) return undefined;
+    const startFrame = Math.max(0, Math.round(loop.startFrame));
+    const endFrame = Math.min(frames, Math.round(loop.endFrame));
+    return endFrame > startFrame ? { startFrame, endFrame } : undefined;
   }
 
   read(): Promise<Float32Array[] | undefined> {
     return this.#attempt(async () => {
-      for (let piece = await this.#inner.read(); piece; piece = await this.#inner.read()) {
+      const { inner } = this;
+      for (let piece = await inner.read(); piece; piece = await inner.read()) {
         const frames = piece[0]?.length;
-        if (piece.length !== this.channels || piece.some((samples) => samples.length !== frames)) {
-          throw damaged(`the decoder did not give ${this.channels} channels of equal length`);
+        if (piece.length !== inner.channels || piece.some((samples) => samples.length !== frames)) {
+          throw new Error(`it did not give ${inner.channels} channels of equal length`);
         }
-        for (const samples of piece) {
-          if (silenceNonFinite(samples)) this.#warn("samples that are NaN or infinite were replaced with silence");
-        }
-        if (frames > 0) return piece;
+        if (silenceDamage({ channels: piece })) this.#warn("samples that are NaN or far too loud were silenced");
+        if (frames > 0) return this.#routes ? route(piece, this.#routes) : piece;
       }
       return undefined;
     });
   }
 
   seek(frame: number): Promise<void> {
-    return this.#attempt(() => this.#inner.seek(frame > 0 ? Math.min(Math.floor(frame), Number.MAX_SAFE_INTEGER) : 0));
+    return this.#attempt(() => this.inner.seek(frame > 0 ? Math.min(Math.floor(frame), Number.MAX_SAFE_INTEGER) : 0));
   }
 
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    this.#inner.close();
+    this.inner.close();
   }
 
   async #attempt<Result>(action: () => Promise<Result>): Promise<Result> {
@@ -84,15 +87,4 @@ export class CheckedDecoder implements Decoder {
       throw fileError(this.fileName, thrown);
     }
   }
-}
-
-/** Returns whether there were any. */
-function silenceNonFinite(samples: Float32Array): boolean {
-  let found = false;
-  for (let i = 0; i < samples.length; i++) {
-    if (Number.isFinite(samples[i])) continue;
-    samples[i] = 0;
-    found = true;
-  }
-  return found;
 }

@@ -1,5 +1,6 @@
 // The contracts between the decode thread, the file formats and the decoders of packets.
 
+import type { Speaker } from "../dsp/channel-layouts.ts";
 import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
 
 /** Random access to an encoded file, wherever it lies. Each read may be a disk or network trip, so read in pieces of 16 to 256 kB. */
@@ -23,6 +24,8 @@ export interface Decoder {
    */
   readonly frames: number;
   readonly loop?: LoopPoints | undefined;
+  /** @internal The speaker of each channel, where the file names them. */
+  readonly speakers?: readonly Speaker[] | undefined;
   /** The next piece, one array a channel in WAV order and valid until the next call, or `undefined` at the end. */
   read(): Promise<Float32Array[] | undefined>;
   /** Makes the next `read` start on exactly this frame. */
@@ -108,6 +111,9 @@ export interface PlatformTrack {
   packetFrames: number;
 }
 
+/** A piece of a track, with its speakers if the decoder tells them. */
+export type PlatformAudio = Pcm & Pick<Decoder, "speakers">;
+
 /** Decoders that Tutti does not ship: WebCodecs in a browser, `ffmpeg` in Node. */
 export interface PlatformDecoders {
   /**
@@ -118,7 +124,7 @@ export interface PlatformDecoders {
     track: PlatformTrack,
     packets: AsyncIterator<Uint8Array>,
     warn: (message: string) => void,
-  ): AsyncGenerator<Pcm, void>;
+  ): AsyncGenerator<PlatformAudio, void>;
 }
 
 const DEFINED = Symbol.for("tutti-audio.codecs");

@@ -1,7 +1,6 @@
 import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
-import { CheckedDecoder, clampLoop } from "./checked-decoder.ts";
-import type { Decoder } from "./codec.ts";
+import type { CheckedDecoder } from "./checked-decoder.ts";
 import { fileError } from "./errors.ts";
 import { checkDecodedSize, maxDecodedFrames } from "./limits.ts";
 
@@ -22,26 +21,25 @@ const PROGRESS_STEP = 0.01;
 
 /** Reads a decoder to its end and closes it. Each channel fills an `ArrayBuffer` of its own, ready to transfer. */
 export async function decodeWhole(
-  decoder: Decoder,
+  decoder: CheckedDecoder,
   options: DecodeWholeOptions = {},
 ): Promise<Pcm & { loop?: LoopPoints }> {
-  const file = decoder instanceof CheckedDecoder ? decoder : undefined;
   try {
-    const channels = await readAll(decoder, file?.fileBytes ?? 0, options);
+    const channels = await readAll(decoder, options);
     const frames = channels[0].length;
     if (frames === 0) throw new TuttiError("empty-file", "the file holds no audio");
-    const loop = file ? file.loopWithin(frames) : clampLoop(decoder.loop, frames);
+    const loop = decoder.loopWithin(frames);
     options.onProgress?.(1);
     return { sampleRate: decoder.sampleRate, channels, ...(loop && { loop }) };
   } catch (thrown) {
-    throw file ? fileError(file.fileName, thrown) : thrown;
+    throw fileError(decoder.fileName, thrown);
   } finally {
     decoder.close();
   }
 }
 
-async function readAll(decoder: Decoder, fileBytes: number, options: DecodeWholeOptions): Promise<Float32Array[]> {
-  const { frames: stated, channels: count } = decoder;
+async function readAll(decoder: CheckedDecoder, options: DecodeWholeOptions): Promise<Float32Array[]> {
+  const { frames: stated, channels: count, fileBytes } = decoder;
   checkDecodedSize(stated, count);
   const believable = Math.ceil(Math.max(fileBytes * BELIEVABLE_SAMPLES_PER_BYTE, ALWAYS_BELIEVABLE_SAMPLES) / count);
   const channels: Float32Array[] = Array.from({ length: count }, () => new Float32Array(Math.min(stated, believable)));

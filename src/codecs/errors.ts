@@ -1,6 +1,6 @@
 // What errors and warnings say about a file.
 
-import { messageOf, TuttiError, type TuttiErrorCode } from "../protocol/errors.ts";
+import { messageOf, TuttiError } from "../protocol/errors.ts";
 import { hasText, textAt } from "./byte-source.ts";
 
 export const CUT_FILE = "the file is cut short, so only the audio that it still has will play";
@@ -10,11 +10,21 @@ export const DAMAGED_PACKET = "damaged audio was replaced with silence";
 export const damaged = (message: string): TuttiError => new TuttiError("damaged-file", message);
 export const unsupported = (message: string): TuttiError => new TuttiError("unsupported-format", message);
 
-/** Whatever was thrown, as a `TuttiError` whose message starts with the file's name, once. */
-export function fileError(name: string, thrown: unknown, fallback: TuttiErrorCode = "damaged-file"): TuttiError {
+export const changedFile = (name: string): TuttiError =>
+  new TuttiError("file-changed", `${name}: the file has changed since it was opened; load it again`);
+
+const UNEXPECTED = {
+  "decoder-failed": "its decoder failed, which need not be the file's fault",
+  "read-failed": "the file could not be read",
+};
+
+/**
+ * Whatever was thrown, as a `TuttiError` whose message starts with the file's name, once. A codec reports damage
+ * with a `TuttiError`, so anything else that it throws is a fault in code.
+ */
+export function fileError(name: string, thrown: unknown, code: keyof typeof UNEXPECTED = "decoder-failed"): TuttiError {
   if (!(thrown instanceof TuttiError)) {
-    const what = fallback === "damaged-file" ? "the file is damaged" : "the file could not be read";
-    return new TuttiError(fallback, `${name}: ${what} (${messageOf(thrown)})`, { cause: thrown });
+    return new TuttiError(code, `${name}: ${UNEXPECTED[code]} (${messageOf(thrown)})`, { cause: thrown });
   }
   if (thrown.message.startsWith(`${name}:`)) return thrown;
   return new TuttiError(thrown.code, `${name}: ${thrown.message}`, { cause: thrown.cause });
@@ -39,8 +49,6 @@ const OTHER_FILES: readonly (readonly [offset: number, magic: string, what: stri
   [0, "0&\xb2u", "a Windows Media file"],
   [0, "FSB", "an FMOD sound bank"],
   [0, "BKHD", "a Wwise sound bank"],
-  [0, "Extended Module", "a tracker module"],
-  [0, "IMPM", "a tracker module"],
   [8, "AVI ", "an AVI file"],
   [0, "PK\x03\x04", "a ZIP archive"],
   [0, "\x1f\x8b", "a gzip archive"],
@@ -48,8 +56,17 @@ const OTHER_FILES: readonly (readonly [offset: number, magic: string, what: stri
   [0, "\xff\xd8\xff", "a JPEG image"],
 ];
 
+/** XM, IT, MultiTracker, MED and Oktalyzer; S3M; and the signatures that follow a MOD's table of samples. */
+const TRACKER_MODULE =
+  /^(Extended Module|IMPM|MTM[^ -~]|MMD[0-3]|OKTASONG|.{44}SCRM|.{1080}(M[.!]K[.!]|FLT[48]|OCTA|CD81|\dCHN|\d\dC[HN]))/s;
+
+export function isTrackerModule(head: Uint8Array): boolean {
+  return TRACKER_MODULE.test(textAt(head, 0, 1084));
+}
+
 /** Says what a file is, as far as its first bytes tell, when no codec knows it. */
 export function explainUnknown(head: Uint8Array): TuttiError {
+  if (isTrackerModule(head)) return unsupported("the file is a tracker module, which is not a supported format");
   const text = textAt(head, hasText(head, 0, "\xef\xbb\xbf") ? 3 : 0, 512).trim();
   const textFile = TEXT_FILES.find(([pattern]) => pattern.test(text));
   if (textFile) return unsupported(`the file is ${textFile[1]}`);

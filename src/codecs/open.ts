@@ -1,8 +1,8 @@
 import { messageOf, TuttiError } from "../protocol/errors.ts";
-import { hasText, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
+import { PIECE_BYTES, sourceFrom } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
 import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder } from "./codec.ts";
-import { explainUnknown, fileError } from "./errors.ts";
+import { explainUnknown, fileError, isTrackerModule } from "./errors.ts";
 import { flac } from "./flac/flac.ts";
 import { matroska } from "./matroska/matroska.ts";
 import { mp4 } from "./mp4/mp4.ts";
@@ -11,12 +11,13 @@ import { mp3 } from "./mpeg/mp3.ts";
 import { ogg } from "./ogg/ogg.ts";
 import { aiff } from "./pcm/aiff.ts";
 import { wav } from "./pcm/wav.ts";
+import { id3Length, loopFromTags, readId3, type Tag } from "./tags.ts";
 
-/** In the order of detection: formats with a signature come before those told only by a frame's sync word. */
-const BUILT_IN_CODECS: readonly Codec[] = [wav, aiff, ogg, flac, matroska, mp4, adts, mp3];
+const FORMATS_WITH_SIGNATURE = [wav, aiff, ogg, flac, matroska, mp4];
+/** Told only by their frames' sync words, which the samples in a tracker module can pass for. */
+const FRAME_FORMATS = [adts, mp3];
 
 const HEAD_BYTES = 4096;
-const ID3_HEADER_BYTES = 10;
 const MAX_ID3_TAGS = 64;
 const MAX_WARNINGS = 16;
 
@@ -28,31 +29,40 @@ export async function openDecoder(
   source: ByteSource,
   context: CodecContext,
   extraCodecs: readonly Codec[] = [],
-): Promise<Decoder> {
+): Promise<CheckedDecoder> {
   let decoder: Decoder | undefined;
   try {
     if (source.size === 0) throw new TuttiError("empty-file", "the file is empty");
-    const { codec, audio } = await identify(guardReads(source), extraCodecs);
+    const { codec, audio, tags } = await identify(guardReads(source), extraCodecs);
     const warn = warnOnce(source.name, context);
     decoder = await codec.open(audio, { ...context, warn, libraries: guardLoads(context.libraries) });
-    return new CheckedDecoder(decoder, source, warn);
+    return new CheckedDecoder(decoder, source, warn, loopFromTags(tags, decoder.sampleRate));
   } catch (thrown) {
     decoder?.close();
     throw fileError(source.name, thrown);
   }
 }
 
-async function identify(file: ByteSource, extraCodecs: readonly Codec[]): Promise<{ codec: Codec; audio: ByteSource }> {
+async function identify(
+  file: ByteSource,
+  extraCodecs: readonly Codec[],
+): Promise<{ codec: Codec; audio: ByteSource; tags: Tag[] }> {
   let audio = file;
   let head = await audio.read(0, HEAD_BYTES);
   const skip = async (bytes: number) => {
     audio = sourceFrom(audio, bytes);
     head = await audio.read(0, HEAD_BYTES);
   };
-  const codecs = [...extraCodecs, ...BUILT_IN_CODECS];
-  const detect = () => codecs.find((codec) => codec.detect(head));
+  const detect = () =>
+    [...extraCodecs, ...FORMATS_WITH_SIGNATURE, ...(isTrackerModule(head) ? [] : FRAME_FORMATS)].find((codec) =>
+      codec.detect(head),
+    );
 
-  for (let tags = 0; tags < MAX_ID3_TAGS && id3Length(head) > 0; tags++) await skip(id3Length(head));
+  const tags: Tag[] = [];
+  for (let count = 0; count < MAX_ID3_TAGS && id3Length(head) > 0; count++) {
+    tags.push(...(await readId3(audio, 0)));
+    await skip(id3Length(head));
+  }
   if (head.length === 0) throw new TuttiError("empty-file", "the file holds an ID3 tag and no audio");
   let codec = detect();
   if (!codec && audio !== file && head[0] === 0) {
@@ -62,15 +72,7 @@ async function identify(file: ByteSource, extraCodecs: readonly Codec[]): Promis
     codec = detect();
   }
   if (!codec) throw explainUnknown(head);
-  return { codec, audio };
-}
-
-/** The whole length of the ID3v2 tag that starts here, or 0. */
-function id3Length(head: Uint8Array): number {
-  if (head.length < ID3_HEADER_BYTES || !hasText(head, 0, "ID3")) return 0;
-  const size = head.subarray(6, 10).reduce((sum, byte) => sum * 128 + (byte & 0x7f), 0);
-  const hasFooter = head[3] >= 4 && (head[5] & 0x10) !== 0;
-  return size + ID3_HEADER_BYTES * (hasFooter ? 2 : 1);
+  return { codec, audio, tags };
 }
 
 /** Keeps reads inside the file, and tells a failing disk or network from a damaged file. */

@@ -1,45 +1,88 @@
 // Metadata that bears on the sound: loop tags, and the tags that are not to be played.
 
 import type { LoopPoints } from "../protocol/pcm.ts";
-import { hasText, textAt, viewOf } from "./byte-source.ts";
+import { buffered, hasText, textAt, viewOf } from "./byte-source.ts";
 import type { ByteSource } from "./codec.ts";
 
-/** Longer comments, such as cover art, are stepped over unread. */
-const MAX_LOOP_COMMENT_BYTES = 64;
+export type Tag = readonly [name: string, value: string];
+
+/** Longer tags, such as cover art, are stepped over unread. */
+export const MAX_TAG_BYTES = 1024;
+const ID3_HEADER_BYTES = 10;
+const MAX_ID3_FRAMES = 1024;
 
 /**
- * The loop in a Vorbis comment block, as Vorbis, Opus and FLAC all store it. `block` starts at the vendor string's
+ * The tags of a Vorbis comment block, as Vorbis, Opus and FLAC all store it. `block` starts at the vendor string's
  * length, after any magic. A block that is cut short gives what it has.
  */
-export function loopFromComments(block: Uint8Array, sampleRate: number): LoopPoints | undefined {
+export function parseComments(block: Uint8Array): Tag[] {
   const view = viewOf(block);
   const lengthAt = (offset: number) => (offset + 4 <= block.length ? view.getUint32(offset, true) : 0);
-  const tags: [string, string][] = [];
+  const tags: Tag[] = [];
   let offset = 4 + lengthAt(0);
   let count = lengthAt(offset);
   for (offset += 4; count > 0 && offset + 4 < block.length; count--) {
     const length = lengthAt(offset);
-    if (length <= MAX_LOOP_COMMENT_BYTES && offset + 4 + length <= block.length) {
-      const [name, value] = textAt(block, offset + 4, length).split("=");
-      if (value) tags.push([name, value]);
+    if (length <= MAX_TAG_BYTES && offset + 4 + length <= block.length) {
+      const [name, ...value] = textAt(block, offset + 4, length).split("=");
+      tags.push([name, value.join("=")]);
     }
     offset += 4 + length;
   }
-  return loopFromTags(tags, sampleRate);
+  return tags;
+}
+
+const sizeIn = (bytes: Uint8Array, base: number): number => bytes.reduce((sum, byte) => sum * base + (byte % base), 0);
+
+/** The whole length of the ID3v2 tag that starts here, or 0. */
+export function id3Length(head: Uint8Array): number {
+  if (head.length < ID3_HEADER_BYTES || !hasText(head, 0, "ID3")) return 0;
+  const hasFooter = head[3] >= 4 && (head[5] & 0x10) !== 0;
+  return sizeIn(head.subarray(6, 10), 128) + ID3_HEADER_BYTES * (hasFooter ? 2 : 1);
+}
+
+/**
+ * The user-defined text and the comments of the ID3v2 tag at `start`, each as a comment that holds its own name. Loop
+ * tags are ASCII, so leaving out all other bytes serves for every text encoding.
+ */
+export async function readId3(source: ByteSource, start: number): Promise<Tag[]> {
+  const file = buffered(source);
+  const head = await file.read(start, ID3_HEADER_BYTES + 4);
+  const [version, , flags] = head.subarray(3);
+  const end = start + id3Length(head);
+  const [idBytes, headerBytes] = version < 3 ? [3, 6] : [4, 10];
+  const base = version < 4 ? 256 : 128;
+  const comment = (bytes: Uint8Array): Tag => ["comment", textAt(bytes, 0, bytes.length).replace(/[^ -~]/g, "")];
+  // Before version 4, "unsynchronisation" adds bytes that the frames' sizes do not count.
+  if (version < 4 && flags & 0x80) return [comment(await file.read(start, Math.min(end - start, 16 * MAX_TAG_BYTES)))];
+
+  const tags: Tag[] = [];
+  let at = start + ID3_HEADER_BYTES;
+  if (flags & 0x40) at += sizeIn(head.subarray(ID3_HEADER_BYTES), base) + (version < 4 ? 4 : 0); // An extended header
+  for (let count = 0; count < MAX_ID3_FRAMES && at + headerBytes <= end; count++) {
+    const header = await file.read(at, headerBytes);
+    if (!header[0]) break;
+    const size = sizeIn(header.subarray(idBytes, 2 * idBytes), base);
+    const wanted = /TXX|COM/.test(textAt(header, 0, 3)) && size <= MAX_TAG_BYTES;
+    if (wanted) tags.push(comment(await file.read(at + headerBytes, size)));
+    at += headerBytes + size;
+  }
+  return tags;
 }
 
 /**
  * The loop given by LOOPSTART with LOOPLENGTH or LOOPEND (exclusive), in any letter case and with or without a `_` or
- * `-` after LOOP. With no end it runs to `Infinity`, which `openDecoder` clamps.
+ * `-` after LOOP, as tags of their own or within a comment. With no end it runs to `Infinity`.
  */
-export function loopFromTags(
-  tags: Iterable<readonly [name: string, value: string]>,
-  sampleRate: number,
-): LoopPoints | undefined {
+export function loopFromTags(tags: Iterable<Tag>, sampleRate: number): LoopPoints | undefined {
   const found: Record<string, number | undefined> = {};
   for (const [name, value] of tags) {
-    const point = /^loop[_-]?(start|length|end)$/.exec(name.trim().toLowerCase())?.[1];
-    if (point) found[point] ??= parseFrames(value.trim(), sampleRate);
+    const pattern = /^(comments?|description)$/i.test(name)
+      ? /loop[_-]?(start|length|end)[\s=:]*([\d:.]+)/g
+      : /^\s*loop[_-]?(start|length|end)\s*=\s*(\S+)\s*$/g;
+    for (const [, point, text] of `${name}=${value}`.toLowerCase().matchAll(pattern)) {
+      found[point] ??= parseFrames(text, sampleRate);
+    }
   }
   const { start, length, end } = found;
   if (start === undefined && !length && !end) return undefined;
@@ -57,12 +100,12 @@ function parseFrames(value: string, sampleRate: number): number | undefined {
 const ID3V1_BYTES = 128;
 const APE_FOOTER_BYTES = 32;
 const LYRICS_FOOTER_BYTES = 15;
-const MAX_TAGS = 4;
+const MAX_END_TAGS = 4;
 
 /** Where the ID3v1, APE and Lyrics3 tags at the end of a file begin. Their cover art could pass for frames. */
 export async function endOfAudio(file: ByteSource): Promise<number> {
   let end = file.size;
-  for (let tags = 0; tags < MAX_TAGS && end > ID3V1_BYTES; tags++) {
+  for (let tags = 0; tags < MAX_END_TAGS && end > ID3V1_BYTES; tags++) {
     const size = sizeOfLastTag(await file.read(end - ID3V1_BYTES, ID3V1_BYTES));
     if (!(size > 0 && size < end)) break;
     end -= size;

@@ -28,11 +28,17 @@ export function isSound(sample: number): boolean {
   return Math.abs(sample) <= LOUDEST_SAMPLE && Math.abs(sample) >= FAINTEST_SAMPLE;
 }
 
-/** Zeroes samples that are NaN or of an absurd size, so that they can't poison a filter. */
-export function silenceDamage({ channels }: Pcm): void {
+/** Zeroes samples that are NaN or of an absurd size, which would poison a filter. Returns whether any was not faint. */
+export function silenceDamage({ channels }: Pick<Pcm, "channels">): boolean {
+  let damaged = false;
   for (const samples of channels) {
-    for (let i = 0; i < samples.length; i++) if (samples[i] !== 0 && !isSound(samples[i])) samples[i] = 0;
+    for (let i = 0; i < samples.length; i++) {
+      if (isSound(samples[i]) || samples[i] === 0) continue;
+      damaged ||= !(Math.abs(samples[i]) < 1);
+      samples[i] = 0;
+    }
   }
+  return damaged;
 }
 
 /** The sound's shape and a 64-bit hash of its samples: two lanes of xxHash32's round, each added to the other. */

@@ -10,7 +10,7 @@ async function counting(frames: number, stated: number, loop = undefined) {
   let position = 0;
   const read = vi.fn(async () => {
     if (position >= frames) return undefined;
-    for (let i = 0; i < 1000; i++) [piece[0][i], piece[1][i]] = [position + i, 1];
+    for (let i = 0; i < 1000; i++) [piece[0][i], piece[1][i]] = [(position + i) / 1024, 1];
     position += 1000;
     return piece;
   });
@@ -26,7 +26,7 @@ describe("decodeWhole", () => {
       const { decoder, inner } = await counting(1_000_000, stated);
       const { channels } = await decodeWhole(decoder);
       expect(channels.map((samples) => samples.buffer.byteLength)).toEqual([4e6, 4e6]);
-      expect(channels[0].every((sample, i) => sample === i)).toBe(true);
+      expect(channels[0].every((sample, i) => sample === i / 1024)).toBe(true);
       expect(channels[1].every((sample) => sample === 1)).toBe(true);
       expect(inner.close).toHaveBeenCalledOnce();
     },

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { loopFromComments } from "../../src/codecs/tags.ts";
+import { loopFromTags, parseComments } from "../../src/codecs/tags.ts";
 import { bytesOf, le } from "./chunk-files.ts";
 
+const loopFromComments = (bytes: Uint8Array, rate: number) => loopFromTags(parseComments(bytes), rate);
 const block = (tags: string[]) =>
   bytesOf(le(4, 4), "tool", le(4, tags.length), ...tags.flatMap((tag) => [le(4, tag.length), tag]));
 
@@ -29,6 +30,7 @@ test.each([
     [10, Number.POSITIVE_INFINITY],
   ],
   [["LOOPEND=100"], [0, 100]],
+  [["COMMENT=LOOPSTART=10 LOOPLENGTH=90"], [10, 100]],
   [
     ["LOOPSTART=0.5", "LOOPEND=1:02.25"],
     [4000, 498_000],

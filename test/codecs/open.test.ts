@@ -41,6 +41,14 @@ describe("openDecoder", () => {
     ["version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "unsupported-format", "git lfs pull"],
     ["Not Found\n", "unsupported-format", '"Not Found"'],
     ["MThd\0\0\0\x06", "unsupported-format", "MIDI"],
+    [bytesOf("song".padEnd(44, "\0"), "SCRM"), "unsupported-format", "a tracker module"],
+    [bytesOf("song".padEnd(1080, "\0"), "16CH"), "unsupported-format", "a tracker module"],
+    // Its samples hold a chain of MP3 headers.
+    [
+      bytesOf("song".padEnd(1080, "\0"), "M.K.", "\xff\xfb\x90".padEnd(417, "\0").repeat(4)),
+      "unsupported-format",
+      "a tracker module",
+    ],
     [[1, 2, 0xfe], "unsupported-format", "starts with 01 02 fe"],
   ])("refusal %# names the file and the cause", async (content, code, cause) => {
     const error = await rejection(decodeBytes(bytesOf(content)));
@@ -63,12 +71,15 @@ describe("openDecoder", () => {
     },
   );
 
-  test("turns what a later read or seek throws into a TuttiError", async () => {
+  test("does not blame the file for what a decoder throws", async () => {
     const fail = () => Promise.reject(new RangeError("out of bounds"));
     const decoder = await openCustom({ read: fail, seek: fail });
     for (const error of [await rejection(decoder.read()), await rejection(decoder.seek(1))]) {
       expect(error).toBeInstanceOf(TuttiError);
-      expect(error).toMatchObject({ code: "damaged-file", message: "a.xyz: the file is damaged (out of bounds)" });
+      expect(error).toMatchObject({
+        code: "decoder-failed",
+        message: expect.stringMatching(/^a\.xyz: its decoder failed.*out of bounds/),
+      });
     }
   });
 
@@ -94,7 +105,7 @@ describe("openDecoder", () => {
 
   test("refuses a piece of the wrong shape, and reads after closing", async () => {
     const decoder = await openCustom({ channels: 2, read: async () => [new Float32Array(4), new Float32Array(3)] });
-    expect((await rejection(decoder.read())).code).toBe("damaged-file");
+    expect((await rejection(decoder.read())).code).toBe("decoder-failed");
     decoder.close();
     expect((await rejection(decoder.read())).code).toBe("closed");
   });

@@ -147,7 +147,7 @@ export async function expectSurvivesDamage(
         .then(() => decoder.read())
         .finally(() => decoder.close());
     } catch (error) {
-      if (!(error instanceof TuttiError)) throw error;
+      if (!(error instanceof TuttiError) || error.code === "decoder-failed") throw error;
       expect(error.message.startsWith(`${FILE_NAME}: `), error.message).toBe(true);
     }
   };

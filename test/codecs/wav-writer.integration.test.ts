@@ -67,7 +67,7 @@ describe.skipIf(!available("ffmpeg", "ffprobe", "sox"))("other tools read what e
 
 describe("encodeWav", () => {
   test("writes floats by default, exactly", async () => {
-    const audio = [Float32Array.of(1.5, -7, 1e-20)];
+    const audio = [Float32Array.of(1.5, -7, 1e-19)];
     expect((await decodeBytes(encodeWav(asAudioBuffer(audio)))).channels).toEqual(audio);
   });
 

@@ -167,6 +167,26 @@ describe("messy WAV files", () => {
     expect(warnings).toEqual([expect.stringMatching(/^sound\.bin: .*cut short/)]);
   });
 
+  test("audio beyond the size that a recorder last wrote is named in a warning", async () => {
+    const { frames, warnings } = await decodeBytes(bytesOf(riff(fmt(), data), ...new Array(3).fill(samples)));
+    expect([frames, warnings]).toEqual([500, [expect.stringContaining("6000 bytes follow")]]);
+  });
+
+  const cues = chunk(
+    "cue ",
+    bytesOf(le(4, 2), le(4, 1, 0), "data", le(4, 0, 0, 10), le(4, 2, 0), "data", le(4, 0, 0, 200)),
+  );
+  const region = (id: number) => chunk("ltxt", bytesOf(le(4, id, 90), "rgn ", le(4, 0, 0)));
+  const label = (id: number, text: string) => chunk("labl", bytesOf(le(4, id), text, [0]));
+  test.each([
+    ["the only region", [label(1, "Hit!"), region(2)], { startFrame: 200, endFrame: 290 }],
+    ["the region labelled so", [region(2), label(1, "Loop"), region(1)], { startFrame: 10, endFrame: 100 }],
+    ["none of several slices", [region(1), region(2)], undefined],
+  ])("the loop is %s", async (_, notes, loop) => {
+    const bytes = riff(fmt(), data, list, cues, chunk("LIST", bytesOf("adtl", ...notes)));
+    expect((await decodeBytes(bytes)).loop).toEqual(loop);
+  });
+
   test.each([
     ["is inclusive in the file", smpl(10, 99), { startFrame: 10, endFrame: 100 }],
     ["is clamped to the sound", smpl(10, 9999), { startFrame: 10, endFrame: 500 }],
@@ -217,4 +237,16 @@ test("a file of 8 GB opens and seeks with a few small reads", async () => {
   expect((await readFrames(decoder, 1)).map((samples) => samples[0] * 32768)).toEqual([0x3210, 0x7654]);
   expect(lengths.length).toBeLessThanOrEqual(3);
   expect(Math.max(...lengths)).toBeLessThanOrEqual(65536);
+});
+
+test.each([
+  ["has wrapped round twice", 2 ** 33 + 4000, 4000],
+  ["has wrapped round to 0", 2 ** 32, 0],
+  ["is a pipe's placeholder", 3e9, 0x7ffff000],
+])("a file whose size %s has its whole length", async (_, bytes, stated) => {
+  const header = riff(fmt(), chunk("data", [], { size: stated }));
+  const read = async (offset: number, length: number) => Uint8Array.from({ length }, (_, i) => header[offset + i] ?? 1);
+  const context = testContext();
+  const decoder = await openDecoder({ name: "long.wav", size: header.length + bytes, read }, context);
+  expect([decoder.frames, context.warnings]).toEqual([bytes / 4, []]);
 });

@@ -1,14 +1,19 @@
 // FLAC in its native container (RFC 9639).
 
-import type { LoopPoints } from "../../protocol/pcm.ts";
 import { buffered, hasText, joinBytes, PIECE_BYTES, viewOf } from "../byte-source.ts";
 import type { ByteSource, Codec, CodecContext } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, damaged } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { type Piece, PieceDecoder, type PieceSource, silence } from "../packets/piece-decoder.ts";
-import { loopFromComments } from "../tags.ts";
+import { loopFromTags, parseComments, type Tag } from "../tags.ts";
 import { type FlacBlock, FlacFrameDecoder } from "./frames.ts";
-import { type FlacStreamInfo, LONGEST_FRAME_HEADER_BYTES, parseStreamInfo, STREAM_INFO_BYTES } from "./headers.ts";
+import {
+  type FlacStreamInfo,
+  flacSpeakers,
+  LONGEST_FRAME_HEADER_BYTES,
+  parseStreamInfo,
+  STREAM_INFO_BYTES,
+} from "./headers.ts";
 
 const [STREAM_INFO, VORBIS_COMMENT] = [0, 4];
 const MAX_COMMENT_BYTES = 2 ** 20;
@@ -20,16 +25,17 @@ export const flac: Codec = {
   name: "FLAC",
   detect: (head) => hasText(head, 0, "fLaC"),
   async open(source, context) {
-    const { info, loop, audioStart } = await readMetadata(buffered(source));
+    const { info, tags, audioStart } = await readMetadata(buffered(source));
     const stream = await FlacStream.open(source, info, audioStart, context);
     const frames = info.frames || (await stream.measure());
-    return new PieceDecoder(stream, { delayFrames: stream.origin, frames, exact: false, loop }, context);
+    const extent = { delayFrames: stream.origin, frames, exact: false, loop: loopFromTags(tags, info.sampleRate) };
+    return Object.assign(new PieceDecoder(stream, extent, context), { speakers: flacSpeakers(tags) });
   },
 };
 
 interface Metadata {
   info: FlacStreamInfo;
-  loop: LoopPoints | undefined;
+  tags: Tag[];
   audioStart: number;
 }
 
@@ -50,7 +56,7 @@ async function readMetadata(file: ByteSource): Promise<Metadata> {
   }
   if (!info) throw damaged("its FLAC stream information is missing");
   checkFormat(info.sampleRate, info.channels);
-  return { info, loop: comments && loopFromComments(comments, info.sampleRate), audioStart: offset };
+  return { info, tags: comments ? parseComments(comments) : [], audioStart: offset };
 }
 
 /** A byte offset, and the first frame of the audio that follows it. */

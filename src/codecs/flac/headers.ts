@@ -2,6 +2,8 @@
 
 import { BitReader } from "../bit-reader.ts";
 import { damaged } from "../errors.ts";
+import { type Speaker, speakersOfMask } from "../speakers.ts";
+import type { Tag } from "../tags.ts";
 
 export const STREAM_INFO_BYTES = 34;
 export const LONGEST_FRAME_HEADER_BYTES = 16;
@@ -40,6 +42,11 @@ export function parseStreamInfo(body: Uint8Array): FlacStreamInfo {
     throw damaged("its FLAC stream information is damaged");
   }
   return { sampleRate, channels, bitsPerSample, frames, minBlockFrames, maxBlockFrames };
+}
+
+/** Those of the tag that overrides the usual ones (RFC 9639, section 8.6.2). */
+export function flacSpeakers(tags: readonly Tag[]): Speaker[] {
+  return speakersOfMask(Number(tags.find(([name]) => /^waveformatextensible_channel_mask$/i.test(name))?.[1]));
 }
 
 const SAMPLE_RATES = [0, 88200, 176400, 192000, 8000, 16000, 22050, 24000, 32000, 44100, 48000, 96000];

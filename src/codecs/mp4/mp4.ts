@@ -7,7 +7,7 @@ import { damaged, unsupported } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
 import { PieceDecoder } from "../packets/piece-decoder.ts";
 import type { TrackCoding } from "../packets/track-coding.ts";
-import { loopFromTags } from "../tags.ts";
+import { loopFromTags, MAX_TAG_BYTES } from "../tags.ts";
 import { Box, type Fields } from "./boxes.ts";
 import { readCoding } from "./codings.ts";
 import { type Mp4Track, readFragmentSizes, SampleTable, scanSamples } from "./samples.ts";
@@ -32,7 +32,7 @@ export const mp4: Codec = {
       fragmentSizes: await readFragmentSizes(movie),
     };
     const index = new PacketIndex(file, scanSamples(file, track, context));
-    const tags = await readFreeformTags(movie);
+    const tags = await readTags(movie);
     const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));
 
     const audio = await coding.start(index, context);
@@ -64,21 +64,29 @@ export interface Span {
   exact: boolean;
 }
 
-const MAX_TAG_TEXT = 256;
-
-/** The tags with free-form names, as iTunes stores them. */
-async function readFreeformTags(movie: Box): Promise<Map<string, string>> {
+/** The comment, the tags with free-form names as iTunes stores them, and QuickTime's keys that may hold a loop. */
+async function readTags(movie: Box): Promise<Map<string, string>> {
   const tags = new Map<string, string>();
-  const meta = await movie.find("udta", "meta");
-  // MP4 gives this box a version, and QuickTime does not.
-  const list = (await meta?.skipping(4).find("ilst")) ?? (await meta?.find("ilst"));
-  for await (const tag of list?.children("----") ?? []) {
-    tags.set((await tag.fields("name")).text(4, MAX_TAG_TEXT), (await tag.fields("data")).text(8, MAX_TAG_TEXT));
+  for (const box of [await movie.find("udta", "meta"), await movie.find("meta")]) {
+    // MP4 gives this box a version, and QuickTime does not.
+    const meta = (await box?.skipping(4).find("ilst")) ? box?.skipping(4) : box;
+    const names = new Map([["\xa9cmt", "comment"]]);
+    let number = 0;
+    for await (const key of (await meta?.find("keys"))?.skipping(8).children() ?? []) {
+      // An item's type is the number of its key, counted from 1.
+      const type = String.fromCharCode(0, 0, ++number >> 8, number & 255);
+      const name = (await key.fields()).text(0, MAX_TAG_BYTES).replace(/.*\./, "");
+      if (/^(loop|comment)/i.test(name)) names.set(type, name);
+    }
+    for await (const item of (await meta?.find("ilst"))?.children() ?? []) {
+      const name = item.type === "----" ? (await item.fields("name")).text(4, MAX_TAG_BYTES) : names.get(item.type);
+      if (name) tags.set(name, (await item.fields("data")).text(8, MAX_TAG_BYTES));
+    }
   }
   return tags;
 }
 
-export async function readSpan(
+async function readSpan(
   boxes: { movie: Box; track: Box; sampleTable: Box },
   track: Mp4Track,
   index: PacketIndex,

@@ -59,7 +59,10 @@ export function scanSyncFrames(
 
   async function resync(from: number): Promise<number> {
     for (let offset = from; offset < stream.end; offset += PIECE_BYTES - CHAIN_BYTES) {
-      const found = findChain(await read(offset, PIECE_BYTES), parse);
+      const bytes = await read(offset, PIECE_BYTES);
+      const found = findChain(bytes, parse);
+      if (!found && findChain(bytes, stream.parse))
+        context.warn("audio in another format is joined to it, and is not played");
       if (!found) continue;
       context.warn(SKIPPED_BYTES);
       return offset + found.offset;

@@ -5,16 +5,18 @@ import { hasText } from "../byte-source.ts";
 import type { ByteSource, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
 import { FlacFrameDecoder } from "../flac/frames.ts";
-import { type FlacStreamInfo, parseFrameHeader, parseStreamInfo } from "../flac/headers.ts";
+import { type FlacStreamInfo, flacSpeakers, parseFrameHeader, parseStreamInfo } from "../flac/headers.ts";
 import { opusFormat, parseOpusHead } from "../packets/opus.ts";
 import { silence } from "../packets/piece-decoder.ts";
 import { vorbisFormat } from "../packets/vorbis.ts";
-import { loopFromComments } from "../tags.ts";
+import type { Speaker } from "../speakers.ts";
+import { loopFromTags, parseComments, type Tag } from "../tags.ts";
 import { bisectPages, lastPage, type OggPage, packetsIn, pagesIn } from "./pages.ts";
 
 interface StreamStart {
   format: PacketFormat;
   loop: LoopPoints | undefined;
+  speakers: Speaker[] | undefined;
   /** The page on which the headers end. Audio may begin on it. */
   audioOffset: number;
   /** The granule at which the first packet's output starts. It is not 0 in a stream cut from a longer one. */
@@ -105,7 +107,9 @@ async function readStart(
   }
   if (!first || !last) throw damaged("the Ogg stream's headers are missing");
   format ??= mapping.format(first, last);
-  return { format, loop: comments && loopFromComments(comments, format.sampleRate), audioOffset, origin, settles };
+  const tags = comments ? parseComments(comments) : [];
+  const loop = loopFromTags(tags, format.sampleRate);
+  return { format, loop, speakers: mapping.speakersIn?.(tags), audioOffset, origin, settles };
 }
 
 interface OggMapping {
@@ -115,6 +119,7 @@ interface OggMapping {
   isHeader(packet: Uint8Array): boolean;
   /** The Vorbis comment block, if this header holds it. */
   commentsIn(header: Uint8Array): Uint8Array | undefined;
+  speakersIn?(tags: Tag[]): Speaker[];
   format(first: Uint8Array, last: Uint8Array): PacketFormat;
 }
 
@@ -139,6 +144,7 @@ const MAPPINGS: readonly OggMapping[] = [
     magic: "\x7fFLAC",
     isHeader: (packet) => packet[0] !== 0xff,
     commentsIn: (header) => ((header[0] & 0x7f) === FLAC_COMMENT_BLOCK ? header.subarray(4) : undefined),
+    speakersIn: flacSpeakers,
     format: (first) => flacFormat(parseStreamInfo(first.subarray(FLAC_STREAM_INFO_OFFSET))),
   },
 ];

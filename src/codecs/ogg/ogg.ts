@@ -59,6 +59,7 @@ async function readChain(source: ByteSource, known: OggLink[], start: number, co
 class OggChain implements PieceSource {
   readonly sampleRate: number;
   readonly channels: number;
+  readonly speakers: OggLink["speakers"];
   readonly #source: ByteSource;
   readonly #context: CodecContext;
   #links: OggLink[];
@@ -67,6 +68,7 @@ class OggChain implements PieceSource {
   constructor(source: ByteSource, links: OggLink[], context: CodecContext) {
     this.sampleRate = links[0].format.sampleRate;
     this.channels = links[0].format.channels;
+    this.speakers = links[0].speakers;
     this.#source = source;
     this.#links = links;
     this.#context = context;

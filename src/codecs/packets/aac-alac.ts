@@ -3,6 +3,7 @@
 import { BitReader } from "../bit-reader.ts";
 import { viewOf } from "../byte-source.ts";
 import { damaged, unsupported } from "../errors.ts";
+import { speakersOfMask } from "../speakers.ts";
 import type { PlatformFormat } from "./track-coding.ts";
 
 export const AAC_RATES = [96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350];
@@ -10,6 +11,8 @@ export const AAC_PACKET_FRAMES = 1024;
 
 /** By channel configuration. 0 leaves the layout to a program configuration element. */
 const AAC_CHANNELS = [0, 1, 2, 3, 4, 5, 6, 8, 0, 0, 0, 7, 8, 24, 8];
+/** The WAV channel masks of the configurations that differ from the engine's layouts: 4.0, and 6.1 with a back pair. */
+const AAC_MASKS: Record<number, number> = { 4: 0x107, 11: 0x13f };
 const [AAC_MAIN, AAC_LTP, HE_AAC, HE_AAC_V2] = [1, 4, 5, 29];
 const OTHER_OBJECT_TYPES: Record<number, string> = { 23: "AAC-LD", 36: "MPEG-4 ALS", 39: "AAC-ELD", 42: "xHE-AAC" };
 
@@ -67,6 +70,7 @@ export function adtsFormat({ objectType, sampleRate, channelConfiguration }: Aac
     codecString: "mp4a.40.2",
     sampleRate,
     channels: AAC_CHANNELS[channelConfiguration] || 2,
+    speakers: speakersOfMask(AAC_MASKS[channelConfiguration] ?? 0),
     packetFrames: AAC_PACKET_FRAMES,
     preRollStart: (frame) =>
       settles && frame > AAC_REPLAY_SECONDS * sampleRate ? frame - AAC_PRE_ROLL_SECONDS * sampleRate : 0,

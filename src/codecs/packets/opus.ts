@@ -129,32 +129,26 @@ interface OpusLayout {
 
 /** The undocumented fields of `opus-decoder` that are used here, which is why its version is pinned. */
 interface Internals {
-  _decoder: number;
-  _sampleRate: number;
   _inputSize: number;
-  _input: { ptr: number; buf: Uint8Array };
-  _common: {
-    wasm: {
-      opus_frame_decoder_create(...settings: number[]): number;
-      opus_frame_decoder_destroy(decoder: number): void;
-    };
-  };
+  /** A new instance allocates these in rising order, and libopus's state between the last two. */
+  _input: { buf: Uint8Array };
+  _output: { ptr: number };
+  _decoder: number;
 }
 
 /** The longest packet that RFC 7845 asks a decoder to take. */
 const MAX_PACKET_BYTES_PER_STREAM = 61_440;
-/** Each decoder that the library destroys leaks 23 kB a channel in a heap of fixed size. This holds that to 1.5 MB. */
-const MAX_LEAKED_CHANNELS = 64;
 
 /**
- * An `OpusDecoder` that restarts cheaply. The library's own `reset` makes a whole new WebAssembly instance, which
- * would happen on every turn of a streamed loop. This replaces only the decoder inside, and uses `reset` once in a while.
+ * An `OpusDecoder` that restarts cheaply, by copying its first state back. The library's own `reset` makes a whole new
+ * WebAssembly instance, which would happen on every turn of a streamed loop. Nor can a used instance make a second
+ * decoder, since the library then writes through a pointer that it has not set.
  */
 class OpusInstance {
   readonly #library: OpusDecoder;
-  readonly #layout: OpusLayout;
-  #fresh = true;
-  #leakedChannels = 0;
+  readonly #maxPacketBytes: number;
+  readonly #state: Uint8Array;
+  readonly #firstState: Uint8Array;
 
   static async create(Library: typeof OpusDecoder, layout: OpusLayout): Promise<OpusInstance> {
     const library = new Library(layout);
@@ -162,38 +156,23 @@ class OpusInstance {
     const streams = Math.min(layout.streamCount, layout.channels);
     (library as unknown as Internals)._inputSize = streams * MAX_PACKET_BYTES_PER_STREAM;
     await library.ready;
-    return new OpusInstance(library, layout);
+    return new OpusInstance(library);
   }
 
-  private constructor(library: OpusDecoder, layout: OpusLayout) {
+  private constructor(library: OpusDecoder) {
+    const { _input: input, _output: output, _decoder: end } = library as unknown as Internals;
     this.#library = library;
-    this.#layout = layout;
+    this.#maxPacketBytes = input.buf.length;
+    this.#state = new Uint8Array(input.buf.buffer).subarray(output.ptr, end);
+    this.#firstState = this.#state.slice();
   }
 
   /** Gives `undefined` for a packet that is too long. */
   decode(packet: Uint8Array): OpusDecodedAudio | undefined {
-    this.#fresh = false;
-    const room = (this.#library as unknown as Internals)._input.buf.length;
-    return packet.length <= room ? this.#library.decodeFrame(packet) : undefined;
+    return packet.length <= this.#maxPacketBytes ? this.#library.decodeFrame(packet) : undefined;
   }
 
-  async restart(): Promise<void> {
-    if (this.#fresh) return;
-    this.#fresh = true;
-    this.#leakedChannels += this.#layout.channels;
-    if (this.#leakedChannels <= MAX_LEAKED_CHANNELS) return this.#replaceDecoder();
-    this.#leakedChannels = 0;
-    await this.#library.reset();
-  }
-
-  #replaceDecoder(): void {
-    const internals = this.#library as unknown as Internals;
-    const { _sampleRate: rate, _input: input } = internals;
-    const { opus_frame_decoder_create: create, opus_frame_decoder_destroy: destroy } = internals._common.wasm;
-    const { channels, streamCount, coupledStreamCount, channelMappingTable } = this.#layout;
-    const [preSkip, forceStereo] = [0, 0];
-    input.buf.set(channelMappingTable);
-    destroy(internals._decoder);
-    internals._decoder = create(rate, channels, streamCount, coupledStreamCount, input.ptr, preSkip, forceStereo);
+  restart(): void {
+    this.#state.set(this.#firstState);
   }
 }

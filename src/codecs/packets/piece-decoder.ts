@@ -12,6 +12,7 @@ export interface Piece {
 export interface PieceSource {
   readonly sampleRate: number;
   readonly channels: number;
+  readonly speakers?: Decoder["speakers"];
   /** Pieces without gaps, from `frame` or earlier. What comes before `frame` may be unsettled. One run at a time. */
   piecesFrom(frame: number): AsyncGenerator<Piece, void>;
   close?(): void;
@@ -31,6 +32,7 @@ export class PieceDecoder implements Decoder {
   readonly sampleRate: number;
   readonly channels: number;
   readonly loop: LoopPoints | undefined;
+  readonly speakers: Decoder["speakers"];
   frames: number;
   readonly #source: PieceSource;
   readonly #extent: Extent;
@@ -43,6 +45,7 @@ export class PieceDecoder implements Decoder {
   constructor(source: PieceSource, extent: Extent, context: CodecContext) {
     this.sampleRate = source.sampleRate;
     this.channels = source.channels;
+    this.speakers = source.speakers;
     this.loop = extent.loop;
     this.frames = Math.max(0, extent.frames);
     this.#source = source;

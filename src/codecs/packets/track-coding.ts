@@ -1,7 +1,7 @@
 // Joins a container's packets to whatever decodes them: one of our libraries, or the platform.
 
 import type { Pcm } from "../../protocol/pcm.ts";
-import type { CodecContext, PacketDecoder, PacketFormat, PlatformTrack } from "../codec.ts";
+import type { CodecContext, Decoder, PacketDecoder, PacketFormat, PlatformAudio, PlatformTrack } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import type { PacketIndex } from "./packet-index.ts";
@@ -50,6 +50,8 @@ export function libraryCoding(format: PacketFormat): TrackCoding {
 }
 
 export interface PlatformFormat extends PlatformTrack {
+  /** From the header, for a decoder that does not tell them. */
+  speakers?: Decoder["speakers"];
   /** Set where a packet can be shorter than `packetFrames`. */
   framesIn?(packet: Uint8Array): number;
   /** The earliest frame that decoding must start from for the audio at `frame` to be right. */
@@ -74,7 +76,7 @@ export function platformCoding(format: PlatformFormat): TrackCoding {
 interface Run {
   /** In the frames that packets are counted in. */
   startFrame: number;
-  first: Pcm;
+  first: PlatformAudio;
   rest: AsyncGenerator<Pcm, void>;
 }
 
@@ -104,6 +106,7 @@ async function startPlatform(format: PlatformFormat, index: PacketIndex, context
   return {
     sampleRate,
     channels: channelCount,
+    speakers: unused.first.speakers ?? format.speakers,
     async *piecesFrom(frame) {
       const from = Math.max(0, format.preRollStart(Math.floor(frame / scale)));
       let run = unused;

@@ -4,11 +4,13 @@ import { TuttiError } from "../../protocol/errors.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import { buffered, hasText, textAt, viewOf } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
-import { CUT_FILE, damaged, unsupported } from "../errors.ts";
+import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
+import { MASK_SPEAKERS, type Speaker, speakersIn, speakersOfMask } from "../speakers.ts";
+import { loopFromTags } from "../tags.ts";
 import { appleIma4 } from "./adpcm.ts";
 import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
-import { findChunks, readChunk } from "./chunks.ts";
+import { findChunks, readChunk, readId3Chunk } from "./chunks.ts";
 import {
   A_LAW,
   float,
@@ -38,20 +40,35 @@ const SAMPLE_FORMATS: Readonly<Record<string, (bytes: number) => SampleFormat>> 
   ulaw: () => MU_LAW,
 };
 
-/** The Core Audio layouts that are not in WAV order: for each channel in WAV order, its place in the file. */
-const LAYOUT_PLACES: Readonly<Record<number, readonly number[]>> = {
-  109: [0, 1, 4, 2, 3], // L R Ls Rs C
-  114: [1, 2, 0], // C L R
-  116: [1, 2, 0, 3], // C L R Cs
-  118: [0, 1, 4, 2, 3], // L R Ls Rs C
-  119: [0, 2, 1, 3, 4], // L C R Ls Rs
-  120: [1, 2, 0, 3, 4], // C L R Ls Rs
-  122: [0, 1, 4, 5, 2, 3], // L R Ls Rs C LFE
-  123: [0, 2, 1, 5, 3, 4], // L C R Ls Rs LFE
-  124: [1, 2, 0, 5, 3, 4], // C L R Ls Rs LFE
-  125: [0, 1, 2, 3, 6, 4, 5], // L R C LFE Ls Rs Cs
-  127: [3, 4, 0, 7, 5, 6, 1, 2], // C Lc Rc L R Ls Rs LFE
-  128: [0, 1, 2, 3, 6, 7, 4, 5], // L R C LFE Ls Rs Rls Rrs
+const [BY_DESCRIPTIONS, BY_MASK] = [0, 1];
+/** By Core Audio's layout tag, for those that differ from the engine's layout with as many channels. */
+const LAYOUT_SPEAKERS: Readonly<Record<number, string>> = {
+  109: "L R BL BR C",
+  110: "L R BL BR C BC",
+  111: "L R BL BR C BC SL SR",
+  114: "C L R",
+  115: "L R C BC",
+  116: "C L R BC",
+  118: "L R BL BR C",
+  119: "L C R BL BR",
+  120: "C L R BL BR",
+  122: "L R BL BR C LFE",
+  123: "L C R BL BR LFE",
+  124: "C L R BL BR LFE",
+  125: "L R C LFE SL SR BC",
+  126: "L R C LFE BL BR L R",
+  127: "C L R L R BL BR LFE",
+  128: "L R C LFE SL SR BL BR",
+  129: "L R BL BR C LFE L R",
+  131: "L R BC",
+  133: "L R LFE",
+  134: "L R LFE BC",
+  135: "L R LFE BL BR",
+  136: "L R C LFE",
+  137: "L R C LFE BC",
+  138: "L R BL BR LFE",
+  139: "L R SL SR C BC",
+  140: "L R SL SR C BL BR",
 };
 
 export const aiff: Codec = {
@@ -61,11 +78,8 @@ export const aiff: Codec = {
   async open(file, context) {
     const source = buffered(file);
     const compressed = hasText(await source.read(8, 4), 0, "AIFC");
-    const chunks = await findChunks(source, RULES);
-    const bodyOf = async (id: string) => {
-      const chunk = chunks.get(id);
-      return chunk ? readChunk(source, chunk) : new Uint8Array(0);
-    };
+    const chunks = await findChunks(source, RULES, context);
+    const bodyOf = (id: string) => readChunk(source, chunks.get(id));
     const { sampleRate, statedFrames, coding } = parseCommon(await bodyOf("COMM"), compressed);
     const sound = chunks.get("SSND");
     if (!sound || sound.size < SOUND_HEADER_BYTES) {
@@ -79,11 +93,12 @@ export const aiff: Codec = {
     const stored = Math.max(0, sound.size - skipped);
     const stated = statedFrames * coding.blockBytes;
     const size = stated > 0 && stored > stated && stored - stated < alignment ? stated : stored;
-    if (sound.cut) context.warn(CUT_FILE);
 
-    const loop = parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK")));
-    const places = parsePlaces(await bodyOf("CHAN"), coding.channels);
-    return new BlockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, places });
+    const loop =
+      parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ??
+      loopFromTags(await readId3Chunk(source, chunks), sampleRate);
+    const speakers = parseSpeakers(await bodyOf("CHAN"), coding.channels);
+    return new BlockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers });
   },
 };
 
@@ -131,7 +146,16 @@ function parseLoop(instrument: Uint8Array, markers: Map<number, number>): LoopPo
 }
 
 /** Without a layout, channels stay as they are: tools write WAV order, not the order that the specification gives. */
-function parsePlaces(layout: Uint8Array, channels: number): readonly number[] | undefined {
-  const places = layout.length >= 4 ? LAYOUT_PLACES[viewOf(layout).getUint16(0)] : undefined;
-  return places?.length === channels ? places : undefined;
+function parseSpeakers(layout: Uint8Array, channels: number): Speaker[] | undefined {
+  if (layout.length < 12) return undefined;
+  const view = viewOf(layout);
+  const tag = view.getUint16(0);
+  if (tag === BY_MASK) return speakersOfMask(view.getUint32(4));
+  if (tag !== BY_DESCRIPTIONS)
+    return LAYOUT_SPEAKERS[tag] && view.getUint16(2) === channels ? speakersIn(LAYOUT_SPEAKERS[tag]) : undefined;
+  const labels: number[] = [];
+  for (let at = 12; at + 20 <= layout.length; at += 20) labels.push(view.getUint32(at));
+  // A label is the number of a mask's bit, from 1. Beside a rear pair, the surround pair stands at the sides.
+  const others: Record<number, Speaker> = labels.includes(33) ? { 5: "SL", 6: "SR", 33: "BL", 34: "BR" } : {};
+  return labels.flatMap((label) => others[label] ?? MASK_SPEAKERS[label - 1] ?? []);
 }

@@ -22,8 +22,7 @@ interface BlockAudio {
   offset: number;
   size: number;
   loop: LoopPoints | undefined;
-  /** For each channel in WAV order, its place in the file, where the two differ. */
-  places?: readonly number[] | undefined;
+  speakers: Decoder["speakers"];
 }
 
 const MAX_PIECE_SAMPLES = 65536;
@@ -34,6 +33,7 @@ export class BlockDecoder implements Decoder {
   readonly channels: number;
   readonly frames: number;
   readonly loop: LoopPoints | undefined;
+  readonly speakers: Decoder["speakers"];
   readonly #source: ByteSource;
   readonly #audio: BlockAudio;
   readonly #pieceBytes: number;
@@ -49,6 +49,7 @@ export class BlockDecoder implements Decoder {
     this.channels = channels;
     this.frames = audio.coding.framesIn(audio.size);
     this.loop = audio.loop;
+    this.speakers = audio.speakers;
     this.#source = source;
     this.#audio = audio;
     const blocks = Math.floor(Math.min(PIECE_BYTES / blockBytes, MAX_PIECE_SAMPLES / (blockFrames * channels))) || 1;
@@ -68,9 +69,7 @@ export class BlockDecoder implements Decoder {
     const end = await this.#decodePiece(piece);
     if (end <= start) return undefined;
     this.#position += end - start;
-    return this.#output.map((_, channel) =>
-      this.#output[this.#audio.places?.[channel] ?? channel].subarray(start, end),
-    );
+    return this.#output.map((samples) => samples.subarray(start, end));
   }
 
   async seek(frame: number): Promise<void> {

@@ -1,15 +1,15 @@
 // The chunk structure that WAV and AIFF share, read so as to survive the ways in which real writers get it wrong.
 
 import { hasText, PIECE_BYTES, textAt, viewOf } from "../byte-source.ts";
-import type { ByteSource } from "../codec.ts";
+import type { ByteSource, CodecContext } from "../codec.ts";
+import { CUT_FILE } from "../errors.ts";
+import { readId3, type Tag } from "../tags.ts";
 
 interface Chunk {
   /** Of the body. */
   offset: number;
   /** Never past the end of the file. */
   size: number;
-  /** Whether the file ends before the stated size does. */
-  cut: boolean;
 }
 
 interface ChunkRules {
@@ -17,6 +17,7 @@ interface ChunkRules {
   /** The chunks without which there is no sound. */
   formatId: string;
   audioId: string;
+  /** A list goes by its type, such as "adtl". */
   optionalIds: readonly string[];
   /** A size that replaces the audio chunk's own, which has only 32 bits. */
   audioBytes?: number | undefined;
@@ -30,13 +31,18 @@ const SMALLEST_PLACEHOLDER = 0x7e000000;
 const TRAILER_SEARCH_BYTES = 4096;
 const TRAILER_IDS = ["LIST", "id3 ", "ID3 ", "smpl", "cue ", "MARK", "INST"];
 const ID3V1_BYTES = 128;
+const ID3_IDS = ["id3 ", "ID3 "];
 
 const isChunkId = (id: string) => /^[ -~]{4}$/.test(id);
 
 /** The first chunk of each kind that the rules name. The size of the outer chunk is wrong too often to be of use. */
-export async function findChunks(source: ByteSource, rules: ChunkRules): Promise<Map<string, Chunk>> {
+export async function findChunks(
+  source: ByteSource,
+  rules: ChunkRules,
+  context: CodecContext,
+): Promise<Map<string, Chunk>> {
   const required = [rules.formatId, rules.audioId];
-  const wanted = [...required, ...rules.optionalIds];
+  const wanted = [...required, ...rules.optionalIds, ...ID3_IDS];
   const chunks = new Map<string, Chunk>();
   let searchFrom = FIRST_CHUNK;
   let position: number | undefined = FIRST_CHUNK;
@@ -49,10 +55,12 @@ export async function findChunks(source: ByteSource, rules: ChunkRules): Promise
       continue;
     }
     const offset: number = position + HEADER_BYTES;
-    const stated = header.id === rules.audioId ? await audioSize(source, offset, header.size, rules) : header.size;
+    const id = header.id === "LIST" ? textAt(await source.read(offset, 4), 0, 4) : header.id;
+    const isAudio = id === rules.audioId && !chunks.has(id);
+    const stated: number = isAudio ? await audioSize(source, offset, header.size, rules, context) : header.size;
     const size = Math.min(stated, source.size - offset);
-    if (wanted.includes(header.id) && !chunks.has(header.id))
-      chunks.set(header.id, { offset, size, cut: size < stated });
+    if (isAudio && size < stated) context.warn(CUT_FILE);
+    if (wanted.includes(id) && !chunks.has(id)) chunks.set(id, { offset, size });
     searchFrom = offset;
     position = offset + size;
     if (size % 2 === 1 && (await isPadByte(source, position, wanted))) position++;
@@ -60,9 +68,14 @@ export async function findChunks(source: ByteSource, rules: ChunkRules): Promise
   return chunks;
 }
 
-/** The start of a chunk's body: as much as any parser here needs, however large it claims to be. */
-export function readChunk(source: ByteSource, chunk: Chunk): Promise<Uint8Array> {
-  return source.read(chunk.offset, Math.min(chunk.size, PIECE_BYTES));
+/** The start of a chunk's body: as much as any parser here needs, however large it claims to be. Empty for no chunk. */
+export async function readChunk(source: ByteSource, chunk: Chunk | undefined): Promise<Uint8Array> {
+  return chunk ? source.read(chunk.offset, Math.min(chunk.size, PIECE_BYTES)) : new Uint8Array(0);
+}
+
+export async function readId3Chunk(source: ByteSource, chunks: Map<string, Chunk>): Promise<Tag[]> {
+  const chunk = chunks.get(ID3_IDS[0]) ?? chunks.get(ID3_IDS[1]);
+  return chunk ? readId3(source, chunk.offset) : [];
 }
 
 async function readHeader(source: ByteSource, position: number, { littleEndian }: ChunkRules) {
@@ -86,13 +99,32 @@ async function searchFor(source: ByteSource, ids: readonly string[], from: numbe
   return found < 0 ? undefined : from + found;
 }
 
-async function audioSize(source: ByteSource, offset: number, stated: number, rules: ChunkRules): Promise<number> {
-  if (rules.audioBytes) return rules.audioBytes;
+async function audioSize(
+  source: ByteSource,
+  offset: number,
+  stated: number,
+  rules: ChunkRules,
+  context: CodecContext,
+): Promise<number> {
   const rest = source.size - offset;
-  const unknown = stated === 0 || stated === 0xffffffff || (stated >= SMALLEST_PLACEHOLDER && stated > rest);
-  if (!unknown) return stated;
-  const next = await readHeader(source, offset, rules);
-  if (stated === 0 && next && next.size <= rest - HEADER_BYTES) return 0;
+  // Writers that know nothing of RF64 let the size wrap round at 4 GiB.
+  const size = rules.audioBytes || stated + 2 ** 32 * Math.max(0, Math.floor((rest - stated) / 2 ** 32));
+  const startsChunk = async (at: number): Promise<boolean> => {
+    const next = await readHeader(source, offset + at, rules);
+    return next !== undefined && next.id !== "RIFF" && next.size <= rest - at - HEADER_BYTES;
+  };
+  const left = rest - size;
+  const endsThere =
+    (size > 0 && left >= 0 && left <= TRAILER_SEARCH_BYTES) ||
+    (await startsChunk(size)) ||
+    (size % 2 === 1 && (await startsChunk(size + 1))) ||
+    hasText(await source.read(offset + size + (size % 2), 3), 0, "ID3");
+  const mayBeUnknown = !rules.audioBytes && (size === 0 || size >= SMALLEST_PLACEHOLDER);
+  if (endsThere || !mayBeUnknown) {
+    // These may be audio that a recorder wrote after its last header, but played as audio, junk would be loud noise.
+    if (!endsThere && left > 0) context.warn(`${left} bytes follow the end that its header states, and are not played`);
+    return size;
+  }
   const tailBytes = Math.min(rest, TRAILER_SEARCH_BYTES);
   return rest - trailerBytes(await source.read(source.size - tailBytes, tailBytes), rules);
 }

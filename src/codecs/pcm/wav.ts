@@ -3,12 +3,14 @@
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import { buffered, hasText, sourceFrom, textAt, viewOf } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
-import { CUT_FILE, damaged, unsupported } from "../errors.ts";
+import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { mp3 } from "../mpeg/mp3.ts";
+import { type Speaker, speakersOfMask } from "../speakers.ts";
+import { loopFromTags } from "../tags.ts";
 import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
-import { findChunks, readChunk } from "./chunks.ts";
+import { findChunks, readChunk, readId3Chunk } from "./chunks.ts";
 import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
 
 const TAG = {
@@ -39,6 +41,7 @@ interface WavFormat {
   sampleRate: number;
   blockBytes: number;
   bits: number;
+  speakers: Speaker[];
   /** The fields that follow the common ones, whose meaning depends on the tag. */
   extra: number[];
 }
@@ -53,31 +56,34 @@ export const wav: Codec = {
     const littleEndian = !hasText(head, 0, "RIFX");
     const hasLargeSizes = head.length === 36 && hasText(head, 12, "ds64");
     const audioBytes = hasLargeSizes ? Number(viewOf(head).getBigUint64(28, true)) : undefined;
-    const rules = { littleEndian, formatId: "fmt ", audioId: "data", optionalIds: ["smpl"], audioBytes };
-    const chunks = await findChunks(source, rules);
-    const [fmt, data, smpl] = ["fmt ", "data", "smpl"].map((id) => chunks.get(id));
-    if (!fmt || !data) throw damaged(`the WAV file has no "${fmt ? "data" : "fmt"}" chunk`);
+    const rules = {
+      littleEndian,
+      formatId: "fmt ",
+      audioId: "data",
+      optionalIds: ["smpl", "cue ", "adtl"],
+      audioBytes,
+    };
+    const chunks = await findChunks(source, rules, context);
+    const bodyOf = (id: string) => readChunk(source, chunks.get(id));
+    const data = chunks.get("data");
+    if (!chunks.has("fmt ") || !data)
+      throw damaged(`the WAV file has no "${chunks.has("fmt ") ? "data" : "fmt"}" chunk`);
 
-    const format = parseFormat(await readChunk(source, fmt), littleEndian);
-    if (data.cut) context.warn(CUT_FILE);
+    const format = parseFormat(await bodyOf("fmt "), littleEndian);
+    const { sampleRate, speakers } = format;
+    const loop =
+      parseLoop(await bodyOf("smpl"), littleEndian) ??
+      loopFromTags(await readId3Chunk(source, chunks), sampleRate) ??
+      parseRegion(await bodyOf("cue "), await bodyOf("adtl"), littleEndian);
     if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
-      return mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context);
+      return Object.assign(await mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context), { loop });
     }
-    checkFormat(format.sampleRate, format.channels);
-    const coding = codingOf(format, littleEndian);
-    const loop = smpl && parseLoop(await readChunk(source, smpl), littleEndian);
+    checkFormat(sampleRate, format.channels);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
-    return new BlockDecoder(source, {
-      sampleRate: format.sampleRate,
-      coding,
-      offset: data.offset,
-      size: data.size,
-      loop,
-    });
+    return new BlockDecoder(source, { ...data, sampleRate, coding: codingOf(format, littleEndian), loop, speakers });
   },
 };
 
-/** The channel mask is not needed: whichever speakers it names, their channels are stored in WAV order. */
 function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
   if (body.length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
   const view = viewOf(body);
@@ -87,7 +93,8 @@ function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
   const tag = extensible ? word(24) || word(26) || TAG.pcm : word(0);
   const extra = Array.from({ length: extensible ? 1 : Math.max(0, body.length - 18) >> 1 }, (_, i) => word(18 + 2 * i));
   const sampleRate = view.getUint32(4, littleEndian);
-  return { tag, channels: word(2), sampleRate, blockBytes: word(12), bits: word(14), extra };
+  const speakers = speakersOfMask(extensible && body.length >= 24 ? view.getUint32(20, littleEndian) : 0);
+  return { tag, channels: word(2), sampleRate, speakers, blockBytes: word(12), bits: word(14), extra };
 }
 
 function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
@@ -133,4 +140,24 @@ export function parseLoop(body: Uint8Array, littleEndian: boolean): LoopPoints |
   if (body.length < 52) return undefined;
   const [count, startFrame, lastFrame] = [28, 44, 48].map((at) => viewOf(body).getUint32(at, littleEndian));
   return count > 0 && lastFrame > startFrame ? { startFrame, endFrame: lastFrame + 1 } : undefined;
+}
+
+/** A cue point with a length: the one whose label says "loop", or else the only one. Several are a sound's slices. */
+function parseRegion(cues: Uint8Array, list: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
+  const uint32 = (bytes: Uint8Array, at: number) =>
+    at + 4 <= bytes.length ? viewOf(bytes).getUint32(at, littleEndian) : 0;
+  const starts = new Map<number, number>();
+  for (let at = 4; at + 24 <= cues.length; at += 24) starts.set(uint32(cues, at), uint32(cues, at + 20));
+  const regions = new Map<number, LoopPoints>();
+  const labelled: number[] = [];
+  for (let at = 4, size = 0; at + 12 <= list.length; at += 8 + size + (size % 2)) {
+    size = uint32(list, at + 4);
+    const id = uint32(list, at + 8);
+    const startFrame = starts.get(id);
+    const frames = hasText(list, at, "ltxt") ? uint32(list, at + 12) : 0;
+    if (startFrame !== undefined && frames > 0) regions.set(id, { startFrame, endFrame: startFrame + frames });
+    if (hasText(list, at, "labl") && /loop/i.test(textAt(list, at + 12, Math.min(size - 4, 256)))) labelled.push(id);
+  }
+  const candidates = regions.size === 1 ? [...regions.keys()] : labelled;
+  return candidates.map((id) => regions.get(id)).find(Boolean);
 }

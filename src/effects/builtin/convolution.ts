@@ -122,6 +122,16 @@ function pathsFor(inputs: number, outputs: number, responseChannels: number): Pa
   });
 }
 
+/** The silent channels that decoding adds to a file of four whose speakers are named as 3.1, or as ffmpeg's default 4.0. */
+const ADDED_TO_FOUR: Readonly<Record<number, number[]>> = { 6: [4, 5], 7: [3, 5, 6] };
+
+/** A true-stereo response is the file's own four channels, whatever its header calls them. */
+function withoutAddedChannels(pcm: Pcm): Pcm {
+  const added = ADDED_TO_FOUR[pcm.channels.length];
+  if (!added?.every((channel) => pcm.channels[channel].every((sample) => sample === 0))) return pcm;
+  return { ...pcm, channels: pcm.channels.filter((_, channel) => !added.includes(channel)) };
+}
+
 const prepared = new WeakMap<Pcm, Map<string, PreparedResponse>>();
 
 function prepare(pcm: Pcm, sampleRate: number, simd: boolean): PreparedResponse {
@@ -130,7 +140,7 @@ function prepare(pcm: Pcm, sampleRate: number, simd: boolean): PreparedResponse 
   }
   const bySetup = prepared.get(pcm) ?? new Map<string, PreparedResponse>();
   const setup = `${sampleRate} ${simd}`;
-  const response = bySetup.get(setup) ?? new PreparedResponse(pcm, sampleRate, simd);
+  const response = bySetup.get(setup) ?? new PreparedResponse(withoutAddedChannels(pcm), sampleRate, simd);
   prepared.set(pcm, bySetup.set(setup, response));
   return response;
 }

@@ -1,54 +1,272 @@
-import { bytesSource, joinBytes } from "../../codecs/byte-source.ts";
+// Files from a server: whole for a load, and in pieces by range requests for a stream.
+
+import { bytesSource, joinBytes, PIECE_BYTES, textAt } from "../../codecs/byte-source.ts";
 import type { ByteSource } from "../../codecs/codec.ts";
+import { changedFile } from "../../codecs/errors.ts";
 import { MAX_DECODED_BYTES } from "../../codecs/limits.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 
-export async function request(name: string, url: string, init: RequestInit): Promise<Response> {
-  const response = await fetch(url, init).catch((cause: unknown) => {
-    const detail = messageOf((cause as Error)?.cause ?? cause);
-    throw new TuttiError("read-failed", `${name}: the request failed (${detail})`, { cause });
-  });
-  // A server can't give the first bytes of an empty file.
-  if (response.status === 416) throw new TuttiError("empty-file", `${name}: the file is empty`);
-  if (response.ok) return response;
-  void response.body?.cancel();
-  const code = response.status === 404 || response.status === 410 ? "not-found" : "read-failed";
-  throw new TuttiError(code, `${name}: the server answered ${response.status} ${response.statusText}`.trim());
+/** A server is given up after this long without a byte, and so is a response that shows no sign of being a file. */
+const PATIENCE_SECONDS = 28;
+/** A request for a piece of a stream is made again sooner, since a new connection often gets through. */
+const PIECE_SECONDS = 8;
+const MAX_RETRY_MILLISECONDS = 2000;
+/** How much of its start is compared, where a server names no version of a file. */
+const SAMPLE_BYTES = 4096;
+
+/** A file on a server. `signal` ends every request for it. */
+export interface RemoteFile {
+  name: string;
+  url: string;
+  signal: AbortSignal;
 }
 
-export async function readBody(
-  name: string,
-  response: Response,
-  onProgress?: (fraction: number) => void,
-): Promise<Uint8Array> {
-  const expected = Number(response.headers.get("content-length"));
-  const reader = response.body?.getReader();
-  const parts: Uint8Array[] = [new Uint8Array(0)];
-  for (let size = 0; reader; ) {
-    if (Math.max(size, expected) > MAX_DECODED_BYTES) {
-      void reader.cancel();
-      throw new TuttiError(
-        "limit-exceeded",
-        `${name}: it is over 1 GiB; stream it from a server that takes range requests`,
-      );
-    }
-    const { done, value } = await reader.read().catch((cause: unknown) => {
-      throw new TuttiError("read-failed", `${name}: the download broke off (${messageOf(cause)})`, { cause });
-    });
-    if (done) break;
-    parts.push(value);
-    size += value.length;
-    if (expected > 0) onProgress?.(Math.min(1, size / expected));
+/** The requests under way on this thread, oldest first. */
+const openRequests = new Set<HttpRequest>();
+
+/** One request, which fails with a `TuttiError` when the server falls silent. */
+class HttpRequest {
+  readonly #file: RemoteFile;
+  readonly #origin: string;
+  readonly #controller = new AbortController();
+  #response: Response | undefined;
+  #silentSeconds = 0;
+  /** For a response that may be endless. */
+  #secondsLeft = Number.POSITIVE_INFINITY;
+
+  constructor(file: RemoteFile) {
+    this.#file = file;
+    this.#origin = file.url.split("/", 3).join();
   }
-  return joinBytes(parts);
+
+  /** Hands the response to `use`, and drops whatever that leaves unread. */
+  async send<Result>(
+    init: RequestInit,
+    use: (response: Response, body: HttpRequest["readBody"]) => Promise<Result>,
+    patienceSeconds = PATIENCE_SECONDS,
+  ): Promise<Result> {
+    const { name, url, signal } = this.#file;
+    const controller = this.#controller;
+    const abort = (): void => controller.abort();
+    const timeOut = (reason: string): void => controller.abort(new DOMException(reason, "TimeoutError"));
+    // Ticks are counted, so that time in which this thread did not run is not held against the server.
+    const timer = setInterval(() => {
+      if (++this.#silentSeconds >= patienceSeconds) timeOut(`the server sent nothing for ${patienceSeconds} s`);
+      if (--this.#secondsLeft <= 0) timeOut("the response has no length and does not end, like a live broadcast");
+    }, 1000);
+    signal.addEventListener("abort", abort);
+    openRequests.add(this);
+    try {
+      signal.throwIfAborted();
+      const response = await fetch(url, { ...init, signal: controller.signal });
+      this.#response = response;
+      this.#noteProgress();
+      if (!response.headers.has("content-length") && !versionOf(response)) this.#secondsLeft = PATIENCE_SECONDS;
+      if (response.ok || response.status === 416) return await use(response, this.readBody);
+      const code = response.status === 404 || response.status === 410 ? "not-found" : "read-failed";
+      throw new TuttiError(code, `${name}: the server answered ${response.status} ${response.statusText}`.trim());
+    } catch (thrown) {
+      if (thrown instanceof TuttiError) throw thrown;
+      const cause = controller.signal.reason ?? (thrown as Error)?.cause ?? thrown;
+      const what = this.#response ? "the download broke off" : "the request failed";
+      throw new TuttiError("read-failed", `${name}: ${what} (${messageOf(cause)})`, { cause });
+    } finally {
+      clearInterval(timer);
+      signal.removeEventListener("abort", abort);
+      openRequests.delete(this);
+      abort();
+    }
+  }
+
+  readonly readBody = async (onProgress?: (fraction: number) => void): Promise<Uint8Array> => {
+    const expected = Number(this.#response?.headers.get("content-length"));
+    const reader = this.#response?.body?.getReader();
+    const parts: Uint8Array[] = [new Uint8Array(0)];
+    for (let size = 0; reader; ) {
+      if (Math.max(size, expected) > MAX_DECODED_BYTES) {
+        const advice = "stream it from a server that takes range requests";
+        throw new TuttiError("limit-exceeded", `${this.#file.name}: it is over 1 GiB; ${advice}`);
+      }
+      const { done, value } = await reader.read();
+      if (done) break;
+      this.#noteProgress();
+      parts.push(value);
+      size += value.length;
+      if (expected > 0) onProgress?.(Math.min(1, size / expected));
+    }
+    return joinBytes(parts);
+  };
+
+  /** A browser opens few connections to a server, so later requests may only be waiting for this one. */
+  #noteProgress(): void {
+    this.#silentSeconds = 0;
+    let isLater = false;
+    for (const other of openRequests) {
+      if (isLater && !other.#response && other.#origin === this.#origin) other.#silentSeconds = 0;
+      isLater ||= other === this;
+    }
+  }
 }
 
-/** Downloads a whole file. */
-export async function download(
-  name: string,
-  url: string,
-  signal: AbortSignal,
-  onProgress: (fraction: number) => void,
-): Promise<ByteSource> {
-  return bytesSource(name, await readBody(name, await request(name, url, { signal }), onProgress));
+export function isTimeout(error: Error | undefined): boolean {
+  return (error?.cause as Error | undefined)?.name === "TimeoutError";
+}
+
+/** Empty if the server names none. */
+function versionOf({ headers }: Response): string {
+  return (headers.get("etag") ?? "") + (headers.get("last-modified") ?? "");
+}
+
+/** The size of the whole file. Another origin hides it unless it is told to show it. */
+function totalOf({ headers }: Response): string | undefined {
+  return headers.get("content-range")?.match(/\/(\d+)$/)?.[1];
+}
+
+function rangeOf(offset: number, length: number): RequestInit {
+  return { headers: { range: `bytes=${offset}-${offset + length - 1}` } };
+}
+
+function startsWith(bytes: Uint8Array, start: Uint8Array): boolean {
+  return start.every((byte, i) => byte === bytes[i]);
+}
+
+export async function download(file: RemoteFile, onProgress?: (fraction: number) => void): Promise<ByteSource> {
+  return bytesSource(file.name, await new HttpRequest(file).send({}, (_, body) => body(onProgress)));
+}
+
+/** Reads a file in pieces by range requests, or whole from a server that does not serve its bytes so. */
+export async function openRanges(file: RemoteFile, warn: (message: string) => void): Promise<ByteSource> {
+  const warnIfLarge = (source: ByteSource): ByteSource => {
+    if (file.url.startsWith("http") && source.size > 16 * PIECE_BYTES) {
+      warn(`${file.name}: its server does not serve it by ranges, so the whole file is held in memory`);
+    }
+    return source;
+  };
+  const { response, head } = await new HttpRequest(file).send(rangeOf(0, PIECE_BYTES), async (response, body) => {
+    const { status, headers } = response;
+    // A server can't give the first bytes of an empty file.
+    if (status !== 206) return { response, head: status === 416 ? new Uint8Array(0) : await body() };
+    // The ranges of a file that is stored compressed can't be unpacked. Another origin shows that only by their length.
+    if ((headers.get("content-encoding") ?? "identity") !== "identity") return { response };
+    const head = await body();
+    return head.length === Number(headers.get("content-length") ?? head.length) ? { response, head } : { response };
+  });
+  if (head && response.status !== 206) return warnIfLarge(bytesSource(file.name, head));
+  const askForSize = async ({ headers }: Response) => headers.get("content-length");
+  const size = head && (totalOf(response) ?? (await new HttpRequest(file).send({ method: "HEAD" }, askForSize)));
+  return head && size
+    ? new RangeSource(file, Number(size), head, response, warnIfLarge)
+    : warnIfLarge(await download(file));
+}
+
+/** Gives the bytes of the file that was opened, or fails: never those of an error page or of a newer file. */
+class RangeSource implements ByteSource {
+  readonly name: string;
+  readonly size: number;
+  readonly #file: RemoteFile;
+  readonly #contentType: string | null;
+  readonly #onWhole: (source: ByteSource) => void;
+  /** Those that have turned out to hold the same bytes. Mirrors, and a new upload of the same file, give other ones. */
+  readonly #versions: Set<string>;
+  /** The start of the file, or all of it once the server has stopped honouring ranges. */
+  #head: Uint8Array;
+  #latest: { offset: number; bytes: Uint8Array };
+  /** The body of an answer that ignored its range, which all reads wait for. */
+  #wholeBody: Promise<Uint8Array> | undefined;
+
+  constructor(
+    file: RemoteFile,
+    size: number,
+    head: Uint8Array,
+    first: Response,
+    onWhole: (source: ByteSource) => void,
+  ) {
+    this.name = file.name;
+    this.size = size;
+    this.#file = file;
+    this.#contentType = first.headers.get("content-type");
+    this.#onWhole = onWhole;
+    this.#versions = new Set([versionOf(first)]);
+    this.#head = head;
+    this.#latest = { offset: 0, bytes: head.subarray(0, 0) };
+  }
+
+  /** Tries again after a failure that may pass, so that a stream outlasts a network's hiccup. */
+  readonly read = async (offset: number, length: number): Promise<Uint8Array> => {
+    const end = Math.min(offset + length, this.size);
+    const deadline = performance.now() + 1000 * PATIENCE_SECONDS;
+    const secondsLeft = (): number => Math.ceil((deadline - performance.now()) / 1000);
+    for (let delay = 100; ; delay = Math.min(2 * delay, MAX_RETRY_MILLISECONDS)) {
+      try {
+        return await this.#readChecked(offset, end, Math.min(PIECE_SECONDS, secondsLeft()));
+      } catch (error) {
+        const mayPass = (error as TuttiError).code === "read-failed" && !this.#file.signal.aborted;
+        if (!mayPass || performance.now() + delay >= deadline) throw error;
+        await new Promise((resolve) => setTimeout(resolve, delay));
+      }
+    }
+  };
+
+  async #readChecked(offset: number, end: number, seconds: number): Promise<Uint8Array> {
+    await this.#wholeBody;
+    if (end <= this.#head.length) return this.#head.subarray(offset, end);
+    const latest = this.#latest;
+    const { bytes, version } = await this.#fetch(offset, end, seconds);
+    if (!version || !this.#versions.has(version)) {
+      const head = { offset: 0, bytes: this.#head.subarray(0, version ? PIECE_BYTES : SAMPLE_BYTES) };
+      for (const known of version && latest.bytes.length > 0 ? [head, latest] : [head]) {
+        const again = await this.#fetch(known.offset, known.offset + known.bytes.length, seconds, "no-store");
+        if (!startsWith(again.bytes, known.bytes)) throw changedFile(this.name);
+      }
+      this.#versions.add(version);
+    }
+    this.#latest = { offset, bytes };
+    return bytes;
+  }
+
+  async #fetch(
+    offset: number,
+    end: number,
+    seconds: number,
+    cache?: "no-store",
+  ): Promise<{ bytes: Uint8Array; version: string }> {
+    if (this.#head.length === this.size) return { bytes: this.#head.subarray(offset, end), version: "" };
+    const use = async (response: Response, body: HttpRequest["readBody"]) => {
+      const { status, headers } = response;
+      const type = headers.get("content-type");
+      if (type !== this.#contentType && /html|xml|json/.test(type ?? "")) throw this.#errorPage();
+      if (status === 416 || Number(totalOf(response) ?? this.size) !== this.size) throw changedFile(this.name);
+      if (status === 206) return { bytes: await body(), version: versionOf(response) };
+      if (this.#head.length < this.size) this.#wholeBody ??= this.#keepWhole(body());
+      return { bytes: ((await this.#wholeBody) ?? this.#head).subarray(offset, end), version: "" };
+    };
+    const { bytes, version } = await new HttpRequest(this.#file).send(
+      { ...rangeOf(offset, end - offset), cache },
+      use,
+      seconds,
+    );
+    if (bytes.length >= end - offset) return { bytes: bytes.subarray(0, end - offset), version };
+    if (bytes.length === 0) throw new TuttiError("read-failed", `${this.name}: the server sent an empty range`);
+    // A server may send less than it was asked for.
+    const rest = await this.#fetch(offset + bytes.length, end, seconds, cache);
+    return { bytes: joinBytes([bytes, rest.bytes]), version: rest.version };
+  }
+
+  async #keepWhole(body: Promise<Uint8Array>): Promise<Uint8Array> {
+    try {
+      const bytes = await body;
+      if (bytes.length !== this.size || !startsWith(bytes, this.#head)) {
+        throw /^[\s -~]*$/.test(textAt(bytes, 0, 16)) ? this.#errorPage() : changedFile(this.name);
+      }
+      this.#head = bytes;
+      this.#onWhole(this);
+      return bytes;
+    } finally {
+      this.#wholeBody = undefined;
+    }
+  }
+
+  #errorPage(): TuttiError {
+    return new TuttiError("read-failed", `${this.name}: the server sent a page of text in place of the file`);
+  }
 }

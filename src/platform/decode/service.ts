@@ -1,16 +1,22 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
-import type { ByteSource, Decoder } from "../../codecs/codec.ts";
-import { definedCodecs } from "../../codecs/codec.ts";
+import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
+import type { ByteSource } from "../../codecs/codec.ts";
+import { type Codec, type CodecContext, type CodecLibraries, definedCodecs } from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
 import { openDecoder } from "../../codecs/open.ts";
-import { reduce as reduceSound } from "../../codecs/reduce.ts";
-import type { Decoded, DecodeJob, DecodeRequest, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
+import { reduce } from "../../codecs/reduce.ts";
+import type {
+  Decoded,
+  DecodeJob,
+  DecodeReply,
+  DecodeRequest,
+  EncodedFile,
+  Reduction,
+} from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
-import { fingerprintOf, type Pcm, silenceDamage } from "../../protocol/pcm.ts";
-import { importCodec } from "./add-codec.ts";
-import type { DecodeEnvironment } from "./environment.ts";
-import { download } from "./http.ts";
-import { openRanges } from "./http-ranges.ts";
+import { fingerprintOf } from "../../protocol/pcm.ts";
+import { type Importer, loadFailure, moduleError } from "../modules.ts";
+import { download, isTimeout, openRanges } from "./http.ts";
 import { StreamedFile } from "./streamed-file.ts";
 import { serveRenderer } from "./streamer.ts";
 
@@ -28,8 +34,21 @@ interface Job {
   warn(message: string): void;
 }
 
-async function reduce(sound: Decoded, reduction: Reduction): Promise<Decoded> {
-  return reduction.mono || reduction.maxSampleRate ? reduceSound(sound, reduction) : sound;
+/** What a decode thread needs from its platform. */
+export interface DecodeEnvironment {
+  readonly libraries: CodecLibraries;
+  readonly importer: Importer;
+  /** Node only. The file stays open until `signal` aborts. */
+  openPath?(name: string, path: string, signal: AbortSignal): Promise<ByteSource>;
+  /** Browsers only: stands in for `openDecoder`. `file` is the same object whenever one file is opened again. */
+  openDecoder?(
+    source: ByteSource,
+    context: CodecContext,
+    codecs: readonly Codec[],
+    file: object,
+  ): Promise<CheckedDecoder>;
+  nextTask(): Promise<void>;
+  reply(reply: DecodeReply, transfer?: readonly object[]): void;
 }
 
 /** Runs on a decode thread, and does what the game thread asks. */
@@ -82,7 +101,7 @@ export class DecodeService {
         sound?.channels.map(({ buffer }) => buffer),
       );
     } catch (thrown) {
-      reply({ type: "failed", id, error: packError(thrown, "damaged-file") });
+      reply({ type: "failed", id, error: packError(thrown, "decoder-failed") });
     }
     if (!this.#streams.has(id) || job.signal.aborted) this.#end(id);
   }
@@ -98,6 +117,8 @@ export class DecodeService {
     await this.#codecsReady;
     const failures = new Map<string, TuttiError>();
     for (const file of request.files) {
+      // A server that is silent about one spelling of a name would be as silent about the next.
+      if (isTimeout(failures.get(file.name))) continue;
       try {
         const { reduction } = request;
         return await (request.type === "decode"
@@ -115,33 +136,29 @@ export class DecodeService {
 
   async #addCodec(url: string): Promise<void> {
     if (this.#codecUrls.has(url)) return;
-    await importCodec(url, this.#environment.importer);
+    const before = definedCodecs().length;
+    await this.#environment.importer(url).catch((thrown: unknown) => Promise.reject(loadFailure(url, thrown)));
+    if (definedCodecs().length === before) throw moduleError(url, "was loaded, but did not call defineCodec");
     this.#codecUrls.add(url);
   }
 
   async #decode(file: EncodedFile, reduction: Reduction, job: Job): Promise<Decoded> {
     const { signal } = job;
     const share = "url" in file ? DOWNLOAD_SHARE : 0;
-    const downloaded =
-      "url" in file && (await download(file.name, file.url, signal, (part) => job.progress(share * part)));
+    const downloaded = "url" in file && (await download({ ...file, signal }, (part) => job.progress(share * part)));
     if (this.#decoding >= DECODES_AT_ONCE) await new Promise<void>((go) => this.#waitingToDecode.push(go));
     else this.#decoding++;
     try {
       const source = downloaded || (await this.#open(file, job));
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
-      const pcm = await this.#decodeWhole(source, job, onProgress);
-      silenceDamage(pcm);
-      const sound = await reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
+      const pcm = await decodeWhole(await this.#openDecoder(source, job.warn), { signal, onProgress });
+      const sound = reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
       return { ...sound, fingerprint: fingerprintOf(sound) };
     } finally {
       const next = this.#waitingToDecode.shift();
       if (next) next();
       else this.#decoding--;
     }
-  }
-
-  async #decodeWhole(source: ByteSource, { signal, warn }: Job, onProgress: Job["progress"]): Promise<Pcm> {
-    return decodeWhole(await this.#openDecoder(source, warn), { signal, onProgress });
   }
 
   async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
@@ -155,7 +172,7 @@ export class DecodeService {
   async #open(file: EncodedFile, { signal, warn }: Job): Promise<ByteSource> {
     const { name } = file;
     if ("bytes" in file) return bytesSource(name, file.bytes);
-    if ("url" in file) return openRanges(name, file.url, signal, warn);
+    if ("url" in file) return openRanges({ ...file, signal }, warn);
     if ("path" in file)
       return (this.#environment.openPath as Required<DecodeEnvironment>["openPath"])(name, file.path, signal);
     const read = async (offset: number, length: number): Promise<Uint8Array> =>
@@ -163,7 +180,7 @@ export class DecodeService {
     return { name, size: file.blob.size, read };
   }
 
-  async #openDecoder(source: ByteSource, warn: (message: string) => void): Promise<Decoder> {
+  async #openDecoder(source: ByteSource, warn: (message: string) => void): Promise<CheckedDecoder> {
     const { name, size, read } = source;
     // Reading from memory never returns to the event loop by itself.
     const yieldingRead = async (offset: number, length: number): Promise<Uint8Array> => {

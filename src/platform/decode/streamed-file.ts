@@ -1,4 +1,4 @@
-import type { Decoder } from "../../codecs/codec.ts";
+import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import { foldToMono } from "../../codecs/reduce.ts";
 import type { Decoded } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
@@ -10,13 +10,15 @@ type Warn = (message: string) => void;
 
 /** A decoder that gives frames from any position, in pieces no longer than asked for. */
 export class FrameReader {
-  readonly decoder: Decoder;
+  readonly decoder: CheckedDecoder;
   readonly #mono: boolean;
   #position = 0;
+  /** The sound is known to have this many frames. */
+  #reached = 0;
   /** What is left of the decoder's last piece. */
   #rest: Float32Array[] | undefined;
 
-  constructor(decoder: Decoder, mono: boolean) {
+  constructor(decoder: CheckedDecoder, mono: boolean) {
     this.decoder = decoder;
     this.#mono = mono;
   }
@@ -31,7 +33,23 @@ export class FrameReader {
     const piece = this.#rest?.map((samples) => samples.subarray(0, maxFrames));
     this.#rest = this.#rest?.map((samples) => samples.subarray(maxFrames));
     this.#position += piece?.[0].length ?? 0;
+    if (piece) this.#reached = Math.max(this.#reached, this.#position);
     return piece;
+  }
+
+  /** The true length of a sound that ends at or before `beyond`. The stated one may be an estimate, and is only a first guess. */
+  async findEnd(beyond = Number.MAX_SAFE_INTEGER): Promise<number> {
+    let limit = beyond;
+    const { sampleRate, frames } = this.decoder;
+    for (let guess = frames - 1; this.#reached < limit; guess = -1) {
+      const low = this.#reached;
+      // Close to the end, reading on is cheaper than seeking.
+      const middle = limit - low < 4 * sampleRate ? low : Math.min(Math.floor((low + limit) / 2), 2 * low + sampleRate);
+      const probe = guess >= low && guess < limit ? guess : middle;
+      if (!(await this.read(probe, limit - probe))) limit = probe;
+      else if (!(await this.read(this.#position, limit))) limit = this.#position;
+    }
+    return limit;
   }
 
   /** A seek in a lossy format is not exact to the bit, so the end of the head is reached by decoding up to it. */
@@ -53,13 +71,13 @@ export class StreamedFile {
   /** Where damage is reported. */
   warn: Warn = () => {};
   readonly #mono: boolean;
-  readonly #openDecoder: (warn: Warn) => Promise<Decoder>;
+  readonly #openDecoder: (warn: Warn) => Promise<CheckedDecoder>;
   readonly #warned = new Set<string>();
   /** Kept for the next voice or seek, since opening one reads the headers again. */
   #spare: FrameReader | undefined;
   #closed = false;
 
-  constructor(name: string, mono: boolean, openDecoder: (warn: Warn) => Promise<Decoder>) {
+  constructor(name: string, mono: boolean, openDecoder: (warn: Warn) => Promise<CheckedDecoder>) {
     this.name = name;
     this.#mono = mono;
     this.#openDecoder = openDecoder;
@@ -80,12 +98,14 @@ export class StreamedFile {
         frames += piece[0].length;
       }
       if (frames === 0) throw new TuttiError("empty-file", `${this.name}: the file holds no audio`);
-      const { sampleRate, loop } = decoder;
-      const length = frames < wanted ? frames : Math.max(frames, decoder.frames);
+      let length = frames < wanted ? frames : Math.max(frames, decoder.frames);
+      // Where the loop and the stated length disagree, either may be wrong.
+      const { startFrame = 0, endFrame = 0 } = decoder.loopWithin(Number.POSITIVE_INFINITY) ?? {};
+      if (Number.isFinite(endFrame) ? endFrame > length : startFrame >= length) length = await reader.findEnd();
       return {
         name: this.name,
-        sampleRate,
-        loop,
+        sampleRate: decoder.sampleRate,
+        loop: decoder.loopWithin(length),
         frames: length,
         channels: head.map((samples) => samples.slice(0, frames)),
       };

@@ -101,7 +101,7 @@ class Streamer {
     while (!this.#stopped) {
       if (this.#position >= this.#end) {
         if (!this.#loops || this.#end <= this.#loopStart) return true;
-        this.#position = this.#loopStart;
+        this.#position = this.#loopStart + ((this.#position - this.#loopStart) % (this.#end - this.#loopStart));
       }
       if (this.#room === 0) {
         await new Promise<void>((wake) => {
@@ -111,7 +111,8 @@ class Streamer {
       }
       const piece = await this.#nextPiece(reader, Math.min(PIECE_FRAMES, this.#room, this.#end - this.#position));
       if (!piece) {
-        this.#end = this.#position;
+        // An offset or a seek may lie several rounds beyond the end.
+        this.#end = this.#loops ? await reader.findEnd(this.#position) : this.#position;
         if (this.#loops && this.#end > this.#loopStart) this.#outlet.sendLoopEnd(this.#feed, this.#end);
         continue;
       }

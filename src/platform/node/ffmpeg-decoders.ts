@@ -68,7 +68,7 @@ function reportOutcome(ffmpeg: Ffmpeg, { codec }: PlatformTrack, warn: (message:
   }
   if (!succeeded) {
     throw new TuttiError(
-      "damaged-file",
+      complaint ? "damaged-file" : "decoder-failed",
       `ffmpeg could not decode its ${codec} audio: ${complaint ?? "it was stopped"}`,
     );
   }

@@ -1,7 +1,7 @@
 // What travels through ffmpeg's pipes: bare packets go in as live Matroska, and samples come back as float WAV.
 
-import type { PlatformTrack } from "../../codecs/codec.ts";
-import type { Pcm } from "../../protocol/pcm.ts";
+import type { PlatformAudio, PlatformTrack } from "../../codecs/codec.ts";
+import { type Speaker, speakersOfMask } from "../../codecs/speakers.ts";
 
 /** Matroska can carry any AAC or ALAC configuration, and needs no sizes or tables in advance. */
 export function matroskaHeader({ codec, config, sampleRate, channels }: Required<PlatformTrack>): Buffer {
@@ -44,9 +44,10 @@ export class FloatWavStream {
   #pending = Buffer.alloc(0);
   #sampleRate = 0;
   #channels = 0;
+  #speakers: Speaker[] = [];
 
   /** Returns the frames that this chunk completes, if any. */
-  push(chunk: Buffer): Pcm | undefined {
+  push(chunk: Buffer): PlatformAudio | undefined {
     this.#pending = Buffer.concat([this.#pending, chunk]);
     if (this.#channels === 0 && !this.#readHeader()) return undefined;
 
@@ -60,7 +61,7 @@ export class FloatWavStream {
       return samples;
     });
     this.#pending = this.#pending.subarray(frames * stride);
-    return { sampleRate: this.#sampleRate, channels };
+    return { sampleRate: this.#sampleRate, channels, speakers: this.#speakers };
   }
 
   #readHeader(): boolean {
@@ -72,6 +73,8 @@ export class FloatWavStream {
       if (id !== "data") continue;
       this.#channels = bytes.readUInt16LE(format + 2);
       this.#sampleRate = bytes.readUInt32LE(format + 4);
+      // ffmpeg writes the extensible header, which has a channel mask, for all samples of over 16 bits.
+      this.#speakers = speakersOfMask(bytes.readUInt32LE(format + 20));
       this.#pending = bytes.subarray(at + 8);
       return true;
     }

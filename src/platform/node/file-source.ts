@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { ByteSource } from "../../codecs/codec.ts";
+import { changedFile } from "../../codecs/errors.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 
 /**
@@ -19,7 +20,11 @@ export async function openPath(name: string, path: string, signal: AbortSignal):
       // The descriptor may be another file's by now.
       signal.throwIfAborted();
       const bytes = new Uint8Array(length);
-      return bytes.subarray(0, readSync(descriptor, bytes, 0, length, offset));
+      const count = readSync(descriptor, bytes, 0, length, offset);
+      // A file that is replaced by renaming stays open as it was. One that is written to would play as noise.
+      const { size, mtimeMs } = fstatSync(descriptor);
+      if (size !== stats.size || mtimeMs !== stats.mtimeMs) throw changedFile(name);
+      return bytes.subarray(0, count);
     };
     return { name, size: stats.size, read };
   } catch (cause) {

@@ -1,5 +1,6 @@
 // The last resort for compressed audio: `decodeAudioData`, which takes whole files only.
 
+import { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import type {
   ByteSource,
   Codec,
@@ -14,7 +15,7 @@ import { checkDecodedSize } from "../../codecs/limits.ts";
 import { openDecoder } from "../../codecs/open.ts";
 import { silence } from "../../codecs/packets/piece-decoder.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
+import type { Pcm } from "../../protocol/pcm.ts";
 import { decodeOnPage } from "./page-requests.ts";
 
 const PIECE_FRAMES = 16384;
@@ -34,7 +35,7 @@ export async function openWithBrowserHelp(
   context: CodecContext,
   codecs: readonly Codec[],
   file: object,
-): Promise<Decoder> {
+): Promise<CheckedDecoder> {
   let needsHelp = false;
   const openPackets = async (format: PacketFormat): Promise<PacketDecoder> => {
     compiles ??= WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).then(
@@ -57,11 +58,12 @@ export async function openWithBrowserHelp(
   };
   const headers = await openDecoder(source, { ...context, libraries, openPackets }, codecs);
   if (!needsHelp) return headers;
-  const { loop } = headers;
   const whole = decodedFiles.get(file) ?? decodeAll(source, headers);
   decodedFiles.set(file, whole);
   try {
-    return memoryDecoder(await whole, loop);
+    const decoder = { ...memoryDecoder(await whole), speakers: headers.inner.speakers };
+    const warn = (message: string): void => context.warn(`${source.name}: ${message}`);
+    return new CheckedDecoder(decoder, source, warn, headers.loopWithin(Number.POSITIVE_INFINITY));
   } catch (thrown) {
     throw fileError(source.name, thrown);
   } finally {
@@ -77,14 +79,13 @@ async function decodeAll(source: ByteSource, { frames, channels, sampleRate }: D
   });
 }
 
-function memoryDecoder({ sampleRate, channels }: Pcm, loop: LoopPoints | undefined): Decoder {
+function memoryDecoder({ sampleRate, channels }: Pcm): Decoder {
   const frames = channels[0].length;
   let position = 0;
   return {
     sampleRate,
     channels: channels.length,
     frames,
-    loop: loop && loop.startFrame < frames ? { ...loop, endFrame: Math.min(frames, loop.endFrame) } : undefined,
     async read() {
       const start = position;
       position += PIECE_FRAMES;
