@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const ENTRY = "dist/voip/codec/libopus.js";
+const ENTRY = "dist/platform/node/addon-opus.js";
 const NOTICES = ["LICENSE", "THIRD_PARTY_NOTICES.md"];
 
 export async function buildLibopus(): Promise<void> {

@@ -65,7 +65,6 @@ export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "codec-parser": [codecParser],
   "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
   "mpg123-decoder": [decoders, mpg123, emscripten],
-  "opus-decoder": [decoders, libopus, emscripten],
   "simple-yenc": [ownOf("simple-yenc")],
   valibot: [noticeOf("valibot", readFileSync("node_modules/valibot/LICENSE.md", "utf8"))],
 };

@@ -54,12 +54,12 @@ export interface Codec {
 }
 
 /**
- * Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every library
+ * @internal Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every library
  * is a file of its own: pages download only what they play, and LGPL code is never inlined into ours.
  */
 export interface CodecLibraries {
   vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;
-  opus(): Promise<Pick<typeof import("opus-decoder"), "OpusDecoder">>;
+  opus(): Promise<Pick<typeof import("libopus-wasm"), "createDecoder" | "isOpusError">>;
   mp3(): Promise<Pick<typeof import("mpg123-decoder"), "MPEGDecoder">>;
   platform(): Promise<PlatformDecoders>;
 }
@@ -112,7 +112,7 @@ export interface PlatformTrack {
 }
 
 /** A piece of a track, with its speakers if the decoder tells them. */
-export type PlatformAudio = Pcm & Pick<Decoder, "speakers">;
+export type PlatformAudio = Pcm & { speakers?: readonly Speaker[] };
 
 /** Decoders that Tutti does not ship: WebCodecs in a browser, `ffmpeg` in Node. */
 export interface PlatformDecoders {

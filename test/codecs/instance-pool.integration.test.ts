@@ -39,8 +39,8 @@ describe("InstancePool", () => {
   });
 });
 
-describe.skipIf(!available("ffmpeg")).each(["libvorbis", "libopus"])("pooled %s", (encoder) => {
-  const encode = () => ffmpeg(["-i", "-", "-c:a", encoder, "-f", "ogg", "-"], testWav(6, 9000));
+describe.skipIf(!available("ffmpeg"))("pooled Vorbis", () => {
+  const encode = () => ffmpeg(["-i", "-", "-c:a", "libvorbis", "-f", "ogg", "-"], testWav(6, 9000));
 
   test("makes a new instance only for a file that is open at the same time, and gives the same samples", async () => {
     const bytes = encode();

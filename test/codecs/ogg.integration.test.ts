@@ -206,6 +206,16 @@ describe.skipIf(!tools)("Ogg", () => {
     await expectSound(bytes, "opus", deinterleave(readFileSync(scratch("out.raw")), 1), DECODER_TOLERANCE.opus);
   });
 
+  test.each([
+    ["two frames a packet", ["--framesize", 40]],
+    ["three long frames a packet", ["--framesize", 60, "--bitrate", 900]],
+    ["equal frames", ["--framesize", 40, "--hard-cbr"]],
+    ["padding", ["--framesize", 60, "--hard-cbr", "--bitrate", 1500]],
+  ])("surround Opus with %s matches ffmpeg", async (_, args) => {
+    const bytes = encode("opus", { channels: 6, frames: 20_001, args });
+    await expectSound(bytes, "opus", reference(bytes, "opus", 6, 20_001), DECODER_TOLERANCE.opus);
+  });
+
   test("Opus packets of 120 ms at the highest bit rate decode", async () => {
     const options = ["-c:a", "libopus", "-b:a", "256k", "-frame_duration", 120];
     const bytes = ffmpeg(["-i", "-", ...options, "-f", "ogg", "-"], testWav(1, FRAMES));

@@ -23,7 +23,7 @@ export function testContext(overrides: Overrides = {}) {
   const warnings: string[] = [];
   const libraries = {
     vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
-    opus: () => import("opus-decoder"),
+    opus: () => import("libopus-wasm"),
     mp3: () => import("mpg123-decoder"),
     platform: () => Promise.reject(new Error("this test has no platform decoders")),
     ...overrides,

@@ -1,13 +1,12 @@
 // Opus packets (RFC 6716 and RFC 7845), in whatever container they came.
 
-import type { OpusDecodedAudio, OpusDecoder } from "opus-decoder";
+import type { OpusDecoderHandle } from "libopus-wasm";
 import type { TuttiError } from "../../protocol/errors.ts";
-import { hasText, viewOf } from "../byte-source.ts";
+import { hasText, joinBytes, viewOf } from "../byte-source.ts";
 import type { CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { fromVorbisOrder } from "../speakers.ts";
-import { InstancePool } from "./instance-pool.ts";
 import { silence } from "./piece-decoder.ts";
 
 /** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
@@ -22,8 +21,6 @@ const MAX_PACKET_FRAMES = 5760;
 const PRE_ROLL_FRAMES = OPUS_RATE / 2;
 const SILENT_CHANNEL = 255;
 const FIRST_CELT_CONFIG = 16;
-
-const pool = new InstancePool<OpusInstance>();
 
 /** The fields of an identification header (RFC 7845, section 5.1). */
 interface OpusHeader {
@@ -94,85 +91,75 @@ export function framesIn(packet: Uint8Array): number {
   return count * each <= MAX_PACKET_FRAMES ? count * each : 0;
 }
 
+/** The library decodes one stream of one or two channels, so a file with more has a decoder for each. */
 async function openOpus(header: OpusHeader, context: CodecContext): Promise<PacketDecoder> {
-  const { OpusDecoder } = await context.libraries.opus();
-  const { channels, streamCount, coupledStreamCount, mapping } = header;
-  const channelMappingTable = header.mappingFamily === 1 ? fromVorbisOrder(mapping) : mapping;
-  const layout = { channels, streamCount, coupledStreamCount, channelMappingTable };
-  const lease = await pool.lease(JSON.stringify(layout), () => OpusInstance.create(OpusDecoder, layout));
-  const reset = () => lease.use((instance) => instance.restart());
-  await reset();
-
+  const { createDecoder, isOpusError } = await context.libraries.opus();
+  const { channels, streamCount, coupledStreamCount } = header;
+  const mapping = header.mappingFamily === 1 ? fromVorbisOrder(header.mapping) : header.mapping;
   const gain = 10 ** (header.gainDb / 20);
+  const decoders: OpusDecoderHandle[] = [];
+  const close = (): void => {
+    for (const decoder of decoders.splice(0)) decoder.free();
+  };
+
+  /** The interleaved samples of each stream, or `undefined` if the packet is damaged. */
+  async function decodeStreams(packet: Uint8Array, frames: number): Promise<Float32Array[] | undefined> {
+    const streams = splitStreams(packet, streamCount);
+    if (frames === 0 || !streams?.every((stream) => framesIn(stream) === frames)) return undefined;
+    while (decoders.length < streamCount) {
+      const width = decoders.length < coupledStreamCount ? 2 : 1;
+      decoders.push(await createDecoder({ sampleRate: OPUS_RATE, channels: width, maxFrameSize: MAX_PACKET_FRAMES }));
+    }
+    try {
+      return streams.map((stream, i) => decoders[i].decodeFloat(stream));
+    } catch (thrown) {
+      if (isOpusError(thrown)) return undefined;
+      throw thrown;
+    }
+  }
+
   return {
     async decode(packet) {
       const frames = framesIn(packet);
-      const output = frames > 0 ? await lease.use((instance) => instance.decode(packet)) : undefined;
-      if (output?.samplesDecoded !== frames) {
-        context.warn(DAMAGED_PACKET);
-        return silence(channels, frames);
+      const output = silence(channels, frames);
+      const streams = await decodeStreams(packet, frames);
+      if (!streams) context.warn(DAMAGED_PACKET);
+      for (const [channel, index] of mapping.entries()) {
+        if (!streams || index === SILENT_CHANNEL) continue;
+        const width = index < 2 * coupledStreamCount ? 2 : 1;
+        const from = streams[width === 2 ? index >> 1 : index - coupledStreamCount];
+        const to = output[channel];
+        for (let i = 0, at = index % width; i < frames; i++, at += width) to[i] = gain * from[at];
       }
-      if (gain !== 1) for (const samples of output.channelData) for (let i = 0; i < frames; i++) samples[i] *= gain;
-      return output.channelData;
+      return output;
     },
-    reset,
-    close: lease.release,
+    reset: async () => close(),
+    close,
   };
 }
 
-interface OpusLayout {
-  channels: number;
-  streamCount: number;
-  coupledStreamCount: number;
-  channelMappingTable: number[];
-}
-
-/** The undocumented fields of `opus-decoder` that are used here, which is why its version is pinned. */
-interface Internals {
-  _inputSize: number;
-  /** A new instance allocates these in rising order, and libopus's state between the last two. */
-  _input: { buf: Uint8Array };
-  _output: { ptr: number };
-  _decoder: number;
-}
-
-/** The longest packet that RFC 7845 asks a decoder to take. */
-const MAX_PACKET_BYTES_PER_STREAM = 61_440;
-
 /**
- * An `OpusDecoder` that restarts cheaply, by copying its first state back. The library's own `reset` makes a whole new
- * WebAssembly instance, which would happen on every turn of a streamed loop. Nor can a used instance make a second
- * decoder, since the library then writes through a pointer that it has not set.
+ * An ordinary packet for each stream, or `undefined` if they do not fit. All but the last state one more length than
+ * an ordinary packet does, after its other lengths (RFC 6716, appendix B).
  */
-class OpusInstance {
-  readonly #library: OpusDecoder;
-  readonly #maxPacketBytes: number;
-  readonly #state: Uint8Array;
-  readonly #firstState: Uint8Array;
-
-  static async create(Library: typeof OpusDecoder, layout: OpusLayout): Promise<OpusInstance> {
-    const library = new Library(layout);
-    // Its input buffer, not yet allocated, would hold 256 kbit/s a channel, which long packets can pass.
-    const streams = Math.min(layout.streamCount, layout.channels);
-    (library as unknown as Internals)._inputSize = streams * MAX_PACKET_BYTES_PER_STREAM;
-    await library.ready;
-    return new OpusInstance(library);
+function splitStreams(packet: Uint8Array, count: number): Uint8Array[] | undefined {
+  const streams: Uint8Array[] = [];
+  let at = 0;
+  const readLength = (): number => (packet[at] < 252 ? packet[at++] : packet[at++] + 4 * packet[at++]);
+  while (streams.length < count - 1) {
+    const start = at;
+    const code = packet[at++] & 3;
+    // Code 3 has a byte with flags for unequal lengths and for padding, and the number of frames. The others imply it.
+    const layout = code === 3 ? packet[at++] : [1, 2, 0x82][code];
+    const frames = layout & 0x3f;
+    let bytes = 0;
+    for (let padded = (layout & 0x40) !== 0; padded; padded = packet[at++] === 255) bytes += Math.min(packet[at], 254);
+    for (let frame = 1; layout & 0x80 && frame < frames; frame++) bytes += readLength();
+    const ordinaryHeader = packet.subarray(start, at);
+    bytes += readLength() * (layout & 0x80 ? 1 : frames);
+    if (!(at + bytes < packet.length)) return undefined;
+    streams.push(joinBytes([ordinaryHeader, packet.subarray(at, at + bytes)]));
+    at += bytes;
   }
-
-  private constructor(library: OpusDecoder) {
-    const { _input: input, _output: output, _decoder: end } = library as unknown as Internals;
-    this.#library = library;
-    this.#maxPacketBytes = input.buf.length;
-    this.#state = new Uint8Array(input.buf.buffer).subarray(output.ptr, end);
-    this.#firstState = this.#state.slice();
-  }
-
-  /** Gives `undefined` for a packet that is too long. */
-  decode(packet: Uint8Array): OpusDecodedAudio | undefined {
-    return packet.length <= this.#maxPacketBytes ? this.#library.decodeFrame(packet) : undefined;
-  }
-
-  restart(): void {
-    this.#state.set(this.#firstState);
-  }
+  return [...streams, packet.subarray(at)];
 }

@@ -10,7 +10,7 @@ const game = parentPort as MessagePort;
 const service = new DecodeService({
   libraries: {
     vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
-    opus: () => import("opus-decoder"),
+    opus: () => import("../addon-opus.ts"),
     mp3: () => import("mpg123-decoder"),
     platform: async () => ffmpegDecoders,
   },

@@ -1,5 +1,5 @@
 /*!
- * opus-decoder (MIT), which holds libopus (BSD-3-Clause).
- * Source: https://github.com/eshaz/wasm-audio-decoders
+ * libopus-wasm (MIT), which holds libopus (BSD-3-Clause).
+ * Source: https://github.com/openclaw/libopus-wasm
  */
-export { OpusDecoder } from "opus-decoder";
+export { createDecoder, isOpusError } from "libopus-wasm";

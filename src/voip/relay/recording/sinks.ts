@@ -109,7 +109,7 @@ export class DecodingSink implements Sink {
   #pieces: RelayAudio[] = [];
 
   static async create(post: (pieces: RelayAudio[]) => void): Promise<DecodingSink> {
-    return new DecodingSink(await DecoderPool.create(await import("../../codec/libopus.ts")), post);
+    return new DecodingSink(await DecoderPool.create(await import("../../../platform/node/addon-opus.ts")), post);
   }
 
   private constructor(pool: DecoderPool, post: (pieces: RelayAudio[]) => void) {

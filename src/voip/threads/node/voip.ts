@@ -1,9 +1,9 @@
 import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { Pipe } from "../../../platform/addon.ts";
 import { nameThread, pollPort, raisePriority } from "../../../platform/node/addon.ts";
+import * as opus from "../../../platform/node/addon-opus.ts";
 import { THREAD_NAME } from "../../chat/messages.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
-import * as opus from "../../codec/libopus.ts";
 import { openConnection } from "../../link/node/connect.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
 
