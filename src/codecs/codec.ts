@@ -56,6 +56,7 @@ export interface Codec {
 /**
  * @internal Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every library
  * is a file of its own: pages download only what they play, and LGPL code is never inlined into ours.
+ * @internal
  */
 export interface CodecLibraries {
   vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;

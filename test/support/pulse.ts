@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { DEADLINE_SECONDS, until } from "./deadline.ts";
 
 /** What to pass to `available()` before calling `startPulse`. */
 export const PULSE_PROGRAMS = ["pulseaudio", "pactl", "parec"];
@@ -78,12 +79,6 @@ export async function startPulse(sinks: { name: string; rate?: number; channels?
     const chunks = [];
     let rest = Buffer.alloc(0);
     let frames = 0;
-    let over = false;
-    let wake = [];
-    const notify = () => {
-      for (const resolve of wake) resolve();
-      wake = [];
-    };
     parec.stdout.on("data", (data) => {
       const bytes = Buffer.concat([rest, data]);
       const whole = bytes.length - (bytes.length % (4 * channels));
@@ -92,18 +87,13 @@ export async function startPulse(sinks: { name: string; rate?: number; channels?
       chunks.push(chunk);
       frames += chunk.length / channels;
       onChunk(chunk);
-      notify();
     });
-    parec.on("close", () => {
-      over = true;
-      notify();
-    });
-    const until = async (done) => {
-      while (!done()) {
-        if (over) throw new Error(`The recording of "${name}" ended after ${frames} frames`);
-        await new Promise((resolve) => wake.push(resolve));
-      }
-    };
+    const untilRecorded = (done, seconds = 0) =>
+      until(() => {
+        if (done()) return true;
+        if (parec.stdout.closed) throw new Error(`The recording of "${name}" ended after ${frames} frames`);
+        return false;
+      }, DEADLINE_SECONDS + seconds);
     const recording = {
       rate,
       get frames() {
@@ -112,12 +102,12 @@ export async function startPulse(sinks: { name: string; rate?: number; channels?
       /** Waits until this many more seconds have been recorded. */
       async wait(seconds: number) {
         const goal = frames + seconds * rate;
-        await until(() => frames >= goal);
+        await untilRecorded(() => frames >= goal, seconds);
       },
       /** Waits for a new sample above `level`. */
       async sound(level = 0.01) {
         let next = chunks.length;
-        await until(() => {
+        await untilRecorded(() => {
           while (next < chunks.length) if (chunks[next++].some((x) => Math.abs(x) > level)) return true;
           return false;
         });
@@ -137,7 +127,7 @@ export async function startPulse(sinks: { name: string; rate?: number; channels?
         return recording.channels();
       },
     };
-    await until(() => frames > 0);
+    await untilRecorded(() => frames > 0);
     return recording;
   }
 
