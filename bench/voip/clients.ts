@@ -4,12 +4,14 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openConnection } from "../../dist/voip/link/node/connect.js";
 import type { Connection } from "../../src/voip/link/connection-types.ts";
+import { aimOf } from "../../src/voip/wire/control.ts";
 import { everyMillisecond, serve, watchCpu } from "./helper.ts";
 import { Tally } from "./tally.ts";
 
 /** 20 ms at 32 kbit/s. The first eight bytes say when it was sent. */
 const OPUS_BYTES = 80;
 const FRAME_MILLISECONDS = 20;
+const EVERYWHERE = aimOf({ channels: undefined, proximity: true });
 
 /** Each player talks for 3 s in every 15, so that a fifth do at any time. */
 const TURN_FRAMES = 150;
@@ -90,7 +92,7 @@ function speak(client: Client, index: number, frame: number): void {
   const turn = (frame + Math.floor((index * ROUND_FRAMES) / clients.length)) % ROUND_FRAMES;
   const wanted = !silenced && (client.talks ? client.talks === "always" : turn < TURN_FRAMES);
   if (!wanted && !client.talking) return;
-  if (wanted !== client.talking) client.connection.sendControl({ type: "speaking", speaking: wanted });
+  if (wanted !== client.talking) client.connection.sendControl({ type: "speaking", speaking: wanted, aim: EVERYWHERE });
   sentAt[0] = performance.now();
   opus.set(sentAtBytes);
   client.connection.sendFrame({

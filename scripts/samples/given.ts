@@ -4,7 +4,7 @@ import type * as tutti from "tutti-audio";
 import type { Decoder } from "tutti-audio/codecs";
 import type * as effects from "tutti-audio/effects";
 import type * as voip from "tutti-audio/voip";
-import type { Relay } from "tutti-audio/voip/relay";
+import type { PlayerSettings, Relay } from "tutti-audio/voip/relay";
 
 /** A sound card's driver, as the page on outputs imagines one. */
 interface Card {
@@ -49,7 +49,7 @@ declare global {
   const onProgress: NonNullable<tutti.LoadOptions["onProgress"]>;
   const read: Decoder["read"], seek: Decoder["seek"];
   const chat: voip.Chat, microphone: voip.Microphone, headset: voip.MicrophoneDevice;
-  const relay: Relay;
+  const relay: Relay, match: { voiceSettingsOf(player: string): PlayerSettings | undefined };
 
   // The platform's objects.
   const bytes: Uint8Array, samples: Float32Array, signal: AbortSignal, worker: Worker;

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { isToken, TOKEN_RULE } from "../voip/relay/control/access.ts";
+import { isToken, secretFrom, TOKEN_RULE } from "../voip/relay/control/access.ts";
 import type { ClusterOptions } from "../voip/relay/options.ts";
 import { type Command, messageOf, UsageError } from "./command.ts";
 import { describeOptions, integerIn, numberIn, type Options, on, parse, path, type Reader } from "./options.ts";
@@ -82,16 +82,16 @@ export const relay: Command = {
     const tls = readTls(values["tls-key"], values["tls-cert"]);
 
     // The other commands have no use for a server, so it loads only here.
-    const { startRelay } = await import("../voip/relay/embedded.ts");
+    const { EmbeddedRelay } = await import("../voip/relay/embedded.ts");
     const { serveControl } = await import("../voip/relay/control/server.ts");
-    const running = await startRelay({
+    const running = await EmbeddedRelay.start({
       host: values.host,
       port: values.port ?? 7400,
       publicUrls: values["public-urls"],
       udp: !values["no-udp"],
       websocket: !values["no-websocket"],
       tls,
-      secret: readSecret("--secret-file", values["secret-file"], "TUTTI_RELAY_SECRET"),
+      secret: readSecret("--secret-file", values["secret-file"], "TUTTI_RELAY_SECRET") ?? secretFrom(token),
       range: values.range,
       maxTalkers: values["max-talkers"],
       maxClients: values["max-clients"],

@@ -3,21 +3,6 @@ export { framesIn } from "../codecs/packets/opus.ts";
 export { type AudioBuffer, createAudioBuffer, isAudioBuffer } from "../control/audio-buffer.ts";
 export { type QueueBankHandle, QueueBankWriter } from "../control/bank-writer.ts";
 export type { Bus } from "../control/bus.ts";
-export {
-  checkArray,
-  checkBoolean,
-  checkChoice,
-  checkFunction,
-  checkInteger,
-  checkName,
-  checkNumber,
-  checkOptions,
-  checkVector,
-  definedOnly,
-  isVector,
-  type Vector,
-  wrong,
-} from "../control/check.ts";
 export { Emitter } from "../control/emitter.ts";
 export { callGuarded } from "../control/guard.ts";
 export type { Mixer } from "../control/mixer.ts";
@@ -29,12 +14,12 @@ export type { PlayOptions } from "../control/play-options.ts";
 export type { Queue } from "../control/queue.ts";
 export { type BankQueue, createQueueBank, type QueueBank } from "../control/queue-bank.ts";
 export { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
+export type { Vector } from "../control/schema.ts";
 export * as schema from "../control/schema.ts";
 export type { SoundClass } from "../control/sound-class.ts";
 export type { SoundInput } from "../control/sounds.ts";
 export type { Submix } from "../control/submix.ts";
 export type { Voice } from "../control/voice.ts";
-export { createBlock } from "../dsp/blocks.ts";
 export { db, toDb } from "../dsp/levels.ts";
 export { StreamResampler } from "../dsp/resampler.ts";
 export { smoothstep } from "../dsp/smoothing.ts";

@@ -4,6 +4,7 @@ import { Chat } from "./chat/chat.ts";
 import { THREAD_NAME } from "./chat/messages.ts";
 import type { VoipOptions } from "./chat/options.ts";
 import type { VoipPlatform } from "./chat/thread-client.ts";
+import { stopBeforeExit } from "./link/node/exit.ts";
 import { createMicrophone } from "./microphone/node/index.ts";
 
 export * from "./exports.ts";
@@ -15,6 +16,7 @@ const platform: VoipPlatform = {
   // Like a socket, the thread keeps the process alive until the chat ends.
   async startWorker(onNews, onCrash) {
     const worker = startWorker(new URL("./threads/node/voip.js", import.meta.url), THREAD_NAME);
+    stopBeforeExit(worker);
     let cause = "it exited";
     worker.on("message", onNews);
     worker.on("error", (thrown) => {

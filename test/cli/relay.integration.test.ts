@@ -9,7 +9,7 @@ import { enter, frameOf, logOf, toneFrames, until, untilRouted, untilTrue } from
 import { TUTTI, workshop } from "./support.ts";
 
 const token = "0123456789abcdef-token";
-const ENV = { ...process.env, TUTTI_RELAY_TOKEN: token, TUTTI_RELAY_SECRET: "a secret that outlasts a restart" };
+const ENV = { ...process.env, TUTTI_RELAY_TOKEN: token, TUTTI_RELAY_SECRET: "" };
 
 async function serve(args: string[] = [], shop = workshop(ENV)) {
   const { child, done } = shop.start([...TUTTI, "relay", "--json", "--port", "0", "--control-port", "0", ...args]);
@@ -87,7 +87,7 @@ test("without the token nothing can be done, and wrong commands get answers", as
   expect(status).toBe(422);
   expect(body).toMatchObject([
     { error: { message: expect.stringContaining("type must be one of") } },
-    { error: { message: expect.stringContaining("type must be one of") } },
+    { error: { message: expect.stringContaining("command must be an object") } },
     { id: 5, error: { message: expect.stringContaining("range must be") } },
     { error: { message: expect.stringContaining('no "channels"') } },
     { result: expect.any(String) },
@@ -98,7 +98,7 @@ test("a blocked game thread loses nothing of a relay in another process", async 
   await expectBlockToLoseNothing(await connect((await serve()).control));
 });
 
-test("after a crash and a restart, clients, settings, kicks and a recording carry on", async () => {
+test("after a crash and a restart with only a token, clients, settings, kicks and a recording carry on", async () => {
   const shop = workshop(ENV);
   const first = await serve([], shop);
   const relay = await connect(first.control);

@@ -57,7 +57,11 @@ export type SendingOrder =
 
 /** For one local player, who is known by their key. */
 export type PlayerOrder =
-  SendingOrder | { type: "join"; connection: ConnectionOptions; settings: SpeakSettings } | { type: "leave" };
+  | SendingOrder
+  | { type: "join"; connection: ConnectionOptions; settings: SpeakSettings }
+  | { type: "leave" }
+  /** The game places the listener, so the relay need not say where the player is. */
+  | { type: "placed" };
 
 /** A `talker` is a serial number, which a player who comes back does not get again. */
 export type ListeningOrder =
@@ -94,6 +98,7 @@ export interface Report {
 export type PlayerNews =
   | { type: "connected"; room: string; channels: string[] }
   | { type: "interrupted" }
+  | { type: "position"; position: Vector }
   | { type: "ended"; end: ConnectionEnd }
   | { type: "localSpeaking"; speaking: boolean }
   | { type: "recorded"; samples: Float32Array };

@@ -1,5 +1,5 @@
 import { MAX_VOLUME, type Playable, type SoundClass, type SoundInput, schema as s } from "../../platform/addon.ts";
-import { checkTransportModules, type TransportModule } from "../link/transport.ts";
+import { transportModules } from "../link/transport.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import { microphoneOptions } from "../microphone/options.ts";
 import { speakOptions } from "../send/options.ts";
@@ -23,16 +23,7 @@ export const localPlayerOptions = s.options({
   /** Plays once in place of a microphone: anything that the mixer can play or load. A string is a path or URL. */
   input: s.optional(s.custom<Playable | SoundInput>("a sound, or what the mixer can load", Boolean)),
   /** The game's own transports: each a module's absolute URL, and options that `postMessage` can copy. */
-  transports: s.optional(
-    s.convert(
-      s.list(
-        s.custom<TransportModule>("an object whose module is an absolute URL", (value) =>
-          URL.canParse((value as TransportModule)?.module),
-        ),
-      ),
-      checkTransportModules,
-    ),
-  ),
+  transports: s.optional(transportModules()),
   /** Uses only the ticket's URLs with these schemes, such as `["ws", "wss"]`. Default: all. */
   schemes: s.optional(s.list(s.text())),
   /** Seconds to try for the first connection. Default 10. */

@@ -64,7 +64,7 @@ export interface Connection {
   /** The id that the ticket was issued to. */
   readonly player: string;
   readonly state: "connecting" | "connected" | "reconnecting" | "closed";
-  /** Of the present session. */
+  /** Of the path that the present session uses. It changes with no event when the session moves to another. */
   readonly url: string | undefined;
   /** In seconds, smoothed. 0 until it is measured. */
   readonly roundTrip: number;

@@ -2,10 +2,7 @@
 import { joinBytes } from "../wire/bytes.ts";
 import { KEY_BYTES, PROOF_BYTES } from "../wire/packets.ts";
 
-/** What seals one direction: the key of AES-256-CTR, and then that of HMAC-SHA-256. */
-const DIRECTION_BYTES = 2 * KEY_BYTES;
-
-/** Encrypts, and then signs. Callbacks come in the order of the calls: at once in Node, later on the web. */
+/** AES-256-GCM. Callbacks come in the order of the calls: at once in Node, later on the web. */
 export interface PacketCipher {
   /** Has read `payload` when it returns. A counter must never be used twice. */
   seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void;
@@ -27,26 +24,26 @@ export function derivation(purpose: string, salt: Uint8Array, material: Uint8Arr
   return { salt, material, info: new TextEncoder().encode(`tutti voip ${purpose}`), length };
 }
 
-export function tokenProofOf(key: Uint8Array, requestBody: Uint8Array): Derivation {
-  return derivation("proof", key, requestBody, PROOF_BYTES);
+/** Shows that the sender of a request has the credential's key, or the sender of a move the session's. */
+export function proofOf(key: Uint8Array, body: Uint8Array): Derivation {
+  return derivation("proof", key, body, PROOF_BYTES);
 }
 
 /** The request holds both ends' fresh values, so no two sessions have the same keys. */
 export function sessionSecretOf(key: Uint8Array, agreed: Uint8Array, requestBody: Uint8Array): Derivation {
-  return derivation("session", key, joinBytes(agreed, requestBody), 2 * DIRECTION_BYTES + PROOF_BYTES);
+  return derivation("session", key, joinBytes(agreed, requestBody), 3 * KEY_BYTES + PROOF_BYTES);
 }
 
-export function splitSessionSecret(secret: Uint8Array): Record<"toRelay" | "toClient" | "keyProof", Uint8Array> {
-  return {
-    toRelay: secret.subarray(0, DIRECTION_BYTES),
-    toClient: secret.subarray(DIRECTION_BYTES, 2 * DIRECTION_BYTES),
-    keyProof: secret.subarray(2 * DIRECTION_BYTES),
-  };
+export type SessionKeys = Record<"toRelay" | "toClient" | "moveKey" | "keyProof", Uint8Array>;
+
+export function splitSessionSecret(secret: Uint8Array): SessionKeys {
+  const part = (index: number): Uint8Array => secret.subarray(index * KEY_BYTES, (index + 1) * KEY_BYTES);
+  return { toRelay: part(0), toClient: part(1), moveKey: part(2), keyProof: part(3) };
 }
 
 /** The relay's random salt makes each key new, though a request may be refused many times and for different reasons. */
 export function refusalKeyOf(key: Uint8Array, nonce: Uint8Array, salt: Uint8Array): Derivation {
-  return derivation("refusal", key, joinBytes(nonce, salt), DIRECTION_BYTES);
+  return derivation("refusal", key, joinBytes(nonce, salt), KEY_BYTES);
 }
 
 /** One half of an ECDH over P-256. */

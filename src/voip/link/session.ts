@@ -28,11 +28,11 @@ export const REPLAY_WINDOW = 1024;
 export class ReplayWindow {
   /** A ring of bits. */
   readonly #seen = new Int32Array(REPLAY_WINDOW / 32);
-  #highest = -1;
+  highest = -1;
 
   isFresh(counter: number): boolean {
-    if (counter > this.#highest) return true;
-    if (counter <= this.#highest - REPLAY_WINDOW) return false;
+    if (counter > this.highest) return true;
+    if (counter <= this.highest - REPLAY_WINDOW) return false;
     const bit = counter % REPLAY_WINDOW;
     return (this.#seen[bit >> 5] & (1 << (bit & 31))) === 0;
   }
@@ -40,11 +40,11 @@ export class ReplayWindow {
   /** Only for an authentic packet, or a forged counter could move the window. Returns whether it was fresh. */
   accept(counter: number): boolean {
     if (!this.isFresh(counter)) return false;
-    for (let skipped = Math.max(this.#highest + 1, counter - REPLAY_WINDOW); skipped < counter; skipped++) {
+    for (let skipped = Math.max(this.highest + 1, counter - REPLAY_WINDOW); skipped < counter; skipped++) {
       const bit = skipped % REPLAY_WINDOW;
       this.#seen[bit >> 5] &= ~(1 << (bit & 31));
     }
-    this.#highest = Math.max(this.#highest, counter);
+    this.highest = Math.max(this.highest, counter);
     const bit = counter % REPLAY_WINDOW;
     this.#seen[bit >> 5] |= 1 << (bit & 31);
     return true;
@@ -76,6 +76,19 @@ export class Pings {
     return tickTime() - this.#unanswered[0].tickedAt - (this.#shortestTrip ?? 0);
   }
 
+  get isMeasured(): boolean {
+    return this.#shortestTrip !== undefined;
+  }
+
+  get isWaiting(): boolean {
+    return this.#unanswered.length > 0;
+  }
+
+  /** Pings that were lost on one path say nothing of the next. */
+  forget(): void {
+    this.#unanswered.length = 0;
+  }
+
   /** Returns the id to send. */
   begin(): number {
     this.lastSentAt = tickTime();
@@ -103,7 +116,7 @@ export const SECRET_MESSAGE = 1;
 /** The most that an ack, a ping or a pong takes. */
 const SMALL_CHUNK_BYTES = 13;
 
-/** Nothing acks a goodbye, so it is repeated against loss. */
+/** Nothing acks a close, so it is repeated against loss. */
 const CLOSE_REPEATS = 3;
 
 const encoder = new TextEncoder();
@@ -123,6 +136,9 @@ export interface SessionSettings<Frame> {
 
 /** One end of a session, as far as the relay's and the client's are alike: bundles, sealing and the control stream. */
 export abstract class SecureSession<Frame> {
+  /** The path that packets leave by. */
+  protected socket: PacketSocket;
+  protected settings: SessionSettings<Frame>;
   protected ended = false;
   /** Set where ending at once would call back into the caller. The next tick acts on it. */
   protected failure: Close | undefined;
@@ -130,9 +146,7 @@ export abstract class SecureSession<Frame> {
   protected heardAt = tickTime();
   protected sentAt = tickTime();
   protected readonly pings = new Pings();
-  readonly #socket: PacketSocket;
   readonly #cipher: PacketCipher;
-  readonly #settings: SessionSettings<Frame>;
   readonly #counters: TrafficCounters;
   readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
   readonly #seen = new ReplayWindow();
@@ -144,15 +158,15 @@ export abstract class SecureSession<Frame> {
   #isControlBusy = false;
 
   constructor(socket: PacketSocket, cipher: PacketCipher, settings: SessionSettings<Frame>, counters: TrafficCounters) {
-    this.#socket = socket;
+    this.socket = socket;
     this.#cipher = cipher;
-    this.#settings = settings;
+    this.settings = settings;
     this.#counters = counters;
     this.#reader = new ControlReader(settings.maxMessageBytesIn);
   }
 
   /** Takes an authentic, fresh and well-formed packet, and passes on to `take` what it allows. */
-  protected abstract onPayload(payload: Payload<Frame>): void;
+  protected abstract onPayload(payload: Payload<Frame>, isNewest: boolean): void;
   protected abstract onFrame(frame: Frame): void;
   protected abstract onControl(message: unknown): void;
   protected abstract onSecret(bytes: Uint8Array): void;
@@ -212,7 +226,7 @@ export abstract class SecureSession<Frame> {
   protected sendMessage(kind: number, body: Uint8Array): void {
     if (this.ended || this.failure) return;
     this.#isControlBusy = true;
-    const { maxMessageBytesOut, maxWaitingBytes } = this.#settings;
+    const { maxMessageBytesOut, maxWaitingBytes } = this.settings;
     const fits = body.length <= maxMessageBytesOut && this.#writer.waitingBytes + body.length <= maxWaitingBytes;
     if (fits) this.#writer.add(kind, body);
     else this.failure = { reason: "overflow" };
@@ -259,8 +273,8 @@ export abstract class SecureSession<Frame> {
     if (!bytes) this.onDropped("forged");
     else if (!this.#seen.accept(counter)) this.onDropped("replayed");
     else {
-      const payload = readPayload(bytes, this.#settings.readFrame);
-      if (payload) this.onPayload(payload);
+      const payload = readPayload(bytes, this.settings.readFrame);
+      if (payload) this.onPayload(payload, counter === this.#seen.highest);
       else this.onDropped("malformed");
     }
   };
@@ -289,8 +303,8 @@ export abstract class SecureSession<Frame> {
   /** Returns whether it put any segment in the bundle. */
   #resendOverdue(): boolean {
     // Sending again into a queue that is not moving would only lengthen it.
-    if (this.#socket.backlog) return false;
-    const overdue = this.#writer.takeOverdue(tickTime(), 2 * this.pings.roundTrip + this.#settings.ackMargin);
+    if (this.socket.backlog) return false;
+    const overdue = this.#writer.takeOverdue(tickTime(), 2 * this.pings.roundTrip + this.settings.ackMargin);
     for (const segment of overdue) this.#bundleSegment(segment);
     this.#counters.controlResends += overdue.length;
     return overdue.length > 0;
@@ -315,7 +329,7 @@ export abstract class SecureSession<Frame> {
     this.sentAt = tickTime();
     if (bundle.length + 2 * SMALL_CHUNK_BYTES <= MAX_PAYLOAD_BYTES) {
       if (this.#reader.unacked > 0) writeAck(bundle, this.#reader.takeAck());
-      if (this.sentAt - this.pings.lastSentAt >= this.#settings.pingInterval)
+      if (this.sentAt - this.pings.lastSentAt >= this.settings.pingInterval)
         writeEcho(bundle, PING, this.pings.begin());
     }
     const payload = bundle.written();
@@ -328,7 +342,7 @@ export abstract class SecureSession<Frame> {
     this.#counters.packetsOut++;
     this.#counters.bytesOut += packet.length;
     try {
-      this.#socket.send(packet);
+      this.socket.send(packet);
     } catch {
       this.failure ??= { reason: "lost" };
     }

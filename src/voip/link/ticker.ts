@@ -15,7 +15,7 @@ let time = 0;
 export const tickTime = (): number => time;
 
 function tick(): void {
-  // Whole, since V8 keeps a fraction in a box of its own, for each line that notes the time.
+  // Whole, since V8 keeps a fraction in a box of its own, for each session that notes the time.
   const now = Math.floor(performance.now());
   time += Math.min(now - lastTickAt, LONGEST_STEP);
   lastTickAt = now;

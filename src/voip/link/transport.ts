@@ -1,6 +1,6 @@
 // A transport only carries packets, whole, of at most 1,200 bytes. It may lose, repeat and reorder them, and need not
 // hide them: the handshake, encryption and retransmission lie above it.
-import { checkArray, checkName, checkOptions, messageOf, TuttiError } from "../../platform/addon.ts";
+import { messageOf, schema as s, TuttiError } from "../../platform/addon.ts";
 
 /** One end of a path for packets. */
 export interface PacketSocket {
@@ -50,6 +50,8 @@ export interface RelayTransportEvents {
 export interface TransportListener {
   /** Where clients reach it. They go into tickets. */
   readonly urls: readonly string[];
+  /** @internal Is told the URLs of each ticket, which may name it by an address that it does not know. */
+  reachedAt?(urls: readonly string[]): void;
   close(): void | Promise<void>;
 }
 
@@ -89,16 +91,19 @@ export async function loadTransport<Transport>(
   }
 }
 
-/** Gives a copy that can be posted to another thread. */
-export function checkTransportModules(modules: readonly TransportModule[]): readonly TransportModule[] {
-  return checkArray("transports", modules).map((each, index) => {
-    const name = `transports[${index}]`;
-    const { module, options } = checkOptions(name, each, ["module", "options"]);
-    const url = checkName(`${name}.module`, module instanceof URL ? module.href : module);
-    try {
-      return { module: url, options: structuredClone(options) };
-    } catch {
-      throw new TypeError(`${name}.options must be what postMessage can copy, with no functions`);
-    }
-  });
+function canPost(value: unknown): boolean {
+  try {
+    structuredClone(value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The `transports` option of both ends. It is a function, so that a worker's bundle can leave the schemas out. */
+export function transportModules(): s.Schema<readonly TransportModule[], TransportModule[]> {
+  const module = s.convert(s.where(s.url("an absolute URL"), "an absolute URL", URL.canParse), String);
+  return s.list(
+    s.options({ module, options: s.optional(s.custom("what postMessage can copy, with no functions", canPost)) }),
+  );
 }

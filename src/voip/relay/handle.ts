@@ -1,22 +1,18 @@
 import { resolve } from "node:path";
 import {
   callGuarded,
-  checkFunction,
-  checkName,
   Emitter,
-  isVector,
   messageOf,
+  Requests,
+  schema as s,
   TuttiError,
   type Vector,
-  wrong,
 } from "../../platform/addon.ts";
-import { checkTicketOptions } from "../link/gateway/gateway.ts";
-import type { TicketOptions } from "../link/gateway/types.ts";
-import { type Command, type EventReport, PresentPlayers, type Reply, type Report } from "./messages.ts";
-import { checkFilter } from "./options.ts";
+import { type Command, type EventReport, PLAYER_EVENTS, PresentPlayers, type Reply, type Report } from "./messages.ts";
+import { type TalkerFilter, type TicketOptions, talkerFilter, ticketOptions } from "./options.ts";
 import type { FeedAddress } from "./recording/feed.ts";
 import { Recorder, type Running } from "./recording/recorder.ts";
-import { checkSettings, checkShortName, type PlayerSettings } from "./settings.ts";
+import { type PlayerSettings, parseSettings, shortName } from "./settings.ts";
 import { type RelayStats, StallMeter } from "./stats.ts";
 import type {
   PlayerStatus,
@@ -26,75 +22,20 @@ import type {
   RelayListening,
   RelayRecording,
   RelayWarningCode,
-  TalkerFilter,
 } from "./types.ts";
 
 /** Three numbers that are no place, as physics gives when it goes wrong. Anything else is a mistake, and throws. */
 function isGlitch(position: Vector | null | undefined): boolean {
-  if (!position || isVector(position)) return false;
+  if (!position || s.isVector(position)) return false;
   return typeof position.x === "number" && typeof position.y === "number" && typeof position.z === "number";
 }
 
-/** Gathers the game's commands. Only moves wait, since a game makes hundreds a tick and each message wakes the relay. */
-export class CommandQueue {
-  readonly #send: (commands: Command[]) => void;
-  readonly #warn: (message: string) => void;
-  /** Those who have a position. A first one decides whether they are heard at all, so it is no mere move. */
-  readonly #placed = new Set<string>();
-  #commands: Command[] = [];
-  #warned = false;
-
-  constructor(send: (commands: Command[]) => void, warn: (message: string) => void) {
-    this.#send = send;
-    this.#warn = warn;
-  }
-
-  /** Checks the settings too. */
-  update(player: string, settings: PlayerSettings): void {
-    const checked = checkSettings(this.#withoutGlitches(player, settings));
-    const command: Command = { type: "update", player, settings: checked };
-    if (!this.#isMove(player, checked)) this.send(command);
-    else if (this.#commands.push(command) === 1) queueMicrotask(() => this.flush());
-  }
-
-  /** Leaves at once, behind the moves that came before it. */
-  send(command: Command): void {
-    const position = command.type === "remove" ? null : "settings" in command ? command.settings?.position : undefined;
-    if ("player" in command && position !== undefined) this.#placed[position ? "add" : "delete"](command.player);
-    this.#commands.push(command);
-    this.flush();
-  }
-
-  flush(): void {
-    const commands = this.#commands;
-    this.#commands = [];
-    if (commands.length > 0) this.#send(commands);
-  }
-
-  #isMove(player: string, settings: PlayerSettings): boolean {
-    for (const name in settings) if (name !== "position" && name !== "loudspeakers") return false;
-    return settings.position === undefined || (settings.position !== null && this.#placed.has(player));
-  }
-
-  #withoutGlitches(player: string, settings: PlayerSettings): PlayerSettings {
-    const lost = isGlitch(settings?.position);
-    const strayed = Array.isArray(settings?.loudspeakers) && settings.loudspeakers.some((l) => isGlitch(l?.position));
-    if (!lost && !strayed) return settings;
-    if (!this.#warned) this.#warn(`a position for ${JSON.stringify(player)} is not finite, so the last one is kept`);
-    this.#warned = true;
-    return { ...settings, ...(lost && { position: undefined }), ...(strayed && { loudspeakers: undefined }) };
-  }
-}
-
-/** The way to a relay: a worker's port, or a socket. */
-export interface Uplink {
-  send(commands: Command[]): void;
-  feed(filter: TalkerFilter): FeedAddress;
-  close(): Promise<void>;
-}
+const playerId = (player: string): string => s.check("player", shortName, player);
+const kickReason = s.optional(s.custom<string>("a string", (value) => typeof value === "string"));
+const closedError = (): TuttiError => new TuttiError("closed", "the relay is closed");
 
 /** The game's side of a relay. It checks every argument, so that a mistake throws where it is made. */
-export class RelayHandle implements Relay {
+export abstract class RelayHandle implements Relay {
   urls: readonly string[] = [];
   /** Differs after the relay has restarted. */
   instance = "";
@@ -103,77 +44,90 @@ export class RelayHandle implements Relay {
     this.#markEnded = resolve;
   });
   readonly presence = new PresentPlayers();
-  readonly uplink: Uplink;
-  readonly #events = new Emitter<RelayEvents>(["joined", "left", "speaking", "warning", "error"], (name, thrown) => {
+  protected readonly requests = new Requests<Reply>();
+  readonly #events = new Emitter<RelayEvents>([...PLAYER_EVENTS, "warning", "error"], (name, thrown) => {
     if (name === "warning") console.warn(thrown);
-    else this.#warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
+    else this.warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
   });
-  readonly #queue = new CommandQueue(
-    (commands) => this.uplink.send(commands),
-    (message) => this.#warn("bad-value", message),
-  );
-  readonly #pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   readonly #meter = new StallMeter();
   readonly #watch = this.#meter.watch();
+  /** Those who have a position. A first one decides whether they are heard at all, so it is no mere move. */
+  readonly #placed = new Set<string>();
+  /** The updates since the calling code last yielded. An `admit` that follows them takes them for its own. */
+  readonly #justUpdated = new Map<string, PlayerSettings>();
+  readonly #warned = new Set<RelayWarningCode>();
+  /** Only moves wait here, since a game makes hundreds a tick and each message wakes the relay. */
+  #commands: Command[] = [];
   #recorder: Recorder | undefined;
-  #lastId = 0;
   #closing: Promise<void> | undefined;
 
-  constructor(uplink: Uplink) {
-    this.uplink = uplink;
+  /** How the recorder's thread gets the relay's frames. */
+  abstract feed(filter: TalkerFilter): FeedAddress;
+  protected abstract send(commands: Command[]): void;
+  protected abstract disconnect(): Promise<void>;
+
+  async admit(player: string, settings?: PlayerSettings, ticket?: TicketOptions): Promise<string> {
+    return (await this.askToAdmit(player, settings, ticket)).result as string;
   }
 
-  async admit(player: string, settings: PlayerSettings = {}, ticket: TicketOptions = {}): Promise<string> {
-    checkShortName("player", player);
-    checkTicketOptions(ticket, this.urls);
-    return this.#ask({ type: "admit", player, settings: checkSettings(settings), ticket });
+  /** Gives the whole reply. */
+  async askToAdmit(player: string, given: PlayerSettings = {}, options: TicketOptions = {}): Promise<Reply> {
+    const settings = { ...this.#justUpdated.get(playerId(player)), ...parseSettings(given) };
+    return this.ask({ type: "admit", player, settings, ticket: s.parse("admit", ticketOptions, options) });
   }
 
-  update(player: string, settings: PlayerSettings): void {
-    if (!this.#closing) this.#queue.update(checkShortName("player", player), settings);
+  update(player: string, given: PlayerSettings): void {
+    if (this.#closing) return;
+    const settings = parseSettings(this.#withoutGlitches(playerId(player), given));
+    if (this.#justUpdated.size === 0) queueMicrotask(this.#onYield);
+    this.#justUpdated.set(player, { ...this.#justUpdated.get(player), ...settings });
+    if (this.#isMove(player, settings)) this.#commands.push({ type: "update", player, settings });
+    else this.#sendNow({ type: "update", player, settings });
   }
 
   flush(): void {
-    this.#queue.flush();
+    const commands = this.#commands;
+    this.#commands = [];
+    if (commands.length > 0) this.send(commands);
   }
 
   kick(player: string, reason?: string): void {
-    if (reason !== undefined && typeof reason !== "string") throw wrong("reason", "a string", reason);
-    if (!this.#closing) this.#queue.send({ type: "kick", player: checkShortName("player", player), reason });
+    this.#sendNow({ type: "kick", player: playerId(player), reason: s.check("reason", kickReason, reason) });
   }
 
   remove(player: string): void {
-    if (!this.#closing) this.#queue.send({ type: "remove", player: checkShortName("player", player) });
+    this.#sendNow({ type: "remove", player: playerId(player) });
   }
 
   isSpeaking(player: string): boolean {
     return this.presence.isSpeaking(player);
   }
 
-  players(): Promise<PlayerStatus[]> {
-    return this.#ask({ type: "players" });
+  async players(): Promise<PlayerStatus[]> {
+    return (await this.ask({ type: "players" })).result as PlayerStatus[];
   }
 
   async stats(): Promise<RelayStats> {
-    const stats = await this.#ask<RelayStats>({ type: "stats" });
+    const stats = (await this.ask({ type: "stats" })).result as RelayStats;
     this.#watch.check();
     const recorder = this.#recorder && { recorder: { ...this.#recorder.stats } };
     return { ...stats, threads: { relay: stats.threads.relay, game: { ...this.#meter.stats }, ...recorder } };
   }
 
-  /** Resolves when the relay's thread has carried out every call so far. */
-  ping(): Promise<void> {
-    return this.#ask({ type: "ping" });
+  /** The reply comes when the relay's thread has carried out every call so far. */
+  async ask(command: Command): Promise<Reply> {
+    if (this.#closing) throw closedError();
+    return this.requests.ask((id) => this.#sendNow({ ...command, id }));
   }
 
   async record(folder: string, filter: TalkerFilter = {}): Promise<RelayRecording> {
-    return this.#startRecorder(resolve(checkName("folder", folder)), filter);
+    return this.#startRecorder(resolve(s.check("folder", s.text(), folder)), filter);
   }
 
   async listen(delegate: (audio: RelayAudio) => void, filter: TalkerFilter = {}): Promise<RelayListening> {
-    checkFunction("delegate", delegate);
+    s.check("delegate", s.callback(), delegate);
     const report = (thrown: unknown): void =>
-      this.#warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
+      this.warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
     return this.#startRecorder((audio) => callGuarded(() => delegate(audio), report), filter);
   }
 
@@ -185,9 +139,9 @@ export class RelayHandle implements Relay {
     return this.end(undefined);
   }
 
-  /** Also for an uplink that has failed for good. */
+  /** Also for a relay that has failed for good. */
   end(error: TuttiError | undefined): Promise<void> {
-    this.#queue.flush();
+    this.flush();
     this.#closing ??= this.#windDown(error);
     return this.#closing;
   }
@@ -204,50 +158,77 @@ export class RelayHandle implements Relay {
     }
   }
 
+  protected warn(code: RelayWarningCode, message: string): void {
+    if (!this.#events.emit("warning", { code, message })) console.warn(`tutti: ${message}`);
+  }
+
   async #windDown(error: TuttiError | undefined): Promise<void> {
     this.#watch.stop();
     await this.#recorder?.close();
-    await this.uplink.close();
-    for (const { reject } of this.#pending.values()) reject(error ?? closedError());
-    this.#pending.clear();
+    await this.disconnect();
+    this.requests.close(error ?? closedError());
     if (error && !this.#events.emit("error", error)) console.error(error);
     this.#markEnded();
   }
 
-  #ask<Result>(command: Command): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      if (this.#closing) throw closedError();
-      this.#pending.set(++this.#lastId, { resolve, reject });
-      this.#queue.send({ ...command, id: this.#lastId });
-    });
+  readonly #onYield = (): void => {
+    this.#justUpdated.clear();
+    this.flush();
+  };
+
+  /** It leaves behind the moves that came before it. */
+  #sendNow(command: Command): void {
+    if (this.#closing) return;
+    if ("player" in command) {
+      const position = "settings" in command ? command.settings?.position : undefined;
+      if (command.type !== "update") this.#justUpdated.delete(command.player);
+      if (position) this.#placed.add(command.player);
+      else if (position === null || command.type !== "update") this.#placed.delete(command.player);
+    }
+    this.#commands.push(command);
+    this.flush();
   }
 
-  #settle({ id = 0, result, error }: Reply): void {
-    const asker = this.#pending.get(id);
-    this.#pending.delete(id);
-    if (!error) asker?.resolve(result as never);
-    else if (!asker) this.#warn("command-failed", error.message);
-    else asker.reject(error.code ? new TuttiError(error.code, error.message) : new Error(error.message));
+  #isMove(player: string, settings: PlayerSettings): boolean {
+    for (const name in settings) if (name !== "position" && name !== "loudspeakers") return false;
+    return settings.position === undefined || (settings.position !== null && this.#placed.has(player));
+  }
+
+  #withoutGlitches(player: string, settings: PlayerSettings): PlayerSettings {
+    const lost = isGlitch(settings?.position);
+    const strayed = Array.isArray(settings?.loudspeakers) && settings.loudspeakers.some((l) => isGlitch(l?.position));
+    if (!lost && !strayed) return settings;
+    this.#warnOnce("bad-value", `a position for ${JSON.stringify(player)} is not finite, so the last one is kept`);
+    return { ...settings, ...(lost && { position: undefined }), ...(strayed && { loudspeakers: undefined }) };
+  }
+
+  #settle(reply: Reply): void {
+    const { id, error } = reply;
+    if (!error) this.requests.resolve(id ?? 0, reply);
+    else if (id === undefined) this.warn("command-failed", error.message);
+    else this.requests.reject(id, error.code ? new TuttiError(error.code, error.message) : new Error(error.message));
   }
 
   #announce(report: EventReport): void {
     this.presence.apply(report);
     const { type, ...event } = report;
-    if (report.type === "warning") this.#warn(report.code, report.message);
-    else this.#events.emit(type, event);
+    if (report.type === "warning") this.warn(report.code, report.message);
+    else if (!this.#events.emit(type, event) && report.type === "waiting") {
+      const whom = `${JSON.stringify(report.player)} is back after a restart, and is kept out until it is admitted again`;
+      this.#warnOnce("admission-needed", `${whom}: call admit with the player's settings on the "waiting" event`);
+    }
   }
 
   #startRecorder<Result>(target: Parameters<Recorder["start"]>[1], filter: TalkerFilter): Promise<Running<Result>> {
-    const checked = checkFilter(filter);
+    const checked = s.check("filter", talkerFilter, filter);
     if (this.#closing) throw closedError();
-    this.#queue.flush();
-    this.#recorder ??= new Recorder((message) => this.#warn("recording-failed", message));
-    return this.#recorder.start(this.uplink.feed(checked), target);
+    this.flush();
+    this.#recorder ??= new Recorder((message) => this.warn("recording-failed", message));
+    return this.#recorder.start(this.feed(checked), target);
   }
 
-  #warn(code: RelayWarningCode, message: string): void {
-    if (!this.#events.emit("warning", { code, message })) console.warn(`tutti: ${message}`);
+  #warnOnce(code: RelayWarningCode, message: string): void {
+    if (!this.#warned.has(code)) this.warn(code, message);
+    this.#warned.add(code);
   }
 }
-
-const closedError = (): TuttiError => new TuttiError("closed", "the relay is closed");

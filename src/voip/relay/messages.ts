@@ -2,11 +2,11 @@
 
 import type { MessagePort } from "node:worker_threads";
 import type { PackedError } from "../../platform/addon.ts";
-import type { TicketOptions } from "../link/gateway/types.ts";
+import type { TalkerFilter, TicketOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
-import type { RelayEvents, TalkerFilter } from "./types.ts";
+import type { RelayEvents } from "./types.ts";
 
-// Any change to a message's meaning raises the version in these.
+// A change that a game's own control client could not follow raises the version in these.
 export const CONTROL_PATH = "/v1/control";
 export const FEED_PATH = "/v1/feed";
 
@@ -25,6 +25,8 @@ export interface Reply {
   type: "reply";
   id?: number;
   result?: unknown;
+  /** Of an admission: the settings that the visit begins with, beside the defaults and the restrictions. */
+  settings?: PlayerSettings;
   error?: { message: string; code?: PackedError["code"] };
 }
 
@@ -38,9 +40,11 @@ export interface Hello {
   present: { player: string; speaking: boolean }[];
 }
 
-export type EventReport = {
-  [Name in "joined" | "left" | "speaking" | "warning"]: { type: Name } & RelayEvents[Name];
-}["joined" | "left" | "speaking" | "warning"];
+/** The events of one player, which a control socket passes on too. */
+export const PLAYER_EVENTS = ["joined", "left", "waiting", "speaking"] as const;
+
+type EventName = (typeof PLAYER_EVENTS)[number] | "warning";
+export type EventReport = { [Name in EventName]: { type: Name } & RelayEvents[Name] }[EventName];
 
 export type Report = Hello | Reply | EventReport;
 
@@ -51,7 +55,7 @@ export const wallTime = (now: number): number => (performance.timeOrigin + now) 
 export type WorkerOrder = Command[] | { type: "feed"; port: MessagePort; filter: TalkerFilter } | { type: "close" };
 
 /** From the relay's thread to the game's. An error is the only message of a relay that could not start. */
-export type WorkerAnswer = Report[] | PackedError | TypeError | RangeError;
+export type WorkerAnswer = Report[] | PackedError;
 
 /** Who is present and who is speaking, by the reports so far. */
 export class PresentPlayers {

@@ -1,128 +1,153 @@
-import { checkArray, checkInteger, checkName, checkNumber, checkOptions, wrong } from "../../platform/addon.ts";
-import type { TlsOptions } from "../link/gateway/gateway.ts";
-import { checkTransportModules, type TransportModule } from "../link/transport.ts";
-import { checkNames, checkShortName, MOST_TALKERS } from "./settings.ts";
-import type { TalkerFilter } from "./types.ts";
+import { randomBytes } from "node:crypto";
+import { createSecureContext } from "node:tls";
+import { messageOf, schema as s } from "../../platform/addon.ts";
+import { LONGEST_TICKET_SECONDS } from "../link/gateway/tickets.ts";
+import { transportModules } from "../link/transport.ts";
+import { KEY_BYTES } from "../wire/packets.ts";
+import { isUrl, MAX_URLS, schemeOf } from "../wire/ticket.ts";
+import { playerIds, shortName, talkerLimit } from "./settings.ts";
+
+const SHORTEST_SECRET_BYTES = 16;
+
+/** It gives bytes, which no later error quotes. */
+const textOrBytes = (expected: string): s.Schema<string | Uint8Array, Uint8Array> =>
+  s.convert(
+    s.custom<string | Uint8Array>(expected, (value) => typeof value === "string" || value instanceof Uint8Array),
+    (value) => Uint8Array.from(Buffer.from(value)),
+  );
+
+const pem = s.convert(textOrBytes("PEM, as a string or bytes"), (bytes) => new TextDecoder().decode(bytes));
+
+function isReachable(url: unknown): boolean {
+  if (!isUrl(url)) return false;
+  const scheme = schemeOf(url);
+  if (scheme === "udp") return URL.canParse(url) && Number(new URL(url).port) > 0;
+  return (scheme !== "ws" && scheme !== "wss") || URL.canParse(url);
+}
+
+const relayUrls = s.where(
+  s.list(s.custom<string>('a URL such as "udp://host:port" or "wss://host/path"', isReachable)),
+  `a list of from 1 to ${MAX_URLS} URLs`,
+  ({ length }) => length >= 1 && length <= MAX_URLS,
+);
+
+const tlsOptions = s.options({
+  key: pem,
+  /** The whole chain. */
+  cert: pem,
+  /** Of an encrypted key. */
+  passphrase: s.optional(s.text()),
+});
+
+/** In PEM: the contents, not the files' names. */
+export interface TlsOptions extends s.Input<typeof tlsOptions> {}
+
+export const natsUrlOf = (server: string): string => (server.includes("://") ? server : `nats://${server}`);
+
+/** The schema's own error would quote the password. */
+function refuseCredentials(server: string): string {
+  if (!server.includes("@")) return server;
+  throw new TypeError("cluster.servers must hold no credentials: give them as cluster.token, or user and password");
+}
+
+const natsServer = s.where(
+  s.convert(s.text(), refuseCredentials),
+  'an address such as "nats://host:4222"',
+  (server) => URL.canParse(natsUrlOf(server)) && /^nats:\/\/[^/?#,\s]+\/?$/.test(natsUrlOf(server)),
+);
+
+const clusterOptions = s.options({
+  /** NATS servers, such as `"nats://10.0.0.5:4222"`, in the order to try them. */
+  servers: s.where(s.list(natsServer), "a list that is not empty", ({ length }) => length > 0),
+  /** The first word of every subject, which keeps clusters on one NATS apart. Default `"tutti"`. */
+  name: s.optional(
+    s.where(s.text(), 'up to 64 of A to Z, a to z, 0 to 9, "_" and "-"', (name) => /^[\w-]{1,64}$/.test(name)),
+    "tutti",
+  ),
+  /** For NATS servers that ask for a token. */
+  token: s.optional(s.text()),
+  /** With `password`, for NATS servers that ask for a user. */
+  user: s.optional(s.text()),
+  password: s.optional(s.text()),
+  /** Insists on TLS. `ca` is for a private authority, and `key` and `cert` are the relay's own. All are PEM. */
+  tls: s.optional(s.options({ ca: s.optional(pem), key: s.optional(pem), cert: s.optional(pem) })),
+});
 
 /** How a relay finds the others. All of them need the same `secret`, `range` and `maxTalkers`. */
-export interface ClusterOptions {
-  /** NATS servers, such as `"nats://10.0.0.5:4222"`, in the order to try them. */
-  servers: readonly string[];
-  /** The first word of every subject, which keeps clusters on one NATS apart. Default `"tutti"`. */
-  name?: string;
-  /** For NATS servers that ask for a token. */
-  token?: string;
-  /** With `password`, for NATS servers that ask for a user. */
-  user?: string;
-  password?: string;
-  /** Insists on TLS. `ca` is for a private authority, and `key` and `cert` are the relay's own. All are PEM. */
-  tls?: { ca?: string; key?: string; cert?: string };
-}
+export interface ClusterOptions extends s.Input<typeof clusterOptions> {}
+export type ClusterConfig = s.Parsed<typeof clusterOptions>;
 
-/** Its errors never quote the value, which may be a secret. */
-function checkText(name: string, value: unknown): void {
-  if (value === undefined || (typeof value === "string" && value !== "")) return;
-  throw new TypeError(`${name} must be a non-empty string`);
-}
-
-export const urlOf = (server: string): string => (server.includes("://") ? server : `nats://${server}`);
-
-function checkServer(name: string, value: string): void {
-  if (checkName(name, value).includes("@")) {
-    throw new TypeError(`${name} must hold no credentials: give them as cluster.token, or cluster.user and password`);
-  }
-  const url = urlOf(value);
-  if (!URL.canParse(url) || !/^nats:\/\/[^/?#,\s]+\/?$/.test(url)) {
-    throw wrong(name, 'an address such as "nats://host:4222"', value);
-  }
-}
-
-export function checkClusterOptions(options: ClusterOptions): ClusterOptions {
-  const known = ["servers", "name", "token", "user", "password", "tls"];
-  const { servers, name, token, user, password, tls } = checkOptions("cluster", options, known);
-  if (checkArray("cluster.servers", servers).length === 0) throw new RangeError("cluster.servers must not be empty");
-  for (const [index, server] of servers.entries()) checkServer(`cluster.servers[${index}]`, server);
-  if (name !== undefined && !/^[\w-]{1,64}$/.test(checkName("cluster.name", name))) {
-    throw wrong("cluster.name", 'up to 64 of A to Z, a to z, 0 to 9, "_" and "-"', name, RangeError);
-  }
-  for (const [key, value] of Object.entries({ token, user, password })) checkText(`cluster.${key}`, value);
-  if ((user === undefined) !== (password === undefined) || (user !== undefined && token !== undefined)) {
-    throw new TypeError("cluster takes either a token, or a user and a password");
-  }
-  if (tls !== undefined) checkOptions("cluster.tls", tls, ["ca", "key", "cert"]);
-  for (const [key, value] of Object.entries(tls ?? {})) checkText(`cluster.tls.${key}`, value);
-  return options;
-}
+const relayOptions = s.options({
+  /** The address to listen on. Default `"127.0.0.1"`, which only this machine reaches. */
+  host: s.optional(s.text(), "127.0.0.1"),
+  /** For both UDP and WebSocket. Default 0, for any free one. */
+  port: s.optional(s.integer(0, 65_535), 0),
+  /** Where clients reach it from behind NAT or a TLS proxy, such as `["udp://voice.example.com:7400"]`. */
+  publicUrls: s.optional(relayUrls),
+  /** Whether to serve UDP. Default true. */
+  udp: s.optional(s.boolean, true),
+  /** Whether to serve WebSocket. Default true. */
+  websocket: s.optional(s.boolean, true),
+  /** A key and a certificate chain in PEM, to serve `wss:` instead of `ws:`. */
+  tls: s.optional(tlsOptions),
+  /** A game's own transports. Clients try them before the built-in ones. */
+  transports: s.optional(transportModules(), []),
+  /** At least 16 bytes. With the same one, clients come back after a restart, and wait to be admitted. Default: random. */
+  secret: s.optional(textOrBytes("a string or bytes")),
+  /** The most clients at once. Default 10,000. */
+  maxClients: s.optional(s.integer(1), 10_000),
+  /** The most talkers that a listener gets at once, from 1 to 1,024. Default 8. */
+  maxTalkers: s.optional(talkerLimit, 8),
+  /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. Default 30. */
+  range: s.optional(s.number(0), 30),
+  /** Joins other relays over NATS. It needs a `secret`, and the package `@nats-io/transport-node`. */
+  cluster: s.optional(clusterOptions),
+});
 
 /** For `createRelay`. */
-export interface RelayOptions {
-  /** The address to listen on. Default `"127.0.0.1"`, which only this machine reaches. */
-  host?: string;
-  /** For both UDP and WebSocket. Default 0, for any free one. */
-  port?: number;
-  /** Where clients reach it from behind NAT or a TLS proxy, such as `["udp://voice.example.com:7400"]`. */
-  publicUrls?: readonly string[];
-  /** Whether to serve UDP. Default true. */
-  udp?: boolean;
-  /** Whether to serve WebSocket. Default true. */
-  websocket?: boolean;
-  /** A key and a certificate chain in PEM, to serve `wss:` instead of `ws:`. */
-  tls?: TlsOptions;
-  /** A game's own transports. */
-  transports?: readonly TransportModule[];
-  /** At least 16 bytes. With the same one, tickets and connections outlast a restart. Default: random. */
-  secret?: string | Uint8Array;
-  /** The most clients at once. Default 10,000. */
-  maxClients?: number;
-  /** The most talkers that a listener gets at once, from 1 to 1,024. Default 8. */
-  maxTalkers?: number;
-  /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. Default 30. */
-  range?: number;
-  /** Joins other relays over NATS. It needs a `secret`, and the package `@nats-io/transport-node`. */
-  cluster?: ClusterOptions;
-}
+export interface RelayOptions extends s.Input<typeof relayOptions> {}
+export type RelayConfig = s.Parsed<typeof relayOptions> & { secret: Uint8Array };
 
-export type CheckedOptions = RelayOptions & Required<Pick<RelayOptions, "maxTalkers" | "range">>;
-
-/** The link checks the options of sockets and tickets in the worker. Here they only have to be fit to post. */
-export function checkRelayOptions(options: RelayOptions): CheckedOptions {
-  const { udp, websocket, transports, maxClients, maxTalkers, range } = checkOptions("options", options, [
-    ...["host", "port", "publicUrls", "udp", "websocket", "tls", "transports", "secret"],
-    ...["maxClients", "maxTalkers", "range", "cluster"],
-  ]);
-  for (const [name, value] of Object.entries(options)) {
-    if (name !== "transports" && !canPost(value)) throw new TypeError(`${name} must be plain data`);
-  }
-  if (maxClients !== undefined) checkInteger("maxClients", maxClients, 1);
-  if (options.cluster !== undefined) {
-    checkClusterOptions(options.cluster);
-    if (options.secret === undefined)
-      throw new TypeError("the relays of a cluster need a secret, and all the same one");
-  }
-  if (udp === false && websocket === false && !transports?.length) {
+/** Also refuses options that do not go together. The result can be posted to the relay's thread. */
+export function parseRelayOptions(options: RelayOptions): RelayConfig {
+  const config = s.parse("createRelay", relayOptions, options);
+  const { udp, websocket, transports, tls, secret, cluster } = config;
+  if (!udp && !websocket && transports.length === 0) {
     throw new TypeError("a relay needs udp, websocket or one of the game's own transports");
   }
-  return {
-    ...options,
-    transports: transports === undefined ? undefined : checkTransportModules(transports),
-    maxTalkers: checkInteger("maxTalkers", maxTalkers ?? 8, 1, MOST_TALKERS),
-    range: checkNumber("range", range ?? 30, 0),
-  };
-}
-
-function canPost(value: unknown): boolean {
-  try {
-    structuredClone(value);
-    return true;
-  } catch {
-    return false;
+  if (secret && secret.length < SHORTEST_SECRET_BYTES) {
+    throw new RangeError(`secret must have at least ${SHORTEST_SECRET_BYTES} bytes, but has ${secret.length}`);
   }
+  if (cluster && !secret) throw new TypeError("the relays of a cluster need a secret, and all the same one");
+  if (cluster && (!cluster.user !== !cluster.password || (cluster.user && cluster.token))) {
+    throw new TypeError("cluster takes either a token, or a user and a password");
+  }
+  if (tls && !websocket) throw new TypeError("tls is for WebSocket, which is turned off");
+  try {
+    if (tls) createSecureContext(tls);
+  } catch (cause) {
+    const expected = "tls must hold a matching key and certificate in PEM (the contents, not the files' names)";
+    throw new TypeError(`${expected}: ${messageOf(cause)}`, { cause });
+  }
+  return { ...config, secret: secret ?? randomBytes(KEY_BYTES) };
 }
 
-export function checkFilter(filter: TalkerFilter): TalkerFilter {
-  const { room, players } = checkOptions("filter", filter, ["room", "players"]);
-  return {
-    room: room === undefined ? undefined : checkShortName("filter.room", room),
-    players: players === undefined ? undefined : checkNames("filter.players", players, 10_000),
-  };
-}
+export const ticketOptions = s.options({
+  /** Of one relay or several, in the order to try them. Default: the relay's own `urls`. */
+  urls: s.optional(relayUrls),
+  /** Seconds within which it has to be used, up to a day. Default 60. */
+  expiresIn: s.optional(s.number(0, LONGEST_TICKET_SECONDS)),
+});
+
+/** For `relay.admit`. */
+export interface TicketOptions extends s.Input<typeof ticketOptions> {}
+
+export const talkerFilter = s.options({
+  /** Only what is said in this room. */
+  room: s.optional(shortName),
+  /** Only these players. */
+  players: s.optional(playerIds),
+});
+
+/** Whose speech to take. With neither, it is everybody's. */
+export interface TalkerFilter extends s.Input<typeof talkerFilter> {}

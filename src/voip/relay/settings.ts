@@ -1,117 +1,110 @@
-import {
-  checkArray,
-  checkBoolean,
-  checkInteger,
-  checkName,
-  checkNumber,
-  checkOptions,
-  checkVector,
-  type Vector,
-  wrong,
-} from "../../platform/addon.ts";
+import { schema as s } from "../../platform/addon.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS } from "../wire/control.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../wire/packets.ts";
 
 /** Ids and names go to every client in a room, so all have the limit of a player's id. */
-export function checkShortName(name: string, value: unknown): string {
-  const text = checkName(name, value);
-  if (text.length > MAX_PLAYER_ID_LENGTH) {
-    throw new RangeError(`${name} must have at most ${MAX_PLAYER_ID_LENGTH} characters, but has ${text.length}`);
-  }
-  return text;
+export const shortName = s.where(
+  s.text(),
+  `at most ${MAX_PLAYER_ID_LENGTH} characters long`,
+  ({ length }) => length <= MAX_PLAYER_ID_LENGTH,
+);
+
+function listOfUpTo<S extends s.AnySchema>(most: number, item: S): s.Schema<readonly s.Input<S>[], s.Parsed<S>[]> {
+  return s.where(s.list(item), `a list of at most ${most} entries`, ({ length }) => length <= most);
 }
+
+export const playerIds = listOfUpTo(10_000, shortName);
+export const talkerLimit = s.integer(1, 1024);
+
+const loudspeaker = s.options({
+  /** Tells it from the talker's others. Default: its index in the list, as text. */
+  id: s.optional(shortName),
+  /** In metres. */
+  position: s.vector,
+  /** How far it carries, in metres. Default: the relay's `range`. */
+  range: s.optional(s.number(0)),
+});
 
 /** A place that a talker's voice also comes from, such as an intercom. */
-export interface Loudspeaker {
-  /** Tells it from the talker's others. Default: its index in the list, as text. */
-  id?: string;
-  /** In metres. */
-  position: Vector;
-  /** How far it carries, in metres. Default: the relay's `range`. */
-  range?: number;
-}
+export interface Loudspeaker extends s.Input<typeof loudspeaker> {}
 
-/** What the game says of a player. Whatever is left out stays as it was. */
-export interface PlayerSettings {
+const playerSettings = s.options({
   /** Only players in the same room hear or know of each other. Default `"default"`. */
-  room?: string;
+  room: s.optional(shortName),
   /** Up to 16. Players who share one hear each other at any distance. Default: none. */
-  channels?: readonly string[];
+  channels: s.optional(listOfUpTo(CHANNEL_SLOTS, shortName)),
   /** Where the player speaks and listens, in metres. With `null`, the default, only channels reach them. */
-  position?: Vector | null;
+  position: s.optional(
+    s.either(
+      "an object with finite x, y and z, or null",
+      s.vector,
+      s.custom<null>("null", (value) => value === null),
+    ),
+  ),
   /** How far their voice carries, in metres. With 0 it does not. Default: the relay's `range`. */
-  range?: number;
+  range: s.optional(s.number(0)),
   /** Up to 16 loudspeakers that are bound to this talker. Default: none. */
-  loudspeakers?: readonly Loudspeaker[];
+  loudspeakers: s.optional(
+    s.where(
+      listOfUpTo(LOUDSPEAKER_SLOTS, loudspeaker),
+      "a list in which no two have the same id",
+      (list) => new Set(list.map(({ id }, index) => id ?? String(index))).size === list.length,
+    ),
+  ),
   /** When a listener has too many talkers, a higher priority wins at any level. Default 0. */
-  priority?: number;
-  /** Nobody hears them or sees them speak. Default false. */
-  muted?: boolean;
-  /** They hear nobody. Default false. */
-  deafened?: boolean;
-  /** The ids of players whom this one does not hear. Default: none. */
-  blocked?: readonly string[];
+  priority: s.optional(s.number()),
+  /** Nobody hears them or sees them speak. It holds through later admissions. Default false. */
+  muted: s.optional(s.boolean),
+  /** They hear nobody. It holds through later admissions. Default false. */
+  deafened: s.optional(s.boolean),
+  /** The ids of players whom this one does not hear. It holds through later admissions. Default: none. */
+  blocked: s.optional(playerIds),
   /** The most talkers that they get at once, from 1 to 1,024. Default: the relay's `maxTalkers`. */
-  maxTalkers?: number;
+  maxTalkers: s.optional(talkerLimit),
   /** They hear the whole room as 2D, whatever the ranges and hints. No other client hears them or knows of them. Default false. */
-  spectator?: boolean;
+  spectator: s.optional(s.boolean),
+});
+
+/** What the game says of a player. */
+export interface PlayerSettings extends s.Input<typeof playerSettings> {}
+
+/** Relays keep and exchange an admission like a setting, which only `admit` can set. */
+export const storedSettings = s.options({ ...playerSettings.entries, admitted: s.optional(s.boolean) });
+export type StoredSettings = s.Input<typeof storedSettings>;
+
+/** The settings that only take something away, and so outlast a visit. */
+export const RESTRICTIONS = ["muted", "deafened", "blocked"] as const;
+
+/** What holds for a player until the game says otherwise. */
+export interface PlayerDefaults {
+  /** In metres, for loudspeakers too. */
+  range: number;
+  maxTalkers: number;
 }
 
-export const MOST_TALKERS = 1024;
-
-function checkList<T>(name: string, value: readonly T[], most: number): T[] {
-  if (checkArray(name, value).length <= most) return Array.from(value);
-  throw new RangeError(`${name} must have at most ${most} entries, but has ${value.length}`);
+/** Every other setting, as a new visit finds it. */
+export function visitDefaults({
+  range,
+  maxTalkers,
+}: PlayerDefaults): Required<Omit<PlayerSettings, (typeof RESTRICTIONS)[number]>> {
+  return {
+    room: "default",
+    channels: [],
+    position: null,
+    range,
+    loudspeakers: [],
+    priority: 0,
+    maxTalkers,
+    spectator: false,
+  };
 }
-
-export const checkNames = (name: string, value: readonly string[], most: number): string[] =>
-  checkList(name, value, most).map((each, i) => checkShortName(`${name}[${i}]`, each));
-
-/** A game's vector may be mutable, or keep its numbers behind getters, which do not cross to another thread. */
-function copyVector(name: string, value: Vector): Vector {
-  const { x, y, z } = checkVector(name, value);
-  return { x, y, z };
-}
-
-function checkLoudspeakers(value: readonly Loudspeaker[]): Loudspeaker[] {
-  const ids = new Set<string>();
-  return checkList("loudspeakers", value, LOUDSPEAKER_SLOTS).map((each, i) => {
-    const name = `loudspeakers[${i}]`;
-    const { id = String(i), position, range } = checkOptions(name, each, ["id", "position", "range"]);
-    if (ids.has(checkShortName(`${name}.id`, id))) throw wrong(`${name}.id`, "unlike the others", id, RangeError);
-    ids.add(id);
-    return {
-      id,
-      position: copyVector(`${name}.position`, position),
-      range: range === undefined ? range : checkNumber(`${name}.range`, range, 0),
-    };
-  });
-}
-
-type Checks = { [Name in keyof Required<PlayerSettings>]: (value: Required<PlayerSettings>[Name]) => typeof value };
-
-const CHECKS: Checks = {
-  room: (value) => checkShortName("room", value),
-  channels: (value) => checkNames("channels", value, CHANNEL_SLOTS),
-  position: (value) => (value === null ? null : copyVector("position", value)),
-  range: (value) => checkNumber("range", value, 0),
-  loudspeakers: checkLoudspeakers,
-  priority: (value) => checkNumber("priority", value),
-  muted: (value) => checkBoolean("muted", value),
-  deafened: (value) => checkBoolean("deafened", value),
-  blocked: (value) => checkNames("blocked", value, 10_000),
-  maxTalkers: (value) => checkInteger("maxTalkers", value, 1, MOST_TALKERS),
-  spectator: (value) => checkBoolean("spectator", value),
-};
-
-const SETTING_NAMES = Object.keys(CHECKS) as (keyof PlayerSettings)[];
 
 /** Gives a copy that can be posted, with nothing in it that was `undefined`. */
-export function checkSettings(settings: PlayerSettings): PlayerSettings {
-  checkOptions("settings", settings, SETTING_NAMES);
-  const checked: Record<string, unknown> = {};
-  for (const name of SETTING_NAMES) {
-    if (settings[name] !== undefined) checked[name] = CHECKS[name](settings[name] as never);
+export function parseSettings(settings: PlayerSettings): PlayerSettings {
+  // A game moves every player on every tick, so a mere move skips the schema.
+  const position = settings?.position;
+  if (!position || !s.isVector(position) || Object.keys(settings).length > 1) {
+    return s.definedOnly(s.check("settings", playerSettings, settings));
   }
-  return checked;
+  return { position: { x: position.x, y: position.y, z: position.z } };
 }

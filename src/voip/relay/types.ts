@@ -1,10 +1,11 @@
 import type { TuttiError, Warning } from "../../platform/addon.ts";
-import type { TicketOptions } from "../link/gateway/types.ts";
+import type { TalkerFilter, TicketOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
 import type { RelayStats } from "./stats.ts";
 
 /** What a relay warns of. `"connection-lost"` is for the one that `connectRelay` made. */
 export type RelayWarningCode =
+  | "admission-needed"
   | "bad-value"
   | "callback-failed"
   | "cluster-failed"
@@ -18,6 +19,11 @@ export interface RelayEvents {
   /** A player's client has connected. A quick reconnection is not reported. */
   joined: { player: string; time: number };
   left: { player: string; time: number };
+  /**
+   * A client has come back after the relay restarted, and stays out of every room until the game calls `admit` for its
+   * player, or `kick`. It is repeated every two seconds until then.
+   */
+  waiting: { player: string; time: number };
   /** Once for each change, whether or not anybody hears the player. They stop speaking before they leave. */
   speaking: { player: string; speaking: boolean; time: number };
   /** Something went wrong, and the relay went on. With no listener it goes to the console. */
@@ -33,9 +39,9 @@ export interface PlayerStatus {
   readonly channels: readonly string[];
   /**
    * "absent" before they connect and after they leave. One who is "reconnecting" is still in the room, and so is one
-   * who is "elsewhere", at another relay of the cluster.
+   * who is "elsewhere", at another relay of the cluster. One who is "waiting" is connected, and has to be admitted.
    */
-  readonly state: "absent" | "connected" | "reconnecting" | "elsewhere";
+  readonly state: "absent" | "waiting" | "connected" | "reconnecting" | "elsewhere";
   readonly speaking: boolean;
   readonly muted: boolean;
   /** The ids of the talkers whose frames they are getting. */
@@ -44,14 +50,6 @@ export interface PlayerStatus {
   readonly transport?: string;
   /** In seconds, while connected. */
   readonly roundTrip?: number;
-}
-
-/** Whose speech to take. With neither, it is everybody's. */
-export interface TalkerFilter {
-  /** Only what is said in this room. */
-  room?: string;
-  /** Only these players. */
-  players?: readonly string[];
 }
 
 /** One talker's file: mono Ogg Opus, which begins when the recording did. */
@@ -96,7 +94,10 @@ export interface Relay {
   readonly urls: readonly string[];
   /** Resolves when it has closed, also after an `"error"`. It never rejects. */
   readonly ended: Promise<void>;
-  /** Applies the settings, and gives a ticket for one client. Send it over the game's own connection. */
+  /**
+   * Begins a visit, and gives a ticket for one client, to send over the game's own connection. Of an earlier visit's
+   * settings only `muted`, `deafened` and `blocked` stay.
+   */
   admit(player: string, settings?: PlayerSettings, ticket?: TicketOptions): Promise<string>;
   /**
    * Changes what is given, and works before `admit` too. Moves of players and loudspeakers leave together when the
@@ -107,7 +108,7 @@ export interface Relay {
   flush(): void;
   /** Disconnects the player and voids their tickets. Their client is told `reason`, of up to 400 characters. */
   kick(player: string, reason?: string): void;
-  /** Like `kick`, and also forgets their settings. Call it when a player leaves the game. */
+  /** Like `kick`, and also forgets them, with any mute. Call it when a player leaves the game. */
   remove(player: string): void;
   /** As of the last event that this thread has handled. */
   isSpeaking(player: string): boolean;

@@ -117,7 +117,7 @@ export const END_REASONS = [
   "shutdown", // The relay is closing.
   "overflow", // Control messages piled up, or one was too long or not JSON.
   "full", // The relay has no room.
-  "invalid", // The relay cannot read the ticket: it is forged, or made with another secret.
+  "invalid", // The ticket is forged, or was made with another secret or before a restart.
   "version", // The two ends speak different versions of the protocol.
   "expired", // The ticket or the reconnect secret is too old.
   "used", // The ticket has admitted another client.

@@ -1,4 +1,5 @@
 // The messages that a relay and a client exchange, reliably and in order, as JSON.
+import type { Vector } from "../../platform/addon.ts";
 
 /** A player's channels lie in this many slots. Frames from and to that player name a channel by its slot. */
 export const CHANNEL_SLOTS = 16;
@@ -6,19 +7,31 @@ export const CHANNEL_SLOTS = 16;
 /** A talker's loudspeakers lie in this many slots. A frame names a loudspeaker by its slot. */
 export const LOUDSPEAKER_SLOTS = 16;
 
-/** In metres. */
-export interface Place {
-  x: number;
-  y: number;
-  z: number;
+/** The bit of an aim that says to be heard in range and through loudspeakers. Each bit below it is a channel's slot. */
+export const AIM_PROXIMITY = 1 << CHANNEL_SLOTS;
+
+/** Where speech is addressed, as one number. No `channels` means all of the talker's. */
+export function aimOf({
+  channels,
+  proximity,
+}: {
+  channels: readonly number[] | undefined;
+  proximity: boolean;
+}): number {
+  let aim = (proximity ? AIM_PROXIMITY : 0) | (channels ? 0 : AIM_PROXIMITY - 1);
+  for (const slot of channels ?? []) if (slot >= 0 && slot < CHANNEL_SLOTS) aim |= 1 << slot;
+  return aim;
 }
+
+/** The most talkers that a client can name as muted. Their numbers fit one message. */
+export const MAX_MUTED_TALKERS = 1024;
 
 export interface LoudspeakerPresence {
   /** The game's name for it, which no other loudspeaker of the same talker has. */
   id: string;
   /** It keeps its slot for as long as it is bound. */
   slot: number;
-  position: Place;
+  position: Vector;
   /** Metres. */
   range: number;
 }
@@ -28,6 +41,7 @@ export interface TalkerPresence {
   id: string;
   /** What the relay stamps on the talker's frames. It is never 0, and not reused soon. */
   number: number;
+  /** Only while this client could hear them. */
   speaking: boolean;
   loudspeakers: LoudspeakerPresence[];
 }
@@ -61,7 +75,7 @@ export interface LeftNotice {
   number: number;
 }
 
-/** Each change once, in order: a talker's number if they began to speak, and its negative if they stopped. */
+/** Each change once, in order: a talker's number if they began to speak within this client's hearing, else its negative. */
 export interface SpeakingNotice {
   type: "speaking";
   changes: number[];
@@ -74,18 +88,23 @@ export interface LoudspeakersNotice {
   loudspeakers: LoudspeakerPresence[];
 }
 
-export type Notice = RoomNotice | ChannelsNotice | JoinedNotice | LeftNotice | SpeakingNotice | LoudspeakersNotice;
+/** Where the game has put the client's own player. It comes with each `room` and after moves, until `placed` is sent. */
+export interface PositionNotice {
+  type: "position";
+  position: Vector;
+}
+
+export type Notice =
+  PositionNotice | RoomNotice | ChannelsNotice | JoinedNotice | LeftNotice | SpeakingNotice | LoudspeakersNotice;
 
 /** From relay to client: notices to apply in order. A client skips a type that it does not know. */
 export type RelayMessage = Notice[];
 
-/** From client to relay: on each change, whether or not it transmits. A new session starts as not speaking. */
-export interface ClientMessage {
-  type: "speaking";
-  speaking: boolean;
-}
-
-export function isClientMessage(value: unknown): value is ClientMessage {
-  const message = value as Partial<ClientMessage> | null | undefined;
-  return message?.type === "speaking" && typeof message.speaking === "boolean";
-}
+/** From client to relay. A new session starts with none of it said. */
+export type ClientMessage =
+  /** On each change, whether or not it transmits. `aim` is from `aimOf`, and counts until a frame has another. */
+  | { type: "speaking"; speaking: boolean; aim: number }
+  /** The numbers of all the talkers that it does not play. They give way to any other. */
+  | { type: "muted"; talkers: number[] }
+  /** Its game places the listener, and has no use for `position`. */
+  | { type: "placed" };

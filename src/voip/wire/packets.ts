@@ -2,7 +2,7 @@
 import { ByteReader, ByteWriter } from "./bytes.ts";
 
 /** Both ends must speak the same one. Any change to a packet's layout or meaning raises it. */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 /** Fits the smallest IPv6 path, with room for a tunnel's headers. */
 export const MAX_PACKET_BYTES = 1200;
@@ -29,6 +29,7 @@ export const CHALLENGE = 2;
 export const REQUEST = 3;
 export const REFUSAL = 4;
 export const SEALED = 5;
+export const MOVE = 6;
 
 export const NONCE_BYTES = 16;
 export const COOKIE_BYTES = 16;
@@ -77,17 +78,29 @@ export interface Request extends RequestBody {
   keyProof: Uint8Array;
 }
 
+/** Asks a relay to add the path that it came by to a session. */
+export interface Move {
+  nonce: Uint8Array;
+  cookie: Uint8Array;
+  /** The key proof of the request that opened the session. */
+  session: Uint8Array;
+  /** The bytes that the proof covers. */
+  body: Uint8Array;
+  proof: Uint8Array;
+}
+
 export interface Refusal {
   salt: Uint8Array;
   /** A sealed packet with the reason. It is empty if the relay could not read the token, and so shares no key. */
   sealed: Uint8Array;
 }
 
-function begin(type: number, nonce: Uint8Array): ByteWriter {
+/** Writes an opening, and the fields after it. */
+function begin(type: number, ...fields: Uint8Array[]): ByteWriter {
   const writer = new ByteWriter(MAX_PACKET_BYTES);
   writer.byte(type);
   writer.byte(PROTOCOL_VERSION);
-  writer.raw(nonce);
+  for (const field of fields) writer.raw(field);
   return writer;
 }
 
@@ -106,10 +119,7 @@ export function writeHello(nonce: Uint8Array): Uint8Array {
 }
 
 export function writeChallenge(nonce: Uint8Array, { cookie, relayKey }: Challenge): Uint8Array {
-  const writer = begin(CHALLENGE, nonce);
-  writer.raw(cookie);
-  writer.raw(relayKey);
-  return writer.written();
+  return begin(CHALLENGE, nonce, cookie, relayKey).written();
 }
 
 export function readChallenge(packet: Uint8Array): Challenge | undefined {
@@ -118,9 +128,7 @@ export function readChallenge(packet: Uint8Array): Challenge | undefined {
 
 /** A request is this and the two proofs. */
 export function writeRequestBody({ nonce, cookie, clientKey, attempt, token }: RequestBody): Uint8Array {
-  const writer = begin(REQUEST, nonce);
-  writer.raw(cookie);
-  writer.raw(clientKey);
+  const writer = begin(REQUEST, nonce, cookie, clientKey);
   writer.varint(attempt);
   writer.block(token);
   return writer.written();
@@ -138,11 +146,22 @@ export function readRequest(packet: Uint8Array): (Opening & Request) | undefined
   }));
 }
 
+/** A move is this and its proof. */
+export function writeMoveBody(nonce: Uint8Array, cookie: Uint8Array, session: Uint8Array): Uint8Array {
+  return begin(MOVE, nonce, cookie, session).written();
+}
+
+export function readMove(packet: Uint8Array): (Opening & Move) | undefined {
+  return parse(packet, (reader) => ({
+    cookie: reader.raw(COOKIE_BYTES),
+    session: reader.raw(PROOF_BYTES),
+    body: packet.subarray(0, packet.length - reader.remaining),
+    proof: reader.raw(PROOF_BYTES),
+  }));
+}
+
 export function writeRefusal(nonce: Uint8Array, { salt, sealed }: Refusal): Uint8Array {
-  const writer = begin(REFUSAL, nonce);
-  writer.raw(salt);
-  writer.raw(sealed);
-  return writer.written();
+  return begin(REFUSAL, nonce, salt, sealed).written();
 }
 
 export function readRefusal(packet: Uint8Array): Refusal | undefined {
@@ -154,11 +173,11 @@ export function looksSealed(packet: Uint8Array): boolean {
   return packet[0] === SEALED && packet.length > SEALED_OVERHEAD_BYTES && packet.length <= MAX_PACKET_BYTES;
 }
 
-/** Big-endian. A sealed packet has its counter at 1, and the cipher's nonce ends with it. */
-export function writeCounter(bytes: Uint8Array, offset: number, counter: number): void {
-  let rest = counter;
-  for (let index = COUNTER_BYTES - 1; index >= 0; index--, rest = Math.floor(rest / 256)) {
-    bytes[offset + index] = rest & 255;
+/** Fills in a sealed packet's type and its big-endian counter. */
+export function writeSealedHeader(packet: Uint8Array, counter: number): void {
+  packet[0] = SEALED;
+  for (let index = COUNTER_BYTES, rest = counter; index > 0; index--, rest = Math.floor(rest / 256)) {
+    packet[index] = rest & 255;
   }
 }
 
@@ -170,7 +189,10 @@ export function counterOf(packet: Uint8Array): number {
 
 export const CIPHER_NONCE_BYTES = 12;
 
-export function setCipherNonce<Bytes extends Uint8Array>(nonce: Bytes, counter: number): Bytes {
-  writeCounter(nonce, CIPHER_NONCE_BYTES - COUNTER_BYTES, counter);
+/** Makes a nonce of zeros end with a sealed packet's counter, which is how the tag covers that. */
+export function setCipherNonce<Bytes extends Uint8Array>(nonce: Bytes, packet: Uint8Array): Bytes {
+  for (let index = 0; index < COUNTER_BYTES; index++) {
+    nonce[CIPHER_NONCE_BYTES - COUNTER_BYTES + index] = packet[1 + index];
+  }
   return nonce;
 }

@@ -50,9 +50,7 @@ describe.runIf(available("chromium", "shared", "paplay", ...PULSE_PROGRAMS))("th
 
     const { width, height } = await other.locator("#field").boundingBox();
     await other.locator("#field").click({ position: { x: 0.9 * width, y: 0.9 * height } });
-    await ada.waitForFunction(
-      () => [...chat.talkers.values()].at(-1).speaking && [...chat.talkers.values()].at(-1).level === 0,
-    );
+    await ada.waitForFunction(() => !chat.talkers.get([...chat.talkers.keys()].at(-1)).speaking);
     await lit(ada, HTML_NAME, "no");
     await other.keyboard.down("r");
     await lit(ada, HTML_NAME, "radio");

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { block, hear, liveMixer, runGame, until } from "../node/support.ts";
 import { BUFFERS, CENTRE, expectTone, join, SILENT, useRelay, useRoom } from "./support.ts";
 
-test("after a relay's restart the chat comes back by itself, with the same talkers", async () => {
+test("after a relay's restart the chat comes back once the game has admitted it, with the same talkers", async () => {
   const secret = "sixteen bytes or more";
   const { relay, mixer, chat, hum } = await useRoom({ relay: { secret } });
   await hum("ann", 400);
@@ -16,7 +16,7 @@ test("after a relay's restart the chat comes back by itself, with the same talke
 
   const next = await createRelay({ secret, port: Number(new URL(relay.urls[0]).port) });
   onTestFinished(() => next.close());
-  for (const id of ["me", "ann"]) next.update(id, { channels: ["team"] });
+  next.on("waiting", ({ player }) => next.admit(player, { channels: ["team"] }));
   await expectTone(mixer, 400, CENTRE);
   await until(() => chat.talkers.get("ann")?.speaking);
   expect([chat.heard.state, chat.stats.connection.reconnects]).toEqual([["reconnecting", "connected"], 1]);

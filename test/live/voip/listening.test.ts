@@ -10,7 +10,7 @@ const SPARES = 4;
 
 const activeRoutes = (talker) => [...talker.routes.values()].filter(({ active }) => active).map(({ name }) => name);
 
-test("talkers come and go with their players, and speaking is told once for each change, heard or not", async () => {
+test("talkers come and go with their players, and speaking is told once for each change, to those who could hear it", async () => {
   const { relay, mixer, far, chat, hum } = await useRoom();
   const standing = (await mixer.inspect()).voices.length;
   const ann = await hum("ann", 400);
@@ -38,7 +38,7 @@ test("talkers come and go with their players, and speaking is told once for each
   await until(() => talker.hasLeft && ann.room === "cellar");
   expect(await talker.routes.get("2d").voice.ended).toBe("unloaded");
   expect(chat.heard).toMatchObject({ talker: ["ann", "bob"], talkerLeft: ["bob", "ann"], warning: [] });
-  expect(chat.heard.speaking).toEqual(["ann true", "bob true", "ann false", "bob false"]);
+  expect(chat.heard.speaking).toEqual(["ann true", "ann false"]);
   await expect.poll(async () => (await mixer.inspect()).voices.length).toBe(standing);
 
   // The same id is a new client now, whose packets count from 0 again.

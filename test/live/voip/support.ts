@@ -47,7 +47,8 @@ export async function useRoom({ relay: relayOptions = {}, me = {}, ...options } 
   const hum = async (id: string, hertz: number, settings = { channels: ["team"] }, own = {}) => {
     const talker = await join(relay, far, id, { deafened: true, ...settings }, { transmit: "open", ...own });
     talker.voice = await talker.playInput(toneOf(hertz), { loop: true });
-    await until(() => chat.talkers.get(id)?.speaking);
+    const isHeard = settings.channels?.includes("team");
+    await until(() => (isHeard ? chat.talkers.get(id)?.speaking : relay.isSpeaking(id) && chat.talkers.has(id)));
     return talker;
   };
   return { relay, mixer, far, chat, hum, warnings };

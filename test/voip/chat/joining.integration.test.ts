@@ -45,11 +45,15 @@ test("a wrong option or input is named and leaves the ticket good, and a player'
 
 test("who joins in mid-speech is told of its start once, and then of its end", async () => {
   const [far, near] = await Promise.all([useMixer(), useMixer()]);
-  const ann = await joinVoip(far, { ticket: await relay.admit("ann"), ...QUIET, transmit: "open" });
+  const ann = await joinVoip(far, {
+    ticket: await relay.admit("ann", { channels: ["red"] }),
+    ...QUIET,
+    transmit: "open",
+  });
   await ann.playInput(audioOf(sine(400, 1, { amplitude: 0.25 })), { loop: true });
   const feeding = setInterval(() => void far.render(0.02), 20);
   onTestFinished(() => clearInterval(feeding));
-  const chat = await joinVoip(near, { ticket: await relay.admit("late"), ...QUIET });
+  const chat = await joinVoip(near, { ticket: await relay.admit("late", { channels: ["red"] }), ...QUIET });
   await vi.waitUntil(() => chat.talkers.get("ann")?.speaking, { timeout: 30_000 });
 
   const told = [];

@@ -59,7 +59,7 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
     // She moves in silence, so no frame tells the heir. The move outlives her relay once it has been spread.
     const nats = await connect({ servers: url });
     onTestFinished(() => nats.close());
-    const news = nats.subscribe("tutti.v1.all");
+    const news = nats.subscribe("tutti.v2.all");
     await nats.flush();
     game.update("ann", { position: at(7) });
     for await (const message of news) if (message.string().includes('"x":7,')) break;
@@ -159,7 +159,7 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
     onTestFinished(() => nats.close());
     const junk = fc.sample(fc.uint8Array({ maxLength: 200, size: "max" }), { seed: 4, numRuns: 100 });
     for (const subject of ["all", "presence.default", "speech.default.channel.red"]) {
-      for (const bytes of junk) nats.publish(`tutti.v1.${subject}`, bytes);
+      for (const bytes of junk) nats.publish(`tutti.v2.${subject}`, bytes);
     }
     await expect.poll(async () => (await east.stats()).cluster.junk, { timeout: 20_000 }).toBe(300);
     expect(await untilHeard(ann, bob)).toMatchObject({ mask: 1 });
@@ -197,7 +197,7 @@ describe.runIf(available("nats-server", "openssl"))("relays on NATS", { timeout:
 });
 
 test.each([
-  [{ servers: [] }, /must not be empty/],
+  [{ servers: [] }, /must be a list that is not empty/],
   [{ servers: "nats://127.0.0.1:1" }, /cluster.servers must be an array/],
   [{ servers: ["http://127.0.0.1:1"] }, /an address such as/],
   [{ servers: ["nats://me:hunter2@127.0.0.1:1"] }, /^(?!.*hunter2).*no credentials/],
@@ -217,7 +217,7 @@ test("without NATS's package one relay runs, and a cluster names the command to 
   cpSync("dist", join(folder, "dist"), { recursive: true, filter: (path) => !/\.(map|d\.ts)$/.test(path) });
   cpSync("package.json", join(folder, "package.json"));
   mkdirSync(join(folder, "node_modules"));
-  for (const name of ["node_modules/ws", "node_modules/valibot"])
+  for (const name of ["ws", "valibot", "audio-buffer"].map((each) => `node_modules/${each}`))
     symlinkSync(resolve(name), join(folder, name), "junction");
   const script = `
     const { createRelay } = await import(${JSON.stringify(pathToFileURL(join(folder, "dist/voip/relay/index.js")))});

@@ -5,6 +5,7 @@ import { Messenger } from "../../../src/voip/relay/cluster/messages.ts";
 import { Registry } from "../../../src/voip/relay/cluster/registry.ts";
 import { readSpeech, writeSpeech } from "../../../src/voip/relay/cluster/speech.ts";
 import { escapeName, Subjects } from "../../../src/voip/relay/cluster/subjects.ts";
+import { aimOf } from "../../../src/voip/wire/control.ts";
 import { frameOf } from "../link/support.ts";
 import { settings } from "../relay/arbitraries.ts";
 import { createRouter } from "../relay/router.ts";
@@ -32,7 +33,7 @@ test("a listener in range shares a subject with the talker, at any range and any
   const range = fc.oneof(fc.integer({ min: 1, max: 130 }), fc.constantFrom(37.5, 1e9, Number.MAX_VALUE));
   const property = fc.property(metres, metres, metres, range, share, share, share, (x, y, z, range, ...shares) => {
     const [dx, dy, dz] = shares.map((share) => share * Math.min(range, 1e11));
-    const said = [...subjects.ofFrame(playerWith({ position: { x, y, z }, range }), frameOf(0))];
+    const said = [...subjects.ofFrame(playerWith({ position: { x, y, z }, range }), aimOf(frameOf(0)))];
     const taken = subjects.ofListener(playerWith({ position: { x: x + dx, y: y + dy, z: z + dz } }));
     expect(said.some((subject) => taken.includes(subject))).toBe(true);
     expect(said.length).toBeLessThanOrEqual(range <= 30 ? 1 : 8);
@@ -60,7 +61,12 @@ function openMessenger() {
 
 test("a long message travels in pieces, and one that lacks a piece is junk", () => {
   const [writer, reader] = [openMessenger(), openMessenger()];
-  const speaking = Array.from({ length: 30 }, (_, n): [string, boolean] => [`plåyer ${n}`, true]);
+  const speaking = Array.from({ length: 30 }, (_, n) => ({
+    player: `plåyer ${n}`,
+    speaking: true,
+    channels: [],
+    proximity: true,
+  }));
   writer.messenger.toAll({ speaking }, 1);
   expect(Math.max(...writer.sent.map(({ length }) => length))).toBeLessThanOrEqual(100);
   expect(writer.sent.toSpliced(2, 1).flatMap((bytes) => reader.messenger.read(bytes) ?? [])).toEqual([]);
@@ -78,7 +84,10 @@ test.each([
   { entries: [{ player: "ann", facts: { ...facts, named: 1e15 } }] },
   { entries: [{ player: "bob", record }] },
   { entries: [{ player: "ann", visit: record }] },
-  { speaking: [["ann"]] },
+  ...[{ issuedAt: "1" }, { holder: 5 }, { holder: "x" }, { attempt: -1 }, { detail: {} }].map((fault) => ({
+    entries: [{ player: "ann", record: { ...record, ...fault } }],
+  })),
+  { speaking: [{ player: "ann" }] },
   { ask: null },
   { answer: { id: 1, part: -1, last: true } },
   { from: 1 },

@@ -18,6 +18,7 @@ const update = (settings: fc.Arbitrary<object>) => fc.record({ does: fc.constant
 const step = fc.oneof(
   { weight: 5, arbitrary: fc.record({ does: fc.constantFrom("join", "join", "move"), id, relay }) },
   { weight: 1, arbitrary: fc.record({ does: fc.constantFrom("leave", "lose", "kick", "remove"), id, relay }) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("admit"), id, relay }) },
   { weight: 2, arbitrary: update(settings) },
   { weight: 3, arbitrary: update(fc.record({ position: fc.oneof(place, farPlace) })) },
   { weight: 2, arbitrary: update(fc.oneof(fc.record({ channels }), fc.record({ room }), fc.record({ loudspeakers }))) },
@@ -38,7 +39,7 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
   const steps = fc.array(step, { minLength: 50, maxLength: 70, size: "max" });
   const property = fc.asyncProperty(steps, async (steps) => {
     const { relays, options, settle, close } = await openCluster(url, 3, RANGE);
-    const lone = await openServer(options);
+    const lone = openServer(options);
     const records = new Map();
     const homeOf = (id: string) => relays.find(({ sessions }) => sessions.has(id));
 
@@ -76,7 +77,7 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
     }
 
     try {
-      for (const id of IDS) for (const where of [lone, relays[0]]) where.update(id, { position: at(0), room: "hall" });
+      for (const id of IDS) for (const where of [lone, relays[0]]) where.admit(id, { position: at(0), room: "hall" });
       await settle();
       for (const step of steps) {
         nextMillisecond();
@@ -92,7 +93,8 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
           if (does === "update") where.update(id, step.settings);
           else if (does === "kick" || does === "remove") where.server[does](id);
           else if (does === "leave" || does === "lose") home?.end(id, does === "lose" ? "lost" : "left");
-          else if (does === "speak") home?.server.tracker.speaking(id, step.speaking, Date.now());
+          else if (does === "speak") home?.speak(id, step.speaking);
+          else if (does === "admit") where.admit(id, { room: "hall", position: at(0) });
           else if (records.has(id)) where.connect(records.get(id));
         }
         await settle();
@@ -111,8 +113,8 @@ test.runIf(hasNats)("a relay receives only what its listeners may hear", async (
   const { relays, settle, close } = await openCluster((await openNats()).url, 2);
   onTestFinished(async () => void (await close()));
   const [west, east] = relays;
-  west.update("ann", { position: at(0), channels: ["red"] });
-  west.update("bob", { position: at(500), channels: ["blue"] });
+  west.admit("ann", { position: at(0), channels: ["red"] });
+  west.admit("bob", { position: at(500), channels: ["blue"] });
   await settle();
   west.connect(newClient("ann"));
   east.connect(newClient("bob"));
@@ -146,7 +148,7 @@ test.runIf(hasNats)("a kick and a mute that reached only one relay before theirs
   const { relays, settle, close } = await openCluster((await openNats()).url, 3);
   onTestFinished(async () => void (await close()));
   const [dying, told, missed] = relays;
-  for (const id of ["ann", "bob"]) missed.update(id, {});
+  for (const id of ["ann", "bob"]) missed.admit(id);
   for (const id of ["ann", "bob"]) missed.connect(newClient(id));
   await expect.poll(() => relays.map(({ cluster }) => cluster.stats.catchUps), { timeout: 10_000 }).toEqual([2, 2, 2]);
   const publish = dying.bus.publish.bind(dying.bus);
@@ -158,12 +160,12 @@ test.runIf(hasNats)("a kick and a mute that reached only one relay before theirs
   await settle();
   for (const bytes of lastWords) publish(told.inbox, bytes);
   await settle();
-  const view = ({ server }) => [server.router.players.get("ann").room?.name, server.router.players.get("bob").muted];
+  const view = ({ server }) => [server.router.players.get("ann").isPresent, server.router.players.get("bob").muted];
   expect([view(told), view(missed)]).toEqual([
-    [undefined, true],
-    ["default", false],
+    [false, true],
+    [true, false],
   ]);
-  await expect.poll(() => view(missed), { timeout: 15_000 }).toEqual([undefined, true]);
+  await expect.poll(() => view(missed), { timeout: 15_000 }).toEqual([false, true]);
 });
 
 async function openPair() {
@@ -179,8 +181,8 @@ async function openPair() {
 async function openCall(annsSettings: object) {
   const { relays, settle } = await openPair();
   const [west, east] = relays;
-  west.update("ann", annsSettings);
-  west.update("bob", { channels: ["red"] });
+  west.admit("ann", annsSettings);
+  west.admit("bob", { channels: ["red"] });
   await settle();
   west.connect(newClient("ann"));
   const bob = east.connect(newClient("bob"));
@@ -221,9 +223,11 @@ test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of the
   east.connect(newClient("troll"));
   const outage = vi.spyOn(west.bus, "publish").mockImplementation(() => {});
   west.update("troll", { room: "hall", muted: true });
+  east.update("troll", { priority: 1 });
   await new Promise(setImmediate);
   outage.mockRestore();
   west.update("troll", { position: at(1) });
+  west.server.update("troll", { admitted: true });
   await settle();
   await expect.poll(() => arrivals, { timeout: 10_000 }).toHaveLength(1);
   expect(arrivals).toEqual([{ roomName: "hall", muted: true }]);
@@ -233,12 +237,12 @@ test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of the
 test.runIf(hasNats)("a relay does not take over a removal that has outlived every ticket", async () => {
   const { relays, settle } = await openPair();
   const [west, east] = relays;
-  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() - 26 * 3_600_000);
+  const clock = vi.spyOn(west.records, "stamp").mockReturnValue(Date.now() - 26 * 3_600_000);
   west.server.remove("old");
   clock.mockRestore();
   west.server.remove("new");
   await settle();
-  expect(["old", "new"].filter((id) => east.server.gateway.ticketRecordOf(id))).toEqual(["new"]);
+  expect(["old", "new"].filter((id) => east.server.gateway.records.recordOf(id))).toEqual(["new"]);
 });
 
 test.runIf(hasNats)("a kick voids an unused ticket from a relay whose clock is ahead", async () => {
@@ -267,7 +271,7 @@ test.runIf(hasNats).for([
     const { relays, options, close } = await openCluster((await openNats()).url, 1);
     const [{ bus: oldBus }] = relays;
     const publish = oldBus.publish.bind(oldBus);
-    const [{ server }, bus] = [await openServer(options), await NatsBus.open(options.cluster, () => {})];
+    const [{ server }, bus] = [openServer(options), await NatsBus.open(options.cluster, () => {})];
     const warn = vi.fn();
     const starting = new Cluster(server, bus, options, warn);
     onTestFinished(async () => void (await Promise.all([close(), starting.close(), server.close()])));

@@ -1,13 +1,11 @@
 // Relays on this thread, joined by a real NATS server, with clients that need no sockets.
 import { vi } from "vitest";
-import { outdates, TicketRecords } from "../../../src/voip/link/gateway/tickets.ts";
-import type { GatewayEvents } from "../../../src/voip/link/gateway/types.ts";
-import { onTick } from "../../../src/voip/link/ticker.ts";
 import { NatsBus } from "../../../src/voip/relay/cluster/bus.ts";
 import { Cluster } from "../../../src/voip/relay/cluster/cluster.ts";
-import { checkRelayOptions } from "../../../src/voip/relay/options.ts";
-import { checkSettings } from "../../../src/voip/relay/settings.ts";
+import { parseRelayOptions } from "../../../src/voip/relay/options.ts";
+import { parseSettings } from "../../../src/voip/relay/settings.ts";
 import { RelayServer } from "../../../src/voip/relay/worker/server.ts";
+import { aimOf } from "../../../src/voip/wire/control.ts";
 import { FakeClient } from "../relay/router.ts";
 
 let clusters = 0;
@@ -19,46 +17,29 @@ export function nextMillisecond() {
   lastStamp = Date.now() + 1;
 }
 
-export async function openServer(options) {
-  const records = new TicketRecords();
-  const sessions = new Map();
-  let events: GatewayEvents;
-  function end(player: string, reason) {
-    const session = sessions.get(player);
-    if (sessions.delete(player)) events.closed(session, reason);
-  }
-  function enforce(record) {
-    const session = records.merge(record) && sessions.get(record.player);
-    if (session) end(record.player, outdates(record, session.record).reason);
-  }
-  function announce(record) {
-    enforce(record);
-    events.ticketRecord(record);
-  }
-  const server = await RelayServer.open(options, async (given) => {
-    events = given;
-    return {
-      sessions,
-      clock: records.clock,
-      revoke: (player) => announce({ player, issuedAt: records.stamp(player), holder: null, attempt: 0 }),
-      mergeTicketRecord: enforce,
-      ticketRecordOf: (player) => records.recordOf(player),
-      // A gateway keeps the ticker going, which the cluster times silences by.
-      close: onTick(() => {}),
-    } as never;
-  });
+export function openServer(options) {
+  const server = new RelayServer(options);
+  const { gateway } = server;
+  const { sessions, records, events } = gateway;
   return {
     server,
     records,
     sessions,
-    end,
-    update: (player: string, settings) => server.update(player, checkSettings(settings)),
+    end: (player: string, reason) => gateway.endSession(sessions.get(player), { reason }, false),
+    admit: (player: string, settings = {}) => server.admit(player, parseSettings(settings)),
+    update: (player: string, settings) => server.update(player, parseSettings(settings)),
     connect(record): FakeClient {
-      announce(record);
-      const session = Object.assign(new FakeClient({ now: 0 }), { player: record.player, record });
+      gateway.enforce(record);
+      events.ticketRecord(record);
+      const link = { admission: { record }, secretSentAt: Date.now(), tick() {}, end() {} };
+      const session = Object.assign(new FakeClient({ now: 0 }), record, link);
       sessions.set(record.player, session);
       events.opened(session);
       return session;
+    },
+    speak(player: string, speaking: boolean) {
+      const aim = aimOf({ channels: undefined, proximity: true });
+      server.tracker.speaking(player, speaking, aim, Date.now());
     },
     say(player: string, fields = {}) {
       const frame = { sequence: 0, samplePosition: 0, first: false, last: false, amplitude: 1, opus: Uint8Array.of(1) };
@@ -69,10 +50,10 @@ export async function openServer(options) {
 
 export async function openCluster(url: string, count: number, range = 30) {
   const cluster = { servers: [url], name: `test-${clusters++}` };
-  const options = checkRelayOptions({ secret: "sixteen bytes or more", range, cluster });
+  const options = parseRelayOptions({ secret: "sixteen bytes or more", range, cluster });
   const relays = await Promise.all(
     Array.from({ length: count }, async () => {
-      const [relay, bus] = [await openServer(options), await NatsBus.open(cluster, () => {})];
+      const [relay, bus] = [openServer(options), await NatsBus.open(cluster, () => {})];
       const subscribe = vi.spyOn(bus, "subscribe");
       const joined = new Cluster(relay.server, bus, options, () => {});
       const [inbox] = subscribe.mock.calls.find(([subject]) => subject.includes(".relay."));

@@ -35,7 +35,7 @@ export async function openRawClient(gateway) {
   /** Gets a challenge, and makes the request without sending it. */
   async function prepare(identity: Identity) {
     const nonce = nodeCrypto.random(16);
-    return identity.apply(nonce, readChallenge(await ask(writeHello(nonce), CHALLENGE)));
+    return identity.prepare(nonce, readChallenge(await ask(writeHello(nonce), CHALLENGE)));
   }
 
   return {
@@ -60,16 +60,17 @@ export async function openRawClient(gateway) {
     },
     /** Gives a function that seals a payload for the relay. */
     async enter(identity: Identity) {
-      const { request, cipher } = await prepare(identity);
+      const { request, cipher, mover } = await prepare(identity);
       await ask(request, SEALED);
       let next = 0;
-      return (payload: Uint8Array, counter = next++) => {
+      const seal = (payload: Uint8Array, counter = next++) => {
         let sealed: Uint8Array;
         cipher.seal(counter, payload, (packet) => {
           sealed = packet;
         });
         return sealed;
       };
+      return Object.assign(seal, { mover });
     },
   };
 }

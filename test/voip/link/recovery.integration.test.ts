@@ -1,13 +1,16 @@
-import { beforeEach, expect, test, vi } from "vitest";
+import { beforeEach, describe, expect, test, vi } from "vitest";
 import { CHALLENGE, HELLO, REQUEST, SEALED } from "../../../src/voip/wire/packets.ts";
+import { openRawClient } from "./raw-client.ts";
 import {
   bindUdp,
   frameOf,
+  IN_CHANNEL,
   join,
   joinThroughHop,
   pass,
   portOf,
   SECRET,
+  settle,
   simulateTime,
   startClient,
   startHop,
@@ -66,6 +69,65 @@ test("a client whose admission never reached it uses the same ticket on the next
   hop.route = (packet, deliver) => packet[0] !== SEALED && deliver();
   const client = await join(gateway.issueTicket("ann", { urls: [hop.url, gateway.urls[1]] }));
   expect([client.urls, closed]).toEqual([[gateway.urls[1]], [["ann", "moved"]]]);
+});
+
+describe("UDP that is dropped for 4 s", () => {
+  /** Both ends, or one, speak in every tick. Gives the longest silence in milliseconds, and what each phase lost. */
+  async function outage({ drops, talks = ["up", "down"], delay = 0 }) {
+    const relay = await startRelay({ secret: SECRET });
+    const stranger = await startRelay({ secret: SECRET });
+    const hop = await startHop(relay.gateway.urls[0]);
+    const urls = [hop.url, ...stranger.gateway.urls.slice(1), relay.gateway.urls[1]];
+    const client = await join(relay.gateway.issueTicket("ann", { urls }));
+    const [session] = relay.opened;
+    const onTheWay = [];
+    let sequence = 0;
+    async function talk(ticks: number, dropped: string[]) {
+      hop.route = (_packet, deliver, way) => dropped.includes(way) || onTheWay.push([sequence + delay, deliver]);
+      for (const end = sequence + ticks; sequence < end; sequence++) {
+        if (talks.includes("up")) client.connection.sendFrame(frameOf(sequence));
+        if (talks.includes("down")) session.queueFrame(1, frameOf(sequence), IN_CHANNEL);
+        session.flush();
+        await settle();
+        while (onTheWay[0]?.[0] <= sequence) onTheWay.shift()[1]();
+        await pass(15);
+      }
+      return [session.transport, client.connection.url];
+    }
+    expect(await talk(50, [])).toEqual(["udp", hop.url]);
+    expect(await talk(267, drops)).toEqual(["ws", urls[2]]);
+    expect(await talk(300, [])).toEqual(["udp", hop.url]);
+    expect([client.interruptions, relay.opened.length, stranger.opened, relay.closed]).toEqual([[], 1, [], []]);
+    return talks.map((way) => {
+      const heard = new Set((way === "up" ? relay : client).frames.map((frame) => frame.sequence));
+      return Array.from({ length: sequence - delay }, (_, each) => each).filter((each) => !heard.has(each));
+    });
+  }
+
+  test.each([
+    { drops: ["up", "down"] },
+    { drops: ["up", "down"], delay: 2 },
+    { drops: ["up", "down"], talks: ["up"] },
+    { drops: ["up", "down"], talks: ["down"] },
+    { drops: ["up"] },
+    { drops: ["down"] },
+  ])("costs under 0.5 s, and the return to it nothing: %j", async (conditions) => {
+    for (const lost of await outage(conditions))
+      expect(lost.filter((each) => each < 50 || 15 * (each - 50) >= 500)).toEqual([]);
+  });
+});
+
+test("a client that began on WebSocket moves to UDP when that is let through", async () => {
+  const { gateway, opened } = await startRelay();
+  const hop = await startHop(gateway.urls[0]);
+  hop.route = () => {};
+  const client = await join(gateway.issueTicket("ann", { urls: [hop.url, gateway.urls[1]] }));
+  await pass(10_000);
+  expect([opened[0].transport, hop.up.length < 25]).toEqual(["ws", true]);
+  hop.route = deliverAll;
+  expect(await millisecondsUntil(() => opened[0].transport === "udp")).toBeLessThan(4000);
+  await pass(2000);
+  expect([client.interruptions, opened.length, opened[0].spare]).toEqual([[], 1, undefined]);
 });
 
 test("a stall of the network for 2 s does not end the session", async () => {
@@ -160,6 +222,12 @@ test("a relay of another version is named as that", async () => {
     deliver();
   };
   expect((await startClient(gateway.issueTicket("ann", { urls: [hop.url] })).end()).reason).toBe("version");
+});
+
+test("a hello of version 1 is answered with this version, which is how an old client learns of the mismatch", async () => {
+  const raw = await openRawClient((await startRelay()).gateway);
+  const hello = Uint8Array.from({ length: 128 }, (_, index) => [HELLO, 1][index] ?? index);
+  expect([...(await raw.ask(hello, CHALLENGE)).subarray(0, 18)]).toEqual([CHALLENGE, 2, ...hello.subarray(2, 18)]);
 });
 
 test("a client that is closed at any moment of its handshake has no more events, and leaves no timer", async () => {

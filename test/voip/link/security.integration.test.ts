@@ -8,6 +8,7 @@ import {
   counterOf,
   HELLO,
   MAX_CONTROL_BYTES_TO_RELAY,
+  PROTOCOL_VERSION,
   REQUEST,
   SEALED,
   writeHello,
@@ -106,6 +107,30 @@ describe("encryption", () => {
     expect([client.connection.counters.droppedPackets, client.frames.length]).toEqual([4, 1]);
   });
 
+  test("a move needs the session's key, and takes no speech to a path until the client uses that", async () => {
+    const { relay, raw, seal } = await enterRaw();
+    const other = await openRawClient(relay.gateway);
+    const { request } = await other.prepare(seal.mover);
+    await other.deliver([flipped(request, request.length - 1), seal(framePayload(frameOf(1)))]);
+    await (await openRawClient(relay.gateway)).deliver([request]);
+    expect([sealedOnly(other.received), relay.dropped]).toEqual([[], { ...NONE, forged: 3 }]);
+
+    const pathOfSpeech = async () => {
+      for (const { received } of [raw, other]) received.length = 0;
+      relay.opened[0].queueFrame(1, frameOf(1), IN_CHANNEL);
+      relay.opened[0].flush();
+      await settle();
+      return [raw, other].map(({ received }) => received.length);
+    };
+    await other.ask(request, SEALED);
+    expect(await pathOfSpeech()).toEqual([1, 0]);
+    const [late, newest] = [2, 3].map((sequence) => seal(framePayload(frameOf(sequence))));
+    await other.deliver([newest]);
+    await raw.deliver([late]);
+    expect(await pathOfSpeech()).toEqual([0, 1]);
+    expect(relay.frames).toEqual([frameOf(3), frameOf(2)]);
+  });
+
   test("a replayed request opens no second session with the same keys", async () => {
     const { relay, hop, client } = await joinThroughHop();
     await client.connection.close();
@@ -123,7 +148,7 @@ describe("an address that has not answered a challenge", () => {
     const stolen = (await (await openRawClient(gateway)).prepare(identityOf(gateway.issueTicket("ann")))).request;
     const hello = writeHello(new Uint8Array(16));
     const junk = fc.sample(fc.uint8Array({ maxLength: 300, size: "max" }), { seed: 7, numRuns: 120 });
-    const typed = junk.map((bytes, index) => Uint8Array.of(index % 6, 1, ...bytes));
+    const typed = junk.map((bytes, index) => Uint8Array.of(index % 7, PROTOCOL_VERSION, ...bytes));
     for (const packet of [...times(129, (length) => hello.subarray(0, length)), stolen, ...typed]) {
       await raw.deliver([packet]);
       const answers = raw.received.splice(0);
@@ -131,7 +156,7 @@ describe("an address that has not answered a challenge", () => {
       expect(Buffer.concat(answers).length).toBeLessThanOrEqual(packet.length);
     }
     await pass(2000);
-    expect([raw.received, opened, gateway.ticketRecords()]).toEqual([[], [], []]);
+    expect([raw.received, opened, gateway.records.recordOf("ann")]).toEqual([[], [], undefined]);
   });
 
   test("leaves no entry in any table", async () => {

@@ -1,8 +1,10 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { onTestFinished, vi } from "vitest";
-import { openGateway, openRelayTransports } from "../../../src/voip/link/gateway/gateway.ts";
+import { Gateway } from "../../../src/voip/link/gateway/gateway.ts";
 import { openConnection } from "../../../src/voip/link/node/connect.ts";
+import { parseRelayOptions } from "../../../src/voip/relay/options.ts";
+import { transportsOf } from "../../../src/voip/relay/worker/server.ts";
 import { MASK_2D } from "../../../src/voip/wire/frames.ts";
 
 export const SECRET = "a secret that two relays share";
@@ -53,21 +55,19 @@ export function frameOf(sequence: number, bytes = 80) {
 export const IN_CHANNEL = { mask: MASK_2D, channels: [3], loudspeakers: [], position: undefined };
 
 /** A gateway on loopback that logs its events, and closes with the test. */
-export async function startRelay({ listen = {}, on = {}, ...options }: Record<string, object | string | number> = {}) {
+export async function startRelay({ listen = {}, on = {}, wrap = (transports) => transports, ...options } = {}) {
   const log = { opened: [], closed: [], frames: [], controls: [], records: [] };
-  const transports = await openRelayTransports(listen as object);
-  const gateway = await openGateway(
-    { transports, ...options },
-    {
-      opened: (session) => log.opened.push(session),
-      closed: (session, reason) => log.closed.push([session.player, reason]),
-      frame: (_session, frame) => log.frames.push(frame),
-      control: (_session, message) => log.controls.push(message),
-      ticketRecord: (record) => log.records.push(record),
-      ...(on as object),
-    },
-  );
+  const config = parseRelayOptions({ ...listen, ...options });
+  const gateway = new Gateway(config, {
+    opened: (session) => log.opened.push(session),
+    closed: (session, reason) => log.closed.push([session.player, reason]),
+    frame: (_session, frame) => log.frames.push(frame),
+    control: (_session, message) => log.controls.push(message),
+    ticketRecord: (record) => log.records.push(record),
+    ...on,
+  });
   onTestFinished(() => gateway.close());
+  await gateway.listen(wrap(await transportsOf(config)));
   return { gateway, dropped: gateway.counters.dropped, ...log };
 }
 

@@ -4,7 +4,6 @@ import { connect, createServer, Server } from "node:net";
 import tls from "node:tls";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { openRelayTransports } from "../../../src/voip/link/gateway/gateway.ts";
 import { reachableAddresses, urlsOf } from "../../../src/voip/link/node/addresses.ts";
 import { PendingConnections } from "../../../src/voip/link/node/websocket.ts";
 import { writeHello } from "../../../src/voip/wire/packets.ts";
@@ -69,6 +68,20 @@ describe("addresses", () => {
     expect(urlsOf("udp", "::1", 9)).toEqual(["udp://[::1]:9"]);
   });
 
+  test.runIf(process.platform === "linux")(
+    "a wildcard answers from the address that was sent to, and has its port to itself",
+    async () => {
+      const { gateway } = await startRelay({ host: "0.0.0.0", websocket: false });
+      const port = portOf(gateway.urls[0]);
+      for (const url of [`udp://127.0.0.2:${port}`, `udp://127.0.0.1:${port}`]) {
+        expect((await join(gateway.issueTicket("ann", { urls: [url] }), { timeoutSeconds: 10 })).urls).toEqual([url]);
+      }
+      await expect(startRelay({ host: "0.0.0.0", websocket: false, port })).rejects.toThrow(/EADDRINUSE/);
+      await gateway.close();
+      await startRelay({ host: "127.0.0.2", websocket: false, port });
+    },
+  );
+
   test("publicUrls go into tickets in place of the relay's own", async () => {
     const publicUrls = ["udp://voice.example:4000", "wss://voice.example/relay"];
     const { gateway } = await startRelay({ publicUrls });
@@ -87,19 +100,16 @@ test("wrong options are named", async () => {
   const wrongs: [object, RegExp][] = [
     [{ listen: { port: 70_000 } }, /port must be/],
     [{ listen: { hots: "x" } }, /no "hots"/],
-    [{ listen: { udp: false, websocket: false } }, /at least one transport/],
+    [{ listen: { udp: false, websocket: false } }, /needs udp, websocket or/],
     [{ listen: { tls: { key: "key.pem", cert: "cert.pem" } } }, /contents, not the files' names/],
     [{ listen: { transports: [{}] } }, /transports\[0\]\.module/],
     [{ publicUrls: ["udp://voice.example"] }, /publicUrls\[0\] must be a URL/],
     [{ publicUrls: [] }, /from 1 to 32 URLs/],
     [{ secret: "short" }, /at least 16 bytes/],
-    [{ maxSessions: 0 }, /maxSessions/],
+    [{ maxClients: 0 }, /maxClients/],
   ];
   for (const [options, message] of wrongs) await expect(startRelay(options)).rejects.toThrow(message);
   const { gateway } = await startRelay();
-  expect(() => gateway.issueTicket("x".repeat(129))).toThrow(/at most 128/);
-  expect(() => gateway.issueTicket("ann", { expiresIn: 86_401 })).toThrow(/expiresIn/);
-  expect(() => startClient(gateway.issueTicket("ann"), { timeoutSeconds: 0 })).toThrow(/timeoutSeconds/);
   const { message } = await startClient(gateway.issueTicket("ann"), { schemes: ["wss"] }).end();
   expect(message).toMatch(/names udp:.*but this client can use wss$/);
 });
@@ -215,7 +225,7 @@ describe("a game's own transport", () => {
 
   test("that cannot be loaded is named in the error", async () => {
     const empty = [{ module: new URL("./certificate.ts", import.meta.url).href }];
-    await expect(openRelayTransports({ transports: empty })).rejects.toMatchObject({
+    await expect(startRelay({ transports: empty })).rejects.toMatchObject({
       code: "module-failed",
       message: expect.stringMatching(/certificate.ts could not be loaded: its default export is not a function/),
     });
@@ -225,11 +235,11 @@ describe("a game's own transport", () => {
   });
 
   test("that throws on sending ends only that session, and not from within the call", async () => {
-    const [udp] = await openRelayTransports();
     let broken = false;
     const wrap = (peer) => ({ address: peer.address, send: (packet) => (broken ? null.send() : peer.send(packet)) });
-    const listen = (events) => udp.listen({ ...events, packet: (peer, packet) => events.packet(wrap(peer), packet) });
-    const relay = await startRelay({ transports: [{ listen }] });
+    const over = (udp) => (events) =>
+      udp.listen({ ...events, packet: (peer, packet) => events.packet(wrap(peer), packet) });
+    const relay = await startRelay({ wrap: ([udp]) => [{ listen: over(udp) }] });
     await join(relay.gateway.issueTicket("ann"));
     broken = true;
     relay.opened[0].queueFrame(1, frameOf(1), IN_CHANNEL);

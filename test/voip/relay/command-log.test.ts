@@ -20,16 +20,20 @@ test("after a break only what is unconfirmed is told again, and after a restart 
   expect(summary(log.replay(true))).toEqual(["update ann", "kick bob", "update di", "remove ed"]);
 });
 
-test("a kick stands until a later admit has been answered", () => {
+test("a kick stands until a later admit has been answered, and only then is the player admitted again", () => {
   const log = new CommandLog();
   const admit = { type: "admit", player: "ann", settings: {} } as const;
   log.record(admit);
   log.record({ type: "kick", player: "ann" });
-  log.confirm(1, admit);
+  log.recordAdmission("ann", { spectator: true, muted: true }, 1);
   log.record(admit);
-  expect(summary(log.replay(true))).toEqual(["kick ann", "update ann"]);
-  log.confirm(3, admit);
-  expect(summary(log.replay(true))).toEqual(["update ann"]);
+  expect(log.replay(true)).toEqual([
+    { type: "kick", player: "ann" },
+    { type: "update", player: "ann", settings: { muted: true } },
+  ]);
+  log.record({ type: "update", player: "ann", settings: { room: "later" } });
+  log.recordAdmission("ann", { room: "hall", range: 1 }, 3);
+  expect(log.replay(true)).toEqual([{ ...admit, settings: { muted: true, room: "later", range: 1 } }]);
 });
 
 test("a greeting yields the events that were missed", () => {
@@ -47,8 +51,9 @@ test("a greeting yields the events that were missed", () => {
 test("a move that is told again brings no old setting with it, which would undo another server's mute", () => {
   const log = new CommandLog();
   log.record({ type: "admit", player: "ann", settings: { muted: false, position: at(0) } });
+  log.recordAdmission("ann", { muted: false, position: at(0) }, 1);
   log.confirm(1);
   log.record({ type: "update", player: "ann", settings: { position: at(1) } });
   expect(log.replay(false)).toEqual([{ type: "update", player: "ann", settings: { position: at(1) } }]);
-  expect(log.replay(true)).toEqual([{ type: "update", player: "ann", settings: { muted: false, position: at(1) } }]);
+  expect(log.replay(true)).toEqual([{ type: "admit", player: "ann", settings: { muted: false, position: at(1) } }]);
 });

@@ -32,10 +32,10 @@ await enter(tickets[1], {
   },
 });
 const talker = await enter(tickets[0]);
-talker.sendControl({ type: "speaking", speaking: true });
+talker.sendControl({ type: "speaking", speaking: true, aim: 0 });
 const start = performance.now();
 for (const [index, frame] of frames.entries()) {
   talker.sendFrame(frame);
   await sleep(Math.max(0, start + 20 * (index + 1) - performance.now()));
 }
-talker.sendControl({ type: "speaking", speaking: false });
+talker.sendControl({ type: "speaking", speaking: false, aim: 0 });

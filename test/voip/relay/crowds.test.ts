@@ -78,6 +78,14 @@ describe("the most audible talkers", () => {
     expect(cutOff.round({ 0: null })).toEqual([1]);
   });
 
+  test("a talker whom the listener has muted gives way at once, whatever their priority, and gets only a free place", () => {
+    const { router, update, round, rounds } = circle([1, 29], { maxTalkers: 1 });
+    update("t0", { priority: 9 });
+    expect(rounds(5)).toEqual([0]);
+    router.ensure("me").mutedTalkers = new Set([router.ensure("t0").number]);
+    expect([round().at(-1), rounds(100), rounds(20, { 1: null }), round().at(-1)]).toEqual([1, [1], [0], 1]);
+  });
+
   test("a listener's own limit can rise and fall", () => {
     const { update, rounds } = circle([1, 2, 4, 8], { maxTalkers: 2 });
     expect(rounds(2)).toEqual([0, 1]);
@@ -192,16 +200,30 @@ describe("crowds", () => {
   });
 
   test("a big room's news is batched, and none is lost", () => {
-    const { router, clients, pass } = crowd(200, true);
+    const { router, clients, pass, update } = crowd(200, true);
+    for (let i = 0; i < 200; i++) update(`p${i}`, { channels: ["all"] });
     pass(200);
     const before = clients[0].controlMessages;
     for (let i = 0; i < 200; i++) {
-      router.setSpeaking(router.ensure(`p${i}`), true);
+      router.setSpeaking(router.ensure(`p${i}`), true, 1);
       pass(5);
     }
     pass(200);
     expect(clients[0].controlMessages - before).toBeLessThanOrEqual(11);
-    expect([...clients[0].roster.values()].filter(({ speaking }) => speaking)).toHaveLength(200);
+    expect(clients[0].speakers).toHaveLength(199);
+  });
+
+  test("a client is told its own player's position and moves, until it has no use for them", () => {
+    const { router, join, update, pass } = createRouter();
+    const me = join("me", { position: at(500) });
+    const afterMove = (x: number) => {
+      update("me", { position: at(x) });
+      pass(100);
+      return me.position.x;
+    };
+    expect([me.position.x, afterMove(501)]).toEqual([500, 501]);
+    router.ensure("me").wantsPosition = false;
+    expect(afterMove(502)).toBe(501);
   });
 
   test("a listener who walks up to a loudspeaker learns where it has moved", () => {

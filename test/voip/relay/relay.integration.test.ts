@@ -1,13 +1,13 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { buildSync } from "esbuild";
 import { createRelay } from "tutti-audio/voip/relay";
 import { expect, test } from "vitest";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
-import { portOf, startClient } from "../link/support.ts";
+import { join, portOf, SECRET, startClient } from "../link/support.ts";
 import { expectBlockToLoseNothing } from "./blocked.ts";
 import { at } from "./router.ts";
-import { enter, frameOf, logOf, openRelay, until, untilRouted } from "./support.ts";
+import { enter, frameOf, logOf, openRelay, until, untilRouted, untilTrue } from "./support.ts";
 
 test("a frame goes once to each listener, with all its flags, over UDP and WebSocket", async () => {
   const relay = await openRelay();
@@ -37,8 +37,8 @@ test("a blocked game thread holds up no connection, no first word and no recordi
 test("the server sees each change of speaking, even of a muted player whom the others do not see", async () => {
   const relay = await openRelay();
   const log = logOf(relay);
-  const bob = await enter(relay, "bob");
-  const ann = await enter(relay, "ann", { muted: true });
+  const bob = await enter(relay, "bob", { channels: ["red"] });
+  const ann = await enter(relay, "ann", { channels: ["red"], muted: true });
   ann.connection.sendControl({ type: "speaking", speaking: "yes" });
   ann.speak(true);
   ann.speak(true);
@@ -60,6 +60,67 @@ test("a kick tells the client why, voids a waiting ticket and keeps a mute, whic
   expect(await relay.players()).toMatchObject([{ state: "connected", muted: true }]);
   relay.remove("ann");
   expect(await relay.players()).toEqual([]);
+});
+
+test("a new visit inherits no right from an old one, keeps a mute, and keeps the updates that were made for it", async () => {
+  const relay = await openRelay();
+  const stateOf = async (id: string) => (await relay.players()).find((player) => player.id === id);
+  const red = await enter(relay, "red", { room: "hall", channels: ["red"], position: at(5000) });
+  const first = await enter(relay, "ann", { room: "hall", spectator: true, muted: true, channels: ["red"] });
+  relay.update("ann", { range: 9000 });
+  await first.connection.close();
+  await untilTrue(async () => (await stateOf("ann")).state === "absent");
+  relay.update("ann", { room: "hall" });
+  await relay.players();
+  const second = await enter(relay, "ann", { position: at(0) });
+  expect(await stateOf("ann")).toMatchObject({ room: "hall", channels: [], muted: true });
+  await until(() => red.notices().some(({ talker }) => talker?.id === "ann"));
+  relay.update("ann", { muted: false });
+  await relay.players();
+  for (const { connection } of [red, second]) connection.sendFrame(frameOf(0));
+  await untilRouted(relay, 2);
+  expect(await relay.stats()).toMatchObject({ framesRelayed: 0, framesUnheard: 2 });
+
+  // Her client is still connected, as one that has just crashed seems to be.
+  relay.update("ann", { channels: ["blue"] });
+  await relay.admit("ann");
+  expect(await stateOf("ann")).toMatchObject({ room: "default", channels: ["blue"] });
+});
+
+test("after a restart, updates let nobody in, the game is told whom to admit, and no old ticket works", async () => {
+  const first = await openRelay({ secret: SECRET });
+  const ann = await enter(first, "ann", { room: "hall", muted: true });
+  const used = await first.admit("cheat");
+  await join(used);
+  first.kick("cheat");
+  await first.close();
+  const relay = await openRelay({ secret: SECRET, port: portOf(first.urls[0]) });
+  const log = logOf(relay);
+  for (const id of ["ann", "cheat"]) relay.update(id, { position: at(0) });
+  expect(await until(() => log[0])).toMatch(/^warning: admission-needed: "ann" is back/);
+  expect(await relay.players()).toMatchObject([{ state: "waiting" }, { state: "absent" }]);
+  await relay.admit("cheat");
+  expect(await startClient(used).end()).toMatchObject({ reason: "invalid", message: expect.stringMatching(/restart/) });
+
+  relay.on("waiting", ({ player }) => relay.admit(player, { room: "hall", muted: true }));
+  await until(() => ann.notices().filter(({ type }) => type === "room").length === 2);
+  expect((await relay.players())[0]).toMatchObject({ state: "connected", room: "hall", muted: true });
+});
+
+test("process.exit() does not abort while datagrams wait for a relay that is in a microtask", () => {
+  const transport = `import { createSocket } from "node:dgram";
+    export default () => ({ listen() {
+      const socket = createSocket("udp4").bind(0, "127.0.0.1", () => setInterval(() => queueMicrotask(() => {
+        socket.send("x", socket.address().port, "127.0.0.1");
+        process.nextTick(() => queueMicrotask(() => { for (const end = Date.now() + 20; Date.now() < end; ); }));
+      }), 1));
+      return { urls: ["own://here"], close() {} };
+    } })`;
+  const script = `import { createRelay } from "tutti-audio/voip/relay";
+    await createRelay({ transports: [{ module: ${JSON.stringify(`data:text/javascript,${encodeURIComponent(transport)}`)} }] });
+    setTimeout(() => process.exit(3), 100);`;
+  const { status, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], { timeout: 60_000 });
+  expect([status, String(stderr)]).toEqual([3, ""]);
 });
 
 test("a position that is not finite keeps the last, warns once, and lets the other settings through", async () => {

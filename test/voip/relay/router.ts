@@ -1,6 +1,6 @@
 // A router in simulated time, whose clients know only what it has told them.
 import { Router } from "../../../src/voip/relay/routing/router.ts";
-import { checkSettings, type PlayerSettings } from "../../../src/voip/relay/settings.ts";
+import { type PlayerSettings, parseSettings } from "../../../src/voip/relay/settings.ts";
 import type { RelayMessage, TalkerPresence } from "../../../src/voip/wire/control.ts";
 import { MASK_2D, MASK_3D, MASK_SPEAKER, type TalkerFrame } from "../../../src/voip/wire/frames.ts";
 
@@ -14,6 +14,7 @@ export class FakeClient {
   /** Each is what one `flush` sent. */
   bundles = [];
   controlMessages = 0;
+  position = undefined;
   readonly #clock: { now: number };
 
   constructor(clock: { now: number }) {
@@ -34,6 +35,7 @@ export class FakeClient {
     this.controlMessages++;
     for (const notice of JSON.parse(JSON.stringify(message)) as RelayMessage) {
       if (notice.type === "channels") this.channels = notice.channels;
+      else if (notice.type === "position") this.position = notice.position;
       else if (notice.type === "joined") this.roster.set(notice.talker.number, notice.talker);
       else if (notice.type === "left") this.roster.delete(notice.number);
       else if (notice.type === "loudspeakers") this.roster.get(notice.number).loudspeakers = notice.loudspeakers;
@@ -48,6 +50,11 @@ export class FakeClient {
         }
       }
     }
+  }
+
+  /** The ids of those whom it has been told are speaking. */
+  get speakers() {
+    return [...this.roster.values()].flatMap(({ id, speaking }) => (speaking ? id : [])).sort();
   }
 
   /** The frames since the last call, in the game's own words. */
@@ -79,7 +86,7 @@ export function createRouter({ range = 30, maxTalkers = 8, readsNews = true } = 
       speaking: ({ id, speaking }) => events.push(`${id} ${speaking ? "speaks" : "stops"}`),
     },
   );
-  const update = (id: string, settings: PlayerSettings) => router.update(router.ensure(id), checkSettings(settings));
+  const update = (id: string, settings: PlayerSettings) => router.update(router.ensure(id), parseSettings(settings));
   return {
     router,
     clock,

@@ -4,12 +4,12 @@ import { createRouter, FakeClient } from "./router.ts";
 
 function setUp() {
   const rig = createRouter();
-  const tracker = new SessionTracker(rig.router);
+  const tracker = new SessionTracker(rig.router, (id) => rig.events.push(`${id} waits`));
   rig.update("ann", { channels: ["red"] });
+  rig.router.ensure("ann").isAdmitted = true;
   function connect(player: string, holder: string) {
-    const session = Object.assign(new FakeClient(rig.clock), { player, transport: "udp", roundTrip: 0 });
-    tracker.ticketUsed({ player, holder, issuedAt: 1, attempt: 0 });
-    tracker.opened(session);
+    const session = Object.assign(new FakeClient(rig.clock), { player, holder, transport: "udp", roundTrip: 0 });
+    tracker.opened(session, 0);
     return session;
   }
   return { ...rig, tracker, connect };
@@ -19,7 +19,7 @@ test("a quick reconnection keeps the talker's number, and one that never comes i
   const { router, tracker, connect, events } = setUp();
   const first = connect("ann", "phone");
   const { number } = router.ensure("ann");
-  tracker.speaking("ann", true, 0);
+  tracker.speaking("ann", true, 0, 0);
   tracker.closed(first, "lost", 0);
   const second = connect("ann", "phone");
   tracker.tick(20_000);
@@ -40,22 +40,22 @@ test("another client of the same player is a new talker", () => {
   expect(events).toEqual(["ann joined", "ann left", "ann joined"]);
 });
 
-test("a client whose player the game has not named is in no room until it does", () => {
+test("a client whose player the game has not admitted is in no room, and the game is reminded until it does", () => {
   const { router, update, tracker, connect, events } = setUp();
-  const stranger = connect("bob", "phone");
-  tracker.speaking("bob", true, 0);
-  tracker.tick(10);
-  expect([stranger.controlMessages, events]).toEqual([0, []]);
   update("bob", { room: "yard" });
-  tracker.enrolled(router.ensure("bob"));
-  tracker.tick(20);
+  const stranger = connect("bob", "phone");
+  tracker.speaking("bob", true, 0, 0);
+  for (let now = 0; now < 3000; now += 100) tracker.tick(now);
+  expect([stranger.controlMessages, events.splice(0)]).toEqual([0, ["bob waits", "bob waits"]]);
+  tracker.admitted(router.ensure("bob"));
+  tracker.tick(9000);
   expect([stranger.room, events]).toEqual(["yard", ["bob joined", "bob speaks"]]);
 });
 
 test("a flood of changes of speaking is thinned, and ends on the last one", () => {
   const { tracker, connect, events } = setUp();
   connect("ann", "phone");
-  for (let i = 0; i <= 1000; i++) tracker.speaking("ann", i % 2 === 0, 0);
+  for (let i = 0; i <= 1000; i++) tracker.speaking("ann", i % 2 === 0, 0, 0);
   expect(events).toHaveLength(21);
   tracker.tick(50);
   expect(events.slice(20)).toEqual(["ann stops", "ann speaks"]);

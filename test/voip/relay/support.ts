@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as opus from "libopus-wasm";
 import { createRelay, type Relay, type RelayOptions } from "tutti-audio/voip/relay";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
+import { aimOf } from "../../../src/voip/wire/control.ts";
 import { frameOf, join as joinLink, until } from "../link/support.ts";
 
 export { frameOf, until };
@@ -23,17 +24,20 @@ export function logOf(relay: Relay) {
   return log;
 }
 
+export const speakOn = (connection, speaking: boolean, { proximity = true } = {}) =>
+  connection.sendControl({ type: "speaking", speaking, aim: aimOf({ channels: undefined, proximity }) });
+
 /** A bare client, once the relay has put it in a room. */
 export async function enter(relay: Relay, player: string, settings = {}, options = {}) {
   const client = await joinLink(await relay.admit(player, settings), options);
   const notices = () => client.controls.flat();
   await until(() => notices().some(({ type }) => type === "room"));
-  const speak = (speaking: boolean) => client.connection.sendControl({ type: "speaking", speaking });
+  const speak = (speaking: boolean) => speakOn(client.connection, speaking);
   return { ...client, notices, speak };
 }
 
 export async function untilTrue(ask: () => Promise<boolean>) {
-  while (!(await ask())) await new Promise((resolve) => setTimeout(resolve, 5));
+  await vi.waitUntil(ask, { interval: 5, timeout: 60_000 });
 }
 
 /** Resolves once the relay has dealt with this many frames. */

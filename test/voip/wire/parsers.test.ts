@@ -207,6 +207,6 @@ describe("junk", () => {
     });
     fc.assert(property, { ...SEEDED, numRuns: 1000 });
     expect(() => parseTicket(Promise.resolve(good))).toThrow(/await/);
-    expect(() => parseTicket(good.replace("tutti1", "tutti2"))).toThrow(/version 2/);
+    expect(() => parseTicket(good.replace("tutti2", "tutti1"))).toThrow(/version 1 .* speaks 2/);
   });
 });

@@ -142,6 +142,16 @@ export class Listening implements PlaybackHost {
     talker.receive(frame, roster, presence, this.#rosters.size > 1);
   }
 
+  /** The numbers of the talkers who are muted or turned right down here. */
+  mutedIn({ byId }: Roster): number[] {
+    const numbers: number[] = [];
+    for (const [id, fader] of this.#faders) {
+      const talker = (fader.muted || fader.volumeAt(this.frame) === 0) && byId.get(id);
+      if (talker) numbers.push(talker.number);
+    }
+    return numbers;
+  }
+
   /** The mixer has rendered `frames` more. */
   play(frames: number): void {
     this.frame += frames;
@@ -217,7 +227,9 @@ export class Listening implements PlaybackHost {
     const presence = roster?.byId.get(id);
     const talker = this.#byId.get(id);
     if (presence) {
-      (talker ?? this.#add(roster, presence)).update(roster, presence);
+      // Each local player is told only of the speech that they could hear.
+      const speaking = knowing.some(({ isCurrent, byId }) => isCurrent && byId.get(id)?.speaking);
+      (talker ?? this.#add(roster, presence)).update(roster, presence, speaking);
     } else if (talker) {
       this.#byId.delete(id);
       this.#wake(talker);

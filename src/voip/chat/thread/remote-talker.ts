@@ -200,12 +200,11 @@ export class RemoteTalker {
   }
 
   /** Takes in what one roster says of them. */
-  update(roster: Roster, presence: TalkerPresence): void {
+  update(roster: Roster, presence: TalkerPresence, speaking: boolean): void {
     // A new number may be a new client, whose packets count from 0 again.
     if (roster === this.#source.roster && presence.number !== this.#source.number) this.#restart();
     this.#source = { roster, number: presence.number };
     this.#moveLoudspeakers(presence);
-    const speaking = presence.speaking && roster.isCurrent;
     if (speaking !== this.#speaking) this.#tell({ type: "speaking", talker: this.serial, speaking });
     this.#speaking = speaking;
   }

@@ -1,8 +1,9 @@
 import { TuttiError } from "../../../platform/addon.ts";
 import type { Connection, ConnectionEnd } from "../../link/connection-types.ts";
+import type { Audience } from "../../send/intent.ts";
 import type { SentPacket } from "../../send/packetizer.ts";
-import type { ClientMessage, RelayMessage } from "../../wire/control.ts";
-import type { RelayedFrame } from "../../wire/frames.ts";
+import { aimOf, type ClientMessage, MAX_MUTED_TALKERS, type RelayMessage } from "../../wire/control.ts";
+import type { RelayedFrame, TalkerFrame } from "../../wire/frames.ts";
 import type { PlayerNews, PlayerOrder, Report } from "../messages.ts";
 import type { ThreadContext } from "./environment.ts";
 import type { Listening } from "./listening.ts";
@@ -29,6 +30,9 @@ export class Uplink {
   readonly #listening: Listening;
   readonly #connection: Connection;
   readonly #roster: Roster;
+  /** The last message of each type that this session has sent, as JSON. */
+  readonly #sent = new Map<ClientMessage["type"], string>();
+  #isListenerPlaced = false;
   #early: { frame: RelayedFrame; at: number }[] = [];
   #joining: { resolve(): void; reject(error: TuttiError): void } | undefined;
 
@@ -47,13 +51,13 @@ export class Uplink {
     this.sending = new Sending(context, order.settings, {
       packet: (packet) => this.#send(packet),
       speaking: (speaking) => {
-        this.#sendSpeaking();
+        this.#sendState();
         this.#tell({ type: "localSpeaking", speaking });
       },
       news: (news) => this.#tell(news),
     });
     this.#connection = context.openConnection(order.connection, {
-      connected: () => this.sending.speaking && this.#sendSpeaking(),
+      connected: () => this.#sent.clear(),
       interrupted: () => this.#interrupt(),
       ended: (end) => this.#end(end),
       frame: (frame) => this.#receive(frame),
@@ -63,10 +67,12 @@ export class Uplink {
   }
 
   obey(order: Exclude<PlayerOrder, { type: "join" }>): Promise<void> | void {
-    return order.type === "leave" ? this.#close() : this.sending.obey(order);
+    if (order.type !== "placed") return order.type === "leave" ? this.#close() : this.sending.obey(order);
+    this.#isListenerPlaced = true;
   }
 
   report(): Report["players"][number] {
+    this.#sendState();
     const { counters, url, roundTrip } = this.#connection;
     return { player: this.#key, level: this.sending.level, connection: { ...counters, url, roundTrip } };
   }
@@ -75,16 +81,31 @@ export class Uplink {
     this.#context.tell({ ...news, player: this.#key });
   }
 
-  #send({ position, audience, ...packet }: SentPacket): void {
-    const { channels: names, proximity } = audience;
+  #hintsFor({ channels: names, proximity }: Audience): Pick<TalkerFrame, "channels" | "proximity"> {
     const slots = this.#roster.channels;
     const channels =
       names === "all" ? undefined : slots.flatMap((name, slot) => (name && names.includes(name) ? [slot] : []));
-    this.#connection.sendFrame({ ...packet, samplePosition: position, channels, proximity });
+    return { channels, proximity };
   }
 
-  #sendSpeaking(): void {
-    this.#connection.sendControl({ type: "speaking", speaking: this.sending.speaking } satisfies ClientMessage);
+  #send({ position, audience, ...packet }: SentPacket): void {
+    this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) });
+  }
+
+  /** Tells the relay whatever has changed. */
+  #sendState(): void {
+    if (!this.#roster.isCurrent) return;
+    const { speaking, audience } = this.sending;
+    const messages: ClientMessage[] = [
+      { type: "speaking", speaking, aim: speaking ? aimOf(this.#hintsFor(audience)) : 0 },
+      { type: "muted", talkers: this.#listening.mutedIn(this.#roster).slice(0, MAX_MUTED_TALKERS) },
+    ];
+    if (this.#isListenerPlaced) messages.push({ type: "placed" });
+    for (const message of messages) {
+      const json = JSON.stringify(message);
+      if (json !== this.#sent.get(message.type)) this.#connection.sendControl(message);
+      this.#sent.set(message.type, json);
+    }
   }
 
   #receive(frame: RelayedFrame, at = performance.now()): void {
@@ -97,7 +118,10 @@ export class Uplink {
 
   #takeNotices(notices: RelayMessage): void {
     const roster = this.#roster;
-    for (const notice of notices) roster.apply(notice);
+    for (const notice of notices) {
+      if (notice.type === "position") this.#tell(notice);
+      else roster.apply(notice);
+    }
     const now = performance.now();
     for (const { frame, at } of this.#early.splice(0)) if (now - at < EARLY_FRAME_LIFE) this.#receive(frame, at);
     if (!roster.isCurrent || !notices.some(({ type }) => type === "room" || type === "channels")) return;

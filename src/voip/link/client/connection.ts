@@ -1,4 +1,4 @@
-import { checkArray, checkName, checkNumber, checkOptions, messageOf } from "../../../platform/addon.ts";
+import { messageOf } from "../../../platform/addon.ts";
 import { type Close, type EndReason, isFinal } from "../../wire/chunks.ts";
 import { checkFrame, checkHints, type TalkerFrame } from "../../wire/frames.ts";
 import { PROTOCOL_VERSION } from "../../wire/packets.ts";
@@ -11,10 +11,10 @@ import {
   type ConnectionOptions,
   noTraffic,
 } from "../connection-types.ts";
-import type { ClientCrypto, PacketCipher } from "../keys.ts";
+import type { ClientCrypto } from "../keys.ts";
 import { onTick, tickTime } from "../ticker.ts";
-import { type ClientTransport, checkTransportModules, loadTransport } from "../transport.ts";
-import { Identity } from "./handshake.ts";
+import { type ClientTransport, loadTransport } from "../transport.ts";
+import { Identity, type PreparedRequest } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
 import { Search, type SearchEvents } from "./search.ts";
 import { ClientSession, type ClientSessionEvents } from "./session.ts";
@@ -29,7 +29,7 @@ const MESSAGES: Partial<Record<EndReason, string>> = {
   revoked: "The game has removed this player from voice chat",
 };
 
-export function endOf(close: Close): ConnectionEnd {
+function endOf(close: Close): ConnectionEnd {
   return { ...close, message: MESSAGES[close.reason] ?? `The relay ended the connection: ${close.reason}` };
 }
 
@@ -40,16 +40,8 @@ export interface ClientPlatform {
   importer(url: string): Promise<object>;
 }
 
-export function checkConnectionOptions(options: ConnectionOptions): void {
-  checkOptions("options", options, ["ticket", "transports", "schemes", "timeoutSeconds"]);
-  const { transports = [], schemes = [], timeoutSeconds } = options;
-  checkTransportModules(transports);
-  for (const [index, scheme] of checkArray("schemes", schemes).entries()) checkName(`schemes[${index}]`, scheme);
-  if (timeoutSeconds !== undefined) checkNumber("timeoutSeconds", timeoutSeconds, Number.MIN_VALUE);
-}
-
 /** The URLs that this client can and may use, in their order. Rejects if there are none. */
-export async function findRoutes(
+async function findRoutes(
   urls: readonly string[],
   { transports: modules = [], schemes }: ConnectionOptions,
   platform: ClientPlatform,
@@ -57,7 +49,9 @@ export async function findRoutes(
   const own = await Promise.all(
     modules.map((each) => loadTransport<ClientTransport>(each, "connect", platform.importer)),
   );
-  for (const transport of own) checkArray("A client transport's schemes", transport.schemes);
+  for (const { schemes } of own) {
+    if (!Array.isArray(schemes)) throw new TypeError("A client transport's schemes must be an array");
+  }
   const transports = [...own, ...platform.transports];
   const usable = transports.flatMap((each) => each.schemes).filter((scheme) => schemes?.includes(scheme) ?? true);
   const routes = urls.flatMap((url) => {
@@ -69,7 +63,23 @@ export async function findRoutes(
   throw new Error(`The ticket names ${urls.join(", ")}, but this client can use ${usable.join(", ") || "no scheme"}`);
 }
 
-/** Milliseconds of silence before another path is sought. The session is kept meanwhile, in case it is only a stall. */
+/**
+ * Where a session may move from its route: to any other transport if that has stalled, and else to one that the ticket
+ * names earlier. Only the session's own relay will take it, so URLs of the same host come first.
+ */
+function otherRoutes(routes: readonly Route[], from: Route, isStalled: boolean): Route[] {
+  const rankOf = ({ transport }: Route): number => routes.findIndex((each) => each.transport === transport);
+  const hostOf = ({ url }: Route): string => url.split("/")[2].replace(/:\d+$/, "");
+  const isNear = (route: Route): number => Number(hostOf(route) === hostOf(from));
+  return routes
+    .filter((route) => (isStalled ? route.transport !== from.transport : rankOf(route) < rankOf(from)))
+    .sort((a, b) => isNear(b) - isNear(a));
+}
+
+/** Milliseconds between the steps of a search for a better transport, which may go on for ever. */
+const RETURN_INTERVAL = 500;
+
+/** Milliseconds of silence before a new session is sought. The present one is kept meanwhile, in case it is only a stall. */
 const SEARCH_AFTER = 1100;
 
 /** Milliseconds of silence before a session is given up, though no other path was found. */
@@ -93,10 +103,11 @@ export class ClientConnection implements Connection {
   #prepared: { routes: Route[]; identity: Identity } | undefined;
   #search: Search | undefined;
   #session: ClientSession | undefined;
+  /** The search for another path for the present session. */
+  #move: { search: Search; isStalled: boolean; stepAt: number } | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(options: ConnectionOptions, events: ConnectionEvents, platform: ClientPlatform) {
-    checkConnectionOptions(options);
     const ticket = parseTicket(options.ticket);
     this.player = ticket.player;
     this.#events = events;
@@ -109,7 +120,7 @@ export class ClientConnection implements Connection {
   }
 
   get url(): string | undefined {
-    return this.#session?.url;
+    return this.#session?.route.url;
   }
 
   get roundTrip(): number {
@@ -133,6 +144,7 @@ export class ClientConnection implements Connection {
     this.state = "closed";
     this.#stopTicks();
     this.#stopSearch();
+    this.#stopMove();
     this.#closing ??= this.#session?.close({ reason: "left" }) ?? Promise.resolve();
     this.#session = undefined;
     return this.#closing;
@@ -146,6 +158,7 @@ export class ClientConnection implements Connection {
 
   #tick(): void {
     this.#session?.tick();
+    if (this.#session?.canMove) this.#seekPath(this.#session);
     if (this.#session && this.#session.silence < SEARCH_AFTER) {
       this.#stopSearch();
       this.#deadline = undefined;
@@ -158,6 +171,23 @@ export class ClientConnection implements Connection {
       this.#search.tick();
     }
     this.#giveUpIfHopeless();
+  }
+
+  #seekPath(session: ClientSession): void {
+    const { isStalled } = session;
+    if (this.#move?.isStalled !== isStalled) {
+      this.#stopMove();
+      const found = (path: Path): void => {
+        this.#move = undefined;
+        session.moveTo(path);
+      };
+      const routes = otherRoutes(this.#prepared?.routes ?? [], session.route, isStalled);
+      const search = new Search(routes, session.mover, { found }, this.counters);
+      this.#move = { search, isStalled, stepAt: tickTime() + RETURN_INTERVAL };
+    }
+    if (!isStalled && tickTime() < this.#move.stepAt) return;
+    this.#move.stepAt = tickTime() + RETURN_INTERVAL;
+    this.#move.search.tick();
   }
 
   /** A full relay may have room later, which a client that was in waits for. */
@@ -175,8 +205,8 @@ export class ClientConnection implements Connection {
   }
 
   readonly #searchEvents: SearchEvents = {
-    applying: () => this.#abandonSession(),
-    found: (path, cipher) => this.#begin(path, cipher),
+    requesting: () => this.#abandonSession(),
+    found: (path, request) => this.#begin(path, request),
     refused: (close) => this.#end(endOf(close)),
   };
 
@@ -189,12 +219,13 @@ export class ClientConnection implements Connection {
     ended: (close) => this.#lose(close),
   };
 
-  #begin(path: Path, cipher: PacketCipher): void {
+  #begin(path: Path, request: PreparedRequest): void {
     if (this.state === "reconnecting") this.counters.reconnects++;
     this.state = "connected";
     this.#search = undefined;
-    this.#session = new ClientSession(path, cipher, this.#sessionEvents, this.counters);
-    this.#events.connected(path.url);
+    this.#session = new ClientSession(path, request, this.#sessionEvents, this.counters);
+    this.#session.canMove = otherRoutes(this.#prepared?.routes ?? [], path.route, true).length > 0;
+    this.#events.connected(path.route.url);
   }
 
   #abandonSession(): void {
@@ -204,6 +235,7 @@ export class ClientConnection implements Connection {
   }
 
   #lose(close: Close): void {
+    this.#stopMove();
     this.#session = undefined;
     if (isFinal(close.reason)) this.#end(endOf(close));
     else {
@@ -216,6 +248,11 @@ export class ClientConnection implements Connection {
   #stopSearch(): void {
     this.#search?.cancel();
     this.#search = undefined;
+  }
+
+  #stopMove(): void {
+    this.#move?.search.cancel();
+    this.#move = undefined;
   }
 
   #end(end: ConnectionEnd): void {

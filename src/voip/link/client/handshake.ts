@@ -14,6 +14,7 @@ import {
   readOpening,
   readRefusal,
   writeHello,
+  writeMoveBody,
   writeRequestBody,
 } from "../../wire/packets.ts";
 import type { Credential } from "../../wire/ticket.ts";
@@ -22,10 +23,11 @@ import {
   type ClientCrypto,
   type KeyPair,
   type PacketCipher,
+  proofOf,
   refusalKeyOf,
+  type SessionKeys,
   sessionSecretOf,
   splitSessionSecret,
-  tokenProofOf,
 } from "../keys.ts";
 import { tickTime } from "../ticker.ts";
 import { Path, type Route } from "./path.ts";
@@ -37,10 +39,31 @@ export interface PreparedRequest {
   cipher: PacketCipher;
   /** Gives `undefined` for a forged one. */
   openRefusal(refusal: Refusal): Promise<Close | undefined>;
+  /** Asks for another path for the session that this request opens. */
+  mover: Requester;
+}
+
+/** What answers a relay's challenge: with a request for a new session, or with a move of the present one. */
+export interface Requester {
+  readonly crypto: ClientCrypto;
+  prepare(nonce: Uint8Array, challenge: Challenge): Promise<PreparedRequest>;
+}
+
+function moverOf(crypto: ClientCrypto, cipher: PacketCipher, { moveKey, keyProof }: SessionKeys): Requester {
+  const mover: Requester = {
+    crypto,
+    async prepare(nonce, { cookie }) {
+      const body = writeMoveBody(nonce, cookie, keyProof);
+      const request = joinBytes(body, await crypto.derive(proofOf(moveKey, body)));
+      // A relay that refuses a move does not have the session, and so shares no key to seal a reason with.
+      return { request, cipher, mover, openRefusal: async () => ({ reason: "invalid" }) };
+    },
+  };
+  return mover;
 }
 
 /** Who a client is to the relays. A ticket belongs to the first key pair that uses it, which never leaves this object. */
-export class Identity {
+export class Identity implements Requester {
   readonly crypto: ClientCrypto;
   /** The ticket's, until a relay gives a reconnect secret. */
   credential: Credential;
@@ -53,22 +76,24 @@ export class Identity {
     this.credential = credential;
   }
 
-  async apply(nonce: Uint8Array, { cookie, relayKey }: Challenge): Promise<PreparedRequest> {
+  async prepare(nonce: Uint8Array, { cookie, relayKey }: Challenge): Promise<PreparedRequest> {
     const { crypto } = this;
     const { key, token } = this.credential;
     const clientKey = this.#keyPair.publicKey;
     const body = writeRequestBody({ nonce, cookie, clientKey, attempt: ++this.#attempts, token });
     const secret = await crypto.derive(sessionSecretOf(key, await this.#keyPair.agree(relayKey), body));
-    const { toRelay, toClient, keyProof } = splitSessionSecret(secret);
+    const keys = splitSessionSecret(secret);
+    const cipher = await crypto.createCipher(keys.toRelay, keys.toClient);
     return {
-      request: joinBytes(body, await crypto.derive(tokenProofOf(key, body)), keyProof),
-      cipher: await crypto.createCipher(toRelay, toClient),
+      request: joinBytes(body, await crypto.derive(proofOf(key, body)), keys.keyProof),
+      cipher,
+      mover: moverOf(crypto, cipher, keys),
       async openRefusal({ salt, sealed }) {
         if (sealed.length === 0) return { reason: "invalid" };
         if (!looksSealed(sealed)) return undefined;
         const refusalKey = await crypto.derive(refusalKeyOf(key, nonce, salt));
-        const cipher = await crypto.createCipher(refusalKey, refusalKey);
-        const payload = await new Promise<Uint8Array | undefined>((resolve) => cipher.open(sealed, resolve));
+        const opener = await crypto.createCipher(refusalKey, refusalKey);
+        const payload = await new Promise<Uint8Array | undefined>((resolve) => opener.open(sealed, resolve));
         return payload && readPayload(payload, readRelayedFrame)?.close;
       },
     };
@@ -87,17 +112,17 @@ const ANSWER_TIMEOUT = 1500;
 /** One of them ends a handshake. */
 export interface HandshakeEvents {
   /** The path now belongs to the handler, which must set its listener. */
-  admitted(path: Path, cipher: PacketCipher): void;
+  admitted(path: Path, request: PreparedRequest): void;
   refused(close: Close): void;
   failed(problem: string): void;
 }
 
-/** The client's side of one handshake. It stops at the challenge, which costs the relay nothing, until told to `apply`. */
+/** The client's side of one handshake. It stops at the challenge, which costs the relay nothing, until told to `request`. */
 export class Handshake {
   /** By the ticker. */
   challengedAt: number | undefined;
-  applying = false;
-  readonly #identity: Identity;
+  isRequesting = false;
+  readonly #requester: Requester;
   readonly #events: HandshakeEvents;
   readonly #counters: ConnectionCounters;
   readonly #path: Path;
@@ -110,11 +135,11 @@ export class Handshake {
   #over = false;
   #admitted = false;
 
-  constructor(route: Route, identity: Identity, events: HandshakeEvents, counters: ConnectionCounters) {
-    this.#identity = identity;
+  constructor(route: Route, requester: Requester, events: HandshakeEvents, counters: ConnectionCounters) {
+    this.#requester = requester;
     this.#events = events;
     this.#counters = counters;
-    this.#nonce = identity.crypto.random(NONCE_BYTES);
+    this.#nonce = requester.crypto.random(NONCE_BYTES);
     const closed = (error: unknown): void => this.#fail(error ? messageOf(error) : "closed");
     this.#path = new Path(route, { packet: (packet) => this.#receive(packet), closed }, counters);
     this.#send(writeHello(this.#nonce));
@@ -125,11 +150,11 @@ export class Handshake {
     else if (this.#repeated && tickTime() >= this.#repeatAt) this.#send(this.#repeated);
   }
 
-  apply(): void {
+  request(): void {
     if (!this.#challenge) return;
-    this.applying = true;
+    this.isRequesting = true;
     this.#deadline = tickTime() + ANSWER_TIMEOUT;
-    this.#identity.apply(this.#nonce, this.#challenge).then(
+    this.#requester.prepare(this.#nonce, this.#challenge).then(
       (prepared) => {
         this.#prepared = prepared;
         this.#send(prepared.request);
@@ -159,7 +184,7 @@ export class Handshake {
     const prepared = this.#prepared;
     if (prepared && looksSealed(packet)) {
       prepared.cipher.open(packet, (payload) => {
-        if (payload) this.#admit(prepared.cipher, packet);
+        if (payload) this.#admit(prepared, packet);
         else this.#counters.droppedPackets++;
       });
       return;
@@ -193,11 +218,11 @@ export class Handshake {
   }
 
   /** The packet goes on to the session, as do any others that were being opened meanwhile. */
-  #admit(cipher: PacketCipher, packet: Uint8Array): void {
+  #admit(prepared: PreparedRequest, packet: Uint8Array): void {
     if (!this.#over) {
       this.#over = true;
       this.#admitted = true;
-      this.#events.admitted(this.#path, cipher);
+      this.#events.admitted(this.#path, prepared);
     }
     if (this.#admitted) this.#path.listener.packet(packet);
   }

@@ -10,15 +10,15 @@ export interface Route {
 
 /** A socket that can be used and closed while its transport is still opening it. */
 export class Path implements PacketSocket {
-  readonly url: string;
+  readonly route: Route;
   /** First the handshake, and then the session. It hears nothing after `close`, or from within a call. */
   listener: ClientTransportEvents;
   #socket: PacketSocket | undefined;
   #early: Uint8Array | undefined;
   #closed = false;
 
-  constructor({ url, transport }: Route, listener: ClientTransportEvents, counters: ConnectionCounters) {
-    this.url = url;
+  constructor(route: Route, listener: ClientTransportEvents, counters: ConnectionCounters) {
+    this.route = route;
     this.listener = listener;
     const events: ClientTransportEvents = {
       packet: (packet) => {
@@ -30,7 +30,7 @@ export class Path implements PacketSocket {
       closed: (error) => this.#fail(error),
     };
     Promise.resolve()
-      .then(() => transport.connect(url, events))
+      .then(() => route.transport.connect(route.url, events))
       .then((socket) => {
         if (this.#closed) return socket.close();
         this.#socket = socket;

@@ -1,10 +1,8 @@
 import type { Close } from "../../wire/chunks.ts";
 import { type EndReason, isFinal } from "../../wire/chunks.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
-import type { PacketCipher } from "../keys.ts";
 import { tickTime } from "../ticker.ts";
-import type { Identity } from "./handshake.ts";
-import { Handshake, type HandshakeEvents, REPEAT_INTERVAL } from "./handshake.ts";
+import { Handshake, type HandshakeEvents, type PreparedRequest, REPEAT_INTERVAL, type Requester } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
 
 /** Milliseconds that a URL has to itself before the next is tried too. A long list is started within `ALL_STARTED`. */
@@ -19,11 +17,11 @@ const FIRST_PAUSE = 200;
 const LONGEST_PAUSE = 2000;
 
 export interface SearchEvents {
-  /** A request is about to leave, which will end any session that the client still has. */
-  applying(): void;
-  found(path: Path, cipher: PacketCipher): void;
+  /** A request is about to leave. One for a new session ends any that the client still has. */
+  requesting?(): void;
+  found(path: Path, request: PreparedRequest): void;
   /** A relay gave a reason that holds at all of them. */
-  refused(close: Close): void;
+  refused?(close: Close): void;
 }
 
 interface Candidate {
@@ -39,14 +37,14 @@ interface Candidate {
 /** Looks for a relay along all of a ticket's URLs. Hellos overlap, but only one request is out at a time. */
 export class Search {
   readonly #candidates: Candidate[];
-  readonly #identity: Identity;
+  readonly #requester: Requester;
   readonly #events: SearchEvents;
   readonly #counters: ConnectionCounters;
   #nextStartAt = 0;
 
-  constructor(routes: readonly Route[], identity: Identity, events: SearchEvents, counters: ConnectionCounters) {
+  constructor(routes: readonly Route[], requester: Requester, events: SearchEvents, counters: ConnectionCounters) {
     this.#candidates = routes.map((route) => ({ route, retryAt: 0, failures: 0 }));
-    this.#identity = identity;
+    this.#requester = requester;
     this.#events = events;
     this.#counters = counters;
   }
@@ -64,12 +62,12 @@ export class Search {
   tick(): void {
     for (const { handshake } of this.#candidates) handshake?.tick();
     const open = this.#candidates.flatMap(({ handshake }) => handshake ?? []);
-    if (open.some(({ applying }) => applying)) return;
+    if (open.some(({ isRequesting }) => isRequesting)) return;
     const best = open.find(({ challengedAt }) => challengedAt !== undefined);
     if (!best) this.#startNext();
     else if (best === open[0] || tickTime() - (best.challengedAt ?? 0) >= GRACE) {
-      best.apply();
-      this.#events.applying();
+      best.request();
+      this.#events.requesting?.();
     }
   }
 
@@ -87,7 +85,7 @@ export class Search {
     const next = due.find(({ failures }) => failures === 0) ?? due.sort((a, b) => a.retryAt - b.retryAt)[0];
     if (!next) return;
     this.#nextStartAt = now + Math.min(HEAD_START, ALL_STARTED / Math.max(1, this.#candidates.length - 1));
-    next.handshake = new Handshake(next.route, this.#identity, this.#eventsFor(next), this.#counters);
+    next.handshake = new Handshake(next.route, this.#requester, this.#eventsFor(next), this.#counters);
   }
 
   #eventsFor(candidate: Candidate): HandshakeEvents {
@@ -98,13 +96,13 @@ export class Search {
       this.#nextStartAt = 0;
     };
     return {
-      admitted: (path, cipher) => {
+      admitted: (path, request) => {
         this.cancel();
-        this.#events.found(path, cipher);
+        this.#events.found(path, request);
       },
       refused: (close) => {
         setBack(`refused: ${close.reason}`, close.reason);
-        if (isFinal(close.reason)) this.#events.refused(close);
+        if (isFinal(close.reason)) this.#events.refused?.(close);
       },
       failed: (problem) => setBack(problem),
     };

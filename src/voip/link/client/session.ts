@@ -12,11 +12,22 @@ import type { ConnectionCounters } from "../connection-types.ts";
 import type { PacketCipher } from "../keys.ts";
 import { SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../ticker.ts";
-import type { Path } from "./path.ts";
+import type { PreparedRequest, Requester } from "./handshake.ts";
+import type { Path, Route } from "./path.ts";
 
-/** Milliseconds of silence before the client asks whether the relay is there, and between its questions. */
+/** Milliseconds of silence before the client asks whether the relay is there, and between unanswered pings. */
 const PING_AFTER = 600;
-const PING_AGAIN_AFTER = 120;
+const PING_AGAIN_AFTER = 60;
+
+/** A client that has another transport to move to pings sooner, for some time after any speech. In milliseconds. */
+const QUICK_PING_AFTER = 150;
+const QUICK_PINGS_LAST = 5000;
+
+/** Milliseconds beyond two round trips without a pong, after which a path has stalled. One lost ping is less. */
+const STALL = 120;
+
+/** Milliseconds that a path which was left is still read, for what was on its way. */
+const OLD_PATH_LIFE = 1000;
 
 /** Milliseconds that a client may send nothing. It keeps the session, and a NAT's mapping, alive. */
 const KEEP_ALIVE = 1000;
@@ -42,28 +53,38 @@ export interface ClientSessionEvents {
 
 /** The client's end of a session. */
 export class ClientSession extends SecureSession<RelayedFrame> {
-  readonly #path: Path;
+  /** Whether the ticket has a URL of another transport. */
+  canMove = false;
+  /** Asks the relay for another path. */
+  readonly mover: Requester;
+  #path: Path;
+  #old: { path: Path; until: number } | undefined;
+  #speechAt = Number.NEGATIVE_INFINITY;
+  readonly #cipher: PacketCipher;
   readonly #events: ClientSessionEvents;
   readonly #counters: ConnectionCounters;
 
-  constructor(path: Path, cipher: PacketCipher, events: ClientSessionEvents, counters: ConnectionCounters) {
+  constructor(
+    path: Path,
+    { cipher, mover }: PreparedRequest,
+    events: ClientSessionEvents,
+    counters: ConnectionCounters,
+  ) {
     super(path, cipher, SETTINGS, counters);
     this.#path = path;
     this.#events = events;
     this.#counters = counters;
-    path.listener = {
-      packet: (packet) => {
-        if (looksSealed(packet)) this.receive(packet);
-        // A challenge is the late answer to a repeated hello.
-        else if (packet[0] !== CHALLENGE) this.onDropped();
-      },
-      // The relay's reason may be among the packets that are still being opened.
-      closed: () => cipher.settle(() => this.ended || this.onEnd({ reason: "lost" }, true)),
-    };
+    this.#cipher = cipher;
+    this.mover = mover;
+    this.#listenTo(path);
   }
 
-  get url(): string {
-    return this.#path.url;
+  get route(): Route {
+    return this.#path.route;
+  }
+
+  get isStalled(): boolean {
+    return this.pings.isMeasured && this.pings.lag > STALL + this.pings.roundTrip;
   }
 
   /** Milliseconds since the relay was last heard. */
@@ -74,12 +95,26 @@ export class ClientSession extends SecureSession<RelayedFrame> {
   sendFrame(frame: TalkerFrame): boolean {
     if (this.#path.backlog > MOST_BACKLOG) return false;
     writeTalkerFrame(this.beginFrame(frameBytesAtMost(frame, frame.channels?.length ?? 0)), frame);
-    this.flush();
+    this.#speechAt = tickTime();
+    // Hearing the relay does not show that it hears the client.
+    if (this.canMove && this.#speechAt - this.pings.lastSentAt >= QUICK_PING_AFTER) this.sendPing();
+    else this.flush();
     return true;
+  }
+
+  /** Takes a path that the relay has added to the session. The relay follows with the first packet that it gets there. */
+  moveTo(path: Path): void {
+    this.#old?.path.close();
+    this.#old = { path: this.#path, until: tickTime() + OLD_PATH_LIFE };
+    this.socket = this.#path = path;
+    this.#listenTo(path);
+    this.pings.forget();
+    this.sendPing();
   }
 
   /** Resolves when the close, if any, has been handed to the transport. */
   close(close?: Close): Promise<void> {
+    this.#old?.path.close();
     return new Promise((resolve) => this.end(close, () => resolve(this.#path.close())));
   }
 
@@ -87,7 +122,11 @@ export class ClientSession extends SecureSession<RelayedFrame> {
     super.tick();
     if (this.ended) return;
     const now = tickTime();
-    if (this.silence >= PING_AFTER && now - this.pings.lastSentAt >= PING_AGAIN_AFTER) this.sendPing();
+    if (this.#old && now >= this.#old.until) this.#old.path.close();
+    const isQuick = this.canMove && now - this.#speechAt < QUICK_PINGS_LAST;
+    const wantsPong = this.pings.isWaiting || this.silence >= (isQuick ? QUICK_PING_AFTER : PING_AFTER);
+    const interval = Math.max(this.pings.roundTrip, this.pings.lag > STALL ? STALL : PING_AGAIN_AFTER);
+    if (wantsPong && now - this.pings.lastSentAt >= interval) this.sendPing();
     else if (now - this.sentAt >= KEEP_ALIVE) this.sendAck();
   }
 
@@ -97,6 +136,7 @@ export class ClientSession extends SecureSession<RelayedFrame> {
 
   protected onFrame(frame: RelayedFrame): void {
     this.#counters.framesIn++;
+    this.#speechAt = tickTime();
     this.#events.frame(frame);
   }
 
@@ -116,5 +156,18 @@ export class ClientSession extends SecureSession<RelayedFrame> {
   protected onEnd(close: Close, fromOtherEnd: boolean): void {
     void this.close(fromOtherEnd ? undefined : close);
     this.#events.ended(close);
+  }
+
+  #listenTo(path: Path): void {
+    path.listener = {
+      packet: (packet) => {
+        if (looksSealed(packet)) this.receive(packet);
+        // A challenge is the late answer to a repeated hello.
+        else if (packet[0] !== CHALLENGE) this.onDropped();
+      },
+      // The relay's reason may be among the packets that are still being opened.
+      closed: () =>
+        this.#cipher.settle(() => this.ended || path !== this.#path || this.onEnd({ reason: "lost" }, true)),
+    };
   }
 }

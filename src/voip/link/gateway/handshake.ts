@@ -7,22 +7,17 @@ import {
   HELLO,
   HELLO_BYTES,
   KEY_BYTES,
+  MOVE,
   NONCE_BYTES,
   PROTOCOL_VERSION,
   type Request,
+  readMove,
   readOpening,
   readRequest,
   writeChallenge,
   writeRefusal,
 } from "../../wire/packets.ts";
-import {
-  type KeyPair,
-  type PacketCipher,
-  refusalKeyOf,
-  sessionSecretOf,
-  splitSessionSecret,
-  tokenProofOf,
-} from "../keys.ts";
+import { type KeyPair, proofOf, refusalKeyOf, type SessionKeys, sessionSecretOf, splitSessionSecret } from "../keys.ts";
 import { nodeCrypto } from "../node/crypto.ts";
 import type { Peer } from "../transport.ts";
 import { RateLimit, RateLimits } from "./rate-limit.ts";
@@ -70,20 +65,27 @@ export class Challenges {
   }
 }
 
-/** What the doors of one gateway share. */
-export interface HandshakeHost {
+/** What the handshakes of one gateway share. */
+export interface HandshakeHost<Session> {
   readonly tokens: Tokens;
   readonly records: TicketRecords;
   readonly counters: GatewayCounters;
+  readonly foundedAt: number;
+  readonly sessionsById: ReadonlyMap<string, Session>;
   hasRoomFor(player: string): boolean;
 }
 
+/** A request that was granted. */
 export interface Admission {
+  /** What a move names the session by. */
+  id: string;
   record: TicketRecord;
-  cipher: PacketCipher;
+  keys: SessionKeys;
   /** The client repeats it until it hears from the session. */
   request: Uint8Array;
 }
+
+const idOf = (keyProof: Uint8Array): string => Buffer.from(keyProof).toString("hex");
 
 type Drop = keyof DropCounters;
 
@@ -94,9 +96,9 @@ const holderOf = (clientKey: Uint8Array): string =>
  * The relay's side of the handshake on one transport. It remembers nobody, and does the cheap checks first. Each
  * transport has its own limits, so a flood from forged UDP addresses leaves WebSocket open.
  */
-export class HandshakeResponder {
+export class HandshakeResponder<Session extends { readonly admission: Admission }> {
   readonly #challenges = new Challenges();
-  readonly #host: HandshakeHost;
+  readonly #host: HandshakeHost<Session>;
   readonly #hellos = new RateLimit(4000, 4000);
   /** Spent only by addresses that have answered a challenge. */
   readonly #requests = new RateLimit(1000, 2000);
@@ -105,13 +107,14 @@ export class HandshakeResponder {
   /** Each connection costs a key agreement here, and news for a whole room. */
   readonly #byPlayer = new RateLimits(2, 20);
 
-  constructor(host: HandshakeHost) {
+  constructor(host: HandshakeHost<Session>) {
     this.#host = host;
   }
 
-  /** Takes a hello or a request. */
-  receive(peer: Peer, packet: Uint8Array): Admission | undefined {
-    const outcome = packet[0] === HELLO ? this.#greet(peer, packet) : this.#examine(peer, packet);
+  /** Takes a hello, a request or a move. It gives the request that it grants, or the session that may move. */
+  receive(peer: Peer, packet: Uint8Array): Admission | Session | undefined {
+    const read = packet[0] === HELLO ? this.#takeHello : packet[0] === MOVE ? this.#takeMove : this.#takeRequest;
+    const outcome = read.call(this, peer, packet);
     if (typeof outcome !== "string") return outcome;
     this.#host.counters.dropped[outcome]++;
     return undefined;
@@ -124,7 +127,7 @@ export class HandshakeResponder {
   }
 
   /** A hello of any version gets a challenge, whose own version tells the client what this relay speaks. */
-  #greet(peer: Peer, packet: Uint8Array): Drop | undefined {
+  #takeHello(peer: Peer, packet: Uint8Array): Drop | undefined {
     const nonce = packet.length >= HELLO_BYTES && readOpening(packet)?.nonce;
     if (!nonce) return "malformed";
     if (!this.#hellos.take()) return "tooFrequent";
@@ -132,18 +135,39 @@ export class HandshakeResponder {
     return undefined;
   }
 
-  #examine(peer: Peer, packet: Uint8Array): Admission | Drop | undefined {
-    const { tokens, records } = this.#host;
-    const request = readRequest(packet);
-    if (request?.version !== PROTOCOL_VERSION) return "malformed";
-    const keyPair = this.#challenges.verify(peer.address, request.nonce, request.cookie);
+  /** Gives the key pair that the challenge named, if the sender has answered one and keeps to the rates. */
+  #verify(peer: Peer, { nonce, cookie }: Pick<Request, "nonce" | "cookie">): KeyPair<Uint8Array> | Drop {
+    const keyPair = this.#challenges.verify(peer.address, nonce, cookie);
     if (!keyPair) return "forged";
     if (!this.#byAddress.available(peer.address) || !this.#requests.take()) return "tooFrequent";
     this.#byAddress.take(peer.address);
+    return keyPair;
+  }
+
+  #takeMove(peer: Peer, packet: Uint8Array): Admission | Session | Drop | undefined {
+    const move = readMove(packet);
+    if (move?.version !== PROTOCOL_VERSION) return "malformed";
+    const verified = this.#verify(peer, move);
+    if (typeof verified === "string") return verified;
+    const session = this.#host.sessionsById.get(idOf(move.session));
+    // A client cannot tell which of its ticket's URLs lead to its own relay, so this is no fault.
+    if (!session) return this.#refuse(peer, move.nonce);
+    const { keys, record } = session.admission;
+    if (!sameBytes(move.proof, nodeCrypto.derive(proofOf(keys.moveKey, move.body)))) return "forged";
+    return this.#byPlayer.take(record.player) ? session : "tooFrequent";
+  }
+
+  #takeRequest(peer: Peer, packet: Uint8Array): Admission | Drop | undefined {
+    const { tokens, records, counters, foundedAt } = this.#host;
+    const request = readRequest(packet);
+    if (request?.version !== PROTOCOL_VERSION) return "malformed";
+    const keyPair = this.#verify(peer, request);
+    if (typeof keyPair === "string") return keyPair;
 
     const opened = tokens.read(request.token);
-    if (!opened || !sameBytes(request.tokenProof, nodeCrypto.derive(tokenProofOf(opened.key, request.body)))) {
-      this.#refuse(peer, request);
+    if (!opened || !sameBytes(request.tokenProof, nodeCrypto.derive(proofOf(opened.key, request.body)))) {
+      counters.refusals++;
+      this.#refuse(peer, request.nonce);
       return "forged";
     }
     const { claims, key } = opened;
@@ -153,22 +177,23 @@ export class HandshakeResponder {
     if (close?.reason === "moved") return "replayed";
     if (claims.holder !== "" && claims.holder !== holder) close ??= { reason: "used" };
     if (Date.now() > claims.expiresAt) close ??= { reason: "expired" };
+    // The relay has forgotten whether such a ticket was used, or voided by a kick.
+    if (claims.holder === "" && claims.issuedAt < foundedAt) close ??= { reason: "invalid" };
     if (!this.#host.hasRoomFor(record.player)) close ??= { reason: "full" };
     if (close) {
-      this.#refuse(peer, request, { key, close });
-      return undefined;
+      counters.refusals++;
+      return this.#refuse(peer, request.nonce, { key, close });
     }
 
     if (!this.#byPlayer.take(record.player)) return "tooFrequent";
-    const cipher = agreeOnCipher(keyPair, key, request);
-    return cipher ? { record, cipher, request: packet } : "forged";
+    const keys = agreeOnKeys(keyPair, key, request);
+    return keys ? { id: idOf(keys.keyProof), record, keys, request: packet } : "forged";
   }
 
   /** With no key to seal a reason, the refusal means "invalid". */
-  #refuse(peer: Peer, { nonce }: Request, reason?: { key: Uint8Array; close: Close }): void {
+  #refuse(peer: Peer, nonce: Uint8Array, reason?: { key: Uint8Array; close: Close }): undefined {
     const salt = nodeCrypto.random(NONCE_BYTES);
     const send = (sealed: Uint8Array): void => this.#answer(peer, writeRefusal(nonce, { salt, sealed }));
-    this.#host.counters.refusals++;
     if (reason) {
       const key = nodeCrypto.derive(refusalKeyOf(reason.key, nonce, salt));
       nodeCrypto.createCipher(key, key).seal(0, writeClose(reason.close), send);
@@ -186,15 +211,13 @@ export class HandshakeResponder {
   }
 }
 
-function agreeOnCipher(keyPair: KeyPair<Uint8Array>, key: Uint8Array, request: Request): PacketCipher | undefined {
+function agreeOnKeys(keyPair: KeyPair<Uint8Array>, key: Uint8Array, request: Request): SessionKeys | undefined {
   let agreed: Uint8Array;
   try {
     agreed = keyPair.agree(request.clientKey);
   } catch {
     return undefined;
   }
-  const { toRelay, toClient, keyProof } = splitSessionSecret(
-    nodeCrypto.derive(sessionSecretOf(key, agreed, request.body)),
-  );
-  return sameBytes(keyProof, request.keyProof) ? nodeCrypto.createCipher(toClient, toRelay) : undefined;
+  const keys = splitSessionSecret(nodeCrypto.derive(sessionSecretOf(key, agreed, request.body)));
+  return sameBytes(keys.keyProof, request.keyProof) ? keys : undefined;
 }

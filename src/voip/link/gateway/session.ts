@@ -13,12 +13,13 @@ import {
 } from "../../wire/frames.ts";
 import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
 import { type Credential, writeCredential } from "../../wire/ticket.ts";
+import { nodeCrypto } from "../node/crypto.ts";
 import { SECRET_MESSAGE, SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../ticker.ts";
 import type { Peer } from "../transport.ts";
 import type { Admission, HandshakeResponder } from "./handshake.ts";
 import { RateLimit } from "./rate-limit.ts";
-import type { DropCounters, GatewayCounters, GatewayEvents, Session, TicketRecord } from "./types.ts";
+import type { DropCounters, GatewayCounters, GatewayEvents, Session } from "./types.ts";
 
 /** Milliseconds of silence that end a session. A client sends something every second. */
 const LOST_AFTER = 5000;
@@ -43,12 +44,20 @@ const QUEUED: SessionSettings<TalkerFrame> = { ...DIRECT, pingInterval: 250, ack
 export interface Endpoint {
   scheme: string;
   readonly queues: boolean;
-  readonly handshakes: HandshakeResponder;
-  /** By address. */
+  readonly handshakes: HandshakeResponder<RelaySession>;
+  /** By the address of either of their paths. */
   readonly sessions: Map<string, RelaySession>;
   /** When each address's session ended, for a moment. Its repeated goodbyes and late packets are no forgeries. */
   readonly departures: Map<string, number>;
 }
+
+/** A way to one client. */
+export interface ClientPath {
+  readonly endpoint: Endpoint;
+  readonly peer: Peer;
+}
+
+const settingsFor = ({ endpoint }: ClientPath): SessionSettings<TalkerFrame> => (endpoint.queues ? QUEUED : DIRECT);
 
 export interface SessionHost {
   readonly counters: GatewayCounters;
@@ -59,10 +68,11 @@ export interface SessionHost {
 /** The relay's end of a session. */
 export class RelaySession extends SecureSession<TalkerFrame> implements Session {
   readonly player: string;
-  readonly endpoint: Endpoint;
-  readonly peer: Peer;
-  readonly record: TicketRecord;
-  readonly request: Uint8Array;
+  readonly admission: Admission;
+  /** The path that the client's newest packet came by, which the relay's take too. */
+  path: ClientPath;
+  /** The path that the client is moving to, or has moved from. */
+  spare: ClientPath | undefined;
   /** When the client was last given a reconnect secret, in milliseconds since 1970. */
   secretSentAt = 0;
   /** For handshake packets from the session's address. */
@@ -74,20 +84,37 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
   readonly #messages = new RateLimit(100, 300);
   /** Judged once a tick, to keep it out of each frame's cost. */
   #behind = false;
+  /** Whether the packet that is being opened came by the spare path. */
+  #cameBySpare = false;
 
-  constructor(host: SessionHost, endpoint: Endpoint, peer: Peer, { record, cipher, request }: Admission) {
-    super(peer, cipher, endpoint.queues ? QUEUED : DIRECT, host.counters);
+  constructor(host: SessionHost, path: ClientPath, admission: Admission) {
+    const { toClient, toRelay } = admission.keys;
+    super(path.peer, nodeCrypto.createCipher(toClient, toRelay), settingsFor(path), host.counters);
     this.#host = host;
     this.#counters = host.counters;
-    this.player = record.player;
-    this.endpoint = endpoint;
-    this.peer = peer;
-    this.record = record;
-    this.request = request;
+    this.player = admission.record.player;
+    this.admission = admission;
+    this.path = path;
+  }
+
+  get holder(): string | null {
+    return this.admission.record.holder;
   }
 
   get transport(): string {
-    return this.endpoint.scheme;
+    return this.path.endpoint.scheme;
+  }
+
+  isSpare(endpoint: Endpoint, peer: Peer): boolean {
+    return this.spare?.endpoint === endpoint && this.spare.peer.address === peer.address;
+  }
+
+  /** Tells the client that a path works. Speech stays where it is until the client uses that path. */
+  confirm(peer: Peer): void {
+    this.flush();
+    this.socket = peer;
+    this.sendAck();
+    this.socket = this.path.peer;
   }
 
   queueFrame(talker: number, frame: SpeechFrame, delivery: Delivery): boolean {
@@ -111,8 +138,9 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
   }
 
   /** Only authentic packets spend the limit, so nobody can use up another's. */
-  override receive(packet: Uint8Array): void {
-    if (this.#packets.available) super.receive(packet);
+  receiveFrom(endpoint: Endpoint, peer: Peer, packet: Uint8Array): void {
+    this.#cameBySpare = this.isSpare(endpoint, peer);
+    if (this.#packets.available) this.receive(packet);
     else this.onDropped("tooFrequent");
   }
 
@@ -122,12 +150,19 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
 
   override tick(): void {
     if (tickTime() - this.heardAt >= LOST_AFTER) this.pathClosed();
-    this.#behind = (this.peer.backlog ?? 0) > MOST_BACKLOG || (this.endpoint.queues && this.pings.lag > MOST_LAG);
+    const { endpoint, peer } = this.path;
+    this.#behind = (peer.backlog ?? 0) > MOST_BACKLOG || (endpoint.queues && this.pings.lag > MOST_LAG);
     super.tick();
   }
 
-  protected onPayload(payload: Payload<TalkerFrame>): void {
+  protected onPayload(payload: Payload<TalkerFrame>, isNewest: boolean): void {
     this.#packets.spend();
+    if (isNewest && this.#cameBySpare && this.spare) {
+      [this.path, this.spare] = [this.spare, this.path];
+      this.socket = this.path.peer;
+      this.settings = settingsFor(this.path);
+      this.pings.forget();
+    }
     // They get no ack, so the client sends them again later.
     if (payload.segments.length > 0 && !this.#messages.available) {
       payload.segments = [];

@@ -1,7 +1,7 @@
 import { createSecretKey, type KeyObject } from "node:crypto";
 import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
-import { type Close, cutDetail } from "../../wire/chunks.ts";
-import { CIPHER_NONCE_BYTES, KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES } from "../../wire/packets.ts";
+import type { Close } from "../../wire/chunks.ts";
+import { CIPHER_NONCE_BYTES, KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES, TAG_BYTES } from "../../wire/packets.ts";
 import type { Credential } from "../../wire/ticket.ts";
 import { derivation } from "../keys.ts";
 import { decrypt, encrypt, nodeCrypto } from "../node/crypto.ts";
@@ -11,8 +11,8 @@ import type { TicketRecord } from "./types.ts";
 const STEP = 2 ** -10;
 
 /**
- * Orders the game's words, in milliseconds since 1970. A stamp is later than all that the clock has given or seen, so
- * the game's next word wins even at a relay whose system clock is behind.
+ * Orders the game's calls, in milliseconds since 1970. A stamp is later than all that the clock has given or seen, so
+ * the game's next call wins even at a relay whose system clock is behind.
  */
 export class StampClock {
   #latest = 0;
@@ -60,7 +60,8 @@ export class Tokens {
     writer.text(player);
     const salt = nodeCrypto.random(SALT_BYTES);
     const { sealingKey, key } = this.#keysOf(salt);
-    const token = encrypt(sealingKey, ZERO_NONCE, writer.written(), SALT_BYTES);
+    const token = new Uint8Array(SALT_BYTES + writer.length + TAG_BYTES);
+    encrypt(sealingKey, ZERO_NONCE, writer.written(), token);
     token.set(salt);
     return { key, token };
   }
@@ -112,17 +113,6 @@ export function outdates(newer: TicketRecord, older: TicketRecord): Close | unde
 export const isSpent = ({ holder, issuedAt }: TicketRecord): boolean =>
   holder === null && issuedAt + MEMORY < Date.now();
 
-/** Gives a clean copy of a record from elsewhere. */
-export function readRecord(value: unknown): TicketRecord | undefined {
-  const { player, issuedAt, holder, attempt, detail } = (value ?? {}) as Record<string, unknown>;
-  if (typeof player !== "string" || player === "" || player.length > MAX_PLAYER_ID_LENGTH) return undefined;
-  if (typeof issuedAt !== "number" || !(issuedAt >= 0 && issuedAt <= Date.now() + MEMORY)) return undefined;
-  if (holder !== null && (typeof holder !== "string" || holder.length !== HOLDER_LENGTH)) return undefined;
-  if (typeof attempt !== "number" || !Number.isSafeInteger(attempt) || attempt < 0) return undefined;
-  if (detail === undefined) return { player, issuedAt, holder, attempt };
-  return typeof detail === "string" ? { player, issuedAt, holder, attempt, detail: cutDetail(detail) } : undefined;
-}
-
 /** The newest record of each player. Only a good ticket, the game or another relay can add one. */
 export class TicketRecords {
   readonly clock = new StampClock();
@@ -136,12 +126,12 @@ export class TicketRecords {
   }
 
   /** Why a client may not connect. "moved" means that this or a later request of its own has been granted already. */
-  refusalOf(wish: TicketRecord): Close | undefined {
-    const record = this.#entries.get(wish.player)?.record;
-    if (!record || wish.issuedAt > record.issuedAt) return undefined;
-    if (record.holder === null || record.issuedAt > wish.issuedAt) return outdates(record, wish);
-    if (record.holder !== wish.holder) return { reason: "used" };
-    return wish.attempt > record.attempt ? undefined : { reason: "moved" };
+  refusalOf(wanted: TicketRecord): Close | undefined {
+    const record = this.#entries.get(wanted.player)?.record;
+    if (!record || wanted.issuedAt > record.issuedAt) return undefined;
+    if (record.holder === null || record.issuedAt > wanted.issuedAt) return outdates(record, wanted);
+    if (record.holder !== wanted.holder) return { reason: "used" };
+    return wanted.attempt > record.attempt ? undefined : { reason: "moved" };
   }
 
   isNewest(record: TicketRecord): boolean {
@@ -164,10 +154,6 @@ export class TicketRecords {
 
   recordOf(player: string): TicketRecord | undefined {
     return this.#entries.get(player)?.record;
-  }
-
-  records(): TicketRecord[] {
-    return Array.from(this.#entries.values(), ({ record }) => ({ ...record }));
   }
 
   forgetOld(): void {

@@ -1,13 +1,13 @@
 import type { EndReason } from "../../wire/chunks.ts";
 import type { Delivery, SpeechFrame, TalkerFrame } from "../../wire/frames.ts";
 import type { TrafficCounters } from "../connection-types.ts";
-import type { RelayTransport } from "../transport.ts";
-import type { StampClock } from "./tickets.ts";
 
 /** One connection of one player. A reconnection is a new session, whose control messages start afresh. */
 export interface Session {
   readonly player: string;
-  /** The scheme of the transport's first URL, such as "udp" or "wss". */
+  /** Tells the player's clients apart. */
+  readonly holder: string | null;
+  /** The scheme of the transport that it uses now, such as "udp" or "wss". */
   readonly transport: string;
   /** In seconds, smoothed. 0 until it is measured. */
   readonly roundTrip: number;
@@ -45,27 +45,8 @@ export interface GatewayEvents {
   frame(session: Session, frame: TalkerFrame): void;
   /** Any JSON value that the client chose: check it. */
   control(session: Session, message: unknown): void;
-  /** A ticket was used here, which comes before `opened`, or revoked. A cluster hands the record to the other relays' `mergeTicketRecord`. */
+  /** A ticket was used here, which comes before `opened`, or revoked. A cluster hands the record to the other relays. */
   ticketRecord?(record: TicketRecord): void;
-}
-
-export interface GatewayOptions {
-  /** Clients try them in this order. See `openRelayTransports`. */
-  transports: readonly RelayTransport[];
-  /** Where clients reach the relay from behind NAT or a TLS proxy, in the order to try. Default: the transports' own. */
-  publicUrls?: readonly string[];
-  /** At least 16 bytes. Relays that share it accept each other's tickets and reconnect secrets. Default: random. */
-  secret?: string | Uint8Array;
-  /** Default: 10,000. */
-  maxSessions?: number;
-}
-
-/** For `relay.admit`. */
-export interface TicketOptions {
-  /** Of one relay or several, in the order to try them. Default: the relay's own `urls`. */
-  urls?: readonly string[];
-  /** Seconds within which it has to be used, up to a day. Default 60. */
-  expiresIn?: number;
 }
 
 /** Why packets were dropped on arrival. */
@@ -86,29 +67,4 @@ export interface GatewayCounters extends TrafficCounters {
   sessionsOpened: number;
   refusals: number;
   dropped: DropCounters;
-}
-
-/** The relay's side of every link. All of it runs in the relay's worker. */
-export interface Gateway {
-  readonly urls: readonly string[];
-  /** By player id. */
-  readonly sessions: ReadonlyMap<string, Session>;
-  /** Live totals. */
-  readonly counters: Readonly<GatewayCounters>;
-  /**
-   * Stamps tickets and revocations. A cluster stamps settings by it too. Other relays learn of an unused ticket only
-   * through the settings that follow it, and must stamp a kick later than that ticket.
-   */
-  readonly clock: StampClock;
-  issueTicket(player: string, options?: TicketOptions): string;
-  /** Ends the player's session, and voids all their tickets and reconnect secrets so far. The client is told `detail`. */
-  revoke(player: string, detail?: string): void;
-  /** Takes in another relay's record, and ends a session that it outdates. Returns false for one that is malformed. */
-  mergeTicketRecord(record: unknown): boolean;
-  /** The newest that is remembered. */
-  ticketRecordOf(player: string): Readonly<TicketRecord> | undefined;
-  /** All that are remembered, for a relay that joins the cluster late. */
-  ticketRecords(): TicketRecord[];
-  /** Tells the clients, who move on to their tickets' other relays. */
-  close(): Promise<void>;
 }

@@ -13,9 +13,11 @@ export async function resolveHost(host: string): Promise<string> {
 /** More would crowd other relays out of a ticket. */
 const MOST_ADDRESSES = 4;
 
+export const isWildcard = (address: string): boolean => address === "0.0.0.0" || address === "::";
+
 /** A wildcard is no address to send to, so it stands for the machine's own, with loopback only if there is no other. */
 export function reachableAddresses(bound: string, interfaces = networkInterfaces): string[] {
-  if (bound !== "0.0.0.0" && bound !== "::") return [bound];
+  if (!isWildcard(bound)) return [bound];
   const outer = Object.values(interfaces())
     .flatMap((each) => each ?? [])
     .filter(({ internal, family, scopeid }) => !internal && (family === "IPv4" || (bound === "::" && !scopeid)))

@@ -12,7 +12,7 @@ const SOCKET_OPTIONS = { maxPayload: MAX_PACKET_BYTES, perMessageDeflate: false,
 
 const TRANSPORTS = [udpClient, webSocketClient((url) => new WebSocket(url, SOCKET_OPTIONS) as StandardWebSocket)];
 
-/** Connects from Node, over UDP or WebSocket. Throws for a wrong option, and tells of any later failure by `ended`. */
+/** Connects from Node, over UDP or WebSocket. Throws for a malformed ticket, and tells of any later failure by `ended`. */
 export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
   return new ClientConnection(options, events, { crypto: nodeCrypto, transports: TRANSPORTS, importer: nodeImporter });
 }

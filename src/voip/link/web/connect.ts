@@ -1,15 +1,13 @@
 // A browser has only asynchronous cryptography. It answers a Worker directly, without the page's thread.
 
 import { importAsIs } from "../../../platform/addon.ts";
-import { joinBytes, sameBytes } from "../../wire/bytes.ts";
+import { joinBytes } from "../../wire/bytes.ts";
 import {
+  CIPHER_NONCE_BYTES,
   counterOf,
-  KEY_BYTES,
-  SEALED,
   SEALED_HEADER_BYTES,
   setCipherNonce,
-  TAG_BYTES,
-  writeCounter,
+  writeSealedHeader,
 } from "../../wire/packets.ts";
 import { ClientConnection } from "../client/connection.ts";
 import { webSocketClient } from "../client/path.ts";
@@ -24,52 +22,38 @@ const MOST_WAITING = 1024;
 /** The link's bytes are never in shared memory, which is all that the DOM's types object to. */
 const source = (bytes: Uint8Array): BufferSource => bytes as Uint8Array<ArrayBuffer>;
 
-const COUNTER_BLOCK_BYTES = 16;
+const gcmFor = (packet: Uint8Array): AesGcmParams => ({
+  name: "AES-GCM",
+  iv: setCipherNonce(new Uint8Array(CIPHER_NONCE_BYTES), packet),
+});
 
-/** The keys of one direction. */
-interface Direction {
-  aes: CryptoKey;
-  hmac: CryptoKey;
+/** WebCrypto copies the payload before it returns. */
+async function sealPacket(key: CryptoKey, counter: number, payload: Uint8Array): Promise<Uint8Array> {
+  const header = new Uint8Array(SEALED_HEADER_BYTES);
+  writeSealedHeader(header, counter);
+  return joinBytes(header, new Uint8Array(await crypto.subtle.encrypt(gcmFor(header), key, source(payload))));
 }
 
-/** Encrypts or decrypts. */
-async function crypt({ aes }: Direction, counter: number, bytes: Uint8Array): Promise<Uint8Array> {
-  const ctr = { name: "AES-CTR", counter: setCipherNonce(new Uint8Array(COUNTER_BLOCK_BYTES), counter), length: 32 };
-  return new Uint8Array(await crypto.subtle.encrypt(ctr, aes, source(bytes)));
-}
-
-async function tagOf({ hmac }: Direction, bytes: Uint8Array): Promise<Uint8Array> {
-  return new Uint8Array(await crypto.subtle.sign("HMAC", hmac, source(bytes)), 0, TAG_BYTES);
-}
-
-async function sealPacket(keys: Direction, counter: number, payload: Uint8Array): Promise<Uint8Array> {
-  const signed = joinBytes(new Uint8Array(SEALED_HEADER_BYTES), await crypt(keys, counter, payload));
-  signed[0] = SEALED;
-  writeCounter(signed, 1, counter);
-  return joinBytes(signed, await tagOf(keys, signed));
-}
-
-/** Both steps run at once, to save a wait. What a forged packet decrypts to is never looked at. */
-async function openPacket(keys: Direction, packet: Uint8Array): Promise<Uint8Array | undefined> {
-  const signed = packet.subarray(0, -TAG_BYTES);
-  const decrypted = crypt(keys, counterOf(packet), signed.subarray(SEALED_HEADER_BYTES));
-  const [payload, tag] = await Promise.all([decrypted, tagOf(keys, signed)]);
-  return sameBytes(tag, packet.subarray(-TAG_BYTES)) ? payload : undefined;
+function openPacket(key: CryptoKey, packet: Uint8Array): Promise<Uint8Array | undefined> {
+  return crypto.subtle.decrypt(gcmFor(packet), key, source(packet.subarray(SEALED_HEADER_BYTES))).then(
+    (payload) => new Uint8Array(payload),
+    () => undefined,
+  );
 }
 
 class WebCipher implements PacketCipher {
-  readonly #send: Direction;
-  readonly #receive: Direction;
+  readonly #send: CryptoKey;
+  readonly #receive: CryptoKey;
   #last: Promise<void> = Promise.resolve();
   #waiting = 0;
 
-  constructor(send: Direction, receive: Direction) {
+  constructor(send: CryptoKey, receive: CryptoKey) {
     this.#send = send;
     this.#receive = receive;
   }
 
   seal(counter: number, payload: Uint8Array, done: (packet: Uint8Array) => void): void {
-    this.#inTurn(sealPacket(this.#send, counter, payload.slice()), done);
+    this.#inTurn(sealPacket(this.#send, counter, payload), done);
   }
 
   open(packet: Uint8Array, done: (payload: Uint8Array | undefined, counter: number) => void): void {
@@ -92,13 +76,8 @@ class WebCipher implements PacketCipher {
   }
 }
 
-async function importDirection(keys: Uint8Array): Promise<Direction> {
-  const hmac = { name: "HMAC", hash: "SHA-256" };
-  return {
-    aes: await crypto.subtle.importKey("raw", source(keys.subarray(0, KEY_BYTES)), "AES-CTR", false, ["encrypt"]),
-    hmac: await crypto.subtle.importKey("raw", source(keys.subarray(KEY_BYTES)), hmac, false, ["sign"]),
-  };
-}
+const importKey = (key: Uint8Array, use: KeyUsage): Promise<CryptoKey> =>
+  crypto.subtle.importKey("raw", source(key), "AES-GCM", false, [use]);
 
 export const webCrypto: ClientCrypto = {
   random: (count) => crypto.getRandomValues(new Uint8Array(count)),
@@ -122,10 +101,10 @@ export const webCrypto: ClientCrypto = {
   },
 
   createCipher: async (sendKey, receiveKey) =>
-    new WebCipher(await importDirection(sendKey), await importDirection(receiveKey)),
+    new WebCipher(await importKey(sendKey, "encrypt"), await importKey(receiveKey, "decrypt")),
 };
 
-/** Connects from a browser, over WebSocket. Throws for a wrong option, and tells of any later failure by `ended`. */
+/** Connects from a browser, over WebSocket. Throws for a malformed ticket, and tells of any later failure by `ended`. */
 export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
   const transports = [webSocketClient((url) => new WebSocket(url))];
   return new ClientConnection(options, events, { crypto: webCrypto, transports, importer: importAsIs });

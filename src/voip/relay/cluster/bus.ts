@@ -2,7 +2,7 @@ import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
 import { messageOf } from "../../../platform/addon.ts";
 import { importPackage } from "../../../platform/node/addon.ts";
-import { type ClusterOptions, urlOf } from "../options.ts";
+import { type ClusterConfig, natsUrlOf } from "../options.ts";
 
 /** Times are in milliseconds. A server that has died is left at once, and one that hangs after about 1.5 s. */
 const CONNECTION: ConnectionOptions = {
@@ -27,8 +27,8 @@ const CLOSE_TIMEOUT = 500;
 const USUAL_MAX_PAYLOAD = 1 << 20;
 
 /** The client would hold a server that is given by its IP address to the name "localhost". Any listed one will do here. */
-function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
-  const hosts = servers.map((server) => new URL(urlOf(server)).hostname.replace(/^\[|\]$/g, ""));
+function tlsOf({ servers, tls }: ClusterConfig): ConnectionOptions["tls"] {
+  const hosts = servers.map((server) => new URL(natsUrlOf(server)).hostname.replace(/^\[|\]$/g, ""));
   const check = (_name: string, certificate: PeerCertificate): Error | undefined => {
     const errors = hosts.map((host) => checkServerIdentity(host, certificate));
     return errors.includes(undefined) ? undefined : errors[0];
@@ -39,18 +39,21 @@ function tlsOf({ servers, tls }: ClusterOptions): ConnectionOptions["tls"] {
 /** Core NATS, which delivers each publisher's messages in order and at most once. */
 export class NatsBus {
   readonly counters = { connected: true, reconnects: 0, bytesIn: 0, bytesOut: 0 };
+  /** The cluster's, with which its subjects begin. */
+  readonly name: string;
   readonly #nats: NatsConnection;
   readonly #warn: (message: string) => void;
   /** So that one that repeats is told once. */
   #lastError = "";
 
   /** Rejects if the package is missing, or no server lets it in. */
-  static async open(options: ClusterOptions, warn: (message: string) => void): Promise<NatsBus> {
+  static async open(options: ClusterConfig, warn: (message: string) => void): Promise<NatsBus> {
     const { servers, token, user, password: pass } = options;
     const { connect } = await importPackage<typeof import("@nats-io/transport-node")>("@nats-io/transport-node");
     try {
       return new NatsBus(
         await connect({ ...CONNECTION, servers: [...servers], token, user, pass, tls: tlsOf(options) }),
+        options.name,
         warn,
       );
     } catch (cause) {
@@ -58,8 +61,9 @@ export class NatsBus {
     }
   }
 
-  private constructor(nats: NatsConnection, warn: (message: string) => void) {
+  private constructor(nats: NatsConnection, name: string, warn: (message: string) => void) {
     this.#nats = nats;
+    this.name = name;
     this.#warn = warn;
     void this.#watch();
   }

@@ -1,10 +1,9 @@
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TalkerFrame } from "../../wire/frames.ts";
-import type { CheckedOptions } from "../options.ts";
+import type { RelayConfig, TalkerFilter } from "../options.ts";
 import type { Player } from "../routing/player.ts";
 import type { ClusterStats } from "../stats.ts";
-import type { TalkerFilter } from "../types.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
 import type { NatsBus } from "./bus.ts";
 import { Messenger } from "./messages.ts";
@@ -25,14 +24,12 @@ const LONGEST_CATCH_UP = 10_000;
 const CHORES_INTERVAL = 60_000;
 
 /** What must be the same at all relays. Of the secret it shows only enough to tell two apart. */
-function termsOf({ secret = "", range, maxTalkers }: CheckedOptions): string {
+function termsOf({ secret, range, maxTalkers }: RelayConfig): string {
   return `${createHmac("sha256", secret).update("tutti cluster").digest("hex").slice(0, 8)} ${range} ${maxTalkers}`;
 }
 
 /** One relay's part in a cluster, on the relay's thread. A frame is routed by the relay of each listener. */
 export class Cluster implements Observer {
-  /** Tells one life of the cluster from the next. It stays the same for as long as any relay passes on what it knows. */
-  founded = performance.timeOrigin + performance.now();
   readonly #server: RelayServer;
   readonly #bus: NatsBus;
   readonly #warn: (message: string) => void;
@@ -53,12 +50,12 @@ export class Cluster implements Observer {
   #choresAt = 0;
   #closed = false;
 
-  constructor(server: RelayServer, bus: NatsBus, options: CheckedOptions, warn: (message: string) => void) {
+  constructor(server: RelayServer, bus: NatsBus, options: RelayConfig, warn: (message: string) => void) {
     this.#server = server;
     this.#bus = bus;
     this.#warn = warn;
     this.#terms = termsOf(options);
-    this.#subjects = new Subjects(options.cluster?.name ?? "tutti", options.range);
+    this.#subjects = new Subjects(bus.name, options.range);
     this.#messenger = new Messenger(bus, this.#subjects, () => this.#counters.junk++);
     this.#peers = new Peers(this.#messenger, (relay) => this.#replica.guests.relayGone(relay));
     const read = (bytes: Uint8Array): void => this.#read(bytes, false);
@@ -108,7 +105,7 @@ export class Cluster implements Observer {
     this.#serials.set(talker, serial);
     this.#counters.framesOut++;
     const bytes = writeSpeech(this.#messenger.id, serial, talker, frame);
-    this.#frames.push({ subjects: this.#subjects.ofFrame(talker, frame), bytes });
+    this.#frames.push({ subjects: this.#subjects.ofFrame(talker, talker.aim), bytes });
     this.#wake();
   }
 
@@ -117,7 +114,7 @@ export class Cluster implements Observer {
     if (now >= this.#heartbeatAt) this.#beat(now);
     if (now >= this.#choresAt) {
       this.#choresAt = now + CHORES_INTERVAL;
-      registry.forgetRemoved((id) => this.#server.gateway.ticketRecordOf(id) !== undefined);
+      registry.forgetRemoved((id) => this.#server.gateway.records.recordOf(id) !== undefined);
     }
     this.#peers.tick(now);
     guests.tick();
@@ -137,7 +134,7 @@ export class Cluster implements Observer {
 
   #beat(now: number): void {
     this.#heartbeatAt = now + HEARTBEAT;
-    this.#messenger.toAll({ terms: this.#terms, founded: this.founded }, now);
+    this.#messenger.toAll({ terms: this.#terms, founded: this.#server.gateway.foundedAt }, now);
     for (const id of this.#replica.publisher.visits.keys()) {
       this.#replica.checkVisit(id);
       const player = this.#server.router.players.get(id);
@@ -172,16 +169,18 @@ export class Cluster implements Observer {
     const message = this.#closed ? undefined : this.#messenger.read(bytes);
     if (!message) return;
     const now = performance.now();
-    const { from, terms, founded = this.founded, entries = [], speaking = [], ask } = message;
+    const { from, terms, founded, entries = [], speaking = [], ask } = message;
     const isNew = this.#peers.heard(message, toAll);
-    this.founded = Math.min(this.founded, founded);
+    const { gateway } = this.#server;
+    // It stays the same for as long as any relay passes on what it knows.
+    if (founded) gateway.foundedAt = Math.min(gateway.foundedAt, founded);
     if (terms !== undefined && terms !== this.#terms && !this.#oddTerms.has(terms)) {
       this.#oddTerms.add(terms);
       this.#warn("another relay of the cluster has a different secret, range or maxTalkers, and all must be the same");
     }
     const isBehind = this.#peers.isAsking(from);
     for (const entry of entries) this.#replica.apply(from, entry, isBehind, now);
-    for (const [id, isSpeaking] of speaking) this.#replica.guests.speaking(from, id, isSpeaking);
+    for (const speaker of speaking) this.#replica.guests.speaking(from, speaker);
     if (ask) this.#replica.publisher.asked(from, ask);
     if (isNew) this.#heartbeatAt = 0;
     // An empty relay ticks slowly, and one that is catching up should not wait for that.

@@ -1,112 +1,116 @@
 // All that relays tell each other but speech. It is JSON, and is checked like anything else from a network.
-
 import { randomInt } from "node:crypto";
-import { checkArray, checkBoolean, checkInteger, checkName, checkNumber } from "../../../platform/addon.ts";
-import { readRecord } from "../../link/gateway/tickets.ts";
-import type { TicketRecord } from "../../link/gateway/types.ts";
+import { schema as s } from "../../../platform/addon.ts";
+import { HOLDER_LENGTH } from "../../link/gateway/tickets.ts";
 import { ByteReader, ByteWriter, joinBytes } from "../../wire/bytes.ts";
-import { checkSettings, checkShortName, type PlayerSettings } from "../settings.ts";
+import { MAX_DETAIL_LENGTH } from "../../wire/packets.ts";
+import { type StoredSettings, shortName, storedSettings } from "../settings.ts";
 import type { NatsBus } from "./bus.ts";
 import type { Subjects } from "./subjects.ts";
 
-export type SettingName = keyof PlayerSettings;
-
-/** Some of a player's settings. Stamps are in milliseconds since 1970, and the later one wins. */
-export interface StampedSettings {
-  settings: PlayerSettings;
-  stamps: Partial<Record<SettingName, number>>;
-  /** When the game last spoke of the player, and last removed them. 0 is never. */
-  named: number;
-  removed: number;
-}
-
-export interface Entry {
-  player: string;
-  facts?: StampedSettings;
-  /** Set if the facts hold every setting that the sender knows. */
-  whole?: boolean;
-  /** The newest that the sender knows. */
-  record?: TicketRecord;
-  /** What admitted the player to the sender, or `null` if they are not there. */
-  visit?: TicketRecord | null;
-}
-
-export interface MessageBody {
-  /** What all relays must have in common. A heartbeat holds only this and `founded`. */
-  terms?: string;
-  /** When the first relay started whose knowledge the sender has, in milliseconds since 1970. */
-  founded?: number;
-  entries?: Entry[];
-  /** Of the sender's own players, in order. */
-  speaking?: [player: string, speaking: boolean][];
-  /** For all that the receiver has learned from this time on, by its own clock. */
-  ask?: { id: number; since: number };
-  answer?: { id: number; part: number; last: boolean };
-}
-
-export interface ClusterMessage extends MessageBody {
-  from: number;
-  /** How many messages the sender has sent to all, so that a lost one shows. */
-  count: number;
-  /** By the sender's `performance.now()`. */
-  time: number;
-}
+export type SettingName = keyof StoredSettings;
 
 /** A stamp that is further ahead than so many milliseconds would outrank the game for too long. */
 const MOST_CLOCK_ERROR = 3_600_000;
 
-const checkStamp = (stamp: unknown): number => checkNumber("stamp", stamp, 0, Date.now() + MOST_CLOCK_ERROR);
+/** In milliseconds since 1970. The later one wins. */
+const stamp = s.where(s.number(0), "a time that has come", (time) => time <= Date.now() + MOST_CLOCK_ERROR);
+const count = s.integer(0, Number.MAX_SAFE_INTEGER);
+const nothing = s.custom<null>("null", (value) => value === null);
 
-function checkFacts(facts: StampedSettings): StampedSettings {
-  const settings = checkSettings(facts.settings);
-  const stamps: StampedSettings["stamps"] = {};
-  for (const name of Object.keys(settings) as SettingName[]) stamps[name] = checkStamp(facts.stamps[name]);
-  return { settings, stamps, named: checkStamp(facts.named), removed: checkStamp(facts.removed) };
+const ticketRecord = s.options({
+  player: shortName,
+  issuedAt: stamp,
+  holder: s.either(
+    "a holder",
+    nothing,
+    s.where(s.text(), "a holder", ({ length }) => length === HOLDER_LENGTH),
+  ),
+  attempt: count,
+  detail: s.optional(s.where(s.text(), "short", ({ length }) => length <= MAX_DETAIL_LENGTH)),
+});
+
+const stampedSettings = s.options({
+  settings: storedSettings,
+  /** By setting. */
+  stamps: s.dictionary(stamp),
+  /** When the game last spoke of the player, and last removed them. 0 is never. */
+  named: stamp,
+  removed: stamp,
+});
+
+/** Some of a player's settings. */
+export interface StampedSettings extends Omit<s.Input<typeof stampedSettings>, "stamps"> {
+  stamps: Record<string, number>;
 }
 
-function checkRecord(player: string, value: TicketRecord): TicketRecord {
-  const record = readRecord(value);
-  if (record?.player !== player) throw new TypeError("a ticket record is malformed");
-  checkStamp(record.issuedAt);
-  return record;
-}
+const entry = s.options({
+  player: shortName,
+  facts: s.optional(
+    s.where(stampedSettings, "stamped", ({ settings, stamps }) =>
+      Object.keys(settings).every((name) => name in stamps),
+    ),
+  ),
+  /** Set if the facts hold every setting that the sender knows. */
+  whole: s.optional(s.boolean),
+  /** The newest that the sender knows. */
+  record: s.optional(ticketRecord),
+  /** What admitted the player to the sender, or `null` if they are not there. */
+  visit: s.optional(
+    s.either(
+      "a record",
+      nothing,
+      s.where(ticketRecord, "held", ({ holder }) => holder !== null),
+    ),
+  ),
+});
 
-function checkEntry({ player, facts, whole, record, visit }: Entry): Entry {
-  if (visit !== undefined && visit !== null) checkName("holder", visit.holder);
-  return {
-    player: checkShortName("player", player),
-    facts: facts === undefined ? facts : checkFacts(facts),
-    whole: whole === undefined ? whole : checkBoolean("whole", whole),
-    record: record === undefined ? record : checkRecord(player, record),
-    visit: visit === undefined || visit === null ? visit : checkRecord(player, visit),
-  };
-}
+export type Entry = s.Input<typeof entry>;
 
-function checkLetter(message: ClusterMessage): ClusterMessage {
-  const { from, count, time, terms, founded, entries = [], speaking = [], ask, answer } = message;
-  const whole = (value: number): number => checkInteger("a number", value, 0, Number.MAX_SAFE_INTEGER);
-  return {
-    from: whole(from),
-    count: whole(count),
-    time: checkNumber("time", time, 0),
-    terms: terms === undefined ? terms : checkShortName("terms", terms),
-    founded: founded === undefined ? founded : checkStamp(founded),
-    entries: checkArray("entries", entries).map(checkEntry),
-    speaking: checkArray("speaking", speaking).map(([id, on]) => [checkName("id", id), checkBoolean("on", on)]),
-    ask: ask === undefined ? ask : { id: whole(ask.id), since: checkNumber("since", ask.since) },
-    answer:
-      answer === undefined
-        ? answer
-        : { id: whole(answer.id), part: whole(answer.part), last: checkBoolean("last", answer.last) },
-  };
-}
+/** Each relay judges who could hear a talker, and so needs their aim, by name, and their present position. */
+const speaker = s.options({
+  player: shortName,
+  speaking: s.boolean,
+  channels: s.list(shortName),
+  proximity: s.boolean,
+  position: s.optional(s.vector),
+});
+
+export type Speaker = s.Input<typeof speaker>;
+
+const clusterMessage = s.options({
+  from: count,
+  /** How many messages the sender has sent to all, so that a lost one shows. */
+  count,
+  /** By the sender's `performance.now()`. */
+  time: s.number(0),
+  /** What all relays must have in common. A heartbeat holds only this and `founded`. */
+  terms: s.optional(shortName),
+  /** When the first relay started whose knowledge the sender has. */
+  founded: s.optional(stamp),
+  entries: s.optional(
+    s.list(
+      s.where(entry, "of one player", ({ player, record, visit }) =>
+        [record, visit].every((each) => !each || each.player === player),
+      ),
+    ),
+  ),
+  /** Of the sender's own players, in order. */
+  speaking: s.optional(s.list(speaker)),
+  /** For all that the receiver has learned from this time on, by its own clock. */
+  ask: s.optional(s.options({ id: count, since: s.number() })),
+  answer: s.optional(s.options({ id: count, part: count, last: s.boolean })),
+});
+
+export type ClusterMessage = s.Input<typeof clusterMessage>;
+export type MessageBody = Omit<ClusterMessage, "from" | "count" | "time">;
 
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** Gives `undefined` for junk. */
-export function readMessage(bytes: Uint8Array): ClusterMessage | undefined {
+function readMessage(bytes: Uint8Array): ClusterMessage | undefined {
   try {
-    return checkLetter(JSON.parse(decoder.decode(bytes)));
+    return s.check("message", clusterMessage, JSON.parse(decoder.decode(bytes)));
   } catch {
     return undefined;
   }

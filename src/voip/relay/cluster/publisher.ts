@@ -1,8 +1,9 @@
 import type { TicketRecord } from "../../link/gateway/types.ts";
+import { AIM_PROXIMITY } from "../../wire/control.ts";
 import type { Player } from "../routing/player.ts";
-import type { PlayerSettings } from "../settings.ts";
+import type { StoredSettings } from "../settings.ts";
 import type { RelayServer } from "../worker/server.ts";
-import type { Entry, MessageBody, Messenger, SettingName } from "./messages.ts";
+import type { Entry, MessageBody, Messenger, SettingName, Speaker } from "./messages.ts";
 import { namesIn, type Registry } from "./registry.ts";
 import type { RemotePlayers } from "./remote-players.ts";
 
@@ -14,11 +15,11 @@ const SPREAD_MOVES_AFTER = 1000;
 
 const MOVES: readonly SettingName[] = ["position", "loudspeakers"];
 
-const bindingsOf = ({ loudspeakers = [] }: PlayerSettings): string =>
+const bindingsOf = ({ loudspeakers = [] }: StoredSettings): string =>
   JSON.stringify(loudspeakers.map(({ id, range }) => [id, range]));
 
 /** Whether it only shifts what already has a place. */
-export function isMove(settings: PlayerSettings, before: PlayerSettings): boolean {
+export function isMove(settings: StoredSettings, before: StoredSettings): boolean {
   const names = namesIn(settings);
   if (names.length === 0 || !names.every((name) => MOVES.includes(name) && settings[name] && before[name]))
     return false;
@@ -47,12 +48,12 @@ export class Publisher {
   readonly #news = new Map<string, Set<SettingName>>();
   readonly #ticketed = new Set<string>();
   /** For the player's own relay. */
-  readonly #walked = new Set<string>();
+  readonly #movedPlayers = new Set<string>();
   /** For the relays of the player's room. */
-  readonly #carried = new Set<string>();
+  readonly #movedLoudspeakers = new Set<string>();
   /** When each player's moves are due to all, soonest first. */
   readonly #unspread = new Map<string, number>();
-  readonly #speaking = new Map<string, NonNullable<MessageBody["speaking"]>>();
+  readonly #speaking = new Map<string, Speaker[]>();
   readonly #answers = new Map<number, { id: number; part: number; players: string[] }>();
 
   constructor(server: RelayServer, registry: Registry, guests: RemotePlayers, messenger: Messenger) {
@@ -73,9 +74,9 @@ export class Publisher {
     this.#news.set(id, new Set([...(this.#news.get(id) ?? []), ...names, ...moves]));
   }
 
-  moved(id: string, { position, loudspeakers }: PlayerSettings, now: number): void {
-    if (position) this.#walked.add(id);
-    if (loudspeakers) this.#carried.add(id);
+  moved(id: string, { position, loudspeakers }: StoredSettings, now: number): void {
+    if (position) this.#movedPlayers.add(id);
+    if (loudspeakers) this.#movedLoudspeakers.add(id);
     if (!this.#unspread.has(id)) this.#unspread.set(id, now + SPREAD_MOVES_AFTER);
   }
 
@@ -86,8 +87,10 @@ export class Publisher {
     }
   }
 
-  speaking({ id, roomName, speaking }: Player): void {
-    addTo(this.#speaking, roomName, [id, speaking]);
+  speaking(talker: Player): void {
+    const { id: player, roomName, speaking, aim, position } = talker;
+    const aimed = { channels: talker.channelsIn(aim), proximity: (aim & AIM_PROXIMITY) !== 0 };
+    addTo(this.#speaking, roomName, { player, speaking, position, ...aimed });
   }
 
   asked(relay: number, { id, since }: NonNullable<MessageBody["ask"]>): void {
@@ -123,16 +126,17 @@ export class Publisher {
   #sendMoves(now: number): void {
     const byRelay = new Map<number, Entry[]>();
     const byRoom = new Map<string, Entry[]>();
-    for (const player of this.#walked) {
+    for (const player of this.#movedPlayers) {
       const relay = this.#guests.relayOf(player);
       if (relay) addTo(byRelay, relay, { player, facts: this.#registry.factsOf(player, ["position"]) });
     }
-    for (const player of this.#carried) {
-      const room = this.#server.router.players.get(player)?.room?.name;
+    for (const player of this.#movedLoudspeakers) {
+      const { isPresent, roomName } = this.#server.router.players.get(player) ?? {};
+      const room = isPresent && roomName;
       if (room) addTo(byRoom, room, { player, facts: this.#registry.factsOf(player, ["loudspeakers"]) });
     }
-    this.#walked.clear();
-    this.#carried.clear();
+    this.#movedPlayers.clear();
+    this.#movedLoudspeakers.clear();
     for (const [relay, all] of byRelay) inMessages(all, (entries) => this.#messenger.toRelay(relay, { entries }, now));
     for (const [room, all] of byRoom) inMessages(all, (entries) => this.#messenger.toRoom(room, { entries }, now));
   }
@@ -142,7 +146,7 @@ export class Publisher {
     const whole = namesIn(facts.settings).length === namesIn(this.#registry.settingsOf(player)).length || undefined;
     // Most entries are only moves, and tickets would treble them.
     if (names && !this.#ticketed.has(player)) return { player, facts, whole };
-    const record = this.#server.gateway.ticketRecordOf(player);
+    const record = this.#server.gateway.records.recordOf(player);
     return { player, facts, whole, record, visit: this.visits.get(player) ?? null };
   }
 }

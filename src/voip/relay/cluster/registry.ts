@@ -1,5 +1,5 @@
 import type { StampClock } from "../../link/gateway/tickets.ts";
-import type { PlayerSettings } from "../settings.ts";
+import type { StoredSettings } from "../settings.ts";
 import type { SettingName, StampedSettings } from "./messages.ts";
 
 interface PlayerRecord extends StampedSettings {
@@ -12,10 +12,10 @@ export interface Change {
   /** The player is to be forgotten first. */
   removed: boolean;
   /** `undefined` if the game has not named them since. */
-  settings: PlayerSettings | undefined;
+  settings: StoredSettings | undefined;
 }
 
-export const namesIn = (settings: PlayerSettings): SettingName[] => Object.keys(settings) as SettingName[];
+export const namesIn = (settings: StoredSettings): SettingName[] => Object.keys(settings) as SettingName[];
 
 /**
  * Every player's settings, whichever relay the game gave them to. The latest word on each setting wins, so relays that
@@ -29,12 +29,12 @@ export class Registry {
     this.#clock = clock;
   }
 
-  settingsOf(player: string): Readonly<PlayerSettings> {
+  settingsOf(player: string): Readonly<StoredSettings> {
     return this.#records.get(player)?.settings ?? {};
   }
 
   /** The game's word at this relay. */
-  write(player: string, settings: PlayerSettings): void {
+  write(player: string, settings: StoredSettings): void {
     const record = this.#recordOf(player);
     record.named = this.#clock.next();
     Object.assign(record.settings, settings);

@@ -1,6 +1,8 @@
 import type { TicketRecord } from "../../link/gateway/types.ts";
 import { tickTime } from "../../link/ticker.ts";
+import { aimOf } from "../../wire/control.ts";
 import type { RelayServer } from "../worker/server.ts";
+import type { Speaker } from "./messages.ts";
 import type { Speech } from "./speech.ts";
 
 /** A guest has stopped speaking if their relay has not said otherwise for so many milliseconds. */
@@ -39,13 +41,13 @@ export class RemotePlayers {
     this.#guests.set(id, { relay, holder, lastSerial: 0 });
     this.#server.tracker.release(id);
     this.#setSpeaking(id, false);
-    this.stream(id);
+    this.enter(id);
   }
 
-  /** For a guest whose settings may have come after they did. */
-  stream(id: string): void {
-    const player = this.#guests.has(id) && this.#server.router.players.get(id);
-    if (player && !player.room) this.#server.router.join(player, undefined);
+  /** For a guest whose admission may have come after they did. */
+  enter(id: string): void {
+    const player = this.#guests.has(id) ? this.#server.router.players.get(id) : undefined;
+    if (player?.isAdmitted && !player.isPresent) this.#server.router.join(player, undefined);
   }
 
   departed(relay: number, id: string): void {
@@ -67,8 +69,15 @@ export class RemotePlayers {
     if (this.#guests.delete(id)) this.#setSpeaking(id, false);
   }
 
-  speaking(relay: number, id: string, speaking: boolean): void {
-    if (this.relayOf(id) === relay) this.#setSpeaking(id, speaking);
+  speaking(relay: number, { player: id, speaking, channels, proximity, position }: Speaker): void {
+    const talker = this.#server.router.players.get(id);
+    if (!talker || this.relayOf(id) !== relay) return;
+    talker.position = position;
+    this.#setSpeaking(
+      id,
+      speaking,
+      aimOf({ channels: channels.map((name) => talker.channels.slotOf(name)), proximity }),
+    );
   }
 
   /** Routes a frame by this relay's own rules. Says what became of it. */
@@ -76,7 +85,7 @@ export class RemotePlayers {
     const { frame } = speech;
     const guest = this.#guests.get(speech.player);
     const talker = this.#server.router.players.get(speech.player);
-    if (guest?.relay !== speech.relay || !talker?.room) return "stray";
+    if (guest?.relay !== speech.relay || !talker?.isPresent) return "stray";
     if (guest.lastSerial === speech.serial) return "copy";
     // The frames between were for nobody here, and a listener must not take them for lost.
     if (speech.serial !== guest.lastSerial + 1) frame.first = true;
@@ -93,11 +102,11 @@ export class RemotePlayers {
     for (const [id, until] of this.#speakers) if (tickTime() >= until) this.#setSpeaking(id, false);
   }
 
-  #setSpeaking(id: string, speaking: boolean): void {
+  #setSpeaking(id: string, speaking: boolean, aim?: number): void {
     if (speaking) this.#speakers.set(id, tickTime() + SPEAKING_LASTS);
     else this.#speakers.delete(id);
     const player = this.#server.router.players.get(id);
-    if (player) this.#server.router.setSpeaking(player, speaking);
+    if (player) this.#server.router.setSpeaking(player, speaking, aim);
   }
 
   #dismiss(id: string): void {

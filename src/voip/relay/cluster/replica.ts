@@ -1,7 +1,7 @@
 import { isSpent, outdates } from "../../link/gateway/tickets.ts";
 import type { TicketRecord } from "../../link/gateway/types.ts";
 import type { Player } from "../routing/player.ts";
-import type { PlayerSettings } from "../settings.ts";
+import type { StoredSettings } from "../settings.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
 import type { Entry, Messenger, StampedSettings } from "./messages.ts";
 import { isMove, Publisher } from "./publisher.ts";
@@ -25,12 +25,12 @@ export class Replica implements Observer {
     this.#server = server;
     this.#subscriptions = subscriptions;
     this.#wake = wake;
-    this.registry = new Registry(server.gateway.clock);
+    this.registry = new Registry(server.gateway.records.clock);
     this.guests = new RemotePlayers(server);
     this.publisher = new Publisher(server, this.registry, this.guests, messenger);
   }
 
-  updated(player: Player, settings: PlayerSettings): void {
+  updated(player: Player, settings: StoredSettings): void {
     if (this.#applying) return;
     const { id } = player;
     const onlyMoves = this.#subscriptions.named.has(id) && isMove(settings, this.registry.settingsOf(id));
@@ -75,6 +75,10 @@ export class Replica implements Observer {
     this.#wake();
   }
 
+  aimed(player: Player): void {
+    this.speaking(player);
+  }
+
   /** Ends the visit of a player who is no longer here. */
   checkVisit(id: string): void {
     if (!this.#server.tracker.has(id) && this.publisher.visits.delete(id)) this.#visitChanged(id);
@@ -84,11 +88,11 @@ export class Replica implements Observer {
   apply(relay: number, { player: id, facts, whole, record, visit }: Entry, isBehind: boolean, now: number): void {
     if (record) this.#applyRecord(record, now);
     if (visit) this.#applyRecord(visit, now);
-    // A stranger's move alone would put them in the default room, unmuted. The answer that is due has it too.
-    const isPremature = isBehind && !whole && !this.#server.router.players.has(id);
+    // An admission alone would let them in without an earlier mute. The answer that is due has it too.
+    const isPremature = isBehind && !whole && !this.#server.router.players.get(id)?.isAdmitted;
     if (facts && !isPremature) this.#applyFacts(id, facts, now);
     if (visit === null) this.guests.departed(relay, id);
-    else if (visit && !outdates(this.#server.gateway.ticketRecordOf(id) ?? visit, visit)) {
+    else if (visit && !outdates(this.#server.gateway.records.recordOf(id) ?? visit, visit)) {
       if (this.publisher.visits.delete(id)) this.#visitChanged(id);
       this.guests.arrived(relay, visit);
       this.publisher.spreadMoves(id);
@@ -99,12 +103,13 @@ export class Replica implements Observer {
   #applyRecord(record: TicketRecord, now: number): void {
     const { gateway, tracker } = this.#server;
     const { player: id } = record;
-    const known = gateway.ticketRecordOf(id);
+    const known = gateway.records.recordOf(id);
     // Each relay keeps a record afresh, so those that restart in turn would hand a spent one on for ever.
     if (known ? !outdates(record, known) : isSpent(record)) return;
-    gateway.mergeTicketRecord(record);
+    gateway.enforce(record);
     this.registry.touch(id, now);
     this.guests.superseded(record);
+    if (record.holder === null) this.#server.endVisit(id);
     const visit = this.publisher.visits.get(id);
     if (visit && visit.holder !== record.holder) {
       tracker.dismiss(id);
@@ -133,7 +138,7 @@ export class Replica implements Observer {
   #settle(player: Player, onlyMoved: boolean): void {
     if (onlyMoved) this.#subscriptions.moved(player);
     else {
-      this.guests.stream(player.id);
+      this.guests.enter(player.id);
       this.#follow(player.id);
       // Their loudspeakers' last moves went only to the relays of the room that they were in.
       this.publisher.spreadMoves(player.id);

@@ -1,7 +1,7 @@
 // A frame as it passes between relays.
-import { isVector } from "../../../platform/addon.ts";
+import { schema as s, type Vector } from "../../../platform/addon.ts";
 import { ByteReader, ByteWriter, plainBytes } from "../../wire/bytes.ts";
-import { CHANNEL_SLOTS, type Place } from "../../wire/control.ts";
+import { aimOf, CHANNEL_SLOTS } from "../../wire/control.ts";
 import { readTalkerFrame, type TalkerFrame, writeTalkerFrame } from "../../wire/frames.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../../wire/packets.ts";
 import type { Player } from "../routing/player.ts";
@@ -15,7 +15,7 @@ export interface Speech {
   /** Whether the talker's own relay lets anybody hear it. */
   audible: boolean;
   /** Other relays learn of moves only now and then, so each frame has the place that it was said in. */
-  position: Place | undefined;
+  position: Vector | undefined;
   /** The hints by name, since each relay has its own slots. */
   channels: string[] | undefined;
   frame: TalkerFrame;
@@ -48,7 +48,7 @@ export function writeSpeech(relay: number, serial: number, talker: Player, frame
     writer.raw(positionBytes);
   }
   if (hints) {
-    const names = talker.channels.names.flatMap((name, slot) => (name !== null && hints.includes(slot) ? name : []));
+    const names = talker.channelsIn(aimOf(frame));
     writer.varint(names.length);
     for (const name of names) writer.text(name);
   }
@@ -56,10 +56,10 @@ export function writeSpeech(relay: number, serial: number, talker: Player, frame
   return Buffer.from(writer.written());
 }
 
-function readPosition(reader: ByteReader): Place {
+function readPosition(reader: ByteReader): Vector {
   positionBytes.set(reader.raw(positionBytes.length));
   const position = { x: positionView.getFloat64(0), y: positionView.getFloat64(8), z: positionView.getFloat64(16) };
-  reader.require(isVector(position));
+  reader.require(s.isVector(position));
   return position;
 }
 

@@ -1,9 +1,9 @@
-import type { Place } from "../../wire/control.ts";
-import type { TalkerFrame } from "../../wire/frames.ts";
+import type { Vector } from "../../../platform/addon.ts";
+import { AIM_PROXIMITY } from "../../wire/control.ts";
 import type { Player } from "../routing/player.ts";
 
 /** Any change to a subject's or a message's meaning raises it, so that relays of two versions never meet. */
-const VERSION = "v1";
+const VERSION = "v2";
 
 /** A cell is this many ranges wide. The excess gives a walking listener's subscriptions time to take hold. */
 const RANGES_PER_CELL = 1.25;
@@ -41,18 +41,16 @@ export class Subjects {
   }
 
   /** Differs when the cell does. */
-  cellOf({ x, y, z }: Place): string {
+  cellOf({ x, y, z }: Vector): string {
     return `${this.#indexOf(x)}.${this.#indexOf(y)}.${this.#indexOf(z)}`;
   }
 
   /** At least one, so that spectators and recordings get a frame that has no route. */
-  ofFrame(talker: Player, { channels: hints, proximity }: TalkerFrame): Iterable<string> {
+  ofFrame(talker: Player, aim: number): Iterable<string> {
     if (!talker.audible) return [`${this.#root}.muted.${escapeName(talker.roomName)}`];
     const room = this.#speechIn(talker.roomName);
-    const subjects = new Set(proximity ? this.#inWorld(talker, room) : []);
-    for (const [slot, name] of talker.channels.names.entries()) {
-      if (name !== null && (!hints || hints.includes(slot))) subjects.add(`${room}.channel.${escapeName(name)}`);
-    }
+    const subjects = new Set(aim & AIM_PROXIMITY ? this.#inWorld(talker, room) : []);
+    for (const name of talker.channelsIn(aim)) subjects.add(`${room}.channel.${escapeName(name)}`);
     return subjects.size > 0 ? subjects : [`${room}.aside`];
   }
 
@@ -91,7 +89,7 @@ export class Subjects {
   }
 
   /** Cells such that each listener in range is in or next to one, or `undefined` if that takes too many. */
-  #cellsFor(place: Place, range: number): string[] | undefined {
+  #cellsFor(place: Vector, range: number): string[] | undefined {
     if (range <= this.#cellSize) return [this.cellOf(place)];
     const axes = [place.x, place.y, place.z].map((metres) => {
       const [low, high] = [this.#indexOf(metres - range), this.#indexOf(metres + range)];

@@ -1,5 +1,5 @@
+import type { TalkerFilter } from "../options.ts";
 import type { Player } from "../routing/player.ts";
-import type { TalkerFilter } from "../types.ts";
 import type { NatsBus } from "./bus.ts";
 import type { Subjects } from "./subjects.ts";
 

@@ -1,9 +1,10 @@
 import type { WebSocket } from "ws";
-import { checkName, checkOptions, messageOf, TuttiError, wrong } from "../../../platform/addon.ts";
-import { RelayHandle, type Uplink } from "../handle.ts";
-import { CONTROL_PATH, type Command, type Hello, type Report } from "../messages.ts";
+import { messageOf, schema as s, TuttiError } from "../../../platform/addon.ts";
+import { RelayHandle } from "../handle.ts";
+import { CONTROL_PATH, type Command, type Hello, type Reply, type Report } from "../messages.ts";
+import type { TalkerFilter } from "../options.ts";
 import type { FeedAddress } from "../recording/feed.ts";
-import type { Relay, TalkerFilter } from "../types.ts";
+import type { Relay } from "../types.ts";
 import { type ControlAddress, isToken, TOKEN_RULE } from "./access.ts";
 import { CommandLog } from "./command-log.ts";
 import { dial } from "./dial.ts";
@@ -15,24 +16,19 @@ const CONFIRM_INTERVAL = 1000;
 /** A message ends with the command that takes it past this many characters, far below the control interface's limit. */
 const MESSAGE_LENGTH = 1 << 18;
 
-/** The way to a relay in another process. While it is down, questions fail, and all else is kept for later. */
-export class SocketUplink implements Uplink {
+/** A relay in another process. While it is out of touch, requests fail, and all else is kept for later. */
+class RemoteRelay extends RelayHandle {
   readonly #address: ControlAddress;
-  readonly #receive: (reports: Report[]) => void;
   readonly #log = new CommandLog();
-  /** By id. The uplink's own are negative. */
-  readonly #questions = new Map<number, { command: Command; count: number }>();
-  #lastPing = 0;
   /** From the relay's greeting on. */
   #socket: WebSocket | undefined;
-  #instance: string | undefined;
   #lastProblem = "";
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(address: ControlAddress, receive: (reports: Report[]) => void) {
+  constructor(address: ControlAddress) {
+    super();
     this.#address = address;
-    this.#receive = receive;
   }
 
   /** Resolves with the relay's greeting. */
@@ -47,7 +43,7 @@ export class SocketUplink implements Uplink {
         message: (bytes) => {
           const reports = parseReports(bytes);
           if (reports?.[0]?.type === "hello" && !this.#closed) resolve(this.#greeted(socket, reports[0]));
-          if (reports && socket === this.#socket) this.#take(reports);
+          if (reports && socket === this.#socket) this.receive(reports);
           else socket.terminate();
         },
         closed: () => {
@@ -58,20 +54,26 @@ export class SocketUplink implements Uplink {
     });
   }
 
-  send(commands: Command[]): void {
-    for (const command of commands) {
-      this.#log.record(command);
-      if (command.id !== undefined) this.#questions.set(command.id, { command, count: this.#log.count });
-    }
-    if (this.#socket) this.#write(commands);
-    else this.#failQuestions();
+  override async ask(command: Command): Promise<Reply> {
+    if (!this.#socket && !this.#closed) throw this.#outOfTouch();
+    const asked = super.ask(command);
+    const { count } = this.#log;
+    const reply = await asked;
+    this.#log.confirm(count);
+    if (command.type === "admit") this.#log.recordAdmission(command.player, reply.settings ?? {}, count);
+    return reply;
   }
 
   feed(filter: TalkerFilter): FeedAddress {
     return { control: this.#address, filter };
   }
 
-  async close(): Promise<void> {
+  protected send(commands: Command[]): void {
+    for (const command of commands) this.#log.record(command);
+    if (this.#socket) this.#write(commands);
+  }
+
+  protected async disconnect(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#timer);
     const socket = this.#socket;
@@ -81,19 +83,9 @@ export class SocketUplink implements Uplink {
   #greeted(socket: WebSocket, { instance }: Hello): void {
     this.#socket = socket;
     this.#lastProblem = "";
-    this.#write(this.#log.replay(instance !== this.#instance));
-    this.#instance = instance;
-    this.#timer = setInterval(() => this.send([{ type: "ping", id: --this.#lastPing }]), CONFIRM_INTERVAL);
-  }
-
-  #take(reports: Report[]): void {
-    for (const report of reports) {
-      if (report.type !== "reply" || report.id === undefined) continue;
-      const question = this.#questions.get(report.id);
-      this.#questions.delete(report.id);
-      if (question && !report.error) this.#log.confirm(question.count, question.command);
-    }
-    this.#receive(reports);
+    this.#write(this.#log.replay(instance !== this.instance));
+    // A ping fails only when the socket drops, which is warned of.
+    this.#timer = setInterval(() => this.ask({ type: "ping" }).catch(() => {}), CONFIRM_INTERVAL);
   }
 
   #write(commands: Command[]): void {
@@ -109,25 +101,19 @@ export class SocketUplink implements Uplink {
   #dropped(): void {
     this.#socket = undefined;
     clearTimeout(this.#timer);
-    this.#failQuestions();
+    this.requests.rejectAll(this.#outOfTouch());
     this.#retry(`lost touch with the relay at ${this.#address.url}, and will keep trying`);
   }
 
   #retry(problem: string): void {
     if (this.#closed) return;
     this.#timer = setTimeout(() => this.connect().catch((error) => this.#retry(messageOf(error))), RETRY_INTERVAL);
-    if (problem !== this.#lastProblem) this.#receive([{ type: "warning", code: "connection-lost", message: problem }]);
+    if (problem !== this.#lastProblem) this.warn("connection-lost", problem);
     this.#lastProblem = problem;
   }
 
-  #failQuestions(): void {
-    const error = {
-      code: "connection-failed",
-      message: `out of touch with the relay at ${this.#address.url}`,
-    } as const;
-    const ids = [...this.#questions.keys()].filter((id) => id > 0);
-    this.#questions.clear();
-    this.#receive(ids.map((id) => ({ type: "reply", id, error })));
+  #outOfTouch(): TuttiError {
+    return new TuttiError("connection-failed", `out of touch with the relay at ${this.#address.url}`);
   }
 }
 
@@ -140,29 +126,30 @@ function parseReports(bytes: Buffer): Report[] | undefined {
   }
 }
 
-/** For `connectRelay`. */
-export interface ConnectOptions {
+const connectOptions = s.options({
   /** The one that `tutti relay` was started with. */
-  token: string;
+  token: s.text(TOKEN_RULE),
   /** Certificates in PEM to trust for `https:`, in place of Node's own. */
-  ca?: string;
-}
+  ca: s.optional(s.text()),
+});
+
+/** For `connectRelay`. */
+export interface ConnectOptions extends s.Input<typeof connectOptions> {}
 
 /**
  * Takes control of a relay that runs as `tutti relay`, at a URL such as `"http://127.0.0.1:7401"`. If the connection
  * breaks it comes back by itself, and tells the relay all that it missed. It keeps the process alive until `close`.
  */
 export async function connectRelay(url: string | URL, options: ConnectOptions): Promise<Relay> {
-  const { token, ca } = checkOptions("options", options, ["token", "ca"]);
+  const { token, ca } = s.parse("connectRelay", connectOptions, options);
   const parsed = URL.canParse(String(url)) ? new URL(url) : undefined;
-  if (!parsed || !/^https?:$/.test(parsed.protocol)) throw wrong("url", "an http: or https: URL", url);
+  if (!parsed || !/^https?:$/.test(parsed.protocol)) throw s.wrong("url", "an http: or https: URL", url);
+  // The schema's own error would quote the token.
   if (!isToken(token)) throw new TypeError(`token must be ${TOKEN_RULE}`);
-  if (ca !== undefined) checkName("ca", ca);
   const address = { url: parsed.origin + parsed.pathname.replace(/\/$/, ""), token, ca };
-  const uplink = new SocketUplink(address, (reports) => relay.receive(reports));
-  const relay: RelayHandle = new RelayHandle(uplink);
+  const relay = new RemoteRelay(address);
   try {
-    await uplink.connect();
+    await relay.connect();
   } catch (error) {
     await relay.close();
     throw error;

@@ -1,19 +1,30 @@
 import type { WebSocket } from "ws";
-import { checkChoice, checkInteger, checkOptions, messageOf, TuttiError } from "../../../platform/addon.ts";
-import type { RelayHandle } from "../handle.ts";
-import { type Command, type Reply, type Report, wallTime } from "../messages.ts";
-import { checkFilter } from "../options.ts";
+import { messageOf, schema as s, TuttiError } from "../../../platform/addon.ts";
+import type { EmbeddedRelay } from "../embedded.ts";
+import { PLAYER_EVENTS, type Reply, type Report, wallTime } from "../messages.ts";
+import { type TicketOptions, talkerFilter } from "../options.ts";
+import type { PlayerSettings } from "../settings.ts";
 
-const FIELDS: Record<Command["type"], string[]> = {
-  admit: ["type", "id", "player", "settings", "ticket"],
-  update: ["type", "id", "player", "settings"],
-  kick: ["type", "id", "player", "reason"],
-  remove: ["type", "id", "player"],
-  players: ["type", "id"],
-  stats: ["type", "id"],
-  ping: ["type", "id"],
-};
-const TYPES = Object.keys(FIELDS) as Command["type"][];
+/** The relay's handle checks these itself. */
+const unchecked = <T>(): s.Schema<T> => s.custom("given", () => true);
+const id = s.optional(s.integer(-Number.MAX_VALUE));
+const player = unchecked<string>();
+const settings = unchecked<PlayerSettings>();
+
+const commandSchema = s.variants(
+  "type",
+  s.options({
+    type: s.choice(["admit"]),
+    id,
+    player,
+    settings: s.optional(settings),
+    ticket: s.optional(unchecked<TicketOptions>()),
+  }),
+  s.options({ type: s.choice(["update"]), id, player, settings }),
+  s.options({ type: s.choice(["kick"]), id, player, reason: s.optional(unchecked<string>()) }),
+  s.options({ type: s.choice(["remove"]), id, player }),
+  s.options({ type: s.choice(["players", "stats", "ping"]), id }),
+);
 
 /** One command or a list of them. It throws for text that is not JSON. */
 export function parseCommands(bytes: Uint8Array): unknown[] {
@@ -25,36 +36,27 @@ export function parseCommands(bytes: Uint8Array): unknown[] {
   }
 }
 
-function call(relay: RelayHandle, command: Command): unknown {
-  const type = checkChoice("a command's type", command?.type, TYPES);
-  checkOptions(type, command, FIELDS[type]);
-  if (command.id !== undefined) checkInteger("id", command.id, -Number.MAX_VALUE);
-  switch (command.type) {
-    case "admit":
-      return relay.admit(command.player, command.settings, command.ticket);
-    case "update":
-      return relay.update(command.player, command.settings);
-    case "kick":
-      return relay.kick(command.player, command.reason);
-    case "remove":
-      return relay.remove(command.player);
-    default:
-      return relay[command.type]();
-  }
+/** Only a command that has a result gives a promise. */
+function call(relay: EmbeddedRelay, command: s.Parsed<typeof commandSchema>): Promise<Partial<Reply>> | undefined {
+  if (command.type === "update") relay.update(command.player, command.settings);
+  else if (command.type === "kick") relay.kick(command.player, command.reason);
+  else if (command.type === "remove") relay.remove(command.player);
+  else if (command.type === "admit") return relay.askToAdmit(command.player, command.settings, command.ticket);
+  else return command.type === "stats" ? relay.stats().then((result) => ({ result })) : relay.ask(command);
+  return undefined;
 }
 
 /** Takes any JSON value, and has passed it on by the time it returns. A wrong one gets a reply with an error. */
-export function execute(relay: RelayHandle, value: unknown): Reply | Promise<Reply> {
-  const command = value as Command;
-  const id = typeof command?.id === "number" ? command.id : undefined;
-  const succeed = (result: unknown): Reply => ({ type: "reply", id, result });
+export function execute(relay: EmbeddedRelay, value: unknown): Reply | Promise<Reply> {
+  const given = (value as { id?: unknown } | null)?.id;
+  const id = typeof given === "number" ? given : undefined;
+  const succeed = (reply?: Partial<Reply>): Reply => ({ type: "reply", ...reply, id });
   const fail = (error: unknown): Reply => {
     const code = error instanceof TuttiError ? error.code : undefined;
     return { type: "reply", id, error: { message: messageOf(error), code } };
   };
   try {
-    const result = call(relay, command);
-    return result instanceof Promise ? result.then(succeed, fail) : succeed(result);
+    return call(relay, s.check("command", commandSchema, value))?.then(succeed, fail) ?? succeed();
   } catch (error) {
     return fail(error);
   }
@@ -71,7 +73,7 @@ function send(socket: WebSocket, data: string | Uint8Array): void {
 }
 
 /** Commands in, replies and events out. */
-export function serveCommands(relay: RelayHandle, socket: WebSocket): void {
+export function serveCommands(relay: EmbeddedRelay, socket: WebSocket): void {
   let reports: Report[] = [];
   const report = (next: Report): void => {
     if (reports.push(next) > 1) return;
@@ -85,9 +87,7 @@ export function serveCommands(relay: RelayHandle, socket: WebSocket): void {
   };
   const { instance, urls, presence } = relay;
   report({ type: "hello", instance, urls, time: wallTime(performance.now()), present: presence.present });
-  const removers = (["joined", "left", "speaking"] as const).map((type) =>
-    relay.on(type, (event) => report({ type, ...event } as Report)),
-  );
+  const removers = PLAYER_EVENTS.map((type) => relay.on(type, (event) => report({ type, ...event } as Report)));
   socket.on("close", () => {
     for (const remove of removers) remove();
   });
@@ -105,11 +105,10 @@ export function serveCommands(relay: RelayHandle, socket: WebSocket): void {
 }
 
 /** The first message is the filter. From then on the socket stands in for the feed's port. */
-export function serveFeed(relay: RelayHandle, socket: WebSocket): void {
+export function serveFeed(relay: EmbeddedRelay, socket: WebSocket): void {
   socket.once("message", (bytes: Buffer) => {
     try {
-      const feed = relay.uplink.feed(checkFilter(JSON.parse(bytes.toString())));
-      if (!("port" in feed)) throw new Error("only a relay in this process has a feed to serve");
+      const feed = relay.feed(s.parse("filter", talkerFilter, JSON.parse(bytes.toString())));
       feed.port.on("message", (batch) => send(socket, batch)).on("close", () => socket.close());
       socket.on("message", () => feed.port.postMessage("end")).on("close", () => feed.port.close());
     } catch {

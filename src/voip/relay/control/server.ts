@@ -4,7 +4,7 @@ import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import { WebSocketServer } from "ws";
 import { messageOf, TuttiError } from "../../../platform/addon.ts";
-import type { RelayHandle } from "../handle.ts";
+import type { EmbeddedRelay } from "../embedded.ts";
 import { CONTROL_PATH, FEED_PATH } from "../messages.ts";
 import type { RelayStats } from "../stats.ts";
 import { bearsToken } from "./access.ts";
@@ -12,12 +12,12 @@ import { execute, parseCommands, serveCommands, serveFeed } from "./commands.ts"
 import { Metrics } from "./metrics.ts";
 
 /** Of a request's body or a socket's message. */
-export const MOST_BYTES = 16 << 20;
+const MOST_BYTES = 16 << 20;
 
 /** A relay whose thread takes longer than this to answer is unhealthy. In milliseconds. */
 const ANSWER_TIMEOUT = 2000;
 
-export const pathOf = (request: IncomingMessage): string => (request.url ?? "").split("?")[0];
+const pathOf = (request: IncomingMessage): string => (request.url ?? "").split("?")[0];
 
 function respond(response: ServerResponse, status: number, body: unknown, headers: object = {}): void {
   response.writeHead(status, { "content-type": "prepared/json", "cache-control": "no-store", ...headers });
@@ -39,13 +39,13 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
 }
 
 /** The control interface's plain HTTP. */
-export class Routes {
-  readonly #relay: RelayHandle;
+class Routes {
+  readonly #relay: EmbeddedRelay;
   readonly #token: string;
   readonly #metrics = new Metrics();
   #asking: Promise<RelayStats> | undefined;
 
-  constructor(relay: RelayHandle, token: string) {
+  constructor(relay: EmbeddedRelay, token: string) {
     this.#relay = relay;
     this.#token = token;
   }
@@ -78,7 +78,7 @@ export class Routes {
     const body = await readBody(request);
     if (!body) return refuse(response, 413, `a request may have at most ${MOST_BYTES} bytes`);
     const replies = await Promise.all(parseCommands(body).map((command) => execute(this.#relay, command)));
-    await this.#relay.ping();
+    await this.#relay.ask({ type: "ping" });
     respond(response, replies.some(({ error }) => error) ? 422 : 200, replies);
   }
 
@@ -115,7 +115,7 @@ const GOODBYE_TIMEOUT = 1000;
 const GOING_AWAY = 1001;
 
 /** Serves a relay's control interface, health check and metrics from the calling thread, which carries no audio. */
-export async function serveControl(relay: RelayHandle, options: ControlOptions): Promise<ControlServer> {
+export async function serveControl(relay: EmbeddedRelay, options: ControlOptions): Promise<ControlServer> {
   const { host, port, token, tls } = options;
   const routes = new Routes(relay, token);
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MOST_BYTES });

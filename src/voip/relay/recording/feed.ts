@@ -7,7 +7,7 @@ import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
 import { readTalkerFrame, type SpeechFrame, writeTalkerFrame } from "../../wire/frames.ts";
 import type { ControlAddress } from "../control/access.ts";
 import { FEED_PATH } from "../messages.ts";
-import type { TalkerFilter } from "../types.ts";
+import type { TalkerFilter } from "../options.ts";
 
 export interface FedFrame {
   player: string;

@@ -1,45 +1,30 @@
-import { CHANNEL_SLOTS, type Place } from "../../wire/control.ts";
-import { type Delivery, MASK_2D, MASK_3D, MASK_SPEAKER, type TalkerFrame } from "../../wire/frames.ts";
-import type { Player } from "./player.ts";
-
-export function distanceBetween(a: Place, b: Place): number {
-  const x = a.x - b.x;
-  const y = a.y - b.y;
-  const z = a.z - b.z;
-  // `**` is a call, and this runs for each listener of each frame.
-  return Math.sqrt(x * x + y * y + z * z);
-}
+import type { Vector } from "../../../platform/addon.ts";
+import { AIM_PROXIMITY } from "../../wire/control.ts";
+import { type Delivery, MASK_2D, MASK_3D, MASK_SPEAKER } from "../../wire/frames.ts";
+import { distanceBetween, type Player } from "./player.ts";
 
 /** The inverse law, from one metre. The relay cannot know each client's attenuation, and needs only an order. */
 const gainAt = (distance: number): number => 1 / Math.max(1, distance);
 
-/** The rules of who can hear whom. It is aimed with a frame, and then measures one listener after another. */
+/** The rules of who can hear whom. It is given a talker's aim, and then measures one listener after another. */
 export class Audibility implements Delivery {
   /** The talker's channels that the frame is meant for. */
-  readonly aimedChannels: string[] = [];
+  aimedChannels: string[] = [];
   proximity = false;
 
   // The last listener measured.
   mask = 0;
   readonly channels: number[] = [];
   readonly loudspeakers: number[] = [];
-  position: Place | undefined = undefined;
+  position: Vector | undefined = undefined;
   /** Of the loudest route, linear. */
   gain = 0;
 
-  /** Hints name the talker's own slots, so they reach no other channel. Returns a number that differs when they do. */
-  aim(talker: Player, { channels: hints, proximity }: TalkerFrame): number {
-    this.proximity = proximity;
+  /** An aim names the talker's own slots, so it reaches no other channel. */
+  aim(talker: Player, aim: number): void {
+    this.proximity = (aim & AIM_PROXIMITY) !== 0;
     this.position = talker.position;
-    this.aimedChannels.length = 0;
-    let aim = proximity ? 1 << CHANNEL_SLOTS : 0;
-    for (let slot = 0; slot < CHANNEL_SLOTS; slot++) {
-      const name = talker.channels.names[slot];
-      if (name === null || (hints && !hints.includes(slot))) continue;
-      this.aimedChannels.push(name);
-      aim |= 1 << slot;
-    }
-    return aim;
+    this.aimedChannels = talker.channelsIn(aim);
   }
 
   /** Returns whether any route leads to the listener, who is in the talker's room. */
@@ -61,16 +46,16 @@ export class Audibility implements Delivery {
     return this.mask !== 0;
   }
 
-  #measureWorld(talker: Player, ear: Place): void {
+  #measureWorld(talker: Player, place: Vector): void {
     if (talker.position && talker.range > 0) {
-      const distance = distanceBetween(talker.position, ear);
+      const distance = distanceBetween(talker.position, place);
       if (distance <= talker.range) {
         this.mask = MASK_3D;
         this.gain = gainAt(distance);
       }
     }
     for (const { position, range, slot } of talker.loudspeakers) {
-      const distance = distanceBetween(position, ear);
+      const distance = distanceBetween(position, place);
       if (range > 0 && distance <= range) this.#addRoute(MASK_SPEAKER, gainAt(distance), this.loudspeakers, slot);
     }
   }

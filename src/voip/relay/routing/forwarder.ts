@@ -1,27 +1,17 @@
-import type { SpeechFrame, TalkerFrame } from "../../wire/frames.ts";
+import type { SpeechFrame } from "../../wire/frames.ts";
 import { Audibility } from "./audibility.ts";
 import type { Bundler } from "./bundler.ts";
-import type { Room } from "./listener-index.ts";
-import type { Player } from "./player.ts";
+import type { ListenerIndex } from "./listener-index.ts";
+import type { Player, Stream } from "./player.ts";
 
-/** A talker's place among the few whom a listener gets. Both players list it. */
-export interface Stream {
-  readonly talker: Player;
-  readonly listener: Player;
-  /** Milliseconds. */
-  readonly since: number;
-  /** The talker's level where the listener is. */
-  level: number;
-}
-
-/** How many times louder a talker must be to take the stream of another with the same priority: 3 dB. */
+/** How many times louder a talker must be to displace another with the same priority: 3 dB. */
 const MARGIN = Math.SQRT2;
 
 /** For its first milliseconds a stream yields only to 12 dB, so that nobody is heard for a mere syllable. */
 const TENURE = 1000;
 const TENURE_MARGIN = 4;
 
-export function endStream(stream: Stream): void {
+function endStream(stream: Stream): void {
   for (const streams of [stream.talker.audience, stream.listener.heard]) {
     streams[streams.indexOf(stream)] = streams[streams.length - 1];
     streams.pop();
@@ -32,21 +22,20 @@ export function endStreams(streams: Stream[]): void {
   while (streams.length > 0) endStream(streams[0]);
 }
 
-/** Gives the listener so many streams, and unseats the weakest of those who no longer fit. */
-export function resize(listener: Player, streams: number, now: number): void {
-  listener.streams = streams;
-  while (listener.heard.length > streams)
-    endStream(outranked(listener.heard, Number.POSITIVE_INFINITY, 0, now) as Stream);
+/** Ends the weakest of the streams that no longer fit. */
+export function resize(listener: Player, maxStreams: number, now: number): void {
+  listener.maxStreams = maxStreams;
+  while (listener.heard.length > maxStreams) endStream(outranked(listener, Number.POSITIVE_INFINITY, 0, now) as Stream);
 }
 
 /**
- * Seats the talker if the listener has room for another, or has one who has stopped or is clearly outranked.
+ * Starts a stream if the listener has room for another, or has one who has stopped or is clearly outranked.
  * Returns whether that cut somebody off.
  */
-export function contend(talker: Player, listener: Player, level: number, now: number): boolean {
+function contend(talker: Player, listener: Player, level: number, now: number): boolean {
   let loser: Stream | undefined;
-  if (listener.heard.length >= listener.streams) {
-    loser = outranked(listener.heard, talker.priority, level, now);
+  if (listener.heard.length >= listener.maxStreams) {
+    loser = outranked(listener, priorityOf(talker, listener), level, now);
     if (!loser) return false;
     endStream(loser);
   }
@@ -56,15 +45,20 @@ export function contend(talker: Player, listener: Player, level: number, now: nu
   return loser !== undefined && now < loser.talker.quietAt;
 }
 
-/** The weakest of the streams that rank below this priority and level. */
-function outranked(streams: readonly Stream[], priority: number, level: number, now: number): Stream | undefined {
+/** A talker whom the listener's client does not play gives way to any other. */
+const priorityOf = (talker: Player, { mutedTalkers }: Player): number =>
+  mutedTalkers.size > 0 && mutedTalkers.has(talker.number) ? Number.NEGATIVE_INFINITY : talker.priority;
+
+/** The weakest of the listener's streams that rank below this priority and level. */
+function outranked(listener: Player, priority: number, level: number, now: number): Stream | undefined {
   let weakest: Stream | undefined;
-  for (const stream of streams) {
+  for (const stream of listener.heard) {
     if (now >= stream.talker.quietAt) return stream;
     const defence = stream.level * (now - stream.since < TENURE ? TENURE_MARGIN : MARGIN);
-    if (stream.talker.priority < priority || (stream.talker.priority === priority && defence < level)) {
+    const own = priorityOf(stream.talker, listener);
+    if (own < priority || (own === priority && defence < level)) {
       weakest = stream;
-      priority = stream.talker.priority;
+      priority = own;
       level = defence;
     }
   }
@@ -99,30 +93,31 @@ const MOST_FRAMES_PER_SURVEY = 10;
 export class Forwarder {
   readonly counters: RoutingCounters = { framesRelayed: 0, framesUnheard: 0, deliveries: 0, displacements: 0 };
   readonly #bundler: Bundler;
-  readonly #reach = new Audibility();
+  readonly #audibility = new Audibility();
   #surveys = 0;
 
   constructor(bundler: Bundler) {
     this.#bundler = bundler;
   }
 
-  /** Returns how many listeners got the frame. */
-  route(talker: Player, frame: TalkerFrame, now: number): number {
+  /** Sends a frame where `talker.aim` says. Returns how many listeners got it. */
+  route(talker: Player, frame: SpeechFrame, listeners: ListenerIndex, now: number): number {
     const midSpeech = now < talker.quietAt;
     talker.quietAt = now + SILENCE;
     talker.level = Math.max(frame.amplitude, talker.level * 0.5 ** ((now - talker.levelAt) / LEVEL_HALF_LIFE));
     talker.levelAt = now;
 
     let recipients = 0;
-    if (!talker.audible || !talker.room) endStreams(talker.audience);
+    if (!talker.audible) endStreams(talker.audience);
     else {
-      const aim = this.#reach.aim(talker, frame);
+      const { aim } = talker;
+      this.#audibility.aim(talker, aim);
       recipients = this.#deliver(talker, frame, 0, now);
       const changed = !midSpeech || aim !== talker.surveyedAim || talker.level > 2 * talker.surveyedLevel;
       if (changed || --talker.framesUntilSurvey < 0) {
         const before = talker.audience.length;
         talker.surveyedAim = aim;
-        this.#survey(talker, talker.room, now);
+        this.#survey(talker, listeners, now);
         // To a new listener the speech begins here. Otherwise the frames before would count as lost.
         recipients += this.#deliver(talker, midSpeech ? { ...frame, first: true } : frame, before, now);
       }
@@ -136,26 +131,26 @@ export class Forwarder {
 
   /** To the audience from `start` on, dropping those whom the talker no longer reaches. */
   #deliver(talker: Player, frame: SpeechFrame, start: number, now: number): number {
-    const reach = this.#reach;
+    const audibility = this.#audibility;
     let recipients = 0;
     for (let i = talker.audience.length - 1; i >= start; i--) {
       const stream = talker.audience[i];
       const { listener } = stream;
-      if (!reach.measure(talker, listener)) {
+      if (!audibility.measure(talker, listener)) {
         endStream(stream);
         continue;
       }
-      stream.level = talker.level * reach.gain;
-      if (!listener.client?.queueFrame(talker.number, frame, reach)) continue;
+      stream.level = talker.level * audibility.gain;
+      if (!listener.client?.queueFrame(talker.number, frame, audibility)) continue;
       this.#bundler.queued(listener, now);
       recipients++;
     }
     return recipients;
   }
 
-  /** Adds to the end of the audience those whom the talker reaches and who have a stream for them. */
-  #survey(talker: Player, room: Room, now: number): void {
-    const reach = this.#reach;
+  /** Adds to the end of the audience those whom the talker reaches and who have room for them. */
+  #survey(talker: Player, listeners: ListenerIndex, now: number): void {
+    const audibility = this.#audibility;
     const survey = ++this.#surveys;
     for (const { listener } of talker.audience) listener.lastSurvey = survey;
     let examined = 0;
@@ -163,15 +158,10 @@ export class Forwarder {
       if (listener.lastSurvey === survey) return;
       listener.lastSurvey = survey;
       examined++;
-      if (!reach.measure(talker, listener)) return;
-      if (contend(talker, listener, talker.level * reach.gain, now)) this.counters.displacements++;
+      if (!audibility.measure(talker, listener)) return;
+      if (contend(talker, listener, talker.level * audibility.gain, now)) this.counters.displacements++;
     };
-    room.spectators.forEach(examine);
-    for (const name of reach.aimedChannels) room.channels.get(name)?.forEach(examine);
-    if (reach.proximity) {
-      if (talker.position && talker.range > 0) room.grid.search(talker.position, talker.range, examine);
-      for (const { position, range } of talker.loudspeakers) room.grid.search(position, range, examine);
-    }
+    listeners.search(talker, audibility, examine);
     talker.surveyedLevel = talker.level;
     talker.framesUntilSurvey = Math.min(MOST_FRAMES_PER_SURVEY - 1, Math.floor(examined / LISTENERS_PER_FRAME));
   }

@@ -1,13 +1,13 @@
-import type { Place } from "../../wire/control.ts";
+import type { Vector } from "../../../platform/addon.ts";
+import type { Audibility } from "./audibility.ts";
 import type { Player } from "./player.ts";
-import { Presence } from "./room.ts";
 
 /** Two cells may share a key, which only adds candidates. */
 const keyOf = (x: number, y: number, z: number): number =>
   (Math.imul(x, 0x1e35a7bd) + Math.imul(y, 0x2545f491) + Math.imul(z, 0x3c6ef35f)) >> 1;
 
 /** A spatial hash of cubic cells. Only those that hold something take memory. */
-export class Grid<Item> {
+class Grid<Item> {
   readonly #cellSize: number;
   readonly #cells = new Map<number, Item[]>();
   readonly #keys = new Map<Item, number>();
@@ -17,7 +17,7 @@ export class Grid<Item> {
     this.#cellSize = cellSize;
   }
 
-  set(item: Item, { x, y, z }: Place): void {
+  set(item: Item, { x, y, z }: Vector): void {
     const key = keyOf(this.#cellOf(x), this.#cellOf(y), this.#cellOf(z));
     if (key === this.#keys.get(item)) return;
     this.delete(item);
@@ -37,7 +37,7 @@ export class Grid<Item> {
   }
 
   /** Visits everything within the radius, and some things beyond it. It may visit one twice. */
-  search({ x, y, z }: Place, radius: number, visit: (item: Item) => void): void {
+  search({ x, y, z }: Vector, radius: number, visit: (item: Item) => void): void {
     const [left, right] = [this.#cellOf(x - radius), this.#cellOf(x + radius)];
     const [bottom, top] = [this.#cellOf(y - radius), this.#cellOf(y + radius)];
     const [far, near] = [this.#cellOf(z - radius), this.#cellOf(z + radius)];
@@ -60,34 +60,36 @@ export class Grid<Item> {
   }
 }
 
-/** The players who are present in one room, with its listeners indexed by place and by channel. */
-export class Room {
-  readonly name: string;
-  readonly members = new Set<Player>();
-  /** The members who have a client. */
-  readonly listeners = new Set<Player>();
-  readonly spectators = new Set<Player>();
+/** The players of one room whose clients are connected here, by place and by channel. */
+export class ListenerIndex {
+  readonly all = new Set<Player>();
   readonly grid: Grid<Player>;
-  readonly channels = new Map<string, Set<Player>>();
-  readonly presence = new Presence(this);
+  readonly #spectators = new Set<Player>();
+  readonly #channels = new Map<string, Set<Player>>();
 
-  constructor(name: string, cellSize: number) {
-    this.name = name;
+  constructor(cellSize: number) {
     this.grid = new Grid(cellSize);
   }
 
+  /** Visits all whom the talker's aim may reach, and some more. It may visit one twice. */
+  search(talker: Player, { aimedChannels, proximity }: Audibility, visit: (listener: Player) => void): void {
+    this.#spectators.forEach(visit);
+    for (const name of aimedChannels) this.#channels.get(name)?.forEach(visit);
+    if (!proximity) return;
+    if (talker.position && talker.range > 0) this.grid.search(talker.position, talker.range, visit);
+    for (const { position, range } of talker.loudspeakers) this.grid.search(position, range, visit);
+  }
+
   add(player: Player): void {
-    this.members.add(player);
-    if (player.client) this.listeners.add(player);
-    if (player.client && player.spectator) this.spectators.add(player);
+    if (player.client) this.all.add(player);
+    if (player.client && player.spectator) this.#spectators.add(player);
     this.indexPlace(player);
     this.indexChannels(player);
   }
 
   delete(player: Player): void {
-    this.members.delete(player);
-    this.listeners.delete(player);
-    this.spectators.delete(player);
+    this.all.delete(player);
+    this.#spectators.delete(player);
     this.grid.delete(player);
     this.unindexChannels(player);
   }
@@ -100,15 +102,15 @@ export class Room {
   indexChannels(player: Player): void {
     if (!player.client) return;
     for (const name of player.channels.names) {
-      if (name !== null) this.channels.set(name, (this.channels.get(name) ?? new Set<Player>()).add(player));
+      if (name !== null) this.#channels.set(name, (this.#channels.get(name) ?? new Set<Player>()).add(player));
     }
   }
 
   unindexChannels(player: Player): void {
     for (const name of player.channels.names) {
       if (name === null) continue;
-      const listeners = this.channels.get(name);
-      if (listeners?.delete(player) && listeners.size === 0) this.channels.delete(name);
+      const listeners = this.#channels.get(name);
+      if (listeners?.delete(player) && listeners.size === 0) this.#channels.delete(name);
     }
   }
 }

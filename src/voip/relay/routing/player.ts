@@ -1,7 +1,15 @@
+import type { Vector } from "../../../platform/addon.ts";
 import type { Session } from "../../link/gateway/types.ts";
-import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence, type Place } from "../../wire/control.ts";
-import type { Stream } from "./forwarder.ts";
-import type { Room } from "./listener-index.ts";
+import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence } from "../../wire/control.ts";
+import type { PlayerDefaults, PlayerSettings } from "../settings.ts";
+
+export function distanceBetween(a: Vector, b: Vector): number {
+  const x = a.x - b.x;
+  const y = a.y - b.y;
+  const z = a.z - b.z;
+  // `**` is a call, and this runs for each listener of each frame.
+  return Math.sqrt(x * x + y * y + z * z);
+}
 
 /** Gives each of a few names a bit of a mask, which it keeps for as long as it stays. */
 export class Slots {
@@ -43,14 +51,17 @@ export class Slots {
 /** The way to a player's client. */
 export type ClientLink = Pick<Session, "queueFrame" | "flush" | "sendControl">;
 
-/** What holds for a player until the game says otherwise. */
-export interface PlayerDefaults {
-  /** In metres, for loudspeakers too. */
-  range: number;
-  maxTalkers: number;
+/** One of the few talkers whom a listener gets. Both players list it. */
+export interface Stream {
+  readonly talker: Player;
+  readonly listener: Player;
+  /** Milliseconds. */
+  readonly since: number;
+  /** The talker's level where the listener is. */
+  level: number;
 }
 
-const NOBODY: ReadonlySet<string> = new Set();
+const NOBODY: ReadonlySet<never> = new Set();
 
 /** All that the relay knows of one player. Times are in milliseconds, and distances in metres. */
 export class Player {
@@ -59,7 +70,7 @@ export class Player {
   // What the game has set.
   roomName = "default";
   readonly channels = new Slots(CHANNEL_SLOTS);
-  position: Place | undefined = undefined;
+  position: Vector | undefined = undefined;
   readonly #place = { x: 0, y: 0, z: 0 };
   range: number;
   /** Replaced and never changed, since notices that wait to be sent refer to it. */
@@ -68,16 +79,27 @@ export class Player {
   priority = 0;
   muted = false;
   deafened = false;
-  blocked = NOBODY;
+  blocked: ReadonlySet<string> = NOBODY;
   maxTalkers: number;
   spectator = false;
 
-  // Presence. A player who is absent has no room, and the number 0.
-  room: Room | undefined = undefined;
+  /** Whether the game has admitted them since the relay, or its cluster, started. Only then can they be present. */
+  isAdmitted = false;
+  /** The updates that came while they were away, which their next admission keeps. */
+  nextVisit: PlayerSettings = {};
+
+  // Presence. A player who is absent has the number 0.
   number = 0;
   /** One who is present has none while reconnecting, or when connected to another relay. */
   client: ClientLink | undefined = undefined;
   speaking = false;
+  /** Where they are speaking, as from `aimOf`. */
+  aim = 0;
+  /** The numbers of the talkers that their client does not play. */
+  mutedTalkers: ReadonlySet<number> = NOBODY;
+  /** Whether their client's listener follows `position`, and whether it has yet to be told of a move. */
+  wantsPosition = true;
+  hasMoved = false;
 
   // As a talker.
   readonly audience: Stream[] = [];
@@ -93,7 +115,7 @@ export class Player {
   // As a listener.
   readonly heard: Stream[] = [];
   /** How many they may hear: `maxTalkers`, or fewer while the relay is overloaded. */
-  streams = 0;
+  maxStreams = 0;
   /** The last survey that looked at them. */
   lastSurvey = 0;
   awaitsTurn = false;
@@ -105,8 +127,9 @@ export class Player {
   }
 
   /** Into their own object. A new one for each move would live just long enough to need a full collection. */
-  moveTo(place: Place | undefined): void {
+  moveTo(place: Vector | undefined): void {
     if (place) {
+      this.hasMoved ||= !this.position || distanceBetween(place, this.#place) > 0;
       this.#place.x = place.x;
       this.#place.y = place.y;
       this.#place.z = place.z;
@@ -114,12 +137,21 @@ export class Player {
     this.position = place && this.#place;
   }
 
+  get isPresent(): boolean {
+    return this.number !== 0;
+  }
+
+  /** The names of their channels that an aim includes. */
+  channelsIn(aim: number): string[] {
+    return this.channels.names.filter((name, slot): name is string => name !== null && (aim & (1 << slot)) !== 0);
+  }
+
   /** Whether their frames may go to anybody. */
   get audible(): boolean {
     return !this.muted && !this.spectator;
   }
 
-  /** What the other players are told. */
+  /** What the players who could hear them are told. */
   get seenSpeaking(): boolean {
     return this.speaking && this.audible;
   }

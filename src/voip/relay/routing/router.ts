@@ -1,10 +1,10 @@
+import { aimOf } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
-import type { Loudspeaker, PlayerSettings } from "../settings.ts";
-import { distanceBetween } from "./audibility.ts";
+import type { Loudspeaker, PlayerDefaults, PlayerSettings } from "../settings.ts";
 import { Bundler } from "./bundler.ts";
 import { endStreams, Forwarder, type RoutingCounters, resize } from "./forwarder.ts";
-import { Room } from "./listener-index.ts";
-import { type ClientLink, Player, type PlayerDefaults } from "./player.ts";
+import { type ClientLink, distanceBetween, Player } from "./player.ts";
+import { Room } from "./room.ts";
 
 /** Each is called once for each change. A player stops speaking before they leave. */
 export interface RouterEvents {
@@ -12,6 +12,8 @@ export interface RouterEvents {
   left(player: Player): void;
   /** Muted or not. */
   speaking(player: Player): void;
+  /** One who is speaking now addresses others. */
+  aimed?(player: Player): void;
 }
 
 /** Talkers' numbers are taken in turn, and stay small integers to the engine. */
@@ -45,7 +47,7 @@ export class Router {
     let player = this.players.get(id);
     if (!player) {
       player = new Player(id, this.#defaults);
-      player.streams = this.#maxStreamsOf(player);
+      player.maxStreams = this.#maxStreamsOf(player);
       this.players.set(id, player);
     }
     return player;
@@ -63,35 +65,37 @@ export class Router {
     const changesRoom = room !== player.roomName || spectator !== player.spectator;
     // Out first and in last, so that neither room learns what is meant for the other.
     if (changesRoom) this.#exitRoom(player);
+    const present = changesRoom ? undefined : this.#roomOf(player);
     if (position !== undefined) {
       player.moveTo(position ?? undefined);
-      player.room?.indexPlace(player);
+      present?.listeners.indexPlace(player);
     }
-    if (channels) this.#setChannels(player, channels);
-    if (loudspeakers) this.#setLoudspeakers(player, loudspeakers);
-    if (muted !== undefined) this.#setVoice(player, player.speaking, muted);
+    if (channels) this.#setChannels(player, channels, present);
+    if (loudspeakers) this.#setLoudspeakers(player, loudspeakers, present);
+    if (muted !== undefined) this.#setVoice(player, player.speaking, muted, present);
     if (blocked) player.blocked = new Set(blocked);
     player.range = range ?? player.range;
     player.priority = priority ?? player.priority;
     player.deafened = deafened ?? player.deafened;
     player.maxTalkers = maxTalkers;
-    player.streams = this.#maxStreamsOf(player);
-    if (player.streams < player.heard.length) this.#restartStreams(player);
+    player.maxStreams = this.#maxStreamsOf(player);
+    if (player.maxStreams < player.heard.length) this.#restartStreams(player);
     player.spectator = spectator;
     player.roomName = room;
-    if (changesRoom && player.number !== 0) this.#enterRoom(player);
+    if (changesRoom && player.isPresent) this.#enterRoom(player);
   }
 
   /** Makes the player present. For one who already is, it only changes the client, and the others notice nothing. */
   join(player: Player, client: ClientLink | undefined): void {
-    const { room } = player;
+    const room = this.#roomOf(player);
+    Object.assign(player, { nextVisit: {}, mutedTalkers: new Set(), wantsPosition: true });
     if (room) {
       player.client?.flush();
       this.#restartStreams(player);
-      room.delete(player);
+      room.listeners.delete(player);
       player.client = client;
-      room.add(player);
-      room.presence.greet(player);
+      room.listeners.add(player);
+      room.greet(player);
     } else {
       this.#lastNumber = (this.#lastNumber % LAST_NUMBER) + 1;
       player.number = this.#lastNumber;
@@ -101,9 +105,9 @@ export class Router {
     }
   }
 
-  /** The player's settings stay, for when they join again. */
+  /** The player's settings stay, since the same client may come back. */
   leave(player: Player): void {
-    if (!player.room) return;
+    if (!player.isPresent) return;
     this.setSpeaking(player, false);
     this.#exitRoom(player);
     player.number = 0;
@@ -111,15 +115,20 @@ export class Router {
     this.#events.left(player);
   }
 
-  setSpeaking(player: Player, speaking: boolean): void {
-    if (!player.room || speaking === player.speaking) return;
-    this.#setVoice(player, speaking, player.muted);
+  /** `aim` says where they speak, until a frame says otherwise. */
+  setSpeaking(player: Player, speaking: boolean, aim = player.aim): void {
+    if (!player.isPresent) return;
+    if (speaking) this.#setAim(player, aim);
+    if (speaking === player.speaking) return;
+    this.#setVoice(player, speaking, player.muted, this.#roomOf(player));
     this.#events.speaking(player);
   }
 
   /** Returns how many listeners got the frame. */
   routeFrame(talker: Player, frame: TalkerFrame, now: number): number {
-    return this.#forwarder.route(talker, frame, now);
+    const room = this.#roomOf(talker);
+    this.#setAim(talker, aimOf(frame));
+    return room ? this.#forwarder.route(talker, frame, room.listeners, now) : 0;
   }
 
   /** Gives every listener only this share of their `maxTalkers`. */
@@ -130,12 +139,23 @@ export class Router {
 
   /** Call it every 10 ms or so. */
   sendPresence(now: number): void {
-    for (const room of this.rooms.values()) room.presence.sendDue(now);
+    for (const room of this.rooms.values()) room.sendDue(now);
   }
 
   /** Call it as often as `sendPresence`, and at `bundler.dueAt`. */
   sendBundles(now: number): void {
     this.bundler.sendDue(now);
+  }
+
+  #roomOf(player: Player): Room | undefined {
+    return player.isPresent ? this.rooms.get(player.roomName) : undefined;
+  }
+
+  #setAim(player: Player, aim: number): void {
+    if (aim === player.aim) return;
+    player.aim = aim;
+    if (player.seenSpeaking) this.#roomOf(player)?.speakingChanged(player);
+    if (player.speaking) this.#events.aimed?.(player);
   }
 
   #maxStreamsOf({ maxTalkers }: Player): number {
@@ -152,39 +172,35 @@ export class Router {
     const { roomName } = player;
     const room = this.rooms.get(roomName) ?? new Room(roomName, Math.max(1, this.#defaults.range));
     this.rooms.set(roomName, room);
-    player.room = room;
     room.add(player);
-    room.presence.joined(player);
   }
 
   #exitRoom(player: Player): void {
-    const { room } = player;
+    const room = this.#roomOf(player);
     if (!room) return;
     player.client?.flush();
     endStreams(player.audience);
     endStreams(player.heard);
     player.framesUntilSurvey = 0;
-    player.room = undefined;
     room.delete(player);
-    room.presence.left(player);
     if (room.members.size === 0) this.rooms.delete(room.name);
   }
 
-  #setVoice(player: Player, speaking: boolean, muted: boolean): void {
+  #setVoice(player: Player, speaking: boolean, muted: boolean, room: Room | undefined): void {
     const seenSpeaking = player.seenSpeaking;
     if (muted !== player.muted) player.framesUntilSurvey = 0;
     player.speaking = speaking;
     player.muted = muted;
-    if (player.seenSpeaking !== seenSpeaking) player.room?.presence.speakingChanged(player);
+    if (player.seenSpeaking !== seenSpeaking) room?.speakingChanged(player);
   }
 
-  #setChannels(player: Player, channels: readonly string[]): void {
-    player.room?.unindexChannels(player);
-    if (player.channels.assign(channels)) player.room?.presence.channelsChanged(player);
-    player.room?.indexChannels(player);
+  #setChannels(player: Player, channels: readonly string[], room: Room | undefined): void {
+    room?.listeners.unindexChannels(player);
+    if (player.channels.assign(channels)) room?.channelsChanged(player);
+    room?.listeners.indexChannels(player);
   }
 
-  #setLoudspeakers(player: Player, loudspeakers: readonly Loudspeaker[]): void {
+  #setLoudspeakers(player: Player, loudspeakers: readonly Loudspeaker[], room: Room | undefined): void {
     const before = player.loudspeakers;
     const named = loudspeakers.map(({ id, position, range = this.#defaults.range }, index) => {
       return { id: id ?? String(index), position, range };
@@ -194,9 +210,9 @@ export class Router {
       .map((loudspeaker) => ({ ...loudspeaker, slot: player.loudspeakerSlots.slotOf(loudspeaker.id) }))
       .sort((a, b) => a.slot - b.slot);
     if (rebound || player.loudspeakers.some(({ range }, i) => range !== before[i].range)) {
-      player.room?.presence.loudspeakersChanged(player);
+      room?.loudspeakersChanged(player);
     } else if (player.loudspeakers.some(({ position }, i) => distanceBetween(position, before[i].position) > 0)) {
-      player.room?.presence.loudspeakersMoved(player);
+      room?.loudspeakersMoved(player);
     }
   }
 }

@@ -1,6 +1,7 @@
 // The recorder's thread. Disks and decoders are slow, so they are kept off the relay's thread and off the game's.
+import { EventEmitter, once } from "node:events";
 import { type MessagePort, parentPort } from "node:worker_threads";
-import { packError } from "../../../platform/addon.ts";
+import { packError, TuttiError } from "../../../platform/addon.ts";
 import { nameThread } from "../../../platform/node/addon.ts";
 import { type FeedAddress, openFeed, readBatch } from "../recording/feed.ts";
 import type { RecorderOrder, RecorderReport } from "../recording/recorder.ts";
@@ -11,55 +12,73 @@ import { StallMeter } from "../stats.ts";
 const port = parentPort as MessagePort;
 const post = (report: RecorderReport): void => port.postMessage(report);
 const warn = (message: string): void => post({ type: "warning", message });
-const stoppers = new Map<number, () => void>();
 
-async function run(job: number, feed: FeedAddress, folder: string | undefined): Promise<unknown> {
+interface Job {
+  /** In seconds since 1970. */
+  startTime: number;
+  stop(): Promise<unknown>;
+}
+
+const jobs = new Map<number, Promise<Job>>();
+
+async function start(job: number, feed: FeedAddress, folder: string | undefined): Promise<Job> {
   const sink =
     folder === undefined
       ? await DecodingSink.create((pieces) => post({ type: "audio", job, pieces }))
       : new FileSink(folder, warn);
-  const take = new Recording(sink);
-  let started = false;
-  let steps: Promise<unknown> = Promise.resolve();
-  await new Promise<void>((resolve, reject) => {
-    const inTurn = (step: () => Promise<void>): void => {
-      steps = steps.then(step);
-      steps.catch(reject);
-    };
-    openFeed(feed, {
-      batch: (bytes) =>
-        inTurn(() => {
-          const batch = readBatch(bytes);
-          if (!started) post({ type: "started", job, startTime: batch.time / 1000 });
-          started = true;
-          return take.add(batch);
-        }),
-      interrupted(message) {
-        warn(message);
-        inTurn(() => take.interrupt());
-      },
-      ended: (error) => (error ? reject(error) : resolve()),
-    }).then((stop) => stoppers.set(job, stop), reject);
+  const recording = new Recording(sink);
+  const batches = new EventEmitter();
+  const first = once(batches, "batch");
+  const ended = once(batches, "end");
+  let steps = Promise.resolve();
+  // After a step has failed the rest are skipped, and `stop` rejects.
+  const inTurn = (step: () => Promise<void>): void => {
+    steps = steps.then(step);
+    steps.catch(() => {});
+  };
+  const end = await openFeed(feed, {
+    batch(bytes) {
+      batches.emit("batch", bytes);
+      inTurn(() => recording.add(readBatch(bytes)));
+    },
+    interrupted(message) {
+      warn(message);
+      inTurn(() => recording.interrupt());
+    },
+    ended: (error) =>
+      batches.emit("end", error ?? new TuttiError("closed", "the relay closed before the recording began")),
   });
-  await steps;
-  return take.finish();
+  const [bytes] = await Promise.race([first, ended.then(([error]) => Promise.reject(error))]);
+  return {
+    startTime: readBatch(bytes).time / 1000,
+    async stop() {
+      end();
+      await ended;
+      await steps;
+      return recording.finish();
+    },
+  };
 }
 
-async function start(job: number, feed: FeedAddress, folder: string | undefined): Promise<void> {
-  try {
-    post({ type: "ended", job, result: await run(job, feed, folder) });
-  } catch (error) {
-    post({ type: "ended", job, error: packError(error, "write-failed") });
-    stoppers.get(job)?.();
+async function obey(order: RecorderOrder): Promise<unknown> {
+  if (order.type === "stop") {
+    const job = jobs.get(order.job);
+    jobs.delete(order.job);
+    return (await job)?.stop();
   }
-  stoppers.delete(job);
-  if ("port" in feed) feed.port.close();
+  const { job, feed, folder } = order;
+  const started = start(job, feed, folder);
+  jobs.set(job, started);
+  started.catch(() => "port" in feed && feed.port.close());
+  return (await started).startTime;
 }
 
 nameThread("tutti-recorder");
 const meter = new StallMeter();
 meter.watch(() => post({ type: "stalled", stats: meter.stats }));
-port.on("message", (order: RecorderOrder) => {
-  if (order.type === "start") void start(order.job, order.feed, order.folder);
-  else stoppers.get(order.job)?.();
-});
+port.on("message", ({ id, ...order }: RecorderOrder & { id: number }) =>
+  obey(order).then(
+    (result) => post({ type: "reply", id, result }),
+    (error) => post({ type: "reply", id, error: packError(error, "write-failed") }),
+  ),
+);

@@ -2,31 +2,24 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { packError } from "../../../platform/addon.ts";
 import { nameThread, raisePriority } from "../../../platform/node/addon.ts";
-import { openGateway, openRelayTransports } from "../../link/gateway/gateway.ts";
+import { obeyExit } from "../../link/node/exit.ts";
 import { NatsBus } from "../cluster/bus.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { WorkerAnswer, WorkerOrder } from "../messages.ts";
-import type { CheckedOptions } from "../options.ts";
+import type { RelayConfig } from "../options.ts";
 import { CommandRunner, FeedWriter } from "../worker/commands.ts";
-import { RelayServer } from "../worker/server.ts";
+import { RelayServer, transportsOf } from "../worker/server.ts";
 
 const game = parentPort as MessagePort;
 const answer = (message: WorkerAnswer): void => game.postMessage(message);
 
-function openServer(options: CheckedOptions): Promise<RelayServer> {
-  const { host, port, udp, websocket, tls, publicUrls, secret, maxClients: maxSessions } = options;
-  return RelayServer.open(options, async (events) => {
-    const transports = await openRelayTransports({ host, port, udp, websocket, tls, transports: options.transports });
-    return openGateway({ transports, publicUrls, secret, maxSessions }, events);
-  });
-}
-
-async function serve(options: CheckedOptions): Promise<void> {
+async function serve(options: RelayConfig): Promise<void> {
   // The game can be warned only once it has been greeted.
   const early: string[] = [];
   let warn = (message: string): unknown => early.push(message);
   const bus = options.cluster && (await NatsBus.open(options.cluster, (message) => warn(message)));
-  const server = await openServer(options);
+  const server = new RelayServer(options);
+  await server.gateway.listen(await transportsOf(options));
   const cluster = bus && new Cluster(server, bus, options, (message) => warn(message));
   await cluster?.catchUp();
 
@@ -47,14 +40,12 @@ async function serve(options: CheckedOptions): Promise<void> {
       for (const observer of server.observers) if (observer instanceof FeedWriter) observer.end();
       commands.flush();
       // It ends only this thread. A game's own transport may have left something open.
-      process.exit();
+      setImmediate(() => process.exit());
     }
   });
 }
 
 nameThread("tutti-relay");
 raisePriority();
-await serve(workerData).catch((error) => {
-  // These two keep their class on the way, and mean a wrong option.
-  answer(error instanceof TypeError || error instanceof RangeError ? error : packError(error, "connection-failed"));
-});
+obeyExit();
+await serve(workerData).catch((error) => answer(packError(error, "connection-failed")));

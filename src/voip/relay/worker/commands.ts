@@ -1,26 +1,27 @@
-import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import { getHeapStatistics } from "node:v8";
 import type { MessagePort } from "node:worker_threads";
 import { messageOf } from "../../../platform/addon.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { type Command, type Report, wallTime } from "../messages.ts";
+import { type Command, type Reply, type Report, wallTime } from "../messages.ts";
+import type { TalkerFilter } from "../options.ts";
 import { type FedFrame, writeBatch } from "../recording/feed.ts";
 import type { Player } from "../routing/player.ts";
 import type { RelayStats } from "../stats.ts";
-import type { PlayerStatus, TalkerFilter } from "../types.ts";
+import type { PlayerStatus } from "../types.ts";
 import type { Observer, RelayServer } from "./server.ts";
 
-export function playersOf({ router, gateway, tracker }: RelayServer): PlayerStatus[] {
+function playersOf({ router, gateway, tracker }: RelayServer): PlayerStatus[] {
   const now = performance.now();
-  return Array.from(router.players.values(), ({ id, roomName, channels, room, speaking, muted, heard }) => {
+  return Array.from(router.players.values(), ({ id, roomName, channels, isPresent, speaking, muted, heard }) => {
     const session = gateway.sessions.get(id);
+    const presentState = session ? "connected" : tracker.has(id) ? "reconnecting" : "elsewhere";
     return {
       id,
       room: roomName,
       channels: channels.names.filter((name) => name !== null),
-      state: session ? "connected" : !room ? "absent" : tracker.has(id) ? "reconnecting" : "elsewhere",
+      state: isPresent ? presentState : session ? "waiting" : "absent",
       speaking,
       muted,
       hears: heard.filter(({ talker }) => now < talker.quietAt).map(({ talker }) => talker.id),
@@ -29,7 +30,7 @@ export function playersOf({ router, gateway, tracker }: RelayServer): PlayerStat
   });
 }
 
-export function statsOf({ router, gateway, scheduler, shedder, stageMilliseconds }: RelayServer): RelayStats {
+function statsOf({ router, gateway, scheduler, shedder, stageMilliseconds }: RelayServer): RelayStats {
   const { framesRelayed, deliveries } = router.counters;
   const { commands, route, send, presence } = stageMilliseconds;
   const { active, idle } = performance.eventLoopUtilization();
@@ -65,9 +66,9 @@ export class CommandRunner implements Observer {
     this.#post = post;
     this.#cluster = cluster;
     // A relay that restarts in a living cluster has forgotten nothing. To be told it all again would undo later changes.
-    const instance = cluster ? String(cluster.founded) : randomUUID();
-    const present = [...server.router.players.values()].flatMap(({ id, room, speaking }) => {
-      return room ? { player: id, speaking } : [];
+    const instance = String(server.gateway.foundedAt);
+    const present = [...server.router.players.values()].flatMap(({ id, isPresent, speaking }) => {
+      return isPresent ? { player: id, speaking } : [];
     });
     this.report({ type: "hello", instance, urls: server.gateway.urls, time: wallTime(performance.now()), present });
   }
@@ -77,8 +78,8 @@ export class CommandRunner implements Observer {
     for (const command of commands) {
       const { id } = command;
       try {
-        const result = this.#execute(command);
-        if (id !== undefined) this.report({ type: "reply", id, result });
+        const reply = this.#execute(command);
+        if (id !== undefined) this.report({ type: "reply", id, ...reply });
       } catch (error) {
         this.report({ type: "reply", id, error: { message: messageOf(error) } });
       }
@@ -98,6 +99,10 @@ export class CommandRunner implements Observer {
     this.report({ type: "speaking", player: id, speaking, time: wallTime(performance.now()) });
   }
 
+  waiting(player: string): void {
+    this.report({ type: "waiting", player, time: wallTime(performance.now()) });
+  }
+
   overloaded(): void {
     const message = "The relay cannot keep up, so listeners get fewer talkers until it can";
     this.report({ type: "warning", code: "overload", message });
@@ -112,27 +117,19 @@ export class CommandRunner implements Observer {
     this.#reports = [];
   }
 
-  #execute(command: Command): unknown {
+  #execute(command: Command): Pick<Reply, "result" | "settings"> {
     const server = this.#server;
-    switch (command.type) {
-      case "update":
-        return server.update(command.player, command.settings);
-      case "admit": {
-        const ticket = server.gateway.issueTicket(command.player, command.ticket);
-        server.update(command.player, command.settings ?? {});
-        return ticket;
-      }
-      case "kick":
-        return server.kick(command.player, command.reason);
-      case "remove":
-        return server.remove(command.player);
-      case "players":
-        return playersOf(server);
-      case "stats":
-        return { ...statsOf(server), ...(this.#cluster && { cluster: this.#cluster.stats }) };
-      case "ping":
-        return undefined;
+    if (command.type === "update") server.update(command.player, command.settings);
+    else if (command.type === "kick") server.kick(command.player, command.reason);
+    else if (command.type === "remove") server.remove(command.player);
+    else if (command.type === "players") return { result: playersOf(server) };
+    else if (command.type === "stats") {
+      return { result: { ...statsOf(server), ...(this.#cluster && { cluster: this.#cluster.stats }) } };
+    } else if (command.type === "admit") {
+      const result = server.gateway.issueTicket(command.player, command.ticket);
+      return { result, settings: server.admit(command.player, command.settings ?? {}) };
     }
+    return {};
   }
 }
 

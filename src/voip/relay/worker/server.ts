@@ -1,77 +1,49 @@
-import type { Gateway, GatewayEvents, Session, TicketRecord } from "../../link/gateway/types.ts";
-import { isClientMessage } from "../../wire/control.ts";
+import { nodeImporter } from "../../../platform/node/addon.ts";
+import { Gateway } from "../../link/gateway/gateway.ts";
+import type { GatewayEvents, Session, TicketRecord } from "../../link/gateway/types.ts";
+import { udpRelay } from "../../link/node/udp.ts";
+import { webSocketRelay } from "../../link/node/websocket.ts";
+import { loadTransport, type RelayTransport } from "../../link/transport.ts";
+import { type ClientMessage, MAX_MUTED_TALKERS } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
+import type { RelayConfig } from "../options.ts";
 import { LoadShedder } from "../routing/bundler.ts";
-import type { Player, PlayerDefaults } from "../routing/player.ts";
+import type { Player } from "../routing/player.ts";
 import { Router } from "../routing/router.ts";
-import type { PlayerSettings } from "../settings.ts";
-import { type Stage, StallMeter } from "../stats.ts";
+import { type PlayerSettings, type StoredSettings, visitDefaults } from "../settings.ts";
+import type { Stage } from "../stats.ts";
+import { Scheduler } from "./scheduler.ts";
 import { SessionTracker } from "./session-tracker.ts";
 
-/** In milliseconds. */
-const LONGEST_NAP = 1;
-
-/** Nothing ever notifies it. */
-const sleeper = new Int32Array(new SharedArrayBuffer(4));
-
-/** One timer for work that falls due at uneven times. Times are readings of `performance.now()`. */
-export class Scheduler {
-  readonly meter = new StallMeter();
-  /**
-   * Under load a short wait is slept through, and the sockets are read after it. Waking for each packet costs more than
-   * the packet does, and its frame would only wait for a bundle.
-   */
-  naps = false;
-  /** In all, which the event loop takes for work. */
-  nappedMilliseconds = 0;
-  readonly #work: (now: number) => number;
-  #timer: NodeJS.Timeout | undefined;
-  #immediate: NodeJS.Immediate | undefined;
-  #dueAt = Number.POSITIVE_INFINITY;
-
-  /** `work` returns when it is due again. */
-  constructor(work: (now: number) => number) {
-    this.#work = work;
-  }
-
-  /** Brings the next run forward, if it is later than this. */
-  wakeBy(time: number, now: number): void {
-    if (time >= this.#dueAt || this.#immediate) return;
-    clearTimeout(this.#timer);
-    this.#dueAt = Math.max(time, now);
-    // An immediate still lets the sockets be read first.
-    if (time <= now) this.#immediate = setImmediate(this.#run);
-    else this.#timer = setTimeout(this.#run, Math.ceil(time - now));
-  }
-
-  stop(): void {
-    clearTimeout(this.#timer);
-    clearImmediate(this.#immediate);
-    this.#dueAt = Number.NEGATIVE_INFINITY;
-  }
-
-  readonly #run = (): void => {
-    const now = performance.now();
-    this.meter.record(now - this.#dueAt);
-    this.#immediate = undefined;
-    this.#dueAt = Number.POSITIVE_INFINITY;
-    const dueAt = this.#work(now);
-    const done = performance.now();
-    if (this.naps && dueAt > done && dueAt - done <= LONGEST_NAP) {
-      Atomics.wait(sleeper, 0, 0, dueAt - done);
-      this.nappedMilliseconds += performance.now() - done;
-      this.wakeBy(dueAt, dueAt);
-    } else this.wakeBy(dueAt, done);
-  };
+/** A relay's transports, in the order for clients to try. */
+export async function transportsOf({
+  host,
+  port,
+  udp,
+  websocket,
+  tls,
+  transports: modules,
+}: RelayConfig): Promise<RelayTransport[]> {
+  const transports = await Promise.all(
+    modules.map((each) => loadTransport<RelayTransport>(each, "listen", nodeImporter)),
+  );
+  // A free port is the same for both where it can be, so that a firewall needs one number.
+  const tcpPorts = [port];
+  if (udp) transports.push(udpRelay(host, port, (bound) => port === 0 && tcpPorts.unshift(bound)));
+  if (websocket) transports.push(webSocketRelay(host, () => tcpPorts, tls));
+  return transports;
 }
 
-/** Whatever follows the relay's doings from inside its thread: the game's events, recordings, other relays. */
+/** Whatever follows the relay from inside its thread: the game's events, recordings, other relays. */
 export interface Observer {
   joined?(player: Player): void;
   left?(player: Player): void;
   speaking?(player: Player): void;
+  aimed?(player: Player): void;
+  /** A client waits for the game to admit its player. */
+  waiting?(id: string): void;
   /** After the settings have been applied. */
-  updated?(player: Player, settings: PlayerSettings): void;
+  updated?(player: Player, settings: StoredSettings): void;
   removed?(id: string): void;
   /** Every frame of a present player, heard or not, after it has been routed. */
   frame?(talker: Player, frame: TalkerFrame, now: number): void;
@@ -96,42 +68,58 @@ export class RelayServer {
   readonly scheduler = new Scheduler((now) => this.#work(now));
   readonly shedder = new LoadShedder();
   readonly stageMilliseconds: Record<Stage, number> = { commands: 0, route: 0, send: 0, presence: 0 };
-  /** Set by `open`. */
-  gateway!: Gateway;
+  readonly gateway: Gateway;
+  readonly #visitDefaults: PlayerSettings;
   #tickAt = 0;
   #overloadedAt = Number.NEGATIVE_INFINITY;
 
-  static async open(
-    defaults: PlayerDefaults,
-    connect: (events: GatewayEvents) => Promise<Gateway>,
-  ): Promise<RelayServer> {
-    const server = new RelayServer(defaults);
-    server.gateway = await connect(server.#gatewayEvents());
-    const now = performance.now();
-    server.scheduler.wakeBy(now, now);
-    return server;
-  }
-
-  private constructor(defaults: PlayerDefaults) {
-    const tell = (name: "joined" | "left" | "speaking") => (player: Player) => {
+  /** It serves clients once its gateway listens. */
+  constructor(config: RelayConfig) {
+    const tell = (name: "joined" | "left" | "speaking" | "aimed") => (player: Player) => {
       for (const observer of this.observers) observer[name]?.(player);
     };
-    this.router = new Router(defaults, { joined: tell("joined"), left: tell("left"), speaking: tell("speaking") });
-    this.tracker = new SessionTracker(this.router);
+    this.router = new Router(config, {
+      joined: tell("joined"),
+      left: tell("left"),
+      speaking: tell("speaking"),
+      aimed: tell("aimed"),
+    });
+    this.tracker = new SessionTracker(this.router, (id) => {
+      for (const observer of this.observers) observer.waiting?.(id);
+    });
+    this.gateway = new Gateway(config, this.#gatewayEvents());
+    this.#visitDefaults = visitDefaults(config);
+    this.scheduler.wakeBy(performance.now(), performance.now());
   }
 
-  /** Takes settings that have been checked. */
-  update(id: string, settings: PlayerSettings): void {
-    const known = this.router.players.get(id);
-    const player = known ?? this.router.ensure(id);
+  /** Begins a visit, which inherits no right from an earlier one. Returns the settings that it has in place of defaults. */
+  admit(id: string, given: PlayerSettings): PlayerSettings {
+    const { isAdmitted, nextVisit } = this.router.ensure(id);
+    const settings = { ...nextVisit, ...given };
+    this.update(id, { ...(isAdmitted && this.#visitDefaults), ...settings, admitted: true });
+    return settings;
+  }
+
+  /** Takes settings that have been checked, from the game or from another relay. */
+  update(id: string, settings: StoredSettings): void {
+    const player = this.router.ensure(id);
     this.router.update(player, settings);
+    if (settings.admitted) Object.assign(player, { isAdmitted: true, nextVisit: {} });
+    else if (!player.isPresent || this.tracker.isReconnecting(id)) Object.assign(player.nextVisit, settings);
     for (const observer of this.observers) observer.updated?.(player, settings);
-    if (!known) this.tracker.enrolled(player);
+    if (settings.admitted) this.tracker.admitted(player);
   }
 
   kick(id: string, reason?: string): void {
     this.gateway.revoke(id, reason);
+    this.endVisit(id);
+  }
+
+  /** After a kick at any relay. */
+  endVisit(id: string): void {
     this.tracker.dismiss(id);
+    const player = this.router.players.get(id);
+    if (player?.isAdmitted) player.nextVisit = {};
   }
 
   remove(id: string): void {
@@ -159,24 +147,31 @@ export class RelayServer {
   #gatewayEvents(): GatewayEvents {
     return {
       opened: (session) => {
-        this.tracker.opened(session);
         const now = performance.now();
+        this.tracker.opened(session, now);
         this.#tickAt = Math.min(this.#tickAt, now + TICK);
         this.scheduler.wakeBy(this.#tickAt, now);
       },
       closed: (session, reason) => this.tracker.closed(session, reason, performance.now()),
       frame: (session: Session, frame: TalkerFrame) => {
         const talker = this.router.players.get(session.player);
-        if (talker?.room) this.routeStage(talker, frame);
+        if (talker?.isPresent) this.routeStage(talker, frame);
       },
-      control: (session, message) => {
-        if (isClientMessage(message)) this.tracker.speaking(session.player, message.speaking, performance.now());
-      },
+      control: (session, message) => this.#takeMessage(session.player, message as ClientMessage | null),
       ticketRecord: (record) => {
-        this.tracker.ticketUsed(record);
         for (const observer of this.observers) observer.ticketRecord?.(record);
       },
     };
+  }
+
+  /** A client may send any JSON, and what is not as the type says is ignored. */
+  #takeMessage(id: string, message: ClientMessage | null): void {
+    const player = this.router.players.get(id);
+    if (message?.type === "speaking" && typeof message.speaking === "boolean" && Number.isInteger(message.aim)) {
+      this.tracker.speaking(id, message.speaking, message.aim, performance.now());
+    } else if (player && message?.type === "muted" && Array.isArray(message.talkers)) {
+      player.mutedTalkers = new Set(message.talkers.slice(0, MAX_MUTED_TALKERS).filter(Number.isInteger));
+    } else if (player && message?.type === "placed") player.wantsPosition = false;
   }
 
   #work(now: number): number {

@@ -1,4 +1,4 @@
-import type { Session, TicketRecord } from "../../link/gateway/types.ts";
+import type { Session } from "../../link/gateway/types.ts";
 import type { EndReason } from "../../wire/chunks.ts";
 import type { Player } from "../routing/player.ts";
 import type { Router } from "../routing/router.ts";
@@ -6,14 +6,18 @@ import type { Router } from "../routing/router.ts";
 /** How long a player whose connection broke stays in the room, in milliseconds. */
 const GRACE = 10_000;
 
-/** The whole room hears of each change of speaking, so a client gets a burst of 20 and then one every 50 ms. */
+/** Many listeners hear of each change of speaking, so a client gets a burst of 20 and then one every 50 ms. */
 const SPEAKING_COST = 50;
 const SPEAKING_CREDIT = 20 * SPEAKING_COST;
+
+/** Milliseconds before the game is told of a client that waits, in case its admission is on the way, and between repeats. */
+const FIRST_REMINDER = 200;
+const NEXT_REMINDER = 2000;
 
 interface Visit {
   session: Session | undefined;
   /** The client that the session belongs to. */
-  holder: string | null | undefined;
+  holder: string | null;
   /** Until when the changes of speaking so far have been paid for. */
   paidUntil: number;
 }
@@ -24,34 +28,33 @@ export class SessionTracker {
   readonly #visits = new Map<string, Visit>();
   /** When each player who is reconnecting counts as gone, soonest first. */
   readonly #deadlines = new Map<string, number>();
-  /** The latest word of those who change too often. */
-  readonly #deferred = new Map<string, boolean>();
-  #latestTicket: TicketRecord | undefined;
+  /** When the game is next told of each client that waits to be admitted. */
+  readonly #waiting = new Map<string, number>();
+  /** The latest state of those who change it too often, or wait. */
+  readonly #deferred = new Map<string, { speaking: boolean; aim: number }>();
+  readonly #onWaiting: (id: string) => void;
 
-  constructor(router: Router) {
+  constructor(router: Router, onWaiting: (id: string) => void) {
     this.#router = router;
+    this.#onWaiting = onWaiting;
   }
 
-  /** Comes just before the session that it admits. */
-  ticketUsed(record: TicketRecord): void {
-    this.#latestTicket = record;
-  }
-
-  opened(session: Session): void {
-    const id = session.player;
-    const holder = this.#latestTicket?.player === id ? this.#latestTicket.holder : undefined;
+  /** After a restart, a client may be back before the game has admitted it. Until then it hears nothing and is not heard. */
+  opened(session: Session, now: number): void {
+    const { player: id, holder } = session;
     // Another client counts its frames from the start, so the listeners must take it for a new talker.
     if (this.#visits.has(id) && this.#visits.get(id)?.holder !== holder) this.dismiss(id);
     this.#deadlines.delete(id);
     this.#visits.set(id, { session, holder, paidUntil: Number.NEGATIVE_INFINITY });
     const player = this.#router.players.get(id);
-    if (player) this.#router.join(player, session);
+    if (player?.isAdmitted) this.#router.join(player, session);
+    else this.#waiting.set(id, now + FIRST_REMINDER);
   }
 
-  /** After a restart, a client may be back before its settings are. Until then it hears nothing and is not heard. */
-  enrolled(player: Player): void {
+  admitted(player: Player): void {
     const session = this.#visits.get(player.id)?.session;
-    if (session) this.#router.join(player, session);
+    this.#waiting.delete(player.id);
+    if (session && !player.isPresent) this.#router.join(player, session);
   }
 
   closed(session: Session, reason: EndReason, now: number): void {
@@ -59,7 +62,7 @@ export class SessionTracker {
     const visit = this.#visits.get(id);
     if (visit?.session !== session) return;
     const player = this.#router.players.get(id);
-    if (player && (reason === "lost" || reason === "moved" || reason === "overflow")) {
+    if (player?.isPresent && (reason === "lost" || reason === "moved" || reason === "overflow")) {
       visit.session = undefined;
       this.#deferred.delete(id);
       this.#deadlines.set(id, now + GRACE);
@@ -75,10 +78,15 @@ export class SessionTracker {
     return this.#visits.has(id);
   }
 
+  isReconnecting(id: string): boolean {
+    return this.#deadlines.has(id);
+  }
+
   /** Stops waiting for a client that has turned up at another relay. The player stays in the room. */
   release(id: string): void {
     this.#visits.delete(id);
     this.#deadlines.delete(id);
+    this.#waiting.delete(id);
     this.#deferred.delete(id);
   }
 
@@ -88,18 +96,19 @@ export class SessionTracker {
     if (player) this.#router.leave(player);
   }
 
-  speaking(id: string, speaking: boolean, now: number): void {
+  speaking(id: string, speaking: boolean, aim: number, now: number): void {
     const visit = this.#visits.get(id);
     if (!visit) return;
     const player = this.#router.players.get(id);
     this.#deferred.delete(id);
-    if (player?.speaking === speaking) return;
+    if (player?.speaking === speaking && (!speaking || player.aim === aim)) return;
     const paidUntil = Math.max(visit.paidUntil, now) + SPEAKING_COST;
-    if (!player || paidUntil > now + SPEAKING_CREDIT) {
-      this.#deferred.set(id, speaking);
+    if (!player?.isPresent || paidUntil > now + SPEAKING_CREDIT) {
+      this.#deferred.set(id, { speaking, aim });
     } else {
       visit.paidUntil = paidUntil;
-      this.#router.setSpeaking(player, speaking);
+      // A frame's aim is that of the speech in it, where the message's may be newer.
+      this.#router.setSpeaking(player, speaking, now < player.quietAt ? player.aim : aim);
     }
   }
 
@@ -108,6 +117,11 @@ export class SessionTracker {
       if (now < deadline) break;
       this.dismiss(id);
     }
-    if (this.#deferred.size > 0) for (const [id, speaking] of [...this.#deferred]) this.speaking(id, speaking, now);
+    for (const [id, dueAt] of this.#waiting) {
+      if (now < dueAt) continue;
+      this.#waiting.set(id, now + NEXT_REMINDER);
+      this.#onWaiting(id);
+    }
+    for (const [id, { speaking, aim }] of [...this.#deferred]) this.speaking(id, speaking, aim, now);
   }
 }

@@ -5,12 +5,14 @@ import * as opus from "../../../platform/node/addon-opus.ts";
 import { THREAD_NAME } from "../../chat/messages.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { openConnection } from "../../link/node/connect.ts";
+import { obeyExit } from "../../link/node/exit.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
 
 const game = parentPort as MessagePort;
 
 nameThread(THREAD_NAME);
 raisePriority();
+obeyExit();
 const obey = serveChat({
   opus,
   libraries: nodeSpeechLibraries,

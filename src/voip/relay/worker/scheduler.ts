@@ -1,0 +1,58 @@
+import { StallMeter } from "../stats.ts";
+
+/** In milliseconds. */
+const LONGEST_NAP = 1;
+
+/** Nothing ever notifies it. */
+const sleeper = new Int32Array(new SharedArrayBuffer(4));
+
+/** One timer for work that falls due at uneven times. Times are readings of `performance.now()`. */
+export class Scheduler {
+  readonly meter = new StallMeter();
+  /**
+   * Under load a short wait is slept through, and the sockets are read after it. Waking for each packet costs more than
+   * the packet does, and its frame would only wait for a bundle.
+   */
+  naps = false;
+  /** In all, which the event loop takes for work. */
+  nappedMilliseconds = 0;
+  readonly #work: (now: number) => number;
+  #timer: NodeJS.Timeout | undefined;
+  #immediate: NodeJS.Immediate | undefined;
+  #dueAt = Number.POSITIVE_INFINITY;
+
+  /** `work` returns when it is due again. */
+  constructor(work: (now: number) => number) {
+    this.#work = work;
+  }
+
+  /** Brings the next run forward, if it is later than this. */
+  wakeBy(time: number, now: number): void {
+    if (time >= this.#dueAt || this.#immediate) return;
+    clearTimeout(this.#timer);
+    this.#dueAt = Math.max(time, now);
+    // An immediate still lets the sockets be read first.
+    if (time <= now) this.#immediate = setImmediate(this.#run);
+    else this.#timer = setTimeout(this.#run, Math.ceil(time - now));
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    clearImmediate(this.#immediate);
+    this.#dueAt = Number.NEGATIVE_INFINITY;
+  }
+
+  readonly #run = (): void => {
+    const now = performance.now();
+    this.meter.record(now - this.#dueAt);
+    this.#immediate = undefined;
+    this.#dueAt = Number.POSITIVE_INFINITY;
+    const dueAt = this.#work(now);
+    const done = performance.now();
+    if (this.naps && dueAt > done && dueAt - done <= LONGEST_NAP) {
+      Atomics.wait(sleeper, 0, 0, dueAt - done);
+      this.nappedMilliseconds += performance.now() - done;
+      this.wakeBy(dueAt, dueAt);
+    } else this.wakeBy(dueAt, done);
+  };
+}
