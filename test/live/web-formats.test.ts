@@ -1,8 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { launchChromium, openPage, PROJECT, serveTutti } from "../support/browser.ts";
+import { gzipSync } from "node:zlib";
+import { encodeWav } from "tutti-audio";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { launchChromium, openPage, PROJECT, serve, serveTutti } from "../support/browser.ts";
+import { audioOf } from "../support/mixing.ts";
 import { available, sharedPath } from "../support/requirements.ts";
+import { noise } from "../support/signals.ts";
 
 const runs = available("chromium", "shared");
 const manifest = runs ? JSON.parse(readFileSync(sharedPath("formats/manifest.json"), "utf8")) : [];
@@ -56,6 +60,16 @@ describe.runIf(runs)("files in Chromium", () => {
     afterAll(() => opened.server.close());
     return opened;
   }
+
+  test("a file that is stored gzipped streams from another origin, which hides its encoding", async () => {
+    const wav = encodeWav(audioOf(noise(100_000)));
+    const headers = { "content-encoding": "gzip", "access-control-allow-origin": "*" };
+    const [home, store] = await Promise.all([serveTutti(), serve({ files: { "/a.wav": gzipSync(wav) }, headers })]);
+    onTestFinished(() => Promise.all([home.close(), store.close()]));
+    const page = await openPage(browser, home.url);
+    const stream = async (url) => (await (await tutti.createOfflineMixer()).load(url, { stream: true })).frames;
+    expect(await page.evaluate(stream, new URL("/a.wav", store.url).href)).toBe(100_000);
+  });
 
   describe("with Tutti's decoders", () => {
     const opened = site({});

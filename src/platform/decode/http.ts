@@ -142,21 +142,25 @@ export async function openRanges(file: RemoteFile, warn: (message: string) => vo
     }
     return source;
   };
-  const { response, head } = await new HttpRequest(file).send(rangeOf(0, PIECE_BYTES), async (response, body) => {
-    const { status, headers } = response;
-    // A server can't give the first bytes of an empty file.
-    if (status !== 206) return { response, head: status === 416 ? new Uint8Array(0) : await body() };
-    // The ranges of a file that is stored compressed can't be unpacked. Another origin shows that only by their length.
-    if ((headers.get("content-encoding") ?? "identity") !== "identity") return { response };
-    const head = await body();
-    return head.length === Number(headers.get("content-length") ?? head.length) ? { response, head } : { response };
-  });
-  if (head && response.status !== 206) return warnIfLarge(bytesSource(file.name, head));
+  // The ranges of a file that is stored compressed can't be unpacked. Node shows the encoding. A browser may hide it,
+  // and then fails the request, or gives another length than the stated one.
+  const first = await new HttpRequest(file)
+    .send(rangeOf(0, PIECE_BYTES), async (response, body) => {
+      const { status, headers } = response;
+      // A server can't give the first bytes of an empty file.
+      if (status !== 206) return { response, head: status === 416 ? new Uint8Array(0) : await body() };
+      if ((headers.get("content-encoding") ?? "identity") !== "identity") return undefined;
+      const head = await body();
+      return head.length === Number(headers.get("content-length") ?? head.length) ? { response, head } : undefined;
+    })
+    .catch((error: TuttiError) =>
+      error.code === "read-failed" && !isTimeout(error) ? undefined : Promise.reject(error),
+    );
+  if (first && first.response.status !== 206) return warnIfLarge(bytesSource(file.name, first.head));
   const askForSize = async ({ headers }: Response) => headers.get("content-length");
-  const size = head && (totalOf(response) ?? (await new HttpRequest(file).send({ method: "HEAD" }, askForSize)));
-  return head && size
-    ? new RangeSource(file, Number(size), head, response, warnIfLarge)
-    : warnIfLarge(await download(file));
+  const size = first && (totalOf(first.response) ?? (await new HttpRequest(file).send({ method: "HEAD" }, askForSize)));
+  if (!first || !size) return warnIfLarge(await download(file));
+  return new RangeSource(file, Number(size), first.head, first.response, warnIfLarge);
 }
 
 /** Gives the bytes of the file that was opened, or fails: never those of an error page or of a newer file. */
