@@ -1,5 +1,5 @@
 import { Random } from "../dsp/random.ts";
-import { SAMPLE_BYTES, type SampleFormat } from "../protocol/sample-format.ts";
+import { SAMPLE_BYTES, type SampleFormat } from "../protocol/pcm.ts";
 import { viewOf } from "./byte-source.ts";
 import { MAX_FILE_CHANNELS } from "./limits.ts";
 

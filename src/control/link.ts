@@ -1,18 +1,19 @@
-import { BatchWriter } from "../protocol/batch.ts";
-import { Command } from "../protocol/commands.ts";
+import { type Batch, BatchWriter } from "../protocol/batch.ts";
+import { NONE } from "../protocol/commands.ts";
 import { messageOf, TuttiError } from "../protocol/errors.ts";
-import { Status, type Warning } from "../protocol/events.ts";
-import type { Overload } from "../protocol/inspection.ts";
-import { MAX_CLOCKS, MAX_MODULATIONS, MAX_MODULATORS } from "../protocol/limits.ts";
-import type { Clock } from "./clock.ts";
-import { Emitter } from "./emitter.ts";
-import { callGuarded } from "./guard.ts";
+import { TABLES } from "../protocol/params.ts";
+import {
+  type Fields,
+  type Handlers,
+  RecordReader,
+  type RecordType,
+  type Values,
+  type View,
+} from "../protocol/records.ts";
+import { type Overload, Report, Status, type Warning } from "../protocol/reports.ts";
+import { Requests } from "../protocol/requests.ts";
+import { callGuarded, Emitter } from "./events.ts";
 import type { Host, OutputState } from "./host.ts";
-import { IdPool } from "./ids.ts";
-import type { Modulator } from "./modulators.ts";
-import { Names } from "./names.ts";
-import type { ParamRow } from "./param.ts";
-import type { When } from "./time.ts";
 
 /** The output's state, unless the game has suspended or closed the mixer. */
 export type MixerState = OutputState | "suspended" | "closed";
@@ -46,7 +47,51 @@ class MixerWarning implements Warning {
   }
 }
 
-/** Every handle's line to the renderer. It gathers the commands of one tick, and sends them together. */
+/** A row of one of the renderer's tables, for as long as a handle owns it. */
+export class Row {
+  readonly table: number;
+  /** `NONE` for a row that the renderer never heard of. */
+  readonly id: number;
+  /** Called when its id is free again. */
+  onReleased: (() => void) | undefined = undefined;
+  readonly #owner: Row | undefined;
+  readonly #target: Row | undefined;
+  #owned: boolean;
+
+  /** It goes with its `owner`, such as an effect's voice, and with its `target`, such as a send's submix. */
+  constructor(table: number, id: number, owner?: Row, target?: Row) {
+    this.table = table;
+    this.id = id;
+    this.#owner = owner;
+    this.#target = target;
+    this.#owned = id !== NONE;
+  }
+
+  /** Once it is false, the id may be another's, and no command may name it. */
+  get owned(): boolean {
+    return this.#owned && this.#owner?.owned !== false && this.#target?.owned !== false;
+  }
+
+  disown(): void {
+    this.#owned = false;
+  }
+}
+
+/** Allots the ids of one table. The last freed comes first, which keeps the table compact. */
+class RowPool {
+  /** By id. */
+  readonly rows: (Row | undefined)[] = [];
+  readonly freed: number[] = [];
+  readonly limit: number;
+  readonly limitText: string;
+
+  constructor({ rows, holds }: { rows: number; holds: string }) {
+    this.limit = rows;
+    this.limitText = `A mixer can have at most ${rows} ${holds} at once`;
+  }
+}
+
+/** Every handle's line to the renderer. It gathers the commands of one tick, sends them together, and hands out the reports. */
 export class Link {
   readonly host: Host;
   readonly sampleRate: number;
@@ -56,18 +101,17 @@ export class Link {
     if (name === "warning") console.warn(`Tutti: ${message}`);
     else this.warn({ code: "callback-failed", message });
   });
+  readonly requests = new Requests<unknown>();
   closed = false;
-  /** What the renderer holds for queues. */
-  queueBytes = 0;
-  // What any parameter may need: clocks for its tweens, and modulators.
-  readonly clocks = new Names<Clock>("a clock");
-  readonly clocksById: (Clock | undefined)[] = [];
-  readonly clockIds = new IdPool("clocks", MAX_CLOCKS);
-  readonly modulators = new Names<Modulator>("a modulator");
-  readonly modulatorIds = new IdPool("modulators, mixes, zones and blended voices", MAX_MODULATORS);
-  readonly modulationIds = new IdPool("modulated parameters", MAX_MODULATIONS);
-  /** By id, until the renderer releases it. */
-  readonly modulationRows: (ParamRow | undefined)[] = [];
+  /** By `Table`. */
+  readonly #pools = Object.values(TABLES).map((table) => new RowPool(table));
+  readonly #reports = new RecordReader(Report, {
+    Reply: ({ request, answer }) => this.requests.resolve(request, answer),
+    Playhead: ({ request, frame }) => this.requests.resolve(request, frame),
+    Released: ({ table, row }) => this.release(this.#pools[table].rows[row] as Row),
+    Warning: ({ warning }) => this.warn(warning),
+    Overload: ({ overload }) => this.events.emit("overload", overload),
+  });
   readonly #warned = new Set<string>();
   #flushIsQueued = false;
 
@@ -81,32 +125,63 @@ export class Link {
     return Math.max(0, this.host.heardFrame - this.host.status[Status.LimiterFrames]) / this.sampleRate;
   }
 
-  /** Appends a command for the caller to fill in, and returns the index of its first argument in `commands.words`. */
-  reserve(code: number, argumentCount: number): number {
-    if (!this.#flushIsQueued) {
-      this.#flushIsQueued = true;
-      Promise.resolve().then(this.#flushOnYield);
-    }
-    return this.commands.add(code, argumentCount);
+  send<F extends Fields>(type: RecordType<F>, values: Values<F>, transfer?: readonly object[]): void {
+    this.#queueFlush();
+    type.write(this.commands, values, transfer);
   }
 
-  /** Like `reserve`, with the arguments. */
-  send(code: number, ...values: number[]): number {
-    const at = this.reserve(code, values.length);
-    const { words } = this.commands;
-    for (let i = 0; i < values.length; i++) words[at + i] = values[i];
-    return at;
-  }
-
-  sendTimed(code: number, when: When, ...values: number[]): number {
-    if (typeof when === "number") return this.send(code, when, ...values);
-    this.send(Command.OnClock, when.clock, when.moment);
-    return this.send(code, when.count, ...values);
+  /** Like `send`, with no garbage. The caller sets every field. */
+  add<F extends Fields>(type: RecordType<F>): View<F> {
+    this.#queueFlush();
+    return type.add(this.commands);
   }
 
   flush(): void {
     if (this.commands.length > 0 && !this.closed) this.host.send(this.commands);
     this.commands.clear();
+  }
+
+  on(handlers: Partial<Handlers<typeof Report>>): void {
+    this.#reports.on(handlers);
+  }
+
+  receive(batch: Batch): void {
+    this.#reports.read(batch);
+  }
+
+  /** How many rows of a table are in use. */
+  rowsTaken(table: number): number {
+    return this.#pools[table].rows.length - this.#pools[table].freed.length;
+  }
+
+  /** A sentence that states a table's limit, if it has no room for `count` more rows. */
+  lackOfRoom(table: number, count: number): string | undefined {
+    const { limit, limitText } = this.#pools[table];
+    return this.rowsTaken(table) + count > limit ? limitText : undefined;
+  }
+
+  checkRoom(table: number, count: number): void {
+    const lack = this.lackOfRoom(table, count);
+    if (lack) throw new TuttiError("limit-exceeded", lack);
+  }
+
+  /** A row whose owner or target has gone gets no id. */
+  takeRow(table: number, owner?: Row, target?: Row): Row {
+    if (owner?.owned === false || target?.owned === false) return new Row(table, NONE);
+    this.checkRoom(table, 1);
+    const { rows, freed } = this.#pools[table];
+    const row = new Row(table, freed.pop() ?? rows.length, owner, target);
+    rows[row.id] = row;
+    return row;
+  }
+
+  /** Frees a row's id: when the renderer says so, or at once for one that it drops on the spot. */
+  release(row: Row): void {
+    const { rows, freed } = this.#pools[row.table];
+    rows[row.id] = undefined;
+    freed.push(row.id);
+    row.disown();
+    row.onReleased?.();
   }
 
   framesIn(seconds: number): number {
@@ -121,10 +196,10 @@ export class Link {
     if (!this.events.emit("warning", new MixerWarning(warning))) console.warn(`Tutti: ${warning.message}`);
   }
 
-  /** For what may go wrong on every frame of a game. */
-  warnOnce(code: Warning["code"], message: string): void {
-    if (this.#warned.has(message)) return;
-    this.#warned.add(message);
+  /** For what may go wrong on every frame of a game. Warnings with one `topic` count as the same. */
+  warnOnce(code: Warning["code"], message: string, topic = message): void {
+    if (this.#warned.has(topic)) return;
+    this.#warned.add(topic);
     this.warn({ code, message });
   }
 
@@ -135,12 +210,15 @@ export class Link {
 
   /** Calls the game's delegate. One that throws or rejects is reported, and disturbs nothing. */
   callDelegate(name: string, call: () => unknown): void {
-    callGuarded(call, (thrown) => {
-      const message = `A delegate given to ${name} threw`;
-      if (!this.#warned.has(message))
-        this.warn({ code: "callback-failed", message: `${message}: ${messageOf(thrown)}` });
-      this.#warned.add(message);
-    });
+    callGuarded(call, (thrown) =>
+      this.warnOnce("callback-failed", `A delegate given to ${name} threw: ${messageOf(thrown)}`, name),
+    );
+  }
+
+  #queueFlush(): void {
+    if (this.#flushIsQueued) return;
+    this.#flushIsQueued = true;
+    Promise.resolve().then(this.#flushOnYield);
   }
 
   readonly #flushOnYield = (): void => {

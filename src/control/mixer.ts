@@ -1,34 +1,34 @@
 import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
-import { Status } from "../protocol/events.ts";
-import type { Attenuation } from "./attenuation.ts";
-import type { AttenuationOptions } from "./attenuation-options.ts";
-import { Bus, type BusOptions } from "./bus.ts";
-import { checkUrl } from "./check.ts";
-import { Clock, type ClockOptions } from "./clock.ts";
+import { Command } from "../protocol/commands.ts";
+import { TuttiError } from "../protocol/errors.ts";
+import { Status } from "../protocol/reports.ts";
 import { Core } from "./core.ts";
-import { Cue, type CueOptions } from "./cue.ts";
-import { Group, type GroupOptions } from "./group.ts";
-import type { Host, OutputInfo } from "./host.ts";
-import type { Inspection } from "./inspection.ts";
+import type { Host, OutputInfo, Platform } from "./host.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
-import { Listener } from "./listener.ts";
-import { Mix, type MixOptions } from "./mix.ts";
 import type { MixerPlan } from "./mixer-options.ts";
-import { createFollower, type FollowerOptions, Lfo, type LfoOptions, type Modulator } from "./modulators.ts";
-import type { OcclusionOptions, OcclusionTest } from "./occlusion.ts";
-import type { Platform } from "./platform.ts";
+
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
-import { type Playable, play } from "./play.ts";
-import type { PlayOptions } from "./play-options.ts";
-import { type InputOptions, Queue, type QueueOptions } from "./queue.ts";
-import type { BankQueue } from "./queue-bank.ts";
-import type { Sound } from "./sound.ts";
-import { SoundClass, type SoundClassOptions } from "./sound-class.ts";
-import type { LoadOptions, SoundInput } from "./sounds.ts";
-import { type SpatializerChoice, setSpatializer } from "./spatializer.ts";
-import { Submix, type SubmixOptions } from "./submix.ts";
-import type { Voice } from "./voice.ts";
-import { Zone, type ZoneOptions } from "./zone.ts";
+import { refuseAssignments } from "./registry.ts";
+import { Mix, type MixOptions } from "./routing/mix.ts";
+import { Bus, type BusOptions } from "./routing/sends.ts";
+import { SoundClass, type SoundClassOptions } from "./routing/sound-class.ts";
+import { Submix, type SubmixOptions } from "./routing/submix.ts";
+import { check, url as urlOf } from "./schema.ts";
+import { Loader, type LoadOptions, type SoundInput } from "./sounds/loader.ts";
+import { createInput, type GroupQueue, type InputOptions, Queue, type QueueOptions } from "./sounds/queue.ts";
+import type { Sound } from "./sounds/sound.ts";
+import { Attenuation, type AttenuationOptions } from "./space/attenuation.ts";
+import { Listener, type SpatializerChoice, setSpatializer } from "./space/listener.ts";
+import { Occlusion, type OcclusionOptions, type OcclusionTest } from "./space/occlusion.ts";
+import { Zone, type ZoneOptions } from "./space/zone.ts";
+import { Suspension } from "./suspension.ts";
+import { Clock, type ClockOptions } from "./time/clock.ts";
+import { Follower, type FollowerOptions, Lfo, type LfoOptions } from "./time/modulators.ts";
+import { Cue, type CueOptions, type Playable } from "./voices/cue.ts";
+import { Group, type GroupOptions } from "./voices/group.ts";
+import type { PlayOptions } from "./voices/plan.ts";
+import { type Inspection, Player } from "./voices/player.ts";
+import type { Voice } from "./voices/voice.ts";
 
 /** The mixer's figures at one moment. */
 export interface MixerStats {
@@ -69,20 +69,50 @@ export class Mixer {
   readonly masterClass: SoundClass;
   /** @internal */
   readonly core: Core;
+  /** @internal */
+  protected readonly loader: Loader;
+  readonly #player: Player;
+  readonly #occlusion: Occlusion;
+  readonly #suspension: Suspension;
+  /** By id. */
+  readonly #clocks: Clock[] = [];
+  #toldState: MixerState;
   #lastModule: Promise<void> = Promise.resolve();
+  #closing: Promise<void> | undefined;
+
+  static {
+    refuseAssignments(Mixer.prototype, ["volume", "muted"], (name) => `Use mixer.master.${name}`);
+  }
 
   /** @internal */
   constructor(host: Host, platform: Platform, plan: MixerPlan) {
-    const core = new Core(host, platform, plan.loadDefaults, plan.memoryBudget);
+    const core = new Core(host, platform);
+    const { link } = core;
     this.core = core;
     this.sampleRate = host.config.sampleRate;
     this.channels = host.config.channels;
-    this.master = new Submix(core, { name: "master" }, true);
-    this.reverb = new Submix(core, { name: "reverb", effects: [{ type: "reverb", mix: 1 }] }, true);
-    this.eq = new Submix(core, { name: "eq", effects: [{ type: "eq" }] }, true);
-    this.listener = new Listener(core);
-    this.masterClass = new SoundClass(core, { name: "master" }, true);
-    core.link.flush();
+    this.loader = new Loader(core, plan.loadDefaults, plan.memoryBudget);
+    this.#player = new Player(core, () => this.state === "locked" || this.state === "suspended");
+    this.#occlusion = new Occlusion(this.#player);
+    this.#suspension = new Suspension(link, () => this.#tellState());
+    this.#toldState = host.state;
+    this.master = this.createSubmix({ name: "master" }).keepForGood();
+    this.reverb = this.createSubmix({ name: "reverb", effects: [{ type: "reverb", mix: 1 }] }).keepForGood();
+    this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).keepForGood();
+    this.listener = this.createListener();
+    this.masterClass = this.createSoundClass({ name: "master" }).keepForGood();
+    link.on({ Beat: (beat) => this.#clocks[beat.clock].take(beat) });
+    host.listen({
+      reports: (batch) => link.receive(batch),
+      warning: (warning) => link.warn(warning),
+      stateChanged: () => this.#tellState(),
+      failure: (error) => {
+        if (link.closed) return;
+        void this.close();
+        if (!link.events.emit("error", error)) console.error(error);
+      },
+    });
+    link.flush();
   }
 
   /** The earliest time that can still be scheduled, in seconds since the mixer began. */
@@ -113,7 +143,7 @@ export class Mixer {
 
   /** Whether sound is coming out, or why not. */
   get state(): MixerState {
-    return this.core.suspension.state;
+    return this.#suspension.state;
   }
 
   /** What it plays to. */
@@ -123,30 +153,25 @@ export class Mixer {
 
   /** Decodes a sound off the game thread, and resolves when it is ready to play. Failures reject with a `TuttiError`. */
   load(source: SoundInput, options: LoadOptions = {}): Promise<Sound> {
-    return this.core.sounds.load(source, options);
+    return this.loader.load(source, options);
   }
 
   /** Starts a voice. A play that is refused still returns one, which ends as `"refused"`. */
   play<P extends ParamSpecs = NoSpecs>(source: Playable<P>, options?: PlayOptions): Voice<P>;
   /** @internal */
-  play(source: BankQueue, options?: PlayOptions): Voice;
-  play(source: Playable | BankQueue, options: PlayOptions = {}): Voice<ParamSpecs> {
-    return play(this.core, source as Playable, options);
+  play(source: GroupQueue, options?: PlayOptions): Voice;
+  play(source: Playable | GroupQueue, options: PlayOptions = {}): Voice<ParamSpecs> {
+    return this.#player.play(source as Playable, options);
   }
 
   /** Adds a submix to the graph, under the master unless `parent` says otherwise. */
   createSubmix(options: SubmixOptions = {}): Submix {
-    return new Submix(this.#open, options);
-  }
-
-  /** The submix with a name. Throws if there is none. */
-  submix(name: string): Submix {
-    return this.core.routes.submix("name", name);
+    return this.core.registry.add(new Submix(this.#open, options));
   }
 
   /** Makes a bus, which voices can both send to and play. */
   createBus(options: BusOptions = {}): Bus {
-    return new Bus(this.#open, options);
+    return this.core.registry.add(new Bus(this.#open, options));
   }
 
   /** Makes a source that plays the audio written to it. */
@@ -156,58 +181,49 @@ export class Mixer {
 
   /** In a browser: makes a source of a `MediaStream`, media element or `AudioNode`. Unload it to disconnect it. */
   async createInput(input: MediaStream | HTMLMediaElement | AudioNode, options: InputOptions = {}): Promise<Queue> {
-    const core = this.#open;
-    return (await import("./input.ts")).createInput(core, input, options);
+    return createInput(this.#open, input, options);
   }
 
   /** Makes a cue, which chooses among sounds each time it is played. */
   createCue(options: CueOptions): Cue {
-    return new Cue(this.#open, options);
+    return this.core.registry.add(new Cue(this.#open, this.#player.planner, options));
   }
 
   /** Makes a concurrency group. */
   createGroup(options: GroupOptions): Group {
-    return new Group(this.#open, options);
+    return this.core.registry.add(new Group(this.#open, options));
   }
 
   /** Adds a sound class to the tree under `masterClass`. */
   createSoundClass(options: SoundClassOptions = {}): SoundClass {
-    return new SoundClass(this.#open, options);
-  }
-
-  /** The sound class with a name. Throws if there is none. */
-  soundClass(name: string): SoundClass {
-    return this.core.classes.find("name", name);
+    return this.core.registry.add(new SoundClass(this.#open, options));
   }
 
   /** Makes a mix, which does nothing until it is pushed or its `whilePlaying` class is heard. */
   createMix(options: MixOptions): Mix {
-    return new Mix(this.#open, options);
-  }
-
-  /** The mix with a name. Throws if there is none. */
-  mix(name: string): Mix {
-    return this.core.mixes.find("name", name);
+    return this.core.registry.add(new Mix(this.#open, options));
   }
 
   /** Starts a musical clock. */
   createClock(options: ClockOptions = {}): Clock {
-    return new Clock(this.#open.link, options);
+    const clock = this.core.registry.add(new Clock(this.#open, options));
+    this.#clocks[clock.row.id] = clock;
+    return clock;
   }
 
   /** Makes a modulator that oscillates. */
   createLfo(options: LfoOptions = {}): Lfo {
-    return new Lfo(this.#open, options);
+    return this.core.registry.add(new Lfo(this.#open, options));
   }
 
   /** Makes a modulator whose signal is the amplitude of a submix. */
-  createFollower(submix: Submix | string, options: FollowerOptions = {}): Modulator {
-    return createFollower(this.#open, submix, options);
+  createFollower(submix: Submix | string, options: FollowerOptions = {}): Follower {
+    return this.core.registry.add(new Follower(this.#open, submix, options));
   }
 
   /** Makes attenuation settings that voices can share, by handle or by `name`. */
   createAttenuation(options: AttenuationOptions & { name?: string } = {}): Attenuation {
-    return this.#open.attenuations.create(options);
+    return this.core.registry.add(new Attenuation(this.#open, options));
   }
 
   /** Adds a listener, as for a split screen. Each voice is heard by the one that is nearest to it. */
@@ -217,12 +233,62 @@ export class Mixer {
 
   /** Makes an audio volume. */
   createZone(options: ZoneOptions): Zone {
-    return new Zone(this.#open, options);
+    return this.core.registry.add(new Zone(this.#open, options));
+  }
+
+  /** The submix with a name. Throws if there is none. */
+  submix(name: string): Submix {
+    return this.core.registry.find<Submix>("name", name, "submix");
+  }
+
+  /** The bus with a name. Throws if there is none. */
+  bus(name: string): Bus {
+    return this.core.registry.find<Bus>("name", name, "bus");
+  }
+
+  /** The sound class with a name. Throws if there is none. */
+  soundClass(name: string): SoundClass {
+    return this.core.registry.find<SoundClass>("name", name, "class");
+  }
+
+  /** The mix with a name. Throws if there is none. */
+  mix(name: string): Mix {
+    return this.core.registry.find<Mix>("name", name, "mix");
+  }
+
+  /** The cue with a name. Throws if there is none. */
+  cue(name: string): Cue {
+    return this.core.registry.find<Cue>("name", name, "cue");
+  }
+
+  /** The concurrency group with a name. Throws if there is none. */
+  group(name: string): Group {
+    return this.core.registry.find<Group>("name", name, "group");
+  }
+
+  /** The clock with a name. Throws if there is none. */
+  clock(name: string): Clock {
+    return this.core.registry.find<Clock>("name", name, "clock");
+  }
+
+  /** The LFO or follower with a name. Throws if there is none. */
+  modulator(name: string): Lfo | Follower {
+    return this.core.registry.find<Lfo | Follower>("name", name, "modulator");
+  }
+
+  /** The attenuation with a name. Throws if there is none. */
+  attenuation(name: string): Attenuation {
+    return this.core.registry.find<Attenuation>("name", name, "attenuation");
+  }
+
+  /** The zone with a name. Throws if there is none. */
+  zone(name: string): Zone {
+    return this.core.registry.find<Zone>("name", name, "zone");
   }
 
   /** Sets the game's ray test, which is called within a budget for voices that can be heard. `undefined` removes it. */
   setOcclusion(test: OcclusionTest | undefined, options: OcclusionOptions = {}): void {
-    this.core.occlusion.set(test, options);
+    this.#occlusion.set(test, options);
   }
 
   /** Chooses how positional voices are rendered, also while they play. It resolves once the choice's data has loaded. */
@@ -232,12 +298,12 @@ export class Mixer {
 
   /** The submixes, and the real and virtual voices. */
   inspect(): Promise<Inspection> {
-    return this.core.inspector.ask();
+    return this.#player.inspect();
   }
 
   /** Loads a module that calls `defineEffect`, `defineSource` or `defineSpatializer` on the render thread. */
   async addModule(url: string | URL): Promise<void> {
-    checkUrl("url", url, "the URL of a module");
+    check("url", urlOf("the URL of a module"), url);
     const { link, catalogue } = this.core;
     const added = this.#lastModule.then(async () => {
       link.checkOpen();
@@ -259,17 +325,40 @@ export class Mixer {
 
   /** Fades out and stops time, for an advert or a hidden tab. One-shots that are played meanwhile are refused. */
   suspend(): Promise<void> {
-    return this.core.suspension.change(true);
+    return this.#suspension.change(true);
   }
 
   /** Fades in, with everything where it was. */
   resume(): Promise<void> {
-    return this.core.suspension.change(false);
+    return this.#suspension.change(false);
   }
 
   /** Fades out, ends every voice as `"closed"`, and frees the device and the threads. */
   close(): Promise<void> {
-    return this.core.close();
+    this.#closing ??= this.#shutDown();
+    return this.#closing;
+  }
+
+  async #shutDown(): Promise<void> {
+    const { link, taps } = this.core;
+    taps.prepareToClose();
+    link.send(Command.Close, {});
+    link.flush();
+    link.closed = true;
+    this.#tellState();
+    this.#player.close();
+    await link.host.close();
+    this.loader.close();
+    link.requests.close(new TuttiError("closed", "The mixer is closed"));
+    await taps.markAllClosed();
+  }
+
+  #tellState(): void {
+    const { state } = this;
+    const isNew = state !== this.#toldState;
+    this.#toldState = state;
+    if (isNew) this.core.link.events.emit("state", state);
+    this.#suspension.checkStill();
   }
 
   get #open(): Core {

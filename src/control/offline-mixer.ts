@@ -1,10 +1,9 @@
 import { contentsOf, type Definition, type Registered, registry } from "../protocol/definitions.ts";
-import { type AudioBuffer, createAudioBuffer } from "./audio-buffer.ts";
-import { checkNumber } from "./check.ts";
-import type { Host } from "./host.ts";
+import type { Host, Platform } from "./host.ts";
 import { Mixer } from "./mixer.ts";
 import type { MixerPlan } from "./mixer-options.ts";
-import type { Platform } from "./platform.ts";
+import { check, number } from "./schema.ts";
+import { type AudioBuffer, createAudioBuffer } from "./sounds/audio-buffer.ts";
 
 /** A host that its caller paces. */
 export interface OfflineHost extends Host {
@@ -36,7 +35,7 @@ export class OfflineMixer extends Mixer {
   /** Renders the next `seconds`, to the nearest frame, on the calling thread. Call it again to go on. */
   async render(seconds: number): Promise<AudioBuffer> {
     const longest = Math.floor(MAX_SAMPLES / this.channels / this.sampleRate);
-    const frames = Math.round(checkNumber("seconds", seconds, 0, longest) * this.sampleRate);
+    const frames = Math.round(check("seconds", number(0, longest), seconds) * this.sampleRate);
     const rendered = this.#lastRender.then(() => this.#render(frames));
     this.#lastRender = rendered.catch(() => {});
     return rendered;
@@ -56,12 +55,13 @@ export class OfflineMixer extends Mixer {
   override async suspend(): Promise<void> {}
 
   async #render(frames: number): Promise<AudioBuffer> {
-    const { link, sounds, taps } = this.core;
+    const { link, taps } = this.core;
+    const { reloads } = this.loader;
     link.checkOpen();
     const buffer = createAudioBuffer(this.sampleRate, this.channels, frames);
     const channels = Array.from({ length: this.channels }, (_, channel) => buffer.getChannelData(channel));
     for (let done = 0; done < frames; ) {
-      while (sounds.reloads.size > 0) await Promise.all(sounds.reloads);
+      while (reloads.size > 0) await Promise.all(reloads);
       link.flush();
       link.checkOpen();
       done = this.#host.renderInto(channels, done);

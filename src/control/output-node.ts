@@ -1,5 +1,5 @@
 import type { Speaker } from "../dsp/channel-layouts.ts";
-import { SAMPLE_FORMATS } from "../protocol/sample-format.ts";
+import { SAMPLE_FORMATS } from "../protocol/pcm.ts";
 import { boolean, choice, custom, type Input, optional, options, text, url, variants } from "./schema.ts";
 
 /** What an adapter is asked to open. A device may differ from it, and the mixer then converts. */

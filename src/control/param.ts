@@ -1,30 +1,40 @@
 import { CURVES, Curve } from "../dsp/tween-table.ts";
-import { Command, DEFAULT_RAMP, NONE, Table } from "../protocol/commands.ts";
-import { Law } from "../protocol/modulation.ts";
-import { checkChoice, checkNumber, checkOptions } from "./check.ts";
-import type { Link } from "./link.ts";
-import type { Modulator, Signal } from "./modulators.ts";
-import { checkTime, isBadTime, NOW, type Time, type When } from "./time.ts";
+import { Command, DEFAULT_RAMP } from "../protocol/commands.ts";
+import { Law, type ModulatorMessage } from "../protocol/modulation.ts";
+import { limitCutoff, type ParamRange, type ParamTable, Table } from "../protocol/params.ts";
+import type { Core } from "./core.ts";
+import type { Row } from "./link.ts";
+import { Part, refuseAssignments } from "./registry.ts";
+import { choice, type Input, number, type OptionsSchema, optional, options, parse, type Schema } from "./schema.ts";
+import { type Call, IMMEDIATE, Timeline } from "./time/calls.ts";
+import { anyNumber, beginCall, isBadTime, type TimeOptions, timeOptions } from "./time/clock.ts";
 
 /** The shape of a tween. `"exponential"` moves by equal ratios, which is how pitch and loudness are heard. */
 export type CurveName = (typeof CURVES)[number];
 
-/** For a parameter's `to`. */
-export interface TweenOptions {
+const tweenOptions = options({
   /** Seconds that it takes. The default, and the least while sound is passing, is about 16 ms. */
-  seconds?: number;
+  seconds: optional(anyNumber),
   /** Default `"exponential"` for frequencies and `"linear"` for all else. */
-  curve?: CurveName;
-  /** When it begins. Default: at once. */
-  at?: Time;
-}
+  curve: optional(choice(CURVES)),
+  ...timeOptions.entries,
+});
 
-/** A number that can change while sound plays, without a click. Values outside its range are clamped. */
+/** For a parameter's `to`. */
+export interface TweenOptions extends Input<typeof tweenOptions> {}
+
+const DEPTH: ParamRange = { default: 0, min: -1e6, max: 1e6 };
+const modulateOptions = options({ depth: number(DEPTH.min, DEPTH.max) });
+
+/**
+ * A number that can change while sound plays, without a click. Values outside its range are clamped. A call takes the
+ * place of those that wait for its own time or a later one.
+ */
 export interface Param {
-  /** The last target that was given. */
+  /** The last target that was given, and not called off. */
   readonly value: number;
   /** Glides to a value in about 16 ms. */
-  set(value: number): void;
+  set(value: number, options?: TimeOptions): void;
   /** Tweens from wherever the value is when the tween begins. */
   to(value: number, options?: TweenOptions): void;
   /**
@@ -42,167 +52,250 @@ export interface Modulation {
   remove(): void;
 }
 
-/** The arguments of a `Modulate` command that depend on its law. */
+/** How a signal acts on a parameter. */
 export interface Following {
+  readonly law: number;
   /** Those of lower rank act first. The default is last. */
-  rank?: number;
-  depth?: number;
-  numbers?: readonly number[];
+  readonly rank?: number;
+  readonly depth?: number;
+  /** The law's `a`, `b` and `c`. */
+  readonly numbers?: readonly number[];
 }
 
-export interface ParamRange {
-  /** What warnings call it. */
-  readonly name: string;
-  readonly min: number;
-  readonly max: number;
-  readonly unit?: string | undefined;
+/** Where the renderer keeps a parameter. That of a layered cue has a cell in each layer. */
+export interface Cell {
+  readonly row: Row;
+  readonly column: number;
+  readonly range: ParamRange;
 }
 
-/** A row of one of the renderer's parameter tables, for as long as a handle owns it. */
-export class ParamRow {
-  readonly link: Link;
-  readonly table: number;
-  readonly id: number;
-  /** Once it is false, the id may be another's. A row with the id `NONE` never had one. */
-  owned: boolean;
+export const cellsOf = (rows: readonly Row[], column: number, range: ParamRange): Cell[] =>
+  rows.map((row) => ({ row, column, range }));
 
-  constructor(link: Link, table: number, id: number) {
-    this.link = link;
-    this.table = table;
-    this.id = id;
-    this.owned = id !== NONE;
-  }
-
-  /** Sends a first value, which is not ramped to if the row is not heard yet. */
-  begin(column: number, value: number): void {
-    if (this.owned) this.link.send(Command.Tween, NOW, this.table, this.id, column, value, DEFAULT_RAMP, Curve.Linear);
-  }
+/** The options that give a table's parameters their first values. */
+export function paramOptions<T extends ParamTable>(
+  table: T,
+): { [Name in keyof T]: ReturnType<typeof optional<Schema<number>>> } {
+  const entries = Object.entries(table).map(([name, range]) => [name, optional(number(range.min, range.max))]);
+  return Object.fromEntries(entries);
 }
 
-const DEPTH = { name: "modulation.depth", min: -1e6, max: 1e6 };
+/** Sends a first value, which is not ramped to if the row is not heard yet. */
+export function beginValue(core: Core, row: Row, column: number, value: number): void {
+  core.calls.send(Command.Tween, IMMEDIATE, row, { target: value, frames: DEFAULT_RAMP, curve: Curve.Linear }, column);
+}
+
 /** In seconds. An exponential fade makes most of its change at its loud end, and a shorter one would click there. */
 const SHORTEST_STEEP_FADE = 0.05;
-const TWEEN_OPTIONS = ["seconds", "curve", "at"];
-/** Where the target lies among a `Tween` command's arguments. */
-const TARGET = 4;
 
 export class RowParam implements Param {
-  readonly #row: ParamRow;
-  readonly #needs: ParamRow;
-  readonly #column: number;
-  readonly #range: ParamRange;
-  #value: number;
+  /** Returns why the parameter does nothing at present, if it doesn't. Calls are then refused with a warning. */
+  whyInert: (() => string | undefined) | undefined = undefined;
+  readonly #core: Core;
+  readonly #name: string;
+  readonly #cells: readonly Cell[];
+  readonly #targets: Timeline<number>;
   /** The `set` command that has not left yet, which the next `set` overwrites. */
   #setAt = 0;
   #setInBatch = -1;
 
-  /** It ignores calls once `row` or `needs` is no longer owned. */
-  constructor(row: ParamRow, column: number, range: ParamRange, value: number, needs = row) {
-    this.#needs = needs;
-    this.#row = row;
-    this.#column = column;
-    this.#range = range;
-    this.#value = value;
+  /** `name` is what warnings call it. It ignores calls once none of its rows is owned. */
+  constructor(core: Core, name: string, cells: readonly Cell[], value: number) {
+    this.#core = core;
+    this.#name = name;
+    this.#cells = cells;
+    this.#targets = new Timeline(core.calls, this.#clamp(cells[0].range, value));
   }
 
   get value(): number {
-    return this.#value;
+    return this.#targets.last;
   }
 
-  set(value: number): void {
-    if (!this.#aimAt(value)) return;
-    const { commands } = this.#row.link;
-    if (this.#setInBatch === commands.serial) {
-      commands.words[this.#setAt + TARGET] = this.#value;
+  /** Sends its first value. */
+  begin(): this {
+    for (const { row, column } of this.#cells) beginValue(this.#core, row, column, this.value);
+    return this;
+  }
+
+  /** Takes what an option may be: infinite for a cutoff, or `undefined` for the default. */
+  configure(value = this.#cells[0].range.default): void {
+    this.set(this.#clamp(this.#cells[0].range, value));
+  }
+
+  set(value: number, options?: TimeOptions): void {
+    const { commands } = this.#core.link;
+    if (options !== undefined) this.to(value, parse("set", timeOptions, options));
+    else if (!this.#accepts(value)) return;
+    else if (this.#setInBatch === commands.serial) {
+      const target = this.#clamp(this.#cells[0].range, value);
+      Command.Tween.at(commands.words, this.#setAt).target = target;
+      this.#targets.note(IMMEDIATE, target);
     } else {
-      this.#setAt = this.#send(NOW, DEFAULT_RAMP, this.#defaultCurve());
-      this.#setInBatch = commands.serial;
+      this.#setAt = commands.length;
+      this.#send(IMMEDIATE, value, DEFAULT_RAMP, this.#defaultCurve());
+      if (this.#cells.length === 1) this.#setInBatch = commands.serial;
     }
   }
 
   to(value: number, options: TweenOptions = {}): void {
-    const { link } = this.#row;
-    const { seconds, curve, at } = checkOptions("to's options", options, TWEEN_OPTIONS);
-    const shape = curve === undefined ? this.#defaultCurve() : CURVES.indexOf(checkChoice("curve", curve, CURVES));
-    if (!Number.isFinite(seconds ?? 0) || isBadTime(at)) {
-      link.ignoreBadValue(this.#range.name);
-    } else if (this.#row.owned) {
-      const when = checkTime(link, at);
-      if (!this.#aimAt(value)) return;
-      const isSteep = shape === Curve.Exponential && this.#range.name.endsWith("volume");
+    const { link } = this.#core;
+    const tween = parse("to", tweenOptions, options);
+    const { seconds } = tween;
+    if (!Number.isFinite(seconds ?? 0) || isBadTime(tween.at)) link.ignoreBadValue(this.#name);
+    else if (this.#accepts(value)) {
+      const curve = tween.curve === undefined ? this.#defaultCurve() : CURVES.indexOf(tween.curve);
+      const isSteep = curve === Curve.Exponential && this.#cells[0].range.unit === "gain";
       const length = isSteep ? Math.max(SHORTEST_STEEP_FADE, seconds ?? 0) : seconds;
-      this.#send(when, length === undefined ? DEFAULT_RAMP : link.framesIn(length), shape);
+      const frames = length === undefined ? DEFAULT_RAMP : link.framesIn(length);
+      this.#send(beginCall(this.#core, this.#name, tween), value, frames, curve);
       this.#setInBatch = -1;
     }
   }
 
   modulate(modulator: Modulator | string, options: { depth: number }): Modulation {
-    const { signal } = this.#row.link.modulators.find("modulator", modulator);
-    const depth = checkNumber(
-      "depth",
-      checkOptions("modulate's options", options, ["depth"]).depth,
-      DEPTH.min,
-      DEPTH.max,
-    );
-    return this.follow(signal, this.#range.unit === "Hz" ? Law.Octaves : Law.Add, { depth });
+    const { signal } = this.#core.registry.find("modulator", modulator, "modulator");
+    const { depth } = parse("modulate", modulateOptions, options);
+    return this.follow(signal, { law: this.#cells[0].range.unit === "Hz" ? Law.Octaves : Law.Add, depth });
   }
 
-  /** Lets a signal act on it by a `Law`. */
-  follow(signal: Signal, law: number, { rank = 1e6, depth = 1, numbers = [] }: Following): Modulation {
-    const { link, table, id, owned } = this.#row;
-    const { min, max } = this.#range;
-    const row = new ParamRow(link, Table.Modulation, owned && this.#needs.owned ? link.modulationIds.take() : NONE);
-    const [a = 0, b = 0, c = 0] = numbers;
-    if (row.owned) {
-      link.modulationRows[row.id] = row;
-      link.send(Command.Modulate, row.id, signal.row.id, table, id, this.#column, law, rank, min, max, a, b, c);
-    }
-    row.begin(0, depth);
+  follow(signal: Signal, following: Following): Modulation {
+    const core = this.#core;
+    core.link.checkRoom(Table.Modulation, this.#cells.filter(({ row }) => row.owned).length);
+    const rows = this.#cells.map((cell) => signal.actOn(cell, following));
+    const depth = new RowParam(core, "modulation.depth", cellsOf(rows, 0, DEPTH), following.depth ?? 1);
     const remove = (): void => {
-      if (row.owned) link.send(Command.RemoveModulation, row.id);
-      row.owned = false;
+      for (const row of rows) {
+        if (row.owned) core.link.send(Command.RemoveModulation, { modulation: row.id });
+        row.disown();
+      }
     };
-    return guardParams({ depth: new RowParam(row, 0, DEPTH, depth, signal.row), remove });
+    return guardParams({ depth, remove });
   }
 
-  #aimAt(value: number): boolean {
-    if (!this.#row.owned || !this.#needs.owned) return false;
-    if (!Number.isFinite(value)) {
-      this.#row.link.ignoreBadValue(this.#range.name);
-      return false;
-    }
-    this.#value = Math.max(this.#range.min, Math.min(this.#range.max, value));
-    return true;
+  #accepts(value: number): boolean {
+    const { link } = this.#core;
+    if (!this.#cells.some(isOwned)) return false;
+    const why = this.whyInert?.();
+    if (why) link.warnOnce("bad-value", `${this.#name} keeps its last value: ${why}.`);
+    else if (!Number.isFinite(value)) link.ignoreBadValue(this.#name);
+    return !why && Number.isFinite(value);
+  }
+
+  #clamp(range: ParamRange, value: number): number {
+    return limitCutoff(range, Math.max(range.min, Math.min(range.max, value)), this.#core.link.sampleRate);
   }
 
   #defaultCurve(): number {
-    return this.#range.unit === "Hz" ? Curve.Exponential : Curve.Linear;
+    return this.#cells[0].range.unit === "Hz" ? Curve.Exponential : Curve.Linear;
   }
 
-  #send(when: When, frames: number, curve: number): number {
-    const { link, table, id } = this.#row;
-    return link.sendTimed(Command.Tween, when, table, id, this.#column, this.#value, frames, curve);
+  #send(call: Call, value: number, frames: number, curve: number): void {
+    for (const { row, column, range } of this.#cells) {
+      this.#core.calls.send(Command.Tween, call, row, { target: this.#clamp(range, value), frames, curve }, column);
+    }
+    this.#targets.note(call, this.#clamp(this.#cells[0].range, value));
   }
 }
 
-/** Gives a handle a parameter that can't be replaced, as `voice.volume = 0.5` would do in plain JavaScript. */
-export function defineParam<Handle>(handle: Handle, name: string, get: (this: Handle) => Pick<Param, "set">): void {
-  Object.defineProperty(handle, name, {
-    get,
-    set() {
-      throw new TypeError(`${name} can't be assigned. Call ${name}.set(value)`);
-    },
-  });
+const isOwned = ({ row }: Cell): boolean => row.owned;
+
+/** Makes the parameters of a table for a new row, and sends their first values. `owner` is what warnings call it. */
+export function beginParams<T extends ParamTable>(
+  core: Core,
+  owner: string,
+  row: Row,
+  table: T,
+  values: { readonly [Name in keyof T]?: number | undefined },
+): Record<keyof T, RowParam> {
+  const params = Object.entries(table).map(([name, range], column) => [
+    name,
+    new RowParam(core, `${owner}.${name}`, [{ row, column, range }], values[name] ?? range.default).begin(),
+  ]);
+  return Object.fromEntries(params);
 }
 
-const guarded = new WeakSet<object>();
+/** Sets the parameters that a `configure` names. `muted` stands for the one that is 0 while muted. */
+export function configureParams(params: Record<string, RowParam>, changes: Readonly<Record<string, unknown>>): void {
+  for (const [name, param] of Object.entries(params))
+    if (name in changes) param.configure(changes[name] as number | undefined);
+  if ("muted" in changes) params.unmuted.set(changes.muted ? 0 : 1);
+}
 
-/** Does `defineParam` for each parameter of a handle, once. That is slow, so sends and effects wait until they are asked for. */
+/** Makes the members of a plain object, such as its parameters, refuse to be assigned. */
 export function guardParams<Handle extends object>(handle: Handle): Handle {
-  if (guarded.has(handle)) return handle;
-  guarded.add(handle);
-  for (const [name, param] of Object.entries(handle)) {
-    if (param instanceof RowParam) defineParam(handle, name, () => param);
-  }
+  refuseAssignments(handle, Object.keys(handle), () => "It is fixed");
   return handle;
+}
+
+/** One of the renderer's control signals, with its one parameter in column 0. */
+export class Signal {
+  readonly row: Row;
+  readonly #core: Core;
+
+  /** Without settings, the signal is the parameter. */
+  constructor(core: Core, settings?: ModulatorMessage) {
+    this.#core = core;
+    this.row = core.link.takeRow(Table.Modulator);
+    if (settings) this.define(settings);
+    else core.link.send(Command.CreateValue, { modulator: this.row.id });
+  }
+
+  define(settings: ModulatorMessage): void {
+    this.#core.link.send(Command.DefineModulator, { modulator: this.row.id, settings });
+  }
+
+  /** Returns the row of the modulation, whose one parameter is its depth. */
+  actOn({ row: target, column, range }: Cell, { law, rank = 1e6, depth = 1, numbers = [] }: Following): Row {
+    const { link } = this.#core;
+    const row = link.takeRow(Table.Modulation, target, this.row);
+    const [a = 0, b = 0, c = 0] = numbers;
+    const bounds = { min: range.min, max: limitCutoff(range, range.max, link.sampleRate) };
+    const ids = { modulation: row.id, modulator: this.row.id, table: target.table, row: target.id, column };
+    if (row.owned) link.send(Command.Modulate, { ...ids, ...bounds, law, rank, a, b, c });
+    beginValue(this.#core, row, 0, depth);
+    return row;
+  }
+
+  /** Its modulations fade out. */
+  remove(): void {
+    this.#core.link.send(Command.RemoveModulator, { modulator: this.row.id });
+    this.#core.link.release(this.row);
+  }
+}
+
+/** A control signal made on the render thread, for any parameter's `modulate`. When it is removed, its modulations fade out. */
+export abstract class Modulator<S extends OptionsSchema = OptionsSchema> extends Part<S> {
+  /** @internal */
+  abstract readonly signal: Signal;
+
+  /** @internal */
+  protected free(): void {
+    this.signal.remove();
+  }
+}
+
+export type Adjustment = readonly [param: RowParam, following: Following];
+
+/** The parameters that a mix or a zone acts on. */
+export class Adjustments {
+  readonly #signal: Signal;
+  #modulations: Modulation[] = [];
+
+  static checkRoom({ link }: Core, ...lists: (readonly Adjustment[] | undefined)[]): void {
+    link.checkRoom(
+      Table.Modulation,
+      lists.reduce((count, list) => count + (list?.length ?? 0), 0),
+    );
+  }
+
+  constructor(signal: Signal, adjustments: readonly Adjustment[]) {
+    this.#signal = signal;
+    this.replace(adjustments);
+  }
+
+  /** The old ones fade out as the new ones fade in. */
+  replace(adjustments: readonly Adjustment[]): void {
+    for (const modulation of this.#modulations) modulation.remove();
+    this.#modulations = adjustments.map(([param, following]) => param.follow(this.#signal, following));
+  }
 }

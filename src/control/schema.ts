@@ -1,6 +1,7 @@
 // One schema for each set of options gives its check, its error message and its type. Each schema's `message` is the
 // phrase that follows "must be".
 import * as v from "valibot";
+import type { Vector } from "../protocol/space.ts";
 
 export { optional } from "valibot";
 
@@ -16,13 +17,6 @@ export type OptionsSchema<Entries extends v.ObjectEntries = v.ObjectEntries> = v
   Entries,
   v.ErrorMessage<v.StrictObjectIssue>
 >;
-
-/** A point or a direction. Any object with these will do, such as a three.js or Babylon vector. */
-export interface Vector {
-  readonly x: number;
-  readonly y: number;
-  readonly z: number;
-}
 
 /** In metres. Beyond this, squaring a distance loses all precision or overflows. */
 export const FARTHEST = 1e15;
@@ -208,4 +202,10 @@ export function check<S extends AnySchema>(name: string, schema: S, value: unkno
 /** An option that is `undefined` counts as not given. */
 export function definedOnly<T extends object>(given: T): T {
   return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** A copy of an object whose options depend on a definition, and are checked against that. */
+export function anyObject<T extends object>(): Schema<T> {
+  const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
+  return convert(custom<T>("an object", isObject), (value) => ({ ...value }));
 }

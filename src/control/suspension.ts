@@ -13,6 +13,7 @@ export class Suspension {
   constructor(link: Link, onChange: () => void) {
     this.#link = link;
     this.#onChange = onChange;
+    link.on({ Suspended: () => this.#markStill() });
   }
 
   get state(): MixerState {
@@ -28,21 +29,21 @@ export class Suspension {
   }
 
   /** The renderer has faded out. */
-  markStill(): void {
+  #markStill(): void {
     this.#onStill?.();
     this.#onStill = undefined;
   }
 
   /** A renderer that is locked or closed will never say that it has faded out. */
   checkStill(): void {
-    if (this.#link.closed || this.#link.host.state === "locked") this.markStill();
+    if (this.#link.closed || this.#link.host.state === "locked") this.#markStill();
   }
 
   async #catchUp(): Promise<void> {
     const link = this.#link;
     if (this.#sent === this.#wanted || link.closed) return;
     this.#sent = this.#wanted;
-    link.send(Command.Suspend, this.#sent ? 1 : 0);
+    link.send(Command.Suspend, { suspended: this.#sent });
     if (this.#sent) {
       await new Promise<void>((resolve) => {
         this.#onStill = resolve;

@@ -1,8 +1,8 @@
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { RESAMPLERS, Resampler } from "../protocol/commands.ts";
-import { Report, Status } from "../protocol/events.ts";
-import type { Overload } from "../protocol/inspection.ts";
+import type { Overload } from "../protocol/reports.ts";
+import { Report, Status } from "../protocol/reports.ts";
 
 /** Above this load the renderer backs off a step, and below the next it takes one back. */
 const TOO_HIGH = 0.8;
@@ -15,7 +15,7 @@ const KEPT = 0.75;
 const FEWEST_VOICES = 8;
 
 /** Keeps a live renderer within its deadline: first with cheaper resamplers, and then with fewer real voices. */
-export class Governor {
+export class OverloadGovernor {
   /** The best resampler that a voice may have. */
   resampler: number = Resampler.Sinc;
   maxVoices: number;
@@ -69,6 +69,6 @@ export class Governor {
       maxVoices,
       load,
     };
-    this.#workspace.report(Report.Overload, this.#workspace.reports.attach(overload));
+    Report.Overload.write(this.#workspace.reports, { overload });
   }
 }

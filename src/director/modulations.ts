@@ -2,12 +2,14 @@ import { earlier } from "../dsp/onsets.ts";
 import { Curve, TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { Report } from "../protocol/events.ts";
+import type { Command } from "../protocol/commands.ts";
 import { MAX_MODULATIONS } from "../protocol/limits.ts";
 import { Law } from "../protocol/modulation.ts";
+import { Table } from "../protocol/params.ts";
+import type { ViewOf } from "../protocol/records.ts";
 import type { Modulators } from "./modulators.ts";
 
-// A modulation's words: first the arguments of its command after its id.
+// A modulation's words: first the fields of its command.
 const MODULATOR = 0;
 const TABLE = 1;
 const ROW = 2;
@@ -57,12 +59,22 @@ export class Modulations {
     return this.#inUse[id] === 1;
   }
 
-  /** Takes a `Modulate` command's arguments after its id. It starts at depth 0. */
-  add(id: number, command: Float64Array, at: number, target: TweenTable): void {
+  /** It starts at depth 0. */
+  add(command: ViewOf<typeof Command.Modulate>, target: TweenTable): void {
+    const { modulation: id, row } = command;
     const words = this.#words;
     const first = id * WORDS;
-    for (let i = 0; i <= C; i++) words[first + i] = command[at + i];
-    const row = words[first + ROW] | 0;
+    words[first + MODULATOR] = command.modulator;
+    words[first + TABLE] = command.table;
+    words[first + ROW] = row;
+    words[first + COLUMN] = command.column;
+    words[first + LAW] = command.law;
+    words[first + RANK] = command.rank;
+    words[first + MIN] = command.min;
+    words[first + MAX] = command.max;
+    words[first + A] = command.a;
+    words[first + B] = command.b;
+    words[first + C] = command.c;
     words[first + TENANCY] = target.tenancy[row];
     words[first + LEAVING] = -1;
     words[first + LAST_VALUE] = Number.NaN;
@@ -179,6 +191,6 @@ export class Modulations {
   #release(id: number): void {
     this.#inUse[id] = 0;
     this.params.release(id);
-    this.#workspace.report(Report.ModulationReleased, id);
+    this.#workspace.reportReleased(Table.Modulation, id);
   }
 }

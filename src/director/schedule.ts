@@ -1,61 +1,68 @@
-import type { TweenTable } from "../dsp/tween-table.ts";
 import { RECORD_HEADER } from "../protocol/batch.ts";
-import { TIMED_RECORD_WORDS } from "../protocol/commands.ts";
+import { Command, isTimed } from "../protocol/commands.ts";
+import { sizeAt } from "../protocol/records.ts";
 
-// An entry is a timed command's record, then these.
-const ORDER = TIMED_RECORD_WORDS;
-export const EPOCH = ORDER + 1;
-const ENTRY_WORDS = EPOCH + 1;
-const TIME = RECORD_HEADER;
-const TABLE = TIME + 1;
-const ROW = TIME + 2;
+/** Where the parts of an entry begin. */
+export const Entry = {
+  /** A frame, a beat or a bar. */
+  Time: 0,
+  /** Counts the commands as they arrive. */
+  Order: 1,
+  /** That of the command's row when it arrived. */
+  Epoch: 2,
+  Record: 3,
+} as const;
 
-/** Commands that wait for their time: a binary heap, earliest first, and ties in the order they came. */
+const widths = Object.values(Command).map((type) => (isTimed(type) ? type.width : 0));
+export const ENTRY_WORDS = Entry.Record + RECORD_HEADER + Math.max(...widths);
+
+/** Timed commands that wait: a binary heap, earliest first, and ties in the order that they arrived. */
 export class Schedule {
   /** The entry that `take` took. */
   readonly due = new Float64Array(ENTRY_WORDS);
   /** The earliest entry comes first. */
   heap = new Float64Array(256 * ENTRY_WORDS);
   #count = 0;
-  readonly #added = new Float64Array(1);
-
-  /** Keeps the record at `words[start]`, with the epoch of the row that it addresses. */
-  add(words: Float64Array, start: number, epoch: number): void {
-    if (this.#count * ENTRY_WORDS === this.heap.length) this.#grow();
-    const heap = this.heap;
-    let entry = this.#count++;
-    for (let i = 0; i < words[start + 1]; i++) heap[entry * ENTRY_WORDS + i] = words[start + i];
-    heap[entry * ENTRY_WORDS + ORDER] = this.#added[0]++;
-    heap[entry * ENTRY_WORDS + EPOCH] = epoch;
-    for (let parent = (entry - 1) >> 1; entry > 0 && this.#isBefore(entry, parent); parent = (entry - 1) >> 1) {
-      this.#swap(entry, parent);
-      entry = parent;
-    }
-  }
 
   get isEmpty(): boolean {
     return this.#count === 0;
   }
 
+  get isFull(): boolean {
+    return this.#count * ENTRY_WORDS === this.heap.length;
+  }
+
+  add(entry: Float64Array): void {
+    if (this.isFull) this.#grow();
+    let index = this.#count++;
+    const length = Entry.Record + sizeAt(entry, Entry.Record);
+    for (let i = 0; i < length; i++) this.heap[index * ENTRY_WORDS + i] = entry[i];
+    for (let parent = (index - 1) >> 1; index > 0 && this.#isBefore(index, parent); parent = (index - 1) >> 1) {
+      this.#swap(index, parent);
+      index = parent;
+    }
+  }
+
   /** Moves the earliest entry to `due`. */
   take(): void {
-    const { heap } = this;
-    for (let i = 0; i < ENTRY_WORDS; i++) this.due[i] = heap[i];
+    this.#show(0);
     this.#swap(0, --this.#count);
     this.#sink(0);
   }
 
-  /** When it is full, drops the commands of rows that have changed hands. Those for a distant time would pile up. */
-  makeRoom(tables: readonly TweenTable[]): void {
-    const { heap } = this;
-    if (this.#count * ENTRY_WORDS < heap.length) return;
-    for (let entry = this.#count - 1; entry >= 0; entry--) {
-      const at = entry * ENTRY_WORDS;
-      if (tables[heap[at + TABLE] | 0].epoch[heap[at + ROW] | 0] !== heap[at + EPOCH]) this.#swap(entry, --this.#count);
+  /** Drops the entries that `goes` picks. It is shown each in `due`. */
+  sweep(goes: (entry: Float64Array) => boolean): void {
+    for (let index = this.#count - 1; index >= 0; index--) {
+      this.#show(index);
+      if (goes(this.due)) this.#swap(index, --this.#count);
     }
-    for (let entry = this.#count >> 1; entry >= 0; entry--) this.#sink(entry);
-    // Or the next few commands would each pay for another pass.
-    if (2 * this.#count * ENTRY_WORDS > heap.length) this.#grow();
+    for (let index = this.#count >> 1; index >= 0; index--) this.#sink(index);
+    // Or a full schedule would be swept again for each of the next few commands.
+    if (2 * this.#count * ENTRY_WORDS > this.heap.length) this.#grow();
+  }
+
+  #show(index: number): void {
+    for (let i = 0; i < ENTRY_WORDS; i++) this.due[i] = this.heap[index * ENTRY_WORDS + i];
   }
 
   #grow(): void {
@@ -65,21 +72,21 @@ export class Schedule {
   }
 
   #sink(first: number): void {
-    for (let entry = first, child = 2 * first + 1; child < this.#count; entry = child, child = 2 * entry + 1) {
+    for (let index = first, child = 2 * first + 1; child < this.#count; index = child, child = 2 * index + 1) {
       if (child + 1 < this.#count && this.#isBefore(child + 1, child)) child++;
-      if (!this.#isBefore(child, entry)) break;
-      this.#swap(child, entry);
+      if (!this.#isBefore(child, index)) break;
+      this.#swap(child, index);
     }
   }
 
   #isBefore(a: number, b: number): boolean {
-    const heap = this.heap;
-    const lead = heap[b * ENTRY_WORDS + TIME] - heap[a * ENTRY_WORDS + TIME];
-    return lead > 0 || (lead === 0 && heap[a * ENTRY_WORDS + ORDER] < heap[b * ENTRY_WORDS + ORDER]);
+    const { heap } = this;
+    const lead = heap[b * ENTRY_WORDS + Entry.Time] - heap[a * ENTRY_WORDS + Entry.Time];
+    return lead > 0 || (lead === 0 && heap[a * ENTRY_WORDS + Entry.Order] < heap[b * ENTRY_WORDS + Entry.Order]);
   }
 
   #swap(a: number, b: number): void {
-    const heap = this.heap;
+    const { heap } = this;
     for (let i = 0; i < ENTRY_WORDS; i++) {
       const word = heap[a * ENTRY_WORDS + i];
       heap[a * ENTRY_WORDS + i] = heap[b * ENTRY_WORDS + i];

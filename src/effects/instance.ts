@@ -1,7 +1,7 @@
 import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
-import type { RenderConfig } from "../protocol/config.ts";
+import type { RenderConfig } from "../protocol/limits.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
 import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
 import { builtinEffects } from "./builtin/index.ts";

@@ -1,10 +1,11 @@
 import { TweenTable } from "../dsp/tween-table.ts";
 import { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { EffectColumn, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
-import { Report } from "../protocol/events.ts";
+import { FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { MAX_CHANNELS, MAX_EFFECT_KINDS, MAX_EFFECTS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { EffectColumn, Table } from "../protocol/params.ts";
 import type { BorrowedPcm } from "../protocol/pcm.ts";
+import { Report } from "../protocol/reports.ts";
 import { EffectChain } from "./chain.ts";
 import type { EffectDefinition } from "./contract.ts";
 import { EffectKind } from "./instance.ts";
@@ -40,7 +41,7 @@ export class EffectRack {
     sounds: Record<string, BorrowedPcm | undefined>,
   ): void {
     this.forget(kind);
-    const reportIdle = (): void => this.#context.workspace.report(Report.KindIdle, kind);
+    const reportIdle = (): void => Report.KindIdle.write(this.#context.workspace.reports, { kind });
     this.kinds[kind] = definition && new EffectKind(this.pool, definition, data, sounds, reportIdle);
   }
 
@@ -123,6 +124,6 @@ export class EffectRack {
   readonly #release = (slot: EffectSlot): void => {
     slot.chain = NONE;
     this.params.release(slot.id);
-    this.#context.workspace.report(Report.EffectReleased, slot.id);
+    this.#context.workspace.reportReleased(Table.Effect, slot.id);
   };
 }

@@ -2,9 +2,10 @@ import type { TweenTable } from "../dsp/tween-table.ts";
 import { BROKEN, FRAMES, ROW, SPARE_RAMP } from "../kernels/layout.ts";
 import type { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { EffectColumn, NONE } from "../protocol/commands.ts";
+import { NONE } from "../protocol/commands.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { EffectColumn } from "../protocol/params.ts";
 import type { EffectInstance, EffectKind } from "./instance.ts";
 
 /** What all slots share. */

@@ -1,8 +1,8 @@
 import { BatchWriter } from "../protocol/batch.ts";
-import type { RenderConfig } from "../protocol/config.ts";
-import { Report, type Warning } from "../protocol/events.ts";
+import type { RenderConfig } from "../protocol/limits.ts";
 import { rampBlocksAt } from "../protocol/limits.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
+import { Report, type Warning } from "../protocol/reports.ts";
 import type { Kernels } from "./kernels.ts";
 import { plainKernels, simdKernels } from "./load.ts";
 import { KernelMemory } from "./memory.ts";
@@ -24,6 +24,8 @@ export class Workspace {
   readonly simd: boolean;
   /** Reports for the game thread. The host sends and clears them. */
   readonly reports = new BatchWriter();
+  /** Its one number is the first frame of the next block. It outgrows a small integer in hours, hence the array. */
+  readonly now = new Float64Array(1);
   /** How many blocks a change takes when no time is given. */
   readonly rampBlocks: number;
   readonly connect: Connector;
@@ -37,12 +39,17 @@ export class Workspace {
     this.rampBlocks = rampBlocksAt(config.sampleRate);
   }
 
-  /** Sends a report that has one or two integer arguments. */
-  report(code: number, id: number, detail = 0): void {
-    this.reports.addPair(code, id, detail);
+  reportReleased(table: number, row: number): void {
+    const report = Report.Released.add(this.reports);
+    report.table = table;
+    report.row = row;
+  }
+
+  reply(request: number, answer?: unknown): void {
+    Report.Reply.write(this.reports, { request, answer });
   }
 
   warn(warning: Warning): void {
-    this.report(Report.Warning, this.reports.attach(warning));
+    Report.Warning.write(this.reports, { warning });
   }
 }

@@ -1,11 +1,10 @@
-import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/files.ts";
-import type { Host } from "../control/host.ts";
+import type { FileInput, Host } from "../control/host.ts";
 import { Mixer } from "../control/mixer.ts";
 import { type MixerOptions, type MixerPlan, type OfflineMixerOptions, planMixer } from "../control/mixer-options.ts";
 import type { OfflineMixer } from "../control/offline-mixer.ts";
-import type { FileInput } from "../control/platform.ts";
-import { QueueWriter, type QueueWriterHandle } from "../control/queue-writer.ts";
 import * as schema from "../control/schema.ts";
+import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/sounds/files.ts";
+import { QueueWriter, type QueueWriterHandle } from "../control/sounds/queue-writer.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The package's functions that depend on the platform. Their doc comments are in `index.ts`. */

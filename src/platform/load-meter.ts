@@ -1,4 +1,4 @@
-import { Status } from "../protocol/events.ts";
+import { Status } from "../protocol/reports.ts";
 
 /** The load is averaged over about this many seconds of audio. */
 const AVERAGING_SECONDS = 0.5;

@@ -1,10 +1,10 @@
 import type { HostListener } from "../control/host.ts";
 import type { OfflineHost } from "../control/offline-mixer.ts";
 import type { BatchWriter } from "../protocol/batch.ts";
-import type { RenderConfig } from "../protocol/config.ts";
 import { contentsOf, type ModuleContents, type Registered } from "../protocol/definitions.ts";
-import { Status } from "../protocol/events.ts";
+import type { RenderConfig } from "../protocol/limits.ts";
 import { BLOCK_FRAMES } from "../protocol/limits.ts";
+import { Status } from "../protocol/reports.ts";
 import { LoadMeter } from "./load-meter.ts";
 import { importDefinitions } from "./modules.ts";
 import { RenderSession } from "./render-session.ts";

@@ -1,8 +1,8 @@
 import type { Peer } from "../kernels/workspace.ts";
 import { type Batch, BatchWriter } from "../protocol/batch.ts";
-import type { RenderConfig } from "../protocol/config.ts";
-import { Request } from "../protocol/events.ts";
+import type { RenderConfig } from "../protocol/limits.ts";
 import { Pipe, type PipeEnd, type PortPoller } from "../protocol/pipe.ts";
+import { Report } from "../protocol/reports.ts";
 import { Renderer } from "../render/renderer.ts";
 
 export interface SessionOptions {
@@ -56,7 +56,7 @@ export class RenderSession {
 
   close(): void {
     for (const { pipe, outbox } of this.#lines.splice(0)) {
-      outbox.addPair(Request.HangUp, 0, 0);
+      Report.HangUp.add(outbox);
       pipe.send(outbox);
       pipe.close();
     }

@@ -1,5 +1,5 @@
 // What the game's side needs from its platform, and the parts of it that Node and browsers share.
-import type { Platform } from "../control/platform.ts";
+import type { Platform } from "../control/host.ts";
 import type { EncodedFile } from "../protocol/decode-jobs.ts";
 import type { PortPoller } from "../protocol/pipe.ts";
 import type { DecodeClient } from "./decode/client.ts";

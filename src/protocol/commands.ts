@@ -1,191 +1,203 @@
 import type { DefinitionKind } from "./definitions.ts";
-import { MAX_EFFECT_PARAMS, MAX_SUBMIXES } from "./limits.ts";
+import { MAX_SUBMIXES } from "./limits.ts";
+import type { ModulatorMessage } from "./modulation.ts";
 import type { Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
+import { attached, declareRecords, flag, float, floats, int, RecordType, samples } from "./records.ts";
+import type { Warning } from "./reports.ts";
+import type { AttenuationMessage, SpatializerMessage } from "./space.ts";
+
+/** A command that begins with these fields can be timed: they say when it acts, and on what. */
+const timed = {
+  /** A frame, of which a past one means at once, or on a clock the count of its `moment`. */
+  time: float,
+  /** Or `NONE`. */
+  clock: int,
+  moment: int,
+  /** What `Cancel` and the `Timed` report call it. */
+  call: float,
+  table: int,
+  row: int,
+  /** A parameter's, and otherwise 0. */
+  column: int,
+};
+
+const vector = { x: float, y: float, z: float };
 
 /**
- * What the game thread asks of the renderer, with each record's arguments. The game allots every id, and uses one
- * again only after the event that releases it.
+ * All that the renderer is told. The game allots every id, and uses one again only after it has been released. A length
+ * in frames can be `DEFAULT_RAMP`, and a command with a `request` is answered by a `Reply`.
  */
-export const Command = {
-  // Timed commands begin with `frame, table, row`: when to act (a past frame means now), and on what.
-  /** …, column, target, frames (or `DEFAULT_RAMP`), curve */
-  Tween: 0,
-  /** …, fade frames (or `DEFAULT_RAMP`), whether the fade keeps equal power (0 or 1) */
-  Start: 1,
-  /** As `Start`. */
-  Stop: 2,
-  /** …, paused (0 or 1). Its row is a voice or a class. */
-  Pause: 3,
-  /** …, source frame */
-  Seek: 4,
-  /** …, beats a minute. Its row is a clock. */
-  Tempo: 5,
-  /** …, beats to a bar. Its row is a clock, and it always waits for a bar. */
-  Metre: 6,
-  /** …, 1 to push or −1 to pop, fade frames. Its row is a mix's modulator. */
-  Push: 7,
-  /** Its row is a clock that was made with an infinite first frame. */
-  StartClock: 8,
-  /** clock, `Moment`. The timed command that follows has that moment's number in place of its frame. */
-  OnClock: 9,
+export const Command = declareRecords({
+  // Timed. When one takes effect, older ones of its kind that still wait for the same row and column are dropped.
+  Tween: { ...timed, target: float, frames: int, curve: int },
+  Start: { ...timed, fadeFrames: int, equalPower: flag },
+  Stop: { ...timed, fadeFrames: int, reason: int },
+  /** For a voice, a class or a clock. */
+  Pause: { ...timed, paused: flag },
+  Seek: { ...timed, sourceFrame: floats(1) },
+  EndLoop: { ...timed },
+  Tempo: { ...timed, beatsPerMinute: float },
+  /** It always waits for a bar. */
+  Metre: { ...timed, beatsPerBar: int },
+  /** For a clock that was made with an infinite first frame. */
+  StartClock: { ...timed },
+  /** 1 pushes a mix and −1 pops it. These are counted, so none drops another. */
+  Push: { ...timed, step: int, fadeFrames: int },
+  /** Calls off the timed commands of one call, if they still wait. */
+  Cancel: { call: float },
 
-  /** slot, source, submix (or `NONE`), resampler, and in frames: first, end, loop start, loop end (or 0), start */
-  CreateVoice: 10,
-  /** slot, effect (whose row holds the parameters), kind, random stream. For a voice of a procedural source. */
-  Generate: 11,
-  /** slot, `Pose`, its numbers */
-  PoseVoice: 12,
-  /** slot, attenuation, class, group (or `NONE`), priority, family (or 0), and factors on volume and pitch */
-  Assign: 13,
-  /** send, slot, submix, whether its attenuation sets its volume (0 or 1) */
-  AddSend: 14,
-  /** send, slot, bus, whether it leaves before effects and attenuation (0 or 1) */
-  AddBusSend: 15,
-  /** slot. It plays on past its loop's end. */
-  EndLoop: 16,
-  /** slot. Asks for a `Playhead` report. */
-  ReadPlayhead: 17,
+  // Voices.
+  CreateVoice: {
+    slot: int,
+    source: int,
+    resampler: int,
+    // In the source's frames. `loopEnd` is 0 for no loop.
+    first: float,
+    end: float,
+    loopStart: float,
+    loopEnd: float,
+    offset: float,
+    /** Or `NONE`, for a voice that is heard through its sends alone. */
+    submix: int,
+    attenuation: int,
+    soundClass: int,
+    /** Or `NONE`. */
+    group: int,
+    priority: int,
+    /** The layers of one play share a number above 0. */
+    family: int,
+    /** What its cue drew. */
+    volumeFactor: float,
+    pitchFactor: float,
+  },
+  /** For a voice of a procedural source. Its parameters lie in the row of `effect`. */
+  Generate: { slot: int, effect: int, kind: int, randomStream: int },
+  /** The voice in `outgoing` fades out as the one in `slot` fades in, if that ever starts. */
+  Crossfade: { slot: int, outgoing: int },
+  MoveVoice: { slot: int, submix: int },
+  /** With `byDistance`, the voice's attenuation sets its volume. */
+  AddSend: { send: int, slot: int, submix: int, byDistance: flag },
+  AddBusSend: { send: int, slot: int, bus: int, pre: flag },
 
-  /** listener, `Pose`, its numbers */
-  PoseListener: 20,
-  /** listener, whether there is one (0 or 1) */
-  UseListener: 21,
-  /** attached `AttenuationMessage`, attenuation, whether voices that have the old one change too (0 or 1) */
-  DefineAttenuation: 22,
-  /** attached `SpatializerMessage`, or `NONE` for plain panning */
-  Spatialize: 23,
-  /** rays a second (or 0), the fewest frames between two for one voice */
-  Occlusion: 24,
+  ReadPlayhead: { request: float, slot: int },
+  /** Replies with a `VoiceSnapshot` for each voice. */
+  Inspect: { request: float },
+  DefineGroup: { group: int, limit: int, rule: int, fadeFrames: int },
+  RemoveGroup: { group: int },
 
-  /** submix, parent */
-  CreateSubmix: 30,
-  /** submix, parent (or `NONE` to remove it) */
-  MoveSubmix: 31,
+  // Space. A `pose` is a voice's slot, or counts from `FIRST_LISTENER_POSE`.
+  Position: { pose: int, ...vector },
+  Velocity: { pose: int, ...vector },
+  /** The unit vectors right, up and forward. */
+  Orientation: { pose: int, axes: floats(9) },
+  UseListener: { listener: int, used: flag },
+  /** With `inPlace`, the voices that have it change too. */
+  DefineAttenuation: { attenuation: int, settings: attached<AttenuationMessage>(), inPlace: flag },
+  /** `undefined` is plain panning. */
+  Spatialize: { spatializer: attached<SpatializerMessage | undefined>() },
+  Occlusion: { raysPerSecond: float, intervalFrames: int },
 
-  /** attached `EffectKindMessage`, kind */
-  DefineEffect: 40,
-  /** effect, chain, the effect to go before (or `NONE`), kind, random stream, sidechain submix (or `NONE`) */
-  AddEffect: 41,
-  /** effect */
-  RemoveEffect: 42,
-  /** effect, bypassed (0 or 1) */
-  BypassEffect: 43,
-  /** effect, the effect to go before (or `NONE`) */
-  MoveEffect: 44,
-  /** kind */
-  ForgetKind: 45,
+  // Routing.
+  CreateSubmix: { submix: int, parent: int },
+  /** A `parent` of `NONE` removes it. */
+  MoveSubmix: { submix: int, parent: int },
+  CreateClass: { soundClass: int, parent: int },
+  /** A `parent` of `NONE` removes it. */
+  MoveClass: { soundClass: int, parent: int },
+  DefineEffect: { kind: int, settings: attached<EffectKindMessage>() },
+  /** Frees its processors and audio, once no effect uses them. */
+  ForgetKind: { kind: int },
+  /** `before` is another effect, and `sidechain` a submix. Either can be `NONE`. */
+  AddEffect: { effect: int, chain: int, before: int, kind: int, randomStream: int, sidechain: int },
+  RemoveEffect: { effect: int },
+  BypassEffect: { effect: int, bypassed: flag },
+  MoveEffect: { effect: int, before: int },
 
-  /** attached `ClipMessage`, source. Also refills a clip that was evicted. */
-  LoadClip: 50,
-  /** source */
-  Unload: 51,
-  /** source. Frees a clip's samples. Voices that start meanwhile wait for the next `LoadClip`. */
-  Evict: 52,
-  /** attached `QueueMessage`, source */
-  CreateQueue: 53,
-  /** source, channels */
-  CreateBus: 54,
-  /** attached `PipeEnd`, which leads to the stream thread */
-  ConnectStreams: 55,
+  // Modulation and clocks.
+  /** Makes one, or changes it while it runs. */
+  DefineModulator: { modulator: int, settings: attached<ModulatorMessage>() },
+  /** A modulator whose signal is its parameter: a game's own number. */
+  CreateValue: { modulator: int },
+  RemoveModulator: { modulator: int },
+  /** Lower ranks act first. `min` and `max` are the parameter's, and `a`, `b` and `c` the `Law`'s. */
+  Modulate: {
+    modulation: int,
+    modulator: int,
+    table: int,
+    row: int,
+    column: int,
+    law: int,
+    rank: float,
+    min: float,
+    max: float,
+    a: float,
+    b: float,
+    c: float,
+  },
+  RemoveModulation: { modulation: int },
+  CreateClock: { clock: int, firstFrame: float, beatsPerMinute: float, beatsPerBar: int },
+  RemoveClock: { clock: int },
 
-  // These come from the stream thread or a queue's writer, each over a pipe of its own.
-  /** feed, then the samples of each channel in turn. A queue's feed has the number of its source. */
-  FeedSamples: 56,
-  /** feed */
-  FeedEnd: 57,
-  /** attached `Warning` */
-  Warn: 58,
-  /** feed, the frame at which its file turned out to end, and so its loop too */
-  FeedLoopEnd: 59,
+  // Sources.
+  /** Also refills a clip that was evicted. Replies when it is in place or gone, with a `PackedError` if it had no room. */
+  LoadClip: { request: float, source: int, clip: attached<ClipMessage>() },
+  /** Frees a clip's samples. Voices that start meanwhile wait for the next `LoadClip`. */
+  Evict: { source: int },
+  Unload: { source: int },
+  CreateBus: { source: int, channels: int },
+  ConnectStreams: { streamThread: attached<PipeEnd>() },
+  OpenQueueGroup: { group: int, settings: attached<QueueGroupMessage>() },
+  CreateQueue: { group: int, source: int },
+  /** Its queues have been unloaded. */
+  CloseQueueGroup: { group: int },
 
-  /** attached `BankMessage`, bank */
-  CreateBank: 80,
-  /** bank, source */
-  CreateBankQueue: 81,
-  /** bank. Its queues have been unloaded. */
-  RemoveBank: 82,
-  // These come from a bank's writer. A queue's key is the number of its source.
-  /** bank. Asks for a `Rendered` request after each block. */
-  BankListen: 83,
-  /** bank, key, samples */
-  BankSamples: 84,
-  /** bank, key, x, y, z */
-  BankPlace: 85,
-  /** bank, key, the key of the queue to catch up with */
-  BankAlign: 86,
+  // From the stream thread.
+  FeedSamples: { feed: int, samples },
+  FeedEnd: { feed: int },
+  /** The file turned out to end at this frame, and so its loop does too. */
+  FeedLoopEnd: { feed: int, frame: float },
+  Warn: { warning: attached<Warning>() },
 
-  /** tap, submix, whether to begin with the block that is already rendered (0 or 1) */
-  OpenSampleTap: 60,
-  /** tap, chain, attack seconds, release seconds, blocks between reports */
-  OpenEnvelopeTap: 61,
-  /** tap */
-  CloseTap: 62,
-  /** tap, submix, attached `PipeEnd` */
-  OpenPipeTap: 63,
-  /** pipe tap, passing (0 or 1), how many frames before the end of the last block that holds from */
-  GateTap: 64,
+  // From the writer of a group of queues. A `queue` is the id of its source.
+  QueueSamples: { group: int, queue: int, samples },
+  EndQueue: { group: int, queue: int },
+  /** Moves the voice that plays it. */
+  PlaceQueue: { group: int, queue: int, ...vector },
+  /** Pads it with silence until it holds as much as `leader`. */
+  AlignQueue: { group: int, queue: int, leader: int },
+  /** Asks for a `Rendered` report after each block. */
+  FollowBlocks: { group: int },
 
-  /** class, parent */
-  CreateClass: 100,
-  /** group, limit, rule, frames that a stolen voice fades over (or `DEFAULT_RAMP`) */
-  DefineGroup: 102,
-  /** modulator, attached `ModulatorMessage` (or `NONE` for one whose signal is its parameter) */
-  CreateModulator: 103,
-  /** modulator */
-  RemoveModulator: 104,
-  /** modulation, modulator, table, row, column, `Law`, rank, the parameter's least and most, a, b, c */
-  Modulate: 105,
-  /** modulation */
-  RemoveModulation: 106,
-  /** clock, the frame of its first beat, beats a minute, beats to a bar */
-  CreateClock: 107,
-  /** clock */
-  RemoveClock: 108,
-  /** Asks for a `Snapshot` report. */
-  Inspect: 109,
-  /** group. Its voices are then in none. */
-  RemoveGroup: 110,
+  // Taps.
+  /** With `replay` it begins with the block that is already rendered. */
+  OpenSampleTap: { tap: int, submix: int, replay: flag },
+  /** `attack` and `release` are in seconds. */
+  OpenEnvelopeTap: { tap: int, chain: int, attack: float, release: float, intervalBlocks: int },
+  OpenPipeTap: { tap: int, submix: int, reader: attached<PipeEnd>() },
+  /** It holds from `framesAgo` before the end of the last block. */
+  GateTap: { tap: int, passing: flag, framesAgo: int },
+  CloseTap: { tap: int },
 
+  /** Fades the output, and stops time while it is silent. */
+  Suspend: { suspended: flag },
   /** Fades the output to silence, for good. */
-  Close: 70,
-  /** suspended (0 or 1). Fades the output, and stops the clock while it is silent. */
-  Suspend: 71,
-} as const;
+  Close: {},
+});
 
-export const LAST_TIMED_COMMAND = Command.OnClock;
-/** The size of the largest timed record. */
-export const TIMED_RECORD_WORDS = 9;
+export type TimedFields = typeof timed;
+/** Shows the first fields of any timed command. */
+export const Timing = new RecordType(0, timed);
+export const isTimed = ({ fields }: RecordType): boolean => "time" in fields;
 
 /** No id. */
 export const NONE = -1;
 /** In place of a duration: just long enough not to click, and no time at all if nothing is sounding yet. */
 export const DEFAULT_RAMP = -1;
 
-/** The parameter tables. A row is a voice's slot, or else an id. Clocks have rows but no parameters. */
-export const Table = {
-  Voice: 0,
-  Send: 1,
-  Submix: 2,
-  Effect: 3,
-  Class: 4,
-  Modulator: 5,
-  Modulation: 6,
-  Clock: 7,
-} as const;
-
-export const VoiceColumn = { Volume: 0, Pitch: 1, Pan: 2, Lowpass: 3, Highpass: 4, Occlusion: 5, Count: 6 } as const;
-export const ClassColumn = { Volume: 0, Pitch: 1, Lowpass: 2, Count: 3 } as const;
-export const SubmixColumn = { Volume: 0, Unmuted: 1, Count: 2 } as const;
-/** An effect's own parameters come first, in the order of its definition. */
-export const EffectColumn = { Mix: MAX_EFFECT_PARAMS, Count: MAX_EFFECT_PARAMS + 1 } as const;
-
 /** A resampler's number is its index. */
 export const RESAMPLERS = ["linear", "cubic", "sinc"] as const;
 export const Resampler = { Linear: 0, Cubic: 1, Sinc: 2 } as const;
-
-/** A position or a velocity is three numbers. The axes are the unit vectors right, up and forward. */
-export const Pose = { Position: 0, Velocity: 1, Axes: 2 } as const;
 
 /** A numbered beat or bar, or the next whole multiple of a number of them. */
 export const Moment = { Beat: 0, Bar: 1, NextBeats: 2, NextBars: 3 } as const;
@@ -195,13 +207,10 @@ export const GROUP_RULES = ["refuse", "oldest", "quietest", "farthest", "lowestP
 export const GroupRule = { Refuse: 0, Oldest: 1, Quietest: 2, Farthest: 3, LowestPriority: 4 } as const;
 
 export const MASTER = 0;
-
 /** The source id that stands for procedural sources with this many channels. */
 export const generatorSource = (channels: number): number => -channels;
-
 /** In place of an end frame: wherever the stream turns out to end. */
 export const END_OF_STREAM = 2 ** 50;
-
 /** A chain's number is its submix's id, or this plus its voice's slot. */
 export const FIRST_VOICE_CHAIN = MAX_SUBMIXES;
 
@@ -219,19 +228,24 @@ export interface ClipMessage extends Pcm {
   streamKey?: number;
 }
 
-export interface BankMessage {
-  writer: PipeEnd;
-  sampleRate: number;
-  maxFrames: number;
-  /** A submix, or `NONE`. */
-  monitor: number;
+/** What the queues of one writer have in common. */
+export interface QueueFormat {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** The most that each holds. */
+  readonly maxFrames: number;
+  /** What each gathers before it plays, unless it is synced. */
+  readonly latencyFrames: number;
+  /**
+   * A `"buffered"` writer waits for room. A `"live"` one has a clock of its own, which the queue's speed follows. A
+   * `"synced"` one follows the mixer's clock, so its audio passes whether it is heard or not.
+   */
+  readonly pacing: "buffered" | "live" | "synced";
 }
 
-export interface QueueMessage {
-  writer: PipeEnd;
-  sampleRate: number;
-  channels: number;
-  maxFrames: number;
-  latencyFrames: number;
-  live: boolean;
+export interface QueueGroupMessage extends QueueFormat {
+  readonly writer: PipeEnd;
+  /** A submix whose sound the writer is sent, or `NONE`. */
+  readonly monitor: number;
 }

@@ -50,3 +50,18 @@ export const RAMP_SECONDS = 0.016;
 export function rampBlocksAt(sampleRate: number): number {
   return Math.max(2, Math.round((RAMP_SECONDS * sampleRate) / BLOCK_FRAMES));
 }
+
+/** What a renderer is built for. Fixed for its life. */
+export interface RenderConfig {
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly maxVoices: number;
+  readonly seed: number;
+  /** Whether the output is limited. */
+  readonly limiter: boolean;
+  /** Whether to try the WebAssembly kernels before their plain twins. */
+  readonly simd: boolean;
+  /** Whether to give up quality, and then voices, when the load nears 1. */
+  readonly shedsLoad: boolean;
+}

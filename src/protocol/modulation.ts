@@ -4,9 +4,10 @@ export const LFO_SHAPES = ["sine", "triangle", "square", "sawtooth", "random"] a
 
 /** A source of a control signal. Mixes and zones are modulators too, whose signal is how far they hold. */
 export type ModulatorMessage =
-  | { type: "lfo"; shape: (typeof LFO_SHAPES)[number]; phase: number; randomStream: number }
+  /** With no `phase`, a changed LFO runs on from where it is. */
+  | { type: "lfo"; shape: (typeof LFO_SHAPES)[number]; phase: number | undefined; randomStream: number }
   | { type: "follower"; submix: number; attack: number; release: number }
-  | { type: "passiveMix"; soundClass: number; fadeIn: number; fadeOut: number }
+  | { type: "mix"; soundClass: number; fadeIn: number; fadeOut: number }
   | ({ type: "zone" } & ZoneMessage);
 
 /** What a modulation makes of a parameter's value `v`, with its signal times its depth as `s`, and its numbers `a`, `b`, `c`. */

@@ -1,3 +1,5 @@
+import { MAX_VOICE_SLOTS } from "./limits.ts";
+
 export const DISTANCE_CURVES = ["inverse", "linear", "logarithmic", "natural"] as const;
 
 /** Pairs of a distance in metres and a value, nearest first. Between them the value runs straight, and beyond it holds. */
@@ -49,4 +51,14 @@ export interface ZoneMessage {
 export interface SpatializerMessage {
   readonly name: string;
   readonly data: unknown;
+}
+
+/** Rows of the table of poses: first the voices' slots, and from here on the listeners. */
+export const FIRST_LISTENER_POSE = MAX_VOICE_SLOTS;
+
+/** A point or a direction. Any object with these will do, such as a three.js or Babylon vector. */
+export interface Vector {
+  readonly x: number;
+  readonly y: number;
+  readonly z: number;
 }

@@ -1,192 +1,223 @@
+// What each command does.
+
+import { Curve } from "../dsp/tween-table.ts";
 import type { EffectDefinition } from "../effects/contract.ts";
 import { FRAMES } from "../kernels/layout.ts";
-import { RECORD_HEADER } from "../protocol/batch.ts";
-import {
-  type ClipMessage,
-  Command,
-  type EffectKindMessage,
-  FIRST_VOICE_CHAIN,
-  NONE,
-  type QueueMessage,
-  Table,
-} from "../protocol/commands.ts";
-import { Report, type Warning } from "../protocol/events.ts";
-import type { PipeEnd } from "../protocol/pipe.ts";
+import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
+import { Table, VoiceColumn } from "../protocol/params.ts";
+import type { Handlers } from "../protocol/records.ts";
+import { Report } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
-import { direct } from "./directions.ts";
+
+import { PausedBy } from "../sources/transport.ts";
+import { Attenuation } from "../spatial/attenuation.ts";
+import type { SpatializerDefinition } from "../spatial/contract.ts";
 import type { Stages } from "./stages.ts";
 
-/** Carries out a command that has no time. Its arguments begin at `words[at]`. */
-export function runCommand(
-  stages: Stages,
-  code: number,
-  words: Float64Array,
-  at: number,
-  attachments: readonly unknown[],
-): void {
-  const { voices, graph, rack, taps, library } = stages;
-  // Most arguments are ids, and `| 0` lets them be passed on without being boxed.
-  const first = words[at] | 0;
-  const second = words[at + 1] | 0;
-  switch (code) {
-    case Command.CreateVoice:
-      library.playheads.resampler[first] = words[at + 3];
-      library.playheads.setRegion(first, words, at + 4);
-      voices.create(first, second, words[at + 2] | 0);
-      break;
-    case Command.Generate:
-      library.generators.equip(first, second, words[at + 2] | 0, words[at + 3] | 0);
-      break;
-    case Command.AddSend:
-      if (!voices.exists(second)) break;
-      voices.sends.add(first, second, words[at + 2] | 0, voices.director.params.heard[second]);
-      voices.sends.byDistance[first] = words[at + 3];
-      break;
-    case Command.AddBusSend:
-      addBusSend(stages, first, second, words[at + 2] | 0, words[at + 3] | 0);
-      break;
-    case Command.CreateSubmix:
-      graph.create(first, second);
-      break;
-    case Command.MoveSubmix:
-      graph.move(first, second);
-      if (second === NONE) endModulationsOf(stages, first);
-      break;
-    case Command.ForgetKind:
-      rack.forget(first);
-      break;
-    case Command.DefineEffect:
-      defineEffect(stages, second, attachments[first] as EffectKindMessage);
-      break;
-    case Command.AddEffect:
-      addEffect(stages, words, at);
-      break;
-    case Command.RemoveEffect:
-      rack.remove(first);
-      break;
-    case Command.BypassEffect:
-      rack.bypass(first, second === 1);
-      break;
-    case Command.MoveEffect:
-      rack.move(first, second);
-      break;
-    case Command.LoadClip:
-      library.loadClip(second, attachments[first] as ClipMessage);
-      break;
-    case Command.Evict:
-      library.evict(first);
-      break;
-    case Command.CreateQueue:
-      library.createQueue(second, attachments[first] as QueueMessage);
-      break;
-    case Command.CreateBus:
-      library.createBus(first, second);
-      break;
-    case Command.ConnectStreams:
-      library.feeds.streamThread = stages.workspace.connect(attachments[first] as PipeEnd);
-      break;
-    case Command.FeedSamples:
-      library.feeds.find(first)?.take(words, at + 1, (words[at - 1] | 0) - RECORD_HEADER - 1);
-      break;
-    case Command.FeedEnd:
-      library.feeds.find(first)?.end();
-      break;
-    case Command.FeedLoopEnd: {
-      const feed = library.feeds.find(first);
-      if (feed) feed.foundEnd = words[at + 1];
-      break;
-    }
-    case Command.EndLoop:
-      voices.endLoop(first);
-      break;
-    case Command.ReadPlayhead:
-      voices.reportPlayhead(first);
-      break;
-    case Command.CreateBank:
-    case Command.CreateBankQueue:
-    case Command.RemoveBank:
-    case Command.BankListen:
-    case Command.BankSamples:
-    case Command.BankPlace:
-    case Command.BankAlign:
-      stages.banks.run(code, words, at, attachments);
-      break;
-    case Command.Warn:
-      stages.workspace.warn(attachments[first] as Warning);
-      break;
-    case Command.Unload:
-      voices.unload(first);
-      break;
-    case Command.OpenSampleTap:
-      openSampleTap(stages, first, second, words[at + 2] === 1);
-      break;
-    case Command.OpenEnvelopeTap:
-      if (ownerExists(stages, second))
-        taps.openEnvelope(first, second, words[at + 2], words[at + 3], words[at + 4] | 0);
-      else stages.workspace.report(Report.TapClosed, first);
-      break;
-    case Command.OpenPipeTap:
-      taps.openPipe(first, second, graph.submixes[second]?.rows.address ?? 0, attachments[words[at + 2]] as PipeEnd);
-      break;
-    case Command.GateTap:
-      taps.gate(first, second === 1, words[at + 2] | 0);
-      break;
-    case Command.CloseTap:
-      taps.close(first);
-      break;
-    case Command.Suspend:
-      stages.suspending = first === 1;
-      break;
-    case Command.Close:
+export function commandHandlers(stages: Stages): Handlers<typeof Command> {
+  const { workspace, voices, graph, rack, taps, library, director, modulators, modulations, tables } = stages;
+  const { placements, classes } = director;
+  const { sends } = voices;
+  const { feeds, queueGroups } = library;
+  const { scheduler } = stages;
+  const { clocks } = scheduler;
+  const rampFrames = workspace.rampBlocks * FRAMES;
+
+  /** Glides to the target in the table's `request`. Only a value that is not being heard can jump. */
+  function glide(table: number, row: number, column: number, frames: number, curve: number): void {
+    const params = tables[table];
+    // A virtual voice's pitch glides as a real one's does, so that it keeps its place in time.
+    const keepsTime = table === Table.Voice && column === VoiceColumn.Pitch && voices.isActive[row];
+    const shortest = params.heard[row] || keepsTime ? rampFrames : 0;
+    params.request[1] = frames === DEFAULT_RAMP ? shortest : Math.max(shortest, frames);
+    params.request[2] = scheduler.offset;
+    params.glide(row, column, curve);
+  }
+
+  const chainExists = (chain: number): boolean => chain < FIRST_VOICE_CHAIN || voices.exists(chain - FIRST_VOICE_CHAIN);
+
+  return {
+    Tween(tween) {
+      tables[tween.table].request[0] = tween.target;
+      glide(tween.table, tween.row, tween.column, tween.frames, tween.curve);
+    },
+    Start: ({ row, fadeFrames, equalPower }) =>
+      voices.start(row, scheduler.offset, fadeFrames, equalPower, scheduler.hasWaited),
+    Stop: ({ row, fadeFrames, reason }) => voices.stop(row, scheduler.offset, fadeFrames, false, reason),
+    Pause({ table, row, paused }) {
+      const { offset } = scheduler;
+      if (table === Table.Voice) voices.pause(row, offset, PausedBy.Game, paused);
+      else if (table === Table.Clock && paused) clocks[row]?.pause(offset);
+      else if (table === Table.Clock) clocks[row]?.resume(offset);
+      else {
+        classes.pause(row, offset, paused);
+        voices.followClassPauses(offset);
+      }
+    },
+    Seek: ({ row, sourceFrame }) => voices.seek(row, scheduler.offset, sourceFrame),
+    EndLoop: ({ row }) => voices.endLoop(row, scheduler.offset, scheduler.hasWaited),
+    Tempo: (tempo) => clocks[tempo.row]?.setTempo(tempo, scheduler.offset),
+    // Its clock carries it out.
+    Metre() {},
+    StartClock: ({ row }) => clocks[row]?.begin(scheduler.offset),
+    Push(push) {
+      const wasPushed = modulators.isPushed(push.row);
+      modulators.count(push);
+      if (modulators.isPushed(push.row) === wasPushed) return;
+      modulators.params.request[0] = wasPushed ? 0 : 1;
+      glide(Table.Modulator, push.row, 0, push.fadeFrames, Curve.Linear);
+    },
+    Cancel: ({ call }) => scheduler.cancel(call),
+
+    CreateVoice(voice) {
+      voices.create(voice, stages.attenuations[voice.attenuation]);
+      stages.rays.reset(voice.slot);
+    },
+    Generate: ({ slot, effect, kind, randomStream }) => library.generators.equip(slot, effect, kind, randomStream),
+    Crossfade: ({ slot, outgoing }) => voices.crossfade(slot, outgoing),
+    MoveVoice({ slot, submix }) {
+      if (voices.exists(slot)) voices.outputs.move(slot, submix, director.params.heard[slot] === 1);
+    },
+    AddSend({ send, slot, submix, byDistance }) {
+      if (voices.exists(slot)) sends.add(send, slot, submix, byDistance);
+      else workspace.reportReleased(Table.Send, send);
+    },
+    AddBusSend({ send, slot, bus, pre }) {
+      const target = library.find(bus)?.source;
+      if (voices.exists(slot) && target instanceof Bus) sends.addToBus(send, slot, target, voices.bus[slot], pre);
+      else workspace.reportReleased(Table.Send, send);
+    },
+    ReadPlayhead(read) {
+      const report = Report.Playhead.add(workspace.reports);
+      report.request = read.request;
+      report.frame = voices.playheadOf(read.slot);
+    },
+    Inspect: ({ request }) => workspace.reply(request, voices.snapshot()),
+    DefineGroup: ({ group, limit, rule, fadeFrames }) => stages.concurrency.define(group, limit, rule, fadeFrames),
+    RemoveGroup: ({ group }) => stages.concurrency.remove(group),
+
+    Position: (position) => placements.setPosition(position.pose, position),
+    Velocity: (velocity) => placements.setVelocity(velocity.pose, velocity),
+    Orientation: ({ pose, axes }) => placements.setAxes(pose, axes),
+    UseListener: ({ listener, used }) => placements.useListener(listener, used),
+    DefineAttenuation({ attenuation, settings, inPlace }) {
+      if (inPlace) stages.attenuations[attenuation].set(settings);
+      else stages.attenuations[attenuation] = new Attenuation(workspace.config.sampleRate, settings);
+      placements.allMoved ||= inPlace;
+    },
+    Spatialize({ spatializer }) {
+      const definition = spatializer && (stages.find("spatializer", spatializer.name) as SpatializerDefinition);
+      if (definition) director.panning.makeField();
+      director.spatializers.choose(definition, spatializer?.data);
+    },
+    Occlusion: ({ raysPerSecond, intervalFrames }) => stages.rays.configure(raysPerSecond, intervalFrames),
+
+    CreateSubmix: ({ submix, parent }) => graph.create(submix, parent),
+    MoveSubmix({ submix, parent }) {
+      graph.move(submix, parent);
+      if (parent !== NONE) return;
+      // It has to come to rest at volume 1, and the sends to it at 0.
+      modulations.removeAllOn((table, row) =>
+        table === Table.Send ? sends.target[row] === submix : table === Table.Submix && row === submix,
+      );
+    },
+    CreateClass: ({ soundClass, parent }) => classes.create(soundClass, parent),
+    MoveClass({ soundClass, parent }) {
+      if (parent !== NONE) classes.move(soundClass, parent);
+      else {
+        classes.remove(soundClass);
+        modulations.removeAllOn((table, row) => table === Table.Class && row === soundClass);
+      }
+      voices.followClassPauses(0);
+    },
+    DefineEffect({ kind, settings }) {
+      const borrowed = Object.entries(settings.sounds).map(([setting, id]) => [setting, library.borrow(id)]);
+      const definition = stages.find(settings.kind, settings.name) as EffectDefinition;
+      rack.define(kind, definition, settings.data, Object.fromEntries(borrowed));
+    },
+    ForgetKind: ({ kind }) => rack.forget(kind),
+    AddEffect({ effect, chain, before, kind, randomStream, sidechain }) {
+      if (!chainExists(chain)) return workspace.reportReleased(Table.Effect, effect);
+      const heard =
+        chain >= FIRST_VOICE_CHAIN
+          ? director.params.heard[chain - FIRST_VOICE_CHAIN] === 1
+          : graph.submixes[chain]?.sounding === true;
+      rack.add(effect, chain, before, kind, randomStream, sidechain, heard);
+      if (sidechain !== NONE) graph.addSidechain(chain, sidechain);
+    },
+    RemoveEffect: ({ effect }) => rack.remove(effect),
+    BypassEffect: ({ effect, bypassed }) => rack.bypass(effect, bypassed),
+    MoveEffect: ({ effect, before }) => rack.move(effect, before),
+
+    DefineModulator: ({ modulator, settings }) => modulators.define(modulator, settings),
+    CreateValue: ({ modulator }) => modulators.define(modulator),
+    RemoveModulator({ modulator }) {
+      modulations.removeAllFrom(modulator);
+      modulators.remove(modulator);
+    },
+    Modulate(modulate) {
+      if (stages.isOwned(modulate.table, modulate.row)) modulations.add(modulate, tables[modulate.table]);
+      else workspace.reportReleased(Table.Modulation, modulate.modulation);
+    },
+    RemoveModulation: ({ modulation }) => modulations.remove(modulation),
+    CreateClock: (clock) => scheduler.createClock(clock),
+    RemoveClock: ({ clock }) => scheduler.removeClock(clock),
+
+    LoadClip: ({ request, source, clip }) => library.loadClip(request, source, clip),
+    Evict: ({ source }) => library.evict(source),
+    Unload: ({ source }) => voices.unload(source),
+    CreateBus: ({ source, channels }) => library.createBus(source, channels),
+    ConnectStreams({ streamThread }) {
+      feeds.streamThread = workspace.connect(streamThread);
+    },
+    OpenQueueGroup: ({ group, settings }) => library.openQueueGroup(group, settings),
+    CreateQueue({ group, source }) {
+      const queue = queueGroups.get(group)?.createQueue(source);
+      if (queue) library.hold(source, queue);
+    },
+    CloseQueueGroup: ({ group }) => library.closeQueueGroup(group),
+
+    FeedSamples: ({ feed, samples }) => feeds.find(feed)?.take(samples),
+    FeedEnd: ({ feed }) => feeds.find(feed)?.end(),
+    FeedLoopEnd(end) {
+      const feed = feeds.find(end.feed);
+      if (feed) feed.foundEnd = end.frame;
+    },
+    Warn: ({ warning }) => workspace.warn(warning),
+
+    QueueSamples: ({ group, queue, samples }) => queueGroups.get(group)?.write(queue, samples),
+    EndQueue: ({ group, queue }) => queueGroups.get(group)?.queues.get(queue)?.feed?.end(),
+    PlaceQueue(place) {
+      const slot = queueGroups.get(place.group)?.queues.get(place.queue)?.reader ?? NONE;
+      if (slot !== NONE) placements.setPosition(slot, place);
+    },
+    AlignQueue: ({ group, queue, leader }) => queueGroups.get(group)?.align(queue, leader),
+    FollowBlocks({ group }) {
+      const queues = queueGroups.get(group);
+      if (queues) queues.isFollowed = true;
+    },
+
+    OpenSampleTap({ tap, submix, replay }) {
+      const opened = taps.openSamples(tap, submix);
+      const rows = graph.submixes[submix]?.rows;
+      if (replay && rows) opened.feed(rows.address, graph.channels, Float64Array.of(workspace.now[0] - FRAMES));
+    },
+    OpenEnvelopeTap({ tap, chain, attack, release, intervalBlocks }) {
+      if (chainExists(chain)) taps.openEnvelope(tap, chain, attack, release, intervalBlocks);
+      else Report.TapClosed.add(workspace.reports).tap = tap;
+    },
+    OpenPipeTap: ({ tap, submix, reader }) =>
+      taps.openPipe(tap, submix, graph.submixes[submix]?.rows.address ?? 0, reader),
+    GateTap: ({ tap, passing, framesAgo }) => taps.gate(tap, passing, framesAgo),
+    CloseTap: ({ tap }) => taps.close(tap),
+
+    Suspend({ suspended }) {
+      stages.suspending = suspended;
+      // After a resume that no block has followed, there is no fade whose end would report it.
+      if (stages.isStill) Report.Suspended.add(workspace.reports);
+    },
+    Close() {
       stages.closing = true;
-      break;
-    default:
-      direct(stages, code, words, at, attachments);
-  }
-}
-
-/** A submix that is being removed has to come to rest at volume 1, and the sends to it at 0. */
-function endModulationsOf({ modulations, voices }: Stages, submix: number): void {
-  modulations.removeAllOn((table, row) =>
-    table === Table.Send ? voices.sends.target[row] === submix : table === Table.Submix && row === submix,
-  );
-}
-
-function ownerExists({ voices }: Stages, chain: number): boolean {
-  return chain < FIRST_VOICE_CHAIN || voices.exists(chain - FIRST_VOICE_CHAIN);
-}
-
-function addBusSend({ voices, library }: Stages, send: number, slot: number, source: number, pre: number): void {
-  const bus = library.find(source)?.source;
-  if (!voices.exists(slot) || !(bus instanceof Bus)) return;
-  if (pre) voices.ranking.isHeardElsewhere[slot] = 1;
-  voices.sends.addToBus(send, slot, bus, voices.bus[slot], pre, voices.director.params.heard[slot]);
-}
-
-function defineEffect(stages: Stages, number: number, { kind, name, data, sounds }: EffectKindMessage): void {
-  const borrowed = Object.entries(sounds).map(([setting, id]) => [setting, stages.library.borrow(id)]);
-  stages.rack.define(number, stages.find(kind, name) as EffectDefinition, data, Object.fromEntries(borrowed));
-}
-
-function addEffect(stages: Stages, words: Float64Array, at: number): void {
-  const { voices, graph, rack, workspace } = stages;
-  const effect = words[at] | 0;
-  const chain = words[at + 1] | 0;
-  const sidechain = words[at + 5] | 0;
-  if (!ownerExists(stages, chain)) {
-    workspace.report(Report.EffectReleased, effect);
-    return;
-  }
-  const heard =
-    chain >= FIRST_VOICE_CHAIN
-      ? voices.director.params.heard[chain - FIRST_VOICE_CHAIN] === 1
-      : graph.submixes[chain]?.sounding === true;
-  rack.add(effect, chain, words[at + 2] | 0, words[at + 3] | 0, words[at + 4] | 0, sidechain, heard);
-  if (sidechain !== NONE) graph.addSidechain(chain, sidechain);
-}
-
-function openSampleTap({ taps, graph, clock, workspace }: Stages, id: number, owner: number, replay: boolean): void {
-  const tap = taps.openSamples(id, owner);
-  const rows = graph.submixes[owner]?.rows;
-  if (replay && rows) tap.feed(rows.address, workspace.config.channels, Float64Array.of(clock[0] - FRAMES));
+    },
+  };
 }

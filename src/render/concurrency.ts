@@ -1,6 +1,6 @@
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
-import { Reason } from "../protocol/events.ts";
 import { MAX_GROUPS } from "../protocol/limits.ts";
+import { Reason } from "../protocol/reports.ts";
 import { type SlotList, VoiceState, type Voices } from "./voices.ts";
 
 /** Limits how many voices of a group play at once. Virtual and paused voices count, and stopping ones don't. */
@@ -13,6 +13,8 @@ export class Concurrency {
   /** The last family that asked, and the answer. */
   #lastFamily = 0;
   #lastAdmitted = true;
+  /** How many members `#findWeakest` counted. */
+  #members = 0;
 
   constructor(voices: Voices) {
     this.#voices = voices;
@@ -22,9 +24,17 @@ export class Concurrency {
     this.#limit[group] = limit;
     this.#rule[group] = rule;
     this.#fadeFrames[group] = fadeFrames;
+    // A limit that has been lowered holds at once.
+    for (
+      let weakest = this.#findWeakest(group, NONE);
+      this.#members > limit;
+      weakest = this.#findWeakest(group, NONE)
+    ) {
+      this.#steal(weakest, 0);
+    }
   }
 
-  dissolve(id: number): void {
+  remove(id: number): void {
     const { group } = this.#voices;
     for (let slot = group.indexOf(id); slot >= 0; slot = group.indexOf(id, slot + 1)) group[slot] = NONE;
   }
@@ -44,39 +54,53 @@ export class Concurrency {
     return this.#lastAdmitted;
   }
 
-  /** Who has to go for `newcomer` to play: nobody, a member, or the newcomer itself. Of equals, the oldest goes. */
+  /** Who has to go for `newcomer` to play: nobody, a member, or the newcomer itself. */
   #findLoser(newcomer: number): number {
-    const { active, group, state } = this.#voices;
-    const rule = this.#rule[group[newcomer]];
-    let members = 0;
-    let loser: number = NONE;
+    const group = this.#voices.group[newcomer];
+    const { isOutOfEarshot } = this.#voices.ranker;
+    const rule = this.#rule[group];
+    const weakest = this.#findWeakest(group, newcomer);
+    if (this.#members < this.#limit[group]) return NONE;
+    const isRefused = rule === GroupRule.Refuse && isOutOfEarshot[weakest] <= isOutOfEarshot[newcomer];
+    return isRefused || this.#isWeaker(rule, newcomer, weakest) ? newcomer : weakest;
+  }
+
+  /** Of equals it is the oldest. A voice that `newcomer` crossfades from is leaving anyway, and does not count. */
+  #findWeakest(id: number, newcomer: number): number {
+    const voices = this.#voices;
+    const { active, group, state } = voices;
+    let weakest: number = NONE;
+    this.#members = 0;
     for (let i = 0; i < active.count; i++) {
       const slot = active.slots[i];
-      if (group[slot] !== group[newcomer] || state[slot] !== VoiceState.Playing) continue;
-      members++;
+      if (group[slot] !== id || state[slot] !== VoiceState.Playing) continue;
+      if (newcomer !== NONE && voices.replaces(newcomer, slot)) continue;
+      this.#members++;
       i = this.#rateFamily(active, i);
-      if (loser === NONE || this.#isWeaker(rule, slot, loser)) loser = slot;
+      if (weakest === NONE || this.#isWeaker(this.#rule[id], slot, weakest)) weakest = slot;
     }
-    if (members < this.#limit[group[newcomer]]) return NONE;
-    return rule === GroupRule.Refuse || this.#isWeaker(rule, newcomer, loser) ? newcomer : loser;
+    return weakest;
   }
 
   /** Rates a voice as loud as the loudest of the layers that follow it in a list, and returns the index of the last. */
   #rateFamily({ slots, count }: SlotList, first: number): number {
-    const { family, ranking, transport } = this.#voices;
+    const { family, ranker, transport } = this.#voices;
     const head = slots[first];
     let last = first;
-    ranking.rate(head, transport.isPaused(head));
+    ranker.rate(head, transport.isPaused(head));
     while (family[head] > 0 && last + 1 < count && family[slots[last + 1]] === family[head]) {
       const layer = slots[++last];
-      ranking.rate(layer, transport.isPaused(layer));
-      ranking.loudness[head] = Math.max(ranking.loudness[head], ranking.loudness[layer]);
+      ranker.rate(layer, transport.isPaused(layer));
+      ranker.loudness[head] = Math.max(ranker.loudness[head], ranker.loudness[layer]);
+      ranker.isOutOfEarshot[head] &= ranker.isOutOfEarshot[layer];
     }
     return last;
   }
 
   #isWeaker(rule: number, slot: number, other: number): boolean {
-    const { loudness, distance, priority } = this.#voices.ranking;
+    const { loudness, distance, priority, isOutOfEarshot } = this.#voices.ranker;
+    // Whatever the rule, a voice that can't be heard takes nothing from one that can.
+    if (isOutOfEarshot[slot] !== isOutOfEarshot[other]) return isOutOfEarshot[slot] === 1;
     if (rule === GroupRule.Quietest) return loudness[slot] < loudness[other];
     if (rule === GroupRule.Farthest) return distance[slot] > distance[other];
     return rule === GroupRule.LowestPriority && priority[slot] < priority[other];
@@ -89,7 +113,7 @@ export class Concurrency {
     for (let i = 0; i < active.count; i++) {
       const slot = active.slots[i];
       const goesToo = slot === loser || (family[loser] > 0 && family[slot] === family[loser]);
-      if (goesToo) voices.stop(slot, offset, fadeFrames, 0, Reason.Stolen);
+      if (goesToo) voices.stop(slot, offset, fadeFrames, false, Reason.Stolen);
     }
   }
 }

@@ -1,8 +1,8 @@
 import { GAIN_PAN, GAIN_WORDS, ROW, SPARE_RAMP } from "../kernels/layout.ts";
 import { delayFactor, delayRamp } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { ClassColumn, VoiceColumn } from "../protocol/commands.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { ClassColumn, VoiceColumn } from "../protocol/params.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Voices } from "./voices.ts";
 
@@ -29,8 +29,8 @@ export class GainOnsets {
   /** Corrects the voice's rows in place. */
   delayVolume(slot: number, row: number): void {
     const { floats } = this.#workspace.memory;
-    const { params, classes, soundClass, width, isNew, seats, placements } = this.#voices.director;
-    if (isNew[seats.of[slot]]) return;
+    const { params, classes, soundClass, width, isNew, strips, placements } = this.#voices.director;
+    if (isNew[strips.of[slot]]) return;
     const ofClass = soundClass[slot] * ClassColumn.Count + ClassColumn.Volume;
     delayFactor(floats, row, width[slot], params.onsets, params.values, slot * VoiceColumn.Count + VoiceColumn.Volume);
     delayFactor(floats, row, width[slot], classes.onsets, classes.effective, ofClass);
@@ -52,24 +52,24 @@ export class GainOnsets {
   }
 
   delaysPan(slot: number): boolean {
-    const { params, aim, seats, isNew } = this.#voices.director;
-    const seat = seats.of[slot];
+    const { params, panning, strips, isNew } = this.#voices.director;
+    const strip = strips.of[slot];
     const begins = params.onsets.frames[slot * VoiceColumn.Count + VoiceColumn.Pan] > 0;
-    return begins && aim.panOnset[seat] > 0 && !isNew[seat] && aim.lastVolume[seat] > 0;
+    return begins && panning.panOnset[strip] > 0 && !isNew[strip] && panning.lastVolume[strip] > 0;
   }
 
   /** Adds a voice whose pan is delayed to the rows at `target`. */
-  mixPanned(seat: number, row: number, width: number, target: number, level: number): void {
+  mixPanned(strip: number, row: number, width: number, target: number, level: number): void {
     const { kernels, memory, config } = this.#workspace;
     const { floats } = memory;
-    const { aim } = this.#voices.director;
+    const { panning } = this.#voices.director;
     for (let channel = 0; channel < width; channel++) {
       for (let output = 0; output < config.channels; output++) {
-        const gain = aim.speakers.address(seat, channel) + output * GAIN_WORDS;
+        const gain = panning.speakers.address(strip, channel) + output * GAIN_WORDS;
         kernels.copy(row + channel * ROW, this.#forOutput, ROW);
-        floats[SPARE_RAMP] = floats[gain] / aim.lastVolume[seat];
+        floats[SPARE_RAMP] = floats[gain] / panning.lastVolume[strip];
         floats[SPARE_RAMP + 1] = floats[gain + GAIN_PAN];
-        delayRamp(floats, this.#forOutput, 1, aim.panOnset[seat]);
+        delayRamp(floats, this.#forOutput, 1, panning.panOnset[strip]);
         kernels.spread(this.#forOutput, target + output * ROW, 1, gain, level);
       }
     }

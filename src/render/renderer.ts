@@ -1,15 +1,15 @@
-import { Governor } from "../director/governor.ts";
+import { OverloadGovernor } from "../director/governor.ts";
 import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
 import { type Connector, Workspace } from "../kernels/workspace.ts";
-import { type Batch, type BatchWriter, RECORD_HEADER } from "../protocol/batch.ts";
-import { Command, LAST_TIMED_COMMAND } from "../protocol/commands.ts";
-import type { RenderConfig } from "../protocol/config.ts";
+import type { Batch, BatchWriter } from "../protocol/batch.ts";
+import { Command, isTimed, NONE } from "../protocol/commands.ts";
 import type { Registered } from "../protocol/definitions.ts";
-import { Report, Status } from "../protocol/events.ts";
-import { Casting } from "./casting.ts";
-import { runCommand } from "./commands.ts";
+import type { RenderConfig } from "../protocol/limits.ts";
+import { codeAt, RecordReader, sizeAt } from "../protocol/records.ts";
+import { Report, Status } from "../protocol/reports.ts";
+import { commandHandlers } from "./commands.ts";
 import { Stages } from "./stages.ts";
-import { TimedCommands } from "./timed-commands.ts";
+import { VoiceAllocator } from "./voice-allocator.ts";
 import { VoicePipeline } from "./voice-pipeline.ts";
 
 /** Samples of new sounds copied in for each block: 128 kB. Eight times that made a worklet drop out. */
@@ -28,25 +28,26 @@ export class Renderer {
   readonly status: Float64Array;
   readonly #stages: Stages;
   readonly #builtIn: readonly Registered[];
-  readonly #timed: TimedCommands;
-  readonly #casting: Casting;
+  readonly #commands = new RecordReader(Command);
+  /** By code. */
+  readonly #isTimed = this.#commands.types.map(isTimed);
+  readonly #allocator: VoiceAllocator;
   readonly #pipeline: VoicePipeline;
   readonly #reportIntervalBlocks: number;
   #blocksReportsWaited = 0;
-  /** The output's level, in steps of one block's worth of fade. */
-  #fadeBlocks: number;
+
   readonly #silence: readonly Float32Array[];
 
   constructor(config: RenderConfig, connect: Connector, status: Float64Array = new Float64Array(Status.Count)) {
     const workspace = new Workspace(config, connect);
-    const stages = new Stages(workspace);
+    const stages = new Stages(workspace, (words, start) => this.#commands.readOne(words, start));
     this.#stages = stages;
     this.#builtIn = [...stages.definitions];
-    this.#timed = new TimedCommands(stages);
-    this.#casting = new Casting(stages, new Governor(workspace, status));
+    this.#commands.on(commandHandlers(stages));
+    this.#allocator = new VoiceAllocator(stages, new OverloadGovernor(workspace, status));
     this.#pipeline = new VoicePipeline(stages);
     this.#reportIntervalBlocks = Math.ceil((REPORT_INTERVAL * config.sampleRate) / FRAMES);
-    this.#fadeBlocks = workspace.rampBlocks;
+
     this.#silence = Array.from({ length: config.channels }, () => new Float32Array(FRAMES));
     this.reports = workspace.reports;
     this.status = status;
@@ -61,7 +62,7 @@ export class Renderer {
 
   /** Whether the game has closed the mixer and the output has faded out. */
   get closed(): boolean {
-    return this.#stages.closing && this.#fadeBlocks === 0;
+    return this.#stages.closing && this.#stages.outputBlocks === 0;
   }
 
   get reportsAreDue(): boolean {
@@ -73,20 +74,15 @@ export class Renderer {
     return this.#stages.library.feeds.anyStreamIsShort();
   }
 
-  get #isStill(): boolean {
-    return this.#stages.suspending && this.#fadeBlocks === 0;
-  }
-
   /** Takes a batch of commands, between blocks. */
   apply({ words, length, attachments }: Batch): void {
-    for (let start = 0; start < length; start += words[start + 1] | 0) {
-      const code = words[start] | 0;
-      if (code <= LAST_TIMED_COMMAND || code === Command.RemoveClock) this.#timed.take(words, start);
-      else runCommand(this.#stages, code, words, start + RECORD_HEADER, attachments);
-      // After a resume that no block has followed, there is no fade whose end would report it.
-      if (code === Command.Suspend && this.#isStill) this.#stages.workspace.report(Report.Suspended, 0);
+    const { scheduler, voices } = this.#stages;
+    for (let start = 0; start < length; start += sizeAt(words, start)) {
+      if (this.#isTimed[codeAt(words, start)]) scheduler.take(words, start);
+      else this.#commands.readOne(words, start, attachments);
     }
-    if (this.#isStill) this.#stages.voices.finishStops();
+    scheduler.sweepCancelled();
+    if (this.#stages.isStill) voices.finishStops();
   }
 
   /** Takes what a user's module has defined. */
@@ -107,24 +103,29 @@ export class Renderer {
 
   /** Renders the next block: one array of 128 frames a channel, valid until the next call to the renderer. */
   render(): readonly Float32Array[] {
-    const { library, graph, banks, clock, workspace } = this.#stages;
+    const { library, graph, scheduler, voices, workspace } = this.#stages;
+    const queueGroups = library.syncedGroups;
     const fadesOut = this.#stages.closing || this.#stages.suspending;
-    if (fadesOut && this.#fadeBlocks === 0) {
+    if (fadesOut && this.#stages.outputBlocks === 0) {
       library.upload(UPLOAD_PER_BLOCK);
       this.status[Status.IdleFrames] += FRAMES;
       this.#publishStatus();
       return this.#silence;
     }
     library.beginBlock(UPLOAD_PER_BLOCK);
-    this.#timed.runDue();
-    banks.beginBlock();
+    scheduler.runDue();
+    for (let i = 0; i < queueGroups.length; i++) queueGroups[i].beginBlock(voices.wake);
     graph.beginBlock();
     this.#renderBlock();
-    if (fadesOut || this.#fadeBlocks < workspace.rampBlocks) this.#fade();
+    if (fadesOut || this.#stages.outputBlocks < workspace.rampBlocks) this.#fade();
     this.#feedTaps();
-    banks.endBlock();
+    for (let i = 0; i < queueGroups.length; i++) {
+      const { monitor } = queueGroups[i].settings;
+      queueGroups[i].endBlock(monitor === NONE ? NONE : (graph.submixes[monitor]?.rows.address ?? NONE));
+    }
     this.#stages.rack.endBlock();
-    clock[0] += FRAMES;
+    workspace.now[0] += FRAMES;
+    voices.endBlock();
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();
     return graph.master.rows.block(workspace.config.channels);
@@ -138,9 +139,9 @@ export class Renderer {
     modulations.apply(tables);
     director.classes.update();
     director.spatializers.beginBlock();
-    this.#casting.run();
+    this.#allocator.run();
     this.#pipeline.render();
-    this.#casting.advanceVirtual();
+    this.#allocator.advanceVirtual();
     director.spatializers.decode(graph);
     graph.process();
     stages.rays.run();
@@ -153,24 +154,24 @@ export class Renderer {
   #fade(): void {
     const { workspace, graph, closing, suspending } = this.#stages;
     const { kernels, memory, config, rampBlocks } = workspace;
-    memory.floats[SPARE_RAMP] = this.#fadeBlocks / rampBlocks;
-    this.#fadeBlocks += closing || suspending ? -1 : 1;
-    memory.floats[SPARE_RAMP + 1] = this.#fadeBlocks / rampBlocks;
+    memory.floats[SPARE_RAMP] = this.#stages.outputBlocks / rampBlocks;
+    this.#stages.outputBlocks += closing || suspending ? -1 : 1;
+    memory.floats[SPARE_RAMP + 1] = this.#stages.outputBlocks / rampBlocks;
     kernels.scale(graph.master.rows.address, config.channels, SPARE_RAMP);
-    if (this.#fadeBlocks === 0) workspace.report(Report.Suspended, 0);
+    if (this.#stages.outputBlocks === 0) Report.Suspended.add(workspace.reports);
   }
 
   #feedTaps(): void {
-    const { taps, graph, clock, workspace } = this.#stages;
+    const { taps, graph, workspace } = this.#stages;
     if (!taps.any) return;
     for (let i = 0; i < graph.order.length; i++) {
-      taps.feed(graph.order[i].id, graph.order[i].rows.address, workspace.config.channels, clock);
+      taps.feed(graph.order[i].id, graph.order[i].rows.address, workspace.config.channels);
     }
   }
 
   #publishStatus(): void {
-    const { clock, voices, library, rack } = this.#stages;
-    this.status[Status.Frame] = clock[0];
+    const { workspace, voices, library, rack } = this.#stages;
+    this.status[Status.Frame] = workspace.now[0];
     this.status[Status.RealVoices] = voices.realCount;
     this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
     this.status[Status.RingingVoices] = voices.ringingCount;

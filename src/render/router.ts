@@ -1,12 +1,71 @@
-import { ROW, UNITY } from "../kernels/layout.ts";
+import { GAIN_WORDS, MIX_GAINS, MIX_JOBS, MIX_LEVEL, MIX_WORDS, RAMP_WORDS, ROW, UNITY } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
-import { Bearing } from "../spatial/bearing.ts";
+import { MAX_SUBMIXES } from "../protocol/limits.ts";
+import { Spatial } from "../spatial/attenuation.ts";
+import { MAX_FIELD_CHANNELS } from "../spatial/contract.ts";
 import type { SubmixGraph } from "../submix/graph.ts";
 import { GainOnsets } from "./gain-onsets.ts";
-import { MixQueue } from "./mix-queue.ts";
 import type { VoiceBatch } from "./voice-batch.ts";
 import type { Voices } from "./voices.ts";
+
+/** Each submix's rows, or its field. */
+export interface MixTargets {
+  readonly channels: number;
+  /** The address to add sound to. */
+  feed(submix: number): number;
+}
+
+const QUEUE_WORDS = MIX_JOBS * MIX_WORDS;
+
+/** Gathers tracks that go to the same submix, so that one pass over its rows adds several. */
+export class MixQueue {
+  readonly #workspace: Workspace;
+  readonly #targets: MixTargets;
+  /** In kernel memory, by submix. */
+  readonly #jobs: number;
+  /** Zeros, which serve as the row and the gains of a job that is left over. */
+  readonly #idle: number;
+  /** By submix: the tracks that it has been given since the last `flush`. */
+  readonly #given = new Int32Array(MAX_SUBMIXES);
+  /** The submixes that have been given any. */
+  readonly #open = new Int32Array(MAX_SUBMIXES);
+  #openCount = 0;
+
+  constructor(workspace: Workspace, targets: MixTargets) {
+    this.#workspace = workspace;
+    this.#targets = targets;
+    this.#jobs = workspace.memory.allot(MAX_SUBMIXES * QUEUE_WORDS);
+    this.#idle = workspace.memory.allot(Math.max(ROW, MAX_FIELD_CHANNELS * GAIN_WORDS));
+  }
+
+  /** The row, the gains and the level's ramp must stay as they are until `flush`. */
+  add(submix: number, row: number, gains: number, level: number): void {
+    const { integers } = this.#workspace.memory;
+    const given = this.#given[submix]++;
+    if (given === 0) this.#open[this.#openCount++] = submix;
+    const place = given & (MIX_JOBS - 1);
+    const job = this.#jobs + submix * QUEUE_WORDS + place * MIX_WORDS;
+    integers[job] = row;
+    integers[job + MIX_GAINS] = gains;
+    integers[job + MIX_LEVEL] = level;
+    if (place === MIX_JOBS - 1) this.#run(submix);
+  }
+
+  flush(): void {
+    for (let i = 0; i < this.#openCount; i++) {
+      const submix = this.#open[i];
+      while (this.#given[submix] % MIX_JOBS !== 0) this.add(submix, this.#idle, this.#idle, UNITY);
+      this.#given[submix] = 0;
+    }
+    this.#openCount = 0;
+  }
+
+  #run(submix: number): void {
+    const targets = this.#targets;
+    this.#workspace.kernels.mix(this.#jobs + submix * QUEUE_WORDS, targets.feed(submix), targets.channels);
+  }
+}
 
 const UNSCALED = Float64Array.of(1);
 
@@ -34,28 +93,34 @@ export class Router {
       const bus = sends.bus[send];
       if (bus === undefined || !sends.pre[send]) continue;
       const sent = this.#onsets.rowsFor(send, row, channels[slot]);
-      const level = sends.step(send, director.seats.presence, director.seats.of[slot]);
+      const isMuted = this.#isMuted(slot, send) || director.classes.isMuted(director.soundClass[slot]);
+      const level = sends.step(send, director.strips.presence, director.strips.of[slot], isMuted);
       if (level !== NONE) bus.add(sent, channels[slot], level, sends.late[send]);
     }
   }
 
   /** For the rows after effects and filters. */
-  routeOutputs({ slots, seats, widths, count, firstRow }: VoiceBatch): void {
-    const { sends, submix, director } = this.#voices;
-    const { speakers, field } = director.aim;
+  routeOutputs({ slots, strips, widths, count, firstRow }: VoiceBatch): void {
+    const { sends, outputs, director } = this.#voices;
+    const { submix, isMoving } = outputs;
+    const { speakers, field } = director.panning;
     const firstSend = sends.first;
     const toSpeakers = this.#toSpeakers;
     const anyOnset = this.#onsets.any;
     for (let i = 0, row = firstRow; i < count; i++) {
       const slot = slots[i];
       const width = widths[i];
+      const moveRamps = isMoving[slot] ? outputs.step(slot) : NONE;
       const target = submix[slot];
       if (anyOnset) this.#onsets.delayVolume(slot, row);
       const delaysPan = anyOnset && this.#onsets.delaysPan(slot);
-      if (target !== NONE) {
+      if (moveRamps !== NONE) {
+        this.#queue(strips[i], row, width, target, moveRamps, delaysPan);
+        this.#queue(strips[i], row, width, outputs.incoming[slot], moveRamps + RAMP_WORDS, delaysPan);
+      } else if (target !== NONE) {
         if (width === 1 && field === undefined && !delaysPan)
-          toSpeakers.add(target, row, speakers.address(seats[i], 0), UNITY);
-        else this.#queue(seats[i], row, width, target, UNITY, delaysPan);
+          toSpeakers.add(target, row, speakers.address(strips[i], 0), UNITY);
+        else this.#queue(strips[i], row, width, target, UNITY, delaysPan);
       }
       for (let send = firstSend[slot]; send !== NONE; send = sends.next[send])
         this.#send(send, slot, row, width, delaysPan);
@@ -71,11 +136,17 @@ export class Router {
       this.#sendToBus(slot, sent, send);
       return;
     }
+    const isMuted = this.#isMuted(slot, send);
     const level = sends.byDistance[send]
-      ? sends.step(send, director.hearing.values, director.hearing.origin(slot) + Bearing.Reverb)
-      : sends.step(send, UNSCALED, 0);
-    if (level !== NONE) this.#queue(director.seats.of[slot], sent, width, sends.target[send], level, delaysPan);
+      ? sends.step(send, director.smoother.values, director.smoother.origin(slot) + Spatial.Reverb, isMuted)
+      : sends.step(send, UNSCALED, 0, isMuted);
+    if (level !== NONE) this.#queue(director.strips.of[slot], sent, width, sends.target[send], level, delaysPan);
     if (sent !== row) this.#flush();
+  }
+
+  #isMuted(slot: number, send: number): boolean {
+    const { outputs, sends } = this.#voices;
+    return this.#graph.mutesSend(outputs.incoming[slot], sends.target[send]);
   }
 
   #flush(): void {
@@ -87,23 +158,23 @@ export class Router {
   #sendToBus(slot: number, row: number, send: number): void {
     const { sends, director } = this.#voices;
     if (sends.pre[send]) return;
-    const { aim, hearing, seats, inputs } = director;
-    this.#loudness[0] = aim.volume[seats.of[slot]] * hearing.values[hearing.origin(slot) + Bearing.Gain];
-    const level = sends.step(send, this.#loudness, 0);
+    const { panning, smoother, strips, inputs } = director;
+    this.#loudness[0] = panning.volume[strips.of[slot]] * smoother.values[smoother.origin(slot) + Spatial.Gain];
+    const level = sends.step(send, this.#loudness, 0, this.#isMuted(slot, send));
     if (level !== NONE) sends.bus[send]?.add(row, inputs[slot], level, sends.late[send]);
   }
 
-  #queue(seat: number, row: number, width: number, submix: number, level: number, delaysPan: boolean): void {
+  #queue(strip: number, row: number, width: number, submix: number, level: number, delaysPan: boolean): void {
     if (delaysPan) {
-      this.#onsets.mixPanned(seat, row, width, this.#graph.feed(submix), level);
+      this.#onsets.mixPanned(strip, row, width, this.#graph.feed(submix), level);
       return;
     }
-    const { speakers, field, isDirect, isInField } = this.#voices.director.aim;
+    const { speakers, field, isDirect, isInField } = this.#voices.director.panning;
     for (let channel = 0, samples = row; channel < width; channel++, samples += ROW) {
-      if (field === undefined || isDirect[seat])
-        this.#toSpeakers.add(submix, samples, speakers.address(seat, channel), level);
-      if (field !== undefined && isInField[seat])
-        this.#toFields.add(submix, samples, field.address(seat, channel), level);
+      if (field === undefined || isDirect[strip])
+        this.#toSpeakers.add(submix, samples, speakers.address(strip, channel), level);
+      if (field !== undefined && isInField[strip])
+        this.#toFields.add(submix, samples, field.address(strip, channel), level);
     }
   }
 }

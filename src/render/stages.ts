@@ -1,62 +1,76 @@
-import type { Clock } from "../director/clock.ts";
 import type { Director } from "../director/director.ts";
 import { Modulations } from "../director/modulations.ts";
 import { Modulators } from "../director/modulators.ts";
-import type { Surroundings } from "../director/signals.ts";
+import { Scheduler, type ScheduleTarget } from "../director/scheduler.ts";
+import type { ModulatorInputs } from "../director/signals.ts";
 import { TweenTable } from "../dsp/tween-table.ts";
+import { builtinEffects } from "../effects/builtin/index.ts";
 import { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { NONE, Table } from "../protocol/commands.ts";
+import { NONE } from "../protocol/commands.ts";
 import type { Definition, DefinitionKind, Registered } from "../protocol/definitions.ts";
 import { MAX_CLOCKS } from "../protocol/limits.ts";
-import { Library } from "../sources/library.ts";
+import { Table } from "../protocol/params.ts";
+import { Reason } from "../protocol/reports.ts";
+import { builtinSources } from "../sources/builtin/index.ts";
+import { SourceLibrary } from "../sources/library.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
+import { binauralRenderer } from "../spatial/binaural/renderer.ts";
 import { SubmixGraph } from "../submix/graph.ts";
 import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
-import { Banks } from "./banks.ts";
-import { BUILT_INS } from "./built-ins.ts";
 import { Concurrency } from "./concurrency.ts";
-import { Rays } from "./rays.ts";
+import { OcclusionRays } from "./occlusion-rays.ts";
 import { VoiceState, Voices } from "./voices.ts";
 
+/** What a renderer can make without a user's module. */
+const BUILT_INS: readonly Registered[] = [
+  ...builtinEffects.map((definition) => ({ kind: "effect" as const, definition })),
+  ...builtinSources.map((definition) => ({ kind: "source" as const, definition })),
+  { kind: "spatializer", definition: binauralRenderer },
+];
+
 /** The parts of a renderer that commands act on, wired together. */
-export class Stages implements Surroundings {
+export class Stages implements ModulatorInputs, ScheduleTarget {
   readonly workspace: Workspace;
-  readonly library: Library;
+  readonly library: SourceLibrary;
   readonly rack: EffectRack;
   readonly taps: Taps;
   readonly voices: Voices;
   readonly graph: SubmixGraph;
   readonly director: Director;
   readonly concurrency: Concurrency;
-  readonly rays: Rays;
-  readonly banks = new Banks(this);
+  readonly rays: OcclusionRays;
+  readonly scheduler: Scheduler;
   readonly modulators: Modulators;
   readonly modulations: Modulations;
   /** By id. */
   readonly attenuations: Attenuation[] = [];
-  readonly clocks: (Clock | undefined)[] = [];
+
   /** By `Table`. */
   readonly tables: readonly TweenTable[];
-  /** Its one number is the first frame of the next block. It outgrows a small integer in hours, hence the array. */
-  readonly clock = new Float64Array(1);
+
   /** The effects, procedural sources and spatializers that it can make. Of two with one name, the later counts. */
   readonly definitions: Registered[] = [...BUILT_INS];
   /** Whether the game has closed the mixer. */
   closing = false;
   suspending = false;
+  /** The output's level, in steps of one block's worth of fade. */
+  outputBlocks: number;
 
-  constructor(workspace: Workspace) {
+  /** `runTimed` carries out a timed command once its time has come. */
+  constructor(workspace: Workspace, runTimed: (words: Float64Array, start: number) => void) {
+    this.outputBlocks = workspace.rampBlocks;
+    this.scheduler = new Scheduler(workspace, this, runTimed);
     this.workspace = workspace;
     this.rack = new EffectRack(workspace, (id) => this.graph.submixes[id]?.sidechain?.block(workspace.config.channels));
-    this.library = new Library(workspace, this.rack);
+    this.library = new SourceLibrary(workspace, this.rack);
     this.taps = new Taps(workspace);
-    this.voices = new Voices(workspace, this.library, this.rack, this.taps, this.clock);
+    this.voices = new Voices(workspace, this.library, this.rack, this.taps);
     this.graph = new SubmixGraph(workspace, this.rack, this.voices);
     this.director = this.voices.director;
     this.concurrency = new Concurrency(this.voices);
-    this.rays = new Rays(this);
+    this.rays = new OcclusionRays(workspace, this.voices);
     this.modulators = new Modulators(workspace, this);
     this.modulations = new Modulations(workspace, this.modulators);
     const { director, voices, graph, rack, modulators, modulations } = this;
@@ -64,7 +78,15 @@ export class Stages implements Surroundings {
     this.tables = [...owners.map(({ params }) => params), new TweenTable(MAX_CLOCKS, 0)];
   }
 
-  /** Whether a row of a `Table` has an owner. The game may not have heard yet that it is gone. */
+  /** Whether the output has faded out for a suspension, so that time stands still. */
+  get isStill(): boolean {
+    return this.suspending && this.outputBlocks === 0;
+  }
+
+  startCalledOff(slot: number): void {
+    this.voices.stop(slot, 0, 0, false, Reason.Stopped);
+  }
+
   isOwned(table: number, row: number): boolean {
     switch (table) {
       case Table.Voice:
@@ -80,7 +102,7 @@ export class Stages implements Surroundings {
       case Table.Modulation:
         return this.modulations.has(row);
       default:
-        return table === Table.Class || this.clocks[row] !== undefined;
+        return table === Table.Class || this.scheduler.clocks[row] !== undefined;
     }
   }
 
@@ -95,9 +117,9 @@ export class Stages implements Surroundings {
 
   isPlaying(soundClass: number): boolean {
     const { state, transport } = this.voices;
-    const { seats, classes } = this.director;
-    for (let i = 0; i < seats.count; i++) {
-      const slot = seats.slots[i];
+    const { strips, classes } = this.director;
+    for (let i = 0; i < strips.count; i++) {
+      const slot = strips.slots[i];
       if (state[slot] !== VoiceState.Playing || transport.isPaused(slot)) continue;
       if (classes.isWithin(this.director.soundClass[slot], soundClass)) return true;
     }

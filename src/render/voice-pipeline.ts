@@ -5,14 +5,13 @@ import type { Workspace } from "../kernels/workspace.ts";
 import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
 import { MAX_RING_SECONDS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { Bus } from "../sources/bus.ts";
-import type { Holding } from "../sources/library.ts";
+import type { SourceRef } from "../sources/library.ts";
 import type { RateConverter } from "../sources/rate-converter.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { Taps } from "../submix/taps.ts";
-import { FilterQueue } from "./filter-queue.ts";
 import { Router } from "./router.ts";
 import type { Stages } from "./stages.ts";
-import { VoiceBatch } from "./voice-batch.ts";
+import { FilterQueue, VoiceBatch } from "./voice-batch.ts";
 import { VoiceState, type Voices } from "./voices.ts";
 
 /** Renders the voices in batches, stage by stage: source, effects, high-pass, low-pass, then gains into submixes. */
@@ -21,30 +20,30 @@ export class VoicePipeline {
   readonly #voices: Voices;
   readonly #rack: EffectRack;
   readonly #taps: Taps;
-  readonly #clock: Float64Array;
+
   readonly #router: Router;
   readonly #highpasses: FilterQueue;
   readonly #lowpasses: FilterQueue;
   // By slot.
   readonly #isDry: Uint8Array;
   readonly #ringingBlocks = new Int32Array(MAX_VOICE_SLOTS);
-  /** By seat: whether anything comes between its source and its filters: a fade, an effect or a send. */
+  /** By strip: whether anything comes between its source and its filters: a fade, an effect or a send. */
   readonly #needsCare: Uint8Array;
   readonly #converter: RateConverter;
   readonly #batch: VoiceBatch;
   readonly #busVoices: Int32Array;
-  /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the seats. */
+  /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the strips. */
   #surplusRinging = 0;
 
-  constructor({ workspace, voices, rack, graph, taps, clock, library }: Stages) {
+  constructor({ workspace, voices, rack, graph, taps, library }: Stages) {
     this.#isDry = library.playheads.isDry;
     this.#taps = taps;
-    this.#clock = clock;
+
     this.#workspace = workspace;
     this.#voices = voices;
     this.#rack = rack;
     this.#router = new Router(workspace, voices, graph);
-    this.#busVoices = new Int32Array(voices.director.seats.slots.length);
+    this.#busVoices = new Int32Array(voices.director.strips.slots.length);
     this.#needsCare = new Uint8Array(this.#busVoices.length);
     this.#converter = library.converter;
     this.#batch = new VoiceBatch(workspace.memory);
@@ -57,16 +56,16 @@ export class VoicePipeline {
     this.#prepare();
     this.#surplusRinging = voices.ringingCount - this.#workspace.config.maxVoices;
     voices.director.update();
-    const { slots, count, of: seatOf } = voices.director.seats;
+    const { slots, count, of: stripOf } = voices.director.strips;
     const { width } = voices.director;
     const batch = this.#batch;
     const needsCare = this.#needsCare;
     let busVoices = 0;
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
-      const seat = seatOf[slot];
-      if (!needsCare[seat] && this.#converter.readStraight(slot, batch.nextRow, width[slot])) {
-        batch.add(slot, seat, width[slot]);
+      const strip = stripOf[slot];
+      if (!needsCare[strip] && this.#converter.readStraight(slot, batch.nextRow, width[slot])) {
+        batch.add(slot, strip, width[slot]);
         if (batch.isFull) this.#finishBatch();
       } else if (voices.bus[slot] === undefined) this.#take(slot);
       else this.#putOff(slot, busVoices++);
@@ -83,13 +82,13 @@ export class VoicePipeline {
 
   /** Lets go of the voices that have faded out, and readies the others' effects. */
   #prepare(): void {
-    const { director, transport, ranking, channels } = this.#voices;
-    const { seats, width } = director;
-    const { slots, count, of: seatOf } = seats;
+    const { director, transport, ranker, channels } = this.#voices;
+    const { strips, width } = director;
+    const { slots, count, of: stripOf } = strips;
     const { chains } = this.#rack;
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
-      if (seats.hasFadedOut(slot)) {
+      if (strips.hasFadedOut(slot)) {
         this.#retire(slot);
         continue;
       }
@@ -100,9 +99,9 @@ export class VoicePipeline {
         if (chain.width > width[slot]) director.widen(slot);
         hasEffects = chain.first !== undefined || width[slot] > channels[slot];
       }
-      this.#needsCare[seatOf[slot]] = hasEffects || !transport.isPlain[slot] ? 1 : ranking.isHeardElsewhere[slot];
+      this.#needsCare[stripOf[slot]] = hasEffects || !transport.isPlain[slot] || ranker.preSends[slot] > 0 ? 1 : 0;
     }
-    seats.tidy();
+    strips.tidy();
   }
 
   #rankOf(slot: number): number {
@@ -130,8 +129,8 @@ export class VoicePipeline {
       voices.release(slot);
       return;
     }
-    voices.director.seats.unseat(slot);
-    voices.dozing.allUntil[0] = 0;
+    voices.director.strips.release(slot);
+    voices.idle.allUntil[0] = 0;
     voices.director.params.heard[slot] = 0;
     voices.sends.sleep(slot);
     this.#rack.chains[FIRST_VOICE_CHAIN + slot]?.sleep();
@@ -148,14 +147,14 @@ export class VoicePipeline {
     if (voices.state[slot] === VoiceState.Ringing) {
       if (!this.#isRinging(slot, chain)) return false;
       const tooLong = ++this.#ringingBlocks[slot] * FRAMES > MAX_RING_SECONDS * this.#workspace.config.sampleRate;
-      if (this.#surplusRinging-- > 0 || tooLong) director.seats.isReal[slot] = 0;
+      if (this.#surplusRinging-- > 0 || tooLong) director.strips.isReal[slot] = 0;
       this.#workspace.kernels.clear(row, channels * ROW);
     } else {
-      const outcome = voices.transport.read(slot, (voices.holdings[slot] as Holding).source, row);
+      const outcome = voices.transport.read(slot, (voices.sources[slot] as SourceRef).source, row);
       silent = outcome === Outcome.Silent || this.#isDry[slot] === 1;
       if (outcome === Outcome.Last) this.#beginRinging(slot);
       if (silent && !this.#isRinging(slot, chain)) {
-        voices.ranking.isResting[slot] = this.#isDry[slot];
+        voices.ranker.isResting[slot] = this.#isDry[slot];
         if (!this.#taps.listenTo(FIRST_VOICE_CHAIN + slot)) return true;
       }
       this.#router.routeSource(slot, row);
@@ -163,7 +162,7 @@ export class VoicePipeline {
 
     const width = director.width[slot];
     if (chain !== undefined && (chain.first !== undefined || width > channels)) chain.process(row, channels, silent);
-    this.#batch.add(slot, director.seats.of[slot], width);
+    this.#batch.add(slot, director.strips.of[slot], width);
     return true;
   }
 
@@ -191,9 +190,9 @@ export class VoicePipeline {
   #feedTaps(slot: number, row: number): void {
     if (!this.#taps.listenTo(FIRST_VOICE_CHAIN + slot)) return;
     const { kernels, memory } = this.#workspace;
-    const { aim, seats, width } = this.#voices.director;
-    memory.floats[SPARE_RAMP] = memory.floats[SPARE_RAMP + 1] = aim.volume[seats.of[slot]];
+    const { panning, strips, width } = this.#voices.director;
+    memory.floats[SPARE_RAMP] = memory.floats[SPARE_RAMP + 1] = panning.volume[strips.of[slot]];
     kernels.scale(row, width[slot], SPARE_RAMP);
-    this.#taps.feed(FIRST_VOICE_CHAIN + slot, row, width[slot], this.#clock);
+    this.#taps.feed(FIRST_VOICE_CHAIN + slot, row, width[slot]);
   }
 }

@@ -1,17 +1,21 @@
+import { AudibilityRanker } from "../director/audibility.ts";
 import { Director } from "../director/director.ts";
-import { Ranking } from "../director/ranking.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
-import { Reason, Report } from "../protocol/events.ts";
+import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { Table } from "../protocol/params.ts";
+import type { ViewOf } from "../protocol/records.ts";
+import { Reason, Report, type VoiceSnapshot } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
-import { Dozing } from "../sources/dozing.ts";
-import type { Holding, Library } from "../sources/library.ts";
+import { Clip } from "../sources/clip.ts";
+import type { SourceLibrary, SourceRef } from "../sources/library.ts";
+import { IdlePlayheads } from "../sources/playheads.ts";
 import { PausedBy, Transport } from "../sources/transport.ts";
+import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Feeders } from "../submix/graph.ts";
 import type { Taps } from "../submix/taps.ts";
-import { Sends } from "./sends.ts";
+import { Sends, VoiceOutputs } from "./routing.ts";
 
 /** A voice is `Ringing` after its source has ended, while its effects and filters do. */
 export const VoiceState = { Free: 0, Waiting: 1, Playing: 2, Stopping: 3, Ringing: 4 } as const;
@@ -29,18 +33,18 @@ export class SlotList {
 /** The voice table, and each voice's life from its creation to its release. */
 export class Voices implements Feeders {
   readonly director: Director;
-  readonly ranking: Ranking;
+  readonly ranker: AudibilityRanker;
   readonly transport: Transport;
+  readonly outputs: VoiceOutputs;
   readonly sends: Sends;
-  readonly dozing: Dozing;
+  readonly idle: IdlePlayheads;
   // By slot.
   readonly state = new Uint8Array(MAX_VOICE_SLOTS);
-  /** `NONE` for a voice that is heard through its sends alone. */
-  readonly submix = new Int32Array(MAX_VOICE_SLOTS);
+
   /** Of its source. */
   readonly channels = new Uint8Array(MAX_VOICE_SLOTS);
-  readonly holdings: (Holding | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
-  /** The bus that it plays, if any. Unlike its holding, this stays while it rings. */
+  readonly sources: (SourceRef | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
+  /** The bus that it plays, if any. Unlike its ref, this stays while it rings. */
   readonly bus: (Bus | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   /** Its concurrency group, or `NONE`. */
   readonly group = new Int32Array(MAX_VOICE_SLOTS);
@@ -54,156 +58,230 @@ export class Voices implements Feeders {
   realCount = 0;
   ringingCount = 0;
   /** Whether the choice of real voices can't wait for its turn. */
-  needsCasting = false;
+  needsAllocation = false;
   readonly isActive = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #endReason = new Uint8Array(MAX_VOICE_SLOTS);
+  /** By slot, for a voice that is to crossfade: the voices that it takes over from, as they were told to it. */
+  readonly #outgoing: ({ slot: number; tenancy: number }[] | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
+  readonly #startFadeFrames = new Int32Array(MAX_VOICE_SLOTS);
+  /** Voices whose loops end once they have gone round in this block. */
+  readonly #lastRounds = new SlotList();
   #anyEnded = false;
   readonly #workspace: Workspace;
-  readonly #library: Library;
+  readonly #library: SourceLibrary;
   readonly #rack: EffectRack;
   readonly #taps: Taps;
 
-  constructor(workspace: Workspace, library: Library, rack: EffectRack, taps: Taps, clock: Float64Array) {
+  constructor(workspace: Workspace, library: SourceLibrary, rack: EffectRack, taps: Taps) {
     this.#workspace = workspace;
     this.#library = library;
     this.#rack = rack;
     this.#taps = taps;
     this.director = new Director(workspace, library.playheads);
-    this.ranking = new Ranking(this.director);
+    this.ranker = new AudibilityRanker(this.director);
     this.transport = new Transport(workspace, library.playheads);
-    this.sends = new Sends(workspace);
-    this.dozing = new Dozing(library.playheads, clock);
+    this.outputs = new VoiceOutputs(workspace);
+    this.sends = new Sends(workspace, this.director.params.heard, this.ranker.preSends);
+    library.onBusGone = (bus) => this.sends.releaseAllTo(bus);
+    this.idle = new IdlePlayheads(library.playheads, workspace.now);
   }
 
   exists(slot: number): boolean {
     return this.state[slot] !== VoiceState.Free;
   }
 
-  /** The voice's playhead is set already. */
-  create(slot: number, source: number, submix: number): void {
-    const holding = this.#library.find(source);
-    if (!holding || holding.source.open?.(slot) === false) {
-      this.#workspace.report(Report.VoiceEnded, slot, holding ? Reason.TooManyStreams : Reason.Unloaded);
-      this.#workspace.report(Report.VoiceReleased, slot);
+  create(voice: ViewOf<typeof Command.CreateVoice>, attenuation: Attenuation): void {
+    const { slot } = voice;
+    const { director, ranker } = this;
+    const { playheads } = this.#library;
+    const ref = this.#library.find(voice.source);
+    playheads.begin(voice);
+    if (!ref || ref.source.open?.(slot) === false) {
+      this.#reportEnd(slot, ref ? Reason.TooManyStreams : Reason.Unloaded);
+      this.#workspace.reportReleased(Table.Voice, slot);
       return;
     }
-    holding.voices++;
-    this.holdings[slot] = holding;
+    ref.voices++;
+    this.sources[slot] = ref;
     this.state[slot] = VoiceState.Waiting;
-    this.submix[slot] = submix;
-    this.channels[slot] = holding.source.channels;
-    this.bus[slot] = holding.source instanceof Bus ? holding.source : undefined;
+    this.channels[slot] = ref.source.channels;
+    this.bus[slot] = ref.source instanceof Bus ? ref.source : undefined;
+    this.group[slot] = voice.group;
+    this.family[slot] = voice.family;
     this.#endReason[slot] = Reason.Finished;
-    this.ranking.isHeardElsewhere[slot] = 0;
-    this.ranking.isResting[slot] = this.#library.playheads.isDry[slot];
-    this.director.reset(slot, holding.source);
+    this.#outgoing[slot] = undefined;
+    this.outputs.move(slot, voice.submix, false);
+    ranker.priority[slot] = voice.priority;
+    ranker.runsUnheard[slot] = 0;
+    ranker.isResting[slot] = playheads.isDry[slot];
+    director.reset(slot, ref.source);
+    director.placements.attenuations[slot] = attenuation;
+    director.soundClass[slot] = voice.soundClass;
+    director.cueFactors[2 * slot] = voice.volumeFactor;
+    director.cueFactors[2 * slot + 1] = voice.pitchFactor;
     this.transport.reset(slot);
   }
 
-  start(slot: number, offset: number, fadeFrames: number, equalPower: number): void {
+  /** `outgoing` is to fade out as the voice in `slot` fades in. */
+  crossfade(slot: number, outgoing: number): void {
+    if (!this.exists(slot) || !this.exists(outgoing)) return;
+    this.#outgoing[slot] ??= [];
+    this.#outgoing[slot].push({ slot: outgoing, tenancy: this.director.params.tenancy[outgoing] });
+  }
+
+  /** Whether the voice in `slot` is to take over from `other`. */
+  replaces(slot: number, other: number): boolean {
+    const outgoing = this.#outgoing[slot];
+    const tenancy = this.director.params.tenancy[other];
+    for (let i = 0; outgoing && i < outgoing.length; i++) {
+      if (outgoing[i].slot === other && outgoing[i].tenancy === tenancy) return true;
+    }
+    return false;
+  }
+
+  start(slot: number, offset: number, fadeFrames: number, equalPower: boolean, hasWaited: boolean): void {
     if (this.state[slot] !== VoiceState.Waiting) return;
+    const { classes, soundClass } = this.director;
     this.state[slot] = VoiceState.Playing;
+    this.#startFadeFrames[slot] = fadeFrames;
+    // Were scheduled voices held by their class's pause, they would all sound together at its end.
+    this.ranker.runsUnheard[slot] = hasWaited && this.#workspace.now[0] >= classes.haltFrame[soundClass[slot]] ? 1 : 0;
     this.starting.add(slot);
     this.transport.start(slot, offset, fadeFrames, equalPower);
   }
 
   /** A starting voice has been let in. */
   activate(slot: number): void {
+    if (this.transport.isPausedBy(slot, PausedBy.Class)) this.#dropHeldTwins(slot);
     this.isActive[slot] = 1;
     this.active.add(slot);
+    const outgoing = this.#outgoing[slot];
+    for (let i = 0; outgoing && i < outgoing.length; i++) {
+      const other = outgoing[i].slot;
+      if (!this.replaces(slot, other)) continue;
+      this.stop(other, this.transport.leadOf(slot), this.#startFadeFrames[slot], true, Reason.Stopped);
+    }
   }
 
-  stop(slot: number, offset: number, fadeFrames: number, equalPower: number, reason: number): void {
+  stop(slot: number, offset: number, fadeFrames: number, equalPower: boolean, reason: number): void {
     const state = this.state[slot];
     if (state === VoiceState.Waiting) this.cancel(slot, reason);
     if (state !== VoiceState.Playing && state !== VoiceState.Stopping) return;
     this.state[slot] = VoiceState.Stopping;
-    this.dozing.wake(slot);
+    this.idle.catchUp(slot);
     if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
   }
 
   /** `by` is a `PausedBy`. */
   pause(slot: number, offset: number, by: number, paused: boolean): void {
-    this.dozing.wake(slot);
+    this.idle.catchUp(slot);
     // A voice that has yet to start has nothing to play up to the offset.
     const from = this.state[slot] === VoiceState.Waiting ? 0 : offset;
     if (!this.transport.pause(slot, from, by, paused) || !this.isActive[slot]) return;
-    this.ranking.rate(slot, this.transport.isPaused(slot));
-    if (!paused) this.needsCasting = true;
+    this.ranker.rate(slot, this.transport.isPaused(slot));
+    if (!paused) this.needsAllocation = true;
   }
 
-  pauseClass(id: number, offset: number, paused: number): void {
+  /** Call it when a class has been paused or resumed, or has a new parent. */
+  followClassPauses(offset: number): void {
+    for (let i = 0; i < this.active.count; i++) this.followClassPause(this.active.slots[i], offset);
+  }
+
+  followClassPause(slot: number, offset: number): void {
     const { classes, soundClass } = this.director;
-    classes.pause(id, paused);
-    for (let i = 0; i < this.active.count; i++) {
-      const slot = this.active.slots[i];
-      this.pause(slot, offset, PausedBy.Class, classes.paused[soundClass[slot]] === 1);
+    const paused = classes.isPaused(soundClass[slot]);
+    if (!this.ranker.runsUnheard[slot]) this.pause(slot, offset, PausedBy.Class, paused);
+    else if (!paused) {
+      this.ranker.runsUnheard[slot] = 0;
+      this.#reconsider(slot);
     }
   }
 
   /** A dry source has something to play again. */
-  rouse(slot: number): void {
-    this.ranking.isResting[slot] = 0;
-    if (!this.isActive[slot] || this.director.seats.isReal[slot]) return;
-    this.dozing.wake(slot);
-    this.ranking.rate(slot, this.transport.isPaused(slot));
-    this.needsCasting = true;
+  readonly wake = (slot: number): void => {
+    this.ranker.isResting[slot] = 0;
+    this.#reconsider(slot);
+  };
+
+  seek(slot: number, offset: number, sourceFrame: Float64Array): void {
+    const source = this.sources[slot]?.source;
+    this.idle.catchUp(slot);
+    if (source) this.transport.seek(slot, source, offset, sourceFrame);
   }
 
-  /** Goes to the source frame at `words[at]`. */
-  seek(slot: number, offset: number, words: Float64Array, at: number): void {
-    const source = this.holdings[slot]?.source;
-    this.dozing.wake(slot);
-    if (source) this.transport.seek(slot, source, offset, words, at);
-  }
-
-  endLoop(slot: number): void {
-    const source = this.holdings[slot]?.source;
-    const { loopEnd } = this.#library.playheads;
+  /** A loop's end that falls on the very frame of a scheduled call is the last. */
+  endLoop(slot: number, offset: number, hasWaited: boolean): void {
+    const source = this.sources[slot]?.source;
+    const { frame, fraction, step, loopStart, loopEnd, wrapped } = this.#library.playheads;
     if (!source || loopEnd[slot] === 0) return;
-    this.dozing.wake(slot);
+    this.idle.catchUp(slot);
+    if (hasWaited && this.isActive[slot] && !this.transport.isPaused(slot)) {
+      const justBefore = frame[slot] + fraction[slot] + step[slot] * (offset - 1);
+      if (justBefore >= loopEnd[slot] && this.#lastRounds.count < MAX_VOICE_SLOTS) {
+        this.#lastRounds.add(slot);
+        return;
+      }
+      const hasJustWrapped = wrapped[slot] > 0 && justBefore < loopStart[slot];
+      if (hasJustWrapped && !source.leaveLoop) frame[slot] += loopEnd[slot] - loopStart[slot];
+    }
     source.leaveLoop?.(slot);
     loopEnd[slot] = 0;
   }
 
-  reportPlayhead(slot: number): void {
-    this.dozing.wake(slot);
-    this.#workspace.report(Report.Playhead, this.holdings[slot] ? this.transport.frameOf(slot) : NONE);
+  /** Call it once the block is over, and time has moved on. */
+  endBlock(): void {
+    const rounds = this.#lastRounds;
+    while (rounds.count > 0) this.endLoop(rounds.slots[--rounds.count], 0, false);
+  }
+
+  /** The frame of its source, or `NONE` if it has ended. */
+  playheadOf(slot: number): number {
+    this.idle.catchUp(slot);
+    return this.sources[slot] ? this.transport.frameOf(slot) : NONE;
+  }
+
+  snapshot(): VoiceSnapshot[] {
+    const { strips, placements } = this.director;
+    return Array.from(this.active.slots.subarray(0, this.active.count), (slot) => {
+      const [x, y, z] = placements.positions.subarray(3 * slot, 3 * slot + 3);
+      const position = placements.positional[slot] ? { x, y, z } : undefined;
+      return { slot, virtual: !strips.isReal[slot], volume: this.ranker.loudness[slot], position };
+    });
   }
 
   /** Stops the voices that play a source, and frees it once they have faded. */
   unload(source: number): void {
-    const holding = this.#library.find(source);
-    for (let slot = 0; holding && holding.voices > 0 && slot < MAX_VOICE_SLOTS; slot++) {
-      if (this.holdings[slot] === holding) this.stop(slot, 0, DEFAULT_RAMP, 0, Reason.Unloaded);
+    const ref = this.#library.find(source);
+    for (let slot = 0; ref && ref.voices > 0 && slot < MAX_VOICE_SLOTS; slot++) {
+      if (this.sources[slot] === ref) this.stop(slot, 0, DEFAULT_RAMP, false, Reason.Unloaded);
     }
     this.#library.unload(source);
   }
 
   /** The voice's source has ended. */
   end(slot: number): void {
-    this.realCount -= this.director.seats.isReal[slot];
+    this.#reportEnd(slot, this.#endReason[slot]);
+    this.realCount -= this.director.strips.isReal[slot];
     this.ringingCount++;
     this.state[slot] = VoiceState.Ringing;
     this.#anyEnded ||= this.isActive[slot] === 1;
     this.isActive[slot] = 0;
-    this.#library.letGo(this.holdings[slot] as Holding, slot);
-    this.holdings[slot] = undefined;
-    this.#workspace.report(Report.VoiceEnded, slot, this.#endReason[slot]);
+    this.#library.letGo(this.sources[slot] as SourceRef, slot);
+    this.sources[slot] = undefined;
   }
 
   /** Frees a voice that has ended. */
   release(slot: number): void {
-    const { seats, params } = this.director;
+    const { strips, params } = this.director;
     this.state[slot] = VoiceState.Free;
     this.ringingCount--;
-    seats.unseat(slot);
-    seats.isReal[slot] = 0;
+    strips.release(slot);
+    strips.isReal[slot] = 0;
     params.release(slot);
-    this.sends.releaseAll(slot, this.bus[slot]);
+    this.sends.releaseAllOf(slot);
     this.#rack.chains[FIRST_VOICE_CHAIN + slot]?.clear();
     if (this.#taps.any) this.#taps.closeAll(FIRST_VOICE_CHAIN + slot);
-    this.#workspace.report(Report.VoiceReleased, slot);
+    this.#workspace.reportReleased(Table.Voice, slot);
   }
 
   /** Ends a voice that has not been heard. */
@@ -233,7 +311,7 @@ export class Voices implements Feeders {
 
   /** Takes ended voices out of the lists. */
   tidy(): void {
-    this.director.seats.tidy();
+    this.director.strips.tidy();
     if (!this.#anyEnded) return;
     const { slots, count } = this.active;
     let kept = 0;
@@ -247,11 +325,45 @@ export class Voices implements Feeders {
   }
 
   submixGone(id: number, parent: number): void {
-    this.sends.cutAllTo(id);
+    this.sends.releaseAllTo(id);
+    this.outputs.submixGone(id, parent);
     this.#taps.closeAll(id);
     this.director.spatializers.submixGone(id, parent);
-    for (let slot = this.submix.indexOf(id); slot >= 0; slot = this.submix.indexOf(id, slot + 1)) {
-      this.submix[slot] = parent;
+  }
+
+  /** A virtual voice may deserve to be real. */
+  #reconsider(slot: number): void {
+    if (!this.isActive[slot] || this.director.strips.isReal[slot]) return;
+    this.idle.catchUp(slot);
+    this.ranker.rate(slot, this.transport.isPaused(slot));
+    this.needsAllocation = true;
+  }
+
+  /** Of the one-shots of a sound that are played during a class's pause, only the last waits for its end. */
+  #dropHeldTwins(slot: number): void {
+    const { sources, transport, family } = this;
+    const { first, loopEnd } = this.#library.playheads;
+    const { soundClass } = this.director;
+    if (!(sources[slot]?.source instanceof Clip)) return;
+    for (let i = 0; i < this.active.count; i++) {
+      const other = this.active.slots[i];
+      const isTwin =
+        sources[other] === sources[slot] && first[other] === first[slot] && soundClass[other] === soundClass[slot];
+      if (
+        !isTwin ||
+        loopEnd[other] > 0 ||
+        (family[other] > 0 && family[other] === family[slot]) ||
+        transport.hasBegun(other)
+      )
+        continue;
+      if (!transport.isPausedBy(other, PausedBy.Game)) this.stop(other, 0, 0, false, Reason.Refused);
     }
+  }
+
+  #reportEnd(slot: number, reason: number): void {
+    const report = Report.VoiceEnded.add(this.#workspace.reports);
+    report.slot = slot;
+    report.reason = reason;
+    report.hadStarted = this.isActive[slot] === 1;
   }
 }

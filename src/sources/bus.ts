@@ -13,7 +13,7 @@ export class Bus implements Source {
   readonly channels: number;
   /** Higher than that of every bus that feeds it without delay. */
   rank = 0;
-  disposed = false;
+
   /** Whether it had sound in the last block. */
   isUnderWay = false;
   #isFed = false;
@@ -83,7 +83,6 @@ export class Bus implements Source {
 
   /** Adds a voice's rows, scaled by a ramp. `inputs` is its channel count as a `Panner` knows it. */
   add(row: number, inputs: number, level: number, late: number): void {
-    if (this.disposed) return;
     this.#isFed = true;
     if (late) this.#hasLate = true;
     const target = late ? this.#lateRows : this.#rows;
@@ -105,7 +104,6 @@ export class Bus implements Source {
   }
 
   dispose(): void {
-    this.disposed = true;
     this.#workspace.memory.free(this.#rows, this.#words);
   }
 

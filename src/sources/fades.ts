@@ -5,7 +5,12 @@ import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 /** The shortest fade that is sure not to click, in seconds. */
 const DECLICK_SECONDS = 0.01;
 
-export const declickFramesAt = (sampleRate: number): number => Math.round(DECLICK_SECONDS * sampleRate) | 0;
+const declickFramesAt = (sampleRate: number): number => Math.round(DECLICK_SECONDS * sampleRate) | 0;
+
+/** Frames from a block's start until a pause at `offset` holds still: the end of its fade's last block. */
+export function pauseFramesAt(sampleRate: number, offset: number): number {
+  return (Math.ceil((offset + declickFramesAt(sampleRate)) / FRAMES) * FRAMES) | 0;
+}
 
 /** A gain for each voice that opens to 1 or closes to 0, starting on an exact frame. */
 export class Fades {
@@ -37,8 +42,8 @@ export class Fades {
   }
 
   /** Heads for `level`, 0 or 1, from `offset` frames into the next block. */
-  begin(slot: number, level: number, offset: number, frames: number, equalPower = 0): void {
-    this.#equalPower[slot] = equalPower;
+  begin(slot: number, level: number, offset: number, frames: number, equalPower = false): void {
+    this.#equalPower[slot] = equalPower ? 1 : 0;
     this.#from[slot] = this.#level[slot];
     this.#to[slot] = level;
     this.#elapsed[slot] = -offset;
@@ -50,11 +55,16 @@ export class Fades {
   reopen(slot: number, offset: number): void {
     if (this.#to[slot] === 0 || this.#length[slot] === 0) return;
     this.#level[slot] = 0;
-    this.begin(slot, 1, offset, this.#length[slot], this.#equalPower[slot]);
+    this.begin(slot, 1, offset, this.#length[slot], this.#equalPower[slot] === 1);
   }
 
   isClosed(slot: number): boolean {
     return this.#to[slot] === 0 && this.#level[slot] === 0;
+  }
+
+  /** Whether it is closing, with no more to go than a stop that has just begun. */
+  closesSoon(slot: number): boolean {
+    return this.#to[slot] === 0 && this.#length[slot] - this.#elapsed[slot] <= this.declickFrames + FRAMES;
   }
 
   /** Whether a fade of `frames` from `offset` on would close sooner than the one under way. */

@@ -1,8 +1,9 @@
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Peer } from "../kernels/workspace.ts";
-import { Request } from "../protocol/events.ts";
 import { MAX_STEP } from "../protocol/limits.ts";
-import { FrameRing } from "./frame-ring.ts";
+import type { Samples } from "../protocol/records.ts";
+import { Report } from "../protocol/reports.ts";
+import { BLOCK_REACH, FrameRing } from "./frame-ring.ts";
 import type { RateConverter } from "./rate-converter.ts";
 
 const FADE_FRAMES = 128;
@@ -10,9 +11,11 @@ const Flow = { Waiting: 0, Playing: 1, Draining: 2 } as const;
 
 const eased = (t: number): number => (t >= 1 ? 1 : t * t * (3 - 2 * t));
 
-export interface FeedOwner {
-  readonly converter: RateConverter;
-  starvations: number;
+/** Tells a sender that so many frames have left its feed. */
+export function askForMore(sender: Peer, feed: number, frames: number): void {
+  const more = Report.More.add(sender.outbox);
+  more.feed = feed;
+  more.frames = frames;
 }
 
 /** Audio that another thread sends for one voice. When it runs dry it fades out, waits, and fades in where it left off. */
@@ -26,13 +29,15 @@ export class Feed {
   fadesIn = false;
   /** Whether what does not fit pushes out the oldest frames. Otherwise the sender is told when there is room. */
   overwrites = false;
+  /** Whether running dry is a fault, for `stats.starvations`. */
+  countsStarvation = true;
   /** Frames before a splice, to be skipped at the next start. */
   staleFrames = 0;
   /** What it still held when it last ran dry. */
   leftOverFrames = 0;
   /** Of a looping stream: where its file turned out to end, if that is before the end that was asked for. Else 0. */
   foundEnd = 0;
-  readonly #owner: FeedOwner;
+  readonly #owner: Feeds;
   readonly #sender: Peer;
   readonly #requestFrames: number;
   #flow: number = Flow.Waiting;
@@ -42,7 +47,7 @@ export class Feed {
   #fadeOutFrames = 0;
   #freedFrames = 0;
 
-  constructor(owner: FeedOwner, sender: Peer, channels: number, capacity: number) {
+  constructor(owner: Feeds, sender: Peer, channels: number, capacity: number) {
     this.#owner = owner;
     this.#sender = sender;
     this.ring = new FrameRing(owner.converter, channels, capacity);
@@ -65,12 +70,11 @@ export class Feed {
     this.#freedFrames = this.foundEnd = 0;
   }
 
-  /** Takes `count` samples from a `FeedSamples` command. */
-  take(words: Float64Array, at: number, count: number): void {
+  take({ words, start, length }: Samples): void {
     const { ring } = this;
-    const frames = (count / ring.channels) | 0;
+    const frames = (length / ring.channels) | 0;
     if (this.overwrites && frames > ring.room) this.#makeRoom();
-    ring.write(words, at, frames, Math.min(frames, ring.room));
+    ring.write(words, start, frames, Math.min(frames, ring.room));
   }
 
   /** Drops all but what a fade-out needs. What is written next follows a splice, which must never be played. */
@@ -134,7 +138,7 @@ export class Feed {
     const step = Math.max(playheads.step[slot], playheads.lastStep[slot]);
     const playable = (this.ring.ahead - margin - playheads.fraction[slot]) / step;
     if (playable >= frames + FADE_FRAMES) return;
-    this.#owner.starvations++;
+    if (this.countsStarvation) this.#owner.starvations++;
     this.#drain(Math.max(0, playable) | 0);
   }
 
@@ -165,7 +169,58 @@ export class Feed {
     if (this.overwrites) return;
     this.#freedFrames += freed;
     if (this.#freedFrames < this.#requestFrames && this.#flow !== Flow.Waiting) return;
-    this.#sender.outbox.addPair(Request.More, this.id, this.#freedFrames);
+    askForMore(this.#sender, this.id, this.#freedFrames);
     this.#freedFrames = 0;
+  }
+}
+
+/** A renderer's feeds, and their memory. */
+export class Feeds {
+  readonly converter: RateConverter;
+  streamThread: Peer | undefined = undefined;
+  /** Those of streamed voices. */
+  readonly streams: Feed[] = [];
+  starvations = 0;
+  /** Kernel memory held. */
+  words = 0;
+  readonly #byId = new Map<number, Feed>();
+  #lastStreamId = 0;
+
+  constructor(converter: RateConverter) {
+    this.converter = converter;
+  }
+
+  create(sender: Peer, channels: number, capacity: number): Feed {
+    const feed = new Feed(this, sender, channels, capacity);
+    this.words += feed.ring.words;
+    return feed;
+  }
+
+  /** Names a stream's feed: anew for each seek, so that samples sent before it are ignored. */
+  open(feed: Feed): void {
+    feed.id = ++this.#lastStreamId;
+    this.#byId.set(feed.id, feed);
+  }
+
+  close(feed: Feed, sender: Peer): void {
+    this.#byId.delete(feed.id);
+    Report.CloseFeed.add(sender.outbox).feed = feed.id;
+  }
+
+  dispose(feed: Feed): void {
+    this.words -= feed.ring.words;
+    feed.ring.dispose();
+  }
+
+  find(id: number): Feed | undefined {
+    return this.#byId.get(id);
+  }
+
+  anyStreamIsShort(): boolean {
+    for (let i = 0; i < this.streams.length; i++) {
+      const { ring } = this.streams[i];
+      if (!ring.ended && ring.ahead < BLOCK_REACH) return true;
+    }
+    return false;
   }
 }

@@ -1,22 +1,22 @@
 import type { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { type ClipMessage, generatorSource, NONE, type QueueMessage } from "../protocol/commands.ts";
+import { type ClipMessage, generatorSource, NONE, type QueueGroupMessage } from "../protocol/commands.ts";
 import { packError } from "../protocol/errors.ts";
-import { Report } from "../protocol/events.ts";
+
 import { MAX_CHANNELS, MAX_SOUND_BYTES } from "../protocol/limits.ts";
 import type { BorrowedPcm } from "../protocol/pcm.ts";
 import { Bus } from "./bus.ts";
 import { Clip } from "./clip.ts";
-import { Feeds } from "./feeds.ts";
+import { Feeds } from "./feed.ts";
 import { Generators } from "./generators.ts";
 import { Playheads } from "./playheads.ts";
-import { Queue } from "./queue.ts";
+import { QueueGroup } from "./queue.ts";
 import { RateConverter } from "./rate-converter.ts";
 import type { Source } from "./source.ts";
 import { Stream } from "./stream.ts";
 
 /** A source with the count of voices that hold it. */
-export interface Holding {
+export interface SourceRef {
   readonly source: Source;
   /** Its samples in kernel memory, if it has any. */
   readonly clip: Clip | undefined;
@@ -25,16 +25,21 @@ export interface Holding {
 }
 
 /** The renderer's sources, by id. */
-export class Library {
+export class SourceLibrary {
   readonly playheads = new Playheads();
   readonly feeds: Feeds;
   readonly generators: Generators;
+  readonly queueGroups = new Map<number, QueueGroup>();
+  /** Those of them that follow the blocks. */
+  syncedGroups: QueueGroup[] = [];
+  /** Called when a bus has been freed. */
+  onBusGone: ((bus: Bus) => void) | undefined = undefined;
   /** Kernel memory held by clips. */
   clipWords = 0;
   readonly #workspace: Workspace;
   readonly converter: RateConverter;
-  readonly #holdings = new Map<number, Holding>();
-  #uploads: { id: number; clip: Clip; channels: Float32Array[]; copied: number }[] = [];
+  readonly #sources = new Map<number, SourceRef>();
+  #uploads: { request: number; clip: Clip; channels: Float32Array[]; copied: number }[] = [];
   #buses: Bus[] = [];
 
   constructor(workspace: Workspace, rack: EffectRack) {
@@ -47,44 +52,56 @@ export class Library {
     }
   }
 
-  find(id: number): Holding | undefined {
-    return this.#holdings.get(id);
+  find(id: number): SourceRef | undefined {
+    return this.#sources.get(id);
   }
 
   hold(id: number, source: Source, clip?: Clip): void {
-    this.#holdings.set(id, { source, clip, voices: 0, unloaded: false });
+    this.#sources.set(id, { source, clip, voices: 0, unloaded: false });
   }
 
   /** A loaded sound for an effect's setting. The borrower holds it as a voice does. */
   borrow(id: number): BorrowedPcm | undefined {
-    const holding = this.find(id);
-    if (!(holding?.source instanceof Clip)) return undefined;
-    holding.voices++;
-    return holding.source.borrow(() => this.letGo(holding, NONE));
+    const ref = this.find(id);
+    if (!(ref?.source instanceof Clip)) return undefined;
+    ref.voices++;
+    return ref.source.borrow(() => this.letGo(ref, NONE));
   }
 
   /** Queues a sound for `upload`. */
-  loadClip(id: number, message: ClipMessage): void {
+  loadClip(request: number, id: number, message: ClipMessage): void {
     const workspace = this.#workspace;
     const clip = this.find(id)?.clip ?? new Clip(this.converter, message);
     // A sound that was dropped again while it was reloading comes twice.
-    if (clip.address !== NONE) return;
+    if (clip.address !== NONE) {
+      workspace.reply(request);
+      return;
+    }
     try {
       if (4 * (this.clipWords + clip.words) > MAX_SOUND_BYTES)
         throw new RangeError("sounds can hold at most 3 GiB together");
       clip.address = workspace.memory.allot(clip.words);
     } catch (error) {
-      workspace.report(Report.SoundFailed, id, workspace.reports.attach(packError(error, "limit-exceeded")));
+      workspace.reply(request, packError(error, "limit-exceeded"));
       return;
     }
     this.clipWords += clip.words;
-    this.#uploads.push({ id, clip, channels: message.channels, copied: 0 });
+    this.#uploads.push({ request, clip, channels: message.channels, copied: 0 });
     if (this.find(id)) return;
     this.hold(id, message.streamKey === undefined ? clip : new Stream(this.feeds, message.streamKey, clip), clip);
   }
 
-  createQueue(id: number, settings: QueueMessage): void {
-    this.hold(id, new Queue(this.feeds, id, settings));
+  openQueueGroup(id: number, settings: QueueGroupMessage): void {
+    const group = new QueueGroup(this.feeds, settings);
+    this.queueGroups.set(id, group);
+    if (settings.pacing === "synced") this.syncedGroups.push(group);
+  }
+
+  closeQueueGroup(id: number): void {
+    const group = this.queueGroups.get(id);
+    group?.close();
+    this.queueGroups.delete(id);
+    this.syncedGroups = this.syncedGroups.filter((other) => other !== group);
   }
 
   createBus(id: number, channels: number): void {
@@ -103,7 +120,7 @@ export class Library {
   upload(budget: number): void {
     for (let left = budget; left > 0 && this.#uploads.length > 0; ) {
       const upload = this.#uploads[0];
-      const { id, clip, channels, copied } = upload;
+      const { request, clip, channels, copied } = upload;
       const frame = copied % clip.frames;
       const piece = channels[Math.floor(copied / clip.frames)].subarray(frame, frame + left);
       this.#workspace.memory.floats.set(piece, clip.address + copied);
@@ -112,7 +129,7 @@ export class Library {
       if (upload.copied < clip.words) continue;
       this.#uploads.shift();
       clip.filled = true;
-      this.#workspace.report(Report.SoundReady, id);
+      this.#workspace.reply(request);
     }
   }
 
@@ -122,29 +139,32 @@ export class Library {
 
   /** Forgets a source. Its memory is freed when its last voice lets go. */
   unload(id: number): void {
-    const holding = this.find(id);
-    if (!holding) return;
-    this.#holdings.delete(id);
-    holding.unloaded = true;
-    holding.source.abandon?.();
-    this.#disposeIfIdle(holding);
+    const ref = this.find(id);
+    if (!ref) return;
+    this.#sources.delete(id);
+    ref.unloaded = true;
+    ref.source.abandon?.();
+    this.#disposeIfIdle(ref);
   }
 
-  letGo(holding: Holding, slot: number): void {
-    holding.source.close?.(slot);
-    holding.voices--;
-    this.#disposeIfIdle(holding);
+  letGo(ref: SourceRef, slot: number): void {
+    ref.source.close?.(slot);
+    ref.voices--;
+    this.#disposeIfIdle(ref);
   }
 
-  #disposeIfIdle({ source, clip, voices, unloaded }: Holding): void {
+  #disposeIfIdle({ source, clip, voices, unloaded }: SourceRef): void {
     if (!unloaded || voices > 0) return;
     this.#freeClip(clip);
     source.dispose?.();
+    if (!(source instanceof Bus)) return;
     this.#buses = this.#buses.filter((bus) => bus !== source);
+    this.onBusGone?.(source);
   }
 
   #freeClip(clip: Clip | undefined): void {
     if (!clip || clip.address === NONE) return;
+    for (const upload of this.#uploads) if (upload.clip === clip) this.#workspace.reply(upload.request);
     this.#uploads = this.#uploads.filter((upload) => upload.clip !== clip);
     this.#workspace.memory.free(clip.address, clip.words);
     this.clipWords -= clip.words;

@@ -1,5 +1,7 @@
-import { Resampler } from "../protocol/commands.ts";
+import { FRAMES } from "../kernels/layout.ts";
+import { type Command, Resampler } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import type { ViewOf } from "../protocol/records.ts";
 
 /** Where each voice is in its source, by slot. Positions count the source's frames. */
 export class Playheads {
@@ -13,7 +15,7 @@ export class Playheads {
   /** The frames for which that still holds in this block, where a tween begins in its middle. */
   readonly onset = new Uint8Array(MAX_VOICE_SLOTS);
   readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
-  /** Whether its source has nothing to play for now, and will rouse it when it has. */
+  /** Whether its source has nothing to play for now, and will wake it when it has. */
   readonly isDry = new Uint8Array(MAX_VOICE_SLOTS);
 
   /** Under overload, no voice gets a better one than this. */
@@ -33,19 +35,20 @@ export class Playheads {
   /** Before this frame, all that any resampler reads around the playhead lies in one piece. 0 if that is not known. */
   readonly straightUntil = new Int32Array(MAX_VOICE_SLOTS);
 
-  /** Takes its numbers from a `CreateVoice` command's words. */
-  setRegion(slot: number, words: Float64Array, at: number): void {
+  begin(voice: ViewOf<typeof Command.CreateVoice>): void {
+    const { slot } = voice;
     this.isDry[slot] = 0;
-    this.first[slot] = words[at];
-    this.end[slot] = words[at + 1];
-    this.loopStart[slot] = words[at + 2];
-    this.loopEnd[slot] = words[at + 3];
-    this.moveTo(slot, words, at + 4);
+    this.resampler[slot] = voice.resampler;
+    this.first[slot] = voice.first;
+    this.end[slot] = voice.end;
+    this.loopStart[slot] = voice.loopStart;
+    this.loopEnd[slot] = voice.loopEnd;
+    this.frame[slot] = voice.offset;
+    this.jumped(slot);
   }
 
-  /** Jumps to the frame at `frames[index]`. */
-  moveTo(slot: number, frames: Float64Array, index: number): void {
-    this.frame[slot] = frames[index];
+  /** Call it after setting `frame`. */
+  jumped(slot: number): void {
     this.fraction[slot] = 0;
     this.wrapped[slot] = this.straightUntil[slot] = 0;
     this.wrap(slot);
@@ -59,5 +62,49 @@ export class Playheads {
     this.frame[slot] = loopStart + ((this.frame[slot] - loopStart) % (loopEnd - loopStart));
     this.wrapped[slot] = loopEnd;
     this.straightUntil[slot] = 0;
+  }
+}
+
+/** The longest that a playhead is left alone, in frames, which keeps a position's rounding error far below a sample's. */
+const LONGEST = 2 ** 20;
+
+/** Lets a virtual voice of a loaded sound be left alone while its playhead is a straight line, and catches it up later. */
+export class IdlePlayheads {
+  /** By slot: the frame of the block in which it must be looked at again, or 0 if it is awake. */
+  readonly until = new Float64Array(MAX_VOICE_SLOTS);
+  /** No virtual voice needs looking at before this frame, unless its parameters change. */
+  readonly allUntil = new Float64Array(1);
+  readonly #playheads: Playheads;
+  readonly #clock: Float64Array;
+  /** By slot: the frame that its playhead is right for, or infinity if it is paused. */
+  readonly #since = new Float64Array(MAX_VOICE_SLOTS);
+
+  /** `clock[0]` is the first frame of the block that is being rendered, or of the next. */
+  constructor(playheads: Playheads, clock: Float64Array) {
+    this.#playheads = playheads;
+    this.#clock = clock;
+  }
+
+  /** For a voice that has been moved through this block. It is woken a block before it would end. */
+  park(slot: number, paused: boolean): void {
+    const { frame, end, step, loopEnd } = this.#playheads;
+    const next = this.#clock[0] + FRAMES;
+    this.#since[slot] = next;
+    this.until[slot] = next + LONGEST;
+    if (paused) this.#since[slot] = Number.POSITIVE_INFINITY;
+    else if (loopEnd[slot] === 0)
+      this.until[slot] = next + Math.max(0, Math.min(LONGEST, (end[slot] - frame[slot] - 1) / step[slot] - 2 * FRAMES));
+  }
+
+  /** Call it before anything changes how the voice moves. */
+  catchUp(slot: number): void {
+    if (this.until[slot] === 0) return;
+    const playheads = this.#playheads;
+    const position =
+      playheads.fraction[slot] + playheads.lastStep[slot] * Math.max(0, this.#clock[0] - this.#since[slot]);
+    this.until[slot] = this.allUntil[0] = 0;
+    playheads.frame[slot] += Math.floor(position);
+    playheads.fraction[slot] = position - Math.floor(position);
+    playheads.wrap(slot);
   }
 }

@@ -9,7 +9,7 @@ export interface Source {
    */
   read(slot: number, row: number, lead: number): boolean;
   /** Moves a virtual voice on as `read` would. A source without this is read, and the samples are dropped. */
-  skip?(slot: number, lead: number): boolean;
+  readonly skip?: ((slot: number, lead: number) => boolean) | undefined;
   /** Whether a voice that starts now would come in on the middle of a sound, whatever its playhead says. */
   readonly isUnderWay?: boolean;
   /** A voice has been created, and its playhead set. Returns whether the source can take another. */

@@ -1,9 +1,8 @@
 import type { Peer } from "../kernels/workspace.ts";
-import { Request } from "../protocol/events.ts";
 import { MAX_STREAM_VOICES } from "../protocol/limits.ts";
+import { Report } from "../protocol/reports.ts";
 import type { Clip } from "./clip.ts";
-import type { Feed } from "./feed.ts";
-import type { Feeds } from "./feeds.ts";
+import type { Feed, Feeds } from "./feed.ts";
 import { BLOCK_REACH } from "./frame-ring.ts";
 import type { Source } from "./source.ts";
 
@@ -113,12 +112,9 @@ export class Stream implements Source {
 
   /** Asks the stream thread to fill the feed from a frame on. */
   #ask(slot: number, feed: Feed, position: number): void {
-    const { first, end, loopStart, loopEnd } = this.#feeds.converter.playheads;
+    const { end, loopStart, loopEnd } = this.#feeds.converter.playheads;
     this.#feeds.open(feed);
-    const { outbox } = this.#thread;
-    const region = [first[slot], end[slot], loopStart[slot], loopEnd[slot]];
-    const values = [feed.id, this.#key, ...region, position, feed.ring.room];
-    const at = outbox.add(Request.OpenStream, values.length);
-    outbox.words.set(values, at);
+    const span = { end: end[slot], loopStart: loopStart[slot], loopEnd: loopEnd[slot], position };
+    Report.OpenStream.write(this.#thread.outbox, { feed: feed.id, key: this.#key, ...span, room: feed.ring.room });
   }
 }

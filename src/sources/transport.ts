@@ -63,6 +63,10 @@ export class Transport {
     return this.#paused[slot] !== 0;
   }
 
+  isPausedBy(slot: number, by: number): boolean {
+    return (this.#paused[slot] & by) !== 0;
+  }
+
   /** The source frame that a voice is at, or is about to seek to. */
   frameOf(slot: number): number {
     return this.#seekTo[slot] === NO_SEEK ? Math.max(0, this.#playheads.frame[slot]) : this.#seekTo[slot];
@@ -78,7 +82,7 @@ export class Transport {
     if (this.#begun[slot]) this.#enter(slot, 0);
   }
 
-  start(slot: number, offset: number, fadeFrames: number, equalPower: number): void {
+  start(slot: number, offset: number, fadeFrames: number, equalPower: boolean): void {
     this.#choosesFade[slot] = fadeFrames === DEFAULT_RAMP ? 1 : 0;
     this.#lead[slot] = offset;
     this.#fades.jump(slot, fadeFrames > 0 ? 0 : 1);
@@ -86,10 +90,12 @@ export class Transport {
   }
 
   /** Returns whether this stop is now the one that ends the voice. A later stop can only hasten an earlier one. */
-  stop(slot: number, offset: number, fadeFrames: number, equalPower: number): boolean {
+  stop(slot: number, offset: number, fadeFrames: number, equalPower: boolean): boolean {
     const fades = this.#fades;
     const unheard = !this.#begun[slot] && offset <= this.#lead[slot];
-    const frames = fadeFrames !== DEFAULT_RAMP ? fadeFrames : unheard ? 0 : fades.declickFrames;
+    const asked = fadeFrames !== DEFAULT_RAMP ? fadeFrames : unheard ? 0 : fades.declickFrames;
+    // A paused voice has nothing to fade, and would hold its fade for as long as it is paused.
+    const frames = this.isPaused(slot) ? Math.min(asked, fades.declickFrames) : asked;
     if (!fades.wouldCloseSooner(slot, offset, frames)) return false;
     fades.begin(slot, 0, offset, frames, equalPower);
     this.isPlain[slot] = 0;
@@ -115,10 +121,10 @@ export class Transport {
     return true;
   }
 
-  /** Seeks to the source frame at `words[at]`: at once if the voice is silent, and otherwise after a dip. */
-  seek(slot: number, source: Source, offset: number, words: Float64Array, at: number): void {
+  /** Seeks to the source frame in `frame`: at once if the voice is silent, and otherwise after a dip. */
+  seek(slot: number, source: Source, offset: number, frame: Float64Array): void {
     const closing = this.#paused[slot] || this.#seekTo[slot] !== NO_SEEK;
-    this.#seekTo[slot] = words[at];
+    this.#seekTo[slot] = frame[0];
     this.isPlain[slot] = 0;
     if (!this.#begun[slot] || this.#gates.isClosed(slot)) this.#jump(slot, source);
     else if (!closing) this.#gates.begin(slot, 0, offset, this.#gates.declickFrames);
@@ -140,7 +146,7 @@ export class Transport {
 
   /** Whether the voice plays on, or stays paused, with no fade or seek under way. */
   isSettled(slot: number): boolean {
-    const isHeld = this.isPaused(slot) && this.#gates.isClosed(slot) && !this.#fades.active[slot];
+    const isHeld = this.isPaused(slot) && this.#gates.isClosed(slot) && !this.#fades.closesSoon(slot);
     return isHeld || this.isPlain[slot] === 1;
   }
 
@@ -173,7 +179,8 @@ export class Transport {
       if (gates.active[slot]) gates.apply(slot, row, channels);
       if (this.#entrances.active[slot]) this.#entrances.apply(slot, row, channels);
     }
-    if (fades.active[slot]) fades.apply(slot, row, silent ? 0 : channels);
+    // A pause holds a fade at its level.
+    if (fades.active[slot] && (!silent || fades.closesSoon(slot))) fades.apply(slot, row, silent ? 0 : channels);
     if (!more || fades.isClosed(slot)) return Outcome.Last;
     if (this.#seekTo[slot] !== NO_SEEK && gates.isClosed(slot)) {
       this.#jump(slot, source);
@@ -185,7 +192,8 @@ export class Transport {
   }
 
   #jump(slot: number, source: Source): void {
-    this.#playheads.moveTo(slot, this.#seekTo, slot);
+    this.#playheads.frame[slot] = this.#seekTo[slot];
+    this.#playheads.jumped(slot);
     this.#seekTo[slot] = NO_SEEK;
     source.seek?.(slot);
   }

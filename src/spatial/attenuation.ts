@@ -1,29 +1,57 @@
 import type { AttenuationMessage, DistancePoints } from "../protocol/space.ts";
-import { Bearing } from "./bearing.ts";
+/** Indexes into how a listener hears a voice. */
+export const Spatial = {
+  // The direction in the listener's frame: a unit vector that shrinks as the sound spreads, or comes inside the head.
+  Right: 0,
+  Up: 1,
+  Front: 2,
+  /** Metres from the listener to the surface of the voice's shape. */
+  Distance: 3,
+  // From here on they glide, in this order.
+  Gain: 4,
+  /** A ratio of pitch. */
+  Doppler: 5,
+  /** How far the low-pass has closed: the natural logarithm of half the sample rate over its cutoff. */
+  LowpassDepth: 6,
+  /** In hertz. */
+  Highpass: 7,
+  /** The volume of the send to the reverb. */
+  Reverb: 8,
+  Count: 9,
+} as const;
 
+/** Makes `spatial` that of a voice with no position. */
+export function clearSpatial(spatial: Float64Array): Float64Array {
+  spatial.fill(0);
+  spatial[Spatial.Gain] = spatial[Spatial.Doppler] = 1;
+  return spatial;
+}
+
+/** A gain under −80 dB is out of earshot. */
+export const EARSHOT = 1e-4;
 /** A curve that does not reach silence by itself fades out over this last share of its maximum distance. */
 const EDGE = 0.1;
 /** The natural curve has fallen 60 dB at the maximum distance. */
 const NATURAL_FALL = Math.log(1000);
 
-/** Writes the points' value at the bearing's distance to `bearing[index]`. */
-function follow(points: DistancePoints, bearing: Float64Array, index: number): void {
-  const distance = bearing[Bearing.Distance];
+/** Writes the points' value at the voice's distance to `spatial[index]`. */
+function follow(points: DistancePoints, spatial: Float64Array, index: number): void {
+  const distance = spatial[Spatial.Distance];
   let next = 0;
   while (next < points.length && points[next] <= distance) next += 2;
   if (next === 0 || next === points.length) {
-    bearing[index] = points[next === 0 ? 1 : next - 1];
+    spatial[index] = points[next === 0 ? 1 : next - 1];
     return;
   }
   const share = (distance - points[next - 2]) / (points[next] - points[next - 2]);
-  bearing[index] = points[next - 1] + share * (points[next + 1] - points[next - 1]);
+  spatial[index] = points[next - 1] + share * (points[next + 1] - points[next - 1]);
 }
 
 /** How the voices that share it change with distance. Its settings can be replaced while they play. */
 export class Attenuation {
   settings!: AttenuationMessage;
   readonly half = new Float64Array(3);
-  /** What full occlusion does: its `Bearing.Darkness`, then its volume. */
+  /** What full occlusion does: its `Spatial.LowpassDepth`, then its volume. */
   readonly occlusion = new Float64Array(2);
   readonly #logNyquist: number;
 
@@ -41,45 +69,45 @@ export class Attenuation {
     );
   }
 
-  /** Sets a bearing's gain from its distance. */
-  applyGain(bearing: Float64Array): void {
+  /** Sets the spatial values' gain from its distance. */
+  applyGain(spatial: Float64Array): void {
     const { curve, minDistance: near, maxDistance: far, rolloff } = this.settings;
-    const distance = bearing[Bearing.Distance];
+    const distance = spatial[Spatial.Distance];
     if (distance >= far) {
-      bearing[Bearing.Gain] = 0;
+      spatial[Spatial.Gain] = 0;
       return;
     }
     if (typeof curve !== "string") {
-      follow(curve, bearing, Bearing.Gain);
+      follow(curve, spatial, Spatial.Gain);
       return;
     }
     const beyond = Math.max(0, distance - near);
     const edge = Math.min(1, (1 - distance / far) / EDGE);
     // First, since the curves divide by the gap between the two distances, which may be none.
-    if (beyond === 0) bearing[Bearing.Gain] = 1;
-    else if (curve === "inverse") bearing[Bearing.Gain] = (edge * near) / (near + rolloff * beyond);
-    else if (curve === "linear") bearing[Bearing.Gain] = 1 - beyond / (far - near);
+    if (beyond === 0) spatial[Spatial.Gain] = 1;
+    else if (curve === "inverse") spatial[Spatial.Gain] = (edge * near) / (near + rolloff * beyond);
+    else if (curve === "linear") spatial[Spatial.Gain] = 1 - beyond / (far - near);
     else if (curve === "logarithmic")
-      bearing[Bearing.Gain] = (Math.log(far) - Math.log(distance)) / (Math.log(far) - Math.log(near));
-    else bearing[Bearing.Gain] = edge * Math.exp((-NATURAL_FALL * beyond) / (far - near));
+      spatial[Spatial.Gain] = (Math.log(far) - Math.log(distance)) / (Math.log(far) - Math.log(near));
+    else spatial[Spatial.Gain] = edge * Math.exp((-NATURAL_FALL * beyond) / (far - near));
   }
 
-  /** Sets a bearing's filters and reverb send from its distance, and shrinks its direction by its spread. */
-  applyColour(bearing: Float64Array): void {
+  /** Sets the spatial values' filters and reverb send from its distance, and shrinks its direction by its spread. */
+  applyColour(spatial: Float64Array): void {
     const { lowpass, highpass, reverb, spread } = this.settings;
     if (spread) {
-      follow(spread, bearing, Bearing.Reverb);
-      for (let part = 0; part < 3; part++) bearing[part] *= 1 - bearing[Bearing.Reverb];
+      follow(spread, spatial, Spatial.Reverb);
+      for (let part = 0; part < 3; part++) spatial[part] *= 1 - spatial[Spatial.Reverb];
     }
-    bearing[Bearing.Darkness] = bearing[Bearing.Highpass] = bearing[Bearing.Reverb] = 0;
+    spatial[Spatial.LowpassDepth] = spatial[Spatial.Highpass] = spatial[Spatial.Reverb] = 0;
     if (lowpass) {
-      follow(lowpass, bearing, Bearing.Darkness);
-      bearing[Bearing.Darkness] = Math.max(0, this.#logNyquist - bearing[Bearing.Darkness]);
+      follow(lowpass, spatial, Spatial.LowpassDepth);
+      spatial[Spatial.LowpassDepth] = Math.max(0, this.#logNyquist - spatial[Spatial.LowpassDepth]);
     }
     if (highpass) {
-      follow(highpass, bearing, Bearing.Highpass);
-      bearing[Bearing.Highpass] = Math.exp(bearing[Bearing.Highpass]);
+      follow(highpass, spatial, Spatial.Highpass);
+      spatial[Spatial.Highpass] = Math.exp(spatial[Spatial.Highpass]);
     }
-    if (reverb) follow(reverb, bearing, Bearing.Reverb);
+    if (reverb) follow(reverb, spatial, Spatial.Reverb);
   }
 }

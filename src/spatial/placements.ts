@@ -1,10 +1,9 @@
-import { Pose } from "../protocol/commands.ts";
-import { MAX_LISTENERS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { MAX_LISTENERS } from "../protocol/limits.ts";
+import { FIRST_LISTENER_POSE, type Vector } from "../protocol/space.ts";
 import type { Attenuation } from "./attenuation.ts";
-import { Bearing } from "./bearing.ts";
-import { Poses } from "./poses.ts";
-import { towardBox } from "./shapes.ts";
+import { Spatial } from "./attenuation.ts";
 import type { Zone } from "./zones.ts";
+import { REST_AXES, towardBox } from "./zones.ts";
 
 /** In metres. Nearer than this a sound loses its direction, so that it can pass through without a jump. */
 const HEAD_RADIUS = 0.25;
@@ -13,21 +12,31 @@ const SPEED_OF_SOUND = 343;
 /** Speeds are capped at this share of it, since the formula has a pole there. */
 const FASTEST = 0.75 * SPEED_OF_SOUND;
 
+/** A pose that belongs to nobody, for trying out a place. */
+export const SPARE_POSE = FIRST_LISTENER_POSE + MAX_LISTENERS;
+const POSES = SPARE_POSE + 1;
+
+const isListener = (pose: number): boolean => pose >= FIRST_LISTENER_POSE && pose < SPARE_POSE;
+
 /** Where the listeners and the voices are, and so how each voice is heard. */
 export class Placements {
-  readonly voices = new Poses(MAX_VOICE_SLOTS);
-  readonly listeners = new Poses(MAX_LISTENERS);
-  // By slot.
-  readonly positional = new Uint8Array(MAX_VOICE_SLOTS);
+  // By pose: first the voices' slots, and then the listeners.
+  /** Three to a pose, in metres. */
+  readonly positions = new Float64Array(3 * POSES);
+  /** Three to a pose, in metres a second. */
+  readonly velocities = new Float64Array(3 * POSES);
+  /** Nine to a pose: the unit vectors right, up and forward. */
+  readonly axes = new Float64Array(9 * POSES);
+  readonly positional = new Uint8Array(POSES);
   /** Set when a voice moves, and cleared by the director. */
-  readonly moved = new Uint8Array(MAX_VOICE_SLOTS);
-  readonly attenuations: (Attenuation | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
+  readonly moved = new Uint8Array(POSES);
+  readonly attenuations: (Attenuation | undefined)[] = Array.from({ length: POSES });
   /** Whether every positional voice has to be placed again in this block. */
   allMoved = false;
   zones: readonly Zone[] = [];
-  /** The result of `gauge` and `locate`, and the listener that it is for. */
-  readonly bearing = new Float64Array(Bearing.Count);
-  listener = 0;
+  /** The result of `measureGain` and `locate`, and the pose of the listener that it is for. */
+  readonly spatial = new Float64Array(Spatial.Count);
+  listener = FIRST_LISTENER_POSE;
   /** From the listener to the nearest point of the voice's shape, less its rounding, and then the length of that. */
   readonly #offset = new Float64Array(4);
   /** A bit for each listener that there is. */
@@ -35,28 +44,38 @@ export class Placements {
   #listenersHaveSpeed = false;
 
   constructor() {
-    this.listeners.reset(0);
+    this.reset(FIRST_LISTENER_POSE);
   }
 
-  reset(slot: number): void {
-    this.positional[slot] = 0;
-    this.voices.reset(slot);
+  reset(pose: number): void {
+    this.positional[pose] = 0;
+    for (let i = 0; i < 3; i++) this.positions[3 * pose + i] = this.velocities[3 * pose + i] = 0;
+    for (let i = 0; i < 9; i++) this.axes[9 * pose + i] = REST_AXES[i];
   }
 
-  setVoice(slot: number, part: number, words: Float64Array, at: number): void {
-    this.voices.set(slot, part, words, at);
-    if (part === Pose.Position) this.positional[slot] = 1;
-    this.moved[slot] = 1;
+  setPosition(pose: number, position: Vector): void {
+    this.positions[3 * pose] = position.x;
+    this.positions[3 * pose + 1] = position.y;
+    this.positions[3 * pose + 2] = position.z;
+    this.positional[pose] = 1;
+    this.#noteMove(pose);
   }
 
-  setListener(listener: number, part: number, words: Float64Array, at: number): void {
-    this.listeners.set(listener, part, words, at);
-    if (part === Pose.Velocity) this.#listenersHaveSpeed = true;
-    this.allMoved = true;
+  setVelocity(pose: number, velocity: Vector): void {
+    this.velocities[3 * pose] = velocity.x;
+    this.velocities[3 * pose + 1] = velocity.y;
+    this.velocities[3 * pose + 2] = velocity.z;
+    this.#listenersHaveSpeed ||= isListener(pose);
+    this.#noteMove(pose);
+  }
+
+  setAxes(pose: number, axes: ArrayLike<number>): void {
+    this.axes.set(axes, 9 * pose);
+    this.#noteMove(pose);
   }
 
   useListener(listener: number, used: boolean): void {
-    this.listeners.reset(listener);
+    this.reset(FIRST_LISTENER_POSE + listener);
     this.#listenerBits = used ? this.#listenerBits | (1 << listener) : this.#listenerBits & ~(1 << listener);
     this.allMoved = true;
   }
@@ -64,7 +83,7 @@ export class Placements {
   /** Whether a voice's Doppler shift can be other than none, or has been given new numbers to go by. */
   mayShift(slot: number): boolean {
     if (!this.positional[slot]) return false;
-    const own = this.voices.velocities;
+    const own = this.velocities;
     const shifts =
       this.#listenersHaveSpeed ||
       this.moved[slot] === 1 ||
@@ -76,61 +95,65 @@ export class Placements {
   }
 
   /** Finds only the distance and gain of a positional voice, for the listener that is nearest to it. */
-  gauge(slot: number): Float64Array {
-    const { bearing } = this;
+  measureGain(slot: number): Float64Array {
+    const { spatial } = this;
     const offset = this.#offset;
     const attenuation = this.attenuations[slot] as Attenuation;
-    this.listener = 0;
+    this.listener = FIRST_LISTENER_POSE;
     if (this.#listenerBits !== 1) this.#chooseListener(slot, attenuation);
     this.#measure(slot, attenuation, this.listener);
-    bearing[Bearing.Distance] = Math.max(0, offset[3] - attenuation.settings.shape.radius);
-    attenuation.applyGain(bearing);
+    spatial[Spatial.Distance] = Math.max(0, offset[3] - attenuation.settings.shape.radius);
+    attenuation.applyGain(spatial);
     if (attenuation.settings.cone) this.#applyCone(slot, attenuation);
-    return bearing;
+    return spatial;
   }
 
-  /** Finds all of a positional voice's bearing. */
+  /** Finds all of a positional voice's spatial values. */
   locate(slot: number): Float64Array {
-    const bearing = this.gauge(slot);
+    const spatial = this.measureGain(slot);
     const attenuation = this.attenuations[slot] as Attenuation;
     const offset = this.#offset;
-    const { listener, listeners, voices } = this;
-    const { axes } = listeners;
+    const { listener, positions, velocities, axes } = this;
     const perMetre = 1 / Math.max(offset[3], 1e-9);
-    const scale = perMetre * Math.min(1, bearing[Bearing.Distance] / HEAD_RADIUS);
+    const scale = perMetre * Math.min(1, spatial[Spatial.Distance] / HEAD_RADIUS);
     let listenerSpeed = 0;
     let voiceSpeed = 0;
     for (let part = 0, i = 9 * listener; part < 3; part++, i += 3) {
-      bearing[part] = (offset[0] * axes[i] + offset[1] * axes[i + 1] + offset[2] * axes[i + 2]) * scale;
-      listenerSpeed += offset[part] * listeners.velocities[3 * listener + part];
-      voiceSpeed += offset[part] * voices.velocities[3 * slot + part];
+      spatial[part] = (offset[0] * axes[i] + offset[1] * axes[i + 1] + offset[2] * axes[i + 2]) * scale;
+      listenerSpeed += offset[part] * velocities[3 * listener + part];
+      voiceSpeed += offset[part] * velocities[3 * slot + part];
     }
     // Both speeds are along the line from the listener to the voice.
     const strength = attenuation.settings.doppler * perMetre;
-    bearing[Bearing.Doppler] =
+    spatial[Spatial.Doppler] =
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, listenerSpeed * strength))) /
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, voiceSpeed * strength)));
-    attenuation.applyColour(bearing);
+    attenuation.applyColour(spatial);
     for (let i = 0; i < this.zones.length; i++) {
-      this.zones[i].muffle(bearing, listeners.positions, 3 * listener, voices.positions, 3 * slot);
+      this.zones[i].muffle(spatial, positions, listener, slot);
     }
-    return bearing;
+    return spatial;
+  }
+
+  #noteMove(pose: number): void {
+    this.moved[pose] = 1;
+    this.allMoved ||= isListener(pose);
   }
 
   #measure(slot: number, attenuation: Attenuation, listener: number): void {
-    const { voices, listeners } = this;
+    const { positions, axes } = this;
     for (let part = 0; part < 3; part++) {
-      this.#offset[part] = voices.positions[3 * slot + part] - listeners.positions[3 * listener + part];
+      this.#offset[part] = positions[3 * slot + part] - positions[3 * listener + part];
     }
-    towardBox(this.#offset, voices.axes, 9 * slot, attenuation.half);
+    towardBox(this.#offset, axes, 9 * slot, attenuation.half);
   }
 
   #chooseListener(slot: number, attenuation: Attenuation): void {
     let nearest = Number.POSITIVE_INFINITY;
     for (let listener = 0; this.#listenerBits >> listener !== 0; listener++) {
       if (((this.#listenerBits >> listener) & 1) === 0) continue;
-      this.#measure(slot, attenuation, listener);
-      if (this.#offset[3] < nearest) this.listener = listener;
+      this.#measure(slot, attenuation, FIRST_LISTENER_POSE + listener);
+      if (this.#offset[3] < nearest) this.listener = FIRST_LISTENER_POSE + listener;
       nearest = Math.min(nearest, this.#offset[3]);
     }
   }
@@ -139,9 +162,9 @@ export class Placements {
     const offset = this.#offset;
     if (!cone || offset[3] === 0) return;
     let toward = 0;
-    for (let part = 0; part < 3; part++) toward -= offset[part] * this.voices.axes[9 * slot + 6 + part];
+    for (let part = 0; part < 3; part++) toward -= offset[part] * this.axes[9 * slot + 6 + part];
     const angle = Math.acos(Math.max(-1, Math.min(1, toward / offset[3])));
     const outside = angle <= cone.inner ? 0 : Math.min(1, (angle - cone.inner) / (cone.outer - cone.inner));
-    this.bearing[Bearing.Gain] *= 1 + (cone.outerVolume - 1) * outside;
+    this.spatial[Spatial.Gain] *= 1 + (cone.outerVolume - 1) * outside;
   }
 }

@@ -3,7 +3,7 @@ import { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { FieldDecoder, SpatializerDefinition, SpatializerProcessor } from "./contract.ts";
-import { Pointer } from "./pointer.ts";
+import { PointPanner } from "./point-panner.ts";
 
 /** One submix's share of the positional voices, before it is decoded. */
 interface Field {
@@ -25,7 +25,7 @@ interface Chosen {
 /** Runs the mixer's spatializer, if it has one. A change goes by way of plain panning, so it is two crossfades. */
 export class Spatializers {
   /** Encodes voices into the field. Without it they fade back to plain panning. */
-  pointer: Pointer | undefined = undefined;
+  pointPanner: PointPanner | undefined = undefined;
   readonly #workspace: Workspace;
   readonly #onChange: () => void;
   readonly #decoded: Rows;
@@ -52,8 +52,8 @@ export class Spatializers {
     const { config, rampBlocks } = this.#workspace;
     const { sampleRate, channels, simd } = config;
     const setup = { sampleRate, outputChannels: channels, maxFrames: FRAMES, data, simd };
-    if (this.pointer) this.#leavingBlocks = rampBlocks + 2;
-    this.pointer = this.#next = undefined;
+    if (this.pointPanner) this.#leavingBlocks = rampBlocks + 2;
+    this.pointPanner = this.#next = undefined;
     this.#onChange();
     try {
       this.#next = definition && { ...definition, processor: definition.create(setup) };
@@ -63,7 +63,7 @@ export class Spatializers {
   }
 
   beginBlock(): void {
-    if (this.pointer || !(this.#current || this.#next)) return;
+    if (this.pointPanner || !(this.#current || this.#next)) return;
     if (this.#leavingBlocks > 0) this.#leavingBlocks--;
     if (this.#leavingBlocks > 0 || this.#fields.some((field) => field.tailFrames > 0)) return;
     for (const field of this.#fields) this.#free(field);
@@ -80,7 +80,7 @@ export class Spatializers {
         this.#fail(`failed to encode a voice (${messageOf(error)})`);
       }
     };
-    this.pointer = new Pointer({ encode }, chosen.channels);
+    this.pointPanner = new PointPanner({ encode }, chosen.channels);
     this.#onChange();
   }
 
@@ -142,7 +142,7 @@ export class Spatializers {
   }
 
   #fail(what: string): void {
-    if (!this.pointer) return;
+    if (!this.pointPanner) return;
     this.#warn(this.#current?.name, what);
     this.choose(undefined, undefined);
   }

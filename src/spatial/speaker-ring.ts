@@ -1,4 +1,4 @@
-import { Bearing } from "./bearing.ts";
+import { Spatial } from "./attenuation.ts";
 
 /** Each layout's channels and their angles in degrees, going clockwise from straight ahead. */
 const RINGS: Record<number, [channel: number, degrees: number][]> = {
@@ -46,8 +46,8 @@ export class SpeakerRing {
       gains[0] = 1;
     } else if (gains.length === 2) {
       // The equal-power law, cos and sin of (azimuth + 90°) / 2, without the angle.
-      gains[0] = Math.sqrt(Math.max(0, 0.5 - 0.5 * direction[Bearing.Right]));
-      gains[1] = Math.sqrt(Math.max(0, 0.5 + 0.5 * direction[Bearing.Right]));
+      gains[0] = Math.sqrt(Math.max(0, 0.5 - 0.5 * direction[Spatial.Right]));
+      gains[1] = Math.sqrt(Math.max(0, 0.5 + 0.5 * direction[Spatial.Right]));
     } else {
       this.#panBetweenPair(direction, gains);
     }
@@ -56,8 +56,8 @@ export class SpeakerRing {
   /** Vector-base amplitude panning: the direction as a sum of those of the two speakers around it. */
   #panBetweenPair(direction: Float64Array, gains: Float64Array): void {
     const channels = this.#channels;
-    const right = direction[Bearing.Right];
-    const front = direction[Bearing.Front];
+    const right = direction[Spatial.Right];
+    const front = direction[Spatial.Front];
     const focus = Math.min(1, Math.sqrt(right * right + front * front));
     for (let i = 0; i < channels.length; i++) gains[channels[i]] = (1 - focus) / channels.length;
     for (let i = 0; focus > 1e-9 && i < channels.length; i++) {

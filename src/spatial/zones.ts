@@ -1,6 +1,21 @@
 import type { ZoneMessage } from "../protocol/space.ts";
-import { Bearing } from "./bearing.ts";
-import { towardBox } from "./shapes.ts";
+import { Spatial } from "./attenuation.ts";
+/** The unit vectors right, up and forward of something that faces −Z with +Y up. */
+export const REST_AXES = [1, 0, 0, 0, 1, 0, 0, 0, -1];
+
+/**
+ * Turns `offset[0..2]`, from a point to the centre of a box, into the offset to the box's nearest point, and puts that
+ * length in `offset[3]`. The box's axes begin at `axes[at]`, and `half` holds half its size along each.
+ */
+export function towardBox(offset: Float64Array, axes: Float64Array, at: number, half: Float64Array): void {
+  for (let axis = 0, i = at; axis < 3; axis++, i += 3) {
+    if (half[axis] === 0) continue;
+    const along = offset[0] * axes[i] + offset[1] * axes[i + 1] + offset[2] * axes[i + 2];
+    const within = Math.max(-half[axis], Math.min(half[axis], along));
+    for (let part = 0; part < 3; part++) offset[part] -= within * axes[i + part];
+  }
+  offset[3] = Math.sqrt(offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]);
+}
 
 /** A region of space, such as a cave. */
 export class Zone {
@@ -12,7 +27,7 @@ export class Zone {
   readonly #offset = new Float64Array(4);
   readonly #radius: number;
   readonly #blend: number;
-  readonly #darkness: number;
+  readonly #lowpassDepth: number;
   readonly #volume: number;
 
   constructor(sampleRate: number, { centre, axes, shape, blend, muffle }: ZoneMessage) {
@@ -21,27 +36,27 @@ export class Zone {
     this.#half = Float64Array.from(shape.half);
     this.#radius = shape.radius;
     this.#blend = blend;
-    this.#darkness = muffle ? Math.max(0, Math.log(sampleRate / 2 / muffle.lowpass)) : 0;
+    this.#lowpassDepth = muffle ? Math.max(0, Math.log(sampleRate / 2 / muffle.lowpass)) : 0;
     this.#volume = muffle?.volume ?? 1;
   }
 
-  /** Sets `weight` for the point at `points[at]`. */
-  weigh(points: Float64Array, at: number): void {
+  /** Sets `weight` for where a pose is. */
+  weigh(positions: Float64Array, pose: number): void {
     const offset = this.#offset;
-    for (let part = 0; part < 3; part++) offset[part] = this.#centre[part] - points[at + part];
+    for (let part = 0; part < 3; part++) offset[part] = this.#centre[part] - positions[3 * pose + part];
     towardBox(offset, this.#axes, 0, this.#half);
     const outside = offset[3] - this.#radius;
     this.weight[0] = outside <= 1e-9 ? 1 : outside < this.#blend ? 1 - outside / this.#blend : 0;
   }
 
-  /** Muffles a bearing as far as the zone's boundary lies between two points. */
-  muffle(bearing: Float64Array, ears: Float64Array, earsAt: number, sources: Float64Array, sourceAt: number): void {
-    if (this.#darkness === 0 && this.#volume === 1) return;
-    this.weigh(ears, earsAt);
+  /** Muffles the spatial values as far as the zone's boundary lies between two poses. */
+  muffle(spatial: Float64Array, positions: Float64Array, listener: number, voice: number): void {
+    if (this.#lowpassDepth === 0 && this.#volume === 1) return;
+    this.weigh(positions, listener);
     const here = this.weight[0];
-    this.weigh(sources, sourceAt);
+    this.weigh(positions, voice);
     const between = Math.abs(this.weight[0] - here);
-    bearing[Bearing.Gain] *= 1 + (this.#volume - 1) * between;
-    bearing[Bearing.Darkness] = Math.max(bearing[Bearing.Darkness], this.#darkness * between);
+    spatial[Spatial.Gain] *= 1 + (this.#volume - 1) * between;
+    spatial[Spatial.LowpassDepth] = Math.max(spatial[Spatial.LowpassDepth], this.#lowpassDepth * between);
   }
 }

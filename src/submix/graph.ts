@@ -4,12 +4,11 @@ import type { EffectRack } from "../effects/rack.ts";
 import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
 import { delayFactor } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { MASTER, NONE, SubmixColumn } from "../protocol/commands.ts";
-import { Report } from "../protocol/events.ts";
+import { MASTER, NONE } from "../protocol/commands.ts";
 import { MAX_SUBMIXES } from "../protocol/limits.ts";
-import { processingOrder } from "./order.ts";
+import { defaultsOf, SUBMIX_COLUMNS, SubmixColumn, Table } from "../protocol/params.ts";
 import { OutputLimiter } from "./output-limiter.ts";
-import { Submix } from "./submix.ts";
+import { processingOrder, Submix } from "./submix.ts";
 
 /** Whoever routes sound into submixes, and so must hear when one goes. */
 export interface Feeders {
@@ -51,7 +50,7 @@ export class SubmixGraph {
     const submix = new Submix(this.#workspace, id, parent === NONE ? undefined : this.submixes[parent]);
     this.submixes[id] = submix;
     this.#oldestFirst.push(submix);
-    this.params.values.fill(1, id * SubmixColumn.Count, (id + 1) * SubmixColumn.Count);
+    this.params.values.set(defaultsOf(SUBMIX_COLUMNS, this.#workspace.config.sampleRate), id * SubmixColumn.Count);
     this.#orderIsStale = true;
     return submix;
   }
@@ -66,6 +65,16 @@ export class SubmixGraph {
   addSidechain(chain: number, source: number): void {
     this.submixes[source]?.listenTo();
     if (chain < MAX_SUBMIXES) this.#orderIsStale = true;
+  }
+
+  /** Whether a voice in `source` is muted by a submix that its send to `target`, or to a bus, would go round. */
+  mutesSend(source: number, target: number): boolean {
+    const { values } = this.params;
+    for (let above = source < 0 ? undefined : this.submixes[source]; above?.parent; above = above.parent) {
+      if (values[above.id * SubmixColumn.Count + SubmixColumn.Unmuted] === 1) continue;
+      if (target < 0 || !this.submixes[target]?.feeds(above)) return true;
+    }
+    return false;
   }
 
   /** The address of a submix's rows, to add sound to. */
@@ -208,7 +217,7 @@ export class SubmixGraph {
     this.submixes[submix.id] = undefined;
     submix.dispose();
     this.#orderIsStale = true;
-    this.#workspace.report(Report.SubmixReleased, submix.id);
+    this.#workspace.reportReleased(Table.Submix, submix.id);
   }
 
   #sort(): void {

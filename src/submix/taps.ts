@@ -1,11 +1,11 @@
 import { leftAfter } from "../dsp/smoothing.ts";
 import { FRAMES, ROW } from "../kernels/layout.ts";
-import type { Workspace } from "../kernels/workspace.ts";
+import type { Peer, Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
-import { Report } from "../protocol/events.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
-import { PipeTap } from "./pipe-tap.ts";
+import type { Samples } from "../protocol/records.ts";
+import { Report } from "../protocol/reports.ts";
 
 /** Something that reports on the sound of a submix or a voice. */
 interface Tap {
@@ -13,6 +13,13 @@ interface Tap {
   /** `clock[0]` is the block's first frame. */
   feed(row: number, channels: number, clock: Float64Array): void;
   close?(): void;
+}
+
+/** Fills a report with `frames` of each row from `first` on. */
+function copyRows(floats: Float32Array, first: number, frames: number, { words, start, length }: Samples): void {
+  for (let done = 0, row = first; done < length; done += frames, row += ROW) {
+    for (let i = 0; i < frames; i++) words[start + done + i] = floats[row + i];
+  }
 }
 
 /** Reports every frame. */
@@ -27,14 +34,48 @@ class SampleTap implements Tap {
 
   feed(row: number, channels: number, clock: Float64Array): void {
     const { reports, memory } = this.#workspace;
-    let at = reports.addPatient(Report.Samples, 2 + channels * FRAMES);
-    const { words } = reports;
-    const { floats } = memory;
-    words[at++] = this.id;
-    words[at++] = clock[0];
-    for (let samples = row; samples < row + channels * ROW; samples += ROW) {
-      for (let i = 0; i < FRAMES; i++) words[at++] = floats[samples + i];
-    }
+    const report = Report.Tapped.add(reports, channels * FRAMES, true);
+    report.tap = this.id;
+    report.frame = clock[0];
+    copyRows(memory.floats, row, FRAMES, report.samples);
+  }
+}
+
+/** Sends a submix's frames straight to another thread, while its gate is open. It starts shut. */
+class PipeTap implements Tap {
+  readonly id: number;
+  readonly #workspace: Workspace;
+  readonly #row: number;
+  readonly #peer: Peer;
+  #passing = false;
+
+  constructor(workspace: Workspace, id: number, row: number, end: PipeEnd) {
+    this.#workspace = workspace;
+    this.id = id;
+    this.#row = row;
+    this.#peer = workspace.connect(end);
+  }
+
+  /** The change counts from `framesAgo` before the end of the last block. */
+  gate(passing: boolean, framesAgo: number): void {
+    if (passing === this.#passing) return;
+    this.#passing = passing;
+    if (passing) this.#sendLast(framesAgo);
+    else Report.Rewind.add(this.#peer.outbox).frames = framesAgo;
+  }
+
+  feed(): void {
+    if (this.#passing) this.#sendLast(FRAMES);
+  }
+
+  close(): void {
+    this.#peer.close();
+  }
+
+  #sendLast(frames: number): void {
+    const { memory, config } = this.#workspace;
+    const { samples } = Report.Recorded.add(this.#peer.outbox, config.channels * frames);
+    copyRows(memory.floats, this.#row + FRAMES - frames, frames, samples);
   }
 }
 
@@ -74,10 +115,11 @@ class EnvelopeTap implements Tap {
     }
     if (++this.#blocks < this.#intervalBlocks) return;
     this.#blocks = 0;
-    const at = reports.addPatient(Report.Envelope, 2 + channels);
-    reports.words[at] = this.id;
-    reports.words[at + 1] = clock[0] + FRAMES;
-    for (let channel = 0; channel < channels; channel++) reports.words[at + 2 + channel] = this.#levels[channel];
+    const report = Report.Tapped.add(reports, channels, true);
+    report.tap = this.id;
+    report.frame = clock[0] + FRAMES;
+    const { words, start } = report.samples;
+    for (let channel = 0; channel < channels; channel++) words[start + channel] = this.#levels[channel];
   }
 }
 
@@ -126,7 +168,7 @@ export class Taps {
     const others = this.#byOwner.get(owner)?.filter((tap) => tap.id !== id) ?? [];
     if (others.length > 0) this.#byOwner.set(owner, others);
     else this.#byOwner.delete(owner);
-    this.#workspace.report(Report.TapClosed, id);
+    Report.TapClosed.add(this.#workspace.reports).tap = id;
   }
 
   closeAll(owner: number): void {
@@ -134,9 +176,9 @@ export class Taps {
     if (taps) for (const tap of taps) this.close(tap.id);
   }
 
-  feed(owner: number, row: number, channels: number, clock: Float64Array): void {
+  feed(owner: number, row: number, channels: number): void {
     const taps = this.#byOwner.get(owner);
-    if (taps) for (let i = 0; i < taps.length; i++) taps[i].feed(row, channels, clock);
+    if (taps) for (let i = 0; i < taps.length; i++) taps[i].feed(row, channels, this.#workspace.now);
   }
 
   #find(id: number): Tap | undefined {

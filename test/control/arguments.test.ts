@@ -28,7 +28,7 @@ test.each([
   [{ sends: [{ to: "reverb", pre: true }] }, /for sends to a bus/],
   [{ effects: [delay] }, /effects\[0\] must be a description/],
   [{ effects: [delay({ time: -1 })] }, /effects\[0\]\.time must be a number from/],
-  [{ effects: [{ type: "delay", tiem: 1 }] }, /delay has no "tiem"; it takes time/],
+  [{ effects: [{ type: "delay", tiem: 1 }] }, /effects\[0\] has no "tiem"; it takes time/],
   [{ effects: [reverb({ preset: "shed" })] }, /preset must be one of .*"hall"/],
   [{ loop: { start: 5 } }, /loop must be a span/],
   [{ resampler: "best" }, /resampler must be one of "linear", "cubic", "sinc"/],

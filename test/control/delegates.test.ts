@@ -42,7 +42,7 @@ describe("onBuffer", () => {
 
 test("the renderer reports nothing once every delegate is removed", async () => {
   const { mixer, render } = await playingNoise();
-  const reports = vi.spyOn(mixer.core, "reports");
+  const reports = vi.spyOn(mixer.core.link, "receive");
   const kinds = ["onBuffer", "onEnvelope", "onSpectrum", "onLoudness"];
   const removers = kinds.map((kind) => mixer.master[kind](() => {}));
   await render(0.1);

@@ -4,9 +4,10 @@ import { defineEffect, delay, stereoWidth } from "tutti-audio/effects";
 import { noise } from "tutti-audio/sources";
 import { defineSpatializer } from "tutti-audio/spatial";
 import { describe, expect, test, vi } from "vitest";
-import { forEachRecord } from "../../src/protocol/batch.ts";
+import { BatchWriter } from "../../src/protocol/batch.ts";
 import { Command } from "../../src/protocol/commands.ts";
-import { Report } from "../../src/protocol/events.ts";
+import { RecordReader } from "../../src/protocol/records.ts";
+import { Report } from "../../src/protocol/reports.ts";
 import { Renderer } from "../../src/render/renderer.ts";
 import { audioOf, point, steadyMixer } from "../support/mixing.ts";
 import { RATE } from "../support/signals.ts";
@@ -85,10 +86,10 @@ describe("handles", () => {
     if (text.includes("modulated")) mixer.createLfo({ name: "lfo" });
     const [first] = times(room, () => make(mixer));
     expect(() => make(mixer)).toThrow(exceeded(`at most ${text}`));
-    first.remove?.();
+    first.remove();
     play();
     expect(await level(0.05)).toBe(1);
-    if (!text.includes("classes")) make(mixer);
+    make(mixer);
     expect(() => make(mixer)).toThrow(exceeded(`at most ${text}`));
   });
 
@@ -126,14 +127,16 @@ describe("sounds and queues", () => {
   // On the renderer itself, which takes the addresses at once. No sample is ever copied, so no page is touched.
   test("all sounds together hold 3 GiB", () => {
     const renderer = new Renderer({ sampleRate: RATE, channels: 1, maxVoices: 1, seed: 1, simd: true }, undefined);
-    const attachments = [2 ** 28, 1].map((length) => ({ sampleRate: RATE, channels: [{ length }] }));
-    const words = Float64Array.from([0, 0, 0, 1].flatMap((attachment, id) => [Command.LoadClip, 4, attachment, id]));
-    renderer.apply({ words, length: words.length, attachments });
-    const reports = [];
-    forEachRecord(renderer.reports, (code, [id, error]) =>
-      reports.push([code, id, renderer.reports.attachments[error]]),
+    const batch = new BatchWriter();
+    for (const [source, length] of [2 ** 28, 2 ** 28, 2 ** 28, 1].entries()) {
+      Command.LoadClip.write(batch, { request: source, source, clip: { sampleRate: RATE, channels: [{ length }] } });
+    }
+    renderer.apply(batch);
+    const replies = [];
+    new RecordReader(Report, { Reply: ({ request, answer }) => replies.push([request, answer]) }).read(
+      renderer.reports,
     );
-    expect(reports).toEqual([[Report.SoundFailed, 3, exceeded("at most 3 GiB")]]);
+    expect(replies).toEqual([[3, exceeded("at most 3 GiB")]]);
   });
 
   test("a queue holds 60 s, and all together 512 MiB", async () => {

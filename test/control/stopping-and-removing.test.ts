@@ -57,7 +57,7 @@ describe("removing", () => {
     const voices = [play({ group: "few" }), play({ group: "few" })];
     expect(await level()).toBe(2);
     expect(statesOf(voices)).toEqual(["playing", "ended"]);
-    expect(() => play({ group: old })).toThrow(/group must be/);
+    expect(() => play({ group: old })).toThrow(/group that was removed/);
   });
 
   test("an attenuation leaves its voices as they are, and its handle can't change the next", async () => {
@@ -72,7 +72,7 @@ describe("removing", () => {
     expect(await level()).toBeCloseTo(0.5 + 0.25, 5);
     next.configure({ minDistance: 4 });
     expect(await level()).toBeCloseTo(0.5 + 1, 5);
-    expect(() => play({ attenuation: old })).toThrow(/attenuation must be/);
+    expect(() => play({ attenuation: old })).toThrow(/attenuation that was removed/);
   });
 
   test("makes room under the limits", async () => {

@@ -147,15 +147,14 @@ test("a crossfade on the bar keeps constant power", async () => {
   expect(await old.ended).toBe("stopped");
 });
 
-test("removing a clock lets what waited for it happen at once", async () => {
+test("removing a clock calls off what waits for it, and what is given a time on it later", async () => {
   const { clock, hit, hits, beats } = await clockRig({});
   const voice = hit(clock.bar(100));
   await hits(0.16);
   clock.remove();
-  expect([await hits(1), await voice.ended, beats.length]).toEqual([[7680], "finished", 1]);
-  hit(clock.nextBar());
-  expect(await hits(0.16)).toEqual([55680]);
-  expect(() => hit({ clock: "gone", bar: 1 })).toThrow(/at\.clock must be a clock of this mixer/);
+  expect([await hits(1), await voice.ended, beats.length]).toEqual([[], "stopped", 1]);
+  expect([await hit(clock.nextBar()).ended, await hits(0.16)]).toEqual(["stopped", []]);
+  expect(() => hit({ clock: "gone", bar: 1 })).toThrow(/at\.clock must be a clock/);
 });
 
 test("the position follows a change of tempo between beats", async () => {

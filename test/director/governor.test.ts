@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { Governor } from "../../src/director/governor.ts";
+import { OverloadGovernor } from "../../src/director/governor.ts";
 import { Workspace } from "../../src/kernels/workspace.ts";
-import { Status } from "../../src/protocol/events.ts";
+import { Status } from "../../src/protocol/reports.ts";
 
 /** Runs a governor against a machine whose load is `cost` a voice, and half that on the cheapest resampler. */
 function simulate(shedsLoad, phases) {
   const workspace = new Workspace({ sampleRate: 48000, channels: 2, maxVoices: 200, seed: 1, simd: false, shedsLoad });
   const status = new Float64Array(Status.Count);
-  const governor = new Governor(workspace, status);
+  const governor = new OverloadGovernor(workspace, status);
   for (const { cost, seconds } of phases) {
     for (let block = 0; block < seconds * 375; block++) {
       status[Status.Load] = cost * governor.maxVoices * [0.5, 0.7, 1][governor.resampler];

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { delay } from "tutti-audio/effects";
 import { expect, test } from "vitest";
+import { Table } from "../../src/protocol/params.ts";
 import { point, steadyMixer } from "../support/mixing.ts";
 import { RATE } from "../support/signals.ts";
 
@@ -44,11 +45,13 @@ class Model {
     const members = this.alive.filter((other) => group && other.group === group);
     this.voices.push(voice);
     if (!group || members.length < group.limit) return;
-    const lowest = members.reduce((weakest, other) => (other.priority < weakest.priority ? other : weakest));
+    // A voice that can't be heard takes nothing from one that can.
+    const far = [...members, voice].filter((other) => other.far);
+    const candidates = far.length > 0 ? far : [...members, voice];
     const loser = {
-      refuse: voice,
-      oldest: members[0],
-      lowestPriority: voice.priority < lowest.priority ? voice : lowest,
+      refuse: candidates.includes(voice) ? voice : candidates[0],
+      oldest: candidates[0],
+      lowestPriority: candidates.reduce((weakest, other) => (other.priority < weakest.priority ? other : weakest)),
     }[group.name];
     loser.reason = loser === voice ? "refused" : "stolen";
   }
@@ -102,15 +105,8 @@ async function run(ticks) {
   );
   const { voices, virtualVoices, ringingVoices } = mixer.stats;
   // The limiter is off, so the reverb's and the EQ's are the only effects left.
-  const { voiceIds, effectIds } = mixer.core;
-  expect([voices, virtualVoices, ringingVoices, voiceIds.room, effectIds.room, warnings]).toEqual([
-    0,
-    0,
-    0,
-    16384,
-    8192 - 2,
-    [],
-  ]);
+  const rows = [Table.Voice, Table.Effect].map((table) => mixer.core.link.rowsTaken(table));
+  expect([voices, virtualVoices, ringingVoices, rows, warnings]).toEqual([0, 0, 0, [0, 2], []]);
 }
 
 test("random plays, stops, steals and mixes match a model, exceed no limit and leak nothing", async () => {

@@ -14,8 +14,8 @@ test.each([
     const voice = mixer.play(await load(noise(RATE)), { class: child });
     const [pause, resume] = timesOn(mixer.createClock({ tempo: 533 }));
     const target = byClass ? game : voice;
-    target.resume(resume);
     target.pause(pause);
+    target.resume(resume);
     const states = [];
     for (const seconds of [0.05, 0.15, 0.2]) {
       heard.push((await render(seconds))[0]);

@@ -1,7 +1,7 @@
 import { receiveMessageOnPort } from "node:worker_threads";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BatchWriter, forEachRecord } from "../../src/protocol/batch.ts";
+import { BatchWriter, RECORD_HEADER } from "../../src/protocol/batch.ts";
 import { createPipeEnds, Pipe } from "../../src/protocol/pipe.ts";
 
 const pollPort = (port) => receiveMessageOnPort(port)?.message;
@@ -12,13 +12,13 @@ test.each([{ forth: 64, back: 64 }, undefined])("batches arrive whole and in ord
     const [sender, receiver] = createPipeEnds(rings).map((end) => new Pipe(end, pollPort));
     const [sent, received] = [[], []];
     const batch = new BatchWriter();
-    const take = (arrived) =>
-      forEachRecord(arrived, (code, values) => received.push([code, ...values, ...arrived.attachments]));
+    const take = ({ words, length, attachments }) =>
+      received.push([words[0], ...words.subarray(RECORD_HEADER, length), ...attachments]);
     for (const [code, { size, attaches, polls }] of steps.entries()) {
       const values = Array.from({ length: size }, (_, i) => code + i / 3);
       const at = batch.add(code, size);
-      batch.words.set(values, at);
-      if (attaches) batch.attach({ code });
+      batch.words.set(values, at + RECORD_HEADER);
+      if (attaches) batch.attachments.push({ code });
       sent.push([code, ...values, ...batch.attachments]);
       sender.send(batch);
       if (polls) receiver.poll(take);

@@ -14,7 +14,7 @@ test("a channel keeps its order, and knows when it is full, while its counters w
     const codes = Array.from({ length: 7 }, (_, i) => first + i);
     for (const code of codes) {
       const batch = new BatchWriter();
-      batch.addPair(code, 0, 0);
+      batch.add(code, 2);
       sender.send(batch);
     }
     // With its prefix a batch is six words, so five fit.

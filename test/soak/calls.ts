@@ -1,6 +1,6 @@
 import { eq, reverb } from "tutti-audio/effects";
 import { oneSpeaker } from "../fixtures/unruly.mjs";
-import { createQueueBank, openQueueBank } from "../support/queue-banks.ts";
+import { createQueueGroup, openQueueGroup } from "../support/queue-groups.ts";
 import * as a from "./arguments.ts";
 
 export interface Call {
@@ -116,8 +116,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
         live: () => true,
       }),
     ),
-    createQueueBank: {
-      through: createQueueBank,
+    createQueueGroup: {
+      through: createQueueGroup,
       ...creates("bank", (d, s) =>
         d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
       ),
@@ -333,5 +333,5 @@ export const PARTS = {
   modulator: (modulator) => paramsOf(modulator, ["frequency"]),
   modulation: (modulation) => paramsOf(modulation, ["depth"]),
   queue: (queue) => [["queueWriter", queue.writer, "writer"]],
-  bank: (bank) => [["bankWriter", openQueueBank(bank.transferWriter()), "writer"]],
+  bank: (bank) => [["bankWriter", openQueueGroup(bank.transferWriter()), "writer"]],
 };

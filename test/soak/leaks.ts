@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { MAX_RING_SECONDS } from "../../src/protocol/limits.ts";
+import { Table } from "../../src/protocol/params.ts";
 import { audioOf, channelsOf } from "../support/mixing.ts";
 import type { Scene } from "./scene.ts";
 
-/** The free ids of each of the renderer's tables, but for classes, which last. No public figure gives them, short of filling each to its limit. */
-export function roomOf({ core }) {
-  const pools = Object.entries({ ...core, ...core.link }).filter(([key]) => key.endsWith("Ids") && key !== "classIds");
-  return Object.fromEntries(pools.map(([key, { room }]) => [key, room]));
+/** The ids in use in each of the renderer's tables. No public figure gives them, short of filling each to its limit. */
+export function rowsOf({ core }) {
+  return Object.fromEntries(Object.entries(Table).map(([name, table]) => [name, core.link.rowsTaken(table)]));
 }
 
 /** Ends all that a scene has made, as a game would between levels, and puts the mixer's own parts back as they were. */
@@ -19,6 +19,7 @@ function clear(scene: Scene) {
   for (const kind of ["sound", "bus", "queue", "bank"]) for (const each of all(kind)) each.unload();
   for (const listener of all("listener")) if (listener !== mixer.listener) listener.remove();
   for (const submix of all("submix")) if (!own.includes(submix)) submix.remove();
+  for (const soundClass of all("class")) if (soundClass !== mixer.masterClass) soundClass.remove();
   for (const submix of own) for (const effect of submix.effects) effect.remove();
   for (const remove of all("remover")) remove();
   for (const take of [...all("recording"), ...all("fileRecording")])
@@ -57,8 +58,8 @@ export async function expectNoLeaks(scene: Scene, roomAtFirst) {
   const { stats } = mixer;
   for (const key of ["voices", "virtualVoices", "ringingVoices", "memory"])
     assert.equal(stats[key], 0, `stats.${key} stayed at ${stats[key]}`);
-  for (const [pool, room] of Object.entries(roomOf(mixer)))
-    assert.equal(room, roomAtFirst[pool], `${pool} lost ${roomAtFirst[pool] - room}`);
+  for (const [pool, room] of Object.entries(rowsOf(mixer)))
+    assert.equal(room, roomAtFirst[pool], `${pool} lost ${room - roomAtFirst[pool]}`);
   await watch.settle();
   if (mixer.render) await expectCleanSound(scene);
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { CALLS } from "./calls.ts";
 import { Dice } from "./dice.ts";
-import { expectNoLeaks, roomOf } from "./leaks.ts";
+import { expectNoLeaks, rowsOf } from "./leaks.ts";
 import { Scene } from "./scene.ts";
 
 const OPTIONS = fc.record({
@@ -40,7 +40,7 @@ export function callsOf(theme: Dice, table = CALLS): string[] {
 export async function runScene(create, { options, theme, before, tidy, after }, folder: string) {
   const scene = await Scene.open(await create(options), options, folder);
   const { mixer, watch } = scene;
-  const room = roomOf(mixer);
+  const room = rowsOf(mixer);
   const dice = new Dice(theme);
   const [calls, spoiltShare] = [callsOf(dice), dice.pick(0, 0.1, 0.4)];
   const takeSteps = async (seeds) => {

@@ -108,7 +108,7 @@ test("a bus has no position in time", async () => {
   const bus = mixer.createBus({ name: "radio" });
   expect(() => mixer.play(bus, { offset: 1 })).toThrow(/for loaded and streamed sounds/);
   expect(() => mixer.play(bus).seek(1)).toThrow(/can seek/);
-  expect(() => mixer.createSubmix({ name: "radio" })).toThrow(/no other submix or bus/);
+  expect(() => mixer.createSubmix({ name: "radio" })).toThrow(/not yet that of a bus/);
   const sound = await load(sine(100, 0.1));
   expect(() => mixer.play(sound, { submix: "radio" })).toThrow(/submix must be a submix/);
 });

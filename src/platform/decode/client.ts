@@ -1,5 +1,5 @@
 import { needsReducing } from "../../codecs/reduce.ts";
-import type { Decoding, LoadHooks, OpenStream } from "../../control/platform.ts";
+import type { Decoding, LoadHooks, OpenStream } from "../../control/host.ts";
 import type {
   Decoded,
   DecodeJob,

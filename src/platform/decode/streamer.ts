@@ -1,8 +1,10 @@
-import { addSamples, BatchWriter, forEachRecord } from "../../protocol/batch.ts";
+import { BatchWriter } from "../../protocol/batch.ts";
 import { Command } from "../../protocol/commands.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { Request, type Warning } from "../../protocol/events.ts";
 import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import { RecordReader, type ViewOf } from "../../protocol/records.ts";
+import type { Warning } from "../../protocol/reports.ts";
+import { Report } from "../../protocol/reports.ts";
 import type { FrameReader, StreamedFile } from "./streamed-file.ts";
 
 const PIECE_FRAMES = 2048;
@@ -19,23 +21,23 @@ class Outlet {
   }
 
   sendSamples(feed: number, piece: readonly Float32Array[]): void {
-    addSamples(this.#batch, Command.FeedSamples, feed, piece, 0, piece[0].length);
+    Command.FeedSamples.write(this.#batch, { feed, samples: piece });
     this.#pipe.send(this.#batch);
   }
 
   sendEnd(feed: number): void {
-    this.#batch.addPair(Command.FeedEnd, feed, 0);
+    Command.FeedEnd.write(this.#batch, { feed });
     this.#pipe.send(this.#batch);
   }
 
   sendLoopEnd(feed: number, frame: number): void {
-    this.#batch.addPair(Command.FeedLoopEnd, feed, frame);
+    Command.FeedLoopEnd.write(this.#batch, { feed, frame });
     this.#pipe.send(this.#batch);
   }
 
   readonly warn = (message: string): void => {
     const warning: Warning = { code: "damaged-file", message };
-    this.#batch.addPair(Command.Warn, this.#batch.attach(warning), 0);
+    Command.Warn.write(this.#batch, { warning });
     this.#pipe.send(this.#batch);
   };
 }
@@ -56,9 +58,8 @@ class Streamer {
   #stopped = false;
   #wake: (() => void) | undefined;
 
-  /** `values` are an `OpenStream` request's. */
-  constructor(outlet: Outlet, file: StreamedFile, values: Float64Array) {
-    const [feed, , , end, loopStart, loopEnd, position, room] = values;
+  constructor(outlet: Outlet, file: StreamedFile, request: ViewOf<typeof Report.OpenStream>) {
+    const { feed, end, loopStart, loopEnd, position, room } = request;
     this.#outlet = outlet;
     this.#file = file;
     this.#feed = feed;
@@ -147,25 +148,24 @@ export function serveRenderer(end: PipeEnd, files: ReadonlyMap<number, StreamedF
   const pipe = new Pipe(end);
   const outlet = new Outlet(pipe);
   const streamers = new Map<number, Streamer>();
-  pipe.listen((batch) =>
-    forEachRecord(batch, (code, values) => {
-      const [feed, detail] = values;
-      if (code === Request.More) streamers.get(feed)?.allow(detail);
-      if (code === Request.CloseFeed) {
-        streamers.get(feed)?.stop();
-        streamers.delete(feed);
-      }
-      if (code === Request.HangUp) {
-        for (const streamer of streamers.values()) streamer.stop();
-        pipe.close();
-      }
-      if (code !== Request.OpenStream) return;
-      const file = files.get(detail);
-      if (!file) return outlet.sendEnd(feed);
-      const streamer = new Streamer(outlet, file, values);
-      streamers.set(feed, streamer);
+  const reader = new RecordReader(Report, {
+    OpenStream(request) {
+      const file = files.get(request.key);
+      if (!file) return outlet.sendEnd(request.feed);
+      const streamer = new Streamer(outlet, file, request);
+      streamers.set(request.feed, streamer);
       // A seek closes a feed and opens the next. Waiting a moment lets the old one hand its decoder back.
       setTimeout(() => streamer.run());
-    }),
-  );
+    },
+    More: ({ feed, frames }) => streamers.get(feed)?.allow(frames),
+    CloseFeed({ feed }) {
+      streamers.get(feed)?.stop();
+      streamers.delete(feed);
+    },
+    HangUp() {
+      for (const streamer of streamers.values()) streamer.stop();
+      pipe.close();
+    },
+  });
+  pipe.listen(reader.read);
 }

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { WavLayout } from "../../codecs/wav-writer.ts";
-import type { FileWriter, RecordedFile } from "../../control/platform.ts";
+import type { FileWriter, RecordedFile } from "../../control/host.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
 import { Requests } from "../../protocol/requests.ts";

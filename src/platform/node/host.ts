@@ -3,11 +3,11 @@ import type { Host, HostListener, OutputInfo, OutputState } from "../../control/
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import type { Batch, BatchWriter } from "../../protocol/batch.ts";
-import type { RenderConfig } from "../../protocol/config.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
 import { messageOf, type PackedError, TuttiError, unpackError } from "../../protocol/errors.ts";
-import { Status } from "../../protocol/events.ts";
+import type { RenderConfig } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe, type PipeEnd } from "../../protocol/pipe.ts";
+import { Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
 import { chooseOutput } from "./output/choice.ts";
 import { type RunningOutput, startOutput } from "./output/start.ts";

@@ -1,6 +1,6 @@
 // Game thread: finds and loads the bundles of the other threads, and does for them what only a page can.
 import MIXER_ASSETS from "#threads/mixer";
-import { toPcm } from "../../control/audio-buffer.ts";
+import { toPcm } from "../../control/sounds/audio-buffer.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { PageRequest } from "./messages.ts";
 

@@ -1,5 +1,5 @@
-import type { QueueWriterHandle } from "../../control/queue-writer.ts";
 import { wrong } from "../../control/schema.ts";
+import type { QueueWriterHandle } from "../../control/sounds/queue-writer.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
 import { addWorklet } from "./assets.ts";
 import { CAPTURE_PROCESSOR, type CaptureSetup } from "./messages.ts";
@@ -21,13 +21,13 @@ export function inputNode(context: AudioContext, input: unknown): AudioNode {
 }
 
 /** Makes a node's output flow into a queue, on the audio thread of the node's context. Returns what undoes that. */
-export async function capture(node: AudioNode, { port, settings }: QueueWriterHandle): Promise<() => void> {
+export async function capture(node: AudioNode, { port, settings, key }: QueueWriterHandle): Promise<() => void> {
   const { context } = node;
   await addWorklet(context, "capture");
   const options = { channelCount: settings.channels, channelCountMode: "explicit" } as const;
   const writer = new AudioWorkletNode(context, CAPTURE_PROCESSOR, options);
-  const queue = { port: port as unknown as PipeEnd["port"], inbound: settings.inbound, outbound: settings.outbound };
-  writer.port.postMessage({ queue, feed: settings.id } satisfies CaptureSetup, [port]);
+  const end = { port: port as unknown as PipeEnd["port"], inbound: settings.inbound, outbound: settings.outbound };
+  writer.port.postMessage({ end, group: settings.group, queue: key } satisfies CaptureSetup, [port]);
   // Its output is silent. Some browsers run only the nodes that lead to the destination.
   node.connect(writer).connect(context.destination);
   return () => {

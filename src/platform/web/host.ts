@@ -2,13 +2,14 @@ import type { Host, HostListener, LiveInput, OutputInfo, OutputState } from "../
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { type WebOutput, webOutput } from "../../control/output-web.ts";
 import { check, choice } from "../../control/schema.ts";
-import { type BatchWriter, forEachRecord } from "../../protocol/batch.ts";
-import type { RenderConfig } from "../../protocol/config.ts";
+import type { BatchWriter } from "../../protocol/batch.ts";
 import type { ModuleContents } from "../../protocol/definitions.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { Request, Status } from "../../protocol/events.ts";
+import type { RenderConfig } from "../../protocol/limits.ts";
 import { BLOCK_FRAMES } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe } from "../../protocol/pipe.ts";
+import { RecordReader } from "../../protocol/records.ts";
+import { Report, Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
 import { definesNothing, loadFailure } from "../modules.ts";
 import { capture, inputNode } from "./capture.ts";
@@ -121,7 +122,7 @@ export class WebHost implements Host {
       void nextTask().then(() => listener.warning({ code: "no-shared-memory", message: NO_SHARED_MEMORY }));
     this.#pipe.listen((batch) => {
       listener.reports(batch);
-      if (this.#onHangUp) forEachRecord(batch, (code) => code === Request.HangUp && this.#onHangUp?.());
+      if (this.#onHangUp) new RecordReader(Report, { HangUp: this.#onHangUp }).read(batch);
     });
   }
 

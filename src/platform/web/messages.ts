@@ -1,6 +1,7 @@
 // What the page and its threads tell each other, besides commands and reports.
-import type { RenderConfig } from "../../protocol/config.ts";
+
 import type { ModuleContents } from "../../protocol/definitions.ts";
+import type { RenderConfig } from "../../protocol/limits.ts";
 import type { PipeEnd } from "../../protocol/pipe.ts";
 
 export const MIXER_PROCESSOR = "tutti-mixer";
@@ -46,8 +47,9 @@ export interface DrainSetup {
 
 /** The capture processor's one message: the queue that it writes to. */
 export interface CaptureSetup {
-  queue: PipeEnd;
-  feed: number;
+  end: PipeEnd;
+  group: number;
+  queue: number;
 }
 
 /** What a Worker needs the page for. Each request has a port of its own for the answer. */

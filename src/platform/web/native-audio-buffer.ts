@@ -1,5 +1,5 @@
 // What `#audio-buffer` is in a browser, by the `imports` of package.json.
-import type { AudioBuffer as Buffer } from "../../control/audio-buffer.ts";
+import type { AudioBuffer as Buffer } from "../../control/sounds/audio-buffer.ts";
 
 /** For a Worker, which has no `AudioBuffer`, and for a rate that a browser refuses. */
 function plainBuffer({ sampleRate, numberOfChannels, length }: Required<AudioBufferOptions>): Buffer {

@@ -1,7 +1,7 @@
 // The page's end of the thread that renders: an AudioWorklet, or a Worker.
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
-import { Status } from "../../protocol/events.ts";
+import { Status } from "../../protocol/reports.ts";
 import { addWorklet, startWorker } from "./assets.ts";
 import type { Device } from "./device.ts";
 import {

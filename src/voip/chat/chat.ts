@@ -1,10 +1,11 @@
 import {
   callGuarded,
-  createQueueBank,
+  createQueueGroup,
   defineParam,
+  isMixer,
   type Mixer,
   type Param,
-  type QueueBank,
+  type QueueGroup,
   schema as s,
   TuttiError,
 } from "../../platform/addon.ts";
@@ -34,7 +35,7 @@ export class Chat extends LocalPlayer {
   declare readonly ended: Promise<VoipEnd>;
   readonly #host: PlayerHost;
   readonly #class: ChatClass;
-  readonly #bank: QueueBank;
+  readonly #bank: QueueGroup;
   readonly #voices: RouteVoices;
   readonly #talkers: Talkers;
   readonly #setup: ThreadSetup;
@@ -49,7 +50,7 @@ export class Chat extends LocalPlayer {
 
   /** @internal */
   static async join(platform: VoipPlatform, mixer: Mixer, options: VoipOptions): Promise<Chat> {
-    if (!mixer?.core) throw s.wrong("mixer", "a mixer", mixer);
+    if (!isMixer(mixer)) throw s.wrong("mixer", "a mixer", mixer);
     if (mixer.state === "closed") throw new TuttiError("closed", "The mixer is closed");
     const events = new WarningEmitter<RoomEvents>("chat", ["talker", "talkerLeft", "speaking", "audio", "warning"]);
     const thread = new ThreadClient();
@@ -72,7 +73,7 @@ export class Chat extends LocalPlayer {
     const { routes, lead: leastLead, minBufferDepth, trace } = options;
     this.#host = host;
     this.#class = new ChatClass(mixer, options.class ?? mixer.masterClass, options.volume);
-    this.#bank = createQueueBank(mixer, { sampleRate: VOIP_RATE, maxSeconds: 1.25 * MAX_LEAD, monitor: mixer.master });
+    this.#bank = createQueueGroup(mixer, { sampleRate: VOIP_RATE, maxSeconds: 1.25 * MAX_LEAD, monitor: mixer.master });
     try {
       this.#voices = new RouteVoices(mixer, this.#bank, this.#class.soundClass, routes);
       this.#setup = {

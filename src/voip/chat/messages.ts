@@ -1,5 +1,5 @@
 // What the game thread and the voip thread tell each other. No audio waits for any of it.
-import type { PackedError, QueueBankHandle, QueueWriterHandle, Vector, Warning } from "../../platform/addon.ts";
+import type { PackedError, QueueGroupHandle, QueueWriterHandle, Vector, Warning } from "../../platform/addon.ts";
 import type { ConnectionEnd, ConnectionOptions } from "../link/connection-types.ts";
 import type { MicrophoneReaderHandle } from "../microphone/reader.ts";
 import type { MicrophoneWarningCode } from "../microphone/types.ts";
@@ -26,7 +26,7 @@ export interface SparePool {
 }
 
 export interface ThreadSetup {
-  bank: QueueBankHandle;
+  bank: QueueGroupHandle;
   /** In hertz. */
   mixerRate: number;
   /** A kind that is switched off has none. */
@@ -41,7 +41,7 @@ export interface ThreadSetup {
   trace: boolean;
 }
 
-export type CaptureSource = { microphone: MicrophoneReaderHandle } | { input: QueueBankHandle };
+export type CaptureSource = { microphone: MicrophoneReaderHandle } | { input: QueueGroupHandle };
 
 export type SendingOrder =
   /** `at` is when the game made the call, by `Date.now()`. */

@@ -1,12 +1,13 @@
 import {
   type Bus,
-  createQueueBank,
+  createQueueGroup,
   isAudioBuffer,
   type Mixer,
+  outlastStops,
   type Playable,
   packError,
-  type QueueBank,
-  type QueueBankHandle,
+  type QueueGroup,
+  type QueueGroupHandle,
   type SoundInput,
   type Submix,
   schema as s,
@@ -41,11 +42,11 @@ const TOP_PRIORITY = 1000;
  * monitor takes it from the render thread to the voip thread.
  */
 class SoundFeed {
-  readonly handle: QueueBankHandle;
+  readonly handle: QueueGroupHandle;
   readonly #mixer: Mixer;
   readonly #submixes: Submix[];
   readonly #bus: Bus;
-  readonly #bank: QueueBank;
+  readonly #bank: QueueGroup;
   readonly #voices = new Set<Voice>();
 
   constructor(mixer: Mixer) {
@@ -55,8 +56,8 @@ class SoundFeed {
     this.#mixer = mixer;
     this.#submixes = [monitor, unheard];
     this.#bus = mixer.createBus({ channels: 1 });
-    this.#bus.entry.carriesChat = true;
-    this.#bank = createQueueBank(mixer, { monitor });
+    outlastStops(this.#bus);
+    this.#bank = createQueueGroup(mixer, { monitor });
     this.handle = this.#bank.transferWriter();
     this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));
   }

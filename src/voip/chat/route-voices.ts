@@ -1,11 +1,11 @@
 import {
-  type BankQueue,
+  type GroupQueue,
   type Mixer,
   type Modulation,
   messageOf,
   type Param,
   type PlayOptions,
-  type QueueBank,
+  type QueueGroup,
   type SoundClass,
   schema as s,
   type Voice,
@@ -132,13 +132,13 @@ export class RouteVoices {
   /** Those that every talker has. */
   readonly commonRoutes: readonly Route[];
   readonly #mixer: Mixer;
-  readonly #bank: QueueBank;
+  readonly #bank: QueueGroup;
   readonly #soundClass: SoundClass;
   /** By kind. One that is switched off is missing. */
   readonly #defaults = new Map<string, RouteOptions>();
-  readonly #queues = new Map<number, BankQueue>();
+  readonly #queues = new Map<number, GroupQueue>();
 
-  constructor(mixer: Mixer, bank: QueueBank, soundClass: SoundClass, options: RoutesOptions) {
+  constructor(mixer: Mixer, bank: QueueGroup, soundClass: SoundClass, options: RoutesOptions) {
     const { channels = {} } = options;
     this.#mixer = mixer;
     this.#bank = bank;
@@ -169,7 +169,6 @@ export class RouteVoices {
     const { unless: _, attenuation = {}, priority = PRIORITY, ...rest } = options;
     const queue = this.#bank.createQueue();
     try {
-      queue.entry.carriesChat = true;
       const voice = this.#mixer.play(queue, {
         ...rest,
         priority,

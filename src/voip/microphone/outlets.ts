@@ -1,14 +1,13 @@
 import {
-  type Batch,
   BatchWriter,
-  forEachRecord,
   Pipe,
   type PipeEnd,
   QueueWriter,
   type QueueWriterHandle,
+  records,
   StreamResampler,
 } from "../../platform/addon.ts";
-import { ReaderRecord, SAMPLES_HEADER } from "./reader.ts";
+import { ReaderRecord } from "./reader.ts";
 
 /** Capture thread. Where the audio for one reader or source goes. */
 export interface Outlet {
@@ -50,7 +49,7 @@ export class ReaderOutlet implements Outlet {
     this.#maxFrames = Math.round(this.#maxSeconds * sampleRate);
     this.#framesTaken = this.#framesSent;
     this.#lostFrames = 0;
-    this.#batch.addPair(ReaderRecord.Start, sampleRate, 0);
+    ReaderRecord.Start.write(this.#batch, { sampleRate });
     this.#pipe.send(this.#batch);
   }
 
@@ -64,11 +63,7 @@ export class ReaderOutlet implements Outlet {
       this.#lostFrames += samples.length;
       return;
     }
-    const at = this.#batch.add(ReaderRecord.Samples, SAMPLES_HEADER + samples.length);
-    const { words } = this.#batch;
-    words[at] = deliveredAt;
-    words[at + 1] = this.#lostFrames;
-    words.set(samples, at + SAMPLES_HEADER);
+    ReaderRecord.Samples.write(this.#batch, { deliveredAt, lostFrames: this.#lostFrames, samples: [samples] });
     this.#pipe.send(this.#batch);
     this.#framesSent += samples.length;
     this.#lostFrames = 0;
@@ -77,16 +72,17 @@ export class ReaderOutlet implements Outlet {
   close(): void {
     if (this.closed) return;
     this.closed = true;
-    this.#batch.add(ReaderRecord.Close, 0);
+    ReaderRecord.Close.add(this.#batch);
     this.#pipe.send(this.#batch);
     this.#pipe.close();
   }
 
-  readonly #receive = (batch: Batch): void =>
-    forEachRecord(batch, (code, values) => {
-      if (code === ReaderRecord.Taken) this.#framesTaken = Math.max(this.#framesTaken, values[0]);
-      else this.close();
-    });
+  readonly #receive = new records.RecordReader(ReaderRecord, {
+    Taken: ({ frames }) => {
+      this.#framesTaken = Math.max(this.#framesTaken, frames);
+    },
+    Close: () => this.close(),
+  }).read;
 }
 
 /** Capture thread. Feeds a mixer's live queue, whose rate stays the same when the device changes. */

@@ -2,29 +2,26 @@ import {
   type Batch,
   BatchWriter,
   callGuarded,
-  forEachRecord,
   type MessagePort,
   messageOf,
   Pipe,
   type PipeEnd,
+  records,
   schema as s,
 } from "../../platform/addon.ts";
 import type { MicrophoneChunk } from "./types.ts";
 
 /** The records in the pipe between the capture thread and a reader. */
-export const ReaderRecord = {
-  /** To the reader: `[sampleRate]`. A new stream starts, and what is queued is dropped. */
-  Start: 0,
-  /** To the reader: `[deliveredAt, lostFrames, ...samples]`. */
-  Samples: 1,
-  /** To the capture thread: `[frames]`, the total that has left the queue. */
-  Taken: 2,
+export const ReaderRecord = records.declareRecords({
+  /** To the reader. A new stream starts, and what is queued is dropped. */
+  Start: { sampleRate: records.float },
+  /** To the reader. `deliveredAt` is in milliseconds. */
+  Samples: { deliveredAt: records.float, lostFrames: records.float, samples: records.samples },
+  /** To the capture thread: the total that has left the queue. */
+  Taken: { frames: records.float },
   /** Either way. */
-  Close: 3,
-} as const;
-
-/** Arguments of `Samples` before the samples. */
-export const SAMPLES_HEADER = 2;
+  Close: {},
+});
 
 /** A reader on its way to another thread. Post it with `[port]` as the transfer list, and open it there. */
 export interface MicrophoneReaderHandle {
@@ -97,17 +94,19 @@ export class MicrophoneReader {
   close(): void {
     this.#delegate = undefined;
     if (this.#closed) return;
-    this.#batch.add(ReaderRecord.Close, 0);
+    ReaderRecord.Close.add(this.#batch);
     this.#pipe.send(this.#batch);
     this.#end();
   }
 
+  readonly #records = new records.RecordReader(ReaderRecord, {
+    Start: ({ sampleRate }) => this.#start(sampleRate),
+    Samples: (record) => this.#add(record),
+    Close: () => this.#end(),
+  });
+
   readonly #receive = (batch: Batch): void => {
-    forEachRecord(batch, (code, values) => {
-      if (code === ReaderRecord.Samples) this.#add(values);
-      else if (code === ReaderRecord.Start) this.#start(values[0]);
-      else this.#end();
-    });
+    this.#records.read(batch);
     // Only after all that has arrived, since a change of device among it empties the queue.
     if (this.#delegate) queueMicrotask(this.#deliver);
   };
@@ -133,13 +132,13 @@ export class MicrophoneReader {
     this.#startsStream = true;
   }
 
-  #add(values: Float64Array): void {
+  #add({ deliveredAt, lostFrames, samples }: records.ViewOf<typeof ReaderRecord.Samples>): void {
     this.#chunks.push({
-      samples: new Float32Array(values.subarray(SAMPLES_HEADER)),
+      samples: new Float32Array(records.arrayOf(samples)),
       sampleRate: this.#sampleRate,
       isFirst: this.#startsStream,
-      lostFrames: values[1],
-      deliveredAt: values[0] / 1000,
+      lostFrames,
+      deliveredAt: deliveredAt / 1000,
     });
     this.#startsStream = false;
   }
@@ -150,7 +149,7 @@ export class MicrophoneReader {
     this.#framesTaken += chunk.samples.length;
     if (this.#framesTaken - this.#framesTold >= ROOM_STEP * this.#sampleRate) {
       this.#framesTold = this.#framesTaken;
-      this.#batch.addPair(ReaderRecord.Taken, this.#framesTaken, 0);
+      ReaderRecord.Taken.write(this.#batch, { frames: this.#framesTaken });
       this.#pipe.send(this.#batch);
     }
     return chunk;

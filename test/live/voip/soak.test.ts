@@ -7,7 +7,7 @@ import { createMixer } from "tutti-audio";
 import { createRelay } from "tutti-audio/voip/relay";
 import { expect, onTestFinished, test } from "vitest";
 import { Dice } from "../../soak/dice.ts";
-import { expectNoLeaks, roomOf } from "../../soak/leaks.ts";
+import { expectNoLeaks, rowsOf } from "../../soak/leaks.ts";
 import { callsOf, steps } from "../../soak/plan.ts";
 import { methodsOf } from "../../soak/reference.ts";
 import { Scene } from "../../soak/scene.ts";
@@ -55,7 +55,7 @@ async function runScene({ options, theme, before, tidy, relayFirst, after }, fol
   const scene = await Scene.open(mixer, options, folder, { calls: table, parts: VOIP_PARTS, codes: CODES });
   const { watch, all } = scene;
   relay.on("error", (error) => watch.fault(`The relay failed: ${error.message}`));
-  const room = roomOf(mixer);
+  const room = rowsOf(mixer);
   const dice = new Dice(theme);
   const [calls, spoiltShare] = [callsOf(dice, table), dice.pick(0, 0.1, 0.4)];
   const end = (kind: string, method: string) =>

@@ -4,7 +4,7 @@ import { Lead } from "../../../src/voip/chat/thread/listening.ts";
 import { Reception } from "../../../src/voip/chat/thread/roster.ts";
 import { QueuePool, RouteQueues } from "../../../src/voip/chat/thread/route-queues.ts";
 import { joined, testMixer } from "../../support/mixing.ts";
-import { createQueueBank, openQueueBank } from "../../support/queue-banks.ts";
+import { createQueueGroup, openQueueGroup } from "../../support/queue-groups.ts";
 import { CLICK_LIMIT, maxDifference, peak, RATE, sine, worstSecondDifference } from "../../support/signals.ts";
 
 const LEAD = 768;
@@ -14,8 +14,8 @@ const TONE = sine(100, 2);
 /** One talker's queues on an offline mixer, with one spare. */
 async function outletRig() {
   const { mixer, render } = await testMixer();
-  const bank = createQueueBank(mixer);
-  const writer = openQueueBank(bank.transferWriter());
+  const bank = createQueueGroup(mixer);
+  const writer = openQueueGroup(bank.transferWriter());
   const standBy = (pan: number) => {
     const queue = bank.createQueue();
     mixer.play(queue, { pan });

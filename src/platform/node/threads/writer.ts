@@ -1,8 +1,8 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { type Batch, forEachRecord } from "../../../protocol/batch.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { Pipe } from "../../../protocol/pipe.ts";
-import { Take } from "../../../protocol/recorder.ts";
+import { arrayOf, RecordReader } from "../../../protocol/records.ts";
+import { Report } from "../../../protocol/reports.ts";
 import type { WriterReply, WriterRequest, WriterSetup } from "../file-writer.ts";
 import { WavFile } from "../wav-file.ts";
 import { pollPort } from "../workers.ts";
@@ -29,14 +29,10 @@ function attempt(work: (file: WavFile) => void): void {
   }
 }
 
-function take(batch: Batch): void {
-  attempt((file) =>
-    forEachRecord(batch, (code, values) => {
-      if (code === Take.Samples) file.append(values);
-      else if (code === Take.Rewind) file.rewind(values[0]);
-    }),
-  );
-}
+const { read: take } = new RecordReader(Report, {
+  Recorded: ({ samples }) => attempt((file) => file.append(arrayOf(samples))),
+  Rewind: ({ frames }) => attempt((file) => file.rewind(frames)),
+});
 
 // A bad path shows at once, and a good one is a valid file from the start.
 attempt((file) => file.flush());

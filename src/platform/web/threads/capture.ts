@@ -1,38 +1,35 @@
-import { addSamples, BatchWriter, forEachRecord } from "../../../protocol/batch.ts";
+import { BatchWriter } from "../../../protocol/batch.ts";
 import { Command } from "../../../protocol/commands.ts";
-import { Request } from "../../../protocol/events.ts";
 import { Pipe } from "../../../protocol/pipe.ts";
+import { RecordReader } from "../../../protocol/records.ts";
+import { Report } from "../../../protocol/reports.ts";
 import { CAPTURE_PROCESSOR, type CaptureSetup } from "../messages.ts";
 
 /** Writes its input to a live queue, so that any Web Audio node can be one of the mixer's sources. */
 class CaptureProcessor extends AudioWorkletProcessor {
   readonly #batch = new BatchWriter();
-  #pipe: Pipe | undefined;
-  #feed = 0;
+  #write: ((samples: Float32Array[]) => void) | undefined;
   #closed = false;
 
   constructor() {
     super();
-    this.port.onmessage = ({ data: { queue, feed } }: MessageEvent<CaptureSetup>) => {
-      const pipe = new Pipe(queue);
-      this.#pipe = pipe;
-      this.#feed = feed;
-      pipe.listen((batch) =>
-        forEachRecord(batch, (code) => {
-          if (code === Request.More) return;
-          this.#closed = true;
-          pipe.close();
-        }),
-      );
+    this.port.onmessage = ({ data: { end, group, queue } }: MessageEvent<CaptureSetup>) => {
+      const pipe = new Pipe(end);
+      const HangUp = (): void => {
+        this.#closed = true;
+        pipe.close();
+      };
+      pipe.listen(new RecordReader(Report, { HangUp }).read);
+      this.#write = (samples) => {
+        Command.QueueSamples.write(this.#batch, { group, queue, samples });
+        pipe.send(this.#batch);
+      };
     };
   }
 
   process([input]: Float32Array[][]): boolean {
     // An input with nothing playing into it has no channels.
-    if (this.#pipe && input.length > 0 && !this.#closed) {
-      addSamples(this.#batch, Command.FeedSamples, this.#feed, input, 0, input[0].length);
-      this.#pipe.send(this.#batch);
-    }
+    if (input.length > 0 && !this.#closed) this.#write?.(input);
     return !this.#closed;
   }
 }

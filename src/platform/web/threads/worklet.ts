@@ -1,7 +1,7 @@
 import { contentsOf } from "../../../protocol/definitions.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import { Status } from "../../../protocol/events.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
+import { Status } from "../../../protocol/reports.ts";
 import { LoadMeter } from "../../load-meter.ts";
 import { claimDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";

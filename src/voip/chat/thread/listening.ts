@@ -1,4 +1,4 @@
-import type { QueueBankWriter } from "../../../platform/addon.ts";
+import type { QueueGroupWriter } from "../../../platform/addon.ts";
 import type { DecoderSource } from "../../codec/decoder.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import { JitterBuffer } from "../../receive/jitter-buffer.ts";
@@ -78,7 +78,7 @@ export class Listening implements PlaybackHost {
   frame = 0;
   readonly channels: readonly string[];
   readonly lead: Lead;
-  readonly #writer: QueueBankWriter;
+  readonly #writer: QueueGroupWriter;
   readonly #decoders: DecoderSource;
   readonly #tell: Tell;
   readonly #minBufferDepth: number;
@@ -97,7 +97,7 @@ export class Listening implements PlaybackHost {
   #starvations = 0;
   #missedRoutes = 0;
 
-  constructor(writer: QueueBankWriter, decoders: DecoderSource, setup: ThreadSetup, tell: Tell) {
+  constructor(writer: QueueGroupWriter, decoders: DecoderSource, setup: ThreadSetup, tell: Tell) {
     this.#writer = writer;
     this.#decoders = decoders;
     this.#tell = tell;

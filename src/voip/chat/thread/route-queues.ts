@@ -1,4 +1,4 @@
-import type { QueueBankWriter, Vector } from "../../../platform/addon.ts";
+import type { QueueGroupWriter, Vector } from "../../../platform/addon.ts";
 import type { Binding, SparePool, Tell } from "../messages.ts";
 import { kindOf, type Route, type RouteType } from "../routes.ts";
 
@@ -7,13 +7,13 @@ const LONGEST_DRAIN = 2000;
 
 /** The queues that no talker has: spares to lend, and those on their way back to the game thread. */
 export class QueuePool {
-  readonly #writer: QueueBankWriter;
+  readonly #writer: QueueGroupWriter;
   readonly #tell: Tell;
   readonly #pools: Map<string, SparePool>;
   /** By key: since when. */
   readonly #retired = new Map<number, number>();
 
-  constructor(writer: QueueBankWriter, pools: readonly SparePool[], tell: Tell) {
+  constructor(writer: QueueGroupWriter, pools: readonly SparePool[], tell: Tell) {
     this.#writer = writer;
     this.#tell = tell;
     this.#pools = new Map(pools.map((pool) => [pool.kind, pool]));
@@ -63,12 +63,12 @@ class RouteQueue {
   readonly isSpare: boolean;
   /** False fades it out. */
   isWanted = true;
-  readonly #writer: QueueBankWriter;
+  readonly #writer: QueueGroupWriter;
   /** Its gain, from 0 to `FADE_FRAMES`. */
   #openness: number;
   #silentFrames = 0;
 
-  constructor(writer: QueueBankWriter, route: Route, key: number, isSpare: boolean, fadesIn: boolean) {
+  constructor(writer: QueueGroupWriter, route: Route, key: number, isSpare: boolean, fadesIn: boolean) {
     this.#writer = writer;
     this.route = route;
     this.key = key;
@@ -104,7 +104,7 @@ const TAIL_FRAMES = 320;
 
 /** The queues of one talker, which all play in step. A route uses a spare until the game has bound it. */
 export class RouteQueues {
-  readonly #writer: QueueBankWriter;
+  readonly #writer: QueueGroupWriter;
   readonly #pool: QueuePool;
   readonly #onMiss: () => void;
   /** By route name. `undefined` switches the route off. */
@@ -114,7 +114,7 @@ export class RouteQueues {
   /** Those that found no spare in this talk spurt. */
   readonly #missed = new Set<string>();
 
-  constructor(writer: QueueBankWriter, pool: QueuePool, onMiss: () => void) {
+  constructor(writer: QueueGroupWriter, pool: QueuePool, onMiss: () => void) {
     this.#writer = writer;
     this.#pool = pool;
     this.#onMiss = onMiss;

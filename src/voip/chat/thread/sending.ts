@@ -1,4 +1,4 @@
-import { QueueBankWriter, QueueWriter } from "../../../platform/addon.ts";
+import { QueueGroupWriter, QueueWriter } from "../../../platform/addon.ts";
 import { MicrophoneReader } from "../../microphone/reader.ts";
 import type { MicrophoneChunk } from "../../microphone/types.ts";
 import { type Audience, type Intent, IntentTimeline } from "../../send/intent.ts";
@@ -138,7 +138,7 @@ export class Sending {
     const source: Source = { intents: new IntentTimeline(this.#intent), chunks: [], hasEcho: false, stop() {} };
     this.#source = source;
     if ("input" in given) {
-      const monitor = new QueueBankWriter(given.input, this.#context.openPipe);
+      const monitor = new QueueGroupWriter(given.input, this.#context.openPipe);
       const format = { sampleRate: monitor.sampleRate, isFirst: false, lostFrames: 0 };
       source.stop = monitor.onRender((_frames, samples) =>
         this.#queue(source, { ...format, samples: samples.slice(), deliveredAt: Date.now() / 1000 }),

@@ -1,4 +1,4 @@
-import { messageOf, packError, QueueBankWriter } from "../../../platform/addon.ts";
+import { messageOf, packError, QueueGroupWriter } from "../../../platform/addon.ts";
 import { DecoderPool, type DecoderSource } from "../../codec/decoder.ts";
 import { VoiceEncoder } from "../../codec/encoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../../codec/library.ts";
@@ -54,7 +54,7 @@ class VoipThread {
   #loads = 0;
 
   constructor(environment: Environment, setup: ThreadSetup, decoders: DecoderPool) {
-    const writer = new QueueBankWriter(setup.bank, environment.openPipe);
+    const writer = new QueueGroupWriter(setup.bank, environment.openPipe);
     const whileLoading = (loading: Promise<void>): Promise<void> => this.#whileLoading(loading);
     this.#context = { ...environment, profile: new Profile(setup.trace), whileLoading };
     this.#listening = new Listening(writer, decoders, setup, environment.tell);
@@ -71,7 +71,7 @@ class VoipThread {
     this.#report();
   }
 
-  #followMixer(frames: number, monitor: Float32Array, mixerRate: number, writer: QueueBankWriter): void {
+  #followMixer(frames: number, monitor: Float32Array, mixerRate: number, writer: QueueGroupWriter): void {
     const { profile } = this.#context;
     let start = performance.now();
     profile.noteRender();

@@ -1,0 +1,234 @@
+// Everything with a name: how it is found, changed and removed.
+import {
+  boolean,
+  custom,
+  either,
+  type Input,
+  listOf,
+  type OptionsSchema,
+  optional,
+  options,
+  type Parsed,
+  parse,
+  type Schema,
+  text,
+  wrong,
+} from "./schema.ts";
+
+/** How errors speak of each kind of part. */
+const NOUNS = {
+  submix: "a submix",
+  bus: "a bus",
+  class: "a sound class",
+  mix: "a mix",
+  cue: "a cue",
+  group: "a group",
+  clock: "a clock",
+  modulator: "a modulator",
+  attenuation: "an attenuation",
+  zone: "a zone",
+};
+
+export type Kind = keyof typeof NOUNS;
+
+/** A send takes the name of either, so submixes and buses share their names. */
+const namespaceOf = (kind: Kind): Kind => (kind === "bus" ? "submix" : kind);
+
+/** For an option that takes a part or its name. The registry tells whether there is one. */
+export function handleOrName<Handle>(...kinds: Kind[]): Schema<Handle | string> {
+  const expected = `${kinds.map((kind) => NOUNS[kind]).join(" or ")}, or its name`;
+  return either(
+    expected,
+    text(expected),
+    custom<Handle>(expected, (value) => value instanceof Part),
+  );
+}
+
+/** Gives members setters that throw, since `voice.volume = 0.5` would do nothing in plain JavaScript. */
+export function refuseAssignments(prototype: object, names: Iterable<string>, remedy: (name: string) => string): void {
+  for (const name of names) {
+    let member: PropertyDescriptor | undefined;
+    for (let above = prototype; above && !member; above = Object.getPrototypeOf(above)) {
+      member = Object.getOwnPropertyDescriptor(above, name);
+    }
+    if (member?.set || typeof member?.value === "function") continue;
+    Object.defineProperty(prototype, name, {
+      get: member?.get ?? (() => member?.value),
+      configurable: true,
+      set() {
+        const isParam = typeof this[name]?.set === "function";
+        throw new TypeError(`${name} can't be assigned. ${isParam ? `Call ${name}.set(value)` : remedy(name)}`);
+      },
+    });
+  }
+}
+
+interface Listed {
+  readonly kind: Kind;
+  readonly name: string | undefined;
+}
+
+/** A mixer's parts, so that an option can take either a handle or its name. */
+export class Registry {
+  /** Oldest first. */
+  readonly #parts = new Set<Listed>();
+  readonly #byName = new Map<string, Listed>();
+  #inventedNames = 0;
+
+  /** Throws if a name is taken. */
+  checkFree(kind: Kind, name: string | undefined): void {
+    const other = name === undefined ? undefined : this.#named(kind, name);
+    if (other) throw wrong("name", `one that is not yet that of ${NOUNS[other.kind]}`, name, RangeError);
+  }
+
+  inventName(kind: Kind): string {
+    const name = `${kind} ${++this.#inventedNames}`;
+    return this.#named(kind, name) ? this.inventName(kind) : name;
+  }
+
+  add<T extends Listed>(part: T): T {
+    this.#parts.add(part);
+    if (part.name !== undefined) this.#byName.set(`${namespaceOf(part.kind)} ${part.name}`, part);
+    return part;
+  }
+
+  forgetName({ kind, name }: Listed): void {
+    if (name !== undefined) this.#byName.delete(`${namespaceOf(kind)} ${name}`);
+  }
+
+  delete(part: Listed): void {
+    this.forgetName(part);
+    this.#parts.delete(part);
+  }
+
+  /** Oldest first. */
+  all<T extends Listed>(...kinds: Kind[]): T[] {
+    return [...this.#parts].filter(({ kind }) => kinds.includes(kind)) as T[];
+  }
+
+  /** The part of a kind that a handle or a name stands for, if there is one. */
+  lookUp<T extends Listed>(kind: Kind, given: unknown): T | undefined {
+    const part = typeof given === "string" ? this.#named(kind, given) : (given as Listed);
+    return this.#parts.has(part as Listed) && part?.kind === kind ? (part as T) : undefined;
+  }
+
+  /** Like `lookUp`, but it throws. `where` names the argument. */
+  find<T extends Listed>(where: string, given: T | string, ...kinds: Kind[]): T {
+    for (const kind of kinds) {
+      const part = this.lookUp<T>(kind, given);
+      if (part) return part;
+    }
+    const expected = kinds.map((kind) => NOUNS[kind]).join(" or ");
+    if (given instanceof Part && kinds.includes(given.kind)) {
+      throw new RangeError(`${where} is ${NOUNS[given.kind]} that was removed, or is another mixer's`);
+    }
+    const names = listOf(this.all(...kinds).flatMap(({ name }) => name ?? []));
+    const shown = given instanceof Part ? given.name : given;
+    throw wrong(where, `${expected}${names && `, or one of the names ${names}`}`, shown, RangeError);
+  }
+
+  #named(kind: Kind, name: string): Listed | undefined {
+    return this.#byName.get(`${namespaceOf(kind)} ${name}`);
+  }
+}
+
+/** The `name` option of every part. */
+export const nameOption = optional(text());
+
+const NOT_GIVEN = optional(boolean);
+const guardedPrototypes = new WeakSet<object>();
+
+/** A part of a mixer: it can have a name, be changed while it sounds, and be removed. */
+export abstract class Part<S extends OptionsSchema> {
+  /** @internal */
+  readonly kind: Kind;
+  readonly #registry: Registry;
+  readonly #schema: S;
+  #settings: Parsed<S>;
+  #name: string | undefined;
+  #removed = false;
+  #isPermanent = false;
+
+  /** @internal `call` names the call in errors. Whoever makes a part adds it to the registry once it is whole. */
+  constructor(registry: Registry, kind: Kind, call: string, schema: S, given: unknown) {
+    this.kind = kind;
+    this.#registry = registry;
+    this.#schema = schema;
+    this.#settings = parse(call, schema, given);
+    this.#name = this.#nameFor(this.#settings);
+    registry.checkFree(kind, this.#name);
+    const prototype = Object.getPrototypeOf(this);
+    if (guardedPrototypes.has(prototype)) return;
+    guardedPrototypes.add(prototype);
+    refuseAssignments(prototype, Object.keys(schema.entries), (name) => `Call configure({ ${name} })`);
+    refuseAssignments(prototype, ["muted", "paused", "volume"], () => `There is no such setting on ${NOUNS[kind]}`);
+  }
+
+  /** Options that take it take this in its place. */
+  get name(): string | undefined {
+    return this.#name;
+  }
+
+  /** A part that has been removed ignores calls. */
+  get removed(): boolean {
+    return this.#removed;
+  }
+
+  /** @internal Its options, with their defaults. */
+  get settings(): Parsed<S> {
+    return this.#settings;
+  }
+
+  /** Changes the options that it names, also while voices play. One given as `undefined` returns to its default. */
+  configure(changes: Partial<Input<S>>): void {
+    if (this.#removed) return;
+    const isNamed = (option: string): boolean => changes instanceof Object && option in changes;
+    const entries = Object.entries(this.#schema.entries).map(([option, schema]) => [
+      option,
+      isNamed(option) ? schema : NOT_GIVEN,
+    ]);
+    const changed = parse("configure", options(Object.fromEntries(entries)), changes) as Partial<Parsed<S>>;
+    const settings: Parsed<S> = { ...this.#settings, ...changed };
+    const name = isNamed("name") ? this.#nameFor(settings) : this.#name;
+    if (name !== this.#name) {
+      this.#checkNotPermanent("renamed");
+      this.#registry.checkFree(this.kind, name);
+    }
+    this.apply(settings, changed);
+    this.#settings = settings;
+    this.#registry.forgetName(this);
+    this.#name = name;
+    this.#registry.add(this);
+  }
+
+  /** Takes it out of the mixer with no click, and frees its name. */
+  remove(): void {
+    this.#checkNotPermanent("removed");
+    if (this.#removed) return;
+    this.#removed = true;
+    this.#registry.delete(this);
+    this.free();
+  }
+
+  /** @internal For the mixer's own parts. */
+  keepForGood(): this {
+    this.#isPermanent = true;
+    return this;
+  }
+
+  /** @internal Puts new settings into effect. Whatever can throw comes first, so that a refusal changes nothing. */
+  protected abstract apply(settings: Parsed<S>, changes: Partial<Parsed<S>>): void;
+
+  /** @internal */
+  protected abstract free(): void;
+
+  #nameFor(settings: unknown): string | undefined {
+    const { name } = settings as { name?: string };
+    return name ?? (namespaceOf(this.kind) === "submix" ? this.#registry.inventName(this.kind) : undefined);
+  }
+
+  #checkNotPermanent(fate: string): void {
+    if (this.#isPermanent)
+      throw new TypeError(`The "${this.#name}" ${this.kind} belongs to the mixer, and can't be ${fate}`);
+  }
+}

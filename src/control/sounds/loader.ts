@@ -1,0 +1,214 @@
+// From a file, or audio in memory, to a sound that the renderer can play.
+import type { AudioBufferLike } from "../../codecs/wav-writer.ts";
+import { Command } from "../../protocol/commands.ts";
+import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
+import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { MAX_CHANNELS } from "../../protocol/limits.ts";
+import { silenceDamage } from "../../protocol/pcm.ts";
+import type { Core } from "../core.ts";
+import type { FileInput, LoadHooks, OpenStream } from "../host.ts";
+import {
+  boolean,
+  check,
+  dictionary,
+  type Input,
+  optional,
+  options,
+  type Parsed,
+  parse,
+  text,
+  wrong,
+} from "../schema.ts";
+import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import { type DecodedSound, describeFiles, readOptions } from "./files.ts";
+import { ClipStore, Sound, type StoredClip } from "./sound.ts";
+import { SourceEntry, span, spanInFrames } from "./source.ts";
+
+/** A file, a list of alternatives of which the first that loads is used, or audio that is decoded already. */
+export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
+
+const loadOptions = options({
+  ...readOptions.entries,
+  /** Decode it as it plays instead of holding it in memory. For music and other long sounds. Default false. */
+  stream: optional(boolean, false),
+  /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */
+  name: optional(text()),
+  /** Whether a memory budget must leave it alone, as for a response that is convolved with later. Default false. */
+  keep: optional(boolean, false),
+  /** Named parts of the sound, for `play`'s `region` option. */
+  sprites: optional(dictionary(span), {}),
+});
+
+/** For `mixer.load`. */
+export interface LoadOptions extends Input<typeof loadOptions> {}
+type Settings = Parsed<typeof loadOptions>;
+
+const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
+
+function fromMemory(source: SoundInput): Decoded | undefined {
+  const { buffer, loop } = isAudioBuffer(source)
+    ? { buffer: source, loop: undefined }
+    : ((source ?? {}) as DecodedSound);
+  if (!isAudioBuffer(buffer)) return undefined;
+  if (!(buffer.length > 0)) throw new TuttiError("empty-file", "The AudioBuffer holds no audio");
+  const pcm = toPcm(checkAudioBuffer(buffer));
+  silenceDamage(pcm);
+  const whole = { startFrame: 0, endFrame: buffer.length };
+  const loopPoints = loop && spanInFrames("loop", check("loop", span, loop), pcm.sampleRate, whole);
+  return { ...pcm, name: "the AudioBuffer", frames: buffer.length, loop: loopPoints };
+}
+
+function describe(entry: SourceEntry, decoded: Decoded, sprites: Settings["sprites"]): void {
+  const { name, channels, frames, loop, sampleRate } = decoded;
+  if (channels.length > MAX_CHANNELS) {
+    const limit = `a mixer plays at most ${MAX_CHANNELS}; load it with { mono: true }, or decode it`;
+    throw new TuttiError("limit-exceeded", `${name}: it has ${channels.length} channels, and ${limit}`);
+  }
+  // Sprites in frames count the file's own, which the loaded sound may have fewer of.
+  const fileRate = decoded.fileSampleRate ?? sampleRate;
+  const scale = (frame: number): number => Math.min(frames, Math.round((frame * sampleRate) / fileRate));
+  const whole = { startFrame: 0, endFrame: Math.round((frames * fileRate) / sampleRate) };
+  entry.frames = frames;
+  entry.loop = loop;
+  entry.sprites = new Map(
+    Object.entries(sprites).map(([sprite, given]) => {
+      const { startFrame, endFrame } = spanInFrames(`sprites.${sprite}`, given, fileRate, whole);
+      return [sprite, { startFrame: scale(startFrame), endFrame: scale(endFrame) }];
+    }),
+  );
+}
+
+/** Gets sounds from the decode threads to the renderer. */
+export class Loader {
+  /** Reloads under way. A mixer with no deadline waits for them. */
+  readonly reloads = new Set<Promise<void>>();
+  readonly #core: Core;
+  readonly #defaults: Reduction;
+  readonly #hasBudget: boolean;
+  readonly #clips: ClipStore;
+  readonly #streams = new Set<SourceEntry>();
+  readonly #loads = new Set<AbortController>();
+  #disconnectStreams: (() => void) | undefined;
+
+  constructor(core: Core, defaults: Reduction, budgetBytes: number | undefined) {
+    this.#core = core;
+    this.#defaults = defaults;
+    this.#hasBudget = budgetBytes !== undefined;
+    this.#clips = new ClipStore(core, budgetBytes ?? Infinity);
+  }
+
+  async load(source: SoundInput, given: LoadOptions): Promise<Sound> {
+    const { link, platform } = this.#core;
+    const settings = parse("load", loadOptions, given);
+    const { stream, maxSampleRate = this.#defaults.maxSampleRate, mono = this.#defaults.mono } = settings;
+    const inMemory = fromMemory(source);
+    if (stream && inMemory) throw wrong("source", "a file when it is to be streamed", source);
+    if (stream && settings.maxSampleRate)
+      throw wrong("maxSampleRate", "left out for a stream, which keeps its rate", maxSampleRate);
+    const files = inMemory ? [] : describeFiles(platform, source as FileInput, EXPECTED);
+    const reduction = { maxSampleRate, mono };
+
+    return this.#cancellable(settings, async (hooks) => {
+      const { decoding } = platform;
+      // The bytes go to the decode thread for good, so a sound that may be reloaded gives away a copy.
+      const reloadFrom = this.#hasBudget && !inMemory && !stream && !settings.keep ? structuredClone(files) : undefined;
+      const opened = stream ? await decoding.openStream(files, reduction, hooks) : undefined;
+      const decoded =
+        opened?.head ??
+        (await (inMemory ? decoding.reduce(inMemory, reduction, hooks) : decoding.decode(files, reduction, hooks)));
+      const clip = this.#clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
+      const entry = new SourceEntry(
+        link,
+        clip.id,
+        stream ? "stream" : "clip",
+        decoded.sampleRate,
+        settings.name ?? decoded.name,
+      );
+      entry.storage = clip;
+      entry.onUnload.push(() => this.#clips.release(clip, entry));
+      clip.users.set(entry, undefined);
+      if (opened) this.#track(entry, opened);
+      try {
+        describe(entry, decoded, settings.sprites);
+        const sound = new Sound(this.#core, entry, decoded.channels.length);
+        await (clip.isAbsent || clip.awaitsSamples ? clip.upload(decoded, opened?.key) : clip.uploaded);
+        if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
+        if (reloadFrom) clip.users.set(entry, () => this.#reload(clip, sound, reloadFrom, reduction));
+        this.#clips.touch(clip, true);
+        return sound;
+      } catch (error) {
+        entry.unload();
+        throw error;
+      }
+    });
+  }
+
+  close(): void {
+    for (const load of this.#loads) load.abort();
+    for (const entry of this.#streams) entry.unload();
+    this.#disconnectStreams?.();
+  }
+
+  /** Runs a load that the caller's signal, or closing the mixer, can end. */
+  async #cancellable<T>({ signal, onProgress }: Partial<Settings>, load: (hooks: LoadHooks) => Promise<T>): Promise<T> {
+    const { link } = this.#core;
+    link.checkOpen();
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    this.#loads.add(controller);
+    try {
+      return await load({
+        signal: controller.signal,
+        onProgress: onProgress && ((fraction) => link.callDelegate("onProgress", () => onProgress(fraction))),
+        onWarning: (message) => link.warn({ code: "damaged-file", message }),
+      });
+    } catch (error) {
+      link.checkOpen();
+      throw error;
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      this.#loads.delete(controller);
+    }
+  }
+
+  #track(entry: SourceEntry, stream: OpenStream): void {
+    const { link, platform } = this.#core;
+    this.#streams.add(entry);
+    entry.onUnload.push(() => {
+      this.#streams.delete(entry);
+      stream.close();
+    });
+    if (this.#disconnectStreams || link.closed) return;
+    const { end, disconnect } = platform.decoding.connectStreams(link.host.sharesMemory, () => {
+      link.warn({ code: "damaged-file", message: "The stream thread stopped, so all streamed sounds were unloaded." });
+      for (const lost of this.#streams) lost.unload();
+      this.#disconnectStreams = undefined;
+    });
+    this.#disconnectStreams = disconnect;
+    link.send(Command.ConnectStreams, { streamThread: end }, [end.port]);
+  }
+
+  #reload(clip: StoredClip, sound: Sound, files: EncodedFile[], reduction: Reduction): void {
+    const { link, platform } = this.#core;
+    const reload = this.#cancellable({}, async (hooks) => {
+      const decoded = await platform.decoding.decode(structuredClone(files), reduction, hooks);
+      const { sampleRate, frames, channels } = decoded;
+      if (sampleRate !== sound.sampleRate || frames !== sound.frames || channels.length !== sound.channels) {
+        throw new TuttiError("damaged-file", "the file has changed");
+      }
+      if (clip.users.size > 0 && clip.awaitsSamples) await clip.upload(decoded);
+    })
+      .catch((error: unknown) => {
+        if (link.closed) return;
+        link.warn({
+          code: "damaged-file",
+          message: `${sound.name} could not be reloaded, and is unloaded: ${messageOf(error)}`,
+        });
+        for (const entry of clip.users.keys()) entry.unload();
+      })
+      .finally(() => this.reloads.delete(reload));
+    this.reloads.add(reload);
+  }
+}

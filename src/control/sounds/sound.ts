@@ -1,0 +1,173 @@
+import { Command, DEFAULT_RAMP } from "../../protocol/commands.ts";
+import { type PackedError, unpackError } from "../../protocol/errors.ts";
+import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
+import { Reason } from "../../protocol/reports.ts";
+import type { Core } from "../core.ts";
+import type { Link } from "../link.ts";
+import { IMMEDIATE } from "../time/calls.ts";
+import { beginStop, type StopOptions } from "../time/stop.ts";
+import type { SourceEntry, Storage } from "./source.ts";
+
+/** A loaded or streamed sound, which any number of voices can play at once. */
+export class Sound {
+  /** The path or URL that it came from, or a stand-in. */
+  readonly name: string;
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** For a stream whose format does not state its length, this and `duration` are estimates. */
+  readonly frames: number;
+  /** In seconds, at pitch 1. */
+  readonly duration: number;
+  /** The loop that the file holds, if any. */
+  readonly loop: LoopPoints | undefined;
+  /** Whether it was loaded with `stream: true`. */
+  readonly streamed: boolean;
+  /** @internal */
+  readonly entry: SourceEntry;
+  readonly #core: Core;
+
+  /** @internal */
+  constructor(core: Core, entry: SourceEntry, channels: number) {
+    this.#core = core;
+    this.entry = entry;
+    this.name = entry.name;
+    this.sampleRate = entry.sampleRate;
+    this.channels = channels;
+    this.frames = entry.frames;
+    this.duration = entry.frames / entry.sampleRate;
+    this.loop = entry.loop && { ...entry.loop };
+    this.streamed = entry.kind === "stream";
+    // Or `sound.loop = true` would do nothing, with no word.
+    for (const name of ["loop", "name"] as const) Object.defineProperty(this, name, { writable: false });
+  }
+
+  /** Stops every voice that has been played from it so far, scheduled ones and a cue's included. */
+  stop(options: StopOptions = {}): void {
+    const stop = beginStop(this.#core, options);
+    for (const voice of this.entry.voices) voice.stopBy(stop);
+  }
+
+  /** Frees its memory, unless another load shares it. Its voices fade out and end as `"unloaded"`, and so do any that are played later. */
+  unload(): void {
+    this.entry.unload();
+  }
+}
+
+/** Samples that the renderer holds: a whole sound, or the head of a stream. */
+export class StoredClip implements Storage {
+  readonly id: number;
+  readonly bytes: number;
+  /** The loads that share it, each with what fetches it again after a budget has dropped it. */
+  readonly users = new Map<SourceEntry, (() => void) | undefined>();
+  /** Settles when the last upload has. */
+  uploaded: Promise<void> = Promise.resolve();
+  #state: "absent" | "loading" | "present" = "absent";
+  #isPinned = false;
+  readonly #store: ClipStore;
+
+  constructor(store: ClipStore, id: number, bytes: number) {
+    this.#store = store;
+    this.id = id;
+    this.bytes = bytes;
+  }
+
+  get isAbsent(): boolean {
+    return this.#state === "absent";
+  }
+
+  /** Whether its samples are wanted, and have not been sent. */
+  awaitsSamples = false;
+
+  upload({ sampleRate, channels }: Pcm, streamKey?: number): Promise<void> {
+    const { link } = this.#store;
+    const transfer = channels.map(({ buffer }) => buffer);
+    const clip = { sampleRate, channels, streamKey };
+    this.#state = "loading";
+    this.awaitsSamples = false;
+    const reply = link.requests.ask((request) =>
+      link.send(Command.LoadClip, { request, source: this.id, clip }, transfer),
+    );
+    const uploaded = reply.then((error) => {
+      if (error) throw unpackError(error as PackedError);
+      if (this.uploaded === uploaded && this.#state === "loading" && !this.awaitsSamples) this.#state = "present";
+    });
+    this.uploaded = uploaded;
+    return uploaded;
+  }
+
+  use(starts: boolean): void {
+    if (starts && this.isAbsent) {
+      this.#state = "loading";
+      this.awaitsSamples = true;
+      [...this.users.values()][0]?.();
+    }
+    this.#store.touch(this);
+  }
+
+  pin(): boolean {
+    this.#isPinned ||= this.#state === "present";
+    return this.#state === "present";
+  }
+
+  /** Drops its samples, if nothing needs them and they can be fetched again. Returns whether it did. */
+  evict(): boolean {
+    if (this.isAbsent || this.#isPinned) return false;
+    for (const [entry, reload] of this.users) if (!reload || entry.voices.size > 0) return false;
+    this.#state = "absent";
+    this.awaitsSamples = false;
+    this.#store.link.send(Command.Evict, { source: this.id });
+    return true;
+  }
+}
+
+/** A mixer's clips. It shares those with the same samples, and keeps within a budget by dropping those that have been idle longest. */
+export class ClipStore {
+  readonly link: Link;
+  readonly #core: Core;
+  readonly #budget: number;
+  /** By fingerprint, or else by id. Least recently used first. */
+  readonly #clips = new Map<string | number, StoredClip>();
+  readonly #keys = new Map<StoredClip, string | number>();
+
+  constructor(core: Core, budget: number) {
+    this.link = core.link;
+    this.#core = core;
+    this.#budget = budget;
+  }
+
+  clipFor({ channels }: Pcm, fingerprint: string | undefined): StoredClip {
+    const known = fingerprint === undefined ? undefined : this.#clips.get(fingerprint);
+    const clip = known ?? new StoredClip(this, this.#core.nextSourceId(), 4 * channels.length * channels[0].length);
+    this.#clips.set(fingerprint ?? clip.id, clip);
+    this.#keys.set(clip, fingerprint ?? clip.id);
+    return clip;
+  }
+
+  /** One of a clip's loads has been unloaded. */
+  release(clip: StoredClip, entry: SourceEntry): void {
+    clip.users.delete(entry);
+    if (clip.users.size > 0) {
+      for (const voice of entry.voices)
+        voice.stopBy({ call: IMMEDIATE, fadeFrames: DEFAULT_RAMP, reason: Reason.Unloaded });
+      return;
+    }
+    this.#clips.delete(this.#keys.get(clip) as string | number);
+    this.#keys.delete(clip);
+    this.link.send(Command.Unload, { source: clip.id });
+  }
+
+  /** Notes that a clip has been used, and drops others until the budget holds. With `spares` the clip itself stays. */
+  touch(clip: StoredClip, spares = false): void {
+    const key = this.#keys.get(clip);
+    if (key === undefined || this.#budget === Infinity) return;
+    this.#clips.delete(key);
+    this.#clips.set(key, clip);
+    let bytes = 0;
+    for (const each of this.#clips.values()) bytes += each.isAbsent ? 0 : each.bytes;
+    for (const each of this.#clips.values()) {
+      if (bytes <= this.#budget) return;
+      if (!(spares && each === clip) && each.evict()) bytes -= each.bytes;
+    }
+  }
+}

@@ -1,0 +1,98 @@
+// The game thread's record of each of the renderer's sources.
+import { Command } from "../../protocol/commands.ts";
+import type { LoopPoints } from "../../protocol/pcm.ts";
+import type { Link } from "../link.ts";
+import { type Input, integer, number, optional, options, type Parsed, type Schema, where, wrong } from "../schema.ts";
+import type { Call } from "../time/calls.ts";
+
+/** One call to stop, which may be for many voices. */
+export interface Stop {
+  readonly call: Call;
+  readonly fadeFrames: number;
+  readonly reason: number;
+}
+
+/** A voice, or one layer of it, that has not ended. */
+export interface Playing {
+  stopBy(stop: Stop): void;
+}
+
+/** Where a loaded sound's samples are kept. Sounds with the same samples share one. */
+export interface Storage {
+  /** A voice has been played from it, or has ended. */
+  use(starts: boolean): void;
+  /** Keeps it in memory for an effect. Returns false if it is too late for that. */
+  pin(): boolean;
+}
+
+export class SourceEntry {
+  readonly link: Link;
+  readonly id: number;
+  readonly kind: "clip" | "stream" | "queue" | "bus" | "generator";
+  /** In hertz. */
+  readonly sampleRate: number;
+  readonly voices = new Set<Playing>();
+  name: string;
+  /** 0 for a source with no length. */
+  frames = 0;
+  loop: LoopPoints | undefined = undefined;
+  sprites: ReadonlyMap<string, LoopPoints> | undefined = undefined;
+  storage: Storage | undefined = undefined;
+  unloaded = false;
+  /** Whether its voices carry voice chat, which goes on when their class is stopped. */
+  outlastsStops = false;
+  /** Called in order when it is unloaded. Unless it has a `storage`, the renderer has been told by then. */
+  readonly onUnload: (() => void)[] = [];
+
+  constructor(link: Link, id: number, kind: SourceEntry["kind"], sampleRate: number, name: string) {
+    this.link = link;
+    this.id = id;
+    this.kind = kind;
+    this.sampleRate = sampleRate;
+    this.name = name;
+  }
+
+  get isSeekable(): boolean {
+    return this.kind === "clip" || this.kind === "stream";
+  }
+
+  unload(): void {
+    if (this.unloaded) return;
+    this.unloaded = true;
+    if (!this.storage) this.link.send(Command.Unload, { source: this.id });
+    for (const callback of this.onUnload) callback();
+  }
+}
+
+/** That of a sound, a queue or a bus. */
+export function entryOf(source: unknown): SourceEntry | undefined {
+  const entry = (source as { entry?: unknown } | undefined)?.entry;
+  return entry instanceof SourceEntry ? entry : undefined;
+}
+
+const spanOptions = options({
+  start: optional(number(0)),
+  end: optional(number(0)),
+  startFrame: optional(integer(0)),
+  endFrame: optional(integer(0)),
+});
+
+/** A part of a sound, in seconds or in the sound's own frames. The end is exclusive. Either end may be left open. */
+export type Span =
+  Pick<Input<typeof spanOptions>, "start" | "end"> | Pick<Input<typeof spanOptions>, "startFrame" | "endFrame">;
+export type ParsedSpan = Parsed<typeof spanOptions>;
+
+export const span: Schema<Span, ParsedSpan> = where(
+  spanOptions,
+  "a span that gives each end once, in seconds or in frames",
+  ({ start, end, startFrame, endFrame }) =>
+    (start === undefined || startFrame === undefined) && (end === undefined || endFrame === undefined),
+);
+
+/** A span in frames, cut to lie within `bounds`. `name` names it in errors. */
+export function spanInFrames(name: string, given: ParsedSpan, sampleRate: number, bounds: LoopPoints): LoopPoints {
+  const startFrame = Math.max(bounds.startFrame, given.startFrame ?? Math.round((given.start ?? 0) * sampleRate));
+  const endFrame = Math.min(bounds.endFrame, given.endFrame ?? Math.round((given.end ?? Infinity) * sampleRate));
+  if (endFrame > startFrame) return { startFrame, endFrame };
+  throw wrong(name, "a span that starts before its end and within what plays", JSON.stringify(given), RangeError);
+}

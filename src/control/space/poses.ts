@@ -1,0 +1,145 @@
+import { Command } from "../../protocol/commands.ts";
+import { FIRST_LISTENER_POSE, type Vector } from "../../protocol/space.ts";
+import { type Attenuation, EARSHOT, Spatial } from "../../spatial/attenuation.ts";
+import { Placements, SPARE_POSE } from "../../spatial/placements.ts";
+import type { Link } from "../link.ts";
+import { isVector } from "../schema.ts";
+
+export const UP: Vector = { x: 0, y: 1, z: 0 };
+
+const cross = (a: number[], b: number[]): number[] =>
+  [0, 1, 2].map((i) => a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3]);
+
+function unit(vector: number[]): number[] {
+  const length = Math.hypot(...vector);
+  return vector.map((part) => part / length);
+}
+
+/** The unit vectors right, up and forward, or `undefined` if the two given span no plane. */
+function axesOf(forward: Vector, up: Vector): number[] | undefined {
+  const ahead = unit([forward.x, forward.y, forward.z]);
+  const right = unit(cross(ahead, [up.x, up.y, up.z]));
+  return right.every(Number.isFinite) ? [...right, ...cross(right, ahead), ...ahead] : undefined;
+}
+
+/** Like `axesOf`, for a thing that may point straight up or down and whose roll hardly matters. */
+export function axesAlong(forward: Vector, up: Vector = UP): number[] | undefined {
+  return axesOf(forward, up) ?? axesOf(forward, { x: 0, y: 0, z: 1 }) ?? axesOf(forward, UP);
+}
+
+/** Where a voice is. */
+export interface Place {
+  readonly position?: Vector | undefined;
+  readonly velocity?: Vector | undefined;
+  readonly axes?: ArrayLike<number> | undefined;
+}
+
+const ownerOf = (pose: number): string => (pose < FIRST_LISTENER_POSE ? "voice" : "listener");
+
+/** Sends where the voices and listeners are, and keeps a copy, so that the game's side can tell what is within earshot. */
+export class Poses {
+  readonly #link: Link;
+  readonly #copy = new Placements();
+  /** By pose: the batch that holds its last position, and where. In one array, so that moving a crowd stays in the cache. */
+  readonly #pending = new Int32Array(2 * SPARE_POSE);
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  beginVoice(slot: number, { position, velocity, axes }: Place): void {
+    this.#pending[2 * slot] = -1;
+    this.#copy.reset(slot);
+    if (position) this.setPosition(slot, position);
+    if (velocity) this.setVelocity(slot, velocity);
+    if (axes) this.#setAxes(slot, axes);
+  }
+
+  useListener(listener: number, used: boolean): void {
+    this.#pending[2 * (FIRST_LISTENER_POSE + listener)] = -1;
+    this.#copy.useListener(listener, used);
+    this.#link.send(Command.UseListener, { listener, used });
+  }
+
+  /** A position that has not left yet is overwritten by the next. */
+  setPosition(pose: number, position: Vector): void {
+    if (!isVector(position)) {
+      this.#link.ignoreBadValue(`${ownerOf(pose)}.setPosition`);
+      return;
+    }
+    const { commands } = this.#link;
+    const pending = this.#pending;
+    if (pending[2 * pose] !== commands.serial) {
+      pending[2 * pose] = commands.serial;
+      pending[2 * pose + 1] = commands.length;
+      this.#link.add(Command.Position);
+    }
+    const command = Command.Position.at(commands.words, pending[2 * pose + 1]);
+    command.pose = pose;
+    command.x = position.x;
+    command.y = position.y;
+    command.z = position.z;
+    this.#copy.setPosition(pose, command);
+  }
+
+  setVelocity(pose: number, velocity: Vector): void {
+    if (!isVector(velocity)) {
+      this.#link.ignoreBadValue(`${ownerOf(pose)}.setVelocity`);
+      return;
+    }
+    const command = this.#link.add(Command.Velocity);
+    command.pose = pose;
+    command.x = velocity.x;
+    command.y = velocity.y;
+    command.z = velocity.z;
+    this.#copy.setVelocity(pose, command);
+  }
+
+  setOrientation(pose: number, forward: Vector, up: Vector): void {
+    const name = `${ownerOf(pose)}.setOrientation`;
+    if (!isVector(forward) || !isVector(up)) {
+      this.#link.ignoreBadValue(name);
+      return;
+    }
+    const axes = (pose < FIRST_LISTENER_POSE ? axesAlong : axesOf)(forward, up);
+    if (axes) this.#setAxes(pose, axes);
+    else
+      this.#link.warnOnce(
+        "bad-value",
+        `${name} needs forward and up to point different ways, and keeps its last value.`,
+      );
+  }
+
+  isPositional(slot: number): boolean {
+    return this.#copy.positional[slot] === 1;
+  }
+
+  /** A copy of where a voice is. */
+  placeOf(slot: number): Place {
+    const { positions, velocities, axes } = this.#copy;
+    if (!this.isPositional(slot)) return {};
+    const vectorIn = (table: Float64Array): Vector => ({
+      x: table[3 * slot],
+      y: table[3 * slot + 1],
+      z: table[3 * slot + 2],
+    });
+    const ownAxes = Array.from({ length: 9 }, (_, i) => axes[9 * slot + i]);
+    return { position: vectorIn(positions), velocity: vectorIn(velocities), axes: ownAxes };
+  }
+
+  /** Whether a voice there would be heard by any listener, as the renderer will judge it. */
+  isInEarshot({ position, axes }: Place, attenuation: Attenuation): boolean {
+    if (!position) return true;
+    const copy = this.#copy;
+    copy.reset(SPARE_POSE);
+    copy.attenuations[SPARE_POSE] = attenuation;
+    copy.setPosition(SPARE_POSE, position);
+    if (axes) copy.setAxes(SPARE_POSE, axes);
+    return copy.measureGain(SPARE_POSE)[Spatial.Gain] >= EARSHOT;
+  }
+
+  #setAxes(pose: number, axes: ArrayLike<number>): void {
+    this.#link.send(Command.Orientation, { pose, axes });
+    this.#copy.setAxes(pose, axes);
+  }
+}

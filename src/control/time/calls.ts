@@ -1,0 +1,177 @@
+// The game's record of what it has scheduled, so that it can be called off, and so that getters need not ask the renderer.
+import { Command, NONE, type TimedFields, Timing } from "../../protocol/commands.ts";
+import type { RecordType, Values } from "../../protocol/records.ts";
+import type { Link, Row } from "../link.ts";
+
+/** When a call acts, after that has been checked. */
+export interface When {
+  /** A frame, or on a clock the count of its `Moment`. */
+  readonly time: number;
+  readonly clock?: Row;
+  readonly moment?: number;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** A frame that is always past. */
+export const AT_ONCE = -1;
+
+/** One call that can be timed. It stands for a command to each row that it acts on. */
+export class Call {
+  readonly id: number;
+  readonly when: When;
+  /** Infinite until its clock has found it. */
+  frame: number;
+  calledOff = false;
+  /** Its commands that still wait on its clock. */
+  waiting = 0;
+  /** What is done in its place if its clock is removed. */
+  readonly onClockRemoved: (() => void)[] = [];
+
+  constructor(id: number, when: When) {
+    this.id = id;
+    this.when = when;
+    this.frame = when.clock ? Infinity : when.time;
+  }
+}
+
+/** For a call with no time and no signal. */
+export const IMMEDIATE = new Call(0, { time: AT_ONCE });
+
+/** Sends timed commands, and calls them off. */
+export class Calls {
+  readonly #link: Link;
+  /** By id: those with a command on a clock. */
+  readonly #onClocks = new Map<number, Call>();
+  readonly #bySignal = new WeakMap<AbortSignal, Set<Call>>();
+  #lastId = 0;
+
+  constructor(link: Link) {
+    this.#link = link;
+    link.on({
+      Timed: ({ call: id, frame }) => {
+        const call = this.#onClocks.get(id) as Call;
+        if (--call.waiting === 0) this.#onClocks.delete(id);
+        if (frame === Infinity) return;
+        // It may have acted just before it was called off.
+        call.frame = frame;
+        call.calledOff = false;
+      },
+    });
+  }
+
+  /** One whose signal has been aborted, or whose clock has been removed, is called off from the start. */
+  begin(when: When): Call {
+    const call = new Call(++this.#lastId, when);
+    const { signal, clock } = when;
+    call.calledOff = signal?.aborted === true || clock?.owned === false;
+    if (signal && !call.calledOff) this.#watch(signal, call);
+    return call;
+  }
+
+  /** Whether it has acted by `mixer.time`. */
+  isDue({ frame, calledOff }: Call): boolean {
+    return !calledOff && frame <= this.#link.host.schedulableFrame;
+  }
+
+  send<F extends TimedFields>(
+    type: RecordType<F>,
+    call: Call,
+    row: Row,
+    values: Omit<Values<F>, keyof TimedFields>,
+    column = 0,
+  ): void {
+    if (!row.owned || call.calledOff) return;
+    const { commands } = this.#link;
+    const start = commands.length;
+    Object.assign(this.#link.add(type), values);
+    const { time, clock, moment = 0 } = call.when;
+    const timing = Timing.at(commands.words, start);
+    timing.time = time;
+    timing.clock = clock ? clock.id : NONE;
+    timing.moment = moment;
+    timing.call = call.id;
+    timing.table = row.table;
+    timing.row = row.id;
+    timing.column = column;
+    if (clock && call.waiting++ === 0) this.#onClocks.set(call.id, call);
+  }
+
+  callOff(call: Call): void {
+    if (call.calledOff || this.isDue(call)) return;
+    call.calledOff = true;
+    this.#link.send(Command.Cancel, { call: call.id });
+  }
+
+  /** The renderer drops a clock's commands with it. */
+  clockRemoved(clock: Row): void {
+    for (const call of this.#onClocks.values()) {
+      if (call.when.clock !== clock || call.calledOff) continue;
+      call.calledOff = true;
+      for (const instead of call.onClockRemoved) instead();
+    }
+  }
+
+  #watch(signal: AbortSignal, call: Call): void {
+    const calls = this.#bySignal.get(signal) ?? new Set();
+    if (!this.#bySignal.has(signal)) {
+      this.#bySignal.set(signal, calls);
+      signal.addEventListener("abort", () => {
+        for (const each of calls) this.callOff(each);
+      });
+    }
+    // A signal may last as long as the game, so it lets go of calls as they pass.
+    for (const oldest of calls) {
+      if (oldest.calledOff || this.isDue(oldest) || (oldest.frame === Infinity && oldest.waiting === 0))
+        calls.delete(oldest);
+      else break;
+    }
+    calls.add(call);
+  }
+}
+
+/**
+ * The values that one setting has been given over time. The last call wins here as it does in the renderer: what holds
+ * is the newest of the calls whose time has come.
+ */
+export class Timeline<Value> {
+  readonly #calls: Calls;
+  /** What held before the calls in `#later`. */
+  #settled: Value;
+  #later: { readonly call: Call; readonly value: Value }[] | undefined = undefined;
+  #pruneAt = 0;
+
+  constructor(calls: Calls, value: Value) {
+    this.#calls = calls;
+    this.#settled = value;
+  }
+
+  /** As of `mixer.time`. */
+  get now(): Value {
+    const due = this.#later?.findLast(({ call }) => this.#calls.isDue(call));
+    return due ? due.value : this.#settled;
+  }
+
+  /** Once all that waits has happened. */
+  get last(): Value {
+    const last = this.#later?.findLast(({ call }) => !call.calledOff);
+    return last ? last.value : this.#settled;
+  }
+
+  note(call: Call, value: Value): void {
+    if (call === IMMEDIATE) {
+      this.#settled = value;
+      this.#later = undefined;
+      return;
+    }
+    this.#later ??= [];
+    if (this.#later.push({ call, value }) < this.#pruneAt) return;
+    const due = this.#later.findLastIndex((each) => this.#calls.isDue(each.call));
+    if (due >= 0) this.#settled = this.#later[due].value;
+    this.#later = this.#later.filter((each, i) => i > due && (!each.call.calledOff || each.call.waiting > 0));
+    this.#pruneAt = 2 * this.#later.length + 2;
+  }
+
+  callOffWaiting(): void {
+    for (const { call } of this.#later ?? []) this.#calls.callOff(call);
+  }
+}

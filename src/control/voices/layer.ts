@@ -1,0 +1,112 @@
+import { Command, NONE, RESAMPLERS } from "../../protocol/commands.ts";
+import { RAMP_SECONDS } from "../../protocol/limits.ts";
+import { Table } from "../../protocol/params.ts";
+import type { EndReason } from "../../protocol/reports.ts";
+import type { Core } from "../core.ts";
+import { Row } from "../link.ts";
+import { beginRecipe } from "../routing/effects.ts";
+import type { Playing, Stop } from "../sounds/source.ts";
+import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
+import type { LayerPlan, VoicePlan } from "./plan.ts";
+
+/** A `"fading"` stop is long enough for a pause to hold it. */
+type Ending = "none" | "quick" | "fading";
+
+/** What a layer needs of its voice. */
+export interface LayerOwner {
+  readonly start: Call;
+  readonly isPaused: boolean;
+  layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void;
+}
+
+/** One source of a voice, and the renderer's slot for it. A voice has one, unless a cue gives it more. */
+export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
+  readonly voice: Owner;
+  readonly plan: LayerPlan;
+  readonly row: Row;
+  /** For a procedural source: the row of its parameters. */
+  sourceRow: Row | undefined = undefined;
+  readonly endings: Timeline<Ending>;
+  reason: EndReason | undefined;
+  readonly #core: Core;
+
+  /** With a `refusal`, the renderer never hears of it. */
+  constructor(core: Core, voice: Owner, plan: LayerPlan, refusal: EndReason | undefined) {
+    this.#core = core;
+    this.voice = voice;
+    this.plan = plan;
+    this.reason = refusal;
+    this.row = refusal ? new Row(Table.Voice, NONE) : core.link.takeRow(Table.Voice);
+    this.endings = new Timeline<Ending>(core.calls, "none");
+  }
+
+  /** `family` is a number above 0 for one of several layers. */
+  create({ settings, place, soundClass, group, attenuation }: VoicePlan, submix: number, family: number): void {
+    const core = this.#core;
+    const { link } = core;
+    const { draw, entry, recipe, region, loop } = this.plan;
+    const slot = this.row.id;
+    entry.voices.add(this);
+    entry.storage?.use(true);
+    link.send(Command.CreateVoice, {
+      slot,
+      source: entry.id,
+      resampler: RESAMPLERS.indexOf(settings.resampler ?? (place.position ? "cubic" : "sinc")),
+      first: region.startFrame,
+      end: region.endFrame,
+      loopStart: loop?.startFrame ?? 0,
+      loopEnd: loop?.endFrame ?? 0,
+      offset: this.sourceFrameAt(settings.offset ?? 0, true),
+      submix,
+      attenuation: attenuation.id,
+      soundClass: soundClass.row.id,
+      group: group?.row.id ?? NONE,
+      priority: settings.priority ?? 0,
+      family,
+      volumeFactor: draw.volume,
+      pitchFactor: draw.pitch,
+    });
+    core.poses.beginVoice(slot, place);
+    if (!recipe) return;
+    this.sourceRow = link.takeRow(Table.Effect, this.row);
+    const kind = core.catalogue.kindOf(recipe);
+    link.send(Command.Generate, { slot, effect: this.sourceRow.id, kind, randomStream: core.nextRandomStream() });
+    beginRecipe(core, this.sourceRow, recipe);
+  }
+
+  /** The source's frame that lies `seconds` into its region. A loop goes round, and otherwise it stops at the end. */
+  sourceFrameAt(seconds: number, loops: boolean): number {
+    const { entry, region, loop } = this.plan;
+    const frame =
+      region.startFrame + Math.max(0, Math.min(Number.MAX_SAFE_INTEGER, Math.round(seconds * entry.sampleRate)));
+    const loopEnd = Math.min(loop?.endFrame ?? 0, entry.frames);
+    if (!loop || !loops || frame < loopEnd || loopEnd <= loop.startFrame) return Math.min(frame, region.endFrame);
+    return loop.startFrame + ((frame - loop.startFrame) % (loopEnd - loop.startFrame));
+  }
+
+  stopBy(stop: Stop): void {
+    const { call, fadeFrames, reason } = stop;
+    if (!this.row.owned) return;
+    this.#core.calls.send(Command.Stop, call, this.row, { fadeFrames, reason });
+    this.noteFadeOut(call, fadeFrames);
+    // A note of a clock would sound for ever if its end were called off.
+    if (call.when.clock && call.when.clock === this.voice.start.when.clock) {
+      call.onClockRemoved.push(() => this.stopBy({ ...stop, call: IMMEDIATE }));
+    }
+  }
+
+  noteFadeOut(call: Call, fadeFrames: number): void {
+    const isLong = fadeFrames > this.#core.link.framesIn(RAMP_SECONDS) && !this.voice.isPaused;
+    this.endings.note(call, isLong ? "fading" : "quick");
+  }
+
+  end(reason: EndReason, hadStarted: boolean): void {
+    if (!this.row.owned) return;
+    const { entry } = this.plan;
+    this.reason = reason;
+    this.row.disown();
+    entry.voices.delete(this);
+    entry.storage?.use(false);
+    this.voice.layerEnded(this, hadStarted);
+  }
+}

@@ -1,0 +1,221 @@
+// The options of `play`, and what they come to once their names have been looked up.
+
+import { END_OF_STREAM, generatorSource, RESAMPLERS } from "../../protocol/commands.ts";
+import { VOICE_PARAMS } from "../../protocol/params.ts";
+import type { LoopPoints } from "../../protocol/pcm.ts";
+import type { SourceDescription } from "../../sources/contract.ts";
+import type { Core } from "../core.ts";
+import { paramOptions } from "../param.ts";
+import { handleOrName } from "../registry.ts";
+import type { Recipe } from "../routing/catalogue.ts";
+import { type EffectPlan, effectDescription, planEffects } from "../routing/effects.ts";
+import { type Bus, planSend, type SendPlan, sendOptions } from "../routing/sends.ts";
+import type { SoundClass } from "../routing/sound-class.ts";
+import type { Submix } from "../routing/submix.ts";
+import {
+  boolean,
+  check,
+  choice,
+  definedOnly,
+  either,
+  type Input,
+  integer,
+  list,
+  listOf,
+  number,
+  optional,
+  options,
+  type Parsed,
+  text,
+  vector,
+  wrong,
+} from "../schema.ts";
+import { entryOf, SourceEntry, span, spanInFrames } from "../sounds/source.ts";
+import { Attenuation, type AttenuationEntry, attenuationOptions, InlineAttenuations } from "../space/attenuation.ts";
+import { axesAlong, type Place } from "../space/poses.ts";
+import type { When } from "../time/calls.ts";
+import { time, timeOptions, whenOf } from "../time/clock.ts";
+import type { Group } from "./group.ts";
+
+export const BLEND = { default: 0, min: -1e15, max: 1e15 };
+
+// They have no defaults here, so that a cue's or a crossfade's can show through.
+export const playOptions = options({
+  ...paramOptions(VOICE_PARAMS),
+  /** In metres. Default: none. */
+  position: optional(vector),
+  /** In metres a second, for the Doppler shift. Default: none. */
+  velocity: optional(vector),
+  /** Which way its attenuation's shape faces. Default −Z. */
+  orientation: optional(vector),
+  /** Default: the inverse of distance, from 1 metre on. */
+  attenuation: optional(
+    either("an attenuation, its name or its options", handleOrName<Attenuation>("attenuation"), attenuationOptions),
+  ),
+  /** When it starts. Default: at once. */
+  at: optional(time),
+  /** Aborting it calls the play off, if its time has not come. */
+  signal: timeOptions.entries.signal,
+  /** Seconds to fade in over. Default: none from a sound's first frame, and 10 ms from further in. */
+  fade: optional(number(0)),
+  /** `true` repeats the file's own loop after its intro, or else all that plays. A span names the part to repeat. Default false. */
+  loop: optional(either("true, false or a span", boolean, span)),
+  /** The part of the sound that plays, or the name of one of its `sprites`. Default: all of it. */
+  region: optional(either("a span or the name of a sprite", text(), span)),
+  /** Seconds into the sound, or its region, to start from. Default 0. */
+  offset: optional(number(0, 1e9)),
+  /** Default: its class's, or else the master. */
+  submix: optional(handleOrName<Submix>("submix")),
+  /** Copies of it for other submixes and for buses. Default: none but its class's and its attenuation's reverb. */
+  sends: optional(list(sendOptions)),
+  /** Play into no submix, so that the voice is heard through its sends alone. Default false. */
+  sendsOnly: optional(boolean),
+  /** Its own chain, in the order that sound passes it. Default: none. */
+  effects: optional(list(effectDescription)),
+  /** Default `"cubic"` with a position, and `"sinc"` without. */
+  resampler: optional(choice(RESAMPLERS)),
+  /** Default: `mixer.masterClass`. */
+  class: optional(handleOrName<SoundClass>("class")),
+  /** Its concurrency group. Default: none. */
+  group: optional(handleOrName<Group>("group")),
+  /** From −1,000 to 1,000. Beyond `maxVoices`, the lowest become virtual first. Default 0. */
+  priority: optional(integer(-1000, 1000)),
+  /** For a cue in `"blend"` mode: what `voice.parameter` starts at. Default: the first item's value. */
+  parameter: optional(number(BLEND.min, BLEND.max)),
+});
+
+/** For `mixer.play`. With names in place of handles they can be kept as JSON. */
+export interface PlayOptions extends Input<typeof playOptions> {}
+export type PlaySettings = Parsed<typeof playOptions>;
+
+/** Lays settings over others. One that rules another out, as `pan` does `position`, takes its place. */
+export function overlay(under: PlaySettings, over: PlaySettings): PlaySettings {
+  const settings = { ...under };
+  if (over.pan) settings.position = undefined;
+  if (over.position) settings.pan = undefined;
+  if (over.submix) settings.sendsOnly = undefined;
+  if (over.sendsOnly) settings.submix = undefined;
+  return Object.assign(settings, definedOnly(over));
+}
+
+/** What all the layers of one play share. */
+export interface VoicePlan {
+  readonly settings: PlaySettings;
+  readonly when: When;
+  readonly place: Place;
+  readonly soundClass: SoundClass;
+  /** The one that the play named. */
+  readonly submix: Submix | undefined;
+  /** The shared one that the play named. */
+  readonly sharedAttenuation: Attenuation | undefined;
+  readonly attenuation: AttenuationEntry;
+  readonly group: Group | undefined;
+  readonly sends: readonly SendPlan[];
+  readonly effects: readonly EffectPlan[];
+}
+
+/** One of the sources of a play, before it has been checked. Only a cue has more than one. */
+export interface Draw {
+  readonly source: unknown;
+  readonly region?: PlaySettings["region"];
+  /** Factors on the voice's own. */
+  readonly volume: number;
+  readonly pitch: number;
+  /** For a blend: the values at which it begins to be heard, is heard alone, and has gone. */
+  readonly band?: readonly [number, number, number];
+  readonly pitchFollows?: boolean;
+}
+
+export interface LayerPlan {
+  readonly draw: Draw;
+  readonly entry: SourceEntry;
+  /** For a procedural source. */
+  readonly recipe: Recipe | undefined;
+  readonly region: LoopPoints;
+  readonly loop: LoopPoints | undefined;
+}
+
+/** Checks what holds between the options of a play, and finds what they name. */
+export class Planner {
+  readonly #core: Core;
+  readonly #inline: InlineAttenuations;
+  readonly #defaultAttenuation: AttenuationEntry;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#inline = new InlineAttenuations(core);
+    this.#defaultAttenuation = new Attenuation(core, {}).entry;
+  }
+
+  planVoice(settings: PlaySettings): VoicePlan {
+    const core = this.#core;
+    const { registry } = core;
+    const { position, velocity, orientation, submix, attenuation, group, sends = [] } = settings;
+    if (position && settings.pan) throw wrong("pan", "left out for a voice with a position", settings.pan);
+    if (submix && settings.sendsOnly) throw wrong("submix", "left out when sendsOnly is true", submix);
+    const axes = orientation && axesAlong(orientation);
+    if (orientation && !axes) throw wrong("orientation", "a direction", orientation, RangeError);
+    const isShared = typeof attenuation === "string" || attenuation instanceof Attenuation;
+    const shared = isShared ? registry.find("attenuation", attenuation, "attenuation") : undefined;
+    return {
+      settings,
+      when: whenOf(core, settings),
+      place: { position, velocity, axes },
+      soundClass: registry.find("class", settings.class ?? "master", "class"),
+      submix: submix === undefined ? undefined : registry.find("submix", submix, "submix"),
+      sharedAttenuation: shared,
+      attenuation:
+        shared?.entry ?? (attenuation && !isShared ? this.#inline.find(attenuation) : this.#defaultAttenuation),
+      group: group === undefined ? undefined : registry.find("group", group, "group"),
+      sends: sends.map((send, i) => planSend(core, `sends[${i}].`, send)),
+      effects: planEffects(core, settings.effects),
+    };
+  }
+
+  /** `where` names the source in errors. */
+  planLayer(where: string, draw: Draw, { loop = false, offset = 0, region: ofPlay }: PlaySettings): LayerPlan {
+    const recipe = this.#recipeFor(where, draw.source);
+    const entry = recipe ? this.#generatorFor(recipe) : this.#entryFor(where, draw.source);
+    const given = draw.region ?? ofPlay;
+    let region: LoopPoints = { startFrame: 0, endFrame: entry.kind === "clip" ? entry.frames : END_OF_STREAM };
+    if (!entry.isSeekable && (typeof loop !== "boolean" || given !== undefined || offset !== 0)) {
+      throw new TypeError("region, offset and loop points are for loaded and streamed sounds");
+    }
+    if (typeof given === "object") region = spanInFrames("region", given, entry.sampleRate, region);
+    else if (given !== undefined) {
+      region =
+        entry.sprites?.get(given) ?? (check("region", choice([...(entry.sprites?.keys() ?? [])]), given) as never);
+    }
+    if (typeof loop === "object")
+      return { draw, entry, recipe, region, loop: spanInFrames("loop", loop, entry.sampleRate, region) };
+    const own = entry.loop;
+    const fits = own && own.startFrame >= region.startFrame && own.endFrame <= region.endFrame;
+    return { draw, entry, recipe, region, loop: loop && entry.isSeekable ? (fits ? own : region) : undefined };
+  }
+
+  #recipeFor(where: string, source: unknown): Recipe | undefined {
+    const isDescription = typeof (source as SourceDescription | undefined)?.type === "string";
+    return isDescription ? this.#core.catalogue.check("source", where, source as SourceDescription) : undefined;
+  }
+
+  #generatorFor({ signature: { name, channels = 1 } }: Recipe): SourceEntry {
+    const { link } = this.#core;
+    return new SourceEntry(link, generatorSource(channels), "generator", link.sampleRate, name);
+  }
+
+  #entryFor(where: string, source: unknown): SourceEntry {
+    const { link, registry } = this.#core;
+    const entry = entryOf(typeof source === "string" ? registry.lookUp<Bus>("bus", source) : source);
+    if (entry?.link === link) return entry;
+    if (entry) throw new RangeError(`${where} belongs to another mixer`);
+    if (typeof source !== "string")
+      throw wrong(where, "a sound, cue, queue or bus of this mixer, or a procedural source", source);
+    const names = listOf(registry.all("cue", "bus").flatMap(({ name }) => name ?? []));
+    throw wrong(
+      where,
+      `a loaded sound, a cue or a bus${names && `, or one of the names ${names}`}`,
+      source,
+      RangeError,
+    );
+  }
+}

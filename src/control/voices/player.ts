@@ -1,0 +1,131 @@
+import { Command } from "../../protocol/commands.ts";
+import { MAX_STREAM_VOICES } from "../../protocol/limits.ts";
+import { Table } from "../../protocol/params.ts";
+import { END_REASONS, type EndReason, Reason, type VoiceSnapshot } from "../../protocol/reports.ts";
+import type { Vector } from "../../protocol/space.ts";
+import type { Core } from "../core.ts";
+import type { Submix } from "../routing/submix.ts";
+import { parse, wrong } from "../schema.ts";
+import type { Call } from "../time/calls.ts";
+import { estimateTime } from "../time/clock.ts";
+import type { Cue, Playable } from "./cue.ts";
+import type { Layer } from "./layer.ts";
+import { type LayerPlan, overlay, Planner, type PlayOptions, playOptions, type VoicePlan } from "./plan.ts";
+import { Voice, type VoiceHost } from "./voice.ts";
+
+/** A voice as `mixer.inspect` found it. A layered cue has one for each layer. */
+export interface VoiceInfo {
+  readonly voice: Voice;
+  /** That of what it plays. */
+  readonly name: string;
+  /** Whether it only keeps its place in time. */
+  readonly virtual: boolean;
+  /** Linear: its own volume times its class's and its attenuation, as of a few blocks ago. */
+  readonly volume: number;
+  /** In metres. */
+  readonly position: Vector | undefined;
+}
+
+/** What a mixer is doing, for a debug view. */
+export interface Inspection {
+  /** Oldest first. Each has its `parent`, `volume` and `effects`. */
+  readonly submixes: readonly Submix[];
+  /** Those that have started and not ended, oldest first. */
+  readonly voices: readonly VoiceInfo[];
+}
+
+const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
+const CROSSFADE_SECONDS = 1;
+
+/** Starts a mixer's voices, and keeps them until the renderer is done with them. */
+export class Player implements VoiceHost {
+  readonly core: Core;
+  readonly planner: Planner;
+  readonly layers: (Layer<Voice> | undefined)[] = [];
+  readonly #isSilenced: () => boolean;
+
+  /** `isSilenced` tells whether the mixer is locked or suspended. */
+  constructor(core: Core, isSilenced: () => boolean) {
+    this.core = core;
+    this.planner = new Planner(core);
+    this.#isSilenced = isSilenced;
+    core.link.on({
+      VoiceEnded: ({ slot, reason, hadStarted }) => {
+        this.layers[slot]?.end(END_REASONS[reason] ?? "refused", hadStarted);
+        this.layers[slot] = undefined;
+        if (reason === Reason.TooManyStreams) core.link.warnOnce("voice-limit", TOO_MANY_STREAMS);
+      },
+    });
+  }
+
+  /** With `from` it is a crossfade. */
+  play(source: Playable, given: PlayOptions, from?: Voice): Voice {
+    const { registry, calls, poses } = this.core;
+    const { planner } = this;
+    const cue = registry.lookUp<Cue>("cue", source);
+    const own = parse("play", playOptions, given);
+    const heritage = from?.heritage;
+    let settings = cue ? overlay(cue.settings.defaults, own) : own;
+    if (heritage) settings = overlay({ ...heritage.settings, fade: CROSSFADE_SECONDS }, settings);
+    let plan = planner.planVoice(settings);
+    if (heritage && !settings.orientation) plan = { ...plan, place: { ...plan.place, axes: heritage.axes } };
+    // The first source is planned before a cue draws, so that wrong options throw while it is as it was.
+    const first = planner.planLayer("source", cue?.peek() ?? { source, volume: 1, pitch: 1 }, settings);
+    if (own.parameter !== undefined && !cue?.blends)
+      throw wrong("parameter", 'left out unless a cue in "blend" mode is played', own.parameter);
+    if (!cue && first.entry.kind === "bus" && (own.pitch ?? 1) !== 1)
+      throw wrong("pitch", "left out for a bus", own.pitch);
+
+    const start = calls.begin(plan.when);
+    const time = cue?.settings.cooldown ? estimateTime(this.core, plan.when) : undefined;
+    const isHeldOff = time !== undefined && !cue?.isCool(time);
+    const layers =
+      cue && !isHeldOff && !start.calledOff
+        ? cue.draw().map((draw) => planner.planLayer("source", draw, settings))
+        : [first];
+    const refusal = this.#refusalOf(plan, layers, start) ?? (isHeldOff ? "refused" : undefined);
+    const isHeard = (): boolean =>
+      plan.sends.some(({ pre }) => pre) || poses.isInEarshot(plan.place, plan.attenuation.falloff);
+    if (time !== undefined && !refusal && isHeard()) cue?.startCooldown(start, time);
+    return new Voice(this, plan, layers, start, refusal, from);
+  }
+
+  async inspect(): Promise<Inspection> {
+    const { link, registry } = this.core;
+    const voices: VoiceInfo[] = [];
+    // A copy, since slots may change hands before the reply is read.
+    const layers = [...this.layers];
+    const asked = link.requests.ask((request) => link.send(Command.Inspect, { request }));
+    for (const { slot, ...facts } of (await asked.catch(() => [])) as VoiceSnapshot[]) {
+      const layer = layers[slot];
+      if (layer) voices.push({ voice: layer.voice, name: layer.plan.entry.name, ...facts });
+    }
+    return { submixes: registry.all<Submix>("submix"), voices };
+  }
+
+  close(): void {
+    for (const layer of this.layers) layer?.end("closed", true);
+  }
+
+  /** Why none of the layers can start, if they can't. */
+  #refusalOf(plan: VoicePlan, layers: readonly LayerPlan[], start: Call): EndReason | undefined {
+    const { link, calls } = this.core;
+    if (link.closed) return "closed";
+    if (layers.some(({ entry }) => entry.unloaded)) return "unloaded";
+    if (start.calledOff) return "stopped";
+    // These would otherwise all sound at once when the browser unlocks, or the game resumes.
+    if (this.#isSilenced() && calls.isDue(start) && layers.every(({ entry, loop }) => entry.kind === "clip" && !loop))
+      return "refused";
+    const count = layers.length;
+    const blends = layers.some(({ draw }) => draw.band);
+    const reverbSends = Number(plan.soundClass.reverb > 0) + Number(plan.attenuation.settings.reverb !== undefined);
+    const lack =
+      link.lackOfRoom(Table.Voice, count) ??
+      link.lackOfRoom(Table.Send, count * (plan.sends.length + reverbSends)) ??
+      link.lackOfRoom(Table.Effect, count * (plan.effects.length + Number(layers.some(({ recipe }) => recipe)))) ??
+      link.lackOfRoom(Table.Modulator, Number(blends)) ??
+      link.lackOfRoom(Table.Modulation, blends ? 2 * count : 0);
+    if (lack) link.warnOnce("voice-limit", `A voice was refused. ${lack}.`);
+    return lack === undefined ? undefined : "refused";
+  }
+}

@@ -1,0 +1,407 @@
+import type { NoSpecs, ParamSpecs } from "../../effects/contract.ts";
+import { Command, DEFAULT_RAMP, NONE } from "../../protocol/commands.ts";
+import { Law } from "../../protocol/modulation.ts";
+import { limitCutoff, VOICE_PARAMS, VoiceColumn } from "../../protocol/params.ts";
+import type { EndReason } from "../../protocol/reports.ts";
+import type { Vector } from "../../protocol/space.ts";
+import type { Core } from "../core.ts";
+import type { Row } from "../link.ts";
+import { beginValue, cellsOf, guardParams, type Param, RowParam, Signal } from "../param.ts";
+import { refuseAssignments } from "../registry.ts";
+import { Effects, type Params, paramsOf } from "../routing/effects.ts";
+import { type Bus, type Send, Sends } from "../routing/sends.ts";
+import type { RoutedVoice, SoundClass } from "../routing/sound-class.ts";
+import type { Submix } from "../routing/submix.ts";
+import { boolean, check, parse } from "../schema.ts";
+import type { Stop } from "../sounds/source.ts";
+import { type Place, UP } from "../space/poses.ts";
+import { type EnvelopeOptions, onEnvelope } from "../taps/meters.ts";
+import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
+import { beginCall, sendPause, type TimeOptions, timeOptions } from "../time/clock.ts";
+import { beginStop, type StopOptions } from "../time/stop.ts";
+import type { Playable } from "./cue.ts";
+import { Layer, type LayerOwner } from "./layer.ts";
+import { BLEND, type LayerPlan, type PlayOptions, type PlaySettings, playOptions, type VoicePlan } from "./plan.ts";
+
+/** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
+export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
+
+/** A `Param` for each row of the table of voices' parameters. */
+type VoiceParams = { readonly [Name in keyof typeof VOICE_PARAMS]: Param };
+
+const PARAM_NAMES = Object.keys(VOICE_PARAMS) as (keyof VoiceParams)[];
+const PARAM_RANGES = Object.values(VOICE_PARAMS);
+
+/** What a voice needs of whoever plays it. */
+export interface VoiceHost {
+  readonly core: Core;
+  /** By slot, until it ends. */
+  readonly layers: (Layer<Voice> | undefined)[];
+  play(source: Playable, options: PlayOptions, from: Voice): Voice;
+}
+
+const WithParams = class {} as new () => VoiceParams;
+
+/**
+ * A playing sound. It is the one emitter of all that a play started: the layers of a cue share its place, its
+ * parameters, its effects and its sends. Once it has ended it ignores calls.
+ */
+export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams implements RoutedVoice, LayerOwner {
+  /** Resolves when its source ends, before its effects' tails do. It never rejects. */
+  readonly ended: Promise<EndReason>;
+  /** @internal */
+  readonly start: Call;
+  readonly #host: VoiceHost;
+  readonly #core: Core;
+  readonly #plan: VoicePlan;
+  readonly #layers: readonly Layer<Voice>[];
+  /** Those of its layers, which are no longer owned once they have ended. */
+  readonly #rows: readonly Row[];
+  readonly #effects: Effects;
+  readonly #sends: Sends;
+  readonly #pauses: Timeline<boolean>;
+  readonly #loops: Timeline<boolean>;
+  /** By column. Each is made when it is first asked for. */
+  readonly #params: (Param | undefined)[] = [];
+  #source: Params<P> | undefined;
+  #parameter: Param | undefined;
+  /** The submix that the renderer was last told of. */
+  #submix: Submix | undefined;
+  /** Where it was when it ended. */
+  #lastPlace: Place | undefined;
+  /** The voices that it has been told to crossfade to. */
+  #successors: readonly Voice[] = [];
+  #hasStarted = false;
+  #resolveEnded!: (reason: EndReason) => void;
+
+  static {
+    PARAM_NAMES.forEach((name, column) => {
+      function get(this: Voice): Param {
+        this.#params[column] ??= this.#makeParam(column);
+        return this.#params[column];
+      }
+      Object.defineProperty(Voice.prototype, name, { get, configurable: true });
+    });
+    const methods: Record<string, string> = {
+      position: "setPosition",
+      velocity: "setVelocity",
+      orientation: "setOrientation",
+      paused: "pause",
+      muted: "volume.set",
+    };
+    const remedy = (name: string): string => (methods[name] ? `Call ${methods[name]}` : "Give it to play");
+    refuseAssignments(Voice.prototype, Object.keys({ ...playOptions.entries, ...methods }), remedy);
+  }
+
+  /** @internal With a `refusal`, the renderer never hears of it. With `from` it fades in as that fades out. */
+  constructor(
+    host: VoiceHost,
+    plan: VoicePlan,
+    layers: readonly LayerPlan[],
+    start: Call,
+    refusal?: EndReason,
+    from?: Voice,
+  ) {
+    super();
+    const { core } = host;
+    this.start = start;
+    this.#host = host;
+    this.#core = core;
+    this.#plan = plan;
+    this.#layers = layers.map((layer) => new Layer(core, this as Voice, layer, refusal));
+    this.#rows = this.#layers.map(({ row }) => row);
+    this.#pauses = new Timeline(core.calls, false);
+    this.#loops = new Timeline(
+      core.calls,
+      layers.some(({ loop }) => loop),
+    );
+    this.ended = new Promise((resolve) => {
+      this.#resolveEnded = resolve;
+    });
+    if (refusal) {
+      this.#lastPlace = plan.place;
+      this.#resolveEnded(refusal);
+    } else this.#create();
+    this.#effects = new Effects(core, this.#rows, plan.effects);
+    this.#sends = new Sends(core, this.#rows, plan.sends);
+    if (refusal) return;
+    this.reroute();
+    this.#blend();
+    const { fade } = plan.settings;
+    const fadeFrames = fade === undefined ? DEFAULT_RAMP : core.link.framesIn(fade);
+    if (from) from.#handOverTo(this as Voice, fadeFrames);
+    for (const row of this.#rows)
+      core.calls.send(Command.Start, start, row, { fadeFrames, equalPower: from !== undefined });
+  }
+
+  /** A virtual voice is `"playing"` too. */
+  get state(): VoiceState {
+    const endings = this.#layers.filter(({ row }) => row.owned).map(({ endings }) => endings.now);
+    if (endings.length === 0) return "ended";
+    const isHeld = this.isPaused && endings.includes("fading");
+    if (this.start.calledOff || (!endings.includes("none") && !isHeld)) return "stopping";
+    if (this.#pauses.now) return "paused";
+    return !this.#core.calls.isDue(this.start) ? "scheduled" : this.isPaused ? "paused" : "playing";
+  }
+
+  /** They act before its filters and volume. */
+  get effects(): Effects {
+    return this.#effects;
+  }
+
+  /** The parameters of a procedural source. */
+  get source(): Params<P> {
+    const running = this.#layers.flatMap(({ plan: { recipe }, row, sourceRow = row }) =>
+      recipe ? [{ row: sourceRow, recipe }] : [],
+    );
+    this.#source ??= guardParams(paramsOf(this.#core, running)) as Params<P>;
+    return this.#source;
+  }
+
+  /** For a cue in `"blend"` mode: the game's number that crossfades its layers. */
+  get parameter(): Param | undefined {
+    return this.#parameter;
+  }
+
+  /** Whether it goes round, as of `mixer.time`. Setting it to `false` is `endLoop()`, and `true` calls off one that waits. */
+  get loop(): boolean {
+    return this.#loops.now;
+  }
+
+  set loop(loops: boolean) {
+    if (!check("loop", boolean, loops)) this.endLoop();
+    else if (this.loop) this.#loops.callOffWaiting();
+    else if (this.state !== "ended")
+      throw new TypeError("A voice can't begin to loop while it plays. Give loop to play");
+  }
+
+  /** In metres. A voice that had no position is positional from now on. */
+  setPosition(position: Vector): void {
+    for (const row of this.#rows) if (row.owned) this.#core.poses.setPosition(row.id, position);
+  }
+
+  /** In metres a second, for the Doppler shift. It does not move the voice. */
+  setVelocity(velocity: Vector): void {
+    for (const row of this.#rows) if (row.owned) this.#core.poses.setVelocity(row.id, velocity);
+  }
+
+  /** Turns its attenuation's shape. `up` defaults to +Y. */
+  setOrientation(forward: Vector, up: Vector = UP): void {
+    for (const row of this.#rows) if (row.owned) this.#core.poses.setOrientation(row.id, forward, up);
+  }
+
+  /** Its send to a submix or a bus. One that it does not have yet is made, at volume 0. */
+  send(to: Submix | Bus | string, options: { pre?: boolean } = {}): Send {
+    return this.#sends.get(to, options);
+  }
+
+  /** Fades it out, by default at once and over 10 ms. It ends as `"stopped"`, and one that has not started never does. */
+  stop(options: StopOptions = {}): void {
+    this.stopBy(beginStop(this.#core, options));
+  }
+
+  /**
+   * Starts a voice that takes over from it with constant power, and keeps its routing and place unless told otherwise.
+   * `fade`, by default 1 second, and `at` hold for both. If the new voice never starts, this one plays on.
+   */
+  crossfadeTo<Q extends ParamSpecs = NoSpecs>(source: Playable<Q>, options: PlayOptions = {}): Voice<Q> {
+    return this.#host.play(source as Playable, options, this as Voice) as Voice<Q>;
+  }
+
+  /** Fades it out and holds its place, and any fade that is under way. Its effects ring on. */
+  pause(options: TimeOptions = {}): void {
+    sendPause(this.#core, "voice.pause", this.#rows, this.#pauses, options);
+  }
+
+  /** Fades it in where it was paused. */
+  resume(options: TimeOptions = {}): void {
+    sendPause(this.#core, "voice.resume", this.#rows, this.#pauses, options);
+  }
+
+  /** Goes to a time in its sound, or its region. A sounding voice takes 10 ms to fade out first. */
+  seek(seconds: number, options: TimeOptions = {}): void {
+    const timing = parse("seek", timeOptions, options);
+    const layers = this.#layers.filter(({ plan }) => plan.entry.isSeekable);
+    if (this.state === "ended") return;
+    if (layers.length === 0) throw new TypeError("Only a loaded or streamed sound can seek");
+    if (!Number.isFinite(seconds)) {
+      this.#core.link.ignoreBadValue("voice.seek");
+      return;
+    }
+    const call = beginCall(this.#core, "voice.seek", timing);
+    for (const layer of layers) {
+      this.#core.calls.send(Command.Seek, call, layer.row, { sourceFrame: [layer.sourceFrameAt(seconds, this.loop)] });
+    }
+  }
+
+  /**
+   * Resolves with the seconds into its sound, or its region, as `seek` takes them. That is ahead of what is heard by
+   * `mixer.stats.latency`. It is `undefined` once the voice has ended, and for all but a loaded or streamed sound.
+   */
+  async readOffset(): Promise<number | undefined> {
+    const { link } = this.#core;
+    for (const { row, plan } of this.#layers) {
+      if (!row.owned || !plan.entry.isSeekable) continue;
+      const asked = link.requests.ask((request) => link.send(Command.ReadPlayhead, { request, slot: row.id }));
+      const frame = (await asked.catch(() => NONE)) as number;
+      if (frame !== NONE) return Math.max(0, frame - plan.region.startFrame) / plan.entry.sampleRate;
+    }
+    return undefined;
+  }
+
+  /** Lets it play on past its loop's end, and finish. A stream within 0.1 s of that end goes round once more. */
+  endLoop(options: TimeOptions = {}): void {
+    const call = beginCall(this.#core, "voice.endLoop", parse("endLoop", timeOptions, options));
+    for (const row of this.#rows) this.#core.calls.send(Command.EndLoop, call, row, {});
+    this.#loops.note(call, false);
+  }
+
+  /**
+   * Follows the amplitude of each of its channels, which is 0 while it is virtual: after its effects, filters and volume, but before
+   * distance and panning. Of a cue's layers the loudest counts. Returns a function that removes the delegate.
+   */
+  onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
+    return onEnvelope(this.#core.taps, this.#rows, delegate, options);
+  }
+
+  /** @internal */
+  get isPaused(): boolean {
+    return this.#pauses.now || this.#soundClass.paused;
+  }
+
+  /** @internal */
+  get outlastsStops(): boolean {
+    return this.#layers[0].plan.entry.outlastsStops;
+  }
+
+  /** @internal Its routing and place as they are now, for a voice that takes over from it. */
+  get heritage(): { settings: PlaySettings; axes: Place["axes"] } {
+    const { settings, submix, sharedAttenuation, attenuation } = this.#plan;
+    const { position, velocity, axes } = this.#place;
+    return {
+      axes,
+      settings: {
+        position,
+        velocity,
+        pan: position ? undefined : this.pan.value,
+        attenuation: sharedAttenuation?.removed === false ? sharedAttenuation : attenuation.settings,
+        class: this.#soundClass,
+        submix: submix?.removed ? submix.parent : submix,
+        sendsOnly: settings.sendsOnly,
+        sends: this.#sends.chosen,
+      },
+    };
+  }
+
+  /** @internal */
+  stopBy(stop: Stop): void {
+    // The renderer will say so too, but a cue's cooldown needs to know at once.
+    if (stop.call === IMMEDIATE && this.state === "scheduled") this.start.calledOff = true;
+    for (const layer of this.#layers) layer.stopBy(stop);
+  }
+
+  /** @internal */
+  reroute(): void {
+    const submix = this.#wantedSubmix;
+    const { link } = this.#core;
+    for (const row of this.#rows) {
+      if (submix && submix !== this.#submix && row.owned)
+        link.send(Command.MoveVoice, { slot: row.id, submix: submix.row.id });
+    }
+    this.#submix = submix;
+    this.#sends.followReverb(this.#soundClass.reverb, this.#plan.attenuation.settings.reverb !== undefined);
+  }
+
+  /** @internal The first answer for a voice is not glided to, as it only corrects a guess. */
+  occlude(amount: number, isFirst: boolean): void {
+    if (amount === this.occlusion.value) return;
+    this.occlusion.to(amount, isFirst ? {} : { seconds: this.#plan.attenuation.occlusionSeconds });
+  }
+
+  /** @internal */
+  layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void {
+    this.#hasStarted ||= hadStarted;
+    if (this.#rows.some(({ owned }) => owned)) return;
+    // Then it has taken no cooldown, and no voice has faded out for it.
+    if (!this.#hasStarted) this.start.calledOff = true;
+    this.#lastPlace = this.#core.poses.placeOf(layer.row.id);
+    this.#soundClass.voices.delete(this);
+    this.#plan.attenuation.voices.delete(this);
+    this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
+  }
+
+  get #soundClass(): SoundClass {
+    const { soundClass } = this.#plan;
+    return soundClass.removed ? (soundClass.parent as SoundClass) : soundClass;
+  }
+
+  get #wantedSubmix(): Submix | undefined {
+    const submix = this.#plan.submix ?? this.#soundClass.submix;
+    return this.#plan.settings.sendsOnly ? undefined : submix.removed ? submix.parent : submix;
+  }
+
+  get #place(): Place {
+    return this.#lastPlace ?? this.#core.poses.placeOf((this.#rows.find(({ owned }) => owned) as Row).id);
+  }
+
+  #create(): void {
+    const core = this.#core;
+    const plan = this.#plan;
+    const family = this.#layers.length > 1 ? core.nextRandomStream() : 0;
+    this.#submix = this.#wantedSubmix;
+    plan.soundClass.voices.add(this);
+    plan.attenuation.voices.add(this);
+    for (const layer of this.#layers) {
+      this.#host.layers[layer.row.id] = layer;
+      layer.create(plan, this.#submix?.row.id ?? NONE, family);
+      for (let column = 0; column < PARAM_NAMES.length; column++) {
+        const value = plan.settings[PARAM_NAMES[column]];
+        if (value !== undefined)
+          beginValue(core, layer.row, column, limitCutoff(PARAM_RANGES[column], value, core.link.sampleRate));
+      }
+    }
+  }
+
+  #makeParam(column: number): Param {
+    const [name, range] = [PARAM_NAMES[column], PARAM_RANGES[column]];
+    const cells = cellsOf(this.#rows, column, range);
+    const param = new RowParam(this.#core, `voice.${name}`, cells, this.#plan.settings[name] ?? range.default);
+    if (column === VoiceColumn.Pan) {
+      const isPlaced = (row: Row): boolean => row.owned && this.#core.poses.isPositional(row.id);
+      param.whyInert = () => (this.#rows.some(isPlaced) ? "a voice with a position has no pan" : undefined);
+    }
+    if (column === VoiceColumn.Pitch && this.#layers.every(({ plan }) => plan.entry.kind === "bus")) {
+      param.whyInert = () => "a bus has no pitch";
+    }
+    return param;
+  }
+
+  /** Crossfades a cue's layers by one parameter, for as long as any of them sounds. */
+  #blend(): void {
+    const firstBand = this.#layers.find(({ plan }) => plan.draw.band)?.plan.draw.band;
+    if (!firstBand) return;
+    const core = this.#core;
+    const signal = new Signal(core);
+    const value = this.#plan.settings.parameter ?? firstBand[1];
+    this.#parameter = new RowParam(core, "voice.parameter", cellsOf([signal.row], 0, BLEND), value).begin();
+    let held = this.#layers.length;
+    for (const { row, plan } of this.#layers) {
+      const { band, pitchFollows } = plan.draw;
+      const cellAt = (column: number) => ({ row, column, range: PARAM_RANGES[column] });
+      if (band) signal.actOn(cellAt(VoiceColumn.Volume), { law: Law.Band, numbers: band });
+      if (band && pitchFollows) signal.actOn(cellAt(VoiceColumn.Pitch), { law: Law.Ratio, numbers: [band[1]] });
+      row.onReleased = () => --held === 0 && signal.remove();
+    }
+  }
+
+  /** The voice also takes over from those that this one was to crossfade to, so that the last call wins. */
+  #handOverTo(next: Voice, fadeFrames: number): void {
+    const successors = this.#successors.filter(({ state }) => state !== "ended");
+    this.#successors = [...successors, next];
+    for (const layer of [this as Voice, ...successors].flatMap((voice) => voice.#layers)) {
+      if (!layer.row.owned) continue;
+      this.#core.link.send(Command.Crossfade, { slot: next.#rows[0].id, outgoing: layer.row.id });
+      layer.noteFadeOut(next.start, fadeFrames);
+    }
+  }
+}

@@ -1,0 +1,173 @@
+import type { TweenTable } from "../dsp/tween-table.ts";
+import { FRAMES } from "../kernels/layout.ts";
+import type { Workspace } from "../kernels/workspace.ts";
+import { Command, NONE, Timing } from "../protocol/commands.ts";
+import { Table } from "../protocol/params.ts";
+import { codeAt, sizeAt, type ViewOf } from "../protocol/records.ts";
+import { Report } from "../protocol/reports.ts";
+import { Clock, type ClockOwner } from "./clock.ts";
+import { ENTRY_WORDS, Entry, Schedule } from "./schedule.ts";
+
+/** What timed commands act on. */
+export interface ScheduleTarget {
+  /** By `Table`. */
+  readonly tables: readonly TweenTable[];
+  /** Whether a row has an owner. The game may not have heard yet that it is gone. */
+  isOwned(table: number, row: number): boolean;
+  /** The `Start` of a voice will never come. */
+  startCalledOff(slot: number): void;
+}
+
+/**
+ * Runs timed commands: at once if their time is past, and otherwise in the block that holds it. The last call wins: a
+ * command is dropped if a newer one for the same thing has acted before it, or acts on the same frame. That is decided
+ * when its time comes, so it also holds between times on different clocks.
+ */
+export class Scheduler implements ClockOwner {
+  /** By id. */
+  readonly clocks: (Clock | undefined)[] = [];
+  /** For the command that is running: how many frames into the next block it acts, and whether it has waited. */
+  offset = 0;
+  hasWaited = false;
+  readonly #workspace: Workspace;
+  readonly #target: ScheduleTarget;
+  readonly #run: (words: Float64Array, start: number) => void;
+  readonly #byFrame = new Schedule();
+  readonly #thisFrame = new Schedule();
+  /** The command that is arriving. Its `Order` goes on from the last one's. */
+  readonly #arrival = new Float64Array(ENTRY_WORDS);
+  /** By command and table, for each cell: the `Order` of the newest command that has acted on it. */
+  readonly #newest: (Float64Array | undefined)[][] = Object.values(Command).map(() => []);
+  readonly #cancelled = new Set<number>();
+
+  constructor(workspace: Workspace, target: ScheduleTarget, run: (words: Float64Array, start: number) => void) {
+    this.#workspace = workspace;
+    this.#target = target;
+    this.#run = run;
+  }
+
+  /** Takes the timed command at `words[start]`. */
+  take(words: Float64Array, start: number): void {
+    const entry = this.#arrival;
+    for (let i = 0, size = sizeAt(words, start); i < size; i++) entry[Entry.Record + i] = words[start + i];
+    const timing = Timing.at(entry, Entry.Record);
+    const { table, row, moment, clock } = timing;
+    entry[Entry.Time] = timing.time;
+    entry[Entry.Order]++;
+    entry[Entry.Epoch] = this.#target.tables[table].epoch[row];
+    if (!this.#target.isOwned(table, row)) this.#reportDropped(entry);
+    else if (clock !== NONE) this.clocks[clock]?.keep(moment, entry);
+    else if (entry[Entry.Time] >= this.#workspace.now[0]) this.keepIn(this.#byFrame, entry);
+    else if (this.claim(entry)) this.#act(entry, 0, false);
+  }
+
+  /** It takes effect in `sweepCancelled`, so that calling off many costs one pass. */
+  cancel(call: number): void {
+    this.#cancelled.add(call);
+  }
+
+  sweepCancelled(): void {
+    if (this.#cancelled.size === 0) return;
+    this.#byFrame.sweep(this.#goes);
+    for (const clock of this.clocks) clock?.sweep(this.#goes);
+    this.#cancelled.clear();
+  }
+
+  createClock(command: ViewOf<typeof Command.CreateClock>): void {
+    this.clocks[command.clock] = new Clock(this.#workspace, this, command);
+  }
+
+  removeClock(id: number): void {
+    this.clocks[id]?.sweep((entry) => {
+      this.#callOff(entry);
+      return true;
+    });
+    this.clocks[id] = undefined;
+    this.#target.tables[Table.Clock].release(id);
+    this.#workspace.reportReleased(Table.Clock, id);
+  }
+
+  /** Runs what falls within the next block. */
+  runDue(): void {
+    const { now } = this.#workspace;
+    const waiting = this.#byFrame;
+    const due = this.#thisFrame;
+    for (let i = 0; i < this.clocks.length; i++) this.clocks[i]?.run();
+    while (!waiting.isEmpty && waiting.heap[Entry.Time] < now[0] + FRAMES) {
+      // All of one frame stake their claims before any acts, so that the newest wins a tie.
+      do {
+        waiting.take();
+        if (this.claim(waiting.due)) due.add(waiting.due);
+      } while (!waiting.isEmpty && waiting.heap[Entry.Time] === waiting.due[Entry.Time]);
+      while (!due.isEmpty) {
+        due.take();
+        if (this.claim(due.due)) this.#act(due.due, (due.due[Entry.Time] - now[0]) | 0, true);
+      }
+    }
+  }
+
+  keepIn(schedule: Schedule, entry: Float64Array): void {
+    // Commands for a distant time would otherwise pile up after their voices have gone.
+    if (schedule.isFull) schedule.sweep(this.#goes);
+    schedule.add(entry);
+  }
+
+  claim(entry: Float64Array): boolean {
+    if (this.#isStale(entry)) return false;
+    this.#claimsFor(entry)[this.#cellOf(entry)] = entry[Entry.Order];
+    return true;
+  }
+
+  resolved(entry: Float64Array, hasActed: boolean): void {
+    const report = Report.Timed.add(this.#workspace.reports);
+    report.call = Timing.at(entry, Entry.Record).call;
+    report.frame = this.#isStale(entry) ? Infinity : entry[Entry.Time];
+    if (!hasActed) this.#byFrame.add(entry);
+  }
+
+  #reportDropped(entry: Float64Array): void {
+    if (Timing.at(entry, Entry.Record).clock === NONE) return;
+    entry[Entry.Time] = Infinity;
+    this.resolved(entry, true);
+  }
+
+  #act(entry: Float64Array, offset: number, hasWaited: boolean): void {
+    this.offset = offset;
+    this.hasWaited = hasWaited;
+    this.#run(entry, Entry.Record);
+  }
+
+  /** Whether its row has changed hands, or a newer command has won. */
+  #isStale(entry: Float64Array): boolean {
+    const { table, row } = Timing.at(entry, Entry.Record);
+    if (this.#target.tables[table].epoch[row] !== entry[Entry.Epoch]) return true;
+    if (codeAt(entry, Entry.Record) === Command.Push.code) return false;
+    return this.#claimsFor(entry)[this.#cellOf(entry)] > entry[Entry.Order];
+  }
+
+  #claimsFor(entry: Float64Array): Float64Array {
+    const { table } = Timing.at(entry, Entry.Record);
+    const byTable = this.#newest[codeAt(entry, Entry.Record)];
+    const { epoch, columns } = this.#target.tables[table];
+    byTable[table] ??= new Float64Array(epoch.length * Math.max(1, columns));
+    return byTable[table];
+  }
+
+  #cellOf(entry: Float64Array): number {
+    const { table, row, column } = Timing.at(entry, Entry.Record);
+    return row * Math.max(1, this.#target.tables[table].columns) + column;
+  }
+
+  #callOff(entry: Float64Array): void {
+    const wouldStart = codeAt(entry, Entry.Record) === Command.Start.code && !this.#isStale(entry);
+    this.#reportDropped(entry);
+    if (wouldStart) this.#target.startCalledOff(Timing.at(entry, Entry.Record).row);
+  }
+
+  readonly #goes = (entry: Float64Array): boolean => {
+    const isCancelled = this.#cancelled.size > 0 && this.#cancelled.has(Timing.at(entry, Entry.Record).call);
+    const goes = isCancelled || this.#isStale(entry);
+    if (goes) this.#callOff(entry);
+    return goes;
+  };
+}

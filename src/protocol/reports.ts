@@ -1,0 +1,135 @@
+import { attached, declareRecords, flag, float, int, samples } from "./records.ts";
+import type { Vector } from "./space.ts";
+
+/** All that the renderer tells other threads. None is ever dropped. */
+export const Report = declareRecords({
+  /** The renderer is gone. It ends every pipe. */
+  HangUp: {},
+
+  // To the game.
+  Reply: { request: float, answer: attached<unknown>() },
+  /** The reply to `ReadPlayhead`, which makes no garbage. `frame` is `NONE` if the voice has ended. */
+  Playhead: { request: float, frame: float },
+  /** The id of a row is free. A voice's is once its effects have rung out. */
+  Released: { table: int, row: int },
+  VoiceEnded: { slot: int, reason: int, hadStarted: flag },
+  /** A command has left its clock: for this frame, or never to act if that is infinite. */
+  Timed: { call: float, frame: float },
+  /** `kind` is a `BeatKind`. */
+  Beat: {
+    clock: int,
+    kind: int,
+    frame: float,
+    beat: float,
+    bar: float,
+    beatInBar: float,
+    tempo: float,
+    beatsPerBar: int,
+  },
+  /** Asks how far a voice is occluded from its listener. */
+  Ray: { slot: int, frame: float, fromX: float, fromY: float, fromZ: float, toX: float, toY: float, toZ: float },
+  /** A block of samples, or for an envelope a level for each channel. */
+  Tapped: { tap: int, frame: float, samples },
+  TapClosed: { tap: int },
+  /** No effect has used it for a while, and the game answers with `ForgetKind`. */
+  KindIdle: { kind: int },
+  Warning: { warning: attached<Warning>() },
+  Overload: { overload: attached<Overload>() },
+  /** The output has faded out, and time stands still. */
+  Suspended: {},
+
+  // To the stream thread and the writers of queues. Positions are in the source's frames.
+  /** `loopEnd` is 0 for no loop, and `room` is how many frames to send. */
+  OpenStream: { feed: int, key: int, end: float, loopStart: float, loopEnd: float, position: float, room: int },
+  /** So many frames have left a feed or a queue. Padding makes that negative. */
+  More: { feed: int, frames: int },
+  CloseFeed: { feed: int },
+  /** The frames of a group of queues that a block took, and that block of its monitor if it has one. */
+  Rendered: { frames: int, samples },
+
+  // To the thread that writes a file.
+  /** A block at most. */
+  Recorded: { samples },
+  /** The last so many frames were rendered ahead of an offline mixer's caller, and are not wanted after all. */
+  Rewind: { frames: int },
+});
+
+/** What a clock reports: a new tempo or the end of a pause, a beat, or where a pause holds it. */
+export const BeatKind = { Change: 0, Tick: 1, Halt: 2 } as const;
+
+export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"] as const;
+/** Indexes into `END_REASONS`, and one more kind of refusal. */
+export const Reason = {
+  Finished: 0,
+  Stopped: 1,
+  Stolen: 2,
+  Refused: 3,
+  Unloaded: 4,
+  Closed: 5,
+  TooManyStreams: 6,
+} as const;
+
+/** Why a voice ended. */
+export type EndReason = (typeof END_REASONS)[number];
+
+/** What a mixer, or `decode`, warns of. */
+export type WarningCode =
+  | "bad-value"
+  | "damaged-file"
+  | "callback-failed"
+  | "effect-failed"
+  | "no-device"
+  | "no-shared-memory"
+  | "device-changed"
+  | "device-lost"
+  | "recording-failed"
+  | "slow-reader"
+  | "voice-limit";
+
+/** Something went wrong, and the work went on. */
+export interface Warning<Code extends string = WarningCode> {
+  /** Stable, unlike the message. */
+  readonly code: Code;
+  readonly message: string;
+}
+
+/** Indexes into the figures that the render thread keeps up to date for the game. */
+export const Status = {
+  /** The next frame to be rendered. */
+  Frame: 0,
+  RealVoices: 1,
+  /** Time spent rendering as a share of the time rendered. */
+  Load: 2,
+  SoundBytes: 3,
+  LimiterFrames: 4,
+  /** 1 if the SIMD kernels run, 0 if their plain twins do. */
+  Simd: 5,
+  /** Times that a stream or a queue ran dry. */
+  Starvations: 6,
+  /** Frames of silence given out while suspended, which `Frame` does not count. */
+  IdleFrames: 7,
+  VirtualVoices: 8,
+  RingingVoices: 9,
+  Count: 10,
+} as const;
+
+/** What the renderer knows of one voice that has started. */
+export interface VoiceSnapshot {
+  readonly slot: number;
+  readonly virtual: boolean;
+  /** Its volume times its class's and its attenuation. */
+  readonly volume: number;
+  readonly position: Vector | undefined;
+}
+
+/** How far the renderer has backed off to meet its deadline. */
+export interface Overload {
+  /** Whether any voice is rendered worse than it asked for, or is virtual for want of time. */
+  readonly overloaded: boolean;
+  /** The best resampler that voices get. */
+  readonly resampler: "linear" | "cubic" | "sinc";
+  /** How many voices can be real. */
+  readonly maxVoices: number;
+  /** `mixer.stats.load` at the time. */
+  readonly load: number;
+}

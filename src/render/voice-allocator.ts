@@ -1,0 +1,171 @@
+import { OUT_OF_EARSHOT } from "../director/audibility.ts";
+import type { OverloadGovernor } from "../director/governor.ts";
+import { NO_STRIP } from "../director/strips.ts";
+import { ROW } from "../kernels/layout.ts";
+import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
+import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { Reason } from "../protocol/reports.ts";
+import type { SourceRef } from "../sources/library.ts";
+import { Outcome } from "../sources/transport.ts";
+import type { Stages } from "./stages.ts";
+import type { Voices } from "./voices.ts";
+
+// In a round every voice is rated, a share of them in each block, and then the real ones are chosen. Thousands of
+// voices make it longer, and not each block dearer.
+const SHORTEST_ROUND_BLOCKS = 8;
+const LONGEST_ROUND_BLOCKS = 48;
+const RATED_PER_BLOCK = 192;
+
+/** Chooses which voices are real. The others are virtual: they keep their place in time, and are not rendered. */
+export class VoiceAllocator {
+  readonly #stages: Stages;
+  readonly #voices: Voices;
+  readonly #governor: OverloadGovernor;
+  /** Where a source that can't skip ahead is read to. */
+  readonly #nowhere: number;
+  #blocksLeft = 0;
+  /** How many of the active voices have been rated in this round. */
+  #rated = 0;
+
+  constructor(stages: Stages, governor: OverloadGovernor) {
+    this.#stages = stages;
+    this.#voices = stages.voices;
+    this.#governor = governor;
+    this.#nowhere = stages.workspace.memory.allot(MAX_CHANNELS * ROW);
+  }
+
+  /** Call it before the voices are rendered. */
+  run(): void {
+    const voices = this.#voices;
+    const governor = this.#governor;
+    if (governor.watch(voices.realCount)) {
+      this.#stages.library.playheads.bestResampler = governor.resampler;
+      voices.needsAllocation = true;
+    }
+    this.#admitStarting();
+    this.#rateShare();
+    if (this.#blocksLeft === 0 || voices.needsAllocation) this.#allocate();
+    voices.needsAllocation = false;
+  }
+
+  /** Call it after the voices are rendered, when those that have just faded out have given up their strips. */
+  advanceVirtual(): void {
+    const voices = this.#voices;
+    voices.tidy();
+    const { slots, count } = voices.active;
+    if (voices.realCount === count) return;
+    const { strips, params, classes, soundClass } = voices.director;
+    const { changed } = params;
+    const { until, allUntil } = voices.idle;
+    const now = this.#stages.workspace.now[0];
+    const anyClassChanged = classes.anyChanged;
+    if (allUntil[0] > now && !params.anyChanged && !anyClassChanged) return;
+    params.anyChanged = false;
+    let earliest = now + 2 ** 20;
+    for (let i = 0; i < count; i++) {
+      const slot = slots[i];
+      if (until[slot] <= now || changed[slot] || (anyClassChanged && classes.changed[soundClass[slot]])) {
+        if (strips.of[slot] !== NO_STRIP) continue;
+        this.#advance(slot);
+      }
+      earliest = Math.min(earliest, until[slot]);
+    }
+    allUntil[0] = earliest;
+    voices.tidy();
+  }
+
+  #admitStarting(): void {
+    const voices = this.#voices;
+    const { starting, director, ranker, transport } = voices;
+    const allFit = voices.realCount + starting.count <= this.#governor.maxVoices;
+    for (let i = 0; i < starting.count; i++) {
+      const slot = starting.slots[i];
+      voices.followClassPause(slot, 0);
+      ranker.rate(slot, transport.isPaused(slot));
+      if (!this.#stages.concurrency.admit(i)) {
+        voices.cancel(slot, Reason.Refused);
+        continue;
+      }
+      voices.activate(slot);
+      voices.idle.allUntil[0] = 0;
+      if (allFit && ranker.score[slot] !== OUT_OF_EARSHOT) this.#makeReal(slot);
+      else director.placeVirtual(slot);
+    }
+    if (!allFit && starting.count > 0) voices.needsAllocation = true;
+    starting.count = 0;
+  }
+
+  #rateShare(): void {
+    const { active, ranker, transport, director, idle } = this.#voices;
+    const { strips, placements } = director;
+    if (this.#blocksLeft === 0) {
+      const needed = Math.ceil(active.count / RATED_PER_BLOCK);
+      this.#blocksLeft = Math.max(SHORTEST_ROUND_BLOCKS, Math.min(LONGEST_ROUND_BLOCKS, needed)) | 0;
+      this.#rated = 0;
+    }
+    const end = (this.#rated + Math.ceil((active.count - this.#rated) / this.#blocksLeft--)) | 0;
+    for (; this.#rated < end && this.#rated < active.count; this.#rated++) {
+      const slot = active.slots[this.#rated];
+      ranker.rate(slot, transport.isPaused(slot));
+      if (strips.of[slot] !== NO_STRIP || !placements.mayShift(slot)) continue;
+      idle.catchUp(slot);
+      director.placeVirtual(slot);
+    }
+  }
+
+  #allocate(): void {
+    const { active, ranker, director } = this.#voices;
+    const { slots, count } = active;
+    const { score, cut } = ranker;
+    const { isReal } = director.strips;
+    let ties = ranker.findCut(slots, count, this.#governor.maxVoices);
+    for (let i = 0; i < count; i++) {
+      const slot = slots[i];
+      const makesIt = score[slot] > cut[0] || (score[slot] === cut[0] && ties-- > 0);
+      if (makesIt && !isReal[slot]) this.#makeReal(slot);
+      else if (!makesIt && isReal[slot]) {
+        isReal[slot] = 0;
+        this.#voices.realCount--;
+      }
+    }
+  }
+
+  #makeReal(slot: number): void {
+    const voices = this.#voices;
+    const { strips } = voices.director;
+    if (strips.of[slot] === NO_STRIP) {
+      if (!strips.assign(slot)) return;
+      voices.idle.catchUp(slot);
+      voices.transport.comeBack(slot);
+    }
+    strips.isReal[slot] = 1;
+    voices.realCount++;
+  }
+
+  /** A virtual voice's meters fall to nothing, and don't freeze. */
+  #feedSilence(slot: number): void {
+    const { taps, workspace, director } = this.#stages;
+    workspace.kernels.clear(this.#nowhere, director.width[slot] * ROW);
+    taps.feed(FIRST_VOICE_CHAIN + slot, this.#nowhere, director.width[slot]);
+  }
+
+  #advance(slot: number): void {
+    const voices = this.#voices;
+    const { transport, idle } = voices;
+    const { taps } = this.#stages;
+    const { source, clip } = voices.sources[slot] as SourceRef;
+    const isMetered = taps.any && taps.listenTo(FIRST_VOICE_CHAIN + slot);
+    if (isMetered) this.#feedSilence(slot);
+    idle.catchUp(slot);
+    voices.director.updateVirtual(slot);
+    if (transport.skip(slot, source, this.#nowhere) === Outcome.Last) {
+      voices.end(slot);
+      voices.release(slot);
+    } else if (source === clip && clip.filled && !isMetered && transport.isSettled(slot)) {
+      idle.park(slot, transport.isPaused(slot));
+    } else if (this.#stages.library.playheads.isDry[slot]) {
+      voices.ranker.isResting[slot] = 1;
+      if (!isMetered && transport.isSettled(slot)) idle.park(slot, true);
+    }
+  }
+}
