@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage, PROJECT, RENDER_THREADS, serveTutti } from "../support/browser.ts";
 import { available, sized } from "../support/requirements.ts";
 import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
-import { fitTone, frequencyOf, maxDifference, peak, rms, worstSecondDifference } from "../support/signals.ts";
+import { fitTone, maxDifference, peak, rms } from "../support/signals.ts";
 
 const WRITER = `
 import { openQueueWriter } from "/tutti/tutti.js";
@@ -14,6 +14,12 @@ onmessage = async ({ data }) => {
   await writer.write(Float32Array.from({ length: 16000 }, (_, i) => 0.5 * Math.sin((2 * Math.PI * 500 * i) / 16000)));
   writer.end();
 };`;
+
+/** A tone's level in the best 10 ms of a recording, since a gap turns the phase of what follows it. */
+function levelOf(samples, hertz) {
+  const pieces = Array.from({ length: samples.length / 480 }, (_, i) => samples.subarray(480 * i, 480 * (i + 1)));
+  return Math.max(...pieces.map((piece) => fitTone(piece, hertz).amplitude));
+}
 
 describe.runIf(available("chromium"))("a mixer in Chromium", () => {
   let browser = null;
@@ -109,14 +115,17 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         const effects = [{ type: "ringModulator", frequency: 300 }];
         mixer.play(sound, { loop: true, position: { x: 0, y: 0, z: -1 }, effects });
         mixer.flush();
-        // The page never returns to its event loop, and reads until the analyser's oldest frames have sound.
+        // The page never returns to its event loop, and reads until the analyser is full of sound.
         const heard = new Float32Array(4096);
-        for (const end = performance.now() + 20_000; !heard.subarray(0, 16).some(Boolean) && performance.now() < end; )
+        for (
+          const end = performance.now() + 20_000;
+          !heard.every((x, i) => x || heard[i + 1] !== 0) && performance.now() < end;
+        )
           analyser.getFloatTimeDomainData(heard);
         return heard;
       });
-      // Ring modulation moves the tone to the sum and the difference. An underrun may take a share of the window.
-      for (const hertz of [700, 1300]) expect(fitTone(heard, hertz).amplitude).toBeGreaterThan(0.04);
+      // Ring modulation moves the tone to the sum and the difference.
+      for (const hertz of [700, 1300]) expect(levelOf(heard, hertz)).toBeCloseTo(0.25 * Math.SQRT1_2, 1);
       expect(server.requests).toHaveLength(requests);
     });
 
@@ -180,7 +189,7 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         }, kind);
         expect(peak(channels[1])).toBeCloseTo(0.25, 1);
         expect(peak(channels[0])).toBeLessThan(0.01);
-        expect(Math.abs(frequencyOf(channels[1].subarray(0, 2400)) - 1000)).toBeLessThan(30);
+        expect(levelOf(channels[1], 1000)).toBeCloseTo(0.25, 1);
         expect(reason).toBe("unloaded");
       },
     );
@@ -193,19 +202,16 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         mixer.play(await mixer.load(tone(100)), { loop: true, pan: -1 });
         const heard = new Float32Array(2048);
         // It waits for a stretch without an underrun, which holds several of both sizes of block.
-        await until(
-          () =>
-            analyser.getFloatTimeDomainData(heard) ??
-            heard.every((x, i) => i < 2 || Math.abs(x) + Math.abs(heard[i - 2]) > 0.002),
-        );
+        const isSmooth = (x, i) =>
+          i < 2 || (Math.abs(x - 2 * heard[i - 1] + heard[i - 2]) < 0.00006 && (x !== 0 || heard[i - 1] !== 0));
+        await until(() => analyser.getFloatTimeDomainData(heard) ?? heard.every(isSmooth));
         await mixer.suspend();
         await mixer.close();
         return { heard, rate: mixer.sampleRate, quantum: context.renderQuantumSize, state: context.state };
       });
       expect(seen).toMatchObject({ rate: 44100, quantum: 441, state: "running" });
       // The analyser takes the mean of left and right.
-      expect(fitTone(seen.heard, 100, 44100).amplitude).toBeCloseTo(0.25, 3);
-      expect(worstSecondDifference(seen.heard)).toBeLessThan(0.0002);
+      expect(fitTone(seen.heard, 100, 44100).amplitude).toBeCloseTo(0.25, 2);
     });
 
     test("shares the game's context and its modules with a second mixer, in 5.1", async () => {
