@@ -1,7 +1,8 @@
 import type { AudioContext, AudioNode, MediaStream } from "./platform-types.ts";
 import { choice, custom, either, type Input, number, optional, options } from "./schema.ts";
 
-const openContext = custom<AudioContext>("an AudioContext that is not closed", (value) => {
+// The compiler would write the DOM's own type into the declarations, so `WebOutput` narrows this one.
+const openContext = custom<object>("an AudioContext that is not closed", (value) => {
   const context = value as { close?: unknown; state?: string } | null;
   return typeof context?.close === "function" && context.state !== "closed";
 });
@@ -13,7 +14,6 @@ const latencyHint = either(
 );
 
 export const webOutput = options({
-  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it. */
   context: optional(openContext),
   /** The thread that renders. Default: `"worker"` on a page with cross-origin isolation, which it needs, and `"worklet"` elsewhere. */
   render: optional(choice(["worker", "worklet"])),
@@ -26,7 +26,10 @@ export const webOutput = options({
 });
 
 /** How a mixer in a browser can play, besides `"default"` and `"silent"`. */
-export interface WebOutput extends Input<typeof webOutput> {}
+export interface WebOutput extends Input<typeof webOutput> {
+  /** The game's own context. The mixer takes its sample rate, and never suspends or closes it. */
+  context?: AudioContext;
+}
 
 /** What `mixer.output` has in a browser. */
 export interface WebOutputInfo {

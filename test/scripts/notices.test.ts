@@ -7,7 +7,7 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const PATH = "dist/THIRD-PARTY-NOTICES.txt";
 const notices = readFileSync(PATH, "utf8");
 /** Browsers do without these, and Node loads them as packages of their own. */
-const NEVER_BUNDLED = ["prom-client", "ws"];
+const NEVER_BUNDLED = ["audio-buffer", "prom-client", "ws"];
 
 const withDependencies = (name: string): string[] => [
   name,

@@ -33,7 +33,7 @@ const CONTEXT_CLOSED =
 function checkOutput(output: unknown): WebOutput {
   if (typeof output === "string")
     return { destination: check("output", choice(["default", "silent"]), output) === "silent" ? "node" : "device" };
-  const checked = check("output", webOutput, output);
+  const checked = check("output", webOutput, output) as WebOutput;
   if (checked.context && checked.latencyHint !== undefined)
     throw new TypeError("output.latencyHint is for a context that the mixer makes; give it to your own AudioContext");
   return checked;
