@@ -110,10 +110,12 @@ test("after a restart, updates let nobody in, the game is told whom to admit, an
 test("process.exit() does not abort while datagrams wait for a relay that is in a microtask", () => {
   const transport = `import { createSocket } from "node:dgram";
     export default () => ({ listen() {
-      const socket = createSocket("udp4").bind(0, "127.0.0.1", () => setInterval(() => queueMicrotask(() => {
-        socket.send("x", socket.address().port, "127.0.0.1");
-        process.nextTick(() => queueMicrotask(() => { for (const end = Date.now() + 20; Date.now() < end; ); }));
-      }), 1));
+      const socket = createSocket({ type: "udp4", lookup: (name, _, done) => done(null, name, 4) });
+      const send = () => socket.send("x", socket.address().port, "127.0.0.1");
+      socket.bind(0, "127.0.0.1", () => [1, 2, 3].forEach(send)).on("message", () => {
+        send();
+        queueMicrotask(() => { for (const end = Date.now() + 2; Date.now() < end; ); });
+      });
       return { urls: ["own://here"], close() {} };
     } })`;
   const script = `import { createRelay } from "tutti-audio/voip/relay";

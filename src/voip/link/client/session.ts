@@ -124,7 +124,7 @@ export class ClientSession extends SecureSession<RelayedFrame> {
     const now = tickTime();
     if (this.#old && now >= this.#old.until) this.#old.path.close();
     const isQuick = this.canMove && now - this.#speechAt < QUICK_PINGS_LAST;
-    const wantsPong = this.pings.isWaiting || this.silence >= (isQuick ? QUICK_PING_AFTER : PING_AFTER);
+    const wantsPong = (this.canMove && this.pings.isWaiting) || this.silence >= (isQuick ? QUICK_PING_AFTER : PING_AFTER);
     const interval = Math.max(this.pings.roundTrip, this.pings.lag > STALL ? STALL : PING_AGAIN_AFTER);
     if (wantsPong && now - this.pings.lastSentAt >= interval) this.sendPing();
     else if (now - this.sentAt >= KEEP_ALIVE) this.sendAck();
