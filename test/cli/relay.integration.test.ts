@@ -48,7 +48,9 @@ test("a game controls it, Prometheus reads it, and SIGTERM ends it cleanly", asy
   expect(latecomer.isSpeaking('ann"}\n')).toBe(true);
   await latecomer.close();
 
-  expect(await (await fetch(`${control}/health`)).json()).toEqual({ status: "ok", connected: 2 });
+  const health = await fetch(`${control}/health`);
+  expect(health.headers.get("content-type")).toBe("application/json");
+  expect(await health.json()).toEqual({ status: "ok", connected: 2 });
   await (await fetch(`${control}/metrics`)).text();
   const metrics = await (await fetch(`${control}/metrics`)).text();
   for (const line of ["connected 2", "speaking 1", "frames_relayed_total 1", "deliveries_total 1"]) {

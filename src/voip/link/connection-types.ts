@@ -18,6 +18,26 @@ export function noTraffic(): TrafficCounters {
   return { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, framesIn: 0, framesOut: 0, controlResends: 0 };
 }
 
+/** Why packets were dropped on arrival. */
+export interface DropCounters {
+  empty: number;
+  oversized: number;
+  malformed: number;
+  /** With a wrong signature or challenge, or from an address that has no session. */
+  forged: number;
+  replayed: number;
+  tooFrequent: number;
+}
+
+export interface GatewayCounters extends TrafficCounters {
+  /** Not sent, because the listener was behind. */
+  staleFrames: number;
+  /** @internal */
+  sessionsOpened: number;
+  refusals: number;
+  dropped: DropCounters;
+}
+
 export interface ConnectionOptions {
   ticket: string;
   /** A game's own. For a scheme that they share, they come before the built-in ones. */

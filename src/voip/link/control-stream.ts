@@ -1,7 +1,7 @@
 import { type Ack, MAX_SEGMENT_BYTES, SEGMENT_WINDOW, type Segment } from "../wire/chunks.ts";
 
 /** A message's kind, and three bytes of length. */
-export const MESSAGE_HEADER_BYTES = 4;
+const MESSAGE_HEADER_BYTES = 4;
 
 /** Milliseconds that the wait for an ack can grow to, unless the round trip itself is longer. */
 const LONGEST_BACKOFF = 1000;

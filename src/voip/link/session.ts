@@ -18,7 +18,7 @@ import { counterOf, MAX_PAYLOAD_BYTES } from "../wire/packets.ts";
 import type { TrafficCounters } from "./connection-types.ts";
 import { ControlReader, ControlWriter, type Message } from "./control-stream.ts";
 import type { PacketCipher } from "./keys.ts";
-import { tickTime } from "./ticker.ts";
+import { Pings, tickTime } from "./timing.ts";
 import type { PacketSocket } from "./transport.ts";
 
 /** In packets: about 20 s of speech. */
@@ -51,64 +51,6 @@ export class ReplayWindow {
   }
 }
 
-const MOST_UNANSWERED = 32;
-
-interface Ping {
-  id: number;
-  /** By the ticker, for the lag. */
-  tickedAt: number;
-  /** By the fine clock, for the round trip. */
-  sentAt: number;
-}
-
-/** Measures the round trip, and how long the other end has left a ping unanswered. Times are in milliseconds. */
-export class Pings {
-  /** Smoothed. 0 until it is measured. */
-  roundTrip = 0;
-  lastSentAt = Number.NEGATIVE_INFINITY;
-  #shortestTrip: number | undefined;
-  readonly #unanswered: Ping[] = [];
-  #nextId = 0;
-
-  /** On a path that keeps order and loses nothing, this is how long packets stand in its queues. */
-  get lag(): number {
-    if (this.#unanswered.length === 0) return 0;
-    return tickTime() - this.#unanswered[0].tickedAt - (this.#shortestTrip ?? 0);
-  }
-
-  get isMeasured(): boolean {
-    return this.#shortestTrip !== undefined;
-  }
-
-  get isWaiting(): boolean {
-    return this.#unanswered.length > 0;
-  }
-
-  /** Pings that were lost on one path say nothing of the next. */
-  forget(): void {
-    this.#unanswered.length = 0;
-  }
-
-  /** Returns the id to send. */
-  begin(): number {
-    this.lastSentAt = tickTime();
-    // The oldest stays, since it tells the lag.
-    if (this.#unanswered.length === MOST_UNANSWERED) this.#unanswered.splice(1, 1);
-    this.#unanswered.push({ id: this.#nextId, tickedAt: this.lastSentAt, sentAt: performance.now() });
-    return this.#nextId++;
-  }
-
-  /** An answer settles the earlier pings too. */
-  answer(id: number): void {
-    const index = this.#unanswered.findIndex((ping) => ping.id === id);
-    if (index < 0) return;
-    const trip = performance.now() - this.#unanswered[index].sentAt;
-    this.#unanswered.splice(0, index + 1);
-    this.roundTrip = this.#shortestTrip === undefined ? trip : this.roundTrip + (trip - this.roundTrip) / 4;
-    this.#shortestTrip = Math.min(this.#shortestTrip ?? trip, trip);
-  }
-}
-
 /** The kinds of message in the control stream. */
 const JSON_MESSAGE = 0;
 export const SECRET_MESSAGE = 1;
@@ -135,10 +77,11 @@ export interface SessionSettings<Frame> {
 }
 
 /** One end of a session, as far as the relay's and the client's are alike: bundles, sealing and the control stream. */
-export abstract class SecureSession<Frame> {
+export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
   /** The path that packets leave by. */
   protected socket: PacketSocket;
   protected settings: SessionSettings<Frame>;
+  protected readonly counters: Counters;
   protected ended = false;
   /** Set where ending at once would call back into the caller. The next tick acts on it. */
   protected failure: Close | undefined;
@@ -147,7 +90,6 @@ export abstract class SecureSession<Frame> {
   protected sentAt = tickTime();
   protected readonly pings = new Pings();
   readonly #cipher: PacketCipher;
-  readonly #counters: TrafficCounters;
   readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
   readonly #seen = new ReplayWindow();
   readonly #writer = new ControlWriter();
@@ -157,11 +99,11 @@ export abstract class SecureSession<Frame> {
   /** Whether the control stream may have anything to send or ack. A tick that finds nothing reads no other object. */
   #isControlBusy = false;
 
-  constructor(socket: PacketSocket, cipher: PacketCipher, settings: SessionSettings<Frame>, counters: TrafficCounters) {
+  constructor(socket: PacketSocket, cipher: PacketCipher, settings: SessionSettings<Frame>, counters: Counters) {
     this.socket = socket;
     this.#cipher = cipher;
     this.settings = settings;
-    this.#counters = counters;
+    this.counters = counters;
     this.#reader = new ControlReader(settings.maxMessageBytesIn);
   }
 
@@ -174,7 +116,7 @@ export abstract class SecureSession<Frame> {
   /** The other end said goodbye, or this one failed. */
   protected abstract onEnd(close: Close, fromOtherEnd: boolean): void;
 
-  /** In seconds. */
+  /** In seconds, smoothed. 0 until it is measured. */
   get roundTrip(): number {
     return this.pings.roundTrip / 1000;
   }
@@ -185,12 +127,12 @@ export abstract class SecureSession<Frame> {
     else this.onDropped("replayed");
   }
 
+  /** Sends a JSON value, reliably and in order. It leaves with the next bundle, or by itself within 30 ms. */
   sendControl(message: unknown): void {
-    const json: string | undefined = JSON.stringify(message);
-    if (json === undefined) throw new TypeError(`A control message must be a JSON value, but got ${typeof message}`);
-    this.sendMessage(JSON_MESSAGE, encoder.encode(json));
+    this.sendMessage(JSON_MESSAGE, encoder.encode(JSON.stringify(message)));
   }
 
+  /** Sends the bundle now, with any control messages that wait. It costs nothing when there is neither. */
   flush(): void {
     if (this.ended) return;
     while (this.#writer.hasNew) this.#bundleSegment(this.#writer.takeNew(tickTime()));
@@ -306,7 +248,7 @@ export abstract class SecureSession<Frame> {
     if (this.socket.backlog) return false;
     const overdue = this.#writer.takeOverdue(tickTime(), 2 * this.pings.roundTrip + this.settings.ackMargin);
     for (const segment of overdue) this.#bundleSegment(segment);
-    this.#counters.controlResends += overdue.length;
+    this.counters.controlResends += overdue.length;
     return overdue.length > 0;
   }
 
@@ -339,8 +281,8 @@ export abstract class SecureSession<Frame> {
   }
 
   readonly #transmit = (packet: Uint8Array): void => {
-    this.#counters.packetsOut++;
-    this.#counters.bytesOut += packet.length;
+    this.counters.packetsOut++;
+    this.counters.bytesOut += packet.length;
     try {
       this.socket.send(packet);
     } catch {

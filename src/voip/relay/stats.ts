@@ -1,4 +1,4 @@
-import type { DropCounters, GatewayCounters } from "../link/gateway/types.ts";
+import type { DropCounters, GatewayCounters } from "../link/connection-types.ts";
 import type { RoutingCounters } from "./routing/forwarder.ts";
 
 /** A stall is a time of over 50 ms in which a thread could not run its timers. */

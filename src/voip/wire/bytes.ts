@@ -1,6 +1,5 @@
 /** Seven bits each, so a varint stays a safe integer. */
 const MAX_VARINT_BYTES = 7;
-export const MAX_VARINT = 128 ** MAX_VARINT_BYTES - 1;
 
 /** Fills a buffer from the front. The caller makes sure of the room. */
 export class ByteWriter {

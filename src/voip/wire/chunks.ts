@@ -3,11 +3,11 @@ import { ByteReader, ByteWriter } from "./bytes.ts";
 import { MAX_DETAIL_LENGTH, MAX_PAYLOAD_BYTES } from "./packets.ts";
 
 export const FRAME = 1;
-export const SEGMENT = 2;
-export const ACK = 3;
+const SEGMENT = 2;
+const ACK = 3;
 export const PING = 4;
 export const PONG = 5;
-export const CLOSE = 6;
+const CLOSE = 6;
 
 /** The most segments that may be on their way. An ack's bits cover them all. */
 export const SEGMENT_WINDOW = 32;

@@ -1,5 +1,6 @@
 // The messages that a relay and a client exchange, reliably and in order, as JSON.
 import type { Vector } from "../../platform/addon.ts";
+import type { TalkerFrame } from "./frames.ts";
 
 /** A player's channels lie in this many slots. Frames from and to that player name a channel by its slot. */
 export const CHANNEL_SLOTS = 16;
@@ -11,13 +12,7 @@ export const LOUDSPEAKER_SLOTS = 16;
 export const AIM_PROXIMITY = 1 << CHANNEL_SLOTS;
 
 /** Where speech is addressed, as one number. No `channels` means all of the talker's. */
-export function aimOf({
-  channels,
-  proximity,
-}: {
-  channels: readonly number[] | undefined;
-  proximity: boolean;
-}): number {
+export function aimOf({ channels, proximity }: Pick<TalkerFrame, "channels" | "proximity">): number {
   let aim = (proximity ? AIM_PROXIMITY : 0) | (channels ? 0 : AIM_PROXIMITY - 1);
   for (const slot of channels ?? []) if (slot >= 0 && slot < CHANNEL_SLOTS) aim |= 1 << slot;
   return aim;
@@ -46,56 +41,23 @@ export interface TalkerPresence {
   loudspeakers: LoudspeakerPresence[];
 }
 
-/**
- * Everyone in the client's room, its own player included. It comes with each new session and each change of room, and
- * replaces all that the client knew. A player who is in both the old list and the new may have a new number.
- */
-export interface RoomNotice {
-  type: "room";
-  room: string;
-  /** The id of the client's own player. Other notices may mention that player too. */
-  self: string;
-  talkers: TalkerPresence[];
-}
-
-/** The client's own channels by slot, with `null` for a free one. It comes before a session's first `room`. */
-export interface ChannelsNotice {
-  type: "channels";
-  channels: (string | null)[];
-}
-
-export interface JoinedNotice {
-  type: "joined";
-  talker: TalkerPresence;
-}
-
-/** A talker who was speaking has stopped, with no other notice. */
-export interface LeftNotice {
-  type: "left";
-  number: number;
-}
-
-/** Each change once, in order: a talker's number if they began to speak within this client's hearing, else its negative. */
-export interface SpeakingNotice {
-  type: "speaking";
-  changes: number[];
-}
-
-/** All of a talker's loudspeakers. The whole room hears of a new or lost one, but only those nearby of a move. */
-export interface LoudspeakersNotice {
-  type: "loudspeakers";
-  number: number;
-  loudspeakers: LoudspeakerPresence[];
-}
-
-/** Where the game has put the client's own player. It comes with each `room` and after moves, until `placed` is sent. */
-export interface PositionNotice {
-  type: "position";
-  position: Vector;
-}
-
 export type Notice =
-  PositionNotice | RoomNotice | ChannelsNotice | JoinedNotice | LeftNotice | SpeakingNotice | LoudspeakersNotice;
+  /**
+   * Everyone in the client's room, with its own player, who is `self`. It comes with each new session and each change of
+   * room, and replaces all that the client knew. A player who is in both the old list and the new may have a new number.
+   */
+  | { type: "room"; room: string; self: string; talkers: TalkerPresence[] }
+  /** The client's own channels by slot, with `null` for a free one. It comes before a session's first `room`. */
+  | { type: "channels"; channels: (string | null)[] }
+  /** Where the game has put the client's own player. It comes with each `room` and after moves, until `placed` is sent. */
+  | { type: "position"; position: Vector }
+  | { type: "joined"; talker: TalkerPresence }
+  /** A talker who was speaking has stopped, with no other notice. */
+  | { type: "left"; number: number }
+  /** In order: a talker's number if they began to speak where this client could hear it, and else its negative. */
+  | { type: "speaking"; changes: number[] }
+  /** All of a talker's loudspeakers. The whole room hears of a new or lost one, but only those nearby of a move. */
+  | { type: "loudspeakers"; number: number; loudspeakers: LoudspeakerPresence[] };
 
 /** From relay to client: notices to apply in order. A client skips a type that it does not know. */
 export type RelayMessage = Notice[];

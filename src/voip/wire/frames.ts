@@ -1,5 +1,5 @@
 import type { Vector } from "../../platform/addon.ts";
-import { type ByteReader, ByteWriter, MAX_VARINT } from "./bytes.ts";
+import { type ByteReader, ByteWriter } from "./bytes.ts";
 import { MAX_FRAME_NUMBERS, MAX_OPUS_BYTES } from "./packets.ts";
 
 /** The bits of a relevancy mask: why a listener gets a frame. */
@@ -106,24 +106,6 @@ const MAX_HEADER_BYTES = 37;
 /** No less than a frame takes on the wire, when its lists have `numbers` entries in all. */
 export function frameBytesAtMost(frame: SpeechFrame, numbers: number): number {
   return MAX_HEADER_BYTES + frame.opus.length + 5 * Math.min(numbers, 2 * MAX_FRAME_NUMBERS);
-}
-
-const isCount = (value: number, max: number): boolean => Number.isInteger(value) && value >= 0 && value <= max;
-
-/** Throws for a frame that the other end could not read, which would cost it the whole packet. */
-export function checkFrame({ opus, sequence, samplePosition }: SpeechFrame): void {
-  if (!(opus.length >= 1 && opus.length <= MAX_OPUS_BYTES)) {
-    throw new RangeError(`A frame must have from 1 to ${MAX_OPUS_BYTES} bytes of Opus, but has ${opus.length}`);
-  }
-  if (!isCount(sequence, MAX_VARINT) || !isCount(samplePosition, MAX_VARINT)) {
-    const given = `${sequence} and ${samplePosition}`;
-    throw new RangeError(`A frame's sequence and samplePosition must be whole numbers of 0 or more, but are ${given}`);
-  }
-}
-
-export function checkHints({ channels }: TalkerFrame): void {
-  if (!channels || channels.every((channel) => isCount(channel, MAX_NUMBER))) return;
-  throw new RangeError(`A frame's channels must be whole numbers of 0 or more, but are ${channels.join(", ")}`);
 }
 
 export function writeTalkerFrame(writer: ByteWriter, frame: TalkerFrame): void {

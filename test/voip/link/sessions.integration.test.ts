@@ -91,16 +91,6 @@ test("a listener's frames share packets of at most 1,200 bytes", async () => {
   expect(Math.max(...hop.down.map(({ length }) => length))).toBeLessThanOrEqual(MAX_PACKET_BYTES);
 });
 
-test("a frame with no reason to be heard is not sent, and one that could not be read is an error", async () => {
-  const { client, session } = await joinThroughHop();
-  expect(session.queueFrame(1, frameOf(0), { ...IN_CHANNEL, mask: 0 })).toBe(false);
-  expect(() => session.queueFrame(1, frameOf(0, 0), IN_CHANNEL)).toThrow(/from 1 to 960 bytes/);
-  expect(() => client.connection.sendFrame(frameOf(0, 961))).toThrow(/from 1 to 960 bytes/);
-  expect(() => client.connection.sendFrame({ ...frameOf(0), samplePosition: 0.5 })).toThrow(/whole numbers/);
-  expect(() => client.connection.sendFrame({ ...frameOf(0), channels: [-1] })).toThrow(/channels/);
-  expect(() => client.connection.sendControl(undefined)).toThrow(/JSON value/);
-});
-
 test("control messages arrive once and in order, though packets are lost, repeated and swapped", async () => {
   const { relay, hop, client, session } = await joinThroughHop();
   const random = new Random();

@@ -78,14 +78,9 @@ export class FakeClient {
 export function createRouter({ range = 30, maxTalkers = 8, readsNews = true } = {}) {
   const clock = { now: 0 };
   const events: string[] = [];
-  const router = new Router(
-    { range, maxTalkers },
-    {
-      joined: ({ id }) => events.push(`${id} joined`),
-      left: ({ id }) => events.push(`${id} left`),
-      speaking: ({ id, speaking }) => events.push(`${id} ${speaking ? "speaks" : "stops"}`),
-    },
-  );
+  const router = new Router({ range, maxTalkers }, (event, { id, speaking }) => {
+    if (event !== "aimed") events.push(`${id} ${event !== "speaking" ? event : speaking ? "speaks" : "stops"}`);
+  });
   const update = (id: string, settings: PlayerSettings) => router.update(router.ensure(id), parseSettings(settings));
   return {
     router,

@@ -3,7 +3,6 @@ import { describe, expect, test } from "vitest";
 import { ByteWriter, joinBytes } from "../../../src/voip/wire/bytes.ts";
 import { FRAME, readPayload, writeAck, writeClose, writeSegment } from "../../../src/voip/wire/chunks.ts";
 import {
-  checkFrame,
   frameBytesAtMost,
   MASK_2D,
   MASK_3D,
@@ -148,7 +147,11 @@ describe("junk", () => {
   );
   const lengthsOf = (...fields: Uint8Array[]) => fields.map(({ length }) => length).join();
   const isSound = ({ frames, close }) => {
-    frames.forEach(checkFrame);
+    for (const { opus, sequence, samplePosition } of frames) {
+      expect(opus.length >= 1 && opus.length <= 960 && [sequence, samplePosition].every(Number.isSafeInteger)).toBe(
+        true,
+      );
+    }
     return frames.every(({ mask, amplitude }) => mask !== 0 && amplitude <= 1) && (!close || Boolean(close.reason));
   };
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../../../platform/addon.ts";
 import { type Close, type EndReason, isFinal } from "../../wire/chunks.ts";
-import { checkFrame, checkHints, type TalkerFrame } from "../../wire/frames.ts";
+import type { TalkerFrame } from "../../wire/frames.ts";
 import { PROTOCOL_VERSION } from "../../wire/packets.ts";
 import { parseTicket, schemeOf, type Ticket } from "../../wire/ticket.ts";
 import {
@@ -12,7 +12,7 @@ import {
   noTraffic,
 } from "../connection-types.ts";
 import type { ClientCrypto } from "../keys.ts";
-import { onTick, tickTime } from "../ticker.ts";
+import { onTick, tickTime } from "../timing.ts";
 import { type ClientTransport, loadTransport } from "../transport.ts";
 import { Identity, type PreparedRequest } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
@@ -128,8 +128,6 @@ export class ClientConnection implements Connection {
   }
 
   sendFrame(frame: TalkerFrame): boolean {
-    checkFrame(frame);
-    checkHints(frame);
     const sent = this.#session?.sendFrame(frame) ?? false;
     this.counters[sent ? "framesOut" : "unsentFrames"]++;
     return sent;
@@ -144,7 +142,7 @@ export class ClientConnection implements Connection {
     this.state = "closed";
     this.#stopTicks();
     this.#stopSearch();
-    this.#stopMove();
+    this.#move?.search.cancel();
     this.#closing ??= this.#session?.close({ reason: "left" }) ?? Promise.resolve();
     this.#session = undefined;
     return this.#closing;
@@ -176,7 +174,7 @@ export class ClientConnection implements Connection {
   #seekPath(session: ClientSession): void {
     const { isStalled } = session;
     if (this.#move?.isStalled !== isStalled) {
-      this.#stopMove();
+      this.#move?.search.cancel();
       const found = (path: Path): void => {
         this.#move = undefined;
         session.moveTo(path);
@@ -235,7 +233,8 @@ export class ClientConnection implements Connection {
   }
 
   #lose(close: Close): void {
-    this.#stopMove();
+    this.#move?.search.cancel();
+    this.#move = undefined;
     this.#session = undefined;
     if (isFinal(close.reason)) this.#end(endOf(close));
     else {
@@ -248,11 +247,6 @@ export class ClientConnection implements Connection {
   #stopSearch(): void {
     this.#search?.cancel();
     this.#search = undefined;
-  }
-
-  #stopMove(): void {
-    this.#move?.search.cancel();
-    this.#move = undefined;
   }
 
   #end(end: ConnectionEnd): void {

@@ -29,7 +29,7 @@ import {
   sessionSecretOf,
   splitSessionSecret,
 } from "../keys.ts";
-import { tickTime } from "../ticker.ts";
+import { tickTime } from "../timing.ts";
 import { Path, type Route } from "./path.ts";
 
 /** A request, and what reads the two answers that it can get. */

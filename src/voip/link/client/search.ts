@@ -1,7 +1,6 @@
-import type { Close } from "../../wire/chunks.ts";
-import { type EndReason, isFinal } from "../../wire/chunks.ts";
+import { type Close, type EndReason, isFinal } from "../../wire/chunks.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
-import { tickTime } from "../ticker.ts";
+import { tickTime } from "../timing.ts";
 import { Handshake, type HandshakeEvents, type PreparedRequest, REPEAT_INTERVAL, type Requester } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
 

@@ -11,7 +11,7 @@ import { type Credential, readCredential } from "../../wire/ticket.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
 import type { PacketCipher } from "../keys.ts";
 import { SecureSession, type SessionSettings } from "../session.ts";
-import { tickTime } from "../ticker.ts";
+import { tickTime } from "../timing.ts";
 import type { PreparedRequest, Requester } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
 
@@ -52,7 +52,7 @@ export interface ClientSessionEvents {
 }
 
 /** The client's end of a session. */
-export class ClientSession extends SecureSession<RelayedFrame> {
+export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounters> {
   /** Whether the ticket has a URL of another transport. */
   canMove = false;
   /** Asks the relay for another path. */
@@ -62,7 +62,6 @@ export class ClientSession extends SecureSession<RelayedFrame> {
   #speechAt = Number.NEGATIVE_INFINITY;
   readonly #cipher: PacketCipher;
   readonly #events: ClientSessionEvents;
-  readonly #counters: ConnectionCounters;
 
   constructor(
     path: Path,
@@ -73,7 +72,6 @@ export class ClientSession extends SecureSession<RelayedFrame> {
     super(path, cipher, SETTINGS, counters);
     this.#path = path;
     this.#events = events;
-    this.#counters = counters;
     this.#cipher = cipher;
     this.mover = mover;
     this.#listenTo(path);
@@ -124,7 +122,8 @@ export class ClientSession extends SecureSession<RelayedFrame> {
     const now = tickTime();
     if (this.#old && now >= this.#old.until) this.#old.path.close();
     const isQuick = this.canMove && now - this.#speechAt < QUICK_PINGS_LAST;
-    const wantsPong = (this.canMove && this.pings.isWaiting) || this.silence >= (isQuick ? QUICK_PING_AFTER : PING_AFTER);
+    const wantsPong =
+      (this.canMove && this.pings.isWaiting) || this.silence >= (isQuick ? QUICK_PING_AFTER : PING_AFTER);
     const interval = Math.max(this.pings.roundTrip, this.pings.lag > STALL ? STALL : PING_AGAIN_AFTER);
     if (wantsPong && now - this.pings.lastSentAt >= interval) this.sendPing();
     else if (now - this.sentAt >= KEEP_ALIVE) this.sendAck();
@@ -135,7 +134,7 @@ export class ClientSession extends SecureSession<RelayedFrame> {
   }
 
   protected onFrame(frame: RelayedFrame): void {
-    this.#counters.framesIn++;
+    this.counters.framesIn++;
     this.#speechAt = tickTime();
     this.#events.frame(frame);
   }
@@ -150,7 +149,7 @@ export class ClientSession extends SecureSession<RelayedFrame> {
   }
 
   protected onDropped(): void {
-    this.#counters.droppedPackets++;
+    this.counters.droppedPackets++;
   }
 
   protected onEnd(close: Close, fromOtherEnd: boolean): void {

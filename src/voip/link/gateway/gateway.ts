@@ -3,13 +3,12 @@ import { plainBytes, sameBytes } from "../../wire/bytes.ts";
 import { type Close, cutDetail } from "../../wire/chunks.ts";
 import { HELLO, looksSealed, MAX_PACKET_BYTES, MOVE, REQUEST } from "../../wire/packets.ts";
 import { formatTicket, isUrl, schemeOf } from "../../wire/ticket.ts";
-import { noTraffic } from "../connection-types.ts";
-import { onTick, tickTime } from "../ticker.ts";
+import { type GatewayCounters, noTraffic } from "../connection-types.ts";
+import { onTick, tickTime } from "../timing.ts";
 import type { Peer, RelayTransport, TransportListener } from "../transport.ts";
 import { type Admission, type HandshakeHost, HandshakeResponder } from "./handshake.ts";
-import { type ClientPath, type Endpoint, RelaySession, type SessionHost } from "./session.ts";
-import { outdates, TicketRecords, Tokens } from "./tickets.ts";
-import type { GatewayCounters, GatewayEvents, TicketRecord } from "./types.ts";
+import { type ClientPath, type Endpoint, type GatewayEvents, RelaySession, type SessionHost } from "./session.ts";
+import { outdates, type TicketRecord, TicketRecords, Tokens } from "./tickets.ts";
 
 /** Milliseconds that a reconnect secret lasts, and after which a connected client is given another. */
 const SECRET_LIFE = 3_600_000;
@@ -83,7 +82,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
     const record: TicketRecord = { player, issuedAt: this.records.stamp(player), holder: null, attempt: 0 };
     if (detail) record.detail = cutDetail(detail);
     this.enforce(record);
-    this.events.ticketRecord?.({ ...record });
+    this.events.ticketRecord({ ...record });
   }
 
   /** Takes in a record of this relay or another, and ends a session that it outdates. */
@@ -164,7 +163,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
       this.endSession(earlier, close ?? { reason: "lost" }, false, true);
     }
     this.enforce(record);
-    this.events.ticketRecord?.({ ...record });
+    this.events.ticketRecord({ ...record });
     // A handler may have revoked the ticket, or closed the gateway.
     if (!this.#open || !this.records.isNewest(record)) return;
     const session = new RelaySession(this, path, admission);

@@ -17,12 +17,12 @@ import {
   writeChallenge,
   writeRefusal,
 } from "../../wire/packets.ts";
+import type { DropCounters, GatewayCounters } from "../connection-types.ts";
 import { type KeyPair, proofOf, refusalKeyOf, type SessionKeys, sessionSecretOf, splitSessionSecret } from "../keys.ts";
 import { nodeCrypto } from "../node/crypto.ts";
 import type { Peer } from "../transport.ts";
 import { RateLimit, RateLimits } from "./rate-limit.ts";
-import { HOLDER_LENGTH, type TicketRecords, type Tokens } from "./tickets.ts";
-import type { DropCounters, GatewayCounters, TicketRecord } from "./types.ts";
+import { HOLDER_LENGTH, type TicketRecord, type TicketRecords, type Tokens } from "./tickets.ts";
 
 /** Milliseconds for which a set of keys gives challenges. It takes answers for as long again, and is then forgotten. */
 const EPOCH = 30_000;
@@ -38,7 +38,7 @@ function cookieOf({ cookieKey }: Epoch, address: string, nonce: Uint8Array): Uin
 }
 
 /** Gives challenges and knows their answers, with no memory of who asked: a cookie is a signature of the address. */
-export class Challenges {
+class Challenges {
   /** Newest first. */
   #epochs: Epoch[] = [];
 
@@ -104,7 +104,7 @@ export class HandshakeResponder<Session extends { readonly admission: Admission 
   readonly #requests = new RateLimit(1000, 2000);
   /** Of addresses that have answered a challenge, so that one of them cannot spend what all share. */
   readonly #byAddress = new RateLimits(10, 50);
-  /** Each connection costs a key agreement here, and news for a whole room. */
+  /** Each connection costs a key agreement here, and a notice to a whole room. */
   readonly #byPlayer = new RateLimits(2, 20);
 
   constructor(host: HandshakeHost<Session>) {

@@ -1,11 +1,7 @@
-import type { Close, Payload } from "../../wire/chunks.ts";
+import type { Close, EndReason, Payload } from "../../wire/chunks.ts";
 import {
-  checkFrame,
   type Delivery,
   frameBytesAtMost,
-  MASK_2D,
-  MASK_3D,
-  MASK_SPEAKER,
   readTalkerFrame,
   type SpeechFrame,
   type TalkerFrame,
@@ -13,13 +9,14 @@ import {
 } from "../../wire/frames.ts";
 import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
 import { type Credential, writeCredential } from "../../wire/ticket.ts";
+import type { DropCounters, GatewayCounters } from "../connection-types.ts";
 import { nodeCrypto } from "../node/crypto.ts";
 import { SECRET_MESSAGE, SecureSession, type SessionSettings } from "../session.ts";
-import { tickTime } from "../ticker.ts";
+import { tickTime } from "../timing.ts";
 import type { Peer } from "../transport.ts";
 import type { Admission, HandshakeResponder } from "./handshake.ts";
 import { RateLimit } from "./rate-limit.ts";
-import type { DropCounters, GatewayCounters, GatewayEvents, Session } from "./types.ts";
+import type { TicketRecord } from "./tickets.ts";
 
 /** Milliseconds of silence that end a session. A client sends something every second. */
 const LOST_AFTER = 5000;
@@ -59,14 +56,27 @@ export interface ClientPath {
 
 const settingsFor = ({ endpoint }: ClientPath): SessionSettings<TalkerFrame> => (endpoint.queues ? QUEUED : DIRECT);
 
+export interface GatewayEvents {
+  /** A player has at most one session: an earlier one has `closed` first. */
+  opened(session: RelaySession): void;
+  /** After "lost", "moved" and "overflow" the client will try to come back. It is never called from a session's method. */
+  closed(session: RelaySession, reason: EndReason): void;
+  /** The frame is the handler's to keep. */
+  frame(session: RelaySession, frame: TalkerFrame): void;
+  /** Any JSON value that the client chose: check it. */
+  control(session: RelaySession, message: unknown): void;
+  /** A ticket was used here, which comes before `opened`, or revoked. A cluster hands the record to the other relays. */
+  ticketRecord(record: TicketRecord): void;
+}
+
 export interface SessionHost {
   readonly counters: GatewayCounters;
   readonly events: GatewayEvents;
   endSession(session: RelaySession, close: Close, tellClient: boolean): void;
 }
 
-/** The relay's end of a session. */
-export class RelaySession extends SecureSession<TalkerFrame> implements Session {
+/** The relay's end of a session. A reconnection is a new session, whose control messages start afresh. */
+export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
   readonly player: string;
   readonly admission: Admission;
   /** The path that the client's newest packet came by, which the relay's take too. */
@@ -78,7 +88,6 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
   /** For handshake packets from the session's address. */
   readonly handshakePackets = new RateLimit(10, 50);
   readonly #host: SessionHost;
-  readonly #counters: GatewayCounters;
   readonly #packets = new RateLimit(250, 600);
   readonly #frames = new RateLimit(120, 300);
   readonly #messages = new RateLimit(100, 300);
@@ -91,12 +100,12 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
     const { toClient, toRelay } = admission.keys;
     super(path.peer, nodeCrypto.createCipher(toClient, toRelay), settingsFor(path), host.counters);
     this.#host = host;
-    this.#counters = host.counters;
     this.player = admission.record.player;
     this.admission = admission;
     this.path = path;
   }
 
+  /** Tells the player's clients apart. */
   get holder(): string | null {
     return this.admission.record.holder;
   }
@@ -117,18 +126,16 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
     this.socket = this.path.peer;
   }
 
+  /**
+   * Copies a frame into the bundle, or returns false if the listener is behind or gone. The frame and its position must
+   * not be changed afterwards, since their bytes are kept for the next listener.
+   */
   queueFrame(talker: number, frame: SpeechFrame, delivery: Delivery): boolean {
-    const { mask } = delivery;
-    if (this.ended || (mask & (MASK_2D | MASK_3D | MASK_SPEAKER)) === 0) return false;
-    if (this.#behind) {
-      this.#counters.staleFrames++;
-      return false;
-    }
-    checkFrame(frame);
-    const numbers =
-      (mask & MASK_2D ? delivery.channels.length : 0) + (mask & MASK_SPEAKER ? delivery.loudspeakers.length : 0);
+    if (this.#behind) this.counters.staleFrames++;
+    if (this.#behind || this.ended) return false;
+    const numbers = delivery.channels.length + delivery.loudspeakers.length;
     writeRelayedFrame(this.beginFrame(frameBytesAtMost(frame, numbers)), talker, frame, delivery);
-    this.#counters.framesOut++;
+    this.counters.framesOut++;
     return true;
   }
 
@@ -173,7 +180,7 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
 
   protected onFrame(frame: TalkerFrame): void {
     if (this.#frames.take()) {
-      this.#counters.framesIn++;
+      this.counters.framesIn++;
       this.#host.events.frame(this, frame);
     } else this.onDropped("tooFrequent");
   }
@@ -189,7 +196,7 @@ export class RelaySession extends SecureSession<TalkerFrame> implements Session 
 
   protected onDropped(why: keyof DropCounters): void {
     if (why === "malformed") this.#packets.spend();
-    this.#counters.dropped[why]++;
+    this.counters.dropped[why]++;
   }
 
   /** A client cannot claim a reason that is the relay's to give. */

@@ -5,7 +5,6 @@ import { CIPHER_NONCE_BYTES, KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES, T
 import type { Credential } from "../../wire/ticket.ts";
 import { derivation } from "../keys.ts";
 import { decrypt, encrypt, nodeCrypto } from "../node/crypto.ts";
-import type { TicketRecord } from "./types.ts";
 
 /** Milliseconds between stamps that the system's clock cannot tell apart. */
 const STEP = 2 ** -10;
@@ -84,6 +83,19 @@ export class Tokens {
     const keys = nodeCrypto.derive(derivation("token", salt, this.#secret, 2 * KEY_BYTES));
     return { sealingKey: createSecretKey(keys.subarray(0, KEY_BYTES)), key: keys.subarray(KEY_BYTES) };
   }
+}
+
+/** The newest fact about a player's tickets. It is plain JSON, and relays may exchange it in any order. */
+export interface TicketRecord {
+  player: string;
+  /** When the ticket was issued, in milliseconds since 1970. The player's older tickets are void. */
+  issuedAt: number;
+  /** The client that the ticket admitted, or null if it is revoked. */
+  holder: string | null;
+  /** Rises with each connection of the holder. */
+  attempt: number;
+  /** What the game said when it revoked the ticket. */
+  detail?: string;
 }
 
 export const LONGEST_TICKET_SECONDS = 86_400;

@@ -5,7 +5,7 @@ import type { AddressInfo, Socket } from "node:net";
 import type { SecureContextOptions } from "node:tls";
 import { type WebSocket, WebSocketServer } from "ws";
 import { MAX_PACKET_BYTES } from "../../wire/packets.ts";
-import { onTick, tickTime } from "../ticker.ts";
+import { onTick, tickTime } from "../timing.ts";
 import type { Peer, RelayTransport, RelayTransportEvents } from "../transport.ts";
 import { resolveHost, urlsOf } from "./addresses.ts";
 

@@ -57,7 +57,7 @@ export class Cluster implements Observer {
     this.#terms = termsOf(options);
     this.#subjects = new Subjects(bus.name, options.range);
     this.#messenger = new Messenger(bus, this.#subjects, () => this.#counters.junk++);
-    this.#peers = new Peers(this.#messenger, (relay) => this.#replica.guests.relayGone(relay));
+    this.#peers = new Peers(this.#messenger, (relay) => this.#replica.remotePlayers.relayGone(relay));
     const read = (bytes: Uint8Array): void => this.#read(bytes, false);
     this.#subscriptions = new Subscriptions(bus, this.#subjects, {
       speech: (bytes) => this.#hear(bytes),
@@ -71,15 +71,8 @@ export class Cluster implements Observer {
 
   get stats(): ClusterStats {
     const { living: peers, catchUps } = this.#peers;
-    const { subscriptions } = this.#subscriptions;
-    return {
-      ...this.#bus.counters,
-      ...this.#counters,
-      peers,
-      catchUps,
-      subscriptions,
-      guests: this.#replica.guests.size,
-    };
+    const sizes = { subscriptions: this.#subscriptions.size, guests: this.#replica.remotePlayers.size };
+    return { ...this.#bus.counters, ...this.#counters, peers, catchUps, ...sizes };
   }
 
   /** Resolves when the relay knows what the others do, or has warned that it does not. */
@@ -110,14 +103,14 @@ export class Cluster implements Observer {
   }
 
   tick(now: number): void {
-    const { publisher, guests, registry } = this.#replica;
+    const { publisher, remotePlayers, registry } = this.#replica;
     if (now >= this.#heartbeatAt) this.#beat(now);
     if (now >= this.#choresAt) {
       this.#choresAt = now + CHORES_INTERVAL;
       registry.forgetRemoved((id) => this.#server.gateway.records.recordOf(id) !== undefined);
     }
     this.#peers.tick(now);
-    guests.tick();
+    remotePlayers.tick();
     publisher.tick(now);
     this.#flush();
   }
@@ -136,7 +129,7 @@ export class Cluster implements Observer {
     this.#heartbeatAt = now + HEARTBEAT;
     this.#messenger.toAll({ terms: this.#terms, founded: this.#server.gateway.foundedAt }, now);
     for (const id of this.#replica.publisher.visits.keys()) {
-      this.#replica.checkVisit(id);
+      this.#replica.endVisitIfGone(id);
       const player = this.#server.router.players.get(id);
       if (player?.speaking) this.#replica.speaking(player);
     }
@@ -159,7 +152,7 @@ export class Cluster implements Observer {
   #hear(bytes: Uint8Array): void {
     if (this.#closed) return;
     const speech = readSpeech(bytes);
-    const fate = speech && this.#replica.guests.hear(speech);
+    const fate = speech && this.#replica.remotePlayers.hear(speech);
     if (fate === "routed") this.#counters.framesIn++;
     else if (fate === "stray") this.#counters.strayFrames++;
     else if (!speech) this.#counters.junk++;
@@ -180,7 +173,7 @@ export class Cluster implements Observer {
     }
     const isBehind = this.#peers.isAsking(from);
     for (const entry of entries) this.#replica.apply(from, entry, isBehind, now);
-    for (const speaker of speaking) this.#replica.guests.speaking(from, speaker);
+    for (const speaker of speaking) this.#replica.remotePlayers.speaking(from, speaker);
     if (ask) this.#replica.publisher.asked(from, ask);
     if (isNew) this.#heartbeatAt = 0;
     // An empty relay ticks slowly, and one that is catching up should not wait for that.

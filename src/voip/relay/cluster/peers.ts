@@ -1,4 +1,4 @@
-import { tickTime } from "../../link/ticker.ts";
+import { tickTime } from "../../link/timing.ts";
 import type { ClusterMessage, Messenger } from "./messages.ts";
 
 /** Milliseconds of silence after which a relay may have died, and after which it is forgotten with its players. */
@@ -83,7 +83,7 @@ export class Peers {
         this.#onGone(id);
       } else if (silence >= SILENT_AFTER && !peer.silent) {
         peer.silent = true;
-        // Its last words may have reached only some of the others.
+        // Its last messages may have reached only some of the others.
         for (const other of this.#peers.values()) this.#want(other, other.time - 2 * SILENT_AFTER);
       } else if (peer.question && !peer.silent && tickTime() >= peer.question.dueAt) {
         const ask = { id: ++this.#lastQuestion, since: peer.question.since };

@@ -1,4 +1,4 @@
-import type { TicketRecord } from "../../link/gateway/types.ts";
+import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import { AIM_PROXIMITY } from "../../wire/control.ts";
 import type { Player } from "../routing/player.ts";
 import type { StoredSettings } from "../settings.ts";
@@ -42,7 +42,7 @@ export class Publisher {
   readonly visits = new Map<string, TicketRecord>();
   readonly #server: RelayServer;
   readonly #registry: Registry;
-  readonly #guests: RemotePlayers;
+  readonly #remotePlayers: RemotePlayers;
   readonly #messenger: Messenger;
   /** For all relays, with the settings that have changed. */
   readonly #news = new Map<string, Set<SettingName>>();
@@ -56,10 +56,10 @@ export class Publisher {
   readonly #speaking = new Map<string, Speaker[]>();
   readonly #answers = new Map<number, { id: number; part: number; players: string[] }>();
 
-  constructor(server: RelayServer, registry: Registry, guests: RemotePlayers, messenger: Messenger) {
+  constructor(server: RelayServer, registry: Registry, remotePlayers: RemotePlayers, messenger: Messenger) {
     this.#server = server;
     this.#registry = registry;
-    this.#guests = guests;
+    this.#remotePlayers = remotePlayers;
     this.#messenger = messenger;
   }
 
@@ -127,7 +127,7 @@ export class Publisher {
     const byRelay = new Map<number, Entry[]>();
     const byRoom = new Map<string, Entry[]>();
     for (const player of this.#movedPlayers) {
-      const relay = this.#guests.relayOf(player);
+      const relay = this.#remotePlayers.relayOf(player);
       if (relay) addTo(byRelay, relay, { player, facts: this.#registry.factsOf(player, ["position"]) });
     }
     for (const player of this.#movedLoudspeakers) {

@@ -18,7 +18,7 @@ export interface Change {
 export const namesIn = (settings: StoredSettings): SettingName[] => Object.keys(settings) as SettingName[];
 
 /**
- * Every player's settings, whichever relay the game gave them to. The latest word on each setting wins, so relays that
+ * Every player's settings, whichever relay the game gave them to. The latest value of each setting wins, so relays that
  * have heard the same agree, whatever the order and however often they heard it.
  */
 export class Registry {
@@ -33,7 +33,7 @@ export class Registry {
     return this.#records.get(player)?.settings ?? {};
   }
 
-  /** The game's word at this relay. */
+  /** Stamps the settings that the game gave to this relay. */
   write(player: string, settings: StoredSettings): void {
     const record = this.#recordOf(player);
     record.named = this.#clock.next();
@@ -45,7 +45,7 @@ export class Registry {
     Object.assign(this.#recordOf(player), { settings: {}, stamps: {}, removed: this.#clock.next() });
   }
 
-  /** Gives `undefined` if nothing was news. */
+  /** Gives `undefined` if nothing was new. */
   merge(player: string, facts: StampedSettings): Change | undefined {
     const record = this.#recordOf(player);
     const wasNamed = record.named > record.removed;
@@ -112,7 +112,7 @@ function pick(facts: StampedSettings, names: Iterable<SettingName>): StampedSett
   return { settings, stamps, named: facts.named, removed: facts.removed };
 }
 
-/** Of two words from the same instant either may win, so long as all relays choose alike. */
+/** Of two values from the same instant either may win, so long as all relays choose alike. */
 function outranks(theirs: StampedSettings, ours: StampedSettings, name: SettingName): boolean {
   const lead = (theirs.stamps[name] ?? 0) - (ours.stamps[name] ?? 0);
   return lead > 0 || (lead === 0 && JSON.stringify(theirs.settings[name]) > JSON.stringify(ours.settings[name]));

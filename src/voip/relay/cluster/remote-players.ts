@@ -1,11 +1,11 @@
-import type { TicketRecord } from "../../link/gateway/types.ts";
-import { tickTime } from "../../link/ticker.ts";
+import type { TicketRecord } from "../../link/gateway/tickets.ts";
+import { tickTime } from "../../link/timing.ts";
 import { aimOf } from "../../wire/control.ts";
 import type { RelayServer } from "../worker/server.ts";
 import type { Speaker } from "./messages.ts";
 import type { Speech } from "./speech.ts";
 
-/** A guest has stopped speaking if their relay has not said otherwise for so many milliseconds. */
+/** A remote player has stopped speaking if their relay has not said otherwise for so many milliseconds. */
 const SPEAKING_LASTS = 1500;
 
 interface RemotePlayer {
@@ -18,7 +18,7 @@ interface RemotePlayer {
 /** The players of other relays. They are present on this one's router, without a client. */
 export class RemotePlayers {
   readonly #server: RelayServer;
-  readonly #guests = new Map<string, RemotePlayer>();
+  readonly #players = new Map<string, RemotePlayer>();
   /** Until when each counts as speaking, by the ticker. */
   readonly #speakers = new Map<string, number>();
 
@@ -27,26 +27,26 @@ export class RemotePlayers {
   }
 
   get size(): number {
-    return this.#guests.size;
+    return this.#players.size;
   }
 
   relayOf(id: string): number | undefined {
-    return this.#guests.get(id)?.relay;
+    return this.#players.get(id)?.relay;
   }
 
   /** Takes the record that admitted them there, which is the newest. */
   arrived(relay: number, { player: id, holder }: TicketRecord): void {
     const before = this.relayOf(id);
     if (before === relay) return;
-    this.#guests.set(id, { relay, holder, lastSerial: 0 });
+    this.#players.set(id, { relay, holder, lastSerial: 0 });
     this.#server.tracker.release(id);
     this.#setSpeaking(id, false);
     this.enter(id);
   }
 
-  /** For a guest whose admission may have come after they did. */
+  /** For a remote player whose admission may have come after they did. */
   enter(id: string): void {
-    const player = this.#guests.has(id) ? this.#server.router.players.get(id) : undefined;
+    const player = this.#players.has(id) ? this.#server.router.players.get(id) : undefined;
     if (player?.isAdmitted && !player.isPresent) this.#server.router.join(player, undefined);
   }
 
@@ -55,18 +55,18 @@ export class RemotePlayers {
   }
 
   relayGone(relay: number): void {
-    for (const id of this.#guests.keys()) this.departed(relay, id);
+    for (const id of this.#players.keys()) this.departed(relay, id);
   }
 
-  /** A kick or another client ends a guest's stay at once, even if their relay is dead. */
+  /** A kick or another client ends a visit there at once, even if their relay is dead. */
   superseded({ player: id, holder }: TicketRecord): void {
-    const guest = this.#guests.get(id);
-    if (guest && guest.holder !== holder) this.#dismiss(id);
+    const remote = this.#players.get(id);
+    if (remote && remote.holder !== holder) this.#dismiss(id);
   }
 
   /** Their client has connected here. They stay in the room, so the others notice nothing. */
   movedHere(id: string): void {
-    if (this.#guests.delete(id)) this.#setSpeaking(id, false);
+    if (this.#players.delete(id)) this.#setSpeaking(id, false);
   }
 
   speaking(relay: number, { player: id, speaking, channels, proximity, position }: Speaker): void {
@@ -83,13 +83,13 @@ export class RemotePlayers {
   /** Routes a frame by this relay's own rules. Says what became of it. */
   hear(speech: Speech): "routed" | "copy" | "stray" {
     const { frame } = speech;
-    const guest = this.#guests.get(speech.player);
+    const remote = this.#players.get(speech.player);
     const talker = this.#server.router.players.get(speech.player);
-    if (guest?.relay !== speech.relay || !talker?.isPresent) return "stray";
-    if (guest.lastSerial === speech.serial) return "copy";
+    if (remote?.relay !== speech.relay || !talker?.isPresent) return "stray";
+    if (remote.lastSerial === speech.serial) return "copy";
     // The frames between were for nobody here, and a listener must not take them for lost.
-    if (speech.serial !== guest.lastSerial + 1) frame.first = true;
-    guest.lastSerial = speech.serial;
+    if (speech.serial !== remote.lastSerial + 1) frame.first = true;
+    remote.lastSerial = speech.serial;
     // While a change is on its way the two relays differ, and then the stricter one holds.
     if (speech.room !== talker.roomName || (talker.audible && !speech.audible)) return "stray";
     talker.position = speech.position;
@@ -110,7 +110,7 @@ export class RemotePlayers {
   }
 
   #dismiss(id: string): void {
-    this.#guests.delete(id);
+    this.#players.delete(id);
     this.#speakers.delete(id);
     this.#server.tracker.dismiss(id);
   }

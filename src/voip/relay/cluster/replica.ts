@@ -1,5 +1,5 @@
+import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import { isSpent, outdates } from "../../link/gateway/tickets.ts";
-import type { TicketRecord } from "../../link/gateway/types.ts";
 import type { Player } from "../routing/player.ts";
 import type { StoredSettings } from "../settings.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
@@ -9,10 +9,10 @@ import { namesIn, Registry } from "./registry.ts";
 import { RemotePlayers } from "./remote-players.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
-/** Keeps a server's players the same as at the other relays: it passes on what happens here, and applies what they tell. */
+/** Keeps a relay's players the same as at the other relays: it passes on what happens here, and applies what they tell. */
 export class Replica implements Observer {
   readonly registry: Registry;
-  readonly guests: RemotePlayers;
+  readonly remotePlayers: RemotePlayers;
   readonly publisher: Publisher;
   readonly #server: RelayServer;
   readonly #subscriptions: Subscriptions;
@@ -26,8 +26,8 @@ export class Replica implements Observer {
     this.#subscriptions = subscriptions;
     this.#wake = wake;
     this.registry = new Registry(server.gateway.records.clock);
-    this.guests = new RemotePlayers(server);
-    this.publisher = new Publisher(server, this.registry, this.guests, messenger);
+    this.remotePlayers = new RemotePlayers(server);
+    this.publisher = new Publisher(server, this.registry, this.remotePlayers, messenger);
   }
 
   updated(player: Player, settings: StoredSettings): void {
@@ -52,12 +52,12 @@ export class Replica implements Observer {
   /** A client is about to be admitted here, or the game has kicked the player here. */
   ticketRecord(record: TicketRecord): void {
     const { player: id, holder } = record;
-    this.guests.superseded(record);
+    this.remotePlayers.superseded(record);
     if (holder === null) this.publisher.visits.delete(id);
     else {
-      this.guests.movedHere(id);
+      this.remotePlayers.movedHere(id);
       this.publisher.visits.set(id, record);
-      // As a guest they stood wherever their last frame was said.
+      // As a remote player they stood wherever their last frame was said.
       const player = this.#server.router.players.get(id);
       if (player) this.#server.router.update(player, { position: this.registry.settingsOf(id).position ?? null });
     }
@@ -66,7 +66,7 @@ export class Replica implements Observer {
 
   left({ id }: Player): void {
     // One whom a new client replaces leaves after its ticket was used, and so the visit is checked once that is over.
-    if (this.publisher.visits.has(id)) queueMicrotask(() => this.checkVisit(id));
+    if (this.publisher.visits.has(id)) queueMicrotask(() => this.endVisitIfGone(id));
   }
 
   speaking(player: Player): void {
@@ -80,7 +80,7 @@ export class Replica implements Observer {
   }
 
   /** Ends the visit of a player who is no longer here. */
-  checkVisit(id: string): void {
+  endVisitIfGone(id: string): void {
     if (!this.#server.tracker.has(id) && this.publisher.visits.delete(id)) this.#visitChanged(id);
   }
 
@@ -91,10 +91,10 @@ export class Replica implements Observer {
     // An admission alone would let them in without an earlier mute. The answer that is due has it too.
     const isPremature = isBehind && !whole && !this.#server.router.players.get(id)?.isAdmitted;
     if (facts && !isPremature) this.#applyFacts(id, facts, now);
-    if (visit === null) this.guests.departed(relay, id);
+    if (visit === null) this.remotePlayers.departed(relay, id);
     else if (visit && !outdates(this.#server.gateway.records.recordOf(id) ?? visit, visit)) {
       if (this.publisher.visits.delete(id)) this.#visitChanged(id);
-      this.guests.arrived(relay, visit);
+      this.remotePlayers.arrived(relay, visit);
       this.publisher.spreadMoves(id);
       this.#wake();
     }
@@ -108,12 +108,12 @@ export class Replica implements Observer {
     if (known ? !outdates(record, known) : isSpent(record)) return;
     gateway.enforce(record);
     this.registry.touch(id, now);
-    this.guests.superseded(record);
+    this.remotePlayers.superseded(record);
     if (record.holder === null) this.#server.endVisit(id);
     const visit = this.publisher.visits.get(id);
     if (visit && visit.holder !== record.holder) {
       tracker.dismiss(id);
-      this.checkVisit(id);
+      this.endVisitIfGone(id);
     }
   }
 
@@ -138,7 +138,7 @@ export class Replica implements Observer {
   #settle(player: Player, onlyMoved: boolean): void {
     if (onlyMoved) this.#subscriptions.moved(player);
     else {
-      this.guests.enter(player.id);
+      this.remotePlayers.enter(player.id);
       this.#follow(player.id);
       // Their loudspeakers' last moves went only to the relays of the room that they were in.
       this.publisher.spreadMoves(player.id);

@@ -4,7 +4,7 @@ import type { NatsBus } from "./bus.ts";
 import type { Subjects } from "./subjects.ts";
 
 /** Keeps one subscription for each subject that anybody needs. */
-export class SubscriptionSet<Owner> {
+class SubscriptionSet<Owner> {
   readonly #bus: NatsBus;
   readonly #receive: (bytes: Uint8Array) => void;
   readonly #needs = new Map<Owner, readonly string[]>();
@@ -53,7 +53,7 @@ export class Subscriptions {
     this.#presence = new SubscriptionSet(bus, on.presence);
   }
 
-  get subscriptions(): number {
+  get size(): number {
     return this.#speech.size + this.#presence.size;
   }
 
@@ -64,10 +64,8 @@ export class Subscriptions {
     if (listener?.position) this.#cells.set(id, this.#subjects.cellOf(listener.position));
     else this.#cells.delete(id);
     this.#speech.set(id, listener ? this.#subjects.ofListener(listener) : []);
-    this.#presence.set(
-      id,
-      player && (listener || this.named.has(id)) ? [this.#subjects.presence(player.roomName)] : [],
-    );
+    const isFollowed = player && (listener || this.named.has(id));
+    this.#presence.set(id, isFollowed ? [this.#subjects.presence(player.roomName)] : []);
   }
 
   moved(player: Player): void {

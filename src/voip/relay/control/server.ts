@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse, STATUS_CODES } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocketServer } from "ws";
 import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import type { EmbeddedRelay } from "../embedded.ts";
@@ -20,7 +21,7 @@ const ANSWER_TIMEOUT = 2000;
 const pathOf = (request: IncomingMessage): string => (request.url ?? "").split("?")[0];
 
 function respond(response: ServerResponse, status: number, body: unknown, headers: object = {}): void {
-  response.writeHead(status, { "content-type": "prepared/json", "cache-control": "no-store", ...headers });
+  response.writeHead(status, { "content-type": "application/json", "cache-control": "no-store", ...headers });
   response.end(typeof body === "string" ? body : `${JSON.stringify(body)}\n`);
 }
 
@@ -39,60 +40,46 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
 }
 
 /** The control interface's plain HTTP. */
-class Routes {
-  readonly #relay: EmbeddedRelay;
-  readonly #token: string;
-  readonly #metrics = new Metrics();
-  #asking: Promise<RelayStats> | undefined;
+function handlerFor(relay: EmbeddedRelay, token: string): RequestListener {
+  const metrics = new Metrics();
+  let asking: Promise<RelayStats> | undefined;
 
-  constructor(relay: EmbeddedRelay, token: string) {
-    this.#relay = relay;
-    this.#token = token;
+  /** Its routes need no token, so however many ask, the relay's thread has one question at a time. */
+  function stats(): Promise<RelayStats> {
+    asking ??= relay.stats().finally(() => {
+      asking = undefined;
+    });
+    const timeout = sleep(ANSWER_TIMEOUT, new Error("the relay's thread does not answer"), { ref: false });
+    return Promise.race([asking, timeout.then((error) => Promise.reject(error))]);
   }
 
-  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const path = pathOf(request);
     const allowed = path === CONTROL_PATH ? ["POST"] : ["GET", "HEAD"];
-    try {
-      if (![CONTROL_PATH, "/health", "/metrics"].includes(path)) {
-        refuse(response, 404, `there are only /health, /metrics and ${CONTROL_PATH}`);
-      } else if (!allowed.includes(request.method ?? "")) {
-        refuse(response, 405, `${path} takes ${allowed[0]}`, { allow: allowed.join(", ") });
-      } else if (path === "/health") {
-        respond(response, 200, { status: "ok", connected: (await this.#stats()).connected });
-      } else if (path === "/metrics") {
-        const text = await this.#metrics.render(await this.#stats());
-        respond(response, 200, text, { "content-type": this.#metrics.contentType });
-      } else {
-        await this.#control(request, response);
-      }
-    } catch (error) {
-      refuse(response, error instanceof SyntaxError ? 400 : 503, messageOf(error));
+    if (![CONTROL_PATH, "/health", "/metrics"].includes(path)) {
+      return refuse(response, 404, `there are only /health, /metrics and ${CONTROL_PATH}`);
     }
-  }
-
-  async #control(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (!bearsToken(request.headers.authorization, this.#token)) {
+    if (!allowed.includes(request.method ?? "")) {
+      return refuse(response, 405, `${path} takes ${allowed[0]}`, { allow: allowed.join(", ") });
+    }
+    if (path === "/health") return respond(response, 200, { status: "ok", connected: (await stats()).connected });
+    if (path === "/metrics") {
+      return respond(response, 200, await metrics.render(await stats()), { "content-type": metrics.contentType });
+    }
+    if (!bearsToken(request.headers.authorization, token)) {
       return refuse(response, 401, "the token is missing or wrong", { "www-authenticate": "Bearer" });
     }
     const body = await readBody(request);
     if (!body) return refuse(response, 413, `a request may have at most ${MOST_BYTES} bytes`);
-    const replies = await Promise.all(parseCommands(body).map((command) => execute(this.#relay, command)));
-    await this.#relay.ask({ type: "ping" });
+    const replies = await Promise.all(parseCommands(body).map((command) => execute(relay, command)));
+    await relay.ask({ type: "ping" });
     respond(response, replies.some(({ error }) => error) ? 422 : 200, replies);
   }
 
-  /** These routes need no token, so however many ask, the relay's thread has one question at a time. */
-  #stats(): Promise<RelayStats> {
-    this.#asking ??= this.#relay.stats().finally(() => {
-      this.#asking = undefined;
-    });
-    const asking = this.#asking;
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error("the relay's thread does not answer")), ANSWER_TIMEOUT);
-      asking.then(resolve, reject).finally(() => clearTimeout(timer));
-    });
-  }
+  return (request, response) =>
+    handle(request, response).catch((error) =>
+      refuse(response, error instanceof SyntaxError ? 400 : 503, messageOf(error)),
+    );
 }
 
 export interface ControlOptions {
@@ -117,10 +104,9 @@ const GOING_AWAY = 1001;
 /** Serves a relay's control interface, health check and metrics from the calling thread, which carries no audio. */
 export async function serveControl(relay: EmbeddedRelay, options: ControlOptions): Promise<ControlServer> {
   const { host, port, token, tls } = options;
-  const routes = new Routes(relay, token);
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MOST_BYTES });
   const server = tls ? createSecureServer(tls) : createServer();
-  server.on("request", (request, response) => routes.handle(request, response));
+  server.on("request", handlerFor(relay, token));
   server.on("upgrade", (request, socket: Socket, head) => {
     const path = pathOf(request);
     const serve = path === CONTROL_PATH ? serveCommands : path === FEED_PATH ? serveFeed : undefined;

@@ -6,6 +6,7 @@ import { TuttiError } from "../../../platform/addon.ts";
 import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
 import { readTalkerFrame, type SpeechFrame, writeTalkerFrame } from "../../wire/frames.ts";
 import type { ControlAddress } from "../control/access.ts";
+import { dial } from "../control/dial.ts";
 import { FEED_PATH } from "../messages.ts";
 import type { TalkerFilter } from "../options.ts";
 
@@ -76,7 +77,6 @@ export async function openFeed(address: FeedAddress, events: FeedEvents): Promis
 }
 
 async function openRemoteFeed(control: ControlAddress, filter: TalkerFilter, events: FeedEvents): Promise<() => void> {
-  const { dial } = await import("../control/dial.ts");
   let begun = false;
   let ending = false;
   let end: (() => void) | undefined;

@@ -41,7 +41,7 @@ export class Bundler {
     return time;
   }
 
-  /** A frame has been queued on the listener's client. */
+  /** A frame has been queued for the listener. */
   queued(listener: Player, now: number): void {
     this.#framesInWindow++;
     if (listener.awaitsTurn) return;

@@ -1,5 +1,5 @@
 import type { Vector } from "../../../platform/addon.ts";
-import type { Session } from "../../link/gateway/types.ts";
+import type { RelaySession } from "../../link/gateway/session.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence } from "../../wire/control.ts";
 import type { PlayerDefaults, PlayerSettings } from "../settings.ts";
 
@@ -12,7 +12,7 @@ export function distanceBetween(a: Vector, b: Vector): number {
 }
 
 /** Gives each of a few names a bit of a mask, which it keeps for as long as it stays. */
-export class Slots {
+class Slots {
   readonly names: (string | null)[];
   readonly #slots = new Map<string, number>();
   #next = 0;
@@ -49,7 +49,7 @@ export class Slots {
 }
 
 /** The way to a player's client. */
-export type ClientLink = Pick<Session, "queueFrame" | "flush" | "sendControl">;
+export type ClientLink = Pick<RelaySession, "queueFrame" | "flush" | "sendControl">;
 
 /** One of the few talkers whom a listener gets. Both players list it. */
 export interface Stream {

@@ -6,15 +6,11 @@ import { endStreams, Forwarder, type RoutingCounters, resize } from "./forwarder
 import { type ClientLink, distanceBetween, Player } from "./player.ts";
 import { Room } from "./room.ts";
 
-/** Each is called once for each change. A player stops speaking before they leave. */
-export interface RouterEvents {
-  joined(player: Player): void;
-  left(player: Player): void;
-  /** Muted or not. */
-  speaking(player: Player): void;
-  /** One who is speaking now addresses others. */
-  aimed?(player: Player): void;
-}
+/**
+ * Is called once for each change. A player stops "speaking", muted or not, before they have "left". One who is speaking
+ * has "aimed" when they address others.
+ */
+type OnChange = (event: "joined" | "left" | "speaking" | "aimed", player: Player) => void;
 
 /** Talkers' numbers are taken in turn, and stay small integers to the engine. */
 const LAST_NUMBER = 2 ** 30 - 1;
@@ -28,14 +24,14 @@ export class Router {
   readonly rooms = new Map<string, Room>();
   readonly bundler = new Bundler();
   readonly #defaults: PlayerDefaults;
-  readonly #events: RouterEvents;
+  readonly #onChange: OnChange;
   readonly #forwarder = new Forwarder(this.bundler);
   #lastNumber = 0;
   #talkerShare = 1;
 
-  constructor(defaults: PlayerDefaults, events: RouterEvents) {
+  constructor(defaults: PlayerDefaults, onChange: OnChange) {
     this.#defaults = defaults;
-    this.#events = events;
+    this.#onChange = onChange;
   }
 
   get counters(): Readonly<RoutingCounters> {
@@ -101,7 +97,7 @@ export class Router {
       player.number = this.#lastNumber;
       player.client = client;
       this.#enterRoom(player);
-      this.#events.joined(player);
+      this.#onChange("joined", player);
     }
   }
 
@@ -112,7 +108,7 @@ export class Router {
     this.#exitRoom(player);
     player.number = 0;
     player.client = undefined;
-    this.#events.left(player);
+    this.#onChange("left", player);
   }
 
   /** `aim` says where they speak, until a frame says otherwise. */
@@ -121,7 +117,7 @@ export class Router {
     if (speaking) this.#setAim(player, aim);
     if (speaking === player.speaking) return;
     this.#setVoice(player, speaking, player.muted, this.#roomOf(player));
-    this.#events.speaking(player);
+    this.#onChange("speaking", player);
   }
 
   /** Returns how many listeners got the frame. */
@@ -155,7 +151,7 @@ export class Router {
     if (aim === player.aim) return;
     player.aim = aim;
     if (player.seenSpeaking) this.#roomOf(player)?.speakingChanged(player);
-    if (player.speaking) this.#events.aimed?.(player);
+    if (player.speaking) this.#onChange("aimed", player);
   }
 
   #maxStreamsOf({ maxTalkers }: Player): number {

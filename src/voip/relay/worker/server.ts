@@ -1,6 +1,7 @@
 import { nodeImporter } from "../../../platform/node/addon.ts";
 import { Gateway } from "../../link/gateway/gateway.ts";
-import type { GatewayEvents, Session, TicketRecord } from "../../link/gateway/types.ts";
+import type { GatewayEvents } from "../../link/gateway/session.ts";
+import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import { udpRelay } from "../../link/node/udp.ts";
 import { webSocketRelay } from "../../link/node/websocket.ts";
 import { loadTransport, type RelayTransport } from "../../link/transport.ts";
@@ -75,18 +76,8 @@ export class RelayServer {
 
   /** It serves clients once its gateway listens. */
   constructor(config: RelayConfig) {
-    const tell = (name: "joined" | "left" | "speaking" | "aimed") => (player: Player) => {
-      for (const observer of this.observers) observer[name]?.(player);
-    };
-    this.router = new Router(config, {
-      joined: tell("joined"),
-      left: tell("left"),
-      speaking: tell("speaking"),
-      aimed: tell("aimed"),
-    });
-    this.tracker = new SessionTracker(this.router, (id) => {
-      for (const observer of this.observers) observer.waiting?.(id);
-    });
+    this.router = new Router(config, (event, player) => this.#tell((observer) => observer[event]?.(player)));
+    this.tracker = new SessionTracker(this.router, (id) => this.#tell((observer) => observer.waiting?.(id)));
     this.gateway = new Gateway(config, this.#gatewayEvents());
     this.#visitDefaults = visitDefaults(config);
     this.scheduler.wakeBy(performance.now(), performance.now());
@@ -144,6 +135,10 @@ export class RelayServer {
     for (const id of this.router.players.keys()) this.tracker.dismiss(id);
   }
 
+  #tell(event: (observer: Observer) => void): void {
+    this.observers.forEach(event);
+  }
+
   #gatewayEvents(): GatewayEvents {
     return {
       opened: (session) => {
@@ -153,14 +148,12 @@ export class RelayServer {
         this.scheduler.wakeBy(this.#tickAt, now);
       },
       closed: (session, reason) => this.tracker.closed(session, reason, performance.now()),
-      frame: (session: Session, frame: TalkerFrame) => {
+      frame: (session, frame) => {
         const talker = this.router.players.get(session.player);
         if (talker?.isPresent) this.routeStage(talker, frame);
       },
       control: (session, message) => this.#takeMessage(session.player, message as ClientMessage | null),
-      ticketRecord: (record) => {
-        for (const observer of this.observers) observer.ticketRecord?.(record);
-      },
+      ticketRecord: (record) => this.#tell((observer) => observer.ticketRecord?.(record)),
     };
   }
 

@@ -1,4 +1,4 @@
-import type { Session } from "../../link/gateway/types.ts";
+import type { RelaySession } from "../../link/gateway/session.ts";
 import type { EndReason } from "../../wire/chunks.ts";
 import type { Player } from "../routing/player.ts";
 import type { Router } from "../routing/router.ts";
@@ -15,7 +15,7 @@ const FIRST_REMINDER = 200;
 const NEXT_REMINDER = 2000;
 
 interface Visit {
-  session: Session | undefined;
+  session: RelaySession | undefined;
   /** The client that the session belongs to. */
   holder: string | null;
   /** Until when the changes of speaking so far have been paid for. */
@@ -40,7 +40,7 @@ export class SessionTracker {
   }
 
   /** After a restart, a client may be back before the game has admitted it. Until then it hears nothing and is not heard. */
-  opened(session: Session, now: number): void {
+  opened(session: RelaySession, now: number): void {
     const { player: id, holder } = session;
     // Another client counts its frames from the start, so the listeners must take it for a new talker.
     if (this.#visits.has(id) && this.#visits.get(id)?.holder !== holder) this.dismiss(id);
@@ -57,7 +57,7 @@ export class SessionTracker {
     if (session && !player.isPresent) this.#router.join(player, session);
   }
 
-  closed(session: Session, reason: EndReason, now: number): void {
+  closed(session: RelaySession, reason: EndReason, now: number): void {
     const id = session.player;
     const visit = this.#visits.get(id);
     if (visit?.session !== session) return;
