@@ -77,6 +77,14 @@ describe("onLoudness", () => {
     expect(reading).toMatchObject({ momentary: level, shortTerm: level, integrated: level, time: 3 });
   });
 
+  test("the maxima catch a burst that lies between two readings, and keep it", async () => {
+    const samples = joined(tone(-Infinity, 0.05), tone(-23, 0.4), tone(-Infinity, 3.15));
+    expect(await last([samples, samples])).toMatchObject({
+      maxMomentary: expect.closeTo(-23, 1),
+      maxShortTerm: expect.closeTo(-23 + 10 * Math.log10(0.4 / 3), 1),
+    });
+  });
+
   test("silence and quiet passages are gated out", async () => {
     const samples = joined(tone(-80, 2), tone(-40, 2), tone(-20, 10), tone(-40, 2));
     // Three blocks at each end of the loud passage lie partly in it, and pass the gate.

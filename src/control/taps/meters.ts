@@ -165,6 +165,10 @@ export interface Loudness {
   readonly shortTerm: number;
   /** In LUFS and gated, since the delegate was added. */
   readonly integrated: number;
+  /** In LUFS, the highest `momentary` since the delegate was added. It is taken every 10 ms, between readings too. */
+  readonly maxMomentary: number;
+  /** In LUFS, the highest `shortTerm` since the delegate was added, taken as often. */
+  readonly maxShortTerm: number;
   /** In dBTP, the highest since the delegate was added. */
   readonly truePeakDb: number;
   /** The `mixer.time` at which the measured frames end. */
@@ -175,7 +179,6 @@ export interface Loudness {
 interface Meter {
   readonly stepFrames: number;
   push(channels: readonly Float32Array[], start: number, end: number): void;
-  endStep?(): void;
   read(time: number): void;
 }
 
@@ -190,7 +193,6 @@ function sinkFor(taps: Taps, meter: Meter): SampleSink {
       stepLeft -= frames;
       if (stepLeft > 0) return;
       stepLeft = meter.stepFrames;
-      meter.endStep?.();
       const isNewest = done + stepLeft > length;
       if (isNewest || !taps.isStale(startFrame + done)) meter.read((startFrame + done) / taps.link.sampleRate);
     }
@@ -202,8 +204,8 @@ export function onLoudness(taps: Taps, submix: Row, delegate: (loudness: Loudnes
   return addDelegate(taps, "onLoudness", delegate, (call) => {
     const meter = new LoudnessMeter(sampleRate, channels);
     const read = (time: number): void => {
-      const { momentary, shortTerm, integrated, truePeak } = meter;
-      call({ momentary, shortTerm, integrated, truePeakDb: toDb(truePeak), time });
+      const { momentary, shortTerm, integrated, maxMomentary, maxShortTerm, truePeak } = meter;
+      call({ momentary, shortTerm, integrated, maxMomentary, maxShortTerm, truePeakDb: toDb(truePeak), time });
     };
     return taps.openSamples(submix, sinkFor(taps, Object.assign(meter, { read })));
   });
