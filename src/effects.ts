@@ -1,3 +1,4 @@
+export { type CheckEffectOptions, checkEffect } from "./control/routing/check-effect.ts";
 export { DelayLine, FadingDelay } from "./dsp/delay-line.ts";
 export { FirFilter, Oversampler } from "./dsp/fir-filter.ts";
 export { flushDenormal } from "./dsp/levels.ts";
@@ -15,7 +16,7 @@ export { phaser } from "./effects/builtin/phaser.ts";
 export { pitchShifter } from "./effects/builtin/pitch-shifter.ts";
 export { reverb } from "./effects/builtin/reverb.ts";
 export { stereoWidth } from "./effects/builtin/stereo-width.ts";
-export { type CheckEffectOptions, checkEffect, type EffectProblem } from "./effects/conformance.ts";
+export type { EffectProblem } from "./effects/conformance.ts";
 export type {
   DataSpec,
   DataSpecs,

@@ -1,6 +1,5 @@
 // What the package exports alike in Node and in a browser.
 export { type AudioBufferLike, encodeWav, type WavOptions } from "./codecs/wav-writer.ts";
-export type { Vector } from "./protocol/space.ts";
 export type { FileInput, OutputInfo, OutputState, RecordedFile } from "./control/host.ts";
 export type { MixerEvents, MixerState } from "./control/link.ts";
 export type { Mixer, MixerStats } from "./control/mixer.ts";
@@ -47,3 +46,4 @@ export type { NoSpecs } from "./effects/contract.ts";
 export { TuttiError, type TuttiErrorCode } from "./protocol/errors.ts";
 export type { LoopPoints, SampleFormat } from "./protocol/pcm.ts";
 export type { EndReason, Overload, Warning, WarningCode } from "./protocol/reports.ts";
+export type { Vector } from "./protocol/space.ts";

@@ -1,7 +1,7 @@
 import { toDb } from "../dsp/levels.ts";
 import { smoothstep } from "../dsp/smoothing.ts";
-import { BLOCK_FRAMES, MAX_CHANNELS } from "../protocol/limits.ts";
-import { differenceOf, peakOf, sharpnessOf, Trial, type Values } from "./conformance-rig.ts";
+import { BLOCK_FRAMES } from "../protocol/limits.ts";
+import { differenceOf, peakOf, type RigSetup, sharpnessOf, Trial, type Values } from "./conformance-rig.ts";
 import type { EffectDefinition } from "./contract.ts";
 
 /** Returns what is wrong, if anything. NaN fails none of the comparisons, so only `checkFinite` reports it. */
@@ -154,18 +154,6 @@ const CHECKS = {
 
 type CheckName = keyof typeof CHECKS;
 
-/** For `checkEffect`. */
-export interface CheckEffectOptions {
-  /** In hertz. Default 48,000. Clicks are always looked for at that rate, where their limit is defined. */
-  sampleRate?: number;
-  /** Of the input. Default 2. */
-  channels?: number;
-  /** Values to start from in place of the defaults. Give some that make the effect do its work. */
-  params?: Readonly<Record<string, number>>;
-  /** Settings as `create` receives them. One that has no default must be given. */
-  data?: Readonly<Record<string, unknown>>;
-}
-
 /** One way in which an effect breaks the contract. */
 export interface EffectProblem {
   /**
@@ -182,31 +170,9 @@ export interface EffectProblem {
   readonly message: string;
 }
 
-/**
- * Runs an effect on test signals and returns the ways in which it breaks the effect contract, at most one of each
- * kind. It needs no mixer and no test framework: `assert.deepEqual(checkEffect(crush), [])`.
- */
-export function checkEffect(
-  factory: { readonly definition: EffectDefinition },
-  options: CheckEffectOptions = {},
-): EffectProblem[] {
-  const definition = factory?.definition;
-  if (typeof definition?.create !== "function") {
-    throw new TypeError("checkEffect: effect must be what defineEffect returned, without calling it");
-  }
-  const { sampleRate = 48000, channels = 2, params, data } = options;
-  if (!(sampleRate >= 8000 && sampleRate <= 192000)) {
-    throw new RangeError(`checkEffect: sampleRate must be from 8000 to 192000, but got ${sampleRate}`);
-  }
-  if (!Number.isInteger(channels) || channels < 1 || channels > MAX_CHANNELS) {
-    throw new RangeError(`checkEffect: channels must be a whole number from 1 to ${MAX_CHANNELS}, but got ${channels}`);
-  }
-  for (const kind of ["params", "data"] as const) {
-    const unknown = Object.keys(options[kind] ?? {}).find((name) => !definition[kind]?.[name]);
-    if (unknown) throw new TypeError(`checkEffect: ${definition.name} has no "${unknown}" in its ${kind}`);
-  }
-
-  const trial = new Trial(definition, { sampleRate, channels, params, data });
+/** At most one of each kind. */
+export function findProblems(definition: EffectDefinition, setup: RigSetup): EffectProblem[] {
+  const trial = new Trial(definition, setup);
   const problems: EffectProblem[] = [];
   for (const check of Object.keys(CHECKS) as CheckName[]) {
     try {

@@ -90,5 +90,6 @@ describe("checkEffect", () => {
     expect(() => checkEffect(effects.delay, { channels: 9 })).toThrow(/channels/);
     expect(() => checkEffect(effects.delay, { sampleRate: 0 })).toThrow(/sampleRate/);
     expect(() => checkEffect(effects.delay, { params: { tim: 1 } })).toThrow(/"tim"/);
+    expect(() => checkEffect(effects.delay, { chanels: 1 })).toThrow(/has no "chanels"/);
   });
 });
