@@ -67,7 +67,7 @@ function pageOf(specifier: string, exported: readonly ts.Symbol[]): string {
   // Describing a type can name further ones, which the loop then reaches too.
   for (const symbol of printer.unexported) describe(symbol);
   blocks.push(...section("Named above, but not exported", sorted(printer.unexported)));
-  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+  return `${blocks.filter(Boolean).join("\n\n")}\n`.replace(/ +$/gm, "");
 }
 
 const pages = new Map(

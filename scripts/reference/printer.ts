@@ -23,6 +23,8 @@ const isShown = (node: ts.Declaration): boolean =>
   isOurs(node) && !has(node, ModifierFlags.NonPublicAccessibilityModifier) && !docOf(node).includes("@internal");
 const hasTypeof = (node: ts.Node): boolean => ts.isTypeQueryNode(node) || Boolean(ts.forEachChild(node, hasTypeof));
 const angled = (parts: readonly string[] = []): string => (parts.length > 0 ? `<${parts.join(", ")}>` : "");
+/** A handle takes the schema of its options as a type argument, which is of no use to a reader. */
+const isSchema = (type?: ts.Type): boolean => Boolean(type?.getProperty("~standard"));
 const partsOf = (type: ts.Type): ts.Type[] => (type.isUnion() ? type.types : [type]);
 
 function block(members: readonly string[], mayBeOneLine: boolean): string {
@@ -118,8 +120,9 @@ export class Printer {
     return [withDoc(nodes.find(docOf), text)];
   }
 
-  #generics({ typeParameters }: { typeParameters?: readonly ts.Node[] }): string {
-    return angled(typeParameters?.map((each) => this.#written(each)));
+  #generics({ typeParameters }: { typeParameters?: readonly ts.TypeParameterDeclaration[] }): string {
+    const isForSchema = (node: ts.Node): boolean => isSchema(this.#checker.getTypeAtLocation(node).getConstraint());
+    return angled(typeParameters?.map((each) => (isForSchema(each) ? each.name.text : this.#written(each))));
   }
 
   #parameters({ parameters }: ts.Signature): string {
@@ -156,7 +159,7 @@ export class Printer {
     if (mayCompute && hasTypeof(node)) return this.#type(this.#checker.getTypeFromTypeNode(node));
     if (ts.isTypeLiteralNode(node)) return block(this.#members(this.#checker.getTypeAtLocation(node)), true);
     const symbol = ts.isIdentifier(node) && this.#checker.getSymbolAtLocation(node);
-    if (symbol) return this.#mention(targetOf(this.#checker, symbol));
+    if (symbol) this.#mention(targetOf(this.#checker, symbol));
     const source = node.getSourceFile().text;
     let [text, at] = ["", node.getStart()];
     ts.forEachChild(node, (child) => {
@@ -181,26 +184,32 @@ export class Printer {
       const found = own.map((one) => [...parts].find((part) => part === one || this.#spells(part, one)));
       if (found.includes(undefined) || (own[0] as ts.InterfaceType).typeParameters) continue;
       for (const part of found) parts.delete(part as ts.Type);
-      texts.push(name);
+      texts.push(
+        found.every((part, i) => checker.isTypeAssignableTo(part as ts.Type, own[i])) ? name : `Partial<${name}>`,
+      );
     }
     const lateness = ({ flags }: ts.Type): number => flags & (TypeFlags.Undefined | TypeFlags.Null);
     texts.push(...[...parts].sort((a, b) => lateness(a) - lateness(b)).map((part) => this.#part(part)));
     const bracketed = texts.map((text) => (texts.length > 1 && /^\(.*=>.*[^\]]$/s.test(text) ? `(${text})` : text));
+    const areObjects = texts.length > 1 && texts.every((text) => text.startsWith("{"));
+    if (areObjects)
+      return bracketed
+        .map((text) => `\n| ${text}`)
+        .join("")
+        .replaceAll("\n", "\n  ");
     return bracketed.join(" | ").replace(/\bfalse \| true\b/, "boolean") || "undefined";
   }
 
-  /** Whether a type with no name has the very members of `known`, as the base of an empty interface does. */
+  /** Whether a type with no name has the very members of `known`, as an empty interface's base or a `Partial` does. */
   #spells(part: ts.Type, known: ts.Type): boolean {
     const members = part.flags & TypeFlags.Object && !nameOf(part) ? part.getProperties() : [];
     const isKnown = ({ name, declarations }: ts.Symbol): boolean =>
       declarations?.[0] === known.getProperty(name)?.declarations?.[0];
-    const fits = (a: ts.Type, b: ts.Type): boolean => this.#checker.isTypeAssignableTo(a, b);
     return (
       members.length > 0 &&
       members.length === known.getProperties().length &&
       members.every(isKnown) &&
-      fits(part, known) &&
-      fits(known, part)
+      this.#checker.isTypeAssignableTo(known, part)
     );
   }
 
@@ -212,7 +221,7 @@ export class Printer {
     const named = nameOf(type);
     const isAlias = named && named === type.aliasSymbol;
     const given = isAlias ? type.aliasTypeArguments : (type as ts.TypeReference).typeArguments;
-    const args = given?.map((each) => this.#type(each)) ?? [];
+    const args = given?.filter((each) => !isSchema(each)).map((each) => this.#type(each)) ?? [];
     if (!isAlias && checker.isArrayType(type))
       return `${readonly}${/ \| |=>|^readonly/.test(args[0]) ? `(${args[0]})` : args[0]}[]`;
     if (named && named !== this.#subject) return this.#mention(named) + (plain.endsWith(">") ? angled(args) : "");

@@ -27,12 +27,12 @@ const INSIDE = `
     pitch: { default: 1 },
   };
   export declare function withParams<Table>(table: Table): new () => { readonly [Name in keyof Table]: number };
-  export class Part<Options> {
+  export class Part<S extends v.GenericSchema> {
     protected link = 0;
     /** @internal */
     id = 0;
     /** Changes it. */
-    configure(options: Options, at = 0): void {}
+    configure(options: Partial<v.InferInput<S>>, at = 0): void {}
   }`;
 const ENTRY = `
   import type * as v from "valibot";
@@ -44,7 +44,8 @@ const ENTRY = `
     #ended = false;
     stop(): void {}
   }
-  export class Cue extends Part<PlayOptions> {}`;
+  export class Cue extends Part<typeof playOptions> {}
+  export class Send extends Part<typeof sendOptions> {}`;
 
 test("the reference lists inferred, mapped and inherited members, and its check sees a change", async () => {
   const { at, start } = workshop();
@@ -62,6 +63,7 @@ test("the reference lists inferred, mapped and inherited members, and its check 
   expect(page).toContain("### PlayOptions\n\nFor a play.\n\n```ts");
   expect([...page.matchAll(/```ts\n(.*?)\n```/gs)].map(([, code]) => code.split("\n"))).toEqual([
     ["class Cue {", "  /** Changes it. */", "  configure(options: PlayOptions, at?: number): void;", "}"],
+    ["class Send {", "  /** Changes it. */", "  configure(options: Partial<SendOptions>, at?: number): void;", "}"],
     ["class Voice {", "  stop(): void;", "  /** A ratio. */", "  readonly pitch: number;", "}"],
     [
       "interface PlayOptions {",
