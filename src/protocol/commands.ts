@@ -154,7 +154,7 @@ export const Command = declareRecords({
 
   // From the stream thread.
   FeedSamples: { feed: int, samples },
-  FeedEnd: { feed: int },
+  FeedEnd: { feed: int, failed: flag },
   /** The file turned out to end at this frame, and so its loop does too. */
   FeedLoopEnd: { feed: int, frame: float },
   Warn: { warning: attached<Warning>() },

@@ -1,3 +1,4 @@
+import { messageOf, TuttiError } from "./errors.ts";
 import { attached, declareRecords, flag, float, int, samples } from "./records.ts";
 import type { Vector } from "./space.ts";
 
@@ -57,7 +58,7 @@ export const Report = declareRecords({
 /** What a clock reports: a new tempo or the end of a pause, a beat, or where a pause holds it. */
 export const BeatKind = { Change: 0, Tick: 1, Halt: 2 } as const;
 
-export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed"] as const;
+export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed", "failed"] as const;
 /** Indexes into `END_REASONS`, and one more kind of refusal. */
 export const Reason = {
   Finished: 0,
@@ -66,16 +67,29 @@ export const Reason = {
   Refused: 3,
   Unloaded: 4,
   Closed: 5,
-  TooManyStreams: 6,
+  Failed: 6,
+  TooManyStreams: 7,
 } as const;
 
 /** Why a voice ended. */
 export type EndReason = (typeof END_REASONS)[number];
 
+const FILE_FAULTS = ["damaged-file", "decoder-failed", "file-changed", "not-found", "read-failed"] as const;
+
+/** The warning for a file that failed after it was loaded. A fault with none of these codes is its decoder's. */
+export function fileWarning(what: string, thrown: unknown): Warning {
+  const code = FILE_FAULTS.find((fault) => thrown instanceof TuttiError && thrown.code === fault) ?? "decoder-failed";
+  return { code, message: `${what} ${messageOf(thrown)}` };
+}
+
 /** What a mixer, or `decode`, warns of. */
 export type WarningCode =
   | "bad-value"
   | "damaged-file"
+  | "decoder-failed"
+  | "file-changed"
+  | "not-found"
+  | "read-failed"
   | "callback-failed"
   | "effect-failed"
   | "no-device"

@@ -178,7 +178,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     CloseQueueGroup: ({ group }) => library.closeQueueGroup(group),
 
     FeedSamples: ({ feed, samples }) => feeds.find(feed)?.take(samples),
-    FeedEnd: ({ feed }) => feeds.find(feed)?.end(),
+    FeedEnd: ({ feed, failed }) => feeds.find(feed)?.end(failed),
     FeedLoopEnd(end) {
       const feed = feeds.find(end.feed);
       if (feed) feed.foundEnd = end.frame;

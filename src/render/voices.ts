@@ -260,7 +260,9 @@ export class Voices implements Feeders {
 
   /** The voice's source has ended. */
   end(slot: number): void {
-    this.#reportEnd(slot, this.#endReason[slot]);
+    const reason = this.#endReason[slot];
+    const failed = reason === Reason.Finished && this.sources[slot]?.source.hasFailed?.(slot);
+    this.#reportEnd(slot, failed ? Reason.Failed : reason);
     this.realCount -= this.director.strips.isReal[slot];
     this.ringingCount++;
     this.state[slot] = VoiceState.Ringing;

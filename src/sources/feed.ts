@@ -37,6 +37,8 @@ export class Feed {
   leftOverFrames = 0;
   /** Of a looping stream: where its file turned out to end, if that is before the end that was asked for. Else 0. */
   foundEnd = 0;
+  /** Whether its sender broke off in mid-sound, so that it fades out at its end. */
+  hasFailed = false;
   readonly #owner: Feeds;
   readonly #sender: Peer;
   readonly #requestFrames: number;
@@ -60,6 +62,7 @@ export class Feed {
 
   restart(pastFrames: number): void {
     this.ring.reset(pastFrames);
+    this.hasFailed = false;
     this.#flow = Flow.Waiting;
     this.cutTo(0);
   }
@@ -83,7 +86,8 @@ export class Feed {
     this.ring.ahead = this.staleFrames = this.isWaiting ? 0 : Math.min(this.ring.ahead, 8 * FADE_FRAMES);
   }
 
-  end(): void {
+  end(failed = false): void {
+    this.hasFailed = failed;
     this.ring.ended = true;
   }
 
@@ -118,7 +122,7 @@ export class Feed {
     }
     let frames = FRAMES - lead;
     converter.plan(slot, frames);
-    if (this.#flow === Flow.Playing && !ring.ended) this.#drainIfShort(slot, frames);
+    if (this.#flow === Flow.Playing && (!ring.ended || this.hasFailed)) this.#drainIfShort(slot, frames);
     if (this.#flow === Flow.Draining && this.#framesLeft < frames) {
       frames = this.#framesLeft;
       converter.plan(slot, frames);
@@ -129,7 +133,7 @@ export class Feed {
     if (this.#flow === Flow.Draining || this.#framesSinceStart < FADE_FRAMES) this.#fade(row + lead, frames);
     this.staleFrames = Math.max(0, this.staleFrames - (aheadBefore - ring.ahead));
     this.#askForMore(aheadBefore - ring.ahead);
-    return more;
+    return more && !(this.hasFailed && this.isWaiting);
   }
 
   /** The fade needs sound to work on, so it begins while there is still just enough. */

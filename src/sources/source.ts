@@ -18,6 +18,8 @@ export interface Source {
   seek?(slot: number): void;
   /** The voice is about to lose its loop. */
   leaveLoop?(slot: number): void;
+  /** Whether the voice came to its end because no more could be read. */
+  hasFailed?(slot: number): boolean;
   /** A voice that was opened has ended. */
   close?(slot: number): void;
   /** It has been unloaded, and its voices are fading out. */

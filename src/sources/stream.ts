@@ -76,6 +76,10 @@ export class Stream implements Source {
     this.#request(slot, feed);
   }
 
+  hasFailed(slot: number): boolean {
+    return this.#bySlot.get(slot)?.hasFailed === true;
+  }
+
   close(slot: number): void {
     const feeds = this.#feeds;
     const feed = this.#bySlot.get(slot) as Feed;

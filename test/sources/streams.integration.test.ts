@@ -1,10 +1,13 @@
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { decode, encodeWav } from "tutti-audio";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { ffmpeg } from "../codecs/support.ts";
 import { serveFiles } from "../support/file-server.ts";
 import { audioOf, channelsOf, joined, testMixer } from "../support/mixing.ts";
 import { available, sharedPath } from "../support/requirements.ts";
-import { maxDifference, noise, RATE, rms } from "../support/signals.ts";
+import { maxDifference, noise, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
 
 const wav = encodeWav(audioOf([noise(132300), noise(132300, { seed: 2 })], 44100));
 
@@ -158,4 +161,71 @@ test("a seek to the end of time stays within the loop", async () => {
   });
   expect(rms(loaded)).toBeGreaterThan(0.1);
   expect(maxDifference(loaded, streamed)).toBeLessThan(1e-6);
+});
+
+describe("a stream that can't go on fades out, and ends as failed", () => {
+  const tone = encodeWav(audioOf(sine(100, 10)));
+
+  async function expectFailure(source: string, spoil: () => void, code: string) {
+    const { mixer, render, warnings } = await testMixer({ channels: 1 });
+    const voice = mixer.play(await mixer.load(source, { stream: true }), { loop: true });
+    const [before] = await render(1);
+    spoil();
+    const heard = joined(before, (await render(4))[0]);
+    expect([await voice.ended, warnings.map((warning) => warning.code)]).toEqual(["failed", [code]]);
+    expect(worstSecondDifference(heard.subarray(4800))).toBeLessThan(0.002);
+    await mixer.close();
+  }
+
+  test("at a 404", async () => {
+    const files = { a: tone };
+    const server = await serveFiles(files);
+    onTestFinished(server.close);
+    await expectFailure(`${server.url}a`, () => delete files.a, "not-found");
+  });
+
+  test("when its file is written to", async () => {
+    const folder = mkdtempSync(join(tmpdir(), "tutti-stream-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const path = join(folder, "a.wav");
+    writeFileSync(path, tone);
+    await expectFailure(path, () => writeFileSync(path, encodeWav(audioOf(noise(11 * RATE)))), "file-changed");
+  });
+});
+
+describe.runIf(available("ffmpeg"))("an estimated length does not change what is heard", () => {
+  // Dense at first and sparse from then on, with no header that counts the frames.
+  const audio = () =>
+    encodeWav(
+      audioOf(
+        joined(
+          noise(16 * RATE),
+          sine(100, 24).map((x, i) => (x * i) / (24 * RATE)),
+        ),
+      ),
+    );
+  const encode = (...args: string[]) =>
+    ffmpeg(["-i", "-", "-q:a", 0, "-compression_level", 9, "-write_xing", 0, ...args, "-f", "mp3", "-"], audio());
+  const files = {};
+
+  test.each([
+    ["from an offset beyond it", "", { loop: true, offset: 35 }],
+    ["from an offset several rounds on", "", { loop: true, offset: 155 }],
+    ["in a sprite beyond it", "", { region: "late" }],
+    ["in a loop whose tags leave its end open", "LOOPSTART=1.0", { loop: true, offset: 39.5 }],
+    ["in a loop whose tags lie beyond it", "LOOPSTART=36.0 LOOPEND=38.0", { loop: true, offset: 37.5 }],
+  ])("%s", async (_, comment, options) => {
+    files[comment] ??= encode("-metadata", `comment=${comment}`);
+    const heard = [];
+    for (const stream of [false, true]) {
+      const { mixer, render } = await testMixer({ channels: 1 });
+      const sound = await mixer.load(files[comment], { stream, sprites: { late: { start: 35, end: 36 } } });
+      if (stream && !comment) expect(sound.duration).toBeLessThan(34);
+      mixer.play(sound, options);
+      heard.push((await render(1.5))[0]);
+      await mixer.close();
+    }
+    expect(rms(heard[0])).toBeGreaterThan(0.02);
+    expect(maxDifference(heard[0], heard[1])).toBeLessThan(1e-3);
+  });
 });

@@ -1,10 +1,12 @@
 // From a file, or audio in memory, to a sound that the renderer can play.
+
 import type { AudioBufferLike } from "../../codecs/wav-writer.ts";
-import { Command } from "../../protocol/commands.ts";
+import { Command, END_OF_STREAM } from "../../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { TuttiError } from "../../protocol/errors.ts";
 import { MAX_CHANNELS } from "../../protocol/limits.ts";
 import { silenceDamage } from "../../protocol/pcm.ts";
+import { fileWarning } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
 import type { FileInput, LoadHooks, OpenStream } from "../host.ts";
 import {
@@ -66,8 +68,10 @@ function describe(entry: SourceEntry, decoded: Decoded, sprites: Settings["sprit
   }
   // Sprites in frames count the file's own, which the loaded sound may have fewer of.
   const fileRate = decoded.fileSampleRate ?? sampleRate;
-  const scale = (frame: number): number => Math.min(frames, Math.round((frame * sampleRate) / fileRate));
-  const whole = { startFrame: 0, endFrame: Math.round((frames * fileRate) / sampleRate) };
+  // A stream's length may be an estimate, so its sprites are not cut to it.
+  const end = entry.kind === "clip" ? frames : END_OF_STREAM;
+  const scale = (frame: number): number => Math.min(end, Math.round((frame * sampleRate) / fileRate));
+  const whole = { startFrame: 0, endFrame: Math.round(end * (fileRate / sampleRate)) };
   entry.frames = frames;
   entry.loop = loop;
   entry.sprites = new Map(
@@ -182,7 +186,10 @@ export class Loader {
     });
     if (this.#disconnectStreams || link.closed) return;
     const { end, disconnect } = platform.decoding.connectStreams(link.host.sharesMemory, () => {
-      link.warn({ code: "damaged-file", message: "The stream thread stopped, so all streamed sounds were unloaded." });
+      link.warn({
+        code: "decoder-failed",
+        message: "The stream thread stopped, so all streamed sounds were unloaded.",
+      });
       for (const lost of this.#streams) lost.unload();
       this.#disconnectStreams = undefined;
     });
@@ -196,16 +203,13 @@ export class Loader {
       const decoded = await platform.decoding.decode(structuredClone(files), reduction, hooks);
       const { sampleRate, frames, channels } = decoded;
       if (sampleRate !== sound.sampleRate || frames !== sound.frames || channels.length !== sound.channels) {
-        throw new TuttiError("damaged-file", "the file has changed");
+        throw new TuttiError("file-changed", "the file has changed");
       }
       if (clip.users.size > 0 && clip.awaitsSamples) await clip.upload(decoded);
     })
       .catch((error: unknown) => {
         if (link.closed) return;
-        link.warn({
-          code: "damaged-file",
-          message: `${sound.name} could not be reloaded, and is unloaded: ${messageOf(error)}`,
-        });
+        link.warn(fileWarning(`${sound.name} could not be reloaded, and is unloaded:`, error));
         for (const entry of clip.users.keys()) entry.unload();
       })
       .finally(() => this.reloads.delete(reload));

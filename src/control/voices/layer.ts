@@ -79,9 +79,9 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     const { entry, region, loop } = this.plan;
     const frame =
       region.startFrame + Math.max(0, Math.min(Number.MAX_SAFE_INTEGER, Math.round(seconds * entry.sampleRate)));
-    const loopEnd = Math.min(loop?.endFrame ?? 0, entry.frames);
-    if (!loop || !loops || frame < loopEnd || loopEnd <= loop.startFrame) return Math.min(frame, region.endFrame);
-    return loop.startFrame + ((frame - loop.startFrame) % (loopEnd - loop.startFrame));
+    // A stream that ends before its loop does is taken round by the stream thread, which knows its true length.
+    if (!loop || !loops || frame < loop.endFrame) return Math.min(frame, region.endFrame);
+    return loop.startFrame + ((frame - loop.startFrame) % (loop.endFrame - loop.startFrame));
   }
 
   stopBy(stop: Stop): void {

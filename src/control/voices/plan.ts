@@ -188,7 +188,10 @@ export class Planner {
     }
     if (typeof loop === "object")
       return { draw, entry, recipe, region, loop: spanInFrames("loop", loop, entry.sampleRate, region) };
-    const own = entry.loop;
+    let own = entry.loop;
+    // A stream's length may be an estimate, so a loop that runs to its end is left open.
+    if (own?.endFrame === entry.frames && entry.kind === "stream" && region.endFrame >= entry.frames)
+      own = { ...own, endFrame: region.endFrame };
     const fits = own && own.startFrame >= region.startFrame && own.endFrame <= region.endFrame;
     return { draw, entry, recipe, region, loop: loop && entry.isSeekable ? (fits ? own : region) : undefined };
   }

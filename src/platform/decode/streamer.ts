@@ -1,10 +1,8 @@
 import { BatchWriter } from "../../protocol/batch.ts";
 import { Command } from "../../protocol/commands.ts";
-import { messageOf } from "../../protocol/errors.ts";
 import { Pipe, type PipeEnd } from "../../protocol/pipe.ts";
 import { RecordReader, type ViewOf } from "../../protocol/records.ts";
-import type { Warning } from "../../protocol/reports.ts";
-import { Report } from "../../protocol/reports.ts";
+import { fileWarning, Report, type Warning } from "../../protocol/reports.ts";
 import type { FrameReader, StreamedFile } from "./streamed-file.ts";
 
 const PIECE_FRAMES = 2048;
@@ -25,8 +23,8 @@ class Outlet {
     this.#pipe.send(this.#batch);
   }
 
-  sendEnd(feed: number): void {
-    Command.FeedEnd.write(this.#batch, { feed });
+  sendEnd(feed: number, failed = false): void {
+    Command.FeedEnd.write(this.#batch, { feed, failed });
     this.#pipe.send(this.#batch);
   }
 
@@ -35,11 +33,10 @@ class Outlet {
     this.#pipe.send(this.#batch);
   }
 
-  readonly warn = (message: string): void => {
-    const warning: Warning = { code: "damaged-file", message };
+  warn(warning: Warning): void {
     Command.Warn.write(this.#batch, { warning });
     this.#pipe.send(this.#batch);
-  };
+  }
 }
 
 /** Decodes for one voice, round its loop, as far ahead as the renderer has room for. */
@@ -84,15 +81,15 @@ class Streamer {
     const file = this.#file;
     let reader: FrameReader | undefined;
     file.onClose.add(this.stop);
-    file.warn = this.#outlet.warn;
+    file.warn = (message) => this.#outlet.warn({ code: "damaged-file", message });
     try {
       reader = await file.takeReader();
       if (await this.#pump(reader)) this.#outlet.sendEnd(this.#feed);
       file.giveBack(reader);
     } catch (thrown) {
       reader?.decoder.close();
-      if (!this.#stopped) this.#outlet.warn(`A stream ended early. ${messageOf(thrown)}`);
-      this.#outlet.sendEnd(this.#feed);
+      if (!this.#stopped) this.#outlet.warn(fileWarning("A stream ended early.", thrown));
+      this.#outlet.sendEnd(this.#feed, !this.#stopped);
     }
     file.onClose.delete(this.stop);
   }
