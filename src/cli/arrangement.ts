@@ -2,7 +2,7 @@
 
 import { statSync } from "node:fs";
 import { reverb } from "../effects.ts";
-import { db, type Mixer, type OfflineMixerOptions, type Sound } from "../index.ts";
+import { createOfflineMixer, db, type Mixer, type OfflineMixerOptions, type Sound } from "../index.ts";
 import { UsageError } from "./command.ts";
 import {
   describeOptions,
@@ -103,6 +103,15 @@ function sizeOf(name: string): number {
   }
 }
 
+/** A stream's duration may be an estimate, so only playing it tells. */
+async function endsBefore(name: string, offset: number): Promise<boolean> {
+  const probe = await createOfflineMixer();
+  const voice = probe.play(await probe.load(name, { stream: true }), { offset });
+  await probe.render(0.05);
+  await probe.close();
+  return (await voice.ended) === "finished";
+}
+
 /** In turn, so that the error is always that of the first bad file. */
 export async function loadFiles(mixer: Mixer, files: readonly FileRequest[], signal: AbortSignal): Promise<Sound[]> {
   const bySize = files.map((file) => ({ file, size: sizeOf(file.name) })).sort((a, b) => b.size - a.size);
@@ -110,8 +119,8 @@ export async function loadFiles(mixer: Mixer, files: readonly FileRequest[], sig
   const sounds: Sound[] = [];
   for (const file of files) {
     const sound = await mixer.load(file.name, { stream: streamed.has(file), signal });
-    if (file.skip && file.skip >= sound.duration) {
-      throw new Error(`${file.name}: --skip passes its end, at ${clock(sound.duration)}`);
+    if (file.skip && file.skip >= sound.duration && (await endsBefore(file.name, file.skip))) {
+      throw new Error(`${file.name}: --skip passes its end, at about ${clock(sound.duration)}`);
     }
     sounds.push(sound);
   }

@@ -1,6 +1,7 @@
 import { linkSync, lstatSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { decode } from "tutti-audio";
 import { describe, expect, test, vi } from "vitest";
+import { ffmpeg, testWav } from "../codecs/support.ts";
 import { available } from "../support/requirements.ts";
 import { fitTone, maxDifference, noise, peak, RATE, rms, sine } from "../support/signals.ts";
 import { TUTTI, workshop } from "./support.ts";
@@ -33,6 +34,15 @@ describe("tutti mix", () => {
     expect(Math.floor(lstatSync(at("out.wav")).size / 44100)).toBe(4 * 3);
     expect(fitTone(buffer.getChannelData(0).subarray(4000, 40000), 1250, 44100).amplitude).toBeCloseTo(0.2506, 3);
     expect(peak(buffer.getChannelData(1))).toBe(0);
+  });
+
+  test.runIf(available("ffmpeg"))("skips by a file's true length and not by an estimate", async () => {
+    const { at, tutti } = workshop();
+    // Dense at first and silent from then on, with no header that counts the frames.
+    const options = ["-af", "apad=whole_dur=40", "-q:a", 0, "-compression_level", 9, "-write_xing", 0];
+    ffmpeg(["-i", "-", ...options, at("a.mp3")], testWav(2, 16 * RATE));
+    expect((await tutti("mix", "a.mp3", "--skip", "39", "-o", "out.wav")).stdout).toContain("0:01.0");
+    expect((await tutti("mix", "a.mp3", "--skip", "41", "-o", "none.wav")).stderr).toContain("passes its end");
   });
 
   test("loops for a duration and fades out", async () => {

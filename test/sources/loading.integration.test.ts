@@ -229,7 +229,7 @@ describe("a memory budget", () => {
     const long = encodeWav(audioOf(new Float32Array(2 ** 22)));
     const dropped = await mixer.load(long, { name: "long" });
     await mixer.load(encodeWav(audioOf(sounds[0])));
-    await mixer.load(long, { keep: true });
+    await mixer.load(encodeWav(audioOf(new Float32Array(2 ** 22).fill(0.5))), { keep: true });
     const grow = vi.spyOn(WebAssembly.Memory.prototype, "grow").mockImplementation(() => {
       throw new RangeError("Out of memory");
     });
