@@ -45,8 +45,8 @@ const mixerOptions = options({
     where(integer(BLOCK_FRAMES, 16384), `a multiple of ${BLOCK_FRAMES}`, (frames) => frames % BLOCK_FRAMES === 0),
     256,
   ),
-  /** How many buffers are rendered ahead of the device. Default 3. */
-  bufferCount: optional(integer(2, 64), 3),
+  /** How many buffers are rendered ahead of the device. Default: 3, and more for a while after an underrun. */
+  bufferCount: optional(integer(2, 64)),
   /** Whether to lower the resamplers' quality, and then make voices virtual, when the load nears 1. Default true. */
   shedLoad: optional(boolean, true),
   /** `"silent"` keeps time and feeds taps, and plays to no device. Default `"default"`. */
