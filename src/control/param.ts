@@ -80,9 +80,25 @@ export function paramOptions<T extends ParamTable>(
   return Object.fromEntries(entries);
 }
 
+function sendTween(
+  core: Core,
+  call: Call,
+  row: Row,
+  column: number,
+  target: number,
+  frames: number,
+  curve: number,
+): void {
+  const tween = core.calls.add(Command.Tween, call, row, column);
+  if (!tween) return;
+  tween.target = target;
+  tween.frames = frames;
+  tween.curve = curve;
+}
+
 /** Sends a first value, which is not ramped to if the row is not heard yet. */
 export function beginValue(core: Core, row: Row, column: number, value: number): void {
-  core.calls.send(Command.Tween, IMMEDIATE, row, { target: value, frames: DEFAULT_RAMP, curve: Curve.Linear }, column);
+  sendTween(core, IMMEDIATE, row, column, value, DEFAULT_RAMP, Curve.Linear);
 }
 
 /** In seconds. An exponential fade makes most of its change at its loud end, and a shorter one would click there. */
@@ -191,7 +207,7 @@ export class RowParam implements Param {
 
   #send(call: Call, value: number, frames: number, curve: number): void {
     for (const { row, column, range } of this.#cells) {
-      this.#core.calls.send(Command.Tween, call, row, { target: this.#clamp(range, value), frames, curve }, column);
+      sendTween(this.#core, call, row, column, this.#clamp(range, value), frames, curve);
     }
     this.#targets.note(call, this.#clamp(this.#cells[0].range, value));
   }

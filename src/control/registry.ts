@@ -72,7 +72,7 @@ interface Listed {
 export class Registry {
   /** Oldest first. */
   readonly #parts = new Set<Listed>();
-  readonly #byName = new Map<string, Listed>();
+  readonly #byName = Object.fromEntries(Object.keys(NOUNS).map((kind) => [kind, new Map<string, Listed>()]));
   #inventedNames = 0;
 
   /** Throws if a name is taken. */
@@ -88,12 +88,12 @@ export class Registry {
 
   add<T extends Listed>(part: T): T {
     this.#parts.add(part);
-    if (part.name !== undefined) this.#byName.set(`${namespaceOf(part.kind)} ${part.name}`, part);
+    if (part.name !== undefined) this.#byName[namespaceOf(part.kind)].set(part.name, part);
     return part;
   }
 
   forgetName({ kind, name }: Listed): void {
-    if (name !== undefined) this.#byName.delete(`${namespaceOf(kind)} ${name}`);
+    if (name !== undefined) this.#byName[namespaceOf(kind)].delete(name);
   }
 
   delete(part: Listed): void {
@@ -128,7 +128,7 @@ export class Registry {
   }
 
   #named(kind: Kind, name: string): Listed | undefined {
-    return this.#byName.get(`${namespaceOf(kind)} ${name}`);
+    return this.#byName[namespaceOf(kind)].get(name);
   }
 }
 

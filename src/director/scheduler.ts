@@ -49,16 +49,21 @@ export class Scheduler implements ClockOwner {
   /** Takes the timed command at `words[start]`. */
   take(words: Float64Array, start: number): void {
     const entry = this.#arrival;
-    for (let i = 0, size = sizeAt(words, start); i < size; i++) entry[Entry.Record + i] = words[start + i];
-    const timing = Timing.at(entry, Entry.Record);
+    const timing = Timing.at(words, start);
     const { table, row, moment, clock } = timing;
+    const isOwned = this.#target.isOwned(table, row);
     entry[Entry.Time] = timing.time;
     entry[Entry.Order]++;
+    if (isOwned && clock === NONE && entry[Entry.Time] < this.#workspace.now[0]) {
+      this.#claimsFor(words, start)[this.#cellOf(words, start)] = entry[Entry.Order];
+      this.#act(words, start, 0, false);
+      return;
+    }
+    for (let i = 0, size = sizeAt(words, start); i < size; i++) entry[Entry.Record + i] = words[start + i];
     entry[Entry.Epoch] = this.#target.tables[table].epoch[row];
-    if (!this.#target.isOwned(table, row)) this.#reportDropped(entry);
+    if (!isOwned) this.#reportDropped(entry);
     else if (clock !== NONE) this.clocks[clock]?.keep(moment, entry);
-    else if (entry[Entry.Time] >= this.#workspace.now[0]) this.keepIn(this.#byFrame, entry);
-    else if (this.claim(entry)) this.#act(entry, 0, false);
+    else this.keepIn(this.#byFrame, entry);
   }
 
   /** It takes effect in `sweepCancelled`, so that calling off many costs one pass. */
@@ -101,7 +106,7 @@ export class Scheduler implements ClockOwner {
       } while (!waiting.isEmpty && waiting.heap[Entry.Time] === waiting.due[Entry.Time]);
       while (!due.isEmpty) {
         due.take();
-        if (this.claim(due.due)) this.#act(due.due, (due.due[Entry.Time] - now[0]) | 0, true);
+        if (this.claim(due.due)) this.#act(due.due, Entry.Record, (due.due[Entry.Time] - now[0]) | 0, true);
       }
     }
   }
@@ -114,7 +119,7 @@ export class Scheduler implements ClockOwner {
 
   claim(entry: Float64Array): boolean {
     if (this.#isStale(entry)) return false;
-    this.#claimsFor(entry)[this.#cellOf(entry)] = entry[Entry.Order];
+    this.#claimsFor(entry, Entry.Record)[this.#cellOf(entry, Entry.Record)] = entry[Entry.Order];
     return true;
   }
 
@@ -131,10 +136,10 @@ export class Scheduler implements ClockOwner {
     this.resolved(entry, true);
   }
 
-  #act(entry: Float64Array, offset: number, hasWaited: boolean): void {
+  #act(words: Float64Array, start: number, offset: number, hasWaited: boolean): void {
     this.offset = offset;
     this.hasWaited = hasWaited;
-    this.#run(entry, Entry.Record);
+    this.#run(words, start);
   }
 
   /** Whether its row has changed hands, or a newer command has won. */
@@ -142,19 +147,19 @@ export class Scheduler implements ClockOwner {
     const { table, row } = Timing.at(entry, Entry.Record);
     if (this.#target.tables[table].epoch[row] !== entry[Entry.Epoch]) return true;
     if (codeAt(entry, Entry.Record) === Command.Push.code) return false;
-    return this.#claimsFor(entry)[this.#cellOf(entry)] > entry[Entry.Order];
+    return this.#claimsFor(entry, Entry.Record)[this.#cellOf(entry, Entry.Record)] > entry[Entry.Order];
   }
 
-  #claimsFor(entry: Float64Array): Float64Array {
-    const { table } = Timing.at(entry, Entry.Record);
-    const byTable = this.#newest[codeAt(entry, Entry.Record)];
+  #claimsFor(words: Float64Array, start: number): Float64Array {
+    const { table } = Timing.at(words, start);
+    const byTable = this.#newest[codeAt(words, start)];
     const { epoch, columns } = this.#target.tables[table];
     byTable[table] ??= new Float64Array(epoch.length * Math.max(1, columns));
     return byTable[table];
   }
 
-  #cellOf(entry: Float64Array): number {
-    const { table, row, column } = Timing.at(entry, Entry.Record);
+  #cellOf(words: Float64Array, start: number): number {
+    const { table, row, column } = Timing.at(words, start);
     return row * Math.max(1, this.#target.tables[table].columns) + column;
   }
 

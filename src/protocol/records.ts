@@ -169,7 +169,6 @@ export class RecordType<F extends Fields = Fields> {
   }
 }
 
-export type RecordTable = Readonly<Record<string, RecordType>>;
 export type Handlers<Table> = { readonly [Name in keyof Table]: (record: ViewOf<Table[Name]>) => void };
 
 /** A record's code is its place in the table. */

@@ -123,7 +123,8 @@ export class Poses {
       y: table[3 * slot + 1],
       z: table[3 * slot + 2],
     });
-    const ownAxes = Array.from({ length: 9 }, (_, i) => axes[9 * slot + i]);
+    const ownAxes: number[] = [];
+    for (let i = 0; i < 9; i++) ownAxes.push(axes[9 * slot + i]);
     return { position: vectorIn(positions), velocity: vectorIn(velocities), axes: ownAxes };
   }
 

@@ -1,6 +1,6 @@
 // The game's record of what it has scheduled, so that it can be called off, and so that getters need not ask the renderer.
 import { Command, NONE, type TimedFields, Timing } from "../../protocol/commands.ts";
-import type { RecordType, Values } from "../../protocol/records.ts";
+import type { RecordType, Values, View } from "../../protocol/records.ts";
 import type { Link, Row } from "../link.ts";
 
 /** When a call acts, after that has been checked. */
@@ -78,12 +78,17 @@ export class Calls {
     call: Call,
     row: Row,
     values: Omit<Values<F>, keyof TimedFields>,
-    column = 0,
   ): void {
-    if (!row.owned || call.calledOff) return;
+    const command = this.add(type, call, row, 0);
+    if (command) Object.assign(command, values);
+  }
+
+  /** Like `send`, with no garbage. The caller sets the command's own fields, if it is sent at all. */
+  add<F extends TimedFields>(type: RecordType<F>, call: Call, row: Row, column: number): View<F> | undefined {
+    if (!row.owned || call.calledOff) return undefined;
     const { commands } = this.#link;
     const start = commands.length;
-    Object.assign(this.#link.add(type), values);
+    const command = this.#link.add(type);
     const { time, clock, moment = 0 } = call.when;
     const timing = Timing.at(commands.words, start);
     timing.time = time;
@@ -94,6 +99,7 @@ export class Calls {
     timing.row = row.id;
     timing.column = column;
     if (clock && call.waiting++ === 0) this.#onClocks.set(call.id, call);
+    return command;
   }
 
   callOff(call: Call): void {
