@@ -33,7 +33,7 @@ export const VOLUME: ParamRange = { default: 1, min: 0, max: MAX_VOLUME, unit: "
 export const PITCH: ParamRange = { default: 1, min: MIN_PITCH, max: MAX_PITCH, unit: "ratio" };
 const LOWPASS: ParamRange = { default: Infinity, min: 1, max: Infinity, unit: "Hz", isCutoff: true };
 /** 0 while muted. It is apart from the volume, which keeps its place. */
-export const UNMUTED: ParamRange = { default: 1, min: 0, max: 1 };
+const UNMUTED: ParamRange = { default: 1, min: 0, max: 1 };
 
 export const VOICE_PARAMS = {
   /** Linear. Default 1. */

@@ -85,7 +85,7 @@ export const effect = (d, s) => ({
 });
 
 export function playable(d, s) {
-  const kind = d.pick("sound", "sound", "sound", "sound", "cue", "cue", "bus", "queue", "bankQueue", "procedural");
+  const kind = d.pick("sound", "sound", "sound", "sound", "cue", "cue", "bus", "queue", "groupQueue", "procedural");
   return s.any(d, kind) ?? describe(d, s, d.pick(...SOURCES));
 }
 

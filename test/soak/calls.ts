@@ -30,7 +30,7 @@ const anyValue = (d, { value }) =>
   d.pick(0, 1, 5e-324, value * d.between(0, 3), d.between(-1, 1), 10 ** d.between(-3, 5), -1e6);
 const chunk = (d, { channels }) => a.samples(d, channels * d.pick(1, 128, 3000, 20000));
 
-const key = (d, s) => s.any(d, "bankQueue")?.key ?? 0;
+const key = (d, s) => s.any(d, "groupQueue")?.key ?? 0;
 
 const POSED = {
   setPosition: { weight: 3, args: (d) => [a.vector(d)] },
@@ -118,7 +118,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     ),
     createQueueGroup: {
       through: createQueueGroup,
-      ...creates("bank", (d, s) =>
+      ...creates("queueGroup", (d, s) =>
         d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
       ),
     },
@@ -274,10 +274,10 @@ export const CALLS: Record<string, Record<string, Call>> = {
     },
     end: {},
   },
-  bank: { createQueue: { weight: 4, gives: "bankQueue" }, unload: {} },
-  bankQueue: { unload: {} },
+  queueGroup: { createQueue: { weight: 4, gives: "groupQueue" }, unload: {} },
+  groupQueue: { unload: {} },
   // Only voice chat has one, and its arguments are always right.
-  bankWriter: {
+  groupWriter: {
     write: { weight: 5, exact: true, args: (d, s) => [key(d, s), chunk(d, { channels: 1 })] },
     align: { exact: true, args: (d, s) => d.list(2, 2, () => key(d, s)) },
     place: { exact: true, args: (d, s) => [key(d, s), a.vector(d)] },
@@ -333,5 +333,5 @@ export const PARTS = {
   modulator: (modulator) => paramsOf(modulator, ["frequency"]),
   modulation: (modulation) => paramsOf(modulation, ["depth"]),
   queue: (queue) => [["queueWriter", queue.writer, "writer"]],
-  bank: (bank) => [["bankWriter", openQueueGroup(bank.transferWriter()), "writer"]],
+  queueGroup: (group) => [["groupWriter", openQueueGroup(group.transferWriter()), "writer"]],
 };

@@ -16,7 +16,7 @@ function clear(scene: Scene) {
   for (const kind of ["clock", "modulation", "modulator", "mix", "zone", "group", "attenuation", "cue"])
     for (const each of all(kind)) each.remove();
   for (const voice of all("voice")) voice.stop();
-  for (const kind of ["sound", "bus", "queue", "bank"]) for (const each of all(kind)) each.unload();
+  for (const kind of ["sound", "bus", "queue", "queueGroup"]) for (const each of all(kind)) each.unload();
   for (const listener of all("listener")) if (listener !== mixer.listener) listener.remove();
   for (const submix of all("submix")) if (!own.includes(submix)) submix.remove();
   for (const soundClass of all("class")) if (soundClass !== mixer.masterClass) soundClass.remove();

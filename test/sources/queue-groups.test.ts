@@ -13,10 +13,10 @@ import {
   worstSecondDifference,
 } from "../support/signals.ts";
 
-async function bankRig(options = {}, channels = 1) {
+async function groupRig(options = {}, channels = 1) {
   const rig = await testMixer({ channels });
-  const bank = createQueueGroup(rig.mixer, options);
-  const writer = openQueueGroup(bank.transferWriter());
+  const group = createQueueGroup(rig.mixer, options);
+  const writer = openQueueGroup(group.transferWriter());
   let reported = 0;
   let onReport = () => {};
   const monitored = [];
@@ -28,17 +28,17 @@ async function bankRig(options = {}, channels = 1) {
   /** Renders whole blocks, and waits until the writer has heard of them. */
   const play = async (blocks) => {
     writer.flush();
-    const wanted = reported + Math.floor((blocks * 128 * bank.sampleRate) / RATE);
+    const wanted = reported + Math.floor((blocks * 128 * group.sampleRate) / RATE);
     const output = await rig.render((blocks * 128) / RATE);
     while (reported < wanted) await new Promise((resolve) => (onReport = resolve));
     return output;
   };
-  return { ...rig, bank, writer, play, monitored };
+  return { ...rig, group, writer, play, monitored };
 }
 
 test("voices stand by as virtual ones, and one sounds in the block in which its audio arrives", async () => {
-  const { mixer, bank, writer, play } = await bankRig();
-  const queues = Array.from({ length: 2000 }, () => bank.createQueue());
+  const { mixer, group, writer, play } = await groupRig();
+  const queues = Array.from({ length: 2000 }, () => group.createQueue());
   for (const queue of queues) mixer.play(queue);
   await play(40);
   expect(mixer.stats).toMatchObject({ voices: 0, virtualVoices: 2000 });
@@ -55,8 +55,8 @@ test("voices stand by as virtual ones, and one sounds in the block in which its 
 });
 
 test("starting, running dry, overflowing and unloading make no click", async () => {
-  const { mixer, bank, writer, play } = await bankRig();
-  const queue = bank.createQueue();
+  const { mixer, group, writer, play } = await groupRig();
+  const queue = group.createQueue();
   const voice = mixer.play(queue);
   const parts = [];
   for (const [seconds, blocks] of [
@@ -69,18 +69,18 @@ test("starting, running dry, overflowing and unloading make no click", async () 
     writer.write(queue.key, sine(100, seconds + 0.0025).subarray(120));
     parts.push((await play(blocks))[0]);
   }
-  bank.unload();
+  group.unload();
   parts.push((await mixer.render(0.1)).getChannelData(0));
   expect(parts.map((part) => peak(part) > 0.1)).toEqual(parts.map(() => true));
   expect(worstSecondDifference(joined(...parts))).toBeLessThan(CLICK_LIMIT);
   expect(await voice.ended).toBe("unloaded");
   await expect.poll(() => writer.closed).toBe(true);
-  expect(() => bank.createQueue()).toThrow(/has been unloaded/);
+  expect(() => group.createQueue()).toThrow(/has been unloaded/);
 });
 
 test("a voice's effects ring out before it rests", async () => {
-  const { mixer, bank, writer, play } = await bankRig();
-  const queue = bank.createQueue();
+  const { mixer, group, writer, play } = await groupRig();
+  const queue = group.createQueue();
   mixer.play(queue, { effects: [delay({ time: 0.5, feedback: 0, mix: 1 })] });
   writer.write(queue.key, sine(1000, 0.1));
   const [output] = await play(300);
@@ -90,8 +90,8 @@ test("a voice's effects ring out before it rests", async () => {
 });
 
 test("the writer places the voice, converts its rate, and hears the monitor", async () => {
-  const { mixer, bank, writer, play, monitored } = await bankRig({ sampleRate: 16000, monitor: "master" }, 2);
-  const queue = bank.createQueue();
+  const { mixer, group, writer, play, monitored } = await groupRig({ sampleRate: 16000, monitor: "master" }, 2);
+  const queue = group.createQueue();
   mixer.play(queue, { position: { x: -5000, y: 0, z: 0 }, resampler: "sinc" });
   await play(30);
   monitored.length = 0;
@@ -103,9 +103,9 @@ test("the writer places the voice, converts its rate, and hears the monitor", as
 });
 
 test("a queue that joins in plays in step with its leader", async () => {
-  const { mixer, bank, writer, play } = await bankRig({}, 2);
+  const { mixer, group, writer, play } = await groupRig({}, 2);
   const [first, second] = [-1, 1].map((pan) => {
-    const queue = bank.createQueue();
+    const queue = group.createQueue();
     mixer.play(queue, { pan });
     return queue.key;
   });
@@ -120,12 +120,12 @@ test("a queue that joins in plays in step with its leader", async () => {
 });
 
 test("audio passes while its voice is paused, and what has no queue is dropped", async () => {
-  const { mixer, bank, writer, play } = await bankRig();
-  const queue = bank.createQueue();
+  const { mixer, group, writer, play } = await groupRig();
+  const queue = group.createQueue();
   mixer.play(queue).pause();
   writer.write(queue.key, noise(4800));
   writer.write(999, noise(4800));
   expect(peak((await play(20))[0])).toBe(0);
   expect([writer.queued(queue.key), writer.queued(999)]).toEqual([4800 - 20 * 128, 0]);
-  expect(() => bank.transferWriter()).toThrow(/one writer/);
+  expect(() => group.transferWriter()).toThrow(/one writer/);
 });

@@ -5,5 +5,5 @@ import { Pipe } from "../../src/protocol/pipe.ts";
 // From the build, whose mixers it must fit.
 export { createQueueGroup } from "../../dist/control/addon.js";
 
-/** Opens a bank's writer as the voip thread does. */
+/** Opens a group's writer as the voip thread does. */
 export const openQueueGroup = (handle) => new QueueGroupWriter(handle, (end) => new Pipe(end, pollPort));

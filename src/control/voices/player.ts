@@ -37,7 +37,7 @@ export interface Inspection {
 const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
 const CROSSFADE_SECONDS = 1;
 
-/** Starts a mixer's voices, and keeps them until the renderer is done with them. */
+/** @internal Starts a mixer's voices, and keeps them until the renderer is done with them. */
 export class Player implements VoiceHost {
   readonly core: Core;
   readonly planner: Planner;

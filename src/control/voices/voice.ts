@@ -10,7 +10,7 @@ import { beginValue, cellsOf, guardParams, type Param, RowParam, Signal } from "
 import { refuseAssignments } from "../registry.ts";
 import { Effects, type Params, paramsOf } from "../routing/effects.ts";
 import { type Bus, type Send, Sends } from "../routing/sends.ts";
-import type { RoutedVoice, SoundClass } from "../routing/sound-class.ts";
+import type { SoundClass } from "../routing/sound-class.ts";
 import type { Submix } from "../routing/submix.ts";
 import { boolean, check, parse } from "../schema.ts";
 import type { Stop } from "../sounds/source.ts";
@@ -20,7 +20,7 @@ import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
 import { beginCall, sendPause, type TimeOptions, timeOptions } from "../time/clock.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { Playable } from "./cue.ts";
-import { Layer, type LayerOwner } from "./layer.ts";
+import { Layer } from "./layer.ts";
 import { BLEND, type LayerPlan, type PlayOptions, type PlaySettings, playOptions, type VoicePlan } from "./plan.ts";
 
 /** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
@@ -32,7 +32,7 @@ type VoiceParams = { readonly [Name in keyof typeof VOICE_PARAMS]: Param };
 const PARAM_NAMES = Object.keys(VOICE_PARAMS) as (keyof VoiceParams)[];
 const PARAM_RANGES = Object.values(VOICE_PARAMS);
 
-/** What a voice needs of whoever plays it. */
+/** @internal What a voice needs of whoever plays it. */
 export interface VoiceHost {
   readonly core: Core;
   /** By slot, until it ends. */
@@ -46,7 +46,7 @@ const WithParams = class {} as new () => VoiceParams;
  * A playing sound. It is the one emitter of all that a play started: the layers of a cue share its place, its
  * parameters, its effects and its sends. Once it has ended it ignores calls.
  */
-export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams implements RoutedVoice, LayerOwner {
+export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   /** Resolves when its source ends, before its effects' tails do. It never rejects. */
   readonly ended: Promise<EndReason>;
   /** @internal */
