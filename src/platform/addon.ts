@@ -24,6 +24,7 @@ export type { Voice } from "../control/voices/voice.ts";
 export { db, toDb } from "../dsp/levels.ts";
 export { StreamResampler } from "../dsp/resampler.ts";
 export { smoothstep } from "../dsp/smoothing.ts";
+export { PowerSpectrum } from "../dsp/spectrum-analyser.ts";
 export { StateVariableFilter } from "../dsp/state-variable-filter.ts";
 export { type Batch, BatchWriter } from "../protocol/batch.ts";
 export {

@@ -1,6 +1,7 @@
 import type { AEC3, WebRtcAec3 } from "@ennuicastr/webrtcaec3.js";
 import { VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES, blocksIn, crossFade, powerAtDb, powerOf, SILENT_BLOCK } from "./blocks.ts";
+import { HeadsetDetector } from "./headset-detector.ts";
 import { Intake } from "./intake.ts";
 
 const WINDOW_BLOCKS = blocksIn(1);
@@ -75,57 +76,6 @@ export class ReferencePacer {
   }
 }
 
-/** AEC3 ignores a reference below this. */
-const LEAST_REFERENCE = powerAtDb(-50);
-/** Of reference above that. By then AEC3 has found out for itself that there is no echo. */
-const LEARNING_BLOCKS = blocksIn(8);
-/** Longer than any echo takes. */
-const LISTENING_BLOCKS = blocksIn(0.6);
-const FAINTEST_ECHO_RATIO = powerAtDb(-30);
-
-/**
- * Until it has heard some seconds of the game, AEC3 assumes a loud echo, and takes 20 dB or more off the first words of
- * a player who wears a headset. This goes round it for that time, once a sound has been played and has not come back.
- */
-export class HeadsetBypass {
-  /** The microphone, as late as the canceller's output and then the newest of it. */
-  readonly #microphone: Float32Array;
-  #referencePower = 0;
-  #learntBlocks = 0;
-  /** Of the sound whose echo is being listened for. */
-  #probePower = 0;
-  #quietBlocks = 0;
-  #isBypassing = false;
-
-  constructor(delayFrames: number) {
-    this.#microphone = new Float32Array(delayFrames + BLOCK_FRAMES);
-  }
-
-  hearReference(power: number): void {
-    this.#referencePower = power;
-    if (power > LEAST_REFERENCE) this.#learntBlocks++;
-  }
-
-  /** Call it with each block before the canceller has it. */
-  hearMicrophone(block: Float32Array, power: number): void {
-    this.#microphone.copyWithin(0, BLOCK_FRAMES);
-    this.#microphone.set(block, this.#microphone.length - BLOCK_FRAMES);
-    if (this.#quietBlocks === LISTENING_BLOCKS) return;
-    // A microphone that gives only zeros is muted, and proves nothing.
-    const isQuiet = power > 0 && power < this.#probePower * FAINTEST_ECHO_RATIO;
-    this.#quietBlocks = isQuiet ? this.#quietBlocks + 1 : 0;
-    if (!isQuiet) this.#probePower = this.#referencePower > LEAST_REFERENCE ? this.#referencePower : 0;
-  }
-
-  /** Puts the microphone in place of the canceller's output while that is the better of the two. */
-  apply(cancelled: Float32Array): void {
-    const bypasses = this.#quietBlocks === LISTENING_BLOCKS && this.#learntBlocks < LEARNING_BLOCKS;
-    if (bypasses !== this.#isBypassing) crossFade(cancelled, this.#microphone, bypasses);
-    else if (bypasses) cancelled.set(this.#microphone.subarray(0, BLOCK_FRAMES));
-    this.#isBypassing = bypasses;
-  }
-}
-
 /** For each block. It is slower than a room's reverberation, whose tail is what AEC3 lets through. */
 const ECHO_DECAY = powerAtDb(-0.3);
 
@@ -137,10 +87,13 @@ export class EchoCanceller {
   echoPower = 0;
   readonly #aec: AEC3;
   readonly #pacer = new ReferencePacer();
-  readonly #bypass = new HeadsetBypass(this.delayFrames);
+  readonly #headset = new HeadsetDetector();
+  /** The microphone, as late as the canceller's output and then the newest of it. */
+  readonly #uncancelled = new Float32Array(this.delayFrames + BLOCK_FRAMES);
+  #isBypassed = false;
   readonly #reference = new Intake((block) => {
     if (!this.#pacer.admitsReference()) return;
-    this.#bypass.hearReference(powerOf(block));
+    this.#headset.addReference(block);
     this.#aec.analyze([block]);
   });
   /** Of the block before, which is about what comes out now. */
@@ -158,9 +111,12 @@ export class EchoCanceller {
   process(block: Float32Array): void {
     if (this.#pacer.needsStandIn()) this.#aec.analyze([SILENT_BLOCK]);
     const powerIn = powerOf(block);
-    this.#bypass.hearMicrophone(block, powerIn);
+    const isBypassed = this.#headset.judge(block, powerIn);
+    this.#uncancelled.copyWithin(0, BLOCK_FRAMES).set(block, this.delayFrames);
     this.#aec.process([block], [block]);
-    this.#bypass.apply(block);
+    if (isBypassed !== this.#isBypassed) crossFade(block, this.#uncancelled, isBypassed);
+    else if (isBypassed) block.set(this.#uncancelled.subarray(0, BLOCK_FRAMES));
+    this.#isBypassed = isBypassed;
     this.echoPower = Math.max(this.echoPower * ECHO_DECAY, this.#powerIn - powerOf(block));
     this.#powerIn = powerIn;
   }

@@ -36,14 +36,17 @@ describe.runIf(available("shared", "ffmpeg"))("the echo of a loudspeaker", () =>
     expect(levelOf(between(output, 7))).toBeGreaterThan(-28);
   });
 
-  test("is absent with a headset, whose first words are left alone", async () => {
-    const { removedDb } = await playEchoScene({
-      game: "music",
-      loudspeaker: "headset",
-      near: playerFrom(1, -26),
-      seconds: 11,
-    });
-    for (let second = 1; second < 10; second++) expect(removedDb(second, second + 1)).toBeLessThan(2);
+  test("is absent with a headset, whose player keeps their level and their packets from the first second", async () => {
+    const headset = { game: "music", loudspeaker: "headset", near: playerFrom(0, -26), seconds: 10 } as const;
+    const { removedDb, rig } = await playEchoScene(headset);
+    for (let second = 0; second < 9; second++) expect(removedDb(second, second + 1)).toBeLessThan(1.5);
+    const uncancelled = await playEchoScene({ ...headset, options: { processing: false } });
+    expect(rig.packets.length / uncancelled.rig.packets.length).toBeGreaterThan(0.98);
+  });
+
+  test.each(["speech", "music"] as const)("of %s falls by 10 dB from the first second", async (game) => {
+    const { removedDb } = await playEchoScene({ game, seconds: 2 });
+    for (const second of [0, 1]) expect(removedDb(second, second + 1)).toBeGreaterThan(10);
   });
 });
 
