@@ -19,13 +19,22 @@ export class Field {
   readonly #avatars = new Map<string, HTMLElement>();
   readonly #onPlate: (id: string) => void;
 
-  constructor(onPlate: (id: string) => void, onGround: (spot: Spot) => void) {
+  /** It clears the field when `signal` is aborted. */
+  constructor(onPlate: (id: string) => void, onGround: (spot: Spot) => void, signal: AbortSignal) {
     const field = byId("field");
     this.#onPlate = onPlate;
-    field.addEventListener("click", ({ target, clientX, clientY }) => {
-      if (target instanceof HTMLButtonElement) return;
-      const { left, top, width, height } = field.getBoundingClientRect();
-      onGround({ x: (FIELD.width * (clientX - left)) / width, z: (FIELD.depth * (clientY - top)) / height });
+    field.addEventListener(
+      "click",
+      ({ target, clientX, clientY }) => {
+        if (target instanceof HTMLButtonElement) return;
+        const { left, top, width, height } = field.getBoundingClientRect();
+        onGround({ x: (FIELD.width * (clientX - left)) / width, z: (FIELD.depth * (clientY - top)) / height });
+      },
+      { signal },
+    );
+    signal.addEventListener("abort", () => {
+      byId("range").hidden = true;
+      for (const avatar of this.#avatars.values()) avatar.remove();
     });
     byId("range").style.width = `${(200 * VOICE_RANGE) / FIELD.width}%`;
     byId("range").hidden = false;

@@ -1,5 +1,5 @@
 import { createMixer } from "tutti-audio";
-import { announce, announceFailure, byId } from "../../shared/dom.ts";
+import { announce, byId } from "../../shared/dom.ts";
 import {
   onField,
   type Player,
@@ -20,14 +20,22 @@ const STEPS: Record<string, Spot> = {
   ArrowDown: { x: 0, z: 1 },
 };
 
-async function play(name: string, team: Team): Promise<void> {
+/** Plays until `visit` is aborted, with the words to show as its reason. */
+async function play(name: string, team: Team, visit: AbortController): Promise<void> {
+  const { signal } = visit;
   const mixer = await createMixer({ output: { session: "play-and-record" } });
   const socket = new WebSocket(`ws://${location.host}/game`);
+  const hangUp = (): void => {
+    socket.close();
+    void mixer.close(); // which ends the chat, and frees the microphone
+  };
+  if (signal.aborted) return hangUp();
+  signal.addEventListener("abort", hangUp);
+  socket.onclose = () => visit.abort("The game's server has gone. Join again when it is back.");
   const send = (message: ToServer): void => socket.send(JSON.stringify(message));
   let players: Player[] = [];
-  const { ticket, self } = await new Promise<Extract<ToPage, { type: "ticket" }>>((resolve, reject) => {
+  const { ticket, self } = await new Promise<Extract<ToPage, { type: "ticket" }>>((resolve) => {
     socket.onopen = () => send({ type: "join", name, team });
-    socket.onclose = () => reject(new Error("The game's server is gone"));
     socket.onmessage = ({ data }) => {
       const message: ToPage = JSON.parse(data);
       if (message.type === "ticket") resolve(message);
@@ -41,16 +49,22 @@ async function play(name: string, team: Team): Promise<void> {
     send({ type: "move", x: self.x, z: self.z });
   };
   walkTo(self);
-  const chat = await joinChat(mixer, ticket);
-  const field = new Field((id) => {
-    chat.player(id).muted = !chat.player(id).muted;
-  }, walkTo);
-  addEventListener("keydown", (event) => {
+  const chat = await joinChat(mixer, ticket, signal);
+  void chat.ended.then(({ reason }) => visit.abort(`Voice chat has ended: ${reason}.`));
+  const field = new Field(
+    (id) => {
+      chat.player(id).muted = !chat.player(id).muted;
+    },
+    walkTo,
+    signal,
+  );
+  const onKey = (event: KeyboardEvent): void => {
     const step = STEPS[event.code];
     if (!step || (event.target as HTMLElement).id === "volume") return;
     event.preventDefault();
     walkTo({ x: self.x + step.x, z: self.z + step.z });
-  });
+  };
+  addEventListener("keydown", onKey, { signal });
   byId("controls").hidden = false;
 
   const draw = (): void => {
@@ -59,7 +73,8 @@ async function play(name: string, team: Team): Promise<void> {
     byId("figures").textContent = figuresOf(chat);
   };
   // As often as the server tells of moves, and about as often as levels change.
-  setInterval(draw, TICK_MILLISECONDS);
+  const drawing = setInterval(draw, TICK_MILLISECONDS);
+  signal.addEventListener("abort", () => clearInterval(drawing));
   // For trying things out in the console.
   Object.assign(globalThis, { mixer, chat });
 }
@@ -68,10 +83,21 @@ const form = byId<HTMLFormElement>("join");
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const fields = new FormData(form);
+  const visit = new AbortController();
+  const { signal } = visit;
   form.hidden = true;
   announce("Joining…");
-  play(String(fields.get("name")), fields.get("team") as Team).catch((error: unknown) => {
-    announceFailure("Could not join", error);
+  byId("leave").addEventListener("click", () => visit.abort("You have left."), { signal });
+  // A page that Back brings out of the cache must not still look joined.
+  addEventListener("pagehide", () => visit.abort("You have left."), { signal });
+  signal.addEventListener("abort", () => {
+    announce(signal.reason);
+    byId("figures").textContent = "";
+    byId("controls").hidden = true;
     form.hidden = false;
+    form.querySelector("button")?.focus();
   });
+  play(String(fields.get("name")), fields.get("team") as Team, visit).catch((error: Error) =>
+    visit.abort(`Could not join: ${error.message}`),
+  );
 });

@@ -2,41 +2,52 @@
 import type { Mixer } from "tutti-audio";
 import { distortion } from "tutti-audio/effects";
 import { type Chat, joinVoip } from "tutti-audio/voip";
-import { announce, announceFailure, byId, onSwitch } from "../../shared/dom.ts";
+import { announce, announceFailure, byId } from "../../shared/dom.ts";
 import { VOICE_RANGE } from "../world.ts";
 import type { Light } from "./field.ts";
 
-export async function joinChat(mixer: Mixer, ticket: string): Promise<Chat> {
+/** The controls are read, never assumed: a browser restores them after Back, and they can change during the join. */
+export async function joinChat(mixer: Mixer, ticket: string, signal: AbortSignal): Promise<Chat> {
   const chat = await joinVoip(mixer, {
     ticket,
-    transmit: "speech",
+    transmit: "off", // until the checkbox has been read
     channels: [], // only those nearby hear, until the radio's key is down
     routes: {
       "3d": { attenuation: { curve: "linear", minDistance: 2, maxDistance: VOICE_RANGE } },
       "2d": { highpass: 450, lowpass: 2800, volume: 0.5, effects: [distortion({ driveDb: 12 })], unless: ["3d"] },
     },
   });
+  signal.throwIfAborted();
   announce("Walk with the arrow keys or a click. Those in the circle hear you. Click a name to mute it.");
   chat.on("error", (error) => announceFailure("You can listen, but not talk", error));
-  chat.on("state", (state) => state !== "closed" && announce(`Voice chat is ${state}.`));
-  void chat.ended.then(({ reason }) => announce(`Voice chat has ended: ${reason}.`));
-  wireControls(chat);
+  chat.on("state", (state) => state !== "closed" && !signal.aborted && announce(`Voice chat is ${state}.`));
+  follow(byId("microphone"), signal, ({ checked }) => chat.configure({ transmit: checked ? "speech" : "off" }));
+  follow(byId("volume"), signal, ({ valueAsNumber }) => chat.volume.set(valueAsNumber));
+  wireRadio(chat, signal);
   return chat;
 }
 
-function wireControls(chat: Chat): void {
+function follow(input: HTMLInputElement, signal: AbortSignal, apply: (input: HTMLInputElement) => unknown): void {
+  apply(input);
+  input.addEventListener("input", () => apply(input), { signal });
+}
+
+/** It is on while it is held: by the pointer, by R, or by Space or Enter on the button. */
+function wireRadio(chat: Chat, signal: AbortSignal): void {
   const radio = byId("radio");
-  const volume = byId<HTMLInputElement>("volume");
   const useRadio = (isOn: boolean): void => {
     radio.setAttribute("aria-pressed", String(isOn));
     void chat.configure({ channels: isOn ? "all" : [] });
   };
-  radio.addEventListener("pointerdown", () => useRadio(true));
-  for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => useRadio(false));
-  addEventListener("keydown", ({ code, repeat }) => code === "KeyR" && !repeat && useRadio(true));
-  addEventListener("keyup", ({ code }) => code === "KeyR" && useRadio(false));
-  onSwitch("microphone", (isOn) => void chat.configure({ transmit: isOn ? "speech" : "off" }));
-  volume.addEventListener("input", () => chat.volume.set(volume.valueAsNumber));
+  const onKey = ({ type, code, target, ctrlKey, metaKey }: KeyboardEvent): void => {
+    const isRadioKey = code === "KeyR" || (target === radio && (code === "Space" || code === "Enter"));
+    if (isRadioKey) useRadio(type === "keydown" && !ctrlKey && !metaKey);
+  };
+  for (const name of ["keydown", "keyup"] as const) addEventListener(name, onKey, { signal });
+  radio.addEventListener("pointerdown", () => useRadio(true), { signal });
+  radio.addEventListener("blur", () => useRadio(false), { signal });
+  for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => useRadio(false), { signal });
+  signal.addEventListener("abort", () => useRadio(false));
 }
 
 /** A nameplate lights up for those who are heard, so that it gives no distant enemy away. */
