@@ -49,6 +49,18 @@ async function measureDoubleTalk(): Promise<void> {
   printTable(rows);
 }
 
+async function measureHeadset(): Promise<void> {
+  const scene = { game: "music", loudspeaker: "headset", near: playerFrom(0, -26), seconds: 10 } as const;
+  const { removedDb } = await playEchoScene(scene);
+  const packetsWith = async (processing) => (await playEchoScene({ ...scene, options: { processing } })).rig.packets;
+  const share = (await packetsWith(true)).length / (await packetsWith({ echoCancellation: false })).length;
+  const lostDb = Array.from({ length: 9 }, (_, second) => removedDb(second, second + 1).toFixed(1));
+  printTable([
+    ["Music in a headset", "Speech lost in each second, dB", "Packets, of those with no canceller"],
+    ["Talking from the start", lostDb.join(" "), `${(100 * share).toFixed(0)}%`],
+  ]);
+}
+
 async function measureNoise(): Promise<void> {
   const rows = [["Noise at -40 dB", "Removed in pauses, dB", "Speech lost, dB", "False starts"]];
   for (const [name, make] of Object.entries(scenes.NOISES)) {
@@ -104,7 +116,15 @@ async function measureCost(): Promise<void> {
 
 if (available("shared", "ffmpeg")) {
   printHeading("Sending speech");
-  for (const measure of [measureEcho, measureDoubleTalk, measureNoise, measureGain, measureDetection, measureCost]) {
+  for (const measure of [
+    measureEcho,
+    measureDoubleTalk,
+    measureHeadset,
+    measureNoise,
+    measureGain,
+    measureDetection,
+    measureCost,
+  ]) {
     await measure();
   }
 }

@@ -3,7 +3,7 @@ export { framesIn } from "../codecs/packets/opus.ts";
 export { createQueueGroup, defineParam, isMixer, outlastStops } from "../control/addon.ts";
 export { callGuarded, Emitter } from "../control/events.ts";
 export type { Mixer } from "../control/mixer.ts";
-export type { Modulation, Param } from "../control/param.ts";
+export type { Param } from "../control/param.ts";
 export type { MessagePort } from "../control/platform-types.ts";
 export type { Bus } from "../control/routing/sends.ts";
 export type { SoundClass } from "../control/routing/sound-class.ts";

@@ -5,7 +5,6 @@ import {
   isMixer,
   type Mixer,
   type Param,
-  type QueueGroup,
   schema as s,
   TuttiError,
 } from "../../platform/addon.ts";
@@ -14,7 +13,7 @@ import { WarningEmitter } from "../events.ts";
 import { LocalPlayer, type LocalPlayerEvents, type PlayerHost, type VoipEnd } from "./local-player.ts";
 import type { News, Report, ThreadSetup } from "./messages.ts";
 import { type LocalPlayerOptions, localPlayerOptions, MAX_LEAD, type VoipOptions, voipOptions } from "./options.ts";
-import { ChatClass, RouteVoices } from "./route-voices.ts";
+import { RouteVoices } from "./route-voices.ts";
 import { type ChatStats, STALL_MILLISECONDS, type VoipThreadStats } from "./stats.ts";
 import { type PlayerControls, type RoomEvents, Talker, Talkers, type VoipRule } from "./talkers.ts";
 import { ThreadClient, type VoipPlatform } from "./thread-client.ts";
@@ -34,8 +33,6 @@ export class Chat extends LocalPlayer {
   /** Resolves when the chat is over and its thread has ended. It never rejects. */
   declare readonly ended: Promise<VoipEnd>;
   readonly #host: PlayerHost;
-  readonly #class: ChatClass;
-  readonly #bank: QueueGroup;
   readonly #voices: RouteVoices;
   readonly #talkers: Talkers;
   readonly #setup: ThreadSetup;
@@ -72,12 +69,16 @@ export class Chat extends LocalPlayer {
     const { mixer } = host;
     const { routes, lead: leastLead, minBufferDepth, trace } = options;
     this.#host = host;
-    this.#class = new ChatClass(mixer, options.class ?? mixer.masterClass, options.volume);
-    this.#bank = createQueueGroup(mixer, { sampleRate: VOIP_RATE, maxSeconds: 1.25 * MAX_LEAD, monitor: mixer.master });
+    const soundClass = mixer.createSoundClass({ parent: options.class, volume: options.volume });
+    const group = createQueueGroup(mixer, {
+      sampleRate: VOIP_RATE,
+      maxSeconds: 1.25 * MAX_LEAD,
+      monitor: mixer.master,
+    });
+    this.#voices = new RouteVoices(mixer, group, soundClass, routes);
     try {
-      this.#voices = new RouteVoices(mixer, this.#bank, this.#class.soundClass, routes);
       this.#setup = {
-        bank: this.#bank.transferWriter(),
+        group: group.transferWriter(),
         mixerRate: mixer.sampleRate,
         pools: this.#voices.makeSpares(),
         channels: Object.keys(routes.channels ?? {}),
@@ -87,13 +88,13 @@ export class Chat extends LocalPlayer {
         trace,
       };
     } catch (thrown) {
-      this.#freeVoices();
+      this.#voices.close();
       throw thrown;
     }
     this.#talkers = new Talkers(host.thread, this.#voices, host.events);
     this.#talkers.rule = options.rule;
     this.talkers = this.#talkers.byId;
-    defineParam(this, "volume", () => this.#class.volume);
+    defineParam(this, "volume", () => soundClass.volume);
     const stopWatching = mixer.on("state", (state) => {
       if (state === "closed") void this.disconnect({ reason: "closed" });
     });
@@ -167,9 +168,9 @@ export class Chat extends LocalPlayer {
     // The answer shows that the renderer has the spares, before the voip thread writes to them.
     const inspected = mixer.output.name !== "offline" && mixer.inspect();
     await Promise.all([started, inspected]).finally(() => started);
-    // A mixer takes the bank's port with it.
+    // A mixer takes the group's port with it.
     if (mixer.state === "closed") throw new TuttiError("closed", "The mixer closed while the player was joining");
-    await thread.ask({ type: "start", setup: this.#setup }, [this.#setup.bank.port]);
+    await thread.ask({ type: "start", setup: this.#setup }, [this.#setup.group.port]);
   }
 
   /** Connects a player, or ends them and rejects. */
@@ -205,7 +206,7 @@ export class Chat extends LocalPlayer {
       this.#renderStalls += stats.stalls.render - (this.#threadStats?.stalls.render ?? 0);
     this.#threadStats = stats;
     for (const report of talkers) this.#talkers.takeReport(report);
-    for (const { player, level, connection } of players) this.#players.get(player)?.takeReport(level, connection);
+    for (const report of players) this.#players.get(report.player)?.takeReport(report);
   }
 
   /** What a new listener is told at once. Nobody can listen before the join, and speech may have begun by then. */
@@ -234,13 +235,8 @@ export class Chat extends LocalPlayer {
     await Promise.all(this.localPlayers.map((player) => player.disconnect({ reason })));
     const stopped = this.#host.thread.stop();
     this.#talkers.clear();
-    this.#freeVoices();
+    this.#voices.close();
     await stopped;
     return end;
-  }
-
-  #freeVoices(): void {
-    this.#bank.unload();
-    this.#class.giveBack();
   }
 }

@@ -15,7 +15,7 @@ import { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/options.ts";
 import { type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";
 import { parseTicket } from "../wire/ticket.ts";
-import type { PlayerNews, PlayerOrder } from "./messages.ts";
+import type { PlayerNews, PlayerOrder, PlayerReport } from "./messages.ts";
 import { type localPlayerOptions, microphoneChoice } from "./options.ts";
 import { needsLoading, PlayerInput, type VoipInputOptions } from "./player-input.ts";
 import type { ConnectionStats, LocalPlayerStats } from "./stats.ts";
@@ -277,7 +277,8 @@ export class LocalPlayer {
   }
 
   /** @internal */
-  takeReport(level: number, connection: ConnectionStats): void {
+  takeReport({ level, connection, needsBrowserCanceller }: PlayerReport): void {
+    this.#input.adviseCanceller(needsBrowserCanceller);
     [this.#level, this.#connection] = [level, connection];
   }
 

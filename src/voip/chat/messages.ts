@@ -26,7 +26,7 @@ export interface SparePool {
 }
 
 export interface ThreadSetup {
-  bank: QueueGroupHandle;
+  group: QueueGroupHandle;
   /** In hertz. */
   mixerRate: number;
   /** A kind that is switched off has none. */
@@ -85,13 +85,20 @@ export interface TalkerReport {
   stats: TalkerStats;
 }
 
+export interface PlayerReport {
+  player: number;
+  level: number;
+  needsBrowserCanceller: boolean;
+  connection: ConnectionStats;
+}
+
 export interface Report {
   type: "report";
   /** On the clock of `Date.now()`, which every thread has. */
   sentAt: number;
   /** Those who have been heard since the last report. */
   talkers: TalkerReport[];
-  players: { player: number; level: number; connection: ConnectionStats }[];
+  players: PlayerReport[];
   stats: VoipThreadStats;
 }
 

@@ -38,7 +38,7 @@ export type VoipInputOptions = s.Input<typeof inputOptions>;
 const TOP_PRIORITY = 1000;
 
 /**
- * Stands in for a microphone with what the mixer plays. The sound goes to a submix that nobody hears, and a bank's
+ * Stands in for a microphone with what the mixer plays. The sound goes to a submix that nobody hears, and a group's
  * monitor takes it from the render thread to the voip thread.
  */
 class SoundFeed {
@@ -46,7 +46,7 @@ class SoundFeed {
   readonly #mixer: Mixer;
   readonly #submixes: Submix[];
   readonly #bus: Bus;
-  readonly #bank: QueueGroup;
+  readonly #group: QueueGroup;
   readonly #voices = new Set<Voice>();
 
   constructor(mixer: Mixer) {
@@ -57,8 +57,8 @@ class SoundFeed {
     this.#submixes = [monitor, unheard];
     this.#bus = mixer.createBus({ channels: 1 });
     outlastStops(this.#bus);
-    this.#bank = createQueueGroup(mixer, { monitor });
-    this.handle = this.#bank.transferWriter();
+    this.#group = createQueueGroup(mixer, { monitor });
+    this.handle = this.#group.transferWriter();
     this.#voices.add(mixer.play(this.#bus, { submix: monitor, pan: -1, priority: TOP_PRIORITY }));
   }
 
@@ -77,7 +77,7 @@ class SoundFeed {
 
   /** Resolves when nothing is left of it. */
   async close(): Promise<void> {
-    this.#bank.unload();
+    this.#group.unload();
     for (const voice of this.#voices) voice.stop();
     // The voices of a submix that is removed would be heard in its parent.
     await Promise.all([...this.#voices].map(({ ended }) => ended));
@@ -91,6 +91,8 @@ type Ask = (order: PlayerOrder, transfer?: readonly object[]) => Promise<void>;
 /** One use of the microphone. `reader` is missing until the device has opened. */
 interface Opening {
   done: Promise<void>;
+  /** Whether the device has been asked for. */
+  hasAsked?: boolean;
   reader?: RemoteMicrophoneReader;
 }
 
@@ -112,6 +114,7 @@ export class PlayerInput {
   readonly #ask: Ask;
   #isNeeded = false;
   #cancelsEcho = false;
+  #needsCanceller = true;
   #isClosed = false;
   #opening: Opening | undefined;
   #feed: { feed: SoundFeed; isReady: boolean; ready: Promise<void> } | undefined;
@@ -124,10 +127,16 @@ export class PlayerInput {
   /** Rejects only the call that tried to open the device, so that a refusal is reported once. */
   async configure(isNeeded: boolean, cancelsEcho: boolean): Promise<void> {
     this.#cancelsEcho = cancelsEcho;
-    if (this.#opening) this.microphone?.wantEchoCancellation(cancelsEcho);
+    this.#switchCanceller();
     if (isNeeded === this.#isNeeded) return this.#opening?.done.catch(() => {});
     this.#isNeeded = isNeeded;
     if (this.microphone) await this.use(this.microphone);
+  }
+
+  /** A browser's canceller hides the echo, so once it is on it stays on until the microphone closes. */
+  adviseCanceller(isNeeded: boolean): void {
+    this.#needsCanceller = isNeeded || (this.#needsCanceller && this.#opening?.hasAsked === true);
+    this.#switchCanceller();
   }
 
   async use(microphone: Microphone | undefined): Promise<void> {
@@ -138,7 +147,6 @@ export class PlayerInput {
     if (!microphone || !this.#isNeeded) return;
     const opening: Opening = { done: Promise.resolve() };
     this.#opening = opening;
-    microphone.wantEchoCancellation(this.#cancelsEcho);
     opening.done = this.#open(microphone, opening);
     await opening.done;
   }
@@ -180,6 +188,8 @@ export class PlayerInput {
       this.prepared = prepared.catch(() => {});
       await prepared;
       if (opening !== this.#opening) return;
+      opening.hasAsked = true;
+      this.#switchCanceller();
       const reader = await microphone.createRemoteReader();
       if (opening !== this.#opening) return reader.close();
       opening.reader = reader;
@@ -201,6 +211,10 @@ export class PlayerInput {
     });
     this.#feed = { feed, isReady: false, ready };
     return this.#feed;
+  }
+
+  #switchCanceller(): void {
+    if (this.#opening?.hasAsked) this.microphone?.wantEchoCancellation(this.#cancelsEcho && this.#needsCanceller);
   }
 
   #letGo(): void {

@@ -1,9 +1,7 @@
 import {
   type GroupQueue,
   type Mixer,
-  type Modulation,
   messageOf,
-  type Param,
   type PlayOptions,
   type QueueGroup,
   type SoundClass,
@@ -62,46 +60,6 @@ export interface TalkerRoute extends Route {
 
 type AskRule = (route: Route) => RouteOptions | boolean | undefined;
 
-/** By parent. A mixer never frees a class, so a game that joins a chat for every match would run out of them. */
-const unused = new WeakMap<SoundClass, SoundClass[]>();
-
-/** The sound class of one chat's voices, whose volume is the chat's. */
-export class ChatClass {
-  readonly soundClass: SoundClass;
-  /** It ignores calls once the class has been given back. */
-  readonly volume: Param;
-  readonly #parent: SoundClass;
-  readonly #modulations: Modulation[] = [];
-  #lastVolume: number | undefined;
-
-  constructor(mixer: Mixer, parent: SoundClass | string, firstVolume: number) {
-    this.#parent = typeof parent === "string" ? mixer.soundClass(parent) : parent;
-    this.soundClass = unused.get(this.#parent)?.pop() ?? mixer.createSoundClass({ parent });
-    const { volume } = this.soundClass;
-    const last = (): number | undefined => this.#lastVolume;
-    volume.set(firstVolume);
-    this.volume = {
-      get value() {
-        return last() ?? volume.value;
-      },
-      set: (value) => (last() === undefined ? volume.set(value) : undefined),
-      to: (value, options) => (last() === undefined ? volume.to(value, options) : undefined),
-      modulate: (modulator, options) => {
-        const modulation = volume.modulate(modulator, options);
-        if (last() === undefined) this.#modulations.push(modulation);
-        else modulation.remove();
-        return modulation;
-      },
-    };
-  }
-
-  giveBack(): void {
-    this.#lastVolume = this.soundClass.volume.value;
-    for (const modulation of this.#modulations) modulation.remove();
-    unused.set(this.#parent, [...(unused.get(this.#parent) ?? []), this.soundClass]);
-  }
-}
-
 /** A voice that waits on a queue of its own. */
 interface RouteVoice {
   readonly key: number;
@@ -132,16 +90,16 @@ export class RouteVoices {
   /** Those that every talker has. */
   readonly commonRoutes: readonly Route[];
   readonly #mixer: Mixer;
-  readonly #bank: QueueGroup;
+  readonly #group: QueueGroup;
   readonly #soundClass: SoundClass;
   /** By kind. One that is switched off is missing. */
   readonly #defaults = new Map<string, RouteOptions>();
-  readonly #queues = new Map<number, GroupQueue>();
+  readonly #playing = new Map<number, { queue: GroupQueue; voice: Voice }>();
 
-  constructor(mixer: Mixer, bank: QueueGroup, soundClass: SoundClass, options: RoutesOptions) {
+  constructor(mixer: Mixer, group: QueueGroup, soundClass: SoundClass, options: RoutesOptions) {
     const { channels = {} } = options;
     this.#mixer = mixer;
-    this.#bank = bank;
+    this.#group = group;
     this.#soundClass = soundClass;
     this.commonRoutes = [...Object.keys(channels).map(channelRoute), ROUTE_2D, ROUTE_3D];
     for (const type of ROUTE_TYPES) this.#setDefault(type, options[type]);
@@ -167,7 +125,7 @@ export class RouteVoices {
 
   play(route: Route, options: RouteOptions): RouteVoice {
     const { unless: _, attenuation = {}, priority = PRIORITY, ...rest } = options;
-    const queue = this.#bank.createQueue();
+    const queue = this.#group.createQueue();
     try {
       const voice = this.#mixer.play(queue, {
         ...rest,
@@ -178,7 +136,7 @@ export class RouteVoices {
         attenuation: isPlain(attenuation) ? { doppler: 0, ...attenuation } : attenuation,
         resampler: "sinc",
       });
-      this.#queues.set(queue.key, queue);
+      this.#playing.set(queue.key, { queue, voice });
       return { key: queue.key, voice, options };
     } catch (thrown) {
       queue.unload();
@@ -202,8 +160,14 @@ export class RouteVoices {
   }
 
   release(key: number): void {
-    this.#queues.get(key)?.unload();
-    this.#queues.delete(key);
+    this.#playing.get(key)?.queue.unload();
+    this.#playing.delete(key);
+  }
+
+  close(): void {
+    this.#group.unload();
+    // Any sooner, voices that are fading out would lose the chat's volume.
+    void Promise.all([...this.#playing.values()].map(({ voice }) => voice.ended)).then(() => this.#soundClass.remove());
   }
 
   #setDefault(kind: string, options: RouteOptions | false = {}, base: RouteOptions = {}): void {

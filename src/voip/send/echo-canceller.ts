@@ -1,7 +1,7 @@
 import type { AEC3, WebRtcAec3 } from "@ennuicastr/webrtcaec3.js";
 import { VOIP_RATE } from "../codec/library.ts";
 import { BLOCK_FRAMES, blocksIn, crossFade, powerAtDb, powerOf, SILENT_BLOCK } from "./blocks.ts";
-import { HeadsetDetector } from "./headset-detector.ts";
+import { HeadsetDetector, LEARNING_BLOCKS, LEAST_REFERENCE } from "./headset-detector.ts";
 import { Intake } from "./intake.ts";
 
 const WINDOW_BLOCKS = blocksIn(1);
@@ -85,15 +85,18 @@ export class EchoCanceller {
   readonly delayFrames = 431;
   /** The recent peak of the power that was taken out. */
   echoPower = 0;
+  /** For the present stream of the microphone. */
+  headset = new HeadsetDetector();
   readonly #aec: AEC3;
   readonly #pacer = new ReferencePacer();
-  readonly #headset = new HeadsetDetector();
+  #learntBlocks = 0;
   /** The microphone, as late as the canceller's output and then the newest of it. */
   readonly #uncancelled = new Float32Array(this.delayFrames + BLOCK_FRAMES);
   #isBypassed = false;
   readonly #reference = new Intake((block) => {
     if (!this.#pacer.admitsReference()) return;
-    this.#headset.addReference(block);
+    if (powerOf(block) > LEAST_REFERENCE) this.#learntBlocks++;
+    this.headset.addReference(block);
     this.#aec.analyze([block]);
   });
   /** Of the block before, which is about what comes out now. */
@@ -111,13 +114,13 @@ export class EchoCanceller {
   process(block: Float32Array): void {
     if (this.#pacer.needsStandIn()) this.#aec.analyze([SILENT_BLOCK]);
     const powerIn = powerOf(block);
-    const isBypassed = this.#headset.judge(block, powerIn);
+    const isBypassed = this.headset.judge(block, powerIn) && this.#learntBlocks < LEARNING_BLOCKS;
     this.#uncancelled.copyWithin(0, BLOCK_FRAMES).set(block, this.delayFrames);
     this.#aec.process([block], [block]);
     if (isBypassed !== this.#isBypassed) crossFade(block, this.#uncancelled, isBypassed);
     else if (isBypassed) block.set(this.#uncancelled.subarray(0, BLOCK_FRAMES));
     this.#isBypassed = isBypassed;
-    this.echoPower = Math.max(this.echoPower * ECHO_DECAY, this.#powerIn - powerOf(block));
+    this.echoPower = isBypassed ? 0 : Math.max(this.echoPower * ECHO_DECAY, this.#powerIn - powerOf(block));
     this.#powerIn = powerIn;
   }
 }

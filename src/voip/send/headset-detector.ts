@@ -2,9 +2,9 @@ import { PowerSpectrum } from "../../platform/addon.ts";
 import { BLOCK_FRAMES, blocksIn, Hold, powerAtDb, powerOf } from "./blocks.ts";
 
 /** AEC3 ignores a reference below this. */
-const LEAST_REFERENCE = powerAtDb(-50);
+export const LEAST_REFERENCE = powerAtDb(-50);
 /** Of reference above that. By then AEC3 has found out for itself whether there is an echo. */
-const LEARNING_BLOCKS = blocksIn(8);
+export const LEARNING_BLOCKS = blocksIn(8);
 /** Longer than any echo takes. */
 const DELAYS = blocksIn(0.5);
 
@@ -45,6 +45,8 @@ class RunningSpectrum {
  * leaves holes between its harmonics and syllables, so it can tell the two apart while the player talks.
  */
 export class HeadsetDetector {
+  /** Whether the microphone hears the mixer. It is not known until the mixer has sounded for about a second. */
+  hearsEcho: boolean | undefined;
   readonly #referenceSpectrum = new RunningSpectrum();
   readonly #microphoneSpectrum = new RunningSpectrum();
   /** Oldest first. */
@@ -90,6 +92,11 @@ export class HeadsetDetector {
     const isTalking = this.#talking.lasts(DELAYS);
     const leastBlocks = isTalking ? LEAST_BLOCKS.talking : LEAST_BLOCKS.quiet;
     const leastMissing = isTalking || this.#loud.lasts(DELAYS) ? NO_LOUD_ECHO : NO_ECHO;
-    return this.#counts.every(({ blocks, bins, missing }) => blocks < leastBlocks || missing >= leastMissing * bins);
+    const isHeadset = this.#counts.every(
+      ({ blocks, bins, missing }) => blocks < leastBlocks || missing >= leastMissing * bins,
+    );
+    if (this.#counts[DELAYS - 1].blocks >= DELAYS)
+      this.hearsEcho = this.#counts.some(({ bins, missing }) => missing < NO_LOUD_ECHO * bins);
+    return isHeadset;
   }
 }

@@ -1,6 +1,7 @@
 import { db, messageOf, toDb } from "../../platform/addon.ts";
 import { BLOCK_FRAMES, BLOCK_SECONDS, blocksIn, crossFade, powerAtDb, powerOf } from "./blocks.ts";
 import { EchoCanceller } from "./echo-canceller.ts";
+import { HeadsetDetector } from "./headset-detector.ts";
 import type { RnnoiseModule, SpeechLibraries } from "./libraries.ts";
 import type { SpeakSettings } from "./options.ts";
 import { SpeechDetector } from "./speech-detector.ts";
@@ -197,6 +198,16 @@ export class Processing {
 
   get delayFrames(): number {
     return this.#echo.delayFrames + this.#noise.delayFrames;
+  }
+
+  /** Whether the microphone hears the mixer, where that is known. */
+  get hearsEcho(): boolean | undefined {
+    return this.#echo.running?.headset.hearsEcho;
+  }
+
+  /** What is captured next may come from another device. */
+  forgetDevice(): void {
+    if (this.#echo.running) this.#echo.running.headset = new HeadsetDetector();
   }
 
   async configure({ processing, speechThresholdDb }: SpeakSettings): Promise<void> {

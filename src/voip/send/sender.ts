@@ -65,6 +65,10 @@ export class Sender {
     return this.#gate.fedLevel ?? this.#level;
   }
 
+  get hearsEcho(): boolean | undefined {
+    return this.#processing.hearsEcho;
+  }
+
   /** Whom the audio that is being processed is for. */
   get audience(): Audience {
     return this.#intents ? this.#gate.audience : this.#gate.settings;
@@ -116,6 +120,7 @@ export class Sender {
   /** The capture has stopped: sends what is held back, and ends the talk spurt. It may start again. */
   flush(): void {
     if (this.#intents) this.#breakOff();
+    this.#processing.forgetDevice();
   }
 
   /** Flushes, and frees the encoder. */

@@ -38,10 +38,11 @@ describe.runIf(available("shared", "ffmpeg"))("the echo of a loudspeaker", () =>
 
   test("is absent with a headset, whose player keeps their level and their packets from the first second", async () => {
     const headset = { game: "music", loudspeaker: "headset", near: playerFrom(0, -26), seconds: 10 } as const;
-    const { removedDb, rig } = await playEchoScene(headset);
+    const { removedDb } = await playEchoScene(headset);
     for (let second = 0; second < 9; second++) expect(removedDb(second, second + 1)).toBeLessThan(1.5);
-    const uncancelled = await playEchoScene({ ...headset, options: { processing: false } });
-    expect(rig.packets.length / uncancelled.rig.packets.length).toBeGreaterThan(0.98);
+    const sentWith = async (processing) =>
+      (await playEchoScene({ ...headset, options: { processing } })).rig.packets.length;
+    expect((await sentWith(true)) / (await sentWith({ echoCancellation: false }))).toBeGreaterThan(0.98);
   });
 
   test.each(["speech", "music"] as const)("of %s falls by 10 dB from the first second", async (game) => {

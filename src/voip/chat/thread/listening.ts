@@ -10,7 +10,7 @@ import { addStats, Fader, type PlaybackHost, RemoteTalker, TalkerPlayback } from
 import { type Reception, Roster } from "./roster.ts";
 import { QueuePool, RouteQueues } from "./route-queues.ts";
 
-/** A bank's queue needs this many frames beyond what the mixer takes before the next write. */
+/** A group's queue needs this many frames beyond what the mixer takes before the next write. */
 const RESERVE = 320;
 /** The least burst that is planned for, and a margin on top of any, in frames. */
 const LEAST_BURST = 256;

@@ -1,6 +1,8 @@
 import { QueueGroupWriter, QueueWriter } from "../../../platform/addon.ts";
 import { MicrophoneReader } from "../../microphone/reader.ts";
 import type { MicrophoneChunk } from "../../microphone/types.ts";
+import { powerOf } from "../../send/blocks.ts";
+import { LEAST_REFERENCE } from "../../send/headset-detector.ts";
 import { type Audience, type Intent, IntentTimeline } from "../../send/intent.ts";
 import type { SpeakSettings } from "../../send/options.ts";
 import type { SentPacket } from "../../send/packetizer.ts";
@@ -10,6 +12,8 @@ import { AudioBatch, type ThreadContext } from "./environment.ts";
 
 /** A source that has delivered nothing for this many milliseconds has stopped. */
 const LONGEST_SILENCE = 500;
+/** In seconds. Music has no longer gap. */
+const LONGEST_REST = 1;
 
 export interface SendingEvents {
   packet(packet: SentPacket): void;
@@ -39,6 +43,9 @@ export class Sending {
   #fedLevel: number | undefined;
   #source: Source | undefined;
   #recorders = 0;
+  #hasLoudspeakers = false;
+  /** Since the mixer last sounded. */
+  #quietSeconds = Number.POSITIVE_INFINITY;
   #isClosed = false;
   /** On the clock of `performance.now()`, unless the sender has been flushed since. */
   #capturedAt: number | undefined;
@@ -56,6 +63,16 @@ export class Sending {
 
   get speaking(): boolean {
     return this.#sender?.speaking ?? false;
+  }
+
+  /**
+   * A browser's echo cancellation knows of all that the page plays, but takes 20 dB off a headset for its first 3 s of
+   * sound. So it stays off while the mixer's own sound shows a headset, or is about to tell.
+   */
+  get needsBrowserCanceller(): boolean {
+    const hearsEcho = this.#sender?.hearsEcho;
+    this.#hasLoudspeakers ||= hearsEcho === true;
+    return this.#hasLoudspeakers || (hearsEcho === undefined && this.#quietSeconds > LONGEST_REST);
   }
 
   /** Whom the audio that is being processed is for. */
@@ -91,6 +108,7 @@ export class Sending {
 
   /** What the mixer has just rendered, for the echo canceller. */
   reference(samples: Float32Array, sampleRate: number): void {
+    this.#quietSeconds = powerOf(samples) > LEAST_REFERENCE ? 0 : this.#quietSeconds + samples.length / sampleRate;
     if (this.#source?.hasEcho) this.#sender?.reference(samples, sampleRate);
   }
 

@@ -74,7 +74,8 @@ export class Uplink {
   report(): Report["players"][number] {
     this.#sendState();
     const { counters, url, roundTrip } = this.#connection;
-    return { player: this.#key, level: this.sending.level, connection: { ...counters, url, roundTrip } };
+    const { level, needsBrowserCanceller } = this.sending;
+    return { player: this.#key, level, needsBrowserCanceller, connection: { ...counters, url, roundTrip } };
   }
 
   #tell(news: PlayerNews): void {

@@ -54,7 +54,7 @@ class VoipThread {
   #loads = 0;
 
   constructor(environment: Environment, setup: ThreadSetup, decoders: DecoderPool) {
-    const writer = new QueueGroupWriter(setup.bank, environment.openPipe);
+    const writer = new QueueGroupWriter(setup.group, environment.openPipe);
     const whileLoading = (loading: Promise<void>): Promise<void> => this.#whileLoading(loading);
     this.#context = { ...environment, profile: new Profile(setup.trace), whileLoading };
     this.#listening = new Listening(writer, decoders, setup, environment.tell);

@@ -1,8 +1,8 @@
-import { type MessagePort, parentPort, receiveMessageOnPort } from "node:worker_threads";
+import { type MessagePort, parentPort } from "node:worker_threads";
 import { Pipe } from "../../../platform/addon.ts";
 import { nameThread, pollPort, raisePriority } from "../../../platform/node/addon.ts";
 import * as opus from "../../../platform/node/addon-opus.ts";
-import { THREAD_NAME } from "../../chat/messages.ts";
+import { type Order, THREAD_NAME } from "../../chat/messages.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { openConnection } from "../../link/node/connect.ts";
 import { obeyExit } from "../../link/node/exit.ts";
@@ -20,7 +20,7 @@ const obey = serveChat({
   openConnection,
   openPipe: (end) => new Pipe(end, pollPort),
   afterOrders(run) {
-    for (let next = receiveMessageOnPort(game); next; next = receiveMessageOnPort(game)) void obey(next.message);
+    for (let order = pollPort(game as never); order; order = pollPort(game as never)) void obey(order as Order);
     run();
   },
 });
