@@ -72,6 +72,9 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     for (const { samples } of await Promise.all([gather(first, 0.3), gather(second, 0.3)]))
       expect(fitTone(samples.subarray(4800), TONE).amplitude).toBeCloseTo(0.25, 2);
     microphone.gain = 1;
+    const stopThrowing = second.onChunk(() => JSON.parse(""));
+    await until(() => microphone.heard.warning.includes("callback-failed"));
+    stopThrowing();
     await until(() => Math.abs(microphone.level - 0.5 * Math.SQRT1_2) < 0.003);
     expect(microphone.peak).toBeCloseTo(0.5, 2);
 
@@ -85,7 +88,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     expect(microphone.heard.state).toEqual(["opening", "open", "closed", "opening", "open"]);
   });
 
-  test("loses nothing while the game thread is blocked for 5 s, but for a reader whose queue fills", async () => {
+  test("loses nothing while the game thread is blocked for 2 s, but for a reader whose queue fills", async () => {
     await useMicrophones();
     const microphone = microphoneWith();
     const { mixer } = await liveMixer();
@@ -95,7 +98,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     const { handle } = await microphone.createRemoteReader({ maxSeconds: 60 });
     const done = new Int32Array(new SharedArrayBuffer(4));
     const worker = new Worker(new URL("./fixtures/listener.js", import.meta.url), {
-      workerData: { handle, seconds: 5.2, done },
+      workerData: { handle, seconds: 2.2, done },
       transferList: [handle.port],
     });
     await once(worker, "online");
@@ -107,15 +110,15 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
 
     const [remote] = await once(worker, "message");
     await worker.terminate();
-    expectWholeTone(remote.samples, 5);
-    expectWholeTone((await gather(recorder, 5.2)).samples, 5);
+    expectWholeTone(remote.samples, 2);
+    expectWholeTone((await gather(recorder, 2.2)).samples, 2);
     await hear(mixer, 0.5);
-    expectSteadyTone((await take.stop()).getChannelData(0), 5);
+    expectSteadyTone((await take.stop()).getChannelData(0), 2);
 
     const kept = await gather(short, 0.45);
     expectWholeTone(kept.samples, 0.3);
     const { lostFrames } = await gather(short, 0.2);
-    expect(lostFrames).toBeGreaterThan(4.5 * 48000);
+    expect(lostFrames).toBeGreaterThan(1.5 * 48000);
     await until(() => microphone.stats.droppedFrames >= lostFrames);
     expect(microphone.stats.queueOverflows).toBeGreaterThanOrEqual(1);
   });

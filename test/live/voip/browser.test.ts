@@ -7,7 +7,7 @@ import * as vite from "vite";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import webpack from "webpack";
 import { launchChromium, openPage, PROJECT, serve, serveTutti } from "../../support/browser.ts";
-import { available } from "../../support/requirements.ts";
+import { available, sized } from "../../support/requirements.ts";
 import { CENTRE, expectTone, useRoom } from "./support.ts";
 
 /** It loads every speech library, and then switches them off, since they would take a tone for noise. */
@@ -15,7 +15,7 @@ const GAME = `
   import { createMixer } from "tutti-audio";
   import { joinVoip } from "tutti-audio/voip";
   globalThis.talk = async (ticket) => {
-    const mixer = await createMixer({ output: { latencyHint: 0.04 } });
+    const mixer = await createMixer();
     const warnings = [];
     const chat = await joinVoip(mixer, { ticket, transmit: "off" });
     chat.on("warning", ({ message }) => warnings.push(message));
@@ -35,7 +35,7 @@ describe.runIf(available("chromium"))("voice chat in a page", () => {
     const copy = (from, to) =>
       cpSync(joinPath(PROJECT, from), inGame(to, from), { recursive: true, dereference: true });
     for (const packed of ["package.json", "dist"]) copy(packed, "node_modules/tutti-audio");
-    copy("node_modules/audio-buffer", ".");
+    for (const name of ["audio-buffer", "valibot"]) copy(`node_modules/${name}`, ".");
     writeFileSync(inGame("main.js"), GAME);
     writeFileSync(inGame("index.html"), PAGE);
   });
@@ -62,14 +62,15 @@ describe.runIf(available("chromium"))("voice chat in a page", () => {
       Object.assign(globalThis, { chat, errors: [] });
       chat.on("error", (error) => errors.push(error));
       const { name, code, message } = await new Promise((resolve) => chat.on("error", resolve));
-      const isLoud = ([left]) => left.some((sample) => sample > 0.1);
-      while (!isLoud(await listen(mixer, 0.05)));
+      let isLoud = false;
+      mixer.master.onEnvelope(([left]) => (isLoud ||= left > 0.1));
+      await until(() => isLoud);
       return { name, code, message, state: chat.state, kept: chat.microphoneError.code };
     }, ticket);
     const denied = { name: "TuttiError", code: "permission-denied", message: expect.stringMatching(/microphone/i) };
     expect(result).toEqual({ ...denied, state: "connected", kept: "permission-denied" });
 
-    const worker = page.workers().find((each) => each.url().endsWith("voip.thread.js"));
+    const worker = page.workers().find((each) => each.url().includes("voip.thread.js"));
     const traced = await worker.evaluate(async () => {
       const stages = new Set();
       await new Promise((resolve) => {
@@ -98,7 +99,7 @@ describe.runIf(available("chromium"))("voice chat in a page", () => {
       globalThis.mixer = await createMixer();
       const routes = { "2d": { effects: [{ type: "chorus", mix: 0 }] } };
       const chat = await joinVoip(mixer, { ...${JSON.stringify(options)}, routes });
-      while (!chat.talkers.get("ann")?.speaking) await new Promise((resolve) => setTimeout(resolve, 10));
+      await until(() => chat.talkers.get("ann")?.speaking);
       console.log(mixer.state);`;
     const site = await serveTutti({
       files: {
@@ -107,13 +108,15 @@ describe.runIf(available("chromium"))("voice chat in a page", () => {
     });
     onTestFinished(() => site.close());
     const page = await locked.newPage();
-    const state = page.waitForEvent("console", { predicate: (message) => message.type() === "log", timeout: 0 });
+    const state = page.waitForEvent("console", { predicate: (message) => message.type() === "log", timeout: 60_000 });
     await page.goto(`${site.url}/early.html`);
     await hum("ann", 400);
     expect((await state).text()).toBe("locked");
     await page.mouse.click(5, 5);
     await page.evaluate(async () => {
-      while (!(await listen(mixer, 0.05))[0].some((sample) => sample > 0.1));
+      let isLoud = false;
+      mixer.master.onEnvelope(([left]) => (isLoud ||= left > 0.1));
+      await until(() => isLoud);
     });
   });
 
@@ -156,7 +159,7 @@ describe.runIf(available("chromium"))("voice chat in a page", () => {
     },
   };
 
-  test.each(Object.keys(SITES))("talks to Node under %s", async (tool) => {
+  test.each(sized(["esbuild"], Object.keys(SITES)))("talks to Node under %s", async (tool) => {
     const site = await SITES[tool]();
     const [{ relay, mixer }, page] = await Promise.all([useRoom(), visit(site)]);
     const ticket = await relay.admit("guest", { channels: ["team"] });

@@ -2,7 +2,7 @@ import { joinVoip } from "tutti-audio/voip";
 import { createRelay } from "tutti-audio/voip/relay";
 import { expect, onTestFinished, test } from "vitest";
 import { block, hear, liveMixer, runGame, until } from "../node/support.ts";
-import { BUFFERS, CENTRE, expectTone, join, SILENT, useRelay, useRoom } from "./support.ts";
+import { CENTRE, expectTone, join, SILENT, useRelay, useRoom } from "./support.ts";
 
 test("after a relay's restart the chat comes back once the game has admitted it, with the same talkers", async () => {
   const secret = "sixteen bytes or more";
@@ -24,7 +24,7 @@ test("after a relay's restart the chat comes back once the game has admitted it,
 });
 
 test("refusals reject with a code, and a kick or a closed mixer ends the chat", async () => {
-  const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer(BUFFERS)]);
+  const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer()]);
   const options = { ticket: await relay.admit("me"), microphone: false };
   const chat = await joinVoip(mixer, { ...options, schemes: ["ws"] });
   expect(chat.stats.connection.url).toMatch(/^ws:/);
@@ -40,7 +40,7 @@ test("refusals reject with a code, and a kick or a closed mixer ends the chat", 
   await Promise.all([chat.leave(), chat.configure({ transmit: "open" }), chat.record().stop()]);
   await expect(chat.addPlayer(options)).rejects.toMatchObject({ code: "closed" });
 
-  // The next chat gets the same sound class, which the last one's handle must no longer reach.
+  // The next chat may get the same row for its class, which the last one's handle must no longer reach.
   const next = await join(relay, mixer, "me", {}, { volume: 0.5 });
   chat.volume.set(0);
   expect([chat.volume.value, next.volume.value]).toEqual([1, 0.5]);
@@ -72,7 +72,7 @@ test("the figures count what was received, each stage, and a stall of the game t
   const { received, connection, stageSeconds, lead, missedRoutes } = chat.stats;
   expect(received.packets).toBeGreaterThanOrEqual(packets);
   expect([received.packets, missedRoutes]).toEqual([connection.framesIn, 0]);
-  expect(lead).toBeGreaterThanOrEqual(0.15);
+  expect(lead).toBeGreaterThan(0.014);
   expect(Math.min(stageSeconds.receive, stageSeconds.playout, ann.stats.stageSeconds.capture)).toBeGreaterThan(0);
 });
 

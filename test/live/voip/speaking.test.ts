@@ -2,13 +2,14 @@ import { encodeWav } from "tutti-audio";
 import { oscillator } from "tutti-audio/sources";
 import { createMicrophone, joinVoip } from "tutti-audio/voip";
 import { describe, expect, test, vi } from "vitest";
-import { point } from "../../support/mixing.ts";
+import { audioOf, joined, point } from "../../support/mixing.ts";
 import { PULSE_PROGRAMS } from "../../support/pulse.ts";
-import { available } from "../../support/requirements.ts";
-import { peak } from "../../support/signals.ts";
+import { available, sized } from "../../support/requirements.ts";
+import { noise, peak, RATE, rms } from "../../support/signals.ts";
+import { gather } from "../microphone/fixtures/chunks.js";
 import { playTone, plugHeadset, recorders, SINKS } from "../microphone/support.ts";
 import { hear, liveMixer, until, usePulse } from "../node/support.ts";
-import { amplitudeOf, BUFFERS, CENTRE, expectTone, join, LOUD, SILENT, toneOf, useRelay, useRoom } from "./support.ts";
+import { amplitudeOf, CENTRE, expectTone, join, LOUD, SILENT, toneOf, useRelay, useRoom } from "./support.ts";
 
 test("hints choose where to speak, the key when, and a fed level stands in for the microphone's", async () => {
   const routes = { "2d": { pan: -1 } };
@@ -43,10 +44,10 @@ test("hints choose where to speak, the key when, and a fed level stands in for t
   expect(() => ann.configure({ ticket: "x" })).toThrow(/has no "ticket"/);
 });
 
-test.each([1, 2, 6])(
+test.each(sized([6], [1, 2, 6]))(
   "input is sent at its own level from a mixer of %i channels, which stays silent",
   async (channels) => {
-    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ ...BUFFERS, channels, sampleRate: 44100 })]);
+    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ channels, sampleRate: 44100 })]);
     const master = mixer.master.record();
     const input = [await mixer.load(toneOf(400, 5)), encodeWav(toneOf(400, 5)), toneOf(400, 5)][channels % 3];
     const chat = await join(relay, mixer, "ann", {}, { input, transmit: "open" });
@@ -65,6 +66,29 @@ test.each([1, 2, 6])(
     expect(peak((await master.stop()).getChannelData(0))).toBe(0);
   },
 );
+
+test("an input that is also played aloud is sent whole, while a queue's echo of the mixer is taken out", async () => {
+  const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ channels: 1 })]);
+  const processing = { noiseSuppression: false, automaticGain: false };
+  const chat = await join(relay, mixer, "ann", {}, { processing, transmit: "open" });
+  // It has gaps, since AEC3 keeps steady noise.
+  const hiss = noise(3 * RATE, { amplitude: 0.1 }).map((x, i) => (i % 19200 < 9600 ? x : x / 1000));
+  const sound = await mixer.load(audioOf(hiss));
+  const queue = mixer.createQueue({ channels: 1, maxSeconds: 4 });
+  await queue.writer.write([hiss]);
+  const shareSent = async (input) => {
+    const at = mixer.time + 0.3;
+    const voices = [mixer.play(sound, { at }), await chat.playInput(input, { at: at + 0.08 })];
+    await hear(mixer, at + 0.4 - mixer.time);
+    const take = chat.record();
+    await hear(mixer, 1.2);
+    for (const voice of voices) voice.stop();
+    return rms((await take.stop()).getChannelData(0)) / rms(hiss);
+  };
+  (await chat.playInput(sound, { volume: 0 })).stop();
+  expect(await shareSent(sound)).toBeGreaterThan(0.7);
+  expect(await shareSent(queue)).toBeLessThan(0.3);
+});
 
 describe.runIf(available(...PULSE_PROGRAMS))("with real microphones", () => {
   const HALF = 0.5 / LOUD;
@@ -101,10 +125,45 @@ describe.runIf(available(...PULSE_PROGRAMS))("with real microphones", () => {
     ]);
   });
 
+  test("nothing captured after a mute is sent by a thread that gets to the audio and the call together", async () => {
+    await playTone(await usePulse(), "micfeed", 400);
+    const { relay, far, chat } = await useRoom();
+    const decoded = [];
+    chat.on("audio", ({ samples }) => decoded.push(samples));
+    // A transport runs on the voip thread, so it can hold that up.
+    const [isHeld, isWaiting] = [0, 1].map(() => new Int32Array(new SharedArrayBuffer(4)));
+    const source = `export default ({ isHeld, isWaiting }) => {
+      setInterval(() => { if (Atomics.load(isHeld, 0)) { Atomics.store(isWaiting, 0, 1); Atomics.wait(isHeld, 0, 1, 60000); } }, 5);
+      return { schemes: [], connect() {} };
+    }`;
+    const transports = [
+      { module: `data:text/javascript,${encodeURIComponent(source)}`, options: { isHeld, isWaiting } },
+    ];
+    const options = { transports, microphone: { gain: 0.1 }, transmit: "open", alwaysReportSpeaking: true };
+    const ann = await join(relay, far, "ann", { channels: ["team"] }, options);
+    await until(() => peak(joined(...decoded)) > 0.04);
+
+    Atomics.store(isHeld, 0, 1);
+    await until(() => Atomics.load(isWaiting, 0));
+    const reader = await ann.microphone.createReader();
+    await gather(reader, 0.1);
+    const muted = ann.configure({ transmit: "off" });
+    ann.microphone.gain = 1;
+    await until(() => ann.microphone.level > 0.3);
+    await gather(reader, 0.3);
+    Atomics.store(isHeld, 0, 0);
+    Atomics.notify(isHeld, 0);
+    await muted;
+    await until(() => ann.level > 0.3);
+    await ann.leave();
+    await until(() => chat.talkers.size === 0 && chat.stats.received.bufferDepth === 0);
+    expect(peak(joined(...decoded))).toBeLessThan(0.1);
+  });
+
   test("a test by loopback and recording sends nothing, and the microphone is open only while it is needed", async () => {
     const pulse = await usePulse();
     await playTone(pulse, "micfeed", 400);
-    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer(BUFFERS)]);
+    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer()]);
     const chat = await join(relay, mixer, "me", {}, { microphone: { gain: 0.5 }, transmit: "off" });
     expect([chat.microphone.state, await recorders(pulse)]).toEqual(["closed", []]);
 
@@ -140,7 +199,7 @@ describe.runIf(available(...PULSE_PROGRAMS))("with real microphones", () => {
 });
 
 test("wrong options are named, and leave nothing behind", async () => {
-  const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer(BUFFERS)]);
+  const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer()]);
   const ticket = await relay.admit("me");
   for (const [options, message] of [
     [{ ticket: undefined }, /ticket/],

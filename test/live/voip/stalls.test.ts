@@ -10,30 +10,33 @@ import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../../supp
 import { point } from "../../support/mixing.ts";
 import { usePrograms } from "../../support/programs.ts";
 import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
-import { available } from "../../support/requirements.ts";
+import { available, sized } from "../../support/requirements.ts";
 import { peak } from "../../support/signals.ts";
-import { block, hear, liveMixer, runGame, until } from "../node/support.ts";
-import { BUFFERS, expectWholeSpeech, join, PATIENT, readSpeech, useRelay } from "./support.ts";
+import { plugHeadset, SINKS } from "../microphone/support.ts";
+import { block, blockUntil, hear, liveMixer, runGame, until } from "../node/support.ts";
+import { expectWholeSpeech, join, readSpeech, useRelay } from "./support.ts";
 
 const BLOCK_SECONDS = 5;
-/**
- * Both ends have the same microphone here, so each would take the other's voice for an echo. Two noise suppressors would
- * take much of a small machine.
- */
-const SPEAKING = { transmit: "speech", processing: { echoCancellation: false, noiseSuppression: false } };
-/** Both ends, the relay and a browser share the machine, so a talker's thread can be late as a network would be. */
-const CROWDED = { ...PATIENT, minBufferDepth: 0.25 };
+/** Of each sentence. */
+const SPOKEN_SECONDS = 2.4;
+/** As the manual has it for a server. */
+const BROADCAST = { transmit: "off", lead: 0.1, minBufferDepth: 0.2 };
 
 describe.runIf(available("shared"))("while game threads are blocked", () => {
   let folder = "";
-  let speech = null;
+  const speech = {};
   const file = (name: string) => joinPath(folder, name);
   beforeAll(async () => {
     folder = mkdtempSync(joinPath(tmpdir(), "tutti-voip-"));
-    // The first word falls in the block, and the last after it.
-    const audio = await readSpeech("austen-0890.wav", { after: 0.7 });
-    speech = audio.getChannelData(0);
-    writeFileSync(file("speech.wav"), encodeWav(audio));
+    // They take turns. The first word falls in the block, and the last after it.
+    for (const [name, reading, after] of [
+      ["guest", "austen-0890.wav", 0.4],
+      ["host", "austen-0870.wav", 3.2],
+    ]) {
+      const audio = await readSpeech(reading, { after, seconds: SPOKEN_SECONDS });
+      speech[name] = audio.getChannelData(0);
+      writeFileSync(file(`${name}.wav`), encodeWav(audio));
+    }
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
@@ -41,7 +44,8 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     let pulse = null;
     let browser = null;
     beforeAll(async () => {
-      pulse = await startPulse();
+      pulse = await startPulse(SINKS);
+      await plugHeadset(pulse);
       browser = await launchChromium({ env: pulse.env, args: ["--use-fake-ui-for-media-stream"] });
       Object.assign(process.env, pulse.variables);
     });
@@ -53,28 +57,21 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     // This thread is the game of a listen server: it holds the relay, and its host talks and listens.
     test.each(RENDER_THREADS)(
       "hear each other's whole speech from a microphone, rendering in a $thread",
-      // All of it takes about one core of a small machine, so a neighbour's burst of work can starve the browser's device.
-      { retry: 2 },
       async ({ headers, thread }) => {
         const [relay, { mixer }, site] = await Promise.all([
           useRelay(),
-          liveMixer({ ...BUFFERS, channels: 1 }),
+          liveMixer({ channels: 1 }),
           serveTutti({ headers }),
         ]);
         const page = await openPage(browser, site.url);
         onTestFinished(() => Promise.all([page.close(), site.close()]));
         const ticket = await relay.admit("guest", { position: point(1) });
         const [host, output] = await Promise.all([
-          join(relay, mixer, "host", { position: point() }, { microphone: {}, ...SPEAKING, ...CROWDED }),
+          join(relay, mixer, "host", { position: point() }, { microphone: { device: "headset" }, processing: true }),
           page.evaluate(
             async (options) => {
               const { joinVoip } = await load("/tutti/voip.js");
-              const mixer = await start({
-                channels: 1,
-                bufferFrames: 256,
-                bufferCount: 24,
-                output: { latencyHint: 0.04 },
-              });
+              const mixer = await start({ channels: 1 });
               mixer.listener.setPosition({ x: 1, y: 0, z: 0 });
               const chat = await joinVoip(mixer, options);
               const events = [];
@@ -83,7 +80,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
               Object.assign(globalThis, { mixer, chat, events, take: mixer.master.record() });
               return mixer.output.name;
             },
-            { ticket, ...SPEAKING, ...CROWDED },
+            { ticket },
           ),
         ]);
         await until(() => host.talkers.has("guest"));
@@ -103,13 +100,12 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
           return events.length;
         }, BLOCK_SECONDS);
         await blocking;
-        const played = once(
-          spawn("paplay", ["-d", "micfeed", file("speech.wav")], { env: pulse.env, stdio: "ignore" }),
-          "exit",
-        );
+        const say = (sink: string, name: string) =>
+          once(spawn("paplay", ["-d", sink, file(`${name}.wav`)], { env: pulse.env, stdio: "ignore" }), "exit");
+        const played = Promise.all([say("micfeed", "guest"), say("headsetfeed", "host")]);
         block(BLOCK_SECONDS);
         expect(host.heard.speaking).toEqual([]);
-        expect([await pageBlock, await played]).toEqual([0, [0, null]]);
+        expect([await pageBlock, await played]).toEqual([0, Array(2).fill([0, null])]);
 
         const guest = await page.evaluate(async () => {
           await globalThis.until(() => events.length > 0 && !events.at(-1));
@@ -120,8 +116,8 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         });
         await until(() => !host.talkers.get("guest").speaking);
         await hear(mixer, 0.4);
-        expectWholeSpeech(speech, (await take.stop()).getChannelData(0));
-        expectWholeSpeech(speech, new Float32Array(Uint8Array.from(Buffer.from(guest.bytes, "base64")).buffer));
+        expectWholeSpeech(speech.guest, (await take.stop()).getChannelData(0));
+        expectWholeSpeech(speech.host, new Float32Array(Uint8Array.from(Buffer.from(guest.bytes, "base64")).buffer));
         const ownEvents = host.heard.speaking.filter((event) => event.startsWith("host"));
         expect(guest.events.map((speaking) => `host ${speaking}`)).toEqual(ownEvents.slice(0, guest.events.length));
         expect([host.stats.connection.url, guest.stats.connection.url]).toEqual([
@@ -136,12 +132,9 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
 
   test("a server mixes a match to a stream with the first words of a player who joins meanwhile, and a muted one stays out", async () => {
     const stream = createWriteStream(file("match.raw"));
-    const [relay, { mixer }] = await Promise.all([
-      useRelay(),
-      liveMixer({ ...BUFFERS, output: { type: "pcm", stream } }),
-    ]);
+    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ output: { type: "pcm", stream } })]);
     const routes = { "2d": { pan: -1 } };
-    const chat = await join(relay, mixer, "caster", { spectator: true }, { transmit: "off", microphone: {}, routes });
+    const chat = await join(relay, mixer, "caster", { spectator: true }, { ...BROADCAST, microphone: {}, routes });
     chat.player("troll").muted = true;
     mixer.play({ type: "oscillator" }, { pan: 1, volume: 0.2 });
     const tickets = await Promise.all([relay.admit("late"), relay.admit("troll")]);
@@ -149,18 +142,18 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
       import { writeFileSync } from "node:fs";
       import { createMixer } from "tutti-audio";
       import { joinVoip } from "tutti-audio/voip";
-      const mixer = await createMixer({ output: "silent", ...${JSON.stringify(BUFFERS)} });
+      const mixer = await createMixer({ output: "silent", ...${JSON.stringify()} });
       const [chat, troll] = await Promise.all(${JSON.stringify(tickets)}.map((ticket) =>
         joinVoip(mixer, { ticket, microphone: false, processing: false })));
       await troll.configure({ transmit: "open" });
       await troll.playInput({ type: "noise" });
-      await chat.playInput(${JSON.stringify(file("speech.wav"))}, { region: { start: 0, end: 4 } });
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${1000 * BLOCK_SECONDS});
+      await chat.playInput(${JSON.stringify(file("guest.wav"))});
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${1000 * (SPOKEN_SECONDS + 1)});
       writeFileSync(${JSON.stringify(file("done"))}, "");
       await mixer.close();`);
     mixer.flush();
     // Blocked from before they join until they have finished.
-    for (let waits = 0; waits < 600 && !existsSync(file("done")); waits++) block(0.1);
+    blockUntil(() => existsSync(file("done")));
     expect(chat.heard.talker).toEqual([]);
     expect(await game).toMatchObject({ exit: 0, stderr: "" });
     await until(() => chat.heard.talkerLeft.length === 2);
@@ -170,17 +163,17 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
 
     const match = new Float32Array(Uint8Array.from(readFileSync(file("match.raw"))).buffer);
     const [left, right] = [0, 1].map((channel) => match.filter((_, i) => i % 2 === channel));
-    expectWholeSpeech(speech.subarray(0, 4 * 48000), left);
+    expectWholeSpeech(speech.guest, left);
     expect(peak(right)).toBeCloseTo(0.2, 1);
   });
 });
 
-test.runIf(process.platform === "linux" && available("ffmpeg"))(
+test.runIf(sized(false, true) && process.platform === "linux" && available("ffmpeg"))(
   "a microphone that is slow to open is waited for, so that a game that blocks at once is heard",
   async () => {
     const recording = `sleep 3.5; exec ffmpeg -v error -re -f lavfi -i sine=440:r=48000 -f f32le -flush_packets 1 -`;
     usePrograms({ arecord: `if [ "$1" = -L ]; then echo default; echo plughw:CARD=A,DEV=0; exit; fi\n${recording}` });
-    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer(BUFFERS)]);
+    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer()]);
     const chat = await join(relay, mixer, "me", {}, { microphone: { backend: "arecord" }, transmit: "open" });
     expect(chat.microphone.state).toBe("open");
     const spoke = new Promise((resolve) => relay.on("speaking", ({ time }) => resolve(time)));

@@ -10,10 +10,6 @@ import { hear, liveMixer, until } from "../node/support.ts";
 
 /** The amplitude of a talker's tone. */
 export const LOUD = 0.25;
-/** Small steps, as on a real device, and enough of them for a busy machine. */
-export const BUFFERS = { bufferFrames: 256, bufferCount: 24 };
-/** A lead that a busy machine does not use up. */
-export const PATIENT = { lead: 0.15 };
 
 export async function useRelay(options = {}) {
   const relay = await createRelay(options);
@@ -24,7 +20,7 @@ export async function useRelay(options = {}) {
 /** Joins on a mixer, without a microphone unless asked. `chat.heard` gathers its events. */
 export async function join(relay, mixer, id: string, settings = {}, options = {}) {
   const ticket = await relay.admit(id, settings);
-  const chat = await joinVoip(mixer, { ticket, microphone: false, processing: false, ...PATIENT, ...options });
+  const chat = await joinVoip(mixer, { ticket, microphone: false, processing: false, ...options });
   chat.heard = { talker: [], talkerLeft: [], speaking: [], state: [], warning: [], error: [] };
   const briefs = {
     speaking: ({ player, speaking }) => `${player} ${speaking}`,
@@ -39,8 +35,8 @@ export async function join(relay, mixer, id: string, settings = {}, options = {}
 export async function useRoom({ relay: relayOptions = {}, me = {}, ...options } = {}) {
   const [relay, { mixer, warnings }, { mixer: far }] = await Promise.all([
     useRelay(relayOptions),
-    liveMixer(BUFFERS),
-    liveMixer({ ...BUFFERS, channels: 1 }),
+    liveMixer(),
+    liveMixer({ channels: 1 }),
   ]);
   const chat = await join(relay, mixer, "me", { channels: ["team"], ...me }, options.prepare?.(mixer) ?? options);
   /** Joins a player who sends an endless tone. */

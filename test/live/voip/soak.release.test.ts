@@ -13,12 +13,11 @@ import { methodsOf } from "../../soak/reference.ts";
 import { Scene } from "../../soak/scene.ts";
 import { VOIP_PARTS, voipCalls } from "../../soak/voip-calls.ts";
 import { PULSE_PROGRAMS } from "../../support/pulse.ts";
-import { available, sized } from "../../support/requirements.ts";
+import { available } from "../../support/requirements.ts";
 import { playTone, plugHeadset, recorders, SINKS } from "../microphone/support.ts";
 import { usePulse } from "../node/support.ts";
-import { BUFFERS } from "./support.ts";
 
-const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? sized(1, 10));
+const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 10);
 const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
 const CODES = ["connection-failed", "ticket-refused", "device-failed"];
 
@@ -50,7 +49,7 @@ function chatThreads() {
 
 /** A scene that is `tidy` leaves its chats first, and must get back all that they took from the mixer. */
 async function runScene({ options, theme, before, tidy, relayFirst, after }, folder: string) {
-  const [relay, mixer] = await Promise.all([createRelay(), createMixer({ ...options, ...BUFFERS, output: "silent" })]);
+  const [relay, mixer] = await Promise.all([createRelay(), createMixer({ ...options, output: "silent" })]);
   const table = voipCalls(relay);
   const scene = await Scene.open(mixer, options, folder, { calls: table, parts: VOIP_PARTS, codes: CODES });
   const { watch, all } = scene;
