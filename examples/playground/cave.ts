@@ -27,8 +27,7 @@ export class Cave {
   set isOn(isOn: boolean) {
     this.#zone?.remove();
     const place = { position: onGround(CAVE.x, CAVE.z), radius: CAVE.radius, blend: BLEND };
-    // With no fade, a zone that has other settings can take the place of this one at once.
-    this.#zone = isOn ? this.#mixer.createZone({ ...place, fade: 0, reverb: this.#reverb, muffle: MUFFLE }) : undefined;
+    this.#zone = isOn ? this.#mixer.createZone({ ...place, reverb: this.#reverb, muffle: MUFFLE }) : undefined;
   }
 
   get holdsListener(): boolean {
@@ -50,7 +49,7 @@ export class Cave {
       set: (value) => {
         if (inCave() === undefined) return param.set(value);
         this.#reverb[name] = value;
-        this.isOn = true;
+        this.#zone?.configure({ reverb: this.#reverb });
       },
     };
   }

@@ -5,12 +5,14 @@ import { encodeWav } from "tutti-audio";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchChromium, openPage, PROJECT, serve, serveTutti } from "../support/browser.ts";
 import { audioOf } from "../support/mixing.ts";
-import { available, sharedPath } from "../support/requirements.ts";
+import { available, sharedPath, sized } from "../support/requirements.ts";
 import { noise } from "../support/signals.ts";
 
 const runs = available("chromium", "shared");
 const manifest = runs ? JSON.parse(readFileSync(sharedPath("formats/manifest.json"), "utf8")) : [];
-const decodable = manifest.filter(({ file }) => !file.includes("alac"));
+// Node's tests give every file to the same parsers. The short form has one of each codec, and all AAC, which WebCodecs decodes.
+const chosen = sized(/aac|webm|mka|vorbis-game|opus-stereo|mp3-lame|flac-s16|flac-in|smpl-loop|aiff-s24/, /./);
+const decodable = manifest.filter(({ file }) => chosen.test(file) && !file.includes("alac"));
 
 /** In the page: a file's figures, and how far its stream strays from the loaded sound over the last seconds. */
 async function measure(url) {
