@@ -323,7 +323,7 @@ export class Mixer {
     this.core.link.flush();
   }
 
-  /** Fades out and stops time, for an advert or a hidden tab. One-shots that are played meanwhile are refused. */
+  /** Fades out and stops time, for an advert or a hidden tab. One-shots under 8 s that are played meanwhile are refused. */
   suspend(): Promise<void> {
     return this.#suspension.change(true);
   }

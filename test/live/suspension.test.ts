@@ -1,6 +1,8 @@
 import { createMixer } from "tutti-audio";
 import { noise } from "tutti-audio/sources";
 import { expect, onTestFinished, test } from "vitest";
+import { until } from "../support/deadline.ts";
+import { audioOf } from "../support/mixing.ts";
 
 test("a voice that is stopped while the mixer is suspended ends without waiting for it to resume", async () => {
   const mixer = await createMixer({ output: "silent" });
@@ -27,4 +29,15 @@ test("a mixer that is suspended again before its resume has begun can still resu
   const voice = mixer.play(noise());
   voice.stop({ at: mixer.time + 0.05 });
   expect([await voice.ended, mixer.state]).toEqual(["stopped", "running"]);
+});
+
+test("while it is suspended a one-shot is refused, and a long sound waits", async () => {
+  const mixer = await createMixer({ output: "silent" });
+  onTestFinished(() => mixer.close());
+  const intro = await mixer.load(audioOf(new Float32Array(24 * 8000).fill(0.1), 8000));
+  await mixer.suspend();
+  const [part, whole] = [mixer.play(intro, { region: { end: 1 } }), mixer.play(intro)];
+  expect(await part.ended).toBe("refused");
+  await mixer.resume();
+  await until(async () => (await mixer.inspect()).voices.some(({ voice }) => voice === whole));
 });

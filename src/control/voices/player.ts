@@ -36,6 +36,13 @@ export interface Inspection {
 
 const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
 const CROSSFADE_SECONDS = 1;
+/** A sound of this many seconds or more is music or speech, which is better late than lost. */
+const LONG_SECONDS = 8;
+
+/** Whether it is a short sound, which belongs to its moment. */
+function isOneShot({ entry, loop, region }: LayerPlan): boolean {
+  return entry.kind === "clip" && !loop && region.endFrame - region.startFrame < LONG_SECONDS * entry.sampleRate;
+}
 
 /** @internal Starts a mixer's voices, and keeps them until the renderer is done with them. */
 export class Player implements VoiceHost {
@@ -114,8 +121,7 @@ export class Player implements VoiceHost {
     if (layers.some(({ entry }) => entry.unloaded)) return "unloaded";
     if (start.calledOff) return "stopped";
     // These would otherwise all sound at once when the browser unlocks, or the game resumes.
-    if (this.#isSilenced() && calls.isDue(start) && layers.every(({ entry, loop }) => entry.kind === "clip" && !loop))
-      return "refused";
+    if (this.#isSilenced() && calls.isDue(start) && layers.every(isOneShot)) return "refused";
     const count = layers.length;
     const blends = layers.some(({ draw }) => draw.band);
     const reverbSends = Number(plan.soundClass.reverb > 0) + Number(plan.attenuation.settings.reverb !== undefined);
