@@ -31,7 +31,13 @@ export type { Listener, SpatializerChoice } from "./control/space/listener.ts";
 export type { OcclusionOptions, OcclusionTest } from "./control/space/occlusion.ts";
 export type { Zone, ZoneOptions } from "./control/space/zone.ts";
 export type { EnvelopeOptions, Loudness, Spectrum, SpectrumOptions } from "./control/taps/meters.ts";
-export type { FileRecording, PcmStreamOptions, Recording, RecordOptions } from "./control/taps/recording.ts";
+export type {
+  FileRecording,
+  FileRecordingOptions,
+  PcmStreamOptions,
+  Recording,
+  RecordOptions,
+} from "./control/taps/recording.ts";
 export type { Beat, Clock, ClockOptions, MusicalTime, Time, TimeOptions } from "./control/time/clock.ts";
 export type { Follower, FollowerOptions, Lfo, LfoOptions } from "./control/time/modulators.ts";
 export type { StopOptions } from "./control/time/stop.ts";

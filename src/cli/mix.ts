@@ -9,7 +9,7 @@ import {
   SILENCE,
 } from "./arrangement.ts";
 import { type Command, UsageError } from "./command.ts";
-import { type Options, oneOf, path } from "./options.ts";
+import { type Options, on, oneOf, path } from "./options.ts";
 import { checkOutput, OutputFile } from "./output-file.ts";
 import { clock, Display, describeFormat, printable, progressLine } from "./terminal.ts";
 
@@ -68,6 +68,7 @@ async function mixDown(
 
 const OPTIONS = {
   output: { short: "o", value: "FILE", reader: path, help: "The WAV file to write" },
+  replace: { reader: on, help: "Overwrite that file if it exists" },
   format: {
     short: "f",
     value: "FORMAT",
@@ -86,7 +87,8 @@ export const mix: Command = {
     const { files, output, format = "float32", duration = Number.POSITIVE_INFINITY, quiet = false } = request;
     if (output === undefined) throw new UsageError("name the file to write with -o, as in -o out.wav");
     if (request.loop && !request.duration) throw new UsageError("--loop needs a --duration, or the mix has no end");
-    checkOutput(output, files);
+    const { replace = false } = request;
+    checkOutput(output, files, replace);
 
     const display = new Display(quiet);
     const mixer = await createOfflineMixer(mixerOptionsFor(request));
@@ -106,11 +108,13 @@ export const mix: Command = {
         display.draw([progressLine(mixer.time, Math.min(arrangement.length, duration), display)]);
       });
       signal.throwIfAborted();
-      file.finish(frames);
+      const level = peak > 0 ? `peak ${toDb(peak).toFixed(1)} dB` : "silent";
+      if (peak > 1 && format !== "float32") {
+        throw new Error(`${format} can't hold the mix (${level}); lower --volume, or leave out --no-limiter`);
+      }
+      file.finish(frames, replace);
       display.clear();
 
-      const level = peak > 0 ? `peak ${toDb(peak).toFixed(1)} dB` : "silent";
-      if (peak > 1 && format !== "float32") display.warn(`the mix is clipped (${level}); lower --volume`);
       const facts = [clock(frames / sampleRate), describeFormat(sampleRate, channels), format, level];
       if (!quiet) console.log(`Wrote ${printable(output)}: ${facts.join(", ")}`);
     } finally {

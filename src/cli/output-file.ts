@@ -3,33 +3,26 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { type WavLayout, WavSampleEncoder, wavFrameBytes, wavHeader, wavPadBytes } from "../codecs/wav-writer.ts";
+import { identityOf } from "../platform/node/file-claims.ts";
 import { messageOf, UsageError } from "./command.ts";
 
 const OTHER_FORMATS = /\.(aac|aifc?|aiff|flac|m4a|mka|mp3|mp4|oga|ogg|opus|webm)$/i;
 
-function statOf(name: string): fs.BigIntStats | undefined {
-  try {
-    return fs.statSync(/^file:/i.test(name) ? new URL(name) : name, { bigint: true });
-  } catch {
-    // Opening it will say what is wrong.
-    return undefined;
-  }
-}
+const exists = (name: string): string => `${name} exists; choose another name, or add --replace`;
 
-/** Refuses an output that would destroy an input, under any of its names, or that can't be a WAV file. */
-export function checkOutput(output: string, inputs: readonly { name: string }[]): void {
-  const existing = statOf(output);
-  for (const { name } of existing ? inputs : []) {
-    const input = statOf(name);
-    if (input && input.dev === existing?.dev && input.ino === existing.ino) {
-      throw new UsageError(`${output} is also an input; choose another name for the output`);
-    }
+/** Refuses an output that would destroy an input, under any of its names, or another file, or can't be a WAV file. */
+export function checkOutput(output: string, inputs: readonly { name: string }[], replace: boolean): void {
+  const identity = identityOf(output);
+  if (identity && inputs.some(({ name }) => identityOf(/^file:/i.test(name) ? new URL(name) : name) === identity)) {
+    throw new UsageError(`${output} is also an input; choose another name for the output`);
   }
+  const existing = identity ? fs.statSync(output) : undefined;
   if (existing?.isDirectory() || /[\\/]$/.test(output)) throw new UsageError(`${output} is a folder; name a file`);
   if (output === "-" || existing?.isFile() === false) {
     throw new UsageError(`${output} is not a regular file, and a WAV's header has to be written last`);
   }
   if (OTHER_FORMATS.test(output)) throw new UsageError(`${output}: only WAV can be written; end the name in .wav`);
+  if (existing && !replace) throw new UsageError(exists(output));
 }
 
 /** A WAV file that grows under a hidden name, and takes its own only when it is whole. */
@@ -66,7 +59,9 @@ export class OutputFile {
   }
 
   /** Keeps the first `frames`. */
-  finish(frames: number): void {
+  finish(frames: number, replace: boolean): void {
+    // It may have appeared during a long mix.
+    if (!replace && fs.lstatSync(this.#target, { throwIfNoEntry: false })) throw new Error(exists(this.#name));
     const header = wavHeader(this.#layout, frames);
     const end = header.length + frames * wavFrameBytes(this.#layout);
     this.#attempt(() => {

@@ -13,9 +13,9 @@ export interface AudioBufferLike {
   getChannelData(channel: number): Float32Array;
 }
 
-/** For `encodeWav` and a submix's `recordToFile`. */
+/** For `encodeWav`. */
 export interface WavOptions {
-  /** Default `"float32"`. */
+  /** Default `"float32"`, which holds any level. In the others, peaks above full scale are limited. */
   format?: SampleFormat;
 }
 
@@ -129,14 +129,65 @@ function uint(bytes: number, value: number): number[] {
   return Array.from({ length: bytes }, (_, i) => Math.floor(value / 256 ** i) % 256);
 }
 
-/** Turns planar floats into a WAV file's samples. The bytes are the same however the audio is split between calls. */
+/** Peaks above full scale are brought down to this, −0.3 dB, as on the master. */
+const CEILING = 0.966;
+/** The times in which the gain may cross its whole range, and how long it stays down after a peak, in seconds. */
+const LIMITER_SECONDS = { attack: 0.005, hurriedAttack: 0.001, hold: 0.05, release: 0.5 };
+
+/**
+ * Turns audio down where it passes full scale, and leaves all other audio exactly as it is. It looks ahead only within
+ * the frames that it is given, so that it adds no delay and holds nothing back.
+ */
+class OverLimiter {
+  readonly #sampleRate: number;
+  #gain = 1;
+  #holdFrames = 0;
+
+  constructor(sampleRate: number) {
+    this.#sampleRate = sampleRate;
+  }
+
+  /** A gain for each frame, or `undefined` if all are 1. */
+  gainsFor(channels: readonly Float32Array[], frames: number): Float32Array | undefined {
+    let allowed = this.#gain < 1 ? new Float32Array(frames).fill(1) : undefined;
+    for (const samples of channels) {
+      for (let i = 0; i < frames; i++) {
+        if (!(Math.abs(samples[i]) > 1)) continue;
+        allowed ??= new Float32Array(frames).fill(1);
+        allowed[i] = Math.min(allowed[i], CEILING / Math.abs(samples[i]));
+      }
+    }
+    if (!allowed) return undefined;
+
+    const { attack, hurriedAttack, hold, release } = LIMITER_SECONDS;
+    const frameSeconds = 1 / this.#sampleRate;
+    const gains = allowed.slice();
+    for (let i = frames - 2; i >= 0; i--) gains[i] = Math.min(gains[i], gains[i + 1] + frameSeconds / attack);
+    for (let i = 0; i < frames; i++) {
+      // Peaks that are nearly as high as the last keep the gain still, so that a steady tone is not modulated.
+      if (allowed[i] < Math.min(1, 1.01 * this.#gain)) this.#holdFrames = hold * this.#sampleRate;
+      const highest = this.#holdFrames-- > 0 ? this.#gain : this.#gain + frameSeconds / release;
+      // A peak among the first frames had no time to be prepared for.
+      const lowest = this.#gain - frameSeconds / hurriedAttack;
+      gains[i] = this.#gain = Math.min(allowed[i], highest, Math.max(gains[i], lowest));
+    }
+    return gains;
+  }
+}
+
+/**
+ * Turns planar floats into a WAV file's samples. Within full scale, the bytes are the same however the audio is split
+ * between calls.
+ */
 export class WavSampleEncoder {
   readonly #layout: WavLayout;
   /** A sequence for each channel, so that their dither is uncorrelated. */
   readonly #dither: Random[];
+  readonly #limiter: OverLimiter | undefined;
 
   constructor(layout: WavLayout) {
     this.#layout = layout;
+    this.#limiter = layout.format === "float32" ? undefined : new OverLimiter(layout.sampleRate);
     this.#dither = Array.from({ length: layout.channels }, (_, channel) => {
       const random = new Random();
       random.seed(DITHER_SEED, channel);
@@ -153,10 +204,11 @@ export class WavSampleEncoder {
     const { format } = this.#layout;
     const view = viewOf(bytes);
     const stride = wavFrameBytes(this.#layout);
+    const gains = this.#limiter?.gainsFor(channels, frames);
     this.#dither.forEach((random, channel) => {
       const samples = channels[channel];
       for (let i = 0, at = channel * SAMPLE_BYTES[format]; i < frames; i++, at += stride) {
-        const sample = samples[i];
+        const sample = gains ? samples[i] * gains[i] : samples[i];
         if (format === "float32") {
           view.setFloat32(at, sample, true);
         } else if (format === "int24") {

@@ -120,6 +120,10 @@ export interface Platform {
   openPipe(end: PipeEnd): Pipe;
   /** Returns a function that asks for `work` to run soon, though not so often that it takes over the thread. */
   paced(work: (isLate: () => boolean) => void): () => void;
-  /** Only in Node. */
-  openFileWriter?(path: string | URL, layout: WavLayout): FileWriter;
+  /** Waits for `event`, though no longer than that, and resolves with whether it came. */
+  settlesWithin(milliseconds: number, event: Promise<unknown>): Promise<boolean>;
+  /** Only in Node. Throws if the file is in use, or if it exists and is not to be replaced. */
+  openFileWriter?(path: string | URL, layout: WavLayout, replace: boolean): FileWriter;
+  /** Only in Node. Keeps recordings off a file, until the function that it returns is called. */
+  claimStreamed?(path: string): () => void;
 }

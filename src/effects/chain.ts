@@ -80,7 +80,7 @@ export class EffectChain {
       const tooNarrow = slot.instance !== undefined && slot.instance.channels < width;
       if (tooNarrow && this.#isUnheard(slot)) slot.unequip();
       slot.dipping = (tooNarrow && slot.instance !== undefined) || this.#moves[0]?.slot === slot;
-      slot.equip(width);
+      if (!slot.equip(width)) this.#unsettled = true;
       width = Math.max(width, slot.instance?.width ?? 0);
       if (slot.leaving || slot.dipping) this.#unsettled = true;
     }

@@ -53,6 +53,8 @@ export class EffectKind implements Pooled {
   idleSince = 0;
   readonly #reportIdle: () => void;
   readonly #borrowed: BorrowedPcm[] = [];
+  /** The settings whose sounds are being reloaded. */
+  readonly #awaited = new Map<string, BorrowedPcm>();
   #sharedBytes = 0;
   #holders = 0;
   #isForgotten = false;
@@ -73,9 +75,10 @@ export class EffectKind implements Pooled {
     this.makeView = paramViewMaker(definition);
     this.#reportIdle = reportIdle;
     for (const [setting, spec] of Object.entries(definition.data ?? {})) {
-      if ("audio" in spec) this.#adoptAudio(setting, sounds[setting]);
+      const sound = sounds[setting];
+      if (sound && !sound.filled) this.#awaited.set(setting, sound);
+      else if ("audio" in spec) this.#adoptAudio(setting, sound);
     }
-    pool.bytes += this.bytes;
     pool.giveBack(this);
   }
 
@@ -88,6 +91,12 @@ export class EffectKind implements Pooled {
     if (--this.#holders > 0) return;
     if (this.#isForgotten) this.#free();
     else this.pool.giveBack(this);
+  }
+
+  /** Takes the sounds that have been reloaded, and returns whether it has them all. Only a holder may ask. */
+  gatherSounds(): boolean {
+    if (this.#awaited.size > 0) this.#awaited.forEach(this.#adoptIfFilled);
+    return this.#awaited.size === 0;
   }
 
   /** Runs the user's `create` if no processor is idle, so it may throw. */
@@ -117,6 +126,10 @@ export class EffectKind implements Pooled {
     if (this.#holders === 0) this.#free();
   }
 
+  readonly #adoptIfFilled = (sound: BorrowedPcm, setting: string): void => {
+    if (sound.filled && this.#awaited.delete(setting)) this.#adoptAudio(setting, sound);
+  };
+
   #adoptAudio(setting: string, sound: BorrowedPcm | undefined): void {
     if (sound && this.isBuiltIn) {
       this.data[setting] = sound;
@@ -127,7 +140,10 @@ export class EffectKind implements Pooled {
     if (sound)
       this.data[setting] = { sampleRate: sound.sampleRate, channels: sound.channels.map((row) => row.slice()) };
     sound?.release();
-    for (const samples of (this.data[setting] as Pcm | undefined)?.channels ?? []) this.bytes += samples.byteLength;
+    for (const samples of (this.data[setting] as Pcm | undefined)?.channels ?? []) {
+      this.bytes += samples.byteLength;
+      this.pool.bytes += samples.byteLength;
+    }
   }
 
   #free(): void {
@@ -136,7 +152,7 @@ export class EffectKind implements Pooled {
     for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
       for (let idle = pool.take(this, channels); idle; idle = pool.take(this, channels)) idle.dispose();
     }
-    for (const sound of this.#borrowed) sound.release();
+    for (const sound of [...this.#borrowed, ...this.#awaited.values()]) sound.release();
     pool.bytes -= this.bytes;
   }
 }

@@ -82,9 +82,10 @@ export class EffectSlot {
     this.#kind = undefined;
   }
 
-  /** Takes a processor for an input of `channels`, unless it has one or has failed. */
-  equip(channels: number): void {
-    if (this.instance || !this.#kind) return;
+  /** Takes a processor for an input of `channels`, unless it has one or has failed. Returns false if it must wait. */
+  equip(channels: number): boolean {
+    if (this.instance || !this.#kind) return true;
+    if (!this.#kind.gatherSounds()) return false;
     this.#context.hasEquipped = true;
     try {
       this.instance = this.#kind.take(this.#context.workspace.config, channels);
@@ -92,6 +93,7 @@ export class EffectSlot {
     } catch (error) {
       this.#fail(`threw "${messageOf(error)}" when it was created`);
     }
+    return true;
   }
 
   unequip(): void {

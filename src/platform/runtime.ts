@@ -69,3 +69,10 @@ export function paced(work: (isLate: () => boolean) => void): () => void {
     else queueMicrotask(run);
   };
 }
+
+export function settlesWithin(milliseconds: number, event: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, milliseconds, false);
+    event.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
+  });
+}

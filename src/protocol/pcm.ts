@@ -7,6 +7,8 @@ export interface Pcm {
 
 /** A loaded sound, read where it lies. Growing kernel memory empties the arrays, so read `channels` afresh each time. */
 export interface BorrowedPcm extends Readonly<Pcm> {
+  /** False while a sound that a memory budget dropped is being reloaded. It has no `channels` until then. */
+  readonly filled: boolean;
   /** Until this is called, unloading the sound does not free it. */
   release(): void;
 }

@@ -82,14 +82,19 @@ export class Clip implements Source {
   /** Its samples where they lie, which saves copying megabytes in one block. */
   borrow(release: () => void): BorrowedPcm {
     const { memory } = this.#workspace;
-    const { sampleRate, channels, address, frames } = this;
+    const clip = this;
+    const { sampleRate, channels, frames } = clip;
     let views: Float32Array[] = [];
     return {
       sampleRate,
       release,
+      get filled(): boolean {
+        return clip.filled;
+      },
       get channels(): Float32Array[] {
         if (views[0]?.buffer !== memory.floats.buffer) {
           const { floats } = memory;
+          const { address } = clip;
           views = Array.from({ length: channels }, (_, i) => floats.subarray(address + i * frames).subarray(0, frames));
         }
         return views;

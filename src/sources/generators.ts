@@ -66,6 +66,10 @@ export class Generators {
 
   read(slot: number, channels: number, row: number, lead: number): boolean {
     const converter = this.#converter;
+    if (this.#kinds[slot]?.gatherSounds() === false) {
+      converter.workspace.kernels.clear(row, channels * ROW);
+      return true;
+    }
     const generator = this.#running[slot] ?? this.#takeGenerator(slot, channels);
     const { ring } = generator;
     converter.plan(slot, FRAMES - lead);

@@ -59,7 +59,7 @@ test.runIf(process.platform === "linux" && available("script"))("a terminal gets
   const inTerminal = (line: string) => start(["script", "-qec", `"$NODE" "$CLI" ${line}`, "/dev/null"]).done;
   expect((await inTerminal("play --silent tone.wav --pan -1")).stdout).toMatch(/L ■+·+ +-6\.\d dB.*\r\n +R ·+/);
   expect((await inTerminal("mix tone.wav -o out.wav")).stdout).toMatch(/\d+% ━+·* 0:0.\.. \/ 0:01\.0/);
-  expect((await inTerminal("mix tone.wav -q -o out.wav")).stdout).toBe("");
+  expect((await inTerminal("mix tone.wav -q -o quiet.wav")).stdout).toBe("");
 });
 
 test.runIf(process.platform === "linux")("play fails when there is no device", async () => {

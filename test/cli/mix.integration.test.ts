@@ -64,14 +64,15 @@ describe("tutti mix", () => {
     expect(peak(heard.subarray(-2400))).toBeGreaterThan(3e-5);
   });
 
-  test("takes more files than a mixer can stream, limits them, and warns of clipping without the limiter", async () => {
-    const { save, tutti, read } = workshop();
+  test("takes more files than a mixer can stream, limits them, and refuses to clip without the limiter", async () => {
+    const { save, tutti, read, list } = workshop();
     save("tone.wav", sine(100, 0.2, { amplitude: 0.02 }));
     const files = [...new Array(70).fill("tone.wav"), "-c", "1"];
     expect((await tutti("mix", ...files, "-o", "limited.wav")).stderr).toBe("");
     expect(peak((await read("limited.wav"))[0])).toBeLessThan(1);
     const { stderr } = await tutti("mix", ...files, "--no-limiter", "-f", "int16", "-o", "clipped.wav");
-    expect(stderr).toBe("tutti: warning: the mix is clipped (peak 2.9 dB); lower --volume\n");
+    expect(stderr).toBe("tutti: int16 can't hold the mix (peak 2.9 dB); lower --volume, or leave out --no-limiter\n");
+    expect(list()).toEqual(["limited.wav", "tone.wav"]);
   });
 
   test("mixes what a cut file has, with a warning", async () => {
@@ -91,7 +92,7 @@ describe("tutti mix", () => {
     linkSync(at("in.wav"), at("hard.wav"));
     for (const output of ["./in.wav", "soft.wav", "hard.wav"]) {
       const stderr = expect.stringContaining("is also an input");
-      expect(await tutti("mix", "in.wav", "-o", output)).toMatchObject({ code: 2, stderr });
+      expect(await tutti("mix", "in.wav", "-o", output, "--replace")).toMatchObject({ code: 2, stderr });
     }
     expect(readFileSync(at("in.wav"))).toEqual(before);
   });
@@ -101,7 +102,7 @@ describe("tutti mix", () => {
     save("in.wav", sine(100, 0.1));
     writeFileSync(at("real.wav"), "old");
     symlinkSync("real.wav", at("link.wav"));
-    await tutti("mix", "in.wav", "-o", "link.wav");
+    await tutti("mix", "in.wav", "-o", "link.wav", "--replace");
     expect(lstatSync(at("link.wav")).isSymbolicLink()).toBe(true);
     expect((await read("real.wav"))[0]).toHaveLength(4800);
   });
@@ -119,9 +120,16 @@ describe("a mix that fails leaves the folder as it was", () => {
     return { ...shop, expectUntouched };
   }
 
+  test("for an output that exists", async () => {
+    const { tutti, expectUntouched } = withOldOutput();
+    const stderr = "tutti: out.wav exists; choose another name, or add --replace\n";
+    expect(await tutti("mix", "in.wav", "-o", "out.wav")).toMatchObject({ code: 2, stderr });
+    expectUntouched();
+  });
+
   test("for a missing input or folder", async () => {
     const { tutti, expectUntouched } = withOldOutput();
-    const missing = await tutti("mix", "in.wav", "gone.ogg", "-o", "out.wav");
+    const missing = await tutti("mix", "in.wav", "gone.ogg", "-o", "out.wav", "--replace");
     expect(missing).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/^tutti: gone.ogg: there is no such.*\n$/),
@@ -135,7 +143,10 @@ describe("a mix that fails leaves the folder as it was", () => {
     const { start, expectUntouched } = withOldOutput();
     const cramped = ["sh", "-c", 'ulimit -f 100 && exec "$@"', "sh", ...TUTTI];
     const stderr = "tutti: out.wav could not be written: file too large\n";
-    expect(await start([...cramped, "mix", "in.wav", "-o", "out.wav"]).done).toMatchObject({ code: 1, stderr });
+    expect(await start([...cramped, "mix", "in.wav", "-o", "out.wav", "--replace"]).done).toMatchObject({
+      code: 1,
+      stderr,
+    });
     expectUntouched();
   });
 
@@ -144,7 +155,7 @@ describe("a mix that fails leaves the folder as it was", () => {
     ["SIGTERM", 143],
   ])("on %s", async (signal, code) => {
     const { start, list, at, expectUntouched } = withOldOutput();
-    const { child, done } = start([...TUTTI, "mix", "in.wav", "--loop", "-d", "1:00:00", "-o", "out.wav"]);
+    const { child, done } = start([...TUTTI, "mix", "in.wav", "--loop", "-d", "1:00:00", "-o", "out.wav", "--replace"]);
     await vi.waitUntil(() => lstatSync(at(list()[0])).size > 1e6, { timeout: 60_000 });
     child.kill(signal);
     expect(await done).toEqual({ code, stdout: "", stderr: "" });

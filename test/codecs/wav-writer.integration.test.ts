@@ -74,9 +74,15 @@ describe("encodeWav", () => {
   test.each([
     ["int16", 2 ** -15],
     ["int24", 2 ** -23],
-  ])("%s clips instead of wrapping, and keeps silence silent", async (format, step) => {
-    const [samples] = await roundTrip([Float32Array.of(2, -2, Number.NaN, ...new Array(500).fill(0))], format);
-    expect([...samples]).toEqual([1 - step, -1, ...new Array(501).fill(0)]);
+  ])("%s turns down only what is near a peak above full scale, and keeps silence silent", async (format, step) => {
+    const audio = new Float32Array(48000).fill(0.5).fill(0, -500);
+    audio.set([1, -1], 10);
+    audio.set([2, -2, Number.NaN], 1000);
+    const [samples] = await roundTrip([audio], format);
+    const errorIn = (from, to) => Math.max(...samples.subarray(from, to).map((x, i) => Math.abs(x - audio[from + i])));
+    expect(Math.max(errorIn(0, 750), errorIn(20000, 48000))).toBeLessThanOrEqual(1.5 * step);
+    expect([...samples.subarray(1000, 1003)]).toEqual([expect.closeTo(0.966, 3), expect.closeTo(-0.966, 3), 0]);
+    expect([...samples.subarray(-500)]).toEqual(new Array(500).fill(0));
   });
 
   test("dither carries a tone smaller than half a step, under independent noise of half a step", async () => {

@@ -100,15 +100,45 @@ describe("stream", () => {
     }
   });
 
-  test("keeps only the newest backlog for a slow reader, warns, and ends on its signal", async () => {
+  test("an offline mixer keeps it all for a reader that comes later, and it ends on its signal", async () => {
     const { mixer, render, warnings } = await playingNoise({ channels: 1 });
     const ending = new AbortController();
     const stream = mixer.master.stream({ maxSeconds: 0.25, signal: ending.signal });
     const [heard] = await render(0.9);
     ending.abort();
     await render(0.1);
-    expect(maxDifference(new Float32Array(await gather(stream)), heard.subarray(-0.25 * RATE))).toBe(0);
-    expect(warnings.map(({ code }) => code)).toEqual(["slow-reader"]);
+    expect([maxDifference(new Float32Array(await gather(stream)), heard), warnings]).toEqual([0, []]);
+  });
+
+  test("an offline mixer stays within maxSeconds of a slow reader", async () => {
+    const { mixer, render } = await playingNoise({ channels: 1 });
+    const leads = [];
+    let seconds = 0;
+    const reading = (async () => {
+      for await (const bytes of mixer.master.stream({ maxSeconds: 0.25 })) {
+        seconds += bytes.length / 4 / RATE;
+        leads.push(mixer.time - seconds);
+        // The renderer would make a piece in each of these turns.
+        for (let turn = 0; turn < 20; turn++) await new Promise(setImmediate);
+      }
+    })();
+    await render(3);
+    await mixer.close();
+    await reading;
+    expect(seconds).toBeCloseTo(3, 6);
+    expect(Math.max(...leads)).toBeLessThan(0.3);
+  });
+
+  test("a reader that waits for render to return hangs nothing, and loses nothing", async () => {
+    const { mixer, render } = await playingNoise({ channels: 1 });
+    const stream = mixer.master.stream({ maxSeconds: 0.1 });
+    const reader = stream.getReader();
+    const first = reader.read();
+    const [heard] = await render(1);
+    reader.releaseLock();
+    await mixer.close();
+    const got = joined(new Float32Array((await first).value.buffer), new Float32Array(await gather(stream)));
+    expect(maxDifference(got, heard)).toBe(0);
   });
 
   test("cancelling it closes its tap", async () => {

@@ -1,14 +1,16 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, linkSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { pathToFileURL } from "node:url";
 import { decode, encodeWav } from "tutti-audio";
 import { afterAll, describe, expect, test } from "vitest";
 import { WavFile } from "../../src/platform/node/wav-file.ts";
 import { audioOf, channelsOf, joined, testMixer } from "../support/mixing.ts";
 import { available } from "../support/requirements.ts";
-import { maxDifference, noise, RATE } from "../support/signals.ts";
+import { decibels, fitTone, maxDifference, noise, peak, RATE, sine } from "../support/signals.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tutti-recording-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -203,7 +205,7 @@ describe("recordToFile", () => {
 
   test.runIf(available("ffprobe"))("a file that passes 4 GB becomes RF64", () => {
     const path = newPath();
-    const file = new WavFile(path, { sampleRate: RATE, channels: 2, format: "float32" });
+    const file = new WavFile(path, { sampleRate: RATE, channels: 2, format: "float32" }, "wx");
     file.flush();
     // Skipping ahead leaves a hole, which takes no room on the disk.
     file.frames = 2 ** 29 - 6000;
@@ -212,4 +214,102 @@ describe("recordToFile", () => {
     const flags = ["-v", "error", "-show_entries", "stream=duration_ts", "-of", "csv=p=0"];
     expect(Number(execFileSync("ffprobe", [...flags, path]))).toBe(2 ** 29 + 6800);
   });
+});
+
+describe("recordToFile destroys nothing", () => {
+  const wav = encodeWav(audioOf(noise(3 * RATE)));
+  const saved = () => {
+    const path = newPath();
+    writeFileSync(path, wav);
+    return path;
+  };
+  function namesOf(path) {
+    const [soft, hard] = [newPath(), newPath()];
+    symlinkSync(path, soft);
+    linkSync(path, hard);
+    return [path, pathToFileURL(path), soft, hard];
+  }
+  const refusal = (message) =>
+    expect.objectContaining({ code: "write-failed", message: expect.stringMatching(message) });
+
+  test("a file that exists is refused, unless it is to be replaced", async () => {
+    const { submix, frames } = await looping();
+    const path = saved();
+    for (const name of namesOf(path)) expect(() => submix.recordToFile(name)).toThrow(refusal(/exists.*replace: true/));
+    expect(readFileSync(path).equals(wav)).toBe(true);
+    const take = submix.recordToFile(path, { replace: true });
+    const heard = await frames(100);
+    await take.stop();
+    expect(readFileSync(path).equals(encodeWav(audioOf(heard)))).toBe(true);
+  });
+
+  test("a link that leads nowhere is not followed", async () => {
+    const { submix } = await looping();
+    const [link, target] = [newPath(), newPath()];
+    symlinkSync(target, link);
+    expect(() => submix.recordToFile(link)).toThrow(refusal(/exists/));
+    expect(existsSync(target)).toBe(false);
+  });
+
+  test("a file that any mixer streams is refused, from its load until its last stream is gone", async () => {
+    const [{ submix }, { mixer }] = [await looping(), await testMixer()];
+    const [path, unused] = [saved(), saved()];
+    const expectRefused = () => {
+      for (const name of namesOf(path))
+        expect(() => submix.recordToFile(name, { replace: true })).toThrow(refusal(/being streamed/));
+    };
+    const loading = mixer.load([path, unused], { stream: true });
+    expectRefused();
+    await mixer.load(pathToFileURL(path), { stream: true });
+    (await loading).unload();
+    expectRefused();
+    expect(readFileSync(path).equals(wav)).toBe(true);
+    await submix.recordToFile(unused, { replace: true }).stop();
+    await mixer.close();
+    await submix.recordToFile(path, { replace: true }).stop();
+  });
+
+  test("the file of any mixer's recording is refused until that has ended", async () => {
+    const [{ submix, frames }, { mixer }] = [await looping(), await testMixer()];
+    const path = newPath();
+    const take = submix.recordToFile(path);
+    for (const name of namesOf(path))
+      expect(() => mixer.master.recordToFile(name, { replace: true })).toThrow(refusal(/being recorded/));
+    const heard = await frames(1000);
+    expectAudio(await readBack(await take.stop()), heard);
+    await mixer.master.recordToFile(path, { replace: true }).stop();
+  });
+});
+
+test.each(["int16", "int24"])("a submix at 12 dB over full scale is limited in %s, and not clipped", async (format) => {
+  const { mixer, load, render } = await testMixer({ channels: 1 });
+  const submix = mixer.createSubmix();
+  mixer.play(await load(sine(110, 1, { amplitude: 4 })), { submix });
+  const [file, take, stream] = [submix.recordToFile(newPath(), { format }), submix.record(), submix.stream({ format })];
+  await render(1);
+  await mixer.close();
+  const bytes = Buffer.from(await new Response(stream).arrayBuffer());
+  const size = bytes.length / RATE;
+  for (const samples of [
+    (await readBack(await file.stop())).getChannelData(0),
+    (await decode(encodeWav(await take.stop(), { format }))).buffer.getChannelData(0),
+    Float32Array.from({ length: RATE }, (_, i) => bytes.readIntLE(i * size, size) / 2 ** (8 * size - 1)),
+  ]) {
+    const { amplitude, residual } = fitTone(samples.subarray(2400, -2400), 110);
+    expect(peak(samples)).toBeLessThan(0.999);
+    expect(amplitude).toBeCloseTo(0.966, 2);
+    expect(decibels(residual)).toBeLessThan(-70);
+  }
+});
+
+test.runIf(available("ffmpeg"))("the manual's pipeline gets all of a long offline render", async () => {
+  const { mixer, warnings } = await looping();
+  const path = join(folder, "show.opus");
+  const flags = ["-f", "f32le", "-ar", `${mixer.sampleRate}`, "-ac", `${mixer.channels}`, "-i", "-", path];
+  const ffmpeg = spawn("ffmpeg", flags, { stdio: ["pipe", "ignore", "ignore"] });
+  const encoded = Promise.all([once(ffmpeg, "close"), pipeline(mixer.master.stream(), ffmpeg.stdin)]);
+  await mixer.render(120);
+  await mixer.close();
+  await encoded;
+  expect([(await decode(path)).buffer.length, warnings]).toEqual([120 * RATE, []]);
 });

@@ -126,13 +126,16 @@ test("a memory budget does not drop a response in the very play that uses it", a
   expect([(await render(0.01))[0][1], warnings]).toEqual([0.5, []]);
 });
 
-test("a response that the budget has dropped is refused, also while a voice is bringing it back", async () => {
-  const { mixer, load } = await testMixer({ channels: 1, memoryBudget: 0 });
-  const click = await load(Float32Array.of(1));
-  const wav = encodeWav(audioOf(Float32Array.of(0, 0.5)));
-  const [response] = [await mixer.load(wav), await mixer.load(wav)];
-  const convolve = () => mixer.play(click, { effects: [convolution({ response })] });
-  expect(convolve).toThrow(/has dropped .* keep: true/);
-  mixer.play(response);
-  expect(convolve).toThrow(/has dropped .* keep: true/);
-});
+test.each(["voice", "submix", "submix, and then unloaded"])(
+  "a response that the budget has dropped is reloaded for a %s",
+  async (where) => {
+    const { mixer, warnings, load, render } = await testMixer({ channels: 1, memoryBudget: 0 });
+    const response = await mixer.load(encodeWav(audioOf(Float32Array.of(0, 0.5))));
+    // This load drops the response.
+    const click = await load(Float32Array.of(1));
+    const effects = [convolution({ response, normalize: false })];
+    mixer.play(click, where === "voice" ? { effects } : { submix: mixer.createSubmix({ effects }) });
+    if (where.endsWith("unloaded")) response.unload();
+    expect([[...(await render(0.01))[0].subarray(0, 3)], warnings]).toEqual([[0, 0.5, 0], []]);
+  },
+);

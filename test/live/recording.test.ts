@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { decode } from "tutti-audio";
+import { createMixer, decode } from "tutti-audio";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import { until } from "../support/deadline.ts";
 import { audioOf, joined } from "../support/mixing.ts";
 import { available, sized } from "../support/requirements.ts";
 import { maxDifference, RATE, sine } from "../support/signals.ts";
@@ -123,3 +124,12 @@ test.runIf(available("ffmpeg", "sox"))(
     expect(decoded.length / 4).toBeGreaterThanOrEqual(frames);
   },
 );
+
+test("a live stream keeps only the newest backlog for a reader that falls behind, and warns", async () => {
+  const mixer = await createMixer({ output: "silent", channels: 1 });
+  const warned = new Promise((resolve) => mixer.on("warning", resolve));
+  const stream = mixer.master.stream({ maxSeconds: 0.25 });
+  expect((await until(warned)).code).toBe("slow-reader");
+  await mixer.close();
+  expect((await new Response(stream).arrayBuffer()).byteLength).toBe(mixer.sampleRate);
+});

@@ -160,8 +160,8 @@ export class Catalogue {
         throw wrong(name, "an AudioBuffer, or a sound that this mixer holds in memory", value);
       }
       // Already now, since the play that it is for may bring a memory budget to drop sounds.
-      if (entry.storage?.pin()) return value;
-      throw new RangeError(`${name}: the memory budget has dropped ${entry.name}. Load it with { keep: true }.`);
+      entry.storage?.pin();
+      return value;
     }
     try {
       // What can't cross threads fails here, at the call.

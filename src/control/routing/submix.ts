@@ -1,4 +1,3 @@
-import type { WavOptions } from "../../codecs/wav-writer.ts";
 import { Command, NONE } from "../../protocol/commands.ts";
 import { SUBMIX_COLUMNS, SUBMIX_PARAMS, Table } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
@@ -19,6 +18,7 @@ import {
 } from "../taps/meters.ts";
 import {
   FileRecording,
+  type FileRecordingOptions,
   openPcmStream,
   type PcmStreamOptions,
   Recording,
@@ -130,7 +130,7 @@ export class Submix extends Part<typeof submixOptions> {
 
   /** Every frame from now on as raw PCM, until the submix or the mixer goes. Node's `pipeline` takes it as it is. */
   stream(options: PcmStreamOptions = {}): ReadableStream<Uint8Array> {
-    return openPcmStream(this.#core.taps, this.row, options);
+    return openPcmStream(this.#core.taps, this.#core.platform, this.row, options);
   }
 
   /** Starts recording to memory. */
@@ -138,8 +138,8 @@ export class Submix extends Part<typeof submixOptions> {
     return new Recording(this.#core.taps, this.row, options);
   }
 
-  /** In Node: starts recording to a WAV file, which replaces any file at `path`. */
-  recordToFile(path: string | URL, options: WavOptions = {}): FileRecording {
+  /** In Node: starts recording to a WAV file. Throws if there is a file at `path`, unless `replace` is set. */
+  recordToFile(path: string | URL, options: FileRecordingOptions = {}): FileRecording {
     return new FileRecording(this.#core.taps, this.#core.platform, this.row, path, options);
   }
 

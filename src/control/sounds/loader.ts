@@ -35,7 +35,7 @@ const loadOptions = options({
   stream: optional(boolean, false),
   /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */
   name: optional(text()),
-  /** Whether a memory budget must leave it alone, as for a response that is convolved with later. Default false. */
+  /** Whether a memory budget must leave it alone, so that it never waits for a reload. Default false. */
   keep: optional(boolean, false),
   /** Named parts of the sound, for `play`'s `region` option. */
   sprites: optional(dictionary(span), {}),
@@ -116,7 +116,7 @@ export class Loader {
       const { decoding } = platform;
       // The bytes go to the decode thread for good, so a sound that may be reloaded gives away a copy.
       const reloadFrom = this.#hasBudget && !inMemory && !stream && !settings.keep ? structuredClone(files) : undefined;
-      const opened = stream ? await decoding.openStream(files, reduction, hooks) : undefined;
+      const opened = stream ? await this.#openStream(files, reduction, hooks) : undefined;
       const decoded =
         opened?.head ??
         (await (inMemory ? decoding.reduce(inMemory, reduction, hooks) : decoding.decode(files, reduction, hooks)));
@@ -177,6 +177,24 @@ export class Loader {
     }
   }
 
+  /** Each of the files is claimed until it is known which one is used, and that one until the stream closes. */
+  async #openStream(files: EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream> {
+    const { platform } = this.#core;
+    const releases = files.map((file) => ("path" in file ? platform.claimStreamed?.(file.path) : undefined));
+    let used = -1;
+    try {
+      const stream = await platform.decoding.openStream(files, reduction, hooks);
+      used = files.findIndex(({ name }) => name === stream.head.name);
+      const close = (): void => {
+        stream.close();
+        releases[used]?.();
+      };
+      return { ...stream, close };
+    } finally {
+      for (const [index, release] of releases.entries()) if (index !== used) release?.();
+    }
+  }
+
   #track(entry: SourceEntry, stream: OpenStream): void {
     const { link, platform } = this.#core;
     this.#streams.add(entry);
@@ -197,7 +215,7 @@ export class Loader {
     link.send(Command.ConnectStreams, { streamThread: end }, [end.port]);
   }
 
-  #reload(clip: StoredClip, sound: Sound, files: EncodedFile[], reduction: Reduction): void {
+  #reload(clip: StoredClip, sound: Sound, files: EncodedFile[], reduction: Reduction): Promise<void> {
     const { link, platform } = this.#core;
     const reload = this.#cancellable({}, async (hooks) => {
       const decoded = await platform.decoding.decode(structuredClone(files), reduction, hooks);
@@ -205,7 +223,7 @@ export class Loader {
       if (sampleRate !== sound.sampleRate || frames !== sound.frames || channels.length !== sound.channels) {
         throw new TuttiError("file-changed", "the file has changed");
       }
-      if (clip.users.size > 0 && clip.awaitsSamples) await clip.upload(decoded);
+      if ((clip.users.size > 0 || clip.isPinned) && clip.awaitsSamples) await clip.upload(decoded);
     })
       .catch((error: unknown) => {
         if (link.closed) return;
@@ -214,5 +232,6 @@ export class Loader {
       })
       .finally(() => this.reloads.delete(reload));
     this.reloads.add(reload);
+    return reload;
   }
 }

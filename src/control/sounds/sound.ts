@@ -59,21 +59,21 @@ export class StoredClip implements Storage {
   readonly id: number;
   readonly bytes: number;
   /** The loads that share it, each with what fetches it again after a budget has dropped it. */
-  readonly users = new Map<SourceEntry, (() => void) | undefined>();
+  readonly users = new Map<SourceEntry, (() => Promise<void>) | undefined>();
   /** Settles when the last upload has. */
   uploaded: Promise<void> = Promise.resolve();
-  #state: "absent" | "loading" | "present" = "absent";
-  #isPinned = false;
+  /** Settles when the last reload has. */
+  reloaded: Promise<void> | undefined;
+  /** Whether an effect has used it. */
+  isPinned = false;
+  /** Whether its samples are neither in the renderer nor on their way there. */
+  isAbsent = true;
   readonly #store: ClipStore;
 
   constructor(store: ClipStore, id: number, bytes: number) {
     this.#store = store;
     this.id = id;
     this.bytes = bytes;
-  }
-
-  get isAbsent(): boolean {
-    return this.#state === "absent";
   }
 
   /** Whether its samples are wanted, and have not been sent. */
@@ -83,38 +83,36 @@ export class StoredClip implements Storage {
     const { link } = this.#store;
     const transfer = channels.map(({ buffer }) => buffer);
     const clip = { sampleRate, channels, streamKey };
-    this.#state = "loading";
+    this.isAbsent = false;
     this.awaitsSamples = false;
     const reply = link.requests.ask((request) =>
       link.send(Command.LoadClip, { request, source: this.id, clip }, transfer),
     );
-    const uploaded = reply.then((error) => {
+    this.uploaded = reply.then((error) => {
       if (error) throw unpackError(error as PackedError);
-      if (this.uploaded === uploaded && this.#state === "loading" && !this.awaitsSamples) this.#state = "present";
     });
-    this.uploaded = uploaded;
-    return uploaded;
+    return this.uploaded;
   }
 
   use(starts: boolean): void {
     if (starts && this.isAbsent) {
-      this.#state = "loading";
+      this.isAbsent = false;
       this.awaitsSamples = true;
-      [...this.users.values()][0]?.();
+      this.reloaded = [...this.users.values()][0]?.();
     }
     this.#store.touch(this);
   }
 
-  pin(): boolean {
-    this.#isPinned ||= this.#state === "present";
-    return this.#state === "present";
+  pin(): void {
+    this.isPinned = true;
+    this.use(true);
   }
 
   /** Drops its samples, if nothing needs them and they can be fetched again. Returns whether it did. */
   evict(): boolean {
-    if (this.isAbsent || this.#isPinned) return false;
+    if (this.isAbsent || this.isPinned) return false;
     for (const [entry, reload] of this.users) if (!reload || entry.voices.size > 0) return false;
-    this.#state = "absent";
+    this.isAbsent = true;
     this.awaitsSamples = false;
     this.#store.link.send(Command.Evict, { source: this.id });
     return true;
@@ -147,14 +145,18 @@ export class ClipStore {
   /** One of a clip's loads has been unloaded. */
   release(clip: StoredClip, entry: SourceEntry): void {
     clip.users.delete(entry);
-    if (clip.users.size > 0) {
+    // An effect outlasts its sound, so the samples that it waits for must still arrive.
+    const awaited = clip.isPinned && clip.awaitsSamples ? clip.reloaded : undefined;
+    if (clip.users.size > 0 || awaited) {
       for (const voice of entry.voices)
         voice.stopBy({ call: IMMEDIATE, fadeFrames: DEFAULT_RAMP, reason: Reason.Unloaded });
-      return;
     }
+    if (clip.users.size > 0) return;
     this.#clips.delete(this.#keys.get(clip) as string | number);
     this.#keys.delete(clip);
-    this.link.send(Command.Unload, { source: clip.id });
+    const unload = (): void => this.link.send(Command.Unload, { source: clip.id });
+    if (awaited) void awaited.then(unload);
+    else unload();
   }
 
   /** Notes that a clip has been used, and drops others until the budget holds. With `spares` the clip itself stays. */

@@ -21,8 +21,8 @@ export interface Playing {
 export interface Storage {
   /** A voice has been played from it, or has ended. */
   use(starts: boolean): void;
-  /** Keeps it in memory for an effect. Returns false if it is too late for that. */
-  pin(): boolean;
+  /** Keeps it in memory for an effect, and fetches it again if it has been dropped. */
+  pin(): void;
 }
 
 export class SourceEntry {

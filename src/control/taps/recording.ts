@@ -1,9 +1,9 @@
-import { type WavOptions, WavSampleEncoder } from "../../codecs/wav-writer.ts";
+import { WavSampleEncoder } from "../../codecs/wav-writer.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { SAMPLE_FORMATS } from "../../protocol/pcm.ts";
 import type { Platform, RecordedFile } from "../host.ts";
 import type { Row } from "../link.ts";
-import { abortSignal, choice, type Input, number, optional, options, parse, wrong } from "../schema.ts";
+import { abortSignal, boolean, choice, type Input, number, optional, options, parse, wrong } from "../schema.ts";
 import { type AudioBuffer, createAudioBuffer } from "../sounds/audio-buffer.ts";
 import type { PipeTapHandle, TapHandle, Taps } from "./taps.ts";
 
@@ -15,6 +15,10 @@ class PieceQueue {
 
   constructor(mostFrames: number) {
     this.#mostFrames = mostFrames;
+  }
+
+  get frames(): number {
+    return this.#frames;
   }
 
   /** Returns whether old frames had to make way. */
@@ -127,7 +131,10 @@ export class Recording {
 const streamOptions = options({
   /** Of its interleaved samples. Default `"float32"`. */
   format: optional(choice(SAMPLE_FORMATS), "float32"),
-  /** Seconds of audio that wait for a slow reader. Beyond that the oldest is dropped, with a warning. Default 10. */
+  /**
+   * Seconds of audio that wait for a slow reader. Beyond that a live mixer drops the oldest, with a warning, and an
+   * offline mixer waits. Default 10.
+   */
   maxSeconds: optional(number(0.1, 3600), 10),
   /** Aborting it ends the stream after the frames so far. */
   signal: optional(abortSignal),
@@ -136,13 +143,35 @@ const streamOptions = options({
 /** For a submix's `stream`. */
 export interface PcmStreamOptions extends Input<typeof streamOptions> {}
 
-export function openPcmStream(taps: Taps, submix: Row, given: PcmStreamOptions): ReadableStream<Uint8Array> {
+/** A reader that takes nothing for this many milliseconds may itself be waiting for `render`, which then goes on. */
+const READER_PATIENCE = 2000;
+
+export function openPcmStream(
+  taps: Taps,
+  platform: Platform,
+  submix: Row,
+  given: PcmStreamOptions,
+): ReadableStream<Uint8Array> {
   const { link } = taps;
   const { format, maxSeconds, signal } = parse("stream", streamOptions, given);
   const encoder = new WavSampleEncoder({ ...link.host.config, format });
-  const waiting = new PieceQueue(link.framesIn(maxSeconds));
+  const mostFrames = link.framesIn(maxSeconds);
+  const waiting = new PieceQueue(taps.isLive ? mostFrames : Infinity);
   let ended = false;
   let wake = (): void => {};
+  let onProgress = (): void => {};
+  let readerHasStalled = false;
+  const waitForReader = async (): Promise<void> => {
+    // Not sooner, or a reader that takes one piece after each `render` would be waited for every time.
+    readerHasStalled &&= waiting.frames > mostFrames / 2;
+    while (waiting.frames > mostFrames && stream.locked && !ended && !readerHasStalled) {
+      const progress = new Promise<void>((resolve) => {
+        onProgress = resolve;
+      });
+      readerHasStalled = !(await platform.settlesWithin(READER_PATIENCE, progress));
+    }
+  };
+  taps.waits.add(waitForReader);
   const tap = taps.openSamples(submix, (channels) => {
     if (waiting.push(channels)) {
       link.warnOnce("slow-reader", `A stream's reader fell over ${maxSeconds} s behind, so audio was dropped.`);
@@ -153,8 +182,10 @@ export function openPcmStream(taps: Taps, submix: Row, given: PcmStreamOptions):
   if (signal?.aborted) tap.close();
   tap.whenClosed(() => {
     signal?.removeEventListener("abort", tap.close);
+    taps.waits.delete(waitForReader);
     ended = true;
     wake();
+    onProgress();
   });
 
   const source: UnderlyingDefaultSource<Uint8Array> = {
@@ -165,6 +196,7 @@ export function openPcmStream(taps: Taps, submix: Row, given: PcmStreamOptions):
         wake = () => {};
         if (piece) controller.enqueue(encoder.encode(piece));
         else controller.close();
+        onProgress();
       };
       wake();
     },
@@ -173,10 +205,19 @@ export function openPcmStream(taps: Taps, submix: Row, given: PcmStreamOptions):
       tap.close();
     },
   };
-  return new ReadableStream(source, { highWaterMark: 0 });
+  const stream = new ReadableStream(source, { highWaterMark: 0 });
+  return stream;
 }
 
-const fileOptions = options({ format: streamOptions.entries.format });
+const fileOptions = options({
+  /** Of its samples. Default `"float32"`. */
+  format: optional(choice(SAMPLE_FORMATS), "float32"),
+  /** Whether a file at the path may be overwritten. One that is being streamed or recorded never is. Default false. */
+  replace: optional(boolean, false),
+});
+
+/** For a submix's `recordToFile`. */
+export interface FileRecordingOptions extends Input<typeof fileOptions> {}
 
 /** A recording to a WAV file. Its frames go from the render thread straight to a thread that writes them. */
 export class FileRecording {
@@ -186,18 +227,18 @@ export class FileRecording {
   #paused = false;
 
   /** @internal */
-  constructor(taps: Taps, platform: Platform, submix: Row, path: string | URL, given: WavOptions) {
+  constructor(taps: Taps, platform: Platform, submix: Row, path: string | URL, given: FileRecordingOptions) {
     const { link } = taps;
     const isPath = path instanceof URL ? path.protocol === "file:" : typeof path === "string" && path !== "";
     if (!isPath) throw wrong("path", "a path or a file: URL", path);
-    const { format } = parse("recordToFile", fileOptions, given);
+    const { format, replace } = parse("recordToFile", fileOptions, given);
     link.checkOpen();
     if (!submix.owned) throw new TuttiError("closed", "The submix has been removed");
     if (!platform.openFileWriter) {
       throw new TuttiError("write-failed", "recordToFile needs Node. In a browser, use record and encodeWav.");
     }
     const { sampleRate, channels } = link.host.config;
-    const writer = platform.openFileWriter(path, { sampleRate, channels, format });
+    const writer = platform.openFileWriter(path, { sampleRate, channels, format }, replace);
     this.ended = writer.finished;
     this.#tap = taps.openPipe(submix, writer.end, writer);
     this.#tap.gate(true);

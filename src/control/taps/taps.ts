@@ -76,7 +76,7 @@ export interface PipeTapHandle extends TapHandle {
 /** What the mixer waits for, of the thread at the end of a pipe tap. */
 export interface PipeConsumer {
   /** Resolves when it is ready for more. */
-  catchUp(): Promise<void>;
+  readonly catchUp: () => Promise<void>;
   readonly finished: Promise<unknown>;
 }
 
@@ -88,18 +88,20 @@ export class Taps {
   readonly link: Link;
   /** Hands on reports once all that have arrived are taken, so that a slow delegate gets fewer, longer pieces. */
   readonly deliverSoon: () => void;
+  /** An offline mixer waits for its delegates, so they are never paced and miss no reading. */
+  readonly isLive: boolean;
+  /** One for each file and stream. It resolves when that is ready for more. */
+  readonly waits = new Set<() => Promise<void>>();
   readonly #open = new Map<number, { reader: TapReader | undefined; onClosed: (() => void)[] }>();
   readonly #pipes = new Map<PipeTapHandle, PipeConsumer>();
-  /** An offline mixer waits for its delegates, so they are never paced and miss no reading. */
-  readonly #isLive: boolean;
   #deliveryIsLate: (() => boolean) | undefined;
 
   #nextId = 0;
 
   constructor(link: Link, platform: Platform) {
     this.link = link;
-    this.#isLive = link.host.takenFrame === Number.POSITIVE_INFINITY;
-    this.deliverSoon = this.#isLive
+    this.isLive = link.host.takenFrame === Number.POSITIVE_INFINITY;
+    this.deliverSoon = this.isLive
       ? platform.paced((isLate) => this.#deliver(isLate))
       : () => void Promise.resolve().then(() => this.#deliver());
     link.on({
@@ -156,7 +158,11 @@ export class Taps {
       tap.close();
     };
     const handle = { ...tap, gate, close };
-    const forget = (): boolean => this.#pipes.delete(handle);
+    const forget = (): void => {
+      this.#pipes.delete(handle);
+      this.waits.delete(consumer.catchUp);
+    };
+    this.waits.add(consumer.catchUp);
     this.#pipes.set(handle, consumer);
     consumer.finished.then(forget, forget);
     return handle;
@@ -165,13 +171,13 @@ export class Taps {
   /** Whether a meter may skip its reading for a frame, if it has a newer one. */
   isStale(frame: number): boolean {
     const { closed, host, sampleRate } = this.link;
-    if (!this.#isLive) return false;
+    if (!this.isLive) return false;
     return closed || this.#deliveryIsLate?.() === true || frame < host.heardFrame - STALE_SECONDS * sampleRate;
   }
 
-  /** An offline mixer waits for this, so that it does not run away from its files. */
+  /** An offline mixer waits for this, so that it does not run away from its files and streams. */
   async catchUp(): Promise<void> {
-    for (const consumer of this.#pipes.values()) await consumer.catchUp();
+    for (const wait of this.waits) await wait();
   }
 
   #markClosed(id: number): void {

@@ -5,10 +5,12 @@ import type { FileWriter, RecordedFile } from "../../control/host.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
 import { Requests } from "../../protocol/requests.ts";
+import { claimFile, prepareToRecord } from "./file-claims.ts";
 import { startWorker } from "./workers.ts";
 
 export interface WriterSetup {
   readonly path: string;
+  readonly flags: "w" | "wx";
   readonly layout: WavLayout;
   readonly renderer: PipeEnd;
 }
@@ -22,11 +24,13 @@ export type WriterReply = number | { frames: number; problem?: string };
 const RING_WORDS = { forth: 2 ** 18, back: 16 };
 
 /** Starts a thread that writes a WAV file. It keeps the process alive only while it has been asked for something. */
-export function openFileWriter(place: string | URL, layout: WavLayout): FileWriter {
+export function openFileWriter(place: string | URL, layout: WavLayout, replace: boolean): FileWriter {
   const path = place instanceof URL ? fileURLToPath(place) : resolve(place);
+  const flags = prepareToRecord(path, replace);
   const [end, renderer] = createPipeEnds(RING_WORDS);
-  const setup: WriterSetup = { path, layout, renderer };
+  const setup: WriterSetup = { path, flags, layout, renderer };
   const worker = startWorker(new URL("./threads/writer.js", import.meta.url), "Tutti writer", setup, [renderer.port]);
+  const release = claimFile(path, "recorded");
   const requests = new Requests((isBusy) => (isBusy ? worker.ref() : worker.unref()));
   // `finished` tells how it ended.
   const ask = (action: WriterRequest["action"]): Promise<void> =>
@@ -35,6 +39,7 @@ export function openFileWriter(place: string | URL, layout: WavLayout): FileWrit
 
   const finished = new Promise<RecordedFile>((succeed, reject) => {
     const settle = (frames: number, problem?: string): void => {
+      release();
       requests.close(new TuttiError("closed", "The recording has ended"));
       const kept = frames > 0 ? ` The file keeps its first ${frames} frames.` : "";
       if (problem === undefined) succeed({ path, frames });

@@ -5,7 +5,8 @@ import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
-import { locateUrl, paced, type Runtime } from "../runtime.ts";
+import { locateUrl, paced, type Runtime, settlesWithin } from "../runtime.ts";
+import { claimFile } from "./file-claims.ts";
 import { openFileWriter } from "./file-writer.ts";
 import { nodeImporter } from "./packages.ts";
 import { nextTask, pollPort, startWorker } from "./workers.ts";
@@ -38,6 +39,7 @@ const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {
 
 export const nodeRuntime: Runtime = {
   decoding: new DecodeClient(spawnDecodeThread),
+  claimStreamed: (path) => claimFile(path, "streamed"),
   importer: nodeImporter,
   locate,
   moduleUrl: (place) => (isUrl(place) ? String(place) : pathToFileURL(String(place)).href),
@@ -45,5 +47,6 @@ export const nodeRuntime: Runtime = {
   openFileWriter,
   openPipe: (end) => new Pipe(end, pollPort),
   paced,
+  settlesWithin,
   pollPort,
 };

@@ -19,7 +19,7 @@ export class WavFile {
   readonly #bytes: Uint8Array;
   #waitingFrames = 0;
 
-  constructor(path: string, layout: WavLayout) {
+  constructor(path: string, layout: WavLayout, flags: "w" | "wx") {
     const capacity = Math.ceil(FLUSH_SECONDS * layout.sampleRate) + BLOCK_FRAMES;
     this.#layout = layout;
     this.#headerBytes = wavHeader(layout, 0).length;
@@ -27,7 +27,7 @@ export class WavFile {
     this.#encoder = new WavSampleEncoder(layout);
     this.#waiting = createBlock(layout.channels, capacity);
     this.#bytes = new Uint8Array(capacity * this.#frameBytes);
-    this.#descriptor = openSync(path, "w");
+    this.#descriptor = openSync(path, flags);
   }
 
   /** Takes up to a block: the samples of each channel in turn. */

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
 import { importAsIs } from "../modules.ts";
-import { locateUrl, paced, type Runtime } from "../runtime.ts";
+import { locateUrl, paced, type Runtime, settlesWithin } from "../runtime.ts";
 import { answer, baseUrl, startWorker, useAssetFolder } from "./assets.ts";
 import { nextTask } from "./tasks.ts";
 
@@ -39,4 +39,5 @@ export const webRuntime: Runtime = {
   openPipe: (end) => new Pipe(end),
   useAssetFolder,
   paced,
+  settlesWithin,
 };

@@ -36,8 +36,8 @@ const pcm: OutputAdapter<PcmOptions> = {
   open({ sampleRate, channels, options: { port, format, reader } }) {
     checkReader(reader);
     const chunkFrames = Math.round(CHUNK_SECONDS * sampleRate);
-    // The chunks are interleaved already.
-    const encoder = new WavSampleEncoder({ sampleRate, channels: 1, format });
+    // The chunks are interleaved already, so to the encoder they are one channel at a higher rate.
+    const encoder = new WavSampleEncoder({ sampleRate: sampleRate * channels, channels: 1, format });
     const chunker = new Chunker(chunkFrames, channels, (chunk) => port.postMessage(encoder.encode([chunk])));
     /** When, by the clock, the frames that have been written so far end. In milliseconds. */
     let writtenUntil: number | undefined;

@@ -8,7 +8,7 @@ import { WavFile } from "../wav-file.ts";
 import { pollPort } from "../workers.ts";
 
 const game = parentPort as MessagePort;
-const { path, layout, renderer } = workerData as WriterSetup;
+const { path, flags, layout, renderer } = workerData as WriterSetup;
 const pipe = new Pipe(renderer, pollPort);
 let file: WavFile | undefined;
 
@@ -21,7 +21,7 @@ function end(problem?: string): never {
 
 function attempt(work: (file: WavFile) => void): void {
   try {
-    file ??= new WavFile(path, layout);
+    file ??= new WavFile(path, layout, flags);
     work(file);
   } catch (error) {
     file?.salvage();
