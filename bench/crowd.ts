@@ -15,35 +15,40 @@ import { RATE } from "./support/signals.ts";
 const ROUNDS = 5;
 const HALF_CROWD = crowdOf(256);
 const TUTTI_PAGE = new URL("./crowd/mixer.ts", import.meta.url);
-/** By group and quality. Slower engines render fewer `seconds` in a lap. */
+/**
+ * By group and quality. The defaults come first, and OpenAL's sinc has as many taps as they do. Chromium's nodes
+ * interpolate in straight lines, so the cubic is nearest to them. Slower engines render fewer `seconds` in a lap.
+ */
 const ENGINES: Record<string, () => Promise<Runner>> = {
-  "simd cubic": () => openTutti(CROWD, { seconds: 2 }),
-  "openal cubic": () => openOpenal(CROWD, { seconds: 2 }),
-  "page cubic": () => openChromium(TUTTI_PAGE, { simd: true, seconds: 6 }, "Tutti"),
-  "plain cubic": () => openTutti(CROWD, { simd: false, seconds: 1 }),
-  "page plain": () => openChromium(TUTTI_PAGE, { simd: false, seconds: 2 }, "Tutti, no SIMD,"),
-  chromium: () => openChromium(new URL("./crowd/web-audio.ts", import.meta.url), 1),
-  "web-audio-api": () => openWebAudioApi(0.25),
-  "simd sinc": () => openTutti(CROWD, { resampler: "sinc", seconds: 1 }),
-  "openal sinc": () => openOpenal(CROWD, { resampler: "sinc", seconds: 1 }),
-  "plain sinc": () => openTutti(CROWD, { resampler: "sinc", simd: false, seconds: 0.25 }),
+  "simd sinc": () => openTutti(CROWD, { seconds: 1 }),
+  "openal sinc": () => openOpenal(CROWD, { seconds: 1 }),
+  "page sinc": () => openChromium(TUTTI_PAGE, { seconds: 3 }, "Tutti, sinc,"),
+  "plain sinc": () => openTutti(CROWD, { simd: false, seconds: 0.25 }),
   "simd binaural": () => openTutti(HALF_CROWD, { binaural: true, seconds: 2 }),
   "openal binaural": () => openOpenal(HALF_CROWD, { binaural: true, seconds: 1 }),
+  "simd cubic": () => openTutti(CROWD, { resampler: "cubic", seconds: 2 }),
+  "openal cubic": () => openOpenal(CROWD, { resampler: "cubic", seconds: 2 }),
+  "page cubic": () => openChromium(TUTTI_PAGE, { resampler: "cubic", seconds: 6 }, "Tutti, cubic,"),
+  "plain cubic": () => openTutti(CROWD, { resampler: "cubic", simd: false, seconds: 1 }),
+  "page plain": () =>
+    openChromium(TUTTI_PAGE, { resampler: "cubic", simd: false, seconds: 2 }, "Tutti, cubic, no SIMD,"),
+  chromium: () => openChromium(new URL("./crowd/web-audio.ts", import.meta.url), 1),
+  "web-audio-api": () => openWebAudioApi(0.25),
 };
 const GOALS: [ours: string, theirs: string, times: number][] = [
-  ["simd cubic", "openal cubic", 2],
-  ["page cubic", "chromium", 10],
   ["simd sinc", "openal sinc", 1.2],
   ["simd binaural", "openal binaural", 3],
+  ["simd cubic", "openal cubic", 2],
+  ["page cubic", "chromium", 10],
   ["page plain", "chromium", 2],
   ["plain cubic", "chromium", 2],
 ];
 /** The goals are for OpenAL Soft 1.25, and are this much higher against 1.19. */
 const OLD_OPENAL = 1.15;
 const CHARTED = [
-  ["simd cubic", "page cubic", "openal cubic", "page plain", "chromium"],
-  ["simd sinc", "openal sinc"],
+  ["simd sinc", "page sinc", "openal sinc"],
   ["simd binaural", "openal binaural"],
+  ["simd cubic", "page cubic", "openal cubic", "page plain", "chromium"],
 ];
 
 async function expectationOf(key: string): Promise<Expectation & { voices: typeof CROWD }> {
@@ -64,14 +69,14 @@ async function plantFaults(withOpenal: boolean): Promise<void> {
   const centred = CROWD.map((voice) => ({ ...voice, position: { x: 0, y: 0, z: -5 } }));
   const setup = { seconds: 0.25 };
   const faults: [fault: string, posingAs: string, () => Promise<Runner>][] = [
-    ["silence", "simd cubic", () => openTutti([], setup)],
-    ["no filters", "simd cubic", () => openTutti(unfiltered, setup)],
-    ["no panning", "simd cubic", () => openTutti(centred, setup)],
-    ["half of the voices", "simd cubic", () => openTutti(HALF_CROWD, setup)],
+    ["silence", "simd sinc", () => openTutti([], setup)],
+    ["no filters", "simd sinc", () => openTutti(unfiltered, setup)],
+    ["no panning", "simd sinc", () => openTutti(centred, setup)],
+    ["half of the voices", "simd sinc", () => openTutti(HALF_CROWD, setup)],
     ["panning for binaural", "simd binaural", () => openTutti(HALF_CROWD, setup)],
   ];
   if (withOpenal) {
-    faults.push(["OpenAL with no filters", "openal cubic", () => openOpenal(unfiltered, setup)]);
+    faults.push(["OpenAL with no filters", "openal sinc", () => openOpenal(unfiltered, setup)]);
     faults.push(["OpenAL with no HRTF", "openal binaural", () => openOpenal(HALF_CROWD, setup)]);
   }
   for (const [fault, key, open] of faults) {
@@ -92,7 +97,7 @@ try {
     const runner = wanted ? await unlessMissing(key, open) : undefined;
     if (runner) runners.set(key, runner);
   }
-  await plantFaults(runners.has("openal cubic"));
+  await plantFaults(runners.has("openal sinc"));
   const results = await race([...runners.values()], ROUNDS);
 
   const costs = new Map<string, { label: string; value: number }>();

@@ -39,7 +39,7 @@ async function open(name: string): Promise<Runner> {
     name,
     async lap() {
       const voices = VOICES.map(({ pitch, lowpass, position }) =>
-        mixer.play(sound, { pitch, lowpass, highpass: 60, position, submix, sends, resampler: "cubic" }),
+        mixer.play(sound, { pitch, lowpass, highpass: 60, position, submix, sends }),
       );
       const lap = await timed(async () => channelsOf(await mixer.render(LAP_SECONDS)));
       if (mixer.stats.voices !== VOICES.length) throw new Error(`${name}: only ${mixer.stats.voices} voices are real`);

@@ -21,7 +21,6 @@ export async function startBattle(mixer: Mixer): Promise<Battlefield> {
   for (const channels of makeStreams()) {
     mixer.play(await mixer.load(encodeWav(audioOf(channels, STREAM_RATE)), { stream: true }), {
       loop: true,
-      resampler: "cubic",
     });
   }
   const submixes = Array.from({ length: SUBMIXES }, (_, i) =>
@@ -29,7 +28,7 @@ export async function startBattle(mixer: Mixer): Promise<Battlefield> {
   );
   const sends = [{ to: mixer.reverb, volume: REVERB_SEND }];
   const plays = FIGHTERS.map(({ clip, ...fighter }, i) => {
-    const options = { ...fighter, loop: true, resampler: "cubic", submix: submixes[i % SUBMIXES], sends } as const;
+    const options = { ...fighter, loop: true, submix: submixes[i % SUBMIXES], sends } as const;
     return (): Voice => mixer.play(clips[clip], options);
   });
   const voices = plays.map((play) => play());

@@ -4,6 +4,7 @@ import { audioOf, RATE } from "../support/signals.ts";
 import { CLIP_RATE, CROWD, type CrowdVoice, makeClips } from "./scene.ts";
 
 export interface Quality {
+  /** Left out, it is the default: sinc. */
   readonly resampler?: "cubic" | "sinc";
   readonly simd?: boolean;
   readonly binaural?: boolean;
@@ -13,7 +14,7 @@ export const loadClips = (mixer: Mixer): Promise<Sound[]> =>
   Promise.all(makeClips().map((samples) => mixer.load(audioOf([samples], CLIP_RATE))));
 
 export async function playCrowd(voices: readonly CrowdVoice[], quality: Quality = {}): Promise<OfflineMixer> {
-  const { resampler = "cubic", simd = true, binaural = false } = quality;
+  const { resampler, simd = true, binaural = false } = quality;
   const mixer = await createOfflineMixer({ sampleRate: RATE, limiter: false, simd, maxVoices: voices.length || 1 });
   if (binaural) await mixer.setSpatializer("binaural");
   const clips = await loadClips(mixer);
@@ -27,8 +28,8 @@ export async function playCrowd(voices: readonly CrowdVoice[], quality: Quality 
 
 let inPage: OfflineMixer | undefined;
 
-export async function prepare(_Context: unknown, { simd, seconds }: { simd: boolean; seconds: number }) {
-  inPage ??= await playCrowd(CROWD, { simd });
+export async function prepare(_Context: unknown, { seconds, ...quality }: Quality & { seconds: number }) {
+  inPage ??= await playCrowd(CROWD, quality);
   const mixer = inPage;
   return { startRendering: () => mixer.render(seconds) };
 }

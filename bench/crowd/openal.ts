@@ -66,7 +66,7 @@ async function loadLibrary() {
 
 export async function openOpenal(
   voices: readonly CrowdVoice[],
-  { resampler = "cubic", binaural = false, seconds }: Quality & { seconds: number },
+  { resampler = "sinc", binaural = false, seconds }: Quality & { seconds: number },
 ): Promise<Runner> {
   const al = await loadLibrary();
   const device = al.alcLoopbackOpenDeviceSOFT(null);

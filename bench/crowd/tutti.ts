@@ -4,7 +4,7 @@ import { playCrowd, type Quality } from "./mixer.ts";
 import type { CrowdVoice } from "./scene.ts";
 
 export async function openTutti(voices: readonly CrowdVoice[], setup: Quality & { seconds: number }): Promise<Runner> {
-  const { resampler = "cubic", simd = true, binaural, seconds } = setup;
+  const { resampler = "sinc", simd = true, binaural, seconds } = setup;
   const mixer = await playCrowd(voices, setup);
   return {
     name: `Tutti, ${binaural ? "binaural" : resampler}${simd ? "" : ", no SIMD"}`,

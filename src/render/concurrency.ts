@@ -1,119 +1,181 @@
+import { RATED_PER_BLOCK } from "../director/audibility.ts";
+import { FRAMES } from "../kernels/layout.ts";
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
-import { MAX_GROUPS } from "../protocol/limits.ts";
+import { MAX_GROUPS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
-import { type SlotList, VoiceState, type Voices } from "./voices.ts";
+import { Clip } from "../sources/clip.ts";
+import { PausedBy } from "../sources/transport.ts";
+import { SlotHeap, SlotRings } from "./slot-lists.ts";
+import { VoiceState, type Voices } from "./voices.ts";
 
-/** Limits how many voices of a group play at once. Virtual and paused voices count, and stopping ones don't. */
+const HELD_HASH_BITS = 12;
+
+/**
+ * Decides whether a starting voice may play, and which voice goes in its place. In a group, virtual and paused voices
+ * count, and stopping ones don't. No start looks at all voices, so a burst of them costs little more than their number.
+ */
 export class Concurrency {
   readonly #voices: Voices;
+  readonly #now: Float64Array;
   // By group.
   readonly #limit = new Int32Array(MAX_GROUPS);
   readonly #rule = new Uint8Array(MAX_GROUPS);
   readonly #fadeFrames = new Int32Array(MAX_GROUPS).fill(DEFAULT_RAMP);
+  /** The weakest comes first. One layer of a cue stands for all. */
+  readonly #members: (SlotHeap | undefined)[] = Array.from({ length: MAX_GROUPS });
+  /** The frame from which the members' ratings are too old to go by. */
+  readonly #staleFrom = new Float64Array(MAX_GROUPS);
+  // By slot, for a member.
+  readonly #place = new Int32Array(MAX_VOICE_SLOTS).fill(NONE);
+  readonly #isOutOfEarshot = new Uint8Array(MAX_VOICE_SLOTS);
+  /** What its group's rule goes by. The lowest is stolen first. */
+  readonly #strength = new Float64Array(MAX_VOICE_SLOTS);
+  readonly #arrival = new Float64Array(MAX_VOICE_SLOTS);
+  readonly #arrivals = new Float64Array(1);
+  readonly #layers = new SlotRings();
+  /** One-shots that were played during their class's pause, by a hash of what they play. */
+  readonly #held = new SlotRings(1 << HELD_HASH_BITS);
   /** The last family that asked, and the answer. */
   #lastFamily = 0;
   #lastAdmitted = true;
-  /** How many members `#findWeakest` counted. */
-  #members = 0;
 
-  constructor(voices: Voices) {
+  /** `now[0]` is the first frame of the next block. */
+  constructor(voices: Voices, now: Float64Array) {
     this.#voices = voices;
+    this.#now = now;
+    voices.onLeave = (slot) => this.#leave(slot);
   }
 
   define(group: number, limit: number, rule: number, fadeFrames: number): void {
     this.#limit[group] = limit;
     this.#rule[group] = rule;
     this.#fadeFrames[group] = fadeFrames;
+    this.#members[group] ??= new SlotHeap(this.#place, this.#isWeaker);
+    const members = this.#members[group];
+    this.#staleFrom[group] = 0;
     // A limit that has been lowered holds at once.
-    for (
-      let weakest = this.#findWeakest(group, NONE);
-      this.#members > limit;
-      weakest = this.#findWeakest(group, NONE)
-    ) {
-      this.#steal(weakest, 0);
-    }
+    if (members.count > limit) this.#rateAll(members);
+    while (members.count > limit) this.#steal(members.slots[0], 0);
   }
 
   remove(id: number): void {
     const { group } = this.#voices;
-    for (let slot = group.indexOf(id); slot >= 0; slot = group.indexOf(id, slot + 1)) group[slot] = NONE;
+    this.#members[id] = undefined;
+    for (let slot = group.indexOf(id); slot >= 0; slot = group.indexOf(id, slot + 1)) {
+      group[slot] = this.#place[slot] = NONE;
+    }
   }
 
   /** Returns whether the starting voice at `index` may play. It may steal another's place. */
   admit(index: number): boolean {
-    const { group, family, state, starting } = this.#voices;
+    const { group, family, state, starting, transport } = this.#voices;
     const slot = starting.slots[index];
     // A cue's layers start one after another, and the first asks for all.
-    if (family[slot] > 0 && family[slot] === this.#lastFamily) return this.#lastAdmitted;
-    const limited = group[slot] !== NONE && state[slot] === VoiceState.Playing;
-    if (limited) this.#rateFamily(starting, index);
-    const loser = limited ? this.#findLoser(slot) : NONE;
-    if (loser !== NONE && loser !== slot) this.#steal(loser, this.#voices.transport.leadOf(slot));
-    this.#lastFamily = family[slot];
-    this.#lastAdmitted = loser !== slot;
+    if (family[slot] === 0 || family[slot] !== this.#lastFamily) {
+      this.#lastFamily = family[slot];
+      this.#lastAdmitted = group[slot] === NONE || state[slot] !== VoiceState.Playing || this.#join(index);
+    }
+    if (this.#lastAdmitted && transport.isPausedBy(slot, PausedBy.Class)) this.#hold(slot);
     return this.#lastAdmitted;
   }
 
-  /** Who has to go for `newcomer` to play: nobody, a member, or the newcomer itself. */
-  #findLoser(newcomer: number): number {
-    const group = this.#voices.group[newcomer];
-    const { isOutOfEarshot } = this.#voices.ranker;
-    const rule = this.#rule[group];
-    const weakest = this.#findWeakest(group, newcomer);
-    if (this.#members < this.#limit[group]) return NONE;
-    const isRefused = rule === GroupRule.Refuse && isOutOfEarshot[weakest] <= isOutOfEarshot[newcomer];
-    return isRefused || this.#isWeaker(rule, newcomer, weakest) ? newcomer : weakest;
-  }
-
-  /** Of equals it is the oldest. A voice that `newcomer` crossfades from is leaving anyway, and does not count. */
-  #findWeakest(id: number, newcomer: number): number {
+  #join(index: number): boolean {
     const voices = this.#voices;
-    const { active, group, state } = voices;
-    let weakest: number = NONE;
-    this.#members = 0;
-    for (let i = 0; i < active.count; i++) {
-      const slot = active.slots[i];
-      if (group[slot] !== id || state[slot] !== VoiceState.Playing) continue;
-      if (newcomer !== NONE && voices.replaces(newcomer, slot)) continue;
-      this.#members++;
-      i = this.#rateFamily(active, i);
-      if (weakest === NONE || this.#isWeaker(this.#rule[id], slot, weakest)) weakest = slot;
+    const { family, state, starting } = voices;
+    const slot = starting.slots[index];
+    const group = voices.group[slot];
+    const members = this.#members[group] as SlotHeap;
+    for (let i = index + 1; family[slot] > 0 && i < starting.count && family[starting.slots[i]] === family[slot]; i++) {
+      if (state[starting.slots[i]] === VoiceState.Playing) this.#layers.add(starting.slots[i], slot);
     }
-    return weakest;
+    this.#arrival[slot] = this.#arrivals[0]++;
+    this.#rate(slot);
+    // A member that it crossfades from is leaving anyway.
+    if (members.count >= this.#limit[group] && !voices.replacesOneOfItsGroup(slot)) {
+      if (this.#now[0] >= this.#staleFrom[group]) {
+        this.#rateAll(members);
+        this.#staleFrom[group] = this.#now[0] + FRAMES * Math.ceil(members.count / RATED_PER_BLOCK);
+      }
+      const weakest = members.slots[0];
+      const refuses = this.#rule[group] === GroupRule.Refuse;
+      if (refuses ? this.#isOutOfEarshot[weakest] <= this.#isOutOfEarshot[slot] : this.#isWeaker(slot, weakest))
+        return false;
+      this.#steal(weakest, voices.transport.leadOf(slot));
+    }
+    members.add(slot);
+    return true;
   }
 
-  /** Rates a voice as loud as the loudest of the layers that follow it in a list, and returns the index of the last. */
-  #rateFamily({ slots, count }: SlotList, first: number): number {
-    const { family, ranker, transport } = this.#voices;
-    const head = slots[first];
-    let last = first;
-    ranker.rate(head, transport.isPaused(head));
-    while (family[head] > 0 && last + 1 < count && family[slots[last + 1]] === family[head]) {
-      const layer = slots[++last];
+  #leave(slot: number): void {
+    const heir = this.#layers.next[slot];
+    this.#layers.remove(slot);
+    this.#held.remove(slot);
+    if (this.#place[slot] === NONE) return;
+    const members = this.#members[this.#voices.group[slot]] as SlotHeap;
+    members.remove(slot);
+    if (heir === slot) return;
+    this.#isOutOfEarshot[heir] = this.#isOutOfEarshot[slot];
+    this.#strength[heir] = this.#strength[slot];
+    this.#arrival[heir] = this.#arrival[slot];
+    members.add(heir);
+  }
+
+  #rateAll(members: SlotHeap): void {
+    for (let i = 0; i < members.count; i++) this.#rate(members.slots[i]);
+    members.reorder();
+  }
+
+  /** A cue is as loud as its loudest layer. */
+  #rate(member: number): void {
+    const { ranker, transport, group } = this.#voices;
+    const rule = this.#rule[group[member]];
+    let loudness = 0;
+    let layer = member;
+    this.#isOutOfEarshot[member] = 1;
+    do {
       ranker.rate(layer, transport.isPaused(layer));
-      ranker.loudness[head] = Math.max(ranker.loudness[head], ranker.loudness[layer]);
-      ranker.isOutOfEarshot[head] &= ranker.isOutOfEarshot[layer];
-    }
-    return last;
+      loudness = Math.max(loudness, ranker.loudness[layer]);
+      this.#isOutOfEarshot[member] &= ranker.isOutOfEarshot[layer];
+      layer = this.#layers.next[layer];
+    } while (layer !== member);
+    if (rule === GroupRule.Quietest) this.#strength[member] = loudness;
+    else if (rule === GroupRule.Farthest) this.#strength[member] = -ranker.distance[member];
+    else this.#strength[member] = rule === GroupRule.LowestPriority ? ranker.priority[member] : 0;
   }
 
-  #isWeaker(rule: number, slot: number, other: number): boolean {
-    const { loudness, distance, priority, isOutOfEarshot } = this.#voices.ranker;
-    // Whatever the rule, a voice that can't be heard takes nothing from one that can.
-    if (isOutOfEarshot[slot] !== isOutOfEarshot[other]) return isOutOfEarshot[slot] === 1;
-    if (rule === GroupRule.Quietest) return loudness[slot] < loudness[other];
-    if (rule === GroupRule.Farthest) return distance[slot] > distance[other];
-    return rule === GroupRule.LowestPriority && priority[slot] < priority[other];
-  }
+  /** Whatever the rule, a voice that can't be heard takes nothing from one that can. Of equals the oldest is weaker. */
+  readonly #isWeaker = (slot: number, other: number): boolean => {
+    if (this.#isOutOfEarshot[slot] !== this.#isOutOfEarshot[other]) return this.#isOutOfEarshot[slot] === 1;
+    if (this.#strength[slot] !== this.#strength[other]) return this.#strength[slot] < this.#strength[other];
+    return this.#arrival[slot] < this.#arrival[other];
+  };
 
   #steal(loser: number, offset: number): void {
     const voices = this.#voices;
-    const { active, family } = voices;
+    const { next } = this.#layers;
     const fadeFrames = voices.transport.hasBegun(loser) ? this.#fadeFrames[voices.group[loser]] : DEFAULT_RAMP;
-    for (let i = 0; i < active.count; i++) {
-      const slot = active.slots[i];
-      const goesToo = slot === loser || (family[loser] > 0 && family[slot] === family[loser]);
-      if (goesToo) voices.stop(slot, offset, fadeFrames, false, Reason.Stolen);
+    while (next[loser] !== loser) voices.stop(next[loser], offset, fadeFrames, false, Reason.Stolen);
+    voices.stop(loser, offset, fadeFrames, false, Reason.Stolen);
+  }
+
+  /** Of the one-shots of a sound that are played during a class's pause, only the last waits for its end. */
+  #hold(slot: number): void {
+    const voices = this.#voices;
+    const { sources, transport, family, state } = voices;
+    const { first, loopEnd } = voices.playheads;
+    const { soundClass } = voices.director;
+    const ref = sources[slot];
+    if (!(ref?.source instanceof Clip)) return;
+    const key = Math.imul(ref.id, 0x2c1b3c6d) ^ Math.imul(soundClass[slot], 0x297a2d39) ^ first[slot];
+    const head = MAX_VOICE_SLOTS + (Math.imul(key, 0x9e3779b1) >>> (32 - HELD_HASH_BITS));
+    const held = this.#held;
+    for (let other = held.next[head], next = held.next[other]; other !== head; other = next, next = held.next[other]) {
+      const isTwin = sources[other] === ref && first[other] === first[slot] && soundClass[other] === soundClass[slot];
+      if (!isTwin || (family[other] > 0 && family[other] === family[slot])) continue;
+      held.remove(other);
+      const waits = !transport.hasBegun(other) && !transport.isPausedBy(other, PausedBy.Game);
+      if (waits) voices.stop(other, 0, 0, false, Reason.Refused);
     }
+    if (loopEnd[slot] === 0 && state[slot] === VoiceState.Playing) held.add(slot, head);
   }
 }

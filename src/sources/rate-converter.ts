@@ -73,9 +73,8 @@ export class RateConverter {
     this.span = position | 0;
 
     this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
-    this.workspace.memory.doubles[CURSOR_STEP] = Math.max(step, step - change);
     if (step === 1 && !glides && held === 0 && runs[0] === 0) this.margin = 0;
-    else this.margin = this.#resampler === Resampler.Sinc ? this.#filterForCursor().taps >> 1 : 2;
+    else this.margin = this.#resampler === Resampler.Sinc ? this.#sincMargin(slot) : 2;
   }
 
   /**
@@ -108,8 +107,12 @@ export class RateConverter {
     return true;
   }
 
-  #filterForCursor(): Filter {
-    return this.#filters[sincIndexFor(this.workspace.memory.doubles, CURSOR_STEP)];
+  /** Filters grow toward both slow and fast reads, so the longest of a glide is at one of its ends. */
+  #sincMargin(slot: number): number {
+    const { step, lastStep } = this.playheads;
+    return (
+      Math.max(this.#filters[sincIndexFor(step, slot)].taps, this.#filters[sincIndexFor(lastStep, slot)].taps) >> 1
+    );
   }
 
   /** Runs the chosen resampler from the cursor. */
@@ -120,7 +123,7 @@ export class RateConverter {
     else if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
     else if (this.#resampler === Resampler.Linear) kernels.resampleLinear(source, target, frames);
     else {
-      const { table, taps, phaseBits } = this.#filterForCursor();
+      const { table, taps, phaseBits } = this.#filters[sincIndexFor(memory.doubles, CURSOR_STEP)];
       kernels.resampleSinc(source, target, frames, table, taps, phaseBits);
     }
   }

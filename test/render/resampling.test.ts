@@ -47,6 +47,44 @@ describe.each([44100, 48000])("sinc at pitch 2 from %i Hz", (rate) => {
   });
 });
 
+describe("a placed voice on default settings", () => {
+  const position = { x: 0, y: 0, z: -1 };
+  const heard = async (hertz, rate, pitch) =>
+    middle(await convert(sine(hertz, 0.25 * Math.max(1, pitch), { rate }), rate, { position, pitch }));
+
+  test.each([
+    [10000, 44100, 1],
+    [8000, 22050, 1],
+    [10000, 22050, 1],
+    [10900, 22050, 1],
+    [7500, 16000, 1],
+    [3900, 8000, 1],
+    [15000, 32000, 1],
+    [21000, 44100, 0.5],
+    [18000, 44100, 0.8],
+    [15000, 48000, 1.07],
+    [17000, 96000, 1],
+  ])("plays %i Hz from %i Hz at pitch %f with junk 70 dB down", async (hertz, rate, pitch) => {
+    const { amplitude, residual } = fitTone(await heard(hertz, rate, pitch), hertz * pitch);
+    expect(decibels(residual / 0.5)).toBeLessThan(-70);
+    if (hertz < 0.38 * rate) expect(Math.abs(decibels(amplitude / 0.5))).toBeLessThan(0.2);
+  });
+
+  test.each([
+    [30000, 96000, 1],
+    [28400, 96000, 1],
+    [47000, 96000, 1],
+    [60000, 192000, 1],
+    [19000, 48000, 2],
+    [19000, 44100, 2],
+    [22000, 48000, 1.29],
+    [6000, 44100, 5],
+    [1800, 48000, 16],
+  ])("does not fold back %i Hz from %i Hz at pitch %f", async (hertz, rate, pitch) => {
+    expect(decibels(peak(await heard(hertz, rate, pitch)) / 0.5)).toBeLessThan(-70);
+  });
+});
+
 test("linear and cubic have the droop that theory gives them", async () => {
   const x = (Math.PI * 8000) / 44100;
   const sinc = Math.sin(x) / x;
@@ -57,14 +95,15 @@ test("linear and cubic have the droop that theory gives them", async () => {
   }
 });
 
-test("a voice with a position uses cubic, and one without uses sinc", async () => {
+test("a voice uses sinc, with a position or without", async () => {
   const samples = noise(20000);
   const position = { x: 0, y: 0, z: -1 };
   const [cubic, sinc] = [
     await convert(samples, 44100, { resampler: "cubic" }),
     await convert(samples, 44100, { resampler: "sinc" }),
   ];
-  expect(await convert(samples, 44100, { position })).toEqual(cubic);
+  expect(await convert(samples, 44100, { position })).toEqual(sinc);
+  expect(await convert(samples, 44100, { position, resampler: "cubic" })).toEqual(cubic);
   expect(await convert(samples, 44100, {})).toEqual(sinc);
   expect(maxDifference(cubic, sinc)).toBeGreaterThan(0.01);
 });

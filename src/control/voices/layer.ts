@@ -51,7 +51,7 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     link.send(Command.CreateVoice, {
       slot,
       source: entry.id,
-      resampler: RESAMPLERS.indexOf(settings.resampler ?? (place.position ? "cubic" : "sinc")),
+      resampler: RESAMPLERS.indexOf(settings.resampler ?? "sinc"),
       first: region.startFrame,
       end: region.endFrame,
       loopStart: loop?.startFrame ?? 0,

@@ -72,7 +72,7 @@ export const playOptions = options({
   sendsOnly: optional(boolean),
   /** Its own chain, in the order that sound passes it. Default: none. */
   effects: optional(list(effectDescription)),
-  /** Default `"cubic"` with a position, and `"sinc"` without. */
+  /** Default `"sinc"`. The others are cheaper, and make audible junk of high notes. */
   resampler: optional(choice(RESAMPLERS)),
   /** Default: `mixer.masterClass`. */
   class: optional(handleOrName<SoundClass>("class")),
