@@ -5,6 +5,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
   battle: () => import("./battle.ts"),
   scaling: () => import("./scaling.ts"),
+  growth: () => import("./growth.ts"),
   quiet: () => import("./quiet.ts"),
   endurance: () => import("./endurance.ts"),
   soak: () => import("./soak.ts"),

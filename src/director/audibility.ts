@@ -7,6 +7,8 @@ import type { Director } from "./director.ts";
 const INCUMBENCY = Math.SQRT2;
 /** One step of priority outweighs any loudness. */
 const PRIORITY_STEP = 2;
+/** Where there are more voices to rate than this, their ratings are kept for several blocks. */
+export const RATED_PER_BLOCK = 192;
 export const OUT_OF_EARSHOT = Number.NEGATIVE_INFINITY;
 
 /** How much each voice deserves to be real: by priority, and then by loudness. */

@@ -49,6 +49,10 @@ export class Modulations {
   readonly #order = new Int32Array(MAX_MODULATIONS);
   readonly #inUse = new Uint8Array(MAX_MODULATIONS);
   #count = 0;
+  /** Those of `#order` that are applied: all but the ones whose modulator sleeps. */
+  readonly #live = new Int32Array(MAX_MODULATIONS);
+  #liveCount = 0;
+  #liveIsStale = false;
 
   constructor(workspace: Workspace, modulators: Modulators) {
     this.#workspace = workspace;
@@ -77,15 +81,20 @@ export class Modulations {
     state[first + C] = command.c;
     state[first + TENANCY] = target.tenancy[row];
     state[first + LEAVING] = -1;
+    state[first + SIGNAL] = 0;
     state[first + LAST_VALUE] = Number.NaN;
     this.params.values[id] = 0;
     this.params.heard[id] = target.heard[row];
     this.#inUse[id] = 1;
-    let place = this.#count++;
-    for (; place > 0 && state[this.#order[place - 1] * STRIDE + RANK] >= state[first + RANK]; place--) {
-      this.#order[place] = this.#order[place - 1];
+    let place = 0;
+    for (let end = this.#count; place < end; ) {
+      const middle = (place + end) >> 1;
+      if (state[this.#order[middle] * STRIDE + RANK] < state[first + RANK]) place = middle + 1;
+      else end = middle;
     }
+    this.#order.copyWithin(place + 1, place, this.#count++);
     this.#order[place] = id;
+    this.#liveIsStale = true;
   }
 
   /** Fades it out, with its signal held where it is. */
@@ -98,6 +107,7 @@ export class Modulations {
     params.request[1] = rampBlocks * FRAMES;
     params.glide(id, 0, Curve.Linear);
     this.#state[id * STRIDE + LEAVING] = rampBlocks;
+    this.#liveIsStale = true;
   }
 
   removeAllFrom(modulator: number): void {
@@ -114,9 +124,10 @@ export class Modulations {
 
   apply(tables: readonly TweenTable[]): void {
     const state = this.#state;
+    if (this.#liveIsStale || this.#modulators.anyWokeOrSlept) this.#listLive(tables);
     let kept = 0;
-    for (let i = 0; i < this.#count; i++) {
-      const id = this.#order[i];
+    for (let i = 0; i < this.#liveCount; i++) {
+      const id = this.#live[i];
       const first = id * STRIDE;
       const table = tables[state[first + TABLE] | 0];
       const row = state[first + ROW] | 0;
@@ -125,7 +136,7 @@ export class Modulations {
         table.touch(row);
         continue;
       }
-      this.#order[kept++] = id;
+      this.#live[kept++] = id;
       if (state[first + LEAVING] > 0) state[first + LEAVING]--;
       else state[first + SIGNAL] = this.#modulators.signals[state[first + MODULATOR] | 0];
       const cell = row * table.columns + (state[first + COLUMN] | 0);
@@ -136,18 +147,38 @@ export class Modulations {
       if (table.values[cell] !== state[first + LAST_VALUE]) table.touch(row);
       state[first + LAST_VALUE] = table.values[cell];
     }
-    this.#count = kept;
+    if (kept < this.#liveCount) this.#dropReleased();
+    this.#liveCount = kept;
   }
 
   restore(tables: readonly TweenTable[]): void {
     const state = this.#state;
-    for (let i = this.#count - 1; i >= 0; i--) {
-      const first = this.#order[i] * STRIDE;
+    for (let i = this.#liveCount - 1; i >= 0; i--) {
+      const first = this.#live[i] * STRIDE;
       const table = tables[state[first + TABLE] | 0];
       const row = state[first + ROW] | 0;
       table.values[row * table.columns + (state[first + COLUMN] | 0)] = state[first + VALUE_BEFORE];
-      this.params.heard[this.#order[i]] = table.heard[row];
+      this.params.heard[this.#live[i]] = table.heard[row];
     }
+  }
+
+  #listLive(tables: readonly TweenTable[]): void {
+    const state = this.#state;
+    this.#liveCount = 0;
+    this.#liveIsStale = false;
+    for (let i = 0; i < this.#count; i++) {
+      const id = this.#order[i];
+      const first = id * STRIDE;
+      const isOrphan = tables[state[first + TABLE] | 0].tenancy[state[first + ROW] | 0] !== state[first + TENANCY];
+      const isGoing = isOrphan || state[first + LEAVING] >= 0;
+      if (isGoing || this.#modulators.isAwake[state[first + MODULATOR] | 0]) this.#live[this.#liveCount++] = id;
+    }
+  }
+
+  #dropReleased(): void {
+    let kept = 0;
+    for (let i = 0; i < this.#count; i++) if (this.#inUse[this.#order[i]]) this.#order[kept++] = this.#order[i];
+    this.#count = kept;
   }
 
   /** A tween of the depth, or a mix's fade, begins to move the parameter on its own frame. */

@@ -4,6 +4,7 @@ import type { Command } from "../protocol/commands.ts";
 import { MAX_MODULATORS } from "../protocol/limits.ts";
 import type { ModulatorMessage } from "../protocol/modulation.ts";
 import type { ViewOf } from "../protocol/records.ts";
+import { FIRST_LISTENER_POSE } from "../protocol/space.ts";
 import { Zone } from "../spatial/zones.ts";
 import { Follower, Lfo, MixWeight, type Modulator, type ModulatorInputs, Value, ZoneWeight } from "./signals.ts";
 
@@ -12,6 +13,10 @@ export class Modulators {
   readonly params = new TweenTable(MAX_MODULATORS, 1);
   /** By id, for this block. */
   readonly signals = new Float64Array(MAX_MODULATORS);
+  /** By id: whether it runs. A zone sleeps, with a signal of 0, while the listener is away from it. */
+  readonly isAwake = new Uint8Array(MAX_MODULATORS);
+  /** Whether a zone has woken or gone to sleep in this block. */
+  anyWokeOrSlept = false;
   /** By id, for a mix: its pushes less its pops, as far as their times have come. */
   readonly #pushes = new Int32Array(MAX_MODULATORS);
   /** By id: pops that came before the pushes that they undo, and the newest of their calls. */
@@ -21,6 +26,7 @@ export class Modulators {
   readonly #inputs: ModulatorInputs;
   readonly #value = new Value();
   readonly #byId: (Modulator | undefined)[] = Array.from({ length: MAX_MODULATORS });
+  /** Those that are awake. */
   readonly #ids = new Int32Array(MAX_MODULATORS);
   #count = 0;
 
@@ -35,12 +41,9 @@ export class Modulators {
 
   /** Makes a modulator, or changes one. Without settings, its signal is its parameter. */
   define(id: number, settings?: ModulatorMessage): void {
-    if (!this.has(id)) {
-      this.#ids[this.#count++] = id;
-      this.signals[id] = this.params.values[id] = this.#pushes[id] = this.#earlyPops[id] = 0;
-    }
-    this.#byId[id] = settings ? this.#make(settings, this.#byId[id]) : this.#value;
-    if (settings?.type === "zone") this.#listZones();
+    if (!this.has(id)) this.signals[id] = this.params.values[id] = this.#pushes[id] = this.#earlyPops[id] = 0;
+    this.#replace(id, settings ? this.#make(id, settings) : this.#value);
+    if (settings?.type !== "zone") this.#wake(id);
   }
 
   isPushed(id: number): boolean {
@@ -59,19 +62,31 @@ export class Modulators {
 
   /** Its signal stands still from now on, until its id is used again. */
   remove(id: number): void {
-    const wasZone = this.#byId[id] instanceof ZoneWeight;
-    this.#byId[id] = undefined;
+    this.#replace(id, undefined);
+    this.params.release(id);
+    if (!this.isAwake[id]) return;
     const index = this.#ids.indexOf(id);
     this.#ids.copyWithin(index, index + 1, this.#count--);
-    this.params.release(id);
-    if (wasZone) this.#listZones();
+    this.isAwake[id] = 0;
   }
 
   beforeBlock(): void {
+    const { zones, positions } = this.#inputs.director.placements;
+    const { signals, params } = this;
+    const before = this.#count;
+    for (let i = zones.find(positions, FIRST_LISTENER_POSE) - 1; i >= 0; i--) this.#wake((zones.found[i] as Zone).id);
+    let kept = 0;
     for (let i = 0; i < this.#count; i++) {
       const id = this.#ids[i];
-      (this.#byId[id] as Modulator).beforeBlock(id, this.params.values, this.signals);
+      const modulator = this.#byId[id] as Modulator;
+      // It stays for the block in which its signal reaches 0, so that what it modulates is told.
+      const wasZero = signals[id] === 0;
+      modulator.beforeBlock(id, params.values, signals);
+      if (wasZero && signals[id] === 0 && modulator instanceof ZoneWeight) this.isAwake[id] = params.heard[id] = 0;
+      else this.#ids[kept++] = id;
     }
+    this.anyWokeOrSlept = this.#count > before || kept < this.#count;
+    this.#count = kept;
   }
 
   afterBlock(): void {
@@ -83,7 +98,8 @@ export class Modulators {
     }
   }
 
-  #make(settings: ModulatorMessage, previous: Modulator | undefined): Modulator {
+  #make(id: number, settings: ModulatorMessage): Modulator {
+    const previous = this.#byId[id];
     const workspace = this.#workspace;
     const inputs = this.#inputs;
     switch (settings.type) {
@@ -94,13 +110,21 @@ export class Modulators {
       case "mix":
         return new MixWeight(workspace, inputs, settings, previous);
       case "zone":
-        return new ZoneWeight(workspace, inputs, new Zone(workspace.config.sampleRate, settings));
+        return new ZoneWeight(workspace, inputs, new Zone(id, workspace.config.sampleRate, settings));
     }
   }
 
-  #listZones(): void {
+  #wake(id: number): void {
+    if (!this.isAwake[id]) this.#ids[this.#count++] = id;
+    this.isAwake[id] = 1;
+  }
+
+  #replace(id: number, modulator: Modulator | undefined): void {
     const { placements } = this.#inputs.director;
-    placements.zones = this.#byId.flatMap((modulator) => (modulator instanceof ZoneWeight ? [modulator.zone] : []));
-    placements.allMoved = true;
+    const previous = this.#byId[id];
+    this.#byId[id] = modulator;
+    if (previous instanceof ZoneWeight) placements.zones.remove(previous.zone);
+    if (modulator instanceof ZoneWeight) placements.zones.add(modulator.zone);
+    placements.allMoved ||= (previous ?? modulator) instanceof ZoneWeight;
   }
 }

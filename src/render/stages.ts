@@ -69,7 +69,7 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
     this.voices = new Voices(workspace, this.library, this.rack, this.taps);
     this.graph = new SubmixGraph(workspace, this.rack, this.voices);
     this.director = this.voices.director;
-    this.concurrency = new Concurrency(this.voices);
+    this.concurrency = new Concurrency(this.voices, workspace.now);
     this.rays = new OcclusionRays(workspace, this.voices);
     this.modulators = new Modulators(workspace, this);
     this.modulations = new Modulations(workspace, this.modulators);

@@ -1,4 +1,4 @@
-import { OUT_OF_EARSHOT } from "../director/audibility.ts";
+import { OUT_OF_EARSHOT, RATED_PER_BLOCK } from "../director/audibility.ts";
 import type { OverloadGovernor } from "../director/governor.ts";
 import { NO_STRIP } from "../director/strips.ts";
 import { ROW } from "../kernels/layout.ts";
@@ -14,7 +14,6 @@ import type { Voices } from "./voices.ts";
 // voices make it longer, and not each block dearer.
 const SHORTEST_ROUND_BLOCKS = 8;
 const LONGEST_ROUND_BLOCKS = 48;
-const RATED_PER_BLOCK = 192;
 
 /** Chooses which voices are real. The others are virtual: they keep their place in time, and are not rendered. */
 export class VoiceAllocator {

@@ -8,27 +8,17 @@ import { Table } from "../protocol/params.ts";
 import type { ViewOf } from "../protocol/records.ts";
 import { Reason, Report, type VoiceSnapshot } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
-import { Clip } from "../sources/clip.ts";
 import type { SourceLibrary, SourceRef } from "../sources/library.ts";
-import { IdlePlayheads } from "../sources/playheads.ts";
+import { IdlePlayheads, type Playheads } from "../sources/playheads.ts";
 import { PausedBy, Transport } from "../sources/transport.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Feeders } from "../submix/graph.ts";
 import type { Taps } from "../submix/taps.ts";
 import { Sends, VoiceOutputs } from "./routing.ts";
+import { SlotList } from "./slot-lists.ts";
 
 /** A voice is `Ringing` after its source has ended, while its effects and filters do. */
 export const VoiceState = { Free: 0, Waiting: 1, Playing: 2, Stopping: 3, Ringing: 4 } as const;
-
-/** A list of slots in the order that they joined it. */
-export class SlotList {
-  readonly slots = new Int32Array(MAX_VOICE_SLOTS);
-  count = 0;
-
-  add(slot: number): void {
-    this.slots[this.count++] = slot;
-  }
-}
 
 /** The voice table, and each voice's life from its creation to its release. */
 export class Voices implements Feeders {
@@ -37,7 +27,10 @@ export class Voices implements Feeders {
   readonly transport: Transport;
   readonly outputs: VoiceOutputs;
   readonly sends: Sends;
+  readonly playheads: Playheads;
   readonly idle: IdlePlayheads;
+  /** Called when a voice begins to stop, and when it ends. */
+  onLeave: ((slot: number) => void) | undefined = undefined;
   // By slot.
   readonly state = new Uint8Array(MAX_VOICE_SLOTS);
 
@@ -83,6 +76,7 @@ export class Voices implements Feeders {
     this.outputs = new VoiceOutputs(workspace);
     this.sends = new Sends(workspace, this.director.params.heard, this.ranker.preSends);
     library.onBusGone = (bus) => this.sends.releaseAllTo(bus);
+    this.playheads = library.playheads;
     this.idle = new IdlePlayheads(library.playheads, workspace.now);
   }
 
@@ -92,8 +86,7 @@ export class Voices implements Feeders {
 
   create(voice: ViewOf<typeof Command.CreateVoice>, attenuation: Attenuation): void {
     const { slot } = voice;
-    const { director, ranker } = this;
-    const { playheads } = this.#library;
+    const { director, ranker, playheads } = this;
     const ref = this.#library.find(voice.source);
     playheads.begin(voice);
     if (!ref || ref.source.open?.(slot) === false) {
@@ -129,12 +122,14 @@ export class Voices implements Feeders {
     this.#outgoing[slot].push({ slot: outgoing, tenancy: this.director.params.tenancy[outgoing] });
   }
 
-  /** Whether the voice in `slot` is to take over from `other`. */
-  replaces(slot: number, other: number): boolean {
+  /** Whether the voice in `slot` is to take over from one that plays in its group. */
+  replacesOneOfItsGroup(slot: number): boolean {
     const outgoing = this.#outgoing[slot];
-    const tenancy = this.director.params.tenancy[other];
     for (let i = 0; outgoing && i < outgoing.length; i++) {
-      if (outgoing[i].slot === other && outgoing[i].tenancy === tenancy) return true;
+      const { slot: other, tenancy } = outgoing[i];
+      const plays = this.isActive[other] === 1 && this.state[other] === VoiceState.Playing;
+      if (plays && tenancy === this.director.params.tenancy[other] && this.group[other] === this.group[slot])
+        return true;
     }
     return false;
   }
@@ -152,13 +147,12 @@ export class Voices implements Feeders {
 
   /** A starting voice has been let in. */
   activate(slot: number): void {
-    if (this.transport.isPausedBy(slot, PausedBy.Class)) this.#dropHeldTwins(slot);
     this.isActive[slot] = 1;
     this.active.add(slot);
     const outgoing = this.#outgoing[slot];
     for (let i = 0; outgoing && i < outgoing.length; i++) {
-      const other = outgoing[i].slot;
-      if (!this.replaces(slot, other)) continue;
+      const { slot: other, tenancy } = outgoing[i];
+      if (tenancy !== this.director.params.tenancy[other]) continue;
       this.stop(other, this.transport.leadOf(slot), this.#startFadeFrames[slot], true, Reason.Stopped);
     }
   }
@@ -168,6 +162,7 @@ export class Voices implements Feeders {
     if (state === VoiceState.Waiting) this.cancel(slot, reason);
     if (state !== VoiceState.Playing && state !== VoiceState.Stopping) return;
     this.state[slot] = VoiceState.Stopping;
+    this.onLeave?.(slot);
     this.idle.catchUp(slot);
     if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
   }
@@ -212,7 +207,7 @@ export class Voices implements Feeders {
   /** A loop's end that falls on the very frame of a scheduled call is the last. */
   endLoop(slot: number, offset: number, hasWaited: boolean): void {
     const source = this.sources[slot]?.source;
-    const { frame, fraction, step, loopStart, loopEnd, wrapped } = this.#library.playheads;
+    const { frame, fraction, step, loopStart, loopEnd, wrapped } = this.playheads;
     if (!source || loopEnd[slot] === 0) return;
     this.idle.catchUp(slot);
     if (hasWaited && this.isActive[slot] && !this.transport.isPaused(slot)) {
@@ -266,6 +261,7 @@ export class Voices implements Feeders {
     this.realCount -= this.director.strips.isReal[slot];
     this.ringingCount++;
     this.state[slot] = VoiceState.Ringing;
+    this.onLeave?.(slot);
     this.#anyEnded ||= this.isActive[slot] === 1;
     this.isActive[slot] = 0;
     this.#library.letGo(this.sources[slot] as SourceRef, slot);
@@ -339,27 +335,6 @@ export class Voices implements Feeders {
     this.idle.catchUp(slot);
     this.ranker.rate(slot, this.transport.isPaused(slot));
     this.needsAllocation = true;
-  }
-
-  /** Of the one-shots of a sound that are played during a class's pause, only the last waits for its end. */
-  #dropHeldTwins(slot: number): void {
-    const { sources, transport, family } = this;
-    const { first, loopEnd } = this.#library.playheads;
-    const { soundClass } = this.director;
-    if (!(sources[slot]?.source instanceof Clip)) return;
-    for (let i = 0; i < this.active.count; i++) {
-      const other = this.active.slots[i];
-      const isTwin =
-        sources[other] === sources[slot] && first[other] === first[slot] && soundClass[other] === soundClass[slot];
-      if (
-        !isTwin ||
-        loopEnd[other] > 0 ||
-        (family[other] > 0 && family[other] === family[slot]) ||
-        transport.hasBegun(other)
-      )
-        continue;
-      if (!transport.isPausedBy(other, PausedBy.Game)) this.stop(other, 0, 0, false, Reason.Refused);
-    }
   }
 
   #reportEnd(slot: number, reason: number): void {

@@ -17,6 +17,7 @@ import { Stream } from "./stream.ts";
 
 /** A source with the count of voices that hold it. */
 export interface SourceRef {
+  readonly id: number;
   readonly source: Source;
   /** Its samples in kernel memory, if it has any. */
   readonly clip: Clip | undefined;
@@ -57,7 +58,7 @@ export class SourceLibrary {
   }
 
   hold(id: number, source: Source, clip?: Clip): void {
-    this.#sources.set(id, { source, clip, voices: 0, unloaded: false });
+    this.#sources.set(id, { id, source, clip, voices: 0, unloaded: false });
   }
 
   /** A loaded sound for an effect's setting. The borrower holds it as a voice does. */

@@ -2,8 +2,7 @@ import { MAX_LISTENERS } from "../protocol/limits.ts";
 import { FIRST_LISTENER_POSE, type Vector } from "../protocol/space.ts";
 import type { Attenuation } from "./attenuation.ts";
 import { Spatial } from "./attenuation.ts";
-import type { Zone } from "./zones.ts";
-import { REST_AXES, towardBox } from "./zones.ts";
+import { REST_AXES, towardBox, Zones } from "./zones.ts";
 
 /** In metres. Nearer than this a sound loses its direction, so that it can pass through without a jump. */
 const HEAD_RADIUS = 0.25;
@@ -33,7 +32,7 @@ export class Placements {
   readonly attenuations: (Attenuation | undefined)[] = Array.from({ length: POSES });
   /** Whether every positional voice has to be placed again in this block. */
   allMoved = false;
-  zones: readonly Zone[] = [];
+  readonly zones = new Zones();
   /** The result of `measureGain` and `locate`, and the pose of the listener that it is for. */
   readonly spatial = new Float64Array(Spatial.Count);
   listener = FIRST_LISTENER_POSE;
@@ -129,9 +128,7 @@ export class Placements {
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, listenerSpeed * strength))) /
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, voiceSpeed * strength)));
     attenuation.applyColour(spatial);
-    for (let i = 0; i < this.zones.length; i++) {
-      this.zones[i].muffle(spatial, positions, listener, slot);
-    }
+    this.zones.muffle(spatial, positions, listener, slot);
     return spatial;
   }
 
