@@ -193,8 +193,16 @@ export class Chat extends LocalPlayer {
     if (news.type === "report") this.#takeThreadReport(news);
     else if (news.type === "released") this.#voices.release(news.key);
     else if (news.type === "warning") this.#host.events.warn(news.warning);
+    else if (news.type === "position") this.#takePosition(news);
     else if ("player" in news) this.#players.get(news.player)?.takeNews(news);
     else if (this.#host.mixer.state !== "closed") this.#talkers.takeNews(news);
+  }
+
+  /** Until the game places the mixer's listener, that stands where the relay has the chat's first player. */
+  #takePosition({ player, position }: Extract<News, { type: "position" }>): void {
+    const { mixer, thread } = this.#host;
+    if (player === this.key && !mixer.listener.placed) mixer.listener.standIn(position);
+    else thread.order({ type: "placed", player });
   }
 
   #takeThreadReport({ sentAt, talkers, players, stats }: Report): void {

@@ -260,13 +260,12 @@ export class LocalPlayer {
   }
 
   /** @internal */
-  takeNews(news: PlayerNews): void {
+  takeNews(news: Exclude<PlayerNews, { type: "position" }>): void {
     if (this.#state === "closed") return;
     if (news.type === "connected") {
       [this.#room, this.#channels] = [news.room, news.channels];
       this.#enter("connected");
     } else if (news.type === "interrupted") this.#enter("reconnecting");
-    else if (news.type === "position") this.#order({ type: "placed" });
     else if (news.type === "localSpeaking") this.#setSpeaking(news.speaking);
     else if (news.type === "recorded") for (const test of this.#tests) test.onAudio?.(news.samples);
     else {

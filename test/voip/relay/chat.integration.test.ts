@@ -3,7 +3,7 @@ import { createOfflineMixer } from "tutti-audio";
 import { joinVoip } from "tutti-audio/voip";
 import { expect, onTestFinished, test } from "vitest";
 import { at } from "./router.ts";
-import { enter, frameOf, openRelay, speakOn, until, untilTrue } from "./support.ts";
+import { enter, frameOf, openRelay, speakOn, toneFrames, toneIn, until, untilTrue } from "./support.ts";
 
 async function listen(relay, settings: object) {
   const mixer = await createOfflineMixer({ limiter: false });
@@ -49,4 +49,35 @@ test("a chat is told of speech that any of its players could hear, and of no oth
   relay.update("enemy", { position: at(500) });
   await until(() => told.length === 3);
   expect(told.slice(1)).toEqual(["enemy true", "enemy false"]);
+});
+
+test("until the game places its listener, a talker 2 m from the player's place at the relay is 6 dB down", async () => {
+  const relay = await openRelay();
+  const { mixer } = await listen(relay, { position: at(500) });
+  const ann = await enter(relay, "ann", { position: at(502) });
+  const frames = await toneFrames(500, 25);
+  let sequence = 0;
+  /** The tone is at half scale, and comes from the right. */
+  const expectGain = (gain: number) =>
+    expect
+      .poll(
+        async () => {
+          ann.connection.sendFrame({
+            ...frames[sequence % 25],
+            sequence,
+            samplePosition: 960 * sequence++,
+            first: false,
+          });
+          return 2 * toneIn((await mixer.render(0.02)).getChannelData(1), 500, 0, 0.02);
+        },
+        { interval: 20, timeout: 30_000 },
+      )
+      .toBeCloseTo(gain, 1);
+  await expectGain(1 / 2);
+  relay.update("me", { position: at(498) });
+  await expectGain(1 / 4);
+  mixer.listener.setPosition(at(492));
+  relay.update("me", { position: at(501) });
+  await relay.players();
+  for (let times = 0; times < 8; times++) await expectGain(1 / 10);
 });
