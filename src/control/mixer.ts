@@ -96,11 +96,11 @@ export class Mixer {
     this.#occlusion = new Occlusion(this.#player);
     this.#suspension = new Suspension(link, () => this.#tellState());
     this.#toldState = host.state;
-    this.master = this.createSubmix({ name: "master" }).keepForGood();
-    this.reverb = this.createSubmix({ name: "reverb", effects: [{ type: "reverb", mix: 1 }] }).keepForGood();
-    this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).keepForGood();
+    this.master = this.createSubmix({ name: "master" }).makePermanent();
+    this.reverb = this.createSubmix({ name: "reverb", effects: [{ type: "reverb", mix: 1 }] }).makePermanent();
+    this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).makePermanent();
     this.listener = this.createListener();
-    this.masterClass = this.createSoundClass({ name: "master" }).keepForGood();
+    this.masterClass = this.createSoundClass({ name: "master" }).makePermanent();
     link.on({ Beat: (beat) => this.#clocks[beat.clock].take(beat) });
     host.listen({
       reports: (batch) => link.receive(batch),

@@ -15,7 +15,7 @@ export interface OfflineHost extends Host {
   /** Makes definitions known to the renderer. */
   adopt(definitions: readonly Registered[]): void;
   /** Delivers the reports so far, and resolves once the game has had its turn and the streams are filled. */
-  breathe(): Promise<void>;
+  yieldToEvents(): Promise<void>;
 }
 
 /** Samples in one `render` call: 4 GiB of them. */
@@ -66,7 +66,7 @@ export class OfflineMixer extends Mixer {
       link.checkOpen();
       done = this.#host.renderInto(channels, done);
       taps.deliverSoon();
-      await this.#host.breathe();
+      await this.#host.yieldToEvents();
       await taps.catchUp();
     }
     return buffer;

@@ -106,7 +106,7 @@ const SHORTEST_STEEP_FADE = 0.05;
 
 export class RowParam implements Param {
   /** Returns why the parameter does nothing at present, if it doesn't. Calls are then refused with a warning. */
-  whyInert: (() => string | undefined) | undefined = undefined;
+  whyIgnored: (() => string | undefined) | undefined = undefined;
   readonly #core: Core;
   readonly #name: string;
   readonly #cells: readonly Cell[];
@@ -191,7 +191,7 @@ export class RowParam implements Param {
   #accepts(value: number): boolean {
     const { link } = this.#core;
     if (!this.#cells.some(isOwned)) return false;
-    const why = this.whyInert?.();
+    const why = this.whyIgnored?.();
     if (why) link.warnOnce("bad-value", `${this.#name} keeps its last value: ${why}.`);
     else if (!Number.isFinite(value)) link.ignoreBadValue(this.#name);
     return !why && Number.isFinite(value);

@@ -123,8 +123,8 @@ export class Registry {
       throw new RangeError(`${where} is ${NOUNS[given.kind]} that was removed, or is another mixer's`);
     }
     const names = listOf(this.all(...kinds).flatMap(({ name }) => name ?? []));
-    const shown = given instanceof Part ? given.name : given;
-    throw wrong(where, `${expected}${names && `, or one of the names ${names}`}`, shown, RangeError);
+    if (given instanceof Part) throw new TypeError(`${where} must be ${expected}, but got ${NOUNS[given.kind]}`);
+    throw wrong(where, `${expected}${names && `, or one of the names ${names}`}`, given, RangeError);
   }
 
   #named(kind: Kind, name: string): Listed | undefined {
@@ -182,7 +182,7 @@ export abstract class Part<S extends OptionsSchema> {
   /** Changes the options that it names, also while voices play. One given as `undefined` returns to its default. */
   configure(changes: Partial<Input<S>>): void {
     if (this.#removed) return;
-    const isNamed = (option: string): boolean => changes instanceof Object && option in changes;
+    const isNamed = (option: string): boolean => option in Object(changes);
     const entries = Object.entries(this.#schema.entries).map(([option, schema]) => [
       option,
       isNamed(option) ? schema : NOT_GIVEN,
@@ -211,7 +211,7 @@ export abstract class Part<S extends OptionsSchema> {
   }
 
   /** @internal For the mixer's own parts. */
-  keepForGood(): this {
+  makePermanent(): this {
     this.#isPermanent = true;
     return this;
   }

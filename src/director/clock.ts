@@ -7,7 +7,7 @@ import { pauseFramesAt } from "../sources/fades.ts";
 import { ENTRY_WORDS, Entry, Schedule } from "./schedule.ts";
 
 /** Counts of beats that differ by less than this are the same. */
-const HAIR = 1e-9;
+const SAME_BEAT = 1e-9;
 
 // The tempo and the metre each hold from an anchor on, so that no error builds up from beat to beat.
 const ANCHOR_FRAME = 0;
@@ -25,8 +25,8 @@ export interface ClockOwner {
   keepIn(schedule: Schedule, entry: Float64Array): void;
   /** Returns whether the command may act, and if so notes that it has. */
   claim(entry: Float64Array): boolean;
-  /** Its time is now a frame of the next block. */
-  resolved(entry: Float64Array, hasActed: boolean): void;
+  /** The entry's time is now a frame of the next block. */
+  resolved(entry: Float64Array, actsOnClock: boolean): void;
 }
 
 /**
@@ -61,14 +61,15 @@ export class Clock {
     const frame = Math.min(this.#workspace.now[0], state[HALT_FRAME]) - 0.5;
     const beat = Math.max(0, state[ANCHOR_BEAT] + (frame - state[ANCHOR_FRAME]) / state[FRAMES_PER_BEAT]);
     const bars = (beat - state[METRE_BEAT]) / state[BEATS_PER_BAR];
-    if (moment === Moment.NextBeats) entry[Entry.Time] = count * Math.ceil(beat / count - HAIR);
-    if (moment === Moment.NextBars) entry[Entry.Time] = count * Math.ceil((state[METRE_BAR] + bars) / count - HAIR);
+    if (moment === Moment.NextBeats) entry[Entry.Time] = count * Math.ceil(beat / count - SAME_BEAT);
+    if (moment === Moment.NextBars)
+      entry[Entry.Time] = count * Math.ceil((state[METRE_BAR] + bars) / count - SAME_BEAT);
     this.#owner.keepIn(moment === Moment.Beat || moment === Moment.NextBeats ? this.#byBeat : this.#byBar, entry);
   }
 
-  sweep(goes: (entry: Float64Array) => boolean): void {
-    this.#byBeat.sweep(goes);
-    this.#byBar.sweep(goes);
+  sweep(drops: (entry: Float64Array) => boolean): void {
+    this.#byBeat.sweep(drops);
+    this.#byBar.sweep(drops);
   }
 
   /** Puts beat 0 into the next block, which may have been run already. */

@@ -8,7 +8,7 @@ export const Entry = {
   Time: 0,
   /** Counts the commands as they arrive. */
   Order: 1,
-  /** That of the command's row when it arrived. */
+  /** The epoch that the command's row had when it arrived. */
   Epoch: 2,
   Record: 3,
 } as const;
@@ -50,11 +50,11 @@ export class Schedule {
     this.#sink(0);
   }
 
-  /** Drops the entries that `goes` picks. It is shown each in `due`. */
-  sweep(goes: (entry: Float64Array) => boolean): void {
+  /** Drops the entries that `drops` picks. It is shown each in `due`. */
+  sweep(drops: (entry: Float64Array) => boolean): void {
     for (let index = this.#count - 1; index >= 0; index--) {
       this.#show(index);
-      if (goes(this.due)) this.#swap(index, --this.#count);
+      if (drops(this.due)) this.#swap(index, --this.#count);
     }
     for (let index = this.#count >> 1; index >= 0; index--) this.#sink(index);
     // Or a full schedule would be swept again for each of the next few commands.

@@ -61,7 +61,7 @@ export class Scheduler implements ClockOwner {
     }
     for (let i = 0, size = sizeAt(words, start); i < size; i++) entry[Entry.Record + i] = words[start + i];
     entry[Entry.Epoch] = this.#target.tables[table].epoch[row];
-    if (!isOwned) this.#reportDropped(entry);
+    if (!isOwned) this.#report(entry, true);
     else if (clock !== NONE) this.clocks[clock]?.keep(moment, entry);
     else this.keepIn(this.#byFrame, entry);
   }
@@ -73,8 +73,8 @@ export class Scheduler implements ClockOwner {
 
   sweepCancelled(): void {
     if (this.#cancelled.size === 0) return;
-    this.#byFrame.sweep(this.#goes);
-    for (const clock of this.clocks) clock?.sweep(this.#goes);
+    this.#byFrame.sweep(this.#dropIfVoid);
+    for (const clock of this.clocks) clock?.sweep(this.#dropIfVoid);
     this.#cancelled.clear();
   }
 
@@ -83,10 +83,13 @@ export class Scheduler implements ClockOwner {
   }
 
   removeClock(id: number): void {
-    this.clocks[id]?.sweep((entry) => {
-      this.#callOff(entry);
-      return true;
-    });
+    const isOnIt = (entry: Float64Array): boolean => {
+      const isOn = Timing.at(entry, Entry.Record).clock === id;
+      if (isOn) this.#callOff(entry);
+      return isOn;
+    };
+    this.clocks[id]?.sweep(isOnIt);
+    this.#byFrame.sweep(isOnIt);
     this.clocks[id] = undefined;
     this.#target.tables[Table.Clock].release(id);
     this.#workspace.reportReleased(Table.Clock, id);
@@ -102,6 +105,7 @@ export class Scheduler implements ClockOwner {
       // All of one frame stake their claims before any acts, so that the newest wins a tie.
       do {
         waiting.take();
+        this.#report(waiting.due, false);
         if (this.claim(waiting.due)) due.add(waiting.due);
       } while (!waiting.isEmpty && waiting.heap[Entry.Time] === waiting.due[Entry.Time]);
       while (!due.isEmpty) {
@@ -113,7 +117,7 @@ export class Scheduler implements ClockOwner {
 
   keepIn(schedule: Schedule, entry: Float64Array): void {
     // Commands for a distant time would otherwise pile up after their voices have gone.
-    if (schedule.isFull) schedule.sweep(this.#goes);
+    if (schedule.isFull) schedule.sweep(this.#dropIfVoid);
     schedule.add(entry);
   }
 
@@ -123,17 +127,17 @@ export class Scheduler implements ClockOwner {
     return true;
   }
 
-  resolved(entry: Float64Array, hasActed: boolean): void {
-    const report = Report.Timed.add(this.#workspace.reports);
-    report.call = Timing.at(entry, Entry.Record).call;
-    report.frame = this.#isStale(entry) ? Infinity : entry[Entry.Time];
-    if (!hasActed) this.#byFrame.add(entry);
+  resolved(entry: Float64Array, actsOnClock: boolean): void {
+    if (actsOnClock) this.#report(entry, false);
+    else this.#byFrame.add(entry);
   }
 
-  #reportDropped(entry: Float64Array): void {
+  /** Tells the game, once, what became of a command that waited on a clock. */
+  #report(entry: Float64Array, isDropped: boolean): void {
     if (Timing.at(entry, Entry.Record).clock === NONE) return;
-    entry[Entry.Time] = Infinity;
-    this.resolved(entry, true);
+    const report = Report.Timed.add(this.#workspace.reports);
+    report.call = Timing.at(entry, Entry.Record).call;
+    report.frame = isDropped || this.#isStale(entry) ? Infinity : entry[Entry.Time];
   }
 
   #act(words: Float64Array, start: number, offset: number, hasWaited: boolean): void {
@@ -165,14 +169,15 @@ export class Scheduler implements ClockOwner {
 
   #callOff(entry: Float64Array): void {
     const wouldStart = codeAt(entry, Entry.Record) === Command.Start.code && !this.#isStale(entry);
-    this.#reportDropped(entry);
+    this.#report(entry, true);
     if (wouldStart) this.#target.startCalledOff(Timing.at(entry, Entry.Record).row);
   }
 
-  readonly #goes = (entry: Float64Array): boolean => {
+  /** Calls off a command that is cancelled or stale, and returns whether it did. */
+  readonly #dropIfVoid = (entry: Float64Array): boolean => {
     const isCancelled = this.#cancelled.size > 0 && this.#cancelled.has(Timing.at(entry, Entry.Record).call);
-    const goes = isCancelled || this.#isStale(entry);
-    if (goes) this.#callOff(entry);
-    return goes;
+    const isVoid = isCancelled || this.#isStale(entry);
+    if (isVoid) this.#callOff(entry);
+    return isVoid;
   };
 }

@@ -97,7 +97,7 @@ export class CallerHost implements OfflineHost {
     return done;
   }
 
-  async breathe(): Promise<void> {
+  async yieldToEvents(): Promise<void> {
     this.#deliver();
     await this.#runtime.nextTask();
     while (this.#session.renderer.streamsAreShort && !this.#closed) {

@@ -13,6 +13,8 @@ export const Report = declareRecords({
   Playhead: { request: float, frame: float },
   /** The id of a row is free. A voice's is once its effects have rung out. */
   Released: { table: int, row: int },
+  /** A voice has begun to fade out, to give up its place in its group. */
+  Stolen: { slot: int },
   VoiceEnded: { slot: int, reason: int, hadStarted: flag },
   /** A command has left its clock: for this frame, or never to act if that is infinite. */
   Timed: { call: float, frame: float },

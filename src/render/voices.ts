@@ -34,7 +34,7 @@ export class Voices implements Feeders {
   // By slot.
   readonly state = new Uint8Array(MAX_VOICE_SLOTS);
 
-  /** Of its source. */
+  /** How many its source has. */
   readonly channels = new Uint8Array(MAX_VOICE_SLOTS);
   readonly sources: (SourceRef | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   /** The bus that it plays, if any. Unlike its ref, this stays while it rings. */
@@ -47,13 +47,14 @@ export class Voices implements Feeders {
   readonly starting = new SlotList();
   /** Voices that have started and whose sources have not ended, real and virtual. It may hold ended ones until `tidy`. */
   readonly active = new SlotList();
-  /** Of the active voices. */
+  /** How many of the active voices are real. */
   realCount = 0;
   ringingCount = 0;
   /** Whether the choice of real voices can't wait for its turn. */
   needsAllocation = false;
   readonly isActive = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #endReason = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly #stoppedAt = new Float64Array(MAX_VOICE_SLOTS);
   /** By slot, for a voice that is to crossfade: the voices that it takes over from, as they were told to it. */
   readonly #outgoing: ({ slot: number; tenancy: number }[] | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   readonly #startFadeFrames = new Int32Array(MAX_VOICE_SLOTS);
@@ -165,6 +166,8 @@ export class Voices implements Feeders {
     this.onLeave?.(slot);
     this.idle.catchUp(slot);
     if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
+    if (reason === Reason.Stolen) Report.Stolen.add(this.#workspace.reports).slot = slot;
+    this.#stoppedAt[slot] = this.#workspace.now[0];
   }
 
   /** `by` is a `PausedBy`. */
@@ -289,7 +292,7 @@ export class Voices implements Feeders {
     this.release(slot);
   }
 
-  /** Ends the voices that are fading out, for when time stands still and nothing is heard. */
+  /** Ends the voices that have been stopped while time stands still, and whose fades nobody would hear. */
   finishStops(): void {
     const { active, starting } = this;
     for (let i = 0; i < active.count; i++) this.#finishIfStopping(active.slots[i]);
@@ -302,7 +305,7 @@ export class Voices implements Feeders {
   }
 
   #finishIfStopping(slot: number): boolean {
-    const stops = this.state[slot] === VoiceState.Stopping;
+    const stops = this.state[slot] === VoiceState.Stopping && this.#stoppedAt[slot] === this.#workspace.now[0];
     if (stops) this.cancel(slot, this.#endReason[slot]);
     return stops;
   }

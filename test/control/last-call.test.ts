@@ -160,6 +160,41 @@ test("removing a clock calls off 200 notes, and ends the one of its notes that s
 });
 
 describe("a crossfade", () => {
+  test("from a voice that has not started takes over from the one that is heard", async () => {
+    const { one, play, level } = await steadyMixer();
+    const first = play();
+    const second = first.crossfadeTo(one, { loop: true, volume: 2, at: 2 });
+    second.crossfadeTo(one, { loop: true, volume: 4 });
+    expect([await level(3.5), first.state, second.state]).toEqual([4, "ended", "ended"]);
+  });
+
+  test("that its group refuses leaves the old voice playing", async () => {
+    const { mixer, one, play, level } = await steadyMixer();
+    const group = mixer.createGroup({ limit: 1, rule: "refuse" });
+    const voice = play();
+    play({ group, volume: 2 });
+    await level();
+    voice.crossfadeTo(one, { loop: true, group });
+    expect([await level(1.2), voice.state]).toEqual([3, "playing"]);
+  });
+
+  test("to a bus leaves behind the send to that bus", async () => {
+    const { mixer, play, level } = await steadyMixer();
+    const bus = mixer.createBus({ channels: 1 });
+    const voice = play({ sends: [{ to: bus }], sendsOnly: true });
+    play({ sends: [{ to: bus }], sendsOnly: true, volume: 0.25 });
+    await level();
+    voice.crossfadeTo(bus, { fade: 0.1 });
+    expect(await level(0.5)).toBeCloseTo(0.25, 4);
+  });
+
+  test("can be told to leave the sends and the place behind", async () => {
+    const { mixer, one, play, level } = await steadyMixer();
+    const voice = play({ sends: [{ to: mixer.createBus() }], sendsOnly: true, position: point(10) });
+    voice.crossfadeTo(one, { loop: true, sends: [], pan: 0 });
+    expect(await level(1.2)).toBe(1);
+  });
+
   test.each([
     ["stopped", (next) => next.stop()],
     ["stopped for a time before its start", (next) => next.stop({ at: 0.5 })],
@@ -312,4 +347,60 @@ test("a pause in a fade leaves no click", async () => {
     ];
   });
   expect(click).toBeLessThan(CLICK_LIMIT);
+});
+
+test.each([
+  ["aborted", ({ controller }) => controller.abort()],
+  ["removed", ({ clock }) => clock.remove()],
+])("a note that a clock's resume brings due is called off if it is %s in that tick", async (_, callOff) => {
+  const { mixer, play, level } = await steadyMixer();
+  const [clock, controller] = [mixer.createClock(), new AbortController()];
+  await level();
+  clock.pause();
+  await level();
+  const voice = play({ at: clock.beat(0), signal: controller.signal });
+  clock.resume();
+  callOff({ clock, controller });
+  expect([await level(), await voice.ended]).toEqual([0, "stopped"]);
+});
+
+test("a clock that waits on one that is removed goes with it, and one that has started stays", async () => {
+  const { mixer, play, level } = await steadyMixer();
+  const clock = mixer.createClock();
+  const [started, waiting] = [1, 2].map((beat) => mixer.createClock({ at: clock.beat(beat) }));
+  const voices = [play({ at: started.beat(1) }), play({ at: waiting.beat(0), volume: 2 })];
+  clock.onBeat(({ beat }) => beat === 1 && clock.remove());
+  expect([await level(2), started.removed, waiting.removed]).toEqual([1, false, true]);
+  expect(voices.map(({ state }) => state)).toEqual(["playing", "ended"]);
+});
+
+test("a mix's pop takes the place of one that waits", async () => {
+  const { mixer, play, level } = await steadyMixer();
+  const mix = mixer.createMix({ classes: { master: { volume: 0.5 } }, fadeIn: 0, fadeOut: 0 });
+  play();
+  mix.push();
+  mix.pop({ at: 1 });
+  expect(await level()).toBe(0.5);
+  mix.pop();
+  expect([await level(), mix.pushed]).toEqual([1, false]);
+  mix.push();
+  expect([await level(1), mix.pushed]).toEqual([0.5, true]);
+});
+
+test("a cooldown follows a play on a clock through a change of tempo", async () => {
+  const { mixer, one, level } = await steadyMixer();
+  const [cue, clock] = [mixer.createCue({ sounds: [one], cooldown: 0.2 }), mixer.createClock()];
+  const first = mixer.play(cue, { at: clock.beat(8) });
+  clock.setTempo(60);
+  await level();
+  expect([first.state, mixer.play(cue, { at: clock.beat(8) }).state]).toEqual(["scheduled", "ended"]);
+});
+
+test("a stolen voice is stopping while its group fades it out", async () => {
+  const { mixer, play, level } = await steadyMixer();
+  const group = mixer.createGroup({ limit: 1, rule: "oldest", fade: 1 });
+  const voice = play({ group });
+  await level();
+  play({ group });
+  expect([await level(0.5), voice.state]).toEqual([expect.closeTo(1.5, 2), "stopping"]);
 });

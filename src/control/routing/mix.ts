@@ -17,8 +17,8 @@ import {
   type Parsed,
   parse,
 } from "../schema.ts";
-import type { Call } from "../time/calls.ts";
-import { time, timeOptions, whenOf } from "../time/clock.ts";
+import type { Call, When } from "../time/calls.ts";
+import { estimateTime, time, timeOptions, whenOf } from "../time/clock.ts";
 import type { SoundClass } from "./sound-class.ts";
 import type { Submix } from "./submix.ts";
 
@@ -163,12 +163,26 @@ export class Mix extends Part<typeof mixOptions> {
     return { type: "mix", soundClass: this.#watched?.row.owned ? this.#watched.row.id : NONE, fadeIn, fadeOut };
   }
 
+  /** A pop with no push left to undo takes the place of one that waits for its time or later. Returns whether there is one. */
+  #callOffPopAfter(when: When): boolean {
+    const core = this.#core;
+    const isLater = ({ call, step }: { call: Call; step: number }): boolean =>
+      step < 0 &&
+      !call.calledOff &&
+      !core.calls.isDue(call) &&
+      estimateTime(core, call.when) >= estimateTime(core, when);
+    const waiting = this.#later.findLast(isLater);
+    if (waiting) core.calls.callOff(waiting.call);
+    return waiting !== undefined;
+  }
+
   /** The renderer does the counting that is heard, since pushes and pops need not be given in the order of their times. */
   #change(name: string, step: number, ownFade: number, given: MixChangeOptions): void {
     const { link, calls } = this.#core;
     const { fade = ownFade, ...timing } = parse(name, changeOptions, given);
-    if (this.removed || (step < 0 && !this.pushed)) return;
-    const call = calls.begin(whenOf(this.#core, timing));
+    const when = whenOf(this.#core, timing);
+    if (this.removed || (step < 0 && !this.pushed && !this.#callOffPopAfter(when))) return;
+    const call = calls.begin(when);
     calls.send(Command.Push, call, this.#signal.row, { step, fadeFrames: link.framesIn(fade) });
     const later = this.#later;
     later.push({ call, step });

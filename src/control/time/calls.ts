@@ -26,6 +26,8 @@ export class Call {
   waiting = 0;
   /** What is done in its place if its clock is removed. */
   readonly onClockRemoved: (() => void)[] = [];
+  /** Called when the renderer says that a command of it, on a clock, will never act. */
+  onDropped: (() => void) | undefined = undefined;
 
   constructor(id: number, when: When) {
     this.id = id;
@@ -51,7 +53,7 @@ export class Calls {
       Timed: ({ call: id, frame }) => {
         const call = this.#onClocks.get(id) as Call;
         if (--call.waiting === 0) this.#onClocks.delete(id);
-        if (frame === Infinity) return;
+        if (frame === Infinity) return call.onDropped?.();
         // It may have acted just before it was called off.
         call.frame = frame;
         call.calledOff = false;
@@ -125,11 +127,12 @@ export class Calls {
         for (const each of calls) this.callOff(each);
       });
     }
-    // A signal may last as long as the game, so it lets go of calls as they pass.
-    for (const oldest of calls) {
-      if (oldest.calledOff || this.isDue(oldest) || (oldest.frame === Infinity && oldest.waiting === 0))
-        calls.delete(oldest);
-      else break;
+    // A signal may last as long as the game, so each new call looks at two old ones, and lets go of those that have passed.
+    const [first, second] = calls;
+    for (const old of [first, second]) {
+      if (!calls.delete(old)) continue;
+      const hasPassed = old.calledOff || this.isDue(old) || (old.frame === Infinity && old.waiting === 0);
+      if (!hasPassed) calls.add(old);
     }
     calls.add(call);
   }
@@ -171,7 +174,8 @@ export class Timeline<Value> {
     }
     this.#later ??= [];
     if (this.#later.push({ call, value }) < this.#pruneAt) return;
-    const due = this.#later.findLastIndex((each) => this.#calls.isDue(each.call));
+    // The newest few stay, since a play that is due may yet be refused, and its crossfade with it.
+    const due = this.#later.slice(0, -4).findLastIndex((each) => this.#calls.isDue(each.call));
     if (due >= 0) this.#settled = this.#later[due].value;
     this.#later = this.#later.filter((each, i) => i > due && (!each.call.calledOff || each.call.waiting > 0));
     this.#pruneAt = 2 * this.#later.length + 2;

@@ -20,7 +20,6 @@ import {
   type Parsed,
   parse,
   type Schema,
-  where,
   wrong,
 } from "../schema.ts";
 import { AT_ONCE, type Call, IMMEDIATE, Timeline, type When } from "./calls.ts";
@@ -43,11 +42,8 @@ const A_TIME = "a finite number of seconds, or a point on a clock";
 const musicalTimes = [
   options({ clock, beat: number(0) }),
   options({ clock, bar: integer(0) }),
-  where(
-    options({ clock, next: choice(["beat", "bar"]), every: optional(number(1 / 64, 1e6)) }),
-    "a whole number of bars",
-    ({ next, every = 1 }) => next === "beat" || Number.isInteger(every),
-  ),
+  options({ clock, next: choice(["beat"]), every: optional(number(1 / 64, 1e6)) }),
+  options({ clock, next: choice(["bar"]), every: optional(integer(1, 1e6)) }),
 ] as const;
 
 export const time: Schema<Time> = either(A_TIME, number(), ...musicalTimes);
@@ -122,7 +118,7 @@ const clockOptions = options({
   tempo: optional(number(SLOWEST, FASTEST), 120),
   /** From 1 to 64. Default 4. A change holds from the next bar. */
   beatsPerBar: optional(metre, 4),
-  /** When beat 0 falls, which can be on another clock. Default: at once. It can't be changed. */
+  /** When beat 0 falls. If that is on a clock that is removed first, this one goes too. Default: at once. It can't be changed. */
   at: optional(time),
 });
 
@@ -176,7 +172,10 @@ export class Clock extends Part<typeof clockOptions> {
     this.row = core.link.takeRow(Table.Clock);
     const firstFrame = when.clock ? Infinity : when.time;
     core.link.send(Command.CreateClock, { clock: this.row.id, firstFrame, beatsPerMinute: tempo, beatsPerBar });
-    if (when.clock) core.calls.send(Command.StartClock, core.calls.begin(when), this.row, {});
+    if (!when.clock) return;
+    const start = core.calls.begin(when);
+    start.onDropped = () => this.remove();
+    core.calls.send(Command.StartClock, start, this.row, {});
   }
 
   /** The beat that is being heard, with its fraction. For animation: nothing should be scheduled by it. */

@@ -26,6 +26,7 @@ import {
 import type { Queue } from "../sounds/queue.ts";
 import type { Sound } from "../sounds/sound.ts";
 import type { Call } from "../time/calls.ts";
+import { estimateTime } from "../time/clock.ts";
 import { BLEND, type Draw, type Planner, playOptions } from "./plan.ts";
 
 /** What a voice can play: a sound, a queue, a cue or a bus or its name, or a procedural source such as `oscillator()`. */
@@ -135,8 +136,10 @@ export class Cue extends Part<typeof cueOptions> {
     const { link } = this.#core;
     const reach = this.settings.cooldown - 1e-9;
     const now = link.host.schedulableFrame / link.sampleRate;
-    const timeOf = ({ start, time }: { start: Call; time: number }): number =>
-      start.when.clock && start.frame !== Infinity ? start.frame / link.sampleRate : time;
+    const timeOf = ({ start, time }: { start: Call; time: number }): number => {
+      if (!start.when.clock) return time;
+      return start.frame === Infinity ? estimateTime(this.#core, start.when) : start.frame / link.sampleRate;
+    };
     this.#plays = this.#plays.filter((play) => !play.start.calledOff && timeOf(play) > now - reach);
     return this.#plays.every((play) => Math.abs(time - timeOf(play)) >= reach);
   }
@@ -154,7 +157,7 @@ export class Cue extends Part<typeof cueOptions> {
 
   /** @internal Whether a play of it can have a `parameter`. */
   get blends(): boolean {
-    return this.settings.mode === "blend" || this.#items.some(({ sound }) => sound instanceof Cue && sound.blends);
+    return Cue.#blends(this.settings, this.#items);
   }
 
   /** @internal */
@@ -189,6 +192,8 @@ export class Cue extends Part<typeof cueOptions> {
     const items = changes.sounds?.map(lookUp) ?? this.#items;
     if (pitchFollows && mode !== "blend") throw wrong("pitchFollows", 'left out unless the mode is "blend"', true);
     if (changes.defaults) this.#planner.planVoice(defaults);
+    if (changes.defaults?.parameter !== undefined && !Cue.#blends(settings, items))
+      throw wrong("defaults.parameter", 'left out unless the mode is "blend"', defaults.parameter);
     items.forEach(({ sound, region, weight, value }, i) => {
       const name = `sounds[${i}]`;
       const least = items[i - 1]?.value ?? (pitchFollows ? 0 : -FAR);
@@ -215,6 +220,10 @@ export class Cue extends Part<typeof cueOptions> {
 
   /** @internal */
   protected free(): void {}
+
+  static #blends({ mode }: Settings, items: readonly Item[]): boolean {
+    return mode === "blend" || items.some(({ sound }) => sound instanceof Cue && sound.blends);
+  }
 
   static #isPlain({ cooldown, defaults }: Settings): boolean {
     return cooldown === 0 && Object.keys(definedOnly(defaults)).length === 0;

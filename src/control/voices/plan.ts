@@ -6,7 +6,7 @@ import type { LoopPoints } from "../../protocol/pcm.ts";
 import type { SourceDescription } from "../../sources/contract.ts";
 import type { Core } from "../core.ts";
 import { paramOptions } from "../param.ts";
-import { handleOrName } from "../registry.ts";
+import { handleOrName, Part } from "../registry.ts";
 import type { Recipe } from "../routing/catalogue.ts";
 import { type EffectPlan, effectDescription, planEffects } from "../routing/effects.ts";
 import { type Bus, planSend, type SendPlan, sendOptions } from "../routing/sends.ts";
@@ -91,9 +91,9 @@ export type PlaySettings = Parsed<typeof playOptions>;
 /** Lays settings over others. One that rules another out, as `pan` does `position`, takes its place. */
 export function overlay(under: PlaySettings, over: PlaySettings): PlaySettings {
   const settings = { ...under };
-  if (over.pan) settings.position = undefined;
+  if (over.pan !== undefined) settings.position = undefined;
   if (over.position) settings.pan = undefined;
-  if (over.submix) settings.sendsOnly = undefined;
+  if (over.submix || over.sends?.length === 0) settings.sendsOnly = undefined;
   if (over.sendsOnly) settings.submix = undefined;
   return Object.assign(settings, definedOnly(over));
 }
@@ -155,7 +155,7 @@ export class Planner {
     if (submix && settings.sendsOnly) throw wrong("submix", "left out when sendsOnly is true", submix);
     const axes = orientation && axesAlong(orientation);
     if (orientation && !axes) throw wrong("orientation", "a direction", orientation, RangeError);
-    const isShared = typeof attenuation === "string" || attenuation instanceof Attenuation;
+    const isShared = typeof attenuation === "string" || attenuation instanceof Part;
     const shared = isShared ? registry.find("attenuation", attenuation, "attenuation") : undefined;
     return {
       settings,

@@ -6,7 +6,7 @@ import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Submix } from "../routing/submix.ts";
 import { parse, wrong } from "../schema.ts";
-import type { Call } from "../time/calls.ts";
+import { type Call, IMMEDIATE } from "../time/calls.ts";
 import { estimateTime } from "../time/clock.ts";
 import type { Cue, Playable } from "./cue.ts";
 import type { Layer } from "./layer.ts";
@@ -16,7 +16,7 @@ import { Voice, type VoiceHost } from "./voice.ts";
 /** A voice as `mixer.inspect` found it. A layered cue has one for each layer. */
 export interface VoiceInfo {
   readonly voice: Voice;
-  /** That of what it plays. */
+  /** The name of what it plays. */
   readonly name: string;
   /** Whether it only keeps its place in time. */
   readonly virtual: boolean;
@@ -57,6 +57,7 @@ export class Player implements VoiceHost {
     this.planner = new Planner(core);
     this.#isSilenced = isSilenced;
     core.link.on({
+      Stolen: ({ slot }) => this.layers[slot]?.endings.note(IMMEDIATE, "quick"),
       VoiceEnded: ({ slot, reason, hadStarted }) => {
         this.layers[slot]?.end(END_REASONS[reason] ?? "refused", hadStarted);
         this.layers[slot] = undefined;
@@ -71,11 +72,11 @@ export class Player implements VoiceHost {
     const { planner } = this;
     const cue = registry.lookUp<Cue>("cue", source);
     const own = parse("play", playOptions, given);
-    const heritage = from?.heritage;
+    const passedOn = from?.settingsToPassOn(source);
     let settings = cue ? overlay(cue.settings.defaults, own) : own;
-    if (heritage) settings = overlay({ ...heritage.settings, fade: CROSSFADE_SECONDS }, settings);
+    if (passedOn) settings = overlay({ ...passedOn.settings, fade: CROSSFADE_SECONDS }, settings);
     let plan = planner.planVoice(settings);
-    if (heritage && !settings.orientation) plan = { ...plan, place: { ...plan.place, axes: heritage.axes } };
+    if (passedOn && !settings.orientation) plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
     // The first source is planned before a cue draws, so that wrong options throw while it is as it was.
     const first = planner.planLayer("source", cue?.peek() ?? { source, volume: 1, pitch: 1 }, settings);
     if (own.parameter !== undefined && !cue?.blends)

@@ -55,7 +55,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   readonly #core: Core;
   readonly #plan: VoicePlan;
   readonly #layers: readonly Layer<Voice>[];
-  /** Those of its layers, which are no longer owned once they have ended. */
+  /** Its layers' rows, which are no longer owned once the layers have ended. */
   readonly #rows: readonly Row[];
   readonly #effects: Effects;
   readonly #sends: Sends;
@@ -69,8 +69,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   #submix: Submix | undefined;
   /** Where it was when it ended. */
   #lastPlace: Place | undefined;
-  /** The voices that it has been told to crossfade to. */
-  #successors: readonly Voice[] = [];
+  /** The voices that crossfades link it to, itself included. They share this, and leave it as they end. */
+  #crossfaded: Set<Voice> | undefined;
   #hasStarted = false;
   #resolveEnded!: (reason: EndReason) => void;
 
@@ -274,10 +274,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return this.#layers[0].plan.entry.outlastsStops;
   }
 
-  /** @internal Its routing and place as they are now, for a voice that takes over from it. */
-  get heritage(): { settings: PlaySettings; axes: Place["axes"] } {
+  /** @internal Its routing and place as they are now, for a voice of `source` that takes over from it. */
+  settingsToPassOn(source: Playable): { settings: PlaySettings; axes: Place["axes"] } {
     const { settings, submix, sharedAttenuation, attenuation } = this.#plan;
     const { position, velocity, axes } = this.#place;
+    // A bus that was sent to itself would feed back.
+    const bus = this.#core.registry.lookUp<Bus>("bus", source);
+    const sends = this.#sends.chosen.filter(({ to }) => to !== bus);
     return {
       axes,
       settings: {
@@ -287,8 +290,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
         attenuation: sharedAttenuation?.removed === false ? sharedAttenuation : attenuation.settings,
         class: this.#soundClass,
         submix: submix?.removed ? submix.parent : submix,
-        sendsOnly: settings.sendsOnly,
-        sends: this.#sends.chosen,
+        sendsOnly: settings.sendsOnly && sends.length > 0,
+        sends,
       },
     };
   }
@@ -325,6 +328,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     // Then it has taken no cooldown, and no voice has faded out for it.
     if (!this.#hasStarted) this.start.calledOff = true;
     this.#lastPlace = this.#core.poses.placeOf(layer.row.id);
+    this.#crossfaded?.delete(this as Voice);
     this.#soundClass.voices.delete(this);
     this.#plan.attenuation.voices.delete(this);
     this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
@@ -368,10 +372,10 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     const param = new RowParam(this.#core, `voice.${name}`, cells, this.#plan.settings[name] ?? range.default);
     if (column === VoiceColumn.Pan) {
       const isPlaced = (row: Row): boolean => row.owned && this.#core.poses.isPositional(row.id);
-      param.whyInert = () => (this.#rows.some(isPlaced) ? "a voice with a position has no pan" : undefined);
+      param.whyIgnored = () => (this.#rows.some(isPlaced) ? "a voice with a position has no pan" : undefined);
     }
     if (column === VoiceColumn.Pitch && this.#layers.every(({ plan }) => plan.entry.kind === "bus")) {
-      param.whyInert = () => "a bus has no pitch";
+      param.whyIgnored = () => "a bus has no pitch";
     }
     return param;
   }
@@ -394,14 +398,16 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     }
   }
 
-  /** The voice also takes over from those that this one was to crossfade to, so that the last call wins. */
+  /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. */
   #handOverTo(next: Voice, fadeFrames: number): void {
-    const successors = this.#successors.filter(({ state }) => state !== "ended");
-    this.#successors = [...successors, next];
-    for (const layer of [this as Voice, ...successors].flatMap((voice) => voice.#layers)) {
-      if (!layer.row.owned) continue;
-      this.#core.link.send(Command.Crossfade, { slot: next.#rows[0].id, outgoing: layer.row.id });
-      layer.noteFadeOut(next.start, fadeFrames);
+    this.#crossfaded ??= new Set(this.state === "ended" ? [] : [this as Voice]);
+    for (const voice of this.#crossfaded) {
+      if (voice !== this && voice.state === "stopping") continue;
+      for (const layer of voice.#layers.filter(({ row }) => row.owned)) {
+        this.#core.link.send(Command.Crossfade, { slot: next.#rows[0].id, outgoing: layer.row.id });
+        layer.noteFadeOut(next.start, fadeFrames);
+      }
     }
+    next.#crossfaded = this.#crossfaded.add(next);
   }
 }
