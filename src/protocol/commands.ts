@@ -67,6 +67,8 @@ export const Command = declareRecords({
     priority: int,
     /** The layers of one play share a number above 0. */
     family: int,
+    /** Equal for one-shots of the same cue, or of the same part of a sound. 0 for any other voice. */
+    oneShotOf: float,
     /** What its cue drew. */
     volumeFactor: float,
     pitchFactor: float,

@@ -3,7 +3,7 @@ import { FRAMES } from "../kernels/layout.ts";
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
 import { MAX_GROUPS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
-import { Clip } from "../sources/clip.ts";
+
 import { PausedBy } from "../sources/transport.ts";
 import { SlotHeap, SlotRings } from "./slot-lists.ts";
 import { VoiceState, type Voices } from "./voices.ts";
@@ -158,24 +158,24 @@ export class Concurrency {
     voices.stop(loser, offset, fadeFrames, false, Reason.Stolen);
   }
 
-  /** Of the one-shots of a sound that are played during a class's pause, only the last waits for its end. */
+  /** Of the one-shots of a sound or a cue that are played during a class's pause, only the last waits for its end. */
   #hold(slot: number): void {
     const voices = this.#voices;
-    const { sources, transport, family, state } = voices;
-    const { first, loopEnd } = voices.playheads;
+    const { oneShotOf, transport, family, state, ranker } = voices;
     const { soundClass } = voices.director;
-    const ref = sources[slot];
-    if (!(ref?.source instanceof Clip)) return;
-    const key = Math.imul(ref.id, 0x2c1b3c6d) ^ Math.imul(soundClass[slot], 0x297a2d39) ^ first[slot];
+    if (oneShotOf[slot] === 0) return;
+    const key = Math.imul(oneShotOf[slot] % 0x7fffffff, 0x2c1b3c6d) ^ soundClass[slot];
     const head = MAX_VOICE_SLOTS + (Math.imul(key, 0x9e3779b1) >>> (32 - HELD_HASH_BITS));
     const held = this.#held;
+    ranker.rate(slot, true);
     for (let other = held.next[head], next = held.next[other]; other !== head; other = next, next = held.next[other]) {
-      const isTwin = sources[other] === ref && first[other] === first[slot] && soundClass[other] === soundClass[slot];
-      if (!isTwin || (family[other] > 0 && family[other] === family[slot])) continue;
+      const isTwin = oneShotOf[other] === oneShotOf[slot] && soundClass[other] === soundClass[slot];
+      const isLayer = family[other] > 0 && family[other] === family[slot];
+      if (!isTwin || isLayer || ranker.isOutOfEarshot[slot] > ranker.isOutOfEarshot[other]) continue;
       held.remove(other);
       const waits = !transport.hasBegun(other) && !transport.isPausedBy(other, PausedBy.Game);
       if (waits) voices.stop(other, 0, 0, false, Reason.Refused);
     }
-    if (loopEnd[slot] === 0 && state[slot] === VoiceState.Playing) held.add(slot, head);
+    if (state[slot] === VoiceState.Playing) held.add(slot, head);
   }
 }

@@ -284,6 +284,20 @@ describe("a class that is paused while its clock runs", () => {
     expect([notes.length, await level(0.1)]).toEqual([7, 1 + 2 + 4]);
     expect(await notes[0].ended).toBe("refused");
   });
+
+  test("holds one whole play of a cue, whatever it draws, and one out of earshot does not take its place", async () => {
+    const { mixer, load, render, level } = await steadyMixer();
+    const sound = await load(note);
+    const sounds = [0, 0.001, 0.002, 0.003].map((start) => ({ sound, region: { start } }));
+    const cue = mixer.createCue({ mode: "layers", sounds: [mixer.createCue({ sounds }), sound] });
+    mixer.masterClass.pause();
+    for (let i = 0; i < 8; i++) mixer.play(cue);
+    await render(0.1);
+    mixer.play(cue, { position: point(1000), attenuation: { curve: "linear", maxDistance: 10 } });
+    await render(0.1);
+    mixer.masterClass.resume();
+    expect(await level(0.1)).toBe(2);
+  });
 });
 
 describe.each([

@@ -17,6 +17,19 @@ test("a voice that is stopped while the mixer is suspended ends without waiting 
   ]);
 });
 
+test("a suspension holds a long fade out, whatever is called meanwhile", async () => {
+  const mixer = await createMixer({ output: "silent" });
+  onTestFinished(() => mixer.close());
+  const voice = mixer.play(noise());
+  await until(async () => (await mixer.inspect()).voices.length === 1);
+  voice.stop({ fade: 1000 });
+  await mixer.suspend();
+  mixer.master.volume.set(0.5);
+  await mixer.inspect();
+  await mixer.resume();
+  expect([(await mixer.inspect()).voices.length, voice.state]).toEqual([1, "stopping"]);
+});
+
 test("a mixer that is suspended again before its resume has begun can still resume", { timeout: 20_000 }, async () => {
   const mixer = await createMixer({ output: "silent" });
   onTestFinished(() => mixer.close());

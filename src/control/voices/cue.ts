@@ -114,6 +114,8 @@ export class Cue extends Part<typeof cueOptions> {
   readonly #core: Core;
   readonly #planner: Planner;
   readonly #random = new Random();
+  /** The stream of its random numbers, which no other cue has. */
+  readonly #stream: number;
   /** Its items, with each cue's name looked up. */
   #items: readonly Item[] = [];
   /** Items that have not played in this round. */
@@ -128,7 +130,8 @@ export class Cue extends Part<typeof cueOptions> {
     this.#core = core;
     this.#planner = planner;
     this.apply(this.settings, this.settings);
-    this.#random.seed(core.link.host.config.seed, core.nextRandomStream());
+    this.#stream = core.nextRandomStream();
+    this.#random.seed(core.link.host.config.seed, this.#stream);
   }
 
   /** @internal Whether a play at a time is clear of the others. One that was called off does not count. */
@@ -175,6 +178,7 @@ export class Cue extends Part<typeof cueOptions> {
       return draws.map((draw) => ({
         ...draw,
         ...(mode === "blend" && { band, pitchFollows }),
+        cue: this.#stream,
         region: draw.region ?? item.region,
         volume: draw.volume * ownVolume,
         pitch: draw.pitch * ownPitch,

@@ -124,6 +124,8 @@ export interface Draw {
   /** For a blend: the values at which it begins to be heard, is heard alone, and has gone. */
   readonly band?: readonly [number, number, number];
   readonly pitchFollows?: boolean;
+  /** The number, above 0, of the cue that was played. */
+  readonly cue?: number;
 }
 
 export interface LayerPlan {
