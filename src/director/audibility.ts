@@ -26,8 +26,9 @@ export class AudibilityRanker {
   readonly isOutOfEarshot = new Uint8Array(MAX_VOICE_SLOTS);
   readonly distance = new Float64Array(MAX_VOICE_SLOTS);
   readonly score = new Float64Array(MAX_VOICE_SLOTS);
-  /** What `findCut` found: the lowest score that makes it. */
-  readonly cut = new Float64Array(1);
+  /** What `findCut` found: the lowest score that makes it, and how many more with just that score do. */
+  readonly #cut = new Float64Array(1);
+  #ties = 0;
   readonly #director: Director;
   readonly #candidates = new Float64Array(MAX_VOICE_SLOTS);
 
@@ -59,17 +60,15 @@ export class AudibilityRanker {
     if (this.isOutOfEarshot[slot] || this.isResting[slot]) this.score[slot] = OUT_OF_EARSHOT;
   }
 
-  /**
-   * Sets `cut` so that no more than `limit` of the `count` slots score above it, and returns how many of those that
-   * score exactly that fit too.
-   */
-  findCut(slots: Int32Array, count: number, limit: number): number {
+  /** Finds the best `limit` of `count` slots. Then ask `makesCut` of each, once. Of equals, those asked first make it. */
+  findCut(slots: Int32Array, count: number, limit: number): void {
     const scores = this.#candidates;
     let audible = 0;
     for (let i = 0; i < count; i++)
       if (this.score[slots[i]] !== OUT_OF_EARSHOT) scores[audible++] = this.score[slots[i]];
-    this.cut[0] = OUT_OF_EARSHOT;
-    if (audible <= limit) return 0;
+    this.#cut[0] = limit > 0 ? OUT_OF_EARSHOT : Number.POSITIVE_INFINITY;
+    this.#ties = 0;
+    if (audible <= limit || limit === 0) return;
 
     // Quickselect, highest first.
     for (let low = 0, high = audible - 1; low < high; ) {
@@ -87,9 +86,11 @@ export class AudibilityRanker {
       if (j < limit - 1) low = i;
       if (i > limit - 1) high = j;
     }
-    this.cut[0] = scores[limit - 1];
-    let ties = 0;
-    for (let i = 0; i < limit; i++) if (scores[i] === this.cut[0]) ties++;
-    return ties;
+    this.#cut[0] = scores[limit - 1];
+    for (let i = 0; i < limit; i++) if (scores[i] === this.#cut[0]) this.#ties++;
+  }
+
+  makesCut(slot: number): boolean {
+    return this.score[slot] > this.#cut[0] || (this.score[slot] === this.#cut[0] && this.#ties-- > 0);
   }
 }

@@ -225,9 +225,16 @@ export interface EffectKindMessage {
   sounds: Record<string, number>;
 }
 
+export interface StreamMessage {
+  /** What the stream thread calls it. */
+  key: number;
+  /** It may be an estimate. */
+  frames: number;
+}
+
 export interface ClipMessage extends Pcm {
-  /** Set when the samples are only the head of a stream: what the stream thread calls that stream. */
-  streamKey?: number;
+  /** Set when the samples are only the head of a stream. */
+  stream?: StreamMessage | undefined;
 }
 
 /** What the queues of one writer have in common. */

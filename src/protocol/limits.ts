@@ -8,7 +8,7 @@ export const MAX_CHANNELS = 8;
 export const MAX_VOICES = 8192;
 /** Voice handles alive at once, scheduled and paused ones included. */
 export const MAX_VOICE_SLOTS = 16384;
-/** Voices of streamed sounds, scheduled and paused ones included. Each holds a decoder and a second of audio. */
+/** Real voices of streamed sounds. Each holds a decoder and a second of audio. */
 export const MAX_STREAM_VOICES = 64;
 export const MAX_SUBMIXES = 256;
 /** Over all voices together. */

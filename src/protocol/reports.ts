@@ -61,7 +61,7 @@ export const Report = declareRecords({
 export const BeatKind = { Change: 0, Tick: 1, Halt: 2 } as const;
 
 export const END_REASONS = ["finished", "stopped", "stolen", "refused", "unloaded", "closed", "failed"] as const;
-/** Indexes into `END_REASONS`, and one more kind of refusal. */
+/** Indexes into `END_REASONS`. */
 export const Reason = {
   Finished: 0,
   Stopped: 1,
@@ -70,7 +70,6 @@ export const Reason = {
   Unloaded: 4,
   Closed: 5,
   Failed: 6,
-  TooManyStreams: 7,
 } as const;
 
 /** Why a voice ended. */

@@ -82,6 +82,7 @@ export class Renderer {
       else this.#commands.readOne(words, start, attachments);
     }
     scheduler.sweepCancelled();
+    voices.prefetchStreams();
     if (this.#stages.isStill) voices.finishStops();
   }
 

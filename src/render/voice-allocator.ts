@@ -3,10 +3,11 @@ import type { OverloadGovernor } from "../director/governor.ts";
 import { NO_STRIP } from "../director/strips.ts";
 import { ROW } from "../kernels/layout.ts";
 import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
-import { MAX_CHANNELS } from "../protocol/limits.ts";
+import { MAX_CHANNELS, MAX_STREAM_VOICES } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
 import type { SourceRef } from "../sources/library.ts";
 import { Outcome } from "../sources/transport.ts";
+import { SlotList } from "./slot-lists.ts";
 import type { Stages } from "./stages.ts";
 import type { Voices } from "./voices.ts";
 
@@ -22,6 +23,7 @@ export class VoiceAllocator {
   readonly #governor: OverloadGovernor;
   /** Where a source that can't skip ahead is read to. */
   readonly #nowhere: number;
+  readonly #streamed = new SlotList();
   #blocksLeft = 0;
   /** How many of the active voices have been rated in this round. */
   #rated = 0;
@@ -87,10 +89,11 @@ export class VoiceAllocator {
       }
       voices.activate(slot);
       voices.idle.allUntil[0] = 0;
-      if (allFit && ranker.score[slot] !== OUT_OF_EARSHOT) this.#makeReal(slot);
+      const fits = allFit && (voices.stream[slot] === undefined || voices.streamedCount <= MAX_STREAM_VOICES);
+      if (fits && ranker.score[slot] !== OUT_OF_EARSHOT) this.#makeReal(slot);
       else director.placeVirtual(slot);
+      voices.needsAllocation ||= !fits;
     }
-    if (!allFit && starting.count > 0) voices.needsAllocation = true;
     starting.count = 0;
   }
 
@@ -115,12 +118,12 @@ export class VoiceAllocator {
   #allocate(): void {
     const { active, ranker, director } = this.#voices;
     const { slots, count } = active;
-    const { score, cut } = ranker;
     const { isReal } = director.strips;
-    let ties = ranker.findCut(slots, count, this.#governor.maxVoices);
+    if (this.#voices.streamedCount > MAX_STREAM_VOICES) this.#limitStreams();
+    ranker.findCut(slots, count, this.#governor.maxVoices);
     for (let i = 0; i < count; i++) {
       const slot = slots[i];
-      const makesIt = score[slot] > cut[0] || (score[slot] === cut[0] && ties-- > 0);
+      const makesIt = ranker.makesCut(slot);
       if (makesIt && !isReal[slot]) this.#makeReal(slot);
       else if (!makesIt && isReal[slot]) {
         isReal[slot] = 0;
@@ -129,12 +132,24 @@ export class VoiceAllocator {
     }
   }
 
+  /** Streamed voices that are not among the best of their kind are out of the running until they are next rated. */
+  #limitStreams(): void {
+    const { active, stream, ranker } = this.#voices;
+    const streamed = this.#streamed;
+    streamed.count = 0;
+    for (let i = 0; i < active.count; i++) if (stream[active.slots[i]]) streamed.add(active.slots[i]);
+    const { slots, count } = streamed;
+    ranker.findCut(slots, count, MAX_STREAM_VOICES);
+    for (let i = 0; i < count; i++) if (!ranker.makesCut(slots[i])) ranker.score[slots[i]] = OUT_OF_EARSHOT;
+  }
+
   #makeReal(slot: number): void {
     const voices = this.#voices;
     const { strips } = voices.director;
     if (strips.of[slot] === NO_STRIP) {
       if (!strips.assign(slot)) return;
       voices.idle.catchUp(slot);
+      voices.stream[slot]?.wake(slot);
       voices.transport.comeBack(slot);
     }
     strips.isReal[slot] = 1;
@@ -152,15 +167,16 @@ export class VoiceAllocator {
     const voices = this.#voices;
     const { transport, idle } = voices;
     const { taps } = this.#stages;
-    const { source, clip } = voices.sources[slot] as SourceRef;
+    const { source } = voices.sources[slot] as SourceRef;
     const isMetered = taps.any && taps.listenTo(FIRST_VOICE_CHAIN + slot);
     if (isMetered) this.#feedSilence(slot);
     idle.catchUp(slot);
     voices.director.updateVirtual(slot);
+    voices.stream[slot]?.rest(slot);
     if (transport.skip(slot, source, this.#nowhere) === Outcome.Last) {
       voices.end(slot);
       voices.release(slot);
-    } else if (source === clip && clip.filled && !isMetered && transport.isSettled(slot)) {
+    } else if (source.canIdle?.(slot) && !isMetered && transport.isSettled(slot)) {
       idle.park(slot, transport.isPaused(slot));
     } else if (this.#stages.library.playheads.isDry[slot]) {
       voices.ranker.isResting[slot] = 1;

@@ -10,6 +10,7 @@ import { Reason, Report, type VoiceSnapshot } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
 import type { SourceLibrary, SourceRef } from "../sources/library.ts";
 import { IdlePlayheads, type Playheads } from "../sources/playheads.ts";
+import { Stream } from "../sources/stream.ts";
 import { PausedBy, Transport } from "../sources/transport.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Feeders } from "../submix/graph.ts";
@@ -39,6 +40,8 @@ export class Voices implements Feeders {
   readonly sources: (SourceRef | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   /** The bus that it plays, if any. Unlike its ref, this stays while it rings. */
   readonly bus: (Bus | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
+  /** The stream that it plays, if any. */
+  readonly stream: (Stream | undefined)[] = Array.from({ length: MAX_VOICE_SLOTS });
   /** Its concurrency group, or `NONE`. */
   readonly group = new Int32Array(MAX_VOICE_SLOTS);
   /** The layers of one play of a cue share a number above 0, and are refused or stolen together. */
@@ -52,6 +55,8 @@ export class Voices implements Feeders {
   /** How many of the active voices are real. */
   realCount = 0;
   ringingCount = 0;
+  /** Of the voices that have not ended. */
+  streamedCount = 0;
   /** Whether the choice of real voices can't wait for its turn. */
   needsAllocation = false;
   readonly isActive = new Uint8Array(MAX_VOICE_SLOTS);
@@ -62,6 +67,7 @@ export class Voices implements Feeders {
   readonly #startFadeFrames = new Int32Array(MAX_VOICE_SLOTS);
   /** Voices whose loops end once they have gone round in this block. */
   readonly #lastRounds = new SlotList();
+  readonly #newlyStreamed = new SlotList();
   #anyEnded = false;
   readonly #workspace: Workspace;
   readonly #library: SourceLibrary;
@@ -92,12 +98,18 @@ export class Voices implements Feeders {
     const { director, ranker, playheads } = this;
     const ref = this.#library.find(voice.source);
     playheads.begin(voice);
-    if (!ref || ref.source.open?.(slot) === false) {
-      this.#reportEnd(slot, ref ? Reason.TooManyStreams : Reason.Unloaded);
+    if (!ref) {
+      this.#reportEnd(slot, Reason.Unloaded);
       this.#workspace.reportReleased(Table.Voice, slot);
       return;
     }
+    ref.source.open?.(slot);
     ref.voices++;
+    if (ref.source instanceof Stream) {
+      this.stream[slot] = ref.source;
+      this.streamedCount++;
+      this.#newlyStreamed.add(slot);
+    }
     this.sources[slot] = ref;
     this.state[slot] = VoiceState.Waiting;
     this.channels[slot] = ref.source.channels;
@@ -117,6 +129,16 @@ export class Voices implements Feeders {
     director.cueFactors[2 * slot] = voice.volumeFactor;
     director.cueFactors[2 * slot + 1] = voice.pitchFactor;
     this.transport.reset(slot);
+  }
+
+  /** Call it after a batch of commands, when new voices have their places. Those in earshot are decoded ahead of their start. */
+  prefetchStreams(): void {
+    const { slots, count } = this.#newlyStreamed;
+    for (let i = 0; i < count; i++) {
+      this.ranker.rate(slots[i], false);
+      if (!this.ranker.isOutOfEarshot[slots[i]]) this.stream[slots[i]]?.prefetch(slots[i]);
+    }
+    this.#newlyStreamed.count = 0;
   }
 
   /** `outgoing` is to fade out as the voice in `slot` fades in. */
@@ -271,7 +293,8 @@ export class Voices implements Feeders {
     this.#anyEnded ||= this.isActive[slot] === 1;
     this.isActive[slot] = 0;
     this.#library.letGo(this.sources[slot] as SourceRef, slot);
-    this.sources[slot] = undefined;
+    if (this.stream[slot]) this.streamedCount--;
+    this.sources[slot] = this.stream[slot] = undefined;
   }
 
   /** Frees a voice that has ended. */

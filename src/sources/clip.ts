@@ -67,16 +67,13 @@ export class Clip implements Source {
   skip(slot: number, lead: number): boolean {
     if (!this.filled) return true;
     const playheads = this.#playheads;
-    if (playheads.step[slot] === playheads.lastStep[slot]) {
-      const position = playheads.fraction[slot] + playheads.step[slot] * (FRAMES - lead);
-      playheads.frame[slot] += position | 0;
-      playheads.fraction[slot] = position - (position | 0);
-    } else {
-      this.#converter.plan(slot, FRAMES - lead);
-      this.#converter.advance(slot);
-    }
+    this.#converter.skip(slot, lead);
     playheads.wrap(slot);
     return playheads.loopEnd[slot] > 0 || playheads.frame[slot] < playheads.end[slot];
+  }
+
+  canIdle(): boolean {
+    return this.filled;
   }
 
   /** Its samples where they lie, which saves copying megabytes in one block. */

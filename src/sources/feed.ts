@@ -27,6 +27,8 @@ export class Feed {
   startFrames = 0;
   /** Whether the next start is in mid-sound, and so needs a fade. */
   fadesIn = false;
+  /** Whether time passes while it waits for the next start, so that what comes too late is not played. */
+  keepsTime = false;
   /** Whether what does not fit pushes out the oldest frames. Otherwise the sender is told when there is room. */
   overwrites = false;
   /** Whether running dry is a fault, for `stats.starvations`. */
@@ -104,6 +106,17 @@ export class Feed {
     this.fadesIn = true;
   }
 
+  /** Lets a block go by unheard, whether its frames have come or not. Returns whether there is more. */
+  follow(slot: number, lead: number): boolean {
+    const { converter } = this.#owner;
+    converter.skip(slot, lead);
+    this.ring.overtake(converter.span);
+    this.#flow = Flow.Waiting;
+    this.keepsTime = this.fadesIn = true;
+    this.#askForMore(converter.span);
+    return !this.ring.ended || this.ring.ahead > 0;
+  }
+
   /** Fades out now, though there is more. */
   interrupt(): void {
     if (this.#flow === Flow.Playing) this.#drain(FADE_FRAMES);
@@ -115,9 +128,10 @@ export class Feed {
     if (this.#flow === Flow.Waiting) {
       if (ring.ahead < this.startFrames && !ring.ended) {
         converter.silenceFrom(row, ring.channels, lead);
-        return true;
+        return !this.keepsTime || this.follow(slot, lead);
       }
       this.#flow = Flow.Playing;
+      this.keepsTime = false;
       this.#framesSinceStart = this.fadesIn ? 0 : FADE_FRAMES;
     }
     let frames = FRAMES - lead;

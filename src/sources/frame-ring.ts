@@ -49,7 +49,7 @@ export class FrameRing {
     const length = this.#length;
     for (let channel = 0; channel < this.channels; channel++) {
       const base = this.#address + channel * length;
-      for (let i = 0, at = (this.#playhead + this.ahead + length) % length; i < frames; i++) {
+      for (let i = 0, at = (this.#playhead + (this.ahead % length) + length) % length; i < frames; i++) {
         const sample = samples[start + channel * stride + i];
         floats[base + at] = isSound(sample) ? sample : 0;
         if (++at === length) at = 0;
@@ -59,8 +59,14 @@ export class FrameRing {
   }
 
   skip(frames: number): void {
+    this.overtake(frames);
+    this.ahead = Math.max(0, this.ahead);
+  }
+
+  /** Like `skip`, also past frames that have yet to be written. */
+  overtake(frames: number): void {
     this.#playhead = (this.#playhead + frames) % this.#length;
-    this.ahead = Math.max(0, this.ahead - frames);
+    this.ahead -= frames;
   }
 
   /** Carries out the converter's plan into the rows from `lead` on. Returns whether there is more to come. */

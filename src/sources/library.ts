@@ -89,7 +89,7 @@ export class SourceLibrary {
     this.clipWords += clip.words;
     this.#uploads.push({ request, clip, channels: message.channels, copied: 0 });
     if (this.find(id)) return;
-    this.hold(id, message.streamKey === undefined ? clip : new Stream(this.feeds, message.streamKey, clip), clip);
+    this.hold(id, message.stream ? new Stream(this.feeds, message.stream, clip) : clip, clip);
   }
 
   openQueueGroup(id: number, settings: QueueGroupMessage): void {

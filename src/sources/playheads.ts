@@ -68,7 +68,7 @@ export class Playheads {
 /** The longest that a playhead is left alone, in frames, which keeps a position's rounding error far below a sample's. */
 const LONGEST = 2 ** 20;
 
-/** Lets a virtual voice of a loaded sound be left alone while its playhead is a straight line, and catches it up later. */
+/** Lets a virtual voice of a sound be left alone while its playhead is a straight line, and catches it up later. */
 export class IdlePlayheads {
   /** By slot: the frame of the block in which it must be looked at again, or 0 if it is awake. */
   readonly until = new Float64Array(MAX_VOICE_SLOTS);

@@ -63,10 +63,9 @@ class Queue implements Source {
     return this.#hasReader && this.#slots.length > 0 ? this.#slots[0] : NONE;
   }
 
-  open(slot: number): boolean {
+  open(slot: number): void {
     this.#slots.push(slot);
     if (this.#isSynced) this.#group.feeds.converter.playheads.isDry[slot] = 1;
-    return true;
   }
 
   close(slot: number): void {

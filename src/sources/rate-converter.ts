@@ -158,6 +158,20 @@ export class RateConverter {
     }
   }
 
+  /** Moves the playhead through the rest of a block that is not read, and sets `span`. */
+  skip(slot: number, lead: number): void {
+    const playheads = this.playheads;
+    if (playheads.step[slot] === playheads.lastStep[slot]) {
+      const position = playheads.fraction[slot] + playheads.step[slot] * (FRAMES - lead);
+      this.span = position | 0;
+      playheads.frame[slot] += this.span;
+      playheads.fraction[slot] = position - this.span;
+    } else {
+      this.plan(slot, FRAMES - lead);
+      this.advance(slot);
+    }
+  }
+
   advance(slot: number): void {
     const playheads = this.playheads;
     playheads.frame[slot] += this.span;

@@ -10,10 +10,12 @@ export interface Source {
   read(slot: number, row: number, lead: number): boolean;
   /** Moves a virtual voice on as `read` would. A source without this is read, and the samples are dropped. */
   readonly skip?: ((slot: number, lead: number) => boolean) | undefined;
+  /** Whether a virtual voice needs no more than its playhead, which tells when it ends. */
+  canIdle?(slot: number): boolean;
   /** Whether a voice that starts now would come in on the middle of a sound, whatever its playhead says. */
   readonly isUnderWay?: boolean;
-  /** A voice has been created, and its playhead set. Returns whether the source can take another. */
-  open?(slot: number): boolean;
+  /** A voice has been created, and its playhead set. */
+  open?(slot: number): void;
   /** The voice's playhead has been moved. */
   seek?(slot: number): void;
   /** The voice is about to lose its loop. */

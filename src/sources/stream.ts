@@ -1,4 +1,6 @@
+import { FRAMES } from "../kernels/layout.ts";
 import type { Peer } from "../kernels/workspace.ts";
+import { NONE, type StreamMessage } from "../protocol/commands.ts";
 import { MAX_STREAM_VOICES } from "../protocol/limits.ts";
 import { Report } from "../protocol/reports.ts";
 import type { Clip } from "./clip.ts";
@@ -10,10 +12,13 @@ import type { Source } from "./source.ts";
 const AHEAD_SECONDS = 1;
 /** After a seek or running dry, a voice goes on once it has this much. */
 const START_SECONDS = 0.1;
+/** Besides the real voices' feeds, as many again can be opened for voices that are not heard. */
+const MOST_FEEDS = 2 * MAX_STREAM_VOICES;
 
 /**
- * A sound that the stream thread decodes as it plays, once for each voice and with its loops unrolled. Its head is
- * kept here, so that a voice starts on its frame without waiting for that thread.
+ * A sound that the stream thread decodes as it plays, once for each voice that is heard and with its loops unrolled. Its
+ * head is kept here, so that a voice starts on its frame without waiting for that thread. A virtual voice has only its
+ * playhead.
  */
 export class Stream implements Source {
   readonly sampleRate: number;
@@ -23,44 +28,83 @@ export class Stream implements Source {
   readonly #thread: Peer;
   readonly #key: number;
   readonly #bySlot = new Map<number, Feed>();
+  /** The length that the file states, which may be an estimate, until a voice has come to its end. */
+  #frames: number;
+  #isLengthKnown = false;
+  #isAbandoned = false;
+  /** Where the samples of the voice that is being read end, or 0 if it has none. */
+  readonly #lastFrame = new Float64Array(1);
 
-  constructor(feeds: Feeds, key: number, head: Clip) {
+  constructor(feeds: Feeds, { key, frames }: StreamMessage, head: Clip) {
     this.sampleRate = head.sampleRate;
     this.channels = head.channels;
     this.#head = head;
     this.#feeds = feeds;
     this.#thread = feeds.streamThread as Peer;
     this.#key = key;
+    this.#frames = frames;
   }
 
-  open(slot: number): boolean {
-    const feeds = this.#feeds;
-    if (feeds.streams.length >= MAX_STREAM_VOICES) return false;
-    const capacity = Math.max(2 * BLOCK_REACH, Math.ceil(AHEAD_SECONDS * this.sampleRate));
-    const feed = feeds.create(this.#thread, this.channels, capacity);
-    feed.startFrames = Math.min(BLOCK_REACH, Math.ceil(START_SECONDS * this.sampleRate));
-    feeds.streams.push(feed);
-    this.#bySlot.set(slot, feed);
-    this.#request(slot, feed);
-    return true;
+  /** Has it decoded for a voice that is not yet heard, if a decoder can be spared. */
+  prefetch(slot: number): void {
+    if (this.#feeds.streams.length < MOST_FEEDS) this.#open(slot);
   }
 
+  /** The voice has become real. It keeps its place in time until its samples come. */
+  wake(slot: number): void {
+    if (!this.#bySlot.has(slot)) this.#open(slot).keepsTime = true;
+  }
+
+  /** The voice is virtual. */
+  rest(slot: number): void {
+    if (!this.#nearsUnknownEnd(slot)) this.close(slot);
+  }
+
+  /** With a `row` of `NONE`, only time passes. */
   read(slot: number, row: number, lead: number): boolean {
     const feed = this.#bySlot.get(slot) as Feed;
-    const more = feed.read(slot, row, lead);
+    const { frame } = this.#feeds.converter.playheads;
+    this.#lastFrame[0] = feed.ring.ahead > 0 ? frame[slot] + feed.ring.ahead : 0;
+    const more = row === NONE ? feed.follow(slot, lead) : feed.read(slot, row, lead);
     // After a seek the voice's own fade-in may be over by the time that the samples come.
-    if (feed.isWaiting && this.#feeds.converter.playheads.frame[slot] > 0) feed.fadesIn = true;
+    if (feed.isWaiting && frame[slot] > 0) feed.fadesIn = true;
     this.#wrap(slot, feed);
+    if (!this.#isLengthKnown) this.#learnLength(slot, feed, more);
     return more;
+  }
+
+  skip(slot: number, lead: number): boolean {
+    // Only a decoder can tell where the file really ends.
+    if (!this.#bySlot.has(slot) && this.#nearsUnknownEnd(slot)) this.prefetch(slot);
+    if (this.#bySlot.has(slot)) return this.read(slot, NONE, lead);
+    const { converter } = this.#feeds;
+    const { frame, end, loopStart, loopEnd } = converter.playheads;
+    if (this.#isLengthKnown) {
+      end[slot] = Math.min(end[slot], this.#frames);
+      loopEnd[slot] = loopStart[slot] < this.#frames ? Math.min(loopEnd[slot], this.#frames) : 0;
+    }
+    converter.skip(slot, lead);
+    converter.playheads.wrap(slot);
+    return loopEnd[slot] > 0 || frame[slot] < end[slot];
+  }
+
+  canIdle(slot: number): boolean {
+    const { end, loopEnd } = this.#feeds.converter.playheads;
+    return (loopEnd[slot] || end[slot]) <= this.#frames;
   }
 
   /** The feed holds the loop unrolled, so it is cut where this round ends, and goes on from there. */
   leaveLoop(slot: number): void {
-    const feed = this.#bySlot.get(slot) as Feed;
+    const feed = this.#bySlot.get(slot);
+    if (!feed || feed.ring.ended) return;
     const { frame, loopStart, loopEnd } = this.#feeds.converter.playheads;
     const { ring } = feed;
-    if (ring.ended) return;
     this.#wrap(slot, feed);
+    if (feed.keepsTime) {
+      loopEnd[slot] = 0;
+      this.seek(slot);
+      return;
+    }
     // The stream thread needs time to answer. Further rounds give it that, and count as lying before the loop's start.
     while (loopEnd[slot] - frame[slot] < Math.min(feed.startFrames, ring.ahead))
       frame[slot] -= loopEnd[slot] - loopStart[slot];
@@ -71,7 +115,8 @@ export class Stream implements Source {
   }
 
   seek(slot: number): void {
-    const feed = this.#bySlot.get(slot) as Feed;
+    const feed = this.#bySlot.get(slot);
+    if (!feed) return;
     this.#feeds.close(feed, this.#thread);
     this.#request(slot, feed);
   }
@@ -82,7 +127,8 @@ export class Stream implements Source {
 
   close(slot: number): void {
     const feeds = this.#feeds;
-    const feed = this.#bySlot.get(slot) as Feed;
+    const feed = this.#bySlot.get(slot);
+    if (!feed) return;
     this.#bySlot.delete(slot);
     feeds.streams.splice(feeds.streams.indexOf(feed), 1);
     feeds.close(feed, this.#thread);
@@ -91,7 +137,37 @@ export class Stream implements Source {
 
   /** Its file is closed, so nothing more will come, and nobody may wait for it. */
   abandon(): void {
+    this.#isAbandoned = true;
     for (const feed of this.#bySlot.values()) feed.end();
+  }
+
+  #open(slot: number): Feed {
+    const feeds = this.#feeds;
+    const { frame, first } = feeds.converter.playheads;
+    const capacity = Math.max(2 * BLOCK_REACH, Math.ceil(AHEAD_SECONDS * this.sampleRate));
+    const feed = feeds.create(this.#thread, this.channels, capacity);
+    feed.startFrames = Math.min(BLOCK_REACH, Math.ceil(START_SECONDS * this.sampleRate));
+    feeds.streams.push(feed);
+    this.#bySlot.set(slot, feed);
+    // The further rounds of a loop that it left went with its last feed.
+    frame[slot] = Math.max(frame[slot], first[slot]);
+    this.#request(slot, feed);
+    return feed;
+  }
+
+  #nearsUnknownEnd(slot: number): boolean {
+    const { frame, step } = this.#feeds.converter.playheads;
+    return !this.#isLengthKnown && !this.canIdle(slot) && frame[slot] + 3 * FRAMES * step[slot] >= this.#frames;
+  }
+
+  /** It waits until a voice is there, since how far ahead the stream thread has come differs from run to run. */
+  #learnLength(slot: number, feed: Feed, more: boolean): void {
+    const { end, wrapped } = this.#feeds.converter.playheads;
+    const last = this.#lastFrame[0];
+    if (feed.foundEnd > 0 && wrapped[slot] === feed.foundEnd) this.#frames = feed.foundEnd;
+    else if (!more && !feed.hasFailed && last > 0 && last < end[slot]) this.#frames = last;
+    else return;
+    this.#isLengthKnown = true;
   }
 
   #wrap(slot: number, { foundEnd }: Feed): void {
@@ -120,5 +196,6 @@ export class Stream implements Source {
     this.#feeds.open(feed);
     const span = { end: end[slot], loopStart: loopStart[slot], loopEnd: loopEnd[slot], position };
     Report.OpenStream.write(this.#thread.outbox, { feed: feed.id, key: this.#key, ...span, room: feed.ring.room });
+    if (this.#isAbandoned) feed.end();
   }
 }

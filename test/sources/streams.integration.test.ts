@@ -5,9 +5,9 @@ import { decode, encodeWav } from "tutti-audio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ffmpeg } from "../codecs/support.ts";
 import { serveFiles } from "../support/file-server.ts";
-import { audioOf, channelsOf, joined, testMixer } from "../support/mixing.ts";
+import { audioOf, channelsOf, clickOf, joined, ownMemory, point, testMixer } from "../support/mixing.ts";
 import { available, sharedPath } from "../support/requirements.ts";
-import { maxDifference, noise, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
+import { CLICK_LIMIT, maxDifference, noise, RATE, rms, sine, worstSecondDifference } from "../support/signals.ts";
 
 const wav = encodeWav(audioOf([noise(132300), noise(132300, { seed: 2 })], 44100));
 
@@ -88,13 +88,81 @@ describe("over HTTP", () => {
   });
 });
 
-test("voices beyond the limit of streams are refused", async () => {
-  const { mixer, render } = await testMixer();
-  const sound = await mixer.load(wav, { stream: true });
-  const voices = Array.from({ length: 65 }, () => mixer.play(sound));
-  await render(0.01);
-  expect([await voices[64].ended, mixer.stats.voices]).toEqual(["refused", 64]);
-  await mixer.close();
+describe("virtual voices", () => {
+  const at = (x) => ({ position: point(x), attenuation: { maxDistance: 50 } });
+
+  test("emitters out of earshot hold no decoder, and leave room for music", async () => {
+    const { mixer, render, warnings } = await testMixer();
+    const sound = await mixer.load(wav, { stream: true });
+    const memory = await ownMemory(mixer);
+    for (let i = 0; i < 200; i++) mixer.play(sound, { ...at(100), loop: true, offset: i / 100 });
+    await render(0.1);
+    expect([mixer.stats.virtualVoices, mixer.stats.memory]).toEqual([200, memory]);
+    mixer.play(sound, { offset: 1 });
+    expect(rms((await render(0.1))[0])).toBeGreaterThan(0.1);
+    expect([mixer.stats.voices, warnings]).toEqual([1, []]);
+    await mixer.close();
+  });
+
+  test("the 64 with the highest priority, and then the loudest, are real", async () => {
+    const { mixer, render } = await testMixer();
+    const sound = await mixer.load(wav, { stream: true });
+    const emitters = Array.from({ length: 65 }, (_, i) => mixer.play(sound, { volume: i < 2 ? 0.01 * (1 + i) : 1 }));
+    const virtual = async () => {
+      await render(0.1);
+      return (await mixer.inspect()).voices.flatMap((info, i) => (info.virtual ? [i] : []));
+    };
+    expect(await virtual()).toEqual([0]);
+    mixer.play(sound, { volume: 0.001, priority: 1 });
+    expect(await virtual()).toEqual([0, 1]);
+    emitters[9].stop();
+    expect([await virtual(), mixer.stats.starvations]).toEqual([[0], 0]);
+    await mixer.close();
+  });
+
+  test.each([
+    ["once", {}, 1.5, () => {}],
+    ["within its head", {}, 0.1, () => {}],
+    ["after rounds of the whole", { loop: true, pitch: 1.3 }, 7, () => {}],
+    ["after rounds of a loop", { loop: { start: 1, end: 1.7 } }, 5, () => {}],
+    ["after a seek", {}, 1, (voice) => voice.seek(1)],
+    ["after a pause", {}, 1, (voice) => [voice.pause(), voice.resume({ at: 0.8 })]],
+    ["after leaving its loop", { loop: true }, 4, (voice) => voice.endLoop({ at: 3.5 })],
+  ])("one comes back where a loaded sound does, %s", async (_name, options, seconds, act) => {
+    const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
+      const voice = mixer.play(sound, { ...at(1), ...options });
+      await render(0.05);
+      voice.setPosition(point(100));
+      await render(0.1);
+      act(voice);
+      await render(seconds);
+      voice.setPosition(point(1));
+      await render(0.06);
+      return [await render(0.5)];
+    });
+    expect(rms(loaded)).toBeGreaterThan(0.05);
+    expect(maxDifference(loaded, streamed)).toBeLessThan(1e-5);
+  });
+
+  test("they end when a loaded sound does, before the file's length is known and after", async () => {
+    const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
+      const ends = [0, 0.5].map((time) => mixer.play(sound, { ...at(100), at: time, offset: 2 }).ended);
+      const times = Promise.all(ends.map((ended) => ended.then((reason) => reason === "finished" && mixer.time)));
+      await render(2);
+      return [[Float32Array.from(await times)]];
+    });
+    expect(loaded[1]).toBeCloseTo(1.5, 1);
+    expect(streamed).toEqual(loaded);
+  });
+
+  test("leaving and coming back makes no click", async () => {
+    const arrange = async ({ mixer }) => {
+      const sound = await mixer.load(encodeWav(audioOf(sine(100, 2))), { stream: true });
+      const voice = mixer.play(sound, { ...at(1), offset: 0.6 });
+      return [100, 1, 100, 1].map((x) => () => voice.setPosition(point(x)));
+    };
+    expect(await clickOf(arrange)).toBeLessThan(CLICK_LIMIT);
+  });
 });
 
 describe.runIf(available("shared", "ffmpeg"))("the public files", () => {

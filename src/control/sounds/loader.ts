@@ -135,7 +135,9 @@ export class Loader {
       try {
         describe(entry, decoded, settings.sprites);
         const sound = new Sound(this.#core, entry, decoded.channels.length);
-        await (clip.isAbsent || clip.awaitsSamples ? clip.upload(decoded, opened?.key) : clip.uploaded);
+        await (clip.isAbsent || clip.awaitsSamples
+          ? clip.upload(decoded, opened && { key: opened.key, frames: decoded.frames })
+          : clip.uploaded);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
         if (reloadFrom) clip.users.set(entry, () => this.#reload(clip, sound, reloadFrom, reduction));
         this.#clips.touch(clip, true);

@@ -1,4 +1,4 @@
-import { Command, DEFAULT_RAMP } from "../../protocol/commands.ts";
+import { Command, DEFAULT_RAMP, type StreamMessage } from "../../protocol/commands.ts";
 import { type PackedError, unpackError } from "../../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
 import { Reason } from "../../protocol/reports.ts";
@@ -79,10 +79,10 @@ export class StoredClip implements Storage {
   /** Whether its samples are wanted, and have not been sent. */
   awaitsSamples = false;
 
-  upload({ sampleRate, channels }: Pcm, streamKey?: number): Promise<void> {
+  upload({ sampleRate, channels }: Pcm, stream?: StreamMessage): Promise<void> {
     const { link } = this.#store;
     const transfer = channels.map(({ buffer }) => buffer);
-    const clip = { sampleRate, channels, streamKey };
+    const clip = { sampleRate, channels, stream };
     this.isAbsent = false;
     this.awaitsSamples = false;
     const reply = link.requests.ask((request) =>

@@ -1,7 +1,6 @@
 import { Command } from "../../protocol/commands.ts";
-import { MAX_STREAM_VOICES } from "../../protocol/limits.ts";
 import { Table } from "../../protocol/params.ts";
-import { END_REASONS, type EndReason, Reason, type VoiceSnapshot } from "../../protocol/reports.ts";
+import { END_REASONS, type EndReason, type VoiceSnapshot } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Submix } from "../routing/submix.ts";
@@ -34,7 +33,6 @@ export interface Inspection {
   readonly voices: readonly VoiceInfo[];
 }
 
-const TOO_MANY_STREAMS = `A voice was refused. A mixer can have at most ${MAX_STREAM_VOICES} streamed voices at once.`;
 const CROSSFADE_SECONDS = 1;
 /** A sound of this many seconds or more is music or speech, which is better late than lost. */
 const LONG_SECONDS = 8;
@@ -59,9 +57,8 @@ export class Player implements VoiceHost {
     core.link.on({
       Stolen: ({ slot }) => this.layers[slot]?.endings.note(IMMEDIATE, "quick"),
       VoiceEnded: ({ slot, reason, hadStarted }) => {
-        this.layers[slot]?.end(END_REASONS[reason] ?? "refused", hadStarted);
+        this.layers[slot]?.end(END_REASONS[reason], hadStarted);
         this.layers[slot] = undefined;
-        if (reason === Reason.TooManyStreams) core.link.warnOnce("voice-limit", TOO_MANY_STREAMS);
       },
     });
   }
