@@ -51,5 +51,5 @@ export type { SpectrumWindow } from "./dsp/spectrum-analyser.ts";
 export type { NoSpecs } from "./effects/contract.ts";
 export { TuttiError, type TuttiErrorCode } from "./protocol/errors.ts";
 export type { LoopPoints, SampleFormat } from "./protocol/pcm.ts";
-export type { EndReason, Overload, Warning, WarningCode } from "./protocol/reports.ts";
+export type { Culprit, EndReason, Overload, Warning, WarningCode } from "./protocol/reports.ts";
 export type { Vector } from "./protocol/space.ts";

@@ -110,7 +110,6 @@ export class Link {
     Playhead: ({ request, frame }) => this.requests.resolve(request, frame),
     Released: ({ table, row }) => this.release(this.#pools[table].rows[row] as Row),
     Warning: ({ warning }) => this.warn(warning),
-    Overload: ({ overload }) => this.events.emit("overload", overload),
   });
   readonly #warned = new Set<string>();
   #flushIsQueued = false;

@@ -47,7 +47,7 @@ const mixerOptions = options({
   ),
   /** How many buffers are rendered ahead of the device. Default: 3, and more for a while after an underrun. */
   bufferCount: optional(integer(2, 64)),
-  /** Whether to lower the resamplers' quality, and then make voices virtual, when the load nears 1. Default true. */
+  /** Whether to give the quietest voices cheaper resamplers, and then make them virtual, when the load nears 1. Default true. */
   shedLoad: optional(boolean, true),
   /** `"silent"` keeps time and feeds taps, and plays to no device. Default `"default"`. */
   output: optional(

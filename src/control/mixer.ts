@@ -101,7 +101,13 @@ export class Mixer {
     this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).makePermanent();
     this.listener = this.createListener();
     this.masterClass = this.createSoundClass({ name: "master" }).makePermanent();
-    link.on({ Beat: (beat) => this.#clocks[beat.clock].take(beat) });
+    link.on({
+      Beat: (beat) => this.#clocks[beat.clock].take(beat),
+      Overload: ({ overload: { culprit, ...state } }) => {
+        const submix = core.registry.all<Submix>("submix").find(({ row }) => row.id === culprit?.submix)?.name;
+        link.events.emit("overload", { ...state, culprit: culprit && { ...culprit, submix } });
+      },
+    });
     host.listen({
       reports: (batch) => link.receive(batch),
       warning: (warning) => link.warn(warning),

@@ -1,3 +1,4 @@
+import { Account } from "../kernels/cost-meter.ts";
 import { FRAMES, ROW, SILENT } from "../kernels/layout.ts";
 import type { EffectSlot, SlotContext } from "./slot.ts";
 
@@ -89,12 +90,14 @@ export class EffectChain {
 
   /** Works in place on `width` rows, of which the first `channels` hold the input. */
   process(row: number, channels: number, inputSilent: boolean): void {
-    const { kernels } = this.#context.workspace;
+    const { kernels, costs } = this.#context.workspace;
     let width = channels;
     for (let slot = this.first; slot; slot = slot.next) {
       if (!this.#awake) slot.settle();
       if (slot.instance && slot.instance.width > width) kernels.copy(row, row + ROW * width++, ROW);
+      costs.begin();
       slot.process(row, width);
+      costs.end(Account.FirstEffect + slot.id);
     }
     if (this.width > width) kernels.copy(row, row + ROW, ROW);
     this.#awake = true;

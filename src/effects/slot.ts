@@ -53,6 +53,11 @@ export class EffectSlot {
     this.#context = context;
   }
 
+  /** That of its effect, unless that has failed. */
+  get name(): string | undefined {
+    return this.#kind?.definition.name;
+  }
+
   /** Whether none of its output is heard. */
   get isOut(): boolean {
     return this.#stage <= this.#context.workspace.rampBlocks;
@@ -218,7 +223,7 @@ export class EffectSlot {
   }
 
   #fail(what: string): void {
-    const message = `The effect "${this.#kind?.definition.name}" ${what}, so it is bypassed.`;
+    const message = `The effect "${this.name}" ${what}, so it is bypassed.`;
     this.#context.workspace.warn({ code: "effect-failed", message });
     // The processor can't be trusted again, so it does not go back to the pool.
     this.instance?.dispose();

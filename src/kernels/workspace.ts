@@ -3,6 +3,7 @@ import type { RenderConfig } from "../protocol/limits.ts";
 import { rampBlocksAt } from "../protocol/limits.ts";
 import type { PipeEnd } from "../protocol/pipe.ts";
 import { Report, type Warning } from "../protocol/reports.ts";
+import { CostMeter, type HostClock } from "./cost-meter.ts";
 import type { Kernels } from "./kernels.ts";
 import { plainKernels, simdKernels } from "./load.ts";
 import { KernelMemory } from "./memory.ts";
@@ -29,8 +30,10 @@ export class Workspace {
   /** How many blocks a change takes when no time is given. */
   readonly rampBlocks: number;
   readonly connect: Connector;
+  readonly costs: CostMeter;
 
-  constructor(config: RenderConfig, connect: Connector) {
+  constructor(config: RenderConfig, connect: Connector, clock: HostClock) {
+    this.costs = new CostMeter(config.sampleRate, clock);
     this.connect = connect;
     this.config = config;
     const simd = config.simd ? simdKernels(this.memory) : undefined;

@@ -13,6 +13,8 @@ import type { Runtime } from "./runtime.ts";
 /** A long render lets the event loop run after this many blocks. */
 const BLOCKS_PER_BREATH = 256;
 
+const clock = (): number => performance.now();
+
 /** Runs the renderer on the caller's thread, as far as it is asked to. */
 export class CallerHost implements OfflineHost {
   readonly config: RenderConfig;
@@ -36,9 +38,9 @@ export class CallerHost implements OfflineHost {
   constructor(config: RenderConfig, runtime: Runtime) {
     this.config = config;
     this.#runtime = runtime;
-    this.#session = new RenderSession({ config, pollPort: runtime.pollPort, onBatch: () => this.#onBatch?.() });
+    this.#session = new RenderSession({ config, clock, pollPort: runtime.pollPort, onBatch: () => this.#onBatch?.() });
     this.status = this.#session.renderer.status;
-    this.#load = new LoadMeter(this.status, () => performance.now(), 1);
+    this.#load = new LoadMeter(this.status, clock, 1);
     this.#rest = Array.from({ length: config.channels }, () => new Float32Array(BLOCK_FRAMES));
   }
 

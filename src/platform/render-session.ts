@@ -1,3 +1,4 @@
+import type { HostClock } from "../kernels/cost-meter.ts";
 import type { Peer } from "../kernels/workspace.ts";
 import { type Batch, BatchWriter } from "../protocol/batch.ts";
 import type { RenderConfig } from "../protocol/limits.ts";
@@ -7,6 +8,8 @@ import { Renderer } from "../render/renderer.ts";
 
 export interface SessionOptions {
   readonly config: RenderConfig;
+  /** For finding what an overload is due to. */
+  readonly clock: HostClock;
   /** Where the renderer keeps its figures, if the game is to read them in place. */
   readonly status?: Float64Array;
   readonly pollPort?: PortPoller | undefined;
@@ -24,7 +27,12 @@ export class RenderSession {
 
   constructor(options: SessionOptions) {
     this.#options = options;
-    this.renderer = new Renderer(options.config, (end) => this.#connect(end, new BatchWriter()), options.status);
+    this.renderer = new Renderer(
+      options.config,
+      (end) => this.#connect(end, new BatchWriter()),
+      options.clock,
+      options.status,
+    );
   }
 
   /** Without this, the host hands commands to the renderer and takes its reports itself. */

@@ -37,7 +37,7 @@ export const Report = declareRecords({
   /** No effect has used it for a while, and the game answers with `ForgetKind`. */
   KindIdle: { kind: int },
   Warning: { warning: attached<Warning>() },
-  Overload: { overload: attached<Overload>() },
+  Overload: { overload: attached<Overload<number>>() },
   /** The output has faded out, and time stands still. */
   Suspended: {},
 
@@ -137,8 +137,20 @@ export interface VoiceSnapshot {
   readonly position: Vector | undefined;
 }
 
-/** How far the renderer has backed off to meet its deadline. */
-export interface Overload {
+/** What takes the most time in an overloaded mixer. The renderer knows a submix by its id, or `NONE`. */
+export interface Culprit<Submix = string | undefined> {
+  /** `"voices"` is all voices together, without their effects. */
+  readonly type: "voices" | "effect" | "spatializer";
+  /** The name of the effect. */
+  readonly effect: string | undefined;
+  /** The name of the submix that the effect is on. Without one, it is all effects of that name on voices. */
+  readonly submix: Submix;
+  /** Its part of the load. */
+  readonly load: number;
+}
+
+/** How far the renderer has backed off to meet its deadline, and why. */
+export interface Overload<Submix = string | undefined> {
   /** Whether any voice is rendered worse than it asked for, or is virtual for want of time. */
   readonly overloaded: boolean;
   /** The best resampler that voices get. */
@@ -147,4 +159,6 @@ export interface Overload {
   readonly maxVoices: number;
   /** `mixer.stats.load` at the time. */
   readonly load: number;
+  /** As of the last time that the load was too high. There is none once all is well again. */
+  readonly culprit: Culprit<Submix> | undefined;
 }

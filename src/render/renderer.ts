@@ -1,4 +1,4 @@
-import { OverloadGovernor } from "../director/governor.ts";
+import { Account, type HostClock } from "../kernels/cost-meter.ts";
 import { FRAMES, SPARE_RAMP } from "../kernels/layout.ts";
 import { type Connector, Workspace } from "../kernels/workspace.ts";
 import type { Batch, BatchWriter } from "../protocol/batch.ts";
@@ -8,6 +8,7 @@ import type { RenderConfig } from "../protocol/limits.ts";
 import { codeAt, RecordReader, sizeAt } from "../protocol/records.ts";
 import { Report, Status } from "../protocol/reports.ts";
 import { commandHandlers } from "./commands.ts";
+import { OverloadGovernor } from "./governor.ts";
 import { Stages } from "./stages.ts";
 import { VoiceAllocator } from "./voice-allocator.ts";
 import { VoicePipeline } from "./voice-pipeline.ts";
@@ -31,6 +32,7 @@ export class Renderer {
   readonly #commands = new RecordReader(Command);
   /** By code. */
   readonly #isTimed = this.#commands.types.map(isTimed);
+  readonly #governor: OverloadGovernor;
   readonly #allocator: VoiceAllocator;
   readonly #pipeline: VoicePipeline;
   readonly #reportIntervalBlocks: number;
@@ -38,13 +40,19 @@ export class Renderer {
 
   readonly #silence: readonly Float32Array[];
 
-  constructor(config: RenderConfig, connect: Connector, status: Float64Array = new Float64Array(Status.Count)) {
-    const workspace = new Workspace(config, connect);
+  constructor(
+    config: RenderConfig,
+    connect: Connector,
+    clock: HostClock,
+    status: Float64Array = new Float64Array(Status.Count),
+  ) {
+    const workspace = new Workspace(config, connect, clock);
     const stages = new Stages(workspace, (words, start) => this.#commands.readOne(words, start));
     this.#stages = stages;
     this.#builtIn = [...stages.definitions];
     this.#commands.on(commandHandlers(stages));
-    this.#allocator = new VoiceAllocator(stages, new OverloadGovernor(workspace, status));
+    this.#governor = new OverloadGovernor(stages, status);
+    this.#allocator = new VoiceAllocator(stages, this.#governor);
     this.#pipeline = new VoicePipeline(stages);
     this.#reportIntervalBlocks = Math.ceil((REPORT_INTERVAL * config.sampleRate) / FRAMES);
 
@@ -113,6 +121,8 @@ export class Renderer {
       this.#publishStatus();
       return this.#silence;
     }
+    this.#governor.watch();
+    workspace.costs.begin();
     library.beginBlock(UPLOAD_PER_BLOCK);
     scheduler.runDue();
     for (let i = 0; i < queueGroups.length; i++) queueGroups[i].beginBlock(voices.wake);
@@ -127,6 +137,7 @@ export class Renderer {
     this.#stages.rack.endBlock();
     workspace.now[0] += FRAMES;
     voices.endBlock();
+    workspace.costs.end(Account.Block);
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();
     return graph.master.rows.block(workspace.config.channels);
@@ -141,9 +152,14 @@ export class Renderer {
     director.classes.update();
     director.spatializers.beginBlock();
     this.#allocator.run();
+    const { costs } = stages.workspace;
+    costs.begin();
     this.#pipeline.render();
+    costs.end(Account.Voices);
     this.#allocator.advanceVirtual();
+    costs.begin();
     director.spatializers.decode(graph);
+    costs.end(Account.Spatializer);
     graph.process();
     stages.rays.run();
     director.classes.params.heard.fill(stages.isSilent() ? 0 : 1);

@@ -1,12 +1,12 @@
 import { OUT_OF_EARSHOT, RATED_PER_BLOCK } from "../director/audibility.ts";
-import type { OverloadGovernor } from "../director/governor.ts";
 import { NO_STRIP } from "../director/strips.ts";
 import { ROW } from "../kernels/layout.ts";
-import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
+import { FIRST_VOICE_CHAIN, Resampler } from "../protocol/commands.ts";
 import { MAX_CHANNELS, MAX_STREAM_VOICES } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
 import type { SourceRef } from "../sources/library.ts";
 import { Outcome } from "../sources/transport.ts";
+import type { OverloadGovernor } from "./governor.ts";
 import { SlotList } from "./slot-lists.ts";
 import type { Stages } from "./stages.ts";
 import type { Voices } from "./voices.ts";
@@ -24,6 +24,8 @@ export class VoiceAllocator {
   /** Where a source that can't skip ahead is read to. */
   readonly #nowhere: number;
   readonly #streamed = new SlotList();
+  /** Whether any voice may have a worse resampler than it asked for. */
+  #anyCheapened = false;
   #blocksLeft = 0;
   /** How many of the active voices have been rated in this round. */
   #rated = 0;
@@ -38,11 +40,6 @@ export class VoiceAllocator {
   /** Call it before the voices are rendered. */
   run(): void {
     const voices = this.#voices;
-    const governor = this.#governor;
-    if (governor.watch(voices.realCount)) {
-      this.#stages.library.playheads.bestResampler = governor.resampler;
-      voices.needsAllocation = true;
-    }
     this.#admitStarting();
     this.#rateShare();
     if (this.#blocksLeft === 0 || voices.needsAllocation) this.#allocate();
@@ -128,6 +125,25 @@ export class VoiceAllocator {
       else if (!makesIt && isReal[slot]) {
         isReal[slot] = 0;
         this.#voices.realCount--;
+      }
+    }
+    if (this.#anyCheapened || this.#governor.quality.sinc < 1) this.#chooseResamplers();
+  }
+
+  /** Under overload, the least audible voices get cheaper ones. */
+  #chooseResamplers(): void {
+    const { active, ranker, playheads, realCount } = this.#voices;
+    const { slots, count } = active;
+    const { resampler, usedResampler } = playheads;
+    const { quality } = this.#governor;
+    this.#anyCheapened = quality.sinc < 1;
+    for (let i = 0; i < count; i++) usedResampler[slots[i]] = resampler[slots[i]];
+    for (let worse: number = Resampler.Cubic; this.#anyCheapened && worse >= Resampler.Linear; worse--) {
+      const share = worse === Resampler.Cubic ? quality.sinc : quality.cubic;
+      if (share === 1) continue;
+      ranker.findCut(slots, count, Math.ceil(share * realCount) | 0);
+      for (let i = 0; i < count; i++) {
+        if (!ranker.makesCut(slots[i])) usedResampler[slots[i]] = Math.min(worse, resampler[slots[i]]);
       }
     }
   }

@@ -1,5 +1,6 @@
 import type { EffectChain } from "../effects/chain.ts";
 import type { EffectRack } from "../effects/rack.ts";
+import { Account } from "../kernels/cost-meter.ts";
 import { FRAMES, ROW, SPARE_RAMP } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
@@ -118,7 +119,10 @@ export class VoicePipeline {
   }
 
   #take(slot: number): void {
+    const { costs } = this.#workspace;
+    costs.begin();
     if (!this.#generate(slot)) this.#voices.release(slot);
+    costs.end(Account.FirstVoice + slot);
     if (this.#batch.isFull) this.#finishBatch();
   }
 

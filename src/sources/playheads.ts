@@ -1,5 +1,5 @@
 import { FRAMES } from "../kernels/layout.ts";
-import { type Command, Resampler } from "../protocol/commands.ts";
+import type { Command } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { ViewOf } from "../protocol/records.ts";
 
@@ -14,12 +14,11 @@ export class Playheads {
   readonly lastStep = new Float64Array(MAX_VOICE_SLOTS);
   /** The frames for which that still holds in this block, where a tween begins in its middle. */
   readonly onset = new Uint8Array(MAX_VOICE_SLOTS);
+  /** The one that it asked for, and the one that it has, which overload can make worse. */
   readonly resampler = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly usedResampler = new Uint8Array(MAX_VOICE_SLOTS);
   /** Whether its source has nothing to play for now, and will wake it when it has. */
   readonly isDry = new Uint8Array(MAX_VOICE_SLOTS);
-
-  /** Under overload, no voice gets a better one than this. */
-  bestResampler: number = Resampler.Sinc;
 
   /** The region that plays. Ends are exclusive. */
   readonly first = new Float64Array(MAX_VOICE_SLOTS);
@@ -38,7 +37,7 @@ export class Playheads {
   begin(voice: ViewOf<typeof Command.CreateVoice>): void {
     const { slot } = voice;
     this.isDry[slot] = 0;
-    this.resampler[slot] = voice.resampler;
+    this.resampler[slot] = this.usedResampler[slot] = voice.resampler;
     this.first[slot] = voice.first;
     this.end[slot] = voice.end;
     this.loopStart[slot] = voice.loopStart;

@@ -72,7 +72,7 @@ export class RateConverter {
     this.#frames = frames;
     this.span = position | 0;
 
-    this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
+    this.#resampler = playheads.usedResampler[slot];
     if (step === 1 && !glides && held === 0 && runs[0] === 0) this.margin = 0;
     else this.margin = this.#resampler === Resampler.Sinc ? this.#sincMargin(slot) : 2;
   }
@@ -98,7 +98,7 @@ export class RateConverter {
     const { doubles } = this.workspace.memory;
     doubles[CURSOR_FRACTION] = fraction;
     doubles[CURSOR_STEP] = step;
-    this.#resampler = Math.min(playheads.resampler[slot], playheads.bestResampler);
+    this.#resampler = playheads.usedResampler[slot];
     const source = playheads.address[slot] + (frame | 0);
     this.#run(source, row, FRAMES);
     for (let channel = 1; channel < channels; channel++) {

@@ -2,7 +2,7 @@ import { createMixer } from "tutti-audio";
 import { oscillator } from "tutti-audio/sources";
 import { expect, onTestFinished, test } from "vitest";
 
-test("an overloaded mixer lowers quality, makes voices virtual, says so, and recovers", async () => {
+test("an overloaded mixer makes the quietest voices virtual, names the culprit, and recovers", async () => {
   const mixer = await createMixer({ output: "silent" });
   onTestFinished(() => mixer.close());
   await mixer.addModule(new URL("../fixtures/burn.mjs", import.meta.url));
@@ -15,11 +15,7 @@ test("an overloaded mixer lowers quality, makes voices virtual, says so, and rec
     mixer.play(oscillator(), { volume: 0.001 * 1.5 ** (i / 4), effects }),
   );
   await until(({ maxVoices }) => maxVoices < 40);
-  expect(reports.map(({ resampler, maxVoices }) => [resampler, maxVoices])).toEqual([
-    ["cubic", 512],
-    ["linear", 512],
-    ["linear", 30],
-  ]);
+  expect(reports.at(-1)).toMatchObject({ overloaded: true, resampler: "sinc", culprit: { effect: "burn" } });
   const isVirtual = async () => (await mixer.inspect()).voices.map(({ virtual }) => virtual);
   const shed = await isVirtual();
   expect([shed[0], shed[39]]).toEqual([true, false]);

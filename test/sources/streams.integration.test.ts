@@ -146,7 +146,7 @@ describe("virtual voices", () => {
 
   test("they end when a loaded sound does, before the file's length is known and after", async () => {
     const [loaded, streamed] = await bothWays(wav, async ({ mixer, render }, sound) => {
-      const ends = [0, 0.5].map((time) => mixer.play(sound, { ...at(100), at: time, offset: 2 }).ended);
+      const ends = [0, 0.5].map((time) => mixer.play(sound, { ...at(100), at: time, offset: 2.01 }).ended);
       const times = Promise.all(ends.map((ended) => ended.then((reason) => reason === "finished" && mixer.time)));
       await render(2);
       return [[Float32Array.from(await times)]];

@@ -16,13 +16,15 @@ import { nextTask, pollPort, raisePriority } from "../workers.ts";
 const IDLE_WAIT = 20;
 const TIMED_BUFFER_STRIDE = 7;
 
+const clock = (): number => performance.now();
+
 const host = parentPort as MessagePort;
 const { config, bufferFrames, game, status, ring: ringMemory } = workerData as RenderSetup;
 const ring = new AudioRing(ringMemory, config.channels);
 await warmUp(config, nodeRuntime);
-const session = new RenderSession({ config, status, pollPort });
+const session = new RenderSession({ config, clock, status, pollPort });
 const { renderer } = session;
-const load = new LoadMeter(status, () => performance.now(), TIMED_BUFFER_STRIDE);
+const load = new LoadMeter(status, clock, TIMED_BUFFER_STRIDE);
 /** Importing needs the event loop, which this thread otherwise never returns to. */
 let importing = false;
 

@@ -13,6 +13,8 @@ import { nextTask } from "../tasks.ts";
 const IDLE_WAIT = 20;
 const TIMED_BUFFER_STRIDE = 7;
 
+const clock = (): number => performance.now();
+
 const page = globalThis as unknown as MessagePort;
 const post = (message: FromRenderer): void => page.postMessage(message);
 
@@ -35,7 +37,7 @@ class RenderLoop {
 
   constructor(setup: WorkerSetup) {
     this.#setup = setup;
-    this.#load = new LoadMeter(setup.status, () => performance.now(), TIMED_BUFFER_STRIDE);
+    this.#load = new LoadMeter(setup.status, clock, TIMED_BUFFER_STRIDE);
   }
 
   async take(message: ToRenderer): Promise<void> {
@@ -60,7 +62,7 @@ class RenderLoop {
   }
 
   async #run({ id, config, game }: Extract<ToRenderer, { type: "start" }>): Promise<void> {
-    const session = new RenderSession({ config, status: this.#setup.status, pollPort: this.#pollPort });
+    const session = new RenderSession({ config, clock, status: this.#setup.status, pollPort: this.#pollPort });
     this.#session = session;
     this.#ring = new AudioRing(this.#setup.ring, config.channels);
     this.#sampleRate = config.sampleRate;

@@ -10,6 +10,8 @@ import { type FromRenderer, MIXER_PROCESSOR, type ToRenderer, type WorkletStatus
 /** The page is sent the renderer's figures after this many blocks. */
 const STATUS_BLOCKS = 16;
 
+const clock = (): number => Date.now();
+
 /** Runs the renderer in an AudioWorklet, and posts its figures to the page. */
 class MixerProcessor extends AudioWorkletProcessor {
   #session: RenderSession | undefined;
@@ -49,11 +51,12 @@ class MixerProcessor extends AudioWorkletProcessor {
       const { config, game } = message;
       this.#session = new RenderSession({
         config,
+        clock,
         onBatch: () => this.#catchUpIfStill(),
         onError: (thrown) => this.#fail(thrown),
       });
       this.#session.connectGame(game);
-      this.#load = new LoadMeter(this.#session.renderer.status, () => Date.now(), 1);
+      this.#load = new LoadMeter(this.#session.renderer.status, clock, 1);
       this.#rest = Array.from({ length: config.channels }, () => new Float32Array(BLOCK_FRAMES));
       this.#catchUpIfStill();
       this.#post({ type: "reply", id: message.id, contents: [] });
