@@ -15,6 +15,8 @@ export class Core {
   readonly catalogue: Catalogue;
   readonly poses: Poses;
   readonly taps: Taps;
+  /** The queue writers on this thread, which a renderer that is stuck would never close. */
+  readonly openWriters = new Set<{ hangUp(): void }>();
   /** What the renderer holds for the game's queues. */
   queueBytes = 0;
   #sourceIds = 0;

@@ -355,6 +355,7 @@ export class Mixer {
     this.#player.close();
     await link.host.close();
     this.loader.close();
+    for (const writer of this.core.openWriters) writer.hangUp();
     link.requests.close(new TuttiError("closed", "The mixer is closed"));
     await taps.markAllClosed();
   }

@@ -3,7 +3,7 @@ import type { Peer } from "../kernels/workspace.ts";
 import { type Batch, BatchWriter } from "../protocol/batch.ts";
 import type { RenderConfig } from "../protocol/limits.ts";
 import { Pipe, type PipeEnd, type PortPoller } from "../protocol/pipe.ts";
-import { Report } from "../protocol/reports.ts";
+import { Report, Status } from "../protocol/reports.ts";
 import { Renderer } from "../render/renderer.ts";
 
 export interface SessionOptions {
@@ -42,6 +42,7 @@ export class RenderSession {
 
   /** Applies the batches that have arrived. */
   poll(): void {
+    this.renderer.status[Status.Turns]++;
     for (let i = 0; i < this.#lines.length; i++) this.#lines[i].pipe.poll(this.#apply);
   }
 

@@ -125,7 +125,9 @@ export const Status = {
   IdleFrames: 7,
   VirtualVoices: 8,
   RingingVoices: 9,
-  Count: 10,
+  /** Counts the turns of a render thread's own loop, which goes round whether or not it renders. */
+  Turns: 10,
+  Count: 11,
 } as const;
 
 /** What the renderer knows of one voice that has started. */

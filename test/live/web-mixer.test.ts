@@ -318,6 +318,25 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(seen.message).toContain("no clock");
     });
 
+    test("rejects a module that throws at its top level with what it threw", async () => {
+      const failures = await page.evaluate(async () => {
+        const mixer = await start();
+        // The page has `document`, and of the two threads only a Worker has `TextDecoder`.
+        const urls = ["document.title", "new TextDecoder(); sampleRate"].map((code) =>
+          URL.createObjectURL(
+            new Blob([`import "${location.origin}/tutti/effects.js"; ${code};`], { type: "text/javascript" }),
+          ),
+        );
+        return Promise.all(urls.map((url) => failureOf(mixer.addModule(url))));
+      });
+      expect(failures).toMatchObject(
+        ["document", thread === "worklet" ? "TextDecoder" : "sampleRate"].map((name) => ({
+          code: "module-failed",
+          message: expect.stringContaining(`${name} is not defined`),
+        })),
+      );
+    });
+
     test("quotes the step that builds a module when one is missing or defines nothing", async () => {
       const failures = await page.evaluate(async () => {
         const mixer = await start();

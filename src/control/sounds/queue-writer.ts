@@ -49,6 +49,8 @@ export class QueueGroupWriter {
     this.#group = group;
     this.#pipe = openPipe({ port: handle.port as unknown as PipeEnd["port"], inbound, outbound });
     this.#pipe.listen(this.#take);
+    // In Node, this is how a writer on any thread learns that the render thread has ended with no last word.
+    handle.port.addEventListener("close", () => this.hangUp());
     if (pacing === "synced") Command.FollowBlocks.write(this.#batch, { group });
     this.flush();
   }
@@ -94,6 +96,14 @@ export class QueueGroupWriter {
     this.#pipe.keepAlive(keepsAlive);
   }
 
+  /** Closes it. The renderer asks for that itself, unless it has died. */
+  hangUp(): void {
+    this.closed = true;
+    this.#queued.clear();
+    this.#pipe.close();
+    this.onChange?.();
+  }
+
   #count(key: number, frames: number): void {
     const queued = this.queued(key) + frames;
     if (queued > 0 && !this.closed) this.#queued.set(key, queued);
@@ -113,11 +123,7 @@ export class QueueGroupWriter {
       this.#monitorFrames = end;
       this.#frames += frames;
     },
-    HangUp: () => {
-      this.closed = true;
-      this.#queued.clear();
-      this.#pipe.close();
-    },
+    HangUp: () => this.hangUp(),
   });
 
   readonly #take = (batch: Batch): void => {
@@ -169,15 +175,19 @@ export class QueueWriter {
   readonly #backlog: { channels: readonly Float32Array[]; resolve(): void }[] = [];
   #ended = false;
 
-  /** @internal */
-  constructor(handle: QueueWriterHandle, openPipe: (end: PipeEnd) => Pipe) {
+  /** @internal It is among its mixer's `openWriters` until it closes, if that mixer is on this thread. */
+  constructor(handle: QueueWriterHandle, openPipe: (end: PipeEnd) => Pipe, openWriters?: Set<{ hangUp(): void }>) {
     this.#writer = new QueueGroupWriter(handle, openPipe);
     const { sampleRate, channels, maxFrames, pacing } = handle.settings;
     this.sampleRate = sampleRate;
     this.channels = channels;
     this.#key = handle.key;
     this.#capacity = pacing === "live" ? Infinity : maxFrames;
-    this.#writer.onChange = () => this.#sendWhatFits();
+    openWriters?.add(this.#writer);
+    this.#writer.onChange = () => {
+      if (this.closed) openWriters?.delete(this.#writer);
+      this.#sendWhatFits();
+    };
   }
 
   /** Whether the queue has been unloaded, or its mixer closed. Writes are then dropped. */

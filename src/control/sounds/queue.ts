@@ -148,7 +148,7 @@ export class Queue {
 
   /** Its writer, on this thread. */
   get writer(): QueueWriter {
-    this.#writer ??= new QueueWriter(this.transferWriter(), this.#core.platform.openPipe);
+    this.#writer ??= new QueueWriter(this.transferWriter(), this.#core.platform.openPipe, this.#core.openWriters);
     return this.#writer;
   }
 

@@ -9,6 +9,7 @@ import type { RenderConfig } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe, type PipeEnd } from "../../protocol/pipe.ts";
 import { Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
+import { Watchdog } from "../watchdog.ts";
 import { chooseOutput, type RunningOutput, startOutput } from "./output/start.ts";
 import type { OutputNews, RingSetup } from "./output/supervisor.ts";
 import { nodeRuntime } from "./runtime.ts";
@@ -42,6 +43,13 @@ export class WorkerHost implements Host {
   readonly #pipe: Pipe;
   readonly #render: Worker;
   readonly #modules = new Requests<ModuleContents>();
+  readonly #watchdog = new Watchdog(
+    () => this.status[Status.Turns],
+    (error) => {
+      this.#fail(error);
+      void this.#render.terminate();
+    },
+  );
   readonly #renderEnded: Promise<void>;
   readonly #device: RunningOutput;
   /** Resolves when both threads are ready, and rejects with the first failure before that. */
@@ -138,7 +146,8 @@ export class WorkerHost implements Host {
 
   async addModule(place: string | URL): Promise<ModuleContents> {
     const url = nodeRuntime.moduleUrl(place);
-    return this.#modules.ask((id) => this.#render.postMessage({ id, url } satisfies ModuleRequest));
+    const send = (id: number): void => this.#render.postMessage({ id, url } satisfies ModuleRequest);
+    return this.#watchdog.admit(() => this.#modules.ask(send));
   }
 
   async rest(resting: boolean): Promise<void> {
@@ -149,6 +158,7 @@ export class WorkerHost implements Host {
 
   async close(): Promise<void> {
     this.#isClosing = true;
+    this.#watchdog.stop();
     const giveUp = setTimeout(
       () => {
         this.#ring.state = RingState.Aborted;
@@ -188,10 +198,13 @@ export class WorkerHost implements Host {
     } catch (thrown) {
       cause = thrown;
     }
+    this.#fail(new TuttiError(code, `${title}: ${messageOf(cause)}`, { cause }));
+  }
+
+  #fail(error: TuttiError): void {
     const isFirst = this.#ring.state !== RingState.Aborted;
     this.#ring.state = RingState.Aborted;
     if (!isFirst) return;
-    const error = new TuttiError(code, `${title}: ${messageOf(cause)}`, { cause });
     if (this.#onEarlyFailure) this.#onEarlyFailure(error);
     else this.#tell((listener) => listener.failure(error));
   }

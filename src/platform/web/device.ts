@@ -1,5 +1,6 @@
 import type { OutputState } from "../../control/host.ts";
 import type { WebOutput } from "../../control/output-web.ts";
+import { settlesWithin } from "../runtime.ts";
 
 /** A browser lets a context run only after one of these. */
 const GESTURES = ["pointerdown", "pointerup", "touchend", "keydown", "click"];
@@ -102,7 +103,7 @@ export class Device {
     this.#resting = resting;
     if (!resting) return this.unlock();
     await this.#playOut(aheadFrames);
-    if (this.#isOurs && this.#resting) await this.context.suspend().catch(() => {});
+    if (this.#isOurs && this.#resting) await patiently(this.context.suspend().catch(() => {}));
     // It may have been woken meanwhile, while the context still counted as running.
     if (!this.#resting) await this.unlock();
   }
@@ -113,7 +114,7 @@ export class Device {
     this.#keeper.disconnect();
     this.node.disconnect();
     for (const track of this.stream?.getTracks() ?? []) track.stop();
-    if (this.#isOurs) await this.context.close().catch(() => {});
+    if (this.#isOurs) await patiently(this.context.close().catch(() => {}));
   }
 
   get #mayRun(): boolean {
@@ -139,5 +140,5 @@ export class Device {
 
 /** Waits for what a device that has stalled would never bring about. `expected` is in milliseconds. */
 export function patiently(event: Promise<unknown>, expected = 0): Promise<unknown> {
-  return Promise.race([event, new Promise((resolve) => setTimeout(resolve, expected + PATIENCE))]);
+  return settlesWithin(expected + PATIENCE, event);
 }

@@ -12,6 +12,7 @@ import { RecordReader } from "../../protocol/records.ts";
 import { Report, Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
 import { definesNothing, loadFailure } from "../modules.ts";
+import { Watchdog } from "../watchdog.ts";
 import { capture, inputNode } from "./capture.ts";
 import { Device, patiently } from "./device.ts";
 import type { FromRenderer } from "./messages.ts";
@@ -24,6 +25,9 @@ const RING_WORDS = { forth: 2 ** 17, back: 2 ** 17 };
 
 /** Modules load one at a time in each context, which is how what they define is told apart. */
 const lastModules = new WeakMap<AudioContext, Promise<unknown>>();
+
+/** A context's worklets share a thread, so this event of the context tells each of its mixers that one is stuck. */
+const WORKLET_STUCK = "tutti-worklet-stuck";
 
 const NO_SHARED_MEMORY =
   'render: "worker" needs a page with cross-origin isolation, so the mixer renders in the worklet.';
@@ -47,6 +51,13 @@ export class WebHost implements Host {
   readonly #device: Device;
   readonly #lacksWorker: boolean;
   readonly #requests = new Requests<ModuleContents>();
+  readonly #watchdog = new Watchdog(
+    () => this.#thread.readPulse(),
+    (detail) => {
+      if (this.output.name === "worker") this.#lose(detail);
+      else this.#device.context.dispatchEvent(new CustomEvent(WORKLET_STUCK, { detail }));
+    },
+  );
   #thread!: RenderThread;
   #pipe!: Pipe;
   #listener: HostListener | undefined;
@@ -115,6 +126,7 @@ export class WebHost implements Host {
 
   listen(listener: HostListener): void {
     this.#listener = listener;
+    this.#device.context.addEventListener(WORKLET_STUCK, this.#workletStuck);
     // After the mixer's first commands.
     queueMicrotask(this.#deviceChanged);
     // In a later task, by when the game has added its listeners.
@@ -133,19 +145,23 @@ export class WebHost implements Host {
   async addModule(place: string | URL): Promise<ModuleContents> {
     const url = webRuntime.moduleUrl(place);
     const { context } = this.#device;
-    const adopted = Promise.resolve(lastModules.get(context)).then(async () => {
-      await this.#thread
-        .addModule?.(url)
-        .catch((thrown: unknown) => Promise.reject(this.#gone ?? loadFailure(url, thrown)));
-      return this.#requests.ask((id) => this.#thread.post({ type: "adopt", id, url }));
-    });
+    const adopt = (id: number): void => {
+      Promise.resolve(this.#thread.addModule?.(url)).then(
+        () => this.#thread.post({ type: "adopt", id, url }),
+        (thrown: unknown) => this.#requests.reject(id, loadFailure(url, thrown)),
+      );
+    };
+    const adopted = Promise.resolve(lastModules.get(context)).then(() =>
+      this.#watchdog.admit(() => this.#requests.ask(adopt)),
+    );
     lastModules.set(
       context,
       adopted.catch(() => {}),
     );
     const contents = await adopted;
-    if (contents.length === 0) throw definesNothing(url);
-    return contents;
+    if (contents.length > 0) return contents;
+    const thrown = await this.#thread.findThrown?.(url).catch(() => undefined);
+    throw thrown === undefined ? definesNothing(url) : loadFailure(url, thrown);
   }
 
   async openInput(input: unknown): Promise<LiveInput> {
@@ -159,6 +175,8 @@ export class WebHost implements Host {
   }
 
   async close(): Promise<void> {
+    this.#watchdog.stop();
+    this.#device.context.removeEventListener(WORKLET_STUCK, this.#workletStuck);
     // All but the device is missing if the start failed.
     const aheadFrames = this.#thread?.aheadFrames ?? 0;
     const hungUp = new Promise<void>((resolve) => {
@@ -195,6 +213,8 @@ export class WebHost implements Host {
       this.#requests.reject(message.id, new TuttiError("module-failed", message.message));
     else this.#lose(new TuttiError("render-failed", `The render thread failed: ${message.message}`));
   };
+
+  readonly #workletStuck = (event: Event): void => this.#lose((event as CustomEvent<TuttiError>).detail);
 
   #lose(error: TuttiError): void {
     this.#gone ??= error;

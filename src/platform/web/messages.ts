@@ -13,6 +13,8 @@ export type ToRenderer =
   | { type: "start"; id: number; config: RenderConfig; game: PipeEnd }
   /** While the context is not running no block is rendered, so what waits for one is done at once. */
   | { type: "running"; running: boolean }
+  /** Asks a worklet for a sign of life. */
+  | { type: "ping" }
   /** A worker imports the module. A worklet can't, and has been given it already. */
   | { type: "adopt"; id: number; url: string };
 
@@ -29,6 +31,15 @@ export interface WorkletStatus {
   frameOffset: number;
   /** Whether time stands still. */
   still: boolean;
+}
+
+/** The answer to a ping, and the names of the worklet's globals, which it sends when a module has defined nothing. */
+export type WorkletNews = { type: "pong" } | { type: "globals"; names: string[] };
+
+/** The one message to the Worker that finds out what a module threw. It answers with that message, if any. */
+export interface Rehearsal {
+  url: string;
+  globals: string[];
 }
 
 /** The first message to the render Worker. */

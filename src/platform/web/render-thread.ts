@@ -2,6 +2,7 @@
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
 import { Status } from "../../protocol/reports.ts";
+import { settlesWithin } from "../runtime.ts";
 import { addWorklet, startWorker } from "./assets.ts";
 import type { Device } from "./device.ts";
 import {
@@ -9,8 +10,10 @@ import {
   type DrainSetup,
   type FromRenderer,
   MIXER_PROCESSOR,
+  type Rehearsal,
   type ToRenderer,
   type WorkerSetup,
+  type WorkletNews,
   type WorkletStatus,
 } from "./messages.ts";
 
@@ -26,7 +29,25 @@ export interface RenderThread {
   post(message: ToRenderer, transfer?: Transferable[]): void;
   /** Runs a module, where the thread can't import one itself. */
   addModule?(url: string): Promise<void>;
+  /** The message of what such a module threw, if it did. */
+  findThrown?(url: string): Promise<string | undefined>;
+  /** A number that keeps changing from one call to the next, unless the thread is stuck. */
+  readPulse(): number;
   stop(): void;
+}
+
+/** The longest wait for a module's second run, in milliseconds. */
+const REHEARSAL_PATIENCE = 10_000;
+
+async function rehearse(rehearsal: Rehearsal): Promise<string | undefined> {
+  const worker = await startWorker("rehearsal", "Tutti rehearsal");
+  const answer = new Promise<string | undefined>((resolve) => {
+    worker.onmessage = ({ data }) => resolve(data);
+  });
+  worker.postMessage(rehearsal);
+  const isAnswered = await settlesWithin(REHEARSAL_PATIENCE, answer);
+  worker.terminate();
+  return isAnswered ? answer : undefined;
 }
 
 type TakeMessage = (message: FromRenderer) => void;
@@ -46,10 +67,15 @@ export async function startWorkletThread(device: Device, plan: MixerPlan, take: 
   const node = playProcessor(device, MIXER_PROCESSOR, { outputChannelCount: [plan.config.channels] }, take);
   const status = new Float64Array(Status.Count);
   let clock = { frameOffset: 0, still: true };
-  node.port.onmessage = ({ data }: MessageEvent<FromRenderer | WorkletStatus>) => {
-    if (data.type !== "status") return take(data);
-    status.set(data.status);
-    clock = data;
+  let globals: string[] = [];
+  let messageCount = 0;
+  node.port.onmessage = ({ data }: MessageEvent<FromRenderer | WorkletStatus | WorkletNews>) => {
+    messageCount++;
+    if (data.type === "status") {
+      status.set(data.status);
+      clock = data;
+    } else if (data.type === "globals") globals = data.names;
+    else if (data.type !== "pong") take(data);
   };
   return {
     status,
@@ -63,6 +89,11 @@ export async function startWorkletThread(device: Device, plan: MixerPlan, take: 
     sharesMemory: false,
     post: (message, transfer = []) => node.port.postMessage(message, transfer),
     addModule: (url) => context.audioWorklet.addModule(url),
+    findThrown: (url) => rehearse({ url, globals }),
+    readPulse() {
+      node.port.postMessage({ type: "ping" } satisfies ToRenderer);
+      return messageCount;
+    },
     stop: () => node.disconnect(),
   };
 }
@@ -110,6 +141,7 @@ export async function startWorkerThread(device: Device, plan: MixerPlan, take: T
       Atomics.add(messageCount, 0, 1);
       ring.wake();
     },
+    readPulse: () => status[Status.Turns],
     stop() {
       ring.state = RingState.Aborted;
       drain.disconnect();

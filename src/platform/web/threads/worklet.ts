@@ -5,7 +5,13 @@ import { Status } from "../../../protocol/reports.ts";
 import { LoadMeter } from "../../load-meter.ts";
 import { claimDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";
-import { type FromRenderer, MIXER_PROCESSOR, type ToRenderer, type WorkletStatus } from "../messages.ts";
+import {
+  type FromRenderer,
+  MIXER_PROCESSOR,
+  type ToRenderer,
+  type WorkletNews,
+  type WorkletStatus,
+} from "../messages.ts";
 
 /** The page is sent the renderer's figures after this many blocks. */
 const STATUS_BLOCKS = 16;
@@ -64,14 +70,17 @@ class MixerProcessor extends AudioWorkletProcessor {
       this.#running = message.running;
       this.#blocksToStatus = 0;
       this.#catchUpIfStill();
+    } else if (message.type === "ping") {
+      this.#post({ type: "pong" });
     } else {
       const definitions = claimDefinitions(message.url);
+      if (definitions.length === 0) this.#post({ type: "globals", names: Object.getOwnPropertyNames(globalThis) });
       this.#session?.renderer.adopt(definitions);
       this.#post({ type: "reply", id: message.id, contents: contentsOf(definitions) });
     }
   }
 
-  #post(message: FromRenderer | WorkletStatus): void {
+  #post(message: FromRenderer | WorkletStatus | WorkletNews): void {
     this.port.postMessage(message);
   }
 
