@@ -97,6 +97,11 @@ class Queue implements Source {
     }
     const { maxFrames, pacing } = this.#group.settings;
     this.#wasRead = true;
+    if (this.#isSynced) {
+      // Its audio comes at the pace of the blocks, so no pitch or Doppler shift may change that at which it is read.
+      const { playheads, workspace } = this.#group.feeds.converter;
+      playheads.step[slot] = playheads.lastStep[slot] = this.sampleRate / workspace.config.sampleRate;
+    }
     if (feed.isWaiting) this.#prepareToStart(feed, slot);
     else if (feed.ring.ahead > maxFrames) feed.interrupt();
     return pacing === "live" && !feed.isWaiting ? this.#readLive(feed, slot, row, lead) : feed.read(slot, row, lead);

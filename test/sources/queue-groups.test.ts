@@ -129,3 +129,16 @@ test("audio passes while its voice is paused, and what has no queue is dropped",
   expect([writer.queued(queue.key), writer.queued(999)]).toEqual([4800 - 20 * 128, 0]);
   expect(() => group.transferWriter()).toThrow(/one writer/);
 });
+
+test.each([0.5, 2])("a class at pitch %f leaves a synced queue's speed alone", async (pitch) => {
+  const { mixer, group, writer, play } = await groupRig();
+  const queue = group.createQueue();
+  mixer.masterClass.pitch.set(pitch);
+  mixer.play(queue);
+  await play(4);
+  writer.write(queue.key, sine(1000, 0.2));
+  const [heard] = await play(60);
+  const { amplitude, residual } = fitTone(heard.subarray(2400), 1000);
+  expect(amplitude).toBeCloseTo(0.5, 3);
+  expect(residual).toBeLessThan(1e-4);
+});

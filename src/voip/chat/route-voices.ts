@@ -124,7 +124,7 @@ export class RouteVoices {
   }
 
   play(route: Route, options: RouteOptions): RouteVoice {
-    const { unless: _, attenuation = {}, priority = PRIORITY, ...rest } = options;
+    const { unless: _, priority = PRIORITY, ...rest } = options;
     const queue = this.#group.createQueue();
     try {
       const voice = this.#mixer.play(queue, {
@@ -132,8 +132,6 @@ export class RouteVoices {
         priority,
         class: this.#soundClass,
         position: route.type === "2d" ? undefined : ORIGIN,
-        // Live speech can't be played faster or slower than it comes.
-        attenuation: isPlain(attenuation) ? { doppler: 0, ...attenuation } : attenuation,
         resampler: "sinc",
       });
       this.#playing.set(queue.key, { queue, voice });
