@@ -82,6 +82,17 @@ describe("an adaptive lead", () => {
     expect(counts).toEqual([1, ...Array(19).fill(2)]);
   });
 
+  it("catches up with a renderer that gets its turn less often than the least lead lasts", () => {
+    const { ring, play } = rig();
+    const counts = Array.from({ length: 200 }, () => {
+      play(0.03, "renderer");
+      play(TICK / 1000);
+      return ring.underruns;
+    });
+    expect(counts[20]).toBeGreaterThan(0);
+    expect(counts[199]).toBe(counts[20]);
+  });
+
   it("waits twice as long once giving back has led to an underrun", () => {
     const { play, latency } = rig();
     for (const _stall of [1, 2]) {

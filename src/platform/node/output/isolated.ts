@@ -1,5 +1,6 @@
 import type { Writable } from "node:stream";
 import type { DeviceFormat, OutputAdapter } from "../../../control/output-node.ts";
+import type { AudioRing } from "../../../protocol/audio-ring.ts";
 import { Child } from "../child.ts";
 
 /** The device process's first message. */
@@ -32,12 +33,13 @@ export type IsolatedNews = Progress | { lost: string } | { moved: string };
 const CLOSE_PATIENCE = 500;
 
 /** Runs the adapter of a module in a process of its own, and pushes audio to that through a pipe. */
-export function isolated(url: string, adapts: boolean): OutputAdapter {
+export function isolated(url: string, ring: AudioRing): OutputAdapter {
+  const mostExtra = ring.capacity - ring.leastLead;
   const adapter: OutputAdapter & { name: string } = {
     name: "isolated",
     async open({ sampleRate, channels, bufferFrames, options, lost, moved, ready, underrun }) {
       const child = new Child(new URL("../threads/device-process.js", import.meta.url));
-      const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames, adapts };
+      const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames, adapts: mostExtra > 0 };
       const { name, windowFrames, latencyFrames, ...format } = await child.ask<IsolatedDevice>(setup);
       adapter.name = name;
       let framesSent = 0;
@@ -49,6 +51,9 @@ export function isolated(url: string, adapts: boolean): OutputAdapter {
         if ("moved" in news) return moved(news.moved);
         for (let count = progress.underruns; count < news.underruns; count++) underrun();
         progress = news;
+        // The renderer may make up at once for all that the child lacks of its extra lead.
+        const lacking = news.windowFrames - windowFrames - (framesSent - news.framesTaken);
+        ring.lead = ring.leastLead + Math.max(0, Math.min(mostExtra, lacking));
         ready();
       });
       return {

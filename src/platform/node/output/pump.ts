@@ -202,14 +202,23 @@ export class Pump {
     if (isTail) this.#tailFrames += this.#pending.length / this.#device.channels;
   }
 
-  /** Extra lead is best kept in the device, where it also covers a pause of this thread. */
+  /**
+   * Extra lead is best kept in the device, where it also covers a pause of this thread. What the device lacks of it
+   * is the ring's meanwhile, or a writer that seldom gets its turn could never catch up.
+   */
   #placeLead(): void {
     const { ring } = this.#supply;
     const { extraFrames } = this.#lead;
     const device = this.#device;
-    if ("write" in device && device.queuedFrames) this.#deviceExtra = Math.round(extraFrames * this.#ratio);
-    else ring.lead = ring.leastLead + extraFrames;
-    ring.deviceLatency = Math.round((device.latencyFrames + this.#deviceExtra) / this.#ratio);
+    let inRing = extraFrames;
+    if ("write" in device && device.queuedFrames) {
+      this.#deviceExtra = Math.round(extraFrames * this.#ratio);
+      const lacking = (device.bufferFrames + this.#deviceExtra - this.#deviceFill) / this.#ratio;
+      inRing = Math.max(0, Math.min(extraFrames, BLOCK_FRAMES * Math.floor(lacking / BLOCK_FRAMES)));
+    }
+    // A device that would rather wait has no underruns here, and may set the lead itself.
+    if (Number.isFinite(device.bufferFrames)) ring.lead = ring.leastLead + inRing;
+    ring.deviceLatency = Math.round(device.latencyFrames / this.#ratio) + extraFrames - inRing;
   }
 
   #consume(samples: number): void {

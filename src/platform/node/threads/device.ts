@@ -7,7 +7,7 @@ import { raisePriority } from "../workers.ts";
 
 const { url, options, isolate, isOptional, ...setup } = workerData as DeviceSetup;
 const supply = supplyFrom(setup);
-const adapter = isolate ? isolated(url, supply.ring.capacity > supply.ring.leastLead) : await importAdapter(url);
+const adapter = isolate ? isolated(url, supply.ring) : await importAdapter(url);
 
 raisePriority();
 await superviseOutput({
