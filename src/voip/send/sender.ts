@@ -119,7 +119,8 @@ export class Sender {
 
   /** The capture has stopped: sends what is held back, and ends the talk spurt. It may start again. */
   flush(): void {
-    if (this.#intents) this.#breakOff();
+    if (!this.#intents) return;
+    this.#breakOff();
     this.#processing.forgetDevice();
   }
 

@@ -12,6 +12,10 @@ import { AudioBatch, type ThreadContext } from "./environment.ts";
 
 /** A source that has delivered nothing for this many milliseconds has stopped. */
 const LONGEST_SILENCE = 500;
+/** In milliseconds. A longer run of sending would hold up the speech of others, which plays on the same thread. */
+const LONGEST_TURN = 5;
+/** In seconds. Listeners would drop audio that has waited this long, so a thread that is so late skips its backlog. */
+const STALE = 1;
 /** In seconds. Music has no longer gap. */
 const LONGEST_REST = 1;
 
@@ -24,7 +28,7 @@ export interface SendingEvents {
 /** A microphone or an input that is being read. */
 interface Source {
   readonly intents: IntentTimeline;
-  /** Those that wait for the game's latest orders to be read. */
+  /** Those that wait for their turn, oldest first. */
   readonly chunks: MicrophoneChunk[];
   hasEcho: boolean;
   stop(): void;
@@ -170,25 +174,33 @@ export class Sending {
     }
   }
 
-  /** Audio and orders come by different ways, and audio must not overtake an order that was given before its capture. */
   #queue(source: Source, chunk: MicrophoneChunk): void {
-    if (source.chunks.push(chunk) > 1) return;
-    queueMicrotask(() => {
-      const chunks = source.chunks.splice(0);
-      this.#context.afterOrders(() => {
-        if (source === this.#source) for (const each of chunks) this.#capture(each, source.intents);
-      });
+    if (source.chunks.push(chunk) === 1) queueMicrotask(() => this.#takeTurn(source));
+  }
+
+  /** Audio and orders come by different ways, and audio must not overtake an order that was given before its capture. */
+  #takeTurn(source: Source): void {
+    const { chunks, intents } = source;
+    let left = chunks.length;
+    this.#context.afterOrders(() => {
+      if (source !== this.#source) return;
+      const start = performance.now();
+      const isStale = Date.now() / 1000 - chunks[0].deliveredAt > STALE;
+      do this.#capture(chunks.shift() as MicrophoneChunk, intents, isStale);
+      while (--left > 0 && (isStale || performance.now() - start < LONGEST_TURN));
+      this.#capturedAt = start;
+      this.#context.profile.endStage("capture", start);
+      if (chunks.length > 0) setTimeout(() => this.#takeTurn(source));
     });
   }
 
-  #capture({ samples, sampleRate, isFirst, lostFrames, deliveredAt }: MicrophoneChunk, intents: IntentTimeline): void {
-    const start = performance.now();
-    const intent = intents.next((1000 * (lostFrames + samples.length)) / sampleRate, Math.round(1000 * deliveredAt));
-    this.#capturedAt = start;
-    if (isFirst) this.#sender?.flush();
-    this.#sender?.skip(lostFrames / sampleRate);
-    this.#sender?.capture(samples, sampleRate, intent);
-    this.#context.profile.endStage("capture", start);
+  #capture(chunk: MicrophoneChunk, intents: IntentTimeline, isStale: boolean): void {
+    const { samples, sampleRate, isFirst, lostFrames, deliveredAt } = chunk;
+    const seconds = (lostFrames + samples.length) / sampleRate;
+    const intent = intents.next(1000 * seconds, Math.round(1000 * deliveredAt));
+    if (isFirst || isStale) this.#sender?.flush();
+    this.#sender?.skip(isStale ? seconds : lostFrames / sampleRate);
+    if (!isStale) this.#sender?.capture(samples, sampleRate, intent);
   }
 
   #sendRecorded(): void {

@@ -1,0 +1,75 @@
+import * as opus from "libopus-wasm";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createPipeEnds } from "../../../src/protocol/pipe.ts";
+import { Profile } from "../../../src/voip/chat/thread/environment.ts";
+import { Sending } from "../../../src/voip/chat/thread/sending.ts";
+import { Hub } from "../../../src/voip/microphone/hub.ts";
+import { speakSettings } from "../../../src/voip/send/options.ts";
+import { RATE, sine } from "../../support/signals.ts";
+
+/** A player with an open microphone, on a thread where each packet takes 10 ms and the wall clock stands still. */
+async function slowThread() {
+  let now = 0;
+  const date = Date.now();
+  const clocks = [
+    vi.spyOn(performance, "now").mockImplementation(() => now),
+    vi.spyOn(Date, "now").mockReturnValue(date),
+  ];
+  const hub = new Hub(() => {});
+  const rig = { packets: [], orders: [], turn: 0 };
+  const afterOrders = (run) => {
+    rig.turn++;
+    for (const order of rig.orders.splice(0)) void sending.obey(order);
+    run();
+  };
+  const context = { opus, profile: new Profile(false), whileLoading: (loading) => loading, afterOrders };
+  const settings = speakSettings({ transmit: "open", processing: false });
+  const packet = ({ position }) => {
+    now += 10;
+    rig.packets.push({ seconds: position / RATE, turn: rig.turn });
+  };
+  const sending = new Sending(context, settings, { packet, speaking() {}, news() {} });
+  onTestFinished(() => {
+    sending.close();
+    hub.close();
+    for (const clock of clocks) clock.mockRestore();
+  });
+  const [end, { port, ...rings }] = createPipeEnds({ forth: 2 ** 17, back: 2 ** 8 });
+  hub.obey({ type: "reader", id: 0, end, maxSeconds: 10 });
+  hub.start(RATE);
+  await sending.obey({ type: "prepare" });
+  await sending.obey({ type: "source", source: { microphone: { port, rings } } });
+  /** `ago` is when the device delivered it, in milliseconds before now. */
+  const deliver = (seconds: number, ago: number) => hub.write(sine(400, seconds), date - ago);
+  const mute = (ago: number) =>
+    rig.orders.push({ type: "configure", settings: { ...settings, transmit: "off" }, pushed: false, at: date - ago });
+  const sent = (count: number) => vi.waitUntil(() => rig.packets.length >= count, { timeout: 30_000 });
+  return Object.assign(rig, { deliver, mute, sent });
+}
+
+test("a backlog is sent in short turns, between which the thread can play the others", async () => {
+  const rig = await slowThread();
+  rig.deliver(0.4, 0);
+  await rig.sent(20);
+  expect(new Set(rig.packets.map(({ turn }) => turn)).size).toBe(20);
+});
+
+test("a stale backlog is skipped, and the position counts it", async () => {
+  const rig = await slowThread();
+  rig.deliver(1, 1500);
+  await vi.waitUntil(() => rig.turn > 0, { timeout: 30_000 });
+  rig.deliver(0.1, 0);
+  await rig.sent(5);
+  expect(rig.packets[0].seconds).toBeCloseTo(1, 3);
+});
+
+test("a mute that has not been read yet holds for the audio that was captured after it", async () => {
+  const rig = await slowThread();
+  rig.deliver(0.1, 600);
+  rig.mute(595);
+  rig.deliver(0.5, 100);
+  await rig.sent(6);
+  await vi.waitUntil(() => rig.turn > 6, { timeout: 30_000 });
+  // The last is the fade.
+  expect(rig.packets.map(({ seconds }) => seconds)).toEqual([0, 0.02, 0.04, 0.06, 0.08, 0.1]);
+});
