@@ -117,6 +117,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
       }),
     ),
     createQueueGroup: {
+      // Only voice chat makes one, and its arguments are always right.
+      exact: true,
       through: createQueueGroup,
       ...creates("queueGroup", (d, s) =>
         d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
@@ -166,7 +168,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     createFollower: { gives: "modulator", args: (d, s) => [s.named(d, "submix"), follows(d)] },
     createAttenuation: creates("attenuation", (d) => ({ ...a.attenuation(d), ...named(d, {}) }), 1),
     createListener: { gives: "listener" },
-    createZone: creates("zone", zone),
+    createZone: creates("zone", (d) => ({ ...zone(d), ...named(d, {}) })),
     setOcclusion: {
       args: (d, s) => [
         d.chance(0.8) ? a.delegate(d, s, d.pick(true, false, 0.5, NaN, 1e9, "x", Promise.resolve(1))) : undefined,
@@ -175,9 +177,6 @@ export const CALLS: Record<string, Record<string, Call>> = {
     },
     setSpatializer: { waits: true, args: (d) => [d.pick("panning", "binaural", oneSpeaker)] },
     addModule: { exact: true, waits: true, args: (d) => [d.pick(MODULE, MODULE, new URL("missing.mjs", MODULE), 1)] },
-    submix: { args: (d, s) => [s.any(d, "submix").name] },
-    soundClass: { args: (d, s) => [s.any(d, "soundClass").name] },
-    mix: { args: (d, s) => [s.any(d, "mix")?.name] },
     on: { gives: "remover", args: (d) => [d.pick("warning", "state", "overload"), () => {}] },
     inspect: {},
     flush: { weight: 3 },
@@ -265,7 +264,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
   fileRecording: { pause: { weight: 4 }, resume: { weight: 4 }, stop: { weight: 4 } },
   pcmStream: { read: { weight: 2 }, cancel: {} },
   sound: { unload: { weight: 2 }, stop: { ...FADED, weight: 1 } },
-  bus: { unload: {} },
+  bus: { unload: {}, remove: {} },
   queue: { unload: {} },
   queueWriter: {
     write: { weight: 5, args: (d, _, writer) => [chunk(d, writer)] },
@@ -285,7 +284,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     onRender: { gives: "remover", exact: true, args: () => [() => {}] },
     flush: { exact: true, weight: 3 },
   },
-  soundClass: { pause: { ...TIMED, weight: 1 }, resume: TIMED, stop: { ...FADED, weight: 1 } },
+  soundClass: { remove: {}, pause: { ...TIMED, weight: 1 }, resume: TIMED, stop: { ...FADED, weight: 1 } },
   cue: { remove: {} },
   group: { remove: {} },
   mix: { push: FADED, pop: FADED, remove: {} },
@@ -299,12 +298,21 @@ export const CALLS: Record<string, Record<string, Call>> = {
   },
   modulator: { remove: {} },
   modulation: { remove: {} },
-  attenuation: { remove: {}, configure: { args: (d) => [a.attenuation(d)] } },
+  attenuation: { remove: {} },
   listener: { ...POSED, remove: {} },
   zone: { remove: {} },
   remover: { call: { exact: true } },
   aborter: { abort: { exact: true } },
 };
+
+// Each named thing is found by its name, and configured with some of the options that make one.
+for (const maker of ["Attenuation", "Bus", "Clock", "Cue", "Group", "Lfo", "Mix", "SoundClass", "Submix", "Zone"]) {
+  const { gives: kind, args } = CALLS.mixer[`create${maker}`];
+  const changes = (d, s) => Object.fromEntries(Object.entries(args(d, s, undefined)[0]).filter(() => d.chance(0.6)));
+  CALLS.mixer[kind] = { args: (d, s) => [s.any(d, kind)?.name] };
+  const isFollower = (target) => kind === "modulator" && !target.frequency;
+  CALLS[kind].configure = { args: (d, s, target) => [isFollower(target) ? follows(d) : changes(d, s)] };
+}
 
 const paramsOf = (owner, keys, prefix = "") => keys.map((key) => ["param", owner[key], prefix + key]);
 const definedParams = (owner, prefix = "") =>

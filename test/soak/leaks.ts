@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createOfflineMixer } from "tutti-audio";
 import { MAX_RING_SECONDS } from "../../src/protocol/limits.ts";
 import { Table } from "../../src/protocol/params.ts";
 import { audioOf, channelsOf } from "../support/mixing.ts";
@@ -19,7 +20,7 @@ function clear(scene: Scene) {
   for (const kind of ["sound", "bus", "queue", "queueGroup"]) for (const each of all(kind)) each.unload();
   for (const listener of all("listener")) if (listener !== mixer.listener) listener.remove();
   for (const submix of all("submix")) if (!own.includes(submix)) submix.remove();
-  for (const soundClass of all("class")) if (soundClass !== mixer.masterClass) soundClass.remove();
+  for (const soundClass of all("soundClass")) if (soundClass !== mixer.masterClass) soundClass.remove();
   for (const submix of own) for (const effect of submix.effects) effect.remove();
   for (const remove of all("remover")) remove();
   for (const take of [...all("recording"), ...all("fileRecording")])
@@ -45,6 +46,15 @@ async function expectCleanSound({ mixer }: Scene) {
     assert(Math.abs(samples.at(-1) - 0.25) < 5e-4, `A level of 0.25 came out as ${samples.at(-1)}`);
 }
 
+/** What a mixer's own effects hold. */
+async function memoryOfNew({ sampleRate, channels, stats }) {
+  const mixer = await createOfflineMixer({ sampleRate, channels, simd: stats.simd });
+  await mixer.render(0.1);
+  const { memory } = mixer.stats;
+  await mixer.close();
+  return memory;
+}
+
 /** After `clear`, every promise settles and every id and byte comes back, with the mixer still open. */
 export async function expectNoLeaks(scene: Scene, roomAtFirst) {
   const { mixer, watch } = scene;
@@ -56,10 +66,14 @@ export async function expectNoLeaks(scene: Scene, roomAtFirst) {
     await scene.pass(0.5);
   await scene.pass(0.1);
   const { stats } = mixer;
-  for (const key of ["voices", "virtualVoices", "ringingVoices", "memory"])
+  for (const key of ["voices", "virtualVoices", "ringingVoices"])
     assert.equal(stats[key], 0, `stats.${key} stayed at ${stats[key]}`);
   for (const [pool, room] of Object.entries(rowsOf(mixer)))
     assert.equal(room, roomAtFirst[pool], `${pool} lost ${room - roomAtFirst[pool]}`);
+  // The pool keeps idle processors for 30 seconds.
+  const least = await memoryOfNew(mixer);
+  for (let waited = 0; mixer.stats.memory > least && waited < 35; waited++) await mixer.render(1);
+  assert.equal(mixer.stats.memory, least, `stats.memory stayed at ${mixer.stats.memory}`);
   await watch.settle();
   if (mixer.render) await expectCleanSound(scene);
 }

@@ -56,7 +56,12 @@ test("nothing holds on to a mixer that is closed", async () => {
 });
 
 test("every method of a handle in the reference is among the calls", () => {
-  const methods = methodsOf("mixer", { OfflineMixer: "mixer", Lfo: "modulator", EffectControls: "effect" });
+  const methods = methodsOf("mixer", {
+    OfflineMixer: "mixer",
+    Lfo: "modulator",
+    Follower: "modulator",
+    EffectControls: "effect",
+  });
   const left = methods.filter(
     ([kind, method]) => !/^(audioBuffer|definition|tuttiError)/.test(kind) && !CALLS[kind]?.[method],
   );
