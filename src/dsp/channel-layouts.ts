@@ -14,38 +14,24 @@ export const LAYOUTS: readonly (readonly Speaker[])[] = [
   ["L", "R", "C", "LFE", "BL", "BR", "SL", "SR"],
 ];
 
-const HALF_POWER = Math.SQRT1_2;
-
-/** Where a channel goes when its speaker is missing, after ITU-R BS.775. The LFE channel is dropped. */
-function substitutes(speaker: Speaker, layout: readonly Speaker[]): Partial<Record<Speaker, number>> {
-  const hasBack = layout.includes("BL");
-  switch (speaker) {
-    case "L":
-    case "R":
-      return { C: HALF_POWER };
-    case "C":
-      return { L: HALF_POWER, R: HALF_POWER };
-    case "BL":
-      return { L: HALF_POWER };
-    case "BR":
-      return { R: HALF_POWER };
-    case "BC":
-      return { BL: HALF_POWER, BR: HALF_POWER };
-    case "SL":
-      return hasBack ? { BL: 1 } : { L: HALF_POWER };
-    case "SR":
-      return hasBack ? { BR: 1 } : { R: HALF_POWER };
-    case "LFE":
-      return {};
-  }
-}
+/** Where a channel goes, at half power, when its speaker is missing, after ITU-R BS.775. The LFE channel is dropped. */
+const SUBSTITUTES: Record<Speaker, readonly Speaker[]> = {
+  L: ["C"],
+  R: ["C"],
+  C: ["L", "R"],
+  LFE: [],
+  BL: ["L"],
+  BR: ["R"],
+  BC: ["BL", "BR"],
+  SL: ["L"],
+  SR: ["R"],
+};
 
 function gainTo(target: Speaker, speaker: Speaker, layout: readonly Speaker[]): number {
   if (layout.includes(speaker)) return speaker === target ? 1 : 0;
-  return Object.entries(substitutes(speaker, layout)).reduce(
-    (sum, [substitute, gain]) => sum + gain * gainTo(target, substitute as Speaker, layout),
-    0,
-  );
+  // A back pair takes the side pair's sound whole.
+  if (speaker[0] === "S" && layout.includes("BL")) return target === `B${speaker[1]}` ? 1 : 0;
+  return SUBSTITUTES[speaker].reduce((sum, substitute) => sum + Math.SQRT1_2 * gainTo(target, substitute, layout), 0);
 }
 
 /** The gain from one channel to another when up- or down-mixing. */

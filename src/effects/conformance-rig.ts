@@ -4,6 +4,7 @@ import { BLOCK_FRAMES, rampBlocksAt } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor } from "./contract.ts";
 
 export type Values = Record<string, number>;
+type Signal = readonly Float32Array[];
 
 /** What an effect is run with. Whatever `params` and `data` leave out has its default. */
 export interface RigSetup {
@@ -13,7 +14,7 @@ export interface RigSetup {
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
-export interface RunOptions {
+interface RunOptions {
   /** The lengths of successive blocks, over and over. */
   readonly blockSizes?: readonly number[];
   readonly sidechain?: readonly Float32Array[];
@@ -75,12 +76,12 @@ export class EffectRig {
     const context = { previous: this.#previous, sidechain: sidechain && createBlock(sidechain.length, BLOCK_FRAMES) };
     for (let start = 0, count = 0; start < length; count++) {
       const frames = Math.min(blockSizes[count % blockSizes.length], length - start);
-      const load = (from: Float32Array, to: Float32Array): void => {
-        for (let i = 0; i < frames; i++) to[i] = from[start + i];
+      const load = (from: Signal, to: Signal): void => {
+        for (const [channel, samples] of to.entries())
+          samples.set(from[channel % from.length].subarray(start, start + frames));
       };
-      for (const [channel, samples] of block.entries()) load(input[channel % input.length], samples);
-      for (const [channel, samples] of context.sidechain?.entries() ?? [])
-        load(sidechain?.[channel] ?? samples, samples);
+      load(input, block);
+      if (sidechain && context.sidechain) load(sidechain, context.sidechain);
       this.#glide();
       this.processor.process(block, frames, this.#params, context);
       for (const [channel, samples] of block.entries()) output[channel].set(samples.subarray(0, frames), start);
@@ -103,8 +104,6 @@ export class EffectRig {
     Object.assign(this.#params, glide(this.#definition, this.#params, this.#targets, 1 / this.#glideBlocksLeft--));
   }
 }
-
-type Signal = readonly Float32Array[];
 
 /** An effect under test, with the signals and parameter values to try on it. */
 export class Trial {

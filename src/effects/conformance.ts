@@ -143,16 +143,14 @@ function checkLatency(trial: Trial): string | undefined {
   return `its output lags by ${lag} frames, but its latencyFrames is ${declared}`;
 }
 
-const CHECKS = {
-  finite: checkFinite,
-  tail: checkTail,
-  reset: checkReset,
-  blockSize: checkBlockSize,
-  click: checkClicks,
-  latency: checkLatency,
-} satisfies Record<string, Check>;
-
-type CheckName = keyof typeof CHECKS;
+const CHECKS: readonly [EffectProblem["check"], Check][] = [
+  ["finite", checkFinite],
+  ["tail", checkTail],
+  ["reset", checkReset],
+  ["blockSize", checkBlockSize],
+  ["click", checkClicks],
+  ["latency", checkLatency],
+];
 
 /** One way in which an effect breaks the contract. */
 export interface EffectProblem {
@@ -174,9 +172,9 @@ export interface EffectProblem {
 export function findProblems(definition: EffectDefinition, setup: RigSetup): EffectProblem[] {
   const trial = new Trial(definition, setup);
   const problems: EffectProblem[] = [];
-  for (const check of Object.keys(CHECKS) as CheckName[]) {
+  for (const [check, run] of CHECKS) {
     try {
-      const message = CHECKS[check](trial);
+      const message = run(trial);
       if (message) problems.push({ check, message: `${definition.name}: ${message}` });
     } catch (error) {
       return [...problems, { check: "throws", message: `${definition.name}: threw in the ${check} check: ${error}` }];

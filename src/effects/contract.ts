@@ -79,7 +79,7 @@ export interface EffectProcessor<P extends ParamSpecs = ParamSpecs> {
   /** Set to 2 to make stereo of a mono voice: `block` then has two channels, and both hold the input. Fixed. */
   readonly outputChannels?: number;
   /** The size of its large buffers. It shows in `stats.memory`, and limits how many idle processors are kept. */
-  readonly memoryBytes?: number;
+  memoryBytes?: number;
   /** @internal The size of what all processors with its settings share. */
   readonly sharedBytes?: number;
   /** @internal Hands back its part of that. */

@@ -1,8 +1,8 @@
+import { createBlock } from "../dsp/blocks.ts";
 import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
-import type { RenderConfig } from "../protocol/limits.ts";
-import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS } from "../protocol/limits.ts";
+import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS, type RenderConfig } from "../protocol/limits.ts";
 import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
 import { builtinEffects } from "./builtin/index.ts";
 import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
@@ -12,11 +12,13 @@ type ViewMaker = (values: Float64Array) => ParamValues<ParamSpecs>;
 
 const VALUES = Symbol("values");
 
+const makers = new WeakMap<EffectDefinition, ViewMaker>();
+
 /**
  * Makes objects that show an array of numbers under parameter names. They use getters, because storing a fraction
  * under a computed name would box it, which is garbage on every block of a tween.
  */
-function viewMaker(specs: ParamSpecs): ViewMaker {
+function viewMaker(specs: ParamSpecs = {}): ViewMaker {
   // With a prototype of their own, the views don't share a shape with another effect's, which would stop inlining.
   const prototype = {};
   const getters: PropertyDescriptorMap = {};
@@ -29,13 +31,6 @@ function viewMaker(specs: ParamSpecs): ViewMaker {
     };
   });
   return (values) => Object.defineProperties(Object.create(prototype, { [VALUES]: { value: values } }), getters);
-}
-
-const makers = new WeakMap<EffectDefinition, ViewMaker>();
-
-function paramViewMaker(definition: EffectDefinition): ViewMaker {
-  if (!makers.has(definition)) makers.set(definition, viewMaker(definition.params ?? {}));
-  return makers.get(definition) as ViewMaker;
 }
 
 /** An effect or source with its fixed settings. While no slot or voice holds it, it waits in the pool itself. */
@@ -72,7 +67,8 @@ export class EffectKind implements Pooled {
     this.data = { ...data };
     this.isBuiltIn = builtinEffects.includes(definition);
     this.paramCount = Object.keys(definition.params ?? {}).length;
-    this.makeView = paramViewMaker(definition);
+    this.makeView = makers.get(definition) ?? viewMaker(definition.params);
+    makers.set(definition, this.makeView);
     this.#reportIdle = reportIdle;
     for (const [setting, spec] of Object.entries(definition.data ?? {})) {
       const sound = sounds[setting];
@@ -159,7 +155,7 @@ export class EffectKind implements Pooled {
 
 /** For each channel count, a block. */
 function spareBlocks(): Float32Array[][] {
-  const rows = Array.from({ length: MAX_CHANNELS }, () => new Float32Array(BLOCK_FRAMES));
+  const rows = createBlock(MAX_CHANNELS, BLOCK_FRAMES);
   return Array.from({ length: MAX_CHANNELS + 1 }, (_, channels) => rows.slice(0, channels));
 }
 

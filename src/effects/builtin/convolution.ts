@@ -4,7 +4,6 @@ import { Ramp } from "../../dsp/smoothing.ts";
 import type { SteppedFft } from "../../kernels/convolution.ts";
 import { FRAMES } from "../../kernels/layout.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
-import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 import { type Partitions, PreparedResponse, TINY } from "./convolution-response.ts";
 
@@ -21,93 +20,74 @@ interface Wiring {
 }
 
 /** Convolves with the partitions of one size, by overlap-add. A round of steps is spread over the time of a partition. */
-class ConvolutionStage {
-  readonly #partitions: Partitions;
-  readonly #steps: (() => void)[] = [];
-  #nextStep = 0;
-  /** Since the reset, until the response is all prepared. */
-  #blocks = 0;
-  /** Where in the rings this round's input ends. */
-  #end = 0;
-  /** An input's spectra lie in a ring too. Counting those that are valid saves clearing them. */
-  #newest = 0;
-  #valid = 0;
+function createStage(
+  fft: SteppedFft,
+  partitions: Partitions,
+  { ringFrames, inputs, outputs }: Wiring,
+  allot: (words: number) => number,
+): { advance(position: number): void; reset(): void } {
+  const { memory, kernels } = fft;
+  const { size, passes, count } = partitions;
+  const mask = ringFrames - 1;
+  const scratch = allot(4 * size);
+  const sum = scratch + 2 * size * (passes & 1);
+  const spectra = allot(2 * size * count * inputs.length);
+  const steps: (() => void)[] = [];
+  let nextStep = 0;
+  // Since the reset, until the response is all prepared.
+  let blocks = 0;
+  // Where in the rings this round's input ends.
+  let end = 0;
+  // An input's spectra lie in a ring too. Counting those that are valid saves clearing them.
+  let newest = 0;
+  let valid = 0;
+  const spectrumOf = (input: number, age: number): number =>
+    spectra + 2 * size * (input * count + ((newest + count - age) % count));
 
-  constructor(
-    fft: SteppedFft,
-    partitions: Partitions,
-    { ringFrames, inputs, outputs }: Wiring,
-    allot: (words: number) => number,
-  ) {
-    const { memory, kernels } = fft;
-    const { size, passes, count } = partitions;
-    const mask = ringFrames - 1;
-    const steps = this.#steps;
-    const scratch = allot(4 * size);
-    const sum = scratch + 2 * size * (passes & 1);
-    const spectra = allot(2 * size * count * inputs.length);
-    const spectrumOf = (input: number, age: number): number =>
-      spectra + 2 * size * (input * count + ((this.#newest + count - age) % count));
-    this.#partitions = partitions;
-
-    inputs.forEach((ring, input) => {
-      steps.push(() => {
-        const start = ring + ((this.#end - size) & mask);
-        memory.floats.copyWithin(scratch, start, start + size).fill(0, scratch + size, scratch + 2 * size);
-      });
-      for (let pass = 0; pass < passes; pass++)
-        steps.push(() => fft.forward(scratch, size, pass, spectrumOf(input, 0)));
+  inputs.forEach((ring, input) => {
+    steps.push(() => {
+      const start = ring + ((end - size) & mask);
+      memory.floats.copyWithin(scratch, start, start + size).fill(0, scratch + size, scratch + 2 * size);
     });
-    for (const { ring, paths } of outputs) {
-      steps.push(() => memory.floats.fill(0, sum, sum + 2 * size));
-      for (const [input, channel] of paths) {
-        for (let age = 0; age < count; age++) {
-          steps.push(() => {
-            if (age >= this.#valid) return;
-            kernels.addProduct(spectrumOf(input, age), partitions.spectrum(age, channel), sum, size);
-          });
-        }
+    for (let pass = 0; pass < passes; pass++) steps.push(() => fft.forward(scratch, size, pass, spectrumOf(input, 0)));
+  });
+  for (const { ring, paths } of outputs) {
+    steps.push(() => memory.floats.fill(0, sum, sum + 2 * size));
+    for (const [input, channel] of paths) {
+      for (let age = 0; age < count; age++) {
+        steps.push(() => {
+          if (age >= valid) return;
+          kernels.addProduct(spectrumOf(input, age), partitions.spectrum(age, channel), sum, size);
+        });
       }
-      for (let pass = passes - 1; pass >= 0; pass--) steps.push(() => fft.inverse(scratch, size, pass));
-      steps.push(() => {
-        kernels.addSamples(scratch, ring + ((this.#end + size) & mask), size);
-        kernels.addSamples(scratch + size, ring + ((this.#end + 2 * size) & mask), size);
-      });
     }
+    for (let pass = passes - 1; pass >= 0; pass--) steps.push(() => fft.inverse(scratch, size, pass));
+    steps.push(() => {
+      kernels.addSamples(scratch, ring + ((end + size) & mask), size);
+      kernels.addSamples(scratch + size, ring + ((end + 2 * size) & mask), size);
+    });
   }
 
-  /** Does a block's share of the work. The input is complete up to `position` in the rings. */
-  advance(position: number): void {
-    const { size, count, passes } = this.#partitions;
-    if (this.#blocks * FRAMES < count * size) this.#partitions.prepare(++this.#blocks);
-    const intoRound = position & (size - 1);
-    if (intoRound === 0) {
-      this.#end = position;
-      this.#newest = (this.#newest + 1) % count;
-      this.#valid = Math.min(this.#valid + 1, count);
-      this.#nextStep = 0;
-    }
-    if (this.#valid === 0) return;
-    const due = (this.#steps.length * (intoRound + FRAMES)) >> passes;
-    while (this.#nextStep < due) this.#steps[this.#nextStep++]();
-  }
-
-  reset(): void {
-    this.#blocks = this.#valid = 0;
-  }
+  return {
+    /** Does a block's share of the work. The input is complete up to `position` in the rings. */
+    advance(position) {
+      if (blocks * FRAMES < count * size) partitions.prepare(++blocks);
+      const intoRound = position & (size - 1);
+      if (intoRound === 0) {
+        end = position;
+        newest = (newest + 1) % count;
+        valid = Math.min(valid + 1, count);
+        nextStep = 0;
+      }
+      if (valid === 0) return;
+      const due = (steps.length * (intoRound + FRAMES)) >> passes;
+      while (nextStep < due) steps[nextStep++]();
+    },
+    reset() {
+      blocks = valid = 0;
+    },
+  };
 }
-
-const PARAMS = {
-  /** The share of convolved sound. Default 1, as for a send. */
-  mix: { default: 1, min: 0, max: 1 },
-} as const;
-
-const DATA = {
-  /** A loaded sound or an `AudioBuffer`, at any rate. Four channels are true stereo: L→L, L→R, R→L and R→R. */
-  response: { audio: true },
-  /** Scales the response so that noise comes out as loud as it went in. Default `true`. */
-  normalize: { default: true },
-} as const;
 
 const TRUE_STEREO = 4;
 
@@ -145,140 +125,113 @@ function prepare(pcm: Pcm, sampleRate: number, simd: boolean): PreparedResponse 
   return response;
 }
 
-class Convolver implements EffectProcessor<typeof PARAMS> {
-  readonly tailFrames: number;
-  readonly outputChannels: number;
-  readonly #response: PreparedResponse;
-  readonly #gain: number;
-  readonly #wiring: Wiring;
-  readonly #stages: ConvolutionStage[];
-  /** For each input: the last block, and the one that is being filled. */
-  readonly #recent: number;
-  readonly #wet: number;
-  /** Its own stretch of the response's memory. */
-  readonly #address: number;
-  readonly #words: number;
-  readonly #mix = new Ramp();
-  /** In the rings, of the block that is being filled. */
-  #position = 0;
-  #filled = 0;
-
-  constructor({ sampleRate, channels, data, simd = true }: EffectSetup<typeof DATA>) {
-    const response = prepare(data.response, sampleRate, simd);
-    const { fft, partitions } = response;
-    const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);
-    const energy = data.normalize ? response.energy / (response.channels === TRUE_STEREO ? 2 : response.channels) : 1;
-    this.tailFrames = response.frames;
-    this.outputChannels = Math.max(channels, Math.min(2, response.channels));
-    this.#response = response;
-    this.#gain = energy > TINY ? energy ** -0.5 : 1;
-    const stageWords = partitions.reduce((sum, { size, count }) => sum + size * (4 + 2 * count * channels), 0);
-    this.#words = FRAMES * (2 * channels + 1) + ringFrames * (channels + this.outputChannels) + stageWords;
-    this.#address = fft.memory.allot(this.#words);
-    let used = 0;
-    const allot = (words: number): number => {
-      used += words;
-      return this.#address + used - words;
-    };
-    this.#recent = allot(2 * FRAMES * channels);
-    this.#wet = allot(FRAMES);
-    this.#wiring = {
-      ringFrames,
-      inputs: Array.from({ length: channels }, () => allot(ringFrames)),
-      outputs: pathsFor(channels, this.outputChannels, response.channels).map((paths) => ({
-        ring: allot(ringFrames),
-        paths,
-      })),
-    };
-    this.#stages = partitions.map((ofOneSize) => new ConvolutionStage(fft, ofOneSize, this.#wiring, allot));
-    // The memory may have been an earlier convolver's.
-    this.reset();
-  }
-
-  /** WebAssembly memory never shrinks, so all of it counts until the response goes. */
-  get sharedBytes(): number {
-    return this.#response.fft.memory.floats.byteLength;
-  }
-
-  dispose(): void {
-    this.#response.fft.memory.free(this.#address, this.#words);
-  }
-
-  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
-    this.#mix.target = params.mix;
-    this.#mix.begin(frames);
-    for (let start = 0; start < frames; ) {
-      const end = Math.min(frames, start + FRAMES - this.#filled);
-      this.#take(block, start, end);
-      for (let output = 0; output < this.outputChannels; output++) this.#give(output, block[output], start, end);
-      this.#filled += end - start;
-      if (this.#filled === FRAMES) this.#advance();
-      start = end;
-    }
-  }
-
-  reset(): void {
-    const { floats } = this.#response.fft.memory;
-    const { inputs, outputs, ringFrames } = this.#wiring;
-    floats.fill(0, this.#recent, this.#recent + 2 * FRAMES * inputs.length);
-    for (let i = 0; i < outputs.length; i++) floats.fill(0, outputs[i].ring, outputs[i].ring + ringFrames);
-    resetAll(this.#stages);
-    this.#mix.reset();
-    this.#position = this.#filled = 0;
-  }
-
-  #blockOf(input: number): number {
-    return this.#recent + (2 * input + 1) * FRAMES;
-  }
-
-  #take(block: readonly Float32Array[], start: number, end: number): void {
-    const { floats } = this.#response.fft.memory;
-    for (let input = 0; input < this.#wiring.inputs.length; input++) {
-      const samples = block[input];
-      const offset = this.#blockOf(input) + this.#filled - start;
-      for (let i = start; i < end; i++) floats[offset + i] = Math.abs(samples[i]) > TINY ? samples[i] : 0;
-    }
-  }
-
-  #give(output: number, samples: Float32Array, start: number, end: number): void {
-    const { fft, head } = this.#response;
-    const { floats } = fft.memory;
-    const { ring, paths } = this.#wiring.outputs[output];
-    const late = ring + ((this.#position + FRAMES) & (this.#wiring.ringFrames - 1));
-    floats.copyWithin(this.#wet, late, late + FRAMES);
-    for (let i = 0; i < paths.length; i++) {
-      fft.kernels.addFiltered(this.#blockOf(paths[i][0]), head + paths[i][1] * FRAMES, this.#wet);
-    }
-    const { from, step } = this.#mix;
-    const gain = this.#gain;
-    const offset = this.#wet + this.#filled - start;
-    for (let i = start; i < end; i++) {
-      const share = from + step * (i + 1);
-      samples[i] = samples[i] * (1 - share) + floats[offset + i] * gain * share;
-    }
-  }
-
-  #advance(): void {
-    const { floats } = this.#response.fft.memory;
-    const { inputs, outputs, ringFrames } = this.#wiring;
-    for (let input = 0; input < inputs.length; input++) {
-      const full = this.#blockOf(input);
-      floats.copyWithin(inputs[input] + this.#position, full, full + FRAMES);
-      floats.copyWithin(full - FRAMES, full, full + FRAMES);
-    }
-    const position = (this.#position + FRAMES) & (ringFrames - 1);
-    for (let i = 0; i < outputs.length; i++)
-      floats.fill(0, outputs[i].ring + position, outputs[i].ring + position + FRAMES);
-    for (let i = 0; i < this.#stages.length; i++) this.#stages[i].advance(position);
-    this.#position = position;
-    this.#filled = 0;
-  }
-}
-
 /** Convolves with a recorded room, or any other sound, with no latency. A stereo response makes stereo of a mono voice. */
 export const convolution = /* @__PURE__ */ effectFactory({
   name: "convolution",
-  params: PARAMS,
-  data: DATA,
-  create: (setup): EffectProcessor<typeof PARAMS> => new Convolver(setup),
+  params: {
+    /** The share of convolved sound. Default 1, as for a send. */
+    mix: { default: 1, min: 0, max: 1 },
+  },
+  data: {
+    /** A loaded sound or an `AudioBuffer`, at any rate. Four channels are true stereo: L→L, L→R, R→L and R→R. */
+    response: { audio: true },
+    /** Scales the response so that noise comes out as loud as it went in. Default `true`. */
+    normalize: { default: true },
+  },
+  create({ sampleRate, channels, data, simd = true }) {
+    const response = prepare(data.response, sampleRate, simd);
+    const { fft, partitions, head } = response;
+    const { memory, kernels } = fft;
+    const outputChannels = Math.max(channels, Math.min(2, response.channels));
+    const ringFrames = 4 * (partitions.at(-1)?.size ?? FRAMES);
+    const energy = data.normalize ? response.energy / (response.channels === TRUE_STEREO ? 2 : response.channels) : 1;
+    const gain = energy > TINY ? energy ** -0.5 : 1;
+    const mix = new Ramp();
+
+    // It takes one stretch of the response's memory, and shares that out.
+    const stageWords = partitions.reduce((sum, { size, count }) => sum + size * (4 + 2 * count * channels), 0);
+    const ownWords = FRAMES * (2 * channels + 1) + ringFrames * (channels + outputChannels) + stageWords;
+    const address = memory.allot(ownWords);
+    let used = 0;
+    const allot = (words: number): number => {
+      used += words;
+      return address + used - words;
+    };
+    // For each input: the last block, and the one that is being filled.
+    const recent = allot(2 * FRAMES * channels);
+    const blockOf = (input: number): number => recent + (2 * input + 1) * FRAMES;
+    const wet = allot(FRAMES);
+    const inputs = Array.from({ length: channels }, () => allot(ringFrames));
+    const routes = pathsFor(channels, outputChannels, response.channels);
+    const outputs = routes.map((paths) => ({ ring: allot(ringFrames), paths }));
+    const stages = partitions.map((ofOneSize) => createStage(fft, ofOneSize, { ringFrames, inputs, outputs }, allot));
+    // In the rings, of the block that is being filled.
+    let position = 0;
+    let filled = 0;
+
+    function take(input: number, samples: Float32Array, start: number, end: number): void {
+      const { floats } = memory;
+      const offset = blockOf(input) + filled - start;
+      for (let i = start; i < end; i++) floats[offset + i] = Math.abs(samples[i]) > TINY ? samples[i] : 0;
+    }
+
+    function give(output: number, samples: Float32Array, start: number, end: number): void {
+      const { floats } = memory;
+      const { ring, paths } = outputs[output];
+      const late = ring + ((position + FRAMES) & (ringFrames - 1));
+      floats.copyWithin(wet, late, late + FRAMES);
+      for (let i = 0; i < paths.length; i++)
+        kernels.addFiltered(blockOf(paths[i][0]), head + paths[i][1] * FRAMES, wet);
+      const { from, step } = mix;
+      const offset = wet + filled - start;
+      for (let i = start; i < end; i++) {
+        const share = from + step * (i + 1);
+        samples[i] = samples[i] * (1 - share) + floats[offset + i] * gain * share;
+      }
+    }
+
+    function advance(): void {
+      const { floats } = memory;
+      for (let input = 0; input < channels; input++) {
+        const full = blockOf(input);
+        floats.copyWithin(inputs[input] + position, full, full + FRAMES);
+        floats.copyWithin(full - FRAMES, full, full + FRAMES);
+      }
+      position = (position + FRAMES) & (ringFrames - 1);
+      filled = 0;
+      for (let i = 0; i < outputs.length; i++)
+        floats.fill(0, outputs[i].ring + position, outputs[i].ring + position + FRAMES);
+      for (let i = 0; i < stages.length; i++) stages[i].advance(position);
+    }
+
+    function reset(): void {
+      memory.floats.fill(0, recent, recent + 2 * FRAMES * channels);
+      for (let i = 0; i < outputs.length; i++) memory.floats.fill(0, outputs[i].ring, outputs[i].ring + ringFrames);
+      resetAll(stages);
+      mix.reset();
+      position = filled = 0;
+    }
+
+    // The memory may have been an earlier convolver's.
+    reset();
+    return {
+      outputChannels,
+      tailFrames: response.frames,
+      // WebAssembly memory never shrinks, so all of it counts until the response goes.
+      sharedBytes: memory.floats.byteLength,
+      process(block, frames, params): void {
+        mix.target = params.mix;
+        mix.begin(frames);
+        for (let start = 0, end = 0; start < frames; start = end) {
+          end = Math.min(frames, start + FRAMES - filled);
+          for (let input = 0; input < channels; input++) take(input, block[input], start, end);
+          for (let output = 0; output < outputChannels; output++) give(output, block[output], start, end);
+          filled += end - start;
+          if (filled === FRAMES) advance();
+        }
+      },
+      reset,
+      dispose: (): void => memory.free(address, ownWords),
+    };
+  },
 });

@@ -3,164 +3,113 @@ import { stereoPairs } from "../../dsp/channel-layouts.ts";
 import { FADE_SECONDS, FadingDelay } from "../../dsp/delay-line.ts";
 import { NEGLIGIBLE, TAIL_NEPERS } from "../../dsp/levels.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
-import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 
-/** What an echo loses on one trip round a feedback loop: a gain and a one-pole low-pass, which flushes denormals. */
-class LossFilter {
-  /** At 0 Hz. */
-  gain = 1;
-  /** From 0, which filters nothing, up to but not including 1. */
-  pole = 0;
-  readonly #feed = new Ramp();
-  readonly #pole = new Ramp();
-  #last = 0;
-
-  /** Starts a block, over which the filter moves to its settings. */
-  begin(frames: number): void {
-    this.#feed.target = this.gain * (1 - this.pole);
-    this.#pole.target = this.pole;
-    this.#feed.begin(frames);
-    this.#pole.begin(frames);
-  }
-
-  /** Filters the next span of the block in place. */
-  process(samples: Float32Array, start: number, end: number): void {
-    const feedStep = this.#feed.step;
-    const poleStep = this.#pole.step;
-    let feed = this.#feed.from + feedStep * start;
-    let pole = this.#pole.from + poleStep * start;
-    let last = this.#last;
-    for (let i = start; i < end; i++) {
-      feed += feedStep;
-      pole += poleStep;
-      last = feed * samples[i] + pole * last;
-      if (Math.abs(last) < NEGLIGIBLE) last = 0;
-      samples[i] = last;
-    }
-    this.#last = last;
-  }
-
-  reset(): void {
-    this.#feed.reset();
-    this.#pole.reset();
-    this.#last = 0;
-  }
-}
-
-const PARAMS = {
-  /** Seconds between echoes, to the nearest frame. A change crossfades. Default 0.25. */
-  time: { default: 0.25, min: 0.001, max: 10, unit: "s" },
-  /** The volume of each echo relative to the one before. Default 0.35. */
-  feedback: { default: 0.35, min: 0, max: 0.98 },
-  /** How much duller each echo is than the one before: at 1, a one-pole low-pass at 500 Hz. Default 0. */
-  damping: { default: 0, min: 0, max: 1 },
-  /** The share of echoes. Default 0.35. */
-  mix: { default: 0.35, min: 0, max: 1 },
-} as const;
-
-const DATA = {
-  /** Whether echoes take turns on the left and right. This makes stereo of a mono voice. Default false. */
-  pingPong: { default: false },
-  /**
-   * The longest `time` that memory is set aside for, in seconds. A longer one takes more when it is set, and begins with
-   * as much of the past as there was room for. Default 2.
-   */
-  maxTime: { default: 2, min: 0.001, max: 10 },
-} as const;
-
 const DULLEST_HERTZ = 500;
-
-class Delay implements EffectProcessor<typeof PARAMS> {
-  tailFrames = 0;
-  readonly outputChannels: number;
-  readonly #sampleRate: number;
-  /** The channels that bounce, as pairs and as a flag a channel. */
-  readonly #pairs: [left: number, right: number][];
-  readonly #bounces: boolean[];
-  readonly #lines: FadingDelay[];
-  readonly #losses: LossFilter[];
-  readonly #echoes: Float32Array[];
-  /** What goes back into each line. */
-  readonly #feeds: Float32Array[];
-  readonly #mix = new Ramp();
-
-  constructor({ sampleRate, channels, maxFrames, data }: EffectSetup<typeof DATA>) {
-    this.outputChannels = data.pingPong ? Math.max(2, channels) : channels;
-    this.#sampleRate = sampleRate;
-    this.#pairs = data.pingPong ? stereoPairs(this.outputChannels) : [];
-    this.#echoes = createBlock(this.outputChannels, maxFrames);
-    this.#bounces = this.#echoes.map((_, channel) => this.#pairs.flat().includes(channel));
-    this.#feeds = createBlock(this.outputChannels, maxFrames);
-    this.#lines = this.#echoes.map(() => new FadingDelay(sampleRate, data.maxTime * sampleRate));
-    this.#losses = this.#echoes.map(() => new LossFilter());
-  }
-
-  get memoryBytes(): number {
-    return this.#lines.length * this.#lines[0].memoryBytes;
-  }
-
-  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
-    const { time, feedback, damping } = params;
-    const lagSeconds = (damping * damping) / (2 * Math.PI * DULLEST_HERTZ);
-    const lagFrames = lagSeconds * this.#sampleRate;
-    const lines = this.#lines;
-    for (let channel = 0; channel < block.length; channel++) {
-      lines[channel].delayFrames = Math.round(time * this.#sampleRate) | 0;
-      this.#losses[channel].gain = feedback;
-      this.#losses[channel].pole = lagFrames / (1 + lagFrames);
-      this.#losses[channel].begin(frames);
-    }
-    this.#mix.target = params.mix;
-    this.#mix.begin(frames);
-    // Echoes that line up can pile up to 1 / (1 - feedback) times the input.
-    const repeats = (Math.log(1 - feedback) - TAIL_NEPERS) / Math.log(feedback);
-    this.tailFrames = Math.ceil(((1 + repeats) * (time + lagSeconds) + FADE_SECONDS) * this.#sampleRate) | 0;
-
-    for (let start = 0, end = 0; start < frames; start = end) {
-      end = Math.min(frames, start + lines[0].longestSpan);
-      this.#circulate(block, start, end);
-    }
-    for (let channel = 0; channel < block.length; channel++) {
-      this.#mix.blend(block[channel], this.#echoes[channel], frames);
-    }
-  }
-
-  reset(): void {
-    resetAll(this.#lines);
-    resetAll(this.#losses);
-    this.#mix.reset();
-  }
-
-  #circulate(block: readonly Float32Array[], start: number, end: number): void {
-    const feeds = this.#feeds;
-    for (let channel = 0; channel < block.length; channel++) {
-      const echo = this.#echoes[channel];
-      const feed = feeds[channel];
-      const input = block[channel];
-      this.#lines[channel].read(echo, start, end);
-      for (let i = start; i < end; i++) feed[i] = echo[i];
-      this.#losses[channel].process(feed, start, end);
-      if (!this.#bounces[channel]) for (let i = start; i < end; i++) feed[i] += input[i];
-    }
-    // A pair's input starts on the left, and each echo then changes sides.
-    for (let pair = 0; pair < this.#pairs.length; pair++) {
-      const left = this.#pairs[pair][0];
-      const right = this.#pairs[pair][1];
-      for (let i = start; i < end; i++) {
-        const fromLeft = feeds[left][i];
-        feeds[left][i] = feeds[right][i] + 0.5 * (block[left][i] + block[right][i]);
-        feeds[right][i] = fromLeft;
-      }
-    }
-    for (let channel = 0; channel < block.length; channel++) this.#lines[channel].write(feeds[channel], start, end);
-  }
-}
 
 /** Repeating echoes, in place or bouncing between left and right. */
 export const delay = /* @__PURE__ */ effectFactory({
   name: "delay",
-  params: PARAMS,
-  data: DATA,
-  create: (setup): EffectProcessor<typeof PARAMS> => new Delay(setup),
+  params: {
+    /** Seconds between echoes, to the nearest frame. A change crossfades. Default 0.25. */
+    time: { default: 0.25, min: 0.001, max: 10, unit: "s" },
+    /** The volume of each echo relative to the one before. Default 0.35. */
+    feedback: { default: 0.35, min: 0, max: 0.98 },
+    /** How much duller each echo is than the one before: at 1, a one-pole low-pass at 500 Hz. Default 0. */
+    damping: { default: 0, min: 0, max: 1 },
+    /** The share of echoes. Default 0.35. */
+    mix: { default: 0.35, min: 0, max: 1 },
+  },
+  data: {
+    /** Whether echoes take turns on the left and right. This makes stereo of a mono voice. Default false. */
+    pingPong: { default: false },
+    /**
+     * The longest `time` that memory is set aside for, in seconds. A longer one takes more when it is set, and begins with
+     * as much of the past as there was room for. Default 2.
+     */
+    maxTime: { default: 2, min: 0.001, max: 10 },
+  },
+  create({ sampleRate, channels: inputChannels, maxFrames, data }) {
+    const channels = data.pingPong ? Math.max(2, inputChannels) : inputChannels;
+    const lines = Array.from({ length: channels }, () => new FadingDelay(sampleRate, data.maxTime * sampleRate));
+    // The channels that bounce, as pairs and as a flag a channel.
+    const pairs = data.pingPong ? stereoPairs(channels) : [];
+    const bounces = lines.map((_, channel) => pairs.flat().includes(channel));
+    const echoes = createBlock(channels, maxFrames);
+    // What goes back into each line: its echo through a one-pole low-pass, whose last output is in `lowpassed`.
+    const feeds = createBlock(channels, maxFrames);
+    const lowpassed = new Float64Array(channels);
+    const ramps = [new Ramp(), new Ramp(), new Ramp()];
+    const [loopGain, loopPole, mix] = ramps;
+
+    function feedBack(channel: number, start: number, end: number): void {
+      const echo = echoes[channel];
+      const feed = feeds[channel];
+      const gainStep = loopGain.step;
+      const poleStep = loopPole.step;
+      let gain = loopGain.from + gainStep * start;
+      let pole = loopPole.from + poleStep * start;
+      let last = lowpassed[channel];
+      for (let i = start; i < end; i++) {
+        gain += gainStep;
+        pole += poleStep;
+        last = gain * echo[i] + pole * last;
+        if (Math.abs(last) < NEGLIGIBLE) last = 0;
+        feed[i] = last;
+      }
+      lowpassed[channel] = last;
+    }
+
+    function circulate(block: readonly Float32Array[], start: number, end: number): void {
+      for (let channel = 0; channel < block.length; channel++) {
+        const feed = feeds[channel];
+        const input = block[channel];
+        lines[channel].read(echoes[channel], start, end);
+        feedBack(channel, start, end);
+        if (!bounces[channel]) for (let i = start; i < end; i++) feed[i] += input[i];
+      }
+      // A pair's input starts on the left, and each echo then changes sides.
+      for (let pair = 0; pair < pairs.length; pair++) {
+        const left = pairs[pair][0];
+        const right = pairs[pair][1];
+        for (let i = start; i < end; i++) {
+          const fromLeft = feeds[left][i];
+          feeds[left][i] = feeds[right][i] + 0.5 * (block[left][i] + block[right][i]);
+          feeds[right][i] = fromLeft;
+        }
+      }
+      for (let channel = 0; channel < block.length; channel++) lines[channel].write(feeds[channel], start, end);
+    }
+
+    return {
+      outputChannels: channels,
+      tailFrames: 0,
+      memoryBytes: channels * lines[0].memoryBytes,
+      process(block, frames, params): void {
+        const { time, feedback, damping } = params;
+        const lagSeconds = (damping * damping) / (2 * Math.PI * DULLEST_HERTZ);
+        const lagFrames = lagSeconds * sampleRate;
+        loopPole.target = lagFrames / (1 + lagFrames);
+        loopGain.target = feedback * (1 - loopPole.target);
+        mix.target = params.mix;
+        for (let i = 0; i < ramps.length; i++) ramps[i].begin(frames);
+        for (let i = 0; i < lines.length; i++) lines[i].delayFrames = Math.round(time * sampleRate) | 0;
+        for (let start = 0, end = 0; start < frames; start = end) {
+          end = Math.min(frames, start + lines[0].longestSpan);
+          circulate(block, start, end);
+        }
+        for (let channel = 0; channel < block.length; channel++) mix.blend(block[channel], echoes[channel], frames);
+
+        // Echoes that line up can pile up to 1 / (1 - feedback) times the input.
+        const repeats = (Math.log(1 - feedback) - TAIL_NEPERS) / Math.log(feedback);
+        this.tailFrames = Math.ceil(((1 + repeats) * (time + lagSeconds) + FADE_SECONDS) * sampleRate) | 0;
+        this.memoryBytes = channels * lines[0].memoryBytes;
+      },
+      reset(): void {
+        resetAll(lines);
+        resetAll(ramps);
+        lowpassed.fill(0);
+      },
+    };
+  },
 });

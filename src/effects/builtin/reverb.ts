@@ -2,107 +2,28 @@ import { createBlock } from "../../dsp/blocks.ts";
 import { fullRangeChannels, stereoPairs } from "../../dsp/channel-layouts.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
 import { StateVariableFilter } from "../../dsp/state-variable-filter.ts";
-import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 import { LONGEST_PATH_SECONDS, MAX_PRE_DELAY, ReverbNetwork } from "./reverb-network.ts";
-
-const PARAMS = {
-  /** Seconds for the middle frequencies to fall by 60 dB (RT60). Default 1.5. */
-  decay: { default: 1.5, min: 0.2, max: 30, unit: "s" },
-  /** From a booth at 0 to a cathedral at 1. A decay under 1 s limits it. Default 0.5. */
-  size: { default: 0.5, min: 0, max: 1 },
-  /** How much sooner the treble dies: twice as soon at 3 kHz divided by this. Default 0.15. */
-  damping: { default: 0.15, min: 0, max: 1 },
-  /** Seconds before the reverberation starts. Default 0.01. */
-  preDelay: { default: 0.01, min: 0, max: MAX_PRE_DELAY, unit: "s" },
-  /** Keeps rumble out of the reverberation. Default 60 Hz. */
-  highpass: { default: 60, min: 20, max: 2000, unit: "Hz" },
-  /** Darkens the reverberation. Default 9 kHz. */
-  lowpass: { default: 9000, min: 500, max: 20000, unit: "Hz" },
-  /** The share of reverberation, which at 1 is about as loud as the input. Default 0.3. */
-  mix: { default: 0.3, min: 0, max: 1 },
-} as const;
-
-class Reverb implements EffectProcessor<typeof PARAMS> {
-  tailFrames = 0;
-  readonly #sampleRate: number;
-  readonly outputChannels: number;
-  readonly memoryBytes: number;
-  readonly #speakers: number[];
-  /** How much of each speaker goes into the left side, and into the right. */
-  readonly #weights: Float64Array[];
-  readonly #sides: Float32Array[];
-  readonly #highpass: StateVariableFilter;
-  readonly #lowpass: StateVariableFilter;
-  readonly #network: ReverbNetwork;
-  readonly #mix = new Ramp();
-
-  constructor({ sampleRate, channels, maxFrames, simd }: EffectSetup) {
-    this.#sampleRate = sampleRate;
-    this.outputChannels = Math.max(2, channels);
-    this.#speakers = fullRangeChannels(this.outputChannels);
-    // Makes the energy over all speakers that of the input.
-    const level = Math.sqrt(1 / this.#speakers.length);
-    const pairs = stereoPairs(this.outputChannels);
-    this.#weights = [0, 1].map((side) =>
-      Float64Array.from(this.#speakers, (channel) => {
-        const pair = pairs.find((members) => members.includes(channel));
-        return level * (pair ? Number(pair[side] === channel) : Math.SQRT1_2);
-      }),
-    );
-    this.#sides = createBlock(2, maxFrames);
-    this.#highpass = new StateVariableFilter("highpass", sampleRate, 2);
-    this.#lowpass = new StateVariableFilter("lowpass", sampleRate, 2);
-    this.#network = new ReverbNetwork(sampleRate, maxFrames, simd);
-    this.memoryBytes = this.#network.memoryBytes;
-  }
-
-  process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof PARAMS>): void {
-    const { decay, preDelay } = params;
-    const network = this.#network;
-    network.decay = decay;
-    network.preDelay = preDelay;
-    network.size = params.size;
-    network.damping = params.damping;
-    this.#highpass.frequency = params.highpass;
-    this.#lowpass.frequency = params.lowpass;
-    this.#mix.target = params.mix;
-    this.#mix.begin(frames);
-    this.tailFrames = Math.ceil((preDelay + LONGEST_PATH_SECONDS + 1.5 * decay) * this.#sampleRate) | 0;
-
-    for (let side = 0; side < 2; side++) this.#fold(block, side, frames);
-    this.#highpass.process(this.#sides, frames);
-    this.#lowpass.process(this.#sides, frames);
-    network.process(this.#sides, frames);
-
-    const speakers = this.#speakers;
-    for (let i = 0; i < speakers.length; i++) network.blend(i, block[speakers[i]], frames, this.#mix);
-    // The LFE has no reverberation, and its dry sound goes with the rest so that a send doesn't double it.
-    if (speakers.length < block.length) for (let i = 0; i < frames; i++) block[3][i] *= 1 - this.#mix.at(i);
-  }
-
-  reset(): void {
-    this.#highpass.reset();
-    this.#lowpass.reset();
-    this.#network.reset();
-    this.#mix.reset();
-  }
-
-  #fold(block: readonly Float32Array[], side: number, frames: number): void {
-    const weights = this.#weights[side];
-    const folded = this.#sides[side].fill(0);
-    for (let speaker = 0; speaker < weights.length; speaker++) {
-      const samples = block[this.#speakers[speaker]];
-      const weight = weights[speaker];
-      if (weight !== 0) for (let i = 0; i < frames; i++) folded[i] += weight * samples[i];
-    }
-  }
-}
 
 /** An algorithmic reverb: a diffuser into a feedback delay network. It makes stereo of a mono voice. */
 export const reverb = /* @__PURE__ */ effectFactory({
   name: "reverb",
-  params: PARAMS,
+  params: {
+    /** Seconds for the middle frequencies to fall by 60 dB (RT60). Default 1.5. */
+    decay: { default: 1.5, min: 0.2, max: 30, unit: "s" },
+    /** From a booth at 0 to a cathedral at 1. A decay under 1 s limits it. Default 0.5. */
+    size: { default: 0.5, min: 0, max: 1 },
+    /** How much sooner the treble dies: twice as soon at 3 kHz divided by this. Default 0.15. */
+    damping: { default: 0.15, min: 0, max: 1 },
+    /** Seconds before the reverberation starts. Default 0.01. */
+    preDelay: { default: 0.01, min: 0, max: MAX_PRE_DELAY, unit: "s" },
+    /** Keeps rumble out of the reverberation. Default 60 Hz. */
+    highpass: { default: 60, min: 20, max: 2000, unit: "Hz" },
+    /** Darkens the reverberation. Default 9 kHz. */
+    lowpass: { default: 9000, min: 500, max: 20000, unit: "Hz" },
+    /** The share of reverberation, which at 1 is about as loud as the input. Default 0.3. */
+    mix: { default: 0.3, min: 0, max: 1 },
+  },
   presets: {
     room: { decay: 0.5, size: 0.15, damping: 0.5, preDelay: 0.003, lowpass: 7000 },
     bathroom: { decay: 1.1, size: 0.1, damping: 0.15, preDelay: 0.001, highpass: 150, lowpass: 12000 },
@@ -113,5 +34,63 @@ export const reverb = /* @__PURE__ */ effectFactory({
     cave: { decay: 4.5, size: 0.85, damping: 0.65, preDelay: 0.025, highpass: 40, lowpass: 4500 },
     cathedral: { decay: 6.5, size: 1, damping: 0.55, preDelay: 0.035, lowpass: 7000 },
   },
-  create: (setup): EffectProcessor<typeof PARAMS> => new Reverb(setup),
+  create({ sampleRate, channels, maxFrames, simd }) {
+    const outputChannels = Math.max(2, channels);
+    const speakers = fullRangeChannels(outputChannels);
+    const pairs = stereoPairs(outputChannels);
+    // Makes the energy over all speakers that of the input.
+    const level = Math.sqrt(1 / speakers.length);
+    // How much of each speaker goes into the left side, and into the right.
+    const weights = [0, 1].map((side) =>
+      Float64Array.from(speakers, (channel) => {
+        const pair = pairs.find((members) => members.includes(channel));
+        return level * (pair ? Number(pair[side] === channel) : Math.SQRT1_2);
+      }),
+    );
+    const sides = createBlock(2, maxFrames);
+    const highpass = new StateVariableFilter("highpass", sampleRate, 2);
+    const lowpass = new StateVariableFilter("lowpass", sampleRate, 2);
+    const network = new ReverbNetwork(sampleRate, maxFrames, simd);
+    const mix = new Ramp();
+
+    function fold(block: readonly Float32Array[], side: number, frames: number): void {
+      const folded = sides[side].fill(0);
+      for (let speaker = 0; speaker < speakers.length; speaker++) {
+        const samples = block[speakers[speaker]];
+        const weight = weights[side][speaker];
+        if (weight !== 0) for (let i = 0; i < frames; i++) folded[i] += weight * samples[i];
+      }
+    }
+
+    return {
+      outputChannels,
+      memoryBytes: network.memoryBytes,
+      tailFrames: 0,
+      process(block, frames, params): void {
+        network.decay = params.decay;
+        network.preDelay = params.preDelay;
+        network.size = params.size;
+        network.damping = params.damping;
+        highpass.frequency = params.highpass;
+        lowpass.frequency = params.lowpass;
+        mix.target = params.mix;
+        mix.begin(frames);
+        this.tailFrames = Math.ceil((params.preDelay + LONGEST_PATH_SECONDS + 1.5 * params.decay) * sampleRate) | 0;
+
+        for (let side = 0; side < 2; side++) fold(block, side, frames);
+        highpass.process(sides, frames);
+        lowpass.process(sides, frames);
+        network.process(sides, frames);
+        for (let i = 0; i < speakers.length; i++) network.blend(i, block[speakers[i]], frames, mix);
+        // The LFE has no reverberation, and its dry sound goes with the rest so that a send doesn't double it.
+        if (speakers.length < block.length) for (let i = 0; i < frames; i++) block[3][i] *= 1 - mix.at(i);
+      },
+      reset(): void {
+        highpass.reset();
+        lowpass.reset();
+        network.reset();
+        mix.reset();
+      },
+    };
+  },
 });

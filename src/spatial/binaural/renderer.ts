@@ -1,4 +1,4 @@
-import { FIR_STEP_FRAMES, FIR_STEP_TAPS, type FirKernel } from "../../kernels/kernels.ts";
+import { FIR_STEP_FRAMES, FIR_STEP_TAPS } from "../../kernels/kernels.ts";
 import { simdFir } from "../../kernels/load.ts";
 import { KernelMemory } from "../../kernels/memory.ts";
 import { plainFir } from "../../kernels/plain/fir.ts";
@@ -20,93 +20,61 @@ const roundUp = (count: number, step: number): number => (Math.ceil(count / step
 
 /**
  * Filters fields for both ears. The head is symmetric, so one filter a channel is enough: the left ear hears mid plus
- * side, and the right ear mid minus side. Decoders share one convolver and keep only their history, so that kernel
- * memory never grows and a dropped decoder leaves nothing behind.
+ * side, and the right ear mid minus side. Decoders share one kernel memory and keep only their history, so that it
+ * never grows and a dropped decoder leaves nothing behind.
  */
-class Convolver {
-  readonly taps: number;
-  readonly #kernel: FirKernel;
-  readonly #floats: Float32Array;
-  /** One row a channel: `taps` frames of the past, then the block. */
-  readonly #rows: Float32Array;
-  readonly #stride: number;
-  // Addresses in kernel memory.
-  readonly #block: number;
-  readonly #filters: number;
-  readonly #mid: number;
-  readonly #side: number;
+function decoderMaker(leftEar: readonly Float32Array[], maxFrames: number, simd = true): () => FieldDecoder {
+  const memory = new KernelMemory();
+  const kernel = (simd && simdFir(memory)?.sumFiltered) || plainFir(memory);
+  const taps = roundUp(leftEar[0].length, FIR_STEP_TAPS);
+  const room = roundUp(maxFrames, FIR_STEP_FRAMES);
+  // One row a channel: `taps` frames of the past, then the block.
+  const stride = taps + room;
+  const firstRow = memory.allot(CHANNELS * stride);
+  const block = firstRow + taps;
+  const filters = memory.allot(CHANNELS * taps);
+  const mid = memory.allot(room);
+  const side = memory.allot(room);
+  const { floats } = memory;
+  const rows = floats.subarray(firstRow, firstRow + CHANNELS * stride);
+  for (const [row, channel] of CHANNEL_OF_ROW.entries()) floats.set(leftEar[channel], filters + row * taps);
 
-  constructor(leftEar: readonly Float32Array[], maxFrames: number, simd = true) {
-    const memory = new KernelMemory();
-    const taps = roundUp(leftEar[0].length, FIR_STEP_TAPS);
-    const room = roundUp(maxFrames, FIR_STEP_FRAMES);
-    this.taps = taps;
-    this.#stride = taps + room;
-    const rows = memory.allot(CHANNELS * this.#stride);
-    this.#block = rows + taps;
-    this.#filters = memory.allot(CHANNELS * taps);
-    this.#mid = memory.allot(room);
-    this.#side = memory.allot(room);
-    this.#floats = memory.floats;
-    this.#rows = memory.floats.subarray(rows, rows + CHANNELS * this.#stride);
-    this.#kernel = (simd && simdFir(memory)?.sumFiltered) || plainFir(memory);
-    for (const [row, channel] of CHANNEL_OF_ROW.entries()) {
-      memory.floats.set(leftEar[channel], this.#filters + row * taps);
-    }
-  }
-
-  createHistory(): Float32Array {
-    return new Float32Array(this.#rows.length);
-  }
-
-  /** Writes the ears to the first two channels of `output`, or their fold to its only one, and updates `history`. */
-  process(
-    history: Float32Array,
-    field: readonly Float32Array[],
-    output: readonly Float32Array[],
-    frames: number,
-  ): void {
-    const { taps } = this;
-    const stride = this.#stride;
-    this.#rows.set(history);
-    for (let row = 0; row < CHANNELS; row++) this.#copyIn(field[CHANNEL_OF_ROW[row]], row, frames);
-
-    this.#kernel(this.#block, stride, MID_ROWS, this.#filters, taps, this.#mid, frames);
-    if (output.length === 1) {
-      this.#writeMono(output[0], frames);
-    } else {
-      const sideBlock = this.#block + MID_ROWS * stride;
-      const sideFilters = this.#filters + MID_ROWS * taps;
-      this.#kernel(sideBlock, stride, CHANNELS - MID_ROWS, sideFilters, taps, this.#side, frames);
-      this.#writeEars(output[0], output[1], frames);
-    }
-
-    // One move ages every row. What spills into a row from the next lands where new frames go.
-    this.#rows.copyWithin(0, frames);
-    history.set(this.#rows);
-  }
-
-  #copyIn(samples: Float32Array, row: number, frames: number): void {
-    const floats = this.#floats;
-    const start = this.#block + row * this.#stride;
+  function copyIn(samples: Float32Array, start: number, frames: number): void {
     if (samples.length === frames) floats.set(samples, start);
     else for (let i = 0; i < frames; i++) floats[start + i] = samples[i];
   }
 
-  /** The ears' sum at equal power, in which the side cancels. */
-  #writeMono(mono: Float32Array, frames: number): void {
-    for (let i = 0; i < frames; i++) mono[i] = Math.SQRT2 * this.#floats[this.#mid + i];
-  }
-
-  #writeEars(left: Float32Array, right: Float32Array, frames: number): void {
-    const floats = this.#floats;
+  /** Writes the ears to the first two channels of `output`, or their fold to its only one. */
+  function convolve(output: readonly Float32Array[], frames: number): void {
+    const left = output[0];
+    kernel(block, stride, MID_ROWS, filters, taps, mid, frames);
+    if (output.length === 1) {
+      // The ears' sum at equal power, in which the side cancels.
+      for (let i = 0; i < frames; i++) left[i] = Math.SQRT2 * floats[mid + i];
+      return;
+    }
+    const right = output[1];
+    kernel(block + MID_ROWS * stride, stride, CHANNELS - MID_ROWS, filters + MID_ROWS * taps, taps, side, frames);
     for (let i = 0; i < frames; i++) {
-      const mid = floats[this.#mid + i];
-      const side = floats[this.#side + i];
-      left[i] = mid + side;
-      right[i] = mid - side;
+      left[i] = floats[mid + i] + floats[side + i];
+      right[i] = floats[mid + i] - floats[side + i];
     }
   }
+
+  return () => {
+    const history = new Float32Array(rows.length);
+    return {
+      tailFrames: taps - 1,
+      process(field, output, frames) {
+        rows.set(history);
+        for (let row = 0; row < CHANNELS; row++) copyIn(field[CHANNEL_OF_ROW[row]], block + row * stride, frames);
+        convolve(output, frames);
+        // One move ages every row. What spills into a row from the next lands where new frames go.
+        history.set(rows.copyWithin(0, frames));
+      },
+      reset: () => void history.fill(0),
+    };
+  };
 }
 
 function encode(orderShares: Float64Array, direction: Float64Array, gains: Float64Array): void {
@@ -118,26 +86,12 @@ function encode(orderShares: Float64Array, direction: Float64Array, gains: Float
   for (let channel = 0; channel < CHANNELS; channel++) gains[channel] *= makeUp;
 }
 
-function createDecoder(convolver: Convolver): FieldDecoder {
-  const history = convolver.createHistory();
-  return {
-    tailFrames: convolver.taps - 1,
-    process: (field, output, frames) => convolver.process(history, field, output, frames),
-    reset() {
-      history.fill(0);
-    },
-  };
-}
-
 /** The binaural spatializer without `load`, so that a render thread's bundle does not hold the filters. */
 export const binauralRenderer: SpatializerDefinition<BinauralFilters> = {
   name: "binaural",
   channels: CHANNELS,
-  create({ data: { leftEar, orderShares }, maxFrames, simd }) {
-    const convolver = new Convolver(leftEar, maxFrames, simd);
-    return {
-      encode: (direction, gains) => encode(orderShares, direction, gains),
-      createDecoder: () => createDecoder(convolver),
-    };
-  },
+  create: ({ data: { leftEar, orderShares }, maxFrames, simd }) => ({
+    encode: (direction, gains) => encode(orderShares, direction, gains),
+    createDecoder: decoderMaker(leftEar, maxFrames, simd),
+  }),
 };
