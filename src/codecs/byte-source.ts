@@ -53,6 +53,39 @@ export function textAt(bytes: Uint8Array, offset: number, length: number): strin
   return String.fromCharCode(...bytes.subarray(offset, offset + length));
 }
 
+/** A header's fields by offset. Those beyond the end read as 0. */
+export class Fields {
+  readonly bytes: Uint8Array;
+  readonly #view: DataView;
+  readonly #littleEndian: boolean;
+
+  constructor(bytes: Uint8Array, littleEndian = false) {
+    this.bytes = bytes;
+    this.#view = viewOf(bytes);
+    this.#littleEndian = littleEndian;
+  }
+
+  uint16(at: number): number {
+    return at + 2 <= this.bytes.length ? this.#view.getUint16(at, this.#littleEndian) : 0;
+  }
+
+  uint32(at: number): number {
+    return at + 4 <= this.bytes.length ? this.#view.getUint32(at, this.#littleEndian) : 0;
+  }
+
+  int32(at: number): number {
+    return this.uint32(at) | 0;
+  }
+
+  uint64(at: number): number {
+    return at + 8 <= this.bytes.length ? Number(this.#view.getBigUint64(at, this.#littleEndian)) : 0;
+  }
+
+  text(at: number, length: number): string {
+    return textAt(this.bytes, at, length);
+  }
+}
+
 export function hasText(bytes: Uint8Array, offset: number, text: string): boolean {
   for (let i = 0; i < text.length; i++) if (bytes[offset + i] !== text.charCodeAt(i)) return false;
   return true;

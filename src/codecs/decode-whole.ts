@@ -1,10 +1,11 @@
+import { createBlock } from "../dsp/blocks.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
 import type { CheckedDecoder } from "./checked-decoder.ts";
 import { fileError } from "./errors.ts";
 import { checkDecodedSize, maxDecodedFrames } from "./limits.ts";
 
-export interface DecodeWholeOptions {
+interface DecodeWholeOptions {
   /** Called with a rising fraction, about a hundred times at most, and with 1 at the end. */
   onProgress?(fraction: number): void;
   /** Looked at before each piece. */
@@ -42,7 +43,7 @@ async function readAll(decoder: CheckedDecoder, options: DecodeWholeOptions): Pr
   const { frames: stated, channels: count, fileBytes } = decoder;
   checkDecodedSize(stated, count);
   const believable = Math.ceil(Math.max(fileBytes * BELIEVABLE_SAMPLES_PER_BYTE, ALWAYS_BELIEVABLE_SAMPLES) / count);
-  const channels: Float32Array[] = Array.from({ length: count }, () => new Float32Array(Math.min(stated, believable)));
+  const channels = createBlock(count, Math.min(stated, believable));
   let frames = 0;
   let reported = 0;
   for (;;) {

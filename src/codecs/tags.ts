@@ -1,7 +1,7 @@
 // Metadata that bears on the sound: loop tags, and the tags that are not to be played.
 
 import type { LoopPoints } from "../protocol/pcm.ts";
-import { buffered, hasText, textAt, viewOf } from "./byte-source.ts";
+import { buffered, Fields, hasText, textAt, viewOf } from "./byte-source.ts";
 import type { ByteSource } from "./codec.ts";
 
 export type Tag = readonly [name: string, value: string];
@@ -16,13 +16,12 @@ const MAX_ID3_FRAMES = 1024;
  * length, after any magic. A block that is cut short gives what it has.
  */
 export function parseComments(block: Uint8Array): Tag[] {
-  const view = viewOf(block);
-  const lengthAt = (offset: number) => (offset + 4 <= block.length ? view.getUint32(offset, true) : 0);
+  const fields = new Fields(block, true);
   const tags: Tag[] = [];
-  let offset = 4 + lengthAt(0);
-  let count = lengthAt(offset);
+  let offset = 4 + fields.uint32(0);
+  let count = fields.uint32(offset);
   for (offset += 4; count > 0 && offset + 4 < block.length; count--) {
-    const length = lengthAt(offset);
+    const length = fields.uint32(offset);
     if (length <= MAX_TAG_BYTES && offset + 4 + length <= block.length) {
       const [name, ...value] = textAt(block, offset + 4, length).split("=");
       tags.push([name, value.join("=")]);

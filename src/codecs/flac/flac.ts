@@ -1,10 +1,10 @@
 // FLAC in its native container (RFC 9639).
 
 import { buffered, hasText, joinBytes, PIECE_BYTES, viewOf } from "../byte-source.ts";
-import type { ByteSource, Codec, CodecContext } from "../codec.ts";
+import type { ByteSource, Codec } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, damaged } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
-import { type Piece, PieceDecoder, type PieceSource, silence } from "../packets/piece-decoder.ts";
+import { MAX_GAP_SECONDS, type Piece, PieceDecoder, silentPieces } from "../packets/piece-decoder.ts";
 import { loopFromTags, parseComments, type Tag } from "../tags.ts";
 import { type FlacBlock, FlacFrameDecoder } from "./frames.ts";
 import {
@@ -17,29 +17,40 @@ import {
 
 const [STREAM_INFO, VORBIS_COMMENT] = [0, 4];
 const MAX_COMMENT_BYTES = 2 ** 20;
-/** A frame that claims to lie further than this past the one before is taken for damage. */
-const MAX_GAP_SECONDS = 30;
-const SILENCE_FRAMES = 4096;
 
 export const flac: Codec = {
   name: "FLAC",
   detect: (head) => hasText(head, 0, "fLaC"),
   async open(source, context) {
     const { info, tags, audioStart } = await readMetadata(buffered(source));
-    const stream = await FlacStream.open(source, info, audioStart, context);
-    const frames = info.frames || (await stream.measure());
-    const extent = { delayFrames: stream.origin, frames, exact: false, loop: loopFromTags(tags, info.sampleRate) };
-    return Object.assign(new PieceDecoder(stream, extent, context), { speakers: flacSpeakers(tags) });
+    const { sampleRate, channels } = info;
+    const { reader, first } = await openFrames(source, info, audioStart);
+    // A piece of a longer stream starts where it starts, but damaged first frames keep their place.
+    const lostFrames = first.start > audioStart && first.firstFrame < info.frames;
+    const start = { offset: audioStart, frame: lostFrames ? 0 : first.firstFrame };
+    const statedEnd = { offset: source.size, frame: start.frame + info.frames };
+
+    async function* piecesFrom(target: number): AsyncGenerator<Piece, void> {
+      let { offset, frame } = await landmarkBefore(reader, target, start, statedEnd);
+      for (let block = await reader.blockFrom(offset); block; block = await reader.blockFrom(offset)) {
+        offset = block.end;
+        const gap = block.firstFrame - frame;
+        if (gap !== 0) context.warn(DAMAGED_PACKET);
+        if (gap < 0 || gap > MAX_GAP_SECONDS * sampleRate) continue;
+        yield* silentPieces(channels, frame, gap);
+        yield block;
+        frame = block.endFrame;
+      }
+      if (frame < statedEnd.frame || (await reader.startsFrame(offset))) context.warn(CUT_FILE);
+    }
+
+    const frames = info.frames || (await measure(reader, start, source.size));
+    const extent = { delayFrames: start.frame, frames, exact: false, loop: loopFromTags(tags, sampleRate) };
+    return new PieceDecoder({ sampleRate, channels, speakers: flacSpeakers(tags), piecesFrom }, extent, context);
   },
 };
 
-interface Metadata {
-  info: FlacStreamInfo;
-  tags: Tag[];
-  audioStart: number;
-}
-
-async function readMetadata(file: ByteSource): Promise<Metadata> {
+async function readMetadata(file: ByteSource): Promise<{ info: FlacStreamInfo; tags: Tag[]; audioStart: number }> {
   let info: FlacStreamInfo | undefined;
   let comments: Uint8Array | undefined;
   let offset = 4;
@@ -65,99 +76,41 @@ interface Landmark {
   frame: number;
 }
 
-class FlacStream implements PieceSource {
-  readonly sampleRate: number;
-  readonly channels: number;
-  readonly #reader: FlacReader;
-  readonly #start: Landmark;
-  readonly #statedEnd: Landmark;
-  readonly #context: CodecContext;
+/** Frame numbers become positions through the stated block size, so it is checked against the first two frames. */
+async function openFrames(file: ByteSource, info: FlacStreamInfo, offset: number) {
+  const reader = new FlacReader(file, info);
+  const first = await reader.blockFrom(offset);
+  if (!first) throw damaged("none of its FLAC frames could be decoded");
+  const second = await reader.blockFrom(first.end, first.end + 1);
+  if (!second || second.firstFrame === first.endFrame) return { reader, first };
+  const blockFrames = first.endFrame - first.firstFrame;
+  const corrected = new FlacReader(file, { ...info, minBlockFrames: blockFrames, maxBlockFrames: blockFrames });
+  return { reader: corrected, first: (await corrected.blockFrom(offset)) ?? first };
+}
 
-  static async open(
-    file: ByteSource,
-    stated: FlacStreamInfo,
-    offset: number,
-    context: CodecContext,
-  ): Promise<FlacStream> {
-    let info = stated;
-    let reader = new FlacReader(file, info);
-    let first = await reader.blockFrom(offset);
-    if (!first) throw damaged("none of its FLAC frames could be decoded");
-
-    // Frame numbers become positions through the stated block size, so check it against the first two frames.
-    const second = await reader.blockFrom(first.end, first.end + 1);
-    if (second && second.firstFrame !== first.endFrame) {
-      const blockFrames = first.endFrame - first.firstFrame;
-      info = { ...stated, minBlockFrames: blockFrames, maxBlockFrames: blockFrames };
-      reader = new FlacReader(file, info);
-      first = (await reader.blockFrom(offset)) ?? first;
-    }
-
-    // A piece of a longer stream starts where it starts, but damaged first frames keep their place.
-    const lostFrames = first.start > offset && first.firstFrame < info.frames;
-    const start = { offset, frame: lostFrames ? 0 : first.firstFrame };
-    return new FlacStream(reader, info, start, { offset: file.size, frame: start.frame + info.frames }, context);
+/** The length, from the header of the last frame. */
+async function measure(reader: FlacReader, start: Landmark, fileBytes: number): Promise<number> {
+  let last: FoundBlock | undefined;
+  for (let tail = PIECE_BYTES, offset = fileBytes; !last && offset > start.offset; tail *= 4) {
+    offset = Math.max(start.offset, fileBytes - tail);
+    for (let block = await reader.blockFrom(offset); block; block = await reader.blockFrom(block.end)) last = block;
   }
+  return last ? last.endFrame - start.frame : 0;
+}
 
-  constructor(reader: FlacReader, info: FlacStreamInfo, start: Landmark, statedEnd: Landmark, context: CodecContext) {
-    this.sampleRate = info.sampleRate;
-    this.channels = info.channels;
-    this.#reader = reader;
-    this.#start = start;
-    this.#statedEnd = statedEnd;
-    this.#context = context;
+/** Every frame states its position, so a search needs no seek table and cannot be misled by a stale one. */
+async function landmarkBefore(reader: FlacReader, target: number, low: Landmark, high: Landmark): Promise<Landmark> {
+  for (let step = 0; target > low.frame && high.offset - low.offset > PIECE_BYTES; step++) {
+    // Guess from the mean bit rate, a little early, and halve every third time in case the rate is very uneven.
+    const span = high.offset - low.offset;
+    const guess = step % 3 < 2 && target < high.frame;
+    const ahead = guess ? (span * (target - low.frame)) / (high.frame - low.frame) - PIECE_BYTES / 2 : span / 2;
+    const offset = low.offset + Math.floor(Math.max(ahead, PIECE_BYTES / 2));
+    const block = await reader.blockFrom(offset, high.offset);
+    if (block && block.firstFrame <= target) low = { offset: block.start, frame: block.firstFrame };
+    else high = { offset, frame: block?.firstFrame ?? high.frame };
   }
-
-  /** The position that the first frame's header gives. */
-  get origin(): number {
-    return this.#start.frame;
-  }
-
-  /** The length, from the header of the last frame. */
-  async measure(): Promise<number> {
-    let last: FoundBlock | undefined;
-    for (let tail = PIECE_BYTES, offset = this.#statedEnd.offset; !last && offset > this.#start.offset; tail *= 4) {
-      offset = Math.max(this.#start.offset, this.#statedEnd.offset - tail);
-      for (let block = await this.#reader.blockFrom(offset); block; block = await this.#reader.blockFrom(block.end)) {
-        last = block;
-      }
-    }
-    return last ? last.endFrame - this.origin : 0;
-  }
-
-  async *piecesFrom(target: number): AsyncGenerator<Piece, void> {
-    let { offset, frame } = await this.#landmarkBefore(target);
-    for (let block = await this.#reader.blockFrom(offset); block; block = await this.#reader.blockFrom(offset)) {
-      offset = block.end;
-      const gap = block.firstFrame - frame;
-      if (gap !== 0) this.#context.warn(DAMAGED_PACKET);
-      if (gap < 0 || gap > MAX_GAP_SECONDS * this.sampleRate) continue;
-      for (; frame < block.firstFrame; frame += SILENCE_FRAMES) {
-        const frames = Math.min(SILENCE_FRAMES, block.firstFrame - frame);
-        yield { firstFrame: frame, channels: silence(this.channels, frames) };
-      }
-      yield block;
-      frame = block.endFrame;
-    }
-    if (frame < this.#statedEnd.frame || (await this.#reader.startsFrame(offset))) this.#context.warn(CUT_FILE);
-  }
-
-  /** Every frame states its position, so a search needs no seek table and cannot be misled by a stale one. */
-  async #landmarkBefore(target: number): Promise<Landmark> {
-    let low = this.#start;
-    let high = this.#statedEnd;
-    for (let step = 0; target > low.frame && high.offset - low.offset > PIECE_BYTES; step++) {
-      // Guess from the mean bit rate, a little early, and halve every third time in case the rate is very uneven.
-      const span = high.offset - low.offset;
-      const guess = step % 3 < 2 && target < high.frame;
-      const ahead = guess ? (span * (target - low.frame)) / (high.frame - low.frame) - PIECE_BYTES / 2 : span / 2;
-      const offset = low.offset + Math.floor(Math.max(ahead, PIECE_BYTES / 2));
-      const block = await this.#reader.blockFrom(offset, high.offset);
-      if (block && block.firstFrame <= target) low = { offset: block.start, frame: block.firstFrame };
-      else high = { offset, frame: block?.firstFrame ?? high.frame };
-    }
-    return low;
-  }
+  return low;
 }
 
 /** A block with offsets in the file. */

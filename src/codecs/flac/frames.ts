@@ -26,9 +26,9 @@ export class FlacFrameDecoder {
     this.#info = info;
   }
 
-  /** The frame that begins at `start`, or "cut" if `bytes` end before it does. */
-  decode(bytes: Uint8Array, start = 0): FlacBlock | "cut" | "damaged" {
-    const header = parseFrameHeader(bytes, start, this.#info);
+  /** The frame that `bytes` start with, or "cut" if they end before it does. */
+  decode(bytes: Uint8Array): FlacBlock | "cut" | "damaged" {
+    const header = parseFrameHeader(bytes, this.#info);
     if (!header) return "damaged";
     const { channels, bitsPerSample } = this.#info;
     const { blockFrames, firstFrame, stereo } = header;
@@ -43,7 +43,7 @@ export class FlacFrameDecoder {
     );
     const end = Math.ceil(bits.position / 8) + 2;
     if (end > bytes.length) return "cut";
-    if (!wellFormed || crc16(bytes, start, end) !== 0) return "damaged";
+    if (!wellFormed || crc16(bytes, end) !== 0) return "damaged";
 
     restoreStereo(stereo, this.#integers[0], this.#integers[1]);
     const scale = 2 ** (1 - bitsPerSample);

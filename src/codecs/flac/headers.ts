@@ -53,10 +53,10 @@ const SAMPLE_RATES = [0, 88200, 176400, 192000, 8000, 16000, 22050, 24000, 32000
 const BIT_DEPTHS = [0, 8, 12, -1, 16, 20, 24, 32];
 const STEREO_CODINGS: StereoCoding[] = ["left-side", "side-right", "mid-side"];
 
-/** The header at `start`, if one is there that passes its checksum and agrees with the stream's format. */
-export function parseFrameHeader(bytes: Uint8Array, start: number, info: FlacStreamInfo): FlacFrameHeader | undefined {
-  if (bytes[start] !== 0xff || (bytes[start + 1] & 0xfe) !== 0xf8) return undefined;
-  const bits = new BitReader(bytes, start + 2);
+/** The header that `bytes` start with, if one is there that passes its checksum and agrees with the stream's format. */
+export function parseFrameHeader(bytes: Uint8Array, info: FlacStreamInfo): FlacFrameHeader | undefined {
+  if (bytes[0] !== 0xff || (bytes[1] & 0xfe) !== 0xf8) return undefined;
+  const bits = new BitReader(bytes, 2);
   const sizeCode = bits.unsigned(4);
   const rateCode = bits.unsigned(4);
   const channelCode = bits.unsigned(4);
@@ -70,10 +70,10 @@ export function parseFrameHeader(bytes: Uint8Array, start: number, info: FlacStr
   const channels = channelCode < 8 ? channelCode + 1 : 2;
   if (reserved || sizeCode === 0 || channelCode > 10 || number < 0 || end > bytes.length) return undefined;
   if (channels !== info.channels || bitsPerSample !== info.bitsPerSample) return undefined;
-  if (sampleRate !== info.sampleRate || crc8(bytes, start, end) !== 0) return undefined;
+  if (sampleRate !== info.sampleRate || crc8(bytes, end) !== 0) return undefined;
 
   // Encoders from before the variable-size flag existed show it only by a range of sizes in STREAMINFO.
-  const countsSamples = (bytes[start + 1] & 1) === 1 || info.minBlockFrames !== info.maxBlockFrames;
+  const countsSamples = (bytes[1] & 1) === 1 || info.minBlockFrames !== info.maxBlockFrames;
   const firstFrame = countsSamples ? number : number * Math.max(info.maxBlockFrames, blockFrames);
   return { firstFrame, blockFrames, stereo: STEREO_CODINGS[channelCode - 8] ?? "independent", end };
 }
@@ -107,16 +107,16 @@ function readSampleRate(bits: BitReader, code: number): number {
 }
 
 /** A checksum that is 0 over bytes that end with their own. */
-function checksum(width: number, polynomial: number): (bytes: Uint8Array, start: number, end: number) => number {
+function checksum(width: number, polynomial: number): (bytes: Uint8Array, end: number) => number {
   const mask = (1 << width) - 1;
   const table = Uint16Array.from({ length: 256 }, (_, byte) => {
     let crc = byte << (width - 8);
     for (let bit = 0; bit < 8; bit++) crc = ((crc << 1) ^ (crc >> (width - 1) ? polynomial : 0)) & mask;
     return crc;
   });
-  return (bytes, start, end) => {
+  return (bytes, end) => {
     let crc = 0;
-    for (let i = start; i < end; i++) crc = ((crc << 8) & mask) ^ table[(crc >> (width - 8)) ^ bytes[i]];
+    for (let i = 0; i < end; i++) crc = ((crc << 8) & mask) ^ table[(crc >> (width - 8)) ^ bytes[i]];
     return crc;
   };
 }

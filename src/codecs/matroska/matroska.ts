@@ -4,7 +4,7 @@ import { buffered, hasText } from "../byte-source.ts";
 import type { ByteSource, Codec } from "../codec.ts";
 import { CUT_FILE, damaged, unsupported } from "../errors.ts";
 import { aacFormat } from "../packets/aac-alac.ts";
-import { opusFormat, parseOpusHead } from "../packets/opus.ts";
+import { opusHeadFormat } from "../packets/opus.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
 import { PieceDecoder } from "../packets/piece-decoder.ts";
 import { libraryCoding, platformCoding, type TrackCoding } from "../packets/track-coding.ts";
@@ -21,7 +21,7 @@ const WANTED_SECTIONS = new Set<number>([ID.seekHead, ID.info, ID.tracks, ID.tag
 
 /** By codec id, from the track's private data. */
 const CODINGS = new Map<string, (header: Uint8Array) => TrackCoding>([
-  ["A_OPUS", (header) => libraryCoding(opusFormat(parseOpusHead(header)))],
+  ["A_OPUS", (header) => libraryCoding(opusHeadFormat(header))],
   ["A_AAC", (header) => platformCoding(aacFormat(header))],
   [
     "A_VORBIS",

@@ -1,7 +1,7 @@
 // The tree of boxes that MP4 and QuickTime files are made of (ISO/IEC 14496-12, section 4.2).
 
 import { TuttiError } from "../../protocol/errors.ts";
-import { textAt, viewOf } from "../byte-source.ts";
+import { Fields } from "../byte-source.ts";
 import type { ByteSource } from "../codec.ts";
 
 /** The sizes of more than two days of AAC. */
@@ -63,47 +63,11 @@ export class Box {
   }
 }
 
-/** Big-endian fields by offset. Those beyond the end read as 0. */
-export class Fields {
-  readonly bytes: Uint8Array;
-  readonly #view: DataView;
+/** Most boxes start with a version and flags. Version 1 widens their times to 64 bits. */
+export const isWide = (box: Fields): boolean => box.bytes[0] === 1;
+export const hasFlag = (box: Fields, flag: number): boolean => (box.uint32(0) & flag) !== 0;
 
-  constructor(bytes: Uint8Array) {
-    this.bytes = bytes;
-    this.#view = viewOf(bytes);
-  }
-
-  /** Most boxes start with a version and flags. Version 1 widens their times to 64 bits. */
-  get wide(): boolean {
-    return this.bytes[0] === 1;
-  }
-
-  hasFlag(flag: number): boolean {
-    return (this.uint32(0) & flag) !== 0;
-  }
-
-  uint16(at: number): number {
-    return at + 2 <= this.bytes.length ? this.#view.getUint16(at) : 0;
-  }
-
-  uint32(at: number): number {
-    return at + 4 <= this.bytes.length ? this.#view.getUint32(at) : 0;
-  }
-
-  int32(at: number): number {
-    return this.uint32(at) | 0;
-  }
-
-  uint64(at: number): number {
-    return this.uint32(at) * 2 ** 32 + this.uint32(at + 4);
-  }
-
-  text(at: number, length: number): string {
-    return textAt(this.bytes, at, length);
-  }
-
-  /** The count at `at`, but no more than the rows that follow it. */
-  rowCount(at: number, rowBytes: number): number {
-    return Math.max(0, Math.min(this.uint32(at), Math.floor((this.bytes.length - at - 4) / rowBytes)));
-  }
+/** The count at `at`, but no more than the rows that follow it. */
+export function rowCount(box: Fields, at: number, rowBytes: number): number {
+  return Math.max(0, Math.min(box.uint32(at), Math.floor((box.bytes.length - at - 4) / rowBytes)));
 }

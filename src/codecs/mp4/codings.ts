@@ -1,11 +1,12 @@
 // The sample description of an MP4 track, which names its codec and holds that codec's header.
 
 import type { TuttiError } from "../../protocol/errors.ts";
+import type { Fields } from "../byte-source.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { aacFormat, alacFormat } from "../packets/aac-alac.ts";
 import { opusFormat } from "../packets/opus.ts";
 import { libraryCoding, platformCoding, type TrackCoding } from "../packets/track-coding.ts";
-import type { Box, Fields } from "./boxes.ts";
+import type { Box } from "./boxes.ts";
 
 /** The fields before an audio entry's children, by the version that QuickTime gives it. */
 const ENTRY_BYTES = [28, 44, 64];
@@ -32,7 +33,7 @@ export async function readCoding(sampleTable: Box): Promise<TrackCoding> {
 
   if (entry.type === "mp4a") return platformCoding(aacFormat(aacConfig(await headers.fields("esds"))));
   if (entry.type === "alac") return platformCoding(alacFormat((await headers.fields("alac")).bytes.subarray(4)));
-  if (entry.type === "Opus") return opusCoding(await headers.fields("dOps"));
+  if (entry.type === "Opus") return libraryCoding(opusFormat(await headers.fields("dOps")));
   throw otherCodec(OTHER_ENTRIES.get(entry.type) ?? JSON.stringify(entry.type));
 }
 
@@ -63,19 +64,4 @@ function descriptorBody(bytes: Uint8Array, tag: number): Uint8Array {
   do size = size * 128 + (bytes[at] & 0x7f);
   while (bytes[at++] >= 0x80 && at <= 4);
   return bytes.subarray(at, at + size);
-}
-
-/** The fields of an `OpusHead`, but big-endian. */
-function opusCoding(header: Fields): TrackCoding {
-  const { bytes } = header;
-  if (bytes.length < 11) throw damaged("the Opus header is damaged");
-  const channels = bytes[1];
-  const mappingFamily = bytes[10];
-  const [streamCount, coupledStreamCount, ...mapping] =
-    mappingFamily === 0 ? [1, channels - 1, 0, 1].slice(0, 2 + channels) : bytes.subarray(11, 13 + channels);
-  const gainDb = (header.int32(6) << 16) / 2 ** 24;
-  const preSkipFrames = header.uint16(2);
-  return libraryCoding(
-    opusFormat({ channels, preSkipFrames, gainDb, mappingFamily, streamCount, coupledStreamCount, mapping }),
-  );
 }

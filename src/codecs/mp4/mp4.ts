@@ -1,16 +1,16 @@
 // MP4, M4A and QuickTime, whole or in fragments.
 
 import { TuttiError } from "../../protocol/errors.ts";
-import { buffered, textAt } from "../byte-source.ts";
+import { buffered, type Fields, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
 import { PieceDecoder } from "../packets/piece-decoder.ts";
 import type { TrackCoding } from "../packets/track-coding.ts";
 import { loopFromTags, MAX_TAG_BYTES } from "../tags.ts";
-import { Box, type Fields } from "./boxes.ts";
+import { Box, isWide, rowCount } from "./boxes.ts";
 import { readCoding } from "./codings.ts";
-import { type Mp4Track, readFragmentSizes, SampleTable, scanSamples } from "./samples.ts";
+import { type Mp4Track, readFragmentSizes, readSampleTable, scanSamples } from "./samples.ts";
 
 /** Old QuickTime files have no "ftyp". */
 const FIRST_BOXES = ["ftyp", "moov", "mdat", "wide"];
@@ -25,10 +25,10 @@ export const mp4: Codec = {
     const { coding, ...boxes } = await chooseTrack(movie);
     const header = await boxes.track.fields("tkhd");
     const track = {
-      id: header.uint32(header.wide ? 20 : 12),
+      id: header.uint32(isWide(header) ? 20 : 12),
       coding,
       even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
-      table: await SampleTable.read(boxes.sampleTable),
+      table: await readSampleTable(boxes.sampleTable),
       fragmentSizes: await readFragmentSizes(movie),
     };
     const index = new PacketIndex(file, scanSamples(file, track, context));
@@ -58,7 +58,7 @@ async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; 
 }
 
 /** In seconds, since the decoder's rate is not known yet. */
-export interface Span {
+interface Span {
   delay: number;
   length: number;
   exact: boolean;
@@ -119,18 +119,18 @@ async function readSpan(
 }
 
 function timescaleOf(header: Fields): number {
-  return header.uint32(header.wide ? 20 : 12);
+  return header.uint32(isWide(header) ? 20 : 12);
 }
 
 /** Empty edits only hold the track back against a picture. Of several others, only the first's start is kept. */
 function soleEdit(list: Fields): { mediaTime: number; duration: number } | undefined {
-  const rowBytes = list.wide ? 20 : 12;
+  const rowBytes = isWide(list) ? 20 : 12;
   let found: { mediaTime: number; duration: number } | undefined;
-  for (let row = 0; row < list.rowCount(4, rowBytes); row++) {
+  for (let row = 0; row < rowCount(list, 4, rowBytes); row++) {
     const at = 8 + row * rowBytes;
-    if (list.int32(at + (list.wide ? 8 : 4)) < 0) continue;
+    if (list.int32(at + (isWide(list) ? 8 : 4)) < 0) continue;
     if (found) return { ...found, duration: 0 };
-    found = list.wide
+    found = isWide(list)
       ? { duration: list.uint64(at), mediaTime: list.uint64(at + 8) }
       : { duration: list.uint32(at), mediaTime: list.uint32(at + 4) };
   }
@@ -139,13 +139,13 @@ function soleEdit(list: Fields): { mediaTime: number; duration: number } | undef
 
 /** From the table of durations, which is empty where fragments hold them all. */
 function hasEvenDurations(times: Fields): boolean {
-  const rows = times.rowCount(4, 8);
+  const rows = rowCount(times, 4, 8);
   return rows === 1 || (rows === 2 && times.uint32(16) === 1);
 }
 
 function totalDuration(times: Fields): number {
   let total = 0;
-  for (let row = 0; row < times.rowCount(4, 8); row++) total += times.uint32(8 + row * 8) * times.uint32(12 + row * 8);
+  for (let row = 0; row < rowCount(times, 4, 8); row++) total += times.uint32(8 + row * 8) * times.uint32(12 + row * 8);
   return total;
 }
 

@@ -1,55 +1,44 @@
 // Where the packets of an MP4 track lie: first those in its sample table, then those in movie fragments
 // (ISO/IEC 14496-12, sections 8.7 and 8.8). The standard calls a packet a sample.
 
+import type { Fields } from "../byte-source.ts";
 import type { ByteSource, CodecContext } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
 import type { Packet, PacketScan } from "../packets/packet-index.ts";
 import type { TrackCoding } from "../packets/track-coding.ts";
-import { Box, type Fields } from "./boxes.ts";
+import { Box, hasFlag, rowCount } from "./boxes.ts";
 
 type Sample = Omit<Packet, "frames">;
 
 const MAX_PACKET_BYTES = 2 ** 22;
 
+interface SampleTable extends Iterable<Sample> {
+  readonly count: number;
+}
+
 /** The tables stay as the file has them, which is four to eight bytes a packet. */
-export class SampleTable {
-  readonly #sizes: Fields;
-  readonly #chunkRuns: Fields;
-  readonly #chunkOffsets: Fields;
-  readonly #offsetBytes: number;
-
-  static async read(box: Box): Promise<SampleTable> {
-    const wide = await box.find("co64");
-    const offsets = await (wide ? wide.fields() : box.fields("stco"));
-    return new SampleTable(await box.fields("stsz"), await box.fields("stsc"), offsets, wide ? 8 : 4);
-  }
-
-  constructor(sizes: Fields, chunkRuns: Fields, chunkOffsets: Fields, offsetBytes: number) {
-    this.#sizes = sizes;
-    this.#chunkRuns = chunkRuns;
-    this.#chunkOffsets = chunkOffsets;
-    this.#offsetBytes = offsetBytes;
-  }
-
-  get count(): number {
-    return this.#sizes.uint32(4) > 0 ? this.#sizes.uint32(8) : this.#sizes.rowCount(8, 4);
-  }
-
-  *[Symbol.iterator](): Generator<Sample, void> {
-    const [sizes, runs, offsets] = [this.#sizes, this.#chunkRuns, this.#chunkOffsets];
-    const [count, runCount, chunkCount] = [this.count, runs.rowCount(4, 12), offsets.rowCount(4, this.#offsetBytes)];
-    for (let chunk = 0, run = 0, sample = 0; chunk < chunkCount; chunk++) {
-      // A run names its first chunk, counting from 1, and how many samples each of its chunks holds.
-      while (run + 1 < runCount && runs.uint32(8 + (run + 1) * 12) <= chunk + 1) run++;
-      const end = Math.min(count, sample + runs.uint32(12 + run * 12));
-      let offset = this.#offsetBytes === 8 ? offsets.uint64(8 + chunk * 8) : offsets.uint32(8 + chunk * 4);
-      for (; sample < end; sample++) {
-        const size = sizes.uint32(4) || sizes.uint32(12 + sample * 4);
-        yield { offset, size };
-        offset += size;
+export async function readSampleTable(box: Box): Promise<SampleTable> {
+  const wide = await box.find("co64");
+  const offsets = await (wide ? wide.fields() : box.fields("stco"));
+  const [sizes, runs] = [await box.fields("stsz"), await box.fields("stsc")];
+  const count = sizes.uint32(4) > 0 ? sizes.uint32(8) : rowCount(sizes, 8, 4);
+  const [runCount, chunkCount] = [rowCount(runs, 4, 12), rowCount(offsets, 4, wide ? 8 : 4)];
+  return {
+    count,
+    *[Symbol.iterator]() {
+      for (let chunk = 0, run = 0, sample = 0; chunk < chunkCount; chunk++) {
+        // A run names its first chunk, counting from 1, and how many samples each of its chunks holds.
+        while (run + 1 < runCount && runs.uint32(8 + (run + 1) * 12) <= chunk + 1) run++;
+        const end = Math.min(count, sample + runs.uint32(12 + run * 12));
+        let offset = wide ? offsets.uint64(8 + chunk * 8) : offsets.uint32(8 + chunk * 4);
+        for (; sample < end; sample++) {
+          const size = sizes.uint32(4) || sizes.uint32(12 + sample * 4);
+          yield { offset, size };
+          offset += size;
+        }
       }
-    }
-  }
+    },
+  };
 }
 
 export interface Mp4Track {
@@ -111,59 +100,49 @@ async function* fragmentRuns(fragment: Box, track: Mp4Track): AsyncGenerator<Ite
   for await (const part of fragment.children("traf")) {
     const header = await part.fields("tfhd");
     const trackId = header.uint32(4);
-    let base = header.hasFlag(HEADER_FLAG.baseIsFragment) ? fragment.offset : offset;
-    if (header.hasFlag(HEADER_FLAG.baseOffset)) base = header.uint64(8);
+    let base = hasFlag(header, HEADER_FLAG.baseIsFragment) ? fragment.offset : offset;
+    if (hasFlag(header, HEADER_FLAG.baseOffset)) base = header.uint64(8);
     const sizeAt =
       8 +
       2 * bytesFor(header, HEADER_FLAG.baseOffset) +
       bytesFor(header, HEADER_FLAG.description, HEADER_FLAG.duration);
-    const defaultSize = header.hasFlag(HEADER_FLAG.size) ? header.uint32(sizeAt) : track.fragmentSizes?.get(trackId);
+    const defaultSize = hasFlag(header, HEADER_FLAG.size) ? header.uint32(sizeAt) : track.fragmentSizes?.get(trackId);
 
     offset = base;
     for await (const box of part.children("trun")) {
       const fields = await box.fields();
-      if (fields.hasFlag(RUN_FLAG.dataOffset)) offset = base + fields.int32(8);
-      const run = new Run(fields, defaultSize ?? 0);
+      if (hasFlag(fields, RUN_FLAG.dataOffset)) offset = base + fields.int32(8);
+      const run = readRun(fields, defaultSize ?? 0, offset, restartAt);
       if (trackId === track.id && run.count > 0) {
-        yield run.samples(offset, restartAt);
+        yield run.samples();
         restartAt = undefined;
       }
-      offset += run.bytes;
+      offset = run.end;
     }
   }
 }
 
 /** The room taken by optional 32-bit fields. */
 function bytesFor(fields: Fields, ...flags: number[]): number {
-  return 4 * flags.filter((flag) => fields.hasFlag(flag)).length;
+  return 4 * flags.filter((flag) => hasFlag(fields, flag)).length;
 }
 
-/** Samples that lie end to end. */
-class Run {
-  readonly count: number;
-  readonly bytes: number;
-  readonly #sizeOf: (sample: number) => number;
-
-  constructor(fields: Fields, defaultSize: number) {
-    const { dataOffset, firstFlags, durations, sizes, flags, timeOffsets } = RUN_FLAG;
-    this.count = fields.uint32(4);
-    this.bytes = this.count * defaultSize;
-    this.#sizeOf = () => defaultSize;
-    if (!fields.hasFlag(sizes)) return;
-
-    const firstSizeAt = 8 + bytesFor(fields, dataOffset, firstFlags, durations);
-    const rowBytes = bytesFor(fields, durations, sizes, flags, timeOffsets);
-    this.count = Math.min(this.count, Math.ceil((fields.bytes.length - firstSizeAt) / rowBytes));
-    this.#sizeOf = (sample) => fields.uint32(firstSizeAt + sample * rowBytes);
-    this.bytes = 0;
-    for (let sample = 0; sample < this.count; sample++) this.bytes += this.#sizeOf(sample);
-  }
-
-  *samples(start: number, restartAt: number | undefined): Generator<Sample, void> {
-    for (let sample = 0, offset = start; sample < this.count; sample++) {
-      const size = this.#sizeOf(sample);
+/** The samples of a run, which lie end to end from `start` up to `end`. */
+function readRun(fields: Fields, defaultSize: number, start: number, restartAt: number | undefined) {
+  const { dataOffset, firstFlags, durations, sizes, flags, timeOffsets } = RUN_FLAG;
+  const hasSizes = hasFlag(fields, sizes);
+  const firstSizeAt = 8 + bytesFor(fields, dataOffset, firstFlags, durations);
+  const rowBytes = bytesFor(fields, durations, sizes, flags, timeOffsets);
+  const stated = fields.uint32(4);
+  const count = hasSizes ? Math.min(stated, Math.ceil((fields.bytes.length - firstSizeAt) / rowBytes)) : stated;
+  function* samples(): Generator<Sample, void> {
+    for (let sample = 0, offset = start; sample < count; sample++) {
+      const size = hasSizes ? fields.uint32(firstSizeAt + sample * rowBytes) : defaultSize;
       yield { offset, size, restartAt: sample === 0 ? restartAt : undefined };
       offset += size;
     }
   }
+  let end = hasSizes ? start : start + count * defaultSize;
+  if (hasSizes) for (const { size } of samples()) end += size;
+  return { count, samples, end };
 }

@@ -1,7 +1,7 @@
 // The frame header of MPEG-1, 2 and 2.5 audio (ISO/IEC 11172-3 and 13818-3), and the tags that encoders put in a
 // silent first frame.
 
-import { hasText, textAt, viewOf } from "../byte-source.ts";
+import { Fields, hasText, textAt } from "../byte-source.ts";
 import type { SyncHeader } from "./sync-frames.ts";
 
 export interface MpegHeader extends SyncHeader {
@@ -97,23 +97,23 @@ const LAME_GAPLESS_OFFSET = 21;
 /** The Xing, Info or VBRI tag that a first frame may hold in place of audio. */
 export function parseInfoTag(frame: Uint8Array, header: MpegHeader): InfoTag | undefined {
   if (header.layer !== 3) return undefined;
-  const uint32 = (at: number): number => (at + 4 <= frame.length ? viewOf(frame).getUint32(at) : 0);
+  const tag = new Fields(frame);
   if (hasText(frame, VBRI_OFFSET, "VBRI"))
-    return { packets: uint32(VBRI_OFFSET + 14), bytes: uint32(VBRI_OFFSET + 10) };
+    return { packets: tag.uint32(VBRI_OFFSET + 14), bytes: tag.uint32(VBRI_OFFSET + 10) };
 
   // LAME makes no room for a checksum before the tag, and other encoders do.
   const start = [4, header.sideInfoStart]
     .map((sideInfoStart) => sideInfoStart + header.sideInfoBytes)
     .find((at) => hasText(frame, at, "Xing") || hasText(frame, at, "Info"));
   if (start === undefined) return undefined;
-  const flags = uint32(start + 4);
+  const flags = tag.uint32(start + 4);
   let at = start + 8;
   const [packets, bytes] = XING_FIELD_BYTES.map((size, field) => {
     if ((flags & (1 << field)) === 0) return 0;
     at += size;
-    return uint32(at - size);
+    return tag.uint32(at - size);
   });
   if (!/^(LAME|Lavc|Lavf|L3\.9)/.test(textAt(frame, at, 4))) return { packets, bytes };
-  const fields = uint32(at + LAME_GAPLESS_OFFSET) >>> 8;
+  const fields = tag.uint32(at + LAME_GAPLESS_OFFSET) >>> 8;
   return { packets, bytes, gapless: { delay: fields >> 12, padding: fields & 0xfff } };
 }

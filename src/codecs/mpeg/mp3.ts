@@ -1,11 +1,12 @@
 // MPEG audio, layers I to III. Frames are found, counted and trimmed here, and mpg123 is given only whole ones.
 
+import { createBlock } from "../../dsp/blocks.ts";
 import { BitReader } from "../bit-reader.ts";
 import { buffered, joinBytes, PIECE_BYTES } from "../byte-source.ts";
 import type { Codec, CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
 import { PacketIndex, type PacketScan } from "../packets/packet-index.ts";
-import { type Extent, PieceDecoder, silence } from "../packets/piece-decoder.ts";
+import { type Extent, PieceDecoder } from "../packets/piece-decoder.ts";
 import { libraryCoding } from "../packets/track-coding.ts";
 import { endOfAudio } from "../tags.ts";
 import {
@@ -98,17 +99,17 @@ async function openMpg123(first: MpegHeader, freeFormatBytes: number, context: C
   const { MPEGDecoder } = await context.libraries.mp3();
   const library = new MPEGDecoder({ enableGapless: false });
   await library.ready;
-  const rewriter = new FreeFormatRewriter(freeFormatBytes);
+  const rewrite = freeFormatRewriter(freeFormatBytes);
   let fresh = true;
   return {
     async decode(packet) {
       fresh = false;
       const header = first.freeFormat && parseMpegHeader(packet, 0, freeFormatBytes);
-      const { channelData, samplesDecoded } = library.decode(header ? rewriter.rewrite(packet, header) : packet);
+      const { channelData, samplesDecoded } = library.decode(header ? rewrite(packet, header) : packet);
       // The library always gives two channels.
       if (samplesDecoded === first.frames) return channelData.slice(0, first.channels);
       context.warn(DAMAGED_PACKET);
-      return silence(first.channels, first.frames);
+      return createBlock(first.channels, first.frames);
     },
     async reset() {
       if (!fresh) await library.reset();
@@ -126,16 +127,10 @@ const RESERVOIR_BYTES = 511;
  * The library is built in a way that cannot find the size of a free-format frame, so each is rewritten at the highest
  * standard bit rate. The filler goes before the bytes that the next frame reaches back for, and the audio is unchanged.
  */
-class FreeFormatRewriter {
-  readonly #freeFormatBytes: number;
-  /** The latest main data, without headers and side information. */
-  #reservoir: Uint8Array = new Uint8Array(RESERVOIR_BYTES);
-
-  constructor(freeFormatBytes: number) {
-    this.#freeFormatBytes = freeFormatBytes;
-  }
-
-  rewrite(packet: Uint8Array, header: MpegHeader): Uint8Array {
+function freeFormatRewriter(freeFormatBytes: number): (packet: Uint8Array, header: MpegHeader) => Uint8Array {
+  // The latest main data, without headers and side information.
+  let reservoir: Uint8Array = new Uint8Array(RESERVOIR_BYTES);
+  return (packet, header) => {
     const standardHeader = Uint8Array.of(packet[0], packet[1], packet[2] | (HIGHEST_BIT_RATE_CODE << 4), packet[3]);
     const frame = new Uint8Array(parseMpegHeader(standardHeader, 0)?.size ?? 0);
     if (frame.length < header.size) {
@@ -146,10 +141,10 @@ class FreeFormatRewriter {
     frame.set(standardHeader);
 
     const mainData = packet.subarray(header.sideInfoStart + header.sideInfoBytes, header.size);
-    this.#reservoir = joinBytes([this.#reservoir, mainData]).subarray(-RESERVOIR_BYTES);
-    const next = parseMpegHeader(packet, header.size, this.#freeFormatBytes);
+    reservoir = joinBytes([reservoir, mainData]).subarray(-RESERVOIR_BYTES);
+    const next = parseMpegHeader(packet, header.size, freeFormatBytes);
     const reach = next ? new BitReader(packet, header.size + next.sideInfoStart).unsigned(next.mpeg1 ? 9 : 8) : 0;
-    frame.set(this.#reservoir.subarray(RESERVOIR_BYTES - reach), frame.length - reach);
+    frame.set(reservoir.subarray(RESERVOIR_BYTES - reach), frame.length - reach);
     return frame;
-  }
+  };
 }

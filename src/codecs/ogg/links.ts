@@ -1,13 +1,13 @@
 // An Ogg file is a chain of links, nearly always one. A link may multiplex streams, and its first audio stream plays.
 
+import { createBlock } from "../../dsp/blocks.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import { hasText } from "../byte-source.ts";
 import type { ByteSource, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
 import { FlacFrameDecoder } from "../flac/frames.ts";
 import { type FlacStreamInfo, flacSpeakers, parseFrameHeader, parseStreamInfo } from "../flac/headers.ts";
-import { opusFormat, parseOpusHead } from "../packets/opus.ts";
-import { silence } from "../packets/piece-decoder.ts";
+import { opusHeadFormat } from "../packets/opus.ts";
 import { vorbisFormat } from "../packets/vorbis.ts";
 import type { Speaker } from "../speakers.ts";
 import { loopFromTags, parseComments, type Tag } from "../tags.ts";
@@ -62,9 +62,9 @@ async function chooseStream(source: ByteSource, offset: number) {
   for await (const page of pagesIn(source, offset, source.size)) {
     if (!page.first) break;
     serials.add(page.serial);
-    const mapping = mappingOf(page.body);
+    const mapping = MAPPINGS.find(({ magic }) => hasText(page.body, 0, magic));
     if (mapping) chosen ??= { serial: page.serial, mapping };
-    else other ??= nameOfOther(page.body);
+    else other ??= OTHER_STREAMS.find(([magic]) => hasText(page.body, 0, magic))?.[1];
   }
   if (chosen) return { serials, ...chosen };
   if (serials.size === 0) throw damaged("the first page of the Ogg stream is damaged or missing");
@@ -137,7 +137,7 @@ const MAPPINGS: readonly OggMapping[] = [
     magic: "OpusHead",
     isHeader: (packet) => hasText(packet, 0, "OpusTags"),
     commentsIn: (header) => header.subarray(8),
-    format: (first) => opusFormat(parseOpusHead(first)),
+    format: opusHeadFormat,
   },
   {
     // RFC 9639, section 10.1: the first packet ends with STREAMINFO, and each later header is one metadata block.
@@ -149,6 +149,7 @@ const MAPPINGS: readonly OggMapping[] = [
   },
 ];
 
+/** Well-known streams that have no mapping. */
 const OTHER_STREAMS: readonly (readonly [magic: string, name: string])[] = [
   ["Speex   ", "Speex"],
   ["CELT    ", "CELT"],
@@ -158,17 +159,8 @@ const OTHER_STREAMS: readonly (readonly [magic: string, name: string])[] = [
   ["OVP80", "VP8 video"],
 ];
 
-function mappingOf(firstPacket: Uint8Array): OggMapping | undefined {
-  return MAPPINGS.find(({ magic }) => hasText(firstPacket, 0, magic));
-}
-
-/** The name of a stream that has no mapping, if it is a well-known one. */
-function nameOfOther(firstPacket: Uint8Array): string | undefined {
-  return OTHER_STREAMS.find(([magic]) => hasText(firstPacket, 0, magic))?.[1];
-}
-
 function flacFormat(info: FlacStreamInfo): PacketFormat {
-  const framesIn = (packet: Uint8Array) => parseFrameHeader(packet, 0, info)?.blockFrames ?? 0;
+  const framesIn = (packet: Uint8Array) => parseFrameHeader(packet, info)?.blockFrames ?? 0;
   return {
     sampleRate: info.sampleRate,
     channels: info.channels,
@@ -184,7 +176,7 @@ function flacFormat(info: FlacStreamInfo): PacketFormat {
           const block = frames.decode(packet);
           if (typeof block !== "string") return block.channels;
           context.warn(DAMAGED_PACKET);
-          return silence(info.channels, framesIn(packet));
+          return createBlock(info.channels, framesIn(packet));
         },
         async reset() {},
         close() {},

@@ -5,7 +5,7 @@ import { buffered, hasText } from "../byte-source.ts";
 import type { ByteSource, Codec, CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
-import { type Piece, PieceDecoder, type PieceSource, silence } from "../packets/piece-decoder.ts";
+import { MAX_GAP_SECONDS, type Piece, PieceDecoder, type PieceSource, silentPieces } from "../packets/piece-decoder.ts";
 import { openPackets } from "../packets/track-coding.ts";
 import { type OggLink, readLink } from "./links.ts";
 import { bisectPages, firstPage, lastPage, type OggPage, packetsIn } from "./pages.ts";
@@ -19,8 +19,7 @@ export const ogg: Codec = {
   async open(file, context) {
     const source = buffered(file);
     const links = await readChain(source, [], 0, context);
-    const chain = new OggChain(source, links, context);
-    await chain.decoderFor(links[0]);
+    const chain = await openChain(source, links, context);
     const frames = links.reduce((sum, link) => sum + framesOf(link), 0);
     return new PieceDecoder(chain, { delayFrames: 0, frames, exact: false, loop: links[0].loop }, context);
   },
@@ -56,34 +55,41 @@ async function readChain(source: ByteSource, known: OggLink[], start: number, co
 }
 
 /** Plays the links end to end, holding a decoder for only one at a time. */
-class OggChain implements PieceSource {
-  readonly sampleRate: number;
-  readonly channels: number;
-  readonly speakers: OggLink["speakers"];
-  readonly #source: ByteSource;
-  readonly #context: CodecContext;
-  #links: OggLink[];
-  #open: { link: OggLink; decoder: PacketDecoder } | undefined;
+async function openChain(source: ByteSource, known: OggLink[], context: CodecContext): Promise<PieceSource> {
+  let links = known;
+  let open: { link: OggLink; decoder: PacketDecoder } | undefined;
 
-  constructor(source: ByteSource, links: OggLink[], context: CodecContext) {
-    this.sampleRate = links[0].format.sampleRate;
-    this.channels = links[0].format.channels;
-    this.speakers = links[0].speakers;
-    this.#source = source;
-    this.#links = links;
-    this.#context = context;
+  function close(): void {
+    open?.decoder.close();
+    open = undefined;
   }
 
-  async *piecesFrom(frame: number): AsyncGenerator<Piece, void> {
+  async function decoderFor(link: OggLink): Promise<PacketDecoder> {
+    if (open?.link !== link) {
+      close();
+      open = { link, decoder: await openPackets(link.format, context) };
+    }
+    return open.decoder;
+  }
+
+  /** Files joined end to end may share a serial number, and then pass for one link until playing meets the seam. */
+  async function split(index: number, seam: number, frames: number): Promise<void> {
+    const link = links[index];
+    const final = await lastPage(source, link.audioOffset, seam, (page) => page.serial === link.serial);
+    const ending = { end: seam, endGranule: link.startGranule + frames, finalPageOffset: final?.offset ?? seam };
+    links = await readChain(source, [...links.slice(0, index), { ...link, ...ending }], seam, context);
+  }
+
+  async function* piecesFrom(frame: number): AsyncGenerator<Piece, void> {
     let linkStart = 0;
     let index = 0;
-    for (; index < this.#links.length - 1 && linkStart + framesOf(this.#links[index]) <= frame; index++) {
-      linkStart += framesOf(this.#links[index]);
+    for (; index < links.length - 1 && linkStart + framesOf(links[index]) <= frame; index++) {
+      linkStart += framesOf(links[index]);
     }
-    for (; index < this.#links.length; index++) {
-      const link = this.#links[index];
+    for (; index < links.length; index++) {
+      const link = links[index];
       const from = Math.max(0, frame - linkStart);
-      const pieces = linkAudio(this.#source, link, await this.decoderFor(link), from, this.#context);
+      const pieces = linkAudio(source, link, await decoderFor(link), from, context);
       let frames = 0;
       let next = await pieces.next();
       for (; !next.done; next = await pieces.next()) {
@@ -91,41 +97,16 @@ class OggChain implements PieceSource {
         frames = Math.max(0, firstFrame + channels[0].length);
         yield { firstFrame: linkStart + firstFrame, channels };
       }
-      if (next.value !== undefined) await this.#split(index, next.value, frames);
+      if (next.value !== undefined) await split(index, next.value, frames);
       linkStart += frames;
     }
   }
 
-  async decoderFor(link: OggLink): Promise<PacketDecoder> {
-    if (this.#open?.link !== link) {
-      this.close();
-      this.#open = { link, decoder: await openPackets(link.format, this.#context) };
-    }
-    return this.#open.decoder;
-  }
-
-  close(): void {
-    this.#open?.decoder.close();
-    this.#open = undefined;
-  }
-
-  /** Files joined end to end may share a serial number, and then pass for one link until playing meets the seam. */
-  async #split(index: number, seam: number, frames: number): Promise<void> {
-    const link = this.#links[index];
-    const final = await lastPage(this.#source, link.audioOffset, seam, (page) => page.serial === link.serial);
-    const shortened = {
-      ...link,
-      end: seam,
-      endGranule: link.startGranule + frames,
-      finalPageOffset: final?.offset ?? seam,
-    };
-    this.#links = await readChain(this.#source, [...this.#links.slice(0, index), shortened], seam, this.#context);
-  }
+  const { format, speakers } = links[0];
+  await decoderFor(links[0]);
+  return { sampleRate: format.sampleRate, channels: format.channels, speakers, piecesFrom, close };
 }
 
-/** Lost pages are replaced with silence, to keep what follows in its place, unless the gap is too long to believe. */
-const MAX_GAP_SECONDS = 30;
-const GAP_PIECE_FRAMES = 8192;
 /** Where no pre-roll makes a seek exact, one that goes no further than this is decoded from the start. */
 const MAX_REPLAY_SECONDS = 30;
 /** Where granules are inexact, a seek that goes no further than this counts the packets from the start instead. */
@@ -232,10 +213,4 @@ function snapToPackets({ origin, format: { frameGrid = 1 } }: OggLink, granule: 
 
 function framesInAll(format: PacketFormat, packets: Uint8Array[]): number {
   return packets.reduce((frames, packet, i) => frames + format.framesIn(packet, packets[i - 1]), 0);
-}
-
-function* silentPieces(channels: number, firstFrame: number, frames: number): Generator<Piece> {
-  for (let done = 0; done < frames; done += GAP_PIECE_FRAMES) {
-    yield { firstFrame: firstFrame + done, channels: silence(channels, Math.min(GAP_PIECE_FRAMES, frames - done)) };
-  }
 }

@@ -1,13 +1,13 @@
 // Opus packets (RFC 6716 and RFC 7845), in whatever container they came.
 
 import type { OpusDecoderHandle } from "libopus-wasm";
-import type { TuttiError } from "../../protocol/errors.ts";
-import { hasText, joinBytes, viewOf } from "../byte-source.ts";
+import { createBlock } from "../../dsp/blocks.ts";
+import { db } from "../../dsp/levels.ts";
+import { Fields, hasText, joinBytes } from "../byte-source.ts";
 import type { CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { fromVorbisOrder } from "../speakers.ts";
-import { silence } from "./piece-decoder.ts";
 
 /** Opus always decodes at this rate. The rate in its header only says what the encoder was given. */
 const OPUS_RATE = 48000;
@@ -22,35 +22,33 @@ const PRE_ROLL_FRAMES = OPUS_RATE / 2;
 const SILENT_CHANNEL = 255;
 const FIRST_CELT_CONFIG = 16;
 
-/** The fields of an identification header (RFC 7845, section 5.1). */
-interface OpusHeader {
-  channels: number;
-  preSkipFrames: number;
+const damagedHeader = (): Error => damaged("the Opus header is damaged");
+
+/** From an `OpusHead` packet, which is also the `CodecPrivate` of a Matroska track. */
+export function opusHeadFormat(packet: Uint8Array): PacketFormat {
+  if (packet.length < 19 || !hasText(packet, 0, "OpusHead")) throw damagedHeader();
+  if (packet[8] >> 4 !== 0) throw unsupported(`Opus version ${packet[8]} is not supported`);
+  return opusFormat(new Fields(packet.subarray(8), true));
+}
+
+/** How the streams in a packet make up the channels. */
+interface OpusLayout {
   gainDb: number;
-  mappingFamily: number;
   streamCount: number;
   coupledStreamCount: number;
-  /** For each output channel, the decoded channel that feeds it. */
+  /** For each output channel, in WAV order, the decoded channel that feeds it. */
   mapping: number[];
 }
 
-/** Reads an `OpusHead` packet, which is also the `CodecPrivate` of a Matroska track. */
-export function parseOpusHead(packet: Uint8Array): OpusHeader {
-  if (packet.length < 19 || !hasText(packet, 0, "OpusHead")) throw damagedHeader();
-  if (packet[8] >> 4 !== 0) throw unsupported(`Opus version ${packet[8]} is not supported`);
-  const view = viewOf(packet);
-  const channels = packet[9];
-  const mappingFamily = packet[18];
-  const layout =
-    mappingFamily === 0
-      ? { streamCount: 1, coupledStreamCount: channels - 1, mapping: [0, 1].slice(0, channels) }
-      : { streamCount: packet[19], coupledStreamCount: packet[20], mapping: [...packet.subarray(21, 21 + channels)] };
-  const gainDb = view.getInt16(16, true) / 256;
-  return { channels, preSkipFrames: view.getUint16(10, true), gainDb, mappingFamily, ...layout };
-}
-
-export function opusFormat(header: OpusHeader): PacketFormat {
-  const { channels, mappingFamily, streamCount, coupledStreamCount, mapping } = header;
+/** From an identification header after its magic (RFC 7845, section 5.1). MP4 has the same fields, but big-endian. */
+export function opusFormat(header: Fields): PacketFormat {
+  const { bytes } = header;
+  if (bytes.length < 11) throw damagedHeader();
+  const channels = bytes[1];
+  const gainDb = (header.uint16(8) << 16) / 2 ** 24;
+  const mappingFamily = bytes[10];
+  const [streamCount, coupledStreamCount, ...mapping] =
+    mappingFamily === 0 ? [1, channels - 1, 0, 1].slice(0, 2 + channels) : bytes.subarray(11, 13 + channels);
   checkFormat(OPUS_RATE, channels);
   // 0 is mono or stereo, 1 is surround, 2 is ambisonics, and 255 is channels with no stated meaning.
   if (![0, 1, 2, 255].includes(mappingFamily)) {
@@ -60,22 +58,19 @@ export function opusFormat(header: OpusHeader): PacketFormat {
   const validStreams = streamCount >= 1 && coupledStreamCount <= streamCount && decoded <= 255;
   const validMapping = mapping.length === channels && mapping.every((i) => i < decoded || i === SILENT_CHANNEL);
   if (!validStreams || !validMapping) throw damagedHeader();
+  const inWavOrder = mappingFamily === 1 ? fromVorbisOrder(mapping) : mapping;
   return {
     sampleRate: OPUS_RATE,
     channels,
-    preSkipFrames: header.preSkipFrames,
+    preSkipFrames: header.uint16(2),
     preRollFrames: PRE_ROLL_FRAMES,
     overlaps: false,
     isAudio: (packet) => packet.length > 0 && !hasText(packet, 0, "OpusHead") && !hasText(packet, 0, "OpusTags"),
     framesIn,
     frameGrid: SHORTEST_PACKET_FRAMES,
     neverSettles: (packet) => packet[0] >> 3 < FIRST_CELT_CONFIG,
-    open: (context) => openOpus(header, context),
+    open: (context) => openOpus({ gainDb, streamCount, coupledStreamCount, mapping: inWavOrder }, context),
   };
-}
-
-function damagedHeader(): TuttiError {
-  return damaged("the Opus header is damaged");
 }
 
 /** From the packet's first byte or two (RFC 6716, section 3.1), or 0 if they are invalid. */
@@ -92,11 +87,10 @@ export function framesIn(packet: Uint8Array): number {
 }
 
 /** The library decodes one stream of one or two channels, so a file with more has a decoder for each. */
-async function openOpus(header: OpusHeader, context: CodecContext): Promise<PacketDecoder> {
+async function openOpus(layout: OpusLayout, context: CodecContext): Promise<PacketDecoder> {
   const { createDecoder, isOpusError } = await context.libraries.opus();
-  const { channels, streamCount, coupledStreamCount } = header;
-  const mapping = header.mappingFamily === 1 ? fromVorbisOrder(header.mapping) : header.mapping;
-  const gain = 10 ** (header.gainDb / 20);
+  const { streamCount, coupledStreamCount, mapping } = layout;
+  const gain = db(layout.gainDb);
   const decoders: OpusDecoderHandle[] = [];
   const close = (): void => {
     for (const decoder of decoders.splice(0)) decoder.free();
@@ -121,7 +115,7 @@ async function openOpus(header: OpusHeader, context: CodecContext): Promise<Pack
   return {
     async decode(packet) {
       const frames = framesIn(packet);
-      const output = silence(channels, frames);
+      const output = createBlock(mapping.length, frames);
       const streams = await decodeStreams(packet, frames);
       if (!streams) context.warn(DAMAGED_PACKET);
       for (const [channel, index] of mapping.entries()) {

@@ -1,3 +1,4 @@
+import { createBlock } from "../../dsp/blocks.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import type { CodecContext, Decoder } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
@@ -108,6 +109,12 @@ export async function nextOf<Item>(items: AsyncIterator<Item, void>): Promise<It
   return next.done ? undefined : next.value;
 }
 
-export function silence(channels: number, frames: number): Float32Array[] {
-  return Array.from({ length: channels }, () => new Float32Array(frames));
+/** Lost audio is replaced with silence, to keep what follows in its place, unless the gap is too long to believe. */
+export const MAX_GAP_SECONDS = 30;
+const GAP_PIECE_FRAMES = 8192;
+
+export function* silentPieces(channels: number, firstFrame: number, frames: number): Generator<Piece> {
+  for (let done = 0; done < frames; done += GAP_PIECE_FRAMES) {
+    yield { firstFrame: firstFrame + done, channels: createBlock(channels, Math.min(GAP_PIECE_FRAMES, frames - done)) };
+  }
 }

@@ -1,14 +1,13 @@
 // Vorbis packets, in whatever container they came.
 
 import type { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
-import type { TuttiError } from "../../protocol/errors.ts";
+import { createBlock } from "../../dsp/blocks.ts";
 import { hasText, viewOf } from "../byte-source.ts";
 import type { CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { fromVorbisOrder } from "../speakers.ts";
 import { InstancePool } from "./instance-pool.ts";
-import { silence } from "./piece-decoder.ts";
 
 /** The size of the library's input buffer. Only padding makes a packet longer, so the rest can be left off. */
 const MAX_PACKET_BYTES = 128 * 1024;
@@ -17,15 +16,13 @@ const pool = new InstancePool<OggVorbisDecoder>();
 
 /** From the first and third header packets. The second holds only comments. */
 export function vorbisFormat(identification: Uint8Array, setup: Uint8Array): PacketFormat {
-  if (identification.length < 30 || !hasText(identification, 0, "\x01vorbis") || !hasText(setup, 0, "\x05vorbis")) {
-    throw damagedVorbisHeader();
-  }
+  check(identification.length >= 30 && hasText(identification, 0, "\x01vorbis") && hasText(setup, 0, "\x05vorbis"));
   const channels = identification[11];
   const sampleRate = viewOf(identification).getUint32(12, true);
   checkFormat(sampleRate, channels);
   const shortBlock = 1 << (identification[28] & 15);
   const longBlock = 1 << (identification[28] >> 4);
-  if (shortBlock < 64 || shortBlock > longBlock || longBlock > 8192) throw damagedVorbisHeader();
+  check(shortBlock >= 64 && shortBlock <= longBlock && longBlock <= 8192);
 
   const blockOfMode = readLongModes(setup, channels).map((long) => (long ? longBlock : shortBlock));
   const modeMask = (1 << bitsFor(blockOfMode.length - 1)) - 1;
@@ -55,20 +52,20 @@ async function openVorbis(format: PacketFormat, headers: Uint8Array[], context: 
     await library.ready;
     // Errors in the headers show only with the first packet, so send one that is valid in every stream: silence.
     const trial = await send(library, headers, new Uint8Array(format.channels + 2)).catch(() => undefined);
-    if (!trial || trial.errors.length > 0) throw damagedVorbisHeader();
+    check(trial?.errors.length === 0);
     return library;
   });
 
   let previous: Uint8Array | undefined;
   return {
     async decode(packet) {
-      if (!format.isAudio(packet)) return silence(format.channels, 0);
+      if (!format.isAudio(packet)) return createBlock(format.channels, 0);
       const frames = format.framesIn(packet, previous);
       previous = packet;
       const { channelData, samplesDecoded, errors } = await lease.use((library) => send(library, headers, packet));
       if (errors.length === 0 && samplesDecoded === frames) return fromVorbisOrder(channelData);
       if (frames > 0) context.warn(DAMAGED_PACKET);
-      return silence(format.channels, frames);
+      return createBlock(format.channels, frames);
     },
     // All that Vorbis remembers is half of the last block, and the output that overlaps it is dropped.
     async reset() {
@@ -92,12 +89,8 @@ function bitsFor(value: number): number {
   return 32 - Math.clz32(value);
 }
 
-function damagedVorbisHeader(): TuttiError {
-  return damaged("the Vorbis headers are damaged");
-}
-
 function check(valid: boolean): void {
-  if (!valid) throw damagedVorbisHeader();
+  if (!valid) throw damaged("the Vorbis headers are damaged");
 }
 
 /** Reads bits as Vorbis packs them, the lowest first. */

@@ -2,15 +2,15 @@
 
 import { TuttiError } from "../../protocol/errors.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
-import { buffered, hasText, textAt, viewOf } from "../byte-source.ts";
+import { buffered, type Fields, hasText, viewOf } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MASK_SPEAKERS, type Speaker, speakersIn, speakersOfMask } from "../speakers.ts";
 import { loopFromTags } from "../tags.ts";
 import { appleIma4 } from "./adpcm.ts";
-import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
-import { findChunks, readChunk, readId3Chunk } from "./chunks.ts";
+import { type BlockCoding, blockDecoder } from "./block-decoder.ts";
+import { findChunks } from "./chunks.ts";
 import {
   A_LAW,
   float,
@@ -78,8 +78,7 @@ export const aiff: Codec = {
   async open(file, context) {
     const source = buffered(file);
     const compressed = hasText(await source.read(8, 4), 0, "AIFC");
-    const chunks = await findChunks(source, RULES, context);
-    const bodyOf = (id: string) => readChunk(source, chunks.get(id));
+    const { chunks, bodyOf, readTags } = await findChunks(source, RULES, context);
     const { sampleRate, statedFrames, coding } = parseCommon(await bodyOf("COMM"), compressed);
     const sound = chunks.get("SSND");
     if (!sound || sound.size < SOUND_HEADER_BYTES) {
@@ -95,22 +94,20 @@ export const aiff: Codec = {
     const size = stated > 0 && stored > stated && stored - stated < alignment ? stated : stored;
 
     const loop =
-      parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ??
-      loopFromTags(await readId3Chunk(source, chunks), sampleRate);
+      parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ?? loopFromTags(await readTags(), sampleRate);
     const speakers = parseSpeakers(await bodyOf("CHAN"), coding.channels);
-    return new BlockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers });
+    return blockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers }, context);
   },
 };
 
-function parseCommon(body: Uint8Array, compressed: boolean) {
-  if (body.length < 18) throw damaged('the AIFF file has no complete "COMM" chunk');
-  const view = viewOf(body);
-  const channels = view.getUint16(0);
+function parseCommon(body: Fields, compressed: boolean) {
+  if (body.bytes.length < 18) throw damaged('the AIFF file has no complete "COMM" chunk');
+  const channels = body.uint16(0);
   // An 80-bit float. Old Macintosh rates such as 22,254.54 Hz are rounded, as an AudioBuffer's users expect.
-  const sampleRate = Math.round(Number(view.getBigUint64(10)) * 2 ** (view.getInt16(8) - 16383 - 63));
+  const sampleRate = Math.round(body.uint64(10) * 2 ** ((body.int32(8) >> 16) - 16383 - 63));
   checkFormat(sampleRate, channels);
-  const type = compressed && body.length >= 22 ? textAt(body, 18, 4) : "NONE";
-  return { sampleRate, statedFrames: view.getUint32(2), coding: codingOf(type, view.getUint16(6), channels) };
+  const type = compressed && body.bytes.length >= 22 ? body.text(18, 4) : "NONE";
+  return { sampleRate, statedFrames: body.uint32(2), coding: codingOf(type, body.uint16(6), channels) };
 }
 
 function codingOf(type: string, bits: number, channels: number): BlockCoding {
@@ -122,39 +119,36 @@ function codingOf(type: string, bits: number, channels: number): BlockCoding {
 }
 
 /** Each marker's position by its id. Markers lie between frames, so a loop's end is exclusive. */
-function parseMarkers(body: Uint8Array): Map<number, number> {
-  const view = viewOf(body);
+function parseMarkers(body: Fields): Map<number, number> {
   const markers = new Map<number, number>();
-  for (let at = 2, count = 0; at + 7 <= body.length && count < view.getUint16(0); count++) {
-    markers.set(view.getUint16(at), view.getUint32(at + 2));
-    const nameBytes = 1 + body[at + 6];
+  for (let at = 2, count = 0; at + 7 <= body.bytes.length && count < body.uint16(0); count++) {
+    markers.set(body.uint16(at), body.uint32(at + 2));
+    const nameBytes = 1 + body.bytes[at + 6];
     at += 6 + nameBytes + (nameBytes % 2);
   }
   return markers;
 }
 
 /** The instrument's sustain loop, or failing that its release loop. Alternating loops play forward. */
-function parseLoop(instrument: Uint8Array, markers: Map<number, number>): LoopPoints | undefined {
-  if (instrument.length < 20) return undefined;
-  const view = viewOf(instrument);
+function parseLoop(instrument: Fields, markers: Map<number, number>): LoopPoints | undefined {
+  if (instrument.bytes.length < 20) return undefined;
   for (const at of [8, 14]) {
-    const startFrame = markers.get(view.getUint16(at + 2)) ?? Number.NaN;
-    const endFrame = markers.get(view.getUint16(at + 4)) ?? Number.NaN;
-    if (view.getUint16(at) !== 0 && endFrame > startFrame) return { startFrame, endFrame };
+    const startFrame = markers.get(instrument.uint16(at + 2)) ?? Number.NaN;
+    const endFrame = markers.get(instrument.uint16(at + 4)) ?? Number.NaN;
+    if (instrument.uint16(at) !== 0 && endFrame > startFrame) return { startFrame, endFrame };
   }
   return undefined;
 }
 
 /** Without a layout, channels stay as they are: tools write WAV order, not the order that the specification gives. */
-function parseSpeakers(layout: Uint8Array, channels: number): Speaker[] | undefined {
-  if (layout.length < 12) return undefined;
-  const view = viewOf(layout);
-  const tag = view.getUint16(0);
-  if (tag === BY_MASK) return speakersOfMask(view.getUint32(4));
+function parseSpeakers(layout: Fields, channels: number): Speaker[] | undefined {
+  if (layout.bytes.length < 12) return undefined;
+  const tag = layout.uint16(0);
+  if (tag === BY_MASK) return speakersOfMask(layout.uint32(4));
   if (tag !== BY_DESCRIPTIONS)
-    return LAYOUT_SPEAKERS[tag] && view.getUint16(2) === channels ? speakersIn(LAYOUT_SPEAKERS[tag]) : undefined;
+    return LAYOUT_SPEAKERS[tag] && layout.uint16(2) === channels ? speakersIn(LAYOUT_SPEAKERS[tag]) : undefined;
   const labels: number[] = [];
-  for (let at = 12; at + 20 <= layout.length; at += 20) labels.push(view.getUint32(at));
+  for (let at = 12; at + 20 <= layout.bytes.length; at += 20) labels.push(layout.uint32(at));
   // A label is the number of a mask's bit, from 1. Beside a rear pair, the surround pair stands at the sides.
   const others: Record<number, Speaker> = labels.includes(33) ? { 5: "SL", 6: "SR", 33: "BL", 34: "BR" } : {};
   return labels.flatMap((label) => others[label] ?? MASK_SPEAKERS[label - 1] ?? []);

@@ -1,6 +1,8 @@
+import { createBlock } from "../../dsp/blocks.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import { PIECE_BYTES } from "../byte-source.ts";
-import type { ByteSource, Decoder } from "../codec.ts";
+import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
+import { type Piece, PieceDecoder } from "../packets/piece-decoder.ts";
 
 /** A coding whose blocks all have one size, so that any frame's place in the file follows by arithmetic. */
 export interface BlockCoding {
@@ -28,65 +30,29 @@ interface BlockAudio {
 const MAX_PIECE_SAMPLES = 65536;
 
 /** Reads PCM and ADPCM in pieces of a fixed number of blocks. */
-export class BlockDecoder implements Decoder {
-  readonly sampleRate: number;
-  readonly channels: number;
-  readonly frames: number;
-  readonly loop: LoopPoints | undefined;
-  readonly speakers: Decoder["speakers"];
-  readonly #source: ByteSource;
-  readonly #audio: BlockAudio;
-  readonly #pieceBytes: number;
-  readonly #pieceFrames: number;
-  readonly #output: Float32Array[];
-  /** The coding's carried state at the start of each piece so far reached. */
-  readonly #checkpoints: number[][] = [[]];
-  #position = 0;
+export function blockDecoder(source: ByteSource, audio: BlockAudio, context: CodecContext): Decoder {
+  const { sampleRate, coding, offset, size, loop, speakers } = audio;
+  const { channels, blockBytes, blockFrames, carried } = coding;
+  const frames = coding.framesIn(size);
+  const blocks = Math.floor(Math.min(PIECE_BYTES / blockBytes, MAX_PIECE_SAMPLES / (blockFrames * channels))) || 1;
+  const [pieceBytes, pieceFrames] = [blocks * blockBytes, blocks * blockFrames];
+  const output = createBlock(channels, Math.min(pieceFrames, frames));
+  // The coding's carried state at the start of each piece so far reached.
+  const checkpoints: number[][] = [[]];
 
-  constructor(source: ByteSource, audio: BlockAudio) {
-    const { channels, blockBytes, blockFrames } = audio.coding;
-    this.sampleRate = audio.sampleRate;
-    this.channels = channels;
-    this.frames = audio.coding.framesIn(audio.size);
-    this.loop = audio.loop;
-    this.speakers = audio.speakers;
-    this.#source = source;
-    this.#audio = audio;
-    const blocks = Math.floor(Math.min(PIECE_BYTES / blockBytes, MAX_PIECE_SAMPLES / (blockFrames * channels))) || 1;
-    this.#pieceBytes = blocks * blockBytes;
-    this.#pieceFrames = blocks * blockFrames;
-    this.#output = Array.from({ length: channels }, () => new Float32Array(Math.min(this.#pieceFrames, this.frames)));
-  }
-
-  async read(): Promise<Float32Array[] | undefined> {
-    if (this.#position >= this.frames) return undefined;
-    const piece = Math.floor(this.#position / this.#pieceFrames);
-    const start = this.#position % this.#pieceFrames;
+  async function* piecesFrom(frame: number): AsyncGenerator<Piece, void> {
+    const wanted = Math.floor(frame / pieceFrames);
     // Carried state can be had only by decoding all that comes before, which is needed once at most.
-    while (this.#audio.coding.carried && this.#checkpoints.length <= piece) {
-      await this.#decodePiece(this.#checkpoints.length - 1);
+    for (let piece = carried ? Math.min(wanted, checkpoints.length - 1) : wanted; piece * pieceBytes < size; piece++) {
+      const bytes = await source.read(offset + piece * pieceBytes, Math.min(pieceBytes, size - piece * pieceBytes));
+      const length = coding.framesIn(bytes.length);
+      if (length === 0) return;
+      carried?.fill(0).set(checkpoints[piece]);
+      coding.decode(bytes, length, output);
+      if (carried) checkpoints[piece + 1] = [...carried];
+      yield { firstFrame: piece * pieceFrames, channels: output.map((samples) => samples.subarray(0, length)) };
     }
-    const end = await this.#decodePiece(piece);
-    if (end <= start) return undefined;
-    this.#position += end - start;
-    return this.#output.map((samples) => samples.subarray(start, end));
   }
-
-  async seek(frame: number): Promise<void> {
-    this.#position = frame;
-  }
-
-  close(): void {}
-
-  /** Returns how many frames the piece has. */
-  async #decodePiece(piece: number): Promise<number> {
-    const { coding, offset, size } = this.#audio;
-    const start = piece * this.#pieceBytes;
-    const bytes = await this.#source.read(offset + start, Math.min(this.#pieceBytes, size - start));
-    const frames = coding.framesIn(bytes.length);
-    coding.carried?.fill(0).set(this.#checkpoints[piece]);
-    coding.decode(bytes, frames, this.#output);
-    if (coding.carried) this.#checkpoints[piece + 1] = [...coding.carried];
-    return frames;
-  }
+  const extent = { delayFrames: 0, frames, exact: true, loop };
+  return new PieceDecoder({ sampleRate, channels, speakers, piecesFrom }, extent, context);
 }

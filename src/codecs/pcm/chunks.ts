@@ -1,6 +1,6 @@
 // The chunk structure that WAV and AIFF share, read so as to survive the ways in which real writers get it wrong.
 
-import { hasText, PIECE_BYTES, textAt, viewOf } from "../byte-source.ts";
+import { Fields, hasText, PIECE_BYTES, textAt, viewOf } from "../byte-source.ts";
 import type { ByteSource, CodecContext } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
 import { readId3, type Tag } from "../tags.ts";
@@ -35,12 +35,8 @@ const ID3_IDS = ["id3 ", "ID3 "];
 
 const isChunkId = (id: string) => /^[ -~]{4}$/.test(id);
 
-/** The first chunk of each kind that the rules name. The size of the outer chunk is wrong too often to be of use. */
-export async function findChunks(
-  source: ByteSource,
-  rules: ChunkRules,
-  context: CodecContext,
-): Promise<Map<string, Chunk>> {
+/** Finds the first chunk of each kind that the rules name. The outer chunk's size is wrong too often to be of use. */
+export async function findChunks(source: ByteSource, rules: ChunkRules, context: CodecContext) {
   const required = [rules.formatId, rules.audioId];
   const wanted = [...required, ...rules.optionalIds, ...ID3_IDS];
   const chunks = new Map<string, Chunk>();
@@ -65,17 +61,16 @@ export async function findChunks(
     position = offset + size;
     if (size % 2 === 1 && (await isPadByte(source, position, wanted))) position++;
   }
-  return chunks;
-}
-
-/** The start of a chunk's body: as much as any parser here needs, however large it claims to be. Empty for no chunk. */
-export async function readChunk(source: ByteSource, chunk: Chunk | undefined): Promise<Uint8Array> {
-  return chunk ? source.read(chunk.offset, Math.min(chunk.size, PIECE_BYTES)) : new Uint8Array(0);
-}
-
-export async function readId3Chunk(source: ByteSource, chunks: Map<string, Chunk>): Promise<Tag[]> {
-  const chunk = chunks.get(ID3_IDS[0]) ?? chunks.get(ID3_IDS[1]);
-  return chunk ? readId3(source, chunk.offset) : [];
+  const id3 = chunks.get(ID3_IDS[0]) ?? chunks.get(ID3_IDS[1]);
+  return {
+    chunks,
+    /** The start of a chunk's body: as much as any parser needs, however large it claims to be. Empty for no chunk. */
+    async bodyOf(id: string): Promise<Fields> {
+      const { offset = 0, size = 0 } = chunks.get(id) ?? {};
+      return new Fields(await source.read(offset, Math.min(size, PIECE_BYTES)), rules.littleEndian);
+    },
+    readTags: async (): Promise<Tag[]> => (id3 ? readId3(source, id3.offset) : []),
+  };
 }
 
 async function readHeader(source: ByteSource, position: number, { littleEndian }: ChunkRules) {

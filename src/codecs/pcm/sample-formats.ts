@@ -1,6 +1,5 @@
 // Codings with a whole number of bytes for each sample: integer and float PCM, and the two laws of G.711.
 
-import type { TuttiError } from "../../protocol/errors.ts";
 import { viewOf } from "../byte-source.ts";
 import { unsupported } from "../errors.ts";
 import type { BlockCoding } from "./block-decoder.ts";
@@ -19,7 +18,7 @@ export function signedInteger(bytes: number, littleEndian: boolean): SampleForma
   if (bytes === 2) return { bytes, read: int16(littleEndian) };
   if (bytes === 3) return { bytes, read: int24(littleEndian) };
   if (bytes >= 4 && bytes <= 8) return { bytes, read: int32(littleEndian, littleEndian ? bytes - 4 : 0) };
-  throw unsupportedDepth(bytes, "integer");
+  throw unsupported(`${8 * bytes}-bit integer samples are not supported`);
 }
 
 function int16(littleEndian: boolean): ChannelReader {
@@ -46,17 +45,13 @@ function int32(littleEndian: boolean, top: number): ChannelReader {
 }
 
 export function float(bytes: number, littleEndian: boolean): SampleFormat {
-  if (bytes !== 4 && bytes !== 8) throw unsupportedDepth(bytes, "float");
+  if (bytes !== 4 && bytes !== 8) throw unsupported(`${8 * bytes}-bit float samples are not supported`);
   const read: ChannelReader = (view, start, stride, samples) => {
     for (let i = 0, at = start; i < samples.length; i++, at += stride) {
       samples[i] = bytes === 4 ? view.getFloat32(at, littleEndian) : view.getFloat64(at, littleEndian);
     }
   };
   return { bytes, read };
-}
-
-function unsupportedDepth(bytes: number, kind: string): TuttiError {
-  return unsupported(`${8 * bytes}-bit ${kind} samples are not supported`);
 }
 
 /** A one-byte format, from the 16-bit value of each code. */

@@ -1,7 +1,7 @@
 // WAV, with its big-endian twin RIFX and its 64-bit forms RF64 and BW64.
 
 import type { LoopPoints } from "../../protocol/pcm.ts";
-import { buffered, hasText, sourceFrom, textAt, viewOf } from "../byte-source.ts";
+import { buffered, Fields, hasText, sourceFrom, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
@@ -9,8 +9,8 @@ import { mp3 } from "../mpeg/mp3.ts";
 import { type Speaker, speakersOfMask } from "../speakers.ts";
 import { loopFromTags } from "../tags.ts";
 import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
-import { type BlockCoding, BlockDecoder } from "./block-decoder.ts";
-import { findChunks, readChunk, readId3Chunk } from "./chunks.ts";
+import { type BlockCoding, blockDecoder } from "./block-decoder.ts";
+import { findChunks } from "./chunks.ts";
 import { A_LAW, float, interleaved, MU_LAW, signedInteger, UNSIGNED_BYTE } from "./sample-formats.ts";
 
 const TAG = {
@@ -54,47 +54,43 @@ export const wav: Codec = {
     const source = buffered(file);
     const head = await source.read(0, 36);
     const littleEndian = !hasText(head, 0, "RIFX");
-    const hasLargeSizes = head.length === 36 && hasText(head, 12, "ds64");
-    const audioBytes = hasLargeSizes ? Number(viewOf(head).getBigUint64(28, true)) : undefined;
-    const rules = {
-      littleEndian,
-      formatId: "fmt ",
-      audioId: "data",
-      optionalIds: ["smpl", "cue ", "adtl"],
-      audioBytes,
-    };
-    const chunks = await findChunks(source, rules, context);
-    const bodyOf = (id: string) => readChunk(source, chunks.get(id));
+    const audioBytes = hasText(head, 12, "ds64") ? new Fields(head, true).uint64(28) : undefined;
+    const optionalIds = ["smpl", "cue ", "adtl"];
+    const rules = { littleEndian, formatId: "fmt ", audioId: "data", optionalIds, audioBytes };
+    const { chunks, bodyOf, readTags } = await findChunks(source, rules, context);
     const data = chunks.get("data");
     if (!chunks.has("fmt ") || !data)
       throw damaged(`the WAV file has no "${chunks.has("fmt ") ? "data" : "fmt"}" chunk`);
 
-    const format = parseFormat(await bodyOf("fmt "), littleEndian);
+    const format = parseFormat(await bodyOf("fmt "));
     const { sampleRate, speakers } = format;
     const loop =
-      parseLoop(await bodyOf("smpl"), littleEndian) ??
-      loopFromTags(await readId3Chunk(source, chunks), sampleRate) ??
-      parseRegion(await bodyOf("cue "), await bodyOf("adtl"), littleEndian);
+      parseLoop(await bodyOf("smpl")) ??
+      loopFromTags(await readTags(), sampleRate) ??
+      parseRegion(await bodyOf("cue "), await bodyOf("adtl"));
     if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
       return Object.assign(await mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context), { loop });
     }
     checkFormat(sampleRate, format.channels);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
-    return new BlockDecoder(source, { ...data, sampleRate, coding: codingOf(format, littleEndian), loop, speakers });
+    return blockDecoder(
+      source,
+      { ...data, sampleRate, coding: codingOf(format, littleEndian), loop, speakers },
+      context,
+    );
   },
 };
 
-function parseFormat(body: Uint8Array, littleEndian: boolean): WavFormat {
-  if (body.length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
-  const view = viewOf(body);
-  const word = (at: number) => (at + 2 <= body.length ? view.getUint16(at, littleEndian) : 0);
+function parseFormat(body: Fields): WavFormat {
+  const { length } = body.bytes;
+  if (length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
+  const word = (at: number) => body.uint16(at);
   const extensible = word(0) === TAG.extensible;
   // An extensible header's GUID starts with the real tag, as 32 bits. In RIFX, some writers swap only 16 of them.
   const tag = extensible ? word(24) || word(26) || TAG.pcm : word(0);
-  const extra = Array.from({ length: extensible ? 1 : Math.max(0, body.length - 18) >> 1 }, (_, i) => word(18 + 2 * i));
-  const sampleRate = view.getUint32(4, littleEndian);
-  const speakers = speakersOfMask(extensible && body.length >= 24 ? view.getUint32(20, littleEndian) : 0);
-  return { tag, channels: word(2), sampleRate, speakers, blockBytes: word(12), bits: word(14), extra };
+  const extra = Array.from({ length: extensible ? 1 : Math.max(0, length - 18) >> 1 }, (_, i) => word(18 + 2 * i));
+  const speakers = speakersOfMask(extensible ? body.uint32(20) : 0);
+  return { tag, channels: word(2), sampleRate: body.uint32(4), speakers, blockBytes: word(12), bits: word(14), extra };
 }
 
 function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
@@ -136,27 +132,24 @@ function msPredictors([, count, ...words]: number[]): typeof MS_PREDICTORS {
 }
 
 /** The first loop of a `smpl` chunk, whose end is inclusive. Backward and alternating loops play forward. */
-export function parseLoop(body: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
-  if (body.length < 52) return undefined;
-  const [count, startFrame, lastFrame] = [28, 44, 48].map((at) => viewOf(body).getUint32(at, littleEndian));
+function parseLoop(body: Fields): LoopPoints | undefined {
+  const [count, startFrame, lastFrame] = [28, 44, 48].map((at) => body.uint32(at));
   return count > 0 && lastFrame > startFrame ? { startFrame, endFrame: lastFrame + 1 } : undefined;
 }
 
 /** A cue point with a length: the one whose label says "loop", or else the only one. Several are a sound's slices. */
-function parseRegion(cues: Uint8Array, list: Uint8Array, littleEndian: boolean): LoopPoints | undefined {
-  const uint32 = (bytes: Uint8Array, at: number) =>
-    at + 4 <= bytes.length ? viewOf(bytes).getUint32(at, littleEndian) : 0;
+function parseRegion(cues: Fields, list: Fields): LoopPoints | undefined {
   const starts = new Map<number, number>();
-  for (let at = 4; at + 24 <= cues.length; at += 24) starts.set(uint32(cues, at), uint32(cues, at + 20));
+  for (let at = 4; at + 24 <= cues.bytes.length; at += 24) starts.set(cues.uint32(at), cues.uint32(at + 20));
   const regions = new Map<number, LoopPoints>();
   const labelled: number[] = [];
-  for (let at = 4, size = 0; at + 12 <= list.length; at += 8 + size + (size % 2)) {
-    size = uint32(list, at + 4);
-    const id = uint32(list, at + 8);
+  for (let at = 4, size = 0; at + 12 <= list.bytes.length; at += 8 + size + (size % 2)) {
+    size = list.uint32(at + 4);
+    const id = list.uint32(at + 8);
     const startFrame = starts.get(id);
-    const frames = hasText(list, at, "ltxt") ? uint32(list, at + 12) : 0;
+    const frames = list.text(at, 4) === "ltxt" ? list.uint32(at + 12) : 0;
     if (startFrame !== undefined && frames > 0) regions.set(id, { startFrame, endFrame: startFrame + frames });
-    if (hasText(list, at, "labl") && /loop/i.test(textAt(list, at + 12, Math.min(size - 4, 256)))) labelled.push(id);
+    if (list.text(at, 4) === "labl" && /loop/i.test(list.text(at + 12, Math.min(size - 4, 256)))) labelled.push(id);
   }
   const candidates = regions.size === 1 ? [...regions.keys()] : labelled;
   return candidates.map((id) => regions.get(id)).find(Boolean);

@@ -15,96 +15,87 @@ const MAX_RETRY_MILLISECONDS = 2000;
 const SAMPLE_BYTES = 4096;
 
 /** A file on a server. `signal` ends every request for it. */
-export interface RemoteFile {
+interface RemoteFile {
   name: string;
   url: string;
   signal: AbortSignal;
 }
 
+type BodyReader = (onProgress?: (fraction: number) => void) => Promise<Uint8Array>;
+
 /** The requests under way on this thread, oldest first. */
-const openRequests = new Set<HttpRequest>();
+const openRequests = new Set<{ origin: string; answered: boolean; silentSeconds: number }>();
 
-/** One request, which fails with a `TuttiError` when the server falls silent. */
-class HttpRequest {
-  readonly #file: RemoteFile;
-  readonly #origin: string;
-  readonly #controller = new AbortController();
-  #response: Response | undefined;
-  #silentSeconds = 0;
-  /** For a response that may be endless. */
-  #secondsLeft = Number.POSITIVE_INFINITY;
+/** Hands the response to `use`, and drops whatever that leaves unread. It fails with a `TuttiError`, also on silence. */
+async function request<Result>(
+  { name, url, signal }: RemoteFile,
+  init: RequestInit,
+  use: (response: Response, body: BodyReader) => Promise<Result>,
+  patienceSeconds = PATIENCE_SECONDS,
+): Promise<Result> {
+  const own = { origin: url.split("/", 3).join(), answered: false, silentSeconds: 0 };
+  // For a response that may be endless.
+  let secondsLeft = Number.POSITIVE_INFINITY;
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timeOut = (reason: string): void => controller.abort(new DOMException(reason, "TimeoutError"));
+  // Ticks are counted, so that time in which this thread did not run is not held against the server.
+  const timer = setInterval(() => {
+    if (++own.silentSeconds >= patienceSeconds) timeOut(`the server sent nothing for ${patienceSeconds} s`);
+    if (--secondsLeft <= 0) timeOut("the response has no length and does not end, like a live broadcast");
+  }, 1000);
 
-  constructor(file: RemoteFile) {
-    this.#file = file;
-    this.#origin = file.url.split("/", 3).join();
-  }
-
-  /** Hands the response to `use`, and drops whatever that leaves unread. */
-  async send<Result>(
-    init: RequestInit,
-    use: (response: Response, body: HttpRequest["readBody"]) => Promise<Result>,
-    patienceSeconds = PATIENCE_SECONDS,
-  ): Promise<Result> {
-    const { name, url, signal } = this.#file;
-    const controller = this.#controller;
-    const abort = (): void => controller.abort();
-    const timeOut = (reason: string): void => controller.abort(new DOMException(reason, "TimeoutError"));
-    // Ticks are counted, so that time in which this thread did not run is not held against the server.
-    const timer = setInterval(() => {
-      if (++this.#silentSeconds >= patienceSeconds) timeOut(`the server sent nothing for ${patienceSeconds} s`);
-      if (--this.#secondsLeft <= 0) timeOut("the response has no length and does not end, like a live broadcast");
-    }, 1000);
-    signal.addEventListener("abort", abort);
-    openRequests.add(this);
-    try {
-      signal.throwIfAborted();
-      const response = await fetch(url, { ...init, signal: controller.signal });
-      this.#response = response;
-      this.#noteProgress();
-      if (!response.headers.has("content-length") && !versionOf(response)) this.#secondsLeft = PATIENCE_SECONDS;
-      if (response.ok || response.status === 416) return await use(response, this.readBody);
-      const code = response.status === 404 || response.status === 410 ? "not-found" : "read-failed";
-      throw new TuttiError(code, `${name}: the server answered ${response.status} ${response.statusText}`.trim());
-    } catch (thrown) {
-      if (thrown instanceof TuttiError) throw thrown;
-      const cause = controller.signal.reason ?? (thrown as Error)?.cause ?? thrown;
-      const what = this.#response ? "the download broke off" : "the request failed";
-      throw new TuttiError("read-failed", `${name}: ${what} (${messageOf(cause)})`, { cause });
-    } finally {
-      clearInterval(timer);
-      signal.removeEventListener("abort", abort);
-      openRequests.delete(this);
-      abort();
+  /** A browser opens few connections to a server, so later requests may only be waiting for this one. */
+  function noteProgress(): void {
+    own.silentSeconds = 0;
+    let isLater = false;
+    for (const other of openRequests) {
+      if (isLater && !other.answered && other.origin === own.origin) other.silentSeconds = 0;
+      isLater ||= other === own;
     }
   }
 
-  readonly readBody = async (onProgress?: (fraction: number) => void): Promise<Uint8Array> => {
-    const expected = Number(this.#response?.headers.get("content-length"));
-    const reader = this.#response?.body?.getReader();
+  async function readBody(response: Response, onProgress?: (fraction: number) => void): Promise<Uint8Array> {
+    const expected = Number(response.headers.get("content-length"));
+    const reader = response.body?.getReader();
     const parts: Uint8Array[] = [new Uint8Array(0)];
     for (let size = 0; reader; ) {
       if (Math.max(size, expected) > MAX_DECODED_BYTES) {
         const advice = "stream it from a server that takes range requests";
-        throw new TuttiError("limit-exceeded", `${this.#file.name}: it is over 1 GiB; ${advice}`);
+        throw new TuttiError("limit-exceeded", `${name}: it is over 1 GiB; ${advice}`);
       }
       const { done, value } = await reader.read();
       if (done) break;
-      this.#noteProgress();
+      noteProgress();
       parts.push(value);
       size += value.length;
       if (expected > 0) onProgress?.(Math.min(1, size / expected));
     }
     return joinBytes(parts);
-  };
+  }
 
-  /** A browser opens few connections to a server, so later requests may only be waiting for this one. */
-  #noteProgress(): void {
-    this.#silentSeconds = 0;
-    let isLater = false;
-    for (const other of openRequests) {
-      if (isLater && !other.#response && other.#origin === this.#origin) other.#silentSeconds = 0;
-      isLater ||= other === this;
-    }
+  signal.addEventListener("abort", abort);
+  openRequests.add(own);
+  try {
+    signal.throwIfAborted();
+    const response = await fetch(url, { ...init, signal: controller.signal });
+    own.answered = true;
+    noteProgress();
+    if (!response.headers.has("content-length") && !versionOf(response)) secondsLeft = PATIENCE_SECONDS;
+    if (response.ok || response.status === 416)
+      return await use(response, (onProgress) => readBody(response, onProgress));
+    const code = response.status === 404 || response.status === 410 ? "not-found" : "read-failed";
+    throw new TuttiError(code, `${name}: the server answered ${response.status} ${response.statusText}`.trim());
+  } catch (thrown) {
+    if (thrown instanceof TuttiError) throw thrown;
+    const cause = controller.signal.reason ?? (thrown as Error)?.cause ?? thrown;
+    const what = own.answered ? "the download broke off" : "the request failed";
+    throw new TuttiError("read-failed", `${name}: ${what} (${messageOf(cause)})`, { cause });
+  } finally {
+    clearInterval(timer);
+    signal.removeEventListener("abort", abort);
+    openRequests.delete(own);
+    abort();
   }
 }
 
@@ -131,7 +122,7 @@ function startsWith(bytes: Uint8Array, start: Uint8Array): boolean {
 }
 
 export async function download(file: RemoteFile, onProgress?: (fraction: number) => void): Promise<ByteSource> {
-  return bytesSource(file.name, await new HttpRequest(file).send({}, (_, body) => body(onProgress)));
+  return bytesSource(file.name, await request(file, {}, (_, body) => body(onProgress)));
 }
 
 /** Reads a file in pieces by range requests, or whole from a server that does not serve its bytes so. */
@@ -144,133 +135,112 @@ export async function openRanges(file: RemoteFile, warn: (message: string) => vo
   };
   // The ranges of a file that is stored compressed can't be unpacked. Node shows the encoding. A browser may hide it,
   // and then fails the request, or gives another length than the stated one.
-  const first = await new HttpRequest(file)
-    .send(rangeOf(0, PIECE_BYTES), async (response, body) => {
-      const { status, headers } = response;
-      // A server can't give the first bytes of an empty file.
-      if (status !== 206) return { response, head: status === 416 ? new Uint8Array(0) : await body() };
-      if ((headers.get("content-encoding") ?? "identity") !== "identity") return undefined;
-      const head = await body();
-      return head.length === Number(headers.get("content-length") ?? head.length) ? { response, head } : undefined;
-    })
-    .catch((error: TuttiError) =>
-      error.code === "read-failed" && !isTimeout(error) ? undefined : Promise.reject(error),
-    );
+  const first = await request(file, rangeOf(0, PIECE_BYTES), async (response, body) => {
+    const { status, headers } = response;
+    // A server can't give the first bytes of an empty file.
+    if (status !== 206) return { response, head: status === 416 ? new Uint8Array(0) : await body() };
+    if ((headers.get("content-encoding") ?? "identity") !== "identity") return undefined;
+    const head = await body();
+    return head.length === Number(headers.get("content-length") ?? head.length) ? { response, head } : undefined;
+  }).catch((error: TuttiError) =>
+    error.code === "read-failed" && !isTimeout(error) ? undefined : Promise.reject(error),
+  );
   if (first && first.response.status !== 206) return warnIfLarge(bytesSource(file.name, first.head));
   const askForSize = async ({ headers }: Response) => headers.get("content-length");
-  const size = first && (totalOf(first.response) ?? (await new HttpRequest(file).send({ method: "HEAD" }, askForSize)));
+  const size = first && (totalOf(first.response) ?? (await request(file, { method: "HEAD" }, askForSize)));
   if (!first || !size) return warnIfLarge(await download(file));
-  return new RangeSource(file, Number(size), first.head, first.response, warnIfLarge);
+  return rangeSource(file, Number(size), first.head, first.response, warnIfLarge);
 }
 
 /** Gives the bytes of the file that was opened, or fails: never those of an error page or of a newer file. */
-class RangeSource implements ByteSource {
-  readonly name: string;
-  readonly size: number;
-  readonly #file: RemoteFile;
-  readonly #contentType: string | null;
-  readonly #onWhole: (source: ByteSource) => void;
-  /** Those that have turned out to hold the same bytes. Mirrors, and a new upload of the same file, give other ones. */
-  readonly #versions: Set<string>;
-  /** The start of the file, or all of it once the server has stopped honouring ranges. */
-  #head: Uint8Array;
-  #latest: { offset: number; bytes: Uint8Array };
-  /** The body of an answer that ignored its range, which all reads wait for. */
-  #wholeBody: Promise<Uint8Array> | undefined;
-
-  constructor(
-    file: RemoteFile,
-    size: number,
-    head: Uint8Array,
-    first: Response,
-    onWhole: (source: ByteSource) => void,
-  ) {
-    this.name = file.name;
-    this.size = size;
-    this.#file = file;
-    this.#contentType = first.headers.get("content-type");
-    this.#onWhole = onWhole;
-    this.#versions = new Set([versionOf(first)]);
-    this.#head = head;
-    this.#latest = { offset: 0, bytes: head.subarray(0, 0) };
-  }
+function rangeSource(
+  file: RemoteFile,
+  size: number,
+  firstBytes: Uint8Array,
+  first: Response,
+  onWhole: (source: ByteSource) => void,
+): ByteSource {
+  const { name } = file;
+  const source = { name, size, read };
+  // Those that have turned out to hold the same bytes. Mirrors, and a new upload of the same file, give other ones.
+  const versions = new Set([versionOf(first)]);
+  // The start of the file, or all of it once the server has stopped honouring ranges.
+  let head = firstBytes;
+  let latest = { offset: 0, bytes: head.subarray(0, 0) };
+  // The body of an answer that ignored its range, which all reads wait for.
+  let wholeBody: Promise<Uint8Array> | undefined;
+  const errorPage = () => new TuttiError("read-failed", `${name}: the server sent a page of text in place of the file`);
 
   /** Tries again after a failure that may pass, so that a stream outlasts a network's hiccup. */
-  readonly read = async (offset: number, length: number): Promise<Uint8Array> => {
-    const end = Math.min(offset + length, this.size);
+  async function read(offset: number, length: number): Promise<Uint8Array> {
+    const end = Math.min(offset + length, size);
     const deadline = performance.now() + 1000 * PATIENCE_SECONDS;
     const secondsLeft = (): number => Math.ceil((deadline - performance.now()) / 1000);
     for (let delay = 100; ; delay = Math.min(2 * delay, MAX_RETRY_MILLISECONDS)) {
       try {
-        return await this.#readChecked(offset, end, Math.min(PIECE_SECONDS, secondsLeft()));
+        return await readChecked(offset, end, Math.min(PIECE_SECONDS, secondsLeft()));
       } catch (error) {
-        const mayPass = (error as TuttiError).code === "read-failed" && !this.#file.signal.aborted;
+        const mayPass = (error as TuttiError).code === "read-failed" && !file.signal.aborted;
         if (!mayPass || performance.now() + delay >= deadline) throw error;
         await new Promise((resolve) => setTimeout(resolve, delay));
       }
     }
-  };
+  }
 
-  async #readChecked(offset: number, end: number, seconds: number): Promise<Uint8Array> {
-    await this.#wholeBody;
-    if (end <= this.#head.length) return this.#head.subarray(offset, end);
-    const latest = this.#latest;
-    const { bytes, version } = await this.#fetch(offset, end, seconds);
-    if (!version || !this.#versions.has(version)) {
-      const head = { offset: 0, bytes: this.#head.subarray(0, version ? PIECE_BYTES : SAMPLE_BYTES) };
-      for (const known of version && latest.bytes.length > 0 ? [head, latest] : [head]) {
-        const again = await this.#fetch(known.offset, known.offset + known.bytes.length, seconds, "no-store");
-        if (!startsWith(again.bytes, known.bytes)) throw changedFile(this.name);
+  async function readChecked(offset: number, end: number, seconds: number): Promise<Uint8Array> {
+    await wholeBody;
+    if (end <= head.length) return head.subarray(offset, end);
+    const before = latest;
+    const { bytes, version } = await fetchRange(offset, end, seconds);
+    if (!version || !versions.has(version)) {
+      const start = { offset: 0, bytes: head.subarray(0, version ? PIECE_BYTES : SAMPLE_BYTES) };
+      for (const known of version && before.bytes.length > 0 ? [start, before] : [start]) {
+        const again = await fetchRange(known.offset, known.offset + known.bytes.length, seconds, "no-store");
+        if (!startsWith(again.bytes, known.bytes)) throw changedFile(name);
       }
-      this.#versions.add(version);
+      versions.add(version);
     }
-    this.#latest = { offset, bytes };
+    latest = { offset, bytes };
     return bytes;
   }
 
-  async #fetch(
+  async function fetchRange(
     offset: number,
     end: number,
     seconds: number,
     cache?: "no-store",
   ): Promise<{ bytes: Uint8Array; version: string }> {
-    if (this.#head.length === this.size) return { bytes: this.#head.subarray(offset, end), version: "" };
-    const use = async (response: Response, body: HttpRequest["readBody"]) => {
+    if (head.length === size) return { bytes: head.subarray(offset, end), version: "" };
+    const use = async (response: Response, body: BodyReader) => {
       const { status, headers } = response;
       const type = headers.get("content-type");
-      if (type !== this.#contentType && /html|xml|json/.test(type ?? "")) throw this.#errorPage();
-      if (status === 416 || Number(totalOf(response) ?? this.size) !== this.size) throw changedFile(this.name);
+      if (type !== first.headers.get("content-type") && /html|xml|json/.test(type ?? "")) throw errorPage();
+      if (status === 416 || Number(totalOf(response) ?? size) !== size) throw changedFile(name);
       if (status === 206) return { bytes: await body(), version: versionOf(response) };
-      if (this.#head.length < this.size) this.#wholeBody ??= this.#keepWhole(body());
-      return { bytes: ((await this.#wholeBody) ?? this.#head).subarray(offset, end), version: "" };
+      if (head.length < size) wholeBody ??= keepWhole(body());
+      return { bytes: ((await wholeBody) ?? head).subarray(offset, end), version: "" };
     };
-    const { bytes, version } = await new HttpRequest(this.#file).send(
-      { ...rangeOf(offset, end - offset), cache },
-      use,
-      seconds,
-    );
+    const { bytes, version } = await request(file, { ...rangeOf(offset, end - offset), cache }, use, seconds);
     if (bytes.length >= end - offset) return { bytes: bytes.subarray(0, end - offset), version };
-    if (bytes.length === 0) throw new TuttiError("read-failed", `${this.name}: the server sent an empty range`);
+    if (bytes.length === 0) throw new TuttiError("read-failed", `${name}: the server sent an empty range`);
     // A server may send less than it was asked for.
-    const rest = await this.#fetch(offset + bytes.length, end, seconds, cache);
+    const rest = await fetchRange(offset + bytes.length, end, seconds, cache);
     return { bytes: joinBytes([bytes, rest.bytes]), version: rest.version };
   }
 
-  async #keepWhole(body: Promise<Uint8Array>): Promise<Uint8Array> {
+  async function keepWhole(body: Promise<Uint8Array>): Promise<Uint8Array> {
     try {
       const bytes = await body;
-      if (bytes.length !== this.size || !startsWith(bytes, this.#head)) {
-        throw /^[\s -~]*$/.test(textAt(bytes, 0, 16)) ? this.#errorPage() : changedFile(this.name);
+      if (bytes.length !== size || !startsWith(bytes, head)) {
+        throw /^[\s -~]*$/.test(textAt(bytes, 0, 16)) ? errorPage() : changedFile(name);
       }
-      this.#head = bytes;
-      this.#onWhole(this);
+      head = bytes;
+      onWhole(source);
       return bytes;
     } finally {
-      this.#wholeBody = undefined;
+      wholeBody = undefined;
     }
   }
 
-  #errorPage(): TuttiError {
-    return new TuttiError("read-failed", `${this.name}: the server sent a page of text in place of the file`);
-  }
+  return source;
 }

@@ -1,7 +1,12 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
-import type { ByteSource } from "../../codecs/codec.ts";
-import { type Codec, type CodecContext, type CodecLibraries, definedCodecs } from "../../codecs/codec.ts";
+import {
+  type ByteSource,
+  type Codec,
+  type CodecContext,
+  type CodecLibraries,
+  definedCodecs,
+} from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
 import { openDecoder } from "../../codecs/open.ts";
 import { reduce } from "../../codecs/reduce.ts";

@@ -1,5 +1,6 @@
 import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import { foldToMono } from "../../codecs/reduce.ts";
+import { createBlock } from "../../dsp/blocks.ts";
 import type { Decoded } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 
@@ -89,7 +90,7 @@ export class StreamedFile {
     const { decoder } = reader;
     try {
       const wanted = Math.ceil(HEAD_SECONDS * decoder.sampleRate);
-      const head = Array.from({ length: this.#mono ? 1 : decoder.channels }, () => new Float32Array(wanted));
+      const head = createBlock(this.#mono ? 1 : decoder.channels, wanted);
       let frames = 0;
       while (frames < wanted) {
         const piece = await reader.read(frames, wanted - frames);

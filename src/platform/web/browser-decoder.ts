@@ -13,7 +13,7 @@ import type {
 import { fileError } from "../../codecs/errors.ts";
 import { checkDecodedSize } from "../../codecs/limits.ts";
 import { openDecoder } from "../../codecs/open.ts";
-import { silence } from "../../codecs/packets/piece-decoder.ts";
+import { createBlock } from "../../dsp/blocks.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 import { decodeOnPage } from "./page-requests.ts";
@@ -44,12 +44,12 @@ export async function openWithBrowserHelp(
     );
     if (await compiles) return format.open(context);
     needsHelp = true;
-    return { decode: async () => silence(format.channels, 0), reset: async () => {}, close: () => {} };
+    return { decode: async () => createBlock(format.channels, 0), reset: async () => {}, close: () => {} };
   };
   const standIn: PlatformDecoders = {
     async *decode({ sampleRate, channels, packetFrames }) {
       needsHelp = true;
-      yield { sampleRate, channels: silence(channels, packetFrames) };
+      yield { sampleRate, channels: createBlock(channels, packetFrames) };
     },
   };
   const libraries = {
