@@ -10,7 +10,7 @@ export function callGuarded(call: () => unknown, report: (thrown: unknown) => vo
 }
 
 /** Named events with one argument each. */
-export class Emitter<Events> {
+export class EventEmitter<Events> {
   readonly #listeners: Map<keyof Events, Set<(event: never) => void>>;
   readonly #onThrow: (name: keyof Events, thrown: unknown) => void;
 

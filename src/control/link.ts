@@ -12,7 +12,7 @@ import {
 } from "../protocol/records.ts";
 import { type Overload, Report, Status, type Warning } from "../protocol/reports.ts";
 import { Requests } from "../protocol/requests.ts";
-import { callGuarded, Emitter } from "./events.ts";
+import { callGuarded, EventEmitter } from "./events.ts";
 import type { Host, OutputState } from "./host.ts";
 
 /** The output's state, unless the game has suspended or closed the mixer. */
@@ -96,7 +96,7 @@ export class Link {
   readonly host: Host;
   readonly sampleRate: number;
   readonly commands = new BatchWriter();
-  readonly events = new Emitter<MixerEvents>(["warning", "error", "state", "overload"], (name, thrown) => {
+  readonly events = new EventEmitter<MixerEvents>(["warning", "error", "state", "overload"], (name, thrown) => {
     const message = `A listener to the mixer's "${name}" threw: ${messageOf(thrown)}`;
     if (name === "warning") console.warn(`Tutti: ${message}`);
     else this.warn({ code: "callback-failed", message });

@@ -1,7 +1,7 @@
 // All that an add-on, such as voice chat, may use of the mixer. `node/addon.ts` and `web/addon.ts` add each platform's threads.
 export { framesIn } from "../codecs/packets/opus.ts";
 export { createQueueGroup, defineParam, isMixer, outlastStops } from "../control/addon.ts";
-export { callGuarded, Emitter } from "../control/events.ts";
+export { callGuarded, EventEmitter } from "../control/events.ts";
 export type { Mixer } from "../control/mixer.ts";
 export type { Param } from "../control/param.ts";
 export type { MessagePort } from "../control/platform-types.ts";

@@ -1,7 +1,7 @@
-import { Emitter, messageOf, type Warning } from "../platform/addon.ts";
+import { EventEmitter, messageOf, type Warning } from "../platform/addon.ts";
 
 /** The events of a chat or a microphone. A warning that nobody listens for goes to the console. */
-export class WarningEmitter<Events extends { warning: Warning<string> }> extends Emitter<Events> {
+export class WarningEmitter<Events extends { warning: Warning<string> }> extends EventEmitter<Events> {
   readonly #owner: string;
   readonly #warned = new Set<string>();
 

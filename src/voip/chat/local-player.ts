@@ -1,7 +1,7 @@
 import {
   type AudioBuffer,
   createAudioBuffer,
-  Emitter,
+  EventEmitter,
   type Mixer,
   type Playable,
   type PlayOptions,
@@ -74,7 +74,7 @@ export class LocalPlayer {
   readonly key = nextKey++;
   readonly #host: PlayerHost;
   readonly #options: s.Parsed<typeof localPlayerOptions>;
-  readonly #events: Emitter<LocalPlayerEvents>;
+  readonly #events: EventEmitter<LocalPlayerEvents>;
   readonly #input: PlayerInput;
   /** Loopbacks and recordings, which keep the microphone open. */
   readonly #tests = new Set<{ onAudio?(samples: Float32Array): void; onLeave?(): void }>();
@@ -98,7 +98,7 @@ export class LocalPlayer {
     this.#host = host;
     this.#options = options;
     this.#settings = speakSettings(options);
-    this.#events = new Emitter(["state", "error"], (name, thrown) => host.events.reportListener(name, thrown));
+    this.#events = new EventEmitter(["state", "error"], (name, thrown) => host.events.reportListener(name, thrown));
     this.#input = new PlayerInput(host.mixer, (order, transfer) => this.#ask(order, transfer));
   }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import {
   callGuarded,
-  Emitter,
+  EventEmitter,
   messageOf,
   Requests,
   schema as s,
@@ -45,7 +45,7 @@ export abstract class RelayHandle implements Relay {
   });
   readonly presence = new PresentPlayers();
   protected readonly requests = new Requests<Reply>();
-  readonly #events = new Emitter<RelayEvents>([...PLAYER_EVENTS, "warning", "error"], (name, thrown) => {
+  readonly #events = new EventEmitter<RelayEvents>([...PLAYER_EVENTS, "warning", "error"], (name, thrown) => {
     if (name === "warning") console.warn(thrown);
     else this.warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
   });
