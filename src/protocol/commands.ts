@@ -67,8 +67,8 @@ export const Command = declareRecords({
     priority: int,
     /** The layers of one play share a number above 0. */
     family: int,
-    /** Equal for one-shots of the same cue, or of the same part of a sound. 0 for any other voice. */
-    oneShotOf: float,
+    /** For a one-shot: a number above 0 for its sound, or below 0 for its cue. 0 for any other voice. */
+    oneShotOf: int,
     /** What its cue drew. */
     volumeFactor: float,
     pitchFactor: float,

@@ -31,7 +31,7 @@ export class Concurrency {
   /** What its group's rule goes by. The lowest is stolen first. */
   readonly #strength = new Float64Array(MAX_VOICE_SLOTS);
   readonly #arrival = new Float64Array(MAX_VOICE_SLOTS);
-  readonly #arrivals = new Float64Array(1);
+  #arrivals = 0;
   readonly #layers = new SlotRings();
   /** One-shots that were played during their class's pause, by a hash of what they play. */
   readonly #held = new SlotRings(1 << HELD_HASH_BITS);
@@ -88,7 +88,7 @@ export class Concurrency {
     for (let i = index + 1; family[slot] > 0 && i < starting.count && family[starting.slots[i]] === family[slot]; i++) {
       if (state[starting.slots[i]] === VoiceState.Playing) this.#layers.add(starting.slots[i], slot);
     }
-    this.#arrival[slot] = this.#arrivals[0]++;
+    this.#arrival[slot] = this.#arrivals++;
     this.#rate(slot);
     // A member that it crossfades from is leaving anyway.
     if (members.count >= this.#limit[group] && !voices.replacesOneOfItsGroup(slot)) {
@@ -164,12 +164,16 @@ export class Concurrency {
     const { oneShotOf, transport, family, state, ranker } = voices;
     const { soundClass } = voices.director;
     if (oneShotOf[slot] === 0) return;
-    const key = Math.imul(oneShotOf[slot] % 0x7fffffff, 0x2c1b3c6d) ^ soundClass[slot];
+    // Each sprite of a sound counts by itself, but a cue is one whatever it draws.
+    const { first } = voices.playheads;
+    const isCue = oneShotOf[slot] < 0;
+    const key = Math.imul(oneShotOf[slot], 0x2c1b3c6d) ^ soundClass[slot] ^ (isCue ? 0 : first[slot]);
     const head = MAX_VOICE_SLOTS + (Math.imul(key, 0x9e3779b1) >>> (32 - HELD_HASH_BITS));
     const held = this.#held;
     ranker.rate(slot, true);
     for (let other = held.next[head], next = held.next[other]; other !== head; other = next, next = held.next[other]) {
-      const isTwin = oneShotOf[other] === oneShotOf[slot] && soundClass[other] === soundClass[slot];
+      const isSame = oneShotOf[other] === oneShotOf[slot] && (isCue || first[other] === first[slot]);
+      const isTwin = isSame && soundClass[other] === soundClass[slot];
       const isLayer = family[other] > 0 && family[other] === family[slot];
       if (!isTwin || isLayer || ranker.isOutOfEarshot[slot] > ranker.isOutOfEarshot[other]) continue;
       held.remove(other);

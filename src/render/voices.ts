@@ -46,8 +46,8 @@ export class Voices implements Feeders {
   readonly group = new Int32Array(MAX_VOICE_SLOTS);
   /** The layers of one play of a cue share a number above 0, and are refused or stolen together. */
   readonly family = new Int32Array(MAX_VOICE_SLOTS);
-  /** Equal for one-shots of the same thing, and 0 for a voice that may go on for ever. */
-  readonly oneShotOf = new Float64Array(MAX_VOICE_SLOTS);
+  /** As `CreateVoice` has it. */
+  readonly oneShotOf = new Int32Array(MAX_VOICE_SLOTS);
   /** Voices that start in the next block, if their group lets them. */
   readonly starting = new SlotList();
   /** Voices that have started and whose sources have not ended, real and virtual. It may hold ended ones until `tidy`. */

@@ -66,7 +66,7 @@ function variableBlocks(sizes: number[]) {
     const position = Buffer.from(String.fromCodePoint(samples.length));
     const header = [0xff, 0xf9, 0x7a, 0x04, ...position, (size - 1) >> 8, (size - 1) & 0xff];
     const frame = [...header, crc8(header), 0, i + 1, 0];
-    const crc = crc16(Uint8Array.from(frame), 0, frame.length);
+    const crc = crc16(Uint8Array.from(frame), frame.length);
     bytes.push(...frame, crc >> 8, crc & 0xff);
     samples.push(...Array(size).fill((i + 1) / 128));
   }

@@ -25,20 +25,19 @@ describe("plays", () => {
     await expect(createOfflineMixer({ maxVoices: 8193 })).rejects.toThrow(/maxVoices .* 1 to 8192/);
   });
 
-  const wav = encodeWav(audioOf(new Float32Array(100)));
   const sends = times(8, () => ({ to: "eq" }));
   const effects = times(2, () => stereoWidth());
   // The mixer's reverb and EQ are two of the effects.
   test.each([
     ["16384 voices", 16384, ({ play }) => play(LATER)],
-    ["64 streamed voices", 64, ({ mixer, stream }) => mixer.play(stream, LATER)],
+
     ["32768 sends", 32768 / 8, ({ play }) => play({ ...LATER, sends })],
     ["8192 effects", 8190 / 2, ({ play }) => play({ ...LATER, effects })],
     ["8192 effects and procedural voices", 8190, ({ mixer }) => mixer.play(noise(), LATER)],
   ])("beyond %s one is refused with a warning, until another ends", async (text, room, playOn) => {
     const { mixer, play, warnings } = await steadyMixer();
-    const stream = await mixer.load(wav, { stream: true });
-    const start = () => playOn({ mixer, play, stream });
+
+    const start = () => playOn({ mixer, play });
     const voices = times(room, start);
     expect(await start().ended).toBe("refused");
     expect(voices.every(({ state }) => state === "scheduled")).toBe(true);

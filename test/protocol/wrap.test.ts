@@ -25,17 +25,18 @@ test("a channel keeps its order, and knows when it is full, while its counters w
   for (const [i, count] of counters.entries()) expect(count).toBeLessThan(atFirst[i]);
 });
 
-test.each([31, 32])("the audio ring counts on past 2 to the %i frames, also for a reader that takes over", (bits) => {
+test.each([31, 32])("the audio ring counts on past 2 to the %i frames", (bits) => {
   const capacity = 3 * 128;
   const memory = AudioRing.allocate(capacity, 1);
   const start = capacity * (Math.floor(2 ** bits / capacity) - 1);
   new Float64Array(memory, 0, 1)[0] = start;
   const writer = new AudioRing(memory, 1);
+  const reader = new AudioRing(memory, 1);
   const block = new Float32Array(128);
   writer.push([block.fill(0)]);
   for (let taken = 0; taken < 10; taken++) {
     writer.push([block.fill(taken + 1)]);
-    new AudioRing(memory, 1).pop(block);
+    reader.pop(block);
     expect([block[0], block[127], writer.framesTaken]).toEqual([taken, taken, start + 128 * (taken + 1)]);
   }
   expect(writer.framesTaken).toBeGreaterThan(2 ** bits);

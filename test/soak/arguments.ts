@@ -169,14 +169,15 @@ export function cue(d, s) {
       [make(d), make(d)].sort((a, b) => a - b),
     );
   const factors = () => d.some({ volume: () => range(volume), pitch: () => range(pitch) });
-  const item = (i) => ({ sound: playable(d, s), value: i + 1, weight: d.between(0.1, 2), ...factors() });
+  const mode = d.pick("random", "weighted", "sequence", "layers", "blend");
+  const ofMode = (i) => ({ blend: { value: i + 1 }, weighted: { weight: d.between(0.1, 2) } })[mode];
+  const item = (i) => ({ sound: playable(d, s), ...ofMode(i), ...factors() });
   const extras = {
     name: () => name(d),
     cooldown: () => seconds(d),
-    pitchFollows: () => true,
+    pitchFollows: () => mode === "blend",
     defaults: () => playOptions(d, s),
   };
-  const mode = d.pick("random", "weighted", "sequence", "layers", "blend");
   return { sounds: d.list(1, 3, item), mode, ...factors(), ...d.some(extras, 0.2) };
 }
 

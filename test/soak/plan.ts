@@ -37,12 +37,18 @@ export function callsOf(theme: Dice, table = CALLS): string[] {
 }
 
 /** A scene that is not `tidy` is closed in the middle of whatever it was doing. Calls go on after the close. */
-export async function runScene(create, { options, theme, before, tidy, after }, folder: string) {
+export async function runScene(
+  create,
+  { options, theme, before, tidy, after },
+  folder: string,
+  favoured: string[] = [],
+) {
   const scene = await Scene.open(await create(options), options, folder);
   const { mixer, watch } = scene;
   const room = rowsOf(mixer);
   const dice = new Dice(theme);
-  const [calls, spoiltShare] = [callsOf(dice), dice.pick(0, 0.1, 0.4)];
+  const calls = [...callsOf(dice), ...favoured.flatMap((call) => Array(30).fill(call))];
+  const spoiltShare = dice.pick(0, 0.1, 0.4);
   const takeSteps = async (seeds) => {
     for (const seed of seeds) await scene.step(new Dice(seed), calls, spoiltShare);
   };

@@ -35,9 +35,15 @@ function soak(create, scenes: number, mostSteps: number, tidy) {
 }
 
 test("an offline mixer stays sound under random calls", { timeout: TIMEOUT }, async () => {
-  await soak(createOfflineMixer, 40, 500, fc.boolean());
+  await soak(createOfflineMixer, 25, 500, fc.boolean());
   const all = Object.entries(CALLS).flatMap(([kind, calls]) => Object.keys(calls).map((method) => `${kind}.${method}`));
-  expect(all.filter((call) => !succeeded.has(call))).toEqual([]);
+  const missing = () => all.filter((call) => !succeeded.has(call));
+  // Which rare calls those scenes reach is luck, so further ones dwell on the rest.
+  for (const plan of fc.sample(plans(500, fc.boolean()), { seed: SEED + 1, numRuns: 40, unbiased: true })) {
+    if (missing().length === 0) break;
+    for (const call of (await runScene(createOfflineMixer, plan, folder, missing())).succeeded) succeeded.add(call);
+  }
+  expect(missing()).toEqual([]);
 });
 
 test("so does a live one", { timeout: TIMEOUT }, async () => {

@@ -26,7 +26,7 @@ export interface OcclusionOptions extends Input<typeof occlusionOptions> {}
 /** A request older than this many seconds is dropped, so that a game that has stalled is not buried in them. */
 const STALE_SECONDS = 0.1;
 
-/** Runs the game's ray test for the voices that the renderer asks about. */
+/** @internal Runs the game's ray test for the voices that the renderer asks about. */
 export class Occlusion {
   readonly #voices: VoiceHost;
   #test: OcclusionTest | undefined;

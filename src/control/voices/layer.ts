@@ -63,7 +63,7 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
       group: group?.row.id ?? NONE,
       priority: settings.priority ?? 0,
       family,
-      oneShotOf: loop || !entry.isSeekable ? 0 : draw.cue ? -draw.cue : 1 + entry.id * 2 ** 32 + region.startFrame,
+      oneShotOf: loop || !entry.isSeekable ? 0 : draw.cue ? -draw.cue : 1 + entry.id,
       volumeFactor: draw.volume,
       pitchFactor: draw.pitch,
     });

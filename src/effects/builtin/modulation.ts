@@ -1,9 +1,8 @@
-import { applyGains, createBlock, resetAll } from "../../dsp/blocks.ts";
+import { applyGains, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
 import { flushDenormal, TAIL_NEPERS } from "../../dsp/levels.ts";
 import { SineOscillator } from "../../dsp/sine-oscillator.ts";
 import { Ramp, Slew } from "../../dsp/smoothing.ts";
-import type { EffectSetup } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 
 /** Moving a tap bends the pitch, so its range moves this slowly. */
@@ -11,35 +10,102 @@ const SLEW_SECONDS = 0.06;
 /** Cubic interpolation needs a sample on the near side of the tap. */
 const SHORTEST_FRAMES = 2;
 
-/** The parameters that the chorus and the flanger share. */
-type SweepParams = Readonly<Record<"rate" | "depth" | "time" | "mix", number>>;
+interface SweptDelaySetup {
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly maxFrames: number;
+  /** On each channel, spread evenly round the cycle. */
+  readonly taps: number;
+  /** The most that `time` and `depth` add up to. */
+  readonly maxSeconds: number;
+}
 
-/**
- * The heart of the chorus and the flanger: delay taps that a sine sweeps to and fro, blended with the dry sound. Each
- * channel's `taps` are spread evenly round the cycle. `maxSeconds` is the most that `time` and `depth` add up to.
- */
-function sweptDelay({ sampleRate, channels, maxFrames }: EffectSetup, taps: number, maxSeconds: number) {
-  const lines = Array.from({ length: channels }, () => new DelayLine(maxSeconds * sampleRate + SHORTEST_FRAMES));
-  // Each channel's taps fall between those of the others, which is what makes the sound wide.
-  const stagger = 1 / (taps * Math.max(channels, taps === 1 ? 4 : 2));
-  const lfos = lines.flatMap((_, channel) =>
-    Array.from({ length: taps }, (_, tap) => new SineOscillator(sampleRate, tap / taps + channel * stagger)),
-  );
-  const [time, depth] = [new Slew(sampleRate, SLEW_SECONDS), new Slew(sampleRate, SLEW_SECONDS)];
-  const [feedback, mix] = [new Ramp(), new Ramp()];
-  const parts = [...lines, ...lfos, time, depth, feedback, mix];
-  const [times, depths, wet] = createBlock(3, maxFrames);
-  const tapDelays = createBlock(taps, maxFrames);
+/** The heart of the chorus and the flanger: delay taps that a sine sweeps to and fro, blended with the dry sound. */
+class SweptDelay {
+  /** The shortest delay, in seconds. */
+  time = 0;
+  /** How many seconds longer the delay gets. */
+  depth = 0;
+  /** In hertz. */
+  rate = 0;
+  /** Of the sum of the taps. */
+  feedback = 0;
+  mix = 0;
+  readonly memoryBytes: number;
+  readonly #sampleRate: number;
+  readonly #taps: number;
+  readonly #lines: DelayLine[];
+  /** Those of channel 0, then of channel 1, and so on. */
+  readonly #lfos: SineOscillator[];
+  readonly #time: Slew;
+  readonly #depth: Slew;
+  readonly #feedback = new Ramp();
+  readonly #mix = new Ramp();
+  readonly #times: Float32Array;
+  readonly #depths: Float32Array;
+  readonly #tapDelays: Float32Array[];
+  readonly #wet: Float32Array;
 
-  function sweep(lfo: SineOscillator, delays: Float32Array, frames: number): void {
+  constructor({ sampleRate, channels, maxFrames, taps, maxSeconds }: SweptDelaySetup) {
+    this.#sampleRate = sampleRate;
+    this.#taps = taps;
+    this.#lines = Array.from({ length: channels }, () => new DelayLine(maxSeconds * sampleRate + SHORTEST_FRAMES));
+    this.memoryBytes = channels * this.#lines[0].memoryBytes;
+    // Each channel's taps fall between those of the others, which is what makes the sound wide.
+    const stagger = 1 / (taps * Math.max(channels, taps === 1 ? 4 : 2));
+    this.#lfos = Array.from(
+      { length: channels * taps },
+      (_, i) => new SineOscillator(sampleRate, (i % taps) / taps + Math.floor(i / taps) * stagger),
+    );
+    this.#time = new Slew(sampleRate, SLEW_SECONDS);
+    this.#depth = new Slew(sampleRate, SLEW_SECONDS);
+    this.#times = new Float32Array(maxFrames);
+    this.#depths = new Float32Array(maxFrames);
+    this.#tapDelays = Array.from({ length: taps }, () => new Float32Array(maxFrames));
+    this.#wet = new Float32Array(maxFrames);
+  }
+
+  process(block: readonly Float32Array[], frames: number): void {
+    this.#time.target = Math.max(SHORTEST_FRAMES, this.time * this.#sampleRate);
+    this.#depth.target = this.depth * this.#sampleRate;
+    this.#feedback.target = this.feedback;
+    this.#mix.target = this.mix;
+    this.#time.process(this.#times, frames);
+    this.#depth.process(this.#depths, frames);
+    this.#feedback.begin(frames);
+    this.#mix.begin(frames);
+    for (let channel = 0; channel < block.length; channel++) {
+      for (let tap = 0; tap < this.#taps; tap++) {
+        this.#sweep(this.#lfos[channel * this.#taps + tap], this.#tapDelays[tap], frames);
+      }
+      this.#delay(this.#lines[channel], block[channel], frames);
+      this.#mix.blend(block[channel], this.#wet, frames);
+    }
+  }
+
+  reset(): void {
+    resetAll(this.#lines);
+    resetAll(this.#lfos);
+    this.#time.reset();
+    this.#depth.reset();
+    this.#feedback.reset();
+    this.#mix.reset();
+  }
+
+  #sweep(lfo: SineOscillator, delays: Float32Array, frames: number): void {
+    const times = this.#times;
+    const depths = this.#depths;
+    lfo.frequency = this.rate;
     lfo.process(delays, frames);
     for (let i = 0; i < frames; i++) delays[i] = times[i] + depths[i] * 0.5 * (1 + delays[i]);
   }
 
-  function delay(line: DelayLine, input: Float32Array, frames: number): void {
-    const { from, step } = feedback;
+  #delay(line: DelayLine, input: Float32Array, frames: number): void {
+    const tapDelays = this.#tapDelays;
+    const wet = this.#wet;
+    const { from, step } = this.#feedback;
     // Taps that have drifted apart add up by power.
-    const level = 1 / Math.sqrt(taps);
+    const level = 1 / Math.sqrt(tapDelays.length);
     for (let i = 0; i < frames; i++) {
       let sum = 0;
       for (let tap = 0; tap < tapDelays.length; tap++) sum += line.readCubic(tapDelays[tap][i]);
@@ -47,28 +113,6 @@ function sweptDelay({ sampleRate, channels, maxFrames }: EffectSetup, taps: numb
       wet[i] = sum * level;
     }
   }
-
-  return {
-    /** Of the sum of the taps. */
-    feedback,
-    memoryBytes: channels * lines[0].memoryBytes,
-    process(block: readonly Float32Array[], frames: number, params: SweepParams): void {
-      time.target = Math.max(SHORTEST_FRAMES, params.time * sampleRate);
-      depth.target = params.depth * sampleRate;
-      mix.target = params.mix;
-      time.process(times, frames);
-      depth.process(depths, frames);
-      feedback.begin(frames);
-      mix.begin(frames);
-      for (let i = 0; i < lfos.length; i++) lfos[i].frequency = params.rate;
-      for (let channel = 0; channel < block.length; channel++) {
-        for (let tap = 0; tap < taps; tap++) sweep(lfos[channel * taps + tap], tapDelays[tap], frames);
-        delay(lines[channel], block[channel], frames);
-        mix.blend(block[channel], wet, frames);
-      }
-    },
-    reset: (): void => resetAll(parts),
-  };
 }
 
 /** The longest `time` and `depth` together. */
@@ -93,13 +137,27 @@ export const chorus = /* @__PURE__ */ effectFactory({
     /** Whether to make stereo of a mono voice. Default false. */
     stereo: { default: false },
   },
-  create(setup) {
-    const { sampleRate, data } = setup;
-    const channels = data.stereo ? Math.max(2, setup.channels) : setup.channels;
+  create({ sampleRate, channels: inputChannels, maxFrames, data }) {
+    const channels = data.stereo ? Math.max(2, inputChannels) : inputChannels;
+    const swept = new SweptDelay({
+      sampleRate,
+      channels,
+      maxFrames,
+      taps: Math.round(data.copies),
+      maxSeconds: CHORUS_SECONDS,
+    });
     return {
-      ...sweptDelay({ ...setup, channels }, Math.round(data.copies), CHORUS_SECONDS),
       outputChannels: channels,
+      memoryBytes: swept.memoryBytes,
       tailFrames: Math.ceil((CHORUS_SECONDS + 2 / sampleRate) * sampleRate) | 0,
+      process(block, frames, params): void {
+        swept.rate = params.rate;
+        swept.depth = params.depth;
+        swept.time = params.time;
+        swept.mix = params.mix;
+        swept.process(block, frames);
+      },
+      reset: (): void => swept.reset(),
     };
   },
 });
@@ -122,20 +180,23 @@ export const flanger = /* @__PURE__ */ effectFactory({
     /** The share of delayed sound. Default 0.5. */
     mix: { default: 0.5, min: 0, max: 1 },
   },
-  create(setup) {
-    const { sampleRate } = setup;
-    const swept = sweptDelay(setup, 1, FLANGER_SECONDS);
+  create({ sampleRate, channels, maxFrames }) {
+    const swept = new SweptDelay({ sampleRate, channels, maxFrames, taps: 1, maxSeconds: FLANGER_SECONDS });
     return {
       memoryBytes: swept.memoryBytes,
       tailFrames: 0,
       process(block, frames, params): void {
-        swept.feedback.target = params.feedback;
-        swept.process(block, frames, params);
-        const trips = 1 - TAIL_NEPERS / Math.log(Math.abs(params.feedback));
-        const tailSeconds = FLANGER_SECONDS + trips * (params.time + params.depth + 2 / sampleRate);
-        this.tailFrames = Math.ceil(tailSeconds * sampleRate) | 0;
+        swept.rate = params.rate;
+        swept.depth = params.depth;
+        swept.time = params.time;
+        swept.feedback = params.feedback;
+        swept.mix = params.mix;
+        swept.process(block, frames);
+        const trips = 1 - TAIL_NEPERS / Math.log(Math.abs(swept.feedback));
+        this.tailFrames =
+          Math.ceil((FLANGER_SECONDS + trips * (swept.time + swept.depth + 2 / sampleRate)) * sampleRate) | 0;
       },
-      reset: swept.reset,
+      reset: (): void => swept.reset(),
     };
   },
 });
