@@ -108,13 +108,14 @@ export class Device {
     if (!this.#resting) await this.unlock();
   }
 
-  async close(aheadFrames: number): Promise<void> {
+  /** The context of a stuck worklet is left open, since Chromium would block the page until that returned. */
+  async close(aheadFrames: number, isStuck: boolean): Promise<void> {
     await this.#playOut(aheadFrames);
     this.#closed.abort();
     this.#keeper.disconnect();
     this.node.disconnect();
     for (const track of this.stream?.getTracks() ?? []) track.stop();
-    if (this.#isOurs) await patiently(this.context.close().catch(() => {}));
+    if (this.#isOurs && !isStuck) await patiently(this.context.close().catch(() => {}));
   }
 
   get #mayRun(): boolean {

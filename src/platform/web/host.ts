@@ -58,6 +58,7 @@ export class WebHost implements Host {
       else this.#device.context.dispatchEvent(new CustomEvent(WORKLET_STUCK, { detail }));
     },
   );
+  #isWorkletStuck = false;
   #thread!: RenderThread;
   #pipe!: Pipe;
   #listener: HostListener | undefined;
@@ -184,7 +185,7 @@ export class WebHost implements Host {
     });
     if (this.#listener && !this.#gone) await patiently(hungUp, (1000 * aheadFrames) / this.config.sampleRate);
     this.#lose(new TuttiError("closed", "The mixer is closed"));
-    await this.#device.close(aheadFrames);
+    await this.#device.close(aheadFrames, this.#isWorkletStuck);
     this.#thread?.stop();
     this.#pipe?.close();
   }
@@ -214,7 +215,10 @@ export class WebHost implements Host {
     else this.#lose(new TuttiError("render-failed", `The render thread failed: ${message.message}`));
   };
 
-  readonly #workletStuck = (event: Event): void => this.#lose((event as CustomEvent<TuttiError>).detail);
+  readonly #workletStuck = (event: Event): void => {
+    this.#isWorkletStuck = true;
+    this.#lose((event as CustomEvent<TuttiError>).detail);
+  };
 
   #lose(error: TuttiError): void {
     this.#gone ??= error;

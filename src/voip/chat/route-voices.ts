@@ -213,7 +213,10 @@ export class TalkerRoutes {
         answer.catch(() => {});
         throw new TypeError("a rule must answer at once, and not with a promise");
       }
-      return this.#apply(route, { ...defaults, ...s.definedOnly(s.check("the rule's answer", routeOptions, answer)) });
+      const options = s.check("the rule's answer", routeOptions, answer);
+      // One answer may serve all of a talker's routes, and those with a position have no pan.
+      if (route.type !== "2d") options.pan = undefined;
+      return this.#apply(route, { ...defaults, ...s.definedOnly(options) });
     } catch (thrown) {
       this.#onFailure(`The chat's rule failed, and a route keeps its default options: ${messageOf(thrown)}`);
     }
