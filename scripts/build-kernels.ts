@@ -32,16 +32,17 @@ function fingerprint(): string {
   return hash.digest("hex").slice(0, 16);
 }
 
-/** Compiles the kernels into TypeScript modules, as an AudioWorklet can neither fetch a file nor decode Base64. */
+const moduleOf = (name: string, binary: Uint8Array): string =>
+  `export const ${name}Binary = (): Uint8Array<ArrayBuffer> => new Uint8Array([${binary.join(",")}]);\n`;
+
+/** Turns WebAssembly into TypeScript modules, as an AudioWorklet can neither fetch a file nor decode Base64. */
 export async function buildKernels(): Promise<void> {
   for (const [name, entry] of Object.entries(MODULES)) {
     const path = `${FOLDER}/${name}.generated.ts`;
     const heading = `// Built from ${entry} (${fingerprint()}).\n`;
     if (existsSync(path) && readFileSync(path, "utf8").startsWith(heading)) continue;
-    const bytes = (await compile(entry)).join(",");
-    writeFileSync(
-      path,
-      `${heading}export const ${name}Binary = (): Uint8Array<ArrayBuffer> => new Uint8Array([${bytes}]);\n`,
-    );
+    writeFileSync(path, heading + moduleOf(name, await compile(entry)));
   }
+  const minimp3 = readFileSync("scripts/minimp3/minimp3.wasm");
+  writeFileSync("src/codecs/mpeg/minimp3.generated.ts", moduleOf("minimp3", minimp3));
 }

@@ -3,7 +3,7 @@ import { chmodSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { buildBrowserFiles } from "./build-browser.ts";
 import { buildKernels } from "./build-kernels.ts";
-import { buildLibopus } from "./build-libopus.ts";
+import { buildLibraries } from "./build-libraries.ts";
 import { buildRenderThread } from "./build-render-thread.ts";
 import { buildSignatures } from "./build-signatures.ts";
 
@@ -16,6 +16,6 @@ const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 execFileSync(process.execPath, [tsc, "--noEmit", "false", "--declaration", "--noCheck"], { stdio: "inherit" });
 chmodSync("dist/cli/main.js", 0o755);
 
-await buildLibopus();
+await buildLibraries();
 await buildRenderThread();
 await buildBrowserFiles();

@@ -40,31 +40,16 @@ const rnnoise = noticeOf(
     "Copyright (c) 2005-2017, Xiph.Org Foundation\nCopyright (c) 2003-2004, Mark Borgerding",
   kept("bsd-xiph"),
 );
-const mpg123 = noticeOf(
-  "mpg123",
-  "Copyright (c) the mpg123 project. Its source is at https://www.mpg123.de, and that of this build at\n" +
-    "https://github.com/eshaz/wasm-audio-decoders.",
-  kept("lgpl-2.1"),
-);
-const codecParser = noticeOf(
-  "codec-parser",
-  "Copyright 2020-2023 Ethan Halsall. Its source is at https://github.com/eshaz/codec-parser.",
-  ownOf("codec-parser").text,
-  // The LGPL 3.0 is a set of additions to the GPL, and asks for a copy of that too.
-  kept("gpl-3.0"),
-);
 const puff = noticeOf("puff", openingComment("node_modules/@wasm-audio-decoders/common/src/puff/puff.h"));
 const apache = noticeOf("The Apache License 2.0", ownOf("@eshaz/web-worker").text);
 
+/** The build refuses to bundle any other package. None under the GPL or LGPL belongs here. */
 export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "@ennuicastr/webrtcaec3.js": [noticeOf("WebRTC's echo canceller", aec3), apache],
-  "@eshaz/web-worker": [apache],
   "@jitsi/rnnoise-wasm": [ownOf("@jitsi/rnnoise-wasm"), rnnoise, emscripten],
   "@wasm-audio-decoders/common": [decoders, puff],
   "@wasm-audio-decoders/ogg-vorbis": [decoders, libvorbis, emscripten],
-  "codec-parser": [codecParser],
   "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
-  "mpg123-decoder": [decoders, mpg123, emscripten],
   "simple-yenc": [ownOf("simple-yenc")],
   valibot: [noticeOf("valibot", readFileSync("node_modules/valibot/LICENSE.md", "utf8"))],
 };

@@ -55,12 +55,12 @@ export interface Codec {
 
 /**
  * @internal Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every
- * library is a file of its own: pages download only what they play, and LGPL code is never inlined into ours.
+ * library is a file of its own, and pages download only what they play.
  */
 export interface CodecLibraries {
   vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;
   opus(): Promise<Pick<typeof import("libopus-wasm"), "createDecoder" | "isOpusError">>;
-  mp3(): Promise<Pick<typeof import("mpg123-decoder"), "MPEGDecoder">>;
+  mp3(): Promise<typeof import("./mpeg/minimp3.generated.ts")>;
   platform(): Promise<PlatformDecoders>;
 }
 

@@ -84,6 +84,7 @@ describe.runIf(available("lame", "ffmpeg"))("generated MP3", () => {
 
   test.each([
     [310, 44100],
+    [600, 44100],
     [100, 32000],
     [75, 22050],
   ])("free format at %i kbit/s and %i Hz matches LAME's decoder", async (kilobits, rate) => {
@@ -101,11 +102,36 @@ describe.runIf(available("lame", "ffmpeg"))("generated MP3", () => {
     await expectExactSeeks(bytes, { tolerance: ROUNDING });
   });
 
-  test("free format beyond the standard's rates is refused by name", async () => {
-    await expect(decodeBytes(lame(["--freeformat", "-b", 400]))).rejects.toMatchObject({
+  test("free format with frames too long for the decoder is refused", async () => {
+    await expect(decodeBytes(lame(["--freeformat", "-b", 600], { rate: 32000 }))).rejects.toMatchObject({
       code: "unsupported-format",
-      message: expect.stringMatching(/free-format MP3 above 320/),
     });
+  });
+
+  test("decoders that take turns keep apart", async () => {
+    const files = [lame(["-b", 128]), lame(["-V", 5], { channels: 1, rate: 22050 })];
+    const inTurn = await Promise.all(files.map((bytes) => decodeBytes(bytes)));
+    for (const [i, bytes] of files.entries()) expectSameAudio(inTurn[i].channels, (await decodeBytes(bytes)).channels);
+  });
+
+  test("mono frames in a stereo file play on both sides", async () => {
+    const [stereo, mono] = [2, 1].map((channels) => lame(["-t", "-b", 128], { channels }));
+    const expected = (await decodeBytes(mono)).channels[0].subarray(-20000);
+    const { channels } = await decodeBytes(Buffer.concat([stereo, mono]));
+    expectSameAudio(
+      channels.map((samples) => samples.subarray(-20000)),
+      [expected, expected],
+      ROUNDING,
+    );
+  });
+
+  test("a frame with impossible side information is silence and a warning, and the rest is whole", async () => {
+    const bytes = lame(["-b", 128]);
+    const at = offsetOfFrame(bytes, 10);
+    const { channels, warnings } = await decodeBytes(Buffer.from(bytes).fill(0xff, at + 4, at + 36));
+    const tail = (planes) => planes.map((samples) => samples.subarray(20 * 1152));
+    expectSameAudio(tail(channels), tail((await decodeBytes(bytes)).channels), ROUNDING);
+    expect(warnings).toEqual([expect.stringMatching(/damaged/)]);
   });
 
   test("tags at the end are not played, even if they hold frames", async () => {

@@ -22,9 +22,9 @@ type Overrides = Partial<CodecLibraries>;
 export function testContext(overrides: Overrides = {}) {
   const warnings: string[] = [];
   const libraries = {
-    vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
+    vorbis: () => import("../../dist/platform/node/vorbis.js"),
     opus: () => import("libopus-wasm"),
-    mp3: () => import("mpg123-decoder"),
+    mp3: () => import("../../src/codecs/mpeg/minimp3.generated.ts"),
     platform: () => Promise.reject(new Error("this test has no platform decoders")),
     ...overrides,
   };

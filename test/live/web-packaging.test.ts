@@ -64,11 +64,11 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     expect(result.offline.shot).toBeGreaterThan(0.1);
   }
 
-  /** The decoders under the LGPL are each in a file with nothing else of ours. */
+  /** The decoders are in files with nothing else of ours, which a page fetches only for their formats. */
   function expectDecodersApart(folder) {
     const names = readdirSync(inGame(folder), { recursive: true }).filter((name) => name.endsWith(".js"));
     const texts = names.map((name) => readFileSync(inGame(folder, name), "utf8"));
-    for (const mark of ["mpeg_frame_decoder_create", "create_decoder"]) {
+    for (const mark of ["minimp3 (CC0)", "create_decoder"]) {
       const holders = texts.filter((text) => text.includes(mark));
       expect(holders.length, mark).toBeGreaterThan(0);
       expect(

@@ -15,23 +15,18 @@ const withDependencies = (name: string): string[] => [
 ];
 
 test("the package ships notices that list every bundled package, at its version", () => {
-  // Node gets a copy of libopus-wasm too, so it is no dependency.
-  const bundled = [...Object.keys(manifest.dependencies), "libopus-wasm"].filter(
-    (name) => !NEVER_BUNDLED.includes(name),
-  );
+  // Node gets copies of these two as well, so they are no dependencies.
+  const copied = ["libopus-wasm", "@wasm-audio-decoders/ogg-vorbis"];
+  const bundled = [...Object.keys(manifest.dependencies), ...copied].filter((name) => !NEVER_BUNDLED.includes(name));
   const expected = bundled
     .flatMap(withDependencies)
+    .filter((name) => !["codec-parser", "@eshaz/web-worker"].includes(name))
     .map((name) => `${name} ${packages[`node_modules/${name}`].version}`);
   expect(new Set(notices.match(/(?<=^- )\S+ \d\S*(?=: )/gm))).toEqual(new Set(expected));
   expect(manifest.files.some((folder) => PATH.startsWith(`${folder}/`))).toBe(true);
 });
 
 test.each([
-  ["mpg123", /mpg123 project.*LESSER GENERAL PUBLIC LICENSE\s+Version 2\.1.*END OF TERMS/s],
-  [
-    "codec-parser",
-    /Halsall.*LESSER GENERAL PUBLIC LICENSE\s+Version 3.*GNU GENERAL PUBLIC LICENSE\s+Version 3.*END OF TERMS/s,
-  ],
   ["libopus", /Xiph\.Org.*Redistributions in binary form.*SUCH\s+DAMAGE/s],
   ["libvorbis and libogg", /Xiph\.org.*Redistributions in binary form.*SUCH\s+DAMAGE/s],
   ["RNNoise", /Mozilla.*Redistributions in binary form.*SUCH\s+DAMAGE/s],

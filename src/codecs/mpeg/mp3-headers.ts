@@ -17,8 +17,7 @@ export interface MpegHeader extends SyncHeader {
   sideInfoBytes: number;
 }
 
-export const HIGHEST_BIT_RATE_CODE = 14;
-
+const HIGHEST_BIT_RATE_CODE = 14;
 const MPEG1_RATES = [44100, 48000, 32000];
 /** By the version bits: MPEG-2.5, reserved, MPEG-2 and MPEG-1. */
 const RATE_DIVISORS = [4, 0, 2, 1];
@@ -32,7 +31,8 @@ const MPEG2_KILOBITS = [
   [0, 32, 48, 56, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256],
   [0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160],
 ];
-const MAX_FREE_FORMAT_BYTES = 2880;
+/** The longest frame that minimp3 has room for. Only free format can have longer ones. */
+export const MAX_PACKET_BYTES = 2304;
 
 /** `freeFormatBytes` is the size of an unpadded frame where the stream is known to be in free format. */
 export function parseMpegHeader(bytes: Uint8Array, at: number, freeFormatBytes = 0): MpegHeader | undefined {
@@ -72,7 +72,7 @@ export function parseMpegHeader(bytes: Uint8Array, at: number, freeFormatBytes =
 export function freeFormatSize(bytes: Uint8Array, at: number): number {
   const first = parseMpegHeader(bytes, at, 1);
   if (!first?.freeFormat) return 0;
-  for (let size = first.sideInfoStart + first.sideInfoBytes + 1; size <= MAX_FREE_FORMAT_BYTES; size++) {
+  for (let size = first.sideInfoStart + first.sideInfoBytes + 1; size < MAX_PACKET_BYTES; size++) {
     const secondAt = at + size + first.paddingBytes;
     const second = parseMpegHeader(bytes, secondAt, size);
     if (second?.signature !== first.signature) continue;

@@ -1,22 +1,14 @@
-// MPEG audio, layers I to III. Frames are found, counted and trimmed here, and mpg123 is given only whole ones.
+// MPEG audio, layers I to III. Frames are found, counted and trimmed here, and minimp3 is given only whole ones.
 
-import { createBlock } from "../../dsp/blocks.ts";
-import { BitReader } from "../bit-reader.ts";
-import { buffered, joinBytes, PIECE_BYTES } from "../byte-source.ts";
-import type { Codec, CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
-import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
-import { PacketIndex, type PacketScan } from "../packets/packet-index.ts";
+import { buffered, PIECE_BYTES } from "../byte-source.ts";
+import type { Codec, PacketFormat } from "../codec.ts";
+import { damaged } from "../errors.ts";
+import { PacketIndex } from "../packets/packet-index.ts";
 import { type Extent, PieceDecoder } from "../packets/piece-decoder.ts";
 import { libraryCoding } from "../packets/track-coding.ts";
 import { endOfAudio } from "../tags.ts";
-import {
-  freeFormatSize,
-  HIGHEST_BIT_RATE_CODE,
-  type InfoTag,
-  type MpegHeader,
-  parseInfoTag,
-  parseMpegHeader,
-} from "./mp3-headers.ts";
+import { openMinimp3 } from "./minimp3.ts";
+import { freeFormatSize, type InfoTag, type MpegHeader, parseInfoTag, parseMpegHeader } from "./mp3-headers.ts";
 import { findChain, scanSyncFrames } from "./sync-frames.ts";
 
 /** The delay of the decoder's filter bank, which a LAME tag does not count. */
@@ -43,7 +35,7 @@ export const mp3: Codec = {
     const freeFormatBytes = first.freeFormat ? first.size - first.paddingBytes : 0;
     const parse = (bytes: Uint8Array, at: number) => parseMpegHeader(bytes, at, freeFormatBytes);
     const scan = scanSyncFrames(file, { start, end, signature: first.signature, parse }, context);
-    const index = new PacketIndex(file, first.freeFormat ? withLookAhead(scan) : scan);
+    const index = new PacketIndex(file, scan);
     const extent = await findExtent(index, tag, first, end);
     const audio = await libraryCoding(mpegFormat(first, freeFormatBytes)).start(index, context);
     return new PieceDecoder(audio, extent, context);
@@ -58,12 +50,6 @@ function findFirstHeader(bytes: Uint8Array): FirstHeader | undefined {
     if (header) return { ...header, offset };
   }
   return standard;
-}
-
-function withLookAhead(scan: PacketScan): PacketScan {
-  return async function* (restartAt) {
-    for await (const packet of scan(restartAt)) yield { ...packet, size: packet.size + LOOK_AHEAD_BYTES };
-  };
 }
 
 async function findExtent(
@@ -91,60 +77,6 @@ function mpegFormat(first: MpegHeader, freeFormatBytes: number): PacketFormat {
     overlaps: false,
     isAudio: () => true,
     framesIn: () => first.frames,
-    open: (context) => openMpg123(first, freeFormatBytes, context),
-  };
-}
-
-async function openMpg123(first: MpegHeader, freeFormatBytes: number, context: CodecContext): Promise<PacketDecoder> {
-  const { MPEGDecoder } = await context.libraries.mp3();
-  const library = new MPEGDecoder({ enableGapless: false });
-  await library.ready;
-  const rewrite = freeFormatRewriter(freeFormatBytes);
-  let fresh = true;
-  return {
-    async decode(packet) {
-      fresh = false;
-      const header = first.freeFormat && parseMpegHeader(packet, 0, freeFormatBytes);
-      const { channelData, samplesDecoded } = library.decode(header ? rewrite(packet, header) : packet);
-      // The library always gives two channels.
-      if (samplesDecoded === first.frames) return channelData.slice(0, first.channels);
-      context.warn(DAMAGED_PACKET);
-      return createBlock(first.channels, first.frames);
-    },
-    async reset() {
-      if (!fresh) await library.reset();
-      fresh = true;
-    },
-    close: () => library.free(),
-  };
-}
-
-/** How much of the next frame must follow a packet: a header, a checksum and the start of the side information. */
-const LOOK_AHEAD_BYTES = 8;
-const RESERVOIR_BYTES = 511;
-
-/**
- * The library is built in a way that cannot find the size of a free-format frame, so each is rewritten at the highest
- * standard bit rate. The filler goes before the bytes that the next frame reaches back for, and the audio is unchanged.
- */
-function freeFormatRewriter(freeFormatBytes: number): (packet: Uint8Array, header: MpegHeader) => Uint8Array {
-  // The latest main data, without headers and side information.
-  let reservoir: Uint8Array = new Uint8Array(RESERVOIR_BYTES);
-  return (packet, header) => {
-    const standardHeader = Uint8Array.of(packet[0], packet[1], packet[2] | (HIGHEST_BIT_RATE_CODE << 4), packet[3]);
-    const frame = new Uint8Array(parseMpegHeader(standardHeader, 0)?.size ?? 0);
-    if (frame.length < header.size) {
-      const limit = header.mpeg1 ? 320 : 160;
-      throw unsupported(`free-format MP3 above ${limit} kbit/s is not supported`);
-    }
-    frame.set(packet.subarray(0, header.size));
-    frame.set(standardHeader);
-
-    const mainData = packet.subarray(header.sideInfoStart + header.sideInfoBytes, header.size);
-    reservoir = joinBytes([reservoir, mainData]).subarray(-RESERVOIR_BYTES);
-    const next = parseMpegHeader(packet, header.size, freeFormatBytes);
-    const reach = next ? new BitReader(packet, header.size + next.sideInfoStart).unsigned(next.mpeg1 ? 9 : 8) : 0;
-    frame.set(reservoir.subarray(RESERVOIR_BYTES - reach), frame.length - reach);
-    return frame;
+    open: (context) => openMinimp3(first, freeFormatBytes, context),
   };
 }

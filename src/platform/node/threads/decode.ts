@@ -9,9 +9,9 @@ const game = parentPort as MessagePort;
 
 const service = new DecodeService({
   libraries: {
-    vorbis: () => import("@wasm-audio-decoders/ogg-vorbis"),
+    vorbis: () => import("../vorbis.ts"),
     opus: () => import("../addon-opus.ts"),
-    mp3: () => import("mpg123-decoder"),
+    mp3: () => import("../../../codecs/mpeg/minimp3.generated.ts"),
     platform: async () => ffmpegDecoders,
   },
   importer: nodeImporter,

@@ -1,5 +1,2 @@
-/*!
- * mpg123-decoder (MIT), which holds mpg123 (LGPL-2.1).
- * Source: https://github.com/eshaz/wasm-audio-decoders
- */
-export { MPEGDecoder } from "mpg123-decoder";
+/*! minimp3 (CC0), as miniaudio maintains it (MIT-0). */
+export { minimp3Binary } from "../../../codecs/mpeg/minimp3.generated.ts";

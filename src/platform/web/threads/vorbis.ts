@@ -1,5 +1,5 @@
 /*!
- * @wasm-audio-decoders/ogg-vorbis (MIT), which holds libvorbis (BSD-3-Clause) and codec-parser (LGPL-3.0-or-later).
+ * @wasm-audio-decoders/ogg-vorbis (MIT), which holds libvorbis (BSD-3-Clause).
  * Source: https://github.com/eshaz/wasm-audio-decoders
  */
 export { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
