@@ -26,12 +26,7 @@ function watchSignals(): AbortSignal {
   return controller.signal;
 }
 
-const COMMANDS: Record<string, Command> = {
-  play,
-  mix,
-  devices,
-  relay,
-};
+const COMMANDS: Record<string, Command> = { play, mix, devices, relay };
 
 function overview(): string {
   return [

@@ -10,19 +10,13 @@ import {
 } from "./arrangement.ts";
 import { type Command, UsageError } from "./command.ts";
 import { type Options, on, oneOf, path } from "./options.ts";
-import { checkOutput, OutputFile } from "./output-file.ts";
-import { clock, Display, describeFormat, printable, progressLine } from "./terminal.ts";
+import { checkOutput, writeOutput } from "./output-file.ts";
+import { clock, Display, describeFormat, printable, progressLine, REDRAW_MILLISECONDS } from "./terminal.ts";
 
 /** Rendered at a time. It is longer than the gap between a dry sound and its reverb. */
 const PIECE_SECONDS = 0.5;
 /** The end of a voice is reported within this many frames. */
 const REPORT_FRAMES = 384;
-
-function peakOf(samples: Float32Array): number {
-  let peak = 0;
-  for (let i = 0; i < samples.length; i++) peak = Math.max(peak, Math.abs(samples[i]));
-  return peak;
-}
 
 /**
  * Renders piece by piece until the files and the reverb have ended. The last piece may go past that, so it gives the
@@ -55,10 +49,11 @@ async function mixDown(
     const to = Math.min(piece.length, from + lastFrame - written);
     const channels = Array.from({ length: mixer.channels }, (_, i) => piece.getChannelData(i).subarray(from, to));
     for (const samples of channels) {
-      const highest = peakOf(samples);
-      peak = Math.max(peak, highest);
-      if (highest <= SILENCE) continue;
-      audibleFrames = Math.max(audibleFrames, written + 1 + samples.findLastIndex((x) => Math.abs(x) > SILENCE));
+      for (let i = 0; i < samples.length; i++) {
+        const level = Math.abs(samples[i]);
+        peak = Math.max(peak, level);
+        if (level > SILENCE) audibleFrames = Math.max(audibleFrames, written + i + 1);
+      }
     }
     onPiece(channels);
     written += to - from;
@@ -77,32 +72,27 @@ const OPTIONS = {
   },
 } satisfies Options;
 
-const REDRAW_MILLISECONDS = 50;
-
 export const mix: Command = {
   summary: "Mix files into one WAV file",
   async run(args, signal) {
     const request = readRequest(args, "tutti mix [options] FILE... -o OUT.wav", OPTIONS);
     if (!request) return;
-    const { files, output, format = "float32", duration = Number.POSITIVE_INFINITY, quiet = false } = request;
+    const { files, output, format = "float32", replace = false, duration = Number.POSITIVE_INFINITY } = request;
     if (output === undefined) throw new UsageError("name the file to write with -o, as in -o out.wav");
     if (request.loop && !request.duration) throw new UsageError("--loop needs a --duration, or the mix has no end");
-    const { replace = false } = request;
     checkOutput(output, files, replace);
 
-    const display = new Display(quiet);
+    const display = new Display(request.quiet);
     const mixer = await createOfflineMixer(mixerOptionsFor(request));
     const { sampleRate, channels } = mixer;
     mixer.on("warning", ({ message }) => display.warn(message));
     // A render that is waiting for a slow stream ends when its mixer does.
     signal.addEventListener("abort", () => void mixer.close());
-    let file: OutputFile | undefined;
-    try {
-      file = new OutputFile(output, { sampleRate, channels, format });
+    const facts = await writeOutput(output, { sampleRate, channels, format }, replace, async (file) => {
       const arrangement = arrange(mixer, await loadFiles(mixer, files, signal), request, 0);
       let drawnAt = 0;
       const { frames, peak } = await mixDown(mixer, arrangement, request, (piece) => {
-        file?.write(piece);
+        file.write(piece);
         if (performance.now() - drawnAt < REDRAW_MILLISECONDS) return;
         drawnAt = performance.now();
         display.draw([progressLine(mixer.time, Math.min(arrangement.length, duration), display)]);
@@ -112,15 +102,12 @@ export const mix: Command = {
       if (peak > 1 && format !== "float32") {
         throw new Error(`${format} can't hold the mix (${level}); lower --volume, or leave out --no-limiter`);
       }
-      file.finish(frames, replace);
+      file.rewind(file.frames - frames);
+      return [clock(frames / sampleRate), describeFormat(sampleRate, channels), format, level];
+    }).finally(() => {
       display.clear();
-
-      const facts = [clock(frames / sampleRate), describeFormat(sampleRate, channels), format, level];
-      if (!quiet) console.log(`Wrote ${printable(output)}: ${facts.join(", ")}`);
-    } finally {
-      file?.discard();
-      display.clear();
-      await mixer.close();
-    }
+      return mixer.close();
+    });
+    if (!request.quiet) console.log(`Wrote ${printable(output)}: ${facts.join(", ")}`);
   },
 };

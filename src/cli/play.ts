@@ -3,7 +3,15 @@ import { createMixer, type Mixer } from "../index.ts";
 import { arrange, loadFiles, mixerOptionsFor, type Request, readRequest, SILENCE } from "./arrangement.ts";
 import type { Command } from "./command.ts";
 import { type Options, on } from "./options.ts";
-import { clock, Display, describeFormat, meterLines, printable, progressLine } from "./terminal.ts";
+import {
+  clock,
+  Display,
+  describeFormat,
+  meterLines,
+  printable,
+  progressLine,
+  REDRAW_MILLISECONDS,
+} from "./terminal.ts";
 
 const OPTIONS = { silent: { reader: on, help: "Show the meters, and use no device" } } satisfies Options;
 /** A player has no need of a game's latency, so it starts 64 ms ahead of the device and not 16. */
@@ -13,7 +21,6 @@ const LEAD_IN = 0.15;
 const INTERRUPT_FADE = 0.3;
 /** Longer than the gap between a dry sound and its reverb. */
 const REVERB_ONSET = 0.3;
-const REDRAW_MILLISECONDS = 50;
 
 async function perform(mixer: Mixer, request: Request, display: Display, signal: AbortSignal): Promise<void> {
   let failure: string | undefined;
@@ -67,7 +74,7 @@ export const play: Command = {
   async run(args, signal) {
     const request = readRequest(args, "tutti play [options] FILE...", OPTIONS);
     if (!request) return;
-    const display = new Display(request.quiet ?? false);
+    const display = new Display(request.quiet);
     const output = request.silent ? "silent" : "default";
     const mixer = await createMixer({ ...mixerOptionsFor(request), bufferFrames: BUFFER_FRAMES, output });
     try {

@@ -1,5 +1,5 @@
 // What the commands show: safe text, lines that are redrawn in place, and the meters and times on them.
-import type { WriteStream } from "node:tty";
+import { LAYOUTS } from "../dsp/channel-layouts.ts";
 import { toDb } from "../index.ts";
 
 /** What a terminal would obey instead of showing: controls, line breaks and changes of writing direction. */
@@ -16,13 +16,15 @@ export function printProblem(message: string): void {
   process.stderr.write(`tutti: ${printable(message)}\n`);
 }
 
+export const REDRAW_MILLISECONDS = 50;
+
 /** Lines at the foot of a terminal that are redrawn in place. Anywhere else it draws nothing. */
 export class Display {
-  readonly #stream: WriteStream = process.stderr;
+  readonly #stream = process.stderr;
   readonly #live: boolean;
   #lines = 0;
 
-  constructor(quiet: boolean) {
+  constructor(quiet = false) {
     this.#live = !quiet && this.#stream.isTTY && process.env.TERM !== "dumb";
   }
 
@@ -54,14 +56,7 @@ export class Display {
   }
 }
 
-const SPEAKERS: Readonly<Record<number, readonly string[]>> = {
-  1: ["M"],
-  2: ["L", "R"],
-  4: ["L", "R", "BL", "BR"],
-  6: ["L", "R", "C", "LFE", "BL", "BR"],
-  8: ["L", "R", "C", "LFE", "BL", "BR", "SL", "SR"],
-};
-const LAYOUTS: Readonly<Record<number, string>> = { 1: "mono", 2: "stereo", 4: "quad", 6: "5.1", 8: "7.1" };
+const LAYOUT_NAMES: Readonly<Record<number, string>> = { 1: "mono", 2: "stereo", 4: "quad", 6: "5.1", 8: "7.1" };
 const FLOOR_DB = -60;
 /** Green, yellow and red, with the level that each reaches up to. */
 const ZONES = [
@@ -71,12 +66,7 @@ const ZONES = [
 ];
 const LONGEST_BAR = 60;
 
-interface Room {
-  readonly columns: number;
-  readonly coloured: boolean;
-}
-
-const barWidth = (room: number): number => Math.max(4, Math.min(LONGEST_BAR, room));
+const barWidth = (columns: number): number => Math.max(4, Math.min(LONGEST_BAR, columns - 24));
 const cellsFor = (share: number, width: number): number => Math.round(Math.max(0, Math.min(1, share)) * width);
 
 /** As 1:02.5, or 1:01:02.5. */
@@ -88,21 +78,21 @@ export function clock(seconds: number): string {
 }
 
 export function describeFormat(sampleRate: number, channels: number): string {
-  return `${sampleRate} Hz ${LAYOUTS[channels] ?? `${channels} channels`}`;
+  return `${sampleRate} Hz ${LAYOUT_NAMES[channels] ?? `${channels} channels`}`;
 }
 
 /** `total` is infinite for a loop with no end. */
-export function progressLine(seconds: number, total: number, { columns }: Room): string {
+export function progressLine(seconds: number, total: number, { columns }: Display): string {
   if (!Number.isFinite(total)) return `     ${clock(seconds)}, looping until Ctrl-C`;
   const share = total > 0 ? Math.min(1, seconds / total) : 1;
-  const width = barWidth(columns - 24);
+  const width = barWidth(columns);
   const bar = "━".repeat(cellsFor(share, width)).padEnd(width, "·");
   return `${Math.floor(100 * share)}%`.padStart(4).concat(` ${bar} ${clock(seconds)} / ${clock(total)}`);
 }
 
 /** One line a channel. `levels` are linear. */
-export function meterLines(levels: readonly number[], { columns, coloured }: Room): string[] {
-  const width = barWidth(columns - 24);
+export function meterLines(levels: readonly number[], { columns, coloured }: Display): string[] {
+  const width = barWidth(columns);
   const cellAt = (decibels: number): number => cellsFor(1 - decibels / FLOOR_DB, width);
   return levels.map((level, channel) => {
     const decibels = toDb(level);
@@ -113,6 +103,7 @@ export function meterLines(levels: readonly number[], { columns, coloured }: Roo
       return coloured ? `\x1b[${colour}m${cells}\x1b[39m` : cells;
     });
     const reading = decibels > FLOOR_DB ? `${decibels.toFixed(1).padStart(6)} dB` : "";
-    return `${SPEAKERS[levels.length][channel].padStart(4)} ${zones.join("")}${"·".repeat(width - lit)}${reading}`;
+    const speaker = levels.length === 1 ? "M" : LAYOUTS[levels.length][channel];
+    return `${speaker.padStart(4)} ${zones.join("")}${"·".repeat(width - lit)}${reading}`;
   });
 }

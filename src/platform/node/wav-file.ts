@@ -16,18 +16,16 @@ export class WavFile {
   readonly #frameBytes: number;
   readonly #encoder: WavSampleEncoder;
   readonly #waiting: Float32Array[];
-  readonly #bytes: Uint8Array;
   #waitingFrames = 0;
 
-  constructor(path: string, layout: WavLayout, flags: "w" | "wx") {
+  constructor(path: string, layout: WavLayout, flags: "w" | "wx", mode?: number) {
     const capacity = Math.ceil(FLUSH_SECONDS * layout.sampleRate) + BLOCK_FRAMES;
     this.#layout = layout;
     this.#headerBytes = wavHeader(layout, 0).length;
     this.#frameBytes = wavFrameBytes(layout);
     this.#encoder = new WavSampleEncoder(layout);
     this.#waiting = createBlock(layout.channels, capacity);
-    this.#bytes = new Uint8Array(capacity * this.#frameBytes);
-    this.#descriptor = openSync(path, flags);
+    this.#descriptor = openSync(path, flags, mode);
   }
 
   /** Takes up to a block: the samples of each channel in turn. */
@@ -47,32 +45,33 @@ export class WavFile {
     this.frames -= frames - unwritten;
   }
 
-  /** The samples go first, so that the header never promises more than is there. */
   flush(): void {
     const frames = this.#waitingFrames;
     this.#waitingFrames = 0;
-    this.#encoder.encode(this.#waiting, frames, this.#bytes);
+    this.write(this.#waiting, frames);
+  }
+
+  /** The samples go first, so that the header never promises more than is there. */
+  write(channels: readonly Float32Array[], frames = channels[0].length): void {
     const start = this.frames;
-    this.#write(this.#bytes.subarray(0, frames * this.#frameBytes), this.#offsetOf(start), (bytes) => {
+    this.#put(this.#encoder.encode(channels, frames), this.#offsetOf(start), (bytes) => {
       this.frames = start + Math.floor(bytes / this.#frameBytes);
     });
-    this.#write(wavHeader(this.#layout, this.frames), 0);
+    this.#put(wavHeader(this.#layout, this.frames), 0);
   }
 
   finish(): void {
     this.flush();
-    this.#write(new Uint8Array(wavPadBytes(this.#layout, this.frames)), this.#offsetOf(this.frames));
-    this.#trim();
-    closeSync(this.#descriptor);
+    this.#put(new Uint8Array(wavPadBytes(this.#layout, this.frames)), this.#offsetOf(this.frames));
+    this.#close();
   }
 
   /** Closes the file after a failure, with every whole frame that needs no more room. */
   salvage(): void {
     this.frames -= wavPadBytes(this.#layout, this.frames);
     try {
-      this.#write(wavHeader(this.#layout, this.frames), 0);
-      this.#trim();
-      closeSync(this.#descriptor);
+      this.#put(wavHeader(this.#layout, this.frames), 0);
+      this.#close();
     } catch {
       // The last header that was written still holds, and the descriptor is closed with its thread.
     }
@@ -82,13 +81,14 @@ export class WavFile {
     return this.#headerBytes + frame * this.#frameBytes;
   }
 
-  #trim(): void {
+  #close(): void {
     const length = this.#offsetOf(this.frames) + wavPadBytes(this.#layout, this.frames);
     if (fstatSync(this.#descriptor).size > length) ftruncateSync(this.#descriptor, length);
+    closeSync(this.#descriptor);
   }
 
   /** A disk that is filling up takes part of a write, and refuses only the next. */
-  #write(bytes: Uint8Array, offset: number, onProgress?: (bytes: number) => void): void {
+  #put(bytes: Uint8Array, offset: number, onProgress?: (bytes: number) => void): void {
     for (let done = 0; done < bytes.length; ) {
       done += writeSync(this.#descriptor, bytes, done, bytes.length - done, offset + done);
       onProgress?.(done);
