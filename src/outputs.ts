@@ -1,6 +1,7 @@
 // Node only: the devices that there are, and the contract for adapters to them.
 export type {
   DeviceFormat,
+  DeviceInfo,
   NodeOutput,
   OutputAdapter,
   OutputSetup,
@@ -8,4 +9,4 @@ export type {
   PushDevice,
 } from "./control/output-node.ts";
 export type { Speaker } from "./dsp/channel-layouts.ts";
-export { type DeviceInfo, listDevices } from "./platform/node/devices.ts";
+export { listDevices } from "./platform/node/devices.ts";

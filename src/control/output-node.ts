@@ -64,6 +64,22 @@ export interface OutputAdapter<Options = unknown> {
   open(setup: OutputSetup<Options>): PushDevice | PullDevice | Promise<PushDevice | PullDevice>;
 }
 
+/** A device that the system offers. */
+export interface DeviceInfo {
+  readonly kind: "output" | "input";
+  /** The output type that knows it by this `id`. */
+  readonly type: "default" | "naudiodon";
+  /** What to give as `device`. */
+  readonly id: string;
+  /** For people. */
+  readonly name: string;
+  readonly isDefault: boolean;
+  /** The most that it takes, where that is known. */
+  readonly channels?: number;
+  /** Its own, in hertz, where that is known. */
+  readonly sampleRate?: number;
+}
+
 const deviceOutput = options({
   type: choice(["default", "speaker", "naudiodon"]),
   /** An `id` from `listDevices`, or for `"speaker"` an ALSA name. Default: the system's choice. */

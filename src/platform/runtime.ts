@@ -76,3 +76,12 @@ export function settlesWithin(milliseconds: number, event: Promise<unknown>): Pr
     event.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
   });
 }
+
+/** `Promise.withResolvers`, which Node 20 lacks. */
+export function deferred<T = void>(): { promise: Promise<T>; resolve(value: T): void } {
+  let resolve!: (value: T) => void;
+  const promise = new Promise<T>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}

@@ -2,8 +2,7 @@ import type { Mixer } from "../control/mixer.ts";
 import { planMixer } from "../control/mixer-options.ts";
 import { OfflineMixer } from "../control/offline-mixer.ts";
 import { toAudioBuffer } from "../control/sounds/audio-buffer.ts";
-import type { RenderConfig } from "../protocol/limits.ts";
-import { BLOCK_FRAMES } from "../protocol/limits.ts";
+import { BLOCK_FRAMES, type RenderConfig } from "../protocol/limits.ts";
 import { CallerHost } from "./offline-host.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -13,8 +13,8 @@ const HEADER_BYTES = 32;
 /** The reader keeps this many frames back, so that it has real sound to fade out when no more comes. */
 const FADE_FRAMES = BLOCK_FRAMES;
 
-/** Seconds that the first underrun adds to an adaptive lead, and that all together may. */
-const EXTRA = { first: 0.032, most: 0.25 };
+/** Seconds that an underrun adds to an adaptive lead at least, and that all together may. */
+const EXTRA = { least: 0.032, most: 0.25 };
 /** Seconds without a close call before the lead shrinks. They double each time that shrinking has led to an underrun. */
 const CALM = { first: 30, longest: 600 };
 
@@ -35,12 +35,13 @@ export class AudioRing {
   readonly leastLead: number;
   /** The underruns that this reader has seen for itself, and not only been told of. */
   ownUnderruns = 0;
+  /** Whether this reader is in an underrun. */
+  isStarved = false;
   readonly #taken: Float64Array;
   readonly #header: Int32Array;
   readonly #samples: Float32Array;
   /** Each end's own place, in frames. */
   #position = 0;
-  #starved = false;
   #fadesIn = false;
 
   /** `lead` is in frames. A lead that is to adapt needs the `sampleRate`. */
@@ -104,9 +105,14 @@ export class AudioRing {
     this.wake();
   }
 
-  /** Blocks until the fill is other than `fill` and the other end says so, or the time is up. */
-  wait(fill: number, milliseconds: number): void {
-    Atomics.wait(this.#header, FILL, fill, milliseconds);
+  /** Blocks until the fill is other than `fill` and the other end says so. Returns false if the time is up first. */
+  wait(fill: number, milliseconds: number): boolean {
+    return Atomics.wait(this.#header, FILL, fill, milliseconds) !== "timed-out";
+  }
+
+  /** As `wait`, without blocking. */
+  arrival(fill: number): unknown {
+    return Atomics.waitAsync(this.#header, FILL, fill).value;
   }
 
   wake(): void {
@@ -122,43 +128,47 @@ export class AudioRing {
         this.#samples[at] = samples[i];
       }
     }
-    this.#position = (this.#position + BLOCK_FRAMES) % this.capacity;
-    Atomics.add(this.#header, FILL, BLOCK_FRAMES);
+    this.#advance(BLOCK_FRAMES);
+  }
+
+  /** As `push`, for a block that is interleaved already. */
+  pushInterleaved(block: Float32Array): void {
+    this.#samples.set(block, this.#position * this.channels);
+    this.#advance(BLOCK_FRAMES);
   }
 
   /** Device thread. Whether `pop` would give the next block. After an underrun it waits for a cushion. */
   get canPop(): boolean {
     if (this.state === RingState.Finished) return this.fill > 0;
-    return this.fill >= Math.max(BLOCK_FRAMES + FADE_FRAMES, this.#starved ? this.leastLead >> 1 : 0);
+    return this.fill >= Math.max(BLOCK_FRAMES + FADE_FRAMES, this.isStarved ? this.leastLead >> 1 : 0);
   }
 
   /** Device thread. Gives one interleaved block: the next, or in an underrun a fade-out and then silence. */
   pop(block: Float32Array): void {
     const playing = this.canPop;
-    if (!playing && (this.#starved || this.fill === 0)) {
+    if (!playing && (this.isStarved || this.fill === 0)) {
       block.fill(0);
       return;
     }
     const first = this.#position * this.channels;
     for (let i = 0; i < block.length; i++) block[i] = this.#samples[first + i];
     if (this.#fadesIn) this.#fade(block, 1);
-    this.#starved = this.#fadesIn = false;
+    this.isStarved = this.#fadesIn = false;
     if (playing) {
-      this.#position = (this.#position + BLOCK_FRAMES) % this.capacity;
       this.#taken[0] += BLOCK_FRAMES;
-      Atomics.sub(this.#header, FILL, BLOCK_FRAMES);
+      this.#advance(-BLOCK_FRAMES);
     } else {
       // The block stays in the ring, and is played again as the fade-in.
       this.#fade(block, -1);
       this.noteUnderrun();
-      this.#starved = true;
     }
   }
 
   /** Device thread. Counts an underrun, and makes the next block fade in. */
   noteUnderrun(): void {
     this.fadeIn();
-    if (this.#starved) return;
+    if (this.isStarved) return;
+    this.isStarved = true;
     this.ownUnderruns++;
     this.countUnderrun();
   }
@@ -173,6 +183,11 @@ export class AudioRing {
     this.#fadesIn = true;
   }
 
+  #advance(changeOfFill: number): void {
+    this.#position = (this.#position + BLOCK_FRAMES) % this.capacity;
+    Atomics.add(this.#header, FILL, changeOfFill);
+  }
+
   /** `direction` is 1 for in and −1 for out. */
   #fade(block: Float32Array, direction: number): void {
     for (let i = 0; i < block.length; i++) {
@@ -183,22 +198,28 @@ export class AudioRing {
 }
 
 /**
- * Device thread. Decides how many frames to keep in hand on top of a ring's least lead. Each underrun about doubles them,
- * and when it has been calm they shrink by a block a second. Either only changes when the writer runs, so neither is heard.
+ * Device thread. Decides how many frames to keep in hand on top of the least lead. From the first underrun on, the lead is
+ * twice the deepest dip of late, and when it has been calm it shrinks by a block a second. Either only changes when the
+ * writer runs, so neither is heard.
  */
 export class AdaptiveLead {
   extraFrames = 0;
   readonly #ring: AudioRing;
-  readonly #firstFrames: number;
+  readonly #leastLead: number;
+  readonly #leastGrowth: number;
   readonly #blocksPerSecond: number;
+  /** The extra frames that the writer has made up. Dips are measured from there, or growing would pass for one. */
+  #reachedFrames = 0;
   #underruns: number;
   #calmSeconds = CALM.first;
   #blocksToShrink = 0;
   #hasShrunk = false;
 
-  constructor(ring: AudioRing, sampleRate: number) {
+  /** `heldFrames` is the part of the least lead that lies beyond the ring, and is counted in `update`. */
+  constructor(ring: AudioRing, sampleRate: number, heldFrames = 0) {
     this.#ring = ring;
-    this.#firstFrames = wholeBlocks(EXTRA.first * sampleRate);
+    this.#leastLead = ring.leastLead + heldFrames;
+    this.#leastGrowth = Math.max(this.#leastLead, EXTRA.least * sampleRate);
     this.#blocksPerSecond = Math.round(sampleRate / BLOCK_FRAMES);
     this.#underruns = ring.ownUnderruns;
   }
@@ -206,15 +227,19 @@ export class AdaptiveLead {
   /** Called after each block that is taken, with the frames that are still in hand. */
   update(reserve: number): void {
     const { ownUnderruns, capacity, leastLead } = this.#ring;
-    if (ownUnderruns !== this.#underruns) {
-      this.#underruns = ownUnderruns;
-      this.extraFrames = Math.min(capacity - leastLead, 2 * this.extraFrames + this.#firstFrames);
-      if (this.#hasShrunk) this.#calmSeconds = Math.min(CALM.longest, 2 * this.#calmSeconds);
-      this.#hasShrunk = false;
+    const hasRunDry = ownUnderruns !== this.#underruns;
+    if (!hasRunDry && this.extraFrames === 0) return;
+    this.#underruns = ownUnderruns;
+    if (hasRunDry && this.#hasShrunk) this.#calmSeconds = Math.min(CALM.longest, 2 * this.#calmSeconds);
+    if (hasRunDry) this.#hasShrunk = false;
+
+    const reached = Math.min(this.extraFrames, Math.max(this.#reachedFrames, reserve - this.#leastLead));
+    const needed = hasRunDry ? this.#leastGrowth + 2 * reached : this.#leastLead + 2 * (reached - reserve);
+    this.#reachedFrames = reached;
+    if (2 * needed > this.extraFrames) {
+      this.extraFrames = Math.min(capacity - leastLead, Math.max(this.extraFrames, wholeBlocks(needed)));
       this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
-    } else if (2 * reserve < this.extraFrames) {
-      this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
-    } else if (this.extraFrames > 0 && --this.#blocksToShrink === 0) {
+    } else if (--this.#blocksToShrink === 0) {
       this.extraFrames -= BLOCK_FRAMES;
       this.#hasShrunk = true;
       this.#blocksToShrink = this.#blocksPerSecond;

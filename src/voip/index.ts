@@ -15,7 +15,7 @@ const platform: VoipPlatform = {
   promptsForMicrophone: false,
   // Like a socket, the thread keeps the process alive until the chat ends.
   async startWorker(onNews, onCrash) {
-    const worker = startWorker(new URL("./threads/node/voip.js", import.meta.url), THREAD_NAME);
+    const worker = startWorker("voip/threads/node/voip.js", THREAD_NAME);
     stopBeforeExit(worker);
     let cause = "it exited";
     worker.on("message", onNews);

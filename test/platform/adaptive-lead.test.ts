@@ -30,8 +30,8 @@ function rig({ adapts = true, tellsFill = true } = {}) {
     return left;
   };
   const device = { sampleRate: RATE, channels: 1, bufferFrames: 960, latencyFrames: 960, write, close() {} };
-  const supply = { ring, sampleRate: RATE, bufferFrames: 256, isConcurrent: true };
-  new Pump(supply, tellsFill ? { ...device, queuedFrames } : device, (block) => block);
+  const supply = { ring, sampleRate: RATE, bufferFrames: 256 };
+  new Pump(supply, tellsFill ? { ...device, queuedFrames } : device, (block) => block, vi.fn());
 
   function play(seconds: number, held?: "renderer" | "all threads") {
     for (const end = now + 1000 * seconds; now < end; ) {
@@ -64,10 +64,13 @@ describe("an adaptive lead", () => {
       play(0.04, "renderer");
       play(1);
     }
-    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY + 0.032 * RATE, 1]);
+    const deepened = latency();
+    expect(ring.underruns).toBe(1);
+    expect(deepened).toBeGreaterThanOrEqual(LEAST_LATENCY + 0.032 * RATE);
+    expect(deepened).toBeLessThan(LEAST_LATENCY + 2 * 0.04 * RATE);
     play(25);
-    expect(latency()).toBe(LEAST_LATENCY + 0.032 * RATE);
-    play(20);
+    expect(latency()).toBe(deepened);
+    play(30);
     expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 1]);
     expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
   });
@@ -80,6 +83,25 @@ describe("an adaptive lead", () => {
       return ring.underruns;
     });
     expect(counts).toEqual([1, ...Array(19).fill(2)]);
+  });
+
+  it.each([10, 25])("does not give back what a pause of 50 ms every %i s needs", (seconds) => {
+    const { ring, play } = rig();
+    const counts = Array.from({ length: 12 }, () => {
+      play(0.05, "all threads");
+      play(seconds);
+      return ring.underruns;
+    });
+    expect(counts).toEqual(Array(12).fill(1));
+  });
+
+  it("deepens after a close call, and so is ready for a longer pause", () => {
+    const { ring, play } = rig();
+    for (const seconds of [0.03, 0.05, 0.07, 0.1, 0.15]) {
+      play(seconds, "all threads");
+      play(2);
+    }
+    expect(ring.underruns).toBe(1);
   });
 
   it("catches up with a renderer that gets its turn less often than the least lead lasts", () => {
@@ -99,7 +121,7 @@ describe("an adaptive lead", () => {
       play(0.04, "renderer");
       play(50);
     }
-    expect(latency()).toBe(LEAST_LATENCY + 0.032 * RATE);
+    expect(latency()).toBeGreaterThanOrEqual(LEAST_LATENCY + 0.032 * RATE);
   });
 
   it("adds no more than a quarter of a second", () => {

@@ -47,7 +47,6 @@ describe.runIf(available("ffmpeg"))("ffmpeg as a decoder", () => {
     expect(traffic.bytes).toBeLessThan(bytes.length / 10);
     const [child] = children();
     decoder.close();
-    child.ref();
     expect(await once(child, "exit")).toEqual([null, "SIGKILL"]);
   });
 
@@ -62,16 +61,14 @@ describe.runIf(available("ffmpeg"))("ffmpeg as a decoder", () => {
 
   test("keeps Node running during a read, but not when left open", () => {
     writeFileSync(scratch("long.aac"), Buffer.concat(Array(100).fill(adts(48000))));
-    const source = (path: string) => JSON.stringify(new URL(`../../src/${path}.ts`, import.meta.url));
     const script = `
-      import { readFileSync } from "node:fs";
-      import { bytesSource } from ${source("codecs/byte-source")};
-      import { openDecoder } from ${source("codecs/open")};
-      import { ffmpegDecoders } from ${source("platform/node/ffmpeg-decoders")};
-      const context = { warn() {}, libraries: { platform: async () => ffmpegDecoders } };
-      const decoder = await openDecoder(bytesSource("long", readFileSync(process.argv[1])), context);
-      console.log((await decoder.read()).length + " channels");`;
-    const args = ["--import", "tsx", "--input-type=module", "--eval", script, scratch("long.aac")];
+      import { createOfflineMixer } from "tutti-audio";
+      const mixer = await createOfflineMixer();
+      const sound = await mixer.load(process.argv[1], { stream: true });
+      mixer.play(sound);
+      await mixer.render(3);
+      console.log(sound.channels + " channels");`;
+    const args = ["--input-type=module", "--eval", script, scratch("long.aac")];
     const { status, stdout } = spawnSync(process.execPath, args, { encoding: "utf8", timeout: 30_000 });
     expect([status, stdout]).toEqual([0, "2 channels\n"]);
   });

@@ -1,7 +1,7 @@
 // What an add-on may use in Node, besides `../addon.ts`.
 
-export { keepAlsaBuffer } from "./adapters/streams.ts";
 export { Child, die, serve } from "./child.ts";
 export { probe, systemDevices } from "./devices.ts";
-export { importPackage, nodeImporter } from "./packages.ts";
+export { importPackage, nodeImporter, PORT_AUDIO } from "./packages.ts";
+export { ALSA_ENVIRONMENT } from "./pulse.ts";
 export { endOf, nameThread, pollPort, raisePriority, startWorker } from "./workers.ts";

@@ -1,15 +1,19 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { messageOf } from "../../protocol/errors.ts";
+import { settlesWithin } from "../runtime.ts";
 import { LastingFailure } from "./packages.ts";
+import { packageFile } from "./workers.ts";
 
 /** What a child says instead of its first answer when it has none. */
-export interface ChildFailure {
+interface ChildFailure {
   readonly failure: string;
-  readonly isLasting: boolean;
+  readonly isLasting?: boolean;
 }
 
 /** In milliseconds. */
 const ANSWER_PATIENCE = 15_000;
+const NO_ANSWER: ChildFailure = { failure: "its driver does not answer" };
 /** Characters of a child's error output that are kept to explain its end. */
 const LAST_WORDS = 300;
 
@@ -19,11 +23,15 @@ export class Child {
   /** Resolves with how it ended. */
   readonly ended: Promise<string>;
 
-  constructor(entry: URL) {
-    // The game's flags and preloads are not for it: an inspector, for one, would find its port taken.
-    const env = { ...process.env, NODE_OPTIONS: "" };
-    const stdio = ["pipe", "ignore", "pipe", "ipc"] as const;
-    const child = fork(entry, { env, execArgv: [], serialization: "advanced", stdio: [...stdio] });
+  /** `entry` is a path for `packageFile`, and `environment` is laid over the game's. */
+  constructor(entry: string, environment: NodeJS.ProcessEnv = {}) {
+    const child = fork(fileURLToPath(packageFile(entry)), {
+      // The game's flags and preloads are not for it: an inspector, for one, would find its port taken.
+      env: { ...process.env, NODE_OPTIONS: "", ...environment },
+      execArgv: [],
+      serialization: "advanced",
+      stdio: ["pipe", "ignore", "pipe", "ipc"],
+    });
     let printed = "";
     child.stderr?.on("data", (text: Buffer) => {
       printed = (printed + text).slice(-LAST_WORDS);
@@ -42,22 +50,14 @@ export class Child {
 
   /** Sends its first message, and waits for the first in return. After a failure the process is gone. */
   async ask<Answer extends object>(question: object): Promise<Answer> {
-    let timer: NodeJS.Timeout | undefined;
-    try {
-      const answer = await new Promise<Answer | ChildFailure>((resolve, reject) => {
-        timer = setTimeout(() => reject(new Error("its driver does not answer")), ANSWER_PATIENCE);
-        void this.ended.then((how) => reject(new Error(how)));
-        this.process.once("message", resolve);
-        this.process.send(question, () => {});
-      });
-      if (!("failure" in answer)) return answer;
-      throw answer.isLasting ? new LastingFailure(answer.failure) : new Error(answer.failure);
-    } catch (thrown) {
-      await this.kill();
-      throw thrown;
-    } finally {
-      clearTimeout(timer);
-    }
+    const first = new Promise<Answer | ChildFailure>((resolve) => {
+      this.process.once("message", resolve).send(question, () => {});
+      void this.ended.then((failure) => resolve({ failure }));
+    });
+    const answer = (await settlesWithin(ANSWER_PATIENCE, first)) ? await first : NO_ANSWER;
+    if (!("failure" in answer)) return answer;
+    await this.kill();
+    throw answer.isLasting ? new LastingFailure(answer.failure) : new Error(answer.failure);
   }
 
   async kill(): Promise<void> {

@@ -29,7 +29,7 @@ export function openFileWriter(place: string | URL, layout: WavLayout, replace: 
   const flags = prepareToRecord(path, replace);
   const [end, renderer] = createPipeEnds(RING_WORDS);
   const setup: WriterSetup = { path, flags, layout, renderer };
-  const worker = startWorker(new URL("./threads/writer.js", import.meta.url), "Tutti writer", setup, [renderer.port]);
+  const worker = startWorker("platform/node/threads/writer.js", "Tutti writer", setup, [renderer.port]);
   const release = claimFile(path, "recorded");
   const requests = new Requests((isBusy) => (isBusy ? worker.ref() : worker.unref()));
   // `finished` tells how it ended.

@@ -1,4 +1,4 @@
-import type { Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort, type Worker } from "node:worker_threads";
 import type { Host, HostListener, OutputInfo, OutputState } from "../../control/host.ts";
 import type { MixerPlan } from "../../control/mixer-options.ts";
 import { ADAPTIVE_BUFFERS, AudioRing, RingState } from "../../protocol/audio-ring.ts";
@@ -9,8 +9,9 @@ import type { RenderConfig } from "../../protocol/limits.ts";
 import { createPipeEnds, Pipe, type PipeEnd } from "../../protocol/pipe.ts";
 import { Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
+import { deferred, settlesWithin } from "../runtime.ts";
 import { Watchdog } from "../watchdog.ts";
-import { chooseOutput, type RunningOutput, startOutput } from "./output/start.ts";
+import { chooseOutput } from "./output/start.ts";
 import type { OutputNews, RingSetup } from "./output/supervisor.ts";
 import { nodeRuntime } from "./runtime.ts";
 import { endOf, pollPort, startWorker } from "./workers.ts";
@@ -19,6 +20,8 @@ import { endOf, pollPort, startWorker } from "./workers.ts";
 export interface RenderSetup extends RingSetup {
   readonly game: PipeEnd;
   readonly status: Float64Array;
+  /** Brings each `ModuleRequest`. Deno can't poll a worker's own port. */
+  readonly modules: MessagePort;
 }
 
 /** Asks the render worker to import a module. */
@@ -43,6 +46,7 @@ export class WorkerHost implements Host {
   readonly #pipe: Pipe;
   readonly #render: Worker;
   readonly #modules = new Requests<ModuleContents>();
+  readonly #moduleChannel = new MessageChannel();
   readonly #watchdog = new Watchdog(
     () => this.status[Status.Turns],
     (error) => {
@@ -50,14 +54,13 @@ export class WorkerHost implements Host {
       void this.#render.terminate();
     },
   );
-  readonly #renderEnded: Promise<void>;
-  readonly #device: RunningOutput;
-  /** Resolves when both threads are ready, and rejects with the first failure before that. */
-  readonly #ready: Promise<unknown>;
-  #onEarlyFailure: ((error: TuttiError) => void) | undefined;
-  #listener: HostListener | undefined;
-  /** What happened before the game had its mixer, and so a chance to listen. */
-  #untold: ((listener: HostListener) => void)[] | undefined = [];
+  readonly #threadsEnded: Promise<unknown>;
+  readonly #opened = deferred();
+  readonly #failed = deferred<TuttiError>();
+  readonly #abandoned = deferred();
+  /** What happens before the game has its mixer, and so a chance to listen, waits for this. */
+  readonly #listening = deferred<HostListener>();
+  #deliver = (_batch: Batch): void => {};
   #schedulableFrame = 0;
   #heardFrame = 0;
   #hasBegun = false;
@@ -66,37 +69,30 @@ export class WorkerHost implements Host {
 
   static async start(plan: MixerPlan): Promise<WorkerHost> {
     const host = new WorkerHost(plan);
-    try {
-      await host.#ready;
-      host.#onEarlyFailure = undefined;
-      return host;
-    } catch (error) {
-      void host.#render.terminate();
-      await host.close();
-      throw error;
-    }
+    const rendererIsReady = new Promise((resolve) => host.#render.once("message", resolve));
+    const failure = await Promise.race([host.#failed.promise, rendererIsReady.then(() => host.#opened.promise)]);
+    if (!failure) return host;
+    void host.#render.terminate();
+    await host.close();
+    throw failure;
   }
 
-  private constructor(plan: MixerPlan) {
-    const { config, bufferFrames, bufferCount } = plan;
-    const choice = chooseOutput(plan);
+  private constructor({ config, bufferFrames, bufferCount, output }: MixerPlan) {
+    const runOutput = chooseOutput(output);
     const lead = bufferFrames * (bufferCount ?? ADAPTIVE_BUFFERS);
     const ring = AudioRing.allocate(lead, config.channels, bufferCount ? undefined : config.sampleRate);
     const [near, game] = createPipeEnds(RING_WORDS);
-    const setup: RenderSetup = { config, bufferFrames, ring, game, status: this.status };
+    const modules = this.#moduleChannel.port2;
+    const setup: RenderSetup = { config, bufferFrames, ring, game, modules, status: this.status };
     this.config = config;
     this.#bufferFrames = bufferFrames;
     this.#ring = new AudioRing(ring, config.channels);
     this.#pipe = new Pipe(near, pollPort);
-    this.#render = startWorker(new URL("./threads/render.js", import.meta.url), "Tutti render", setup, [game.port]);
-    this.#renderEnded = this.#watch(endOf(this.#render), "render-failed", "The render thread failed");
-    void this.#renderEnded.then(() => this.#modules.close(new TuttiError("closed", "The mixer is closed")));
-    this.#device = startOutput(choice, { config, bufferFrames, ring }, (news) => this.#takeNews(news));
-    void this.#watch(this.#device.ended, "device-failed", "The output failed");
-    this.#ready = new Promise((resolve, reject) => {
-      this.#onEarlyFailure = reject;
-      this.#render.once("message", () => void this.#device.opened.then(resolve));
-    });
+    this.#render = startWorker("platform/node/threads/render.js", "Tutti render", setup, [game.port, modules]);
+    const rendered = this.#watch(endOf(this.#render), "render-failed", "The render thread failed");
+    void rendered.then(() => this.#modules.close(new TuttiError("closed", "The mixer is closed")));
+    const played = runOutput({ config, bufferFrames, ring }, (news) => this.#takeNews(news), this.#abandoned.promise);
+    this.#threadsEnded = Promise.all([rendered, this.#watch(played, "device-failed", "The output failed")]);
   }
 
   /** The ring's count includes the silence of a suspension, which the renderer counts a few buffers earlier. */
@@ -125,17 +121,14 @@ export class WorkerHost implements Host {
   }
 
   listen(listener: HostListener): void {
-    this.#listener = listener;
+    this.#deliver = (batch) => listener.reports(batch);
     this.#pipe.listen(this.#deliver);
     this.#render.on("message", (reply: ModuleReply) => {
       if ("error" in reply) this.#modules.reject(reply.id, unpackError(reply.error));
       else this.#modules.resolve(reply.id, reply.contents);
     });
-    setImmediate(() => {
-      const untold = this.#untold ?? [];
-      this.#untold = undefined;
-      for (const tell of untold) tell(listener);
-    });
+    void this.#failed.promise.then((error) => this.#tell(() => listener.failure(error)));
+    setImmediate(this.#listening.resolve, listener);
   }
 
   send(commands: BatchWriter): void {
@@ -146,7 +139,7 @@ export class WorkerHost implements Host {
 
   async addModule(place: string | URL): Promise<ModuleContents> {
     const url = nodeRuntime.moduleUrl(place);
-    const send = (id: number): void => this.#render.postMessage({ id, url } satisfies ModuleRequest);
+    const send = (id: number): void => this.#moduleChannel.port1.postMessage({ id, url } satisfies ModuleRequest);
     return this.#watchdog.admit(() => this.#modules.ask(send));
   }
 
@@ -159,30 +152,25 @@ export class WorkerHost implements Host {
   async close(): Promise<void> {
     this.#isClosing = true;
     this.#watchdog.stop();
-    const giveUp = setTimeout(
-      () => {
-        this.#ring.state = RingState.Aborted;
-        void this.#render.terminate();
-        this.#device.abandon();
-      },
-      CLOSE_PATIENCE + (2000 * this.latencyFrames) / this.config.sampleRate,
-    );
-    await Promise.allSettled([this.#renderEnded, this.#device.ended]);
-    clearTimeout(giveUp);
+    const patience = CLOSE_PATIENCE + (2000 * this.latencyFrames) / this.config.sampleRate;
+    if (!(await settlesWithin(patience, this.#threadsEnded))) {
+      this.#ring.state = RingState.Aborted;
+      void this.#render.terminate();
+      this.#abandoned.resolve();
+      await this.#threadsEnded;
+    }
     this.#pipe.poll(this.#deliver);
     this.#pipe.close();
   }
 
-  readonly #deliver = (batch: Batch): void => this.#listener?.reports(batch);
-
   #tell(tell: (listener: HostListener) => void): void {
-    if (this.#untold) this.#untold.push(tell);
-    else if (this.#listener && !this.#isClosing) tell(this.#listener);
+    if (!this.#isClosing) void this.#listening.promise.then(tell);
   }
 
   #takeNews({ state, output, warning }: OutputNews): void {
     this.state = state;
     this.output = output;
+    this.#opened.resolve();
     this.#tell((listener) => {
       if (warning) listener.warning(warning);
       listener.stateChanged();
@@ -202,10 +190,7 @@ export class WorkerHost implements Host {
   }
 
   #fail(error: TuttiError): void {
-    const isFirst = this.#ring.state !== RingState.Aborted;
     this.#ring.state = RingState.Aborted;
-    if (!isFirst) return;
-    if (this.#onEarlyFailure) this.#onEarlyFailure(error);
-    else this.#tell((listener) => listener.failure(error));
+    this.#failed.resolve(error);
   }
 }

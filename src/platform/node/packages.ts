@@ -5,6 +5,10 @@ import { type Importer, importAsIs } from "../modules.ts";
 /** An adapter throws this when trying again is of no use, as when its package is not installed. */
 export class LastingFailure extends Error {}
 
+/** The packages that wrap PortAudio. The library in `naudiodon` has no code for Apple Silicon, and aborts there. */
+export const PORT_AUDIO: readonly [string, ...string[]] =
+  process.platform === "darwin" && process.arch === "arm64" ? ["naudiodon2"] : ["naudiodon", "naudiodon2"];
+
 const isMissing = (name: string, thrown: unknown): boolean =>
   /^Cannot find (package|module) /.test(messageOf(thrown)) && messageOf(thrown).includes(`'${name}'`);
 

@@ -9,7 +9,7 @@ import { locateUrl, paced, type Runtime, settlesWithin } from "../runtime.ts";
 import { claimFile } from "./file-claims.ts";
 import { openFileWriter } from "./file-writer.ts";
 import { nodeImporter } from "./packages.ts";
-import { nextTask, pollPort, startWorker } from "./workers.ts";
+import { endOf, nextTask, pollPort, startWorker } from "./workers.ts";
 
 const isUrl = (place: string | URL): boolean => place instanceof URL || /^(https?:\/\/|file:|data:|blob:)/i.test(place);
 
@@ -24,13 +24,10 @@ function locate(place: string | URL): EncodedFile[] {
 }
 
 const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {
-  const worker = startWorker(new URL("./threads/decode.js", import.meta.url), name);
-  let cause = "it exited";
-  worker.on("message", onReply);
-  worker.on("error", (error) => {
-    cause = messageOf(error);
-  });
-  worker.on("exit", () => onCrash(cause));
+  const worker = startWorker("platform/node/threads/decode.js", name).on("message", onReply);
+  void endOf(worker)
+    .then(() => "it exited", messageOf)
+    .then(onCrash);
   return {
     post: (request, transfer) => worker.postMessage(request, transfer as never),
     keepAlive: (keep) => (keep ? worker.ref() : worker.unref()),

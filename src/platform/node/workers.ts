@@ -1,16 +1,31 @@
 // Starts, names and watches worker threads.
 
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { getPriority, setPriority } from "node:os";
 import { type ResourceLimits, receiveMessageOnPort, Worker, type WorkerOptions } from "node:worker_threads";
+import { TuttiError } from "../../protocol/errors.ts";
 import type { PortPoller } from "../../protocol/pipe.ts";
 
 export const pollPort: PortPoller = (port) => receiveMessageOnPort(port as never)?.message;
 
 export const nextTask = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
+/** The file at `path` under `dist`. Throws where a bundler has taken Tutti's code away from its other files. */
+export function packageFile(path: string): URL {
+  // A CommonJS bundle has no URL.
+  const { url = "file:///" } = import.meta;
+  const file = new URL(`../../${path}`, url);
+  if (existsSync(file)) return file;
+  throw new TuttiError(
+    "module-failed",
+    `Tutti can't find its own file ${path}. Its threads can't start from a bundle, so keep it out of the game's ` +
+      "(esbuild: --external:tutti-audio), and ship it in node_modules",
+  );
+}
+
+/** `entry` is a path for `packageFile`. */
 export function startWorker(
-  entry: URL,
+  entry: string,
   name: string,
   workerData?: unknown,
   transfer: readonly object[] = [],
@@ -18,7 +33,7 @@ export function startWorker(
 ): Worker {
   // A worker inherits the process's flags, and refuses to start from a file under `--input-type`.
   const flags = process.execArgv.some((flag) => flag.startsWith("--input-type")) ? { execArgv: [] } : {};
-  return new Worker(entry, {
+  return new Worker(packageFile(entry), {
     ...flags,
     name,
     workerData,

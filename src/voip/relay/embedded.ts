@@ -22,7 +22,7 @@ export class EmbeddedRelay extends RelayHandle {
   readonly #stopped: Promise<TuttiError>;
 
   static async start(options: RelayOptions): Promise<EmbeddedRelay> {
-    const entry = new URL("./threads/relay.js", import.meta.url);
+    const entry = "voip/relay/threads/relay.js";
     const relay = new EmbeddedRelay(startWorker(entry, "tutti-relay", parseRelayOptions(options), [], HEAP));
     try {
       await new Promise<void>((resolve, reject) => {

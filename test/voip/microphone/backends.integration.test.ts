@@ -72,6 +72,20 @@ describe("device lists", () => {
     ]);
   });
 
+  test("of macOS go by their unique ids where ffmpeg prints those, which tells two of one name apart", () => {
+    const lines = [
+      "AVFoundation audio devices:",
+      "[0] 2i2 [L]  [uid:USB:2i2:1]",
+      "[1] 2i2 [L]  [uid:0x14] [serial:S9]",
+    ];
+    const { parse, inputArgs } = ffmpegDriver("darwin");
+    expect(names(parse(lines.map((line) => `[indev @ 0x1] ${line}\n`).join(""))).slice(1)).toEqual([
+      ["uid:USB:2i2:1", "2i2 [L]", false],
+      ["uid:0x14", "2i2 [L]", false],
+    ]);
+    expect(inputArgs("uid:0x14").join(" ")).toBe("-f avfoundation -audio_device_id uid:0x14 -i none:none");
+  });
+
   test.each([
     ["new", ['"Camera" (video)', '  Alternative name "@v"', '"Desk (USB)" (audio)', '  Alternative name "@a"']],
     [

@@ -1,30 +1,108 @@
-import type { OutputAdapter } from "../../../control/output-node.ts";
-import { systemDevices } from "../devices.ts";
-import { followingServer } from "../pulse.ts";
-import { backendFrames, findRoute, loadAddon, MOST_MILLISECONDS } from "./miniaudio-addon.ts";
-import { deviceFrames } from "./silent.ts";
+// The default output: miniaudio, as prebuilt in `@audio/speaker`. Its assertions abort, so it has its own process.
 
-/** Only in a process of its own, since it changes the environment. */
-async function select(device: string): Promise<void> {
-  if (!(await systemDevices()).some(({ kind, id }) => kind === "output" && id === device)) {
-    throw new Error(`there is no output ${JSON.stringify(device)}; "tutti devices" lists them`);
-  }
-  process.env.PULSE_SINK = device;
+import { readdirSync, readlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { DeviceFormat, DeviceInfo, OutputAdapter } from "../../../control/output-node.ts";
+import { PORT_AUDIO, packageFailure } from "../packages.ts";
+import { findStream, isDetour, serverAddress, serverDevices } from "../pulse.ts";
+import { deviceFrames } from "./silent.ts";
+import { systemOrder } from "./streams.ts";
+
+interface Addon {
+  open(rate: number, channels: number, bits: number, milliseconds: number, capture?: boolean, device?: string): object;
+  writeSync(handle: object, samples: Float32Array): number;
+  /** With `capture`: takes the frames that have been played since the last call, silence included. */
+  read(handle: object, samples: Float32Array): number;
+  /** Starts a device that has been given any audio. */
+  flush(handle: object): void;
+  close(handle: object): void;
+  /** The package calls it where it is, but the builds up to 2.3 lack it, and ignore `device`. */
+  devices?(): { id: string; name: string; default: boolean }[];
 }
 
-/** The default output: miniaudio, as prebuilt in `@audio/speaker`. Its assertions abort, so it has its own process. */
-const miniaudio: OutputAdapter<{ device?: string }> = {
+const PACKAGE = "@audio/speaker";
+/** The longest ring that the addon makes. */
+const MOST_MILLISECONDS = 2000;
+/** The one layout with a back pair that miniaudio labels rightly everywhere: L, R, C, BL and BR. */
+const CHANNELS_WITHOUT_LFE = 5;
+
+/** Frames that lie beyond the addon's ring. PulseAudio reports 13 to 20 ms, unless its user has asked for more. */
+export function backendFrames(sampleRate: number): number {
+  const milliseconds = Math.min(MOST_MILLISECONDS, Math.max(20, Number(process.env.PULSE_LATENCY_MSEC) || 0));
+  return Math.round((milliseconds * sampleRate) / 1000);
+}
+
+/** The package's own `write` waits on libuv's pool and on short sleeps, so its addon is used directly. */
+function loadAddon(): Addon {
+  try {
+    const entry = createRequire(import.meta.url).resolve(PACKAGE);
+    return createRequire(entry)(`${PACKAGE}-${process.platform}-${process.arch}`);
+  } catch (thrown) {
+    throw packageFailure(PACKAGE, thrown);
+  }
+}
+
+export function miniaudioDevices(): DeviceInfo[] {
+  const devices = loadAddon().devices?.() ?? [];
+  return devices.map(({ id, name, default: isDefault }) => ({ kind: "output", type: "default", id, name, isDefault }));
+}
+
+function openFiles(): string[] {
+  return readdirSync("/proc/self/fd").flatMap((number) => {
+    try {
+      return [readlinkSync(`/proc/self/fd/${number}`)];
+    } catch {
+      // The listing's own descriptor is closed by now.
+      return [];
+    }
+  });
+}
+
+/** miniaudio falls back to a null device without a word. On Linux a real one shows in the files that it holds open. */
+async function findBackend(): Promise<"card" | "server" | undefined> {
+  const addon = loadAddon();
+  if (process.platform !== "linux") return addon.devices?.().length === 0 ? undefined : "card";
+  const before = openFiles();
+  const handle = addon.open(48000, 2, 32, 20);
+  const opened = openFiles().filter((file) => !before.includes(file));
+  // The detour needs a plugin that may not be installed.
+  const isOnServer = isDetour ? await findStream() : opened.some((file) => file.startsWith("socket:"));
+  addon.close(handle);
+  if (opened.some((file) => /^\/dev\/(snd|dsp)/.test(file))) return "card";
+  return isOnServer ? "server" : undefined;
+}
+
+/** The channels that miniaudio can play in their right places. Throws if it would play to nowhere. */
+export async function findLayout(channels: number): Promise<Pick<DeviceFormat, "channels" | "speakers">> {
+  const backend = await findBackend();
+  if (!backend) throw new Error("no audio device was found");
+  if (channels <= 2) return { channels };
+  // It takes four channels for L, R, C and a back centre.
+  if (backend === "card") return { channels: channels === 4 ? CHANNELS_WITHOUT_LFE : channels };
+  if (isDetour) return { channels, speakers: systemOrder(channels) };
+  return { channels: (await serverAddress()) ? CHANNELS_WITHOUT_LFE : 2 };
+}
+
+async function checkListed(device: string): Promise<void> {
+  const devices = await serverDevices().catch(miniaudioDevices);
+  if (devices.some(({ kind, id }) => kind === "output" && id === device)) return;
+  if (devices.length > 0) throw new Error(`there is no output ${JSON.stringify(device)}; "tutti devices" lists them`);
+  const advice = `leave out the device, or run "npm install ${PORT_AUDIO[0]}" and use the type "naudiodon"`;
+  throw new Error(`${PACKAGE} can't choose a device on this system; ${advice}`);
+}
+
+export default {
   name: "default",
   async open({ sampleRate, channels: wanted, bufferFrames, options: { device }, underrun }) {
     const addon = loadAddon();
-    if (device !== undefined) await select(device);
-    const { channels, speakers, isDetour, take } = await findRoute(wanted);
+    if (device !== undefined) await checkListed(device);
+    const { channels, speakers } = await findLayout(wanted);
     const least = Math.max(deviceFrames(sampleRate, bufferFrames), backendFrames(sampleRate));
     const capacity = 2 ** Math.ceil(Math.log2(Math.min(least, sampleRate / 2)));
     // Past the detour the server chooses by `PULSE_SINK`, and ALSA knows no device of that name.
     const id = isDetour ? "" : (device ?? "");
     // Its ring has room for the deepest lead, and only what it captures tells how full that is.
-    const handle = await take(() => addon.open(sampleRate, channels, 32, MOST_MILLISECONDS, true, id));
+    const handle = addon.open(sampleRate, channels, 32, MOST_MILLISECONDS, true, id);
     const played = new Float32Array(capacity * channels);
     let queued = addon.writeSync(handle, new Float32Array(channels));
     let takenAt = Number.POSITIVE_INFINITY;
@@ -56,6 +134,4 @@ const miniaudio: OutputAdapter<{ device?: string }> = {
       close: () => addon.close(handle),
     };
   },
-};
-
-export default followingServer(miniaudio);
+} satisfies OutputAdapter<{ device?: string }>;

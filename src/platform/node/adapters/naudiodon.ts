@@ -1,9 +1,8 @@
+// PortAudio, through `naudiodon` or `naudiodon2`. It prints, and hangs when a server dies, so it has its own process.
 import type { Writable } from "node:stream";
-import type { OutputAdapter } from "../../../control/output-node.ts";
-import type { DeviceInfo } from "../devices.ts";
-import { importPackage } from "../packages.ts";
-import { followingServer } from "../pulse.ts";
-import { keepAlsaBuffer, systemOrder, writerTo } from "./streams.ts";
+import type { DeviceInfo, OutputAdapter } from "../../../control/output-node.ts";
+import { importPackage, PORT_AUDIO } from "../packages.ts";
+import { streamDevice } from "./streams.ts";
 
 interface PortAudioDevice {
   id: number;
@@ -26,7 +25,7 @@ const LEAST_CHUNK_FRAMES = 1024;
 const QUEUE = 2;
 
 async function load(): Promise<{ library: Naudiodon; devices: PortAudioDevice[]; input: number; output: number }> {
-  const { default: library } = await importPackage<{ default: Naudiodon }>("naudiodon", "naudiodon2");
+  const { default: library } = await importPackage<{ default: Naudiodon }>(...PORT_AUDIO);
   const { defaultHostAPI, HostAPIs } = library.getHostAPIs();
   const { defaultInput: input = -1, defaultOutput: output = -1 } = HostAPIs[defaultHostAPI] ?? {};
   return { library, devices: library.getDevices(), input, output };
@@ -45,11 +44,9 @@ export async function portAudioDevices(): Promise<DeviceInfo[]> {
   });
 }
 
-/** PortAudio, through `naudiodon` or `naudiodon2`. It prints, and hangs when a server dies, so it has its own process. */
-const naudiodon: OutputAdapter<{ device?: string }> = {
+export default {
   name: "naudiodon",
-  async open({ sampleRate, channels: wanted, bufferFrames, options, lost }) {
-    keepAlsaBuffer();
+  async open({ sampleRate, channels: wanted, bufferFrames, options, lost, ready }) {
     const { library, devices, output } = await load();
     const device = devices.find(
       ({ id, name, maxOutputChannels }) =>
@@ -65,16 +62,9 @@ const naudiodon: OutputAdapter<{ device?: string }> = {
     stream.on("error", lost);
     stream.start();
     return {
-      sampleRate,
-      channels,
-      speakers: systemOrder(channels),
+      ...streamDevice(stream, { sampleRate, channels, format: "float32" }, chunkFrames, ready),
       bufferFrames: (QUEUE + 2) * chunkFrames,
       latencyFrames: (QUEUE + 4) * chunkFrames,
-      write: writerTo(stream, chunkFrames, channels),
-      // Its `quit` hangs on a device that has gone. The end of the process frees the device as well.
-      close() {},
     };
   },
-};
-
-export default followingServer(naudiodon);
+} satisfies OutputAdapter<{ device?: string }>;

@@ -8,7 +8,7 @@ export const deviceFrames = (sampleRate: number, bufferFrames: number): number =
   Math.max(Math.round(LEAST_SECONDS * sampleRate), 2 * bufferFrames);
 
 /** Takes audio at the pace of the clock, and plays it nowhere. */
-const silent: OutputAdapter = {
+export default {
   name: "silent",
   open({ sampleRate, channels, bufferFrames }) {
     const capacity = deviceFrames(sampleRate, bufferFrames);
@@ -33,6 +33,4 @@ const silent: OutputAdapter = {
       close() {},
     };
   },
-};
-
-export default silent;
+} satisfies OutputAdapter;

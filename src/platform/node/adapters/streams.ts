@@ -1,38 +1,8 @@
 // What the adapters share that write to a Node stream.
 import type { Writable } from "node:stream";
+import { type WavLayout, WavSampleEncoder, wavFrameBytes } from "../../../codecs/wav-writer.ts";
+import type { PushDevice } from "../../../control/output-node.ts";
 import type { Speaker } from "../../../dsp/channel-layouts.ts";
-
-/** Gathers interleaved samples into chunks of one size. */
-export class Chunker {
-  readonly #onChunk: (chunk: Float32Array) => void;
-  #chunk: Float32Array;
-  #filled = 0;
-
-  /** `onChunk` may keep its chunk. */
-  constructor(frames: number, channels: number, onChunk: (chunk: Float32Array) => void) {
-    this.#chunk = new Float32Array(frames * channels);
-    this.#onChunk = onChunk;
-  }
-
-  /** Samples that complete the next chunk. */
-  get missing(): number {
-    return this.#chunk.length - this.#filled;
-  }
-
-  add(samples: Float32Array): void {
-    for (let done = 0; done < samples.length; ) {
-      const length = Math.min(this.missing, samples.length - done);
-      this.#chunk.set(samples.subarray(done, done + length), this.#filled);
-      this.#filled += length;
-      done += length;
-      if (this.missing > 0) return;
-      const full = this.#chunk;
-      this.#chunk = new Float32Array(full.length);
-      this.#filled = 0;
-      this.#onChunk(full);
-    }
-  }
-}
 
 const ALSA_ORDER: readonly Speaker[] = ["L", "R", "BL", "BR", "C", "LFE", "SL", "SR"];
 
@@ -40,22 +10,44 @@ const ALSA_ORDER: readonly Speaker[] = ["L", "R", "BL", "BR", "C", "LFE", "SL", 
 export const systemOrder = (channels: number): readonly Speaker[] | undefined =>
   process.platform === "linux" && channels >= 6 ? ALSA_ORDER.slice(0, channels) : undefined;
 
-/** Only in a process of its own. ALSA's PulseAudio plugin stalls if the server's buffer is not the one it asked for. */
-export function keepAlsaBuffer(): void {
-  delete process.env.PULSE_LATENCY_MSEC;
+/** Gives a function that takes interleaved samples, and encodes them in chunks of one size. */
+export function chunkEncoder(
+  { sampleRate, channels, format }: WavLayout,
+  chunkFrames: number,
+  onChunk: (bytes: Uint8Array) => void,
+): (samples: Float32Array) => void {
+  // To the encoder, interleaved samples are one channel at a higher rate.
+  const encoder = new WavSampleEncoder({ sampleRate: sampleRate * channels, channels: 1, format });
+  const chunk = new Float32Array(chunkFrames * channels);
+  let filled = 0;
+  return (samples) => {
+    for (const sample of samples) {
+      chunk[filled] = sample;
+      filled = (filled + 1) % chunk.length;
+      if (filled === 0) onChunk(encoder.encode([chunk]));
+    }
+  };
 }
 
-/** A device's `write` for a stream that the device paces. One chunk is being written while the next is gathered. */
-export function writerTo(stream: Writable, chunkFrames: number, channels: number): (samples: Float32Array) => number {
-  let unwritten = 0;
-  const chunker = new Chunker(chunkFrames, channels, (chunk) => {
-    unwritten++;
-    stream.write(Buffer.from(chunk.buffer), () => unwritten--);
-  });
-  return (samples) => {
-    const room = unwritten === 0 ? chunker.missing + chunkFrames * channels : unwritten === 1 ? chunker.missing : 0;
-    const taken = samples.subarray(0, room);
-    chunker.add(taken);
-    return taken.length / channels;
+/** A device that a stream paces. One chunk is being written while the next waits. */
+export function streamDevice(
+  stream: Writable,
+  layout: WavLayout,
+  chunkFrames: number,
+  ready: () => void,
+): Omit<PushDevice, "bufferFrames" | "latencyFrames"> {
+  const { sampleRate, channels } = layout;
+  const encode = chunkEncoder(layout, chunkFrames, (bytes) => stream.write(bytes, ready));
+  return {
+    sampleRate,
+    channels,
+    speakers: systemOrder(channels),
+    write(samples) {
+      if (stream.writableLength >= 2 * chunkFrames * wavFrameBytes(layout)) return 0;
+      encode(samples);
+      return samples.length / channels;
+    },
+    // The libraries crash or hang if they are closed at the wrong moment. The end of the process frees the device too.
+    close() {},
   };
 }

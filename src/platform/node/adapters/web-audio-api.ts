@@ -1,8 +1,7 @@
 // Outputs through the package `web-audio-api`: a context of the game's, or a new one.
-import type { OutputAdapter, OutputSetup, PullDevice } from "../../../control/output-node.ts";
+import type { OutputAdapter, PullDevice } from "../../../control/output-node.ts";
 import { importPackage, LastingFailure } from "../packages.ts";
-import { followingServer } from "../pulse.ts";
-import { backendFrames, findRoute } from "./miniaudio-addon.ts";
+import { backendFrames, findLayout } from "./miniaudio.ts";
 
 const NAME = "web-audio-api";
 const NODE_FRAMES = 256;
@@ -53,17 +52,15 @@ export function contextAdapter(context: AudioContext, destination: AudioNode = c
 type ContextClass = new (options: object) => AudioContext;
 
 /** Plays through a new context. That writes through libuv's pool, so it has a process of its own. */
-const webAudioApi: OutputAdapter = {
+export default {
   name: NAME,
-  async open({ sampleRate, channels: wanted }: OutputSetup) {
+  async open({ sampleRate, channels: wanted }) {
     const { AudioContext } = await importPackage<{ AudioContext: ContextClass }>(NAME);
     // It plays through the same library as the default output, with the same limits.
-    const { channels, speakers, take } = await findRoute(wanted);
+    const { channels, speakers } = await findLayout(wanted);
     const context = new AudioContext({ sampleRate, numberOfChannels: channels });
     // This is what opens its device.
-    await take(() => context.resume());
+    await context.resume();
     return { ...connect(context, context.destination, channels), speakers };
   },
-};
-
-export default followingServer(webAudioApi);
+} satisfies OutputAdapter;

@@ -3,53 +3,35 @@ import { LAYOUTS, mixGain } from "../../../dsp/channel-layouts.ts";
 import { StreamResampler } from "../../../dsp/resampler.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 
-export type Format = Pick<DeviceFormat, "sampleRate" | "channels" | "speakers">;
+type Format = Pick<DeviceFormat, "sampleRate" | "channels" | "speakers">;
 
 /** Takes one interleaved block. What it gives is valid until the next call. */
 export type Converter = (block: Float32Array) => Float32Array;
 
-function remixer(inputs: number, { channels, speakers = LAYOUTS[channels] }: Format): Converter {
-  const layout = LAYOUTS[channels];
-  if (inputs === channels && speakers.every((speaker, i) => speaker === layout[i])) return (block) => block;
-  const gains = speakers.flatMap((speaker) =>
-    Array.from({ length: inputs }, (_, input) => mixGain(inputs, input, channels, layout.indexOf(speaker))),
-  );
-  const mixed = new Float32Array(BLOCK_FRAMES * channels);
-  return (block) => {
-    for (let frame = 0; frame < BLOCK_FRAMES; frame++) {
-      for (let output = 0; output < channels; output++) {
-        let sum = 0;
-        for (let input = 0; input < inputs; input++)
-          sum += gains[output * inputs + input] * block[frame * inputs + input];
-        mixed[frame * channels + output] = sum;
-      }
-    }
-    return mixed;
-  };
-}
-
-function resampler(fromRate: number, { sampleRate, channels }: Format): Converter {
-  if (fromRate === sampleRate) return (block) => block;
-  const streams = Array.from({ length: channels }, () => new StreamResampler(fromRate, sampleRate));
-  // Silence fills the filters, so that the first block is as long as the others.
-  for (const stream of streams) stream.process(new Float32Array(stream.reach));
-  const planar = new Float32Array(BLOCK_FRAMES);
-  const converted = new Float32Array((Math.ceil((BLOCK_FRAMES * sampleRate) / fromRate) + 1) * channels);
+/** From the mixer's rate and channels, in WAV order, to a device's. */
+export function createConverter(from: Format, to: Format): Converter {
+  const inputs = from.channels;
+  const { sampleRate, channels, speakers = LAYOUTS[channels] } = to;
+  const isSameRate = sampleRate === from.sampleRate;
+  if (isSameRate && speakers.join() === LAYOUTS[inputs].join()) return (block) => block;
+  const outputs = speakers.map((speaker) => {
+    const gains = LAYOUTS[inputs].map((_, i) => mixGain(inputs, i, channels, LAYOUTS[channels].indexOf(speaker)));
+    const resampler = isSameRate ? undefined : new StreamResampler(from.sampleRate, sampleRate);
+    // Silence fills the filter, so that the first block is as long as the others.
+    resampler?.process(new Float32Array(resampler.reach));
+    return { gains, resampler };
+  });
+  const mixed = new Float32Array(BLOCK_FRAMES);
+  const converted = new Float32Array((Math.ceil((BLOCK_FRAMES * sampleRate) / from.sampleRate) + 1) * channels);
   return (block) => {
     let frames = 0;
-    for (let channel = 0; channel < channels; channel++) {
-      for (let i = 0; i < BLOCK_FRAMES; i++) planar[i] = block[i * channels + channel];
-      const samples = streams[channel].process(planar);
+    for (const [channel, { gains, resampler }] of outputs.entries()) {
+      mixed.fill(0);
+      for (let i = 0; i < block.length; i++) mixed[Math.floor(i / inputs)] += gains[i % inputs] * block[i];
+      const samples = resampler?.process(mixed) ?? mixed;
       frames = samples.length;
       for (let i = 0; i < frames; i++) converted[i * channels + channel] = samples[i];
     }
     return converted.subarray(0, frames * channels);
   };
-}
-
-/** From the mixer's rate and channels, in WAV order, to a device's. */
-export function createConverter(from: Format, to: Format): Converter {
-  const remix = remixer(from.channels, to);
-  const resample = resampler(from.sampleRate, to);
-  return (block) => resample(remix(block));
 }

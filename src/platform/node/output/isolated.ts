@@ -1,15 +1,13 @@
 import type { Writable } from "node:stream";
-import type { DeviceFormat, OutputAdapter } from "../../../control/output-node.ts";
+import type { DeviceFormat, OutputAdapter, OutputSetup } from "../../../control/output-node.ts";
 import type { AudioRing } from "../../../protocol/audio-ring.ts";
+import { settlesWithin } from "../../runtime.ts";
 import { Child } from "../child.ts";
+import { type SoundLibrary, startForServer } from "../pulse.ts";
 
 /** The device process's first message. */
-export interface IsolatedSetup {
+export interface IsolatedSetup extends Pick<OutputSetup, "options" | "sampleRate" | "channels" | "bufferFrames"> {
   readonly url: string;
-  readonly options: unknown;
-  readonly sampleRate: number;
-  readonly channels: number;
-  readonly bufferFrames: number;
   readonly adapts: boolean;
 }
 
@@ -33,14 +31,17 @@ export type IsolatedNews = Progress | { lost: string } | { moved: string };
 const CLOSE_PATIENCE = 500;
 
 /** Runs the adapter of a module in a process of its own, and pushes audio to that through a pipe. */
-export function isolated(url: string, ring: AudioRing): OutputAdapter {
+export function isolated(url: string, ring: AudioRing, library?: SoundLibrary): OutputAdapter {
   const mostExtra = ring.capacity - ring.leastLead;
   const adapter: OutputAdapter & { name: string } = {
     name: "isolated",
-    async open({ sampleRate, channels, bufferFrames, options, lost, moved, ready, underrun }) {
-      const child = new Child(new URL("../threads/device-process.js", import.meta.url));
-      const setup: IsolatedSetup = { url, options, sampleRate, channels, bufferFrames, adapts: mostExtra > 0 };
-      const { name, windowFrames, latencyFrames, ...format } = await child.ask<IsolatedDevice>(setup);
+    async open({ lost, moved, ready, underrun, ...wanted }) {
+      const start = async (environment?: NodeJS.ProcessEnv): Promise<[Child, IsolatedDevice]> => {
+        const child = new Child("platform/node/threads/device-process.js", environment);
+        return [child, await child.ask({ ...wanted, url, adapts: mostExtra > 0 } satisfies IsolatedSetup)];
+      };
+      const [child, device] = await (library ? startForServer(library, wanted.channels, start) : start());
+      const { name, windowFrames, latencyFrames, ...format } = device;
       adapter.name = name;
       let framesSent = 0;
       let progress: Progress = { framesTaken: 0, underruns: 0, windowFrames, latencyFrames };
@@ -64,10 +65,8 @@ export function isolated(url: string, ring: AudioRing): OutputAdapter {
           return progress.latencyFrames + progress.windowFrames;
         },
         write(samples: Float32Array) {
-          const frames = Math.min(
-            samples.length / format.channels,
-            progress.windowFrames - (framesSent - progress.framesTaken),
-          );
+          const room = progress.windowFrames - (framesSent - progress.framesTaken);
+          const frames = Math.min(samples.length / format.channels, room);
           if (frames <= 0) return 0;
           // The blocks of one turn leave together, and wake the child once.
           input.cork();
@@ -77,10 +76,9 @@ export function isolated(url: string, ring: AudioRing): OutputAdapter {
           return frames;
         },
         async close() {
-          const timer = setTimeout(() => void child.kill(), CLOSE_PATIENCE);
           input.end();
-          await child.ended;
-          clearTimeout(timer);
+          await settlesWithin(CLOSE_PATIENCE, child.ended);
+          await child.kill();
         },
       };
     },

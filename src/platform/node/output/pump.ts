@@ -8,8 +8,8 @@ export type Device = PushDevice | PullDevice;
 
 /** A device that takes nothing for this long is lost, in milliseconds. A wireless one needs longer to wake. */
 const STALL = { playing: 1000, waking: 3000 };
-/** In milliseconds. */
-const LONGEST_TICK = 10;
+/** In milliseconds: the most that is asked for, and the most that counts, since the process may itself have slept. */
+const LONGEST_TICK = { asked: 10, counted: 40 };
 /** Silence after the last frame, as a multiple of the latency, which a device can only estimate. */
 const TAIL_LATENCIES = 1.5;
 
@@ -19,106 +19,117 @@ export interface Supply {
   readonly sampleRate: number;
   /** The ring's writer is woken when there is room for this many frames. */
   readonly bufferFrames: number;
-  /** Whether the ring's writer is another thread, so that it can be waited for. */
-  readonly isConcurrent: boolean;
-  /** For a writer that can't watch the ring: called after each block that is taken from it. */
+  /** Given for a writer on this same thread, which can't be waited for. It is called after each block that is taken. */
   onTaken?(): void;
 }
 
-/** Moves audio from a ring to one open device, on a thread's event loop. */
+/**
+ * Moves audio from a ring to one open device, on a thread's event loop. A tick may come later than the ring lasts, as
+ * on Windows, so a device that the ring could not fill is given the rest as it arrives.
+ */
 export class Pump {
-  /** Resolves with why the device was lost, or with nothing once the ring's last frame has been heard. */
-  readonly ended: Promise<string | undefined>;
   readonly #supply: Supply;
   readonly #device: Device;
   readonly #convert: Converter;
+  readonly #onEnd: (problem?: string) => void;
   readonly #lead: AdaptiveLead;
   /** The device's frames for each of the ring's. */
   readonly #ratio: number;
-  readonly #block: Float32Array;
   readonly #framesPerMillisecond: number;
-  readonly #tickMilliseconds: number;
+  readonly #block: Float32Array;
   #timer: NodeJS.Timeout | undefined;
-  #resolve!: (problem: string | undefined) => void;
   /** Converted samples that the device has not taken yet. */
   #pending: Float32Array = new Float32Array(0);
   #started = false;
   #isNudged = false;
-  #starved = false;
   #framesGiven = 0;
   /** Silence follows the ring's last frame, until it has pushed that out of the device. */
   #tailFrames = 0;
-  /** Stalls are counted in ticks, so that a process that was itself asleep does not blame its device. */
-  #idleTicks = 0;
+  #tickedAt = 0;
+  /** How long the device has left audio untaken. */
+  #idleMilliseconds = 0;
   /** The part of the lead that the device holds beyond its `bufferFrames`, and all that it holds, in its own frames. */
   #deviceExtra = 0;
   #deviceFill = 0;
   /** When a pushed device will run dry. If it does not say how full it is, this is reckoned from its last refusal. */
   #emptyAt = Number.POSITIVE_INFINITY;
-  #fullAt = 0;
+  /** When the ring first fell short since the device was last full. */
+  #shortSince: number | undefined;
 
-  constructor(supply: Supply, device: Device, convert: Converter) {
+  /** `onEnd` is told why the device was lost, or nothing once the ring's last frame has been heard. */
+  constructor(supply: Supply, device: Device, convert: Converter, onEnd: (problem?: string) => void) {
     const { ring, sampleRate } = supply;
     this.#supply = supply;
     this.#device = device;
     this.#convert = convert;
-    this.#lead = new AdaptiveLead(ring, sampleRate);
+    this.#onEnd = onEnd;
     this.#ratio = device.sampleRate / sampleRate;
+    this.#framesPerMillisecond = device.sampleRate / 1000;
+    this.#block = new Float32Array(BLOCK_FRAMES * ring.channels);
+    this.#lead = new AdaptiveLead(ring, sampleRate, "queuedFrames" in device ? device.bufferFrames / this.#ratio : 0);
     ring.lead = ring.leastLead;
     this.#placeLead();
-    this.#block = new Float32Array(BLOCK_FRAMES * ring.channels);
-    this.#framesPerMillisecond = device.sampleRate / 1000;
-    this.ended = new Promise((resolve) => {
-      this.#resolve = resolve;
-    });
     const often = Math.min(device.bufferFrames / 8 / device.sampleRate, ring.leastLead / 6 / sampleRate);
-    this.#tickMilliseconds = Math.max(1, Math.min(LONGEST_TICK, Math.floor(1000 * often)));
-    this.#timer = setInterval(this.#tick, this.#tickMilliseconds);
+    this.#timer = setInterval(this.#tick, Math.max(1, Math.min(LONGEST_TICK.asked, Math.floor(1000 * often))));
   }
 
-  /** Leaves the device open. Only the first call counts. */
-  stop(problem?: string): void {
+  /** Leaves the device open. */
+  stop(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
-    this.#resolve(problem);
   }
 
-  /** Offers a pushed device what there is, without waiting for the next tick. */
-  nudge(): void {
+  /** Fills a pushed device without waiting for the next tick. */
+  async nudge(): Promise<void> {
     if (!this.#started || this.#isNudged || !("write" in this.#device)) return;
+    const { ring, onTaken } = this.#supply;
     // An adapter may say that it is ready from inside its `write`. That must neither recurse nor spin.
     this.#isNudged = true;
-    queueMicrotask(() => {
-      const idleTicks = this.#idleTicks;
-      if (this.#timer) this.#tick();
-      this.#idleTicks = Math.min(this.#idleTicks, idleTicks);
-      this.#isNudged = false;
-    });
+    do {
+      const { fill } = ring;
+      await (!onTaken && this.#isWanting && ring.arrival(fill));
+    } while (this.#timer && this.#turn() && !onTaken);
+    this.#isNudged = false;
   }
 
   readonly #tick = (): void => {
     const device = this.#device;
-    const { ring, bufferFrames } = this.#supply;
-    if (ring.state === RingState.Aborted || this.#isDrained) {
-      this.stop();
-      return;
-    }
-    if (!this.#started && ring.state === RingState.Open && ring.lead - ring.fill >= bufferFrames) return;
-    try {
-      if ("write" in device) this.#push(device);
-      else if (this.#started) this.#idleTicks++;
-      else device.start(this.#pull);
-    } catch (thrown) {
-      this.stop(messageOf(thrown));
-    }
-    this.#started = true;
+    const now = performance.now();
+    const isOffered = "write" in device ? this.#pending.length > 0 : this.#started;
+    if (isOffered) this.#idleMilliseconds += Math.min(now - this.#tickedAt, LONGEST_TICK.counted);
+    this.#tickedAt = now;
+    if (this.#turn()) void this.nudge();
     const patience = this.#framesGiven > 2 * device.latencyFrames ? STALL.playing : STALL.waking;
-    if (this.#idleTicks * this.#tickMilliseconds > patience + device.latencyFrames / this.#framesPerMillisecond) {
-      this.stop("it has stopped taking audio");
+    if (this.#idleMilliseconds > patience + device.latencyFrames / this.#framesPerMillisecond) {
+      this.#end("it has stopped taking audio");
     }
   };
 
-  #push(device: PushDevice): void {
+  #end(problem?: string): void {
+    if (!this.#timer) return;
+    this.stop();
+    this.#onEnd(problem);
+  }
+
+  /** Returns whether a pushed device is left waiting for the ring. */
+  #turn(): boolean {
+    const device = this.#device;
+    const { ring, bufferFrames } = this.#supply;
+    if (ring.state === RingState.Aborted || this.#isDrained) this.#end();
+    const isFilling = !this.#started && ring.state === RingState.Open && ring.lead - ring.fill >= bufferFrames;
+    if (isFilling || !this.#timer) return false;
+    try {
+      if ("write" in device) return this.#push(device);
+      if (!this.#started) device.start(this.#pull);
+    } catch (thrown) {
+      this.#end(messageOf(thrown));
+    } finally {
+      this.#started = true;
+    }
+    return false;
+  }
+
+  #push(device: PushDevice): boolean {
     const { ring } = this.#supply;
     const began = performance.now();
     const queued = device.queuedFrames?.();
@@ -127,17 +138,18 @@ export class Pump {
     if (queued !== undefined && !this.#started)
       this.#pending = new Float32Array(Math.ceil(device.bufferFrames) * device.channels);
     // This thread was held up itself, and the device has run dry without a fade.
-    if (left < 0 && this.#started && !this.#isShort()) ring.noteUnderrun();
+    if (left < 0 && this.#started) ring.noteUnderrun();
     left = Math.max(0, left);
-    // The renderer is waited for until the device is half empty, and only then is it an underrun. A device that has just
-    // taken more at once than the ring holds will not ask again at once.
-    const wasJustFull =
-      queued !== undefined && (began - this.#fullAt) * this.#framesPerMillisecond < device.bufferFrames / 4;
-    const leastFrames = wasJustFull ? 0 : Math.min(device.bufferFrames, (device.bufferFrames + this.#deviceExtra) / 2);
+    // The renderer is waited for until the device is half empty, and only then is it an underrun. One that has just been
+    // asked for more than the ring holds gets some time in any case.
+    const waited = (began - (this.#shortSince ?? began)) * this.#framesPerMillisecond;
+    const halfFull = Math.min(device.bufferFrames, (device.bufferFrames + this.#deviceExtra) / 2);
+    const leastFrames = waited < device.bufferFrames / 4 ? 0 : halfFull;
     for (let turns = ring.capacity / BLOCK_FRAMES; turns > 0 && this.#timer; turns--) {
       if (queued !== undefined) this.#deviceFill = left;
+      if (this.#isWanting && left >= leastFrames) break;
       if (this.#pending.length === 0) {
-        if (this.#isDrained || (this.#isShort() && left >= leastFrames)) break;
+        if (this.#isDrained) return false;
         this.#takeBlock();
       }
       const pending = this.#pending.length / device.channels;
@@ -150,30 +162,26 @@ export class Pump {
       this.#consume(taken * device.channels);
       left += taken;
       if (taken < pending) {
-        this.#fullAt = performance.now();
-        this.#emptyAt = this.#fullAt + device.bufferFrames / this.#framesPerMillisecond;
-        this.#idleTicks++;
-        return;
+        this.#shortSince = undefined;
+        this.#emptyAt = performance.now() + device.bufferFrames / this.#framesPerMillisecond;
+        return false;
       }
     }
+    this.#shortSince ??= began;
     this.#emptyAt = began + left / this.#framesPerMillisecond;
+    return this.#isWanting;
   }
 
   /** A device may ask for more at once than the ring holds, so the renderer gets some time to keep up. */
   readonly #pull = (samples: Float32Array): void => {
-    if (!this.#timer) {
-      samples.fill(0);
-      return;
-    }
-    const { ring, isConcurrent } = this.#supply;
+    if (!this.#timer) return void samples.fill(0);
+    const { ring, onTaken } = this.#supply;
     const deadline = performance.now() + this.#device.bufferFrames / 2 / this.#framesPerMillisecond;
     for (let done = 0; done < samples.length; ) {
-      if (this.#pending.length === 0) {
-        while (isConcurrent && !this.#starved && this.#isShort() && performance.now() < deadline)
-          ring.wait(ring.fill, 1);
-        this.#starved = this.#isShort();
-        this.#takeBlock();
+      for (let { fill } = ring; this.#isWanting && !onTaken && !ring.isStarved; fill = ring.fill) {
+        if (!ring.wait(fill, deadline - performance.now())) break;
       }
+      if (this.#pending.length === 0) this.#takeBlock();
       const length = Math.min(this.#pending.length, samples.length - done);
       samples.set(this.#pending.subarray(0, length), done);
       this.#consume(length);
@@ -185,19 +193,20 @@ export class Pump {
     return this.#tailFrames > TAIL_LATENCIES * this.#device.latencyFrames + this.#deviceExtra;
   }
 
-  #isShort(): boolean {
+  /** Whether there is nothing to give until the ring's writer has written more. */
+  get #isWanting(): boolean {
     const { ring } = this.#supply;
-    return !ring.canPop && ring.state === RingState.Open;
+    return this.#pending.length === 0 && !ring.canPop && ring.state === RingState.Open;
   }
 
   #takeBlock(): void {
-    const { ring, bufferFrames } = this.#supply;
+    const { ring, bufferFrames, onTaken } = this.#supply;
     const isTail = ring.state === RingState.Finished && ring.fill === 0;
     ring.pop(this.#block);
     this.#lead.update(ring.fill + this.#deviceFill / this.#ratio);
     this.#placeLead();
     if (ring.lead - ring.fill >= bufferFrames) ring.wake();
-    this.#supply.onTaken?.();
+    onTaken?.();
     this.#pending = this.#convert(this.#block);
     if (isTail) this.#tailFrames += this.#pending.length / this.#device.channels;
   }
@@ -225,6 +234,6 @@ export class Pump {
     if (samples === 0) return;
     this.#pending = this.#pending.subarray(samples);
     this.#framesGiven += samples / this.#device.channels;
-    this.#idleTicks = 0;
+    this.#idleMilliseconds = 0;
   }
 }

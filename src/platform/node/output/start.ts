@@ -1,111 +1,92 @@
 // Game thread: checks the `output` option, and starts its adapter on the thread where that belongs.
-import type { MixerPlan } from "../../../control/mixer-options.ts";
 import { builtInOutput, type ContextOutput, moduleOutput, type OutputAdapter } from "../../../control/output-node.ts";
 import { check, choice, wrong } from "../../../control/schema.ts";
-import { PcmOutlet } from "../adapters/pcm.ts";
+import { openOutlet } from "../adapters/pcm.ts";
 import { contextAdapter } from "../adapters/web-audio-api.ts";
+import type { SoundLibrary } from "../pulse.ts";
 import { nodeRuntime } from "../runtime.ts";
-import { endOf, startWorker } from "../workers.ts";
+import { endOf, packageFile, startWorker } from "../workers.ts";
 import { checkAdapter } from "./contract.ts";
-import { type OutputNews, type RingSetup, superviseOutput, supplyFrom } from "./supervisor.ts";
+import { type OutputJob, type RingSetup, superviseOutput, supplyFrom } from "./supervisor.ts";
 
 /** An adapter for the device thread to load. */
-interface AdapterModule {
+interface AdapterModule extends Pick<OutputJob, "options" | "isOptional"> {
   readonly url: string;
-  readonly options: unknown;
-  readonly isolate: boolean;
-  /** Whether to run silently, and not to fail, when there is no device at the start. */
-  readonly isOptional: boolean;
+  readonly isolate?: boolean;
+  readonly library?: SoundLibrary | undefined;
 }
 
-/** An `adapter` runs on the game thread. An `outlet` is the game thread's end of a module. */
-export type OutputChoice = { adapter: OutputAdapter } | { module: AdapterModule; outlet?: PcmOutlet };
+/** The device worker's `workerData`. It answers with `OutputNews`. */
+export interface DeviceSetup extends AdapterModule, RingSetup {}
+
+/**
+ * Resolves when the ring has been played out or aborted, or when an adapter that is stuck has been `abandoned`. Rejects if
+ * the output fails for good.
+ */
+type RunOutput = (setup: RingSetup, tell: OutputJob["tell"], abandoned: Promise<void>) => Promise<void>;
 
 const NAMES = ["default", "silent", "speaker", "naudiodon", "web-audio-api"];
 
-function builtIn(file: string, options: object, isolate: boolean, isOptional = false): { module: AdapterModule } {
-  return { module: { url: new URL(`../adapters/${file}.js`, import.meta.url).href, options, isolate, isOptional } };
+function onGameThread(adapter: OutputAdapter): RunOutput {
+  return (setup, tell, abandoned) =>
+    Promise.race([superviseOutput({ supply: supplyFrom(setup), adapter, tell }), abandoned]);
 }
 
-function chooseContext({ context, destination }: ContextOutput): OutputChoice {
+function onDeviceThread(module: AdapterModule, transfer: object[] = []): RunOutput {
+  return async (setup, tell, abandoned) => {
+    const data: DeviceSetup = { ...setup, ...module };
+    const worker = startWorker("platform/node/threads/device.js", "Tutti device", data, transfer).on("message", tell);
+    await Promise.race([endOf(worker), abandoned]);
+    void worker.terminate();
+    worker.unref();
+  };
+}
+
+/** An adapter that plays through a `library` gets a process of its own. */
+function builtIn(file: string, options: object, library?: SoundLibrary): AdapterModule {
+  const url = packageFile(`platform/node/adapters/${file}.js`).href;
+  return { url, options, isolate: library !== undefined, library: process.platform === "linux" ? library : undefined };
+}
+
+function chooseContext({ context, destination }: ContextOutput): RunOutput {
   if (destination && (destination as AudioNode).context !== context) {
     throw wrong("output.destination", "a node of output.context", destination);
   }
-  if (!context) return builtIn("web-audio-api", {}, true);
-  return { adapter: contextAdapter(context as AudioContext, destination as AudioNode | undefined) };
+  if (!context) return onDeviceThread(builtIn("web-audio-api", {}, { name: "miniaudio" }));
+  return onGameThread(contextAdapter(context as AudioContext, destination as AudioNode | undefined));
 }
 
-function chooseModule(output: object): OutputChoice {
+function chooseModule(output: object): RunOutput {
   const { module, options, isolate } = check("output", moduleOutput, output);
   try {
     structuredClone(options);
   } catch {
     throw wrong("output.options", "data that can be cloned for another thread", options);
   }
-  return { module: { url: nodeRuntime.moduleUrl(module), options, isolate, isOptional: false } };
+  return onDeviceThread({ url: nodeRuntime.moduleUrl(module), options, isolate });
 }
 
-/** Checks the `output` option, and says which adapter serves it and where. */
-export function chooseOutput({ output: given, config }: MixerPlan): OutputChoice {
+/** Checks the `output` option, and gives what runs it. */
+export function chooseOutput(given: unknown): RunOutput {
   const isObject = typeof given === "object" && given !== null;
-  if (isObject && "open" in given) return { adapter: checkAdapter("output", given as OutputAdapter) };
+  if (isObject && "open" in given) return onGameThread(checkAdapter("output", given as OutputAdapter));
   if (isObject && "module" in given) return chooseModule(given);
   const output = check("output", builtInOutput, isObject ? given : { type: check("output", choice(NAMES), given) });
   switch (output.type) {
     case "silent":
-      return builtIn("silent", {}, false);
+      return onDeviceThread(builtIn("silent", {}));
     case "web-audio-api":
       return chooseContext(output);
-    case "pcm": {
-      const outlet = new PcmOutlet(output, config);
-      return { ...builtIn("pcm", outlet.options, false), outlet };
+    case "pcm":
+      return (setup, tell, abandoned) => {
+        const { options, close } = openOutlet(output, setup.config);
+        return onDeviceThread(builtIn("pcm", options), [options.port])(setup, tell, abandoned).finally(close);
+      };
+    case "default": {
+      const module = builtIn("miniaudio", output, { name: "miniaudio", sink: output.device });
+      return onDeviceThread({ ...module, isOptional: output.device === undefined });
     }
-    case "default":
-      return builtIn("miniaudio", { device: output.device }, true, output.device === undefined);
     default:
-      return builtIn(output.type, { device: output.device }, true);
+      return onDeviceThread(builtIn(output.type, output, { name: "alsa" }));
   }
-}
-
-/** The device worker's `workerData`. It answers with `OutputNews`. */
-export interface DeviceSetup extends AdapterModule, RingSetup {}
-
-/** The game thread's hold on an output. */
-export interface RunningOutput {
-  /** Resolves with the first news. */
-  readonly opened: Promise<void>;
-  /** Resolves when the ring has been played out or aborted, and rejects if the output fails for good. */
-  readonly ended: Promise<void>;
-  /** Stops waiting for an adapter that is stuck. */
-  abandon(): void;
-}
-
-/** Starts an output on the thread where it belongs. */
-export function startOutput(choice: OutputChoice, setup: RingSetup, onNews: (news: OutputNews) => void): RunningOutput {
-  let onOpened!: () => void;
-  let abandon!: () => void;
-  const opened = new Promise<void>((resolve) => {
-    onOpened = resolve;
-  });
-  const abandoned = new Promise<void>((resolve) => {
-    abandon = resolve;
-  });
-  const tell = (news: OutputNews): void => {
-    onNews(news);
-    onOpened();
-  };
-  if ("adapter" in choice) {
-    const job = { supply: supplyFrom(setup), adapter: choice.adapter, options: undefined, isOptional: false, tell };
-    return { opened, ended: Promise.race([superviseOutput(job), abandoned]), abandon };
-  }
-  const { module, outlet } = choice;
-  const entry = new URL("../threads/device.js", import.meta.url);
-  const data: DeviceSetup = { ...setup, ...module };
-  const worker = startWorker(entry, "Tutti device", data, outlet ? [outlet.options.port] : []);
-  worker.on("message", tell);
-  void abandoned.then(() => {
-    void worker.terminate();
-    worker.unref();
-  });
-  return { opened, ended: Promise.race([endOf(worker), abandoned]).finally(() => outlet?.close()), abandon };
 }

@@ -5,17 +5,11 @@ import type { DeviceSetup } from "../output/start.ts";
 import { superviseOutput, supplyFrom } from "../output/supervisor.ts";
 import { raisePriority } from "../workers.ts";
 
-const { url, options, isolate, isOptional, ...setup } = workerData as DeviceSetup;
+const { url, isolate, library, options, isOptional, ...setup } = workerData as DeviceSetup;
 const supply = supplyFrom(setup);
-const adapter = isolate ? isolated(url, supply.ring) : await importAdapter(url);
+const adapter = isolate ? isolated(url, supply.ring, library) : await importAdapter(url);
 
 raisePriority();
-await superviseOutput({
-  supply,
-  adapter,
-  options,
-  isOptional,
-  tell: (news) => parentPort?.postMessage(news),
-});
+await superviseOutput({ supply, adapter, options, isOptional, tell: (news) => parentPort?.postMessage(news) });
 // A user's adapter may have left a timer running.
 process.exit();

@@ -1,12 +1,7 @@
-// A short-lived process that asks native libraries about devices, since they print, and may crash, when there are none.
-import { loadAddon } from "../adapters/miniaudio-addon.ts";
+// The short-lived process that lists a library's devices.
+import type { DeviceInfo } from "../../../control/output-node.ts";
+import { miniaudioDevices } from "../adapters/miniaudio.ts";
 import { portAudioDevices } from "../adapters/naudiodon.ts";
 import { serve } from "../child.ts";
-import type { Probes } from "../devices.ts";
 
-const probes: Probes = {
-  miniaudioDevices: () => loadAddon().devices?.() ?? [],
-  portAudioDevices,
-};
-
-serve(async ({ name }: { name: keyof Probes }) => ({ result: await probes[name]() }));
+serve(({ type }: Pick<DeviceInfo, "type">) => (type === "default" ? miniaudioDevices() : portAudioDevices()));

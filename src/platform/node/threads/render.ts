@@ -19,7 +19,7 @@ const TIMED_BUFFER_STRIDE = 7;
 const clock = (): number => performance.now();
 
 const host = parentPort as MessagePort;
-const { config, bufferFrames, game, status, ring: ringMemory } = workerData as RenderSetup;
+const { config, bufferFrames, game, modules, status, ring: ringMemory } = workerData as RenderSetup;
 const ring = new AudioRing(ringMemory, config.channels);
 await warmUp(config, nodeRuntime);
 const session = new RenderSession({ config, clock, status, pollPort });
@@ -43,7 +43,7 @@ async function addModule({ id, url }: ModuleRequest): Promise<void> {
 
 /** Renders a buffer if the ring has room for one, and otherwise sleeps until it may have. */
 function turn(): void {
-  const request = importing ? undefined : receiveMessageOnPort(host);
+  const request = importing ? undefined : receiveMessageOnPort(modules);
   if (request) void addModule(request.message);
   session.poll();
   const { fill } = ring;

@@ -10,7 +10,7 @@ import type { FromCaptureThread, ToCaptureThread } from "./threads/capture.ts";
 
 /** Game thread. Starts a worker, which keeps the process alive until it is closed. */
 const startCapture: StartCapture = (settings, tell) => {
-  const worker = startWorker(new URL("./threads/capture.js", import.meta.url), THREAD_NAME, settings);
+  const worker = startWorker("voip/microphone/node/threads/capture.js", THREAD_NAME, settings);
   const post = (message: ToCaptureThread, transfer: readonly object[] = []): void =>
     worker.postMessage(message, transfer as never);
   const requests = new Requests();

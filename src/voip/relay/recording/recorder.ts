@@ -23,7 +23,7 @@ export interface Running<Result> {
 /** The game's side of the recorder's thread, which serves all of a relay's recordings. */
 export class Recorder {
   stats: ThreadStats = { stalls: 0, longestStall: 0 };
-  readonly #worker: Worker = startWorker(new URL("../threads/recorder.js", import.meta.url), "tutti-recorder");
+  readonly #worker: Worker = startWorker("voip/relay/threads/recorder.js", "tutti-recorder");
   readonly #warn: (message: string) => void;
   readonly #requests = new Requests<unknown>();
   readonly #jobs = new Map<number, { onAudio?(audio: RelayAudio): void; stop(): Promise<unknown> }>();

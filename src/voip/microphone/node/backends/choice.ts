@@ -1,4 +1,5 @@
 import { messageOf, TuttiError } from "../../../../platform/addon.ts";
+import { PORT_AUDIO } from "../../../../platform/node/addon.ts";
 import { denialIn } from "../../supervision.ts";
 import type { MicrophoneBackend } from "../../types.ts";
 import { arecord } from "./arecord.ts";
@@ -12,7 +13,7 @@ const BY_NAME: Record<MicrophoneBackend, Backend> = { parec, arecord, naudiodon,
 const HINTS: Record<MicrophoneBackend, string> = {
   parec: "pulseaudio-utils",
   arecord: "alsa-utils",
-  naudiodon: 'naudiodon ("npm install naudiodon")',
+  naudiodon: `naudiodon ("npm install ${PORT_AUDIO[0]}")`,
   ffmpeg: "ffmpeg",
 };
 

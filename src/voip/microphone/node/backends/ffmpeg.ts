@@ -16,13 +16,18 @@ const device = (id: string, name: string, isDefault: boolean): BackendDevice => 
 
 const avfoundation: Driver = {
   listArgs: ["-f", "avfoundation", "-list_devices", "true", "-i", ""],
-  // The numbers change as devices come and go, so they go by name. The list does not say which is the default.
+  // The numbers change as devices come and go, so they go by the unique id that newer versions print, or else by name.
+  // The list does not say which is the default.
   parse(listing) {
     const [, audio = ""] = listing.split("AVFoundation audio devices:");
-    const found = Array.from(audio.matchAll(/^\[.*?\] \[\d+\] (.+)$/gm), ([, name]) => device(name, name, false));
+    const entries = audio.matchAll(/^\[.*?\] \[\d+\] (.+?)(?: {2}\[(uid:.*?)\](?: \[serial:.*\])?)?$/gm);
+    const found = Array.from(entries, ([, name, id = name]) => device(id, name, false));
     return found.length > 0 ? [device("default", "Default", true), ...found] : [];
   },
-  inputArgs: (id) => ["-f", "avfoundation", "-i", `none:${id}`],
+  inputArgs: (id) =>
+    id.startsWith("uid:")
+      ? ["-f", "avfoundation", "-audio_device_id", id, "-i", "none:none"]
+      : ["-f", "avfoundation", "-i", `none:${id}`],
 };
 
 const dshow: Driver = {

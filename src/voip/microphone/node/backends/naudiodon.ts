@@ -1,5 +1,5 @@
 import { messageOf } from "../../../../platform/addon.ts";
-import { Child, probe } from "../../../../platform/node/addon.ts";
+import { ALSA_ENVIRONMENT, Child, probe } from "../../../../platform/node/addon.ts";
 import { type Backend, USUAL_RATE } from "./programs.ts";
 
 /** The PortAudio process's first message. */
@@ -11,12 +11,12 @@ export interface PortAudioSetup {
 /** PortAudio, through `naudiodon` or `naudiodon2`. */
 export const naudiodon: Backend = {
   async list() {
-    const inputs = (await probe("portAudioDevices")).filter(({ kind }) => kind === "input");
+    const inputs = (await probe("naudiodon")).filter(({ kind }) => kind === "input");
     return inputs.map(({ id, name, isDefault, sampleRate = USUAL_RATE }) => ({ id, name, isDefault, sampleRate }));
   },
 
   record({ id, sampleRate }, _followsDefault, hooks) {
-    const child = new Child(new URL("../threads/portaudio.js", import.meta.url));
+    const child = new Child("voip/microphone/node/threads/portaudio.js", ALSA_ENVIRONMENT);
     child.process.on("message", (message) => {
       if (message instanceof Float32Array) hooks.samples(message);
     });

@@ -1,7 +1,7 @@
 // The process that captures through PortAudio, which prints, and hangs when a sound server dies.
 import type { Readable } from "node:stream";
 import { ByteParser } from "../../../../platform/addon.ts";
-import { die, importPackage, keepAlsaBuffer, serve } from "../../../../platform/node/addon.ts";
+import { die, importPackage, PORT_AUDIO, serve } from "../../../../platform/node/addon.ts";
 import { CHUNK_SECONDS } from "../../types.ts";
 import type { PortAudioSetup } from "../backends/naudiodon.ts";
 
@@ -15,8 +15,7 @@ interface Naudiodon {
 const QUEUE = 50;
 
 serve(async ({ name, sampleRate }: PortAudioSetup) => {
-  keepAlsaBuffer();
-  const { default: library } = await importPackage<{ default: Naudiodon }>("naudiodon", "naudiodon2");
+  const { default: library } = await importPackage<{ default: Naudiodon }>(...PORT_AUDIO);
   const device = library.getDevices().find((device) => device.name === name && device.maxInputChannels > 0);
   if (!device) throw new Error("it was unplugged");
   const framesPerBuffer = Math.floor(CHUNK_SECONDS * sampleRate);
