@@ -37,12 +37,12 @@ export class StateVariableFilter {
   frequency = 1000;
   /** The resonance. Default 0.707, the sharpest cutoff that has no peak. */
   q = Math.SQRT1_2;
-  /** Of a bell or a shelf. At 0 these pass their input untouched, at almost no cost. */
+  /** Of the bell, the shelf, or the band that passes. At 0 a bell or a shelf leaves its input untouched, at almost no cost. */
   gainDb = 0;
   /** How long the filter rings, as of the last block. */
   tailSeconds = 0;
   readonly #mode: FilterMode;
-  readonly #hasGain: boolean;
+  readonly #isBellOrShelf: boolean;
   readonly #sampleRate: number;
   /** Two integrators a channel. */
   readonly #state: Float64Array;
@@ -54,14 +54,14 @@ export class StateVariableFilter {
 
   constructor(mode: FilterMode, sampleRate: number, channels = 1) {
     this.#mode = mode;
-    this.#hasGain = mode === "bell" || mode === "lowShelf" || mode === "highShelf";
+    this.#isBellOrShelf = mode === "bell" || mode === "lowShelf" || mode === "highShelf";
     this.#sampleRate = sampleRate;
     this.#state = new Float64Array(2 * channels);
   }
 
   process(block: readonly Float32Array[], frames: number): void {
     const isFirst = Number.isNaN(this.#tunedFrequency);
-    const isFlat = this.#hasGain && this.gainDb === 0 && this.#tunedGainDb === 0;
+    const isFlat = this.#isBellOrShelf && this.gainDb === 0 && this.#tunedGainDb === 0;
     const changed =
       this.frequency !== this.#tunedFrequency || this.q !== this.#tunedQ || this.gainDb !== this.#tunedGainDb;
     if (changed) this.#tune(frames, isFirst);
@@ -95,7 +95,7 @@ export class StateVariableFilter {
     this.#tunedGainDb = gainDb;
 
     const mode = this.#mode;
-    const root = this.#hasGain ? Math.exp((gainDb * Math.LN10) / 40) : 1;
+    const root = Math.exp((gainDb * Math.LN10) / 40);
     let g = Math.tan(Math.PI * Math.min(this.frequency / this.#sampleRate, 0.49));
     if (mode === "lowShelf") g /= Math.sqrt(root);
     if (mode === "highShelf") g *= Math.sqrt(root);
@@ -106,16 +106,17 @@ export class StateVariableFilter {
     const below = mode === "lowShelf" ? gain : mode === "highpass" || mode === "bandpass" ? 0 : 1;
     const above = mode === "highShelf" ? gain : mode === "lowpass" || mode === "bandpass" ? 0 : 1;
     let centre = mode === "bandpass" ? 1 : mode === "allpass" ? -1 : 0;
-    if (this.#hasGain) centre = mode === "bell" ? gain : root;
+    if (this.#isBellOrShelf) centre = mode === "bell" ? gain : root;
     next.g = g;
     next.k = k;
-    next.input = above;
-    next.band = k * (centre - above);
-    next.low = below - above;
+    const level = this.#isBellOrShelf ? 1 : gain;
+    next.input = level * above;
+    next.band = level * k * (centre - above);
+    next.low = level * (below - above);
 
     const slowestPole = k / 2 - Math.sqrt(Math.max(0, (k * k) / 4 - 1));
     const nepersPerSecond = ((2 * slowestPole * g) / (1 + g * g)) * this.#sampleRate;
-    this.tailSeconds = this.#hasGain && gainDb === 0 ? 0 : (TAIL_NEPERS + Math.log(gain + 1)) / nepersPerSecond;
+    this.tailSeconds = this.#isBellOrShelf && gainDb === 0 ? 0 : (TAIL_NEPERS + Math.log(gain + 1)) / nepersPerSecond;
   }
 
   /** Keeps an idle filter where a slow input would leave it, so that it can start without a jolt. */

@@ -15,7 +15,7 @@ export interface CommonEffectOptions {
   mix?: number;
   /** Whether the effect starts switched off. Default false. */
   bypassed?: boolean;
-  /** The submix, or its name, that the effect listens to. */
+  /** The submix, or its name, that a compressor, a gate or an effect of your own listens to. */
   sidechain?: string | { readonly name: string };
 }
 

@@ -184,3 +184,9 @@ describe("a failing effect is bypassed and named, and the rest plays on", () => 
     expect(warnings).toEqual([{ code: "effect-failed", message: expect.stringContaining(`"${name}"`) }]);
   });
 });
+
+test("a sidechain is refused by a built-in effect that would not listen to it", async () => {
+  const { mixer } = await testMixer();
+  expect(() => mixer.master.effects.add(limiter({ sidechain: mixer.eq }))).toThrow(/sidechain must be left out/);
+  expect(mixer.master.effects.add({ type: "gate", sidechain: mixer.eq }).type).toBe("gate");
+});

@@ -7,11 +7,11 @@ const PROBES = [30, 200, 700, 1100, 2500, 9000, 18000];
 
 /** The analogue prototypes, as coefficients of s², s and 1 above and below. `a` is the square root of the gain. */
 const PROTOTYPES = {
-  lowpass: (q) => [0, 0, 1, 1, 1 / q, 1],
-  highpass: (q) => [1, 0, 0, 1, 1 / q, 1],
-  bandpass: (q) => [0, 1 / q, 0, 1, 1 / q, 1],
-  notch: (q) => [1, 0, 1, 1, 1 / q, 1],
-  allpass: (q) => [1, -1 / q, 1, 1, 1 / q, 1],
+  lowpass: (q, a) => [0, 0, a * a, 1, 1 / q, 1],
+  highpass: (q, a) => [a * a, 0, 0, 1, 1 / q, 1],
+  bandpass: (q, a) => [0, (a * a) / q, 0, 1, 1 / q, 1],
+  notch: (q, a) => [a * a, 0, a * a, 1, 1 / q, 1],
+  allpass: (q, a) => [a * a, (-a * a) / q, a * a, 1, 1 / q, 1],
   bell: (q, a) => [1, a / q, 1, 1, 1 / (a * q), 1],
   lowShelf: (q, a) => [a, a ** 1.5 / q, a * a, a, a ** 0.5 / q, 1],
   highShelf: (q, a) => [a * a, a ** 1.5 / q, a, 1, a ** 0.5 / q, a],

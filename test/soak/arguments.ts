@@ -79,10 +79,15 @@ function describe(d, s, { definition }) {
   };
 }
 
-export const effect = (d, s) => ({
-  ...d.some({ mix: () => d.within(0, 1), bypassed: () => true, sidechain: () => s.named(d, "submix") }, 0.15),
-  ...describe(d, s, d.pick(...EFFECTS)),
-});
+export function effect(d, s) {
+  const description = describe(d, s, d.pick(...EFFECTS));
+  const listens = description.type === "compressor" || description.type === "gate";
+  return {
+    ...d.some({ mix: () => d.within(0, 1), bypassed: () => true }, 0.15),
+    ...(listens && d.some({ sidechain: () => s.named(d, "submix") })),
+    ...description,
+  };
+}
 
 export function playable(d, s) {
   const kind = d.pick("sound", "sound", "sound", "sound", "cue", "cue", "bus", "queue", "groupQueue", "procedural");

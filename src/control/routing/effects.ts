@@ -2,6 +2,7 @@ import type { DataSpecs, ParamSpecs } from "../../effects/contract.ts";
 import type { EffectDescription, EffectFactory } from "../../effects/factory.ts";
 import { Command, FIRST_VOICE_CHAIN, NONE } from "../../protocol/commands.ts";
 import { EffectColumn, type ParamRange, Table } from "../../protocol/params.ts";
+import { BUILT_IN } from "../built-ins.generated.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
 import { beginValue, type Cell, cellsOf, guardParams, type Param, RowParam } from "../param.ts";
@@ -34,6 +35,8 @@ export const effectDescription: Schema<EffectDescription> = custom(
 );
 
 const MIX: ParamRange = { default: 1, min: 0, max: 1 };
+/** The built-in effects that use a sidechain. */
+const LISTENING = ["compressor", "gate"];
 
 /** A submix, which this file comes before. */
 interface Sidechain {
@@ -61,6 +64,8 @@ function planEffect({ catalogue, registry }: Core, where: string, description: E
   const blends = catalogue.find("effect", where, description.type).params?.mix !== undefined;
   const recipe = catalogue.check("effect", where, blends ? { ...own, mix } : own);
   const common = check(where, commonOptions, { mix: blends ? undefined : mix, bypassed, sidechain });
+  if (sidechain && BUILT_IN.effect.includes(recipe.signature) && !LISTENING.includes(description.type))
+    throw wrong(`${where}.sidechain`, `left out, as only ${listOf(LISTENING)} and your own effects listen to one`, sidechain);
   const listensTo = common.sidechain && registry.find(`${where}.sidechain`, common.sidechain, "submix");
   return { ...recipe, ...common, sidechain: listensTo ? listensTo.row : undefined };
 }

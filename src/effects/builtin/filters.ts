@@ -10,11 +10,11 @@ export const filter = /* @__PURE__ */ effectFactory({
     frequency: { default: 1000, min: 20, max: 20000, unit: "Hz" },
     /** The resonance. The default, 0.707, is the sharpest cutoff that has no peak. */
     q: { default: Math.SQRT1_2, min: 0.1, max: 30 },
-    /** The gain of a bell or a shelf. The other modes ignore it. Default 0 dB. */
+    /** The gain of the bell or the shelf, and in the other modes of the band that passes. Default 0 dB. */
     gainDb: { default: 0, min: -24, max: 24, unit: "dB" },
   },
   data: {
-    /** Default `"lowpass"`. A `"bandpass"` has unit gain at its centre. */
+    /** Default `"lowpass"`. A `"bandpass"` has the gain of `gainDb` at its centre. */
     mode: { default: "lowpass", choices: FILTER_MODES },
   },
   create({ sampleRate, channels, data }) {
