@@ -103,6 +103,8 @@ export class Link {
   });
   readonly requests = new Requests<unknown>();
   closed = false;
+  /** Its commands still leave with the batch. */
+  beforeFlush: (() => void) | undefined = undefined;
   /** By `Table`. */
   readonly #pools = Object.values(TABLES).map((table) => new RowPool(table));
   readonly #reports = new RecordReader(Report, {
@@ -136,6 +138,7 @@ export class Link {
   }
 
   flush(): void {
+    this.beforeFlush?.();
     if (this.commands.length > 0 && !this.closed) this.host.send(this.commands);
     this.commands.clear();
   }

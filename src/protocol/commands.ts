@@ -99,6 +99,8 @@ export const Command = declareRecords({
   /** `undefined` is plain panning. */
   Spatialize: { spatializer: attached<SpatializerMessage | undefined>() },
   Occlusion: { raysPerSecond: float, intervalFrames: int },
+  /** The game has tested a new voice unasked, which counts against the budget. */
+  RayCast: { slot: int },
 
   // Routing.
   CreateSubmix: { submix: int, parent: int },

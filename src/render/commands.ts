@@ -111,6 +111,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       director.spatializers.choose(definition, spatializer?.data);
     },
     Occlusion: ({ raysPerSecond, intervalFrames }) => stages.rays.configure(raysPerSecond, intervalFrames),
+    RayCast: ({ slot }) => stages.rays.charge(slot),
 
     CreateSubmix: ({ submix, parent }) => graph.create(submix, parent),
     MoveSubmix({ submix, parent }) {

@@ -36,6 +36,11 @@ export class OcclusionRays {
     this.#age[slot] = 2 ** 29;
   }
 
+  charge(slot: number): void {
+    this.#age[slot] = 0;
+    this.#budget[2]--;
+  }
+
   /** Call it after the voices are rendered. The voice that has waited longest goes first, and a new one before all. */
   run(): void {
     const budget = this.#budget;
@@ -43,7 +48,7 @@ export class OcclusionRays {
     const { slots, count } = this.#voices.director.strips;
     budget[2] = Math.min(budget[1], budget[2] + budget[0]);
     for (let i = 0; i < count; i++) this.#age[slots[i]] = Math.min(2 ** 29, this.#age[slots[i]] + 1);
-    for (; budget[2] >= 1; budget[2]--) {
+    while (budget[2] >= 1) {
       let oldest = -1;
       for (let i = 0, age = Math.max(1, this.#intervalBlocks) - 1; i < count; i++) {
         if (this.#age[slots[i]] <= age || !this.#isAudible(slots[i])) continue;
@@ -67,7 +72,7 @@ export class OcclusionRays {
 
   #ask(slot: number): void {
     const { placements } = this.#voices.director;
-    this.#age[slot] = 0;
+    this.charge(slot);
     placements.measureGain(slot);
     const { positions, listener } = placements;
     const ray = Report.Ray.add(this.#workspace.reports);

@@ -225,6 +225,15 @@ describe("occlusion", () => {
     expect([...asked.values()].reduce((a, b) => a + b)).toBeLessThanOrEqual(210);
   });
 
+  test("a sound behind a wall is occluded from its first frame, by a test that knows its handle", async () => {
+    const { mixer, play, render } = await steadyMixer();
+    const behindWall = new Set();
+    mixer.setOcclusion((_from, _to, voice) => behindWall.has(voice));
+    await render((20 * 128) / RATE);
+    behindWall.add(play({ position: point(1), attenuation: { occlusion: { volume: 0.25, lowpass: 24000 } } }));
+    expect(new Set((await render(0.05))[0])).toEqual(new Set([0.25]));
+  });
+
   test("a test that throws or never answers harms nothing", async () => {
     const { mixer, play, level, warnings } = await steadyMixer();
     let calls = 0;

@@ -34,6 +34,19 @@ export interface Place {
   readonly axes?: ArrayLike<number> | undefined;
 }
 
+/** The line from a listener to the voice in a slot. */
+export interface Ray {
+  readonly slot: number;
+  readonly from: Vector;
+  readonly to: Vector;
+}
+
+const vectorAt = (table: Float64Array, pose: number): Vector => ({
+  x: table[3 * pose],
+  y: table[3 * pose + 1],
+  z: table[3 * pose + 2],
+});
+
 const ownerOf = (pose: number): string => (pose < FIRST_LISTENER_POSE ? "voice" : "listener");
 
 /** Sends where the voices and listeners are, and keeps a copy, so that the game's side can tell what is within earshot. */
@@ -118,14 +131,9 @@ export class Poses {
   placeOf(slot: number): Place {
     const { positions, velocities, axes } = this.#copy;
     if (!this.isPositional(slot)) return {};
-    const vectorIn = (table: Float64Array): Vector => ({
-      x: table[3 * slot],
-      y: table[3 * slot + 1],
-      z: table[3 * slot + 2],
-    });
     const ownAxes: number[] = [];
     for (let i = 0; i < 9; i++) ownAxes.push(axes[9 * slot + i]);
-    return { position: vectorIn(positions), velocity: vectorIn(velocities), axes: ownAxes };
+    return { position: vectorAt(positions, slot), velocity: vectorAt(velocities, slot), axes: ownAxes };
   }
 
   /** Whether a voice there would be heard by any listener, as the renderer will judge it. */
@@ -137,6 +145,14 @@ export class Poses {
     copy.setPosition(SPARE_POSE, position);
     if (axes) copy.setAxes(SPARE_POSE, axes);
     return copy.measureGain(SPARE_POSE)[Spatial.Gain] >= EARSHOT;
+  }
+
+  /** From the nearest listener, for a voice that is in earshot and can be occluded. */
+  rayTo(slot: number, attenuation: Attenuation): Ray | undefined {
+    if (!this.isPositional(slot) || !attenuation.settings.occlusion) return undefined;
+    if (!this.isInEarshot(this.placeOf(slot), attenuation)) return undefined;
+    const { positions, listener } = this.#copy;
+    return { slot, from: vectorAt(positions, listener), to: vectorAt(positions, slot) };
   }
 
   #setAxes(pose: number, axes: ArrayLike<number>): void {

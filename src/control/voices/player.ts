@@ -47,6 +47,7 @@ export class Player implements VoiceHost {
   readonly core: Core;
   readonly planner: Planner;
   readonly layers: (Layer<Voice> | undefined)[] = [];
+  onPlay: ((voice: Voice) => void) | undefined = undefined;
   readonly #isSilenced: () => boolean;
 
   /** `isSilenced` tells whether the mixer is locked or suspended. */
@@ -92,7 +93,9 @@ export class Player implements VoiceHost {
     const isHeard = (): boolean =>
       plan.sends.some(({ pre }) => pre) || poses.isInEarshot(plan.place, plan.attenuation.falloff);
     if (time !== undefined && !refusal && isHeard()) cue?.startCooldown(start, time);
-    return new Voice(this, plan, layers, start, refusal, from);
+    const voice = new Voice(this, plan, layers, start, refusal, from);
+    this.onPlay?.(voice);
+    return voice;
   }
 
   async inspect(): Promise<Inspection> {

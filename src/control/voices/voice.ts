@@ -14,7 +14,7 @@ import type { SoundClass } from "../routing/sound-class.ts";
 import type { Submix } from "../routing/submix.ts";
 import { boolean, check, parse } from "../schema.ts";
 import type { Stop } from "../sounds/source.ts";
-import { type Place, UP } from "../space/poses.ts";
+import { type Place, type Ray, UP } from "../space/poses.ts";
 import { type EnvelopeOptions, onEnvelope } from "../taps/meters.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
 import { beginCall, sendPause, type TimeOptions, timeOptions } from "../time/clock.ts";
@@ -313,6 +313,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     }
     this.#submix = submix;
     this.#sends.followReverb(this.#soundClass.reverb, this.#plan.attenuation.settings.reverb !== undefined);
+  }
+
+  /** @internal The line from its listener, if it is about to be heard and the game has not said how occluded it is. */
+  firstRay(): Ray | undefined {
+    const { attenuation } = this.#plan;
+    const isOpen = this.state === "playing" && this.volume.value > 0 && this.occlusion.value === 0;
+    return isOpen ? this.#core.poses.rayTo(this.#rows[0].id, attenuation.falloff) : undefined;
   }
 
   /** @internal The first answer for a voice is not glided to, as it only corrects a guess. */
