@@ -56,9 +56,9 @@ const OTHER_FILES: readonly (readonly [offset: number, magic: string, what: stri
   [0, "\xff\xd8\xff", "a JPEG image"],
 ];
 
-/** XM, IT, MultiTracker, MED and Oktalyzer; S3M; and the signatures that follow a MOD's table of samples. */
+/** XM, IT, MultiTracker, MED and Oktalyzer; STM; S3M; and the signatures that follow a MOD's table of samples. */
 const TRACKER_MODULE =
-  /^(Extended Module|IMPM|MTM[^ -~]|MMD[0-3]|OKTASONG|.{44}SCRM|.{1080}(M[.!]K[.!]|FLT[48]|OCTA|CD81|\dCHN|\d\dC[HN]))/s;
+  /^(Extended Module|IMPM|MTM[^ -~]|MMD[0-3]|OKTASONG|.{20}!Scream!|.{44}SCRM|.{1080}(M[.!]K[.!]|FLT[48]|OCTA|CD81|\dCHN|\d\dC[HN]))/s;
 
 export function isTrackerModule(head: Uint8Array): boolean {
   return TRACKER_MODULE.test(textAt(head, 0, 1084));

@@ -82,6 +82,13 @@ test.each([
   await readsRight(200_000);
 });
 
+test("a range other than the one asked for is not taken for it", async () => {
+  const { site, readsRight } = await open(ranged(file));
+  const fromStart = (_request, response) => ranged(file)({ headers: { range: "bytes=0-65535" } }, response);
+  site.answer = (request, response) => (site.requests < 3 ? fromStart : ranged(file))(request, response);
+  await readsRight(200_000);
+});
+
 test.each([
   ["a new size", {}, ranged(Buffer.concat([file, file]))],
   ["a size below the range", {}, ranged(file.subarray(0, 70_000))],

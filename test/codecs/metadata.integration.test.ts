@@ -85,6 +85,9 @@ describe.skipIf(!available("ffmpeg"))("loop tags", () => {
     ["ID3 in AIFF", "a.aiff", [...tags, "-write_id3v2", "1"]],
     ["an M4A's keys", "a.m4a", [...tags, "-movflags", "use_metadata_tags"]],
     ["an M4A's comment", "a.m4a", comment],
+    ["a WAV's comment", "a.wav", comment],
+    ["an AIFF's annotation", "a.aiff", comment],
+    ["the end of a WebM's long comment", "a.webm", ["-metadata", `comment=${"la ".repeat(40)}${comment[1]}`]],
   ])("are read from %s", async (_, name, args) => {
     expect((await decodeBytes(encode(name, ["-i", "-", ...args], wav), libraries)).loop).toEqual(loop);
   });
@@ -110,4 +113,17 @@ test.skipIf(!available("ffmpeg"))("MP3 files of two rates that were joined warn 
     encode("a.mp3", ["-i", "-", "-write_xing", "0"], testWav(1, 9600, rate)),
   );
   expect((await decodeBytes(bytesOf(first, second))).warnings).toEqual([expect.stringContaining("not played")]);
+});
+
+describe.skipIf(!available("ffmpeg"))("a short file that is joined to a long one", () => {
+  const joined = (name: string) =>
+    bytesOf(...[480_000, 9600].map((frames) => encode(name, ["-i", "-"], testWav(1, frames))));
+
+  test("plays in MP3, though the first file's tag states a length", async () => {
+    expect((await decodeBytes(joined("a.mp3"))).frames).toBeGreaterThanOrEqual(489_600);
+  });
+
+  test("is warned of in MP4", async () => {
+    expect((await decodeBytes(joined("a.m4a"), libraries)).warnings).toEqual([expect.stringContaining("joined")]);
+  });
 });

@@ -1,6 +1,7 @@
 // EBML (RFC 8794), the tree of tagged elements that Matroska and WebM are written in.
 
 import { textAt, viewOf } from "../byte-source.ts";
+import { MAX_TAG_BYTES } from "../tags.ts";
 
 /** The longest id and size. */
 export const ELEMENT_HEADER_BYTES = 12;
@@ -69,9 +70,8 @@ export class EbmlElement {
     return this.bytes.length === 8 ? viewOf(this.bytes).getFloat64(0) : 0;
   }
 
-  /** Enough of it for a name or a number. */
   get text(): string {
-    return textAt(this.bytes, 0, 64).split("\0")[0];
+    return textAt(this.bytes, 0, MAX_TAG_BYTES).split("\0")[0];
   }
 }
 

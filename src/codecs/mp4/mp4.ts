@@ -31,6 +31,9 @@ export const mp4: Codec = {
       table: await readSampleTable(boxes.sampleTable),
       fragmentSizes: await readFragmentSizes(movie),
     };
+    // A file in fragments has too many boxes to look through.
+    if (!track.fragmentSizes && (await new Box(file).skipping(movie.end).find("moov")))
+      context.warn("only the first of the MP4 files joined in it will play");
     const index = new PacketIndex(file, scanSamples(file, track, context));
     const tags = await readTags(movie);
     const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));

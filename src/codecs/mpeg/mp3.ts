@@ -36,7 +36,9 @@ export const mp3: Codec = {
     const parse = (bytes: Uint8Array, at: number) => parseMpegHeader(bytes, at, freeFormatBytes);
     const scan = scanSyncFrames(file, { start, end, signature: first.signature, parse }, context);
     const index = new PacketIndex(file, scan);
-    const extent = await findExtent(index, tag, first, end);
+    // Files that were joined end to end keep the tag of the first, which must not silence the rest.
+    const isJoined = tag?.bytes && !(await scan(first.offset + tag.bytes + first.size).next()).done;
+    const extent = await findExtent(index, isJoined ? { ...tag, packets: 0 } : tag, first);
     const audio = await libraryCoding(mpegFormat(first, freeFormatBytes)).start(index, context);
     return new PieceDecoder(audio, extent, context);
   },
@@ -52,17 +54,10 @@ function findFirstHeader(bytes: Uint8Array): FirstHeader | undefined {
   return standard;
 }
 
-async function findExtent(
-  index: PacketIndex,
-  tag: InfoTag | undefined,
-  first: FirstHeader,
-  end: number,
-): Promise<Extent> {
+async function findExtent(index: PacketIndex, tag: InfoTag | undefined, first: FirstHeader): Promise<Extent> {
   const delayFrames = tag?.gapless ? tag.gapless.delay + DECODER_DELAY_FRAMES : 0;
-  // Files that were joined end to end keep the tag of the first, which must not silence the rest.
-  const outgrown = tag && tag.bytes > 0 && end - first.offset > tag.bytes * 1.05 + 2 * first.size;
   const stated = (tag?.packets ?? 0) * first.frames;
-  const stored = stated === 0 || outgrown ? (await index.measure()).frames : stated;
+  const stored = stated || (await index.measure()).frames;
   const gapless = stored === stated ? tag?.gapless : undefined;
   const paddingFrames = Math.max(0, (gapless?.padding ?? 0) - DECODER_DELAY_FRAMES);
   return { delayFrames, frames: stored - delayFrames - paddingFrames, exact: gapless !== undefined };

@@ -3,7 +3,7 @@
 import { Fields, hasText, PIECE_BYTES, textAt, viewOf } from "../byte-source.ts";
 import type { ByteSource, CodecContext } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
-import { readId3, type Tag } from "../tags.ts";
+import { MAX_TAG_BYTES, readId3, type Tag } from "../tags.ts";
 
 interface Chunk {
   /** Of the body. */
@@ -32,13 +32,15 @@ const TRAILER_SEARCH_BYTES = 4096;
 const TRAILER_IDS = ["LIST", "id3 ", "ID3 ", "smpl", "cue ", "MARK", "INST"];
 const ID3V1_BYTES = 128;
 const ID3_IDS = ["id3 ", "ID3 "];
+/** The list of texts in WAV, and the annotation in AIFF. */
+const COMMENT_IDS = ["INFO", "ANNO"];
 
 const isChunkId = (id: string) => /^[ -~]{4}$/.test(id);
 
 /** Finds the first chunk of each kind that the rules name. The outer chunk's size is wrong too often to be of use. */
 export async function findChunks(source: ByteSource, rules: ChunkRules, context: CodecContext) {
   const required = [rules.formatId, rules.audioId];
-  const wanted = [...required, ...rules.optionalIds, ...ID3_IDS];
+  const wanted = [...required, ...rules.optionalIds, ...ID3_IDS, ...COMMENT_IDS];
   const chunks = new Map<string, Chunk>();
   let searchFrom = FIRST_CHUNK;
   let position: number | undefined = FIRST_CHUNK;
@@ -61,16 +63,21 @@ export async function findChunks(source: ByteSource, rules: ChunkRules, context:
     position = offset + size;
     if (size % 2 === 1 && (await isPadByte(source, position, wanted))) position++;
   }
-  const id3 = chunks.get(ID3_IDS[0]) ?? chunks.get(ID3_IDS[1]);
-  return {
-    chunks,
-    /** The start of a chunk's body: as much as any parser needs, however large it claims to be. Empty for no chunk. */
-    async bodyOf(id: string): Promise<Fields> {
-      const { offset = 0, size = 0 } = chunks.get(id) ?? {};
-      return new Fields(await source.read(offset, Math.min(size, PIECE_BYTES)), rules.littleEndian);
-    },
-    readTags: async (): Promise<Tag[]> => (id3 ? readId3(source, id3.offset) : []),
-  };
+
+  /** The start of a chunk's body: as much as any parser needs, however large it claims to be. Empty for no chunk. */
+  async function bodyOf(id: string): Promise<Fields> {
+    const { offset = 0, size = 0 } = chunks.get(id) ?? {};
+    return new Fields(await source.read(offset, Math.min(size, PIECE_BYTES)), rules.littleEndian);
+  }
+
+  async function readTags(): Promise<Tag[]> {
+    const id3 = chunks.get(ID3_IDS[0]) ?? chunks.get(ID3_IDS[1]);
+    const tags = id3 ? await readId3(source, id3.offset) : [];
+    for (const id of COMMENT_IDS) tags.push(["comment", (await bodyOf(id)).text(0, MAX_TAG_BYTES)]);
+    return tags;
+  }
+
+  return { chunks, bodyOf, readTags };
 }
 
 async function readHeader(source: ByteSource, position: number, { littleEndian }: ChunkRules) {

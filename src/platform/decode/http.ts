@@ -216,6 +216,8 @@ function rangeSource(
       const type = headers.get("content-type");
       if (type !== first.headers.get("content-type") && /html|xml|json/.test(type ?? "")) throw errorPage();
       if (status === 416 || Number(totalOf(response) ?? size) !== size) throw changedFile(name);
+      const sentFrom = Number(headers.get("content-range")?.match(/(\d+)-/)?.[1] ?? offset);
+      if (sentFrom !== offset) throw new TuttiError("read-failed", `${name}: the server sent the wrong range`);
       if (status === 206) return { bytes: await body(), version: versionOf(response) };
       if (head.length < size) wholeBody ??= keepWhole(body());
       return { bytes: ((await wholeBody) ?? head).subarray(offset, end), version: "" };
