@@ -3,7 +3,7 @@
 import type { Speaker } from "../dsp/channel-layouts.ts";
 import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
 
-/** Random access to an encoded file, wherever it lies. Each read may be a disk or network trip, so read in pieces of 16 to 256 kB. */
+/** Random access to an encoded file, wherever it lies. A codec's source reads ahead, so small reads in order are cheap. */
 export interface ByteSource {
   /** What errors and warnings call the file. */
   readonly name: string;

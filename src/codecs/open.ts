@@ -1,5 +1,5 @@
 import { messageOf, TuttiError } from "../protocol/errors.ts";
-import { PIECE_BYTES, sourceFrom } from "./byte-source.ts";
+import { buffered, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
 import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder } from "./codec.ts";
 import { explainUnknown, fileError, isTrackerModule } from "./errors.ts";
@@ -33,7 +33,7 @@ export async function openDecoder(
   let decoder: Decoder | undefined;
   try {
     if (source.size === 0) throw new TuttiError("empty-file", "the file is empty");
-    const { codec, audio, tags } = await identify(guardReads(source), extraCodecs);
+    const { codec, audio, tags } = await identify(buffered(guardReads(source)), extraCodecs);
     const warn = warnOnce(source.name, context);
     decoder = await codec.open(audio, { ...context, warn, libraries: guardLoads(context.libraries) });
     return new CheckedDecoder(decoder, source, warn, loopFromTags(tags, decoder.sampleRate));
@@ -75,17 +75,11 @@ async function identify(
   return { codec, audio, tags };
 }
 
-/** Keeps reads inside the file, and tells a failing disk or network from a damaged file. */
+/** Tells a failing disk or network from a damaged file. */
 function guardReads(source: ByteSource): ByteSource {
   const { name, size } = source;
-  const read = async (offset: number, length: number) => {
-    if (!(offset >= 0 && offset < size && length > 0)) return new Uint8Array(0);
-    try {
-      return await source.read(offset, Math.min(length, size - offset));
-    } catch (thrown) {
-      throw fileError(name, thrown, "read-failed");
-    }
-  };
+  const read = (offset: number, length: number) =>
+    source.read(offset, length).catch((thrown: unknown) => Promise.reject(fileError(name, thrown, "read-failed")));
   return { name, size, read };
 }
 

@@ -1,7 +1,7 @@
 // Metadata that bears on the sound: loop tags, and the tags that are not to be played.
 
 import type { LoopPoints } from "../protocol/pcm.ts";
-import { buffered, Fields, hasText, textAt, viewOf } from "./byte-source.ts";
+import { Fields, hasText, textAt, viewOf } from "./byte-source.ts";
 import type { ByteSource } from "./codec.ts";
 
 export type Tag = readonly [name: string, value: string];
@@ -44,8 +44,7 @@ export function id3Length(head: Uint8Array): number {
  * The user-defined text and the comments of the ID3v2 tag at `start`, each as a comment that holds its own name. Loop
  * tags are ASCII, so leaving out all other bytes serves for every text encoding.
  */
-export async function readId3(source: ByteSource, start: number): Promise<Tag[]> {
-  const file = buffered(source);
+export async function readId3(file: ByteSource, start: number): Promise<Tag[]> {
   const head = await file.read(start, ID3_HEADER_BYTES + 4);
   const [version, , flags] = head.subarray(3);
   const end = start + id3Length(head);

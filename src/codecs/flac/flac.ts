@@ -1,19 +1,13 @@
 // FLAC in its native container (RFC 9639).
 
-import { buffered, hasText, joinBytes, PIECE_BYTES, viewOf } from "../byte-source.ts";
+import { hasText, PIECE_BYTES, viewOf } from "../byte-source.ts";
 import type { ByteSource, Codec } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, damaged } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MAX_GAP_SECONDS, type Piece, PieceDecoder, silentPieces } from "../packets/piece-decoder.ts";
 import { loopFromTags, parseComments, type Tag } from "../tags.ts";
 import { type FlacBlock, FlacFrameDecoder } from "./frames.ts";
-import {
-  type FlacStreamInfo,
-  flacSpeakers,
-  LONGEST_FRAME_HEADER_BYTES,
-  parseStreamInfo,
-  STREAM_INFO_BYTES,
-} from "./headers.ts";
+import { type FlacStreamInfo, flacSpeakers, parseStreamInfo, STREAM_INFO_BYTES } from "./headers.ts";
 
 const [STREAM_INFO, VORBIS_COMMENT] = [0, 4];
 const MAX_COMMENT_BYTES = 2 ** 20;
@@ -22,17 +16,17 @@ export const flac: Codec = {
   name: "FLAC",
   detect: (head) => hasText(head, 0, "fLaC"),
   async open(source, context) {
-    const { info, tags, audioStart } = await readMetadata(buffered(source));
+    const { info, tags, audioStart } = await readMetadata(source);
     const { sampleRate, channels } = info;
-    const { reader, first } = await openFrames(source, info, audioStart);
+    const { blockFrom, first } = await openFrames(source, info, audioStart);
     // A piece of a longer stream starts where it starts, but damaged first frames keep their place.
     const lostFrames = first.start > audioStart && first.firstFrame < info.frames;
     const start = { offset: audioStart, frame: lostFrames ? 0 : first.firstFrame };
     const statedEnd = { offset: source.size, frame: start.frame + info.frames };
 
     async function* piecesFrom(target: number): AsyncGenerator<Piece, void> {
-      let { offset, frame } = await landmarkBefore(reader, target, start, statedEnd);
-      for (let block = await reader.blockFrom(offset); block; block = await reader.blockFrom(offset)) {
+      let { offset, frame } = await landmarkBefore(blockFrom, target, start, statedEnd);
+      for (let block = await blockFrom(offset); block; block = await blockFrom(offset)) {
         offset = block.end;
         const gap = block.firstFrame - frame;
         if (gap !== 0) context.warn(DAMAGED_PACKET);
@@ -41,10 +35,10 @@ export const flac: Codec = {
         yield block;
         frame = block.endFrame;
       }
-      if (frame < statedEnd.frame || (await reader.startsFrame(offset))) context.warn(CUT_FILE);
+      if (frame < statedEnd.frame || (await source.read(offset, 1))[0] === 0xff) context.warn(CUT_FILE);
     }
 
-    const frames = info.frames || (await measure(reader, start, source.size));
+    const frames = info.frames || (await measure(blockFrom, start, source.size));
     const extent = { delayFrames: start.frame, frames, exact: false, loop: loopFromTags(tags, sampleRate) };
     return new PieceDecoder({ sampleRate, channels, speakers: flacSpeakers(tags), piecesFrom }, extent, context);
   },
@@ -78,35 +72,40 @@ interface Landmark {
 
 /** Frame numbers become positions through the stated block size, so it is checked against the first two frames. */
 async function openFrames(file: ByteSource, info: FlacStreamInfo, offset: number) {
-  const reader = new FlacReader(file, info);
-  const first = await reader.blockFrom(offset);
+  const blockFrom = blockFinder(file, info);
+  const first = await blockFrom(offset);
   if (!first) throw damaged("none of its FLAC frames could be decoded");
-  const second = await reader.blockFrom(first.end, first.end + 1);
-  if (!second || second.firstFrame === first.endFrame) return { reader, first };
+  const second = await blockFrom(first.end, first.end + 1);
+  if (!second || second.firstFrame === first.endFrame) return { blockFrom, first };
   const blockFrames = first.endFrame - first.firstFrame;
-  const corrected = new FlacReader(file, { ...info, minBlockFrames: blockFrames, maxBlockFrames: blockFrames });
-  return { reader: corrected, first: (await corrected.blockFrom(offset)) ?? first };
+  const corrected = blockFinder(file, { ...info, minBlockFrames: blockFrames, maxBlockFrames: blockFrames });
+  return { blockFrom: corrected, first: (await corrected(offset)) ?? first };
 }
 
 /** The length, from the header of the last frame. */
-async function measure(reader: FlacReader, start: Landmark, fileBytes: number): Promise<number> {
+async function measure(blockFrom: BlockFinder, start: Landmark, fileBytes: number): Promise<number> {
   let last: FoundBlock | undefined;
   for (let tail = PIECE_BYTES, offset = fileBytes; !last && offset > start.offset; tail *= 4) {
     offset = Math.max(start.offset, fileBytes - tail);
-    for (let block = await reader.blockFrom(offset); block; block = await reader.blockFrom(block.end)) last = block;
+    for (let block = await blockFrom(offset); block; block = await blockFrom(block.end)) last = block;
   }
   return last ? last.endFrame - start.frame : 0;
 }
 
 /** Every frame states its position, so a search needs no seek table and cannot be misled by a stale one. */
-async function landmarkBefore(reader: FlacReader, target: number, low: Landmark, high: Landmark): Promise<Landmark> {
+async function landmarkBefore(
+  blockFrom: BlockFinder,
+  target: number,
+  low: Landmark,
+  high: Landmark,
+): Promise<Landmark> {
   for (let step = 0; target > low.frame && high.offset - low.offset > PIECE_BYTES; step++) {
     // Guess from the mean bit rate, a little early, and halve every third time in case the rate is very uneven.
     const span = high.offset - low.offset;
     const guess = step % 3 < 2 && target < high.frame;
     const ahead = guess ? (span * (target - low.frame)) / (high.frame - low.frame) - PIECE_BYTES / 2 : span / 2;
     const offset = low.offset + Math.floor(Math.max(ahead, PIECE_BYTES / 2));
-    const block = await reader.blockFrom(offset, high.offset);
+    const block = await blockFrom(offset, high.offset);
     if (block && block.firstFrame <= target) low = { offset: block.start, frame: block.firstFrame };
     else high = { offset, frame: block?.firstFrame ?? high.frame };
   }
@@ -121,52 +120,30 @@ interface FoundBlock extends FlacBlock {
 
 /** Twice the largest frame that is stored uncompressed: 65,535 samples of 32 bits in 8 channels. */
 const MAX_FRAME_BYTES = 2 ** 22;
+/** For a frame's headers and checksum. */
+const SPARE_BYTES = 256;
 
-/** Finds frames in a native FLAC file. Nothing states a frame's size, so each is found by decoding it. */
-class FlacReader {
-  readonly #file: ByteSource;
-  readonly #decoder: FlacFrameDecoder;
-  #window: Uint8Array = new Uint8Array(0);
-  #windowStart = 0;
+/** The first intact frame that starts at `from` or later, and before `limit`. Its audio lasts until the next call. */
+type BlockFinder = (from: number, limit?: number) => Promise<FoundBlock | undefined>;
 
-  constructor(file: ByteSource, info: FlacStreamInfo) {
-    this.#file = file;
-    this.#decoder = new FlacFrameDecoder(info);
-  }
-
-  /** The first intact frame that starts at `from` or later, and before `limit`. Its audio lasts until the next call. */
-  async blockFrom(from: number, limit = this.#file.size): Promise<FoundBlock | undefined> {
-    let start = from;
-    let wanted = LONGEST_FRAME_HEADER_BYTES;
-    while (start < Math.min(limit, this.#file.size)) {
-      const bytes = await this.#bytesFrom(start, wanted);
-      const block = this.#decoder.decode(bytes);
+/** Nothing states a frame's size, so each is found by decoding it. */
+function blockFinder(file: ByteSource, info: FlacStreamInfo): BlockFinder {
+  const decoder = new FlacFrameDecoder(info);
+  // Enough for a frame that is stored uncompressed, unless the stream information is wrong.
+  const usualBytes = SPARE_BYTES + info.maxBlockFrames * info.channels * Math.ceil(info.bitsPerSample / 8);
+  return async (from, limit = file.size) => {
+    for (let start = from, wanted = usualBytes; start < Math.min(limit, file.size); ) {
+      const bytes = await file.read(start, wanted);
+      const block = decoder.decode(bytes);
       if (typeof block === "object") {
         return { ...block, start, end: start + block.end, endFrame: block.firstFrame + block.channels[0].length };
       }
-      if (block === "cut" && bytes.length >= wanted && bytes.length < MAX_FRAME_BYTES) {
-        wanted = bytes.length * 2;
-      } else {
-        wanted = LONGEST_FRAME_HEADER_BYTES;
-        start += nextSyncCode(bytes);
-      }
+      const mayGoOn = block === "cut" && bytes.length === wanted && wanted < MAX_FRAME_BYTES;
+      wanted = mayGoOn ? 2 * wanted : usualBytes;
+      if (!mayGoOn) start += nextSyncCode(bytes);
     }
     return undefined;
-  }
-
-  async startsFrame(offset: number): Promise<boolean> {
-    return (await this.#bytesFrom(offset, 1))[0] === 0xff;
-  }
-
-  /** At least `wanted` bytes, unless the file ends first. Reading on fetches no byte twice. */
-  async #bytesFrom(offset: number, wanted: number): Promise<Uint8Array> {
-    const held = this.#window.subarray(offset < this.#windowStart ? this.#window.length : offset - this.#windowStart);
-    const end = offset + held.length;
-    if (held.length >= wanted || end >= this.#file.size) return held;
-    this.#window = joinBytes([held, await this.#file.read(end, Math.max(wanted - held.length, PIECE_BYTES))]);
-    this.#windowStart = offset;
-    return this.#window;
-  }
+  };
 }
 
 /** Where another frame may start. The last byte always may, since its sync code could go on beyond it. */

@@ -6,7 +6,6 @@ import { type Speaker, speakersOfMask } from "../speakers.ts";
 import type { Tag } from "../tags.ts";
 
 export const STREAM_INFO_BYTES = 34;
-export const LONGEST_FRAME_HEADER_BYTES = 16;
 
 export interface FlacStreamInfo {
   sampleRate: number;

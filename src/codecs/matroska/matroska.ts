@@ -1,6 +1,6 @@
 // Matroska and WebM (RFC 9559): the headers, and the choice of a track.
 
-import { buffered, hasText } from "../byte-source.ts";
+import { hasText } from "../byte-source.ts";
 import type { ByteSource, Codec } from "../codec.ts";
 import { CUT_FILE, damaged, unsupported } from "../errors.ts";
 import { aacFormat } from "../packets/aac-alac.ts";
@@ -35,8 +35,7 @@ const CODINGS = new Map<string, (header: Uint8Array) => TrackCoding>([
 export const matroska: Codec = {
   name: "Matroska",
   detect: (head) => hasText(head, 0, "\x1a\x45\xdf\xa3"),
-  async open(source, context) {
-    const file = buffered(source);
+  async open(file, context) {
     const segment = await findSegment(file);
     if (Number.isFinite(segment.end) && segment.end > file.size) context.warn(CUT_FILE);
     const { sections, firstCluster } = await readSections(file, segment);

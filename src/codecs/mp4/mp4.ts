@@ -1,7 +1,7 @@
 // MP4, M4A and QuickTime, whole or in fragments.
 
 import { TuttiError } from "../../protocol/errors.ts";
-import { buffered, type Fields, textAt } from "../byte-source.ts";
+import { type Fields, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
@@ -18,8 +18,7 @@ const FIRST_BOXES = ["ftyp", "moov", "mdat", "wide"];
 export const mp4: Codec = {
   name: "MP4",
   detect: (head) => FIRST_BOXES.includes(textAt(head, 4, 4)),
-  async open(source, context) {
-    const file = buffered(source);
+  async open(file, context) {
     const movie = await new Box(file).find("moov");
     if (!movie) throw damaged('its index (the "moov" box) is missing, so it is probably cut short');
     const { coding, ...boxes } = await chooseTrack(movie);

@@ -1,6 +1,6 @@
 // AAC with a header on every frame and no container (ISO/IEC 13818-7). It cannot state its encoder delay.
 
-import { buffered, PIECE_BYTES } from "../byte-source.ts";
+import { PIECE_BYTES } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged } from "../errors.ts";
 import { AAC_PACKET_FRAMES, AAC_RATES, type AacHeader, adtsFormat } from "../packets/aac-alac.ts";
@@ -16,9 +16,8 @@ export const adts: Codec = {
   name: "AAC",
   // A surround frame can be too long for a second header to be within the head.
   detect: (head) => findChain(head, parseHeader) !== undefined || (parseHeader(head, 0)?.size ?? 0) > head.length,
-  async open(source, context) {
-    const end = await endOfAudio(source);
-    const file = buffered(source);
+  async open(file, context) {
+    const end = await endOfAudio(file);
     const first = findChain(await file.read(0, Math.min(PIECE_BYTES, end)), parseHeader);
     if (!first) throw damaged("it holds no whole AAC frame");
 

@@ -1,6 +1,6 @@
 // MPEG audio, layers I to III. Frames are found, counted and trimmed here, and minimp3 is given only whole ones.
 
-import { buffered, PIECE_BYTES } from "../byte-source.ts";
+import { PIECE_BYTES } from "../byte-source.ts";
 import type { Codec, PacketFormat } from "../codec.ts";
 import { damaged } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
@@ -24,9 +24,8 @@ type FirstHeader = MpegHeader & { offset: number };
 export const mp3: Codec = {
   name: "MP3",
   detect: (head) => findFirstHeader(head) !== undefined,
-  async open(source, context) {
-    const end = await endOfAudio(source);
-    const file = buffered(source);
+  async open(file, context) {
+    const end = await endOfAudio(file);
     const first = findFirstHeader(await file.read(0, Math.min(PIECE_BYTES, end)));
     if (!first) throw damaged("it holds no whole MP3 frame");
     const tag = parseInfoTag(await file.read(first.offset, first.size), first);

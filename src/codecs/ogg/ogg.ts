@@ -1,7 +1,7 @@
 // Vorbis, Opus and FLAC in Ogg.
 
 import { TuttiError } from "../../protocol/errors.ts";
-import { buffered, hasText } from "../byte-source.ts";
+import { hasText } from "../byte-source.ts";
 import type { ByteSource, Codec, CodecContext, PacketDecoder, PacketFormat } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
@@ -15,9 +15,7 @@ const MAX_LINKS = 1024;
 export const ogg: Codec = {
   name: "Ogg",
   detect: (head) => hasText(head, 0, "OggS"),
-
-  async open(file, context) {
-    const source = buffered(file);
+  async open(source, context) {
     const links = await readChain(source, [], 0, context);
     const chain = await openChain(source, links, context);
     const frames = links.reduce((sum, link) => sum + framesOf(link), 0);

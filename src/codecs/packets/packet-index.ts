@@ -30,7 +30,6 @@ export class PacketIndex {
   readonly #scan: PacketScan;
   readonly #marks: { restartAt: number; endFrame: number }[] = [];
 
-  /** `file` should be buffered, and shared with `scan`. */
   constructor(file: ByteSource, scan: PacketScan) {
     this.#file = file;
     this.#scan = scan;

@@ -2,7 +2,7 @@
 
 import { TuttiError } from "../../protocol/errors.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
-import { buffered, type Fields, hasText, viewOf } from "../byte-source.ts";
+import { type Fields, hasText, viewOf } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
@@ -74,9 +74,7 @@ const LAYOUT_SPEAKERS: Readonly<Record<number, string>> = {
 export const aiff: Codec = {
   name: "AIFF",
   detect: (head) => hasText(head, 0, "FORM") && (hasText(head, 8, "AIFF") || hasText(head, 8, "AIFC")),
-
-  async open(file, context) {
-    const source = buffered(file);
+  async open(source, context) {
     const compressed = hasText(await source.read(8, 4), 0, "AIFC");
     const { chunks, bodyOf, readTags } = await findChunks(source, RULES, context);
     const { sampleRate, statedFrames, coding } = parseCommon(await bodyOf("COMM"), compressed);

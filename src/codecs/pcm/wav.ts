@@ -1,7 +1,7 @@
 // WAV, with its big-endian twin RIFX and its 64-bit forms RF64 and BW64.
 
 import type { LoopPoints } from "../../protocol/pcm.ts";
-import { buffered, Fields, hasText, sourceFrom, textAt } from "../byte-source.ts";
+import { Fields, hasText, sourceFrom, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
@@ -49,9 +49,7 @@ interface WavFormat {
 export const wav: Codec = {
   name: "WAV",
   detect: (head) => ["RIFF", "RIFX", "RF64", "BW64"].includes(textAt(head, 0, 4)) && hasText(head, 8, "WAVE"),
-
-  async open(file, context) {
-    const source = buffered(file);
+  async open(source, context) {
     const head = await source.read(0, 36);
     const littleEndian = !hasText(head, 0, "RIFX");
     const audioBytes = hasText(head, 12, "ds64") ? new Fields(head, true).uint64(28) : undefined;
@@ -69,7 +67,7 @@ export const wav: Codec = {
       loopFromTags(await readTags(), sampleRate) ??
       parseRegion(await bodyOf("cue "), await bodyOf("adtl"));
     if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
-      return Object.assign(await mp3.open(sourceFrom(file, data.offset, data.offset + data.size), context), { loop });
+      return Object.assign(await mp3.open(sourceFrom(source, data.offset, data.offset + data.size), context), { loop });
     }
     checkFormat(sampleRate, format.channels);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
