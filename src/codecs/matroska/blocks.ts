@@ -4,7 +4,7 @@ import { hasText, PIECE_BYTES } from "../byte-source.ts";
 import type { ByteSource, CodecContext } from "../codec.ts";
 import { CUT_FILE, SKIPPED_BYTES } from "../errors.ts";
 import type { PacketScan } from "../packets/packet-index.ts";
-import type { TrackCoding } from "../packets/track-coding.ts";
+import type { TrackFormat } from "../packets/track.ts";
 import { EbmlElement, ELEMENT_HEADER_BYTES, type ElementHeader, ID, parseElementHeader, readVarint } from "./ebml.ts";
 
 /** Anything else among the blocks means that the reader has lost its place. */
@@ -23,10 +23,10 @@ export async function readElementHeader(file: ByteSource, offset: number): Promi
 /** Steps into clusters without regard to their sizes, so that those of unknown size need nothing special. */
 export function scanBlocks(
   file: ByteSource,
-  track: { number: number; coding: TrackCoding; firstCluster: number },
+  track: { number: number; format: TrackFormat; firstCluster: number },
   context: CodecContext,
 ): PacketScan {
-  const { coding } = track;
+  const { format } = track;
   return async function* (offset = track.firstCluster) {
     let previous: Uint8Array | undefined;
     while (offset < file.size) {
@@ -48,12 +48,12 @@ export function scanBlocks(
       if (!block) continue;
       const packets = unlace(block.bytes);
       if (!packets) context.warn(SKIPPED_BYTES);
-      const discard = Math.round((block.discardNanoseconds * coding.sampleRate) / 1e9);
+      const discard = Math.round((block.discardNanoseconds * format.sampleRate) / 1e9);
       for (const packet of packets ?? []) {
-        if (!coding.isAudio(packet)) continue;
+        if (!format.isAudio(packet)) continue;
         // Padding belongs to the end of the block, or to its start if negative.
         const dropped = packet === packets?.at(discard < 0 ? 0 : -1) ? Math.abs(discard) : 0;
-        const frames = Math.max(0, coding.framesIn(packet, previous) - dropped);
+        const frames = Math.max(0, format.framesIn(packet, previous) - dropped);
         const start = block.start + packet.byteOffset - block.bytes.byteOffset;
         yield { offset: start, size: packet.length, frames, paddingFrames: discard > 0 ? dropped : 0, restartAt };
         previous = packet;

@@ -6,10 +6,8 @@ import { CUT_FILE, damaged, unsupported } from "../errors.ts";
 import { aacFormat } from "../packets/aac-alac.ts";
 import { opusHeadFormat } from "../packets/opus.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
-import { PieceDecoder } from "../packets/piece-decoder.ts";
-import { libraryCoding, platformCoding, type TrackCoding } from "../packets/track-coding.ts";
+import { openTrack, type TrackFormat } from "../packets/track.ts";
 import { vorbisFormat } from "../packets/vorbis.ts";
-import { loopFromTags } from "../tags.ts";
 import { findCluster, readElementHeader, scanBlocks, unlaceXiph } from "./blocks.ts";
 import { EbmlElement, type ElementHeader, ID } from "./ebml.ts";
 
@@ -20,17 +18,16 @@ const MAX_SECTIONS = 16;
 const WANTED_SECTIONS = new Set<number>([ID.seekHead, ID.info, ID.tracks, ID.tags]);
 
 /** By codec id, from the track's private data. */
-const CODINGS = new Map<string, (header: Uint8Array) => TrackCoding>([
-  ["A_OPUS", (header) => libraryCoding(opusHeadFormat(header))],
-  ["A_AAC", (header) => platformCoding(aacFormat(header))],
-  [
-    "A_VORBIS",
-    (headers) => {
-      const [identification = headers, , setup = headers] = unlaceXiph(headers) ?? [];
-      return libraryCoding(vorbisFormat(identification, setup));
-    },
-  ],
+const FORMATS = new Map<string, (header: Uint8Array) => TrackFormat>([
+  ["A_OPUS", opusHeadFormat],
+  ["A_AAC", aacFormat],
+  ["A_VORBIS", lacedVorbisFormat],
 ]);
+
+function lacedVorbisFormat(headers: Uint8Array): TrackFormat {
+  const [identification = headers, , setup = headers] = unlaceXiph(headers) ?? [];
+  return vorbisFormat(identification, setup);
+}
 
 export const matroska: Codec = {
   name: "Matroska",
@@ -42,21 +39,16 @@ export const matroska: Codec = {
     const within = (section: number, id: number): EbmlElement[] =>
       sections.filter((found) => found.id === section).flatMap(({ body }) => body.all(id));
 
-    const { number, coding, delayFrames } = chooseTrack(within(ID.tracks, ID.trackEntry));
-    const index = new PacketIndex(file, scanBlocks(file, { number, coding, firstCluster }, context));
+    const { number, format, delayFrames } = chooseTrack(within(ID.tracks, ID.trackEntry));
+    const index = new PacketIndex(file, scanBlocks(file, { number, format, firstCluster }, context));
     const measured = await index.measure();
     const tick = within(ID.info, ID.timestampScale)[0]?.unsigned ?? DEFAULT_TIMESTAMP_NANOSECONDS;
     const seconds = ((within(ID.info, ID.duration)[0]?.float ?? 0) * tick) / 1e9;
-    const frames = measured.whole || !(seconds > 0) ? measured.frames : seconds * coding.sampleRate;
+    const frames = measured.whole || !(seconds > 0) ? measured.frames : seconds * format.sampleRate;
     const tags = within(ID.tags, ID.tag)
       .flatMap((tag) => tag.all(ID.simpleTag))
       .map((tag) => [tag.first(ID.tagName)?.text ?? "", tag.first(ID.tagString)?.text ?? ""] as const);
-
-    const audio = await coding.start(index, context);
-    const decoded = (counted: number): number => Math.round((counted * audio.sampleRate) / coding.sampleRate);
-    const loop = loopFromTags(tags, audio.sampleRate);
-    const extent = { delayFrames: decoded(delayFrames), frames: decoded(frames - delayFrames), exact: false, loop };
-    return new PieceDecoder(audio, extent, context);
+    return openTrack(format, index, { delayFrames, frames: frames - delayFrames, exact: false }, tags, context);
   },
 };
 
@@ -110,26 +102,22 @@ async function readSections(
 }
 
 /** The default audio track if it can be decoded, or else the first that can. */
-function chooseTrack(entries: EbmlElement[]): { number: number; coding: TrackCoding; delayFrames: number } {
+function chooseTrack(entries: EbmlElement[]): { number: number; format: TrackFormat; delayFrames: number } {
   if (entries.length === 0) throw damaged("its list of Matroska tracks is missing");
   const audio = entries.filter((entry) => entry.first(ID.trackType)?.unsigned === AUDIO_TRACK);
   if (audio.length === 0) throw unsupported("it has no audio track");
 
   const codecOf = (entry: EbmlElement): string => entry.first(ID.codecId)?.text ?? "";
-  const playable = audio.filter((entry) => CODINGS.has(codecOf(entry)));
+  const playable = audio.filter((entry) => FORMATS.has(codecOf(entry)));
   const entry = playable.find((track) => track.first(ID.flagDefault)?.unsigned !== 0) ?? playable[0] ?? audio[0];
   const codec = codecOf(entry);
-  const coding = CODINGS.get(codec)?.(entry.first(ID.codecPrivate)?.bytes ?? new Uint8Array(0));
-  if (!coding) {
-    const message = `its audio is ${JSON.stringify(codec)}, and only Opus, Vorbis and AAC are supported in Matroska`;
-    throw unsupported(message);
-  }
-  if (entry.first(ID.contentEncodings)) {
-    throw unsupported("its audio track is encrypted or compressed a second time");
-  }
+  const format = FORMATS.get(codec)?.(entry.first(ID.codecPrivate)?.bytes ?? new Uint8Array(0));
+  if (!format)
+    throw unsupported(`its audio is ${JSON.stringify(codec)}, and only Opus, Vorbis and AAC are supported in Matroska`);
+  if (entry.first(ID.contentEncodings)) throw unsupported("its audio track is encrypted or compressed a second time");
 
   // The delay that ffmpeg states for Vorbis is that of the first packet, which decodes to nothing anyway.
   const nanoseconds = codec === "A_VORBIS" ? 0 : (entry.first(ID.codecDelay)?.unsigned ?? 0);
-  const delayFrames = Math.round((nanoseconds * coding.sampleRate) / 1e9) || coding.preSkipFrames;
-  return { number: entry.first(ID.trackNumber)?.unsigned ?? 0, coding, delayFrames };
+  const delayFrames = Math.round((nanoseconds * format.sampleRate) / 1e9) || format.preSkipFrames;
+  return { number: entry.first(ID.trackNumber)?.unsigned ?? 0, format, delayFrames };
 }

@@ -5,11 +5,10 @@ import { type Fields, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
-import { PieceDecoder } from "../packets/piece-decoder.ts";
-import type { TrackCoding } from "../packets/track-coding.ts";
-import { loopFromTags, MAX_TAG_BYTES } from "../tags.ts";
+import { openTrack, type TrackFormat } from "../packets/track.ts";
+import { MAX_TAG_BYTES } from "../tags.ts";
 import { Box, isWide, rowCount } from "./boxes.ts";
-import { readCoding } from "./codings.ts";
+import { readFormat } from "./description.ts";
 import { type Mp4Track, readFragmentSizes, readSampleTable, scanSamples } from "./samples.ts";
 
 /** Old QuickTime files have no "ftyp". */
@@ -21,11 +20,11 @@ export const mp4: Codec = {
   async open(file, context) {
     const movie = await new Box(file).find("moov");
     if (!movie) throw damaged('its index (the "moov" box) is missing, so it is probably cut short');
-    const { coding, ...boxes } = await chooseTrack(movie);
+    const { format, ...boxes } = await chooseTrack(movie);
     const header = await boxes.track.fields("tkhd");
     const track = {
       id: header.uint32(isWide(header) ? 20 : 12),
-      coding,
+      format,
       even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
       table: await readSampleTable(boxes.sampleTable),
       fragmentSizes: await readFragmentSizes(movie),
@@ -36,21 +35,19 @@ export const mp4: Codec = {
     const index = new PacketIndex(file, scanSamples(file, track, context));
     const tags = await readTags(movie);
     const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));
-
-    const audio = await coding.start(index, context);
-    const [delayFrames, frames] = [delay, length].map((seconds) => Math.round(seconds * audio.sampleRate));
-    return new PieceDecoder(audio, { delayFrames, frames, exact, loop: loopFromTags(tags, audio.sampleRate) }, context);
+    const extent = { delayFrames: delay * format.sampleRate, frames: length * format.sampleRate, exact };
+    return openTrack(format, index, extent, tags, context);
   },
 };
 
 /** The first audio track that can be decoded. If none can, the error is the first one's. */
-async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; coding: TrackCoding }> {
+async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; format: TrackFormat }> {
   let refusal: TuttiError | undefined;
   for await (const track of movie.children("trak")) {
     const sampleTable = await track.find("mdia", "minf", "stbl");
     if (!sampleTable || (await track.fields("mdia", "hdlr")).text(8, 4) !== "soun") continue;
     try {
-      return { track, sampleTable, coding: await readCoding(sampleTable) };
+      return { track, sampleTable, format: await readFormat(sampleTable) };
     } catch (thrown) {
       if (!(thrown instanceof TuttiError && thrown.code === "unsupported-format")) throw thrown;
       refusal ??= thrown;
@@ -59,7 +56,7 @@ async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; 
   throw refusal ?? unsupported("it has no audio track");
 }
 
-/** In seconds, since the decoder's rate is not known yet. */
+/** The part of a track that is the sound, in seconds. */
 interface Span {
   delay: number;
   length: number;
@@ -94,12 +91,12 @@ async function readSpan(
   index: PacketIndex,
   gaplessTag = "",
 ): Promise<Span> {
-  const { coding, fragmentSizes } = track;
-  const mediaScale = timescaleOf(await boxes.track.fields("mdia", "mdhd")) || coding.sampleRate;
+  const { format, fragmentSizes } = track;
+  const mediaScale = timescaleOf(await boxes.track.fields("mdia", "mdhd")) || format.sampleRate;
   const movieScale = timescaleOf(await boxes.movie.fields("mvhd")) || mediaScale;
   const edit = soleEdit(await boxes.track.fields("edts", "elst"));
   const stored = fragmentSizes
-    ? (await index.measure()).frames / coding.sampleRate
+    ? (await index.measure()).frames / format.sampleRate
     : storedSeconds(track, totalDuration(await boxes.sampleTable.fields("stts")) / mediaScale);
 
   const [, tagDelay, , tagLength] = gaplessTag
@@ -112,7 +109,7 @@ async function readSpan(
     return { delay: tagDelay, length: tagLength, exact: true };
   }
 
-  const delay = edit ? edit.mediaTime / mediaScale : coding.preSkipFrames / coding.sampleRate;
+  const delay = edit ? edit.mediaTime / mediaScale : format.preSkipFrames / format.sampleRate;
   const edited = (edit?.duration ?? 0) / movieScale;
   const rest = stored - delay;
   if (fragmentSizes) return edited > 0 ? { delay, length: edited, exact: true } : { delay, length: rest, exact: false };
@@ -152,9 +149,9 @@ function totalDuration(times: Fields): number {
 }
 
 /** A short last duration marks the padding. Any other difference is a recorder's drifting clock, and trims nothing. */
-function storedSeconds({ coding, table }: Mp4Track, timed: number): number {
-  if (!coding.packetFrames) return timed;
-  const packetSeconds = coding.packetFrames / coding.sampleRate;
+function storedSeconds({ format, table }: Mp4Track, timed: number): number {
+  if (!("packetFrames" in format)) return timed;
+  const packetSeconds = format.packetFrames / format.sampleRate;
   const counted = table.count * packetSeconds;
   return timed < counted && timed > counted - packetSeconds ? timed : counted;
 }

@@ -5,7 +5,7 @@ import type { Fields } from "../byte-source.ts";
 import type { ByteSource, CodecContext } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
 import type { Packet, PacketScan } from "../packets/packet-index.ts";
-import type { TrackCoding } from "../packets/track-coding.ts";
+import type { TrackFormat } from "../packets/track.ts";
 import { Box, hasFlag, rowCount } from "./boxes.ts";
 
 type Sample = Omit<Packet, "frames">;
@@ -43,7 +43,7 @@ export async function readSampleTable(box: Box): Promise<SampleTable> {
 
 export interface Mp4Track {
   id: number;
-  coding: TrackCoding;
+  format: TrackFormat;
   table: SampleTable;
   /** Whether all packets but the last have one duration. Files that were joined have short ones in the middle. */
   even: boolean;
@@ -63,8 +63,9 @@ export async function readFragmentSizes(movie: Box): Promise<Mp4Track["fragmentS
 }
 
 export function scanSamples(file: ByteSource, track: Mp4Track, context: CodecContext): PacketScan {
-  const { coding } = track;
-  const packetFrames = coding.shortPackets && !track.even ? undefined : coding.packetFrames;
+  const { format } = track;
+  // Where packets have one length, none need be read to count them.
+  const packetFrames = "codec" in format && (format.codec === "AAC" || track.even) ? format.packetFrames : undefined;
   async function* groupsFrom(restartAt: number | undefined): AsyncGenerator<Iterable<Sample>, void> {
     if (restartAt === undefined) yield track.table;
     if (!track.fragmentSizes) return;
@@ -84,7 +85,7 @@ export function scanSamples(file: ByteSource, track: Mp4Track, context: CodecCon
           return context.warn(CUT_FILE);
         }
         if (size === 0) continue;
-        yield { ...sample, frames: packetFrames ?? coding.framesIn(await file.read(offset, size), undefined) };
+        yield { ...sample, frames: packetFrames ?? format.framesIn(await file.read(offset, size), undefined) };
       }
     }
   };

@@ -5,8 +5,7 @@ import type { Codec } from "../codec.ts";
 import { damaged } from "../errors.ts";
 import { AAC_PACKET_FRAMES, AAC_RATES, type AacHeader, adtsFormat } from "../packets/aac-alac.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
-import { PieceDecoder } from "../packets/piece-decoder.ts";
-import { platformCoding } from "../packets/track-coding.ts";
+import { openTrack } from "../packets/track.ts";
 import { endOfAudio } from "../tags.ts";
 import { findChain, type SyncHeader, scanSyncFrames } from "./sync-frames.ts";
 
@@ -27,9 +26,7 @@ export const adts: Codec = {
     const format = adtsFormat(first);
     // A layout that no header can name is described in the audio, perhaps only in the first frame.
     if (first.channelConfiguration === 0) format.preRollStart = () => 0;
-    const audio = await platformCoding(format).start(index, context);
-    const scale = audio.sampleRate / format.sampleRate;
-    return new PieceDecoder(audio, { delayFrames: 0, frames: frames * scale, exact: false }, context);
+    return openTrack(format, index, { delayFrames: 0, frames, exact: false }, [], context);
   },
 };
 

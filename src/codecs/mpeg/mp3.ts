@@ -4,8 +4,8 @@ import { PIECE_BYTES } from "../byte-source.ts";
 import type { Codec, PacketFormat } from "../codec.ts";
 import { damaged } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
-import { type Extent, PieceDecoder } from "../packets/piece-decoder.ts";
-import { libraryCoding } from "../packets/track-coding.ts";
+import type { Extent } from "../packets/piece-decoder.ts";
+import { openTrack } from "../packets/track.ts";
 import { endOfAudio } from "../tags.ts";
 import { openMinimp3 } from "./minimp3.ts";
 import { freeFormatSize, type InfoTag, type MpegHeader, parseInfoTag, parseMpegHeader } from "./mp3-headers.ts";
@@ -38,8 +38,7 @@ export const mp3: Codec = {
     // Files that were joined end to end keep the tag of the first, which must not silence the rest.
     const isJoined = tag?.bytes && !(await scan(first.offset + tag.bytes + first.size).next()).done;
     const extent = await findExtent(index, isJoined ? { ...tag, packets: 0 } : tag, first);
-    const audio = await libraryCoding(mpegFormat(first, freeFormatBytes)).start(index, context);
-    return new PieceDecoder(audio, extent, context);
+    return openTrack(mpegFormat(first, freeFormatBytes), index, extent, [], context);
   },
 };
 

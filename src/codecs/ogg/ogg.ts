@@ -6,7 +6,7 @@ import type { ByteSource, Codec, CodecContext, PacketDecoder, PacketFormat } fro
 import { CUT_FILE, DAMAGED_PACKET, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MAX_GAP_SECONDS, type Piece, PieceDecoder, type PieceSource, silentPieces } from "../packets/piece-decoder.ts";
-import { openPackets } from "../packets/track-coding.ts";
+import { openPackets } from "../packets/track.ts";
 import { type OggLink, readLink } from "./links.ts";
 import { bisectPages, firstPage, lastPage, type OggPage, packetsIn } from "./pages.ts";
 

@@ -4,7 +4,7 @@ import { BitReader } from "../bit-reader.ts";
 import { viewOf } from "../byte-source.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { speakersOfMask } from "../speakers.ts";
-import type { PlatformFormat } from "./track-coding.ts";
+import type { PlatformFormat } from "./track.ts";
 
 export const AAC_RATES = [96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350];
 export const AAC_PACKET_FRAMES = 1024;
@@ -23,6 +23,9 @@ const AAC_PRE_ROLL_SECONDS = 2;
  * same samples. That is quick enough up to here, which covers where most loops start.
  */
 const AAC_REPLAY_SECONDS = 30;
+
+/** Neither codec states its delay, or has headers among its packets. */
+const PLAIN_PACKETS = { preSkipFrames: 0, isAudio: (packet: Uint8Array) => packet.length > 0 };
 
 export interface AacHeader {
   objectType: number;
@@ -57,7 +60,13 @@ export function aacFormat(config: Uint8Array): PlatformFormat {
     throw unsupported(`${name} is not supported`);
   }
   const format = adtsFormat({ objectType, sampleRate, channelConfiguration });
-  return { ...format, codecString: `mp4a.40.${objectType}`, config: config.slice(), packetFrames };
+  return {
+    ...format,
+    codecString: `mp4a.40.${objectType}`,
+    config: config.slice(),
+    packetFrames,
+    framesIn: () => packetFrames,
+  };
 }
 
 /** AAC whose packets carry their own headers. */
@@ -65,6 +74,7 @@ export function adtsFormat({ objectType, sampleRate, channelConfiguration }: Aac
   // These two profiles predict from all that went before.
   const settles = objectType !== AAC_MAIN && objectType !== AAC_LTP;
   return {
+    ...PLAIN_PACKETS,
     codec: "AAC",
     // Some muxers write the wrong profile in these headers, and a browser would refuse it unheard.
     codecString: "mp4a.40.2",
@@ -72,6 +82,7 @@ export function adtsFormat({ objectType, sampleRate, channelConfiguration }: Aac
     channels: AAC_CHANNELS[channelConfiguration] || 2,
     speakers: speakersOfMask(AAC_MASKS[channelConfiguration] ?? 0),
     packetFrames: AAC_PACKET_FRAMES,
+    framesIn: () => AAC_PACKET_FRAMES,
     preRollStart: (frame) =>
       settles && frame > AAC_REPLAY_SECONDS * sampleRate ? frame - AAC_PRE_ROLL_SECONDS * sampleRate : 0,
   };
@@ -87,6 +98,7 @@ export function alacFormat(cookie: Uint8Array): PlatformFormat {
     throw damaged("the ALAC header is damaged");
   }
   return {
+    ...PLAIN_PACKETS,
     codec: "ALAC",
     codecString: "alac",
     config: cookie.slice(0, ALAC_COOKIE_BYTES),

@@ -4,18 +4,33 @@ import type { Pcm } from "../../protocol/pcm.ts";
 import type { CodecContext, Decoder, PacketDecoder, PacketFormat, PlatformAudio, PlatformTrack } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
+import { loopFromTags, type Tag } from "../tags.ts";
 import type { PacketIndex } from "./packet-index.ts";
-import { nextOf, type PieceSource } from "./piece-decoder.ts";
+import { type Extent, nextOf, PieceDecoder, type PieceSource } from "./piece-decoder.ts";
 
-/** What a container needs from the codec of its track. */
-export interface TrackCoding extends Pick<PacketFormat, "preSkipFrames" | "isAudio" | "framesIn"> {
-  /** The rate that packets are counted in. HE-AAC decodes to twice as many frames. */
-  readonly sampleRate: number;
-  /** Set where packets have one length, so that none need be read to count them. */
-  readonly packetFrames?: number;
-  /** Whether some may be shorter than that all the same. */
-  readonly shortPackets?: boolean;
-  start(index: PacketIndex, context: CodecContext): Promise<PieceSource>;
+export interface PlatformFormat extends PlatformTrack, Pick<PacketFormat, "preSkipFrames" | "isAudio" | "framesIn"> {
+  /** From the header, for a decoder that does not tell them. */
+  speakers?: Decoder["speakers"];
+  /** The earliest frame that decoding must start from for the audio at `frame` to be right. */
+  preRollStart(frame: number): number;
+}
+
+/** The codec of a container's track. Packets are counted at its rate, though HE-AAC decodes to twice as many frames. */
+export type TrackFormat = PacketFormat | PlatformFormat;
+
+export async function openTrack(
+  format: TrackFormat,
+  index: PacketIndex,
+  extent: Extent,
+  tags: Iterable<Tag>,
+  context: CodecContext,
+): Promise<Decoder> {
+  checkFormat(format.sampleRate, format.channels);
+  const audio = await ("open" in format ? startLibrary(format, index, context) : startPlatform(format, index, context));
+  const decoded = (counted: number): number => Math.round((counted * audio.sampleRate) / format.sampleRate);
+  const [delayFrames, frames] = [extent.delayFrames, extent.frames].map(decoded);
+  const loop = loopFromTags(tags, audio.sampleRate);
+  return new PieceDecoder(audio, { ...extent, delayFrames, frames, loop }, context);
 }
 
 export function openPackets(format: PacketFormat, context: CodecContext): Promise<PacketDecoder> {
@@ -24,51 +39,23 @@ export function openPackets(format: PacketFormat, context: CodecContext): Promis
 
 const LONGEST_OVERLAP_FRAMES = 8192;
 
-export function libraryCoding(format: PacketFormat): TrackCoding {
+async function startLibrary(format: PacketFormat, index: PacketIndex, context: CodecContext): Promise<PieceSource> {
   const preRollFrames = format.preRollFrames + (format.overlaps ? LONGEST_OVERLAP_FRAMES : 0);
+  const decoder = await openPackets(format, context);
   return {
-    ...format,
-    async start(index, context) {
-      const decoder = await openPackets(format, context);
-      return {
-        sampleRate: format.sampleRate,
-        channels: format.channels,
-        async *piecesFrom(frame) {
-          await decoder.reset();
-          for await (const packet of index.packetsFrom(frame - preRollFrames)) {
-            const decoded = await decoder.decode(await index.bytesOf(packet));
-            const end = Math.max(0, decoded[0].length - (packet.paddingFrames ?? 0));
-            const frames = Math.min(packet.frames, end);
-            const channels = decoded.map((samples) => samples.subarray(end - frames, end));
-            yield { firstFrame: packet.endFrame - frames, channels };
-          }
-        },
-        close: () => decoder.close(),
-      };
+    sampleRate: format.sampleRate,
+    channels: format.channels,
+    async *piecesFrom(frame) {
+      await decoder.reset();
+      for await (const packet of index.packetsFrom(frame - preRollFrames)) {
+        const decoded = await decoder.decode(await index.bytesOf(packet));
+        const end = Math.max(0, decoded[0].length - (packet.paddingFrames ?? 0));
+        const frames = Math.min(packet.frames, end);
+        const channels = decoded.map((samples) => samples.subarray(end - frames, end));
+        yield { firstFrame: packet.endFrame - frames, channels };
+      }
     },
-  };
-}
-
-export interface PlatformFormat extends PlatformTrack {
-  /** From the header, for a decoder that does not tell them. */
-  speakers?: Decoder["speakers"];
-  /** Set where a packet can be shorter than `packetFrames`. */
-  framesIn?(packet: Uint8Array): number;
-  /** The earliest frame that decoding must start from for the audio at `frame` to be right. */
-  preRollStart(frame: number): number;
-}
-
-export function platformCoding(format: PlatformFormat): TrackCoding {
-  const { sampleRate, packetFrames } = format;
-  checkFormat(sampleRate, format.channels);
-  return {
-    sampleRate,
-    packetFrames,
-    shortPackets: format.framesIn !== undefined,
-    preSkipFrames: 0,
-    isAudio: (packet) => packet.length > 0,
-    framesIn: format.framesIn ?? (() => packetFrames),
-    start: (index, context) => startPlatform(format, index, context),
+    close: () => decoder.close(),
   };
 }
 

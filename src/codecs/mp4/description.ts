@@ -5,7 +5,7 @@ import type { Fields } from "../byte-source.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { aacFormat, alacFormat } from "../packets/aac-alac.ts";
 import { opusFormat } from "../packets/opus.ts";
-import { libraryCoding, platformCoding, type TrackCoding } from "../packets/track-coding.ts";
+import type { TrackFormat } from "../packets/track.ts";
 import type { Box } from "./boxes.ts";
 
 /** The fields before an audio entry's children, by the version that QuickTime gives it. */
@@ -24,16 +24,16 @@ const OTHER_ENTRIES = new Map([
   ["drms", "encrypted"],
 ]);
 
-export async function readCoding(sampleTable: Box): Promise<TrackCoding> {
+export async function readFormat(sampleTable: Box): Promise<TrackFormat> {
   const entry = (await (await sampleTable.find("stsd"))?.skipping(8).children().next())?.value;
   if (!entry) throw damaged("its audio track has no description");
   const children = entry.skipping(ENTRY_BYTES[(await entry.fields()).uint16(8)] ?? ENTRY_BYTES[0]);
   // QuickTime keeps the codec's header one level further down.
   const headers = (await children.find("wave")) ?? children;
 
-  if (entry.type === "mp4a") return platformCoding(aacFormat(aacConfig(await headers.fields("esds"))));
-  if (entry.type === "alac") return platformCoding(alacFormat((await headers.fields("alac")).bytes.subarray(4)));
-  if (entry.type === "Opus") return libraryCoding(opusFormat(await headers.fields("dOps")));
+  if (entry.type === "mp4a") return aacFormat(aacConfig(await headers.fields("esds")));
+  if (entry.type === "alac") return alacFormat((await headers.fields("alac")).bytes.subarray(4));
+  if (entry.type === "Opus") return opusFormat(await headers.fields("dOps"));
   throw otherCodec(OTHER_ENTRIES.get(entry.type) ?? JSON.stringify(entry.type));
 }
 
