@@ -13,7 +13,7 @@ import type { Speaker } from "../speakers.ts";
 import { loopFromTags, parseComments, type Tag } from "../tags.ts";
 import { bisectPages, lastPage, type OggPage, packetsIn, pagesIn } from "./pages.ts";
 
-interface StreamStart {
+export interface OggLink {
   format: PacketFormat;
   loop: LoopPoints | undefined;
   speakers: Speaker[] | undefined;
@@ -23,9 +23,6 @@ interface StreamStart {
   origin: number;
   /** Whether a pre-roll makes a seek exact, to judge by the first page of audio. */
   settles: boolean;
-}
-
-export interface OggLink extends StreamStart {
   offset: number;
   end: number;
   serial: number;
@@ -68,17 +65,11 @@ async function chooseStream(source: ByteSource, offset: number) {
   }
   if (chosen) return { serials, ...chosen };
   if (serials.size === 0) throw damaged("the first page of the Ogg stream is damaged or missing");
-  const message = `the Ogg file holds ${other ?? "an unknown codec"}; only Vorbis, Opus and FLAC are supported`;
-  throw unsupported(message);
+  throw unsupported(`the Ogg file holds ${other ?? "an unknown codec"}; only Vorbis, Opus and FLAC are supported`);
 }
 
 /** Reads the headers, and then counts the audio up to the first granule to learn where the stream starts. */
-async function readStart(
-  source: ByteSource,
-  serial: number,
-  offset: number,
-  mapping: OggMapping,
-): Promise<StreamStart> {
+async function readStart(source: ByteSource, serial: number, offset: number, mapping: OggMapping) {
   let [first, last, comments, previous]: (Uint8Array | undefined)[] = [];
   let format: PacketFormat | undefined;
   let audioOffset = offset;

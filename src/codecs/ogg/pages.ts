@@ -164,8 +164,31 @@ export async function* packetsIn(
   from: number,
   to: number,
 ): AsyncGenerator<PagePackets, number | undefined> {
-  const joiner = new PacketJoiner();
   let offset = from;
+  let nextSequence: number | undefined;
+  // The packet so far, or `undefined` within one whose start was missed.
+  let parts: Uint8Array[] | undefined;
+  let bytes = 0;
+
+  /** Joins a page's segments to those before, and returns the packets that they complete. */
+  function take({ continued, sequence, lacing, body }: OggPage): Uint8Array[] {
+    if (!continued) [parts, bytes] = [[], 0];
+    else if (sequence !== nextSequence || bytes === 0) parts = undefined;
+    nextSequence = sequence + 1;
+    const packets: Uint8Array[] = [];
+    for (let i = 0, start = 0, end = 0; i < lacing.length; i++) {
+      end += lacing[i];
+      if (end > body.length) break;
+      if (lacing[i] === 255 && i < lacing.length - 1) continue;
+      bytes += end - start;
+      if (bytes <= MAX_PACKET_BYTES) parts?.push(body.subarray(start, end));
+      if (lacing[i] === 255) break;
+      if (parts) packets.push(joinBytes(parts));
+      [parts, bytes, start] = [[], 0, end];
+    }
+    return packets;
+  }
+
   let skippedBytes = false;
   let pastFirstPages = false;
   for await (const page of pagesIn(source, from, to)) {
@@ -175,54 +198,11 @@ export async function* packetsIn(
     offset = page.end;
     if (page.serial !== serial) continue;
     // Numbers also jump with nothing lost, where a recording joined a broadcast after the headers.
-    const afterLoss = skippedBytes && !joiner.follows(page);
+    const afterLoss = skippedBytes && page.sequence !== nextSequence;
     skippedBytes = false;
-    yield { page, packets: joiner.take(page), afterLoss };
+    yield { page, packets: take(page), afterLoss };
   }
   const cutPage = to >= source.size ? await pageAt(source, offset, true) : undefined;
-  if (cutPage?.serial === serial) yield { page: cutPage, packets: joiner.take(cutPage), afterLoss: false };
+  if (cutPage?.serial === serial) yield { page: cutPage, packets: take(cutPage), afterLoss: false };
   return undefined;
-}
-
-/** Joins the segments of successive pages into packets. */
-class PacketJoiner {
-  #nextSequence: number | undefined;
-  /** The packet so far, or `undefined` within one whose start was missed. */
-  #parts: Uint8Array[] | undefined;
-  #bytes = 0;
-
-  follows(page: OggPage): boolean {
-    return page.sequence === this.#nextSequence;
-  }
-
-  take(page: OggPage): Uint8Array[] {
-    if (!page.continued) this.#begin();
-    else if (!this.follows(page) || this.#bytes === 0) this.#parts = undefined;
-    this.#nextSequence = page.sequence + 1;
-
-    const packets: Uint8Array[] = [];
-    let start = 0;
-    let end = 0;
-    for (const segment of page.lacing) {
-      end += segment;
-      if (end > page.body.length) break;
-      if (segment === 255) continue;
-      this.#add(page.body.subarray(start, end));
-      if (this.#parts) packets.push(joinBytes(this.#parts));
-      this.#begin();
-      start = end;
-    }
-    if (end > start) this.#add(page.body.subarray(start, end));
-    return packets;
-  }
-
-  #begin(): void {
-    this.#parts = [];
-    this.#bytes = 0;
-  }
-
-  #add(part: Uint8Array): void {
-    this.#bytes += part.length;
-    if (this.#bytes <= MAX_PACKET_BYTES) this.#parts?.push(part);
-  }
 }

@@ -112,8 +112,7 @@ function codingOf(type: string, bits: number, channels: number): BlockCoding {
   if (type === "ima4") return appleIma4(channels);
   const format = SAMPLE_FORMATS[type.toLowerCase()];
   if (format) return interleaved(format(Math.ceil(bits / 8)), channels);
-  const message = `the AIFF-C file is compressed as ${JSON.stringify(type)}, which is not supported`;
-  throw unsupported(message);
+  throw unsupported(`the AIFF-C file is compressed as ${JSON.stringify(type)}, which is not supported`);
 }
 
 /** Each marker's position by its id. Markers lie between frames, so a loop's end is exclusive. */

@@ -6,7 +6,7 @@ import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { mp3 } from "../mpeg/mp3.ts";
-import { type Speaker, speakersOfMask } from "../speakers.ts";
+import { speakersOfMask } from "../speakers.ts";
 import { loopFromTags } from "../tags.ts";
 import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, blockDecoder } from "./block-decoder.ts";
@@ -35,17 +35,6 @@ const UNSUPPORTED_TAGS: Readonly<Record<number, string>> = {
   65535: "Wwise Vorbis",
 };
 
-interface WavFormat {
-  tag: number;
-  channels: number;
-  sampleRate: number;
-  blockBytes: number;
-  bits: number;
-  speakers: Speaker[];
-  /** The fields that follow the common ones, whose meaning depends on the tag. */
-  extra: number[];
-}
-
 export const wav: Codec = {
   name: "WAV",
   detect: (head) => ["RIFF", "RIFX", "RF64", "BW64"].includes(textAt(head, 0, 4)) && hasText(head, 8, "WAVE"),
@@ -60,40 +49,33 @@ export const wav: Codec = {
     if (!chunks.has("fmt ") || !data)
       throw damaged(`the WAV file has no "${chunks.has("fmt ") ? "data" : "fmt"}" chunk`);
 
-    const format = parseFormat(await bodyOf("fmt "));
-    const { sampleRate, speakers } = format;
+    const format = await bodyOf("fmt ");
+    if (format.bytes.length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
+    const sampleRate = format.uint32(4);
+    const extensible = format.uint16(0) === TAG.extensible;
+    // An extensible header's GUID starts with the real tag, as 32 bits. In RIFX, some writers swap only 16 of them.
+    const tag = extensible ? format.uint16(24) || format.uint16(26) || TAG.pcm : format.uint16(0);
+    const speakers = speakersOfMask(extensible ? format.uint32(20) : 0);
     const loop =
       parseLoop(await bodyOf("smpl")) ??
       loopFromTags(await readTags(), sampleRate) ??
       parseRegion(await bodyOf("cue "), await bodyOf("adtl"));
-    if (format.tag === TAG.mp3 || format.tag === TAG.mpeg) {
+    if (tag === TAG.mp3 || tag === TAG.mpeg) {
       return Object.assign(await mp3.open(sourceFrom(source, data.offset, data.offset + data.size), context), { loop });
     }
-    checkFormat(sampleRate, format.channels);
+    checkFormat(sampleRate, format.uint16(2));
+    const coding = codingOf(tag, format, littleEndian);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
-    return blockDecoder(
-      source,
-      { ...data, sampleRate, coding: codingOf(format, littleEndian), loop, speakers },
-      context,
-    );
+    return blockDecoder(source, { ...data, sampleRate, coding, loop, speakers }, context);
   },
 };
 
-function parseFormat(body: Fields): WavFormat {
-  const { length } = body.bytes;
-  if (length < 14) throw damaged('the WAV file\'s "fmt" chunk is too short');
-  const word = (at: number) => body.uint16(at);
-  const extensible = word(0) === TAG.extensible;
-  // An extensible header's GUID starts with the real tag, as 32 bits. In RIFX, some writers swap only 16 of them.
-  const tag = extensible ? word(24) || word(26) || TAG.pcm : word(0);
-  const extra = Array.from({ length: extensible ? 1 : Math.max(0, length - 18) >> 1 }, (_, i) => word(18 + 2 * i));
-  const speakers = speakersOfMask(extensible ? body.uint32(20) : 0);
-  return { tag, channels: word(2), sampleRate: body.uint32(4), speakers, blockBytes: word(12), bits: word(14), extra };
-}
-
-function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
-  const { tag, channels, blockBytes, bits, extra } = format;
-  const bytes = sampleBytes(format);
+function codingOf(tag: number, format: Fields, littleEndian: boolean): BlockCoding {
+  const [channels, blockBytes, bits, blockFrames] = [2, 12, 14, 18].map((at) => format.uint16(at));
+  // The bit depth is more often right than the block size, which matters only for 24 bits stored in four bytes.
+  const byDepth = Math.ceil(bits / 8);
+  const byBlock = Math.floor(blockBytes / channels);
+  const bytes = byDepth === 0 || (byDepth === 3 && byBlock === 4) ? byBlock : byDepth;
   switch (tag) {
     case TAG.pcm:
       return interleaved(bytes === 1 ? UNSIGNED_BYTE : signedInteger(bytes, littleEndian), channels);
@@ -105,9 +87,9 @@ function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
       return interleaved(MU_LAW, channels);
     case TAG.imaAdpcm:
       if (bits !== 4) throw unsupported(`${bits}-bit IMA ADPCM is not supported`);
-      return imaAdpcm(channels, blockBytes, extra[0]);
+      return imaAdpcm(channels, blockBytes, blockFrames);
     case TAG.msAdpcm:
-      return msAdpcm(channels, blockBytes, extra[0], msPredictors(extra));
+      return msAdpcm(channels, blockBytes, blockFrames, msPredictors(format));
     default: {
       const name = UNSUPPORTED_TAGS[tag] ?? "a codec";
       const hex = tag.toString(16).padStart(4, "0");
@@ -116,17 +98,10 @@ function codingOf(format: WavFormat, littleEndian: boolean): BlockCoding {
   }
 }
 
-/** The bit depth is more often right than the block size, which matters only for 24 bits stored in four bytes. */
-function sampleBytes({ bits, blockBytes, channels }: WavFormat): number {
-  const byDepth = Math.ceil(bits / 8);
-  const byBlock = Math.floor(blockBytes / channels);
-  return byDepth === 0 || (byDepth === 3 && byBlock === 4) ? byBlock : byDepth;
-}
-
-function msPredictors([, count, ...words]: number[]): typeof MS_PREDICTORS {
-  if (!(count >= MS_PREDICTORS.length && words.length >= 2 * count)) return MS_PREDICTORS;
-  const weights = Int16Array.from(words);
-  return Array.from({ length: count }, (_, i) => [weights[2 * i], weights[2 * i + 1]]);
+function msPredictors(format: Fields): typeof MS_PREDICTORS {
+  const count = format.uint16(0) === TAG.msAdpcm ? format.uint16(20) : 0;
+  if (count < MS_PREDICTORS.length || format.bytes.length < 22 + 4 * count) return MS_PREDICTORS;
+  return Array.from({ length: count }, (_, i) => [22, 24].map((at) => (format.uint16(at + 4 * i) << 16) >> 16));
 }
 
 /** The first loop of a `smpl` chunk, whose end is inclusive. Backward and alternating loops play forward. */
