@@ -5,17 +5,7 @@ export { flushDenormal } from "./dsp/levels.ts";
 export { SineOscillator } from "./dsp/sine-oscillator.ts";
 export { EnvelopeFollower, PeakHold, Ramp, Slew } from "./dsp/smoothing.ts";
 export { type FilterMode, StateVariableFilter } from "./dsp/state-variable-filter.ts";
-export { convolution } from "./effects/builtin/convolution.ts";
-export { delay } from "./effects/builtin/delay.ts";
-export { bitCrusher, distortion } from "./effects/builtin/distortion.ts";
-export { compressor, gate } from "./effects/builtin/dynamics.ts";
-export { eq, filter } from "./effects/builtin/filters.ts";
-export { limiter } from "./effects/builtin/limiter.ts";
-export { chorus, flanger, ringModulator } from "./effects/builtin/modulation.ts";
-export { phaser } from "./effects/builtin/phaser.ts";
-export { pitchShifter } from "./effects/builtin/pitch-shifter.ts";
-export { reverb } from "./effects/builtin/reverb.ts";
-export { stereoWidth } from "./effects/builtin/stereo-width.ts";
+export * from "./effects/builtin/factories.ts";
 export type { EffectProblem } from "./effects/conformance.ts";
 export type {
   DataSpec,

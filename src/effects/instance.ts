@@ -1,4 +1,5 @@
-import { createBlock } from "../dsp/blocks.ts";
+import { createBlock, resetAll } from "../dsp/blocks.ts";
+import { DelayLine } from "../dsp/delay-line.ts";
 import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
@@ -189,9 +190,8 @@ export class EffectInstance implements Pooled {
   readonly #previousValues: Float64Array;
   readonly #params: ParamValues<ParamSpecs>;
   readonly #context: { previous: ParamValues<ParamSpecs>; sidechain: readonly Float32Array[] | undefined };
-  /** The last `latencyFrames` of input, a channel after another. */
-  readonly #lateInput: Float32Array;
-  #lateAt = 0;
+  /** For each channel of the input, if the processor has latency. */
+  readonly #dryLines: DelayLine[];
   #fresh = true;
 
   constructor(kind: EffectKind, { sampleRate, seed, simd }: RenderConfig, channels: number) {
@@ -211,7 +211,8 @@ export class EffectInstance implements Pooled {
     this.width = Math.max(channels, this.processor.outputChannels ?? 0);
     if (this.width > Math.max(channels, 2)) throw new RangeError("outputChannels can only make stereo of mono");
     this.latencyFrames = Math.max(0, Math.round(this.processor.latencyFrames ?? 0)) | 0;
-    this.#lateInput = new Float32Array(this.latencyFrames * Math.max(channels, 2));
+    const length = this.latencyFrames > 0 ? Math.max(channels, 2) : 0;
+    this.#dryLines = Array.from({ length }, () => new DelayLine(this.latencyFrames));
     this.#countBytes();
   }
 
@@ -223,7 +224,7 @@ export class EffectInstance implements Pooled {
   reset(seed: number, stream: number): void {
     this.#random.seed(seed, stream);
     this.processor.reset();
-    this.#lateInput.fill(0);
+    resetAll(this.#dryLines);
     this.#fresh = true;
   }
 
@@ -287,16 +288,6 @@ export class EffectInstance implements Pooled {
 
   /** Delays a block of input by the processor's latency, so that it can be blended with the output without combing. */
   align(block: readonly Float32Array[]): void {
-    const late = this.#lateInput;
-    const length = this.latencyFrames;
-    for (let channel = 0; channel < block.length; channel++) {
-      const samples = block[channel];
-      for (let i = 0, at = this.#lateAt; i < BLOCK_FRAMES; i++, at = at + 1 === length ? 0 : at + 1) {
-        const sample = samples[i];
-        samples[i] = late[channel * length + at];
-        late[channel * length + at] = sample;
-      }
-    }
-    this.#lateAt = (this.#lateAt + BLOCK_FRAMES) % length;
+    for (let i = 0; i < block.length; i++) this.#dryLines[i].process(block[i], BLOCK_FRAMES, this.latencyFrames);
   }
 }

@@ -1,0 +1,11 @@
+export { convolution } from "./convolution.ts";
+export { delay } from "./delay.ts";
+export { bitCrusher, distortion } from "./distortion.ts";
+export { compressor, gate } from "./dynamics.ts";
+export { eq, filter } from "./filters.ts";
+export { limiter } from "./limiter.ts";
+export { chorus, flanger, ringModulator } from "./modulation.ts";
+export { phaser } from "./phaser.ts";
+export { pitchShifter } from "./pitch-shifter.ts";
+export { reverb } from "./reverb.ts";
+export { stereoWidth } from "./stereo-width.ts";
