@@ -1,8 +1,10 @@
+import { createBlock } from "../dsp/blocks.ts";
 import { toDb } from "../dsp/levels.ts";
+import { Random } from "../dsp/random.ts";
 import { smoothstep } from "../dsp/smoothing.ts";
 import { BLOCK_FRAMES } from "../protocol/limits.ts";
-import { differenceOf, peakOf, type RigSetup, sharpnessOf, Trial, type Values } from "./conformance-rig.ts";
 import type { EffectDefinition } from "./contract.ts";
+import { EffectRig, glide, type RigSetup, type Signal, type Values } from "./rig.ts";
 
 /** Returns what is wrong, if anything. NaN fails none of the comparisons, so only `checkFinite` reports it. */
 type Check = (trial: Trial) => string | undefined;
@@ -15,16 +17,54 @@ const LONGEST_TAIL_SECONDS = 5;
 const CLICK_LIMIT = 0.002;
 const UNEVEN_BLOCKS = [1, 127, 64, 3, 128, 17, 100];
 
+/** An effect under test, with the signals and parameter values to try on it. */
+function trialOf(definition: EffectDefinition, setup: RigSetup) {
+  const specs = Object.entries(definition.params ?? {});
+  const allAt = (key: "min" | "max" | "default"): Values =>
+    Object.fromEntries(specs.map(([name, spec]) => [name, spec[key]]));
+  const silence = (seconds: number) => createBlock(setup.channels, Math.ceil(seconds * setup.sampleRate));
+  return {
+    definition,
+    setup,
+    starting: { ...allAt("default"), ...setup.params },
+    /** Each parameter alone at its minimum, and at its maximum. */
+    limits: specs.flatMap(([name, { min, max }]): Values[] => [{ [name]: min }, { [name]: max }]),
+    corners: [allAt("min"), allAt("max")],
+    /** A new processor. */
+    start: (changes: Values = {}) => new EffectRig(definition, { ...setup, params: { ...setup.params, ...changes } }),
+    silence,
+    /** White, and different on each channel. */
+    noise(seconds: number, amplitude: number, seed = 1): Float32Array[] {
+      const random = new Random();
+      random.seed(seed);
+      return silence(seconds).map((samples) => samples.map(() => amplitude * (2 * random.next() - 1)));
+    },
+  };
+}
+
+type Trial = ReturnType<typeof trialOf>;
+
+/** The largest magnitude on any channel, from frame `first`. It is NaN if any sample is. */
+function peakOf(signal: Signal, first = 0): number {
+  let peak = 0;
+  for (const samples of signal)
+    for (let i = first; i < samples.length; i++) peak = Math.max(peak, Math.abs(samples[i]));
+  return peak;
+}
+
+const differenceOf = (a: Signal, b: Signal): number =>
+  peakOf(a.map((samples, channel) => samples.map((x, i) => x - b[channel][i])));
+
 function describe(values: Values): string {
   return Object.keys(values).length > 0 ? JSON.stringify(values) : "its starting values";
 }
 
 function checkFinite(trial: Trial): string | undefined {
   const signals = [trial.silence(0.01), trial.noise(0.05, 4), trial.silence(0.02)];
-  for (const values of [{}, ...trial.limits(), ...trial.corners()]) {
+  for (const values of [{}, ...trial.limits, ...trial.corners]) {
     const rig = trial.start(values);
     const steady = signals.map((signal) => peakOf(rig.run(signal)));
-    rig.set(trial.undo(values));
+    rig.set(trial.starting);
     if (![...steady, peakOf(rig.run(signals[1]))].every(Number.isFinite)) {
       return `its output is not finite with ${describe(values)}`;
     }
@@ -34,7 +74,7 @@ function checkFinite(trial: Trial): string | undefined {
 
 function checkTail(trial: Trial): string | undefined {
   const burst = trial.noise(0.1, 0.5);
-  for (const values of [{}, ...trial.limits()]) {
+  for (const values of [{}, ...trial.limits]) {
     const rig = trial.start(values);
     rig.run(burst);
     const { tailFrames: statedFrames } = rig.processor;
@@ -56,7 +96,7 @@ function checkTail(trial: Trial): string | undefined {
 function checkReset(trial: Trial): string | undefined {
   const input = trial.noise(0.6, 0.5);
   const expected = trial.start().run(input);
-  for (const values of [{}, ...trial.corners()]) {
+  for (const values of [{}, ...trial.corners]) {
     const rig = trial.start(values);
     rig.run(trial.noise(0.317, 2, 2));
     rig.reset(trial.setup.params);
@@ -73,9 +113,9 @@ function checkBlockSize(trial: Trial): string | undefined {
   const input = trial
     .noise(0.6, 1.5)
     .map((samples) => samples.map((x, i) => x * Math.sin((9 * i) / samples.length) ** 8));
-  for (const values of [{}, ...trial.corners()]) {
+  for (const values of [{}, ...trial.corners]) {
     const whole = trial.start(values).run(input);
-    const difference = differenceOf(whole, trial.start(values).run(input, { blockSizes: UNEVEN_BLOCKS }));
+    const difference = differenceOf(whole, trial.start(values).run(input, UNEVEN_BLOCKS));
     if (difference > SILENCE * Math.max(1, peakOf(whole))) {
       return `uneven blocks change its output by ${difference.toPrecision(2)}, with ${describe(values)}`;
     }
@@ -84,29 +124,29 @@ function checkBlockSize(trial: Trial): string | undefined {
 }
 
 function checkClicks({ definition, setup }: Trial): string | undefined {
-  const trial = new Trial(definition, { ...setup, sampleRate: 48000 });
-  // The tone fades in, or its own start would be the sharpest corner in a long echo.
-  const fadeFrames = 2400;
-  const input = trial.tone(0.8).map((samples) => samples.map((x, i) => x * smoothstep(Math.min(1, i / fadeFrames))));
+  const trial = trialOf(definition, { ...setup, sampleRate: 48000 });
+  // 100 Hz at half scale, a radian apart from one channel to the next. It fades in over 50 ms, or its own start would be
+  // the sharpest corner in a long echo.
+  const tone = (i: number, phase: number): number =>
+    0.5 * Math.sin((2 * Math.PI * i) / 480 + phase) * smoothstep(Math.min(1, i / 2400));
+  const input = trial.silence(0.8).map((samples, channel) => samples.map((_, i) => tone(i, channel)));
   const changeFrame = 151 * BLOCK_FRAMES;
-  const before = input.map((samples) => samples.subarray(0, changeFrame));
-  const after = input.map((samples) => samples.subarray(changeFrame));
 
   const measure = (from: Values, to: Values): { sharpness: number; peak: number } => {
     const rig = trial.start(from);
-    const head = rig.run(before);
+    const head = rig.run(input.map((samples) => samples.subarray(0, changeFrame)));
     rig.set(to);
-    const joined = rig.run(after).map((tail, channel) => {
-      const samples = new Float32Array(input[0].length);
-      samples.set(head[channel]);
-      samples.set(tail, changeFrame);
-      return samples;
+    const tail = rig.run(input.map((samples) => samples.subarray(changeFrame)));
+    const secondDifferences = tail.map((samples, channel) => {
+      const at = (i: number): number => (i < 0 ? head[channel][changeFrame + i] : samples[i]);
+      return samples.map((x, i) => x - 2 * at(i - 1) + at(i - 2));
     });
-    return { sharpness: sharpnessOf(joined, changeFrame), peak: peakOf(joined, changeFrame) };
+    return { sharpness: peakOf(secondDifferences), peak: peakOf(tail) };
   };
 
-  for (const limit of trial.limits()) {
-    const start = trial.undo(limit);
+  for (const limit of trial.limits) {
+    const [name] = Object.keys(limit);
+    const start = { [name]: trial.starting[name] };
     for (const [from, to] of [
       [start, limit],
       [limit, start],
@@ -116,7 +156,8 @@ function checkClicks({ definition, setup }: Trial): string | undefined {
       const excess = sharpness - CLICK_LIMIT * Math.max(1, 2 * peak);
       if (!(excess > 0)) continue;
       // An effect that is rough by nature may be as rough as it is at any value on the way, and it varies a little.
-      const steady = Math.max(...trial.between(from, to).map((values) => measure(values, {}).sharpness));
+      const onTheWay = [0, 0.25, 0.5, 0.75, 1].map((share) => glide(definition, from, to, share));
+      const steady = Math.max(...onTheWay.map((values) => measure(values, {}).sharpness));
       if (excess > 1.5 * steady) {
         const sizes = `${sharpness.toPrecision(2)}, against ${steady.toPrecision(2)} when steady`;
         return `going from ${describe(from)} to ${describe(to)} leaves a second difference of ${sizes}`;
@@ -170,7 +211,7 @@ export interface EffectProblem {
 
 /** At most one of each kind. */
 export function findProblems(definition: EffectDefinition, setup: RigSetup): EffectProblem[] {
-  const trial = new Trial(definition, setup);
+  const trial = trialOf(definition, setup);
   const problems: EffectProblem[] = [];
   for (const [check, run] of CHECKS) {
     try {

@@ -2,7 +2,7 @@
 import { getHeapSpaceStatistics } from "node:v8";
 import { createBlock } from "../../src/dsp/blocks.ts";
 import { builtinEffects } from "../../src/effects/builtin/index.ts";
-import { EffectRig } from "../../src/effects/conformance-rig.ts";
+import { EffectRig } from "../../src/effects/rig.ts";
 import { noise } from "../support/signals.ts";
 
 const FRAMES = 128;

@@ -14,7 +14,7 @@ describe("against the direct sum", () => {
   test.each([1, 128, 129, 1920, 1921, 16256, 16257, 50000])("a response of %i frames", (frames) => {
     const taps = noise(frames, { seed: 2 });
     const input = noise(frames + 40000);
-    const [output] = exact(pcmOf([taps])).run([input], { blockSizes: [128, 5, 77] });
+    const [output] = exact(pcmOf([taps])).run([input], [128, 5, 77]);
     expect(errorOf(output, [[input, taps]], 61)).toBeLessThan(2e-6);
   });
 

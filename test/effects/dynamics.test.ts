@@ -33,7 +33,7 @@ describe("compressor", () => {
   test("ducks under a sidechain of another width, at the speeds set", () => {
     const key = join(steady(0, 0.5), new Float32Array(RATE / 2));
     const options = { thresholdDb: -20, ratio: 2, kneeDb: 0, attack: 0.02, release: 0.2 };
-    const [output] = rig(compressor, options).run([steady(-30, 1)], { sidechain: [new Float32Array(RATE), key] });
+    const [output] = rig(compressor, options).run([steady(-30, 1)], undefined, [new Float32Array(RATE), key]);
     const cutAt = (seconds: number) => -30 - decibels(skip(output, seconds)[0]);
     expect(cutAt(0.02)).toBeCloseTo(10 * (1 - 1 / Math.E), 1);
     expect(cutAt(0.49)).toBeCloseTo(10, 2);
@@ -52,7 +52,7 @@ describe("gate", () => {
 
   test("opens, holds and closes at the times set", () => {
     const key = join(steady(-20, 0.1), steady(-60, 0.2));
-    const [gain] = rig(gate, options).run([steady(0, 0.3)], { sidechain: [key] });
+    const [gain] = rig(gate, options).run([steady(0, 0.3)], undefined, [key]);
     const expected = { 0.005: 0.505, 0.01: 1, 0.149: 1, 0.2: 0.505, 0.25: 0.01 };
     for (const [time, value] of Object.entries(expected)) expect(skip(gain, Number(time))[0]).toBeCloseTo(value, 2);
   });

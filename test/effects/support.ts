@@ -1,5 +1,5 @@
 import { StateVariableFilter } from "../../src/dsp/state-variable-filter.ts";
-import { EffectRig } from "../../src/effects/conformance-rig.ts";
+import { EffectRig } from "../../src/effects/rig.ts";
 import { decibels, peak, RATE } from "../support/signals.ts";
 
 /** A running effect, made from the same options as its factory takes. */
