@@ -1,4 +1,4 @@
-import { LAYOUTS, mixGain } from "../dsp/channel-layouts.ts";
+import { LAYOUTS, mixGain, stereoPairs } from "../dsp/channel-layouts.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 
 /** In place of a channel count: a mono voice that an effect has made stereo. It stays as loud as it was. */
@@ -23,7 +23,7 @@ export class Panner {
         return input < inputs && output < outputs ? mixGain(inputs, input, outputs, output) : 0;
       }),
     );
-    this.#lefts = LAYOUTS[outputs].flatMap((speaker, channel) => (speaker.endsWith("L") ? [channel] : []));
+    this.#lefts = stereoPairs(outputs).map(([left]) => left);
     this.#hasCentre = LAYOUTS[outputs].includes("C");
   }
 

@@ -1,7 +1,6 @@
 import { MAX_LISTENERS } from "../protocol/limits.ts";
 import { FIRST_LISTENER_POSE, type Vector } from "../protocol/space.ts";
-import type { Attenuation } from "./attenuation.ts";
-import { Spatial } from "./attenuation.ts";
+import { type Attenuation, Spatial } from "./attenuation.ts";
 import { REST_AXES, towardBox, Zones } from "./zones.ts";
 
 /** In metres. Nearer than this a sound loses its direction, so that it can pass through without a jump. */

@@ -1,29 +1,10 @@
 import { Spatial } from "./attenuation.ts";
 
-/** Each layout's channels and their angles in degrees, going clockwise from straight ahead. */
-const RINGS: Record<number, [channel: number, degrees: number][]> = {
-  4: [
-    [1, 45],
-    [3, 135],
-    [2, 225],
-    [0, 315],
-  ],
-  6: [
-    [2, 0],
-    [1, 30],
-    [5, 110],
-    [4, 250],
-    [0, 330],
-  ],
-  8: [
-    [2, 0],
-    [1, 30],
-    [7, 90],
-    [5, 150],
-    [4, 210],
-    [6, 270],
-    [0, 330],
-  ],
+/** Each layout's channels, going clockwise from straight ahead, and their angles in degrees. */
+const RINGS: Record<number, { channels: number[]; degrees: number[] }> = {
+  4: { channels: [1, 3, 2, 0], degrees: [45, 135, 225, 315] },
+  6: { channels: [2, 1, 5, 4, 0], degrees: [0, 30, 110, 250, 330] },
+  8: { channels: [2, 1, 7, 5, 4, 6, 0], degrees: [0, 30, 90, 150, 210, 270, 330] },
 };
 
 /** Pans a point over the speakers with constant power. Overhead or inside the head, it spreads over all of them. */
@@ -34,10 +15,10 @@ export class SpeakerRing {
   readonly #front: Float64Array;
 
   constructor(outputs: number) {
-    const ring = RINGS[outputs] ?? [];
-    this.#channels = Int32Array.from(ring, ([channel]) => channel);
-    this.#right = Float64Array.from(ring, ([, degrees]) => Math.sin((degrees * Math.PI) / 180));
-    this.#front = Float64Array.from(ring, ([, degrees]) => Math.cos((degrees * Math.PI) / 180));
+    const { channels = [], degrees = [] } = RINGS[outputs] ?? {};
+    this.#channels = Int32Array.from(channels);
+    this.#right = Float64Array.from(degrees, (angle) => Math.sin((angle * Math.PI) / 180));
+    this.#front = Float64Array.from(degrees, (angle) => Math.cos((angle * Math.PI) / 180));
   }
 
   /** As a spatializer's, with the speakers as the field. */

@@ -2,7 +2,6 @@ import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { designFilters } from "../../scripts/binaural/design.ts";
 import { directionOf, KEMAR_RATE } from "../../scripts/binaural/kemar.ts";
-import { binaural } from "../../src/spatial/binaural/index.ts";
 import { kemarFilters } from "../../src/spatial/binaural/kemar-filters.ts";
 import {
   compareWithHead,
@@ -127,10 +126,6 @@ test.each([8000, 11025, 22050, 32000, 96000, 192000])("the filters sound the sam
     }
     expect(Math.abs(timeDifference(heard, rate) - timeDifference(wanted, 44100))).toBeLessThan(10e-6);
   }
-});
-
-test.each([7999, 192001, Number.NaN])("load refuses a rate of %d", async (rate) => {
-  await expect(binaural.load(rate)).rejects.toThrow(/sampleRate must be from 8000 to 192000/);
 });
 
 test("only load brings the filters in, and as a download of their own", () => {

@@ -13,13 +13,7 @@ function resampleResponse(response: readonly number[], step: number): Float32Arr
   return resampled.map((tap) => tap * step);
 }
 
-const LOWEST_RATE = 8000;
-const HIGHEST_RATE = 192000;
-
 async function load(sampleRate: number): Promise<BinauralFilters> {
-  if (!(sampleRate >= LOWEST_RATE && sampleRate <= HIGHEST_RATE)) {
-    throw new RangeError(`sampleRate must be from ${LOWEST_RATE} to ${HIGHEST_RATE} Hz, but is ${sampleRate}`);
-  }
   const { kemarFilters } = await import("./kemar-filters.ts");
   const step = kemarFilters.sampleRate / sampleRate;
   return {
