@@ -1,3 +1,5 @@
+import { RealFft } from "../../src/dsp/fft.ts";
+
 export interface Complex {
   readonly re: number;
   readonly im: number;
@@ -7,8 +9,7 @@ export interface Complex {
 export const SIZE = 512;
 export const BINS = SIZE / 2 + 1;
 
-const COSINES = Float64Array.from({ length: SIZE }, (_, i) => Math.cos((2 * Math.PI * i) / SIZE));
-const SINES = Float64Array.from({ length: SIZE }, (_, i) => Math.sin((2 * Math.PI * i) / SIZE));
+const fft = new RealFft(SIZE);
 
 export const polar = (size: number, angle: number): Complex => ({
   re: size * Math.cos(angle),
@@ -23,25 +24,19 @@ export const times = (a: Complex, b: Complex): Complex => ({
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 export function spectrumOf(samples: Float32Array | Float64Array): Complex[] {
-  return Array.from({ length: BINS }, (_, bin) => {
-    let re = 0;
-    let im = 0;
-    for (let i = 0; i < samples.length; i++) {
-      re += samples[i] * COSINES[(bin * i) & (SIZE - 1)];
-      im -= samples[i] * SINES[(bin * i) & (SIZE - 1)];
-    }
-    return { re, im };
-  });
+  const [padded, re, im] = [SIZE, BINS, BINS].map((length) => new Float64Array(length));
+  padded.set(samples);
+  fft.forward(padded, re, im);
+  return Array.from(re, (_, bin) => ({ re: re[bin], im: im[bin] }));
 }
 
 export function samplesOf(spectrum: readonly Complex[]): Float64Array {
-  return Float64Array.from({ length: SIZE }, (_, i) => {
-    const terms = spectrum.map(({ re, im }, bin) => {
-      const turn = (bin * i) & (SIZE - 1);
-      return (bin === 0 || bin === BINS - 1 ? 1 : 2) * (re * COSINES[turn] - im * SINES[turn]);
-    });
-    return sum(terms) / SIZE;
-  });
+  const re = Float64Array.from(spectrum, (value) => value.re);
+  // The outermost bins of a real signal are real.
+  const im = Float64Array.from(spectrum, (value, bin) => (bin % (BINS - 1) === 0 ? 0 : value.im));
+  const samples = new Float64Array(SIZE);
+  fft.inverse(re, im, samples);
+  return samples;
 }
 
 /** The phases of the most compact causal filter that has these powers, by folding the cepstrum. */
