@@ -1,5 +1,5 @@
 // What the package exports alike in Node and in a browser.
-export { type AudioBufferLike, encodeWav, type WavOptions } from "./codecs/wav-writer.ts";
+
 export type { FileInput, OutputInfo, OutputState, RecordedFile } from "./control/host.ts";
 export type { MixerEvents, MixerState } from "./control/link.ts";
 export type { Mixer, MixerStats } from "./control/mixer.ts";
@@ -14,6 +14,7 @@ export type { SoundClass, SoundClassOptions } from "./control/routing/sound-clas
 export type { Submix, SubmixOptions } from "./control/routing/submix.ts";
 export type { AudioBuffer, PcmChunk } from "./control/sounds/audio-buffer.ts";
 export { audioBufferFrom } from "./control/sounds/audio-buffer.ts";
+export { type AudioBufferLike, encodeWav, type WavOptions } from "./control/sounds/encode-wav.ts";
 export type { DecodedSound, DecodeOptions, Reduction } from "./control/sounds/files.ts";
 export type { LoadOptions, SoundInput } from "./control/sounds/loader.ts";
 export type { InputOptions, Queue, QueueOptions } from "./control/sounds/queue.ts";

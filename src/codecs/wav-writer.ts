@@ -1,23 +1,6 @@
 import { Random } from "../dsp/random.ts";
 import { SAMPLE_BYTES, type SampleFormat } from "../protocol/pcm.ts";
 import { viewOf } from "./byte-source.ts";
-import { MAX_FILE_CHANNELS } from "./limits.ts";
-
-/** The part of an `AudioBuffer` that `encodeWav` reads. */
-export interface AudioBufferLike {
-  /** In hertz. */
-  readonly sampleRate: number;
-  readonly numberOfChannels: number;
-  /** In frames. */
-  readonly length: number;
-  getChannelData(channel: number): Float32Array;
-}
-
-/** For `encodeWav`. */
-export interface WavOptions {
-  /** Default `"float32"`, which holds any level. In the others, peaks above full scale are limited. */
-  format?: SampleFormat;
-}
 
 export interface WavLayout {
   readonly sampleRate: number;
@@ -32,36 +15,17 @@ const GUID_TAIL = [0, 0, 0, 0, 0x10, 0, 0x80, 0, 0, 0xaa, 0, 0x38, 0x9b, 0x71];
 const MAX_UINT32 = 0xffffffff;
 const DITHER_SEED = 1;
 
-/** The bytes of a WAV file that holds `audio`. The same audio always gives the same bytes. */
-export function encodeWav(audio: AudioBufferLike, options: WavOptions = {}): Uint8Array<ArrayBuffer> {
-  if (typeof audio?.getChannelData !== "function") throw new TypeError("audio must be an AudioBuffer");
-  if (typeof options !== "object" || options === null) {
-    throw new TypeError('options must be an object, such as { format: "int16" }');
-  }
-  const { sampleRate, numberOfChannels: channels, length: frames } = audio;
-  const { format = "float32" } = options;
-  if (!Object.hasOwn(SAMPLE_BYTES, format)) {
-    throw new RangeError(`format must be "float32", "int24" or "int16", not ${JSON.stringify(format)}`);
-  }
-  checkWhole("audio.sampleRate", typeof sampleRate === "number" ? Math.round(sampleRate) : sampleRate, 1, 2 ** 24);
-  checkWhole("audio.numberOfChannels", channels, 1, MAX_FILE_CHANNELS);
-  checkWhole("audio.length", frames, 0, MAX_UINT32);
-  const planes = Array.from({ length: channels }, (_, channel) => audio.getChannelData(channel));
-  if (!planes.every((samples) => samples?.length >= frames)) {
-    throw new RangeError(`audio.getChannelData must give ${frames} samples for each channel`);
-  }
-
-  const layout = { sampleRate, channels, format };
+/** A whole file. */
+export function wavBytes(
+  layout: WavLayout,
+  channels: readonly Float32Array[],
+  frames: number,
+): Uint8Array<ArrayBuffer> {
   const header = wavHeader(layout, frames);
   const bytes = new Uint8Array(header.length + frames * wavFrameBytes(layout) + wavPadBytes(layout, frames));
   bytes.set(header);
-  new WavSampleEncoder(layout).encode(planes, frames, bytes.subarray(header.length));
+  new WavSampleEncoder(layout).encode(channels, frames, bytes.subarray(header.length));
   return bytes;
-}
-
-function checkWhole(name: string, value: number, min: number, max: number): void {
-  if (Number.isInteger(value) && value >= min && value <= max) return;
-  throw new RangeError(`${name} must be a whole number from ${min} to ${max}, not ${value}`);
 }
 
 export function wavFrameBytes({ channels, format }: WavLayout): number {

@@ -3,7 +3,7 @@
 import { createServer, type ServerResponse } from "node:http";
 import { gzipSync } from "node:zlib";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { encodeWav } from "../../src/codecs/wav-writer.ts";
+import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
 import { openRanges } from "../../src/platform/decode/http.ts";
 import { DecodeService } from "../../src/platform/decode/service.ts";
 import { asAudioBuffer, testAudio, testContext } from "./support.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { bytesSource } from "../../src/codecs/byte-source.ts";
 import { openDecoder } from "../../src/codecs/open.ts";
-import { encodeWav } from "../../src/codecs/wav-writer.ts";
+import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
 import { TuttiError } from "../../src/protocol/errors.ts";
 import { bytesOf } from "./chunk-files.ts";
 import { asAudioBuffer, decodeBytes, testAudio, testContext } from "./support.ts";

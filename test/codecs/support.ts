@@ -8,7 +8,7 @@ import { bytesSource } from "../../src/codecs/byte-source.ts";
 import type { CodecLibraries } from "../../src/codecs/codec.ts";
 import { decodeWhole } from "../../src/codecs/decode-whole.ts";
 import { openDecoder } from "../../src/codecs/open.ts";
-import { encodeWav } from "../../src/codecs/wav-writer.ts";
+import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
 import { TuttiError } from "../../src/protocol/errors.ts";
 import { sharedPath, sized } from "../support/requirements.ts";
 import { maxDifference, noise, rms } from "../support/signals.ts";

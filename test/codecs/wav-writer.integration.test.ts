@@ -1,6 +1,7 @@
 import { truncateSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { encodeWav, WavSampleEncoder, wavHeader } from "../../src/codecs/wav-writer.ts";
+import { WavSampleEncoder, wavHeader } from "../../src/codecs/wav-writer.ts";
+import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
 import { available } from "../support/requirements.ts";
 import { fitTone, rms, sine } from "../support/signals.ts";
 import {
@@ -107,8 +108,9 @@ describe("encodeWav", () => {
   const good = asAudioBuffer(testAudio(1, 10));
   test.each([
     [undefined, {}, /^audio must/],
-    [good, "int16", /^options must/],
-    [good, { format: "int8" }, /^format must .* not "int8"/],
+    [good, "int16", /^encodeWav's options must/],
+    [good, { bitDepth: 16 }, /has no "bitDepth"/],
+    [good, { format: "int8" }, /^format must .* got "int8"/],
     [{ ...good, sampleRate: Number.NaN }, {}, /^audio\.sampleRate must/],
     [{ ...good, numberOfChannels: 0 }, {}, /^audio\.numberOfChannels must/],
     [{ ...good, length: 1.5 }, {}, /^audio\.length must/],

@@ -1,6 +1,5 @@
 // From a file, or audio in memory, to a sound that the renderer can play.
 
-import type { AudioBufferLike } from "../../codecs/wav-writer.ts";
 import { Command, END_OF_STREAM } from "../../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
@@ -22,6 +21,7 @@ import {
   wrong,
 } from "../schema.ts";
 import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
+import type { AudioBufferLike } from "./encode-wav.ts";
 import { type DecodedSound, describeFiles, readOptions } from "./files.ts";
 import { ClipStore, Sound, type StoredClip } from "./sound.ts";
 import { SourceEntry, span, spanInFrames } from "./source.ts";
