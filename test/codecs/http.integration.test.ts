@@ -101,6 +101,13 @@ test.each([
   await expect(source.read(200_000, 65536)).rejects.toMatchObject({ code: "file-changed" });
 });
 
+test("so does a change after the start, from a server that names no version", async () => {
+  const { site, source, readsRight } = await open(ranged(file));
+  await readsRight(100_000);
+  site.answer = ranged(Buffer.concat([file.subarray(0, 70_000), otherFile.subarray(70_000)]));
+  await expect(source.read(200_000, 65536)).rejects.toMatchObject({ code: "file-changed" });
+});
+
 test("the same bytes under a new version go on, and are compared once", async () => {
   const { site, readsRight } = await open(ranged(file, { etag: '"1"' }));
   site.answer = ranged(file, { etag: '"2"' });
@@ -166,12 +173,15 @@ async function trickle(headers: object, seconds: number) {
   return reply;
 }
 
-test("an endless response is refused within 30 s", async () => {
-  expect((await trickle({}, 29)).error).toMatchObject({
-    code: "read-failed",
-    message: expect.stringContaining("does not end"),
-  });
-});
+test.each([{}, { "icy-br": 128, "content-length": 2 ** 29 }])(
+  "an endless response with %o is refused within 30 s",
+  async (headers) => {
+    expect((await trickle(headers, 29)).error).toMatchObject({
+      code: "read-failed",
+      message: expect.stringContaining("does not end"),
+    });
+  },
+);
 
 test("a slow file is waited for", async () => {
   expect((await trickle({ "content-length": file.length }, 90)).sound.frames).toBe(300_000);

@@ -123,7 +123,8 @@ describe.skipIf(!available("ffmpeg"))("a short file that is joined to a long one
     expect((await decodeBytes(joined("a.mp3"))).frames).toBeGreaterThanOrEqual(489_600);
   });
 
-  test("is warned of in MP4", async () => {
-    expect((await decodeBytes(joined("a.m4a"), libraries)).warnings).toEqual([expect.stringContaining("joined")]);
+  test.each(["a.m4a", "a.aiff", "a.wav", "a.flac"])("is warned of in %s", async (name) => {
+    const { warnings } = await decodeBytes(joined(name), libraries);
+    expect(warnings).toEqual([expect.stringMatching(/only the first|not played/)]);
   });
 });

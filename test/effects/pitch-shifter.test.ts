@@ -52,6 +52,17 @@ test.each([0.5, 0.75, 1.26, 1.5, 3])("at a pitch of %f each note of a chord is i
   }
 });
 
+test.each([0.75, 1.5])(
+  "at a pitch of %f a triad on 130 Hz stays in tune, with no note more than 1.5 dB weak",
+  (pitch) => {
+    const notes = [130.81, 164.81, 196];
+    const tones = notes.map((hertz) => sine(hertz, 1.8, { amplitude: 0.2 }));
+    const chord = tones[0].map((x, i) => x + tones[1][i] + tones[2][i]);
+    const output = skip(through(pitchShifter, { pitch }, chord), 0.3);
+    for (const hertz of notes) expect(decibels(fitTone(output, hertz * pitch).amplitude / 0.2)).toBeGreaterThan(-1.5);
+  },
+);
+
 test.each([
   [15000, 2],
   [19000, 1.5],

@@ -29,7 +29,7 @@ export const flac: Codec = {
       for (let block = await blockFrom(offset); block; block = await blockFrom(offset)) {
         offset = block.end;
         const gap = block.firstFrame - frame;
-        if (gap !== 0) context.warn(DAMAGED_PACKET);
+        if (gap !== 0) context.warn(gap > 0 ? DAMAGED_PACKET : "audio that is joined on or out of order is not played");
         if (gap < 0 || gap > MAX_GAP_SECONDS * sampleRate) continue;
         yield* silentPieces(channels, frame, gap);
         yield block;

@@ -30,6 +30,8 @@ const MAX_CHUNKS = 4096;
 const SMALLEST_PLACEHOLDER = 0x7e000000;
 const TRAILER_SEARCH_BYTES = 4096;
 const TRAILER_IDS = ["LIST", "id3 ", "ID3 ", "smpl", "cue ", "MARK", "INST"];
+/** These begin another file that was joined on, and no chunk of this one. */
+const FILE_IDS = ["RIFF", "RIFX", "FORM"];
 const ID3V1_BYTES = 128;
 const ID3_IDS = ["id3 ", "ID3 "];
 /** The list of texts in WAV, and the annotation in AIFF. */
@@ -113,7 +115,7 @@ async function audioSize(
   const size = rules.audioBytes || stated + 2 ** 32 * Math.max(0, Math.floor((rest - stated) / 2 ** 32));
   const startsChunk = async (at: number): Promise<boolean> => {
     const next = await readHeader(source, offset + at, rules);
-    return next !== undefined && next.id !== "RIFF" && next.size <= rest - at - HEADER_BYTES;
+    return next !== undefined && !FILE_IDS.includes(next.id) && next.size <= rest - at - HEADER_BYTES;
   };
   const left = rest - size;
   const endsThere =

@@ -11,7 +11,7 @@ const PATIENCE_SECONDS = 28;
 /** A request for a piece of a stream is made again sooner, since a new connection often gets through. */
 const PIECE_SECONDS = 8;
 const MAX_RETRY_MILLISECONDS = 2000;
-/** How much of its start is compared, where a server names no version of a file. */
+/** How much of its start, and of its latest piece, is compared where a server names no version of a file. */
 const SAMPLE_BYTES = 4096;
 
 /** A file on a server. `signal` ends every request for it. */
@@ -42,7 +42,7 @@ async function request<Result>(
   // Ticks are counted, so that time in which this thread did not run is not held against the server.
   const timer = setInterval(() => {
     if (++own.silentSeconds >= patienceSeconds) timeOut(`the server sent nothing for ${patienceSeconds} s`);
-    if (--secondsLeft <= 0) timeOut("the response has no length and does not end, like a live broadcast");
+    if (--secondsLeft <= 0) timeOut("the response does not end, like a live broadcast");
   }, 1000);
 
   /** A browser opens few connections to a server, so later requests may only be waiting for this one. */
@@ -81,7 +81,7 @@ async function request<Result>(
     const response = await fetch(url, { ...init, signal: controller.signal });
     own.answered = true;
     noteProgress();
-    if (!response.headers.has("content-length") && !versionOf(response)) secondsLeft = PATIENCE_SECONDS;
+    if (mayBeEndless(response)) secondsLeft = PATIENCE_SECONDS;
     if (response.ok || response.status === 416)
       return await use(response, (onProgress) => readBody(response, onProgress));
     const code = response.status === 404 || response.status === 410 ? "not-found" : "read-failed";
@@ -106,6 +106,12 @@ export function isTimeout(error: Error | undefined): boolean {
 /** Empty if the server names none. */
 function versionOf({ headers }: Response): string {
   return (headers.get("etag") ?? "") + (headers.get("last-modified") ?? "");
+}
+
+/** A radio server, which its "icy-" headers give away, may state a length that is made up. */
+function mayBeEndless(response: Response): boolean {
+  const { headers } = response;
+  return headers.has("icy-name") || headers.has("icy-br") || (!headers.has("content-length") && !versionOf(response));
 }
 
 /** The size of the whole file. Another origin hides it unless it is told to show it. */
@@ -166,7 +172,8 @@ function rangeSource(
   const versions = new Set([versionOf(first)]);
   // The start of the file, or all of it once the server has stopped honouring ranges.
   let head = firstBytes;
-  let latest = { offset: 0, bytes: head.subarray(0, 0) };
+  const start = { offset: 0, bytes: firstBytes };
+  let latest = start;
   // The body of an answer that ignored its range, which all reads wait for.
   let wholeBody: Promise<Uint8Array> | undefined;
   const errorPage = () => new TuttiError("read-failed", `${name}: the server sent a page of text in place of the file`);
@@ -193,10 +200,10 @@ function rangeSource(
     const before = latest;
     const { bytes, version } = await fetchRange(offset, end, seconds);
     if (!version || !versions.has(version)) {
-      const start = { offset: 0, bytes: head.subarray(0, version ? PIECE_BYTES : SAMPLE_BYTES) };
-      for (const known of version && before.bytes.length > 0 ? [start, before] : [start]) {
-        const again = await fetchRange(known.offset, known.offset + known.bytes.length, seconds, "no-store");
-        if (!startsWith(again.bytes, known.bytes)) throw changedFile(name);
+      for (const known of new Set([start, before])) {
+        const sample = known.bytes.subarray(0, version ? PIECE_BYTES : SAMPLE_BYTES);
+        const again = await fetchRange(known.offset, known.offset + sample.length, seconds, "no-store");
+        if (!startsWith(again.bytes, sample)) throw changedFile(name);
       }
       versions.add(version);
     }
