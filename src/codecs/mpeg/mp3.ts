@@ -36,8 +36,8 @@ export const mp3: Codec = {
     const scan = scanSyncFrames(file, { start, end, signature: first.signature, parse }, context);
     const index = new PacketIndex(file, scan);
     // Files that were joined end to end keep the tag of the first, which must not silence the rest.
-    const isJoined = tag?.bytes && !(await scan(first.offset + tag.bytes + first.size).next()).done;
-    const extent = await findExtent(index, isJoined ? { ...tag, packets: 0 } : tag, first);
+    const isJoined = !!tag?.bytes && !(await scan(first.offset + tag.bytes + first.size).next()).done;
+    const extent = await findExtent(index, tag, first, isJoined);
     return openTrack(mpegFormat(first, freeFormatBytes), index, extent, [], context);
   },
 };
@@ -52,10 +52,15 @@ function findFirstHeader(bytes: Uint8Array): FirstHeader | undefined {
   return standard;
 }
 
-async function findExtent(index: PacketIndex, tag: InfoTag | undefined, first: FirstHeader): Promise<Extent> {
+async function findExtent(
+  index: PacketIndex,
+  tag: InfoTag | undefined,
+  first: FirstHeader,
+  isJoined: boolean,
+): Promise<Extent> {
   const delayFrames = tag?.gapless ? tag.gapless.delay + DECODER_DELAY_FRAMES : 0;
   const stated = (tag?.packets ?? 0) * first.frames;
-  const stored = stated || (await index.measure()).frames;
+  const stored = stated === 0 || isJoined ? (await index.measure()).frames : stated;
   const gapless = stored === stated ? tag?.gapless : undefined;
   const paddingFrames = Math.max(0, (gapless?.padding ?? 0) - DECODER_DELAY_FRAMES);
   return { delayFrames, frames: stored - delayFrames - paddingFrames, exact: gapless !== undefined };

@@ -65,7 +65,11 @@ function planEffect({ catalogue, registry }: Core, where: string, description: E
   const recipe = catalogue.check("effect", where, blends ? { ...own, mix } : own);
   const common = check(where, commonOptions, { mix: blends ? undefined : mix, bypassed, sidechain });
   if (sidechain && BUILT_IN.effect.includes(recipe.signature) && !LISTENING.includes(description.type))
-    throw wrong(`${where}.sidechain`, `left out, as only ${listOf(LISTENING)} and your own effects listen to one`, sidechain);
+    throw wrong(
+      `${where}.sidechain`,
+      `left out, as only ${listOf(LISTENING)} and your own effects listen to one`,
+      sidechain,
+    );
   const listensTo = common.sidechain && registry.find(`${where}.sidechain`, common.sidechain, "submix");
   return { ...recipe, ...common, sidechain: listensTo ? listensTo.row : undefined };
 }
