@@ -36,7 +36,7 @@ export function showVoices(
   for (const [id, figure] of Object.entries(figures)) byId(id).textContent = String(figure);
   const loudestFirst = voices.map((info) => hearingOf(info, cave)).sort((a, b) => b.volume - a.volume);
   const rows = loudestFirst.slice(0, ROWS).map(({ voice, volume, states }) => {
-    const gain = volume > 0 ? `${toDb(volume).toFixed(0)} dB` : "silent";
+    const gain = volume > 0 ? `${Math.round(toDb(volume))} dB` : "silent";
     const cells = [names.get(voice) ?? "Cricket", states.join(", "), gain];
     return element("tr", { className: states[0] }, ...cells.map((text) => element("td", {}, text)));
   });
