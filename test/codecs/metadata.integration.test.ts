@@ -37,10 +37,11 @@ describe.skipIf(!available("ffmpeg"))("speakers", () => {
   test.each([
     ["4.0", 4, { L: 1, R: 2, C: 3, BC: 4 }, [...lossless, "a.m4a", "a.aac"]],
     ["2.1", 3, { L: 1, R: 2, LFE: 3 }, [...lossless, "a.m4a"]],
-    ["3.1", 4, { L: 1, R: 2, C: 3, LFE: 4 }, lossless],
+    ["3.1", 4, { L: 1, R: 2, C: 3, LFE: 4 }, [...lossless, "a.m4a", "a.aac"]],
+    ["6.1", 7, { L: 1, R: 2, C: 3, LFE: 4, BC: 5, SL: 6, SR: 7 }, ["a.m4a"]],
     ["5.1(side)", 6, { L: 1, R: 2, C: 3, LFE: 4, BL: 5, BR: 6 }, lossless],
     ["6.1(back)", 7, { L: 1, R: 2, C: 3, LFE: 4, SL: 5, SR: 6, BC: 7 }, lossless],
-    ["7.0", 7, { L: 1, R: 2, C: 3, BL: 4, BR: 5, SL: 6, SR: 7 }, lossless],
+    ["7.0", 7, { L: 1, R: 2, C: 3, BL: 4, BR: 5, SL: 6, SR: 7 }, [...lossless, "a.m4a"]],
     ["7.1(wide)", 8, { L: 1 + 7, R: 2 + 8, C: 3, LFE: 4, BL: 5, BR: 6 }, lossless],
     ["octagonal", 8, { L: 1, R: 2, C: 3, BL: 4 + 4, BR: 5 + 4, SL: 7, SR: 8 }, ["a.wav"]],
     ["LFE", 1, { C: 1 }, ["a.wav"]],

@@ -1,5 +1,6 @@
 // AAC with a header on every frame and no container (ISO/IEC 13818-7). It cannot state its encoder delay.
 
+import { BitReader } from "../bit-reader.ts";
 import { PIECE_BYTES } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged } from "../errors.ts";
@@ -10,6 +11,7 @@ import { endOfAudio } from "../tags.ts";
 import { findChain, type SyncHeader, scanSyncFrames } from "./sync-frames.ts";
 
 const HEADER_BYTES = 7;
+const PROGRAM_ELEMENT = 5;
 
 export const adts: Codec = {
   name: "AAC",
@@ -23,7 +25,10 @@ export const adts: Codec = {
     const stream = { start: first.offset, end, signature: first.signature, parse: parseHeader };
     const index = new PacketIndex(file, scanSyncFrames(file, stream, context));
     const { frames } = await index.measure();
-    const format = adtsFormat(first);
+    const frame = await file.read(first.offset, first.size);
+    const hasChecksum = (frame[1] & 1) === 0;
+    const bits = new BitReader(frame, HEADER_BYTES + (hasChecksum ? 2 : 0));
+    const format = adtsFormat(first, bits.unsigned(3) === PROGRAM_ELEMENT ? bits : undefined);
     // A layout that no header can name is described in the audio, perhaps only in the first frame.
     if (first.channelConfiguration === 0) format.preRollStart = () => 0;
     return openTrack(format, index, { delayFrames: 0, frames, exact: false }, [], context);

@@ -59,7 +59,9 @@ export function aacFormat(config: Uint8Array): PlatformFormat {
     const name = OTHER_OBJECT_TYPES[coreType] ?? `MPEG-4 audio object type ${coreType}`;
     throw unsupported(`${name} is not supported`);
   }
-  const format = adtsFormat({ objectType, sampleRate, channelConfiguration });
+  // The delay of a core coder, if there is one, and a flag for extensions.
+  bits.unsigned(bits.unsigned(1) ? 15 : 1);
+  const format = adtsFormat({ objectType, sampleRate, channelConfiguration }, bits);
   return {
     ...format,
     codecString: `mp4a.40.${objectType}`,
@@ -69,8 +71,40 @@ export function aacFormat(config: Uint8Array): PlatformFormat {
   };
 }
 
-/** AAC whose packets carry their own headers. */
-export function adtsFormat({ objectType, sampleRate, channelConfiguration }: AacHeader): PlatformFormat {
+/**
+ * For the front, the sides and the back: the WAV channel masks of a single channel, a pair, and any further pair.
+ * A single channel at the side is how ffmpeg stores the LFE.
+ */
+const PROGRAM_MASKS = [
+  [0x4, 0x3, 0xc0],
+  [0x8, 0x600, 0],
+  [0x100, 0x30, 0],
+];
+const LFE_MASK = 0x8;
+
+/** The WAV channel mask of a program configuration element (section 4.4.1.1). */
+function readProgramMask(bits: BitReader): number {
+  bits.position += 10;
+  const counts = PROGRAM_MASKS.map(() => bits.unsigned(4));
+  let mask = bits.unsigned(2) > 0 ? LFE_MASK : 0;
+  bits.position += 7;
+  for (const mixdownBits of [4, 4, 3]) if (bits.unsigned(1)) bits.position += mixdownBits;
+  for (const [place, [single, pair, furtherPair]] of PROGRAM_MASKS.entries()) {
+    for (let element = 0; element < counts[place]; element++) {
+      const isPair = bits.unsigned(5) >= 0b10000;
+      mask |= !isPair ? single : mask & pair ? furtherPair : pair;
+    }
+  }
+  // ffmpeg describes the usual 6.1 as having a back pair too, so the count is the better guide.
+  return mask === AAC_MASKS[11] ? 0 : mask;
+}
+
+/** AAC whose packets carry their own headers. `program` is read where the header leaves the layout to it. */
+export function adtsFormat(
+  { objectType, sampleRate, channelConfiguration }: AacHeader,
+  program?: BitReader,
+): PlatformFormat {
+  const mask = program && channelConfiguration === 0 ? readProgramMask(program) : AAC_MASKS[channelConfiguration];
   // These two profiles predict from all that went before.
   const settles = objectType !== AAC_MAIN && objectType !== AAC_LTP;
   return {
@@ -80,7 +114,7 @@ export function adtsFormat({ objectType, sampleRate, channelConfiguration }: Aac
     codecString: "mp4a.40.2",
     sampleRate,
     channels: AAC_CHANNELS[channelConfiguration] || 2,
-    speakers: speakersOfMask(AAC_MASKS[channelConfiguration] ?? 0),
+    speakers: speakersOfMask(mask ?? 0),
     packetFrames: AAC_PACKET_FRAMES,
     framesIn: () => AAC_PACKET_FRAMES,
     preRollStart: (frame) =>

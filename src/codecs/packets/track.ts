@@ -93,7 +93,7 @@ async function startPlatform(format: PlatformFormat, index: PacketIndex, context
   return {
     sampleRate,
     channels: channelCount,
-    speakers: unused.first.speakers ?? format.speakers,
+    speakers: unused.first.speakers?.length ? unused.first.speakers : format.speakers,
     async *piecesFrom(frame) {
       const from = Math.max(0, format.preRollStart(Math.floor(frame / scale)));
       let run = unused;
