@@ -199,7 +199,7 @@ export class AudioRing {
 
 /**
  * Device thread. Decides how many frames to keep in hand on top of the least lead. From the first underrun on, the lead is
- * twice the deepest dip of late, and when it has been calm it shrinks by a block a second. Either only changes when the
+ * twice the deepest close call of late, and when it has been calm it shrinks by a block a second. Either only changes when the
  * writer runs, so neither is heard.
  */
 export class AdaptiveLead {
@@ -215,10 +215,10 @@ export class AdaptiveLead {
   #blocksToShrink = 0;
   #hasShrunk = false;
 
-  /** `heldFrames` is the part of the least lead that lies beyond the ring, and is counted in `update`. */
-  constructor(ring: AudioRing, sampleRate: number, heldFrames = 0) {
+  /** `leastLead` is the reserve that there is with no extra frames. */
+  constructor(ring: AudioRing, sampleRate: number, leastLead = ring.leastLead) {
     this.#ring = ring;
-    this.#leastLead = ring.leastLead + heldFrames;
+    this.#leastLead = leastLead;
     this.#leastGrowth = Math.max(this.#leastLead, EXTRA.least * sampleRate);
     this.#blocksPerSecond = Math.round(sampleRate / BLOCK_FRAMES);
     this.#underruns = ring.ownUnderruns;
@@ -236,7 +236,9 @@ export class AdaptiveLead {
     const reached = Math.min(this.extraFrames, Math.max(this.#reachedFrames, reserve - this.#leastLead));
     const needed = hasRunDry ? this.#leastGrowth + 2 * reached : this.#leastLead + 2 * (reached - reserve);
     this.#reachedFrames = reached;
-    if (2 * needed > this.extraFrames) {
+    // A dip that the least lead would have outlasted is only the device's way of taking audio.
+    const wasSaved = reserve < reached + BLOCK_FRAMES + FADE_FRAMES;
+    if (hasRunDry || (wasSaved && 2 * needed > this.extraFrames)) {
       this.extraFrames = Math.min(capacity - leastLead, Math.max(this.extraFrames, wholeBlocks(needed)));
       this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
     } else if (--this.#blocksToShrink === 0) {

@@ -7,7 +7,7 @@ import { CLICK_LIMIT, RATE, sine } from "../support/signals.ts";
 const TICK = 2;
 const LEAST_LATENCY = 768 + 960;
 
-function rig({ adapts = true, tellsFill = true } = {}) {
+function rig({ adapts = true, tellsFill = true, period = TICK } = {}) {
   const memory = AudioRing.allocate(768, 1, adapts ? RATE : undefined);
   const [writer, ring] = [new AudioRing(memory, 1), new AudioRing(memory, 1)];
   const tone = sine(100, 1);
@@ -38,7 +38,7 @@ function rig({ adapts = true, tellsFill = true } = {}) {
       for (; !held && writer.lead - writer.fill >= 128; rendered = (rendered + 128) % RATE)
         writer.push([tone.subarray(rendered, rendered + 128)]);
       now += TICK;
-      const wanted = (TICK * RATE) / 1000;
+      const wanted = now % period === 0 ? (period * RATE) / 1000 : 0;
       heard.lacked += Math.max(0, wanted - heard.queued);
       heard.queued = Math.max(0, heard.queued - wanted);
       if (held !== "all threads") vi.advanceTimersByTime(TICK);
@@ -75,6 +75,13 @@ describe("an adaptive lead", () => {
     expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
   });
 
+  it("comes all the way back on a device that takes most of its buffer at once", () => {
+    const { ring, play, latency } = rig({ period: 14 });
+    play(0.06, "renderer");
+    play(50);
+    expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 1]);
+  });
+
   it("keeps what pauses of the renderer and the pump go on needing", () => {
     const { ring, play } = rig();
     const counts = Array.from({ length: 20 }, () => {
@@ -85,14 +92,19 @@ describe("an adaptive lead", () => {
     expect(counts).toEqual([1, ...Array(19).fill(2)]);
   });
 
-  it.each([10, 25])("does not give back what a pause of 50 ms every %i s needs", (seconds) => {
+  it.each([
+    [50, "all threads", 10],
+    [50, "all threads", 25],
+    [24, "all threads", 10],
+    [30, "renderer", 10],
+  ])("does not give back what a pause of %i ms of %s every %i s needs", (milliseconds, held, seconds) => {
     const { ring, play } = rig();
-    const counts = Array.from({ length: 12 }, () => {
-      play(0.05, "all threads");
+    const counts = Array.from({ length: 100 / seconds }, () => {
+      play(milliseconds / 1000, held);
       play(seconds);
       return ring.underruns;
     });
-    expect(counts).toEqual(Array(12).fill(1));
+    expect(counts).toEqual(Array(100 / seconds).fill(1));
   });
 
   it("deepens after a close call, and so is ready for a longer pause", () => {

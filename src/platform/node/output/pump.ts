@@ -35,6 +35,8 @@ export class Pump {
   readonly #lead: AdaptiveLead;
   /** The device's frames for each of the ring's. */
   readonly #ratio: number;
+  /** The ring's frames that a device which tells its fill holds at least. Such a device also holds the extra lead. */
+  readonly #heldFrames: number | undefined;
   readonly #framesPerMillisecond: number;
   readonly #block: Float32Array;
   #timer: NodeJS.Timeout | undefined;
@@ -66,7 +68,8 @@ export class Pump {
     this.#ratio = device.sampleRate / sampleRate;
     this.#framesPerMillisecond = device.sampleRate / 1000;
     this.#block = new Float32Array(BLOCK_FRAMES * ring.channels);
-    this.#lead = new AdaptiveLead(ring, sampleRate, "queuedFrames" in device ? device.bufferFrames / this.#ratio : 0);
+    this.#heldFrames = "write" in device && device.queuedFrames ? device.bufferFrames / this.#ratio : undefined;
+    this.#lead = new AdaptiveLead(ring, sampleRate, this.#heldFrames);
     ring.lead = ring.leastLead;
     this.#placeLead();
     const often = Math.min(device.bufferFrames / 8 / device.sampleRate, ring.leastLead / 6 / sampleRate);
@@ -203,7 +206,9 @@ export class Pump {
     const { ring, bufferFrames, onTaken } = this.#supply;
     const isTail = ring.state === RingState.Finished && ring.fill === 0;
     ring.pop(this.#block);
-    this.#lead.update(ring.fill + this.#deviceFill / this.#ratio);
+    // The ring is of no use while this thread is held up, and once it is empty the device may only fall by half.
+    const held = this.#heldFrames;
+    this.#lead.update(held ? this.#deviceFill / this.#ratio + Math.min(0, ring.fill - held / 2) : ring.fill);
     this.#placeLead();
     if (ring.lead - ring.fill >= bufferFrames) ring.wake();
     onTaken?.();
@@ -220,7 +225,7 @@ export class Pump {
     const { extraFrames } = this.#lead;
     const device = this.#device;
     let inRing = extraFrames;
-    if ("write" in device && device.queuedFrames) {
+    if (this.#heldFrames) {
       this.#deviceExtra = Math.round(extraFrames * this.#ratio);
       const lacking = (device.bufferFrames + this.#deviceExtra - this.#deviceFill) / this.#ratio;
       inRing = Math.max(0, Math.min(extraFrames, BLOCK_FRAMES * Math.floor(lacking / BLOCK_FRAMES)));
