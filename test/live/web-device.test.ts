@@ -73,7 +73,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(peak(left.subarray(end - RATE / TONE, end))).toBeLessThan(0.1);
     });
 
-    test("starts locked, drops one-shots, and unlocks on a gesture and again after an interruption", async () => {
+    test("starts locked, drops one-shots but no intro, and unlocks on a gesture and again after an interruption", async () => {
       page = await openPage(browser, server.url);
       const recording = await pulse.record();
       const locked = await untouched(async () => {
@@ -81,6 +81,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
         const sound = await mixer.load(tutti.encodeWav(tone(100)));
         const blip = await mixer.load(tone(1000, 0.01));
         mixer.play(sound, { loop: true, pan: -1 });
+        globalThis.intro = mixer.play(await mixer.load(tone(200, 24)), { volume: 0 });
         addEventListener("click", () => Object.assign(globalThis, { clicked: mixer.play(blip, { volume: 0 }).ended }));
         return [mixer.state, await mixer.play(sound, { pan: 1 }).ended, mixer.heardTime];
       });
@@ -90,6 +91,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       await page.mouse.click(10, 10);
       await recording.sound();
       expect(await untouched(() => clicked)).toBe("finished");
+      expect(await untouched(() => intro.readOffset())).toBeGreaterThan(0);
       await untouched(async () => {
         await mixer.output.context.suspend();
         await until(() => mixer.state === "locked");
