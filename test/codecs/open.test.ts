@@ -42,6 +42,7 @@ describe("openDecoder", () => {
     ["Not Found\n", "unsupported-format", '"Not Found"'],
     ["MThd\0\0\0\x06", "unsupported-format", "MIDI"],
     [bytesOf("song".padEnd(44, "\0"), "SCRM"), "unsupported-format", "a tracker module"],
+    [bytesOf("song".padEnd(20, "\0"), "!Scream!"), "unsupported-format", "a tracker module"],
     [bytesOf("song".padEnd(1080, "\0"), "16CH"), "unsupported-format", "a tracker module"],
     // Its samples hold a chain of MP3 headers.
     [
