@@ -5,6 +5,7 @@ import { TEMPO } from "../../examples/game/rules.ts";
 import { launchChromium, openPage, PROJECT } from "../support/browser.ts";
 import { until } from "../support/deadline.ts";
 import { likeness } from "../support/likeness.ts";
+import { releaseTest } from "../support/release.ts";
 import { available } from "../support/requirements.ts";
 import { peak, rms } from "../support/signals.ts";
 
@@ -130,7 +131,7 @@ describe.runIf(available("chromium"))("the game", () => {
     }
   });
 
-  test("a pause silences the world and holds the game, and the menu is still heard", async () => {
+  releaseTest("a pause silences the world and holds the game, and the menu is still heard", async () => {
     await newGame();
     expect(rms((await hear("master", () => untilBeat(3))).left)).toBeGreaterThan(0.02);
     await pause();
@@ -144,7 +145,7 @@ describe.runIf(available("chromium"))("the game", () => {
     expect(await state()).toEqual(before);
   });
 
-  test("the sliders set the levels of the music and of everything", async () => {
+  releaseTest("the sliders set the levels of the music and of everything", async () => {
     async function loudestKick() {
       await newGame();
       // The round before has faded out by then.
@@ -160,7 +161,7 @@ describe.runIf(available("chromium"))("the game", () => {
     expect((4 * (await loudestKick())) / full).toBeCloseTo(1 / 4, 1);
   });
 
-  test("a drone hums from its own side, as loud as the slider for effects says", async () => {
+  releaseTest("a drone hums from its own side, as loud as the slider for effects says", async () => {
     await slide("Music", 0);
     await newGame();
     /** With the game's own steps stopped, and one drone at `x`. */
@@ -190,7 +191,7 @@ describe.runIf(available("chromium"))("the game", () => {
     expect((await hum(3))[1] / right).toBeCloseTo(1 / 4, 1);
   });
 
-  test("a hit makes the music stutter for a beat and a half, and the last one ends the game", async () => {
+  releaseTest("a hit makes the music stutter for a beat and a half, and the last one ends the game", async () => {
     await newGame();
     await untilBeat(1);
     const { left } = await hear("band", async () => {

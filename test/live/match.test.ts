@@ -9,6 +9,7 @@ import { PowerSpectrum } from "../../src/dsp/spectrum-analyser.ts";
 import { workshop } from "../cli/support.ts";
 import { PROJECT } from "../support/browser.ts";
 import { findAll, likeness, thin } from "../support/likeness.ts";
+import { releaseTest } from "../support/release.ts";
 import { available } from "../support/requirements.ts";
 import { RATE, rms } from "../support/signals.ts";
 
@@ -38,7 +39,7 @@ function probe(path: string) {
 }
 
 describe.runIf(available("ffmpeg", "ffprobe"))("the match server", () => {
-  test("writes a file that holds each bot's speech and each shot, from their own sides", async () => {
+  releaseTest("writes a file that holds each bot's speech and each shot, from their own sides", async () => {
     const { start, at, list, read } = workshop();
     expect(await start([...SERVER, ODD_NAME, "10"]).done).toMatchObject({ code: 0, stderr: "" });
     expect(list()).toEqual([ODD_NAME]);
@@ -87,7 +88,7 @@ describe.runIf(available("ffmpeg", "ffprobe"))("the match server", () => {
     expect([codec_name, Number(duration) > 2.4]).toEqual(["opus", true]);
   });
 
-  test.each([
+  releaseTest.each([
     ["a length that is no number", ["a.opus", "soon"], process.env.PATH, 'not "soon"'],
     ["a format that ffmpeg does not know", ["a.unknown", "600"], process.env.PATH, "could not write a.unknown"],
     ["no ffmpeg", ["a.opus", "600"], "/nowhere", "needs ffmpeg"],

@@ -6,6 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, PROJECT } from "../support/browser.ts";
 import { until } from "../support/deadline.ts";
 import { audioOf } from "../support/mixing.ts";
+import { releaseTest } from "../support/release.ts";
 import { available, sized } from "../support/requirements.ts";
 import { decibels, frequencyOf, rms, sine } from "../support/signals.ts";
 
@@ -137,7 +138,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await total(4);
     });
 
-    test("the wall dulls the waterfall until the listener walks round it", async () => {
+    releaseTest("the wall dulls the waterfall until the listener walks round it", async () => {
       for (const name of ["Music box", "Generator", "Drips"]) await toggle(name);
       await page.getByRole("cell", { name: "real, occluded" }).waitFor();
       const [behind] = await record();
@@ -148,7 +149,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       expect(treble(beside) / rms(beside)).toBeGreaterThan((3 * treble(behind)) / rms(behind));
     });
 
-    test("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
+    releaseTest("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
       await drag("Listener", -15, 2);
       for (let i = 0; i < 3; i++) await marker("Listener").press("q");
       const panned = await record();
@@ -215,7 +216,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       expect(Math.abs(heard - heardBefore - (shown - shownBefore))).toBeLessThan(1);
     });
 
-    test("a fader and an effect's controls change the level", async () => {
+    releaseTest("a fader and an effect's controls change the level", async () => {
       const level = async () => rms((await record())[0]);
       const before = await level();
       for (let i = 0; i < 2; i++) await control("master volume").press("PageDown");
@@ -251,7 +252,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
   describe("the three.js example", () => {
     afterAll(closeExample);
 
-    test("sounds from the side of the screen that its mesh is on, wherever the camera is", async () => {
+    releaseTest("sounds from the side of the screen that its mesh is on, wherever the camera is", async () => {
       const url = await serveExample("three", "development");
       await page.setViewportSize({ width: 320, height: 240 });
       await page.goto(url);

@@ -5,6 +5,7 @@ import { buildSync } from "esbuild";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { launchChromium, openPage, PROJECT, RENDER_THREADS, serveTutti } from "../support/browser.ts";
 import { until } from "../support/deadline.ts";
+import { releaseTest } from "../support/release.ts";
 import { available } from "../support/requirements.ts";
 import { block, liveMixer, runGame } from "./node/support.ts";
 
@@ -73,7 +74,7 @@ describe.runIf(available("chromium")).each(RENDER_THREADS)("in a $thread", ({ he
     expect([await until(outcome), page.errors]).toEqual([OUTCOME, []]);
   });
 
-  test("a context that stands still, and a stalled page, raise no alarm", async () => {
+  releaseTest("a context that stands still, and a stalled page, raise no alarm", async () => {
     const page = await open();
     const seen = await page.evaluate(`(async () => {
       const mixer = await start();

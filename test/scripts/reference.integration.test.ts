@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { workshop } from "../cli/support.ts";
+import { releaseTest } from "../support/release.ts";
 
 const INSIDE = `
   import * as v from "valibot";
@@ -47,7 +48,7 @@ const ENTRY = `
   export class Cue extends Part<typeof playOptions> {}
   export class Send extends Part<typeof sendOptions> {}`;
 
-test("the reference lists inferred, mapped and inherited members, and its check sees a change", async () => {
+releaseTest("the reference lists inferred, mapped and inherited members, and its check sees a change", async () => {
   const { at, start } = workshop();
   const run = (...flags) => start([resolve("node_modules/.bin/tsx"), resolve("scripts/reference.ts"), ...flags]).done;
   const exports = { ".": { types: "./dist/entry.d.ts" }, "./package.json": "./package.json" };

@@ -16,6 +16,7 @@ import {
   timeDifference,
 } from "../support/head-responses.ts";
 import { point, testMixer } from "../support/mixing.ts";
+import { releaseTest } from "../support/release.ts";
 import { maxDifference, RATE } from "../support/signals.ts";
 import { binauralRig } from "./binaural-rig.ts";
 
@@ -60,7 +61,7 @@ describe.skipIf(!headResponsesAvailable())("against the measured head", () => {
     expect(turned.worstLevelErrorDb).toBeGreaterThan(LEVEL_LIMIT_DB);
   });
 
-  test("the committed filters are what the script derives", () => {
+  releaseTest("the committed filters are what the script derives", () => {
     const numbers = ({ sampleRate, unity, orderShares, leftEar }) =>
       Float32Array.of(sampleRate, unity, ...orderShares, ...leftEar.flat());
     // Another platform's trigonometry may tip a value's rounding.
