@@ -1,5 +1,5 @@
 import * as opus from "libopus-wasm";
-import { DecoderPool, type DecoderSource } from "../../src/voip/codec/decoder.ts";
+import { VoiceDecoder } from "../../src/voip/codec/decoder.ts";
 import { VOIP_RATE } from "../../src/voip/codec/library.ts";
 import { JitterBuffer } from "../../src/voip/receive/jitter-buffer.ts";
 import type { JitterCounters } from "../../src/voip/receive/packets.ts";
@@ -15,7 +15,7 @@ export interface Listening {
   isReading?: (time: number) => boolean;
   /** An hour of it would take 700 MB. */
   keepAudio?: boolean;
-  decoders?: DecoderSource;
+  decoder?: VoiceDecoder;
   /** In seconds. */
   leastDepth?: number;
 }
@@ -52,13 +52,18 @@ export async function simulate(sent: readonly SentPacket[], network: Network, ho
   const moments: Moment[] = [];
 
   let now = 0;
-  const pool = await DecoderPool.create(opus, 1);
-  const buffer = new JitterBuffer<number>(how.decoders ?? pool, () => now, how.leastDepth);
+  const decoder = Promise.resolve(how.decoder ?? VoiceDecoder.create(opus));
+  const buffer = new JitterBuffer<number>(
+    () => decoder,
+    () => now,
+    how.leastDepth,
+  );
   for (let read = 0, next = 0; read < reads; read++) {
     const time = ((read - (read % readsAtOnce)) * readFrames) / VOIP_RATE;
     for (; next < arrivals.length && arrivals[next].time <= time; next++) {
       now = arrivals[next].time;
       buffer.push(arrivals[next].packet);
+      if (buffer.counters.packets - buffer.counters.invalidPackets === 1) await decoder;
     }
     now = time;
     if (buffer.active && isReading(time)) {
@@ -69,7 +74,6 @@ export async function simulate(sent: readonly SentPacket[], network: Network, ho
     if (time >= moments.length * MOMENT_SECONDS) moments.push({ ...buffer.counters, time, depth, active, tag });
   }
   buffer.close();
-  pool.close();
   return { audio, moments, counters: buffer.counters };
 }
 

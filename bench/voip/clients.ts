@@ -3,7 +3,7 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openConnection } from "../../dist/voip/link/node/connect.js";
-import type { Connection } from "../../src/voip/link/connection-types.ts";
+import type { Connection } from "../../src/voip/link/client/connection.ts";
 import { aimOf } from "../../src/voip/wire/control.ts";
 import { everyMillisecond, serve, watchCpu } from "./helper.ts";
 import { Tally } from "./tally.ts";

@@ -1,5 +1,5 @@
 import { type DeviceInfo, listDevices } from "../outputs.ts";
-import { findBackends } from "../voip/microphone/node/backends/choice.ts";
+import { findBackends } from "../voip/microphone/node/backends.ts";
 import { type Command, UsageError } from "./command.ts";
 import { describeOptions, type Options, on, parse } from "./options.ts";
 import { describeFormat, printable } from "./terminal.ts";

@@ -1,4 +1,6 @@
 // All that an add-on, such as voice chat, may use of the mixer. `node/addon.ts` and `web/addon.ts` add each platform's threads.
+
+export { pageChecksum } from "../codecs/ogg/pages.ts";
 export { framesIn } from "../codecs/packets/opus.ts";
 export { createQueueGroup, defineParam, isMixer, outlastStops } from "../control/addon.ts";
 export { callGuarded, EventEmitter } from "../control/events.ts";
@@ -41,5 +43,5 @@ export * as records from "../protocol/records.ts";
 export type { Warning } from "../protocol/reports.ts";
 export { Requests } from "../protocol/requests.ts";
 export type { Vector } from "../protocol/space.ts";
-export { DeviceSupervisor } from "./device-supervisor.ts";
+export { type DeviceHooks, DeviceSupervisor } from "./device-supervisor.ts";
 export { importAsIs } from "./modules.ts";

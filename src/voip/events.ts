@@ -1,6 +1,6 @@
 import { EventEmitter, messageOf, type Warning } from "../platform/addon.ts";
 
-/** The events of a chat or a microphone. A warning that nobody listens for goes to the console. */
+/** The events of a chat, a microphone or a relay. A warning that nobody listens for goes to the console. */
 export class WarningEmitter<Events extends { warning: Warning<string> }> extends EventEmitter<Events> {
   readonly #owner: string;
   readonly #warned = new Set<string>();
@@ -11,15 +11,15 @@ export class WarningEmitter<Events extends { warning: Warning<string> }> extends
     this.#owner = owner;
   }
 
-  warn(warning: Events["warning"]): void {
-    if (!this.emit("warning", warning)) console.warn(`Tutti: ${warning.message}`);
+  warn(code: Events["warning"]["code"], message: string): void {
+    if (!this.emit("warning", { code, message })) console.warn(`Tutti: ${message}`);
   }
 
-  /** For what may go wrong on every frame of a game. */
-  warnOnce(code: Events["warning"]["code"], message: string): void {
-    if (this.#warned.has(message)) return;
-    this.#warned.add(message);
-    this.warn({ code, message });
+  /** For what may go wrong on every frame of a game. It warns once for each `topic`. */
+  warnOnce(code: Events["warning"]["code"], message: string, topic = message): void {
+    if (this.#warned.has(topic)) return;
+    this.#warned.add(topic);
+    this.warn(code, message);
   }
 
   reportListener(name: string, thrown: unknown): void {

@@ -1,11 +1,10 @@
-import { type Mixer, messageOf } from "../platform/addon.ts";
-import { startWorker } from "../platform/node/addon.ts";
+import type { Mixer } from "../platform/addon.ts";
 import { Chat } from "./chat/chat.ts";
+import type { VoipPlatform } from "./chat/local-player.ts";
 import { THREAD_NAME } from "./chat/messages.ts";
 import type { VoipOptions } from "./chat/options.ts";
-import type { VoipPlatform } from "./chat/thread-client.ts";
-import { stopBeforeExit } from "./link/node/exit.ts";
 import { createMicrophone } from "./microphone/node/index.ts";
+import { startThread, stopBeforeExit } from "./node-threads.ts";
 
 export * from "./exports.ts";
 export { createMicrophone, listMicrophones } from "./microphone/node/index.ts";
@@ -13,17 +12,10 @@ export { createMicrophone, listMicrophones } from "./microphone/node/index.ts";
 const platform: VoipPlatform = {
   createMicrophone,
   promptsForMicrophone: false,
-  // Like a socket, the thread keeps the process alive until the chat ends.
-  async startWorker(onNews, onCrash) {
-    const worker = startWorker("voip/threads/node/voip.js", THREAD_NAME);
+  async startWorker() {
+    const { worker, channel, ended } = startThread("voip/threads/node/voip.js", THREAD_NAME);
     stopBeforeExit(worker);
-    let cause = "it exited";
-    worker.on("message", onNews);
-    worker.on("error", (thrown) => {
-      cause = messageOf(thrown);
-    });
-    worker.once("exit", () => onCrash(cause));
-    return { post: (order, transfer) => worker.postMessage(order, transfer as never), stop: () => worker.terminate() };
+    return { channel, ended: ended.then((cause) => cause ?? "it exited"), stop: () => worker.terminate() };
   },
 };
 

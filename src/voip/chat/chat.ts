@@ -8,21 +8,33 @@ import {
   schema as s,
   TuttiError,
 } from "../../platform/addon.ts";
+import type { Remote } from "../channel.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { WarningEmitter } from "../events.ts";
-import { LocalPlayer, type LocalPlayerEvents, type PlayerHost, type VoipEnd } from "./local-player.ts";
-import type { News, Report, ThreadSetup } from "./messages.ts";
+import {
+  LocalPlayer,
+  type LocalPlayerEvents,
+  type PlayerHost,
+  type VoipEnd,
+  type VoipPlatform,
+} from "./local-player.ts";
+import type { ChatNews, ThreadSetup } from "./messages.ts";
 import { type LocalPlayerOptions, localPlayerOptions, MAX_LEAD, type VoipOptions, voipOptions } from "./options.ts";
 import { RouteVoices } from "./route-voices.ts";
 import { type ChatStats, STALL_MILLISECONDS, type VoipThreadStats } from "./stats.ts";
 import { type PlayerControls, type RoomEvents, Talker, Talkers, type VoipRule } from "./talkers.ts";
-import { ThreadClient, type VoipPlatform } from "./thread-client.ts";
+import type { Listening } from "./thread/listening.ts";
+import type { Loader } from "./thread/voip-thread.ts";
 
 /** What `chat.on` can listen for. */
 export interface ChatEvents extends LocalPlayerEvents, RoomEvents {}
 
 /** In seconds. The lead grows by itself only this far beyond the mixer's own buffers. */
 const LEARNT_LEAD = 0.1;
+
+function requireOpen(mixer: Mixer): void {
+  if (mixer.state === "closed") throw new TuttiError("closed", "The mixer closed before the player had joined");
+}
 
 /** A voice chat: its first local player, and everyone whom the local players hear. No audio passes the game thread. */
 export class Chat extends LocalPlayer {
@@ -35,9 +47,9 @@ export class Chat extends LocalPlayer {
   readonly #host: PlayerHost;
   readonly #voices: RouteVoices;
   readonly #talkers: Talkers;
-  readonly #setup: ThreadSetup;
-  /** By key. */
-  readonly #players = new Map<number, LocalPlayer>();
+  readonly #listening: Remote<Listening>;
+  readonly #players = new Set<LocalPlayer>();
+  #lastKey = 0;
   #threadStats!: VoipThreadStats;
   #gameStalls = 0;
   /** Those of the render thread's stalls that fell while the mixer was running. */
@@ -48,52 +60,44 @@ export class Chat extends LocalPlayer {
   /** @internal */
   static async join(platform: VoipPlatform, mixer: Mixer, options: VoipOptions): Promise<Chat> {
     if (!isMixer(mixer)) throw s.wrong("mixer", "a mixer", mixer);
-    if (mixer.state === "closed") throw new TuttiError("closed", "The mixer is closed");
+    requireOpen(mixer);
+    const parsed = s.parse("joinVoip", voipOptions, options);
     const events = new WarningEmitter<RoomEvents>("chat", ["talker", "talkerLeft", "speaking", "audio", "warning"]);
-    const thread = new ThreadClient();
-    const chat = new Chat({ mixer, platform, thread, events }, s.parse("joinVoip", voipOptions, options));
+    const worker = await platform.startWorker();
+    let chat: Chat | undefined;
     try {
-      await chat.#startThread();
+      requireOpen(mixer);
+      chat = new Chat({ mixer, platform, worker, events }, parsed);
+      await chat.#startThread(parsed);
       await chat.#connect(chat);
       return chat;
     } catch (thrown) {
-      await chat.leave();
-      // The chat may have ended before its thread began.
-      await thread.stop();
+      await (chat ? chat.leave() : worker.stop());
       throw thrown;
     }
   }
 
   private constructor(host: PlayerHost, options: s.Parsed<typeof voipOptions>) {
-    super(host, options);
-    const { mixer } = host;
-    const { routes, lead: leastLead, minBufferDepth, trace } = options;
-    this.#host = host;
+    super(host, 0, options);
+    const { mixer, worker, events } = host;
     const soundClass = mixer.createSoundClass({ parent: options.class, volume: options.volume });
     const group = createQueueGroup(mixer, {
       sampleRate: VOIP_RATE,
       maxSeconds: 1.25 * MAX_LEAD,
       monitor: mixer.master,
     });
-    this.#voices = new RouteVoices(mixer, group, soundClass, routes);
-    try {
-      this.#setup = {
-        group: group.transferWriter(),
-        mixerRate: mixer.sampleRate,
-        pools: this.#voices.makeSpares(),
-        channels: Object.keys(routes.channels ?? {}),
-        leastLead,
-        mostLead: Math.min(MAX_LEAD, LEARNT_LEAD + mixer.stats.latency),
-        minBufferDepth,
-        trace,
-      };
-    } catch (thrown) {
-      this.#voices.close();
-      throw thrown;
-    }
-    this.#talkers = new Talkers(host.thread, this.#voices, host.events);
+    this.#host = host;
+    this.#listening = worker.channel.remote("listening");
+    this.#voices = new RouteVoices(mixer, group, soundClass, options.routes);
+    this.#talkers = new Talkers(this.#listening, this.#voices, events);
     this.#talkers.rule = options.rule;
     this.talkers = this.#talkers.byId;
+    worker.channel.serve("talkers", this.#talkers);
+    worker.channel.serve("chat", this.#threadNews);
+    void worker.ended.then((reason) => {
+      worker.channel.close();
+      if (this.state !== "closed") this.crash(new TuttiError("voip-failed", `The voip thread has ended: ${reason}`));
+    });
     defineParam(this, "volume", () => soundClass.volume);
     const stopWatching = mixer.on("state", (state) => {
       if (state === "closed") void this.disconnect({ reason: "closed" });
@@ -103,14 +107,14 @@ export class Chat extends LocalPlayer {
 
   /** The players at this machine, starting with the chat itself. */
   get localPlayers(): LocalPlayer[] {
-    return [...this.#players.values()].filter(({ state }) => state !== "closed");
+    return [...this.#players].filter(({ state }) => state !== "closed");
   }
 
   override get stats(): ChatStats {
     const microphones = new Set(this.localPlayers.map(({ microphone }) => microphone));
     const capture = [...microphones].reduce((sum, microphone) => sum + (microphone?.stats.stalls ?? 0), 0);
     const stalls = { ...this.#threadStats.stalls, game: this.#gameStalls, render: this.#renderStalls, capture };
-    return { ...super.stats, ...this.#threadStats, stalls };
+    return { ...super.stats, ...this.#threadStats, received: this.#talkers.received, stalls };
   }
 
   /** Returns a function that removes the listener. */
@@ -139,7 +143,7 @@ export class Chat extends LocalPlayer {
   /** Asks the rule again, about one talker or all. Only routes whose answer has changed are touched. */
   applyRule(talker?: Talker): void {
     if (talker !== undefined && !(talker instanceof Talker)) throw s.wrong("talker", "one of chat.talkers", talker);
-    if (this.#host.mixer.state !== "closed") this.#talkers.applyRule(talker);
+    this.#talkers.applyRule(talker);
   }
 
   /**
@@ -147,7 +151,7 @@ export class Chat extends LocalPlayer {
    * and local players are not played to each other.
    */
   async addPlayer(options: LocalPlayerOptions): Promise<LocalPlayer> {
-    const player = new LocalPlayer(this.#host, s.parse("addPlayer", localPlayerOptions, options));
+    const player = new LocalPlayer(this.#host, ++this.#lastKey, s.parse("addPlayer", localPlayerOptions, options));
     if (this.state === "closed") throw new TuttiError("closed", "The chat has ended");
     // The relay would end the earlier one, and with the first the whole chat.
     if (this.localPlayers.some(({ id }) => id === player.id))
@@ -162,21 +166,27 @@ export class Chat extends LocalPlayer {
     await this.ended;
   }
 
-  async #startThread(): Promise<void> {
-    const { mixer, platform, thread } = this.#host;
-    const started = thread.start(platform, this.#takeThreadNews.bind(this), this.crash.bind(this));
+  async #startThread({ routes, lead, minBufferDepth, trace }: s.Parsed<typeof voipOptions>): Promise<void> {
+    const { mixer, worker } = this.#host;
+    const setup: ThreadSetup = {
+      mixerRate: mixer.sampleRate,
+      pools: this.#voices.makeSpares(),
+      channels: Object.keys(routes.channels ?? {}),
+      leastLead: lead,
+      mostLead: Math.min(MAX_LEAD, LEARNT_LEAD + mixer.stats.latency),
+      minBufferDepth,
+      trace,
+    };
     // The answer shows that the renderer has the spares, before the voip thread writes to them.
-    const inspected = mixer.output.name !== "offline" && mixer.inspect();
-    await Promise.all([started, inspected]).finally(() => started);
-    // A mixer takes the group's port with it.
-    if (mixer.state === "closed") throw new TuttiError("closed", "The mixer closed while the player was joining");
-    await thread.ask({ type: "start", setup: this.#setup }, [this.#setup.group.port]);
+    if (mixer.output.name !== "offline") await mixer.inspect();
+    requireOpen(mixer);
+    await worker.channel.remote<Loader>("loader").ask.start(this.#voices.group.transferWriter(), setup);
   }
 
   /** Connects a player, or ends them and rejects. */
   async #connect(player: LocalPlayer): Promise<void> {
-    this.#players.set(player.key, player);
-    void player.ended.then(() => this.#players.delete(player.key));
+    this.#players.add(player);
+    void player.ended.then(() => this.#players.delete(player));
     try {
       await player.connect();
       if (player.state !== "closed" && this.state !== "closed") return;
@@ -189,33 +199,20 @@ export class Chat extends LocalPlayer {
     }
   }
 
-  #takeThreadNews(news: Exclude<News, { type: "reply" }>): void {
-    if (news.type === "report") this.#takeThreadReport(news);
-    else if (news.type === "released") this.#voices.release(news.key);
-    else if (news.type === "warning") this.#host.events.warn(news.warning);
-    else if (news.type === "position") this.#takePosition(news);
-    else if ("player" in news) this.#players.get(news.player)?.takeNews(news);
-    else if (this.#host.mixer.state !== "closed") this.#talkers.takeNews(news);
-  }
-
-  /** Until the game places the mixer's listener, that stands where the relay has the chat's first player. */
-  #takePosition({ player, position }: Extract<News, { type: "position" }>): void {
-    const { mixer, thread } = this.#host;
-    if (player === this.key && !mixer.listener.placed) mixer.listener.standIn(position);
-    else thread.order({ type: "placed", player });
-  }
-
-  #takeThreadReport({ sentAt, talkers, players, stats }: Report): void {
-    // The reports of one stall come together, each less late than the one before.
-    const isLate = Date.now() - sentAt >= STALL_MILLISECONDS;
-    if (isLate && !this.#wasLate) this.#gameStalls++;
-    this.#wasLate = isLate;
-    if (this.#host.mixer.state === "running")
-      this.#renderStalls += stats.stalls.render - (this.#threadStats?.stalls.render ?? 0);
-    this.#threadStats = stats;
-    for (const report of talkers) this.#talkers.takeReport(report);
-    for (const report of players) this.#players.get(report.player)?.takeReport(report);
-  }
+  readonly #threadNews: ChatNews = {
+    report: (sentAt, stats, talkers) => {
+      // The reports of one stall come together, each less late than the one before.
+      const isLate = Date.now() - sentAt >= STALL_MILLISECONDS;
+      if (isLate && !this.#wasLate) this.#gameStalls++;
+      this.#wasLate = isLate;
+      if (this.#host.mixer.state === "running")
+        this.#renderStalls += stats.stalls.render - (this.#threadStats?.stalls.render ?? 0);
+      this.#threadStats = stats;
+      this.#talkers.takeReports(talkers);
+    },
+    released: (key) => this.#voices.release(key),
+    warn: (code, message) => this.#host.events.warn(code, message),
+  };
 
   /** What a new listener is told at once. Nobody can listen before the join, and speech may have begun by then. */
   #presentFor(event: keyof ChatEvents): ChatEvents["talker" | "speaking"][] {
@@ -228,12 +225,11 @@ export class Chat extends LocalPlayer {
 
   /** Decoded audio is posted to this thread only while somebody listens. */
   #tapUntil(remove: () => void): () => void {
-    const { thread } = this.#host;
     let isListening = true;
-    if (++this.#audioListeners === 1) thread.order({ type: "tap", on: true });
+    if (++this.#audioListeners === 1) this.#listening.setTapped(true);
     return () => {
       remove();
-      if (isListening && --this.#audioListeners === 0) thread.order({ type: "tap", on: false });
+      if (isListening && --this.#audioListeners === 0) this.#listening.setTapped(false);
       isListening = false;
     };
   }
@@ -241,10 +237,10 @@ export class Chat extends LocalPlayer {
   async #close(end: VoipEnd): Promise<VoipEnd> {
     const reason = end.reason === "closed" || end.reason === "failed" ? end.reason : "left";
     await Promise.all(this.localPlayers.map((player) => player.disconnect({ reason })));
-    const stopped = this.#host.thread.stop();
+    this.#host.worker.channel.close();
     this.#talkers.clear();
     this.#voices.close();
-    await stopped;
+    await this.#host.worker.stop();
     return end;
   }
 }

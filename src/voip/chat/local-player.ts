@@ -10,17 +10,20 @@ import {
   type TuttiError,
   type Voice,
 } from "../../platform/addon.ts";
-import { VOIP_RATE } from "../codec/library.ts";
+import type { Remote, ThreadChannel } from "../channel.ts";
+import { joinSamples, VOIP_RATE } from "../codec/library.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/options.ts";
 import { type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";
 import { parseTicket } from "../wire/ticket.ts";
-import type { PlayerNews, PlayerOrder, PlayerReport } from "./messages.ts";
+import type { PlayerNews } from "./messages.ts";
 import { type localPlayerOptions, microphoneChoice } from "./options.ts";
 import { needsLoading, PlayerInput, type VoipInputOptions } from "./player-input.ts";
 import type { ConnectionStats, LocalPlayerStats } from "./stats.ts";
 import type { ChatEmitter } from "./talkers.ts";
-import type { ThreadClient, VoipPlatform } from "./thread-client.ts";
+import type { Sending } from "./thread/sending.ts";
+import type { Uplink } from "./thread/uplink.ts";
+import type { VoipThread } from "./thread/voip-thread.ts";
 
 /** The state of a local player's connection. */
 export type VoipState = "connected" | "reconnecting" | "closed";
@@ -49,11 +52,26 @@ export interface VoipRecording {
   stop(): Promise<AudioBuffer>;
 }
 
+export interface VoipWorker {
+  readonly channel: ThreadChannel;
+  /** Resolves with the reason if the thread ends. */
+  readonly ended: Promise<string>;
+  stop(): unknown;
+}
+
+/** What a chat needs of Node or a browser. */
+export interface VoipPlatform {
+  startWorker(): Promise<VoipWorker>;
+  createMicrophone(options?: MicrophoneOptions): Microphone;
+  /** Whether opening a microphone can wait for ever on the player's answer. */
+  readonly promptsForMicrophone: boolean;
+}
+
 /** What the local players of one chat share. */
 export interface PlayerHost {
   readonly mixer: Mixer;
   readonly platform: VoipPlatform;
-  readonly thread: ThreadClient;
+  readonly worker: VoipWorker;
   readonly events: ChatEmitter;
 }
 
@@ -62,16 +80,16 @@ const PROMPT_TIMEOUT = 3000;
 /** In seconds: three of a microphone's chunks, and a render burst. */
 const LOOPBACK_LATENCY = 0.04;
 
-let nextKey = 0;
-
 /** A player at this machine, with a connection and a microphone of their own. Once they have left it ignores calls. */
 export class LocalPlayer {
   /** The id that the ticket was issued to. */
   readonly id: string;
   /** Resolves when the player is out of the chat for good. It never rejects. */
   readonly ended: Promise<VoipEnd>;
-  /** @internal What the voip thread calls the player. */
-  readonly key = nextKey++;
+  /** What the voip thread knows the player by. The chat's first has 0. */
+  readonly #key: number;
+  readonly #uplink: Remote<Uplink>;
+  readonly #sending: Remote<Sending>;
   readonly #host: PlayerHost;
   readonly #options: s.Parsed<typeof localPlayerOptions>;
   readonly #events: EventEmitter<LocalPlayerEvents>;
@@ -79,6 +97,7 @@ export class LocalPlayer {
   /** Loopbacks and recordings, which keep the microphone open. */
   readonly #tests = new Set<{ onAudio?(samples: Float32Array): void; onLeave?(): void }>();
   #resolveEnded!: (end: VoipEnd) => void;
+  #stopServing: (() => void) | undefined;
   #settings: SpeakSettings;
   #state: VoipState = "reconnecting";
   #room = "";
@@ -89,17 +108,20 @@ export class LocalPlayer {
   #connection!: ConnectionStats;
 
   /** @internal It starts nothing. */
-  constructor(host: PlayerHost, options: s.Parsed<typeof localPlayerOptions>) {
+  constructor(host: PlayerHost, key: number, options: s.Parsed<typeof localPlayerOptions>) {
     if (options.input !== undefined && options.microphone) throw new TypeError("Give input or microphone, not both");
     this.id = parseTicket(options.ticket).player;
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve;
     });
     this.#host = host;
+    this.#key = key;
+    this.#uplink = host.worker.channel.remote(`uplink ${key}`);
+    this.#sending = host.worker.channel.remote(`sending ${key}`);
     this.#options = options;
     this.#settings = speakSettings(options);
     this.#events = new EventEmitter(["state", "error"], (name, thrown) => host.events.reportListener(name, thrown));
-    this.#input = new PlayerInput(host.mixer, (order, transfer) => this.#ask(order, transfer));
+    this.#input = new PlayerInput(host.mixer, this.#sending);
   }
 
   /** A connection that drops comes back by itself. */
@@ -139,7 +161,7 @@ export class LocalPlayer {
   set pushed(pushed: boolean) {
     if (pushed === this.#pushed) return;
     this.#pushed = s.check("pushed", s.boolean, pushed);
-    this.#order(this.#settingsOrder());
+    this.#sending.configure(this.#settings, pushed, Date.now());
   }
 
   /** The one in use, for its device and gain. There is none while sounds play in its place. */
@@ -171,13 +193,14 @@ export class LocalPlayer {
    */
   configure(options: SpeakOptions): Promise<void> {
     this.#settings = speakSettings(s.parse("configure", speakOptions, options), this.#settings);
-    return Promise.all([this.#ask(this.#settingsOrder()), this.#updateMicrophone()]).then(() => {});
+    const configured = this.#sending.ask.configure(this.#settings, this.#pushed, Date.now());
+    return Promise.all([configured, this.#updateMicrophone()]).then(() => {});
   }
 
   /** A level from 0 to 1 that stands in for the microphone's until `undefined` is fed. */
   feedLevel(level: number | undefined): void {
     if (level !== undefined && !Number.isFinite(level)) this.#host.events.ignoreBadValue("feedLevel");
-    else this.#order({ type: "level", level: level && Math.max(0, Math.min(1, level)) });
+    else this.#sending.feedLevel(level && Math.max(0, Math.min(1, level)));
   }
 
   /** Changes to another microphone, or none. With no argument it tries the present one again. It rejects if it fails. */
@@ -198,7 +221,7 @@ export class LocalPlayer {
       const voice = mixer.play(queue, options);
       const writer = queue.transferWriter();
       mixer.flush();
-      this.#order({ type: "loopback", writer }, [writer.port]);
+      this.#sending.loopBack(writer);
       const endTest = this.#startTest({ onLeave: () => queue.unload() });
       void voice.ended.then(() => queue.unload()).then(endTest);
       return voice;
@@ -211,19 +234,15 @@ export class LocalPlayer {
   /** Records the player's own processed voice, whether or not it is sent. */
   record(): VoipRecording {
     const chunks: Float32Array[] = [];
-    this.#order({ type: "record", on: true });
+    this.#sending.record(true);
     const endTest = this.#startTest({ onAudio: (samples) => chunks.push(samples) });
     const finish = async (): Promise<AudioBuffer> => {
       // The answer comes behind all that has been recorded.
-      await this.#ask({ type: "record", on: false });
+      await this.#sending.ask.record(false);
       endTest();
-      const frames = chunks.reduce((sum, { length }) => sum + length, 0);
-      const buffer = createAudioBuffer(VOIP_RATE, 1, frames);
-      let at = 0;
-      for (const chunk of chunks.splice(0)) {
-        buffer.getChannelData(0).set(chunk, at);
-        at += chunk.length;
-      }
+      const samples = joinSamples(chunks.splice(0));
+      const buffer = createAudioBuffer(VOIP_RATE, 1, samples.length);
+      buffer.getChannelData(0).set(samples);
       return buffer;
     };
     let recorded: Promise<AudioBuffer> | undefined;
@@ -241,9 +260,11 @@ export class LocalPlayer {
     // First, since connecting uses the ticket up.
     const loaded = input !== undefined && needsLoading(input) ? await this.#host.mixer.load(input) : undefined;
     const unload = (): void => loaded?.unload();
+    const { channel } = this.#host.worker;
+    this.#stopServing = channel.serve(`player ${this.#key}`, this.#news);
     try {
       const connection = { ticket, transports, schemes, timeoutSeconds };
-      await this.#ask({ type: "join", connection, settings: this.#settings });
+      await channel.remote<VoipThread>("thread").ask.join(this.#key, connection, this.#settings);
       await this.#input.use(input === undefined ? this.#microphoneOf(microphone) : undefined);
       await this.#waitForMicrophone();
       if (input !== undefined) void (await this.#input.play(loaded ?? input, {})).ended.then(unload);
@@ -255,30 +276,8 @@ export class LocalPlayer {
 
   /** @internal */
   async disconnect(end: VoipEnd): Promise<void> {
-    await this.#ask({ type: "leave" });
+    await this.#uplink.ask.close();
     this.#end(end);
-  }
-
-  /** @internal */
-  takeNews(news: Exclude<PlayerNews, { type: "position" }>): void {
-    if (this.#state === "closed") return;
-    if (news.type === "connected") {
-      [this.#room, this.#channels] = [news.room, news.channels];
-      this.#enter("connected");
-    } else if (news.type === "interrupted") this.#enter("reconnecting");
-    else if (news.type === "localSpeaking") this.#setSpeaking(news.speaking);
-    else if (news.type === "recorded") for (const test of this.#tests) test.onAudio?.(news.samples);
-    else {
-      const { reason, message, detail } = news.end;
-      const isByServer = reason === "revoked" || reason === "replaced";
-      this.#end(isByServer ? { reason, detail } : { reason: "refused", detail: message });
-    }
-  }
-
-  /** @internal */
-  takeReport({ level, connection, needsBrowserCanceller }: PlayerReport): void {
-    this.#input.adviseCanceller(needsBrowserCanceller);
-    [this.#level, this.#connection] = [level, connection];
   }
 
   /** @internal The voip thread has ended. */
@@ -287,23 +286,37 @@ export class LocalPlayer {
     this.#emitError(error);
   }
 
-  #order(order: PlayerOrder, transfer?: readonly object[]): void {
-    if (this.#state !== "closed") this.#host.thread.order({ ...order, player: this.key }, transfer);
-  }
-
-  async #ask(order: PlayerOrder, transfer?: readonly object[]): Promise<void> {
-    if (this.#state !== "closed") await this.#host.thread.ask({ ...order, player: this.key }, transfer);
-  }
-
-  #settingsOrder(): PlayerOrder {
-    return { type: "configure", settings: this.#settings, pushed: this.#pushed, at: Date.now() };
-  }
+  readonly #news: PlayerNews = {
+    connected: (room, channels) => {
+      [this.#room, this.#channels] = [room, channels];
+      this.#enter("connected");
+    },
+    interrupted: () => this.#enter("reconnecting"),
+    ended: ({ reason, message, detail }) => {
+      const isByServer = reason === "revoked" || reason === "replaced";
+      this.#end(isByServer ? { reason, detail } : { reason: "refused", detail: message });
+    },
+    // Until the game places the mixer's listener, that stands where the relay has the chat's first player.
+    position: (position) => {
+      const { listener } = this.#host.mixer;
+      if (this.#key === 0 && !listener.placed) listener.standIn(position);
+      else this.#uplink.ignorePosition();
+    },
+    speaking: (speaking) => this.#setSpeaking(speaking),
+    recorded: (samples) => {
+      for (const test of this.#tests) test.onAudio?.(samples);
+    },
+    report: (level, connection, needsBrowserCanceller) => {
+      this.#input.adviseCanceller(needsBrowserCanceller);
+      [this.#level, this.#connection] = [level, connection];
+    },
+  };
 
   #microphoneOf(given: Microphone | MicrophoneOptions | false | undefined): Microphone | undefined {
     if (given === false) return undefined;
     if (given instanceof Microphone) return given;
     const microphone = this.#host.platform.createMicrophone(given);
-    microphone.on("warning", (warning) => this.#host.events.warn(warning));
+    microphone.on("warning", ({ code, message }) => this.#host.events.warn(code, message));
     return microphone;
   }
 
@@ -341,6 +354,7 @@ export class LocalPlayer {
 
   #end(end: VoipEnd): void {
     if (this.#state === "closed") return;
+    this.#stopServing?.();
     this.#setSpeaking(false);
     this.#level = 0;
     this.#enter("closed");

@@ -15,9 +15,10 @@ import {
   unpackError,
   type Voice,
 } from "../../platform/addon.ts";
+import type { Remote } from "../channel.ts";
 import type { Microphone, RemoteMicrophoneReader } from "../microphone/microphone.ts";
-import type { PlayerOrder } from "./messages.ts";
 import { playOption } from "./route-voices.ts";
+import type { Sending } from "./thread/sending.ts";
 
 const inputOptions = s.options({
   volume: playOption<"volume">(),
@@ -86,8 +87,6 @@ class SoundFeed {
   }
 }
 
-type Ask = (order: PlayerOrder, transfer?: readonly object[]) => Promise<void>;
-
 /** One use of the microphone. `reader` is missing until the device has opened. */
 interface Opening {
   done: Promise<void>;
@@ -103,7 +102,7 @@ export function needsLoading(input: Playable | SoundInput): input is SoundInput 
   );
 }
 
-/** What a local player speaks into: a microphone, which is open only while it is needed, or sounds in its place. */
+/** @internal What a local player speaks into: a microphone, which is open only while it is needed, or sounds in its place. */
 export class PlayerInput {
   microphone: Microphone | undefined;
   /** Why the microphone last failed to open. */
@@ -111,7 +110,7 @@ export class PlayerInput {
   /** Resolves when the speech libraries have loaded or failed, which comes before the device is asked for. */
   prepared: Promise<void> = Promise.resolve();
   readonly #mixer: Mixer;
-  readonly #ask: Ask;
+  readonly #sending: Remote<Sending>;
   #isNeeded = false;
   #cancelsEcho = false;
   #needsCanceller = true;
@@ -119,9 +118,9 @@ export class PlayerInput {
   #opening: Opening | undefined;
   #feed: { feed: SoundFeed; isReady: boolean; ready: Promise<void> } | undefined;
 
-  constructor(mixer: Mixer, ask: Ask) {
+  constructor(mixer: Mixer, sending: Remote<Sending>) {
     this.#mixer = mixer;
-    this.#ask = ask;
+    this.#sending = sending;
   }
 
   /** Rejects only the call that tried to open the device, so that a refusal is reported once. */
@@ -165,7 +164,7 @@ export class PlayerInput {
         throw new TuttiError("closed", "The player's input was closed before the sound began");
       const voice = pending.feed.play(loaded ?? (input as Playable), options);
       // A queue may carry the game's own capture. Any other sound holds no echo, even if it is played aloud as well.
-      void this.#ask({ type: "echo", on: "transferWriter" in Object(input) });
+      this.#sending.expectEcho("transferWriter" in Object(input));
       void voice.ended.then(() => loaded?.unload());
       return voice;
     } catch (thrown) {
@@ -184,7 +183,7 @@ export class PlayerInput {
   async #open(microphone: Microphone, opening: Opening): Promise<void> {
     try {
       // First, or the reader would fill up with stale sound meanwhile.
-      const prepared = this.#ask({ type: "prepare" });
+      const prepared = this.#sending.ask.prepare();
       this.prepared = prepared.catch(() => {});
       await prepared;
       if (opening !== this.#opening) return;
@@ -193,7 +192,7 @@ export class PlayerInput {
       const reader = await microphone.createRemoteReader();
       if (opening !== this.#opening) return reader.close();
       opening.reader = reader;
-      await this.#ask({ type: "source", source: { microphone: reader.handle } }, [reader.handle.port]);
+      await this.#sending.ask.readMicrophone(reader.handle);
     } catch (thrown) {
       if (opening !== this.#opening) return;
       this.error = thrown instanceof TuttiError ? thrown : unpackError(packError(thrown, "device-failed"));
@@ -205,9 +204,8 @@ export class PlayerInput {
     const feed = new SoundFeed(this.#mixer);
     this.#letGo();
     this.microphone = this.error = undefined;
-    const ready = this.#ask({ type: "prepare" }).then(async () => {
-      if (feed === this.#feed?.feed)
-        await this.#ask({ type: "source", source: { input: feed.handle } }, [feed.handle.port]);
+    const ready = this.#sending.ask.prepare().then(async () => {
+      if (feed === this.#feed?.feed) await this.#sending.ask.readInput(feed.handle);
     });
     this.#feed = { feed, isReady: false, ready };
     return this.#feed;
@@ -218,7 +216,7 @@ export class PlayerInput {
   }
 
   #letGo(): void {
-    if (this.#opening || this.#feed) void this.#ask({ type: "source", source: undefined });
+    if (this.#opening || this.#feed) this.#sending.stopReading();
     this.#opening?.reader?.close();
     if (this.#opening) this.microphone?.wantEchoCancellation(false);
     void this.#feed?.feed.close();

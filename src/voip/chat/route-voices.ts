@@ -89,8 +89,8 @@ function isSame(a: unknown, b: unknown): boolean {
 export class RouteVoices {
   /** Those that every talker has. */
   readonly commonRoutes: readonly Route[];
-  readonly #mixer: Mixer;
-  readonly #group: QueueGroup;
+  readonly mixer: Mixer;
+  readonly group: QueueGroup;
   readonly #soundClass: SoundClass;
   /** By kind. One that is switched off is missing. */
   readonly #defaults = new Map<string, RouteOptions>();
@@ -98,8 +98,8 @@ export class RouteVoices {
 
   constructor(mixer: Mixer, group: QueueGroup, soundClass: SoundClass, options: RoutesOptions) {
     const { channels = {} } = options;
-    this.#mixer = mixer;
-    this.#group = group;
+    this.mixer = mixer;
+    this.group = group;
     this.#soundClass = soundClass;
     this.commonRoutes = [...Object.keys(channels).map(channelRoute), ROUTE_2D, ROUTE_3D];
     for (const type of ROUTE_TYPES) this.#setDefault(type, options[type]);
@@ -125,9 +125,9 @@ export class RouteVoices {
 
   play(route: Route, options: RouteOptions): RouteVoice {
     const { unless: _, priority = PRIORITY, ...rest } = options;
-    const queue = this.#group.createQueue();
+    const queue = this.group.createQueue();
     try {
-      const voice = this.#mixer.play(queue, {
+      const voice = this.mixer.play(queue, {
         ...rest,
         priority,
         class: this.#soundClass,
@@ -145,16 +145,11 @@ export class RouteVoices {
   /** Changes a voice in place. Returns false if the options need a new one. */
   adjust(routeVoice: RouteVoice, options: RouteOptions): boolean {
     const { voice, options: old } = routeVoice;
-    const neutral = { volume: 1, pan: 0, lowpass: this.#mixer.sampleRate / 2, highpass: 0 };
+    const neutral = { volume: 1, pan: 0, lowpass: this.mixer.sampleRate / 2, highpass: 0 };
     if (voice.state === "ended" || !isSame({ ...old, ...neutral }, { ...options, ...neutral })) return false;
     for (const name of PARAMETERS) if (options[name] !== old[name]) voice[name].set(options[name] ?? neutral[name]);
     routeVoice.options = options;
     return true;
-  }
-
-  /** The voip thread must not write to a queue that the mixer has not been told of. */
-  flush(): void {
-    this.#mixer.flush();
   }
 
   release(key: number): void {
@@ -163,7 +158,7 @@ export class RouteVoices {
   }
 
   close(): void {
-    this.#group.unload();
+    this.group.unload();
     // Any sooner, voices that are fading out would lose the chat's volume.
     void Promise.all([...this.#playing.values()].map(({ voice }) => voice.ended)).then(() => this.#soundClass.remove());
   }

@@ -23,21 +23,12 @@ export interface VoipStalls {
   readonly capture: number;
 }
 
-export const STAGES = ["capture", "reference", "receive", "playout"] as const;
-export type Stage = (typeof STAGES)[number];
-
 /** What the voip thread counts. */
 export interface VoipThreadStats {
-  /** The sums over all talkers, with those who have left. `bufferDepth` is the deepest buffer's. */
-  readonly received: TalkerStats;
   /** @internal Seconds of decoded speech that are kept ahead of the mixer. It grows on a busy machine. */
   readonly lead: number;
   /** Times that the mixer ran out of a talker's decoded speech, because the voip thread was late. */
   readonly starvations: number;
-  /** @internal Times that a route went unheard, because the game thread had no voice for it yet and no spare was free. */
-  readonly missedRoutes: number;
-  /** @internal Seconds that the voip thread has spent in each of its stages. */
-  readonly stageSeconds: Readonly<Record<Stage, number>>;
   readonly stalls: Pick<VoipStalls, "voip" | "render">;
 }
 
@@ -52,10 +43,19 @@ export interface LocalPlayerStats {
 
 /** A chat's figures, at most 50 ms old. */
 export interface ChatStats extends LocalPlayerStats, VoipThreadStats {
+  /** The sums over all talkers, with those who have left. `bufferDepth` is the deepest buffer's. */
+  readonly received: TalkerStats;
   readonly stalls: VoipStalls;
 }
 
 export const NO_TALKER_STATS: TalkerStats = { ...noCounts(), bufferDepth: 0 };
+
+/** Sums the counters. The depth is the larger. */
+export function addStats(a: TalkerStats, b: TalkerStats): TalkerStats {
+  const sum = { ...a };
+  for (const name of Object.keys(sum) as (keyof TalkerStats)[]) sum[name] += b[name];
+  return { ...sum, bufferDepth: Math.max(a.bufferDepth, b.bufferDepth) };
+}
 
 /** A thread that stands still for this many milliseconds has stalled. */
 export const STALL_MILLISECONDS = 100;

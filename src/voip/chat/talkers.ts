@@ -1,10 +1,11 @@
 import { defineParam, MAX_VOLUME, schema as s, type Vector, type Warning } from "../../platform/addon.ts";
+import type { Remote } from "../channel.ts";
 import type { WarningEmitter } from "../events.ts";
 import type { TalkerNews, TalkerReport, VoipWarningCode } from "./messages.ts";
 import { type RouteOptions, type RouteVoices, type TalkerRoute, TalkerRoutes } from "./route-voices.ts";
 import type { Route } from "./routes.ts";
-import { NO_TALKER_STATS, type TalkerStats } from "./stats.ts";
-import type { ThreadClient } from "./thread-client.ts";
+import { addStats, NO_TALKER_STATS, type TalkerStats } from "./stats.ts";
+import type { Listening } from "./thread/listening.ts";
 
 /** Returns options to lay over the route's, `false` to silence it, or `true` or nothing to leave it. */
 export type VoipRule = (talker: Talker, route: Route) => RouteOptions | boolean | undefined;
@@ -64,18 +65,18 @@ export class PlayerControls {
   /** For all of their routes. Default 1. */
   declare readonly volume: PlayerVolume;
   readonly #id: string;
-  readonly #thread: ThreadClient;
+  readonly #thread: Remote<Listening>;
   #muted = false;
 
   /** @internal */
-  constructor(id: string, thread: ThreadClient, events: ChatEmitter) {
+  constructor(id: string, thread: Remote<Listening>, events: ChatEmitter) {
     this.#id = s.check("id", s.text(), id);
     this.#thread = thread;
     let volume = 1;
     const glide = (value: number, seconds: number): void => {
       if (Number.isFinite(value) && Number.isFinite(seconds)) {
         volume = Math.max(0, Math.min(MAX_VOLUME, value));
-        thread.order({ type: "volume", id, volume, seconds: Math.max(GLIDE_SECONDS, seconds) });
+        thread.setVolume(id, volume, Math.max(GLIDE_SECONDS, seconds));
       } else events.ignoreBadValue("A player's volume");
     };
     const param: PlayerVolume = {
@@ -95,7 +96,7 @@ export class PlayerControls {
 
   set muted(muted: boolean) {
     this.#muted = s.check("muted", s.boolean, muted);
-    this.#thread.order({ type: "mute", id: this.#id, muted });
+    this.#thread.setMuted(this.#id, muted);
   }
 }
 
@@ -135,11 +136,13 @@ interface Entry {
   readonly routes: TalkerRoutes;
 }
 
-/** The game thread's picture of who is in the room. */
-export class Talkers {
+/** @internal The game thread's picture of who is in the room. */
+export class Talkers implements TalkerNews {
   readonly byId = new Map<string, Talker>();
   rule: VoipRule | undefined;
-  readonly #thread: ThreadClient;
+  /** The sums over all talkers, with those who have left. */
+  received = NO_TALKER_STATS;
+  readonly #thread: Remote<Listening>;
   readonly #voices: RouteVoices;
   readonly #events: ChatEmitter;
   readonly #entries = new Map<number, Entry>();
@@ -147,7 +150,7 @@ export class Talkers {
   /** By serial. A game moves every avatar on every frame, so these leave together. */
   readonly #places = new Map<number, Vector | undefined>();
 
-  constructor(thread: ThreadClient, voices: RouteVoices, events: ChatEmitter) {
+  constructor(thread: Remote<Listening>, voices: RouteVoices, events: ChatEmitter) {
     this.#thread = thread;
     this.#voices = voices;
     this.#events = events;
@@ -163,59 +166,66 @@ export class Talkers {
     for (const entry of this.#entries.values()) if (!only || entry.talker === only) this.#bind(entry);
   }
 
-  takeNews(news: TalkerNews): void {
-    const entry = news.type === "talker" ? this.#add(news.talker, news.id) : this.#entries.get(news.talker);
-    if (!entry) return;
-    const { talker } = entry;
-    if (news.type === "speaking") this.#setSpeaking(talker, news.speaking);
-    else if (news.type === "audio") this.#events.emit("audio", { talker, samples: news.samples });
-    else if (news.type === "talkerLeft") this.#remove(entry);
-    else {
-      entry.routes.loudspeakers = news.loudspeakers;
-      this.#bind(entry);
-      if (news.type === "talker") this.#events.emit("talker", talker);
-    }
-  }
-
-  takeReport({ talker, level, position, routes, stats }: TalkerReport): void {
-    const entry = this.#entries.get(talker);
-    if (!entry) return;
-    update(entry.talker, { level, position, stats });
-    entry.routes.active = routes;
-  }
-
-  clear(): void {
-    for (const entry of this.#entries.values()) this.#remove(entry);
-  }
-
-  #add(serial: number, id: string): Entry {
+  joined(serial: number, id: string, loudspeakers: string[]): void {
     const routes = new TalkerRoutes(this.#voices, (message) => this.#events.warnOnce("callback-failed", message));
-    const entry = { serial, routes, talker: new Talker(id, routes.shown, (position) => this.#place(serial, position)) };
-    this.#entries.set(serial, entry);
-    this.byId.set(id, entry.talker);
-    return entry;
+    const talker = new Talker(id, routes.shown, (position) => this.#place(serial, position));
+    this.#entries.set(serial, { serial, routes, talker });
+    this.byId.set(id, talker);
+    this.loudspeakers(serial, loudspeakers);
+    this.#events.emit("talker", talker);
   }
 
-  #remove({ serial, talker, routes }: Entry): void {
-    this.#entries.delete(serial);
-    this.byId.delete(talker.id);
-    update(talker, { level: 0, hasLeft: true });
-    routes.active = [];
-    this.#setSpeaking(talker, false);
-    this.#events.emit("talkerLeft", talker);
+  loudspeakers(serial: number, ids: string[]): void {
+    const entry = this.#entries.get(serial);
+    if (!entry) return;
+    entry.routes.loudspeakers = ids;
+    this.#bind(entry);
   }
 
-  #setSpeaking(talker: Talker, speaking: boolean): void {
-    if (speaking === talker.speaking) return;
+  speaking(serial: number, speaking: boolean): void {
+    const talker = this.#entries.get(serial)?.talker;
+    if (!talker || speaking === talker.speaking) return;
     update(talker, { speaking });
     this.#events.emit("speaking", { player: talker.id, speaking, talker });
   }
 
+  audio(serial: number, samples: Float32Array): void {
+    const talker = this.#entries.get(serial)?.talker;
+    if (talker) this.#events.emit("audio", { talker, samples });
+  }
+
+  left(serial: number): void {
+    const { talker, routes } = this.#entries.get(serial) as Entry;
+    this.byId.delete(talker.id);
+    update(talker, { level: 0, hasLeft: true });
+    routes.active = [];
+    this.speaking(serial, false);
+    this.#entries.delete(serial);
+    this.#events.emit("talkerLeft", talker);
+  }
+
+  takeReports(reports: TalkerReport[]): void {
+    this.received = reports.map(({ stats }) => stats).reduce(addStats, { ...this.received, bufferDepth: 0 });
+    for (const { talker: serial, level, position, routes, stats } of reports) {
+      const entry = this.#entries.get(serial);
+      if (!entry) continue;
+      update(entry.talker, { level, position, stats: addStats({ ...entry.talker.stats, bufferDepth: 0 }, stats) });
+      entry.routes.active = routes;
+    }
+  }
+
+  clear(): void {
+    for (const serial of this.#entries.keys()) this.left(serial);
+  }
+
   #bind({ serial, talker, routes }: Entry): void {
+    const { mixer } = this.#voices;
+    if (mixer.state === "closed") return;
     const changes = routes.update((route) => this.rule?.(talker, route));
     if (changes.routes.length + changes.gone.length === 0) return;
-    this.#voices.flush();
-    this.#thread.order({ type: "bind", talker: serial, ...changes });
+    // The voip thread must not write to a queue that the mixer has not been told of.
+    mixer.flush();
+    this.#thread.bind(serial, changes.routes, changes.gone);
   }
 
   #place(serial: number, position: Vector | undefined): void {
@@ -228,7 +238,7 @@ export class Talkers {
   }
 
   readonly #sendPlaces = (): void => {
-    this.#thread.order({ type: "place", places: [...this.#places] });
+    this.#thread.place(this.#places);
     this.#places.clear();
   };
 }

@@ -1,5 +1,5 @@
 import type { EndReason } from "../wire/chunks.ts";
-import type { RelayedFrame, TalkerFrame } from "../wire/frames.ts";
+import type { RelayedFrame } from "../wire/frames.ts";
 import type { TransportModule } from "./transport.ts";
 
 /** What both ends of a link count. A frame is one packet of speech. */
@@ -77,23 +77,4 @@ export interface ConnectionCounters extends TrafficCounters {
   /** Malformed, forged or replayed. */
   droppedPackets: number;
   reconnects: number;
-}
-
-/** A client's link to a relay, which comes back by itself. All of it runs on the voip thread. */
-export interface Connection {
-  /** The id that the ticket was issued to. */
-  readonly player: string;
-  readonly state: "connecting" | "connected" | "reconnecting" | "closed";
-  /** Of the path that the present session uses. It changes with no event when the session moves to another. */
-  readonly url: string | undefined;
-  /** In seconds, smoothed. 0 until it is measured. */
-  readonly roundTrip: number;
-  /** Live totals. */
-  readonly counters: Readonly<ConnectionCounters>;
-  /** Copies the frame and sends it at once. Returns false if it was dropped. */
-  sendFrame(frame: TalkerFrame): boolean;
-  /** Sends a JSON value, reliably and in order within the session. Returns false if there is none. */
-  sendControl(message: unknown): boolean;
-  /** Says goodbye. Resolves when that has been handed to the transport. */
-  close(): Promise<void>;
 }

@@ -16,7 +16,7 @@ import {
 } from "../wire/chunks.ts";
 import { counterOf, MAX_PAYLOAD_BYTES } from "../wire/packets.ts";
 import type { TrafficCounters } from "./connection-types.ts";
-import { ControlReader, ControlWriter, type Message } from "./control-stream.ts";
+import { ControlReader, ControlWriter } from "./control-stream.ts";
 import type { PacketCipher } from "./keys.ts";
 import { Pings, tickTime } from "./timing.ts";
 import type { PacketSocket } from "./transport.ts";
@@ -51,25 +51,18 @@ export class ReplayWindow {
   }
 }
 
-/** The kinds of message in the control stream. */
-const JSON_MESSAGE = 0;
-export const SECRET_MESSAGE = 1;
-
 /** The most that an ack, a ping or a pong takes. */
 const SMALL_CHUNK_BYTES = 13;
 
 /** Nothing acks a close, so it is repeated against loss. */
 const CLOSE_REPEATS = 3;
 
-const encoder = new TextEncoder();
-const decoder = new TextDecoder("utf-8", { fatal: true });
-
 export interface SessionSettings<Frame> {
   readFrame(reader: ByteReader): Frame;
-  maxMessageBytesIn: number;
-  maxMessageBytesOut: number;
-  /** Of control messages that could not be sent yet. */
-  maxWaitingBytes: number;
+  /** In UTF-16 code units: of one control message each way, and of those that could not be sent yet. */
+  maxLengthIn: number;
+  maxLengthOut: number;
+  maxWaiting: number;
   /** Milliseconds between the pings that ride on other packets. */
   pingInterval: number;
   /** Milliseconds to wait for an ack, beyond two round trips. */
@@ -89,7 +82,7 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
   protected heardAt = tickTime();
   protected sentAt = tickTime();
   protected readonly pings = new Pings();
-  readonly #cipher: PacketCipher;
+  protected readonly cipher: PacketCipher;
   readonly #bundle = new ByteWriter(MAX_PAYLOAD_BYTES);
   readonly #seen = new ReplayWindow();
   readonly #writer = new ControlWriter();
@@ -101,17 +94,14 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
 
   constructor(socket: PacketSocket, cipher: PacketCipher, settings: SessionSettings<Frame>, counters: Counters) {
     this.socket = socket;
-    this.#cipher = cipher;
+    this.cipher = cipher;
     this.settings = settings;
     this.counters = counters;
-    this.#reader = new ControlReader(settings.maxMessageBytesIn);
+    this.#reader = new ControlReader(settings.maxLengthIn);
   }
 
-  /** Takes an authentic, fresh and well-formed packet, and passes on to `take` what it allows. */
-  protected abstract onPayload(payload: Payload<Frame>, isNewest: boolean): void;
   protected abstract onFrame(frame: Frame): void;
   protected abstract onControl(message: unknown): void;
-  protected abstract onSecret(bytes: Uint8Array): void;
   protected abstract onDropped(why: "forged" | "replayed" | "malformed"): void;
   /** The other end said goodbye, or this one failed. */
   protected abstract onEnd(close: Close, fromOtherEnd: boolean): void;
@@ -123,13 +113,19 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
 
   /** Takes a packet that `looksSealed`. */
   receive(packet: Uint8Array): void {
-    if (this.#seen.isFresh(counterOf(packet))) this.#cipher.open(packet, this.#opened);
+    if (this.#seen.isFresh(counterOf(packet))) this.cipher.open(packet, this.#opened);
     else this.onDropped("replayed");
   }
 
   /** Sends a JSON value, reliably and in order. It leaves with the next bundle, or by itself within 30 ms. */
   sendControl(message: unknown): void {
-    this.sendMessage(JSON_MESSAGE, encoder.encode(JSON.stringify(message)));
+    if (this.ended || this.failure) return;
+    this.#isControlBusy = true;
+    const json = JSON.stringify(message);
+    const { maxLengthOut, maxWaiting } = this.settings;
+    if (json.length <= maxLengthOut && this.#writer.waiting.length + json.length <= maxWaiting)
+      this.#writer.waiting += `${json}\n`;
+    else this.failure = { reason: "overflow" };
   }
 
   /** Sends the bundle now, with any control messages that wait. It costs nothing when there is neither. */
@@ -144,10 +140,10 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     if (close && !this.ended) {
       this.flush();
       const payload = writeClose(close);
-      for (let sent = 0; sent < CLOSE_REPEATS; sent++) this.#cipher.seal(this.#counter++, payload, this.#transmit);
+      for (let sent = 0; sent < CLOSE_REPEATS; sent++) this.cipher.seal(this.#counter++, payload, this.#transmit);
     }
     this.ended = true;
-    this.#cipher.settle(done);
+    this.cipher.settle(done);
   }
 
   tick(): void {
@@ -157,21 +153,14 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
       return;
     }
     if (!this.#isControlBusy) return;
-    this.#isControlBusy = this.#writer.awaitsAck || this.#writer.waitingBytes > 0 || this.#reader.unacked > 0;
+    this.#isControlBusy = this.#writer.awaitsAck || this.#writer.waiting !== "" || this.#reader.unacked > 0;
     const resent = this.#writer.awaitsAck && this.#resendOverdue();
     // Control messages and acks wait one tick for a bundle to ride on.
     if (!resent && !this.#writer.hasNew && this.#reader.unacked === 0) return;
-    if (resent || this.#waitedATick) this.#flushWithAck();
-    else this.#waitedATick = true;
-  }
-
-  protected sendMessage(kind: number, body: Uint8Array): void {
-    if (this.ended || this.failure) return;
-    this.#isControlBusy = true;
-    const { maxMessageBytesOut, maxWaitingBytes } = this.settings;
-    const fits = body.length <= maxMessageBytesOut && this.#writer.waitingBytes + body.length <= maxWaitingBytes;
-    if (fits) this.#writer.add(kind, body);
-    else this.failure = { reason: "overflow" };
+    if (resent || this.#waitedATick) {
+      this.flush();
+      if (this.#reader.unacked > 0) this.sendAck();
+    } else this.#waitedATick = true;
   }
 
   /** Gives the bundle, with room for a frame of that many bytes. */
@@ -182,9 +171,7 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
   }
 
   protected sendPing(): void {
-    this.#makeRoom(SMALL_CHUNK_BYTES);
-    writeEcho(this.#bundle, PING, this.pings.begin());
-    this.flush();
+    this.#sendEcho(PING, this.pings.begin());
   }
 
   protected sendAck(): void {
@@ -193,8 +180,8 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     this.flush();
   }
 
-  /** Control messages come before the frames of their packet, since they may introduce the talker. */
-  protected take({ ack, ping, pong, segments, frames, close }: Payload<Frame>): void {
+  /** Takes an authentic and fresh packet. Its control messages come before its frames, since they may introduce the talker. */
+  protected take({ ack, ping, pong, segments, frames, close }: Payload<Frame>, _isNewest: boolean): void {
     this.heardAt = tickTime();
     if (pong !== undefined) this.pings.answer(pong);
     if (ack) this.#writer.acknowledge(ack);
@@ -202,11 +189,8 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     for (const frame of frames) if (!this.ended) this.onFrame(frame);
     if (this.ended) return;
     if (close) this.onEnd(close, true);
-    else if (ping !== undefined) {
-      this.#makeRoom(SMALL_CHUNK_BYTES);
-      writeEcho(this.#bundle, PONG, ping);
-      this.flush();
-    } else if (this.#reader.unacked >= SEGMENT_WINDOW / 2) this.sendAck();
+    else if (ping !== undefined) this.#sendEcho(PONG, ping);
+    else if (this.#reader.unacked >= SEGMENT_WINDOW / 2) this.sendAck();
     else if (ack && this.#writer.hasNew) this.flush();
   }
 
@@ -216,30 +200,23 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     else if (!this.#seen.accept(counter)) this.onDropped("replayed");
     else {
       const payload = readPayload(bytes, this.settings.readFrame);
-      if (payload) this.onPayload(payload, counter === this.#seen.highest);
+      if (payload) this.take(payload, counter === this.#seen.highest);
       else this.onDropped("malformed");
     }
   };
+
+  #sendEcho(kind: typeof PING | typeof PONG, id: number): void {
+    this.#makeRoom(SMALL_CHUNK_BYTES);
+    writeEcho(this.#bundle, kind, id);
+    this.flush();
+  }
 
   #takeSegment(segment: Segment): void {
     if (this.ended || this.failure) return;
     this.#isControlBusy = true;
     const messages = this.#reader.add(segment);
-    if (!messages?.every((message) => this.ended || this.#takeMessage(message))) this.failure = { reason: "overflow" };
-  }
-
-  /** Returns false for one that cannot be read. */
-  #takeMessage({ kind, body }: Message): boolean {
-    if (kind === SECRET_MESSAGE) this.onSecret(body);
-    if (kind !== JSON_MESSAGE) return kind === SECRET_MESSAGE;
-    let message: unknown;
-    try {
-      message = JSON.parse(decoder.decode(body));
-    } catch {
-      return false;
-    }
-    this.onControl(message);
-    return true;
+    if (!messages) this.failure = { reason: "overflow" };
+    else for (const message of messages) if (!this.ended) this.onControl(message);
   }
 
   /** Returns whether it put any segment in the bundle. */
@@ -257,11 +234,6 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     writeSegment(this.#bundle, segment);
   }
 
-  #flushWithAck(): void {
-    this.flush();
-    if (this.#reader.unacked > 0) this.sendAck();
-  }
-
   #makeRoom(bytes: number): void {
     if (this.#bundle.length + bytes > MAX_PAYLOAD_BYTES) this.#sendBundle();
   }
@@ -277,7 +249,7 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     const payload = bundle.written();
     bundle.length = 0;
     this.#waitedATick = false;
-    this.#cipher.seal(this.#counter++, payload, this.#transmit);
+    this.cipher.seal(this.#counter++, payload, this.#transmit);
   }
 
   readonly #transmit = (packet: Uint8Array): void => {

@@ -1,5 +1,5 @@
-import { smoothstep } from "../../platform/addon.ts";
-import type { CaptureNews, HubOrder } from "./capture.ts";
+import { type PipeEnd, type QueueWriterHandle, smoothstep } from "../../platform/addon.ts";
+import type { Tell } from "./capture.ts";
 import { type Outlet, ReaderOutlet, SourceOutlet } from "./outlets.ts";
 import { CHUNK_SECONDS, NO_STATS } from "./types.ts";
 
@@ -47,7 +47,7 @@ const SWEEP_INTERVAL = 50;
 
 /** Capture thread. Applies the gain to a device's audio, measures it, and hands it to every reader and source. */
 export class Hub {
-  readonly #tell: (news: CaptureNews) => void;
+  readonly #tell: Tell;
   readonly #outlets = new Map<number, Outlet>();
   readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_INTERVAL);
   readonly #gain = new Gain();
@@ -60,25 +60,26 @@ export class Hub {
   #energy = 0;
   #peak = 0;
 
-  constructor(tell: (news: CaptureNews) => void) {
+  constructor(tell: Tell) {
     this.#tell = tell;
   }
 
-  obey(order: HubOrder): void {
-    switch (order.type) {
-      case "gain":
-        this.#gain.moveTo(order.gain);
-        break;
-      case "reader":
-        this.#add(order.id, new ReaderOutlet(order.end, order.maxSeconds, this.#counts));
-        break;
-      case "source":
-        this.#add(order.id, new SourceOutlet(order.writer));
-        break;
-      case "remove":
-        this.#outlets.get(order.id)?.close();
-        this.#outlets.delete(order.id);
-    }
+  setGain(gain: number): void {
+    this.#gain.moveTo(gain);
+  }
+
+  /** Readers and sources share one series of ids. */
+  addReader(id: number, end: PipeEnd, maxSeconds: number): void {
+    this.#add(id, new ReaderOutlet(end, maxSeconds, this.#counts));
+  }
+
+  addSource(id: number, writer: QueueWriterHandle): void {
+    this.#add(id, new SourceOutlet(writer));
+  }
+
+  remove(id: number): void {
+    this.#outlets.get(id)?.close();
+    this.#outlets.delete(id);
   }
 
   /** A device has opened. */

@@ -6,8 +6,10 @@ import {
   schema as s,
   TuttiError,
 } from "../../platform/addon.ts";
+import type { Remote } from "../channel.ts";
 import { WarningEmitter } from "../events.ts";
-import { type Capture, type CaptureNews, type CaptureSettings, closedEarly, type StartCapture } from "./capture.ts";
+import { type CaptureNews, closedEarly, type Tell } from "./capture.ts";
+import type { Hub } from "./hub.ts";
 import {
   type MicrophoneOptions,
   type MicrophoneQueueOptions,
@@ -33,6 +35,21 @@ export interface RemoteMicrophoneReader {
   close(): void;
 }
 
+/** @internal The game thread's end of a capture thread, from a microphone's first reader to its last. */
+export interface Capture {
+  /** Whether its pipes can use shared memory. */
+  readonly sharesMemory: boolean;
+  readonly hub: Remote<Hub>;
+  /** Opens a device, or the default, in place of the present one. */
+  use(device: string | undefined): Promise<void>;
+  /** Switches a browser's own echo cancellation, unless `browserProcessing` has. */
+  cancelEcho?(isOn: boolean): void;
+  /** Resolves once the device is free. */
+  close(): Promise<unknown>;
+}
+
+type StartCapture = (options: MicrophoneOptions, tell: Tell) => Capture;
+
 /** The time from a first reader to the last. */
 interface Use {
   readonly capture: Capture;
@@ -46,11 +63,9 @@ const RING_WORDS = { forth: 2 ** 14, back: 2 ** 8 };
 /** One capture stream, shared by its readers. The device opens with the first of them and closes with the last. */
 export class Microphone {
   readonly #startCapture: StartCapture;
-  readonly #settings: CaptureSettings;
+  readonly #options: s.Parsed<typeof microphoneOptions>;
   readonly #events = new WarningEmitter<MicrophoneEvents>("microphone", ["device", "state", "warning"]);
   readonly #stats = { ...NO_STATS };
-  #wanted: string | undefined;
-  #gain: number;
   #use: Use | undefined;
   #freed: Promise<unknown> = Promise.resolve();
   #nextId = 0;
@@ -62,11 +77,8 @@ export class Microphone {
 
   /** @internal */
   constructor(startCapture: StartCapture, options: MicrophoneOptions) {
-    const { device, gain, backend, browserProcessing } = s.parse("createMicrophone", microphoneOptions, options);
+    this.#options = s.parse("createMicrophone", microphoneOptions, options);
     this.#startCapture = startCapture;
-    this.#wanted = device;
-    this.#gain = gain;
-    this.#settings = { backend, browserProcessing };
   }
 
   get state(): MicrophoneState {
@@ -80,12 +92,12 @@ export class Microphone {
 
   /** Linear, from 0 to 100, for every reader. A change ramps. */
   get gain(): number {
-    return this.#gain;
+    return this.#options.gain;
   }
 
   set gain(gain: number) {
-    this.#gain = s.check("gain", microphoneOptions.entries.gain.wrapped, gain);
-    this.#use?.capture.order({ type: "gain", gain });
+    this.#options.gain = s.check("gain", microphoneOptions.entries.gain.wrapped, gain);
+    this.#use?.capture.hub.setGain(gain);
   }
 
   /** The RMS of the last 50 ms, after the gain. It is 0 while no device is open. */
@@ -109,7 +121,7 @@ export class Microphone {
 
   /** Chooses a device, or with `undefined` the default. While it is open, its readers move over. */
   async setDevice(device: string | undefined): Promise<void> {
-    this.#wanted = s.check("device", microphoneOptions.entries.device, device);
+    this.#options.device = s.check("device", microphoneOptions.entries.device, device);
     const use = this.#use;
     if (!use) return;
     try {
@@ -124,7 +136,7 @@ export class Microphone {
   /** Makes a reader on this thread. Rejects with `"permission-denied"` or `"device-failed"`. */
   async createReader(options: MicrophoneReaderOptions = {}): Promise<MicrophoneReader> {
     const { handle, close } = await this.createRemoteReader(options);
-    const reader = new MicrophoneReader(handle, (message) => this.#events.warn({ code: "callback-failed", message }));
+    const reader = new MicrophoneReader(handle, (message) => this.#events.warn("callback-failed", message));
     void reader.ended.then(close);
     return reader;
   }
@@ -135,7 +147,7 @@ export class Microphone {
     const id = this.#nextId++;
     const capture = await this.#join(id);
     const [end, { port, ...rings }] = createPipeEnds(capture.sharesMemory ? RING_WORDS : undefined);
-    capture.order({ type: "reader", id, end, maxSeconds }, [end.port]);
+    capture.hub.addReader(id, end, maxSeconds);
     return { handle: { port: port as unknown as MessagePort, rings }, close: () => this.#leave(id) };
   }
 
@@ -148,8 +160,7 @@ export class Microphone {
     try {
       const capture = await this.#join(id);
       if (mixer.state === "closed") throw new TuttiError("closed", "The mixer closed while the microphone was opening");
-      const writer = queue.transferWriter();
-      capture.order({ type: "source", id, writer }, [writer.port]);
+      capture.hub.addSource(id, queue.transferWriter());
       return queue;
     } catch (thrown) {
       this.#leave(id);
@@ -191,18 +202,18 @@ export class Microphone {
   #leave(id: number): void {
     const use = this.#use;
     if (!use?.readers.delete(id)) return;
-    if (use.readers.size > 0) use.capture.order({ type: "remove", id });
+    if (use.readers.size > 0) use.capture.hub.remove(id);
     else void this.close();
   }
 
   #open(): Use {
-    const capture = this.#startCapture(this.#settings, (news) => {
+    const capture = this.#startCapture(this.#options, (news) => {
       if (capture === this.#use?.capture) this.#takeNews(news);
     });
-    capture.order({ type: "gain", gain: this.#gain });
+    capture.hub.setGain(this.#options.gain);
     capture.cancelEcho?.(this.#cancelsEcho);
     // Some devices open only once at a time.
-    const opened = this.#freed.then(() => capture.use(this.#wanted));
+    const opened = this.#freed.then(() => capture.use(this.#options.device));
     const use = { capture, opened, readers: new Set<number>() };
     this.#use = use;
     this.#enter("opening");
@@ -227,11 +238,11 @@ export class Microphone {
         this.#enter(news.state);
         break;
       case "warning":
-        this.#events.warn(news.warning);
+        this.#events.warn(news.warning.code, news.warning.message);
         break;
       case "crashed":
         void this.close();
-        this.#events.warn({ code: "device-lost", message: `The microphone's thread has ended: ${news.reason}` });
+        this.#events.warn("device-lost", `The microphone's thread has ended: ${news.reason}`);
     }
   }
 

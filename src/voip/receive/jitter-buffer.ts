@@ -1,4 +1,4 @@
-import type { DecoderSource, VoiceDecoder } from "../codec/decoder.ts";
+import type { VoiceDecoder } from "../codec/decoder.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { packetFrames } from "../codec/packet.ts";
 import { DelayTarget } from "./delay-target.ts";
@@ -60,8 +60,10 @@ const CAPACITY = 2000 * MS;
  * arrive, and while it is `active`, read at the pace of the output, in pieces of any size.
  */
 export class JitterBuffer<Tag = undefined> {
-  readonly #counters = noCounts();
-  readonly #decoders: DecoderSource;
+  /** That of the packet last read from. While a talk spurt waits to start, that of its first packet. */
+  tag: Tag | undefined;
+  readonly counters: JitterCounters;
+  readonly #createDecoder: () => Promise<VoiceDecoder>;
   readonly #clock: () => number;
   readonly #timeline = new Timeline<Tag>();
   readonly #queue = new PacketQueue<Tag>();
@@ -69,31 +71,23 @@ export class JitterBuffer<Tag = undefined> {
   readonly #pace = new ReadPace();
   readonly #playout: Playout<Tag>;
   #decoder: VoiceDecoder | undefined;
-  #tag: Tag | undefined;
+  #hasAskedForDecoder = false;
   #droppedAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
   /** `clock` gives seconds from any origin, and never goes back. Packets wait `leastDepth` seconds even on a perfect network. */
-  constructor(decoders: DecoderSource, clock: () => number, leastDepth = 0) {
+  constructor(createDecoder: () => Promise<VoiceDecoder>, clock: () => number, leastDepth = 0, counters = noCounts()) {
+    this.counters = counters;
     this.#target = new DelayTarget(leastDepth * VOIP_RATE);
-    this.#playout = new Playout(this.#queue, this.#target, this.#counters);
-    this.#decoders = decoders;
+    this.#playout = new Playout(this.#queue, this.#target, counters);
+    this.#createDecoder = createDecoder;
     this.#clock = clock;
-  }
-
-  get counters(): Readonly<JitterCounters> {
-    return this.#counters;
   }
 
   /** True from a packet's arrival until the audio has faded out. At other times a read gives only silence. */
   get active(): boolean {
     const { sounding, buffer } = this.#playout;
     return !this.#closed && (sounding || buffer.unread > 0 || this.#queue.frames > 0);
-  }
-
-  /** That of the packet last read from. While a talk spurt waits to start, that of its first packet. */
-  get tag(): Tag | undefined {
-    return this.#tag;
   }
 
   /** The seconds of audio that are waiting. */
@@ -105,30 +99,30 @@ export class JitterBuffer<Tag = undefined> {
   /** No packet makes it throw. */
   push(packet: ReceivedPacket<Tag>): void {
     if (this.#closed) return;
-    this.#counters.packets++;
+    this.counters.packets++;
     const frames = packetFrames(packet.opus);
     if (frames === 0 || !Number.isInteger(packet.sequence) || !Number.isInteger(packet.position)) {
-      this.#counters.invalidPackets++;
+      this.counters.invalidPackets++;
       return;
     }
+    if (!this.#hasAskedForDecoder) void this.#openDecoder();
     const now = this.#clock() * VOIP_RATE;
     const placed = this.#timeline.place(packet, frames, now);
     const wasActive = this.active;
     this.#target.noteArrival(placed);
     if (this.#playout.hasPassed(placed) || !this.#queue.insert(placed)) {
-      this.#counters.latePackets++;
+      this.counters.latePackets++;
       return;
     }
     if (!wasActive) {
       this.#pace.restart(now);
-      this.#tag = packet.tag;
+      this.tag = packet.tag;
     }
     while (this.#queue.frames > CAPACITY) this.#playout.skip(now);
   }
 
   /** Fills all of `output`. */
   read(output: Float32Array): void {
-    if (this.active) this.#decoder ??= this.#decoders.take();
     const playout = this.#playout;
     const now = this.#clock() * VOIP_RATE;
     const time = this.#pace.note(now, output.length);
@@ -141,9 +135,9 @@ export class JitterBuffer<Tag = undefined> {
       const frames = playout.buffer.read(output, filled);
       filled += frames;
       if (!playout.source) continue;
-      this.#tag = playout.source.tag;
-      this.#counters.playedFrames += frames;
-      this.#counters.waitedSeconds += (frames * (now - playout.source.arrival)) / VOIP_RATE;
+      this.tag = playout.source.tag;
+      this.counters.playedFrames += frames;
+      this.counters.waitedSeconds += (frames * (now - playout.source.arrival)) / VOIP_RATE;
     }
     output.fill(0, filled);
   }
@@ -153,6 +147,18 @@ export class JitterBuffer<Tag = undefined> {
     this.#closed = true;
     this.#decoder?.free();
     this.#decoder = undefined;
+  }
+
+  /** A talker who is never heard costs no decoder. */
+  async #openDecoder(): Promise<void> {
+    this.#hasAskedForDecoder = true;
+    try {
+      this.#decoder = await this.#createDecoder();
+      if (this.#closed) this.close();
+    } catch {
+      // Only a lack of memory fails here, and the next packet tries again.
+      this.#hasAskedForDecoder = false;
+    }
   }
 
   #dropStale(now: number, time: number): void {

@@ -1,10 +1,11 @@
-import { MessageChannel, type MessagePort, type Worker } from "node:worker_threads";
-import { messageOf, TuttiError, unpackError } from "../../platform/addon.ts";
-import { endOf, startWorker } from "../../platform/node/addon.ts";
-import { stopBeforeExit } from "../link/node/exit.ts";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { TuttiError } from "../../platform/addon.ts";
+import type { Remote } from "../channel.ts";
+import { type NodeThread, startThread, stopBeforeExit } from "../node-threads.ts";
 import { RelayHandle } from "./handle.ts";
-import type { WorkerAnswer, WorkerOrder } from "./messages.ts";
+import type { Command, Report } from "./messages.ts";
 import { parseRelayOptions, type RelayOptions, type TalkerFilter } from "./options.ts";
+import type { RelayThread } from "./threads/relay.ts";
 import type { Relay } from "./types.ts";
 
 /** How long a transport gets to close, in milliseconds. */
@@ -18,53 +19,49 @@ const HEAP = { maxYoungGenerationSizeMb: 6 };
 
 /** A relay in a worker of this process. */
 export class EmbeddedRelay extends RelayHandle {
-  readonly #worker: Worker;
-  readonly #stopped: Promise<TuttiError>;
+  readonly #thread: NodeThread;
+  readonly #remote: Remote<RelayThread>;
 
   static async start(options: RelayOptions): Promise<EmbeddedRelay> {
-    const entry = "voip/relay/threads/relay.js";
-    const relay = new EmbeddedRelay(startWorker(entry, "tutti-relay", parseRelayOptions(options), [], HEAP));
+    const thread = startThread("voip/relay/threads/relay.js", "tutti-relay", parseRelayOptions(options), HEAP);
+    const relay = new EmbeddedRelay(thread);
+    const failure = thread.ended.then(
+      (cause) => new TuttiError("connection-failed", `the relay's thread ${cause ? `failed: ${cause}` : "stopped"}`),
+    );
+    void failure.then((error) => thread.channel.close(error));
     try {
-      await new Promise<void>((resolve, reject) => {
-        relay.#worker.on("message", (answer: WorkerAnswer) => {
-          if (Array.isArray(answer)) resolve(relay.receive(answer));
-          else reject(unpackError(answer));
-        });
-        relay.#stopped.then(reject);
-      });
+      await thread.channel.remote<{ start(): void }>("loader").ask.start();
     } catch (error) {
-      await relay.#worker.terminate();
+      await thread.worker.terminate();
       await relay.close();
       throw error;
     }
-    relay.#stopped.then((error) => relay.end(error));
+    void failure.then((error) => relay.end(error));
     return relay;
   }
 
-  private constructor(worker: Worker) {
+  private constructor(thread: NodeThread) {
     super();
-    this.#worker = worker;
-    stopBeforeExit(worker);
-    this.#stopped = endOf(worker).then(
-      () => new TuttiError("connection-failed", "the relay's thread stopped"),
-      (cause) => new TuttiError("connection-failed", `the relay's thread failed: ${messageOf(cause)}`, { cause }),
-    );
+    this.#thread = thread;
+    this.#remote = thread.channel.remote("relay");
+    thread.channel.serve("game", { receive: (reports: Report[]) => this.receive(reports) });
+    stopBeforeExit(thread.worker);
   }
 
   feed(filter: TalkerFilter): { port: MessagePort } {
     const { port1, port2 } = new MessageChannel();
-    this.send({ type: "feed", port: port1, filter }, [port1]);
+    this.#remote.feed({ port: port1 }, filter);
     return { port: port2 };
   }
 
-  protected send(order: WorkerOrder, ports: MessagePort[] = []): void {
-    this.#worker.postMessage(order, ports);
+  protected send(commands: Command[]): void {
+    this.#remote.commandsStage(commands);
   }
 
   protected async disconnect(): Promise<void> {
-    this.send({ type: "close" });
-    const timer = setTimeout(() => this.#worker.terminate(), CLOSE_TIMEOUT);
-    await this.#stopped;
+    this.#remote.close();
+    const timer = setTimeout(() => this.#thread.worker.terminate(), CLOSE_TIMEOUT);
+    await this.#thread.ended;
     clearTimeout(timer);
   }
 }

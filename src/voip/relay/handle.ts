@@ -1,28 +1,13 @@
 import { resolve } from "node:path";
-import {
-  callGuarded,
-  EventEmitter,
-  messageOf,
-  Requests,
-  schema as s,
-  TuttiError,
-  type Vector,
-} from "../../platform/addon.ts";
+import { callGuarded, messageOf, Requests, schema as s, TuttiError, type Vector } from "../../platform/addon.ts";
+import { WarningEmitter } from "../events.ts";
 import { type Command, type EventReport, PLAYER_EVENTS, PresentPlayers, type Reply, type Report } from "./messages.ts";
 import { type TalkerFilter, type TicketOptions, talkerFilter, ticketOptions } from "./options.ts";
 import type { FeedAddress } from "./recording/feed.ts";
 import { Recorder, type Running } from "./recording/recorder.ts";
 import { type PlayerSettings, parseSettings, shortName } from "./settings.ts";
 import { type RelayStats, StallMeter } from "./stats.ts";
-import type {
-  PlayerStatus,
-  Relay,
-  RelayAudio,
-  RelayEvents,
-  RelayListening,
-  RelayRecording,
-  RelayWarningCode,
-} from "./types.ts";
+import type { PlayerStatus, Relay, RelayAudio, RelayEvents, RelayListening, RelayRecording } from "./types.ts";
 
 /** Three numbers that are no place, as physics gives when it goes wrong. Anything else is a mistake, and throws. */
 function isGlitch(position: Vector | null | undefined): boolean {
@@ -45,17 +30,13 @@ export abstract class RelayHandle implements Relay {
   });
   readonly presence = new PresentPlayers();
   protected readonly requests = new Requests<Reply>();
-  readonly #events = new EventEmitter<RelayEvents>([...PLAYER_EVENTS, "warning", "error"], (name, thrown) => {
-    if (name === "warning") console.warn(thrown);
-    else this.warn("callback-failed", `a "${name}" listener threw: ${messageOf(thrown)}`);
-  });
+  protected readonly events = new WarningEmitter<RelayEvents>("relay", [...PLAYER_EVENTS, "warning", "error"]);
   readonly #meter = new StallMeter();
   readonly #watch = this.#meter.watch();
   /** Those who have a position. A first one decides whether they are heard at all, so it is no mere move. */
   readonly #placed = new Set<string>();
   /** The updates since the calling code last yielded. An `admit` that follows them takes them for its own. */
   readonly #justUpdated = new Map<string, PlayerSettings>();
-  readonly #warned = new Set<RelayWarningCode>();
   /** Only moves wait here, since a game makes hundreds a tick and each message wakes the relay. */
   #commands: Command[] = [];
   #recorder: Recorder | undefined;
@@ -127,12 +108,12 @@ export abstract class RelayHandle implements Relay {
   async listen(delegate: (audio: RelayAudio) => void, filter: TalkerFilter = {}): Promise<RelayListening> {
     s.check("delegate", s.callback(), delegate);
     const report = (thrown: unknown): void =>
-      this.warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
+      this.events.warn("callback-failed", `the delegate given to listen threw: ${messageOf(thrown)}`);
     return this.#startRecorder((audio) => callGuarded(() => delegate(audio), report), filter);
   }
 
   on<Name extends keyof RelayEvents>(name: Name, listener: (event: RelayEvents[Name]) => void): () => void {
-    return this.#events.on(name, listener);
+    return this.events.on(name, listener);
   }
 
   close(): Promise<void> {
@@ -158,16 +139,12 @@ export abstract class RelayHandle implements Relay {
     }
   }
 
-  protected warn(code: RelayWarningCode, message: string): void {
-    if (!this.#events.emit("warning", { code, message })) console.warn(`tutti: ${message}`);
-  }
-
   async #windDown(error: TuttiError | undefined): Promise<void> {
     this.#watch.stop();
     await this.#recorder?.close();
     await this.disconnect();
     this.requests.close(error ?? closedError());
-    if (error && !this.#events.emit("error", error)) console.error(error);
+    if (error && !this.events.emit("error", error)) console.error(error);
     this.#markEnded();
   }
 
@@ -198,24 +175,26 @@ export abstract class RelayHandle implements Relay {
     const lost = isGlitch(settings?.position);
     const strayed = Array.isArray(settings?.loudspeakers) && settings.loudspeakers.some((l) => isGlitch(l?.position));
     if (!lost && !strayed) return settings;
-    this.#warnOnce("bad-value", `a position for ${JSON.stringify(player)} is not finite, so the last one is kept`);
+    const message = `a position for ${JSON.stringify(player)} is not finite, so the last one is kept`;
+    this.events.warnOnce("bad-value", message, "position");
     return { ...settings, ...(lost && { position: undefined }), ...(strayed && { loudspeakers: undefined }) };
   }
 
   #settle(reply: Reply): void {
     const { id, error } = reply;
     if (!error) this.requests.resolve(id ?? 0, reply);
-    else if (id === undefined) this.warn("command-failed", error.message);
+    else if (id === undefined) this.events.warn("command-failed", error.message);
     else this.requests.reject(id, error.code ? new TuttiError(error.code, error.message) : new Error(error.message));
   }
 
   #announce(report: EventReport): void {
     this.presence.apply(report);
     const { type, ...event } = report;
-    if (report.type === "warning") this.warn(report.code, report.message);
-    else if (!this.#events.emit(type, event) && report.type === "waiting") {
+    if (report.type === "warning") this.events.warn(report.code, report.message);
+    else if (!this.events.emit(type, event) && report.type === "waiting") {
       const whom = `${JSON.stringify(report.player)} is back after a restart, and is kept out until it is admitted again`;
-      this.#warnOnce("admission-needed", `${whom}: call admit with the player's settings on the "waiting" event`);
+      const message = `${whom}: call admit with the player's settings on the "waiting" event`;
+      this.events.warnOnce("admission-needed", message, "admission");
     }
   }
 
@@ -223,12 +202,7 @@ export abstract class RelayHandle implements Relay {
     const checked = s.check("filter", talkerFilter, filter);
     if (this.#closing) throw closedError();
     this.flush();
-    this.#recorder ??= new Recorder((message) => this.warn("recording-failed", message));
+    this.#recorder ??= new Recorder((message) => this.events.warn("recording-failed", message));
     return this.#recorder.start(this.feed(checked), target);
-  }
-
-  #warnOnce(code: RelayWarningCode, message: string): void {
-    if (!this.#warned.has(code)) this.warn(code, message);
-    this.#warned.add(code);
   }
 }

@@ -1,8 +1,7 @@
 // What a game and a relay say to each other, in batches. It is all JSON, so a worker's port and a socket carry the same.
 
-import type { MessagePort } from "node:worker_threads";
 import type { PackedError } from "../../platform/addon.ts";
-import type { TalkerFilter, TicketOptions } from "./options.ts";
+import type { TicketOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
 import type { RelayEvents } from "./types.ts";
 
@@ -48,14 +47,16 @@ export type EventReport = { [Name in EventName]: { type: Name } & RelayEvents[Na
 
 export type Report = Hello | Reply | EventReport;
 
-/** Turns a reading of this thread's `performance.now()` into seconds since 1970. */
-export const wallTime = (now: number): number => (performance.timeOrigin + now) / 1000;
+/** In seconds since 1970, by a clock that never goes back. */
+export const wallTime = (): number => (performance.timeOrigin + performance.now()) / 1000;
 
-/** From the game's thread to the relay's. */
-export type WorkerOrder = Command[] | { type: "feed"; port: MessagePort; filter: TalkerFilter } | { type: "close" };
-
-/** From the relay's thread to the game's. An error is the only message of a relay that could not start. */
-export type WorkerAnswer = Report[] | PackedError;
+/** Gathers the reports of one task, to send them together. */
+export function batched(send: (reports: Report[]) => void): (report: Report) => void {
+  const reports: Report[] = [];
+  return (report) => {
+    if (reports.push(report) === 1) queueMicrotask(() => send(reports.splice(0)));
+  };
+}
 
 /** Who is present and who is speaking, by the reports so far. */
 export class PresentPlayers {

@@ -1,5 +1,5 @@
-import { VoiceEncoder } from "../codec/encoder.ts";
-import { type OpusLibrary, VOIP_RATE } from "../codec/library.ts";
+import type { VoiceEncoder } from "../codec/encoder.ts";
+import { VOIP_RATE } from "../codec/library.ts";
 import { blocksIn, powerOf } from "./blocks.ts";
 import { Gate } from "./gate.ts";
 import { Intake } from "./intake.ts";
@@ -41,16 +41,10 @@ export class Sender {
   /** That of the last chunk, and what all the chunks in the unfinished block allow. Missing while nothing is captured. */
   #intents: { chunk: Intent; block: Intent } | undefined;
   #level = 0;
+  #isPrepared = false;
   #isClosed = false;
 
-  /** Resolves when the libraries that `settings` need have loaded or warned, so that the first words are processed. */
-  static async open(opus: OpusLibrary, settings: SpeakSettings, host: SenderHost): Promise<Sender> {
-    const sender = new Sender(await VoiceEncoder.create(opus), settings, host);
-    await sender.configure(settings);
-    return sender;
-  }
-
-  private constructor(encoder: VoiceEncoder, settings: SpeakSettings, host: SenderHost) {
+  constructor(encoder: VoiceEncoder, settings: SpeakSettings, host: SenderHost) {
     this.#host = host;
     this.#processing = new Processing(host.libraries, (message) => host.onWarning(message));
     this.#gate = new Gate(settings);
@@ -58,6 +52,7 @@ export class Sender {
       host.onPacket({ ...packet, amplitude: this.#gate.fedLevel ?? packet.amplitude });
     });
     this.#spurts = new Spurts(this.#packetizer);
+    void this.configure(settings);
   }
 
   /** The smoothed RMS level of the processed audio from 0 to 1, whether or not it is sent; or the level that is fed. */
@@ -74,6 +69,12 @@ export class Sender {
     return this.#intents ? this.#gate.audience : this.#gate.settings;
   }
 
+  /** Loads the speech libraries, which a player who only listens never needs. Resolves when they run, or have warned. */
+  prepare(): Promise<void> {
+    this.#isPrepared = true;
+    return this.configure(this.#gate.settings);
+  }
+
   /** Resolves when the steps that are on run, or have warned. When and to whom to send comes with the audio instead. */
   async configure(settings: SpeakSettings): Promise<void> {
     if (this.#isClosed) return;
@@ -81,7 +82,7 @@ export class Sender {
     this.#spurts.preRollBlocks = blocksIn(settings.preRoll);
     this.#packetizer.configure(settings.opus);
     this.#reportSpeaking();
-    await this.#processing.configure(settings);
+    if (this.#isPrepared) await this.#processing.configure(settings);
   }
 
   /** A level from 0 to 1 that stands in for the microphone's until `undefined` is fed. */

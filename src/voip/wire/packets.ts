@@ -16,9 +16,9 @@ export const MAX_FRAME_NUMBERS = 16;
 /** In UTF-16 code units. A player's id travels inside the handshake's packet. */
 export const MAX_PLAYER_ID_LENGTH = 128;
 
-/** Of one control message, as JSON in UTF-8. */
-export const MAX_CONTROL_BYTES_TO_CLIENT = 1 << 20;
-export const MAX_CONTROL_BYTES_TO_RELAY = 1 << 14;
+/** Of one control message as JSON, in UTF-16 code units. */
+export const MAX_CONTROL_LENGTH_TO_CLIENT = 1 << 20;
+export const MAX_CONTROL_LENGTH_TO_RELAY = 1 << 14;
 
 /** In UTF-16 code units. What the game says with a kick travels in one packet, and more is cut off. */
 export const MAX_DETAIL_LENGTH = 400;
@@ -38,7 +38,8 @@ export const TAG_BYTES = 16;
 export const KEY_BYTES = 32;
 /** An uncompressed point of P-256. */
 const PUBLIC_KEY_BYTES = 65;
-export const MAX_TOKEN_BYTES = 400;
+/** Room for the longest id as JSON. */
+export const MAX_TOKEN_BYTES = 1000;
 
 /** More than a challenge takes, so that the relay never answers a stranger with more than it was sent. */
 export const HELLO_BYTES = 128;
@@ -48,125 +49,77 @@ export const SEALED_HEADER_BYTES = 1 + COUNTER_BYTES;
 const SEALED_OVERHEAD_BYTES = SEALED_HEADER_BYTES + TAG_BYTES;
 export const MAX_PAYLOAD_BYTES = MAX_PACKET_BYTES - SEALED_OVERHEAD_BYTES;
 
+/** The fields of each handshake packet after its type, version and nonce. A number is a count of bytes. */
+const LAYOUTS = {
+  [HELLO]: { padding: "rest" },
+  [CHALLENGE]: { cookie: COOKIE_BYTES, relayKey: PUBLIC_KEY_BYTES },
+  [REQUEST]: {
+    cookie: COOKIE_BYTES,
+    clientKey: PUBLIC_KEY_BYTES,
+    /** Rises with each request of one client, so that none can be used twice. */
+    attempt: "varint",
+    token: "block",
+    /** That the client has the token's key. Both proofs cover all that comes before this one. */
+    tokenProof: PROOF_BYTES,
+    /** That it has the private half of `clientKey`. */
+    keyProof: PROOF_BYTES,
+  },
+  /** `sealed` is a packet with the reason. It is empty if the relay could not read the token, and so shares no key. */
+  [REFUSAL]: { salt: NONCE_BYTES, sealed: "rest" },
+  /** Asks for the path that it came by to be added to the session whose request had `session` as its key proof. */
+  [MOVE]: { cookie: COOKIE_BYTES, session: PROOF_BYTES, proof: PROOF_BYTES },
+} as const;
+
+type Layouts = typeof LAYOUTS;
+
+export type Fields<Type extends keyof Layouts> = {
+  [Name in keyof Layouts[Type]]: Layouts[Type][Name] extends "varint" ? number : Uint8Array;
+};
+
+export type Challenge = Fields<typeof CHALLENGE>;
+export type Refusal = Fields<typeof REFUSAL>;
+
 /** How every handshake packet begins, in every version. The nonce is the client's, new for each path. */
 export interface Opening {
-  type: number;
   version: number;
   nonce: Uint8Array;
 }
 
-export interface Challenge {
-  cookie: Uint8Array;
-  relayKey: Uint8Array;
-}
-
-export interface RequestBody {
-  nonce: Uint8Array;
-  cookie: Uint8Array;
-  clientKey: Uint8Array;
-  /** Rises with each request of one client, so that none can be used twice. */
-  attempt: number;
-  token: Uint8Array;
-}
-
-export interface Request extends RequestBody {
-  /** The bytes that the proofs cover. */
-  body: Uint8Array;
-  /** That the client has the token's key. */
-  tokenProof: Uint8Array;
-  /** That it has the private half of `clientKey`. */
-  keyProof: Uint8Array;
-}
-
-/** Asks a relay to add the path that it came by to a session. */
-export interface Move {
-  nonce: Uint8Array;
-  cookie: Uint8Array;
-  /** The key proof of the request that opened the session. */
-  session: Uint8Array;
-  /** The bytes that the proof covers. */
-  body: Uint8Array;
-  proof: Uint8Array;
-}
-
-export interface Refusal {
-  salt: Uint8Array;
-  /** A sealed packet with the reason. It is empty if the relay could not read the token, and so shares no key. */
-  sealed: Uint8Array;
-}
-
-/** Writes an opening, and the fields after it. */
-function begin(type: number, ...fields: Uint8Array[]): ByteWriter {
+/** Without its proofs, it gives the bytes that those cover. */
+export function writeHandshake<Type extends keyof Layouts>(
+  type: Type,
+  nonce: Uint8Array,
+  fields: Partial<Fields<Type>>,
+): Uint8Array {
   const writer = new ByteWriter(MAX_PACKET_BYTES);
-  writer.byte(type);
-  writer.byte(PROTOCOL_VERSION);
-  for (const field of fields) writer.raw(field);
-  return writer;
-}
-
-function parse<T>(packet: Uint8Array, readRest: (reader: ByteReader) => T): (Opening & T) | undefined {
-  const reader = new ByteReader(packet);
-  const parsed = { type: reader.byte(), version: reader.byte(), nonce: reader.raw(NONCE_BYTES), ...readRest(reader) };
-  return reader.complete ? parsed : undefined;
-}
-
-export function readOpening(packet: Uint8Array): Opening | undefined {
-  return parse(packet, (reader) => ({ rest: reader.raw(reader.remaining) }));
-}
-
-export function writeHello(nonce: Uint8Array): Uint8Array {
-  return begin(HELLO, nonce).bytes.subarray(0, HELLO_BYTES);
-}
-
-export function writeChallenge(nonce: Uint8Array, { cookie, relayKey }: Challenge): Uint8Array {
-  return begin(CHALLENGE, nonce, cookie, relayKey).written();
-}
-
-export function readChallenge(packet: Uint8Array): Challenge | undefined {
-  return parse(packet, (reader) => ({ cookie: reader.raw(COOKIE_BYTES), relayKey: reader.raw(PUBLIC_KEY_BYTES) }));
-}
-
-/** A request is this and the two proofs. */
-export function writeRequestBody({ nonce, cookie, clientKey, attempt, token }: RequestBody): Uint8Array {
-  const writer = begin(REQUEST, nonce, cookie, clientKey);
-  writer.varint(attempt);
-  writer.block(token);
+  writer.raw(Uint8Array.of(type, PROTOCOL_VERSION, ...nonce));
+  for (const [name, kind] of Object.entries(LAYOUTS[type])) {
+    const value: number | Uint8Array | undefined = Object(fields)[name];
+    if (typeof value === "number") writer.varint(value);
+    else if (value) writer[kind === "block" ? "block" : "raw"](value);
+  }
   return writer.written();
 }
 
-export function readRequest(packet: Uint8Array): (Opening & Request) | undefined {
-  return parse(packet, (reader) => ({
-    cookie: reader.raw(COOKIE_BYTES),
-    clientKey: reader.raw(PUBLIC_KEY_BYTES),
-    attempt: reader.varint(),
-    token: reader.block(MAX_TOKEN_BYTES),
-    body: packet.subarray(0, packet.length - reader.remaining),
-    tokenProof: reader.raw(PROOF_BYTES),
-    keyProof: reader.raw(PROOF_BYTES),
-  }));
+export function readHandshake<Type extends keyof Layouts>(
+  type: Type,
+  packet: Uint8Array,
+): (Opening & Fields<Type>) | undefined {
+  const reader = new ByteReader(packet.subarray(1));
+  const fields: Record<string, unknown> = { version: reader.byte(), nonce: reader.raw(NONCE_BYTES) };
+  for (const [name, kind] of Object.entries(LAYOUTS[type])) {
+    if (kind === "varint") fields[name] = reader.varint();
+    else if (kind === "block") fields[name] = reader.block(MAX_TOKEN_BYTES);
+    else fields[name] = reader.raw(kind === "rest" ? reader.remaining : kind);
+  }
+  return reader.complete ? (fields as Opening & Fields<Type>) : undefined;
 }
 
-/** A move is this and its proof. */
-export function writeMoveBody(nonce: Uint8Array, cookie: Uint8Array, session: Uint8Array): Uint8Array {
-  return begin(MOVE, nonce, cookie, session).written();
-}
+/** Of a packet of any type and version. */
+export const readOpening = (packet: Uint8Array): Opening | undefined => readHandshake(HELLO, packet);
 
-export function readMove(packet: Uint8Array): (Opening & Move) | undefined {
-  return parse(packet, (reader) => ({
-    cookie: reader.raw(COOKIE_BYTES),
-    session: reader.raw(PROOF_BYTES),
-    body: packet.subarray(0, packet.length - reader.remaining),
-    proof: reader.raw(PROOF_BYTES),
-  }));
-}
-
-export function writeRefusal(nonce: Uint8Array, { salt, sealed }: Refusal): Uint8Array {
-  return begin(REFUSAL, nonce, salt, sealed).written();
-}
-
-export function readRefusal(packet: Uint8Array): Refusal | undefined {
-  return parse(packet, (reader) => ({ salt: reader.raw(NONCE_BYTES), sealed: reader.raw(reader.remaining) }));
-}
+export const writeHello = (nonce: Uint8Array): Uint8Array =>
+  writeHandshake(HELLO, nonce, { padding: new Uint8Array(HELLO_BYTES - 2 - NONCE_BYTES) });
 
 /** Whether it has the type and the size of a sealed packet that holds something. */
 export function looksSealed(packet: Uint8Array): boolean {

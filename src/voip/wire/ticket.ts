@@ -1,4 +1,4 @@
-import { ByteReader, joinBytes } from "./bytes.ts";
+import { joinBytes } from "./bytes.ts";
 import { KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES, PROTOCOL_VERSION } from "./packets.ts";
 
 /** What lets a client in: a ticket's, or a reconnect secret. */
@@ -30,15 +30,6 @@ export function isUrl(value: unknown): value is string {
   return typeof value === "string" && value.length <= MAX_URL_LENGTH && schemeOf(value) !== undefined;
 }
 
-export const writeCredential = ({ key, token }: Credential): Uint8Array => joinBytes(key, token);
-
-export function readCredential(bytes: Uint8Array): Credential | undefined {
-  const reader = new ByteReader(bytes);
-  const key = reader.raw(KEY_BYTES);
-  const token = reader.raw(reader.remaining);
-  return reader.complete && token.length > 0 && token.length <= MAX_TOKEN_BYTES ? { key, token } : undefined;
-}
-
 function toBase64Url(bytes: Uint8Array): string {
   const binary = Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
   return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
@@ -48,16 +39,25 @@ function fromBase64Url(text: string): Uint8Array {
   return Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) => letter.charCodeAt(0));
 }
 
+export const writeCredential = ({ key, token }: Credential): string => toBase64Url(joinBytes(key, token));
+
+export function readCredential(text: string): Credential | undefined {
+  if (!/^[\w-]*$/.test(text) || text.length % 4 === 1) return undefined;
+  const bytes = fromBase64Url(text);
+  const token = bytes.subarray(KEY_BYTES);
+  return token.length > 0 && token.length <= MAX_TOKEN_BYTES ? { key: bytes.subarray(0, KEY_BYTES), token } : undefined;
+}
+
 /** Only letters, digits, `.`, `-` and `_`, so it is safe in a URL, a header or JSON. */
 export function formatTicket({ credential, ...facts }: Ticket): string {
-  const parts = [new TextEncoder().encode(JSON.stringify(facts)), writeCredential(credential)];
-  return [`tutti${PROTOCOL_VERSION}`, ...parts.map(toBase64Url)].join(".");
+  const json = new TextEncoder().encode(JSON.stringify(facts));
+  return `tutti${PROTOCOL_VERSION}.${toBase64Url(json)}.${writeCredential(credential)}`;
 }
 
 function readTicket(facts: string, secret: string): Ticket | undefined {
   try {
     const { player, urls, expiresAt } = JSON.parse(new TextDecoder().decode(fromBase64Url(facts)));
-    const credential = readCredential(fromBase64Url(secret));
+    const credential = readCredential(secret);
     const hasPlayer = typeof player === "string" && player !== "" && player.length <= MAX_PLAYER_ID_LENGTH;
     const hasUrls = Array.isArray(urls) && urls.length > 0 && urls.length <= MAX_URLS && urls.every(isUrl);
     if (!credential || !hasPlayer || !hasUrls || !Number.isFinite(expiresAt)) return undefined;

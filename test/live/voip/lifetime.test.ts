@@ -54,7 +54,7 @@ test("refusals reject with a code, and a kick or a closed mixer ends the chat", 
   await expect(joinVoip(mixer, { ticket })).rejects.toMatchObject({ code: "closed" });
 });
 
-test("the figures count what was received, each stage, and a stall of the game thread", async () => {
+test("the figures count what was received, and a stall of the game thread", async () => {
   const { mixer, far, chat, hum } = await useRoom();
   const ann = await hum("ann", 400);
   await expectTone(mixer, 400, CENTRE);
@@ -69,11 +69,10 @@ test("the figures count what was received, each stage, and a stall of the game t
   const { packets } = chat.talkers.get("ann").stats;
   await ann.leave();
   await until(() => chat.talkers.size === 0 && chat.stats.received.bufferDepth === 0 && mixer.stats.voices === 0);
-  const { received, connection, stageSeconds, lead, missedRoutes } = chat.stats;
+  const { received, connection, lead } = chat.stats;
   expect(received.packets).toBeGreaterThanOrEqual(packets);
-  expect([received.packets, missedRoutes]).toEqual([connection.framesIn, 0]);
+  expect(received.packets).toBe(connection.framesIn);
   expect(lead).toBeGreaterThan(0.014);
-  expect(Math.min(stageSeconds.receive, stageSeconds.playout, ann.stats.stageSeconds.capture)).toBeGreaterThan(0);
 });
 
 test("a game that has left its chat exits by itself, and its thread had a name", async () => {

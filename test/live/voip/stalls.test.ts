@@ -142,7 +142,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
       import { writeFileSync } from "node:fs";
       import { createMixer } from "tutti-audio";
       import { joinVoip } from "tutti-audio/voip";
-      const mixer = await createMixer({ output: "silent", ...${JSON.stringify()} });
+      const mixer = await createMixer({ output: "silent" });
       const [chat, troll] = await Promise.all(${JSON.stringify(tickets)}.map((ticket) =>
         joinVoip(mixer, { ticket, microphone: false, processing: false })));
       await troll.configure({ transmit: "open" });
@@ -157,7 +157,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     expect(chat.heard.talker).toEqual([]);
     expect(await game).toMatchObject({ exit: 0, stderr: "" });
     await until(() => chat.heard.talkerLeft.length === 2);
-    expect([chat.stats.missedRoutes, chat.microphone.state]).toEqual([0, "closed"]);
+    expect(chat.microphone.state).toBe("closed");
     await mixer.close();
     await finished(stream);
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ROUTE_2D, ROUTE_3D, speakerRoute } from "../../../src/voip/chat/routes.ts";
-import { Lead } from "../../../src/voip/chat/thread/listening.ts";
+import { Lead } from "../../../src/voip/chat/thread/lead.ts";
 import { Reception } from "../../../src/voip/chat/thread/roster.ts";
 import { QueuePool, RouteQueues } from "../../../src/voip/chat/thread/route-queues.ts";
 import { joined, testMixer } from "../../support/mixing.ts";
@@ -14,18 +14,16 @@ const TONE = sine(100, 2);
 /** One talker's queues on an offline mixer, with one spare. */
 async function outletRig() {
   const { mixer, render } = await testMixer();
-  const bank = createQueueGroup(mixer);
-  const writer = openQueueGroup(bank.transferWriter());
+  const group = createQueueGroup(mixer);
+  const writer = openQueueGroup(group.transferWriter());
   const standBy = (pan: number) => {
-    const queue = bank.createQueue();
+    const queue = group.createQueue();
     mixer.play(queue, { pan });
     return queue.key;
   };
-  const rig = { standBy, released: [], misses: 0, parts: [], spare: standBy(-1) };
-  const pool = new QueuePool(writer, [{ kind: "2d", keys: [rig.spare], unless: [] }], ({ key }) =>
-    rig.released.push(key),
-  );
-  const queues = new RouteQueues(writer, pool, () => rig.misses++);
+  const rig = { standBy, released: [], parts: [], spare: standBy(-1) };
+  const pool = new QueuePool(writer, [{ kind: "2d", keys: [rig.spare], unless: [] }]);
+  const queues = new RouteQueues(pool);
   let written = 0;
   async function speak(routes, steps: number) {
     await render(0);
@@ -36,7 +34,7 @@ async function outletRig() {
       const reported = new Promise((resolve) => writer.onRender(resolve));
       rig.parts.push(await render(STEP / RATE));
       await reported;
-      pool.releaseDrained(performance.now());
+      pool.releaseDrained(performance.now(), (key) => rig.released.push(key));
     }
   }
   return Object.assign(rig, {
@@ -58,10 +56,10 @@ test("speech moves from a spare to the talker's own voice, and on to its success
   }
   const heard = rig.heard(0).subarray(LEAD);
   expect(maxDifference(heard, TONE.subarray(0, heard.length))).toBeLessThan(1e-6);
-  expect([rig.released, rig.pool.lend(ROUTE_2D), rig.misses]).toEqual([[first], rig.spare, 0]);
+  expect([rig.released, rig.pool.lend(ROUTE_2D)]).toEqual([[first], rig.spare]);
 });
 
-test("routes come and go in mid-speech in step and with no click, and one with no voice is counted once", async () => {
+test("routes come and go in mid-speech in step and with no click, beside one that has no voice", async () => {
   const rig = await outletRig();
   rig.queues.bind("3d", { key: rig.standBy(1), unless: [] });
   const horn = speakerRoute("horn");
@@ -78,7 +76,6 @@ test("routes come and go in mid-speech in step and with no click, and one with n
   expect(peak(right.subarray(130 * STEP))).toBe(0.5);
   for (const channel of [left, right])
     expect(worstSecondDifference(channel.subarray(2 * LEAD))).toBeLessThan(CLICK_LIMIT);
-  expect(rig.misses).toBe(1);
 });
 
 test("of routes that yield to each other one is left, and one shared channel carries a talker", () => {

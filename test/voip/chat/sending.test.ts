@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { createPipeEnds } from "../../../src/protocol/pipe.ts";
 import { Profile } from "../../../src/voip/chat/thread/environment.ts";
 import { Sending } from "../../../src/voip/chat/thread/sending.ts";
+import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { Hub } from "../../../src/voip/microphone/hub.ts";
 import { speakSettings } from "../../../src/voip/send/options.ts";
 import { RATE, sine } from "../../support/signals.ts";
@@ -16,35 +17,40 @@ async function slowThread() {
     vi.spyOn(Date, "now").mockReturnValue(date),
   ];
   const hub = new Hub(() => {});
-  const rig = { packets: [], orders: [], turn: 0 };
-  const afterOrders = (run) => {
-    rig.turn++;
-    for (const order of rig.orders.splice(0)) void sending.obey(order);
-    run();
-  };
-  const context = { opus, profile: new Profile(false), whileLoading: (loading) => loading, afterOrders };
+  const rig = { packets: [], calls: [], turn: 0 };
+  const afterCalls = (run) =>
+    setImmediate(() => {
+      rig.turn++;
+      for (const call of rig.calls.splice(0)) call();
+      run();
+    });
+  const context = { profile: new Profile(false), whileLoading: (loading) => loading, afterCalls };
   const settings = speakSettings({ transmit: "open", processing: false });
-  const packet = ({ position }) => {
+  const onPacket = ({ position, last }) => {
     now += 10;
-    rig.packets.push({ seconds: position / RATE, turn: rig.turn });
+    rig.packets.push({ seconds: position / RATE, turn: rig.turn, last });
   };
-  const sending = new Sending(context, settings, { packet, speaking() {}, news() {} });
+  const sending = new Sending(context, await VoiceEncoder.create(opus), settings, { onPacket, onSpeaking() {} });
   onTestFinished(() => {
     sending.close();
     hub.close();
     for (const clock of clocks) clock.mockRestore();
   });
   const [end, { port, ...rings }] = createPipeEnds({ forth: 2 ** 17, back: 2 ** 8 });
-  hub.obey({ type: "reader", id: 0, end, maxSeconds: 10 });
+  hub.addReader(0, end, 10);
   hub.start(RATE);
-  await sending.obey({ type: "prepare" });
-  await sending.obey({ type: "source", source: { microphone: { port, rings } } });
+  await sending.prepare();
+  sending.readMicrophone({ port, rings });
   /** `ago` is when the device delivered it, in milliseconds before now. */
   const deliver = (seconds: number, ago: number) => hub.write(sine(400, seconds), date - ago);
   const mute = (ago: number) =>
-    rig.orders.push({ type: "configure", settings: { ...settings, transmit: "off" }, pushed: false, at: date - ago });
+    rig.calls.push(() => sending.configure({ ...settings, transmit: "off" }, false, date - ago));
   const sent = (count: number) => vi.waitUntil(() => rig.packets.length >= count, { timeout: 30_000 });
-  return Object.assign(rig, { deliver, mute, sent });
+  const stall = (milliseconds: number) => {
+    now += milliseconds;
+    sending.tick();
+  };
+  return Object.assign(rig, { stall, deliver, mute, sent });
 }
 
 test("a backlog is sent in short turns, between which the thread can play the others", async () => {
@@ -52,6 +58,16 @@ test("a backlog is sent in short turns, between which the thread can play the ot
   rig.deliver(0.4, 0);
   await rig.sent(20);
   expect(new Set(rig.packets.map(({ turn }) => turn)).size).toBe(20);
+});
+
+test("a backlog that outlasts the wait for a source that has stopped stays one talk spurt", async () => {
+  const rig = await slowThread();
+  rig.deliver(0.4, 0);
+  rig.calls.push(() => rig.calls.push(() => rig.stall(600)));
+  await rig.sent(20);
+  expect(rig.packets.filter(({ last }) => last)).toEqual([]);
+  rig.stall(600);
+  expect(rig.packets.at(-1).last).toBe(true);
 });
 
 test("a stale backlog is skipped, and the position counts it", async () => {

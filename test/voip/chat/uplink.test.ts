@@ -1,33 +1,34 @@
-import { expect, test, vi } from "vitest";
+import * as opus from "libopus-wasm";
+import { expect, onTestFinished, test } from "vitest";
+import { ThreadChannel } from "../../../src/voip/channel.ts";
 import { Roster } from "../../../src/voip/chat/thread/roster.ts";
 import { Uplink } from "../../../src/voip/chat/thread/uplink.ts";
+import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
+import { speakSettings } from "../../../src/voip/send/options.ts";
+import { RATE } from "../../support/signals.ts";
 
-vi.mock("../../../src/voip/chat/thread/sending.ts", () => ({
-  Sending: class {
-    say: () => void;
-    constructor(_facilities, _settings, events) {
-      this.say = () => events.packet({ position: 0, audience: { channels: ["squad"], proximity: false } });
-    }
-  },
-}));
-
-test("after a reconnection, hints name no slot until the new relay has told of its own", () => {
+test("after a reconnection, hints name no slot until the new relay has told of its own", async () => {
   const hints = [];
   let relay = null;
   const openConnection = (_options, events) => {
     relay = events;
     return { player: "me", sendFrame: ({ channels }) => hints.push(channels) };
   };
+  const context = { openConnection, channel: new ThreadChannel(() => {}, "voip-failed") };
   const listening = { addRoster: (self) => new Roster(self, () => {}) };
-  const { sending } = new Uplink({ openConnection, tell() {} }, listening, 0, {});
+  const settings = speakSettings({ transmit: "open", channels: ["squad"], proximity: false });
+  const encoder = await VoiceEncoder.create(opus);
+  onTestFinished(() => encoder.free());
+  const { sending } = new Uplink(context, listening, { key: 0, settings, encoder });
+  const say = () => sending.sender.capture(new Float32Array(RATE / 50), RATE, settings);
   const room = { type: "room", room: "hall", self: "me", talkers: [] };
 
   relay.control([{ type: "channels", channels: ["all", "squad"] }, room]);
-  sending.say();
+  say();
   relay.interrupted("lost");
   relay.connected("udp://127.0.0.1:1");
-  sending.say();
+  say();
   relay.control([{ type: "channels", channels: ["squad", "all"] }, room]);
-  sending.say();
+  say();
   expect(hints).toEqual([[1], [], [0]]);
 });

@@ -219,7 +219,9 @@ test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of the
   const { relays, settle } = await openPair();
   const [west, east] = relays;
   const arrivals = [];
-  east.server.observers.add({ joined: ({ roomName, muted }) => arrivals.push({ roomName, muted }) });
+  east.server.observers.add({
+    changed: (event, { roomName, muted }) => event === "joined" && arrivals.push({ roomName, muted }),
+  });
   east.connect(newClient("troll"));
   const outage = vi.spyOn(west.bus, "publish").mockImplementation(() => {});
   west.update("troll", { room: "hall", muted: true });

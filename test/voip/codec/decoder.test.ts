@@ -1,13 +1,11 @@
-import { setImmediate as nextTask } from "node:timers/promises";
 import fc from "fast-check";
 import * as opus from "libopus-wasm";
-import { expect, test, vi } from "vitest";
-import { DecoderPool, type VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
+import { expect, test } from "vitest";
+import { VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
 import { peak } from "../../support/signals.ts";
 
 test("junk never throws, and never comes out above full scale", async () => {
-  const pool = await DecoderPool.create(opus, 1);
-  const decoder = pool.take() as VoiceDecoder;
+  const decoder = await VoiceDecoder.create(opus);
   let refused = 0;
   fc.assert(
     fc.property(fc.uint8Array({ maxLength: 120, size: "max" }), (junk) => {
@@ -19,36 +17,4 @@ test("junk never throws, and never comes out above full scale", async () => {
   );
   expect(refused).toBeGreaterThan(50);
   decoder.free();
-  pool.close();
-});
-
-test("a pool lends its spares at once, has more by the next task, and frees those left when it closes", async () => {
-  const createDecoder = vi.fn(opus.createDecoder);
-  const pool = await DecoderPool.create({ ...opus, createDecoder }, 2);
-  const taken = [pool.take(), pool.take()];
-  expect(pool.take()).toBeUndefined();
-  await nextTask();
-  taken.push(pool.take());
-  expect(new Set(taken).size).toBe(3);
-
-  pool.close();
-  for (const decoder of taken) (decoder as VoiceDecoder).free();
-  await nextTask();
-  expect(pool.take()).toBeUndefined();
-  expect(createDecoder).toHaveBeenCalledTimes(5);
-  for (const { value } of createDecoder.mock.settledResults) expect(() => value.decodePacketLoss()).toThrow(/freed/);
-});
-
-test("a pool tries again after a decoder could not be made", async () => {
-  const createDecoder = vi.fn(opus.createDecoder);
-  const pool = await DecoderPool.create({ ...opus, createDecoder }, 1);
-  createDecoder.mockRejectedValueOnce(new Error("Out of memory"));
-  pool.take()?.free();
-  await nextTask();
-  expect(pool.take()).toBeUndefined();
-  await nextTask();
-  const decoder = pool.take();
-  expect(decoder?.conceal(480)).toHaveLength(480);
-  decoder?.free();
-  pool.close();
 });

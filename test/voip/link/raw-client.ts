@@ -4,7 +4,7 @@ import { nodeCrypto } from "../../../src/voip/link/node/crypto.ts";
 import { ByteWriter } from "../../../src/voip/wire/bytes.ts";
 import { FRAME } from "../../../src/voip/wire/chunks.ts";
 import { writeTalkerFrame } from "../../../src/voip/wire/frames.ts";
-import { CHALLENGE, REFUSAL, readChallenge, readRefusal, SEALED, writeHello } from "../../../src/voip/wire/packets.ts";
+import { CHALLENGE, REFUSAL, readHandshake, SEALED, writeHello } from "../../../src/voip/wire/packets.ts";
 import { parseTicket } from "../../../src/voip/wire/ticket.ts";
 import { bindUdp, portOf, settle, until } from "./support.ts";
 
@@ -35,7 +35,7 @@ export async function openRawClient(gateway) {
   /** Gets a challenge, and makes the request without sending it. */
   async function prepare(identity: Identity) {
     const nonce = nodeCrypto.random(16);
-    return identity.prepare(nonce, readChallenge(await ask(writeHello(nonce), CHALLENGE)));
+    return identity.prepare(nonce, readHandshake(CHALLENGE, await ask(writeHello(nonce), CHALLENGE)));
   }
 
   return {
@@ -56,7 +56,7 @@ export async function openRawClient(gateway) {
     },
     async refusalOf(identity: Identity) {
       const { request, openRefusal } = await prepare(identity);
-      return openRefusal(readRefusal(await ask(request, REFUSAL)));
+      return openRefusal(readHandshake(REFUSAL, await ask(request, REFUSAL)));
     },
     /** Gives a function that seals a payload for the relay. */
     async enter(identity: Identity) {

@@ -160,7 +160,7 @@ test("a client comes back by itself after a long outage", async () => {
     ["lost"],
     [["ann", "lost"]],
   ]);
-  expect([client.connection.sendFrame(frameOf(1)), client.connection.sendControl(1)]).toEqual([false, false]);
+  expect(client.connection.sendFrame(frameOf(1))).toBe(false);
   hop.route = deliverAll;
   expect(await millisecondsUntil(() => client.urls.length === 2)).toBeLessThan(2500);
   client.connection.sendFrame(frameOf(2));

@@ -7,7 +7,7 @@ import {
   CHALLENGE,
   counterOf,
   HELLO,
-  MAX_CONTROL_BYTES_TO_RELAY,
+  MAX_CONTROL_LENGTH_TO_RELAY,
   PROTOCOL_VERSION,
   REQUEST,
   SEALED,
@@ -281,20 +281,20 @@ describe("bounded queues", () => {
   });
 
   test.each([
-    ["too long", [0, 0, MAX_CONTROL_BYTES_TO_RELAY >> 8, 1]],
-    ["not JSON", [0, 0, 0, 1, 123]],
-    ["not UTF-8", [0, 0, 0, 3, 34, 255, 34]],
-    ["of no known kind", [9, 0, 0, 1, 49]],
-  ])("a message that is %s ends the session", async (_name, bytes) => {
+    ["too long", times(17, () => Buffer.alloc(1 + MAX_CONTROL_LENGTH_TO_RELAY / 16, "1"))],
+    ["not JSON", [Buffer.from("{\n")]],
+    ["not UTF-8", [[34, 255, 34, 10]]],
+    ["empty", [Buffer.from("\n")]],
+  ])("a message that is %s ends the session", async (_name, segments) => {
     const { relay, raw, seal } = await enterRaw();
-    await raw.deliver([seal(segmentPayload(0, bytes))]);
+    await raw.deliver(segments.map((bytes, sequence) => seal(segmentPayload(sequence, bytes))));
     await pass(30);
     expect([relay.controls, relay.closed]).toEqual([[], [["ann", "overflow"]]]);
   });
 
   test("segments beyond the window are not kept", async () => {
     const { relay, raw, seal } = await enterRaw();
-    await raw.deliver(times(40, (index) => seal(segmentPayload(39 - index, [0, 0, 0, 1, 49]))));
+    await raw.deliver(times(40, (index) => seal(segmentPayload(39 - index, [49, 10]))));
     expect(relay.controls.length).toBe(32);
   });
 });

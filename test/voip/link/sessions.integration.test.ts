@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/dsp/random.ts";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
-import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_OPUS_BYTES, MAX_PACKET_BYTES } from "../../../src/voip/wire/packets.ts";
+import { MAX_CONTROL_LENGTH_TO_CLIENT, MAX_OPUS_BYTES, MAX_PACKET_BYTES } from "../../../src/voip/wire/packets.ts";
 import { frameOf, IN_CHANNEL, join, joinThroughHop, startRelay, until } from "./support.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -43,7 +43,7 @@ describe.each(["udp", "ws"])("over %s", (scheme) => {
 
   test("the longest control message arrives whole, and a longer one restarts the session", async () => {
     const { relay, client, session } = await start();
-    const longest = "x".repeat(MAX_CONTROL_BYTES_TO_CLIENT - 2);
+    const longest = "x".repeat(MAX_CONTROL_LENGTH_TO_CLIENT - 2);
     session.sendControl(longest);
     await until(() => client.controls.length);
     expect(client.controls[0] === longest).toBe(true);

@@ -32,14 +32,13 @@ test("the replay window agrees with a set of all counters", () => {
 });
 
 test("messages of any size cross a path that loses, repeats and reorders segments and acks", () => {
-  const size = fc.oneof(fc.nat(8), fc.integer({ min: 1090, max: 1104 }), fc.nat(50_000));
+  const size = fc.oneof(fc.nat(8), fc.integer({ min: 1090, max: 1104 }), fc.nat(20_000));
   const property = fc.property(fc.array(size), fc.array(fc.nat(4), { size: "medium" }), (sizes, fates) => {
-    const [writer, reader] = [new ControlWriter(), new ControlReader(50_000)];
-    const sent = sizes.map((length, kind) => ({
-      kind,
-      body: new Uint8Array(length).map((_, index) => index * 7 + kind),
-    }));
-    for (const { kind, body } of sent) writer.add(kind, body);
+    const [writer, reader] = [new ControlWriter(), new ControlReader(200_000)];
+    // Characters of each length in UTF-8, and those that a decoder or a reader of lines might swallow.
+    const letters = ["a", "é", "\ufeff", "🎤", "\n", "b", "\ud800"];
+    const sent = sizes.map((length, start) => Array.from({ length }, (_, i) => letters[(start + i) % 7]).join(""));
+    for (const message of sent) writer.waiting += `${JSON.stringify(message)}\n`;
     const arrived = [];
     for (let now = 0; writer.hasNew || writer.awaitsAck; now += 1000) {
       const segments = writer.takeOverdue(now, 100);
@@ -50,22 +49,23 @@ test("messages of any size cross a path that loses, repeats and reorders segment
       }
       if (fates.pop() !== 0) writer.acknowledge(reader.takeAck());
     }
-    expect(arrived.map(({ kind }) => kind)).toEqual(sent.map(({ kind }) => kind));
-    expect(arrived.every(({ body }, index) => Buffer.compare(body, sent[index].body) === 0)).toBe(true);
+    expect(arrived).toEqual(sent);
   });
   fc.assert(property, SEEDED);
 });
 
-test("junk segments never make an reader throw, or give a message above its limit", () => {
+test("junk segments never make a reader throw, or give a message above its limit", () => {
   const bytes = fc
-    .array(fc.oneof({ arbitrary: fc.nat(1), weight: 5 }, fc.nat(255)))
+    .array(fc.oneof({ arbitrary: fc.constant(49), weight: 30 }, fc.constant(10), fc.nat(255)))
     .map((each) => Uint8Array.from(each));
   const property = fc.property(fc.array(fc.record({ sequence: fc.nat(4), bytes })), (segments) => {
-    const reader = new ControlReader(100);
+    const reader = new ControlReader(10);
     for (const segment of segments) {
       const messages = reader.add(segment);
       if (!messages) return;
-      expect(messages.filter(({ body }) => body.length > 100)).toEqual([]);
+      expect(
+        messages.filter((number) => Number.isInteger(number) && number >= 1e10 && /^1+$/.test(String(number))),
+      ).toEqual([]);
     }
   });
   fc.assert(property, { ...SEEDED, numRuns: 1000 });
@@ -73,7 +73,12 @@ test("junk segments never make an reader throw, or give a message above its limi
 
 test("a token gives back its claims, and junk or a cut one gives nothing", () => {
   const tokens = new Tokens(nodeCrypto.random(32));
-  const claims = { player: "é".repeat(128), issuedAt: 1.8e12 + 2 ** -10, expiresAt: 1.9e12, holder: "h".repeat(22) };
+  const claims = {
+    player: "\ud800".repeat(128),
+    issuedAt: 1.8e12 + 2 ** -10,
+    expiresAt: 1.9e12,
+    holder: "h".repeat(22),
+  };
   const { key, token } = tokens.issue(claims);
   expect(tokens.read(token)).toEqual({ claims, key });
   const junk = fc.oneof(

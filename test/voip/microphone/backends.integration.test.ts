@@ -2,8 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createMicrophone, listMicrophones, openMicrophoneReader } from "tutti-audio/voip";
 import { describe, expect, test } from "vitest";
-import { parseAlsaDevices } from "../../../dist/voip/microphone/node/backends/arecord.js";
-import { ffmpegDriver } from "../../../dist/voip/microphone/node/backends/ffmpeg.js";
+import { ffmpegDriver, parseAlsaDevices } from "../../../dist/voip/microphone/node/backends.js";
 import { usePrograms } from "../../support/programs.ts";
 
 const arecord = (recording: string) => ({

@@ -2,18 +2,17 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { TuttiError } from "../../../src/protocol/errors.ts";
 import { noSuchDevice } from "../../../src/voip/microphone/capture.ts";
 import { DeviceKeeper } from "../../../src/voip/microphone/device-keeper.ts";
-import { supervise } from "../../../src/voip/microphone/supervision.ts";
 
 /** A system whose first device is the default. Its devices deliver audio unless they are in `silent`. */
 function setUp(plugged: string[]) {
   const system = { plugged, silent: [], isDenied: false, tries: 0, open: new Map(), news: [] };
   const list = async () => system.plugged.map((id, index) => ({ id, name: id, isDefault: index === 0 }));
-  async function open(id, hooks) {
+  async function find(id) {
     system.tries++;
     if (system.isDenied) throw new TuttiError("permission-denied", "No");
     const device = (await list()).find((one) => id === undefined || one.id === id);
     if (!device) throw noSuchDevice(id);
-    return supervise(device, hooks, (signs) => {
+    const start = (signs) => {
       const timer = setInterval(() => system.silent.includes(device.id) || signs.alive(), 10);
       const ended = new Promise((resolve) => system.open.set(device.id, resolve));
       const stop = () => {
@@ -22,10 +21,11 @@ function setUp(plugged: string[]) {
         system.open.delete(device.id);
       };
       return { ended, stop };
-    });
+    };
+    return { device, start };
   }
   const tell = ({ device, warning, state }) => system.news.push(device?.id ?? warning?.code ?? state);
-  const keeper = new DeviceKeeper({ list, open }, tell);
+  const keeper = new DeviceKeeper({ list, find }, tell);
   const use = async (id) => {
     const outcome = keeper.use(id).catch(({ code }) => code);
     await pass(0.1);

@@ -14,7 +14,7 @@ function setUp(rings = { forth: 2 ** 17, back: 2 ** 8 }) {
   let nextId = 0;
   const addReader = (maxSeconds: number) => {
     const [end, { port, ...rest }] = createPipeEnds(rings);
-    hub.obey({ type: "reader", id: nextId++, end, maxSeconds });
+    hub.addReader(nextId++, end, maxSeconds);
     return openMicrophoneReader({ port, rings: rest });
   };
   const total = (name: string) => news.reduce((sum, { counts }) => sum + (counts?.[name] ?? 0), 0);
@@ -78,11 +78,11 @@ describe("the capture thread's hub", () => {
     const { hub, news, addReader } = setUp();
     const reader = addReader(1);
     const tone = sine(100, 0.3);
-    hub.obey({ type: "gain", gain: 0.5 });
+    hub.setGain(0.5);
     hub.start(48000);
     hub.write(tone.slice(0, 4920), 0);
     expect(news[0].level).toBeCloseTo(0.25 * Math.SQRT1_2, 4);
-    hub.obey({ type: "gain", gain: 2 });
+    hub.setGain(2);
     hub.write(tone.slice(4920), 0);
     expect(worstSecondDifference(samplesOf(drain(reader)))).toBeLessThan(CLICK_LIMIT);
     expect(news.at(-1).peak).toBeCloseTo(1, 4);

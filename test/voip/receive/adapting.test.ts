@@ -145,7 +145,7 @@ describe("changes of route and clock", () => {
     // As much drift as in an hour at 200 ppm, which the benchmark plays in full, and with Opus.
     const vowel = vowels(1).subarray(0, FRAME);
     const decoder = { decode: () => vowel, recover: () => vowel, conceal: (n: number) => vowel.slice(0, n), free() {} };
-    const how = { keepAudio: false, readFrames: 480, decoders: { take: () => decoder } };
+    const how = { keepAudio: false, readFrames: 480, decoder };
     const call = await simulate(repeatSpurt(second, 600, ppm / 1e6), perfect, how);
     expect(call.counters).toMatchObject(WHOLE);
     expect(meanDelay(call, 500)).toBeLessThan(meanDelay(call, 0, 100) + 0.001);

@@ -1,10 +1,10 @@
 import * as opus from "libopus-wasm";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { matchSpeech, mean } from "../../../bench/jitter/listen.ts";
 import { network } from "../../../bench/jitter/network.ts";
 import { meanDelay, simulate } from "../../../bench/jitter/simulate.ts";
 import { decodeStraight, encodeSpurt } from "../../../bench/jitter/speech.ts";
-import { DecoderPool } from "../../../src/voip/codec/decoder.ts";
+import { VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
 import { JitterBuffer } from "../../../src/voip/receive/jitter-buffer.ts";
 import { maxDifference, peak, RATE, rms } from "../../support/signals.ts";
 import { FRAME, heard, inSpurts, losing, momentAt, onset, perfect, vowels, WHOLE } from "./talk.ts";
@@ -100,12 +100,11 @@ describe("its state", () => {
     expect(momentAt(call, 2.1).depth).toBe(0);
   });
 
-  test("it waits for a decoder, copies what it keeps, and frees the decoder when closed", async () => {
-    const pool = await DecoderPool.create(opus, 1);
-    const decoder = pool.take();
-    const supply = [undefined, decoder];
+  test("it waits for a decoder and asks again after a failure, copies what it keeps, and frees the decoder when closed", async () => {
+    const decoder = await VoiceDecoder.create(opus);
+    const createDecoder = vi.fn().mockRejectedValueOnce(new Error("Out of memory")).mockResolvedValueOnce(decoder);
     let now = 0;
-    const buffer = new JitterBuffer<number>({ take: () => supply.shift() }, () => now);
+    const buffer = new JitterBuffer<number>(createDecoder, () => now);
     const output = new Float32Array(2 * FRAME).fill(1);
     const read = () => {
       now += output.length / RATE;
@@ -116,8 +115,10 @@ describe("its state", () => {
       const bytes = Buffer.from(packet.opus);
       buffer.push({ ...packet, opus: bytes });
       bytes.fill(0);
+      if (packet === packets[0]) await new Promise(setImmediate);
     }
     expect([buffer.depth, buffer.tag, read()]).toEqual([0.2, 0, 0]);
+    await new Promise(setImmediate);
     expect(read()).toBeGreaterThan(0.1);
     for (let reads = 0; reads < 25 && buffer.active; reads++) read();
     expect([buffer.active, buffer.depth, read()]).toEqual([false, 0, 0]);
@@ -126,6 +127,6 @@ describe("its state", () => {
     buffer.push(packets[10]);
     expect([buffer.active, read()]).toEqual([false, 0]);
     expect(() => decoder?.conceal(480)).toThrow(/freed/);
-    pool.close();
+    expect(createDecoder).toHaveBeenCalledTimes(2);
   });
 });

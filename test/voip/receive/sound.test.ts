@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { type Conditions, network } from "../../../bench/jitter/network.ts";
 import { simulate } from "../../../bench/jitter/simulate.ts";
 import { encodeSpurt } from "../../../bench/jitter/speech.ts";
-import { DecoderPool, type VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
+import { VoiceDecoder } from "../../../src/voip/codec/decoder.ts";
 import { PlayoutBuffer, Stretcher } from "../../../src/voip/receive/stretcher.ts";
 import { CLICK_LIMIT, fitTone, noise, RATE, rms, sine, worstSecondDifference } from "../../support/signals.ts";
 import { FRAME, inSpurts, perfect } from "./talk.ts";
@@ -64,11 +64,9 @@ test.each<[string, Conditions, "stretchedFrames" | "skippedFrames"]>([
 });
 
 test.each([1, 2, 3])("the step that libopus leaves after a loss is rounded off (seed %i)", async (seed) => {
-  const pool = await DecoderPool.create(opus, 1);
-  const decoder = pool.take() as VoiceDecoder;
+  const decoder = await VoiceDecoder.create(opus);
   const spies = [vi.spyOn(decoder, "decode"), vi.spyOn(decoder, "recover"), vi.spyOn(decoder, "conceal")];
-  const { audio } = await simulate(tone, network({ loss: 0.1 }, seed), { decoders: { take: () => decoder } });
-  pool.close();
+  const { audio } = await simulate(tone, network({ loss: 0.1 }, seed), { decoder });
   const pieces: Float32Array[] = spies.flatMap((spy) => spy.mock.results.map(({ value }) => value));
   const roughness = (from: number, to?: number) =>
     Math.max(...pieces.map((piece) => worstSecondDifference(piece.subarray(from, to))));

@@ -4,6 +4,7 @@ import { matchSpeech, mean } from "../../../bench/jitter/listen.ts";
 import { meanDelay, simulate } from "../../../bench/jitter/simulate.ts";
 import { decodeStraight, encodeSpurt, readSpeech, type SentPacket } from "../../../bench/jitter/speech.ts";
 import { type Row, recoverySeconds, STALL_ROW, STEADY_ROWS, score, stallOf } from "../../../bench/jitter/table.ts";
+import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
 import { speakSettings } from "../../../src/voip/send/options.ts";
 import { Sender } from "../../../src/voip/send/sender.ts";
@@ -47,12 +48,13 @@ describe.skipIf(!available("shared"))("real speech", () => {
     const sent: SentPacket[] = [];
     let captured = 0;
     const settings = speakSettings({ processing: false, hold: 1, opus: { dtx: true } });
-    const sender = await Sender.open(opus, settings, {
+    const sender = new Sender(await VoiceEncoder.create(opus), settings, {
       libraries: nodeSpeechLibraries,
       onPacket: (packet) => sent.push({ ...packet, tag: packet.position, sentAt: captured / RATE }),
       onSpeaking() {},
       onWarning: (message) => expect.fail(message),
     });
+    await sender.prepare();
     // Two seconds of speech and two of silence, in turn.
     for (const piece = new Float32Array(480); captured < 12 * RATE; ) {
       piece.set(speech.subarray(captured, captured + piece.length));

@@ -151,7 +151,7 @@ describe("crowds", () => {
     clock.now += 75;
     const backlog = [];
     while (router.bundler.dueAt < Number.POSITIVE_INFINITY) {
-      router.sendBundles(clock.now++);
+      router.bundler.sendDue(clock.now++);
       backlog.push(sent());
     }
     expect(Math.max(...backlog)).toBe(20);

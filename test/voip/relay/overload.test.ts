@@ -23,7 +23,7 @@ function crowdedRelay() {
         clock.now += cost.delivery * say(`p${5 * (read++ % TALKERS)}`);
       }
       const isDue = router.bundler.dueAt <= clock.now;
-      router.sendBundles(clock.now);
+      router.bundler.sendDue(clock.now);
       if (isDue) {
         for (const client of clients) clock.now += cost.packet * client.bundles.splice(0).length;
       }
@@ -50,9 +50,9 @@ describe("a relay that is short of time", () => {
     const { run, clock, router } = crowdedRelay();
     run(1000, EASY);
     clock.now += 150;
-    while (Number.isFinite(router.bundler.dueAt)) router.sendBundles(++clock.now);
+    while (Number.isFinite(router.bundler.dueAt)) router.bundler.sendDue(++clock.now);
     expect(router.bundler.lastWait).toBeGreaterThan(150);
-    router.sendBundles(clock.now + 10);
+    router.bundler.sendDue(clock.now + 10);
     expect(router.bundler.lastWait).toBe(0);
   });
 

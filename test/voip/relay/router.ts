@@ -102,7 +102,7 @@ export function createRouter({ range = 30, maxTalkers = 8, readsNews = true } = 
     pass(milliseconds: number) {
       clock.now += milliseconds;
       router.sendPresence(clock.now);
-      do router.sendBundles(clock.now);
+      do router.bundler.sendDue(clock.now);
       while (router.bundler.dueAt <= clock.now);
     },
   };

@@ -4,11 +4,11 @@ import { createRouter, FakeClient } from "./router.ts";
 
 function setUp() {
   const rig = createRouter();
-  const tracker = new SessionTracker(rig.router, (id) => rig.events.push(`${id} waits`));
+  const tracker = new SessionTracker(rig.router, (event, id) => event === "waiting" && rig.events.push(`${id} waits`));
   rig.update("ann", { channels: ["red"] });
   rig.router.ensure("ann").isAdmitted = true;
   function connect(player: string, holder: string) {
-    const session = Object.assign(new FakeClient(rig.clock), { player, holder, transport: "udp", roundTrip: 0 });
+    const session = Object.assign(new FakeClient(rig.clock), { player, admission: { record: { player, holder } } });
     tracker.opened(session, 0);
     return session;
   }

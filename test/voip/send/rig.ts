@@ -1,4 +1,5 @@
 import * as opus from "libopus-wasm";
+import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
 import { type SpeakOptions, speakSettings } from "../../../src/voip/send/options.ts";
 import type { SentPacket } from "../../../src/voip/send/packetizer.ts";
@@ -35,13 +36,14 @@ export async function openRig(options: SpeakOptions = {}, libraries = nodeSpeech
   let seconds = 0;
   let pushed = false;
   const coded: Float32Array[] = [];
-  const sender = await Sender.open(tapped(coded), settings, {
+  const sender = new Sender(await VoiceEncoder.create(tapped(coded)), settings, {
     libraries,
     onPacket: (packet) => packets.push({ ...packet, sentAt: seconds, samples: coded.at(-1) }),
     onSpeaking: (speaking) => changes.push({ speaking, at: seconds }),
     onAudio: (samples) => blocks.push(samples.slice()),
     onWarning: (message) => warnings.push(message),
   });
+  await sender.prepare();
   return {
     sender,
     packets,

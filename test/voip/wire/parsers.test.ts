@@ -13,14 +13,13 @@ import {
   writeTalkerFrame,
 } from "../../../src/voip/wire/frames.ts";
 import {
-  readChallenge,
+  CHALLENGE,
+  REFUSAL,
+  REQUEST,
+  readHandshake,
   readOpening,
-  readRefusal,
-  readRequest,
-  writeChallenge,
+  writeHandshake,
   writeHello,
-  writeRefusal,
-  writeRequestBody,
 } from "../../../src/voip/wire/packets.ts";
 import { formatTicket, parseTicket, readCredential, writeCredential } from "../../../src/voip/wire/ticket.ts";
 
@@ -139,7 +138,7 @@ function junkLike(good: Uint8Array) {
 
 describe("junk", () => {
   const nonce = filled(16);
-  const body = writeRequestBody({ nonce, cookie: nonce, clientKey: filled(65), attempt: 1, token: filled(60) });
+  const body = writeHandshake(REQUEST, nonce, { cookie: nonce, clientKey: filled(65), attempt: 1, token: filled(60) });
   const otherChunks = joinBytes(
     written((writer) => writeSegment(writer, { sequence: 1, bytes: filled(3) })),
     written((writer) => writeAck(writer, { next: 1, early: 2 ** 31 })),
@@ -159,18 +158,28 @@ describe("junk", () => {
     ["hello", writeHello(nonce), readOpening, (it) => it.nonce.length === 16],
     [
       "challenge",
-      writeChallenge(nonce, { cookie: nonce, relayKey: filled(65) }),
-      readChallenge,
+      writeHandshake(CHALLENGE, nonce, { cookie: nonce, relayKey: filled(65) }),
+      (it) => readHandshake(CHALLENGE, it),
       (it) => lengthsOf(it.cookie, it.relayKey) === "16,65",
     ],
     [
       "request",
       joinBytes(body, nonce, nonce),
-      readRequest,
+      (it) => readHandshake(REQUEST, it),
       (it) => lengthsOf(it.cookie, it.clientKey, it.tokenProof, it.keyProof) === "16,65,16,16",
     ],
-    ["refusal", writeRefusal(nonce, { salt: nonce, sealed: filled(30) }), readRefusal, (it) => it.salt.length === 16],
-    ["credential", writeCredential(CREDENTIAL), readCredential, (it) => it.key.length === 32 && it.token.length > 0],
+    [
+      "refusal",
+      writeHandshake(REFUSAL, nonce, { salt: nonce, sealed: filled(30) }),
+      (it) => readHandshake(REFUSAL, it),
+      (it) => it.salt.length === 16,
+    ],
+    [
+      "credential",
+      new TextEncoder().encode(writeCredential(CREDENTIAL)),
+      (it) => readCredential(new TextDecoder().decode(it)),
+      (it) => it.key.length === 32 && it.token.length > 0,
+    ],
     [
       "client's payload",
       joinBytes(talkerPayload(TALKED), otherChunks),

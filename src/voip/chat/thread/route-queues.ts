@@ -1,5 +1,5 @@
 import type { QueueGroupWriter, Vector } from "../../../platform/addon.ts";
-import type { Binding, SparePool, Tell } from "../messages.ts";
+import type { Binding, SparePool } from "../messages.ts";
 import { kindOf, type Route, type RouteType } from "../routes.ts";
 
 /** A queue that has not played out after this many milliseconds belongs to a mixer that stands still. */
@@ -7,15 +7,13 @@ const LONGEST_DRAIN = 2000;
 
 /** The queues that no talker has: spares to lend, and those on their way back to the game thread. */
 export class QueuePool {
-  readonly #writer: QueueGroupWriter;
-  readonly #tell: Tell;
+  readonly writer: QueueGroupWriter;
   readonly #pools: Map<string, SparePool>;
   /** By key: since when. */
   readonly #retired = new Map<number, number>();
 
-  constructor(writer: QueueGroupWriter, pools: readonly SparePool[], tell: Tell) {
-    this.#writer = writer;
-    this.#tell = tell;
+  constructor(writer: QueueGroupWriter, pools: readonly SparePool[]) {
+    this.writer = writer;
     this.#pools = new Map(pools.map((pool) => [pool.kind, pool]));
   }
 
@@ -37,11 +35,12 @@ export class QueuePool {
     this.#retired.set(key, performance.now());
   }
 
-  releaseDrained(now: number): void {
+  /** `release` is given the key of each retired queue that has played out. */
+  releaseDrained(now: number, release: (key: number) => void): void {
     for (const [key, since] of this.#retired) {
-      if (this.#writer.queued(key) > 0 && now - since < LONGEST_DRAIN) continue;
+      if (this.writer.queued(key) > 0 && now - since < LONGEST_DRAIN) continue;
       this.#retired.delete(key);
-      this.#tell({ type: "released", key });
+      release(key);
     }
   }
 }
@@ -106,18 +105,14 @@ const TAIL_FRAMES = 320;
 export class RouteQueues {
   readonly #writer: QueueGroupWriter;
   readonly #pool: QueuePool;
-  readonly #onMiss: () => void;
   /** By route name. `undefined` switches the route off. */
   readonly #bindings = new Map<string, Binding | undefined>();
   /** Oldest first. The first is the one that the others are aligned with. */
   #open: RouteQueue[] = [];
-  /** Those that found no spare in this talk spurt. */
-  readonly #missed = new Set<string>();
 
-  constructor(writer: QueueGroupWriter, pool: QueuePool, onMiss: () => void) {
-    this.#writer = writer;
+  constructor(pool: QueuePool) {
+    this.#writer = pool.writer;
     this.#pool = pool;
-    this.#onMiss = onMiss;
   }
 
   /** Frames that the mixer has yet to play, or `undefined` if no route is open. */
@@ -176,7 +171,6 @@ export class RouteQueues {
   endSpurt(): void {
     for (const queue of this.#open) queue.pad(TAIL_FRAMES);
     this.#shut(() => true);
-    this.#missed.clear();
   }
 
   close(): void {
@@ -191,11 +185,7 @@ export class RouteQueues {
     );
     if (open) return open;
     const key = binding?.key ?? this.#pool.lend(route);
-    if (key === undefined) {
-      if (!this.#missed.has(route.name)) this.#onMiss();
-      this.#missed.add(route.name);
-      return undefined;
-    }
+    if (key === undefined) return undefined;
     const queue = new RouteQueue(this.#writer, route, key, !binding, fades);
     this.#open.push(queue);
     return queue;

@@ -1,14 +1,19 @@
-import { QueueGroupWriter, QueueWriter } from "../../../platform/addon.ts";
-import { MicrophoneReader } from "../../microphone/reader.ts";
+import {
+  type QueueGroupHandle,
+  QueueGroupWriter,
+  QueueWriter,
+  type QueueWriterHandle,
+} from "../../../platform/addon.ts";
+import type { VoiceEncoder } from "../../codec/encoder.ts";
+import { joinSamples } from "../../codec/library.ts";
+import { MicrophoneReader, type MicrophoneReaderHandle } from "../../microphone/reader.ts";
 import type { MicrophoneChunk } from "../../microphone/types.ts";
 import { powerOf } from "../../send/blocks.ts";
 import { LEAST_REFERENCE } from "../../send/headset-detector.ts";
-import { type Audience, type Intent, IntentTimeline } from "../../send/intent.ts";
+import { type Intent, IntentTimeline } from "../../send/intent.ts";
 import type { SpeakSettings } from "../../send/options.ts";
-import type { SentPacket } from "../../send/packetizer.ts";
-import { Sender } from "../../send/sender.ts";
-import type { CaptureSource, PlayerNews, SendingOrder } from "../messages.ts";
-import { AudioBatch, type ThreadContext } from "./environment.ts";
+import { Sender, type SenderHost } from "../../send/sender.ts";
+import type { ThreadContext } from "./environment.ts";
 
 /** A source that has delivered nothing for this many milliseconds has stopped. */
 const LONGEST_SILENCE = 500;
@@ -19,10 +24,8 @@ const STALE = 1;
 /** In seconds. Music has no longer gap. */
 const LONGEST_REST = 1;
 
-export interface SendingEvents {
-  packet(packet: SentPacket): void;
-  speaking(speaking: boolean): void;
-  news(news: PlayerNews): void;
+interface SendingEvents extends Pick<SenderHost, "onPacket" | "onSpeaking"> {
+  onRecorded(samples: Float32Array): void;
 }
 
 /** A microphone or an input that is being read. */
@@ -34,39 +37,33 @@ interface Source {
   stop(): void;
 }
 
-/** One local player's way from a microphone to packets. Its sender is made when it is first needed. */
+/** Feeds one local player's sender from a microphone or an input. The game calls it as "sending" and their key. */
 export class Sending {
+  readonly sender: Sender;
   readonly #context: ThreadContext;
   readonly #events: SendingEvents;
   readonly #loopbacks = new Set<QueueWriter>();
-  readonly #recorded = new AudioBatch();
-  #settings: SpeakSettings;
+  readonly #recorded: Float32Array[] = [];
   #intent: Intent;
-  #sender: Sender | undefined;
   #prepared: Promise<void> | undefined;
-  #fedLevel: number | undefined;
   #source: Source | undefined;
   #recorders = 0;
   #hasLoudspeakers = false;
   /** Since the mixer last sounded. */
   #quietSeconds = Number.POSITIVE_INFINITY;
-  #isClosed = false;
-  /** On the clock of `performance.now()`, unless the sender has been flushed since. */
-  #capturedAt: number | undefined;
+  /** On the clock of `performance.now()`. */
+  #capturedAt = 0;
 
-  constructor(context: ThreadContext, settings: SpeakSettings, events: SendingEvents) {
+  constructor(context: ThreadContext, encoder: VoiceEncoder, settings: SpeakSettings, events: SendingEvents) {
     this.#context = context;
-    this.#settings = settings;
     this.#intent = { ...settings, pushed: false };
     this.#events = events;
-  }
-
-  get level(): number {
-    return this.#sender?.level ?? 0;
-  }
-
-  get speaking(): boolean {
-    return this.#sender?.speaking ?? false;
+    this.sender = new Sender(encoder, settings, {
+      ...events,
+      libraries: context.libraries,
+      onAudio: (samples) => this.#share(samples),
+      onWarning: (message) => context.game.warn("processing-failed", message),
+    });
   }
 
   /**
@@ -74,115 +71,97 @@ export class Sending {
    * sound. So it stays off while the mixer's own sound shows a headset, or is about to tell.
    */
   get needsBrowserCanceller(): boolean {
-    const hearsEcho = this.#sender?.hearsEcho;
+    const hearsEcho = this.sender.hearsEcho;
     this.#hasLoudspeakers ||= hearsEcho === true;
     return this.#hasLoudspeakers || (hearsEcho === undefined && this.#quietSeconds > LONGEST_REST);
   }
 
-  /** Whom the audio that is being processed is for. */
-  get audience(): Audience {
-    return this.#sender?.audience ?? this.#intent;
+  prepare(): Promise<void> {
+    this.#prepared ??= this.#context.whileLoading(this.sender.prepare());
+    return this.#prepared;
   }
 
-  async obey(order: SendingOrder): Promise<void> {
-    switch (order.type) {
-      case "prepare":
-        return this.#prepare();
-      case "configure":
-        this.#settings = order.settings;
-        this.#intent = { ...order.settings, pushed: order.pushed };
-        this.#source?.intents.change(this.#intent, order.at);
-        return this.#sender?.configure(order.settings) ?? this.#prepared;
-      case "level":
-        this.#fedLevel = order.level;
-        return this.#sender ? this.#sender.feedLevel(order.level) : this.#prepare();
-      case "source":
-        return this.#setSource(order.source);
-      case "echo":
-        if (this.#source) this.#source.hasEcho = order.on;
-        break;
-      case "loopback":
-        this.#loopbacks.add(new QueueWriter(order.writer, this.#context.openPipe));
-        break;
-      case "record":
-        this.#sendRecorded();
-        this.#recorders += order.on ? 1 : -1;
-    }
+  /** `at` is when the game made the call, by `Date.now()`. */
+  configure(settings: SpeakSettings, pushed: boolean, at: number): Promise<void> {
+    this.#intent = { ...settings, pushed };
+    this.#source?.intents.change(this.#intent, at);
+    return this.sender.configure(settings);
+  }
+
+  feedLevel(level: number | undefined): void {
+    this.sender.feedLevel(level);
+  }
+
+  readMicrophone(handle: MicrophoneReaderHandle): void {
+    const reader = new MicrophoneReader(handle);
+    const source = this.#read(true, () => reader.close());
+    reader.onChunk((chunk) => this.#queue(source, chunk));
+    void reader.ended.then(() => source === this.#source && this.stopReading());
+  }
+
+  /** Reads what the mixer renders to a group's monitor. */
+  readInput(handle: QueueGroupHandle): void {
+    const monitor = new QueueGroupWriter(handle, this.#context.openPipe);
+    const format = { sampleRate: monitor.sampleRate, isFirst: false, lostFrames: 0 };
+    const stop = monitor.onRender((_frames, samples) =>
+      this.#queue(source, { ...format, samples: samples.slice(), deliveredAt: Date.now() / 1000 }),
+    );
+    const source = this.#read(false, stop);
+  }
+
+  stopReading(): void {
+    this.#source?.stop();
+    this.#source = undefined;
+    this.sender.flush();
+  }
+
+  /** Whether the input can hold an echo of the mixer. */
+  expectEcho(hasEcho: boolean): void {
+    if (this.#source) this.#source.hasEcho = hasEcho;
+  }
+
+  loopBack(writer: QueueWriterHandle): void {
+    this.#loopbacks.add(new QueueWriter(writer, this.#context.openPipe));
+  }
+
+  record(isStarting: boolean): void {
+    this.#sendRecorded();
+    this.#recorders += isStarting ? 1 : -1;
   }
 
   /** What the mixer has just rendered, for the echo canceller. */
   reference(samples: Float32Array, sampleRate: number): void {
     this.#quietSeconds = powerOf(samples) > LEAST_REFERENCE ? 0 : this.#quietSeconds + samples.length / sampleRate;
-    if (this.#source?.hasEcho) this.#sender?.reference(samples, sampleRate);
+    if (this.#source?.hasEcho) this.sender.reference(samples, sampleRate);
   }
 
   /** From a timer. An unplugged microphone or a suspended mixer must not leave the player speaking for ever. */
   tick(): void {
     this.#sendRecorded();
-    if (this.#capturedAt === undefined || performance.now() - this.#capturedAt < LONGEST_SILENCE) return;
-    this.#capturedAt = undefined;
-    this.#sender?.flush();
+    if (performance.now() - this.#capturedAt >= LONGEST_SILENCE && !this.#source?.chunks.length) this.sender.flush();
   }
 
   close(): void {
-    this.#isClosed = true;
-    this.#setSource(undefined);
-    this.#sender?.close();
+    this.stopReading();
+    this.sender.close();
     this.#sendRecorded();
   }
 
-  #prepare(): Promise<void> {
-    this.#prepared ??= this.#context.whileLoading(this.#openSender());
-    return this.#prepared;
-  }
-
-  async #openSender(): Promise<void> {
-    const { opus, libraries, tell } = this.#context;
-    const sender = await Sender.open(opus, this.#settings, {
-      libraries,
-      onPacket: this.#events.packet,
-      onSpeaking: this.#events.speaking,
-      onAudio: (samples) => this.#share(samples),
-      onWarning: (message) => tell({ type: "warning", warning: { code: "processing-failed", message } }),
-    });
-    if (this.#isClosed) return sender.close();
-    this.#sender = sender;
-    sender.feedLevel(this.#fedLevel);
-    // They may have changed while the libraries loaded.
-    await sender.configure(this.#settings);
-  }
-
-  #setSource(given: CaptureSource | undefined): void {
-    this.#source?.stop();
-    this.#source = undefined;
-    this.#sender?.flush();
-    if (!given) return;
-    const source: Source = { intents: new IntentTimeline(this.#intent), chunks: [], hasEcho: false, stop() {} };
-    this.#source = source;
-    if ("input" in given) {
-      const monitor = new QueueGroupWriter(given.input, this.#context.openPipe);
-      const format = { sampleRate: monitor.sampleRate, isFirst: false, lostFrames: 0 };
-      source.stop = monitor.onRender((_frames, samples) =>
-        this.#queue(source, { ...format, samples: samples.slice(), deliveredAt: Date.now() / 1000 }),
-      );
-    } else {
-      const reader = new MicrophoneReader(given.microphone);
-      source.hasEcho = true;
-      source.stop = () => reader.close();
-      reader.onChunk((chunk) => this.#queue(source, chunk));
-      void reader.ended.then(() => source === this.#source && this.#setSource(undefined));
-    }
+  #read(hasEcho: boolean, stop: () => void): Source {
+    this.stopReading();
+    this.#source = { intents: new IntentTimeline(this.#intent), chunks: [], hasEcho, stop };
+    return this.#source;
   }
 
   #queue(source: Source, chunk: MicrophoneChunk): void {
     if (source.chunks.push(chunk) === 1) queueMicrotask(() => this.#takeTurn(source));
   }
 
-  /** Audio and orders come by different ways, and audio must not overtake an order that was given before its capture. */
+  /** Audio and the game's calls come by different ways, and audio must not overtake a call that was made before its capture. */
   #takeTurn(source: Source): void {
     const { chunks, intents } = source;
     let left = chunks.length;
-    this.#context.afterOrders(() => {
+    this.#context.afterCalls(() => {
       if (source !== this.#source) return;
       const start = performance.now();
       const isStale = Date.now() / 1000 - chunks[0].deliveredAt > STALE;
@@ -190,7 +169,7 @@ export class Sending {
       while (--left > 0 && (isStale || performance.now() - start < LONGEST_TURN));
       this.#capturedAt = start;
       this.#context.profile.endStage("capture", start);
-      if (chunks.length > 0) setTimeout(() => this.#takeTurn(source));
+      if (chunks.length > 0) this.#takeTurn(source);
     });
   }
 
@@ -198,18 +177,17 @@ export class Sending {
     const { samples, sampleRate, isFirst, lostFrames, deliveredAt } = chunk;
     const seconds = (lostFrames + samples.length) / sampleRate;
     const intent = intents.next(1000 * seconds, Math.round(1000 * deliveredAt));
-    if (isFirst || isStale) this.#sender?.flush();
-    this.#sender?.skip(isStale ? seconds : lostFrames / sampleRate);
-    if (!isStale) this.#sender?.capture(samples, sampleRate, intent);
+    if (isFirst || isStale) this.sender.flush();
+    this.sender.skip(isStale ? seconds : lostFrames / sampleRate);
+    if (!isStale) this.sender.capture(samples, sampleRate, intent);
   }
 
   #sendRecorded(): void {
-    const samples = this.#recorded.take();
-    if (samples) this.#events.news({ type: "recorded", samples });
+    if (this.#recorded.length > 0) this.#events.onRecorded(joinSamples(this.#recorded.splice(0)));
   }
 
   #share(samples: Float32Array): void {
-    if (this.#recorders > 0) this.#recorded.add(samples);
+    if (this.#recorders > 0) this.#recorded.push(samples.slice());
     for (const writer of this.#loopbacks) {
       if (writer.closed) this.#loopbacks.delete(writer);
       else void writer.write([samples]);

@@ -1,10 +1,13 @@
 import { TuttiError } from "../../../platform/addon.ts";
-import type { Connection, ConnectionEnd } from "../../link/connection-types.ts";
+import type { Remote } from "../../channel.ts";
+import type { VoiceEncoder } from "../../codec/encoder.ts";
+import type { Connection } from "../../link/client/connection.ts";
+import type { ConnectionEnd, ConnectionOptions } from "../../link/connection-types.ts";
 import type { Audience } from "../../send/intent.ts";
-import type { SentPacket } from "../../send/packetizer.ts";
+import type { SpeakSettings } from "../../send/options.ts";
 import { aimOf, type ClientMessage, MAX_MUTED_TALKERS, type RelayMessage } from "../../wire/control.ts";
 import type { RelayedFrame, TalkerFrame } from "../../wire/frames.ts";
-import type { PlayerNews, PlayerOrder, Report } from "../messages.ts";
+import type { PlayerNews } from "../messages.ts";
 import type { ThreadContext } from "./environment.ts";
 import type { Listening } from "./listening.ts";
 import type { Roster } from "./roster.ts";
@@ -19,13 +22,21 @@ function refusalOf({ reason, message }: ConnectionEnd): TuttiError {
   return new TuttiError(isRelayAtFault ? "connection-failed" : "ticket-refused", message);
 }
 
-/** One local player on the voip thread: their connection, and what they send over it. */
+interface Player {
+  key: number;
+  connection: ConnectionOptions;
+  settings: SpeakSettings;
+  encoder: VoiceEncoder;
+}
+
+/** One local player's connection, and what they send over it. The game calls it as "uplink" and their key. */
 export class Uplink {
   /** Resolves when the relay has told of the room. */
   readonly joined: Promise<void>;
   readonly sending: Sending;
   isClosed = false;
-  readonly #key: number;
+  readonly #game: Remote<PlayerNews>;
+  readonly #stopServing: (() => void)[];
   readonly #context: ThreadContext;
   readonly #listening: Listening;
   readonly #connection: Connection;
@@ -36,27 +47,24 @@ export class Uplink {
   #early: { frame: RelayedFrame; at: number }[] = [];
   #joining: { resolve(): void; reject(error: TuttiError): void } | undefined;
 
-  constructor(
-    context: ThreadContext,
-    listening: Listening,
-    key: number,
-    order: Extract<PlayerOrder, { type: "join" }>,
-  ) {
-    this.#key = key;
+  constructor(context: ThreadContext, listening: Listening, { key, connection, settings, encoder }: Player) {
+    const { channel } = context;
+    this.#game = channel.remote(`player ${key}`);
     this.#context = context;
     this.#listening = listening;
     this.joined = new Promise((resolve, reject) => {
       this.#joining = { resolve, reject };
     });
-    this.sending = new Sending(context, order.settings, {
-      packet: (packet) => this.#send(packet),
-      speaking: (speaking) => {
+    this.sending = new Sending(context, encoder, settings, {
+      onPacket: ({ position, audience, ...packet }) =>
+        this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) }),
+      onSpeaking: (speaking) => {
         this.#sendState();
-        this.#tell({ type: "localSpeaking", speaking });
+        this.#game.speaking(speaking);
       },
-      news: (news) => this.#tell(news),
+      onRecorded: this.#game.recorded,
     });
-    this.#connection = context.openConnection(order.connection, {
+    this.#connection = context.openConnection(connection, {
       connected: () => this.#sent.clear(),
       interrupted: () => this.#interrupt(),
       ended: (end) => this.#end(end),
@@ -64,22 +72,30 @@ export class Uplink {
       control: (message) => this.#takeNotices(message as RelayMessage),
     });
     this.#roster = listening.addRoster(this.#connection.player);
+    this.#stopServing = [channel.serve(`uplink ${key}`, this), channel.serve(`sending ${key}`, this.sending)];
   }
 
-  obey(order: Exclude<PlayerOrder, { type: "join" }>): Promise<void> | void {
-    if (order.type !== "placed") return order.type === "leave" ? this.#close() : this.sending.obey(order);
+  /** The game places the listener, so the relay need not say where the player is. */
+  ignorePosition(): void {
     this.#isListenerPlaced = true;
   }
 
-  report(): Report["players"][number] {
-    this.#sendState();
+  /** From a timer. */
+  report(): void {
     const { counters, url, roundTrip } = this.#connection;
-    const { level, needsBrowserCanceller } = this.sending;
-    return { player: this.#key, level, needsBrowserCanceller, connection: { ...counters, url, roundTrip } };
+    this.sending.tick();
+    this.#sendState();
+    this.#game.report(this.sending.sender.level, { ...counters, url, roundTrip }, this.sending.needsBrowserCanceller);
   }
 
-  #tell(news: PlayerNews): void {
-    this.#context.tell({ ...news, player: this.#key });
+  async close(): Promise<void> {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    for (const stop of this.#stopServing) stop();
+    this.#joining?.resolve();
+    this.sending.close();
+    this.#listening.removeRoster(this.#roster);
+    await this.#connection.close();
   }
 
   #hintsFor({ channels: names, proximity }: Audience): Pick<TalkerFrame, "channels" | "proximity"> {
@@ -89,14 +105,10 @@ export class Uplink {
     return { channels, proximity };
   }
 
-  #send({ position, audience, ...packet }: SentPacket): void {
-    this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) });
-  }
-
   /** Tells the relay whatever has changed. */
   #sendState(): void {
     if (!this.#roster.isCurrent) return;
-    const { speaking, audience } = this.sending;
+    const { speaking, audience } = this.sending.sender;
     const messages: ClientMessage[] = [
       { type: "speaking", speaking, aim: speaking ? aimOf(this.#hintsFor(audience)) : 0 },
       { type: "muted", talkers: this.#listening.mutedIn(this.#roster).slice(0, MAX_MUTED_TALKERS) },
@@ -120,13 +132,16 @@ export class Uplink {
   #takeNotices(notices: RelayMessage): void {
     const roster = this.#roster;
     for (const notice of notices) {
-      if (notice.type === "position") this.#tell(notice);
+      if (notice.type === "position") this.#game.position(notice.position);
       else roster.apply(notice);
     }
     const now = performance.now();
     for (const { frame, at } of this.#early.splice(0)) if (now - at < EARLY_FRAME_LIFE) this.#receive(frame, at);
     if (!roster.isCurrent || !notices.some(({ type }) => type === "room" || type === "channels")) return;
-    this.#tell({ type: "connected", room: roster.room, channels: roster.channels.filter((name) => name !== null) });
+    this.#game.connected(
+      roster.room,
+      roster.channels.filter((name) => name !== null),
+    );
     this.#joining?.resolve();
     this.#joining = undefined;
   }
@@ -134,23 +149,13 @@ export class Uplink {
   #interrupt(): void {
     // Another relay has other numbers for the talkers.
     this.#early = [];
-    this.#tell({ type: "interrupted" });
+    this.#game.interrupted();
     this.#roster.interrupt();
   }
 
   #end(end: ConnectionEnd): void {
     this.#joining?.reject(refusalOf(end));
-    const hadJoined = !this.#joining;
-    void this.#close();
-    if (hadJoined) this.#tell({ type: "ended", end });
-  }
-
-  async #close(): Promise<void> {
-    if (this.isClosed) return;
-    this.isClosed = true;
-    this.#joining?.resolve();
-    this.sending.close();
-    this.#listening.removeRoster(this.#roster);
-    await this.#connection.close();
+    void this.close();
+    if (!this.#joining) this.#game.ended(end);
   }
 }

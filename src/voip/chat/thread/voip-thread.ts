@@ -1,9 +1,11 @@
-import { messageOf, packError, QueueGroupWriter } from "../../../platform/addon.ts";
-import { DecoderPool, type DecoderSource } from "../../codec/decoder.ts";
+import { messageOf, type QueueGroupHandle, QueueGroupWriter } from "../../../platform/addon.ts";
+import { VoiceDecoder } from "../../codec/decoder.ts";
 import { VoiceEncoder } from "../../codec/encoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../../codec/library.ts";
+import type { ConnectionOptions } from "../../link/connection-types.ts";
 import { JitterBuffer } from "../../receive/jitter-buffer.ts";
-import type { Order, ThreadSetup } from "../messages.ts";
+import type { SpeakSettings } from "../../send/options.ts";
+import type { ChatNews, ThreadSetup } from "../messages.ts";
 import { type Environment, Profile, type ThreadContext } from "./environment.ts";
 import { Listening } from "./listening.ts";
 import { Uplink } from "./uplink.ts";
@@ -20,22 +22,23 @@ const PERIOD = 320;
  * Codes half a second of sound and throws it away. WebAssembly is compiled as it is first used, which would hold the
  * thread up for longer than the lead lasts, in the middle of somebody's first word.
  */
-async function warmUp(opus: OpusLibrary, decoders: DecoderSource): Promise<void> {
+async function warmUp(opus: OpusLibrary): Promise<void> {
+  const decoder = VoiceDecoder.create(opus);
   const encoder = await VoiceEncoder.create(opus);
   const frames = VOIP_RATE / 50;
   const buzz = Float32Array.from({ length: frames }, (_, i) => 0.2 * ((i % PERIOD) / PERIOD - 0.5));
   const output = new Float32Array(frames);
   let seconds = 0;
-  const buffer = new JitterBuffer(decoders, () => seconds);
-  for (let sequence = 0; sequence < PACKETS; sequence++) {
+  const buffer = new JitterBuffer(
+    () => decoder,
+    () => seconds,
+  );
+  for (let sequence = 0; sequence < PACKETS || buffer.active; sequence++) {
     const packet = { sequence, position: sequence * frames, first: sequence === 0, last: false, tag: undefined };
-    const coded = encoder.encode(buzz);
+    const coded = sequence < PACKETS && encoder.encode(buzz);
     if (coded && !LOST.includes(sequence)) buffer.push({ ...packet, opus: coded });
     if (sequence < BURST) continue;
-    buffer.read(output);
-    seconds += frames / VOIP_RATE;
-  }
-  while (buffer.active) {
+    await decoder;
     buffer.read(output);
     seconds += frames / VOIP_RATE;
   }
@@ -47,26 +50,30 @@ async function warmUp(opus: OpusLibrary, decoders: DecoderSource): Promise<void>
 const REPORT_INTERVAL = 40;
 
 /** All that happens on a voip thread. Its clocks are the microphones, the sockets and the mixer, and never the game. */
-class VoipThread {
+export class VoipThread {
   readonly #context: ThreadContext;
   readonly #listening: Listening;
-  readonly #uplinks = new Map<number, Uplink>();
+  readonly #uplinks = new Set<Uplink>();
   #loads = 0;
 
-  constructor(environment: Environment, setup: ThreadSetup, decoders: DecoderPool) {
-    const writer = new QueueGroupWriter(setup.group, environment.openPipe);
+  constructor(environment: Environment, opus: OpusLibrary, group: QueueGroupHandle, setup: ThreadSetup) {
+    const { channel, openPipe } = environment;
+    const writer = new QueueGroupWriter(group, openPipe);
+    const game = channel.remote<ChatNews>("chat");
     const whileLoading = (loading: Promise<void>): Promise<void> => this.#whileLoading(loading);
-    this.#context = { ...environment, profile: new Profile(setup.trace), whileLoading };
-    this.#listening = new Listening(writer, decoders, setup, environment.tell);
+    this.#context = { ...environment, opus, game, profile: new Profile(setup.trace), whileLoading };
+    this.#listening = new Listening(this.#context, writer, setup);
+    channel.serve("listening", this.#listening);
+    channel.onError = (thrown) => game.warn("processing-failed", messageOf(thrown));
     writer.onRender((frames, monitor) => this.#followMixer(frames, monitor, setup.mixerRate, writer));
     setInterval(() => this.#tick(), REPORT_INTERVAL);
   }
 
-  async obey(order: Exclude<Order, { type: "start" }>): Promise<void> {
-    if (!("player" in order)) return this.#listening.obey(order);
-    if (order.type !== "join") return this.#uplinks.get(order.player)?.obey(order);
-    const uplink = new Uplink(this.#context, this.#listening, order.player, order);
-    this.#uplinks.set(order.player, uplink);
+  /** Connects a local player, whom the game knows by `key`. */
+  async join(key: number, connection: ConnectionOptions, settings: SpeakSettings): Promise<void> {
+    const encoder = await VoiceEncoder.create(this.#context.opus);
+    const uplink = new Uplink(this.#context, this.#listening, { key, connection, settings, encoder });
+    this.#uplinks.add(uplink);
     await uplink.joined;
     this.#report();
   }
@@ -80,31 +87,28 @@ class VoipThread {
     writer.flush();
     profile.endStage("playout", start);
     start = performance.now();
-    for (const { sending } of this.#uplinks.values()) sending.reference(monitor, mixerRate);
+    for (const { sending } of this.#uplinks) sending.reference(monitor, mixerRate);
     profile.endStage("reference", start);
   }
 
   #tick(): void {
     if (this.#loads > 0) this.#context.profile.forgive();
     this.#context.profile.tick(REPORT_INTERVAL);
-    for (const [key, uplink] of this.#uplinks) {
-      if (uplink.isClosed) this.#uplinks.delete(key);
-      else uplink.sending.tick();
-    }
     this.#report();
   }
 
   #report(): void {
-    const { stageSeconds, stalls } = this.#context.profile;
-    const { talkers, stats } = this.#listening.report();
-    const players = [...this.#uplinks.values()].map((uplink) => uplink.report());
-    this.#context.tell({
-      type: "report",
-      sentAt: Date.now(),
-      talkers,
-      players,
-      stats: { ...stats, stageSeconds, stalls },
-    });
+    const { game, profile } = this.#context;
+    const { lead, starvations } = this.#listening;
+    for (const uplink of this.#uplinks) {
+      if (uplink.isClosed) this.#uplinks.delete(uplink);
+      else uplink.report();
+    }
+    game.report(
+      Date.now(),
+      { lead: lead.frames / VOIP_RATE, starvations, stalls: profile.stalls },
+      this.#listening.report(),
+    );
   }
 
   async #whileLoading(loading: Promise<void>): Promise<void> {
@@ -120,25 +124,17 @@ class VoipThread {
   }
 }
 
-async function startThread(environment: Environment, setup: ThreadSetup): Promise<VoipThread> {
-  const decoders = await DecoderPool.create(environment.opus);
-  await warmUp(environment.opus, decoders);
-  return new VoipThread(environment, setup, decoders);
+/** Served as "loader". The game waits for its answer before it calls the thread. */
+export interface Loader {
+  start(group: QueueGroupHandle, setup: ThreadSetup): Promise<void>;
 }
 
-/** Returns the handler of the game thread's orders. The game waits for the answer to "start" before it sends others. */
-export function serveChat(environment: Environment): (order: Order) => Promise<void> {
-  const { tell } = environment;
-  let thread: VoipThread | undefined;
-  return async (order) => {
-    const { reply } = order;
-    try {
-      if (order.type === "start") thread = await startThread(environment, order.setup);
-      else await thread?.obey(order);
-      if (reply !== undefined) tell({ type: "reply", reply });
-    } catch (thrown) {
-      if (reply !== undefined) tell({ type: "reply", reply, error: packError(thrown, "voip-failed") });
-      else tell({ type: "warning", warning: { code: "processing-failed", message: messageOf(thrown) } });
-    }
-  };
+export function serveChat(environment: Environment): void {
+  environment.channel.serve<Loader>("loader", {
+    async start(group, setup) {
+      const opus = await environment.loadOpus();
+      await warmUp(opus);
+      environment.channel.serve("thread", new VoipThread(environment, opus, group, setup));
+    },
+  });
 }

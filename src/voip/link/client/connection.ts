@@ -4,7 +4,6 @@ import type { TalkerFrame } from "../../wire/frames.ts";
 import { PROTOCOL_VERSION } from "../../wire/packets.ts";
 import { parseTicket, schemeOf, type Ticket } from "../../wire/ticket.ts";
 import {
-  type Connection,
   type ConnectionCounters,
   type ConnectionEnd,
   type ConnectionEvents,
@@ -85,9 +84,11 @@ const SEARCH_AFTER = 1100;
 /** Milliseconds of silence before a session is given up, though no other path was found. */
 const LOST_AFTER = 3000;
 
-export class ClientConnection implements Connection {
+/** A client's link to a relay, which comes back by itself. All of it runs on the voip thread. */
+export class Connection {
+  /** The id that the ticket was issued to. */
   readonly player: string;
-  state: Connection["state"] = "connecting";
+  state: "connecting" | "connected" | "reconnecting" | "closed" = "connecting";
   /** A spread would give each connection's a hidden class of its own, which slows a thread that has many. */
   readonly counters: ConnectionCounters = Object.assign(noTraffic(), {
     unsentFrames: 0,
@@ -119,25 +120,29 @@ export class ClientConnection implements Connection {
     });
   }
 
+  /** Of the path that the present session uses. It changes with no event when the session moves to another. */
   get url(): string | undefined {
     return this.#session?.route.url;
   }
 
+  /** In seconds, smoothed. 0 until it is measured. */
   get roundTrip(): number {
     return this.#session?.roundTrip ?? 0;
   }
 
+  /** Copies the frame and sends it at once. Returns false if it was dropped. */
   sendFrame(frame: TalkerFrame): boolean {
     const sent = this.#session?.sendFrame(frame) ?? false;
     this.counters[sent ? "framesOut" : "unsentFrames"]++;
     return sent;
   }
 
-  sendControl(message: unknown): boolean {
+  /** Sends a JSON value, reliably and in order within the session, if there is one. */
+  sendControl(message: unknown): void {
     this.#session?.sendControl(message);
-    return this.#session !== undefined;
   }
 
+  /** Says goodbye. Resolves when that has been handed to the transport. */
   close(): Promise<void> {
     this.state = "closed";
     this.#stopTicks();

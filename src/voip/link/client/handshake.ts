@@ -6,16 +6,16 @@ import {
   CHALLENGE,
   type Challenge,
   looksSealed,
+  MOVE,
   NONCE_BYTES,
   PROTOCOL_VERSION,
   REFUSAL,
+  REQUEST,
   type Refusal,
-  readChallenge,
+  readHandshake,
   readOpening,
-  readRefusal,
+  writeHandshake,
   writeHello,
-  writeMoveBody,
-  writeRequestBody,
 } from "../../wire/packets.ts";
 import type { Credential } from "../../wire/ticket.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
@@ -53,7 +53,7 @@ function moverOf(crypto: ClientCrypto, cipher: PacketCipher, { moveKey, keyProof
   const mover: Requester = {
     crypto,
     async prepare(nonce, { cookie }) {
-      const body = writeMoveBody(nonce, cookie, keyProof);
+      const body = writeHandshake(MOVE, nonce, { cookie, session: keyProof });
       const request = joinBytes(body, await crypto.derive(proofOf(moveKey, body)));
       // A relay that refuses a move does not have the session, and so shares no key to seal a reason with.
       return { request, cipher, mover, openRefusal: async () => ({ reason: "invalid" }) };
@@ -80,7 +80,7 @@ export class Identity implements Requester {
     const { crypto } = this;
     const { key, token } = this.credential;
     const clientKey = this.#keyPair.publicKey;
-    const body = writeRequestBody({ nonce, cookie, clientKey, attempt: ++this.#attempts, token });
+    const body = writeHandshake(REQUEST, nonce, { cookie, clientKey, attempt: ++this.#attempts, token });
     const secret = await crypto.derive(sessionSecretOf(key, await this.#keyPair.agree(relayKey), body));
     const keys = splitSessionSecret(secret);
     const cipher = await crypto.createCipher(keys.toRelay, keys.toClient);
@@ -192,8 +192,8 @@ export class Handshake {
     // Only someone who saw the hello knows the nonce.
     const opening = readOpening(packet);
     if (!opening || !sameBytes(opening.nonce, this.#nonce)) this.#counters.droppedPackets++;
-    else if (opening.type === CHALLENGE) this.#takeChallenge(packet, opening.version);
-    else if (opening.type === REFUSAL && prepared) void this.#takeRefusal(packet, prepared);
+    else if (packet[0] === CHALLENGE) this.#takeChallenge(packet, opening.version);
+    else if (packet[0] === REFUSAL && prepared) void this.#takeRefusal(packet, prepared);
     else this.#counters.droppedPackets++;
   }
 
@@ -203,7 +203,7 @@ export class Handshake {
       this.#refuse({ reason: "version" });
       return;
     }
-    this.#challenge = readChallenge(packet);
+    this.#challenge = readHandshake(CHALLENGE, packet);
     if (this.#challenge) {
       this.challengedAt = tickTime();
       this.#repeated = undefined;
@@ -211,7 +211,7 @@ export class Handshake {
   }
 
   async #takeRefusal(packet: Uint8Array, prepared: PreparedRequest): Promise<void> {
-    const refusal = readRefusal(packet);
+    const refusal = readHandshake(REFUSAL, packet);
     const close = refusal && (await prepared.openRefusal(refusal));
     if (close) this.#refuse(close);
     else this.#counters.droppedPackets++;

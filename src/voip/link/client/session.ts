@@ -1,4 +1,4 @@
-import type { Close, Payload } from "../../wire/chunks.ts";
+import type { Close } from "../../wire/chunks.ts";
 import {
   frameBytesAtMost,
   type RelayedFrame,
@@ -6,10 +6,14 @@ import {
   type TalkerFrame,
   writeTalkerFrame,
 } from "../../wire/frames.ts";
-import { CHALLENGE, looksSealed, MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
+import {
+  CHALLENGE,
+  looksSealed,
+  MAX_CONTROL_LENGTH_TO_CLIENT,
+  MAX_CONTROL_LENGTH_TO_RELAY,
+} from "../../wire/packets.ts";
 import { type Credential, readCredential } from "../../wire/ticket.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
-import type { PacketCipher } from "../keys.ts";
 import { SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../timing.ts";
 import type { PreparedRequest, Requester } from "./handshake.ts";
@@ -37,9 +41,9 @@ const MOST_BACKLOG = 4096;
 
 const SETTINGS: SessionSettings<RelayedFrame> = {
   readFrame: readRelayedFrame,
-  maxMessageBytesIn: MAX_CONTROL_BYTES_TO_CLIENT,
-  maxMessageBytesOut: MAX_CONTROL_BYTES_TO_RELAY,
-  maxWaitingBytes: 16 * MAX_CONTROL_BYTES_TO_RELAY,
+  maxLengthIn: MAX_CONTROL_LENGTH_TO_CLIENT,
+  maxLengthOut: MAX_CONTROL_LENGTH_TO_RELAY,
+  maxWaiting: 16 * MAX_CONTROL_LENGTH_TO_RELAY,
   pingInterval: 5000,
   ackMargin: 100,
 };
@@ -60,7 +64,6 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
   #path: Path;
   #old: { path: Path; until: number } | undefined;
   #speechAt = Number.NEGATIVE_INFINITY;
-  readonly #cipher: PacketCipher;
   readonly #events: ClientSessionEvents;
 
   constructor(
@@ -72,7 +75,6 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
     super(path, cipher, SETTINGS, counters);
     this.#path = path;
     this.#events = events;
-    this.#cipher = cipher;
     this.mover = mover;
     this.#listenTo(path);
   }
@@ -129,10 +131,6 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
     else if (now - this.sentAt >= KEEP_ALIVE) this.sendAck();
   }
 
-  protected onPayload(payload: Payload<RelayedFrame>): void {
-    this.take(payload);
-  }
-
   protected onFrame(frame: RelayedFrame): void {
     this.counters.framesIn++;
     this.#speechAt = tickTime();
@@ -140,12 +138,10 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
   }
 
   protected onControl(message: unknown): void {
-    this.#events.control(message);
-  }
-
-  protected onSecret(bytes: Uint8Array): void {
-    const credential = readCredential(bytes);
+    const { secret } = Object(message);
+    const credential = typeof secret === "string" && readCredential(secret);
     if (credential) this.#events.secret(credential);
+    else this.#events.control(message);
   }
 
   protected onDropped(): void {
@@ -165,8 +161,7 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
         else if (packet[0] !== CHALLENGE) this.onDropped();
       },
       // The relay's reason may be among the packets that are still being opened.
-      closed: () =>
-        this.#cipher.settle(() => this.ended || path !== this.#path || this.onEnd({ reason: "lost" }, true)),
+      closed: () => this.cipher.settle(() => this.ended || path !== this.#path || this.onEnd({ reason: "lost" }, true)),
     };
   }
 }

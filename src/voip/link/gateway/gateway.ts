@@ -2,7 +2,7 @@ import { schema as s } from "../../../platform/addon.ts";
 import { plainBytes, sameBytes } from "../../wire/bytes.ts";
 import { type Close, cutDetail } from "../../wire/chunks.ts";
 import { HELLO, looksSealed, MAX_PACKET_BYTES, MOVE, REQUEST } from "../../wire/packets.ts";
-import { formatTicket, isUrl, schemeOf } from "../../wire/ticket.ts";
+import { formatTicket, isUrl, schemeOf, writeCredential } from "../../wire/ticket.ts";
 import { type GatewayCounters, noTraffic } from "../connection-types.ts";
 import { onTick, tickTime } from "../timing.ts";
 import type { Peer, RelayTransport, TransportListener } from "../transport.ts";
@@ -201,9 +201,14 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
   #giveSecret(session: RelaySession): void {
     const { player, issuedAt, holder } = session.admission.record;
     this.records.prolong(player);
-    session.sendSecret(
-      this.tokens.issue({ player, issuedAt, expiresAt: Date.now() + SECRET_LIFE, holder: holder ?? "" }),
-    );
+    const credential = this.tokens.issue({
+      player,
+      issuedAt,
+      expiresAt: Date.now() + SECRET_LIFE,
+      holder: holder ?? "",
+    });
+    session.sendControl({ secret: writeCredential(credential) });
+    session.secretSentAt = Date.now();
   }
 
   #tick(): void {

@@ -2,20 +2,22 @@ import { createHash, createHmac } from "node:crypto";
 import { sameBytes } from "../../wire/bytes.ts";
 import { type Close, writeClose } from "../../wire/chunks.ts";
 import {
+  CHALLENGE,
   type Challenge,
   COOKIE_BYTES,
+  type Fields,
   HELLO,
   HELLO_BYTES,
   KEY_BYTES,
   MOVE,
   NONCE_BYTES,
+  PROOF_BYTES,
   PROTOCOL_VERSION,
-  type Request,
-  readMove,
+  REFUSAL,
+  REQUEST,
+  readHandshake,
   readOpening,
-  readRequest,
-  writeChallenge,
-  writeRefusal,
+  writeHandshake,
 } from "../../wire/packets.ts";
 import type { DropCounters, GatewayCounters } from "../connection-types.ts";
 import { type KeyPair, proofOf, refusalKeyOf, type SessionKeys, sessionSecretOf, splitSessionSecret } from "../keys.ts";
@@ -131,21 +133,21 @@ export class HandshakeResponder<Session extends { readonly admission: Admission 
     const nonce = packet.length >= HELLO_BYTES && readOpening(packet)?.nonce;
     if (!nonce) return "malformed";
     if (!this.#hellos.take()) return "tooFrequent";
-    this.#answer(peer, writeChallenge(nonce, this.#challenges.issue(peer.address, nonce)));
+    this.#answer(peer, writeHandshake(CHALLENGE, nonce, this.#challenges.issue(peer.address, nonce)));
     return undefined;
   }
 
   /** Gives the key pair that the challenge named, if the sender has answered one and keeps to the rates. */
-  #verify(peer: Peer, { nonce, cookie }: Pick<Request, "nonce" | "cookie">): KeyPair<Uint8Array> | Drop {
+  #verify(peer: Peer, { nonce, cookie }: Record<"nonce" | "cookie", Uint8Array>): KeyPair<Uint8Array> | Drop {
     const keyPair = this.#challenges.verify(peer.address, nonce, cookie);
     if (!keyPair) return "forged";
-    if (!this.#byAddress.available(peer.address) || !this.#requests.take()) return "tooFrequent";
-    this.#byAddress.take(peer.address);
+    if (!this.#requests.available || !this.#byAddress.take(peer.address)) return "tooFrequent";
+    this.#requests.spend();
     return keyPair;
   }
 
   #takeMove(peer: Peer, packet: Uint8Array): Admission | Session | Drop | undefined {
-    const move = readMove(packet);
+    const move = readHandshake(MOVE, packet);
     if (move?.version !== PROTOCOL_VERSION) return "malformed";
     const verified = this.#verify(peer, move);
     if (typeof verified === "string") return verified;
@@ -153,19 +155,21 @@ export class HandshakeResponder<Session extends { readonly admission: Admission 
     // A client cannot tell which of its ticket's URLs lead to its own relay, so this is no fault.
     if (!session) return this.#refuse(peer, move.nonce);
     const { keys, record } = session.admission;
-    if (!sameBytes(move.proof, nodeCrypto.derive(proofOf(keys.moveKey, move.body)))) return "forged";
+    if (!sameBytes(move.proof, nodeCrypto.derive(proofOf(keys.moveKey, packet.subarray(0, -PROOF_BYTES)))))
+      return "forged";
     return this.#byPlayer.take(record.player) ? session : "tooFrequent";
   }
 
   #takeRequest(peer: Peer, packet: Uint8Array): Admission | Drop | undefined {
     const { tokens, records, counters, foundedAt } = this.#host;
-    const request = readRequest(packet);
+    const request = readHandshake(REQUEST, packet);
     if (request?.version !== PROTOCOL_VERSION) return "malformed";
     const keyPair = this.#verify(peer, request);
     if (typeof keyPair === "string") return keyPair;
 
+    const body = packet.subarray(0, -2 * PROOF_BYTES);
     const opened = tokens.read(request.token);
-    if (!opened || !sameBytes(request.tokenProof, nodeCrypto.derive(proofOf(opened.key, request.body)))) {
+    if (!opened || !sameBytes(request.tokenProof, nodeCrypto.derive(proofOf(opened.key, body)))) {
       counters.refusals++;
       this.#refuse(peer, request.nonce);
       return "forged";
@@ -186,14 +190,14 @@ export class HandshakeResponder<Session extends { readonly admission: Admission 
     }
 
     if (!this.#byPlayer.take(record.player)) return "tooFrequent";
-    const keys = agreeOnKeys(keyPair, key, request);
+    const keys = agreeOnKeys(keyPair, key, request, body);
     return keys ? { id: idOf(keys.keyProof), record, keys, request: packet } : "forged";
   }
 
   /** With no key to seal a reason, the refusal means "invalid". */
   #refuse(peer: Peer, nonce: Uint8Array, reason?: { key: Uint8Array; close: Close }): undefined {
     const salt = nodeCrypto.random(NONCE_BYTES);
-    const send = (sealed: Uint8Array): void => this.#answer(peer, writeRefusal(nonce, { salt, sealed }));
+    const send = (sealed: Uint8Array): void => this.#answer(peer, writeHandshake(REFUSAL, nonce, { salt, sealed }));
     if (reason) {
       const key = nodeCrypto.derive(refusalKeyOf(reason.key, nonce, salt));
       nodeCrypto.createCipher(key, key).seal(0, writeClose(reason.close), send);
@@ -211,13 +215,18 @@ export class HandshakeResponder<Session extends { readonly admission: Admission 
   }
 }
 
-function agreeOnKeys(keyPair: KeyPair<Uint8Array>, key: Uint8Array, request: Request): SessionKeys | undefined {
+function agreeOnKeys(
+  keyPair: KeyPair<Uint8Array>,
+  key: Uint8Array,
+  request: Fields<typeof REQUEST>,
+  body: Uint8Array,
+): SessionKeys | undefined {
   let agreed: Uint8Array;
   try {
     agreed = keyPair.agree(request.clientKey);
   } catch {
     return undefined;
   }
-  const keys = splitSessionSecret(nodeCrypto.derive(sessionSecretOf(key, agreed, request.body)));
+  const keys = splitSessionSecret(nodeCrypto.derive(sessionSecretOf(key, agreed, body)));
   return sameBytes(keys.keyProof, request.keyProof) ? keys : undefined;
 }

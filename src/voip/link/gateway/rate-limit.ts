@@ -35,7 +35,7 @@ export class RateLimit {
   }
 }
 
-/** An limit for each of many, who are remembered only while they have spent some. */
+/** A limit for each of many, who are remembered only while they have spent some. */
 export class RateLimits {
   readonly #byName = new Map<string, RateLimit>();
   readonly #perSecond: number;
@@ -44,11 +44,6 @@ export class RateLimits {
   constructor(perSecond: number, burst: number) {
     this.#perSecond = perSecond;
     this.#burst = burst;
-  }
-
-  /** Makes no entry. */
-  available(name: string): boolean {
-    return this.#byName.get(name)?.available ?? true;
   }
 
   take(name: string): boolean {

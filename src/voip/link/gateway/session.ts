@@ -7,11 +7,10 @@ import {
   type TalkerFrame,
   writeRelayedFrame,
 } from "../../wire/frames.ts";
-import { MAX_CONTROL_BYTES_TO_CLIENT, MAX_CONTROL_BYTES_TO_RELAY } from "../../wire/packets.ts";
-import { type Credential, writeCredential } from "../../wire/ticket.ts";
+import { MAX_CONTROL_LENGTH_TO_CLIENT, MAX_CONTROL_LENGTH_TO_RELAY } from "../../wire/packets.ts";
 import type { DropCounters, GatewayCounters } from "../connection-types.ts";
 import { nodeCrypto } from "../node/crypto.ts";
-import { SECRET_MESSAGE, SecureSession, type SessionSettings } from "../session.ts";
+import { SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../timing.ts";
 import type { Peer } from "../transport.ts";
 import type { Admission, HandshakeResponder } from "./handshake.ts";
@@ -27,9 +26,9 @@ const MOST_LAG = 400;
 
 const DIRECT: SessionSettings<TalkerFrame> = {
   readFrame: readTalkerFrame,
-  maxMessageBytesIn: MAX_CONTROL_BYTES_TO_RELAY,
-  maxMessageBytesOut: MAX_CONTROL_BYTES_TO_CLIENT,
-  maxWaitingBytes: 2 * MAX_CONTROL_BYTES_TO_CLIENT,
+  maxLengthIn: MAX_CONTROL_LENGTH_TO_RELAY,
+  maxLengthOut: MAX_CONTROL_LENGTH_TO_CLIENT,
+  maxWaiting: 2 * MAX_CONTROL_LENGTH_TO_CLIENT,
   pingInterval: 5000,
   ackMargin: 100,
 };
@@ -105,11 +104,6 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
     this.path = path;
   }
 
-  /** Tells the player's clients apart. */
-  get holder(): string | null {
-    return this.admission.record.holder;
-  }
-
   get transport(): string {
     return this.path.endpoint.scheme;
   }
@@ -139,11 +133,6 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
     return true;
   }
 
-  sendSecret(credential: Credential): void {
-    this.secretSentAt = Date.now();
-    this.sendMessage(SECRET_MESSAGE, writeCredential(credential));
-  }
-
   /** Only authentic packets spend the limit, so nobody can use up another's. */
   receiveFrom(endpoint: Endpoint, peer: Peer, packet: Uint8Array): void {
     this.#cameBySpare = this.isSpare(endpoint, peer);
@@ -162,7 +151,7 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
     super.tick();
   }
 
-  protected onPayload(payload: Payload<TalkerFrame>, isNewest: boolean): void {
+  protected override take(payload: Payload<TalkerFrame>, isNewest: boolean): void {
     this.#packets.spend();
     if (isNewest && this.#cameBySpare && this.spare) {
       [this.path, this.spare] = [this.spare, this.path];
@@ -175,7 +164,7 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
       payload.segments = [];
       this.onDropped("tooFrequent");
     }
-    this.take(payload);
+    super.take(payload, isNewest);
   }
 
   protected onFrame(frame: TalkerFrame): void {
@@ -188,10 +177,6 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
   protected onControl(message: unknown): void {
     this.#messages.spend();
     this.#host.events.control(this, message);
-  }
-
-  protected onSecret(): void {
-    this.onDropped("malformed");
   }
 
   protected onDropped(why: keyof DropCounters): void {

@@ -1,7 +1,6 @@
 import { createSecretKey, type KeyObject } from "node:crypto";
-import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
 import type { Close } from "../../wire/chunks.ts";
-import { CIPHER_NONCE_BYTES, KEY_BYTES, MAX_PLAYER_ID_LENGTH, MAX_TOKEN_BYTES, TAG_BYTES } from "../../wire/packets.ts";
+import { CIPHER_NONCE_BYTES, KEY_BYTES, TAG_BYTES } from "../../wire/packets.ts";
 import type { Credential } from "../../wire/ticket.ts";
 import { derivation } from "../keys.ts";
 import { decrypt, encrypt, nodeCrypto } from "../node/crypto.ts";
@@ -51,16 +50,11 @@ export class Tokens {
   }
 
   issue({ player, issuedAt, expiresAt, holder }: Claims): Credential {
-    const writer = new ByteWriter(MAX_TOKEN_BYTES);
-    writer.raw(new Uint8Array(8));
-    new DataView(writer.bytes.buffer).setFloat64(0, issuedAt);
-    writer.varint(expiresAt);
-    writer.text(holder);
-    writer.text(player);
+    const plain = Buffer.from(JSON.stringify([player, issuedAt, expiresAt, holder]));
     const salt = nodeCrypto.random(SALT_BYTES);
     const { sealingKey, key } = this.#keysOf(salt);
-    const token = new Uint8Array(SALT_BYTES + writer.length + TAG_BYTES);
-    encrypt(sealingKey, ZERO_NONCE, writer.written(), token);
+    const token = new Uint8Array(SALT_BYTES + plain.length + TAG_BYTES);
+    encrypt(sealingKey, ZERO_NONCE, plain, token);
     token.set(salt);
     return { key, token };
   }
@@ -69,14 +63,8 @@ export class Tokens {
     const { sealingKey, key } = this.#keysOf(token.subarray(0, SALT_BYTES));
     const plain = decrypt(sealingKey, ZERO_NONCE, token, SALT_BYTES);
     if (!plain) return undefined;
-    const reader = new ByteReader(plain.subarray(8));
-    const facts = {
-      expiresAt: reader.varint(),
-      holder: reader.text(HOLDER_LENGTH),
-      player: reader.text(MAX_PLAYER_ID_LENGTH),
-    };
-    if (!reader.complete) return undefined;
-    return { claims: { issuedAt: new DataView(plain.buffer, plain.byteOffset).getFloat64(0), ...facts }, key };
+    const [player, issuedAt, expiresAt, holder] = JSON.parse(Buffer.from(plain).toString());
+    return { claims: { player, issuedAt, expiresAt, holder }, key };
   }
 
   #keysOf(salt: Uint8Array): { sealingKey: KeyObject; key: Uint8Array } {

@@ -1,9 +1,9 @@
 import { WebSocket } from "ws";
 import { nodeImporter } from "../../../platform/node/addon.ts";
 import { MAX_PACKET_BYTES } from "../../wire/packets.ts";
-import { ClientConnection } from "../client/connection.ts";
+import { Connection } from "../client/connection.ts";
 import { type StandardWebSocket, webSocketClient } from "../client/path.ts";
-import type { Connection, ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
+import type { ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
 import { nodeCrypto } from "./crypto.ts";
 import { udpClient } from "./udp.ts";
 
@@ -14,5 +14,5 @@ const TRANSPORTS = [udpClient, webSocketClient((url) => new WebSocket(url, SOCKE
 
 /** Connects from Node, over UDP or WebSocket. Throws for a malformed ticket, and tells of any later failure by `ended`. */
 export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
-  return new ClientConnection(options, events, { crypto: nodeCrypto, transports: TRANSPORTS, importer: nodeImporter });
+  return new Connection(options, events, { crypto: nodeCrypto, transports: TRANSPORTS, importer: nodeImporter });
 }

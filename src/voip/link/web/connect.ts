@@ -9,9 +9,9 @@ import {
   setCipherNonce,
   writeSealedHeader,
 } from "../../wire/packets.ts";
-import { ClientConnection } from "../client/connection.ts";
+import { Connection } from "../client/connection.ts";
 import { webSocketClient } from "../client/path.ts";
-import type { Connection, ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
+import type { ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
 import type { ClientCrypto, PacketCipher } from "../keys.ts";
 
 const CURVE = { name: "ECDH", namedCurve: "P-256" };
@@ -107,5 +107,5 @@ export const webCrypto: ClientCrypto = {
 /** Connects from a browser, over WebSocket. Throws for a malformed ticket, and tells of any later failure by `ended`. */
 export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
   const transports = [webSocketClient((url) => new WebSocket(url))];
-  return new ClientConnection(options, events, { crypto: webCrypto, transports, importer: importAsIs });
+  return new Connection(options, events, { crypto: webCrypto, transports, importer: importAsIs });
 }

@@ -1,40 +1,32 @@
-import { messageOf, Requests, schema as s, TuttiError, unpackError } from "../../../platform/addon.ts";
-import { endOf, startWorker } from "../../../platform/node/addon.ts";
-import { closedEarly, type StartCapture, THREAD_NAME } from "../capture.ts";
-import { Microphone } from "../microphone.ts";
+import { schema as s, TuttiError } from "../../../platform/addon.ts";
+import { startThread } from "../../node-threads.ts";
+import { closedEarly, type Tell, THREAD_NAME } from "../capture.ts";
+import { type Capture, Microphone } from "../microphone.ts";
 import { listOptions, type MicrophoneOptions } from "../options.ts";
 import type { MicrophoneDevice } from "../types.ts";
-import { findBackend } from "./backends/choice.ts";
-import { describe } from "./inputs.ts";
-import type { FromCaptureThread, ToCaptureThread } from "./threads/capture.ts";
+import { describe, findBackend } from "./backends.ts";
+import type { CaptureThread } from "./threads/capture.ts";
 
-/** Game thread. Starts a worker, which keeps the process alive until it is closed. */
-const startCapture: StartCapture = (settings, tell) => {
-  const worker = startWorker("voip/microphone/node/threads/capture.js", THREAD_NAME, settings);
-  const post = (message: ToCaptureThread, transfer: readonly object[] = []): void =>
-    worker.postMessage(message, transfer as never);
-  const requests = new Requests();
-  worker.on("message", (message: FromCaptureThread) => {
-    if (message.type !== "used") tell(message);
-    else if (message.error) requests.reject(message.id, unpackError(message.error));
-    else requests.resolve(message.id);
+function startCapture({ backend }: MicrophoneOptions, tell: Tell): Capture {
+  const { channel, ended } = startThread("voip/microphone/node/threads/capture.js", THREAD_NAME, backend);
+  const thread = channel.remote<CaptureThread>("thread");
+  channel.serve("game", { tell });
+  void ended.then((reason) => {
+    if (reason === undefined) return;
+    channel.close(new TuttiError("device-failed", `The microphone's thread has ended: ${reason}`));
+    tell({ type: "crashed", reason });
   });
-  const ended = endOf(worker).catch((thrown: unknown) => {
-    requests.close(new TuttiError("device-failed", `The microphone's thread has ended: ${messageOf(thrown)}`));
-    tell({ type: "crashed", reason: messageOf(thrown) });
-  });
-
   return {
     sharesMemory: true,
-    order: post,
-    use: (device) => requests.ask((id) => post({ type: "use", id, device })),
+    hub: channel.remote("hub"),
+    use: thread.ask.use,
     close() {
-      requests.close(closedEarly());
-      post({ type: "close" });
+      thread.close();
+      channel.close(closedEarly());
       return ended;
     },
   };
-};
+}
 
 /** Makes a microphone. It opens nothing, and asks for no permission, until it has a reader. */
 export function createMicrophone(options: MicrophoneOptions = {}): Microphone {

@@ -1,13 +1,13 @@
 import { schema as s } from "../../../platform/addon.ts";
-import { startVoipWorker } from "../../assets.ts";
-import { type StartCapture, THREAD_NAME } from "../capture.ts";
+import { startThread } from "../../web-threads.ts";
+import { type Tell, THREAD_NAME } from "../capture.ts";
 import { DeviceKeeper } from "../device-keeper.ts";
-import { Microphone } from "../microphone.ts";
+import { type Capture, Microphone } from "../microphone.ts";
 import { listOptions, type MicrophoneOptions } from "../options.ts";
 import type { MicrophoneDevice } from "../types.ts";
 import { listInputs } from "./devices.ts";
-import { type Post, WebInputs } from "./inputs.ts";
-import type { FromCaptureThread } from "./messages.ts";
+import { WebInputs } from "./inputs.ts";
+import type { CaptureThread } from "./messages.ts";
 
 const RECORDING = "play-and-record";
 
@@ -26,43 +26,31 @@ function holdRecordingSession(): () => void {
 }
 
 /** Game thread. Starts a Worker, and keeps a device open for it. */
-const startCapture: StartCapture = ({ browserProcessing }, tell) => {
-  const started = startVoipWorker("voip-microphone", THREAD_NAME).then((worker) => {
-    worker.onmessage = ({ data: message }: MessageEvent<FromCaptureThread>) => {
-      if (message.type === "alive") inputs.hearAlive(message.serial);
-      else if (message.type !== "ready") tell(message);
-    };
-    worker.onerror = (event) => {
-      event.preventDefault();
-      tell({ type: "crashed", reason: event.message });
-    };
-    return worker;
-  });
-  // If it does not start, `use` says so.
-  const post: Post = (message, transfer = []) =>
-    void started.then(
-      (worker) => worker.postMessage(message, transfer as Transferable[]),
-      () => {},
-    );
-  const inputs = new WebInputs(browserProcessing, post, tell);
+function startCapture({ browserProcessing }: MicrophoneOptions, tell: Tell): Capture {
+  const { channel, started, ended } = startThread("voip-microphone", THREAD_NAME);
+  const thread = channel.remote<CaptureThread>("thread");
+  const inputs = new WebInputs(browserProcessing, thread, tell);
   const keeper = new DeviceKeeper(inputs, tell);
   const releaseSession = holdRecordingSession();
-
+  channel.serve<{ tell: Tell }>("game", {
+    tell(news) {
+      if (news.type === "report") inputs.signs?.alive();
+      tell(news);
+    },
+  });
+  void ended.then((reason) => tell({ type: "crashed", reason }));
   return {
     sharesMemory: globalThis.crossOriginIsolated === true && typeof Atomics.waitAsync === "function",
-    order: post,
+    hub: channel.remote("hub"),
     cancelEcho: (isOn) => inputs.cancelEcho(isOn),
-    async use(device) {
-      await started;
-      await keeper.use(device);
-    },
+    use: (device) => started.then(() => keeper.use(device)),
     async close() {
       await keeper.close();
-      post({ type: "close" });
+      thread.close();
       releaseSession();
     },
   };
-};
+}
 
 /** Makes a microphone. It opens nothing, and asks for no permission, until it has a reader. */
 export function createMicrophone(options: MicrophoneOptions = {}): Microphone {

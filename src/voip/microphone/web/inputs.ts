@@ -1,12 +1,10 @@
 import { packError, unpackError } from "../../../platform/addon.ts";
-import type { CaptureNews } from "../capture.ts";
-import type { InputHooks, Inputs, OpenInput } from "../device-keeper.ts";
-import { type Flow, type FlowSigns, supervise } from "../supervision.ts";
+import type { Remote } from "../../channel.ts";
+import type { Tell } from "../capture.ts";
+import type { Flow, FlowSigns, Input, Inputs } from "../device-keeper.ts";
 import { identify, listInputs, requestTrack } from "./devices.ts";
-import type { ToCaptureThread } from "./messages.ts";
+import type { CaptureThread } from "./messages.ts";
 import { openTap, type Tap } from "./taps.ts";
-
-export type Post = (message: ToCaptureThread, transfer?: readonly object[]) => void;
 
 /** In milliseconds. */
 const LOOK_INTERVAL = 1000;
@@ -21,25 +19,24 @@ function framesLostBy(track: MediaStreamTrack): number {
 /** Game thread. A browser's devices. */
 export class WebInputs implements Inputs {
   readonly list = listInputs;
+  /** Those of the last track that has given audio. */
+  signs: FlowSigns | undefined;
   readonly #processing: boolean | undefined;
-  readonly #post: Post;
-  readonly #tell: (news: CaptureNews) => void;
-  /** Counts the tracks, so that late word of one is not taken for the next one's. */
-  #serial = 0;
-  #signs: FlowSigns | undefined;
+  readonly #thread: Remote<CaptureThread>;
+  readonly #tell: Tell;
   #cancelsEcho = false;
 
-  constructor(processing: boolean | undefined, post: Post, tell: (news: CaptureNews) => void) {
+  constructor(processing: boolean | undefined, thread: Remote<CaptureThread>, tell: Tell) {
     this.#processing = processing;
-    this.#post = post;
+    this.#thread = thread;
     this.#tell = tell;
   }
 
-  async open(wanted: string | undefined, hooks: InputHooks): Promise<OpenInput> {
+  async find(wanted: string | undefined, signal: AbortSignal): Promise<Input> {
     const isOn = this.#processing ?? false;
     const cancelsEcho = this.#cancelsEcho;
     const processing = { echoCancellation: isOn || cancelsEcho, noiseSuppression: isOn, autoGainControl: isOn };
-    const track = await requestTrack(wanted, processing, hooks.signal);
+    const track = await requestTrack(wanted, processing, signal);
     try {
       const [devices, identity] = await Promise.all([listInputs(), identify(wanted)]);
       const { deviceId: id = wanted ?? "default" } = track.getSettings();
@@ -48,7 +45,7 @@ export class WebInputs implements Inputs {
       const hasMoved = async (): Promise<boolean> =>
         cancelsEcho !== this.#cancelsEcho || (await identify(wanted)) !== identity;
       const tap = await openTap(track);
-      return await supervise(device, hooks, (signs) => this.#connect(track, tap, hasMoved, signs));
+      return { device, start: (signs) => this.#connect(track, tap, hasMoved, signs) };
     } catch (thrown) {
       track.stop();
       throw unpackError(packError(thrown, "device-failed"));
@@ -60,22 +57,17 @@ export class WebInputs implements Inputs {
     this.#cancelsEcho = isOn && this.#processing === undefined;
   }
 
-  /** The capture thread has had audio. */
-  hearAlive(serial: number): void {
-    if (serial === this.#serial) this.#signs?.alive();
-  }
-
   #connect(track: MediaStreamTrack, tap: Tap, hasMoved: () => Promise<boolean>, signs: FlowSigns): Flow {
-    const { supply } = tap;
-    this.#signs = signs;
-    this.#post({ type: "supply", serial: ++this.#serial, supply }, ["frames" in supply ? supply.frames : supply.port]);
-
+    void this.#thread.ask.read(tap.supply).then(() => {
+      this.signs = signs;
+      signs.alive();
+    });
     const stopped = new AbortController();
     const { signal } = stopped;
     let lostFrames = 0;
     const lookAgain = async (): Promise<void> => {
       const lost = framesLostBy(track);
-      if (lost > lostFrames) this.#post({ type: "overflow" });
+      if (lost > lostFrames) this.#thread.countOverflow();
       lostFrames = lost;
       if (await hasMoved().catch(() => false)) signs.moved();
     };
@@ -98,7 +90,7 @@ export class WebInputs implements Inputs {
         return true;
       },
       stop: () => {
-        this.#post({ type: "stop" });
+        this.#thread.stop();
         clearInterval(timer);
         stopped.abort();
         tap.close();

@@ -1,5 +1,5 @@
 // Game thread: the two ways to lead a track's audio to the capture thread, neither of which passes this one.
-import { addVoipWorklet } from "../../assets.ts";
+import { addVoipWorklet } from "../../web-threads.ts";
 import { type Supply, TAP_PROCESSOR } from "./messages.ts";
 
 export interface Tap {
@@ -24,7 +24,7 @@ const WAKING_EVENTS = ["pointerup", "touchend", "keydown", "visibilitychange"];
 function tapFrames(track: MediaStreamTrack): Tap | undefined {
   if (typeof MediaStreamTrackProcessor !== "function") return undefined;
   const { readable } = new MediaStreamTrackProcessor({ track, maxBufferSize: FRAME_BACKLOG });
-  return { supply: { frames: readable }, isLocked: () => false, close: () => {} };
+  return { supply: { stream: readable }, isLocked: () => false, close: () => {} };
 }
 
 async function tapWithWorklet(track: MediaStreamTrack): Promise<Tap> {

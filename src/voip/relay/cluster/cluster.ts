@@ -93,7 +93,7 @@ export class Cluster implements Observer {
   }
 
   frame(talker: Player, frame: TalkerFrame): void {
-    if (!this.#replica.publisher.visits.has(talker.id)) return;
+    if (!this.#server.tracker.visits.has(talker.id)) return;
     const serial = (this.#serials.get(talker) ?? 0) + 1;
     this.#serials.set(talker, serial);
     this.#counters.framesOut++;
@@ -128,10 +128,9 @@ export class Cluster implements Observer {
   #beat(now: number): void {
     this.#heartbeatAt = now + HEARTBEAT;
     this.#messenger.toAll({ terms: this.#terms, founded: this.#server.gateway.foundedAt }, now);
-    for (const id of this.#replica.publisher.visits.keys()) {
-      this.#replica.endVisitIfGone(id);
+    for (const id of this.#server.tracker.visits.keys()) {
       const player = this.#server.router.players.get(id);
-      if (player?.speaking) this.#replica.speaking(player);
+      if (player?.speaking) this.#replica.changed("speaking", player);
     }
   }
 

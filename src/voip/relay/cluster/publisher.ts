@@ -1,4 +1,3 @@
-import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import { AIM_PROXIMITY } from "../../wire/control.ts";
 import type { Player } from "../routing/player.ts";
 import type { StoredSettings } from "../settings.ts";
@@ -38,8 +37,6 @@ function inMessages<Item>(items: Item[], send: (items: Item[]) => void): void {
 
 /** Gathers what this relay has to tell, and tells each thing to the relays that need it. Times are in milliseconds. */
 export class Publisher {
-  /** The players whose clients are here or are awaited back, with what admitted them. */
-  readonly visits = new Map<string, TicketRecord>();
   readonly #server: RelayServer;
   readonly #registry: Registry;
   readonly #remotePlayers: RemotePlayers;
@@ -147,6 +144,6 @@ export class Publisher {
     // Most entries are only moves, and tickets would treble them.
     if (names && !this.#ticketed.has(player)) return { player, facts, whole };
     const record = this.#server.gateway.records.recordOf(player);
-    return { player, facts, whole, record, visit: this.visits.get(player) ?? null };
+    return { player, facts, whole, record, visit: this.#server.tracker.visits.get(player)?.record ?? null };
   }
 }

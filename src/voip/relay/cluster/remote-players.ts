@@ -36,8 +36,7 @@ export class RemotePlayers {
 
   /** Takes the record that admitted them there, which is the newest. */
   arrived(relay: number, { player: id, holder }: TicketRecord): void {
-    const before = this.relayOf(id);
-    if (before === relay) return;
+    if (this.relayOf(id) === relay) return;
     this.#players.set(id, { relay, holder, lastSerial: 0 });
     this.#server.tracker.release(id);
     this.#setSpeaking(id, false);

@@ -1,5 +1,4 @@
-import type { TicketRecord } from "../../link/gateway/tickets.ts";
-import { isSpent, outdates } from "../../link/gateway/tickets.ts";
+import { isSpent, outdates, type TicketRecord } from "../../link/gateway/tickets.ts";
 import type { Player } from "../routing/player.ts";
 import type { StoredSettings } from "../settings.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
@@ -53,35 +52,25 @@ export class Replica implements Observer {
   ticketRecord(record: TicketRecord): void {
     const { player: id, holder } = record;
     this.remotePlayers.superseded(record);
-    if (holder === null) this.publisher.visits.delete(id);
-    else {
+    if (holder !== null) {
       this.remotePlayers.movedHere(id);
-      this.publisher.visits.set(id, record);
       // As a remote player they stood wherever their last frame was said.
       const player = this.#server.router.players.get(id);
       if (player) this.#server.router.update(player, { position: this.registry.settingsOf(id).position ?? null });
     }
-    this.#visitChanged(id);
+    this.visitChanged(id);
   }
 
-  left({ id }: Player): void {
-    // One whom a new client replaces leaves after its ticket was used, and so the visit is checked once that is over.
-    if (this.publisher.visits.has(id)) queueMicrotask(() => this.endVisitIfGone(id));
-  }
-
-  speaking(player: Player): void {
-    if (!this.publisher.visits.has(player.id)) return;
+  changed(event: string, player: Player): void {
+    if ((event !== "speaking" && event !== "aimed") || !this.#server.tracker.visits.has(player.id)) return;
     this.publisher.speaking(player);
     this.#wake();
   }
 
-  aimed(player: Player): void {
-    this.speaking(player);
-  }
-
-  /** Ends the visit of a player who is no longer here. */
-  endVisitIfGone(id: string): void {
-    if (!this.#server.tracker.has(id) && this.publisher.visits.delete(id)) this.#visitChanged(id);
+  visitChanged(id: string): void {
+    this.publisher.ticketChanged(id);
+    this.#follow(id);
+    this.#wake();
   }
 
   /** Tickets come first, so that a kicked client never gets into a room by the settings beside them. */
@@ -93,7 +82,6 @@ export class Replica implements Observer {
     if (facts && !isPremature) this.#applyFacts(id, facts, now);
     if (visit === null) this.remotePlayers.departed(relay, id);
     else if (visit && !outdates(this.#server.gateway.records.recordOf(id) ?? visit, visit)) {
-      if (this.publisher.visits.delete(id)) this.#visitChanged(id);
       this.remotePlayers.arrived(relay, visit);
       this.publisher.spreadMoves(id);
       this.#wake();
@@ -110,11 +98,8 @@ export class Replica implements Observer {
     this.registry.touch(id, now);
     this.remotePlayers.superseded(record);
     if (record.holder === null) this.#server.endVisit(id);
-    const visit = this.publisher.visits.get(id);
-    if (visit && visit.holder !== record.holder) {
-      tracker.dismiss(id);
-      this.endVisitIfGone(id);
-    }
+    const visit = tracker.visits.get(id);
+    if (visit && visit.record.holder !== record.holder) tracker.dismiss(id);
   }
 
   #applyFacts(id: string, facts: StampedSettings, now: number): void {
@@ -145,13 +130,7 @@ export class Replica implements Observer {
     }
   }
 
-  #visitChanged(id: string): void {
-    this.publisher.ticketChanged(id);
-    this.#follow(id);
-    this.#wake();
-  }
-
   #follow(id: string): void {
-    this.#subscriptions.follow(id, this.#server.router.players.get(id), this.publisher.visits.has(id));
+    this.#subscriptions.follow(id, this.#server.router.players.get(id), this.#server.tracker.visits.has(id));
   }
 }

@@ -108,7 +108,7 @@ class RemoteRelay extends RelayHandle {
   #retry(problem: string): void {
     if (this.#closed) return;
     this.#timer = setTimeout(() => this.connect().catch((error) => this.#retry(messageOf(error))), RETRY_INTERVAL);
-    if (problem !== this.#lastProblem) this.warn("connection-lost", problem);
+    if (problem !== this.#lastProblem) this.events.warn("connection-lost", problem);
     this.#lastProblem = problem;
   }
 

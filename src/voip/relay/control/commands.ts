@@ -1,7 +1,7 @@
 import type { WebSocket } from "ws";
 import { messageOf, schema as s, TuttiError } from "../../../platform/addon.ts";
 import type { EmbeddedRelay } from "../embedded.ts";
-import { PLAYER_EVENTS, type Reply, type Report, wallTime } from "../messages.ts";
+import { batched, PLAYER_EVENTS, type Reply, type Report, wallTime } from "../messages.ts";
 import { type TicketOptions, talkerFilter } from "../options.ts";
 import type { PlayerSettings } from "../settings.ts";
 
@@ -62,31 +62,24 @@ export function execute(relay: EmbeddedRelay, value: unknown): Reply | Promise<R
   }
 }
 
-/** A reader that is this many bytes behind is cut off. For a feed, that is over two minutes of 100 talkers. */
+/** A reader that is this many bytes behind is cut off. For a feed, that is over a minute of 100 talkers. */
 const MOST_BACKLOG = 128 << 20;
 
 const POLICY_VIOLATION = 1008;
 
-function send(socket: WebSocket, data: string | Uint8Array): void {
+function send(socket: WebSocket, data: string): void {
   if (socket.bufferedAmount > MOST_BACKLOG) socket.terminate();
   else socket.send(data);
 }
 
 /** Commands in, replies and events out. */
 export function serveCommands(relay: EmbeddedRelay, socket: WebSocket): void {
-  let reports: Report[] = [];
-  const report = (next: Report): void => {
-    if (reports.push(next) > 1) return;
-    queueMicrotask(() => {
-      send(socket, JSON.stringify(reports));
-      reports = [];
-    });
-  };
+  const report = batched((reports) => send(socket, JSON.stringify(reports)));
   const answer = (reply: Reply): void => {
     if (reply.id !== undefined || reply.error) report(reply);
   };
   const { instance, urls, presence } = relay;
-  report({ type: "hello", instance, urls, time: wallTime(performance.now()), present: presence.present });
+  report({ type: "hello", instance, urls, time: wallTime(), present: presence.present });
   const removers = PLAYER_EVENTS.map((type) => relay.on(type, (event) => report({ type, ...event } as Report)));
   socket.on("close", () => {
     for (const remove of removers) remove();

@@ -3,12 +3,12 @@
 
 import type { MessagePort } from "node:worker_threads";
 import { TuttiError } from "../../../platform/addon.ts";
-import { ByteReader, ByteWriter } from "../../wire/bytes.ts";
-import { readTalkerFrame, type SpeechFrame, writeTalkerFrame } from "../../wire/frames.ts";
+import type { SpeechFrame } from "../../wire/frames.ts";
 import type { ControlAddress } from "../control/access.ts";
 import { dial } from "../control/dial.ts";
 import { FEED_PATH } from "../messages.ts";
 import type { TalkerFilter } from "../options.ts";
+import type { Player } from "../routing/player.ts";
 
 export interface FedFrame {
   player: string;
@@ -25,40 +25,76 @@ export interface Batch {
   frames: FedFrame[];
 }
 
-/** Room for a frame's header and the counts around it. */
-const OVERHEAD = 64;
+/** On its way a batch is JSON, with the Opus in base64. */
+type SentFrame = Omit<FedFrame, "frame"> & { frame: Omit<SpeechFrame, "opus">; opus: string };
 
-// JSON keeps an id that is not well-formed UTF-16 as it is, which UTF-8 alone would not.
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
-
-export function writeBatch({ time, frames }: Batch): Uint8Array<ArrayBuffer> {
-  const header = encoder.encode(JSON.stringify([time, frames.map((f) => [f.player, f.room, f.number, f.muted])]));
-  const writer = new ByteWriter(
-    frames.reduce((sum, { frame }) => sum + frame.opus.length + OVERHEAD, header.length + 8),
-  );
-  writer.block(header);
-  for (const { frame } of frames) writeTalkerFrame(writer, { ...frame, channels: undefined, proximity: true });
-  return writer.written().slice();
+export function readBatch(json: string | Buffer): Batch {
+  const { time, frames }: { time: number; frames: SentFrame[] } = JSON.parse(String(json));
+  return {
+    time,
+    frames: frames.map(({ opus, frame, ...talker }) => ({
+      ...talker,
+      frame: { ...frame, opus: Buffer.from(opus, "base64") },
+    })),
+  };
 }
 
-export function readBatch(bytes: Uint8Array): Batch {
-  const reader = new ByteReader(bytes);
-  const [time, talkers]: [number, [string, string, number, boolean][]] = JSON.parse(
-    decoder.decode(reader.block(bytes.length)),
-  );
-  const frames = talkers.map(([player, room, number, muted]) => {
-    return { player, room, number, muted, frame: readTalkerFrame(reader) };
-  });
-  if (!reader.complete) throw new Error("the relay sent a damaged batch of frames");
-  return { time, frames };
+/** Batches are the recorder's clock, so one leaves this often even in silence. In milliseconds. */
+const HEARTBEAT = 100;
+
+/** The relay's end of a feed. A port queues without limit, so a slow disk delays nobody and loses nothing. */
+export class FeedWriter {
+  readonly #port: MessagePort;
+  readonly #room: string | undefined;
+  readonly #players: ReadonlySet<string> | undefined;
+  #frames: SentFrame[] = [];
+  #sentAt = 0;
+
+  constructor(port: MessagePort, { room, players }: TalkerFilter) {
+    this.#port = port;
+    this.#room = room;
+    this.#players = players && new Set(players);
+    this.#send(performance.now());
+    port.once("message", () => this.end());
+  }
+
+  frame(
+    { id, roomName, number, audible }: Player,
+    { sequence, samplePosition, first, last, amplitude, opus }: SpeechFrame,
+  ): void {
+    if ((this.#room !== undefined && roomName !== this.#room) || this.#players?.has(id) === false) return;
+    const frame = { sequence, samplePosition, first, last, amplitude };
+    this.#frames.push({
+      player: id,
+      room: roomName,
+      number,
+      muted: !audible,
+      frame,
+      opus: Buffer.from(opus).toString("base64"),
+    });
+  }
+
+  tick(now: number): void {
+    if (this.#frames.length > 0 || now - this.#sentAt >= HEARTBEAT) this.#send(now);
+  }
+
+  end(): void {
+    this.#send(performance.now());
+    this.#port.close();
+  }
+
+  #send(now: number): void {
+    this.#port.postMessage(JSON.stringify({ time: performance.timeOrigin + now, frames: this.#frames }));
+    this.#frames = [];
+    this.#sentAt = now;
+  }
 }
 
 /** How the recorder's thread reaches a feed by itself, so that the game's has no part in it. */
 export type FeedAddress = { port: MessagePort } | { control: ControlAddress; filter: TalkerFilter };
 
 export interface FeedEvents {
-  batch(bytes: Uint8Array): void;
+  batch(json: string | Buffer): void;
   /** Frames are being missed until the next batch. */
   interrupted(message: string): void;
   /** The last event. It has an error if the feed never began. */

@@ -1,4 +1,5 @@
 // Writes mono Ogg Opus (RFC 3533 and RFC 7845) from packets as they are, so a recording costs no decoding.
+import { pageChecksum } from "../../../platform/addon.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import { joinBytes } from "../../wire/bytes.ts";
 
@@ -24,12 +25,6 @@ const SILENT = [0xff, 0xfe];
 /** Six silent frames of 20 ms, the most that a packet holds. */
 const LONG_SILENCE = Uint8Array.from([0xfb, 6, ...Array.from({ length: 6 }, () => SILENT).flat()]);
 const LONG_SILENCE_SAMPLES = 6 * 960;
-
-const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
-  let crc = byte << 24;
-  for (let bit = 0; bit < 8; bit++) crc = (crc << 1) ^ (crc < 0 ? 0x04c11db7 : 0);
-  return crc;
-});
 
 const text = (value: string): Uint8Array => new TextEncoder().encode(value);
 const uint32 = (value: number): Uint8Array => Uint8Array.of(value, value >>> 8, value >>> 16, value >>> 24);
@@ -106,9 +101,7 @@ export class OggOpusWriter {
       Uint8Array.of(this.#segments.length, ...this.#segments),
       ...this.#packets,
     );
-    let crc = 0;
-    for (const byte of page) crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ byte];
-    page.set(uint32(crc), 22);
+    page.set(uint32(pageChecksum(page)), 22);
     this.#pages.push(page);
     this.#packets = [];
     this.#segments = [];

@@ -1,9 +1,8 @@
 import { accessSync, appendFileSync, constants, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTask } from "node:timers/promises";
 import { messageOf, TuttiError } from "../../../platform/addon.ts";
-import { DecoderPool, type VoiceDecoder } from "../../codec/decoder.ts";
-import { VOIP_RATE } from "../../codec/library.ts";
+import { VoiceDecoder } from "../../codec/decoder.ts";
+import { type OpusLibrary, VOIP_RATE } from "../../codec/library.ts";
 import { recoverableFrames } from "../../codec/packet.ts";
 import type { RecordedTrack, RelayAudio } from "../types.ts";
 import { OggOpusWriter, PRE_SKIP } from "./ogg-opus.ts";
@@ -101,24 +100,20 @@ const MOST_CONCEALED = 5760;
 /** A talker's decoder is freed after this many samples of silence. */
 const IDLE = 30 * VOIP_RATE;
 
+const loadOpus = (): Promise<OpusLibrary> => import("../../../platform/node/addon-opus.ts");
+
 /** Decodes each talker for the game. */
 export class DecodingSink implements Sink {
-  readonly #pool: DecoderPool;
   readonly #post: (pieces: RelayAudio[]) => void;
   readonly #talkers = new Map<string, { decoder: VoiceDecoder; end: number }>();
   #pieces: RelayAudio[] = [];
 
-  static async create(post: (pieces: RelayAudio[]) => void): Promise<DecodingSink> {
-    return new DecodingSink(await DecoderPool.create(await import("../../../platform/node/addon-opus.ts")), post);
-  }
-
-  private constructor(pool: DecoderPool, post: (pieces: RelayAudio[]) => void) {
-    this.#pool = pool;
+  constructor(post: (pieces: RelayAudio[]) => void) {
     this.#post = post;
   }
 
   async write({ player, room, muted, start, length, lost, frame }: PlacedFrame): Promise<void> {
-    const decoder = this.#talkers.get(player)?.decoder ?? (await this.#newDecoder());
+    const decoder = this.#talkers.get(player)?.decoder ?? (await VoiceDecoder.create(await loadOpus()));
     this.#talkers.set(player, { decoder, end: start + length });
     const add = (at: number, samples: Float32Array | undefined): void => {
       if (samples) this.#pieces.push({ player, room, muted, offset: at / VOIP_RATE, samples });
@@ -141,14 +136,5 @@ export class DecodingSink implements Sink {
 
   finish(): void {
     this.flush(Number.POSITIVE_INFINITY);
-    this.#pool.close();
-  }
-
-  async #newDecoder(): Promise<VoiceDecoder> {
-    for (;;) {
-      const decoder = this.#pool.take();
-      if (decoder) return decoder;
-      await nextTask();
-    }
   }
 }

@@ -59,7 +59,8 @@ export class Bundler {
   }
 
   /**
-   * Sends one spoke at most, so that a relay that is behind reads its sockets in between. The wheel then turns more
+   * Call it every 10 ms or so, and at `dueAt`.
+   * It sends one spoke at most, so that a relay that is behind reads its sockets in between. The wheel then turns more
    * slowly and the bundles grow, where catching up at once would starve the input and leave them nearly empty.
    */
   sendDue(now: number): void {

@@ -2,7 +2,7 @@ import { aimOf } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
 import type { Loudspeaker, PlayerDefaults, PlayerSettings } from "../settings.ts";
 import { Bundler } from "./bundler.ts";
-import { endStreams, Forwarder, type RoutingCounters, resize } from "./forwarder.ts";
+import { endStreams, Forwarder, resize } from "./forwarder.ts";
 import { type ClientLink, distanceBetween, Player } from "./player.ts";
 import { Room } from "./room.ts";
 
@@ -10,7 +10,7 @@ import { Room } from "./room.ts";
  * Is called once for each change. A player stops "speaking", muted or not, before they have "left". One who is speaking
  * has "aimed" when they address others.
  */
-type OnChange = (event: "joined" | "left" | "speaking" | "aimed", player: Player) => void;
+export type OnChange = (event: "joined" | "left" | "speaking" | "aimed", player: Player) => void;
 
 /** Talkers' numbers are taken in turn, and stay small integers to the engine. */
 const LAST_NUMBER = 2 ** 30 - 1;
@@ -26,16 +26,13 @@ export class Router {
   readonly #defaults: PlayerDefaults;
   readonly #onChange: OnChange;
   readonly #forwarder = new Forwarder(this.bundler);
+  readonly counters = this.#forwarder.counters;
   #lastNumber = 0;
   #talkerShare = 1;
 
   constructor(defaults: PlayerDefaults, onChange: OnChange) {
     this.#defaults = defaults;
     this.#onChange = onChange;
-  }
-
-  get counters(): Readonly<RoutingCounters> {
-    return this.#forwarder.counters;
   }
 
   /** Finds the player, or makes an absent one. */
@@ -136,11 +133,6 @@ export class Router {
   /** Call it every 10 ms or so. */
   sendPresence(now: number): void {
     for (const room of this.rooms.values()) room.sendDue(now);
-  }
-
-  /** Call it as often as `sendPresence`, and at `bundler.dueAt`. */
-  sendBundles(now: number): void {
-    this.bundler.sendDue(now);
   }
 
   #roomOf(player: Player): Room | undefined {

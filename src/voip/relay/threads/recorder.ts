@@ -1,31 +1,27 @@
 // The recorder's thread. Disks and decoders are slow, so they are kept off the relay's thread and off the game's.
 import { EventEmitter, once } from "node:events";
-import { type MessagePort, parentPort } from "node:worker_threads";
-import { packError, TuttiError } from "../../../platform/addon.ts";
-import { nameThread } from "../../../platform/node/addon.ts";
+import { TuttiError } from "../../../platform/addon.ts";
+import { channelToGame } from "../../node-threads.ts";
 import { type FeedAddress, openFeed, readBatch } from "../recording/feed.ts";
-import type { RecorderOrder, RecorderReport } from "../recording/recorder.ts";
 import { DecodingSink, FileSink } from "../recording/sinks.ts";
 import { Recording } from "../recording/timeline.ts";
-import { StallMeter } from "../stats.ts";
+import { StallMeter, type ThreadStats } from "../stats.ts";
+import type { RelayAudio } from "../types.ts";
 
-const port = parentPort as MessagePort;
-const post = (report: RecorderReport): void => port.postMessage(report);
-const warn = (message: string): void => post({ type: "warning", message });
-
-interface Job {
-  /** In seconds since 1970. */
-  startTime: number;
-  stop(): Promise<unknown>;
+export interface RecorderNews {
+  audio(job: number, pieces: RelayAudio[]): void;
+  warn(message: string): void;
+  stalled(stats: ThreadStats): void;
 }
 
-const jobs = new Map<number, Promise<Job>>();
+const channel = channelToGame("tutti-recorder", "write-failed");
+const { audio, warn, stalled } = channel.remote<RecorderNews>("game");
+/** What ends each job, and gives its result. */
+const stops = new Map<number, () => Promise<unknown>>();
 
-async function start(job: number, feed: FeedAddress, folder: string | undefined): Promise<Job> {
-  const sink =
-    folder === undefined
-      ? await DecodingSink.create((pieces) => post({ type: "audio", job, pieces }))
-      : new FileSink(folder, warn);
+/** A job with no folder decodes. Resolves with its start, in seconds since 1970. */
+async function start(job: number, feed: FeedAddress, folder: string | undefined): Promise<number> {
+  const sink = folder === undefined ? new DecodingSink((pieces) => audio(job, pieces)) : new FileSink(folder, warn);
   const recording = new Recording(sink);
   const batches = new EventEmitter();
   const first = once(batches, "batch");
@@ -37,9 +33,9 @@ async function start(job: number, feed: FeedAddress, folder: string | undefined)
     steps.catch(() => {});
   };
   const end = await openFeed(feed, {
-    batch(bytes) {
-      batches.emit("batch", bytes);
-      inTurn(() => recording.add(readBatch(bytes)));
+    batch(json) {
+      batches.emit("batch", json);
+      inTurn(() => recording.add(readBatch(json)));
     },
     interrupted(message) {
       warn(message);
@@ -48,37 +44,28 @@ async function start(job: number, feed: FeedAddress, folder: string | undefined)
     ended: (error) =>
       batches.emit("end", error ?? new TuttiError("closed", "the relay closed before the recording began")),
   });
-  const [bytes] = await Promise.race([first, ended.then(([error]) => Promise.reject(error))]);
-  return {
-    startTime: readBatch(bytes).time / 1000,
-    async stop() {
-      end();
-      await ended;
-      await steps;
-      return recording.finish();
-    },
-  };
+  const [json] = await Promise.race([first, ended.then(([error]) => Promise.reject(error))]);
+  stops.set(job, async () => {
+    stops.delete(job);
+    end();
+    await ended;
+    await steps;
+    return recording.finish();
+  });
+  return readBatch(json).time / 1000;
 }
 
-async function obey(order: RecorderOrder): Promise<unknown> {
-  if (order.type === "stop") {
-    const job = jobs.get(order.job);
-    jobs.delete(order.job);
-    return (await job)?.stop();
-  }
-  const { job, feed, folder } = order;
-  const started = start(job, feed, folder);
-  jobs.set(job, started);
-  started.catch(() => "port" in feed && feed.port.close());
-  return (await started).startTime;
-}
+const thread = {
+  start: (job: number, feed: FeedAddress, folder: string | undefined) =>
+    start(job, feed, folder).catch((error: unknown) => {
+      if ("port" in feed) feed.port.close();
+      throw error;
+    }),
+  stop: (job: number) => stops.get(job)?.(),
+};
 
-nameThread("tutti-recorder");
+export type RecorderThread = typeof thread;
+
 const meter = new StallMeter();
-meter.watch(() => post({ type: "stalled", stats: meter.stats }));
-port.on("message", ({ id, ...order }: RecorderOrder & { id: number }) =>
-  obey(order).then(
-    (result) => post({ type: "reply", id, result }),
-    (error) => post({ type: "reply", id, error: packError(error, "write-failed") }),
-  ),
-);
+meter.watch(() => stalled(meter.stats));
+channel.serve("thread", thread);

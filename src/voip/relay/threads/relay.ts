@@ -1,19 +1,93 @@
 // The relay's thread. It owns the sockets and the snapshot, and needs nothing from the game's to serve a client.
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { packError } from "../../../platform/addon.ts";
-import { nameThread, raisePriority } from "../../../platform/node/addon.ts";
-import { obeyExit } from "../../link/node/exit.ts";
+import { type MessagePort, workerData } from "node:worker_threads";
+import { messageOf } from "../../../platform/addon.ts";
+import { raisePriority } from "../../../platform/node/addon.ts";
+import { channelToGame, obeyExit } from "../../node-threads.ts";
 import { NatsBus } from "../cluster/bus.ts";
 import { Cluster } from "../cluster/cluster.ts";
-import type { WorkerAnswer, WorkerOrder } from "../messages.ts";
-import type { RelayConfig } from "../options.ts";
-import { CommandRunner, FeedWriter } from "../worker/commands.ts";
-import { RelayServer, transportsOf } from "../worker/server.ts";
+import { batched, type Command, type Reply, type Report, wallTime } from "../messages.ts";
+import type { RelayConfig, TalkerFilter } from "../options.ts";
+import { FeedWriter } from "../recording/feed.ts";
+import { type Observer, RelayServer, transportsOf } from "../worker/server.ts";
+import { playersOf, statsOf } from "../worker/status.ts";
 
-const game = parentPort as MessagePort;
-const answer = (message: WorkerAnswer): void => game.postMessage(message);
+const channel = channelToGame("tutti-relay", "connection-failed");
+const report = batched(channel.remote<{ receive(reports: Report[]): void }>("game").receive);
 
-async function serve(options: RelayConfig): Promise<void> {
+const reporter: Observer = {
+  changed(type, { id: player, speaking }) {
+    if (type === "speaking") report({ type, player, speaking, time: wallTime() });
+    else if (type !== "aimed") report({ type, player, time: wallTime() });
+  },
+  waiting: (player) => report({ type: "waiting", player, time: wallTime() }),
+  overloaded() {
+    const message = "The relay cannot keep up, so listeners get fewer talkers until it can";
+    report({ type: "warning", code: "overload", message });
+  },
+};
+
+/** Carries out the game's commands, which have been checked, and reports back. It never waits for the game. */
+export class RelayThread {
+  readonly #server: RelayServer;
+  readonly #cluster: Cluster | undefined;
+
+  constructor(server: RelayServer, cluster: Cluster | undefined) {
+    this.#server = server;
+    this.#cluster = cluster;
+    // A relay that restarts in a living cluster has forgotten nothing. To be told it all again would undo later changes.
+    const instance = String(server.gateway.foundedAt);
+    const present = [...server.router.players.values()].flatMap(({ id, isPresent, speaking }) => {
+      return isPresent ? { player: id, speaking } : [];
+    });
+    report({ type: "hello", instance, urls: server.gateway.urls, time: wallTime(), present });
+    server.observers.add(reporter);
+  }
+
+  commandsStage(commands: readonly Command[]): void {
+    const start = performance.now();
+    for (const command of commands) {
+      const { id } = command;
+      try {
+        const reply = this.#execute(command);
+        if (id !== undefined) report({ type: "reply", id, ...reply });
+      } catch (error) {
+        report({ type: "reply", id, error: { message: messageOf(error) } });
+      }
+    }
+    this.#server.stageMilliseconds.commands += performance.now() - start;
+  }
+
+  feed({ port }: { port: MessagePort }, filter: TalkerFilter): void {
+    const feed = new FeedWriter(port, filter);
+    this.#server.observers.add(feed);
+    port.once("close", () => this.#server.observers.delete(feed));
+    if (this.#cluster) port.once("close", this.#cluster.record(filter));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#cluster?.close(), this.#server.close()]);
+    for (const observer of this.#server.observers) if (observer instanceof FeedWriter) observer.end();
+    // It ends only this thread. A game's own transport may have left something open.
+    setImmediate(() => process.exit());
+  }
+
+  #execute(command: Command): Pick<Reply, "result" | "settings"> {
+    const server = this.#server;
+    if (command.type === "update") server.update(command.player, command.settings);
+    else if (command.type === "kick") server.kick(command.player, command.reason);
+    else if (command.type === "remove") server.remove(command.player);
+    else if (command.type === "players") return { result: playersOf(server) };
+    else if (command.type === "stats") {
+      return { result: { ...statsOf(server), ...(this.#cluster && { cluster: this.#cluster.stats }) } };
+    } else if (command.type === "admit") {
+      const result = server.gateway.issueTicket(command.player, command.ticket);
+      return { result, settings: server.admit(command.player, command.settings ?? {}) };
+    }
+    return {};
+  }
+}
+
+async function start(options: RelayConfig = workerData): Promise<void> {
   // The game can be warned only once it has been greeted.
   const early: string[] = [];
   let warn = (message: string): unknown => early.push(message);
@@ -22,30 +96,11 @@ async function serve(options: RelayConfig): Promise<void> {
   await server.gateway.listen(await transportsOf(options));
   const cluster = bus && new Cluster(server, bus, options, (message) => warn(message));
   await cluster?.catchUp();
-
-  const commands = new CommandRunner(server, answer, cluster);
-  warn = (message) => commands.report({ type: "warning", code: "cluster-failed", message });
+  channel.serve("relay", new RelayThread(server, cluster));
+  warn = (message) => report({ type: "warning", code: "cluster-failed", message });
   setImmediate(() => early.forEach(warn));
-  server.observers.add(commands);
-  game.on("message", async (order: WorkerOrder) => {
-    if (Array.isArray(order)) {
-      commands.commandsStage(order);
-    } else if (order.type === "feed") {
-      const feed = new FeedWriter(order.port, order.filter);
-      server.observers.add(feed);
-      order.port.once("close", () => server.observers.delete(feed));
-      if (cluster) order.port.once("close", cluster.record(order.filter));
-    } else {
-      await Promise.all([cluster?.close(), server.close()]);
-      for (const observer of server.observers) if (observer instanceof FeedWriter) observer.end();
-      commands.flush();
-      // It ends only this thread. A game's own transport may have left something open.
-      setImmediate(() => process.exit());
-    }
-  });
 }
 
-nameThread("tutti-relay");
 raisePriority();
 obeyExit();
-await serve(workerData).catch((error) => answer(packError(error, "connection-failed")));
+channel.serve("loader", { start });

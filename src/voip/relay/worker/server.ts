@@ -10,7 +10,7 @@ import type { TalkerFrame } from "../../wire/frames.ts";
 import type { RelayConfig } from "../options.ts";
 import { LoadShedder } from "../routing/bundler.ts";
 import type { Player } from "../routing/player.ts";
-import { Router } from "../routing/router.ts";
+import { type OnChange, Router } from "../routing/router.ts";
 import { type PlayerSettings, type StoredSettings, visitDefaults } from "../settings.ts";
 import type { Stage } from "../stats.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -37,17 +37,16 @@ export async function transportsOf({
 
 /** Whatever follows the relay from inside its thread: the game's events, recordings, other relays. */
 export interface Observer {
-  joined?(player: Player): void;
-  left?(player: Player): void;
-  speaking?(player: Player): void;
-  aimed?(player: Player): void;
+  changed?: OnChange;
+  /** A client has connected here, or is no longer awaited back. */
+  visitChanged?(id: string): void;
   /** A client waits for the game to admit its player. */
   waiting?(id: string): void;
   /** After the settings have been applied. */
   updated?(player: Player, settings: StoredSettings): void;
   removed?(id: string): void;
   /** Every frame of a present player, heard or not, after it has been routed. */
-  frame?(talker: Player, frame: TalkerFrame, now: number): void;
+  frame?(talker: Player, frame: TalkerFrame): void;
   ticketRecord?(record: TicketRecord): void;
   /** Listeners have begun to get fewer talkers than they should. */
   overloaded?(): void;
@@ -76,8 +75,8 @@ export class RelayServer {
 
   /** It serves clients once its gateway listens. */
   constructor(config: RelayConfig) {
-    this.router = new Router(config, (event, player) => this.#tell((observer) => observer[event]?.(player)));
-    this.tracker = new SessionTracker(this.router, (id) => this.#tell((observer) => observer.waiting?.(id)));
+    this.router = new Router(config, (event, player) => this.#tell((observer) => observer.changed?.(event, player)));
+    this.tracker = new SessionTracker(this.router, (event, id) => this.#tell((observer) => observer[event]?.(id)));
     this.gateway = new Gateway(config, this.#gatewayEvents());
     this.#visitDefaults = visitDefaults(config);
     this.scheduler.wakeBy(performance.now(), performance.now());
@@ -124,7 +123,7 @@ export class RelayServer {
   routeStage(talker: Player, frame: TalkerFrame): void {
     const now = performance.now();
     this.router.routeFrame(talker, frame, now);
-    for (const observer of this.observers) observer.frame?.(talker, frame, now);
+    for (const observer of this.observers) observer.frame?.(talker, frame);
     this.scheduler.wakeBy(this.router.bundler.dueAt, now);
     this.stageMilliseconds.route += performance.now() - now;
   }
@@ -175,7 +174,7 @@ export class RelayServer {
   }
 
   #sendStage(now: number): void {
-    this.router.sendBundles(now);
+    this.router.bundler.sendDue(now);
     this.scheduler.naps = this.router.bundler.period > TICK;
     this.stageMilliseconds.send += performance.now() - now;
   }

@@ -1,4 +1,5 @@
 import type { RelaySession } from "../../link/gateway/session.ts";
+import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import type { EndReason } from "../../wire/chunks.ts";
 import type { Player } from "../routing/player.ts";
 import type { Router } from "../routing/router.ts";
@@ -16,50 +17,55 @@ const NEXT_REMINDER = 2000;
 
 interface Visit {
   session: RelaySession | undefined;
-  /** The client that the session belongs to. */
-  holder: string | null;
+  /** What admitted the client. */
+  record: TicketRecord;
   /** Until when the changes of speaking so far have been paid for. */
   paidUntil: number;
 }
 
+type OnEvent = (event: "waiting" | "visitChanged", id: string) => void;
+
 /** Turns sessions, which come and go with the network, into players who join and leave. Times are in milliseconds. */
 export class SessionTracker {
   readonly #router: Router;
-  readonly #visits = new Map<string, Visit>();
+  /** Of the players whose clients are connected here, or awaited back. */
+  readonly visits = new Map<string, Visit>();
   /** When each player who is reconnecting counts as gone, soonest first. */
   readonly #deadlines = new Map<string, number>();
   /** When the game is next told of each client that waits to be admitted. */
   readonly #waiting = new Map<string, number>();
   /** The latest state of those who change it too often, or wait. */
   readonly #deferred = new Map<string, { speaking: boolean; aim: number }>();
-  readonly #onWaiting: (id: string) => void;
+  readonly #onEvent: OnEvent;
 
-  constructor(router: Router, onWaiting: (id: string) => void) {
+  constructor(router: Router, onEvent: OnEvent) {
     this.#router = router;
-    this.#onWaiting = onWaiting;
+    this.#onEvent = onEvent;
   }
 
   /** After a restart, a client may be back before the game has admitted it. Until then it hears nothing and is not heard. */
   opened(session: RelaySession, now: number): void {
-    const { player: id, holder } = session;
+    const { record } = session.admission;
+    const id = record.player;
     // Another client counts its frames from the start, so the listeners must take it for a new talker.
-    if (this.#visits.has(id) && this.#visits.get(id)?.holder !== holder) this.dismiss(id);
+    if (this.visits.has(id) && this.visits.get(id)?.record.holder !== record.holder) this.dismiss(id);
     this.#deadlines.delete(id);
-    this.#visits.set(id, { session, holder, paidUntil: Number.NEGATIVE_INFINITY });
+    this.visits.set(id, { session, record, paidUntil: Number.NEGATIVE_INFINITY });
+    this.#onEvent("visitChanged", id);
     const player = this.#router.players.get(id);
     if (player?.isAdmitted) this.#router.join(player, session);
     else this.#waiting.set(id, now + FIRST_REMINDER);
   }
 
   admitted(player: Player): void {
-    const session = this.#visits.get(player.id)?.session;
+    const session = this.visits.get(player.id)?.session;
     this.#waiting.delete(player.id);
     if (session && !player.isPresent) this.#router.join(player, session);
   }
 
   closed(session: RelaySession, reason: EndReason, now: number): void {
     const id = session.player;
-    const visit = this.#visits.get(id);
+    const visit = this.visits.get(id);
     if (visit?.session !== session) return;
     const player = this.#router.players.get(id);
     if (player?.isPresent && (reason === "lost" || reason === "moved" || reason === "overflow")) {
@@ -73,18 +79,13 @@ export class SessionTracker {
     }
   }
 
-  /** Whether the player's client is connected here, or awaited back. */
-  has(id: string): boolean {
-    return this.#visits.has(id);
-  }
-
   isReconnecting(id: string): boolean {
     return this.#deadlines.has(id);
   }
 
   /** Stops waiting for a client that has turned up at another relay. The player stays in the room. */
   release(id: string): void {
-    this.#visits.delete(id);
+    if (this.visits.delete(id)) this.#onEvent("visitChanged", id);
     this.#deadlines.delete(id);
     this.#waiting.delete(id);
     this.#deferred.delete(id);
@@ -97,7 +98,7 @@ export class SessionTracker {
   }
 
   speaking(id: string, speaking: boolean, aim: number, now: number): void {
-    const visit = this.#visits.get(id);
+    const visit = this.visits.get(id);
     if (!visit) return;
     const player = this.#router.players.get(id);
     this.#deferred.delete(id);
@@ -120,7 +121,7 @@ export class SessionTracker {
     for (const [id, dueAt] of this.#waiting) {
       if (now < dueAt) continue;
       this.#waiting.set(id, now + NEXT_REMINDER);
-      this.#onWaiting(id);
+      this.#onEvent("waiting", id);
     }
     for (const [id, { speaking, aim }] of [...this.#deferred]) this.speaking(id, speaking, aim, now);
   }

@@ -1,27 +1,27 @@
-import { type MessagePort, parentPort } from "node:worker_threads";
+import { parentPort } from "node:worker_threads";
 import { Pipe } from "../../../platform/addon.ts";
-import { nameThread, pollPort, raisePriority } from "../../../platform/node/addon.ts";
-import * as opus from "../../../platform/node/addon-opus.ts";
-import { type Order, THREAD_NAME } from "../../chat/messages.ts";
+import { pollPort, raisePriority } from "../../../platform/node/addon.ts";
+import type { ChannelMessage } from "../../channel.ts";
+import { THREAD_NAME } from "../../chat/messages.ts";
 import { serveChat } from "../../chat/thread/voip-thread.ts";
 import { openConnection } from "../../link/node/connect.ts";
-import { obeyExit } from "../../link/node/exit.ts";
+import { channelToGame, obeyExit } from "../../node-threads.ts";
 import { nodeSpeechLibraries } from "../../send/node/libraries.ts";
 
-const game = parentPort as MessagePort;
+const channel = channelToGame(THREAD_NAME, "voip-failed");
+const nextCall = (): ChannelMessage | undefined => pollPort(parentPort as never) as ChannelMessage | undefined;
 
-nameThread(THREAD_NAME);
 raisePriority();
 obeyExit();
-const obey = serveChat({
-  opus,
+serveChat({
+  channel,
   libraries: nodeSpeechLibraries,
-  tell: (news) => game.postMessage(news),
+  loadOpus: () => import("../../../platform/node/addon-opus.ts"),
   openConnection,
   openPipe: (end) => new Pipe(end, pollPort),
-  afterOrders(run) {
-    for (let order = pollPort(game as never); order; order = pollPort(game as never)) void obey(order as Order);
-    run();
-  },
+  afterCalls: (run) =>
+    setImmediate(() => {
+      for (let call = nextCall(); call; call = nextCall()) void channel.receive(call);
+      run();
+    }),
 });
-game.on("message", obey);

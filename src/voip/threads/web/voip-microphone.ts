@@ -1,8 +1,7 @@
+import { channelToPage } from "../../channel.ts";
+import type { Tell } from "../../microphone/capture.ts";
 import { Hub } from "../../microphone/hub.ts";
-import type { FromCaptureThread, Supply, ToCaptureThread } from "../../microphone/web/messages.ts";
-
-/** In milliseconds. */
-const ALIVE_INTERVAL = 500;
+import type { CaptureThread, Supply } from "../../microphone/web/messages.ts";
 
 type Take = (samples: Float32Array, sampleRate: number) => void;
 
@@ -31,8 +30,8 @@ async function readFrames(frames: ReadableStream<AudioData>, take: Take, signal:
 }
 
 function read(supply: Supply, take: Take, signal: AbortSignal): void {
-  if ("frames" in supply) {
-    readFrames(supply.frames, take, signal).catch(reportError);
+  if ("stream" in supply) {
+    readFrames(supply.stream, take, signal).catch(reportError);
     return;
   }
   const { port, sampleRate } = supply;
@@ -41,39 +40,30 @@ function read(supply: Supply, take: Take, signal: AbortSignal): void {
   signal.addEventListener("abort", () => port.close());
 }
 
-/** Runs the capture thread in a Worker. The game thread opens devices, since only it can, and hands their audio here. */
-function runCaptureThread(game: MessagePort): void {
-  const tell = (message: FromCaptureThread): void => game.postMessage(message);
-  const hub = new Hub(tell);
-  let reading = new AbortController();
+const channel = channelToPage("device-failed");
+const hub = new Hub(channel.remote<{ tell: Tell }>("game").tell);
+let reading = new AbortController();
 
-  function follow(serial: number, supply: Supply): void {
-    let streamRate = 0;
-    let toldAt = Number.NEGATIVE_INFINITY;
-    const take: Take = (samples, sampleRate) => {
-      // A headset that changes its profile changes its rate within one track.
-      if (sampleRate !== streamRate) hub.start(sampleRate);
-      streamRate = sampleRate;
-      hub.write(samples, Date.now());
-      if (performance.now() - toldAt < ALIVE_INTERVAL) return;
-      toldAt = performance.now();
-      tell({ type: "alive", serial });
-    };
-    reading = new AbortController();
-    read(supply, take, reading.signal);
-  }
-
-  game.onmessage = ({ data: message }: MessageEvent<ToCaptureThread>) => {
-    if (message.type === "supply") follow(message.serial, message.supply);
-    else if (message.type === "stop") reading.abort();
-    else if (message.type === "overflow") hub.countOverflow();
-    else if (message.type !== "close") hub.obey(message);
-    else {
-      hub.close();
-      game.close();
-    }
-  };
-  tell({ type: "ready" });
-}
-
-runCaptureThread(globalThis as unknown as MessagePort);
+channel.serve("hub", hub);
+channel.serve<CaptureThread>("thread", {
+  read: (supply) =>
+    new Promise((resolve) => {
+      let streamRate = 0;
+      const take: Take = (samples, sampleRate) => {
+        // A headset that changes its profile changes its rate within one track.
+        if (sampleRate !== streamRate) hub.start(sampleRate);
+        streamRate = sampleRate;
+        hub.write(samples, Date.now());
+        resolve();
+      };
+      reading = new AbortController();
+      reading.signal.addEventListener("abort", () => resolve());
+      read(supply, take, reading.signal);
+    }),
+  stop: () => reading.abort(),
+  countOverflow: () => hub.countOverflow(),
+  close() {
+    hub.close();
+    close();
+  },
+});

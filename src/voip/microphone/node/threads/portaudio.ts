@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { ByteParser } from "../../../../platform/addon.ts";
 import { die, importPackage, PORT_AUDIO, serve } from "../../../../platform/node/addon.ts";
 import { CHUNK_SECONDS } from "../../types.ts";
-import type { PortAudioSetup } from "../backends/naudiodon.ts";
+import type { PortAudioSetup } from "../backends.ts";
 
 interface Naudiodon {
   SampleFormatFloat32: number;

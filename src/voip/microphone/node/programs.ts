@@ -1,13 +1,6 @@
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
-import { ByteParser } from "../../../../platform/addon.ts";
-import type { MicrophoneDevice } from "../../types.ts";
-
-export interface BackendDevice extends MicrophoneDevice {
-  /** What to capture at, in hertz: its own rate, where that is known. */
-  readonly sampleRate: number;
-}
-
-export const USUAL_RATE = 48000;
+import { ByteParser } from "../../../platform/addon.ts";
+import type { Flow } from "../device-keeper.ts";
 
 export interface RecorderHooks {
   /** Mono. The array is the callee's to change. */
@@ -16,22 +9,6 @@ export interface RecorderHooks {
   overflow(): void;
   /** The system has connected it to another device. */
   moved(): void;
-}
-
-/** A process that captures, so that no driver can crash or hang the game's. */
-export interface Recorder {
-  /** Resolves with how it ended. */
-  readonly ended: Promise<string>;
-  kill(): void;
-}
-
-export interface Backend {
-  /** Whether an empty list means that there is no microphone, so that no other backend is tried. */
-  readonly isConclusive?: boolean;
-  /** Rejects with the reason if the backend can't be used here. */
-  list(): Promise<BackendDevice[]>;
-  /** With `followsDefault`, the device is the default, and was not asked for by its id. */
-  record(device: BackendDevice, followsDefault: boolean, hooks: RecorderHooks): Recorder;
 }
 
 /** In milliseconds. */
@@ -79,7 +56,7 @@ wait $program; status=$?
 kill $watcher; wait
 exit $status`;
 
-function spawnGuarded(program: string, args: readonly string[]): [ChildProcessWithoutNullStreams, kill: () => void] {
+function spawnGuarded(program: string, args: readonly string[]): [ChildProcessWithoutNullStreams, stop: () => void] {
   const env = environment();
   if (process.platform === "win32") {
     // Node's children there belong to a job that ends with it.
@@ -92,13 +69,8 @@ function spawnGuarded(program: string, args: readonly string[]): [ChildProcessWi
 }
 
 /** Starts a program that prints mono, little-endian floats. It lives no longer than this thread. */
-export function recordWith(
-  program: string,
-  args: readonly string[],
-  messages: Messages,
-  hooks: RecorderHooks,
-): Recorder {
-  const [child, kill] = spawnGuarded(program, args);
+export function recordWith(program: string, args: readonly string[], messages: Messages, hooks: RecorderHooks): Flow {
+  const [child, stop] = spawnGuarded(program, args);
   const parser = new ByteParser("float32", 1);
   let lastWords = "";
   let unfinished = "";
@@ -118,5 +90,5 @@ export function recordWith(
       resolve(`${program} ended with ${signal ?? `code ${code}`}${lastWords ? ` (${lastWords})` : ""}`);
     });
   });
-  return { ended, kill };
+  return { ended, stop };
 }
