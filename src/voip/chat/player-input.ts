@@ -44,6 +44,8 @@ const TOP_PRIORITY = 1000;
  */
 class SoundFeed {
   readonly handle: QueueGroupHandle;
+  /** Until the voip thread reads it. */
+  starting: Promise<void> | undefined;
   readonly #mixer: Mixer;
   readonly #submixes: Submix[];
   readonly #bus: Bus;
@@ -116,7 +118,7 @@ export class PlayerInput {
   #needsCanceller = true;
   #isClosed = false;
   #opening: Opening | undefined;
-  #feed: { feed: SoundFeed; isReady: boolean; ready: Promise<void> } | undefined;
+  #feed: SoundFeed | undefined;
 
   constructor(mixer: Mixer, sending: Remote<Sending>) {
     this.#mixer = mixer;
@@ -157,12 +159,10 @@ export class PlayerInput {
     const { microphone } = this;
     try {
       if (this.#isClosed) throw new TuttiError("closed", "The player has left the chat");
-      const pending = this.#feed ?? this.#makeFeed();
-      if (!pending.isReady) await pending.ready;
-      pending.isReady = true;
-      if (pending !== this.#feed)
-        throw new TuttiError("closed", "The player's input was closed before the sound began");
-      const voice = pending.feed.play(loaded ?? (input as Playable), options);
+      const feed = this.#feed ?? this.#makeFeed();
+      if (feed.starting) await feed.starting;
+      if (feed !== this.#feed) throw new TuttiError("closed", "The player's input was closed before the sound began");
+      const voice = feed.play(loaded ?? (input as Playable), options);
       // A queue may carry the game's own capture. Any other sound holds no echo, even if it is played aloud as well.
       this.#sending.expectEcho("transferWriter" in Object(input));
       void voice.ended.then(() => loaded?.unload());
@@ -200,15 +200,16 @@ export class PlayerInput {
     }
   }
 
-  #makeFeed(): { feed: SoundFeed; isReady: boolean; ready: Promise<void> } {
+  #makeFeed(): SoundFeed {
     const feed = new SoundFeed(this.#mixer);
     this.#letGo();
     this.microphone = this.error = undefined;
-    const ready = this.#sending.ask.prepare().then(async () => {
-      if (feed === this.#feed?.feed) await this.#sending.ask.readInput(feed.handle);
+    this.#feed = feed;
+    feed.starting = this.#sending.ask.prepare().then(async () => {
+      if (feed === this.#feed) await this.#sending.ask.readInput(feed.handle);
+      feed.starting = undefined;
     });
-    this.#feed = { feed, isReady: false, ready };
-    return this.#feed;
+    return feed;
   }
 
   #switchCanceller(): void {
@@ -219,7 +220,7 @@ export class PlayerInput {
     if (this.#opening || this.#feed) this.#sending.stopReading();
     this.#opening?.reader?.close();
     if (this.#opening) this.microphone?.wantEchoCancellation(false);
-    void this.#feed?.feed.close();
+    void this.#feed?.close();
     this.#opening = this.#feed = undefined;
   }
 }
