@@ -6,6 +6,7 @@ import { Worker } from "node:worker_threads";
 import { createMicrophone, listMicrophones } from "tutti-audio/voip";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { PULSE_PROGRAMS } from "../../support/pulse.ts";
+import { releaseTest } from "../../support/release.ts";
 import { available } from "../../support/requirements.ts";
 import { fitTone } from "../../support/signals.ts";
 import { built, expectWholeTone, hear, liveMixer, runGame, TONE, until, usePulse } from "../node/support.ts";
@@ -88,40 +89,43 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     expect(microphone.heard.state).toEqual(["opening", "open", "closed", "opening", "open"]);
   });
 
-  test("loses nothing while the game thread is blocked for 2 s, but for a reader whose queue fills", async () => {
-    await useMicrophones();
-    const microphone = microphoneWith();
-    const { mixer } = await liveMixer();
-    const source = await microphone.createQueue(mixer, { latency: 0.25 });
-    const recorder = await microphone.createReader({ maxSeconds: 60 });
-    const short = await microphone.createReader({ maxSeconds: 0.5 });
-    const { handle } = await microphone.createRemoteReader({ maxSeconds: 60 });
-    const done = new Int32Array(new SharedArrayBuffer(4));
-    const worker = new Worker(new URL("./fixtures/listener.js", import.meta.url), {
-      workerData: { handle, seconds: 2.2, done },
-      transferList: [handle.port],
-    });
-    await once(worker, "online");
-    const take = mixer.master.record();
-    mixer.play(source, { pan: -1 });
-    mixer.flush();
-    // Only the worker ends this block, once it has had its audio.
-    expect(Atomics.wait(done, 0, 0, 60_000)).toBe("ok");
+  releaseTest(
+    "loses nothing while the game thread is blocked for 2 s, but for a reader whose queue fills",
+    async () => {
+      await useMicrophones();
+      const microphone = microphoneWith();
+      const { mixer } = await liveMixer();
+      const source = await microphone.createQueue(mixer, { latency: 0.25 });
+      const recorder = await microphone.createReader({ maxSeconds: 60 });
+      const short = await microphone.createReader({ maxSeconds: 0.5 });
+      const { handle } = await microphone.createRemoteReader({ maxSeconds: 60 });
+      const done = new Int32Array(new SharedArrayBuffer(4));
+      const worker = new Worker(new URL("./fixtures/listener.js", import.meta.url), {
+        workerData: { handle, seconds: 2.2, done },
+        transferList: [handle.port],
+      });
+      await once(worker, "online");
+      const take = mixer.master.record();
+      mixer.play(source, { pan: -1 });
+      mixer.flush();
+      // Only the worker ends this block, once it has had its audio.
+      expect(Atomics.wait(done, 0, 0, 60_000)).toBe("ok");
 
-    const [remote] = await once(worker, "message");
-    await worker.terminate();
-    expectWholeTone(remote.samples, 2);
-    expectWholeTone((await gather(recorder, 2.2)).samples, 2);
-    await hear(mixer, 0.5);
-    expectSteadyTone((await take.stop()).getChannelData(0), 2);
+      const [remote] = await once(worker, "message");
+      await worker.terminate();
+      expectWholeTone(remote.samples, 2);
+      expectWholeTone((await gather(recorder, 2.2)).samples, 2);
+      await hear(mixer, 0.5);
+      expectSteadyTone((await take.stop()).getChannelData(0), 2);
 
-    const kept = await gather(short, 0.45);
-    expectWholeTone(kept.samples, 0.3);
-    const { lostFrames } = await gather(short, 0.2);
-    expect(lostFrames).toBeGreaterThan(1.5 * 48000);
-    await until(() => microphone.stats.droppedFrames >= lostFrames);
-    expect(microphone.stats.queueOverflows).toBeGreaterThanOrEqual(1);
-  });
+      const kept = await gather(short, 0.45);
+      expectWholeTone(kept.samples, 0.3);
+      const { lostFrames } = await gather(short, 0.2);
+      expect(lostFrames).toBeGreaterThan(1.5 * 48000);
+      await until(() => microphone.stats.droppedFrames >= lostFrames);
+      expect(microphone.stats.queueOverflows).toBeGreaterThanOrEqual(1);
+    },
+  );
 
   test("closes when its last reader's thread ends, its source is unloaded, or its source's mixer closes", async () => {
     await useMicrophones();
@@ -210,7 +214,7 @@ describe.skipIf(!available(...PULSE_PROGRAMS))("a microphone in Node", () => {
     await expectToHear(reader, SECOND_TONE);
   });
 
-  test("counts a stall, and replaces a driver that hangs", async () => {
+  releaseTest("counts a stall, and replaces a driver that hangs", async () => {
     const pulse = await useMicrophones();
     const microphone = microphoneWith();
     const reader = await microphone.createReader();

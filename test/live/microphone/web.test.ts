@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ISOLATED, launchChromium, openPage } from "../../support/browser.ts";
 import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
-import { available } from "../../support/requirements.ts";
+import { releaseTest } from "../../support/release.ts";
+import { available, sized } from "../../support/requirements.ts";
 import { expectWholeTone, TONE, toneIn } from "../node/support.ts";
 import { serveMicrophonePage } from "./site.ts";
 import { expectSteadyTone, playTone, plugHeadset, recorders, SECOND_TONE, SINKS } from "./support.ts";
@@ -44,7 +45,8 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     return page;
   }
 
-  test.each(PAGES)("loses nothing while $name is blocked for 2 s", async (setUp) => {
+  // Short of a release, voice chat's own stall tests stand for the first two.
+  test.each(sized(PAGES.slice(2), PAGES))("loses nothing while $name is blocked for 2 s", async (setUp) => {
     const page = await visit(setUp);
     const { remote, local, played, blockedAt, stats } = await page.evaluate(async () => {
       const mixer = await start();
@@ -79,7 +81,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     expect(stats.queueOverflows).toBe(1);
   });
 
-  test("runs beside another and switches device", async () => {
+  releaseTest("runs beside another and switches device", async () => {
     const page = await visit();
     const { devices, heard, events } = await page.evaluate(async () => {
       const devices = await voip.listMicrophones();
@@ -178,7 +180,7 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     expect(error.code).toBe("closed");
   });
 
-  test("falls back to the default when its device is unplugged, and returns when it is back", async () => {
+  releaseTest("falls back to the default when its device is unplugged, and returns when it is back", async () => {
     const page = await visit();
     const hearFrom = async (name: string, hertz: number) => {
       const { samples, rate } = await page.evaluate(async (name) => {

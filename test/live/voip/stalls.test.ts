@@ -10,6 +10,7 @@ import { launchChromium, openPage, RENDER_THREADS, serveTutti } from "../../supp
 import { point } from "../../support/mixing.ts";
 import { usePrograms } from "../../support/programs.ts";
 import { PULSE_PROGRAMS, startPulse } from "../../support/pulse.ts";
+import { releaseTest } from "../../support/release.ts";
 import { available, sized } from "../../support/requirements.ts";
 import { peak } from "../../support/signals.ts";
 import { plugHeadset, SINKS } from "../microphone/support.ts";
@@ -130,15 +131,17 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     );
   });
 
-  test("a server mixes a match to a stream with the first words of a player who joins meanwhile, and a muted one stays out", async () => {
-    const stream = createWriteStream(file("match.raw"));
-    const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ output: { type: "pcm", stream } })]);
-    const routes = { "2d": { pan: -1 } };
-    const chat = await join(relay, mixer, "caster", { spectator: true }, { ...BROADCAST, microphone: {}, routes });
-    chat.player("troll").muted = true;
-    mixer.play({ type: "oscillator" }, { pan: 1, volume: 0.2 });
-    const tickets = await Promise.all([relay.admit("late"), relay.admit("troll")]);
-    const game = runGame(`
+  releaseTest(
+    "a server mixes a match to a stream with the first words of a player who joins meanwhile, and a muted one stays out",
+    async () => {
+      const stream = createWriteStream(file("match.raw"));
+      const [relay, { mixer }] = await Promise.all([useRelay(), liveMixer({ output: { type: "pcm", stream } })]);
+      const routes = { "2d": { pan: -1 } };
+      const chat = await join(relay, mixer, "caster", { spectator: true }, { ...BROADCAST, microphone: {}, routes });
+      chat.player("troll").muted = true;
+      mixer.play({ type: "oscillator" }, { pan: 1, volume: 0.2 });
+      const tickets = await Promise.all([relay.admit("late"), relay.admit("troll")]);
+      const game = runGame(`
       import { writeFileSync } from "node:fs";
       import { createMixer } from "tutti-audio";
       import { joinVoip } from "tutti-audio/voip";
@@ -151,21 +154,22 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${1000 * (SPOKEN_SECONDS + 1)});
       writeFileSync(${JSON.stringify(file("done"))}, "");
       await mixer.close();`);
-    mixer.flush();
-    // Blocked from before they join until they have finished.
-    blockUntil(() => existsSync(file("done")));
-    expect(chat.heard.talker).toEqual([]);
-    expect(await game).toMatchObject({ exit: 0, stderr: "" });
-    await until(() => chat.heard.talkerLeft.length === 2);
-    expect(chat.microphone.state).toBe("closed");
-    await mixer.close();
-    await finished(stream);
+      mixer.flush();
+      // Blocked from before they join until they have finished.
+      blockUntil(() => existsSync(file("done")));
+      expect(chat.heard.talker).toEqual([]);
+      expect(await game).toMatchObject({ exit: 0, stderr: "" });
+      await until(() => chat.heard.talkerLeft.length === 2);
+      expect(chat.microphone.state).toBe("closed");
+      await mixer.close();
+      await finished(stream);
 
-    const match = new Float32Array(Uint8Array.from(readFileSync(file("match.raw"))).buffer);
-    const [left, right] = [0, 1].map((channel) => match.filter((_, i) => i % 2 === channel));
-    expectWholeSpeech(speech.guest, left);
-    expect(peak(right)).toBeCloseTo(0.2, 1);
-  });
+      const match = new Float32Array(Uint8Array.from(readFileSync(file("match.raw"))).buffer);
+      const [left, right] = [0, 1].map((channel) => match.filter((_, i) => i % 2 === channel));
+      expectWholeSpeech(speech.guest, left);
+      expect(peak(right)).toBeCloseTo(0.2, 1);
+    },
+  );
 });
 
 test.runIf(sized(false, true) && process.platform === "linux" && available("ffmpeg"))(

@@ -54,6 +54,12 @@ describe("stalls", () => {
     expect(meanDelay(await simulate(talk(9), stallsAt([1, 3, 5], 0.8)), 6.5)).toBeLessThan(0.025);
   });
 
+  test("a reader whose clock runs at 0.78 of real time hears the speech, and never falls a second behind", async () => {
+    const call = await simulate(talk(12), perfect, { isReading: (time) => (time * 25) % 1 < 0.78 });
+    expect(call.counters.playedFrames / RATE).toBeGreaterThan(0.7 * 12);
+    expect(Math.max(...call.moments.map(({ depth }) => depth))).toBeLessThan(1);
+  });
+
   test("a reader that has stopped goes on with fresh audio", async () => {
     const call = await simulate(talk(9), perfect, { isReading: (time) => time < 1 || time > 7 });
     expect(Math.max(...call.moments.map(({ depth }) => depth))).toBeLessThan(2.03);
