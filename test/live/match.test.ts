@@ -10,7 +10,7 @@ import { workshop } from "../cli/support.ts";
 import { PROJECT } from "../support/browser.ts";
 import { findAll, likeness, thin } from "../support/likeness.ts";
 import { releaseTest } from "../support/release.ts";
-import { available, sized } from "../support/requirements.ts";
+import { available } from "../support/requirements.ts";
 import { RATE, rms } from "../support/signals.ts";
 
 const SERVER = [
@@ -92,8 +92,7 @@ describe.runIf(available("ffmpeg", "ffprobe"))("the match server", () => {
     ["a length that is no number", ["a.opus", "soon"], process.env.PATH, 'not "soon"'],
     ["a format that ffmpeg does not know", ["a.unknown", "600"], process.env.PATH, "could not write a.unknown"],
     ["no ffmpeg", ["a.opus", "600"], "/nowhere", "needs ffmpeg"],
-  ];
-  test.each(sized(MISTAKES.slice(0, 1), MISTAKES))("stops and says why, given %s", async (_, args, PATH, message) => {
+  ])("stops and says why, given %s", async (_, args, PATH, message) => {
     const { done } = workshop({ ...process.env, PATH }).start([...SERVER, ...args]);
     expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
   });
