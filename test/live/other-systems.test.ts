@@ -39,7 +39,14 @@ describe("on Windows", () => {
     expect(levels).toEqual(tones.map(() => expect.closeTo(0.5, 2)));
   });
 
-  it("choosing a device of the default output names the way that works", async () => {
+  it("the system's own choice is listed, and can be chosen", async () => {
+    const [{ type, id, isDefault }] = (await runOn("win32-x64", { job: "devices" })).result;
+    const { result, heard } = await runOn("win32-x64", { job: "live", options: { output: { type, device: id } } });
+    expect([isDefault, result.warnings]).toEqual([true, []]);
+    expect(toneIn(heard[0]).seconds).toBeGreaterThan(0.4);
+  });
+
+  it("choosing another device of the default output names the way that works", async () => {
     const { result } = await runOn("win32-x64", { job: "live", options: { output: { type: "default", device: "a" } } });
     expect(result).toEqual({ code: "device-failed", message: expect.stringMatching(/can't choose.*"naudiodon"/) });
   });

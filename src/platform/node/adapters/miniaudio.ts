@@ -5,8 +5,8 @@ import { createRequire } from "node:module";
 import type { DeviceFormat, DeviceInfo, OutputAdapter } from "../../../control/output-node.ts";
 import { PORT_AUDIO, packageFailure } from "../packages.ts";
 import { findStream, isDetour, serverAddress, serverDevices } from "../pulse.ts";
+import { noSuchOutput, systemOrder } from "./common.ts";
 import { deviceFrames } from "./silent.ts";
-import { systemOrder } from "./streams.ts";
 
 interface Addon {
   open(rate: number, channels: number, bits: number, milliseconds: number, capture?: boolean, device?: string): object;
@@ -43,7 +43,9 @@ function loadAddon(): Addon {
 }
 
 export function miniaudioDevices(): DeviceInfo[] {
-  const devices = loadAddon().devices?.() ?? [];
+  // A build that can't list devices plays to the system's own choice. On Linux there may well be none.
+  const systemChoice = process.platform === "linux" ? [] : [{ id: "default", name: "Default", default: true }];
+  const devices = loadAddon().devices?.() ?? systemChoice;
   return devices.map(({ id, name, default: isDefault }) => ({ kind: "output", type: "default", id, name, isDefault }));
 }
 
@@ -84,9 +86,9 @@ export async function findLayout(channels: number): Promise<Pick<DeviceFormat, "
 }
 
 async function checkListed(device: string): Promise<void> {
-  const devices = await serverDevices().catch(miniaudioDevices);
-  if (devices.some(({ kind, id }) => kind === "output" && id === device)) return;
-  if (devices.length > 0) throw new Error(`there is no output ${JSON.stringify(device)}; "tutti devices" lists them`);
+  const onServer = await serverDevices().catch(() => undefined);
+  if ((onServer ?? miniaudioDevices()).some(({ kind, id }) => kind === "output" && id === device)) return;
+  if (onServer || loadAddon().devices) throw noSuchOutput(device);
   const advice = `leave out the device, or run "npm install ${PORT_AUDIO[0]}" and use the type "naudiodon"`;
   throw new Error(`${PACKAGE} can't choose a device on this system; ${advice}`);
 }

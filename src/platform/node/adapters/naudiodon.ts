@@ -2,7 +2,7 @@
 import type { Writable } from "node:stream";
 import type { DeviceInfo, OutputAdapter } from "../../../control/output-node.ts";
 import { importPackage, PORT_AUDIO } from "../packages.ts";
-import { streamDevice } from "./streams.ts";
+import { noSuchOutput, streamDevice } from "./common.ts";
 
 interface PortAudioDevice {
   id: number;
@@ -52,8 +52,7 @@ export default {
       ({ id, name, maxOutputChannels }) =>
         maxOutputChannels > 0 && (options.device === undefined ? id === output : name === options.device),
     );
-    if (!device && options.device === undefined) throw new Error("no audio device was found");
-    if (!device) throw new Error(`there is no output ${JSON.stringify(options.device)}; "tutti devices" lists them`);
+    if (!device) throw options.device ? noSuchOutput(options.device) : new Error("no audio device was found");
     const channels = device.maxOutputChannels >= wanted ? wanted : Math.min(2, device.maxOutputChannels);
     const chunkFrames = Math.max(LEAST_CHUNK_FRAMES, bufferFrames);
     const format = { sampleRate, channelCount: channels, sampleFormat: library.SampleFormatFloat32 };

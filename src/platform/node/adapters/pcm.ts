@@ -8,7 +8,7 @@ import type { RenderConfig } from "../../../protocol/limits.ts";
 import type { SampleFormat } from "../../../protocol/pcm.ts";
 import { LastingFailure } from "../packages.ts";
 import { pollPort } from "../workers.ts";
-import { chunkEncoder } from "./streams.ts";
+import { chunkEncoder } from "./common.ts";
 
 const ReaderState = { Ready: 0, Behind: 1, Gone: 2 } as const;
 

@@ -3,7 +3,7 @@ import type { Writable } from "node:stream";
 import { type WavLayout, wavFrameBytes } from "../../../codecs/wav-writer.ts";
 import type { OutputAdapter } from "../../../control/output-node.ts";
 import { importPackage } from "../packages.ts";
-import { streamDevice } from "./streams.ts";
+import { streamDevice } from "./common.ts";
 
 type SpeakerClass = new (options: object) => Writable;
 

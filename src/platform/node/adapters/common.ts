@@ -1,8 +1,11 @@
-// What the adapters share that write to a Node stream.
+// What the built-in adapters share.
 import type { Writable } from "node:stream";
 import { type WavLayout, WavSampleEncoder, wavFrameBytes } from "../../../codecs/wav-writer.ts";
 import type { PushDevice } from "../../../control/output-node.ts";
 import type { Speaker } from "../../../dsp/channel-layouts.ts";
+
+export const noSuchOutput = (device: string): Error =>
+  new Error(`there is no output ${JSON.stringify(device)}; "tutti devices" lists them`);
 
 const ALSA_ORDER: readonly Speaker[] = ["L", "R", "BL", "BR", "C", "LFE", "SL", "SR"];
 
