@@ -237,7 +237,7 @@ export class AdaptiveLead {
     const needed = hasRunDry ? this.#leastGrowth + 2 * reached : this.#leastLead + 2 * (reached - reserve);
     this.#reachedFrames = reached;
     // A dip that the least lead would have outlasted is only the device's way of taking audio.
-    const wasSaved = reserve < reached + BLOCK_FRAMES + FADE_FRAMES;
+    const wasSaved = reserve < reached;
     if (hasRunDry || (wasSaved && 2 * needed > this.extraFrames)) {
       this.extraFrames = Math.min(capacity - leastLead, Math.max(this.extraFrames, wholeBlocks(needed)));
       this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;

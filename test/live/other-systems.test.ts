@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
-import { fitTone, sine } from "../support/signals.ts";
-import { bundle, linkTutti, runJob, writeWav } from "./node/game.ts";
+import { sine } from "../support/signals.ts";
+import { bundle, hasOwnTones, linkTutti, runJob, writeWav } from "./node/game.ts";
 import { built, fixture, TONE, toneIn } from "./node/support.ts";
 import { createTape, scratchFolder } from "./node/tape.ts";
 
@@ -34,9 +34,7 @@ describe("on Windows", () => {
   it("quad reaches the back speakers", async () => {
     const tones = [300, 500, 1100, 1300];
     const { heard } = await runOn("win32-x64", { job: "live", options: { channels: 4 } }, { tones });
-    const end = heard[0].findLastIndex((x) => Math.abs(x) > 0.49);
-    const levels = heard.map((samples, i) => fitTone(samples.subarray(end - 9600, end - 4800), tones[i]).amplitude);
-    expect(levels).toEqual(tones.map(() => expect.closeTo(0.5, 2)));
+    expect(hasOwnTones(heard, tones)).toBe(true);
   });
 
   it("the system's own choice is listed, and can be chosen", async () => {
@@ -52,10 +50,12 @@ describe("on Windows", () => {
   });
 
   it.skipIf(!built("speaker", "binding"))("`speaker` is given 16-bit samples", async () => {
-    const job = { job: "live", options: { output: "speaker" }, seconds: 0 };
-    const { result, heard } = await runOn("win32-x64", job, { channels: 2 });
+    // At this rate its buffer lasts under a second.
+    const sampleRate = 192000;
+    const job = { job: "live", options: { output: "speaker", sampleRate }, seconds: 0 };
+    const { result, heard } = await runOn("win32-x64", job, { channels: 2, sampleRate });
     expect(result).toMatchObject({ output: { name: "speaker" }, warnings: [] });
-    expect(toneIn(heard[0]).seconds).toBeGreaterThan(0.5);
+    expect(toneIn(heard[0], { rate: sampleRate }).seconds).toBeGreaterThan(0.5);
   });
 
   it("voice chat is heard", async () => {

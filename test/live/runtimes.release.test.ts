@@ -7,8 +7,8 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { PULSE_PROGRAMS } from "../support/pulse.ts";
 import { available, sharedPath } from "../support/requirements.ts";
-import { fitTone, sine } from "../support/signals.ts";
-import { bundle, runJob, writeWav } from "./node/game.ts";
+import { sine } from "../support/signals.ts";
+import { bundle, hasOwnTones, runJob, writeWav } from "./node/game.ts";
 import { TONE, toneIn, useDevice } from "./node/support.ts";
 
 const RUNTIMES = {
@@ -74,10 +74,7 @@ describe.runIf(available("shared", "micromamba", "ffmpeg", ...PULSE_PROGRAMS))("
       const options = { channels: 6, output: { type: "default", device: "room" } };
       const { output } = await play({ job: "live", file: writeWav(folder, "tones.wav", planes), options });
       expect(output).toMatchObject({ channels: 6, device: "room" });
-      const heard = device.channels();
-      const end = heard[0].findLastIndex((x) => Math.abs(x) > 0.49);
-      const levels = heard.map((samples, i) => fitTone(samples.subarray(end - 9600, end - 4800), tones[i]).amplitude);
-      expect(levels).toEqual(tones.map(() => expect.closeTo(0.5, 1)));
+      expect(hasOwnTones(device.channels(), tones)).toBe(true);
     });
 
     it("runs a relay and chats through it", async () => {

@@ -76,7 +76,7 @@ describe("an adaptive lead", () => {
   });
 
   it("comes all the way back on a device that takes most of its buffer at once", () => {
-    const { ring, play, latency } = rig({ period: 14 });
+    const { ring, play, latency } = rig({ period: 18 });
     play(0.06, "renderer");
     play(50);
     expect([latency(), ring.underruns]).toEqual([LEAST_LATENCY, 1]);

@@ -8,6 +8,7 @@ import { buildSync } from "esbuild";
 import { encodeWav } from "tutti-audio";
 import { expect } from "vitest";
 import { audioOf } from "../../support/mixing.ts";
+import { fitTone } from "../../support/signals.ts";
 import { fixture } from "./support.ts";
 
 /** Bundles a fixture. Unless told otherwise it leaves Tutti out, and the folder needs that in its node_modules. */
@@ -37,4 +38,15 @@ export function linkTutti(folder: string) {
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(process.cwd(), join(folder, "node_modules/tutti-audio"));
   return folder;
+}
+
+/** Whether, in some fiftieth of a second, each channel has its own tone at half scale and nothing else. */
+export function hasOwnTones(channels: Float32Array[], tones: number[]) {
+  const starts = Array.from({ length: Math.floor(channels[0].length / 960) }, (_, i) => 960 * i);
+  return starts.some((start) =>
+    tones.every((hertz, i) => {
+      const { amplitude, residual } = fitTone(channels[i].subarray(start, start + 960), hertz);
+      return Math.abs(amplitude - 0.5) < 0.005 && residual < 0.001;
+    }),
+  );
 }

@@ -145,15 +145,14 @@ export class Pump {
     left = Math.max(0, left);
     // The renderer is waited for until the device is half empty, and only then is it an underrun. One that has just been
     // asked for more than the ring holds gets some time in any case.
-    const waited = (began - (this.#shortSince ?? began)) * this.#framesPerMillisecond;
-    const halfFull = Math.min(device.bufferFrames, (device.bufferFrames + this.#deviceExtra) / 2);
-    const leastFrames = waited < device.bufferFrames / 4 ? 0 : halfFull;
+    const isOverdue = (began - (this.#shortSince ?? began)) * this.#framesPerMillisecond >= device.bufferFrames / 4;
+    const leastFrames = isOverdue ? Math.min(device.bufferFrames, (device.bufferFrames + this.#deviceExtra) / 2) : 0;
     for (let turns = ring.capacity / BLOCK_FRAMES; turns > 0 && this.#timer; turns--) {
       if (queued !== undefined) this.#deviceFill = left;
       if (this.#isWanting && left >= leastFrames) break;
       if (this.#pending.length === 0) {
         if (this.#isDrained) return false;
-        this.#takeBlock();
+        this.#takeBlock(isOverdue);
       }
       const pending = this.#pending.length / device.channels;
       const room = queued === undefined ? pending : Math.floor(device.bufferFrames + this.#deviceExtra - left);
@@ -202,13 +201,13 @@ export class Pump {
     return this.#pending.length === 0 && !ring.canPop && ring.state === RingState.Open;
   }
 
-  #takeBlock(): void {
+  #takeBlock(isOverdue = false): void {
     const { ring, bufferFrames, onTaken } = this.#supply;
     const isTail = ring.state === RingState.Finished && ring.fill === 0;
     ring.pop(this.#block);
-    // The ring is of no use while this thread is held up, and once it is empty the device may only fall by half.
+    // The ring is of no use while this thread is held up, and an overdue writer has only half of the device's audio.
     const held = this.#heldFrames;
-    this.#lead.update(held ? this.#deviceFill / this.#ratio + Math.min(0, ring.fill - held / 2) : ring.fill);
+    this.#lead.update(held ? this.#deviceFill / this.#ratio - (isOverdue ? held / 2 : 0) : ring.fill);
     this.#placeLead();
     if (ring.lead - ring.fill >= bufferFrames) ring.wake();
     onTaken?.();
