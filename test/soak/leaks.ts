@@ -72,7 +72,7 @@ export async function expectNoLeaks(scene: Scene, roomAtFirst) {
     assert.equal(room, roomAtFirst[pool], `${pool} lost ${room - roomAtFirst[pool]}`);
   // The pool keeps idle processors for 30 seconds.
   const least = await memoryOfNew(mixer);
-  for (let waited = 0; mixer.stats.memory > least && waited < 35; waited++) await mixer.render(1);
+  for (let waited = 0; mixer.stats.memory > least && waited < 35; waited++) await scene.pass(1);
   assert.equal(mixer.stats.memory, least, `stats.memory stayed at ${mixer.stats.memory}`);
   await watch.settle();
   if (mixer.render) await expectCleanSound(scene);
