@@ -1,7 +1,7 @@
 import { StallMeter } from "../stats.ts";
 
-/** In milliseconds. */
-const LONGEST_NAP = 1;
+/** In milliseconds. On Windows any nap would last a whole tick of 15.6, with the sockets unread. */
+const LONGEST_NAP = process.platform === "win32" ? 0 : 1;
 
 /** Nothing ever notifies it. */
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
