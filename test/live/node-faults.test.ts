@@ -1,7 +1,7 @@
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, cpSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { open, stat } from "node:fs/promises";
+import { open, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { promisify } from "node:util";
@@ -289,6 +289,22 @@ describe("a user's adapter", () => {
     expect(states.slice(0, 2)).toEqual(["reopening", "running"]);
     expect(warnings[0]).toMatchObject({ code: "device-lost", message: expect.stringMatching(message) });
     expect(voice.state).toBe("playing");
+  });
+
+  it("leaves no process behind if the mixer closes just as it is found to hang", async () => {
+    const source = `export default { name: "stuck", open: ({ lost }) => ({
+      id: String(process.pid), sampleRate: 48000, channels: 2, bufferFrames: 512, latencyFrames: 512, close() {},
+      write() { lost("stuck"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60_000); },
+    }) }`;
+    const module = `data:text/javascript,${encodeURI(source)}`;
+    const { mixer, warnings } = await liveMixer({ output: { module, isolate: true } });
+    const pid = mixer.output.device;
+    expect(Number(pid)).toBeGreaterThan(0);
+    await until(() => warnings.length > 0);
+    await mixer.close();
+    // Its parent has ended, so a killed process may stay as a zombie, which has no command line.
+    const commandLine = () => readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "");
+    await expect.poll(commandLine, { timeout: 20_000 }).toBe("");
   });
 
   it.each([false, true])("says which device it is, and that it has been moved (isolated: %s)", async (isolate) => {

@@ -17,6 +17,13 @@ const NO_ANSWER: ChildFailure = { failure: "its driver does not answer" };
 /** Characters of a child's error output that are kept to explain its end. */
 const LAST_WORDS = 300;
 
+const running = new Set<ChildProcess>();
+
+/** For when this thread exits. A child that hangs would never notice. */
+function killAll(): void {
+  for (const child of running) child.kill("SIGKILL");
+}
+
 /** A process for native code, which may crash, hang and print there without harm to the game. */
 export class Child {
   readonly process: ChildProcess;
@@ -38,6 +45,8 @@ export class Child {
     });
     // A broken pipe only means that the process has ended, which is reported below.
     child.stdin?.on("error", () => {});
+    if (running.add(child).size === 1) process.on("exit", killAll);
+    child.on("close", () => running.delete(child) && running.size === 0 && process.off("exit", killAll));
     this.process = child;
     this.ended = new Promise((resolve) => {
       child.on("error", (error) => resolve(`its process failed: ${error.message}`));
