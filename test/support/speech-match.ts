@@ -53,7 +53,6 @@ function bestLag(from: number, to: number, scoreAt: (lag: number) => number) {
 /**
  * Looks for every loud piece of `said` in `heard`, both mono at 48 kHz. `worst` is the lowest correlation of a piece's
  * spectrogram with its best match, `worstAt` that piece's time, and `drift` the seconds by which the delay varied.
- * `broken` is the seconds of speech whose pieces are not whole.
  */
 export function matchSpeech(said: Float32Array, heard: Float32Array) {
   const [original, copy] = [said, heard].map(spectrogram);
@@ -85,7 +84,6 @@ export function matchSpeech(said: Float32Array, heard: Float32Array) {
   return {
     pieces: pieces.length,
     worst: worst.score,
-    broken: (pieces.filter(({ score }) => !(score > WHOLE)).length * STRIDE) / 100,
     worstAt: worst.at / 100,
     drift: (Math.max(...lags) - Math.min(...lags)) / 100,
   };

@@ -15,7 +15,7 @@ import { available, sized } from "../../support/requirements.ts";
 import { peak } from "../../support/signals.ts";
 import { plugHeadset, SINKS } from "../microphone/support.ts";
 import { block, blockUntil, hear, liveMixer, runGame, until } from "../node/support.ts";
-import { expectWholeSpeech, join, readSpeech, useRelay, watchForPauses } from "./support.ts";
+import { expectWholeSpeech, join, readSpeech, useRelay } from "./support.ts";
 
 const BLOCK_SECONDS = 5;
 /** Of each sentence. */
@@ -89,7 +89,6 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         await hear(mixer, 0.5);
         expect([output, host.heard.speaking]).toEqual([thread, []]);
 
-        const pausesSoFar = await watchForPauses();
         const blocking = page.waitForEvent("console", (message) => message.text() === "blocking");
         const pageBlock = page.evaluate((seconds) => {
           console.log("blocking");
@@ -108,7 +107,6 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         block(BLOCK_SECONDS);
         expect(host.heard.speaking).toEqual([]);
         expect([await pageBlock, await played]).toEqual([0, Array(2).fill([0, null])]);
-        const pauses = await pausesSoFar();
 
         const guest = await page.evaluate(async () => {
           await globalThis.until(() => events.length > 0 && !events.at(-1));
@@ -119,12 +117,8 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         });
         await until(() => !host.talkers.get("guest").speaking);
         await hear(mixer, 0.4);
-        expectWholeSpeech(speech.guest, (await take.stop()).getChannelData(0), pauses);
-        expectWholeSpeech(
-          speech.host,
-          new Float32Array(Uint8Array.from(Buffer.from(guest.bytes, "base64")).buffer),
-          pauses,
-        );
+        expectWholeSpeech(speech.guest, (await take.stop()).getChannelData(0));
+        expectWholeSpeech(speech.host, new Float32Array(Uint8Array.from(Buffer.from(guest.bytes, "base64")).buffer));
         const ownEvents = host.heard.speaking.filter((event) => event.startsWith("host"));
         expect(guest.events.map((speaking) => `host ${speaking}`)).toEqual(ownEvents.slice(0, guest.events.length));
         expect([host.stats.connection.url, guest.stats.connection.url]).toEqual([

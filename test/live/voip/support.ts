@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
 import { createOfflineMixer } from "tutti-audio";
 import { joinVoip } from "tutti-audio/voip";
 import { createRelay } from "tutti-audio/voip/relay";
@@ -7,7 +5,7 @@ import { expect, onTestFinished } from "vitest";
 import { audioOf, channelsOf } from "../../support/mixing.ts";
 import { sharedPath } from "../../support/requirements.ts";
 import { fitTone, RATE, sine } from "../../support/signals.ts";
-import { matchSpeech } from "../../support/speech-match.ts";
+import { matchSpeech, WHOLE } from "../../support/speech-match.ts";
 import { hear, liveMixer, until } from "../node/support.ts";
 
 /** The amplitude of a talker's tone. */
@@ -73,9 +71,6 @@ export async function expectTone(mixer, hertz: number, shares: number[], submix 
   await expect.poll(measure, { timeout: 20_000, interval: 1 }).toEqual(shares.map((share) => expect.closeTo(share, 1)));
 }
 
-/** In seconds, of a sentence of 2.4. */
-const MOST_EXCUSED = 0.8;
-
 export const CENTRE = [Math.SQRT1_2, Math.SQRT1_2];
 export const SILENT = [0, 0];
 
@@ -89,33 +84,9 @@ export async function readSpeech(name: string, { after = 0, seconds = undefined 
   return speech;
 }
 
-/** A thread that has nothing to do with Tutti notes when the machine stands still. The result gives each pause's seconds. */
-export async function watchForPauses() {
-  const source = `const { parentPort } = require("node:worker_threads");
-    const pauses = [];
-    let last = performance.now();
-    setInterval(() => {
-      const now = performance.now();
-      if (now - last > 50) pauses.push((now - last) / 1000);
-      last = now;
-    }, 5);
-    parentPort.on("message", () => parentPort.postMessage(pauses));`;
-  const worker = new Worker(source, { eval: true });
-  onTestFinished(() => worker.terminate());
-  await once(worker, "online");
-  return async () => {
-    worker.postMessage("report");
-    return (await once(worker, "message"))[0];
-  };
-}
-
-/** No buffer of a conversation hides a pause of the whole machine, so each may break the pieces that it and its catching up touch. */
-export function expectWholeSpeech(said: Float32Array, heard: Float32Array, pauses: number[] = []) {
-  const { pieces, broken, worst, worstAt, drift } = matchSpeech(said, heard);
-  const excused = pauses.reduce((sum, seconds) => sum + 2 * seconds + 0.16, 0);
-  expect(pieces).toBeGreaterThan(20);
-  // Whatever the machine does, a fault that loses a blocked game's speech must fail.
-  const most = Math.min(excused, MOST_EXCUSED);
-  expect(broken, `the piece at ${worstAt} s scores ${worst}, with pauses of [${pauses}] s`).toBeLessThanOrEqual(most);
-  expect(drift).toBeLessThan(0.3 + most);
+export function expectWholeSpeech(said: Float32Array, heard: Float32Array) {
+  const match = matchSpeech(said, heard);
+  expect(match.pieces).toBeGreaterThan(20);
+  expect(match.worst, `the piece at ${match.worstAt} s`).toBeGreaterThan(WHOLE);
+  expect(match.drift).toBeLessThan(0.3);
 }
