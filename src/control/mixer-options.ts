@@ -79,6 +79,15 @@ export function planMixer(given: MixerOptions, isLive: boolean): MixerPlan {
   const folded = (seed ^ Math.imul(seed / 2 ** 30, 0x2f0b4c47)) & 0x3fffffff;
   return {
     ...settings,
-    config: { sampleRate, channels, maxVoices, limiter, simd, seed: folded, shedsLoad: settings.shedLoad && isLive },
+    config: {
+      sampleRate,
+      channels,
+      maxVoices,
+      limiter,
+      simd,
+      seed: folded,
+      shedsLoad: settings.shedLoad && isLive,
+      streamSeconds: 1,
+    },
   };
 }

@@ -8,7 +8,7 @@ export const MAX_CHANNELS = 8;
 export const MAX_VOICES = 8192;
 /** Voice handles alive at once, scheduled and paused ones included. */
 export const MAX_VOICE_SLOTS = 16384;
-/** Real voices of streamed sounds. Each holds a decoder and a second of audio. */
+/** Real voices of streamed sounds. Each holds a decoder, and `streamSeconds` of audio. */
 export const MAX_STREAM_VOICES = 64;
 export const MAX_SUBMIXES = 256;
 /** Over all voices together. */
@@ -64,4 +64,6 @@ export interface RenderConfig {
   readonly simd: boolean;
   /** Whether to give up quality, and then voices, when the load nears 1. */
   readonly shedsLoad: boolean;
+  /** How far the stream thread decodes ahead of a voice, at pitch 1. */
+  readonly streamSeconds: number;
 }

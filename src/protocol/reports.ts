@@ -137,6 +137,7 @@ export interface VoiceSnapshot {
   /** Its volume times its class's and its attenuation. */
   readonly volume: number;
   readonly position: Vector | undefined;
+  readonly buffered: number | undefined;
 }
 
 /** What takes the most time in an overloaded mixer. The renderer knows a submix by its id, or `NONE`. */

@@ -268,7 +268,8 @@ export class Voices implements Feeders {
     return Array.from(this.active.slots.subarray(0, this.active.count), (slot) => {
       const [x, y, z] = placements.positions.subarray(3 * slot, 3 * slot + 3);
       const position = placements.positional[slot] ? { x, y, z } : undefined;
-      return { slot, virtual: !strips.isReal[slot], volume: this.ranker.loudness[slot], position };
+      const buffered = this.sources[slot]?.source.secondsAhead?.(slot);
+      return { slot, virtual: !strips.isReal[slot], volume: this.ranker.loudness[slot], position, buffered };
     });
   }
 

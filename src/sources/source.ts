@@ -22,6 +22,8 @@ export interface Source {
   leaveLoop?(slot: number): void;
   /** Whether the voice came to its end because no more could be read. */
   hasFailed?(slot: number): boolean;
+  /** How much has been decoded ahead of the voice. */
+  secondsAhead?(slot: number): number;
   /** A voice that was opened has ended. */
   close?(slot: number): void;
   /** It has been unloaded, and its voices are fading out. */

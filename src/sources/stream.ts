@@ -8,8 +8,6 @@ import type { Feed, Feeds } from "./feed.ts";
 import { BLOCK_REACH } from "./frame-ring.ts";
 import type { Source } from "./source.ts";
 
-/** How far the stream thread decodes ahead, at pitch 1. */
-const AHEAD_SECONDS = 1;
 /** After a seek or running dry, a voice goes on once it has this much. */
 const START_SECONDS = 0.1;
 /** Besides the real voices' feeds, as many again can be opened for voices that are not heard. */
@@ -121,6 +119,10 @@ export class Stream implements Source {
     this.#request(slot, feed);
   }
 
+  secondsAhead(slot: number): number {
+    return Math.max(0, this.#bySlot.get(slot)?.ring.ahead ?? 0) / this.sampleRate;
+  }
+
   hasFailed(slot: number): boolean {
     return this.#bySlot.get(slot)?.hasFailed === true;
   }
@@ -144,7 +146,8 @@ export class Stream implements Source {
   #open(slot: number): Feed {
     const feeds = this.#feeds;
     const { frame, first } = feeds.converter.playheads;
-    const capacity = Math.max(2 * BLOCK_REACH, Math.ceil(AHEAD_SECONDS * this.sampleRate));
+    const { streamSeconds } = feeds.converter.workspace.config;
+    const capacity = Math.max(2 * BLOCK_REACH, Math.ceil(streamSeconds * this.sampleRate));
     const feed = feeds.create(this.#thread, this.channels, capacity);
     feed.startFrames = Math.min(BLOCK_REACH, Math.ceil(START_SECONDS * this.sampleRate));
     feeds.streams.push(feed);

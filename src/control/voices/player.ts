@@ -23,6 +23,8 @@ export interface VoiceInfo {
   readonly volume: number;
   /** In metres. */
   readonly position: Vector | undefined;
+  /** Of a stream: the seconds that are decoded ahead of it, and so play whatever else stalls. */
+  readonly buffered: number | undefined;
 }
 
 /** What a mixer is doing, for a debug view. */

@@ -8,13 +8,16 @@ import type { FrameReader, StreamedFile } from "./streamed-file.ts";
 const PIECE_FRAMES = 2048;
 /** The start of a loop is kept, so that the decoder can seek back while it plays, and need not for a short loop. */
 const LOOP_START_FRAMES = 32768;
+/** A stream that is a second ahead, and at least this many frames, rests at times, so that it holds up none that is short. */
+const AMPLE_FRAMES = 48000;
+const REST = { everyFrames: 8192, milliseconds: 10 };
 
 /** The stream thread's line to one renderer. `write` puts a command in the batch, which then leaves at once. */
 type Send = (write: (batch: BatchWriter) => void) => void;
 
 /** Decodes for one voice, round its loop, as far ahead as the renderer has room for. */
 function startStreamer(send: Send, file: StreamedFile, request: ViewOf<typeof Report.OpenStream>) {
-  const { feed, loopStart } = request;
+  const { feed, loopStart, room: firstRoom } = request;
   const loops = request.loopEnd > 0;
   let { position, room } = request;
   // The loop's end, or the region's.
@@ -55,6 +58,8 @@ function startStreamer(send: Send, file: StreamedFile, request: ViewOf<typeof Re
 
   /** Resolves with whether it reached the end. */
   async function pump(reader: FrameReader): Promise<boolean> {
+    const ampleFrames = Math.max(AMPLE_FRAMES, reader.decoder.sampleRate);
+    let framesToRest = REST.everyFrames;
     while (!stopped) {
       if (position >= end) {
         if (!loops || end <= loopStart) return true;
@@ -76,6 +81,10 @@ function startStreamer(send: Send, file: StreamedFile, request: ViewOf<typeof Re
       send((batch) => Command.FeedSamples.write(batch, { feed, samples: piece }));
       position += piece[0].length;
       room -= piece[0].length;
+      if (firstRoom - room > ampleFrames) framesToRest -= piece[0].length;
+      if (framesToRest > 0) continue;
+      framesToRest = REST.everyFrames;
+      await new Promise((resolve) => setTimeout(resolve, REST.milliseconds));
     }
     return false;
   }
