@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { minifySync } from "vite";
 import { VORBIS_ALIASES } from "./build-libraries.ts";
 import { buildNotices } from "./build-notices.ts";
 
@@ -51,8 +52,14 @@ async function buildThreads(): Promise<string[]> {
     write: false,
   });
   for (const { path, text } of outputFiles) {
+    // Vite's minifier takes a further 3% off what every page downloads.
+    const minified = minifySync(path, text, {
+      module: true,
+      compress: { target: OPTIONS.target },
+      codegen: { legalComments: "inline" },
+    }).code;
     // Minifying drops the comment that keeps Vite from warning of imports by URL.
-    const code = text.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
+    const code = minified.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */");
     writeFileSync(path, code);
     writeFileSync(`${EMBEDDED}/${basename(path)}`, `export default ${JSON.stringify(code)};\n`);
   }

@@ -15,13 +15,13 @@ const latencyHint = either(
 
 export const webOutput = options({
   context: optional(openContext),
-  /** The thread that renders. Default: `"worker"` on a page with cross-origin isolation, which it needs, and `"worklet"` elsewhere. */
+  /** The thread that renders. `"worker"` works ahead, which adds latency and hides slow blocks, and needs cross-origin isolation. Default `"worklet"`. */
   render: optional(choice(["worker", "worklet"])),
   /** Where the mix goes: to the device, only to `mixer.output.node`, or to `mixer.output.stream`. Default `"device"`. */
   destination: optional(choice(["device", "node", "stream"]), "device"),
   /** For a context that the mixer makes. Default `"interactive"`. */
   latencyHint: optional(latencyHint),
-  /** What `navigator.audioSession.type` is set to, where it exists. Default `"playback"`, unless the page has set it. */
+  /** What `navigator.audioSession.type` is until the mixer closes, where that exists. Default: it is left alone. */
   session: optional(choice(["auto", "ambient", "playback", "play-and-record", "transient", "transient-solo"])),
 });
 

@@ -45,3 +45,4 @@ export { Requests } from "../protocol/requests.ts";
 export type { Vector } from "../protocol/space.ts";
 export { type DeviceHooks, DeviceSupervisor } from "./device-supervisor.ts";
 export { importAsIs } from "./modules.ts";
+export { settlesWithin } from "./runtime.ts";

@@ -1,6 +1,6 @@
 // Game thread, in a browser: voice chat's bundles are found in the same ways as the mixer's.
 import VOIP_ASSETS from "#threads/voip";
-import { addAssets, addWorklet, answer, startWorker } from "../platform/web/addon.ts";
+import { addAssets, addWorklet, startWorker } from "../platform/web/addon.ts";
 import { type Post, ThreadChannel } from "./channel.ts";
 
 export interface WebThread {
@@ -13,26 +13,23 @@ export interface WebThread {
 
 export function startThread(asset: string, name: string): WebThread {
   addAssets(VOIP_ASSETS);
-  const started = startWorker(asset, name);
   let worker: Worker | undefined;
   const early: Parameters<Post>[] = [];
   const channel = new ThreadChannel(
     (...call) => (worker ? worker.postMessage(...call) : early.push(call)),
     "voip-failed",
   );
+  let onCrash: (reason: string) => void = () => {};
   const ended = new Promise<string>((resolve) => {
-    const connect = (running: Worker): void => {
-      worker = running;
-      // Only the page knows where the libraries' files are.
-      worker.onmessage = ({ data }) => (data.type === "asset" ? answer(data) : channel.receive(data));
-      worker.onerror = (event) => {
-        event.preventDefault();
-        resolve(event.message);
-      };
-      for (const call of early.splice(0)) worker.postMessage(...call);
-    };
-    started.then(connect, () => channel.close());
+    onCrash = resolve;
   });
+  const onMessage: ThreadChannel["receive"] = (message) => channel.receive(message);
+  const started = startWorker(asset, name, { onMessage, onCrash });
+  const connect = (running: Worker): void => {
+    worker = running;
+    for (const call of early.splice(0)) worker.postMessage(...call);
+  };
+  started.then(connect, () => channel.close());
   return { channel, started, ended };
 }
 

@@ -3,6 +3,7 @@
 import { createServer, type ServerResponse } from "node:http";
 import { gzipSync } from "node:zlib";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { openDecoder } from "../../src/codecs/open.ts";
 import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
 import { openRanges } from "../../src/platform/decode/http.ts";
 import { DecodeService } from "../../src/platform/decode/service.ts";
@@ -63,7 +64,8 @@ async function open(answer) {
 function load(type: string, files: object[]) {
   return new Promise((resolve) => {
     const reply = (message) => (message.type === "done" || message.type === "failed") && resolve(message);
-    const service = new DecodeService({ libraries: testContext().libraries, nextTask, reply });
+    const open = (source, warn) => openDecoder(source, { ...testContext(), warn });
+    const service = new DecodeService({ openDecoder: open, nextTask, reply });
     service.handle({ type, id: 1, files, reduction: {} });
   });
 }

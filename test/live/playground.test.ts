@@ -7,13 +7,9 @@ import { launchChromium, PROJECT } from "../support/browser.ts";
 import { until } from "../support/deadline.ts";
 import { audioOf } from "../support/mixing.ts";
 import { releaseTest } from "../support/release.ts";
-import { available, sized } from "../support/requirements.ts";
+import { available } from "../support/requirements.ts";
 import { decibels, frequencyOf, rms, sine } from "../support/signals.ts";
 
-const PLACES = [
-  { thread: "worker", mode: "development" },
-  { thread: "worklet", mode: "plain" },
-];
 const HTML_NAME = '<img src=x onerror="document.title=1">.wav';
 const TONE = encodeWav(audioOf(sine(500, 1)));
 
@@ -31,9 +27,9 @@ describe.runIf(available("chromium"))("the browser examples", () => {
   afterAll(() => browser?.close());
   afterEach(() => expect(errors.splice(0)).toEqual([]));
 
-  async function serveExample(name, mode) {
+  async function serveExample(name) {
     const root = join(PROJECT, "examples", name);
-    server = await createServer({ root, mode, logLevel: "error", server: { host: "127.0.0.1", port: 0, watch: null } });
+    server = await createServer({ root, logLevel: "error", server: { host: "127.0.0.1", port: 0, watch: null } });
     await server.listen();
     page = await browser.newPage();
     page.on("pageerror", (error) => errors.push(error.message));
@@ -45,7 +41,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     await server?.close();
   }
 
-  describe.each(PLACES)("the playground, rendering in a $thread", ({ thread, mode }) => {
+  describe("the playground", () => {
     const control = (name) => page.getByLabel(name, { exact: true });
     const button = (name) => page.getByRole("button", { name, exact: true });
     const figure = async (id) => Number.parseFloat(await page.textContent(`#${id}`));
@@ -81,7 +77,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     }
 
     beforeAll(async () => {
-      const url = await serveExample("playground", mode);
+      const url = await serveExample("playground");
       // Playwright's queries count as gestures, so the page itself says when it is ready.
       await page.addInitScript(() => addEventListener("focusin", ({ target }) => console.info(`focus ${target.id}`)));
       await Promise.all([page.waitForEvent("console", (line) => line.text() === "focus unlock"), page.goto(url)]);
@@ -89,7 +85,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     afterAll(closeExample);
 
     test("is locked until a key is pressed, and then plays", async () => {
-      expect(await page.textContent("#state")).toContain(`locked · ${thread}`);
+      expect(await page.textContent("#state")).toContain("locked · worklet");
       await page.keyboard.press("Enter");
       await page.waitForSelector("#locked", { state: "hidden" });
       await page.waitForSelector(".listener:focus");
@@ -110,9 +106,6 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       // A mixer that needed the page would run out after its buffers, which hold 0.04 s.
       expect(Number(seconds)).toBeGreaterThan(0.3);
     });
-
-    // The rest is the page's own work, which is the same wherever the mixer renders.
-    if (!sized(["worker"], ["worker", "worklet"]).includes(thread)) return;
 
     test("Tab reaches every kind of control", async () => {
       await control("Binaural").focus();

@@ -50,7 +50,8 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       expect(page.errors.splice(0)).toEqual([]);
     });
 
-    test("gives the samples of an offline mixer in Node", async () => {
+    // The scene does this for the worklet.
+    test.runIf(thread === "worker")("gives the samples of an offline mixer in Node", async () => {
       const { name, channels } = await page.evaluate(async () => {
         const { recordScript, SCRIPT_OPTIONS } = await load("/script.js");
         const mixer = await start(SCRIPT_OPTIONS);
@@ -368,30 +369,13 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
       );
     });
 
-    once("sets the audio session, unless the page has", async () => {
-      const types = await page.evaluate(async () => {
-        const types = [];
-        for (const [type, session] of [["auto"], ["play-and-record"], ["playback", "ambient"]]) {
-          Object.defineProperty(navigator, "audioSession", { value: { type }, configurable: true });
-          await start({ output: { session } });
-          types.push(navigator.audioSession.type);
-        }
-        return types;
-      });
-      expect(types).toEqual(["playback", "play-and-record", "ambient"]);
-    });
-
-    test.runIf(thread === "worker")("loads, streams and ends voices without Atomics.waitAsync", async () => {
+    test.runIf(thread === "worker")("renders in the worklet where there is no Atomics.waitAsync", async () => {
       const seen = await page.evaluate(async () => {
         delete Atomics.waitAsync;
-        const mixer = await start({ channels: 1 });
-        const sound = await mixer.load(tutti.encodeWav(tone(500, 1.2)), { stream: true });
-        const take = mixer.master.record();
-        const reason = await mixer.play(sound).ended;
-        return { reason, name: mixer.output.name, heard: (await take.stop()).getChannelData(0) };
+        const mixer = await start();
+        return [await mixer.play(await mixer.load(tone(440, 0.05))).ended, mixer.output.name, mixer.heard.warning];
       });
-      expect(seen).toMatchObject({ reason: "finished", name: thread });
-      expect(seen.heard.reduce((energy, x) => energy + x * x, 0) / 0.125 / 48000).toBeCloseTo(1.2, 1);
+      expect(seen).toEqual(["finished", "worklet", ["no-shared-memory"]]);
     });
   });
 });

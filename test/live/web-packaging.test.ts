@@ -10,6 +10,7 @@ import * as vite from "vite";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import webpack from "webpack";
 import { ISOLATED, launchChromium, openPage, PROJECT, RENDER_THREADS, serve } from "../support/browser.ts";
+import { until } from "../support/deadline.ts";
 import { available, sharedPath, sized } from "../support/requirements.ts";
 
 const EVERY_BUNDLER = sized(false, true);
@@ -205,27 +206,26 @@ describe.runIf(available("chromium", "shared"))("the package in a game's build",
     expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], options)).toBe("0 device-failed\n");
   });
 
-  describe.runIf(EVERY_BUNDLER)("a page that only plays WAV", () => {
-    const visits = {};
-    beforeAll(async () => {
-      await buildWithVite("wav-only");
-      for (const { thread, headers } of RENDER_THREADS) {
-        const { result, requests } = await visit("wav-only", { headers });
-        const scripts = requests.filter(({ path, body }) => body && !path.startsWith("/sounds/"));
-        const bytes = scripts.reduce((sum, { body }) => sum + gzipSync(body, { level: 9 }).length, 0);
-        console.info(`A page that only plays WAV in a ${thread} downloads ${bytes} bytes gzipped`);
-        visits[thread] = { result, texts: scripts.map(({ body }) => body.toString()) };
-      }
-    });
+  test("a Vite page sounds after four round trips, with no code that it does not need", async () => {
+    await buildWithVite("first-sound");
+    // The server answers a round only once it has been asked for all of it, so a page that needs more never sounds.
+    const rounds = [[/index.html$/], [/index-/], [/worklet.thread/, /decode.thread/], [/\.ogg$/, /vorbis.thread/]];
+    const isAsked = (pattern) => server.requests.some(({ path }) => pattern.test(path));
+    async function gate(path) {
+      const round = rounds.find((patterns) => patterns.some((pattern) => pattern.test(path))) ?? [];
+      await until(() => round.every(isAsked));
+    }
+    const server = await serve({ folders: { "/sounds/": sharedPath("formats"), "/": inGame("first-sound") }, gate });
+    expect(await resultAt(server.url).finally(server.close)).toBeGreaterThan(0.01);
+    const requests = server.requests.filter(({ path }) => path !== "/favicon.ico");
+    expect(requests.map(({ path }) => path)).toHaveLength(rounds.flat().length);
 
-    test.each(RENDER_THREADS)(
-      "downloads one renderer for a $thread, and no decoder library, head responses or chat",
-      ({ thread }) => {
-        const { result, texts } = visits[thread];
-        expect(result).toBe("finished");
-        expect(texts.filter((text) => text.includes("WebAssembly.Instance"))).toHaveLength(1);
-        expect(texts.join().match(/mpeg_frame_decoder_create|create_decoder|leftEar:\[|WebSocket/g)).toBeNull();
-      },
-    );
+    const code = requests.filter(({ path }) => !path.startsWith("/sounds/"));
+    const sizes = Object.fromEntries(code.map(({ path, body }) => [path, gzipSync(body, { level: 9 }).length]));
+    console.info("Bytes before the first sound, gzipped:", sizes);
+    // A budget for each release.
+    if (sized(false, true)) expect(Object.values(sizes).reduce((sum, size) => sum + size)).toBeLessThan(230_000);
+    const texts = code.map(({ body }) => body.toString());
+    expect(texts.join().match(/leftEar:\[|WebSocket/g)).toBeNull();
   });
 });

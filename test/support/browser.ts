@@ -11,7 +11,13 @@ export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 export const ISOLATED = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".json": "application/json" };
-const QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"];
+const QUIET_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+];
 
 /**
  * Starts Chromium. With a PulseAudio's `env` it plays there, and otherwise it is muted. Unless `needsGesture` is set,
@@ -39,17 +45,18 @@ function fileIn(folders, path) {
 
 /**
  * Serves `files` (contents by path) and `folders` (by path prefix) on loopback, with `headers` on every response. It
- * takes range requests, and logs each request in `requests`.
+ * takes range requests, and logs each request in `requests`. Each answer waits for `gate(path)`.
  */
-export async function serve({ files = {}, folders = {}, headers = {} }) {
+export async function serve({ files = {}, folders = {}, headers = {}, gate = (_path) => {} }) {
   const requests = [];
-  const server = createServer((request, response) => {
+  const server = createServer(async (request, response) => {
     const path = decodeURIComponent(new URL(request.url, "http://host").pathname).replace(/\/$/, "/index.html");
     const contents = files[path] ?? fileIn(folders, path);
     const whole = contents === undefined ? undefined : Buffer.from(contents);
     const [, first, last] = request.headers.range?.match(/^bytes=(\d+)-(\d*)$/) ?? [];
     const body = first ? whole?.subarray(Number(first), last ? Number(last) + 1 : undefined) : whole;
     requests.push({ path, body, ranged: Boolean(first) });
+    await gate(path);
     if (!body) return response.writeHead(404, headers).end();
     response.writeHead(first ? 206 : 200, {
       "content-type": TYPES[extname(path)] ?? "application/octet-stream",
@@ -91,7 +98,7 @@ export async function openPage(browser, url: string, beforeLoad = []) {
   return page;
 }
 
-/** The two places where a page renders, with the headers that lead to each. */
+/** The two places where a page renders, with the headers that lead a test page's `start` to each. */
 export const RENDER_THREADS = [
   { thread: "worklet", headers: {} },
   { thread: "worker", headers: ISOLATED },

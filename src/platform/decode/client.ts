@@ -58,13 +58,17 @@ class Lane {
     return this.#thread !== undefined;
   }
 
-  post(request: DecodeRequest, transfer?: readonly object[]): void {
+  start(): DecodeThread {
     if (!this.#thread) {
       this.#thread = this.#spawn(this.#name, this.#receive, this.#crash);
       this.#thread.keepAlive(false);
       for (const url of this.#codecUrls) this.#thread.post({ type: "addCodec", id: 0, url });
     }
-    this.#thread.post(request, transfer);
+    return this.#thread;
+  }
+
+  post(request: DecodeRequest, transfer?: readonly object[]): void {
+    this.start().post(request, transfer);
   }
 
   run(job: DecodeJob, hooks: LoadHooks): Promise<{ id: number; sound: Decoded }> {
@@ -101,6 +105,11 @@ export class DecodeClient implements Decoding {
   constructor(spawn: SpawnDecodeThread) {
     this.#loads = new Lane("Tutti decode", spawn, this.#codecUrls);
     this.#streams = new Lane("Tutti stream", spawn, this.#codecUrls);
+  }
+
+  /** Starts the thread for loads before the first of them. */
+  prepare(): void {
+    this.#loads.start();
   }
 
   async decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {

@@ -1,14 +1,7 @@
 import { bytesSource } from "../../codecs/byte-source.ts";
 import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
-import {
-  type ByteSource,
-  type Codec,
-  type CodecContext,
-  type CodecLibraries,
-  definedCodecs,
-} from "../../codecs/codec.ts";
+import { type ByteSource, type Codec, type CodecContext, definedCodecs } from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
-import { openDecoder } from "../../codecs/open.ts";
 import { reduce } from "../../codecs/reduce.ts";
 import type {
   Decoded,
@@ -41,14 +34,13 @@ interface Job {
 
 /** What a decode thread needs from its platform. */
 export interface DecodeEnvironment {
-  readonly libraries: CodecLibraries;
   readonly importer: Importer;
   /** Node only. The file stays open until `signal` aborts. */
   openPath?(name: string, path: string, signal: AbortSignal): Promise<ByteSource>;
-  /** Browsers only: stands in for `openDecoder`. `file` is the same object whenever one file is opened again. */
-  openDecoder?(
+  /** Opens a file with the platform's libraries. `file` is the same object whenever one file is opened again. */
+  openDecoder(
     source: ByteSource,
-    context: CodecContext,
+    warn: CodecContext["warn"],
     codecs: readonly Codec[],
     file: object,
   ): Promise<CheckedDecoder>;
@@ -195,11 +187,6 @@ export class DecodeService {
       }
       return read(offset, length);
     };
-    return (this.#environment.openDecoder ?? openDecoder)(
-      { name, size, read: yieldingRead },
-      { warn, libraries: this.#environment.libraries },
-      definedCodecs(),
-      source,
-    );
+    return this.#environment.openDecoder({ name, size, read: yieldingRead }, warn, definedCodecs(), source);
   }
 }

@@ -60,25 +60,40 @@ export async function addWorklet({ audioWorklet }: BaseAudioContext, name: strin
   await loadAsset(name, (url) => audioWorklet.addModule(url));
 }
 
-/** Starts one of Tutti's workers, and resolves on its first message, which says that its code has loaded. */
-export function startWorker(asset: string, name: string): Promise<Worker> {
+interface WorkerListener<Message> {
+  onMessage(message: Message): void;
+  onCrash(reason: string): void;
+}
+
+/**
+ * Starts one of Tutti's workers, and resolves on its first message, which says that its code has loaded. What the worker
+ * asks of the page is answered here.
+ */
+export function startWorker<Message>(asset: string, name: string, listener: WorkerListener<Message>): Promise<Worker> {
   return loadAsset(asset, (url) => {
     // A worker's own script must have the page's origin. What it imports need not.
     const isForeign = !url.startsWith("blob:") && new URL(url).origin !== location.origin;
     const worker = new Worker(isForeign ? scriptUrl(`import ${JSON.stringify(url)}`) : url, { name, type: "module" });
+    let hasLoaded = false;
     return new Promise((resolve, reject) => {
-      worker.onmessage = () => resolve(worker);
+      worker.onmessage = ({ data }) => {
+        if (!hasLoaded) resolve(worker);
+        else if (data?.type === "asset" || data?.type === "decodeAudioData") void answer(data);
+        else listener.onMessage(data);
+        hasLoaded = true;
+      };
       worker.onerror = (event) => {
         event.preventDefault();
         worker.terminate();
-        reject(new Error(event.message ?? "the worker did not start"));
+        if (hasLoaded) listener.onCrash(event.message);
+        else reject(new Error(event.message ?? "the worker did not start"));
       };
     });
   });
 }
 
 /** The other end of `page-requests.ts`. */
-export async function answer(request: PageRequest): Promise<void> {
+async function answer(request: PageRequest): Promise<void> {
   const { port } = request;
   // The thread tries each URL, and answers with what went wrong, if anything.
   const offer = (url: string): Promise<void> =>

@@ -1,10 +1,11 @@
-// The last resort for compressed audio: `decodeAudioData`, which takes whole files only.
+// Decode thread: chooses between Tutti's libraries, WebCodecs and `decodeAudioData`, which takes whole files only.
 
 import { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import type {
   ByteSource,
   Codec,
   CodecContext,
+  CodecLibraries,
   Decoder,
   PacketDecoder,
   PacketFormat,
@@ -16,54 +17,76 @@ import { openDecoder } from "../../codecs/open.ts";
 import { createBlock } from "../../dsp/blocks.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
-import { decodeOnPage } from "./page-requests.ts";
+import { decodeOnPage, importAsset } from "./page-requests.ts";
+import { decodeWithWebCodecs, webCodecsTakes } from "./webcodecs-decoders.ts";
 
 const PIECE_FRAMES = 16384;
 /** The header of a WebAssembly module, which is a valid one by itself. */
 const EMPTY_MODULE = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+const LIBRARIES: Omit<CodecLibraries, "platform"> = {
+  vorbis: () => importAsset("vorbis"),
+  opus: () => importAsset("opus"),
+  mp3: () => importAsset("mp3"),
+};
+const LIKELY_LIBRARIES = [
+  { extension: /\.og[ga]($|[?#])/i, load: LIBRARIES.vorbis },
+  { extension: /\.opus($|[?#])/i, load: LIBRARIES.opus },
+  { extension: /\.mp3($|[?#])/i, load: LIBRARIES.mp3 },
+];
 
 /** Each voice of a stream opens its file again. They share one decode. */
 const decodedFiles = new WeakMap<object, Promise<Pcm>>();
 let compiles: Promise<boolean> | undefined;
 
+/** A content security policy can forbid it. */
+function canRunWebAssembly(): Promise<boolean> {
+  compiles ??= WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).then(
+    () => true,
+    () => false,
+  );
+  return compiles;
+}
+
+/** Fetches the library that a file's name suggests while the file downloads. A wrong guess costs only those bytes. */
+export async function fetchLikelyLibrary(name: string): Promise<void> {
+  const library = LIKELY_LIBRARIES.find(({ extension }) => extension.test(name));
+  // If it fails, the decoder that needs it tries again and says why.
+  if (library && (await canRunWebAssembly())) await library.load().catch(() => {});
+}
+
 /**
- * Opens a file like `openDecoder`. Where its packets need WebAssembly that a content security policy forbids, or
- * WebCodecs that the browser lacks, only its headers are read here, and the browser decodes the rest.
+ * Opens a file like `openDecoder`. Where its packets need WebAssembly that can't run, or a codec that WebCodecs lacks,
+ * only its headers are read here, and `decodeAudioData` decodes the whole file.
  */
-export async function openWithBrowserHelp(
+export async function openInBrowser(
   source: ByteSource,
-  context: CodecContext,
+  warn: CodecContext["warn"],
   codecs: readonly Codec[],
   file: object,
 ): Promise<CheckedDecoder> {
-  let needsHelp = false;
+  /** Set once the audio is left to the page: what to say if that fails too. */
+  let refusal: string | undefined;
   const openPackets = async (format: PacketFormat): Promise<PacketDecoder> => {
-    compiles ??= WebAssembly.compile(new Uint8Array(EMPTY_MODULE)).then(
-      () => true,
-      () => false,
-    );
-    if (await compiles) return format.open(context);
-    needsHelp = true;
+    if (await canRunWebAssembly()) return format.open(context);
+    refusal = "this browser cannot decode it without WebAssembly. Add 'wasm-unsafe-eval' to the page's script-src";
     return { decode: async () => createBlock(format.channels, 0), reset: async () => {}, close: () => {} };
   };
-  const standIn: PlatformDecoders = {
-    async *decode({ sampleRate, channels, packetFrames }) {
-      needsHelp = true;
-      yield { sampleRate, channels: createBlock(channels, packetFrames) };
+  const platform: PlatformDecoders = {
+    async *decode(track, packets, warnOnce) {
+      if (await webCodecsTakes(track)) return yield* decodeWithWebCodecs(track, packets, warnOnce);
+      refusal = `this browser cannot decode ${track.codec}. Offer the sound as Opus, Vorbis, FLAC or MP3 too`;
+      yield { sampleRate: track.sampleRate, channels: createBlock(track.channels, track.packetFrames) };
     },
   };
-  const libraries = {
-    ...context.libraries,
-    ...(typeof AudioDecoder === "undefined" && { platform: async () => standIn }),
-  };
-  const headers = await openDecoder(source, { ...context, libraries, openPackets }, codecs);
-  if (!needsHelp) return headers;
-  const whole = decodedFiles.get(file) ?? decodeAll(source, headers);
+  const context: CodecContext = { warn, libraries: { ...LIBRARIES, platform: async () => platform } };
+  const headers = await openDecoder(source, { ...context, openPackets }, codecs);
+  if (!refusal) return headers;
+  const whole = decodedFiles.get(file) ?? decodeAll(source, headers, refusal);
   decodedFiles.set(file, whole);
   try {
     const decoder = { ...memoryDecoder(await whole), speakers: headers.inner.speakers };
-    const warn = (message: string): void => context.warn(`${source.name}: ${message}`);
-    return new CheckedDecoder(decoder, source, warn, headers.loopWithin(Number.POSITIVE_INFINITY));
+    const warnByName = (message: string): void => warn(`${source.name}: ${message}`);
+    return new CheckedDecoder(decoder, source, warnByName, headers.loopWithin(Number.POSITIVE_INFINITY));
   } catch (thrown) {
     throw fileError(source.name, thrown);
   } finally {
@@ -71,11 +94,11 @@ export async function openWithBrowserHelp(
   }
 }
 
-async function decodeAll(source: ByteSource, { frames, channels, sampleRate }: Decoder): Promise<Pcm> {
+async function decodeAll(source: ByteSource, { frames, channels, sampleRate }: Decoder, refusal: string): Promise<Pcm> {
   checkDecodedSize(frames, channels);
   const bytes = (await source.read(0, source.size)).slice();
   return decodeOnPage(bytes.buffer, sampleRate).catch((cause: unknown) => {
-    throw new TuttiError("unsupported-format", `this browser cannot decode it (${messageOf(cause)})`, { cause });
+    throw new TuttiError("unsupported-format", `${refusal} (${messageOf(cause)})`, { cause });
   });
 }
 

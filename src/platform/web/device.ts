@@ -1,11 +1,16 @@
 import type { OutputState } from "../../control/host.ts";
 import type { WebOutput } from "../../control/output-web.ts";
 import { settlesWithin } from "../runtime.ts";
+import { claimAudioSession } from "./audio-session.ts";
 
 /** A browser lets a context run only after one of these. */
 const GESTURES = ["pointerdown", "pointerup", "touchend", "keydown", "click"];
 /** How long a context that should be running is waited for, in milliseconds. Only a fault makes this run out. */
 const PATIENCE = 2000;
+/** A clock that stands still for all of these has stopped. One look is not enough, since Firefox's lags after a long task. */
+const CLOCK_LOOKS = { count: 5, milliseconds: 100 };
+/** In seconds. Firefox gives a `baseLatency` of 0, and mostly renders 19 ms at a time, and up to 29. */
+const UNSTATED_BURST = 0.03;
 
 /** An `AudioContext`: keeps it unlocked, and takes the mix to its destination. */
 export class Device {
@@ -41,8 +46,7 @@ export class Device {
       this.stream = sink.stream;
     }
 
-    const { audioSession } = navigator as { audioSession?: { type: string } };
-    if (audioSession && (plan.session || audioSession.type === "auto")) audioSession.type = plan.session ?? "playback";
+    if (plan.session) signal.addEventListener("abort", claimAudioSession(plan.session));
     context.addEventListener("statechange", () => this.onChange(), { signal });
     // A device that failed, or a call that took it away, needs no new gesture.
     context.addEventListener("error", this.unlock, { signal });
@@ -60,16 +64,14 @@ export class Device {
 
   /** What the browser renders in one go, in frames. */
   get burstFrames(): number {
-    const {
-      baseLatency,
-      sampleRate,
-      renderQuantumSize = 0,
-    } = this.context as AudioContext & { renderQuantumSize?: number };
-    return Math.max(Math.round(baseLatency * sampleRate), renderQuantumSize);
+    const { baseLatency, sampleRate } = this.context;
+    const { renderQuantumSize = 0 } = this.context as { renderQuantumSize?: number };
+    return Math.max(Math.round((baseLatency || UNSTATED_BURST) * sampleRate), renderQuantumSize);
   }
 
   get latencyFrames(): number {
-    return this.burstFrames + Math.round((this.context.outputLatency ?? 0) * this.context.sampleRate);
+    const { baseLatency, outputLatency = 0, sampleRate } = this.context;
+    return Math.round((baseLatency + outputLatency) * sampleRate);
   }
 
   /** Only the browser knows when the device went without, and not every one tells. */
@@ -83,19 +85,13 @@ export class Device {
   }
 
   /**
-   * Asks the context to run. Once the user has touched the page it counts as running at once, so that a sound which
-   * that very gesture plays is not refused. Before then, the request stays pending.
+   * Asks the context to run. If the browser will allow that, it counts as running at once, so that a sound which
+   * the unlocking gesture plays is not refused. Otherwise the request stays pending.
    */
   readonly unlock = async (): Promise<void> => {
-    if (this.isRunning || this.#resting) return;
-    const resumed = this.context.resume().catch(() => {});
-    if (this.#mayRun) {
-      this.#waking++;
-      this.onChange();
-      await patiently(resumed);
-      this.#waking--;
-    }
-    this.onChange();
+    if (this.#resting) return;
+    if (this.isRunning) void this.#checkClock();
+    else await this.#wake(this.context.resume());
   };
 
   /** Lets the device sleep once `aheadFrames` more have been heard, or wakes it. */
@@ -118,9 +114,37 @@ export class Device {
     if (this.#isOurs && !isStuck) await patiently(this.context.close().catch(() => {}));
   }
 
+  async #wake(resuming: Promise<void>): Promise<void> {
+    const resumed = resuming.catch(() => {});
+    if (this.#mayRun) {
+      this.#waking++;
+      this.onChange();
+      await patiently(resumed);
+      this.#waking--;
+    }
+    this.onChange();
+  }
+
+  /** Back from the background, iOS can leave a context "running" with its clock stopped, until it is suspended and resumed. */
+  async #checkClock(): Promise<void> {
+    const { context } = this;
+    const { currentTime } = context;
+    for (let look = 0; look < CLOCK_LOOKS.count; look++) {
+      await new Promise((resolve) => setTimeout(resolve, CLOCK_LOOKS.milliseconds));
+      if (context.currentTime !== currentTime || !this.isRunning || this.#resting || this.#waking > 0) return;
+    }
+    await this.#wake(context.suspend().then(() => context.resume()));
+  }
+
+  /**
+   * Whether the browser is about to let the context run. An old gesture is not enough for Safari. It is for Chromium, whose
+   * new context is then running at once, and for Firefox, which says so.
+   */
   get #mayRun(): boolean {
-    const { currentTime, state } = this.context;
-    return (currentTime > 0 || navigator.userActivation?.hasBeenActive) && state !== "interrupted";
+    const { context } = this;
+    const policy = (navigator as { getAutoplayPolicy?(of: AudioContext): string }).getAutoplayPolicy?.(context);
+    const isAllowed = context.currentTime > 0 || policy === "allowed" || navigator.userActivation?.isActive;
+    return isAllowed && context.state !== "interrupted";
   }
 
   /** Waits on the context's own clock, since a hidden tab's timers are slow. */

@@ -16,12 +16,15 @@ import { Watchdog } from "../watchdog.ts";
 import { capture, inputNode } from "./capture.ts";
 import { Device, patiently } from "./device.ts";
 import type { FromRenderer } from "./messages.ts";
-import { type RenderThread, startWorkerThread, startWorkletThread } from "./render-thread.ts";
+import { type RenderThread, startWorkletThread } from "./render-thread.ts";
 import { webRuntime } from "./runtime.ts";
 import { nextTask } from "./tasks.ts";
 
 /** Commands: some 20,000 moves in one tick. Reports: more than a second of a stereo tap. */
 const RING_WORDS = { forth: 2 ** 17, back: 2 ** 17 };
+
+/** While a page is blocked, Firefox holds up its Workers' downloads, and WebKit their messages too. Streams must outlast that. */
+const STREAM_SECONDS = 5;
 
 /** Modules load one at a time in each context, which is how what they define is told apart. */
 const lastModules = new WeakMap<AudioContext, Promise<unknown>>();
@@ -30,7 +33,7 @@ const lastModules = new WeakMap<AudioContext, Promise<unknown>>();
 const WORKLET_STUCK = "tutti-worklet-stuck";
 
 const NO_SHARED_MEMORY =
-  'render: "worker" needs a page with cross-origin isolation, so the mixer renders in the worklet.';
+  'render: "worker" needs cross-origin isolation and Atomics.waitAsync, so the mixer renders in the worklet.';
 const CONTEXT_CLOSED =
   "The mixer's AudioContext was closed. Close the mixer first, or call mixer.suspend() to free the device.";
 
@@ -48,6 +51,8 @@ export class WebHost implements Host {
   readonly config: RenderConfig;
   readonly takenFrame = Number.POSITIVE_INFINITY;
   readonly output: OutputInfo;
+  /** It does so exactly when it renders in a Worker. */
+  readonly sharesMemory: boolean;
   readonly #device: Device;
   readonly #lacksWorker: boolean;
   readonly #requests = new Requests<ModuleContents>();
@@ -87,10 +92,12 @@ export class WebHost implements Host {
     this.#device = new Device(output, config.sampleRate, config.channels);
     this.#device.onChange = this.#deviceChanged;
     const { context, node, stream } = this.#device;
-    const usesWorker = output.render !== "worklet" && typeof SharedArrayBuffer === "function";
-    this.#lacksWorker = output.render === "worker" && !usesWorker;
-    this.config = { ...config, sampleRate: context.sampleRate };
-    this.output = { name: usesWorker ? "worker" : "worklet", context, node, stream };
+    // A thread with an event loop can listen to a shared ring only with `waitAsync`.
+    const canShare = typeof SharedArrayBuffer === "function" && typeof Atomics.waitAsync === "function";
+    this.sharesMemory = output.render === "worker" && canShare;
+    this.#lacksWorker = output.render === "worker" && !canShare;
+    this.config = { ...config, sampleRate: context.sampleRate, streamSeconds: STREAM_SECONDS };
+    this.output = { name: this.sharesMemory ? "worker" : "worklet", context, node, stream };
   }
 
   get state(): OutputState {
@@ -99,10 +106,6 @@ export class WebHost implements Host {
 
   get status(): Float64Array {
     return this.#thread.status;
-  }
-
-  get sharesMemory(): boolean {
-    return this.#thread.sharesMemory;
   }
 
   get schedulableFrame(): number {
@@ -198,7 +201,9 @@ export class WebHost implements Host {
 
   async #open(plan: MixerPlan): Promise<void> {
     const unlocked = this.#device.unlock();
-    const startThread = this.output.name === "worker" ? startWorkerThread : startWorkletThread;
+    // Its code then downloads beside the renderer's, and not after it.
+    webRuntime.decoding.prepare();
+    const startThread = this.sharesMemory ? (await import("./worker-thread.ts")).startWorkerThread : startWorkletThread;
     this.#thread = await startThread(this.#device, plan, this.#take);
     const [near, game] = createPipeEnds(this.sharesMemory ? RING_WORDS : undefined);
     this.#pipe = new Pipe(near);

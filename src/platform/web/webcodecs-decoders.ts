@@ -1,59 +1,52 @@
+// AAC and ALAC by the browser's `AudioDecoder`.
 import type { PlatformDecoders, PlatformTrack } from "../../codecs/codec.ts";
-import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
 
 /** Enough to keep the browser's decoding thread busy, and under a second of audio. */
 const PACKETS_AHEAD = 8;
+/** Its `AudioData.copyTo` can crash the page, so there is no trying it. Chromium calls itself AppleWebKit/537. */
+const WEBKIT_ON_LINUX = /Linux.*AppleWebKit\/6/;
 
-/** Decodes with the browser's `AudioDecoder`, in a page or a Worker. */
-export const webCodecsDecoders: PlatformDecoders = {
-  async *decode(track, packets, warn) {
-    const config = await supportedConfig(track);
-    let session = new Session(config);
-    let packetsLeft = true;
-    try {
-      for (;;) {
-        const audio = session.output.shift();
-        if (audio) {
-          yield audio;
-        } else if (session.failure) {
-          // One bad packet closes an AudioDecoder for good, so the rest of the file needs another.
-          warn(`some of its ${track.codec} audio is damaged: ${messageOf(session.failure)}`);
-          if (!packetsLeft) return;
-          session = new Session(config);
-        } else if (!packetsLeft) {
-          return;
-        } else if (session.wantsInput) {
-          const packet = await packets.next();
-          packetsLeft = !packet.done;
-          if (packet.done) await session.flush();
-          else session.decode(packet.value);
-        } else {
-          await session.change();
-        }
-      }
-    } finally {
-      session.close();
-    }
-  },
-};
-
-async function supportedConfig(track: PlatformTrack): Promise<AudioDecoderConfig> {
-  const config: AudioDecoderConfig = {
-    codec: track.codecString,
-    description: track.config,
-    sampleRate: track.sampleRate,
-    numberOfChannels: track.channels,
-  };
-  const refuse = (reason: string): TuttiError =>
-    new TuttiError("unsupported-format", `${reason}. Offer the sound as Opus, Vorbis, FLAC or MP3 too`);
-  if (typeof AudioDecoder === "undefined") {
-    throw refuse(`${track.codec} needs WebCodecs, which this browser lacks or keeps for HTTPS pages`);
-  }
-  const { supported } = await AudioDecoder.isConfigSupported(config).catch(() => ({ supported: false }));
-  if (!supported) throw refuse(`this browser cannot decode ${track.codec} ("${track.codecString}")`);
-  return config;
+function configOf({ codecString, config, sampleRate, channels }: PlatformTrack): AudioDecoderConfig {
+  return { codec: codecString, description: config, sampleRate, numberOfChannels: channels };
 }
+
+export async function webCodecsTakes(track: PlatformTrack): Promise<boolean> {
+  if (typeof AudioDecoder === "undefined" || WEBKIT_ON_LINUX.test(navigator.userAgent)) return false;
+  const { supported } = await AudioDecoder.isConfigSupported(configOf(track)).catch(() => ({ supported: false }));
+  return supported === true;
+}
+
+export const decodeWithWebCodecs: PlatformDecoders["decode"] = async function* (track, packets, warn) {
+  const config = configOf(track);
+  let session = new Session(config);
+  let packetsLeft = true;
+  try {
+    for (;;) {
+      const audio = session.output.shift();
+      if (audio) {
+        yield audio;
+      } else if (session.failure) {
+        // One bad packet closes an AudioDecoder for good, so the rest of the file needs another.
+        warn(`some of its ${track.codec} audio is damaged: ${messageOf(session.failure)}`);
+        if (!packetsLeft) return;
+        session = new Session(config);
+      } else if (!packetsLeft) {
+        return;
+      } else if (session.wantsInput) {
+        const packet = await packets.next();
+        packetsLeft = !packet.done;
+        if (packet.done) await session.flush();
+        else session.decode(packet.value);
+      } else {
+        await session.change();
+      }
+    }
+  } finally {
+    session.close();
+  }
+};
 
 /** One `AudioDecoder`, with its callbacks turned into state that can be polled. */
 class Session {

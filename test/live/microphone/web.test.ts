@@ -201,6 +201,33 @@ describe.skipIf(!available("chromium", ...PULSE_PROGRAMS))("a microphone in Chro
     expect(await page.evaluate(() => microphone.heard.warning)).toEqual(["device-lost", "device-fallback"]);
   });
 
+  test("opens and lists in a window without the focus, where Firefox's enumerateDevices waits", async () => {
+    const page = await visit();
+    const seen = await page.evaluate(async () => {
+      const { mediaDevices } = navigator;
+      const enumerate = mediaDevices.enumerateDevices.bind(mediaDevices);
+      const focus = Promise.withResolvers();
+      let asked = 0;
+      document.hasFocus = () => false;
+      mediaDevices.enumerateDevices = () => ++asked && focus.promise.then(enumerate);
+      const microphone = watch(voip.createMicrophone());
+      await gather(await microphone.createReader(), 0.1);
+      const unfocused = { devices: await voip.listMicrophones(), asked };
+      document.hasFocus = () => true;
+      focus.resolve();
+      // By the third, the microphone has compared its device with a whole list.
+      await until(() => asked >= 3);
+      return {
+        unfocused,
+        names: (await voip.listMicrophones()).map(({ name }) => name),
+        states: microphone.heard.state,
+      };
+    });
+    expect(seen.unfocused).toEqual({ devices: [], asked: 1 });
+    expect(seen.names).toContain("Headset");
+    expect(seen.states).toEqual(["opening", "open"]);
+  });
+
   test("warns of a worklet that waits for a gesture, and counts what the browser drops", async () => {
     const page = await visit({ beforeLoad: withoutFrames });
     await page.evaluate(async () => {

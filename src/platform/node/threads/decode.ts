@@ -1,4 +1,6 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
+import type { CodecLibraries } from "../../../codecs/codec.ts";
+import { openDecoder } from "../../../codecs/open.ts";
 import { DecodeService } from "../../decode/service.ts";
 import { ffmpegDecoders } from "../ffmpeg-decoders.ts";
 import { openPath } from "../file-source.ts";
@@ -7,13 +9,15 @@ import { nextTask } from "../workers.ts";
 
 const game = parentPort as MessagePort;
 
+const libraries: CodecLibraries = {
+  vorbis: () => import("../vorbis.ts"),
+  opus: () => import("../addon-opus.ts"),
+  mp3: () => import("../../../codecs/mpeg/minimp3.generated.ts"),
+  platform: async () => ffmpegDecoders,
+};
+
 const service = new DecodeService({
-  libraries: {
-    vorbis: () => import("../vorbis.ts"),
-    opus: () => import("../addon-opus.ts"),
-    mp3: () => import("../../../codecs/mpeg/minimp3.generated.ts"),
-    platform: async () => ffmpegDecoders,
-  },
+  openDecoder: (source, warn, codecs) => openDecoder(source, { warn, libraries }, codecs),
   importer: nodeImporter,
   openPath,
   nextTask,

@@ -1,11 +1,25 @@
-import { messageOf, TuttiError } from "../../../platform/addon.ts";
+import { messageOf, settlesWithin, TuttiError } from "../../../platform/addon.ts";
 import { closedEarly, noSuchDevice } from "../capture.ts";
 import type { MicrophoneDevice } from "../types.ts";
 
-async function audioInputs(): Promise<MediaDeviceInfo[]> {
+/** In milliseconds. Firefox does not answer until its window has the focus again. */
+const UNFOCUSED_PATIENCE = 1000;
+
+let listing: Promise<void> | undefined;
+let lastListed: MediaDeviceInfo[] = [];
+
+async function enumerate(): Promise<void> {
   const all = (await navigator.mediaDevices?.enumerateDevices()) ?? [];
   // Before permission, a browser lists one input with no id.
-  return all.filter(({ kind, deviceId }) => kind === "audioinput" && deviceId !== "");
+  lastListed = all.filter(({ kind, deviceId }) => kind === "audioinput" && deviceId !== "");
+}
+
+async function audioInputs(): Promise<MediaDeviceInfo[]> {
+  listing ??= enumerate().finally(() => {
+    listing = undefined;
+  });
+  await (document.hasFocus() ? listing : settlesWithin(UNFOCUSED_PATIENCE, listing));
+  return lastListed;
 }
 
 /** A browser lists the default first. */

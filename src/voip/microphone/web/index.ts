@@ -1,4 +1,5 @@
 import { schema as s } from "../../../platform/addon.ts";
+import { claimAudioSession, RECORDING_SESSION } from "../../../platform/web/addon.ts";
 import { startThread } from "../../web-threads.ts";
 import { type Tell, THREAD_NAME } from "../capture.ts";
 import { DeviceKeeper } from "../device-keeper.ts";
@@ -9,29 +10,13 @@ import { listInputs } from "./devices.ts";
 import { WebInputs } from "./inputs.ts";
 import type { CaptureThread } from "./messages.ts";
 
-const RECORDING = "play-and-record";
-
-let holders = 0;
-let earlierType = "auto";
-
-/** Safari gives no microphone to a session of the mixer's type, `"playback"`. Returns what undoes the change. */
-function holdRecordingSession(): () => void {
-  const { audioSession } = navigator as { audioSession?: { type: string } };
-  if (!audioSession) return () => {};
-  if (holders++ === 0) earlierType = audioSession.type;
-  audioSession.type = RECORDING;
-  return () => {
-    if (--holders === 0 && audioSession.type === RECORDING) audioSession.type = earlierType;
-  };
-}
-
 /** Game thread. Starts a Worker, and keeps a device open for it. */
 function startCapture({ browserProcessing }: MicrophoneOptions, tell: Tell): Capture {
   const { channel, started, ended } = startThread("voip-microphone", THREAD_NAME);
   const thread = channel.remote<CaptureThread>("thread");
   const inputs = new WebInputs(browserProcessing, thread, tell);
   const keeper = new DeviceKeeper(inputs, tell);
-  const releaseSession = holdRecordingSession();
+  const releaseSession = claimAudioSession(RECORDING_SESSION);
   channel.serve<{ tell: Tell }>("game", {
     tell(news) {
       if (news.type === "report") inputs.signs?.alive();

@@ -38,12 +38,17 @@ export class WebInputs implements Inputs {
     const processing = { echoCancellation: isOn || cancelsEcho, noiseSuppression: isOn, autoGainControl: isOn };
     const track = await requestTrack(wanted, processing, signal);
     try {
-      const [devices, identity] = await Promise.all([listInputs(), identify(wanted)]);
+      let [devices, identity] = await Promise.all([listInputs(), identify(wanted)]);
       const { deviceId: id = wanted ?? "default" } = track.getSettings();
       const device = devices.find((one) => one.id === id) ?? { id, name: track.label, isDefault: wanted === undefined };
-      // Chromium changes a track's echo cancellation only by giving a new track.
-      const hasMoved = async (): Promise<boolean> =>
-        cancelsEcho !== this.#cancelsEcho || (await identify(wanted)) !== identity;
+      const hasMoved = async (): Promise<boolean> => {
+        // Chromium changes a track's echo cancellation only by giving a new track.
+        if (cancelsEcho !== this.#cancelsEcho) return true;
+        const now = await identify(wanted);
+        // A window that had no focus may have had no list.
+        identity ||= now;
+        return now !== identity;
+      };
       const tap = await openTap(track);
       return { device, start: (signs) => this.#connect(track, tap, hasMoved, signs) };
     } catch (thrown) {
