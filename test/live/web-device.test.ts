@@ -50,10 +50,13 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       return recording;
     }
 
-    test("a streamed tone goes on while the page is blocked, and fades out on close", async () => {
+    // The scene stalls and unlocks a worklet in every browser.
+    const inWorker = test.runIf(thread === "worker");
+
+    inWorker("a streamed tone goes on while the page is blocked, and fades out on close", async () => {
       const recording = await startTone();
       const from = recording.frames;
-      // It plays for longer than a stream reads ahead.
+      // A Worker that needed the page would run out after its buffers.
       const starvations = await page.evaluate(async () => {
         const goal = mixer.heardTime + 2;
         for (const end = performance.now() + 40_000; mixer.heardTime < goal && performance.now() < end; );
@@ -73,7 +76,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(peak(left.subarray(end - RATE / TONE, end))).toBeLessThan(0.1);
     });
 
-    test("starts locked, drops one-shots but no intro, and unlocks on a gesture and again after an interruption", async () => {
+    inWorker("starts locked, drops one-shots but no intro, and unlocks again after an interruption", async () => {
       page = await openPage(browser, server.url);
       const recording = await pulse.record();
       const locked = await untouched(async () => {

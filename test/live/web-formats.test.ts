@@ -4,6 +4,7 @@ import { gzipSync } from "node:zlib";
 import { encodeWav } from "tutti-audio";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchChromium, openPage, PROJECT, serve, serveTutti } from "../support/browser.ts";
+import { BROWSERS, drive } from "../support/drivers.ts";
 import { audioOf } from "../support/mixing.ts";
 import { available, sharedPath, sized } from "../support/requirements.ts";
 import { noise } from "../support/signals.ts";
@@ -12,7 +13,6 @@ const runs = available("chromium", "shared");
 const manifest = runs ? JSON.parse(readFileSync(sharedPath("formats/manifest.json"), "utf8")) : [];
 // Node's tests give every file to the same parsers. The short form has one of each codec, and all AAC, which WebCodecs decodes.
 const chosen = sized(/aac|webm|mka|vorbis-game|opus-stereo|mp3-lame|flac-s16|flac-in|smpl-loop|aiff-s24/, /./);
-const decodable = manifest.filter(({ file }) => chosen.test(file) && !file.includes("alac"));
 
 /** In the page: a file's figures, and how far its stream strays from the loaded sound over the last seconds. */
 async function measure(url) {
@@ -36,9 +36,9 @@ function expectManifest(seen, entry, { frameSlack, levelSlack }) {
   expect(seen).toMatchObject({
     sampleRate: entry.sampleRate,
     channels: entry.channels,
-    loop,
     sounds: entry.rms[0] > 0,
   });
+  expect(seen.loop).toEqual(loop);
   expect(Math.abs(seen.frames - entry.frames)).toBeLessThanOrEqual(frameSlack);
   for (const [channel, level] of entry.rms.entries()) {
     expect(Math.abs(seen.rms[channel] - level)).toBeLessThanOrEqual(level * levelSlack + 1e-8);
@@ -46,7 +46,28 @@ function expectManifest(seen, entry, { frameSlack, levelSlack }) {
   expect(seen.stray).toBeLessThan(0.001);
 }
 
-describe.runIf(runs)("files in Chromium", () => {
+for (const kind of sized(BROWSERS.slice(0, 1), BROWSERS)) {
+  describe.runIf(runs && available(...kind.programs))(`files in ${kind.name}`, () => {
+    const isWebKit = kind.name === "WebKit";
+    let [browser, server] = [null, null];
+    beforeAll(async () => {
+      server = await serveTutti({ folders: { "/sounds/": sharedPath("formats") } });
+      browser = await drive(kind, process.env);
+      await browser.open(server.url);
+    });
+    afterAll(() => Promise.all([browser?.close(), server.close()]));
+
+    const decodable = manifest.filter(({ file }) => chosen.test(file) && (isWebKit || !file.includes("alac")));
+    test.each(decodable)("$file loads, and streams by range requests", async (entry) => {
+      const url = `/sounds/${entry.file}`;
+      const seen = await browser.evaluate(measure, url);
+      expectManifest(seen, entry, { frameSlack: /approximate/.test(entry.note) ? 128 : 0, levelSlack: 0.001 });
+      expect(server.requests.filter(({ path, ranged }) => path === url && !ranged)).toHaveLength(1);
+    });
+  });
+}
+
+describe.runIf(runs)("refusals and fallbacks in Chromium", () => {
   let browser = null;
   beforeAll(async () => {
     browser = await launchChromium();
@@ -75,13 +96,6 @@ describe.runIf(runs)("files in Chromium", () => {
 
   describe("with Tutti's decoders", () => {
     const opened = site({});
-
-    test.each(decodable)("$file loads, and streams by range requests", async (entry) => {
-      const url = `/sounds/${entry.file}`;
-      const seen = await opened.page.evaluate(measure, url);
-      expectManifest(seen, entry, { frameSlack: /approximate/.test(entry.note) ? 128 : 0, levelSlack: 0.001 });
-      expect(opened.server.requests.filter(({ path, ranged }) => path === url && !ranged)).toHaveLength(1);
-    });
 
     test.each([
       ["mp4-alac.mp4", "unsupported-format", /mp4-alac\.mp4: this browser cannot decode ALAC.*Opus, Vorbis/],
