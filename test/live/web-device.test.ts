@@ -97,7 +97,7 @@ describe.runIf(available("chromium", ...PULSE_PROGRAMS))("Chromium playing to a 
       expect(await untouched(() => intro.readOffset())).toBeGreaterThan(0);
       await untouched(async () => {
         await mixer.output.context.suspend();
-        await until(() => mixer.state === "locked");
+        await until(() => mixer.heard.state.at(-1) === "locked");
       });
       await page.keyboard.press("a");
       await untouched(() => played(mixer, 0.1));
