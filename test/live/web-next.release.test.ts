@@ -10,7 +10,7 @@ import { available, sharedPath } from "../support/requirements.ts";
 
 const FILES = {
   "package.json": '{ "private": true }',
-  "next.config.mjs": 'export default { output: "export" };',
+  "next.config.mjs": 'export default { output: "export", serverExternalPackages: ["tutti-audio"] };',
   "app/layout.js": "export default ({ children }) => <html><body>{children}</body></html>;",
   "app/page.js": `"use client";
     import { useEffect, useState } from "react";
