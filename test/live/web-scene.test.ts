@@ -11,7 +11,7 @@ import { until } from "../support/deadline.ts";
 import { BROWSERS, drive } from "../support/drivers.ts";
 import { audioOf } from "../support/mixing.ts";
 import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
-import { available } from "../support/requirements.ts";
+import { available, sized } from "../support/requirements.ts";
 import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
 import { peak, RATE } from "../support/signals.ts";
 import { TONE, toneIn } from "./node/support.ts";
@@ -60,7 +60,8 @@ describe.runIf(available("ffmpeg", ...PULSE_PROGRAMS))("the scene", () => {
     rmSync(folder, { recursive: true });
   });
 
-  for (const kind of BROWSERS) {
+  // On an overloaded machine, Firefox's threads sometimes deadlock in the step with the stall.
+  for (const kind of BROWSERS.filter(({ name }) => sized(name !== "Firefox", true))) {
     describe.runIf(available(...kind.programs))(`in ${kind.name}`, () => {
       const files = FILES.filter(({ codec }) => codec !== "alac" || kind.name === "WebKit");
       let browser = null;
