@@ -131,7 +131,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await total(4);
     });
 
-    releaseTest("the wall dulls the waterfall until the listener walks round it", async () => {
+    test("the wall dulls the waterfall until the listener walks round it", async () => {
       for (const name of ["Music box", "Generator", "Drips"]) await toggle(name);
       await page.getByRole("cell", { name: "real, occluded" }).waitFor();
       const [behind] = await record();
@@ -142,7 +142,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       expect(treble(beside) / rms(beside)).toBeGreaterThan((3 * treble(behind)) / rms(behind));
     });
 
-    releaseTest("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
+    test("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
       await drag("Listener", -15, 2);
       for (let i = 0; i < 3; i++) await marker("Listener").press("q");
       const panned = await record();
@@ -209,7 +209,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       expect(Math.abs(heard - heardBefore - (shown - shownBefore))).toBeLessThan(1);
     });
 
-    releaseTest("a fader and an effect's controls change the level", async () => {
+    test("a fader and an effect's controls change the level", async () => {
       const level = async () => rms((await record())[0]);
       const before = await level();
       for (let i = 0; i < 2; i++) await control("master volume").press("PageDown");
