@@ -7,11 +7,20 @@ export type { MixerOptions, OfflineMixerOptions } from "./control/mixer-options.
 export type { OfflineMixer } from "./control/offline-mixer.ts";
 export type { WebOutput } from "./control/output-web.ts";
 export type { CurveName, Modulation, Modulator, Param, TweenOptions } from "./control/param.ts";
+export type { CurveOptions } from "./control/parameters/curves.ts";
+export type {
+  MixerParameters,
+  Parameter,
+  ParameterOptions,
+  ParameterOverride,
+  ParameterOverrides,
+  ParameterValue,
+} from "./control/parameters/parameter.ts";
 export type { Effect, EffectControls, Effects, Params } from "./control/routing/effects.ts";
-export type { ClassLevels, Mix, MixChangeOptions, MixOptions } from "./control/routing/mix.ts";
-export type { Bus, BusOptions, Send, SendOptions } from "./control/routing/sends.ts";
+export type { ClassLevels, Mix, MixChangeOptions, MixOptions, SubmixLevels } from "./control/routing/mix.ts";
+export type { Bus, BusOptions, SendOptions } from "./control/routing/sends.ts";
 export type { SoundClass, SoundClassOptions } from "./control/routing/sound-class.ts";
-export type { Submix, SubmixOptions } from "./control/routing/submix.ts";
+export type { Send, Submix, SubmixOptions } from "./control/routing/submix.ts";
 export type { AudioBuffer, PcmChunk } from "./control/sounds/audio-buffer.ts";
 export { audioBufferFrom } from "./control/sounds/audio-buffer.ts";
 export { type AudioBufferLike, encodeWav, type WavOptions } from "./control/sounds/encode-wav.ts";
@@ -43,6 +52,7 @@ export type { Beat, Clock, ClockOptions, MusicalTime, Time, TimeOptions } from "
 export type { Follower, FollowerOptions, Lfo, LfoOptions } from "./control/time/modulators.ts";
 export type { StopOptions } from "./control/time/stop.ts";
 export type { Cue, CueItem, CueOptions, Playable, RandomRange } from "./control/voices/cue.ts";
+export type { Emitter, EmitterOptions } from "./control/voices/emitter.ts";
 export type { Group, GroupOptions } from "./control/voices/group.ts";
 export type { PlayOptions } from "./control/voices/plan.ts";
 export type { Inspection, VoiceInfo } from "./control/voices/player.ts";

@@ -6,7 +6,7 @@ import { Core } from "./core.ts";
 import type { Host, OutputInfo, Platform } from "./host.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
 import type { MixerPlan } from "./mixer-options.ts";
-
+import { type MixerParameters, Parameter, type ParameterOptions } from "./parameters/parameter.ts";
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
 import { refuseAssignments } from "./registry.ts";
 import { Mix, type MixOptions } from "./routing/mix.ts";
@@ -25,6 +25,7 @@ import { Suspension } from "./suspension.ts";
 import { Clock, type ClockOptions } from "./time/clock.ts";
 import { Follower, type FollowerOptions, Lfo, type LfoOptions } from "./time/modulators.ts";
 import { Cue, type CueOptions, type Playable } from "./voices/cue.ts";
+import { Emitter, type EmitterOptions } from "./voices/emitter.ts";
 import { Group, type GroupOptions } from "./voices/group.ts";
 import type { PlayOptions } from "./voices/plan.ts";
 import { type Inspection, Player } from "./voices/player.ts";
@@ -67,6 +68,8 @@ export class Mixer {
   readonly listener: Listener;
   /** The root of the sound classes, named `"master"`. Every voice is in it or in a class below it. */
   readonly masterClass: SoundClass;
+  /** The game parameters, with their values for the whole mixer. */
+  readonly parameters: MixerParameters;
   /** @internal */
   readonly core: Core;
   /** @internal */
@@ -96,6 +99,10 @@ export class Mixer {
     this.#occlusion = new Occlusion(this.#player);
     this.#suspension = new Suspension(link, () => this.#tellState());
     this.#toldState = host.state;
+    this.parameters = {
+      get: (name) => core.registry.find<Parameter>("name", name, "parameter"),
+      [Symbol.iterator]: () => core.registry.all<Parameter>("parameter").values(),
+    };
     this.master = this.createSubmix({ name: "master" }).makePermanent();
     this.reverb = this.createSubmix({ name: "reverb", effects: [{ type: "reverb", mix: 1 }] }).makePermanent();
     this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).makePermanent();
@@ -193,6 +200,16 @@ export class Mixer {
   /** Makes a cue, which chooses among sounds each time it is played. */
   createCue(options: CueOptions): Cue {
     return this.core.registry.add(new Cue(this.#open, this.#player.planner, options));
+  }
+
+  /** Makes a game parameter, for curves and cues to follow. */
+  createParameter(options: ParameterOptions): Parameter {
+    return this.core.registry.add(new Parameter(this.#open, options));
+  }
+
+  /** Makes a game object, whose voices follow it and share its parameters. */
+  createEmitter(options: EmitterOptions = {}): Emitter {
+    return new Emitter(this.#open, this.#player, options);
   }
 
   /** Makes a concurrency group. */

@@ -1,6 +1,6 @@
 import { CURVES, Curve } from "../dsp/tween-table.ts";
-import { Command, DEFAULT_RAMP } from "../protocol/commands.ts";
-import { Law, type ModulatorMessage } from "../protocol/modulation.ts";
+import { Command, DEFAULT_RAMP, NONE } from "../protocol/commands.ts";
+import { Law, type ModulatorMessage, SignalOf } from "../protocol/modulation.ts";
 import { limitCutoff, type ParamRange, type ParamTable, Table } from "../protocol/params.ts";
 import type { Core } from "./core.ts";
 import type { Row } from "./link.ts";
@@ -52,14 +52,18 @@ export interface Modulation {
   remove(): void;
 }
 
+/** The order in which things act on parameters. Zones rank by their priority, from −1,000 to 1,000. */
+export const Rank = { OnSignal: -1e6, OnWeight: -1e5, Curve: -1e4, Mix: 1e4, Modulation: 1e6 } as const;
+
 /** How a signal acts on a parameter. */
 export interface Following {
   readonly law: number;
-  /** Those of lower rank act first. The default is last. */
-  readonly rank?: number;
+  readonly rank: number;
   readonly depth?: number;
-  /** The law's `a`, `b` and `c`. */
+  /** The law's `a`, by default 1, `b` and `c`. */
   readonly numbers?: readonly number[];
+  /** Makes `a` a function of the signal, as `Reshape` says. */
+  readonly curve?: { readonly points: readonly number[]; readonly inOctaves: boolean; readonly frames: number };
 }
 
 /** Where the renderer keeps a parameter. That of a layered cue has a cell in each layer. */
@@ -114,17 +118,30 @@ export class RowParam implements Param {
   /** The `set` command that has not left yet, which the next `set` overwrites. */
   #setAt = 0;
   #setInBatch = -1;
+  /** That of its modulations. */
+  #rank: number;
 
   /** `name` is what warnings call it. It ignores calls once none of its rows is owned. */
   constructor(core: Core, name: string, cells: readonly Cell[], value: number) {
     this.#core = core;
     this.#name = name;
     this.#cells = cells;
+    this.#rank = cells[0].row.table === Table.Modulator ? Rank.OnSignal : Rank.Modulation;
     this.#targets = new Timeline(core.calls, this.#clamp(cells[0].range, value));
   }
 
   get value(): number {
     return this.#targets.last;
+  }
+
+  /** As of `mixer.time`. */
+  get now(): number {
+    return this.#targets.now;
+  }
+
+  /** That of its first row. */
+  get cell(): Cell {
+    return this.#cells[0];
   }
 
   /** Sends its first value. */
@@ -171,21 +188,16 @@ export class RowParam implements Param {
   modulate(modulator: Modulator | string, options: { depth: number }): Modulation {
     const { signal } = this.#core.registry.find("modulator", modulator, "modulator");
     const { depth } = parse("modulate", modulateOptions, options);
-    return this.follow(signal, { law: this.#cells[0].range.unit === "Hz" ? Law.Octaves : Law.Add, depth });
-  }
-
-  follow(signal: Signal, following: Following): Modulation {
     const core = this.#core;
+    const following = { law: this.cell.range.unit === "Hz" ? Law.Octaves : Law.Add, rank: this.#rank, depth };
     core.link.checkRoom(Table.Modulation, this.#cells.filter(({ row }) => row.owned).length);
-    const rows = this.#cells.map((cell) => signal.actOn(cell, following));
-    const depth = new RowParam(core, "modulation.depth", cellsOf(rows, 0, DEPTH), following.depth ?? 1);
+    const rows = this.#cells.map((cell) => actOn(core, signal, cell, following));
+    const depthParam = new RowParam(core, "modulation.depth", cellsOf(rows, 0, DEPTH), depth);
+    depthParam.#rank = this.#rank;
     const remove = (): void => {
-      for (const row of rows) {
-        if (row.owned) core.link.send(Command.RemoveModulation, { modulation: row.id });
-        row.disown();
-      }
+      for (const row of rows) removeModulation(core, row);
     };
-    return guardParams({ depth, remove });
+    return guardParams({ depth: depthParam, remove });
   }
 
   #accepts(value: number): boolean {
@@ -246,37 +258,64 @@ export function guardParams<Handle extends object>(handle: Handle): Handle {
 /** One of the renderer's control signals, with its one parameter in column 0. */
 export class Signal {
   readonly row: Row;
+  /** Whether the signal is the parameter. What follows such a one holds still when it is removed. */
+  readonly isValue: boolean;
   readonly #core: Core;
 
-  /** Without settings, the signal is the parameter. */
-  constructor(core: Core, settings?: ModulatorMessage) {
+  /** A value starts as `from` is. One that `jumps` stands for a choice. */
+  constructor(core: Core, settings: ModulatorMessage | { from?: Signal | undefined; jumps?: boolean } = {}) {
     this.#core = core;
     this.row = core.link.takeRow(Table.Modulator);
-    if (settings) this.define(settings);
-    else core.link.send(Command.CreateValue, { modulator: this.row.id });
+    this.isValue = !("type" in settings);
+    if ("type" in settings) this.define(settings);
+    else
+      core.link.send(Command.CreateValue, {
+        modulator: this.row.id,
+        from: settings.from?.row.id ?? NONE,
+        jumps: settings.jumps ?? false,
+      });
   }
 
   define(settings: ModulatorMessage): void {
     this.#core.link.send(Command.DefineModulator, { modulator: this.row.id, settings });
   }
 
-  /** Returns the row of the modulation, whose one parameter is its depth. */
-  actOn({ row: target, column, range }: Cell, { law, rank = 1e6, depth = 1, numbers = [] }: Following): Row {
-    const { link } = this.#core;
-    const row = link.takeRow(Table.Modulation, target, this.row);
-    const [a = 0, b = 0, c = 0] = numbers;
-    const bounds = { min: range.min, max: limitCutoff(range, range.max, link.sampleRate) };
-    const ids = { modulation: row.id, modulator: this.row.id, table: target.table, row: target.id, column };
-    if (row.owned) link.send(Command.Modulate, { ...ids, ...bounds, law, rank, a, b, c });
-    beginValue(this.#core, row, 0, depth);
-    return row;
-  }
-
-  /** Its modulations fade out. */
   remove(): void {
     this.#core.link.send(Command.RemoveModulator, { modulator: this.row.id });
     this.#core.link.release(this.row);
   }
+}
+
+/** Makes a modulation, whose one parameter is its depth. In place of a signal it takes a `SignalOf` the voice in `slot`. */
+export function actOn(
+  core: Core,
+  signal: Signal | number,
+  { row: target, column, range }: Cell,
+  following: Following,
+  slot = 0,
+): Row {
+  const { link } = core;
+  const { law, rank, depth = 1, numbers: [a = 1, b = 0, c = 0] = [] } = following;
+  const isSignal = signal instanceof Signal;
+  const row = link.takeRow(Table.Modulation, target, isSignal && !signal.isValue ? signal.row : undefined);
+  if (!row.owned) return row;
+  const modulator = isSignal ? signal.row.id : signal;
+  const bounds = { min: range.min, max: limitCutoff(range, range.max, link.sampleRate) };
+  const ids = { modulation: row.id, modulator, slot, table: target.table, row: target.id, column };
+  link.send(Command.Modulate, { ...ids, ...bounds, law, rank, a, b, c });
+  if (following.curve) reshape(core, row, following);
+  beginValue(core, row, 0, depth);
+  return row;
+}
+
+function reshape({ link }: Core, { id: modulation }: Row, { numbers: [a = 1] = [], curve }: Following): void {
+  const { points = [], inOctaves = false, frames = 0 } = curve ?? {};
+  link.send(Command.Reshape, { modulation, a, inOctaves, frames, points: [points] });
+}
+
+function removeModulation({ link }: Core, row: Row): void {
+  if (row.owned) link.send(Command.RemoveModulation, { modulation: row.id });
+  row.disown();
 }
 
 /** A control signal made on the render thread, for any parameter's `modulate`. When it is removed, its modulations fade out. */
@@ -290,28 +329,46 @@ export abstract class Modulator<S extends OptionsSchema = OptionsSchema> extends
   }
 }
 
-export type Adjustment = readonly [param: RowParam, following: Following];
+/** A hold on one parameter. Without a signal of its own it follows that of its mix or zone. */
+export type Adjustment = readonly [cell: Cell, following: Following, signal?: Signal];
 
-/** The parameters that a mix or a zone acts on. */
+const isAlike = ([cell, following, signal]: Adjustment, other: Adjustment): boolean =>
+  cell.row === other[0].row &&
+  cell.column === other[0].column &&
+  following.law === other[1].law &&
+  following.rank === other[1].rank &&
+  signal === other[2];
+
+/** The parameters that a mix, a zone or a set of curves acts on. */
 export class Adjustments {
-  readonly #signal: Signal;
-  #modulations: Modulation[] = [];
+  readonly #core: Core;
+  readonly #signal: Signal | number;
+  #held: { adjustment: Adjustment; row: Row }[] = [];
 
-  static checkRoom({ link }: Core, ...lists: (readonly Adjustment[] | undefined)[]): void {
+  static checkRoom({ link }: Core, ...lists: (readonly unknown[] | undefined)[]): void {
     link.checkRoom(
       Table.Modulation,
       lists.reduce((count, list) => count + (list?.length ?? 0), 0),
     );
   }
 
-  constructor(signal: Signal, adjustments: readonly Adjustment[]) {
+  constructor(core: Core, adjustments: readonly Adjustment[], signal: Signal | number = SignalOf.Nothing) {
+    this.#core = core;
     this.#signal = signal;
     this.replace(adjustments);
   }
 
-  /** The old ones fade out as the new ones fade in. */
+  /** A hold that is still wanted glides to its new numbers, since two that crossfaded would let go in between. */
   replace(adjustments: readonly Adjustment[]): void {
-    for (const modulation of this.#modulations) modulation.remove();
-    this.#modulations = adjustments.map(([param, following]) => param.follow(this.#signal, following));
+    const old = this.#held;
+    this.#held = adjustments.map((adjustment) => {
+      const [cell, following, signal = this.#signal] = adjustment;
+      const index = old.findIndex((held) => held.row.owned && isAlike(adjustment, held.adjustment));
+      if (index < 0) return { adjustment, row: actOn(this.#core, signal, cell, following) };
+      const [{ row }] = old.splice(index, 1);
+      reshape(this.#core, row, following);
+      return { adjustment, row };
+    });
+    for (const { row } of old) removeModulation(this.#core, row);
   }
 }

@@ -27,6 +27,7 @@ const NOUNS = {
   modulator: "a modulator",
   attenuation: "an attenuation",
   zone: "a zone",
+  parameter: "a parameter",
 };
 
 export type Kind = keyof typeof NOUNS;

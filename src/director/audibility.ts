@@ -21,6 +21,8 @@ export class AudibilityRanker {
   readonly runsUnheard = new Uint8Array(MAX_VOICE_SLOTS);
   /** Whether its source is dry and its effects have rung out, so that it has no use for a strip. */
   readonly isResting = new Uint8Array(MAX_VOICE_SLOTS);
+  /** How many switches of its cue have turned it off. */
+  readonly closedGates = new Uint8Array(MAX_VOICE_SLOTS);
   // What `rate` found.
   readonly loudness = new Float64Array(MAX_VOICE_SLOTS);
   readonly isOutOfEarshot = new Uint8Array(MAX_VOICE_SLOTS);
@@ -57,7 +59,7 @@ export class AudibilityRanker {
     const standing = PRIORITY_STEP * (silent ? -2000 : this.priority[slot]);
     this.score[slot] = standing + claim / (1 + claim);
     this.isOutOfEarshot[slot] = gain < EARSHOT && !elsewhere ? 1 : this.runsUnheard[slot];
-    if (this.isOutOfEarshot[slot] || this.isResting[slot]) this.score[slot] = OUT_OF_EARSHOT;
+    if (this.isOutOfEarshot[slot] || this.isResting[slot] || this.closedGates[slot]) this.score[slot] = OUT_OF_EARSHOT;
   }
 
   /** Finds the best `limit` of `count` slots. Then ask `makesCut` of each, once. Of equals, those asked first make it. */

@@ -3,11 +3,14 @@ import { Curve, TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import type { Command } from "../protocol/commands.ts";
+import { NONE } from "../protocol/commands.ts";
 import { MAX_MODULATIONS } from "../protocol/limits.ts";
-import { Law } from "../protocol/modulation.ts";
+import { Law, SignalOf } from "../protocol/modulation.ts";
 import { Table } from "../protocol/params.ts";
 import type { ViewOf } from "../protocol/records.ts";
+import { Spatial } from "../spatial/attenuation.ts";
 import type { Modulators } from "./modulators.ts";
+import type { ModulatorInputs } from "./signals.ts";
 
 // A modulation's state: first the fields of its command.
 const MODULATOR = 0;
@@ -30,10 +33,25 @@ const LEAVING = 14;
 const SIGNAL = 15;
 /** The signal times the depth, as the law is about to be applied. */
 const STRENGTH = 16;
-const STRIDE = 17;
+const SLOT = 17;
+/** The modulator's signal, or the voice's fact. It is the `SIGNAL`, unless a curve takes it. */
+const INPUT = 18;
+/** How far that still is from a new modulator's signal, and the blocks until it has joined it. */
+const LAG = 19;
+const LAG_BLOCKS = 20;
+/** The numbers in its curve. With none, `A` heads for `NEXT_A`. */
+const CURVE_LENGTH = 21;
+const NEXT_A = 22;
+const IN_OCTAVES = 23;
+/** `A` or its logarithm, and the furthest that it moves in a block. */
+const LEVEL = 24;
+const SLEW = 25;
+const IS_SHUT = 26;
+const STRIDE = 27;
 
 /** Many more would make an infinite factor, and NaN of a cutoff of 0. */
 const MOST_OCTAVES = 1000;
+const NO_POINTS = new Float64Array(0);
 
 /**
  * Applies control signals to parameters for the length of a block, and then puts the parameters back. So tweens and
@@ -44,6 +62,9 @@ export class Modulations {
   readonly params = new TweenTable(MAX_MODULATIONS, 1);
   readonly #workspace: Workspace;
   readonly #modulators: Modulators;
+  readonly #inputs: ModulatorInputs;
+  /** By id. Each is kept for the next modulation, so only a new high-water mark allocates. */
+  readonly #curves: Float64Array[] = [];
   readonly #state = new Float64Array(MAX_MODULATIONS * STRIDE);
   /** Lowest rank first, and of equal ones the newest, so that one on another's depth comes before that. */
   readonly #order = new Int32Array(MAX_MODULATIONS);
@@ -54,8 +75,9 @@ export class Modulations {
   #liveCount = 0;
   #liveIsStale = false;
 
-  constructor(workspace: Workspace, modulators: Modulators) {
+  constructor(workspace: Workspace, modulators: Modulators, inputs: ModulatorInputs) {
     this.#workspace = workspace;
+    this.#inputs = inputs;
     this.#modulators = modulators;
   }
 
@@ -81,7 +103,11 @@ export class Modulations {
     state[first + C] = command.c;
     state[first + TENANCY] = target.tenancy[row];
     state[first + LEAVING] = -1;
-    state[first + SIGNAL] = 0;
+    state[first + SLOT] = command.slot;
+    state[first + INPUT] = command.modulator === SignalOf.Nothing ? 1 : 0;
+    state[first + SIGNAL] = state[first + LAG_BLOCKS] = state[first + CURVE_LENGTH] = 0;
+    state[first + IN_OCTAVES] = state[first + SLEW] = state[first + IS_SHUT] = 0;
+    state[first + LEVEL] = command.a;
     state[first + LAST_VALUE] = Number.NaN;
     this.params.values[id] = 0;
     this.params.heard[id] = target.heard[row];
@@ -97,6 +123,39 @@ export class Modulations {
     this.#liveIsStale = true;
   }
 
+  reshape(command: ViewOf<typeof Command.Reshape>): void {
+    const { modulation: id, points } = command;
+    if (!this.has(id)) return;
+    const state = this.#state;
+    const first = id * STRIDE;
+    while (this.#curves.length <= id) this.#curves.push(NO_POINTS);
+    if (this.#curves[id].length < points.length) this.#curves[id] = new Float64Array(points.length);
+    const curve = this.#curves[id];
+    let lowest = points.length > 0 ? Infinity : command.a;
+    let highest = points.length > 0 ? -Infinity : command.a;
+    for (let i = 0; i < points.length; i++) {
+      curve[i] = points.words[points.start + i];
+      if (i % 2 === 1) lowest = Math.min(lowest, curve[i]);
+      if (i % 2 === 1) highest = Math.max(highest, curve[i]);
+    }
+    // One that has been applied has to get there from where it is.
+    const level = Number.isNaN(state[first + LAST_VALUE]) ? lowest : state[first + LEVEL];
+    const blocks = Math.max(this.#workspace.rampBlocks, command.frames / FRAMES);
+    state[first + SLEW] = Math.max(Number.MIN_VALUE, (Math.max(highest, level) - Math.min(lowest, level)) / blocks);
+    state[first + CURVE_LENGTH] = points.length;
+    state[first + NEXT_A] = command.a;
+    state[first + IN_OCTAVES] = command.inOctaves ? 1 : 0;
+  }
+
+  rebind(id: number, modulator: number, frames: number): void {
+    if (!this.has(id)) return;
+    const state = this.#state;
+    const first = id * STRIDE;
+    state[first + MODULATOR] = modulator;
+    state[first + LAG] = state[first + INPUT] - this.#modulators.params.values[modulator];
+    state[first + LAG_BLOCKS] = Number.isNaN(state[first + LAST_VALUE]) ? 0 : Math.ceil(frames / FRAMES);
+  }
+
   /** Fades it out, with its signal held where it is. */
   remove(id: number): void {
     if (!this.has(id) || this.#state[id * STRIDE + LEAVING] >= 0) return;
@@ -110,9 +169,15 @@ export class Modulations {
     this.#liveIsStale = true;
   }
 
+  /** What follows a value keeps its last signal, since a switch or a blend that let go would sound all at once. */
   removeAllFrom(modulator: number): void {
+    const holds = this.#modulators.isValue(modulator);
     for (let i = 0; i < this.#count; i++) {
-      if (this.#state[this.#order[i] * STRIDE + MODULATOR] === modulator) this.remove(this.#order[i]);
+      const first = this.#order[i] * STRIDE;
+      if (this.#state[first + MODULATOR] !== modulator) continue;
+      if (!holds) this.remove(this.#order[i]);
+      else this.#state[first + INPUT] = this.#modulators.params.values[modulator];
+      this.#state[first + MODULATOR] = SignalOf.Nothing;
     }
   }
 
@@ -138,7 +203,8 @@ export class Modulations {
       }
       this.#live[kept++] = id;
       if (state[first + LEAVING] > 0) state[first + LEAVING]--;
-      else state[first + SIGNAL] = this.#modulators.signals[state[first + MODULATOR] | 0];
+      else this.#readSignal(first);
+      if (state[first + SLEW] > 0) this.#followCurve(id);
       const cell = row * table.columns + (state[first + COLUMN] | 0);
       this.#passOnset(id, table, cell);
       state[first + VALUE_BEFORE] = table.values[cell];
@@ -146,6 +212,9 @@ export class Modulations {
       this.#modulate(id, table.values, cell);
       if (table.values[cell] !== state[first + LAST_VALUE]) table.touch(row);
       state[first + LAST_VALUE] = table.values[cell];
+      // Modulations of values come first, so all that follow a value get it with them.
+      if (state[first + TABLE] === Table.Modulator && this.#modulators.isValue(row))
+        this.#modulators.signals[row] = table.values[cell];
     }
     if (kept < this.#liveCount) this.#dropReleased();
     this.#liveCount = kept;
@@ -159,7 +228,57 @@ export class Modulations {
       const row = state[first + ROW] | 0;
       table.values[row * table.columns + (state[first + COLUMN] | 0)] = state[first + VALUE_BEFORE];
       this.params.heard[this.#live[i]] = table.heard[row];
+      if (table.heard[row] && state[first + MODULATOR] >= 0) this.#modulators.markHeard(state[first + MODULATOR] | 0);
     }
+  }
+
+  #readSignal(first: number): void {
+    const state = this.#state;
+    const modulator = state[first + MODULATOR] | 0;
+    const slot = state[first + SLOT] | 0;
+    const { signals, scaledBy } = this.#modulators;
+    const { placements } = this.#inputs.director;
+    if (modulator >= 0) {
+      state[first + INPUT] = signals[modulator] * (scaledBy[modulator] === NONE ? 1 : signals[scaledBy[modulator]]);
+      if (state[first + LAG_BLOCKS] > 0) {
+        state[first + LAG] *= 1 - 1 / state[first + LAG_BLOCKS]--;
+        state[first + INPUT] += state[first + LAG];
+      }
+    } else if (modulator === SignalOf.Distance && placements.positional[slot]) {
+      state[first + INPUT] = placements.measureGain(slot)[Spatial.Distance];
+    } else if (modulator === SignalOf.Speed) {
+      const { velocities } = placements;
+      state[first + INPUT] = Math.sqrt(
+        velocities[3 * slot] ** 2 + velocities[3 * slot + 1] ** 2 + velocities[3 * slot + 2] ** 2,
+      );
+    } else if (modulator === SignalOf.Age && this.#inputs.isRunning(slot)) {
+      state[first + INPUT] += FRAMES / this.#workspace.config.sampleRate;
+    }
+    state[first + SIGNAL] = state[first + CURVE_LENGTH] > 0 ? 1 : state[first + INPUT];
+  }
+
+  /** Moves `A` toward what the curve says, no faster than leaves a click where the curve is steep. */
+  #followCurve(id: number): void {
+    const state = this.#state;
+    const first = id * STRIDE;
+    const curve = this.#curves[id];
+    const length = state[first + CURVE_LENGTH] | 0;
+    const x = state[first + INPUT];
+    let wanted = state[first + NEXT_A];
+    if (length > 0) {
+      let next = 0;
+      while (next < length && curve[next] <= x) next += 2;
+      wanted = curve[Math.max(1, next - 1)];
+      if (next > 0 && next < length)
+        wanted += ((curve[next + 1] - wanted) * (x - curve[next - 2])) / (curve[next] - curve[next - 2]);
+    }
+    const slew = Number.isNaN(state[first + LAST_VALUE]) ? Infinity : state[first + SLEW];
+    const level = Math.max(state[first + LEVEL] - slew, Math.min(state[first + LEVEL] + slew, wanted));
+    state[first + LEVEL] = level;
+    state[first + A] = state[first + IN_OCTAVES] ? Math.exp(level) : level;
+    if (state[first + LAW] !== Law.Gate || (level === 0) === (state[first + IS_SHUT] === 1)) return;
+    state[first + IS_SHUT] = level === 0 ? 1 : 0;
+    this.#inputs.switched(state[first + ROW] | 0, level > 0);
   }
 
   #listLive(tables: readonly TweenTable[]): void {
@@ -171,7 +290,8 @@ export class Modulations {
       const first = id * STRIDE;
       const isOrphan = tables[state[first + TABLE] | 0].tenancy[state[first + ROW] | 0] !== state[first + TENANCY];
       const isGoing = isOrphan || state[first + LEAVING] >= 0;
-      if (isGoing || this.#modulators.isAwake[state[first + MODULATOR] | 0]) this.#live[this.#liveCount++] = id;
+      const modulator = state[first + MODULATOR] | 0;
+      if (isGoing || modulator < 0 || this.#modulators.isAwake[modulator]) this.#live[this.#liveCount++] = id;
     }
   }
 
@@ -188,7 +308,8 @@ export class Modulations {
     const modulator = state[first + MODULATOR] | 0;
     const { params: source } = this.#modulators;
     const signal = state[first + SIGNAL];
-    const signalOnset = signal === source.values[modulator] ? source.onsets.frames[modulator] : 0;
+    const isPlain = modulator >= 0 && state[first + CURVE_LENGTH] === 0;
+    const signalOnset = isPlain && signal === source.values[modulator] ? source.onsets.frames[modulator] : 0;
     const depthOnset = this.params.onsets.frames[id];
     onsets.add(cell, earlier(signalOnset, depthOnset), values);
     if (onsets.frames[cell] === 0) return;
@@ -205,11 +326,13 @@ export class Modulations {
     const max = state[first + MAX];
     const s = state[first + STRENGTH];
     let value = values[cell];
-    if (law === Law.Add) value += s;
-    else if (law === Law.Octaves) value *= Math.exp(Math.min(s, MOST_OCTAVES) * Math.LN2);
+    if (law === Law.Add) value += a * s;
+    else if (law === Law.Octaves) value *= Math.exp(Math.min(a * s, MOST_OCTAVES) * Math.LN2);
     else if (law === Law.Scale) value *= 1 + (a - 1) * s;
     else if (law === Law.Toward) value += (a - value) * s;
     else if (law === Law.Cap) value = Math.min(value, max * Math.exp(Math.log(a / max) * s));
+    else if (law === Law.Floor) value = Math.max(value, a * s);
+    else if (law === Law.Gate) value *= Math.sin((Math.PI / 2) * a);
     else if (law === Law.Ratio) value *= s / a;
     else {
       const b = state[first + B];

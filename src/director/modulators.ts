@@ -1,12 +1,17 @@
 import { TweenTable } from "../dsp/tween-table.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import type { Command } from "../protocol/commands.ts";
+import { NONE } from "../protocol/commands.ts";
 import { MAX_MODULATORS } from "../protocol/limits.ts";
 import type { ModulatorMessage } from "../protocol/modulation.ts";
 import type { ViewOf } from "../protocol/records.ts";
 import { FIRST_LISTENER_POSE } from "../protocol/space.ts";
 import { Zone } from "../spatial/zones.ts";
 import { Follower, Lfo, MixWeight, type Modulator, type ModulatorInputs, Value, ZoneWeight } from "./signals.ts";
+
+const GLIDING = new Value();
+/** It stands for a choice, and so has no values in between. */
+const JUMPING = new Value();
 
 /** The control signals that modulations apply to parameters. */
 export class Modulators {
@@ -17,6 +22,8 @@ export class Modulators {
   readonly isAwake = new Uint8Array(MAX_MODULATORS);
   /** Whether a zone has woken or gone to sleep in this block. */
   anyWokeOrSlept = false;
+  /** By id: the value that scales its signal, or `NONE`. */
+  readonly scaledBy = new Int32Array(MAX_MODULATORS);
   /** By id, for a mix: its pushes less its pops, as far as their times have come. */
   readonly #pushes = new Int32Array(MAX_MODULATORS);
   /** By id: pops that came before the pushes that they undo, and the newest of their calls. */
@@ -24,7 +31,7 @@ export class Modulators {
   readonly #lastEarlyPop = new Float64Array(MAX_MODULATORS);
   readonly #workspace: Workspace;
   readonly #inputs: ModulatorInputs;
-  readonly #value = new Value();
+
   readonly #byId: (Modulator | undefined)[] = Array.from({ length: MAX_MODULATORS });
   /** Those that are awake. */
   readonly #ids = new Int32Array(MAX_MODULATORS);
@@ -39,11 +46,25 @@ export class Modulators {
     return this.#byId[id] !== undefined;
   }
 
-  /** Makes a modulator, or changes one. Without settings, its signal is its parameter. */
-  define(id: number, settings?: ModulatorMessage): void {
+  isValue(id: number): boolean {
+    return this.#byId[id] instanceof Value;
+  }
+
+  /** Makes a modulator, or changes one. */
+  define(id: number, settings: ModulatorMessage): void {
     if (!this.has(id)) this.signals[id] = this.params.values[id] = this.#pushes[id] = this.#earlyPops[id] = 0;
-    this.#replace(id, settings ? this.#make(id, settings) : this.#value);
-    if (settings?.type !== "zone") this.#wake(id);
+    this.scaledBy[id] = settings.type === "mix" ? settings.weight : NONE;
+    this.#replace(id, this.#make(id, settings));
+    if (settings.type !== "zone") this.#wake(id);
+  }
+
+  createValue(id: number, from: number, jumps: boolean): void {
+    const { values, heard } = this.params;
+    this.signals[id] = values[id] = from === NONE ? 0 : values[from];
+    heard[id] = from === NONE ? 0 : heard[from];
+    this.scaledBy[id] = NONE;
+    this.#replace(id, jumps ? JUMPING : GLIDING);
+    this.#wake(id);
   }
 
   isPushed(id: number): boolean {
@@ -94,8 +115,14 @@ export class Modulators {
     for (let i = 0; i < this.#count; i++) {
       const id = this.#ids[i];
       (this.#byId[id] as Modulator).afterBlock?.(id, this.params.values);
-      this.params.heard[id] = heard;
+      this.params.heard[id] = this.isValue(id) ? 0 : heard;
     }
+  }
+
+  /** Call it after `afterBlock`, for a signal that acts on something that is heard. Until then a value can jump. */
+  markHeard(id: number): void {
+    if (this.#byId[id] === GLIDING) this.params.heard[id] = 1;
+    if (this.scaledBy[id] !== NONE) this.params.heard[this.scaledBy[id]] = 1;
   }
 
   #make(id: number, settings: ModulatorMessage): Modulator {

@@ -18,6 +18,10 @@ export interface ModulatorInputs {
   isPlaying(soundClass: number): boolean;
   /** Whether the last block had no sound in it, so that a change need not be ramped. */
   isSilent(): boolean;
+  /** Whether a voice has started, and is not paused. */
+  isRunning(slot: number): boolean;
+  /** A gate has opened or closed on a voice. */
+  switched(slot: number, isOn: boolean): void;
   /** What holds a submix's last block. */
   submix(id: number): { readonly rows: Rows } | undefined;
 }
@@ -127,6 +131,7 @@ export class Value implements Modulator {
 
 /** How far a mix holds, from 0 to 1: its parameter, or more while the class that it watches is playing. */
 export class MixWeight implements Modulator {
+  readonly #isHeld: boolean;
   readonly #inputs: ModulatorInputs;
   readonly #soundClass: number;
   /** That of the class, whose id may pass to another. */
@@ -144,6 +149,7 @@ export class MixWeight implements Modulator {
     const level = previous instanceof MixWeight ? previous.#state[0] : 0;
     this.#inputs = inputs;
     this.#soundClass = settings.soundClass;
+    this.#isHeld = settings.isHeld;
     this.#tenancy = inputs.director.classes.params.tenancy[settings.soundClass] ?? NONE;
     this.#state = Float64Array.of(level, stepFor(settings.fadeIn), stepFor(settings.fadeOut));
   }
@@ -152,7 +158,8 @@ export class MixWeight implements Modulator {
     const state = this.#state;
     const watched = this.#soundClass;
     const isWatching = watched !== NONE && this.#inputs.director.classes.params.tenancy[watched] === this.#tenancy;
-    const holds = isWatching && this.#inputs.isPlaying(watched);
+    const holds = this.#isHeld || (isWatching && this.#inputs.isPlaying(watched));
+    if (this.#isHeld && this.#inputs.isSilent()) state[0] = 1;
     state[0] = holds ? Math.min(1, state[0] + state[1]) : Math.max(0, state[0] - state[2]);
     signals[id] = Math.max(values[id], state[0]);
   }

@@ -35,7 +35,8 @@ export const Command = declareRecords({
   Stop: { ...timed, fadeFrames: int, reason: int },
   /** For a voice, a class or a clock. */
   Pause: { ...timed, paused: flag },
-  Seek: { ...timed, sourceFrame: floats(1) },
+  /** The source's frame, and a delay as for `CreateVoice`. */
+  Seek: { ...timed, sourceFrame: floats(2) },
   EndLoop: { ...timed },
   Tempo: { ...timed, beatsPerMinute: float },
   /** It always waits for a bar. */
@@ -72,11 +73,17 @@ export const Command = declareRecords({
     /** What its cue drew. */
     volumeFactor: float,
     pitchFactor: float,
+    /** Frames of its source that pass before it sounds. If infinite, it waits for its cue. */
+    delay: float,
   },
   /** For a voice of a procedural source. Its parameters lie in the row of `effect`. */
   Generate: { slot: int, effect: int, kind: int, randomStream: int },
   /** The voice in `outgoing` fades out as the one in `slot` fades in, if that ever starts. */
   Crossfade: { slot: int, outgoing: int },
+  /** Plays layers again and again, at random times and places. */
+  Scatter: { settings: attached<ScatterMessage>() },
+  /** The voice in `slot` is the ending of its family, and sounds when that stops or finishes. */
+  Ending: { slot: int, after: attached<readonly number[]>() },
   MoveVoice: { slot: int, submix: int },
   /** With `byDistance`, the voice's attenuation sets its volume. */
   AddSend: { send: int, slot: int, submix: int, byDistance: flag },
@@ -88,12 +95,16 @@ export const Command = declareRecords({
   DefineGroup: { group: int, limit: int, rule: int, fadeFrames: int },
   RemoveGroup: { group: int },
 
-  // Space. A `pose` is a voice's slot, or counts from `FIRST_LISTENER_POSE`.
+  // Space. A `pose` is a voice's slot, or counts from `FIRST_LISTENER_POSE` or `FIRST_EMITTER_POSE`.
   Position: { pose: int, ...vector },
   Velocity: { pose: int, ...vector },
   /** The unit vectors right, up and forward. */
   Orientation: { pose: int, axes: floats(9) },
   UseListener: { listener: int, used: flag },
+  /** A voice follows an emitter from now on. */
+  Attach: { slot: int, pose: int },
+  /** Its voices stay where they are. */
+  RemoveEmitter: { pose: int },
   /** With `inPlace`, the voices that have it change too. */
   DefineAttenuation: { attenuation: int, settings: attached<AttenuationMessage>(), inPlace: flag },
   /** `undefined` is plain panning. */
@@ -106,6 +117,8 @@ export const Command = declareRecords({
   CreateSubmix: { submix: int, parent: int },
   /** A `parent` of `NONE` removes it. */
   MoveSubmix: { submix: int, parent: int },
+  /** A `target` of `NONE` removes it. */
+  SubmixSend: { send: int, submix: int, target: int },
   CreateClass: { soundClass: int, parent: int },
   /** A `parent` of `NONE` removes it. */
   MoveClass: { soundClass: int, parent: int },
@@ -121,13 +134,16 @@ export const Command = declareRecords({
   // Modulation and clocks.
   /** Makes one, or changes it while it runs. */
   DefineModulator: { modulator: int, settings: attached<ModulatorMessage>() },
-  /** A modulator whose signal is its parameter: a game's own number. */
-  CreateValue: { modulator: int },
+  /** A modulator whose signal is its parameter: a game's own number. It starts as the value `from` is, unless that is `NONE`. */
+  CreateValue: { modulator: int, from: int, jumps: flag },
+  /** Its modulations fade out, but those of a value hold. */
   RemoveModulator: { modulator: int },
   /** Lower ranks act first. `min` and `max` are the parameter's, and `a`, `b` and `c` the `Law`'s. */
   Modulate: {
     modulation: int,
+    /** Or a `SignalOf` the voice in `slot`. */
     modulator: int,
+    slot: int,
     table: int,
     row: int,
     column: int,
@@ -139,6 +155,13 @@ export const Command = declareRecords({
     b: float,
     c: float,
   },
+  /**
+   * Glides a modulation's `a` to a new value, or with `points` makes it a curve: pairs of a signal and an `a`, or with
+   * `inOctaves` its logarithm. To cross the whole curve takes at least `frames`.
+   */
+  Reshape: { modulation: int, a: float, inOctaves: flag, frames: int, points: samples },
+  /** A modulation follows another value, and takes `frames` to get there. */
+  Rebind: { modulation: int, modulator: int, frames: int },
   RemoveModulation: { modulation: int },
   CreateClock: { clock: int, firstFrame: float, beatsPerMinute: float, beatsPerBar: int },
   RemoveClock: { clock: int },
@@ -225,6 +248,33 @@ export interface EffectKindMessage {
   data: Record<string, unknown>;
   /** Settings that are loaded sounds, by id. */
   sounds: Record<string, number>;
+}
+
+/** The least and the most of a number that is drawn. */
+export type Bounds = readonly [number, number];
+
+/** What is drawn afresh each time that a layer sounds. */
+export interface Variation {
+  /** Factors on the voice's own. */
+  readonly volume: Bounds;
+  readonly pitch: Bounds;
+  /** In seconds. */
+  readonly delay: Bounds;
+  readonly chance: number;
+}
+
+export interface ScatterMessage {
+  /** In seconds. */
+  readonly interval: Bounds;
+  /** In metres. */
+  readonly distance: Bounds;
+  readonly randomStream: number;
+  /** What it chooses from: layers that sound together. Copies of one choice have the same `variant`. */
+  readonly choices: readonly {
+    readonly variant: number;
+    readonly weight: number;
+    readonly layers: readonly (Variation & { readonly slot: number })[];
+  }[];
 }
 
 export interface StreamMessage {

@@ -16,15 +16,20 @@ export const MAX_SENDS = 32768;
 /** Over all voices and submixes together. */
 export const MAX_EFFECTS = 8192;
 export const MAX_LISTENERS = 8;
+export const MAX_EMITTERS = 16384;
 /** Made with `createAttenuation`. As many again are kept of those given in place. */
 export const MAX_ATTENUATIONS = 1024;
 export const MAX_CLASSES = 256;
 export const MAX_GROUPS = 4096;
 export const MAX_CLOCKS = 64;
-/** LFOs, followers, mixes, zones and voices of blended cues together. */
-export const MAX_MODULATORS = 4096;
+/** LFOs, followers, zones, mixes (two each) and the values of game parameters together. */
+export const MAX_MODULATORS = 16384;
 /** Parameters that those act on. */
-export const MAX_MODULATIONS = 16384;
+export const MAX_MODULATIONS = 32768;
+/** Of one curve, and the values of one game parameter. */
+export const MAX_CURVE_POINTS = 256;
+/** The sounds of one play of a cue, counting those that wait their turn. */
+export const MAX_LAYERS = 1024;
 export const MAX_EFFECT_PARAMS = 28;
 /** Pairs of an effect and its fixed settings that keep a pool of processors. The oldest makes way for a new one. */
 export const MAX_EFFECT_KINDS = 256;

@@ -7,14 +7,15 @@ export type ModulatorMessage =
   /** With no `phase`, a changed LFO runs on from where it is. */
   | { type: "lfo"; shape: (typeof LFO_SHAPES)[number]; phase: number | undefined; randomStream: number }
   | { type: "follower"; submix: number; attack: number; release: number }
-  | { type: "mix"; soundClass: number; fadeIn: number; fadeOut: number }
+  /** `weight` is a value that scales it. With `isHeld` it needs no push. */
+  | { type: "mix"; soundClass: number; fadeIn: number; fadeOut: number; weight: number; isHeld: boolean }
   | ({ type: "zone" } & ZoneMessage);
 
 /** What a modulation makes of a parameter's value `v`, with its signal times its depth as `s`, and its numbers `a`, `b`, `c`. */
 export const Law = {
-  /** v + s */
+  /** v + a × s */
   Add: 0,
-  /** v × 2^s */
+  /** v × 2^(a × s) */
   Octaves: 1,
   /** From v at s = 0 to v × a at s = 1. */
   Scale: 2,
@@ -26,4 +27,11 @@ export const Law = {
   Ratio: 5,
   /** v with an equal-power fade in as s goes from a to b, and out as it goes on to c. */
   Band: 6,
+  /** No less than a × s. */
+  Floor: 7,
+  /** A voice's volume with an equal-power fade in as a goes from 0 to 1. At 0 the voice is virtual. */
+  Gate: 8,
 } as const;
+
+/** What a modulation can follow in place of a modulator: its last signal, which is 1 at first, or a fact of a voice. */
+export const SignalOf = { Nothing: -1, Distance: -2, Speed: -3, Age: -4 } as const;

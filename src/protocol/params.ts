@@ -5,6 +5,7 @@ import {
   MAX_CLOCKS,
   MAX_EFFECT_PARAMS,
   MAX_EFFECTS,
+  MAX_EMITTERS,
   MAX_GROUPS,
   MAX_LISTENERS,
   MAX_MODULATIONS,
@@ -94,11 +95,12 @@ export const TABLES = {
   submix: { rows: MAX_SUBMIXES, holds: "submixes" },
   effect: { rows: MAX_EFFECTS, holds: "effects and procedural voices" },
   class: { rows: MAX_CLASSES, holds: "sound classes" },
-  modulator: { rows: MAX_MODULATORS, holds: "modulators, mixes, zones and blended voices" },
+  modulator: { rows: MAX_MODULATORS, holds: "modulators, mixes, zones and values of parameters" },
   modulation: { rows: MAX_MODULATIONS, holds: "modulated parameters" },
   clock: { rows: MAX_CLOCKS, holds: "clocks" },
   group: { rows: MAX_GROUPS, holds: "concurrency groups" },
   listener: { rows: MAX_LISTENERS, holds: "listeners" },
+  emitter: { rows: MAX_EMITTERS, holds: "emitters" },
   attenuation: { rows: MAX_ATTENUATIONS, holds: "attenuations" },
 };
 

@@ -82,7 +82,7 @@ export interface Samples {
 }
 
 /** The rest of the record. It is written from one array a channel. */
-export const samples: Field<Samples, readonly Float32Array[]> = {
+export const samples: Field<Samples, readonly ArrayLike<number>[]> = {
   width: 0,
   accessors(cursor, offset) {
     const run: Samples = { words: cursor.words, start: 0, length: 0 };

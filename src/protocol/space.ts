@@ -1,4 +1,4 @@
-import { MAX_VOICE_SLOTS } from "./limits.ts";
+import { MAX_EMITTERS, MAX_LISTENERS, MAX_VOICE_SLOTS } from "./limits.ts";
 
 export const DISTANCE_CURVES = ["inverse", "linear", "logarithmic", "natural"] as const;
 
@@ -55,6 +55,10 @@ export interface SpatializerMessage {
 
 /** Rows of the table of poses: first the voices' slots, and from here on the listeners. */
 export const FIRST_LISTENER_POSE = MAX_VOICE_SLOTS;
+/** A pose that belongs to nobody, for trying out a place. */
+export const SPARE_POSE = FIRST_LISTENER_POSE + MAX_LISTENERS;
+export const FIRST_EMITTER_POSE = SPARE_POSE + 1;
+export const POSES = FIRST_EMITTER_POSE + MAX_EMITTERS;
 
 /** A point or a direction. Any object with these will do, such as a three.js or Babylon vector. */
 export interface Vector {

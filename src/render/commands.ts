@@ -6,7 +6,7 @@ import { FRAMES } from "../kernels/layout.ts";
 import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { Table, VoiceColumn } from "../protocol/params.ts";
 import type { Handlers } from "../protocol/records.ts";
-import { Report } from "../protocol/reports.ts";
+import { Reason, Report } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
 
 import { PausedBy } from "../sources/transport.ts";
@@ -43,7 +43,10 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     },
     Start: ({ row, fadeFrames, equalPower }) =>
       voices.start(row, scheduler.offset, fadeFrames, equalPower, scheduler.hasWaited),
-    Stop: ({ row, fadeFrames, reason }) => voices.stop(row, scheduler.offset, fadeFrames, false, reason),
+    Stop({ row, fadeFrames, reason }) {
+      if (reason === Reason.Stopped && !stages.isStill && stages.cueTiming.soundsForStop(row, scheduler.offset)) return;
+      voices.stop(row, scheduler.offset, fadeFrames, false, reason);
+    },
     Pause({ table, row, paused }) {
       const { offset } = scheduler;
       if (table === Table.Voice) voices.pause(row, offset, PausedBy.Game, paused);
@@ -75,6 +78,8 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     },
     Generate: ({ slot, effect, kind, randomStream }) => library.generators.equip(slot, effect, kind, randomStream),
     Crossfade: ({ slot, outgoing }) => voices.crossfade(slot, outgoing),
+    Scatter: ({ settings }) => stages.cueTiming.addScatter(settings),
+    Ending: ({ slot, after }) => stages.cueTiming.addEnding(slot, after),
     MoveVoice({ slot, submix }) {
       if (voices.exists(slot)) voices.outputs.move(slot, submix, director.params.heard[slot] === 1);
     },
@@ -100,6 +105,8 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     Velocity: (velocity) => placements.setVelocity(velocity.pose, velocity),
     Orientation: ({ pose, axes }) => placements.setAxes(pose, axes),
     UseListener: ({ listener, used }) => placements.useListener(listener, used),
+    Attach: ({ slot, pose }) => placements.attach(slot, pose),
+    RemoveEmitter: ({ pose }) => placements.reset(pose),
     DefineAttenuation({ attenuation, settings, inPlace }) {
       if (inPlace) stages.attenuations[attenuation].set(settings);
       else stages.attenuations[attenuation] = new Attenuation(workspace.config.sampleRate, settings);
@@ -121,6 +128,11 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       modulations.removeAllOn((table, row) =>
         table === Table.Send ? sends.target[row] === submix : table === Table.Submix && row === submix,
       );
+    },
+    SubmixSend({ send, submix, target }) {
+      if (target !== NONE) sends.open(send, target, graph.submixes[submix]?.sounding === true);
+      else modulations.removeAllOn((table, row) => table === Table.Send && row === send);
+      graph.send(send, submix, target);
     },
     CreateClass: ({ soundClass, parent }) => classes.create(soundClass, parent),
     MoveClass({ soundClass, parent }) {
@@ -151,7 +163,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     MoveEffect: ({ effect, before }) => rack.move(effect, before),
 
     DefineModulator: ({ modulator, settings }) => modulators.define(modulator, settings),
-    CreateValue: ({ modulator }) => modulators.define(modulator),
+    CreateValue: ({ modulator, from, jumps }) => modulators.createValue(modulator, from, jumps),
     RemoveModulator({ modulator }) {
       modulations.removeAllFrom(modulator);
       modulators.remove(modulator);
@@ -160,6 +172,8 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       if (stages.isOwned(modulate.table, modulate.row)) modulations.add(modulate, tables[modulate.table]);
       else workspace.reportReleased(Table.Modulation, modulate.modulation);
     },
+    Reshape: (reshape) => modulations.reshape(reshape),
+    Rebind: ({ modulation, modulator, frames }) => modulations.rebind(modulation, modulator, frames),
     RemoveModulation: ({ modulation }) => modulations.remove(modulation),
     CreateClock: (clock) => scheduler.createClock(clock),
     RemoveClock: ({ clock }) => scheduler.removeClock(clock),

@@ -1,11 +1,10 @@
 import { RATED_PER_BLOCK } from "../director/audibility.ts";
 import { FRAMES } from "../kernels/layout.ts";
+import { SlotHeap, SlotRings } from "../kernels/slot-lists.ts";
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
 import { MAX_GROUPS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
-
 import { PausedBy } from "../sources/transport.ts";
-import { SlotHeap, SlotRings } from "./slot-lists.ts";
 import { VoiceState, type Voices } from "./voices.ts";
 
 const HELD_HASH_BITS = 12;

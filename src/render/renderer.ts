@@ -147,6 +147,7 @@ export class Renderer {
     const stages = this.#stages;
     const { tables, director, modulators, modulations, graph } = stages;
     for (let i = 0; i < tables.length; i++) tables[i].advance(FRAMES);
+    stages.cueTiming.run();
     modulators.beforeBlock();
     modulations.apply(tables);
     director.classes.update();

@@ -6,6 +6,7 @@ import { Spatial } from "../spatial/attenuation.ts";
 import { MAX_FIELD_CHANNELS } from "../spatial/contract.ts";
 import type { SubmixGraph } from "../submix/graph.ts";
 import { GainOnsets } from "./gain-onsets.ts";
+import { UNSCALED } from "./routing.ts";
 import type { VoiceBatch } from "./voice-batch.ts";
 import type { Voices } from "./voices.ts";
 
@@ -66,8 +67,6 @@ export class MixQueue {
     this.#workspace.kernels.mix(this.#jobs + submix * QUEUE_WORDS, targets.feed(submix), targets.channels);
   }
 }
-
-const UNSCALED = Float64Array.of(1);
 
 /** Adds a voice's rows to wherever it is routed: its submix, and the submixes and buses of its sends. */
 export class Router {

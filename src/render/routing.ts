@@ -8,6 +8,8 @@ import { Table } from "../protocol/params.ts";
 import type { Bus } from "../sources/bus.ts";
 
 const TO_BUS = -2;
+/** For `Sends.step`. */
+export const UNSCALED = Float64Array.of(1);
 
 function replaceAll(ids: Int32Array, id: number, heir: number): void {
   for (let index = ids.indexOf(id); index >= 0; index = ids.indexOf(id, index + 1)) ids[index] = heir;
@@ -62,7 +64,7 @@ export class VoiceOutputs {
   }
 }
 
-/** Every voice's sends, as a linked list for each. A send lasts until its voice or its target goes. */
+/** Every send. Those of a voice are a linked list, and last until it or their target goes. The graph keeps those of submixes. */
 export class Sends {
   readonly params = new TweenTable(MAX_SENDS, 1);
   /** By slot. */
@@ -98,13 +100,19 @@ export class Sends {
 
   /** It starts silent. If the voice is sounding, its first volume is ramped to. */
   add(send: number, slot: number, submix: number, byDistance: boolean): void {
-    this.target[send] = submix;
+    this.open(send, submix, this.#voiceIsHeard[slot] === 1);
     this.byDistance[send] = byDistance ? 1 : 0;
     this.next[send] = this.first[slot];
     this.first[slot] = send;
     this.#slot[send] = slot;
+  }
+
+  /** Makes a send that is in no voice's list. */
+  open(send: number, submix: number, isHeard: boolean): void {
+    this.target[send] = submix;
+    this.#slot[send] = NONE;
     this.params.values[send] = this.pre[send] = this.#mutedBlocks[send] = 0;
-    this.params.heard[send] = this.#voiceIsHeard[slot];
+    this.params.heard[send] = isHeard ? 1 : 0;
     this.#workspace.memory.floats[this.#ramps + send * RAMP_WORDS + 1] = 0;
   }
 
@@ -142,25 +150,35 @@ export class Sends {
   }
 
   releaseAllOf(slot: number): void {
-    while (this.first[slot] !== NONE) this.#release(this.first[slot]);
+    while (this.first[slot] !== NONE) this.release(this.first[slot]);
+  }
+
+  fadeOut(send: number): void {
+    const { params } = this;
+    params.epoch[send]++;
+    params.request.set([0, params.heard[send] ? this.#workspace.rampBlocks * FRAMES : 0, 0]);
+    params.glide(send, 0, Curve.Linear);
   }
 
   fadeOutAllTo(submix: number): void {
-    const { params } = this;
-    for (let send = this.target.indexOf(submix); send >= 0; send = this.target.indexOf(submix, send + 1)) {
-      params.epoch[send]++;
-      params.request.set([0, params.heard[send] ? this.#workspace.rampBlocks * FRAMES : 0, 0]);
-      params.glide(send, 0, Curve.Linear);
-    }
+    const { target } = this;
+    for (let send = target.indexOf(submix); send >= 0; send = target.indexOf(submix, send + 1)) this.fadeOut(send);
   }
 
   releaseAllTo(target: number | Bus): void {
     const find = (from: number): number =>
       typeof target === "number" ? this.target.indexOf(target, from) : this.bus.indexOf(target, from);
-    for (let send = find(0); send >= 0; send = find(send + 1)) this.#release(send);
+    for (let send = find(0); send >= 0; send = find(send + 1)) this.release(send);
   }
 
-  #release(send: number): void {
+  release(send: number): void {
+    if (this.#slot[send] !== NONE) this.#unlink(send);
+    this.target[send] = NONE;
+    this.params.release(send);
+    this.#workspace.reportReleased(Table.Send, send);
+  }
+
+  #unlink(send: number): void {
     const { first, next } = this;
     const slot = this.#slot[send];
     if (first[slot] === send) first[slot] = next[send];
@@ -172,8 +190,5 @@ export class Sends {
     this.#linkedFrom[send]?.unlinkFrom(this.bus[send] as Bus);
     this.#preSends[slot] -= this.pre[send];
     this.bus[send] = this.#linkedFrom[send] = undefined;
-    this.target[send] = NONE;
-    this.params.release(send);
-    this.#workspace.reportReleased(Table.Send, send);
   }
 }

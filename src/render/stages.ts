@@ -20,6 +20,7 @@ import { SubmixGraph } from "../submix/graph.ts";
 import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
 import { Concurrency } from "./concurrency.ts";
+import { CueTiming } from "./cue-timing.ts";
 import { OcclusionRays } from "./occlusion-rays.ts";
 import { VoiceState, Voices } from "./voices.ts";
 
@@ -41,6 +42,7 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
   readonly director: Director;
   readonly concurrency: Concurrency;
   readonly rays: OcclusionRays;
+  readonly cueTiming: CueTiming;
   readonly scheduler: Scheduler;
   readonly modulators: Modulators;
   readonly modulations: Modulations;
@@ -71,8 +73,9 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
     this.director = this.voices.director;
     this.concurrency = new Concurrency(this.voices, workspace.now);
     this.rays = new OcclusionRays(workspace, this.voices);
+    this.cueTiming = new CueTiming(workspace, this.voices);
     this.modulators = new Modulators(workspace, this);
-    this.modulations = new Modulations(workspace, this.modulators);
+    this.modulations = new Modulations(workspace, this.modulators, this);
     const { director, voices, graph, rack, modulators, modulations } = this;
     const owners = [director, voices.sends, graph, rack, director.classes, modulators, modulations];
     this.tables = [...owners.map(({ params }) => params), new TweenTable(MAX_CLOCKS, 0)];
@@ -124,6 +127,14 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
       if (classes.isWithin(this.director.soundClass[slot], soundClass)) return true;
     }
     return false;
+  }
+
+  isRunning(slot: number): boolean {
+    return this.voices.isRunning(slot);
+  }
+
+  switched(slot: number, isOn: boolean): void {
+    this.voices.switched(slot, isOn);
   }
 
   submix(id: number): Submix | undefined {

@@ -1,13 +1,13 @@
 import { OUT_OF_EARSHOT, RATED_PER_BLOCK } from "../director/audibility.ts";
 import { NO_STRIP } from "../director/strips.ts";
 import { ROW } from "../kernels/layout.ts";
+import { SlotList } from "../kernels/slot-lists.ts";
 import { FIRST_VOICE_CHAIN, Resampler } from "../protocol/commands.ts";
 import { MAX_CHANNELS, MAX_STREAM_VOICES } from "../protocol/limits.ts";
 import { Reason } from "../protocol/reports.ts";
 import type { SourceRef } from "../sources/library.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { OverloadGovernor } from "./governor.ts";
-import { SlotList } from "./slot-lists.ts";
 import type { Stages } from "./stages.ts";
 import type { Voices } from "./voices.ts";
 

@@ -1,6 +1,7 @@
 import { AudibilityRanker } from "../director/audibility.ts";
 import { Director } from "../director/director.ts";
 import type { EffectRack } from "../effects/rack.ts";
+import { SlotList } from "../kernels/slot-lists.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
@@ -15,8 +16,7 @@ import { PausedBy, Transport } from "../sources/transport.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
 import type { Feeders } from "../submix/graph.ts";
 import type { Taps } from "../submix/taps.ts";
-import { Sends, VoiceOutputs } from "./routing.ts";
-import { SlotList } from "./slot-lists.ts";
+import { Sends, UNSCALED, VoiceOutputs } from "./routing.ts";
 
 /** A voice is `Ringing` after its source has ended, while its effects and filters do. */
 export const VoiceState = { Free: 0, Waiting: 1, Playing: 2, Stopping: 3, Ringing: 4 } as const;
@@ -121,14 +121,15 @@ export class Voices implements Feeders {
     this.#outgoing[slot] = undefined;
     this.outputs.move(slot, voice.submix, false);
     ranker.priority[slot] = voice.priority;
-    ranker.runsUnheard[slot] = 0;
+    ranker.runsUnheard[slot] = ranker.closedGates[slot] = 0;
+    this.transport.delay[slot] = voice.delay;
+    this.transport.reset(slot);
     ranker.isResting[slot] = playheads.isDry[slot];
     director.reset(slot, ref.source);
     director.placements.attenuations[slot] = attenuation;
     director.soundClass[slot] = voice.soundClass;
     director.cueFactors[2 * slot] = voice.volumeFactor;
     director.cueFactors[2 * slot + 1] = voice.pitchFactor;
-    this.transport.reset(slot);
   }
 
   /** Call it after a batch of commands, when new voices have their places. Those in earshot are decoded ahead of their start. */
@@ -225,6 +226,17 @@ export class Voices implements Feeders {
     this.ranker.isResting[slot] = 0;
     this.#reconsider(slot);
   };
+
+  /** One of its cue's switches has turned a voice on or off. */
+  switched(slot: number, isOn: boolean): void {
+    this.ranker.closedGates[slot] += isOn ? -1 : 1;
+    if (isOn) this.#reconsider(slot);
+  }
+
+  /** Whether it has started, and is not paused. */
+  isRunning(slot: number): boolean {
+    return this.exists(slot) && this.state[slot] !== VoiceState.Waiting && !this.transport.isPaused(slot);
+  }
 
   seek(slot: number, offset: number, sourceFrame: Float64Array): void {
     const source = this.sources[slot]?.source;
@@ -346,6 +358,18 @@ export class Voices implements Feeders {
     for (let i = 0; i < count; i++) if (this.isActive[slots[i]]) slots[kept++] = slots[i];
     this.active.count = kept;
     this.#anyEnded = false;
+  }
+
+  sendLevel(send: number, isMuted: boolean): number {
+    return this.sends.step(send, UNSCALED, 0, isMuted);
+  }
+
+  sendLeaving(send: number): void {
+    this.sends.fadeOut(send);
+  }
+
+  sendGone(send: number): void {
+    this.sends.release(send);
   }
 
   submixLeaving(id: number): void {

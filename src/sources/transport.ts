@@ -21,6 +21,10 @@ const NO_SEEK = -1;
 export class Transport {
   /** By slot: whether it plays on with no fade, pause or seek, so that its source's samples need nothing done to them. */
   readonly isPlain = new Uint8Array(MAX_VOICE_SLOTS);
+  /** By slot: frames of its source that pass before it sounds, so that the wait follows its pitch. If infinite, it waits for `fire`. */
+  readonly delay = new Float64Array(MAX_VOICE_SLOTS);
+  /** By slot: whether it waits for `fire` again once its source has run out. */
+  readonly rewinds = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #workspace: Workspace;
   readonly #playheads: Playheads;
   /** For starting and stopping. */
@@ -38,6 +42,7 @@ export class Transport {
   readonly #lead = new Uint8Array(MAX_VOICE_SLOTS);
   /** Where to jump once the gate has closed. */
   readonly #seekTo = new Float64Array(MAX_VOICE_SLOTS);
+  readonly #seekDelay = new Float64Array(MAX_VOICE_SLOTS);
 
   constructor(workspace: Workspace, playheads: Playheads) {
     this.#workspace = workspace;
@@ -47,8 +52,10 @@ export class Transport {
     this.#entrances = new Fades(workspace);
   }
 
+  /** Call it once `delay` is set. */
   reset(slot: number): void {
-    this.#begun[slot] = this.isPlain[slot] = 0;
+    if (this.delay[slot] === Infinity) this.#playheads.isDry[slot] = 1;
+    this.#begun[slot] = this.isPlain[slot] = this.rewinds[slot] = 0;
     this.#paused[slot] = 0;
     this.#seekTo[slot] = NO_SEEK;
     this.#gates.jump(slot, 1);
@@ -79,7 +86,15 @@ export class Transport {
 
   /** A voice is about to be heard. If it has been playing unheard, it fades in. */
   comeBack(slot: number): void {
-    if (this.#begun[slot]) this.#enter(slot, 0);
+    if (this.#begun[slot] && this.delay[slot] === 0) this.#enter(slot, 0);
+  }
+
+  /** Lets a voice that waits sound, once the `delay` that it has now been given has passed. */
+  fire(slot: number, offset: number): void {
+    this.#lead[slot] = Math.max(offset, this.#lead[slot]);
+    // Above 0, or it would be faded in as one that was under way.
+    this.delay[slot] = Math.max(Number.MIN_VALUE, this.delay[slot]);
+    this.#playheads.isDry[slot] = 0;
   }
 
   start(slot: number, offset: number, fadeFrames: number, equalPower: boolean): void {
@@ -121,10 +136,11 @@ export class Transport {
     return true;
   }
 
-  /** Seeks to the source frame in `frame`: at once if the voice is silent, and otherwise after a dip. */
+  /** Seeks to the source frame and the delay in `frame`: at once if the voice is silent, and otherwise after a dip. */
   seek(slot: number, source: Source, offset: number, frame: Float64Array): void {
     const closing = this.#paused[slot] || this.#seekTo[slot] !== NO_SEEK;
     this.#seekTo[slot] = frame[0];
+    this.#seekDelay[slot] = frame[1];
     this.isPlain[slot] = 0;
     if (!this.#begun[slot] || this.#gates.isClosed(slot)) this.#jump(slot, source);
     else if (!closing) this.#gates.begin(slot, 0, offset, this.#gates.declickFrames);
@@ -135,13 +151,13 @@ export class Transport {
     if (!this.isPlain[slot]) return this.#readWithFades(slot, source, row, source.channels);
     if (source.read(slot, row, 0)) return Outcome.Sounding;
     this.isPlain[slot] = 0;
-    return Outcome.Last;
+    return this.#runOut(slot, source);
   }
 
   /** Like `read`, for a virtual voice. What `row` holds afterwards means nothing. */
   skip(slot: number, source: Source, row: number): number {
     if (!this.isPlain[slot] || !source.skip) return this.#readWithFades(slot, source, row, 0);
-    return source.skip(slot, 0) ? Outcome.Sounding : Outcome.Last;
+    return source.skip(slot, 0) ? Outcome.Sounding : this.#runOut(slot, source);
   }
 
   /** Whether the voice plays on, or stays paused, with no fade or seek under way. */
@@ -160,8 +176,9 @@ export class Transport {
   #readWithFades(slot: number, source: Source, row: number, channels: number): number {
     const fades = this.#fades;
     const gates = this.#gates;
-    const lead = this.#lead[slot];
     const silent = gates.isClosed(slot);
+    const wasDelayed = this.delay[slot] > 0;
+    const lead = wasDelayed && !silent ? this.#passDelay(slot) : this.#lead[slot];
     this.#lead[slot] = 0;
     for (let channel = 0; channel < channels; channel++) {
       this.#workspace.kernels.clear(row + channel * ROW, silent ? FRAMES : lead);
@@ -170,10 +187,11 @@ export class Transport {
     if (!silent) {
       // A start from the first frame keeps its attack. One from further in needs a fade.
       const { frame, first } = this.#playheads;
-      if (!this.#begun[slot] && this.#choosesFade[slot] && (frame[slot] > first[slot] || source.isUnderWay))
+      const enters = wasDelayed ? lead < FRAMES : !this.#begun[slot];
+      if (enters && this.#choosesFade[slot] && (frame[slot] > first[slot] || source.isUnderWay))
         this.#enter(slot, lead);
       this.#begun[slot] = 1;
-      more = channels === 0 && source.skip ? source.skip(slot, lead) : source.read(slot, row, lead);
+      if (lead < FRAMES) more = channels === 0 && source.skip ? source.skip(slot, lead) : source.read(slot, row, lead);
       // A source that runs out while the gate closes for a seek is not over.
       more ||= this.#seekTo[slot] !== NO_SEEK;
       if (gates.active[slot]) gates.apply(slot, row, channels);
@@ -181,19 +199,45 @@ export class Transport {
     }
     // A pause holds a fade at its level.
     if (fades.active[slot] && (!silent || fades.closesSoon(slot))) fades.apply(slot, row, silent ? 0 : channels);
-    if (!more || fades.isClosed(slot)) return Outcome.Last;
+    if (fades.isClosed(slot)) return Outcome.Last;
+    if (!more) return this.#runOut(slot, source);
     if (this.#seekTo[slot] !== NO_SEEK && gates.isClosed(slot)) {
       this.#jump(slot, source);
       if (!this.#paused[slot]) gates.begin(slot, 1, 0, gates.declickFrames);
     }
     const fading = fades.active[slot] | gates.active[slot] | this.#entrances.active[slot];
-    this.isPlain[slot] = fading ? 0 : this.#begun[slot];
-    return silent ? Outcome.Silent : Outcome.Sounding;
+    this.isPlain[slot] = fading || this.delay[slot] > 0 ? 0 : this.#begun[slot];
+    return silent || lead === FRAMES ? Outcome.Silent : Outcome.Sounding;
+  }
+
+  /** Returns how many frames of this block are silent. */
+  #passDelay(slot: number): number {
+    const { step, lastStep, isDry } = this.#playheads;
+    if (this.delay[slot] === Infinity) isDry[slot] = 1;
+    const meanStep = (step[slot] + lastStep[slot]) / 2;
+    const frames = Math.round(this.#lead[slot] + this.delay[slot] / meanStep);
+    if (frames < FRAMES) {
+      this.delay[slot] = 0;
+      return frames | 0;
+    }
+    this.delay[slot] = Math.max(Number.MIN_VALUE, this.delay[slot] - meanStep * (FRAMES - this.#lead[slot]));
+    lastStep[slot] = step[slot];
+    return FRAMES;
+  }
+
+  #runOut(slot: number, source: Source): number {
+    if (!this.rewinds[slot] || source.hasFailed?.(slot)) return Outcome.Last;
+    this.#seekTo[slot] = this.#playheads.first[slot];
+    this.#seekDelay[slot] = Infinity;
+    this.#jump(slot, source);
+    this.isPlain[slot] = 0;
+    return Outcome.Sounding;
   }
 
   #jump(slot: number, source: Source): void {
     this.#playheads.frame[slot] = this.#seekTo[slot];
     this.#playheads.jumped(slot);
+    this.delay[slot] = this.#seekDelay[slot];
     this.#seekTo[slot] = NO_SEEK;
     source.seek?.(slot);
   }

@@ -1,6 +1,8 @@
-import { MAX_LISTENERS } from "../protocol/limits.ts";
-import { FIRST_LISTENER_POSE, type Vector } from "../protocol/space.ts";
-import { type Attenuation, Spatial } from "./attenuation.ts";
+import { SlotRings } from "../kernels/slot-lists.ts";
+import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { FIRST_EMITTER_POSE, FIRST_LISTENER_POSE, POSES, SPARE_POSE, type Vector } from "../protocol/space.ts";
+import type { Attenuation } from "./attenuation.ts";
+import { Spatial } from "./attenuation.ts";
 import { REST_AXES, towardBox, Zones } from "./zones.ts";
 
 /** In metres. Nearer than this a sound loses its direction, so that it can pass through without a jump. */
@@ -10,15 +12,13 @@ const SPEED_OF_SOUND = 343;
 /** Speeds are capped at this share of it, since the formula has a pole there. */
 const FASTEST = 0.75 * SPEED_OF_SOUND;
 
-/** A pose that belongs to nobody, for trying out a place. */
-export const SPARE_POSE = FIRST_LISTENER_POSE + MAX_LISTENERS;
-const POSES = SPARE_POSE + 1;
+const Scattered = { Not: 0, RoundListener: 1, RoundItsPlace: 2 } as const;
 
 const isListener = (pose: number): boolean => pose >= FIRST_LISTENER_POSE && pose < SPARE_POSE;
 
 /** Where the listeners and the voices are, and so how each voice is heard. */
 export class Placements {
-  // By pose: first the voices' slots, and then the listeners.
+  // By pose.
   /** Three to a pose, in metres. */
   readonly positions = new Float64Array(3 * POSES);
   /** Three to a pose, in metres a second. */
@@ -28,7 +28,7 @@ export class Placements {
   readonly positional = new Uint8Array(POSES);
   /** Set when a voice moves, and cleared by the director. */
   readonly moved = new Uint8Array(POSES);
-  readonly attenuations: (Attenuation | undefined)[] = Array.from({ length: POSES });
+  readonly attenuations: (Attenuation | undefined)[] = Array.from({ length: SPARE_POSE + 1 });
   /** Whether every positional voice has to be placed again in this block. */
   allMoved = false;
   readonly zones = new Zones();
@@ -37,6 +37,11 @@ export class Placements {
   listener = FIRST_LISTENER_POSE;
   /** From the listener to the nearest point of the voice's shape, less its rounding, and then the length of that. */
   readonly #offset = new Float64Array(4);
+  /** The voices that follow each emitter, in a ring that begins at its pose. */
+  readonly #followers = new SlotRings(POSES - MAX_VOICE_SLOTS);
+  /** By slot: how it was scattered, as a `Scattered`, and how far from its centre, in metres. */
+  readonly #scattered = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly #scatterOffsets = new Float64Array(3 * MAX_VOICE_SLOTS);
   /** A bit for each listener that there is. */
   #listenerBits = 1;
   #listenersHaveSpeed = false;
@@ -46,6 +51,10 @@ export class Placements {
   }
 
   reset(pose: number): void {
+    const { next } = this.#followers;
+    while (pose >= FIRST_EMITTER_POSE && next[pose] !== pose) this.#followers.remove(next[pose]);
+    this.#followers.remove(pose);
+    if (pose < MAX_VOICE_SLOTS) this.#scattered[pose] = Scattered.Not;
     this.positional[pose] = 0;
     for (let i = 0; i < 3; i++) this.positions[3 * pose + i] = this.velocities[3 * pose + i] = 0;
     for (let i = 0; i < 9; i++) this.axes[9 * pose + i] = REST_AXES[i];
@@ -56,6 +65,7 @@ export class Placements {
     this.positions[3 * pose + 1] = position.y;
     this.positions[3 * pose + 2] = position.z;
     this.positional[pose] = 1;
+    if (pose < MAX_VOICE_SLOTS && this.#scattered[pose]) this.#addScatter(pose);
     this.#noteMove(pose);
   }
 
@@ -70,6 +80,27 @@ export class Placements {
   setAxes(pose: number, axes: ArrayLike<number>): void {
     this.axes.set(axes, 9 * pose);
     this.#noteMove(pose);
+  }
+
+  /** Makes a voice follow an emitter. */
+  attach(slot: number, emitter: number): void {
+    this.#followers.add(slot, emitter);
+    this.#follow(slot, emitter);
+  }
+
+  /** Puts a voice at an offset from its place, or if it has none from where the first listener is now. */
+  scatter(slot: number, offset: Float64Array): void {
+    const { positions } = this;
+    const offsets = this.#scatterOffsets;
+    const was = this.#scattered[slot];
+    const hasPlace = this.positional[slot] === 1 && was !== Scattered.RoundListener;
+    for (let i = 0, at = 3 * slot; i < 3; i++, at++) {
+      const centre = hasPlace ? positions[at] - (was ? offsets[at] : 0) : positions[3 * FIRST_LISTENER_POSE + i];
+      offsets[at] = offset[i];
+      positions[at] = centre + offset[i];
+    }
+    this.#scattered[slot] = hasPlace ? Scattered.RoundItsPlace : Scattered.RoundListener;
+    this.positional[slot] = this.moved[slot] = 1;
   }
 
   useListener(listener: number, used: boolean): void {
@@ -133,7 +164,25 @@ export class Placements {
 
   #noteMove(pose: number): void {
     this.moved[pose] = 1;
+    if (pose < FIRST_LISTENER_POSE) return;
     this.allMoved ||= isListener(pose);
+    const { next } = this.#followers;
+    for (let slot = next[pose]; slot !== pose; slot = next[slot]) this.#follow(slot, pose);
+  }
+
+  #follow(slot: number, emitter: number): void {
+    const { positions, velocities, axes } = this;
+    for (let i = 0; i < 3; i++) velocities[3 * slot + i] = velocities[3 * emitter + i];
+    for (let i = 0; i < 9; i++) axes[9 * slot + i] = axes[9 * emitter + i];
+    if (!this.positional[emitter]) return;
+    for (let i = 0; i < 3; i++) positions[3 * slot + i] = positions[3 * emitter + i];
+    this.positional[slot] = this.moved[slot] = 1;
+    if (this.#scattered[slot]) this.#addScatter(slot);
+  }
+
+  #addScatter(slot: number): void {
+    for (let at = 3 * slot; at < 3 * slot + 3; at++) this.positions[at] += this.#scatterOffsets[at];
+    this.#scattered[slot] = Scattered.RoundItsPlace;
   }
 
   #measure(slot: number, attenuation: Attenuation, listener: number): void {

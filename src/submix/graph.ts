@@ -8,7 +8,7 @@ import { MASTER, NONE } from "../protocol/commands.ts";
 import { MAX_SUBMIXES } from "../protocol/limits.ts";
 import { defaultsOf, SUBMIX_COLUMNS, SubmixColumn, Table } from "../protocol/params.ts";
 import { OutputLimiter } from "./output-limiter.ts";
-import { processingOrder, Submix } from "./submix.ts";
+import { processingOrder, Submix, type SubmixSend } from "./submix.ts";
 
 /** Whoever routes sound into submixes, and so must hear when one goes. */
 export interface Feeders {
@@ -16,6 +16,17 @@ export interface Feeders {
   submixLeaving(id: number): void;
   /** Whatever still plays into it should play into `parent`, which sounds the same by now. */
   submixGone(id: number, parent: number): void;
+  /** For a submix's own send: the address of this block's ramp, or `NONE` if it is silent. */
+  sendLevel(send: number, isMuted: boolean): number;
+  sendLeaving(send: number): void;
+  sendGone(send: number): void;
+}
+
+/** A new parent, a new send with its target, a send to take out, or with none of these the submix's removal. */
+interface Edit {
+  readonly submix: Submix;
+  readonly to?: Submix | undefined;
+  readonly send?: number;
 }
 
 /** The tree of submixes. It can be rearranged while it plays. */
@@ -34,8 +45,8 @@ export class SubmixGraph {
   /** Children first. */
   order: readonly Submix[] = [];
   #orderIsStale = true;
-  /** Moves, and removals (no parent), in the game's order. Each waits until no crossfade is in its way. */
-  readonly #edits: { submix: Submix; parent: Submix | undefined }[] = [];
+  /** In the game's order. Each waits until no fade is in its way, so that there is never a loop. */
+  readonly #edits: Edit[] = [];
 
   constructor(workspace: Workspace, rack: EffectRack, feeders: Feeders) {
     this.#workspace = workspace;
@@ -58,7 +69,13 @@ export class SubmixGraph {
   /** A `parent` of `NONE` removes the submix. */
   move(id: number, parent: number): void {
     const submix = this.submixes[id];
-    if (submix) this.#edits.push({ submix, parent: parent === NONE ? undefined : this.submixes[parent] });
+    if (submix) this.#edits.push({ submix, to: parent === NONE ? undefined : this.submixes[parent] });
+  }
+
+  /** A `target` of `NONE` removes the send. */
+  send(send: number, id: number, target: number): void {
+    const submix = this.submixes[id];
+    if (submix) this.#edits.push({ submix, send, to: target === NONE ? undefined : this.submixes[target] });
   }
 
   /** Notes that an effect on `chain` listens to the submix `source`. */
@@ -72,7 +89,7 @@ export class SubmixGraph {
     const { values } = this.params;
     for (let above = source < 0 ? undefined : this.submixes[source]; above?.parent; above = above.parent) {
       if (values[above.id * SubmixColumn.Count + SubmixColumn.Unmuted] === 1) continue;
-      if (target < 0 || !this.submixes[target]?.feeds(above)) return true;
+      if (target < 0 || !this.submixes[target]?.isWithin(above)) return true;
     }
     return false;
   }
@@ -91,6 +108,7 @@ export class SubmixGraph {
       const submix = this.#oldestFirst[i];
       if (submix.sounding) this.#workspace.kernels.clear(submix.rows.address, submix.rows.count * ROW);
       submix.fed = false;
+      if (submix.sends.length > 0) this.#dropSends(submix);
       if (submix.dissolveBlocks > 0) submix.dissolveBlocks--;
       else if (submix.dissolveBlocks === 0) this.#takeOut(submix);
     }
@@ -109,6 +127,7 @@ export class SubmixGraph {
         this.#workspace.kernels.copy(submix.rows.address, submix.sidechain.address, submix.sidechain.count * ROW);
       }
       if (submix.parent) this.#passUp(submix, submix.parent);
+      if (submix.sends.length > 0) this.#mixSends(submix);
     }
   }
 
@@ -173,18 +192,41 @@ export class SubmixGraph {
     if (--submix.crossfadeBlocks === 0) submix.oldParent = undefined;
   }
 
+  #mixSends({ id, sends, rows, sounding }: Submix): void {
+    for (let i = 0; i < sends.length; i++) {
+      const { id: send, target } = sends[i];
+      const level = this.#feeders.sendLevel(send, this.mutesSend(id, target.id));
+      if (sounding && level !== NONE)
+        this.#workspace.kernels.accumulate(rows.address, this.feed(target.id), this.channels, level);
+    }
+  }
+
+  /** Takes out the sends that have faded. */
+  #dropSends({ sends }: Submix): void {
+    for (let i = sends.length - 1; i >= 0; i--) {
+      if (sends[i].leaveBlocks < 0 || sends[i].leaveBlocks-- > 0) continue;
+      this.#feeders.sendGone(sends.splice(i, 1)[0].id);
+    }
+  }
+
+  #fadeOut(send: SubmixSend): void {
+    if (send.leaveBlocks >= 0) return;
+    send.leaveBlocks = this.#workspace.rampBlocks;
+    this.#feeders.sendLeaving(send.id);
+  }
+
   #makeEdits(): void {
     for (let edit = this.#edits[0]; edit; this.#edits.shift(), edit = this.#edits[0]) {
-      const { submix, parent } = edit;
-      if (!parent) {
-        this.#dissolve(submix);
-      } else if (submix.oldParent || parent.feeds(submix)) {
-        return;
-      } else if (parent !== submix.parent) {
+      const { submix, to, send } = edit;
+      if (to?.feeds(submix) || (to && send === undefined && submix.oldParent)) return;
+      this.#orderIsStale = true;
+      if (send !== undefined && to) submix.sends.push({ id: send, target: to, leaveBlocks: -1 });
+      else if (send !== undefined) for (const own of submix.sends.filter(({ id }) => id === send)) this.#fadeOut(own);
+      else if (!to) this.#dissolve(submix);
+      else if (to !== submix.parent) {
         submix.oldParent = submix.sounding ? submix.parent : undefined;
         submix.crossfadeBlocks = this.#workspace.rampBlocks;
-        submix.parent = parent;
-        this.#orderIsStale = true;
+        submix.parent = to;
       }
     }
   }
@@ -199,6 +241,9 @@ export class SubmixGraph {
     params.glide(submix.id, SubmixColumn.Unmuted, Curve.Linear);
     this.#rack.removeAll(submix.id);
     this.#feeders.submixLeaving(submix.id);
+    for (const other of this.#oldestFirst) {
+      for (const send of other.sends) if (other === submix || send.target === submix) this.#fadeOut(send);
+    }
     submix.dissolveBlocks = rampBlocks + 1;
   }
 

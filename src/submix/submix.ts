@@ -2,6 +2,13 @@ import { ROW } from "../kernels/layout.ts";
 import { Rows } from "../kernels/rows.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 
+export interface SubmixSend {
+  readonly id: number;
+  readonly target: Submix;
+  /** Blocks until it has faded out and goes, or −1. */
+  leaveBlocks: number;
+}
+
 /** A node of the graph. Every submix has the output's channel count. */
 export class Submix {
   readonly id: number;
@@ -13,6 +20,7 @@ export class Submix {
   /** The parent that it is being crossfaded away from. */
   oldParent: Submix | undefined = undefined;
   crossfadeBlocks = 0;
+  sends: SubmixSend[] = [];
   /** Whether anything has been added to its rows in this block. */
   fed = false;
   /** Whether its rows hold sound. */
@@ -36,9 +44,21 @@ export class Submix {
     this.sidechain ??= this.#silentRows(this.#workspace.config.channels);
   }
 
-  /** Whether its sound reaches `other`, or it is `other`. */
+  /** Whether it is `other`, or lies below it in the tree. */
+  isWithin(other: Submix): boolean {
+    return this === other || this.parent?.isWithin(other) === true || this.oldParent?.isWithin(other) === true;
+  }
+
+  /** Where its sound goes next. */
+  get outputs(): Submix[] {
+    return [this.parent ?? [], this.oldParent ?? [], this.sends.map(({ target }) => target)].flat();
+  }
+
+  /** Whether its sound reaches `other` by any way, or it is `other`. */
   feeds(other: Submix): boolean {
-    return this === other || this.parent?.feeds(other) === true || this.oldParent?.feeds(other) === true;
+    const reached = new Set<Submix>([this]);
+    for (const submix of reached) for (const output of submix.outputs) reached.add(output);
+    return reached.has(other);
   }
 
   dispose(): void {
@@ -55,7 +75,7 @@ export class Submix {
 }
 
 /**
- * The order in which to process submixes: children before their parents, and a sidechain before its listener unless
+ * The order in which to process submixes: each before its parent and the targets of its sends, and a sidechain before its listener unless
  * that closes a loop. Ties keep the order of `submixes`, so that sums are rounded alike on every host.
  */
 export function processingOrder(
@@ -65,10 +85,12 @@ export function processingOrder(
 ): Submix[] {
   const order = new Set<Submix>();
   const path: Submix[] = [];
+  const inputs = new Map(submixes.map((submix) => [submix, [] as Submix[]]));
+  for (const submix of submixes) for (const output of submix.outputs) inputs.get(output)?.push(submix);
   const visit = (submix: Submix): void => {
     if (order.has(submix)) return;
     path.push(submix);
-    for (const child of submixes) if (child.parent === submix || child.oldParent === submix) visit(child);
+    for (const input of inputs.get(submix) ?? []) visit(input);
     for (const source of sidechainsOf(submix)) if (!path.some((waiting) => waiting.feeds(source))) visit(source);
     path.pop();
     order.add(submix);

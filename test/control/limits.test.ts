@@ -76,10 +76,11 @@ describe("handles", () => {
     ["1024 attenuations", 1023, (mixer) => mixer.createAttenuation()],
     ["8 listeners", 7, (mixer) => mixer.createListener()],
     ["64 clocks", 64, (mixer) => mixer.createClock()],
-    ["4096 modulators", 4096, (mixer) => mixer.createLfo()],
-    ["4096 modulators, mixes", 4096, (mixer) => mixer.createMix({})],
-    ["4096 modulators, mixes, zones", 4096, (mixer) => mixer.createZone({ position: point(), radius: 1 })],
-    ["16384 modulated parameters", 16384, (mixer) => mixer.eq.volume.modulate("lfo", { depth: 0 })],
+    ["16384 emitters", 16384, (mixer) => mixer.createEmitter()],
+    ["16384 modulators", 16384, (mixer) => mixer.createLfo()],
+    ["16384 modulators, mixes", 8192, (mixer) => mixer.createMix({})],
+    ["16384 modulators, mixes, zones", 16384, (mixer) => mixer.createZone({ position: point(), radius: 1 })],
+    ["32768 modulated parameters", 32768, (mixer) => mixer.eq.volume.modulate("lfo", { depth: 0 })],
   ])("beyond %s, making one throws and the mixer plays on", async (text, room, make) => {
     const { mixer, play, level } = await steadyMixer();
     if (text.includes("modulated")) mixer.createLfo({ name: "lfo" });

@@ -128,6 +128,43 @@ export function attenuation(d) {
   return { ...(d.chance(0.6) && { curve, maxDistance: d.within(5, 100) }), ...d.some(makers) };
 }
 
+const CHOICES = ["a", "b", "c"];
+
+export const parameter = (d) => ({
+  name: name(d),
+  ...d.pick(
+    { values: CHOICES.slice(d.whole(0, 1)) },
+    d.some({ max: () => d.pick(5, 1e15), glide: () => seconds(d) }, 0.5),
+  ),
+});
+
+export const valueFor = (d, { values } = {}) => (values ? d.pick(...values) : d.within(-1e15, 1e15, d.between(0, 5)));
+
+export function values(d, s) {
+  const parameter = s.any(d, "parameter");
+  return parameter ? { [parameter.name]: valueFor(d, parameter) } : {};
+}
+
+const TARGETS = {
+  volume,
+  pitch,
+  lowpass: hertz,
+  highpass: hertz,
+  pan: (d) => d.within(-1, 1),
+  weight: (d) => d.within(0, 1),
+};
+
+export function curves(d, s, ...targets) {
+  return d.list(1, 2, () => {
+    const by = (d.chance(0.8) && s.any(d, "parameter")) || d.pick("age", "distance", "speed");
+    const target = d.pick(...targets);
+    const inputs = by.values ?? d.list(1, 3, (i) => i * d.pick(1, 1, 1, 0));
+    return { by, target, points: inputs.map((x) => [x, TARGETS[target](d)]) };
+  });
+}
+
+const voiceCurves = (d, s) => curves(d, s, "volume", "pitch", "lowpass", "highpass", "pan");
+
 export function playOptions(d, s, source = undefined) {
   const usual = {
     volume: () => volume(d),
@@ -152,6 +189,8 @@ export function playOptions(d, s, source = undefined) {
     resampler: () => d.pick("linear", "cubic", "sinc"),
     priority: () => d.pick(-1000, 1, 1000),
     parameter: () => d.between(0, 5),
+    parameters: () => values(d, s),
+    curves: () => voiceCurves(d, s),
   };
   const spans = { loop: () => span(d), region: () => span(d), offset: () => seconds(d) };
   return {
@@ -174,16 +213,40 @@ export function cue(d, s) {
       [make(d), make(d)].sort((a, b) => a - b),
     );
   const factors = () => d.some({ volume: () => range(volume), pitch: () => range(pitch) });
-  const mode = d.pick("random", "weighted", "sequence", "layers", "blend");
-  const ofMode = (i) => ({ blend: { value: i + 1 }, weighted: { weight: d.between(0.1, 2) } })[mode];
-  const item = (i) => ({ sound: playable(d, s), ...ofMode(i), ...factors() });
+  const mode = d.pick("random", "weighted", "sequence", "layers", "blend", "switch", "scatter");
+  const by = s.any(d, "parameter") ?? "distance";
+  const ofMode = (i) =>
+    ({
+      blend: { value: i + 1 },
+      switch: { value: by.values ? by.values[i] : i },
+      weighted: { weight: d.between(0.1, 2) },
+    })[mode];
+  const own = {
+    delay: () => range(seconds),
+    chance: () => 0.5,
+    lowpass: () => hertz(d),
+    effects: () => [effect(d, s)],
+    curves: () => voiceCurves(d, s),
+  };
+  const sound = () => s.any(d, "sound") ?? playable(d, s);
+  const item = (i) => ({
+    sound: mode === "scatter" ? sound() : playable(d, s),
+    ...ofMode(i),
+    ...factors(),
+    ...d.some(own, 0.15),
+  });
+  const scatter = { interval: d.pick(0.005, [0.01, 0.1]), distance: range((d) => d.within(0, 50)) };
+  const forMode = { switch: { by, fade: seconds(d) }, scatter }[mode];
   const extras = {
     name: () => name(d),
     cooldown: () => seconds(d),
     pitchFollows: () => mode === "blend",
     defaults: () => playOptions(d, s),
+    start: sound,
+    end: sound,
+    curves: () => voiceCurves(d, s),
   };
-  return { sounds: d.list(1, 3, item), mode, ...factors(), ...d.some(extras, 0.2) };
+  return { sounds: d.list(1, 3, item), mode, ...forMode, ...factors(), ...d.some(extras, 0.2) };
 }
 
 /** Mostly well behaved, but it may throw, reject, or use the mixer in the middle of a report. */

@@ -84,6 +84,14 @@ function zone(d) {
   return { position: a.vector(d), ...d.pick({ radius: d.within(0, 9) }, { size: a.size(d) }), ...d.some(makers, 0.5) };
 }
 
+const VALUED = {
+  set: {
+    weight: 4,
+    args: (d, s, { value }) => [typeof value === "string" ? d.pick("b", "c") : a.valueFor(d), a.timed(d, s)],
+  },
+  to: { weight: 2, args: (d) => [a.valueFor(d), { seconds: a.seconds(d) }] },
+};
+
 /** By kind of handle, all that can be called or set on one. */
 export const CALLS: Record<string, Record<string, Call>> = {
   mixer: {
@@ -103,6 +111,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
           volume: () => a.volume(d),
           muted: () => d.chance(0.3),
           effects: () => d.list(1, 2, () => a.effect(d, s)),
+          sends: () => d.list(0, 2, () => ({ to: s.named(d, "submix"), volume: a.volume(d) })),
+          ...(s.any(d, "parameter") && { curves: () => a.curves(d, s, "volume") }),
         }),
       5,
     ),
@@ -124,7 +134,11 @@ export const CALLS: Record<string, Record<string, Call>> = {
         d.some({ sampleRate: () => rate(d), maxSeconds: () => 0.05, monitor: () => s.named(d, "submix") }),
       ),
     },
-    createCue: creates("cue", a.cue, 3),
+    createCue: creates("cue", a.cue, 5),
+    createParameter: creates("parameter", a.parameter, 3),
+    createEmitter: creates("emitter", (d, s) =>
+      d.some({ position: () => a.vector(d), parameters: () => a.values(d, s) }, 0.5),
+    ),
     createGroup: creates("group", (d) => ({
       limit: d.whole(1, 3),
       ...named(
@@ -140,9 +154,25 @@ export const CALLS: Record<string, Record<string, Call>> = {
         submix: () => s.named(d, "submix"),
         eq: () => d.chance(0.5),
         reverb: () => a.volume(d),
+        ...(s.any(d, "parameter") && { curves: () => a.curves(d, s, "volume", "pitch", "lowpass") }),
       }),
     })),
-    createMix: creates("mix", mix),
+    createMix: creates("mix", (d, s) => ({
+      ...mix(d, s),
+      ...d.some(
+        {
+          weight: () => d.within(0, 1),
+          curves: () => a.curves(d, s, "weight"),
+          submixes: () => ({
+            [s.any(d, "submix").name]: d.some(
+              { volume: () => a.volume(d), sends: () => ({ [s.any(d, "submix").name]: a.volume(d) }) },
+              0.5,
+            ),
+          }),
+        },
+        0.2,
+      ),
+    })),
     createClock: creates("clock", (d, s) =>
       named(
         d,
@@ -227,6 +257,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
   },
   effect: { bypassed: { ...SWITCH, weight: 2 }, remove: { weight: 2 } },
   submix: {
+    send: { weight: 2, gives: "send", args: (d, s) => [s.named(d, "submix")] },
     setParent: { weight: 5, args: (d, s) => [s.named(d, "submix")] },
     remove: { weight: 4 },
     muted: SWITCH,
@@ -285,7 +316,25 @@ export const CALLS: Record<string, Record<string, Call>> = {
     flush: { exact: true, weight: 3 },
   },
   soundClass: { remove: {}, pause: { ...TIMED, weight: 1 }, resume: TIMED, stop: { ...FADED, weight: 1 } },
-  cue: { remove: {} },
+  cue: { remove: {}, stop: { ...FADED, weight: 1 } },
+  emitter: {
+    ...POSED,
+    play: {
+      weight: 10,
+      gives: "voice",
+      args: (d, s) => [a.playable(d, s), d.some({ loop: () => true, parameters: () => a.values(d, s) })],
+    },
+    stop: { ...FADED, weight: 1 },
+    remove: {},
+  },
+  parameter: {
+    ...VALUED,
+    modulate: { gives: "modulation", args: (d, s) => [s.named(d, "modulator"), { depth: 1 }] },
+    remove: {},
+  },
+  mixerParameters: { get: { args: (d, s) => [s.any(d, "parameter")?.name] } },
+  parameterOverrides: { get: { weight: 5, gives: "parameterOverride", args: (d, s) => [s.named(d, "parameter")] } },
+  parameterOverride: { ...VALUED, reset: { weight: 2 } },
   group: { remove: {} },
   mix: { push: FADED, pop: FADED, remove: {} },
   clock: {
@@ -306,10 +355,22 @@ export const CALLS: Record<string, Record<string, Call>> = {
 };
 
 // Each named thing is found by its name, and configured with some of the options that make one.
-for (const maker of ["Attenuation", "Bus", "Clock", "Cue", "Group", "Lfo", "Mix", "SoundClass", "Submix", "Zone"]) {
+for (const maker of [
+  "Attenuation",
+  "Bus",
+  "Clock",
+  "Cue",
+  "Group",
+  "Lfo",
+  "Mix",
+  "Parameter",
+  "SoundClass",
+  "Submix",
+  "Zone",
+]) {
   const { gives: kind, args } = CALLS.mixer[`create${maker}`];
   const changes = (d, s) => Object.fromEntries(Object.entries(args(d, s, undefined)[0]).filter(() => d.chance(0.6)));
-  CALLS.mixer[kind] = { args: (d, s) => [s.any(d, kind)?.name] };
+  if (kind !== "parameter") CALLS.mixer[kind] = { args: (d, s) => [s.any(d, kind)?.name] };
   const isFollower = (target) => kind === "modulator" && !target.frequency;
   CALLS[kind].configure = { args: (d, s, target) => [isFollower(target) ? follows(d) : changes(d, s)] };
 }
@@ -327,13 +388,17 @@ export const PARTS = {
   mixer: (mixer) => [
     ...["master", "reverb", "eq"].map((key) => ["submix", mixer[key], key]),
     ["listener", mixer.listener, "listener"],
+    ["mixerParameters", mixer.parameters, "parameters"],
     ["soundClass", mixer.masterClass, "masterClass"],
   ],
   voice: (voice) => [
     ...paramsOf(voice, ["volume", "pitch", "pan", "lowpass", "highpass", "occlusion", "parameter"]),
     ...definedParams(voice.source, "source."),
     ...chainOf(voice),
+    ["parameterOverrides", voice.parameters, "parameters"],
   ],
+  emitter: (emitter) => [["parameterOverrides", emitter.parameters, "parameters"]],
+  mix: (mix) => paramsOf(mix, ["weight"]),
   submix: (submix) => [...paramsOf(submix, ["volume"]), ...chainOf(submix)],
   effect: (effect) => definedParams(effect),
   send: (send) => paramsOf(send, ["volume"]),

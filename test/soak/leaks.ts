@@ -10,24 +10,35 @@ export function rowsOf({ core }) {
   return Object.fromEntries(Object.entries(Table).map(([name, table]) => [name, core.link.rowsTaken(table)]));
 }
 
-/** Ends all that a scene has made, as a game would between levels, and puts the mixer's own parts back as they were. */
+/** Ends all that a scene has made, as a game would between levels, and empties the mixer's own parts. */
 function clear(scene: Scene) {
   const { mixer, all } = scene;
   const own = [mixer.master, mixer.reverb, mixer.eq];
-  for (const kind of ["clock", "modulation", "modulator", "mix", "zone", "group", "attenuation", "cue"])
+  for (const kind of [
+    "clock",
+    "modulation",
+    "modulator",
+    "mix",
+    "zone",
+    "group",
+    "attenuation",
+    "cue",
+    "emitter",
+    "parameter",
+  ])
     for (const each of all(kind)) each.remove();
-  for (const voice of all("voice")) voice.stop();
+  // The second stop cuts a cue's end.
+  for (const voice of [...all("voice"), ...all("voice")]) voice.stop();
   for (const kind of ["sound", "bus", "queue", "queueGroup"]) for (const each of all(kind)) each.unload();
   for (const listener of all("listener")) if (listener !== mixer.listener) listener.remove();
   for (const submix of all("submix")) if (!own.includes(submix)) submix.remove();
   for (const soundClass of all("soundClass")) if (soundClass !== mixer.masterClass) soundClass.remove();
-  for (const submix of own) for (const effect of submix.effects) effect.remove();
+  for (const submix of own) submix.configure({ effects: [], sends: [], curves: [] });
+  mixer.masterClass.configure({ curves: [] });
   for (const remove of all("remover")) remove();
   for (const take of [...all("recording"), ...all("fileRecording")])
     scene.watch.promise("A recording's stop", take.stop());
   for (const reader of all("pcmStream")) scene.watch.promise("A stream's cancel", reader.cancel());
-  mixer.reverb.effects.add({ type: "reverb" });
-  mixer.eq.effects.add({ type: "eq" });
 }
 
 /** A plain sound must come out as on a new mixer, whatever was in its slots before. */
@@ -39,7 +50,7 @@ async function expectCleanSound({ mixer }: Scene) {
   for (const param of [master.volume, masterClass.volume, masterClass.pitch]) param.set(1);
   masterClass.lowpass.set(mixer.sampleRate);
   const planes = Array.from({ length: mixer.channels }, () => new Float32Array(100).fill(0.25));
-  mixer.play(await mixer.load(audioOf(planes, mixer.sampleRate)), { loop: true });
+  mixer.play(await mixer.load(audioOf(planes, mixer.sampleRate)), { loop: true, submix: master });
   // Long enough for the limiter to let go.
   const heard = channelsOf(await mixer.render(3));
   for (const samples of heard)
@@ -64,6 +75,9 @@ export async function expectNoLeaks(scene: Scene, roomAtFirst) {
   await scene.pass(0.6);
   for (let waited = 0; mixer.stats.ringingVoices > 0 && waited <= MAX_RING_SECONDS; waited += 0.5)
     await scene.pass(0.5);
+  // Not sooner, since a voice that is far too loud would make them fail as it fades.
+  mixer.reverb.effects.add({ type: "reverb" });
+  mixer.eq.effects.add({ type: "eq" });
   await scene.pass(0.1);
   const { stats } = mixer;
   for (const key of ["voices", "virtualVoices", "ringingVoices"])

@@ -67,6 +67,7 @@ test("every method of a handle in the reference is among the calls", () => {
     Lfo: "modulator",
     Follower: "modulator",
     EffectControls: "effect",
+    ParameterValue: "parameter",
   });
   const left = methods.filter(
     ([kind, method]) => !/^(audioBuffer|definition|tuttiError)/.test(kind) && !CALLS[kind]?.[method],

@@ -34,7 +34,7 @@ export const effectDescription: Schema<EffectDescription> = custom(
   (value) => typeof value === "object" && typeof (value as EffectDescription | null)?.type === "string",
 );
 
-const MIX: ParamRange = { default: 1, min: 0, max: 1 };
+export const MIX: ParamRange = { default: 1, min: 0, max: 1 };
 /** The built-in effects that use a sidechain. */
 const LISTENING = ["compressor", "gate"];
 
@@ -74,8 +74,9 @@ function planEffect({ catalogue, registry }: Core, where: string, description: E
   return { ...recipe, ...common, sidechain: listensTo ? listensTo.row : undefined };
 }
 
-export function planEffects(core: Core, descriptions: readonly EffectDescription[] = []): EffectPlan[] {
-  return descriptions.map((description, i) => planEffect(core, `effects[${i}]`, description));
+/** `prefix` goes before `effects` in errors. */
+export function planEffects(core: Core, descriptions: readonly EffectDescription[] = [], prefix = ""): EffectPlan[] {
+  return descriptions.map((description, i) => planEffect(core, `${prefix}effects[${i}]`, description));
 }
 
 /** Sends a recipe's starting values. */
@@ -102,7 +103,7 @@ export function paramsOf(core: Core, running: readonly { row: Row; recipe: Recip
 
 /** An effect in a chain, with a row for each of the chain's owners. Its handle is made when it is first asked for. */
 interface Insert {
-  readonly plan: EffectPlan;
+  plan: EffectPlan;
   readonly rows: readonly Row[];
   handle?: Effect;
 }
@@ -170,6 +171,16 @@ export class Effects implements Iterable<Effect> {
     this.#inserts = this.#inserts.toSpliced(index, 0, insert);
   }
 
+  /** @internal */
+  get plans(): EffectPlan[] {
+    return this.#inserts.map(({ plan }) => plan);
+  }
+
+  /** @internal The row that one of its owners has for the effect that was made from a plan. */
+  rowOf(plan: EffectPlan, owner = 0): Row | undefined {
+    return this.#inserts.find((insert) => insert.plan === plan)?.rows[owner];
+  }
+
   /** @internal Makes it a new chain. An effect that differs only in its parameters stays, and keeps its tail. */
   replace(plans: readonly EffectPlan[]): void {
     const { catalogue } = this.#core;
@@ -186,6 +197,7 @@ export class Effects implements Iterable<Effect> {
       const effect = this.#handleOf(kept) as Effect & Record<string, Param>;
       for (const [name, value] of Object.entries({ mix: plan.mix, ...plan.values })) effect[name].set(value);
       effect.bypassed = plan.bypassed;
+      kept.plan = plan;
     }
     while (this.length > plans.length) this.remove(plans.length);
   }

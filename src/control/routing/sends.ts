@@ -1,14 +1,15 @@
 // Buses, and the sends that lead to them and to submixes.
+
 import { Command, NONE } from "../../protocol/commands.ts";
 import { MAX_CHANNELS } from "../../protocol/limits.ts";
 import { Table, VOLUME } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import { Row } from "../link.ts";
-import { beginValue, cellsOf, guardParams, type Param, RowParam } from "../param.ts";
+import { beginValue, cellsOf, guardParams, RowParam } from "../param.ts";
 import { handleOrName, nameOption, Part } from "../registry.ts";
 import { boolean, type Input, integer, number, optional, options, type Parsed, parse } from "../schema.ts";
 import { SourceEntry } from "../sounds/source.ts";
-import { Submix } from "./submix.ts";
+import { type Send, Submix } from "./submix.ts";
 
 const busOptions = options({
   /** Unique among the mixer's buses and submixes. Sends and `play` take it in place of the bus. */
@@ -80,12 +81,6 @@ export interface SendOptions extends Input<typeof sendOptions> {}
 
 const findOptions = options({ pre: optional(boolean) });
 
-/** A copy of a voice that goes to a submix or a bus. */
-export interface Send {
-  /** Linear. */
-  readonly volume: Param;
-}
-
 export interface SendPlan {
   readonly to: Submix | Bus;
   readonly volume: number;
@@ -133,6 +128,11 @@ export class Sends {
     const isChosen = ({ to, setBy, volume }: (typeof all)[number]): boolean =>
       !to.removed && (!setBy || (setBy === "class" && volume !== this.#classReverb));
     return all.filter(isChosen).map(({ to, pre, volume }) => ({ to, pre, volume }));
+  }
+
+  /** The row that one of the layers has for a send that the voice was played with. */
+  rowTo(target: object, layer: number): Row {
+    return (this.#made.find(({ to }) => to === target) as MadeSend).rows[layer];
   }
 
   /** Without `pre`, a send of either kind is found. */

@@ -2,7 +2,8 @@ import { Command, NONE } from "../../protocol/commands.ts";
 import { CLASS_COLUMNS, CLASS_PARAMS, Table, VOLUME } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { beginParams, configureParams, type Param, paramOptions, type RowParam } from "../param.ts";
+import { Adjustments, beginParams, configureParams, type Param, paramOptions, type RowParam } from "../param.ts";
+import { adjustmentsFor, type CurvePlan, curveList, planCurves } from "../parameters/curves.ts";
 import { handleOrName, nameOption, Part } from "../registry.ts";
 import { boolean, check, type Input, number, optional, options, type Parsed, wrong } from "../schema.ts";
 import type { Playing } from "../sounds/source.ts";
@@ -25,6 +26,8 @@ const classOptions = options({
   ...paramOptions(CLASS_PARAMS),
   /** Default false. */
   muted: optional(boolean, false),
+  /** From game parameters to its `volume`, `pitch` and `lowpass`. Default: none. */
+  curves: curveList,
 });
 
 /** For `mixer.createSoundClass`. */
@@ -51,6 +54,7 @@ export class SoundClass extends Part<typeof classOptions> {
   readonly #core: Core;
   readonly #params: Record<keyof typeof CLASS_COLUMNS, RowParam>;
   readonly #pauses: Timeline<boolean>;
+  readonly #curves: Adjustments;
   #parent: SoundClass | undefined;
   #submix: Submix | undefined;
   #reverb: number | undefined;
@@ -66,12 +70,17 @@ export class SoundClass extends Part<typeof classOptions> {
     this.#submix = this.#submixIn(settings);
     this.#reverb = settings.reverb;
     this.#pauses = new Timeline(core.calls, false);
+    const curves = this.#planCurves(settings);
     this.row = link.takeRow(Table.Class);
     if (this.#parent) link.send(Command.CreateClass, { soundClass: this.row.id, parent: this.#parent.row.id });
     this.#params = beginParams(core, "soundClass", this.row, CLASS_COLUMNS, {
       ...settings,
       unmuted: Number(!settings.muted),
     });
+    this.#curves = new Adjustments(
+      core,
+      adjustmentsFor(curves, () => this.row),
+    );
   }
 
   /** `undefined` for the master class. */
@@ -140,11 +149,13 @@ export class SoundClass extends Part<typeof classOptions> {
     const { link, registry } = this.#core;
     const parent = "parent" in changes ? registry.find("parent", settings.parent ?? "master", "class") : undefined;
     if (isWithin(parent, this)) throw wrong("parent", "a class outside this one", parent?.name, RangeError);
+    const curves = "curves" in changes ? this.#planCurves(settings) : undefined;
     if ("submix" in changes || "eq" in changes) this.#submix = this.#submixIn(changes);
     this.#reverb = settings.reverb;
     this.#parent = parent ?? this.#parent;
     if (parent) link.send(Command.MoveClass, { soundClass: this.row.id, parent: parent.row.id });
     configureParams(this.#params, changes);
+    if (curves) this.#curves.replace(adjustmentsFor(curves, () => this.row));
     for (const voice of this.#voicesWithin()) voice.reroute();
   }
 
@@ -156,6 +167,11 @@ export class SoundClass extends Part<typeof classOptions> {
     for (const voice of this.voices) heir.voices.add(voice);
     this.voices.clear();
     for (const voice of heir.#voicesWithin()) voice.reroute();
+  }
+
+  #planCurves({ curves }: Settings): CurvePlan[] {
+    Adjustments.checkRoom(this.#core, curves);
+    return planCurves(this.#core, "", curves, { params: CLASS_PARAMS });
   }
 
   #submixIn({ submix, eq }: Partial<Settings>): Submix | undefined {

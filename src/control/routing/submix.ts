@@ -1,10 +1,31 @@
 import { Command, NONE } from "../../protocol/commands.ts";
-import { SUBMIX_COLUMNS, SUBMIX_PARAMS, Table } from "../../protocol/params.ts";
+import { SUBMIX_COLUMNS, SUBMIX_PARAMS, Table, VOLUME } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { beginParams, configureParams, type Param, paramOptions, type RowParam } from "../param.ts";
+import {
+  Adjustments,
+  beginParams,
+  cellsOf,
+  configureParams,
+  guardParams,
+  type Param,
+  paramOptions,
+  RowParam,
+} from "../param.ts";
+import { adjustmentsFor, type CurvePlan, curveList, planCurves, type Target } from "../parameters/curves.ts";
 import { handleOrName, nameOption, Part } from "../registry.ts";
-import { boolean, check, type Input, list, optional, options, type Parsed, wrong } from "../schema.ts";
+import {
+  boolean,
+  check,
+  type Input,
+  list,
+  number,
+  type OptionsSchema,
+  optional,
+  options,
+  type Parsed,
+  wrong,
+} from "../schema.ts";
 import type { AudioBuffer } from "../sounds/audio-buffer.ts";
 import {
   type EnvelopeOptions,
@@ -24,7 +45,20 @@ import {
   Recording,
   type RecordOptions,
 } from "../taps/recording.ts";
-import { Effects, effectDescription, planEffects } from "./effects.ts";
+import { type EffectPlan, Effects, effectDescription, planEffects } from "./effects.ts";
+
+/** A copy of a voice or a submix that goes elsewhere too. */
+export interface Send {
+  /** Linear. */
+  readonly volume: Param;
+}
+
+const submixSend = options({
+  /** Another submix, or its name. */
+  to: handleOrName<Submix>("submix"),
+  /** Linear. Default 1. */
+  volume: optional(number(VOLUME.min, VOLUME.max), VOLUME.default),
+});
 
 const submixOptions = options({
   /** Unique among the mixer's submixes and buses. Options that take a submix take its name too. */
@@ -36,6 +70,10 @@ const submixOptions = options({
   muted: optional(boolean, false),
   /** Its chain, in the order that sound passes it. Default: none. */
   effects: optional(list(effectDescription)),
+  /** Copies of its sound, after its effects and volume, for other submixes. Default: none. */
+  sends: optional(list(submixSend)),
+  /** From game parameters to its `volume`, its sends and its effects. Default: none. */
+  curves: curveList,
 });
 
 /** For `mixer.createSubmix`. */
@@ -52,6 +90,8 @@ export class Submix extends Part<typeof submixOptions> {
   readonly #core: Core;
   readonly #params: Record<keyof typeof SUBMIX_COLUMNS, RowParam>;
   readonly #effects: Effects;
+  readonly #sends = new Map<Submix, { readonly volume: RowParam }>();
+  readonly #curves: Adjustments;
   #parent: Submix | undefined;
 
   /** @internal The first submix of a mixer is its master. */
@@ -63,6 +103,8 @@ export class Submix extends Part<typeof submixOptions> {
     const isMaster = link.rowsTaken(Table.Submix) === 0;
     this.#core = core;
     this.#parent = isMaster ? undefined : registry.find("parent", settings.parent ?? "master", "submix");
+    const sends = this.#planSends(settings);
+    const curves = this.#planCurves(settings, plans, sends);
     link.checkRoom(Table.Effect, plans.length);
     this.row = link.takeRow(Table.Submix);
     if (this.#parent) link.send(Command.CreateSubmix, { submix: this.row.id, parent: this.#parent.row.id });
@@ -71,6 +113,8 @@ export class Submix extends Part<typeof submixOptions> {
       unmuted: Number(!settings.muted),
     });
     this.#effects = new Effects(core, [this.row], plans);
+    this.#replaceSends(sends);
+    this.#curves = new Adjustments(core, adjustmentsFor(curves, this.rowOf));
   }
 
   /** One is made up for a submix that was given none. */
@@ -106,6 +150,12 @@ export class Submix extends Part<typeof submixOptions> {
   /** Crossfades it to another parent. */
   setParent(parent: Submix | string): void {
     this.configure({ parent: check("parent", handleOrName<Submix>("submix"), parent) });
+  }
+
+  /** Its send to another submix. One that it does not have yet is made, at volume 0. */
+  send(to: Submix | string): Send {
+    const known = this.#sends.get(to as Submix);
+    return known ?? this.#sendTo(this.#findTarget("to", to), 0);
   }
 
   /** Follows each channel's amplitude, after the volume, with its `mixer.time`. Returns a function that removes the delegate. */
@@ -144,15 +194,25 @@ export class Submix extends Part<typeof submixOptions> {
   }
 
   /** @internal */
+  readonly rowOf = ({ effect, send }: Target): Row =>
+    (effect ? this.#effects.rowOf(effect) : send ? this.#sends.get(send as Submix)?.volume.cell.row : this.row) as Row;
+
+  /** @internal */
   protected apply(settings: Settings, changes: Partial<Settings>): void {
     const { link, registry } = this.#core;
     const plans = "effects" in changes ? planEffects(this.#core, settings.effects) : undefined;
     const parent = "parent" in changes ? registry.find("parent", settings.parent ?? "master", "submix") : undefined;
-    for (let above = parent; above; above = above.parent) {
-      if (above === this) throw wrong("parent", `a submix outside "${this.name}"`, parent?.name, RangeError);
-    }
+    if (parent && parent.#feeds(this))
+      throw wrong("parent", `a submix outside "${this.name}", which does not send to it`, parent.name, RangeError);
+    const sends = "sends" in changes ? this.#planSends(settings) : undefined;
+    const reaches = plans || sends || "curves" in changes;
+    const curves = reaches && this.#planCurves(settings, plans ?? this.#effects.plans, sends ?? this.#sends);
     link.checkRoom(Table.Effect, plans?.length ?? 0);
     if (plans) this.#effects.replace(plans);
+    if (sends) this.#replaceSends(sends);
+    if (curves) this.#curves.replace(adjustmentsFor(curves, this.rowOf));
+    if (plans || sends)
+      for (const mix of registry.all<Part<OptionsSchema> & SubmixWatcher>("mix")) mix.submixChanged(this);
     configureParams(this.#params, changes);
     if (!parent) return;
     this.#parent = parent;
@@ -161,7 +221,67 @@ export class Submix extends Part<typeof submixOptions> {
 
   /** @internal */
   protected free(): void {
+    this.#replaceSends(new Map());
     this.row.disown();
     this.#core.link.send(Command.MoveSubmix, { submix: this.row.id, parent: NONE });
   }
+
+  /** Whether its sound reaches `other` by any way, or it is `other`. */
+  #feeds(other: Submix): boolean {
+    const reached = new Set<Submix>([this]);
+    for (const submix of reached) {
+      for (const next of [submix.parent, ...submix.#sends.keys()]) if (next?.removed === false) reached.add(next);
+    }
+    return reached.has(other);
+  }
+
+  #findTarget(where: string, given: Submix | string): Submix {
+    const target = this.#core.registry.find(where, given, "submix");
+    if (target.#feeds(this))
+      throw wrong(where, `a submix whose sound does not come back to "${this.name}"`, target.name, RangeError);
+    return target;
+  }
+
+  /** Their volumes, by target. */
+  #planSends({ sends = [] }: Settings): Map<Submix, number> {
+    const planned = new Map(sends.map(({ to, volume }, i) => [this.#findTarget(`sends[${i}].to`, to), volume]));
+    if (planned.size < sends.length) throw new RangeError("sends has two to the same submix");
+    this.#core.link.checkRoom(Table.Send, planned.size);
+    return planned;
+  }
+
+  #planCurves({ curves }: Settings, effects: readonly EffectPlan[], sends: ReadonlyMap<Submix, unknown>): CurvePlan[] {
+    Adjustments.checkRoom(this.#core, curves);
+    return planCurves(this.#core, "", curves, { params: SUBMIX_PARAMS, effects, sends: [...sends.keys()] });
+  }
+
+  #replaceSends(volumes: ReadonlyMap<Submix, number>): void {
+    for (const [target, { volume }] of this.#sends) {
+      const { row } = volume.cell;
+      if (volumes.has(target)) continue;
+      if (row.owned) this.#core.link.send(Command.SubmixSend, { send: row.id, submix: this.row.id, target: NONE });
+      row.disown();
+      this.#sends.delete(target);
+    }
+    for (const [target, volume] of volumes) this.#sendTo(target, volume).volume.set(volume);
+  }
+
+  #sendTo(target: Submix, first: number): Send {
+    const known = this.#sends.get(target);
+    if (known) return known;
+    const { link } = this.#core;
+    const row = link.takeRow(Table.Send, this.row, target.row);
+    if (row.owned) link.send(Command.SubmixSend, { send: row.id, submix: this.row.id, target: target.row.id });
+    const send = guardParams({
+      volume: new RowParam(this.#core, "send.volume", cellsOf([row], 0, VOLUME), first).begin(),
+    });
+    this.#sends.set(target, send);
+    return send;
+  }
+}
+
+/** A mix, which this file comes before. */
+interface SubmixWatcher {
+  /** It has new effects or sends. */
+  submixChanged(submix: Submix): void;
 }

@@ -1,9 +1,9 @@
 import { Command } from "../../protocol/commands.ts";
-import { FIRST_LISTENER_POSE, type Vector } from "../../protocol/space.ts";
+import { FIRST_EMITTER_POSE, FIRST_LISTENER_POSE, POSES, SPARE_POSE, type Vector } from "../../protocol/space.ts";
 import { type Attenuation, EARSHOT, Spatial } from "../../spatial/attenuation.ts";
-import { Placements, SPARE_POSE } from "../../spatial/placements.ts";
+import { Placements } from "../../spatial/placements.ts";
 import type { Link } from "../link.ts";
-import { isVector } from "../schema.ts";
+import { isVector, wrong } from "../schema.ts";
 
 export const UP: Vector = { x: 0, y: 1, z: 0 };
 
@@ -27,7 +27,14 @@ export function axesAlong(forward: Vector, up: Vector = UP): number[] | undefine
   return axesOf(forward, up) ?? axesOf(forward, { x: 0, y: 0, z: 1 }) ?? axesOf(forward, UP);
 }
 
-/** Where a voice is. */
+/** Checks the options that say where something is. */
+export function placeFrom({ position, velocity, orientation }: Place & { orientation?: Vector | undefined }): Place {
+  const axes = orientation && axesAlong(orientation);
+  if (orientation && !axes) throw wrong("orientation", "a direction", orientation, RangeError);
+  return { position, velocity, axes };
+}
+
+/** Where a voice or an emitter is. */
 export interface Place {
   readonly position?: Vector | undefined;
   readonly velocity?: Vector | undefined;
@@ -47,25 +54,37 @@ const vectorAt = (table: Float64Array, pose: number): Vector => ({
   z: table[3 * pose + 2],
 });
 
-const ownerOf = (pose: number): string => (pose < FIRST_LISTENER_POSE ? "voice" : "listener");
+const ownerOf = (pose: number): string =>
+  pose < FIRST_LISTENER_POSE ? "voice" : pose < FIRST_EMITTER_POSE ? "listener" : "emitter";
 
 /** Sends where the voices and listeners are, and keeps a copy, so that the game's side can tell what is within earshot. */
 export class Poses {
   readonly #link: Link;
   readonly #copy = new Placements();
   /** By pose: the batch that holds its last position, and where. In one array, so that moving a crowd stays in the cache. */
-  readonly #pending = new Int32Array(2 * SPARE_POSE);
+  readonly #pending = new Int32Array(2 * POSES);
 
   constructor(link: Link) {
     this.#link = link;
   }
 
-  beginVoice(slot: number, { position, velocity, axes }: Place): void {
+  /** For a new voice or emitter. */
+  begin(slot: number, { position, velocity, axes }: Place): void {
     this.#pending[2 * slot] = -1;
     this.#copy.reset(slot);
     if (position) this.setPosition(slot, position);
     if (velocity) this.setVelocity(slot, velocity);
     if (axes) this.#setAxes(slot, axes);
+  }
+
+  attach(slot: number, pose: number): void {
+    this.#copy.attach(slot, pose);
+    this.#link.send(Command.Attach, { slot, pose });
+  }
+
+  removeEmitter(pose: number): void {
+    this.#copy.reset(pose);
+    this.#link.send(Command.RemoveEmitter, { pose });
   }
 
   useListener(listener: number, used: boolean): void {
@@ -114,7 +133,7 @@ export class Poses {
       this.#link.ignoreBadValue(name);
       return;
     }
-    const axes = (pose < FIRST_LISTENER_POSE ? axesAlong : axesOf)(forward, up);
+    const axes = (ownerOf(pose) === "listener" ? axesOf : axesAlong)(forward, up);
     if (axes) this.#setAxes(pose, axes);
     else
       this.#link.warnOnce(

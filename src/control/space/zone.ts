@@ -77,7 +77,7 @@ function planReverb({ registry, catalogue }: Core, { reverb, priority: rank }: S
     ...definedOnly(settings),
   };
   const toward = (param: unknown, value: number): Adjustment => [
-    param as RowParam,
+    (param as RowParam).cell,
     { law: Law.Toward, rank, numbers: [value] },
   ];
   const names = Object.keys(values).filter((name) => given[name] !== undefined);
@@ -102,7 +102,7 @@ export class Zone extends Part<typeof zoneOptions> {
     this.#core = core;
     this.#signal = new Signal(core, message);
     beginValue(core, this.#signal.row, 0, this.settings.fade);
-    this.#onReverb = new Adjustments(this.#signal, onReverb);
+    this.#onReverb = new Adjustments(core, onReverb, this.#signal);
   }
 
   /** @internal */

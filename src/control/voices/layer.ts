@@ -1,4 +1,4 @@
-import { Command, NONE, RESAMPLERS } from "../../protocol/commands.ts";
+import { Command, NONE, RESAMPLERS, type Variation } from "../../protocol/commands.ts";
 import { RAMP_SECONDS } from "../../protocol/limits.ts";
 import { Table } from "../../protocol/params.ts";
 import type { EndReason } from "../../protocol/reports.ts";
@@ -7,7 +7,7 @@ import { Row } from "../link.ts";
 import { beginRecipe } from "../routing/effects.ts";
 import type { Playing, Stop } from "../sounds/source.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
-import type { LayerPlan, VoicePlan } from "./plan.ts";
+import type { LayerPlan, ScatterChoice, VoicePlan } from "./plan.ts";
 
 /** A `"fading"` stop is long enough for a pause to hold it. */
 type Ending = "none" | "quick" | "fading";
@@ -16,6 +16,7 @@ type Ending = "none" | "quick" | "fading";
 export interface LayerOwner {
   readonly start: Call;
   readonly isPaused: boolean;
+  readonly isEndless: boolean;
   layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void;
 }
 
@@ -41,11 +42,16 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
   }
 
   /** `family` is a number above 0 for one of several layers. */
-  create({ settings, place, soundClass, group, attenuation }: VoicePlan, submix: number, family: number): void {
+  create(
+    { settings, place, soundClass, group, attenuation, emitter }: VoicePlan,
+    submix: number,
+    family: number,
+  ): void {
     const core = this.#core;
     const { link } = core;
     const { draw, entry, recipe, region, loop } = this.plan;
     const slot = this.row.id;
+    const [offset, delay] = draw.waitsFor ? [region.startFrame, Infinity] : this.playheadAt(settings.offset ?? 0, true);
     entry.voices.add(this);
     entry.storage?.use(true);
     link.send(Command.CreateVoice, {
@@ -56,18 +62,20 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
       end: region.endFrame,
       loopStart: loop?.startFrame ?? 0,
       loopEnd: loop?.endFrame ?? 0,
-      offset: this.sourceFrameAt(settings.offset ?? 0, true),
+      offset,
       submix,
       attenuation: attenuation.id,
       soundClass: soundClass.row.id,
       group: group?.row.id ?? NONE,
       priority: settings.priority ?? 0,
       family,
-      oneShotOf: loop || !entry.isSeekable ? 0 : draw.cue ? -draw.cue : 1 + entry.id,
-      volumeFactor: draw.volume,
-      pitchFactor: draw.pitch,
+      oneShotOf: this.voice.isEndless ? 0 : draw.cue ? -draw.cue : 1 + entry.id,
+      volumeFactor: draw.volume[0],
+      pitchFactor: draw.pitch[0],
+      delay,
     });
-    core.poses.beginVoice(slot, place);
+    core.poses.begin(slot, emitter ? {} : place);
+    if (emitter) core.poses.attach(slot, emitter.pose);
     if (!recipe) return;
     this.sourceRow = link.takeRow(Table.Effect, this.row);
     const kind = core.catalogue.kindOf(recipe);
@@ -75,14 +83,19 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     beginRecipe(core, this.sourceRow, recipe);
   }
 
-  /** The source's frame that lies `seconds` into its region. A loop goes round, and otherwise it stops at the end. */
-  sourceFrameAt(seconds: number, loops: boolean): number {
+  /** Its delay, in the seconds of its source. */
+  get delay(): number {
+    return this.plan.draw.delay[0] * this.plan.draw.pitch[0];
+  }
+
+  /** The source's frame, and the frames left of its delay, `seconds` into the voice. A loop goes round, and otherwise it stops at the end. */
+  playheadAt(seconds: number, loops: boolean): [frame: number, delay: number] {
     const { entry, region, loop } = this.plan;
-    const frame =
-      region.startFrame + Math.max(0, Math.min(Number.MAX_SAFE_INTEGER, Math.round(seconds * entry.sampleRate)));
+    const frames = Math.min(Number.MAX_SAFE_INTEGER, (Math.max(0, seconds) - this.delay) * entry.sampleRate);
+    const frame = region.startFrame + Math.max(0, Math.round(frames));
     // A stream that ends before its loop does is taken round by the stream thread, which knows its true length.
-    if (!loop || !loops || frame < loop.endFrame) return Math.min(frame, region.endFrame);
-    return loop.startFrame + ((frame - loop.startFrame) % (loop.endFrame - loop.startFrame));
+    if (!loop || !loops || frame < loop.endFrame) return [Math.min(frame, region.endFrame), Math.max(0, -frames)];
+    return [loop.startFrame + ((frame - loop.startFrame) % (loop.endFrame - loop.startFrame)), 0];
   }
 
   stopBy(stop: Stop): void {
@@ -109,5 +122,23 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     entry.voices.delete(this);
     entry.storage?.use(false);
     this.voice.layerEnded(this, hadStarted);
+  }
+}
+
+/** Tells the renderer of the layers that wait for it, once all have been created. */
+export function sendWaits(core: Core, layers: readonly Layer[]): void {
+  const body = layers.filter(({ plan }) => !plan.draw.waitsFor).map(({ row }) => row.id);
+  const scatters = new Map<ScatterChoice["of"], Map<ScatterChoice, (Variation & { slot: number })[]>>();
+  for (const { plan, row } of layers) {
+    const { waitsFor, volume, pitch, delay, chance } = plan.draw;
+    if (waitsFor === "end") core.link.send(Command.Ending, { slot: row.id, after: body });
+    if (typeof waitsFor !== "object") continue;
+    const choices = scatters.get(waitsFor.of) ?? new Map();
+    choices.set(waitsFor, [...(choices.get(waitsFor) ?? []), { slot: row.id, volume, pitch, delay, chance }]);
+    scatters.set(waitsFor.of, choices);
+  }
+  for (const [timing, layersOf] of scatters) {
+    const choices = Array.from(layersOf, ([{ variant, weight }, layers]) => ({ variant, weight, layers }));
+    core.link.send(Command.Scatter, { settings: { ...timing, choices, randomStream: core.nextRandomStream() } });
   }
 }

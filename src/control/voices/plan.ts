@@ -1,11 +1,20 @@
 // The options of `play`, and what they come to once their names have been looked up.
 
-import { END_OF_STREAM, generatorSource, RESAMPLERS } from "../../protocol/commands.ts";
+import {
+  type Bounds,
+  END_OF_STREAM,
+  generatorSource,
+  RESAMPLERS,
+  type ScatterMessage,
+  type Variation,
+} from "../../protocol/commands.ts";
 import { VOICE_PARAMS } from "../../protocol/params.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import type { SourceDescription } from "../../sources/contract.ts";
 import type { Core } from "../core.ts";
 import { paramOptions } from "../param.ts";
+import { type CurvePlan, curveList, planCurves, type Reach } from "../parameters/curves.ts";
+import { type Parameter, type ParameterOverrides, parameterValues, planValues } from "../parameters/parameter.ts";
 import { handleOrName, Part } from "../registry.ts";
 import type { Recipe } from "../routing/catalogue.ts";
 import { type EffectPlan, effectDescription, planEffects } from "../routing/effects.ts";
@@ -30,9 +39,9 @@ import {
   vector,
   wrong,
 } from "../schema.ts";
-import { entryOf, SourceEntry, span, spanInFrames } from "../sounds/source.ts";
+import { entryOf, type Playing, SourceEntry, span, spanInFrames } from "../sounds/source.ts";
 import { Attenuation, type AttenuationEntry, attenuationOptions, InlineAttenuations } from "../space/attenuation.ts";
-import { axesAlong, type Place } from "../space/poses.ts";
+import { type Place, placeFrom } from "../space/poses.ts";
 import type { When } from "../time/calls.ts";
 import { time, timeOptions, whenOf } from "../time/clock.ts";
 import type { Group } from "./group.ts";
@@ -82,6 +91,10 @@ export const playOptions = options({
   priority: optional(integer(-1000, 1000)),
   /** For a cue in `"blend"` mode: what `voice.parameter` starts at. Default: the first item's value. */
   parameter: optional(number(BLEND.min, BLEND.max)),
+  /** Its own values of game parameters, by name. Default: those of its emitter, or the mixer's. */
+  parameters: optional(parameterValues),
+  /** From game parameters to its own, its sends and its effects. Default: none. */
+  curves: curveList,
 });
 
 /** For `mixer.play`. With names in place of handles they can be kept as JSON. */
@@ -95,7 +108,17 @@ export function overlay(under: PlaySettings, over: PlaySettings): PlaySettings {
   if (over.position) settings.pan = undefined;
   if (over.submix || over.sends?.length === 0) settings.sendsOnly = undefined;
   if (over.sendsOnly) settings.submix = undefined;
-  return Object.assign(settings, definedOnly(over));
+  Object.assign(settings, definedOnly(over));
+  if (under.parameters && over.parameters) settings.parameters = { ...under.parameters, ...over.parameters };
+  return settings;
+}
+
+/** An emitter, as its voices know it. */
+export interface Anchor {
+  readonly pose: number;
+  readonly removed: boolean;
+  readonly parameters: ParameterOverrides;
+  readonly voices: Set<Playing & { readonly isEndless: boolean }>;
 }
 
 /** What all the layers of one play share. */
@@ -112,21 +135,48 @@ export interface VoicePlan {
   readonly group: Group | undefined;
   readonly sends: readonly SendPlan[];
   readonly effects: readonly EffectPlan[];
+  readonly curves: readonly CurvePlan[];
+  readonly values: ReadonlyMap<Parameter, number>;
+  readonly emitter: Anchor | undefined;
+  /** The voices of the cue that is played. */
+  readonly ofCue?: Set<Playing> | undefined;
 }
 
-/** One of the sources of a play, before it has been checked. Only a cue has more than one. */
-export interface Draw {
+/** What a voice's curves can reach, with a layer's own effects first. */
+export function reachOf(
+  { effects, sends }: Pick<VoicePlan, "effects" | "sends">,
+  own: readonly EffectPlan[] = [],
+): Reach {
+  return { params: VOICE_PARAMS, effects: [...own, ...effects], sends: sends.map(({ to }) => to), isVoice: true };
+}
+
+/** One of the things that a scatter chooses from. Each is an object of its own, which the layers that sound together share. */
+export interface ScatterChoice {
+  readonly of: Pick<ScatterMessage, "interval" | "distance">;
+  readonly variant: number;
+  readonly weight: number;
+}
+
+/** One of the sources of a play, before it has been checked. Only a cue has more than one, and only a scatter's still vary. */
+export interface Draw extends Variation {
   readonly source: unknown;
+  /** In place of those of the play. */
   readonly region?: PlaySettings["region"];
-  /** Factors on the voice's own. */
-  readonly volume: number;
-  readonly pitch: number;
-  /** For a blend: the values at which it begins to be heard, is heard alone, and has gone. */
-  readonly band?: readonly [number, number, number];
-  readonly pitchFollows?: boolean;
+  readonly loop?: PlaySettings["loop"];
+  /** Its own, which come before the voice's. */
+  readonly effects: readonly EffectPlan[];
+  readonly curves: readonly CurvePlan[];
   /** The number, above 0, of the cue that was played. */
   readonly cue?: number;
+  /** What it waits for: to be scattered, or for the other layers to be over. */
+  readonly waitsFor?: ScatterChoice | "end" | undefined;
 }
+
+const ONE: Bounds = [1, 1];
+const PLAIN = { volume: ONE, pitch: ONE, delay: [0, 0] as Bounds, chance: 1, effects: [], curves: [] };
+
+/** A source as it is. */
+export const plainDraw = (source: unknown): Draw => ({ source, ...PLAIN });
 
 export interface LayerPlan {
   readonly draw: Draw;
@@ -149,33 +199,42 @@ export class Planner {
     this.#defaultAttenuation = new Attenuation(core, {}).entry;
   }
 
-  planVoice(settings: PlaySettings): VoicePlan {
+  planVoice(settings: PlaySettings, emitter?: Anchor): VoicePlan {
     const core = this.#core;
     const { registry } = core;
-    const { position, velocity, orientation, submix, attenuation, group, sends = [] } = settings;
-    if (position && settings.pan) throw wrong("pan", "left out for a voice with a position", settings.pan);
+    const { submix, attenuation, group } = settings;
+    const place = emitter ? core.poses.placeOf(emitter.pose) : placeFrom(settings);
+    if (place.position && settings.pan) throw wrong("pan", "left out for a voice with a position", settings.pan);
     if (submix && settings.sendsOnly) throw wrong("submix", "left out when sendsOnly is true", submix);
-    const axes = orientation && axesAlong(orientation);
-    if (orientation && !axes) throw wrong("orientation", "a direction", orientation, RangeError);
+    const sends = settings.sends?.map((send, i) => planSend(core, `sends[${i}].`, send)) ?? [];
+    const effects = planEffects(core, settings.effects);
     const isShared = typeof attenuation === "string" || attenuation instanceof Part;
     const shared = isShared ? registry.find("attenuation", attenuation, "attenuation") : undefined;
     return {
       settings,
       when: whenOf(core, settings),
-      place: { position, velocity, axes },
+      place,
       soundClass: registry.find("class", settings.class ?? "master", "class"),
       submix: submix === undefined ? undefined : registry.find("submix", submix, "submix"),
       sharedAttenuation: shared,
       attenuation:
         shared?.entry ?? (attenuation && !isShared ? this.#inline.find(attenuation) : this.#defaultAttenuation),
       group: group === undefined ? undefined : registry.find("group", group, "group"),
-      sends: sends.map((send, i) => planSend(core, `sends[${i}].`, send)),
-      effects: planEffects(core, settings.effects),
+      sends,
+      effects,
+      curves: settings.curves ? planCurves(core, "", settings.curves, reachOf({ effects, sends })) : PLAIN.curves,
+      values: planValues(core, settings.parameters),
+      emitter,
     };
   }
 
   /** `where` names the source in errors. */
-  planLayer(where: string, draw: Draw, { loop = false, offset = 0, region: ofPlay }: PlaySettings): LayerPlan {
+  planLayer(
+    where: string,
+    draw: Draw,
+    { loop: playLoops = false, offset = 0, region: ofPlay }: PlaySettings,
+  ): LayerPlan {
+    const { loop = playLoops } = draw;
     const recipe = this.#recipeFor(where, draw.source);
     const entry = recipe ? this.#generatorFor(recipe) : this.#entryFor(where, draw.source);
     const given = draw.region ?? ofPlay;
@@ -183,6 +242,8 @@ export class Planner {
     if (!entry.isSeekable && (typeof loop !== "boolean" || given !== undefined || offset !== 0)) {
       throw new TypeError("region, offset and loop points are for loaded and streamed sounds");
     }
+    if (draw.waitsFor && !entry.isSeekable)
+      throw wrong(where, "a loaded or streamed sound, to be scattered or to end a cue", entry.name);
     if (typeof given === "object") region = spanInFrames("region", given, entry.sampleRate, region);
     else if (given !== undefined) {
       region =

@@ -9,7 +9,16 @@ import { type Call, IMMEDIATE } from "../time/calls.ts";
 import { estimateTime } from "../time/clock.ts";
 import type { Cue, Playable } from "./cue.ts";
 import type { Layer } from "./layer.ts";
-import { type LayerPlan, overlay, Planner, type PlayOptions, playOptions, type VoicePlan } from "./plan.ts";
+import {
+  type Anchor,
+  type LayerPlan,
+  overlay,
+  Planner,
+  type PlayOptions,
+  plainDraw,
+  playOptions,
+  type VoicePlan,
+} from "./plan.ts";
 import { Voice, type VoiceHost } from "./voice.ts";
 
 /** A voice as `mixer.inspect` found it. A layered cue has one for each layer. */
@@ -35,13 +44,19 @@ export interface Inspection {
   readonly voices: readonly VoiceInfo[];
 }
 
+const PLACE_OPTIONS = ["position", "velocity", "orientation"] as const;
 const CROSSFADE_SECONDS = 1;
 /** A sound of this many seconds or more is music or speech, which is better late than lost. */
 const LONG_SECONDS = 8;
 
 /** Whether it is a short sound, which belongs to its moment. */
-function isOneShot({ entry, loop, region }: LayerPlan): boolean {
-  return entry.kind === "clip" && !loop && region.endFrame - region.startFrame < LONG_SECONDS * entry.sampleRate;
+function isOneShot({ entry, loop, region, draw }: LayerPlan): boolean {
+  return (
+    entry.kind === "clip" &&
+    !loop &&
+    typeof draw.waitsFor !== "object" &&
+    region.endFrame - region.startFrame < LONG_SECONDS * entry.sampleRate
+  );
 }
 
 /** @internal Starts a mixer's voices, and keeps them until the renderer is done with them. */
@@ -67,7 +82,7 @@ export class Player implements VoiceHost {
   }
 
   /** With `from` it is a crossfade. */
-  play(source: Playable, given: PlayOptions, from?: Voice): Voice {
+  play(source: Playable, given: PlayOptions, from?: Voice, on?: Anchor): Voice {
     const { registry, calls, poses } = this.core;
     const { planner } = this;
     const cue = registry.lookUp<Cue>("cue", source);
@@ -75,10 +90,15 @@ export class Player implements VoiceHost {
     const passedOn = from?.settingsToPassOn(source);
     let settings = cue ? overlay(cue.settings.defaults, own) : own;
     if (passedOn) settings = overlay({ ...passedOn.settings, fade: CROSSFADE_SECONDS }, settings);
-    let plan = planner.planVoice(settings);
-    if (passedOn && !settings.orientation) plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
+    const ownPlace = PLACE_OPTIONS.find((name) => own[name] !== undefined);
+    if (on && ownPlace) throw wrong(ownPlace, "left out for a voice of an emitter", own[ownPlace]);
+    const emitter = on ?? (ownPlace || own.pan !== undefined ? undefined : passedOn?.emitter);
+    let plan = planner.planVoice(settings, emitter);
+    if (passedOn && !emitter && !settings.orientation)
+      plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
+    if (cue) plan = { ...plan, ofCue: cue.voices };
     // The first source is planned before a cue draws, so that wrong options throw while it is as it was.
-    const first = planner.planLayer("source", cue?.peek() ?? { source, volume: 1, pitch: 1 }, settings);
+    const first = planner.planLayer("source", cue?.peek() ?? plainDraw(source), settings);
     if (own.parameter !== undefined && !cue?.blends)
       throw wrong("parameter", 'left out unless a cue in "blend" mode is played', own.parameter);
     if (!cue && first.entry.kind === "bus" && (own.pitch ?? 1) !== 1)
@@ -87,11 +107,10 @@ export class Player implements VoiceHost {
     const start = calls.begin(plan.when);
     const time = cue?.settings.cooldown ? estimateTime(this.core, plan.when) : undefined;
     const isHeldOff = time !== undefined && !cue?.isCool(time);
-    const layers =
-      cue && !isHeldOff && !start.calledOff
-        ? cue.draw().map((draw) => planner.planLayer("source", draw, settings))
-        : [first];
-    const refusal = this.#refusalOf(plan, layers, start) ?? (isHeldOff ? "refused" : undefined);
+    const draws = cue && !isHeldOff && !start.calledOff ? cue.draw(plan) : undefined;
+    const layers = draws?.length ? draws.map((draw) => planner.planLayer("source", draw, settings)) : [first];
+    const isRefused = isHeldOff || draws?.length === 0 || emitter?.removed;
+    const refusal = this.#refusalOf(plan, layers, start) ?? (isRefused ? "refused" : undefined);
     const isHeard = (): boolean =>
       plan.sends.some(({ pre }) => pre) || poses.isInEarshot(plan.place, plan.attenuation.falloff);
     if (time !== undefined && !refusal && isHeard()) cue?.startCooldown(start, time);
@@ -126,14 +145,18 @@ export class Player implements VoiceHost {
     // These would otherwise all sound at once when the browser unlocks, or the game resumes.
     if (this.#isSilenced() && calls.isDue(start) && layers.every(isOneShot)) return "refused";
     const count = layers.length;
-    const blends = layers.some(({ draw }) => draw.band);
+    let [effects, curves] = [0, 0];
+    for (const { draw, recipe } of layers) {
+      effects += plan.effects.length + draw.effects.length + Number(recipe !== undefined);
+      curves += plan.curves.length + draw.curves.length;
+    }
     const reverbSends = Number(plan.soundClass.reverb > 0) + Number(plan.attenuation.settings.reverb !== undefined);
     const lack =
       link.lackOfRoom(Table.Voice, count) ??
       link.lackOfRoom(Table.Send, count * (plan.sends.length + reverbSends)) ??
-      link.lackOfRoom(Table.Effect, count * (plan.effects.length + Number(layers.some(({ recipe }) => recipe)))) ??
-      link.lackOfRoom(Table.Modulator, Number(blends)) ??
-      link.lackOfRoom(Table.Modulation, blends ? 2 * count : 0);
+      link.lackOfRoom(Table.Effect, effects) ??
+      link.lackOfRoom(Table.Modulator, plan.values.size + Number(curves > 0)) ??
+      link.lackOfRoom(Table.Modulation, curves);
     if (lack) link.warnOnce("voice-limit", `A voice was refused. ${lack}.`);
     return lack === undefined ? undefined : "refused";
   }

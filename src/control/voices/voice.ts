@@ -1,17 +1,17 @@
 import type { NoSpecs, ParamSpecs } from "../../effects/contract.ts";
 import { Command, DEFAULT_RAMP, NONE } from "../../protocol/commands.ts";
-import { Law } from "../../protocol/modulation.ts";
 import { limitCutoff, VOICE_PARAMS, VoiceColumn } from "../../protocol/params.ts";
 import type { EndReason } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { beginValue, cellsOf, guardParams, type Param, RowParam, Signal } from "../param.ts";
+import { actOn, beginValue, cellsOf, guardParams, type Param, RowParam, Signal } from "../param.ts";
+import { Parameter, ParameterOverrides } from "../parameters/parameter.ts";
 import { refuseAssignments } from "../registry.ts";
 import { Effects, type Params, paramsOf } from "../routing/effects.ts";
-import { type Bus, type Send, Sends } from "../routing/sends.ts";
+import { type Bus, Sends } from "../routing/sends.ts";
 import type { SoundClass } from "../routing/sound-class.ts";
-import type { Submix } from "../routing/submix.ts";
+import type { Send, Submix } from "../routing/submix.ts";
 import { boolean, check, parse } from "../schema.ts";
 import type { Stop } from "../sounds/source.ts";
 import { type Place, type Ray, UP } from "../space/poses.ts";
@@ -20,8 +20,16 @@ import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
 import { beginCall, sendPause, type TimeOptions, timeOptions } from "../time/clock.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { Playable } from "./cue.ts";
-import { Layer } from "./layer.ts";
-import { BLEND, type LayerPlan, type PlayOptions, type PlaySettings, playOptions, type VoicePlan } from "./plan.ts";
+import { Layer, sendWaits } from "./layer.ts";
+import {
+  type Anchor,
+  BLEND,
+  type LayerPlan,
+  type PlayOptions,
+  type PlaySettings,
+  playOptions,
+  type VoicePlan,
+} from "./plan.ts";
 
 /** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
 export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
@@ -65,6 +73,9 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   readonly #params: (Param | undefined)[] = [];
   #source: Params<P> | undefined;
   #parameter: Param | undefined;
+  #parameters: ParameterOverrides | undefined;
+  /** What is called once the renderer is done with all of its layers. */
+  #onReleased: (() => void)[] | undefined;
   /** The submix that the renderer was last told of. */
   #submix: Submix | undefined;
   /** Where it was when it ended. */
@@ -122,11 +133,15 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
       this.#lastPlace = plan.place;
       this.#resolveEnded(refusal);
     } else this.#create();
+    const ownEffects = layers.map(({ draw }, i) =>
+      draw.effects.length > 0 ? new Effects(core, [this.#rows[i]], draw.effects) : undefined,
+    );
     this.#effects = new Effects(core, this.#rows, plan.effects);
     this.#sends = new Sends(core, this.#rows, plan.sends);
     if (refusal) return;
     this.reroute();
-    this.#blend();
+    this.#followCurves(ownEffects);
+    if (layers.some(({ draw }) => draw.waitsFor)) sendWaits(core, this.#layers);
     const { fade } = plan.settings;
     const fadeFrames = fade === undefined ? DEFAULT_RAMP : core.link.framesIn(fade);
     if (from) from.#handOverTo(this as Voice, fadeFrames);
@@ -163,6 +178,20 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return this.#parameter;
   }
 
+  /** Its values of the game's parameters, which are its emitter's or the mixer's until they are set. */
+  get parameters(): ParameterOverrides {
+    if (this.#parameters) return this.#parameters;
+    const { values, emitter } = this.#plan;
+    const parameters = new ParameterOverrides(
+      this.#core,
+      this.#rows.some(({ owned }) => owned) ? values : new Map(),
+      emitter?.parameters,
+    );
+    this.#whenReleased(() => parameters.close());
+    this.#parameters = parameters;
+    return parameters;
+  }
+
   /** Whether it goes round, as of `mixer.time`. Setting it to `false` is `endLoop()`, and `true` calls off one that waits. */
   get loop(): boolean {
     return this.#loops.now;
@@ -177,16 +206,19 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** In metres. A voice that had no position is positional from now on. */
   setPosition(position: Vector): void {
+    if (this.#followsEmitter()) return;
     for (const row of this.#rows) if (row.owned) this.#core.poses.setPosition(row.id, position);
   }
 
   /** In metres a second, for the Doppler shift. It does not move the voice. */
   setVelocity(velocity: Vector): void {
+    if (this.#followsEmitter()) return;
     for (const row of this.#rows) if (row.owned) this.#core.poses.setVelocity(row.id, velocity);
   }
 
   /** Turns its attenuation's shape. `up` defaults to +Y. */
   setOrientation(forward: Vector, up: Vector = UP): void {
+    if (this.#followsEmitter()) return;
     for (const row of this.#rows) if (row.owned) this.#core.poses.setOrientation(row.id, forward, up);
   }
 
@@ -221,7 +253,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   /** Goes to a time in its sound, or its region. A sounding voice takes 10 ms to fade out first. */
   seek(seconds: number, options: TimeOptions = {}): void {
     const timing = parse("seek", timeOptions, options);
-    const layers = this.#layers.filter(({ plan }) => plan.entry.isSeekable);
+    const layers = this.#layers.filter(({ plan }) => plan.entry.isSeekable && !plan.draw.waitsFor);
     if (this.state === "ended") return;
     if (layers.length === 0) throw new TypeError("Only a loaded or streamed sound can seek");
     if (!Number.isFinite(seconds)) {
@@ -230,7 +262,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     }
     const call = beginCall(this.#core, "voice.seek", timing);
     for (const layer of layers) {
-      this.#core.calls.send(Command.Seek, call, layer.row, { sourceFrame: [layer.sourceFrameAt(seconds, this.loop)] });
+      this.#core.calls.send(Command.Seek, call, layer.row, { sourceFrame: layer.playheadAt(seconds, this.loop) });
     }
   }
 
@@ -240,11 +272,11 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
    */
   async readOffset(): Promise<number | undefined> {
     const { link } = this.#core;
-    for (const { row, plan } of this.#layers) {
-      if (!row.owned || !plan.entry.isSeekable) continue;
+    for (const { row, plan, delay } of this.#layers.toSorted((a, b) => a.delay - b.delay)) {
+      if (!row.owned || !plan.entry.isSeekable || plan.draw.waitsFor) continue;
       const asked = link.requests.ask((request) => link.send(Command.ReadPlayhead, { request, slot: row.id }));
       const frame = (await asked.catch(() => NONE)) as number;
-      if (frame !== NONE) return Math.max(0, frame - plan.region.startFrame) / plan.entry.sampleRate;
+      if (frame !== NONE) return delay + Math.max(0, frame - plan.region.startFrame) / plan.entry.sampleRate;
     }
     return undefined;
   }
@@ -269,20 +301,28 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return this.#pauses.now || this.#soundClass.paused;
   }
 
+  /** @internal Whether it may go on until it is stopped. */
+  get isEndless(): boolean {
+    return (
+      this.loop || this.#layers.some(({ plan }) => !plan.entry.isSeekable || typeof plan.draw.waitsFor === "object")
+    );
+  }
+
   /** @internal */
   get outlastsStops(): boolean {
     return this.#layers[0].plan.entry.outlastsStops;
   }
 
   /** @internal Its routing and place as they are now, for a voice of `source` that takes over from it. */
-  settingsToPassOn(source: Playable): { settings: PlaySettings; axes: Place["axes"] } {
-    const { settings, submix, sharedAttenuation, attenuation } = this.#plan;
+  settingsToPassOn(source: Playable): { settings: PlaySettings; axes: Place["axes"]; emitter: Anchor | undefined } {
+    const { settings, submix, sharedAttenuation, attenuation, emitter } = this.#plan;
     const { position, velocity, axes } = this.#place;
     // A bus that was sent to itself would feed back.
     const bus = this.#core.registry.lookUp<Bus>("bus", source);
     const sends = this.#sends.chosen.filter(({ to }) => to !== bus);
     return {
       axes,
+      emitter: emitter?.removed ? undefined : emitter,
       settings: {
         position,
         velocity,
@@ -338,6 +378,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#crossfaded?.delete(this as Voice);
     this.#soundClass.voices.delete(this);
     this.#plan.attenuation.voices.delete(this);
+    this.#plan.emitter?.voices.delete(this);
+    this.#plan.ofCue?.delete(this);
     this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
   }
 
@@ -362,6 +404,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#submix = this.#wantedSubmix;
     plan.soundClass.voices.add(this);
     plan.attenuation.voices.add(this);
+    plan.emitter?.voices.add(this);
+    plan.ofCue?.add(this);
     for (const layer of this.#layers) {
       this.#host.layers[layer.row.id] = layer;
       layer.create(plan, this.#submix?.row.id ?? NONE, family);
@@ -387,22 +431,51 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return param;
   }
 
-  /** Crossfades a cue's layers by one parameter, for as long as any of them sounds. */
-  #blend(): void {
-    const firstBand = this.#layers.find(({ plan }) => plan.draw.band)?.plan.draw.band;
-    if (!firstBand) return;
+  #followsEmitter(): boolean {
+    const follows = this.#plan.emitter?.removed === false;
+    if (follows)
+      this.#core.link.warnOnce("bad-value", "A voice of an emitter has no place of its own. Move the emitter.");
+    return follows;
+  }
+
+  /** `ownEffects` are those of each layer. */
+  #followCurves(ownEffects: readonly (Effects | undefined)[]): void {
     const core = this.#core;
-    const signal = new Signal(core);
-    const value = this.#plan.settings.parameter ?? firstBand[1];
-    this.#parameter = new RowParam(core, "voice.parameter", cellsOf([signal.row], 0, BLEND), value).begin();
-    let held = this.#layers.length;
-    for (const { row, plan } of this.#layers) {
-      const { band, pitchFollows } = plan.draw;
-      const cellAt = (column: number) => ({ row, column, range: PARAM_RANGES[column] });
-      if (band) signal.actOn(cellAt(VoiceColumn.Volume), { law: Law.Band, numbers: band });
-      if (band && pitchFollows) signal.actOn(cellAt(VoiceColumn.Pitch), { law: Law.Ratio, numbers: [band[1]] });
-      row.onReleased = () => --held === 0 && signal.remove();
+    let blend: Signal | undefined;
+    for (const [i, { row: own, plan }] of this.#layers.entries()) {
+      for (const { input, target, following } of plan.draw.curves.concat(this.#plan.curves)) {
+        const { effect, send } = target;
+        const row = effect
+          ? (ownEffects[i]?.rowOf(effect) ?? this.#effects.rowOf(effect, i))
+          : send
+            ? this.#sends.rowTo(send, i)
+            : own;
+        const cell = { ...target, row: row as Row };
+        if (input === undefined) blend ??= this.#beginBlend(following.numbers?.[1] ?? 0);
+        if (input instanceof Parameter) this.parameters.bind(input, cell, following);
+        else actOn(core, input ?? (blend as Signal), cell, following, own.id);
+      }
     }
+    // There is room for its first values now, and may be none later.
+    if (this.#plan.values.size > 0) void this.parameters;
+  }
+
+  #beginBlend(firstValue: number): Signal {
+    const signal = new Signal(this.#core);
+    const value = this.#plan.settings.parameter ?? firstValue;
+    this.#parameter = new RowParam(this.#core, "voice.parameter", cellsOf([signal.row], 0, BLEND), value).begin();
+    this.#whenReleased(() => signal.remove());
+    return signal;
+  }
+
+  #whenReleased(callback: () => void): void {
+    const rows = this.#rows.filter(({ owned }) => owned);
+    if (rows.length === 0) return callback();
+    if (this.#onReleased) return void this.#onReleased.push(callback);
+    const callbacks = [callback];
+    let left = rows.length;
+    for (const row of rows) row.onReleased = () => --left === 0 && callbacks.map((call) => call());
+    this.#onReleased = callbacks;
   }
 
   /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. */
