@@ -98,7 +98,7 @@ export class Player implements VoiceHost {
       plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
     if (cue) plan = { ...plan, ofCue: cue.voices };
     // The first source is planned before a cue draws, so that wrong options throw while it is as it was.
-    const first = planner.planLayer("source", cue?.peek() ?? plainDraw(source), settings);
+    const first = planner.planLayer("source", cue?.drawer.peek() ?? plainDraw(source), settings);
     if (own.parameter !== undefined && !cue?.blends)
       throw wrong("parameter", 'left out unless a cue in "blend" mode is played', own.parameter);
     if (!cue && first.entry.kind === "bus" && (own.pitch ?? 1) !== 1)
@@ -107,7 +107,7 @@ export class Player implements VoiceHost {
     const start = calls.begin(plan.when);
     const time = cue?.settings.cooldown ? estimateTime(this.core, plan.when) : undefined;
     const isHeldOff = time !== undefined && !cue?.isCool(time);
-    const draws = cue && !isHeldOff && !start.calledOff ? cue.draw(plan) : undefined;
+    const draws = cue && !isHeldOff && !start.calledOff ? cue.drawer.draw(plan) : undefined;
     const layers = draws?.length ? draws.map((draw) => planner.planLayer("source", draw, settings)) : [first];
     const isRefused = isHeldOff || draws?.length === 0 || emitter?.removed;
     const refusal = this.#refusalOf(plan, layers, start) ?? (isRefused ? "refused" : undefined);
