@@ -202,7 +202,7 @@ export class Submix extends Part<typeof submixOptions> {
     const { link, registry } = this.#core;
     const plans = "effects" in changes ? planEffects(this.#core, settings.effects) : undefined;
     const parent = "parent" in changes ? registry.find("parent", settings.parent ?? "master", "submix") : undefined;
-    if (parent && parent.#feeds(this))
+    if (parent && this.#isFedBy(parent))
       throw wrong("parent", `a submix outside "${this.name}", which does not send to it`, parent.name, RangeError);
     const sends = "sends" in changes ? this.#planSends(settings) : undefined;
     const reaches = plans || sends || "curves" in changes;
@@ -226,18 +226,18 @@ export class Submix extends Part<typeof submixOptions> {
     this.#core.link.send(Command.MoveSubmix, { submix: this.row.id, parent: NONE });
   }
 
-  /** Whether its sound reaches `other` by any way, or it is `other`. */
-  #feeds(other: Submix): boolean {
-    const reached = new Set<Submix>([this]);
+  /** Whether the sound of `other` reaches it by any way, or it is `other`. */
+  #isFedBy(other: Submix): boolean {
+    const reached = new Set<Submix>([other]);
     for (const submix of reached) {
       for (const next of [submix.parent, ...submix.#sends.keys()]) if (next?.removed === false) reached.add(next);
     }
-    return reached.has(other);
+    return reached.has(this);
   }
 
   #findTarget(where: string, given: Submix | string): Submix {
     const target = this.#core.registry.find(where, given, "submix");
-    if (target.#feeds(this))
+    if (this.#isFedBy(target))
       throw wrong(where, `a submix whose sound does not come back to "${this.name}"`, target.name, RangeError);
     return target;
   }

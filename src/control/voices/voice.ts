@@ -470,12 +470,14 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   #whenReleased(callback: () => void): void {
     const rows = this.#rows.filter(({ owned }) => owned);
-    if (rows.length === 0) return callback();
-    if (this.#onReleased) return void this.#onReleased.push(callback);
-    const callbacks = [callback];
-    let left = rows.length;
-    for (const row of rows) row.onReleased = () => --left === 0 && callbacks.map((call) => call());
-    this.#onReleased = callbacks;
+    if (rows.length === 0) callback();
+    else if (this.#onReleased) this.#onReleased.push(callback);
+    else {
+      const callbacks = [callback];
+      let left = rows.length;
+      for (const row of rows) row.onReleased = () => --left === 0 && callbacks.map((call) => call());
+      this.#onReleased = callbacks;
+    }
   }
 
   /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. */
