@@ -363,6 +363,26 @@ describe("an emitter", () => {
     expect([hero.removed, await hero.play(one).ended]).toEqual([true, "refused"]);
   });
 
+  test("that is stopped and then removed keeps its fades, and its cues' ends", async () => {
+    const { mixer, one, load, level } = await stormy();
+    const hero = mixer.createEmitter();
+    hero.play(mixer.createCue({ sounds: [one], end: await load(new Float32Array(RATE).fill(2)) }));
+    await level();
+    hero.stop({ fade: 0.32 });
+    hero.remove();
+    expect(await level(0.16)).toBeCloseTo(0.5 + 2, 3);
+  });
+
+  test("places a cue that has a pan by default", async () => {
+    const { mixer, one, levels } = await stormy({}, { channels: 2 });
+    const cue = mixer.createCue({ sounds: [one], defaults: { pan: -1, loop: true, ...FLAT } });
+    const placed = mixer.play(cue, { position: point(5) });
+    const wanted = await levels();
+    placed.stop();
+    mixer.createEmitter({ position: point(5) }).play(cue);
+    expect(await levels()).toEqual(wanted);
+  });
+
   test("out of earshot takes no cooldown", async () => {
     const { mixer, one } = await steadyMixer();
     const cue = mixer.createCue({ sounds: [one], cooldown: 1, defaults: { attenuation: { maxDistance: 10 } } });

@@ -94,7 +94,7 @@ export class Emitter {
   remove(): void {
     if (this.removed) return;
     const stop = beginStop(this.#core, {});
-    for (const voice of this.voices) if (voice.isEndless) voice.stopBy(stop);
+    for (const voice of this.voices) if (voice.isEndless && voice.state !== "stopping") voice.stopBy(stop);
     this.parameters.close();
     this.#core.poses.removeEmitter(this.pose);
     this.#core.link.release(this.#row);

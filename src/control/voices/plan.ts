@@ -118,7 +118,7 @@ export interface Anchor {
   readonly pose: number;
   readonly removed: boolean;
   readonly parameters: ParameterOverrides;
-  readonly voices: Set<Playing & { readonly isEndless: boolean }>;
+  readonly voices: Set<Playing & { readonly isEndless: boolean; readonly state: string }>;
 }
 
 /** What all the layers of one play share. */

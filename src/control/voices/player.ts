@@ -93,6 +93,9 @@ export class Player implements VoiceHost {
     const ownPlace = PLACE_OPTIONS.find((name) => own[name] !== undefined);
     if (on && ownPlace) throw wrong(ownPlace, "left out for a voice of an emitter", own[ownPlace]);
     const emitter = on ?? (ownPlace || own.pan !== undefined ? undefined : passedOn?.emitter);
+    // An emitter's position takes the place of a cue's pan, as a play's does.
+    if (emitter && own.pan === undefined)
+      settings = overlay(settings, { position: poses.placeOf(emitter.pose).position });
     let plan = planner.planVoice(settings, emitter);
     if (passedOn && !emitter && !settings.orientation)
       plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
