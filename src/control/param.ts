@@ -12,7 +12,7 @@ import { anyNumber, beginCall, isBadTime, type TimeOptions, timeOptions } from "
 /** The shape of a tween. `"exponential"` moves by equal ratios, which is how pitch and loudness are heard. */
 export type CurveName = (typeof CURVES)[number];
 
-const tweenOptions = options({
+export const tweenOptions = options({
   /** Seconds that it takes. The default, and the least while sound is passing, is about 16 ms. */
   seconds: optional(anyNumber),
   /** Default `"exponential"` for frequencies and `"linear"` for all else. */

@@ -157,6 +157,41 @@ describe("the mixer's, an emitter's and a voice's value", () => {
     expect(await level(0.4)).toBeCloseTo(0.25, 4);
   });
 
+  test("all follow a new range or list, and can then be set to what was clamped", async () => {
+    const { mixer, storm, one, level } = await stormy({ max: 4, glide: 0.05 });
+    const way = mixer.createParameter({ name: "way", values: ["a", "b"] });
+    const car = mixer.createEmitter({ parameters: { storm: 3, way: "b" } });
+    const [ownStorm, ownWay] = [car.parameters.get(storm), car.parameters.get(way)];
+    car.play(one, {
+      loop: true,
+      curves: [
+        {
+          ...rising(),
+          points: [
+            [0, 0],
+            [8, 8],
+          ],
+        },
+      ],
+    });
+    storm.set(7);
+    storm.configure({ max: 2 });
+    way.configure({ values: ["c", "a"] });
+    expect([await level(), ownStorm.value, ownWay.value]).toEqual([2, 2, "c"]);
+    storm.configure({ max: 8 });
+    storm.set(7);
+    expect(storm.value).toBe(7);
+  });
+
+  test("go on following after a call that throws", async () => {
+    const { mixer, storm } = await stormy();
+    const own = mixer.createEmitter().parameters.get(storm);
+    expect(() => own.to(1, { secs: 1 } as never)).toThrow("secs");
+    expect(() => own.set(1, { when: 1 } as never)).toThrow("when");
+    storm.set(0.5);
+    expect(own.value).toBe(0.5);
+  });
+
   test("are freed with their owners", async () => {
     const { mixer, one, render } = await stormy();
     const rows = () => Array.from({ length: 12 }, (_, table) => mixer.core.link.rowsTaken(table));

@@ -16,6 +16,7 @@ import {
   RowParam,
   Signal,
   type TweenOptions,
+  tweenOptions,
 } from "../param.ts";
 import { Part } from "../registry.ts";
 import {
@@ -111,6 +112,7 @@ class HeldValue {
     const cells = cellsOf([this.signal.row], 0, parameter.range);
     this.param = new RowParam(core, `The parameter "${parameter.name}"`, cells, isCopy ? from.param.now : from);
     if (!isCopy) this.param.begin();
+    parameter.allHeld.add(this);
   }
 
   set(target: number, options: TimeOptions | undefined): void {
@@ -128,6 +130,19 @@ class HeldValue {
     this.#glidingTo = undefined;
     this.isSet = true;
   }
+
+  /** Brings it into the parameter's new range. With `isLost` it takes the default. */
+  refit(isLost: boolean): void {
+    const { range } = this.#parameter;
+    const next = isLost ? range.default : Math.max(range.min, Math.min(range.max, this.param.value));
+    if (next !== this.param.value) this.param.set(next);
+    this.#glidingTo = undefined;
+  }
+
+  remove(): void {
+    this.signal.remove();
+    this.#parameter.allHeld.delete(this);
+  }
 }
 
 function checkSettings({ values, ...rest }: Settings): void {
@@ -144,6 +159,8 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
   readonly range = { default: 0, min: 0, max: 0 };
   /** @internal */
   readonly held: HeldValue;
+  /** @internal The mixer's value, and those of emitters and voices. */
+  readonly allHeld = new Set<HeldValue>();
   /** Every value that it has had. Their places stay the same, since playing voices know them by those. */
   readonly #choices: string[] = [];
 
@@ -206,16 +223,16 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
     if (!settings.values !== !this.values)
       throw new TypeError("A parameter can't change between a number and a choice. Make another");
     checkSettings(settings);
-    const { value, held, range } = this;
     this.#setRange(settings);
-    const isLost = !held.isSet || settings.values?.includes(value as string) === false;
-    const next = isLost ? range.default : Math.max(range.min, Math.min(range.max, held.param.value));
-    if (next !== held.param.value) held.param.set(next);
+    for (const held of this.allHeld) {
+      const isGone = settings.values?.includes(this.#choices[held.param.value]) === false;
+      held.refit(isGone || (held === this.held && !held.isSet));
+    }
   }
 
   /** @internal */
   protected free(): void {
-    this.held.signal.remove();
+    this.held.remove();
   }
 
   #setRange({
@@ -280,27 +297,32 @@ export class ParameterOverrides {
   /** @internal Its owner has gone. What follows its values holds still. */
   close(): void {
     if (this.#outer) this.#outer.#inner.delete(this);
-    for (const { signal } of this.#values.values()) signal.remove();
+    for (const held of this.#values.values()) held.remove();
     this.#values.clear();
     this.#isClosed = true;
   }
 
   #makeHandle(parameter: Parameter): ParameterOverride {
     const current = (): number | string => parameter.valueFor(this.heldValue(parameter).param.value);
+    // Options are checked first, so that a call that throws leaves it following.
     return guardParams({
       get value() {
         return current();
       },
       set: (value, options) => {
         const target = parameter.numberFor(value);
+        if (options !== undefined) parse("set", timeOptions, options);
         this.#own(parameter, target)?.set(target, options);
       },
-      to: (value, options) => this.#own(parameter, parameter.tweenTarget(value))?.to(value, options),
+      to: (value, options = {}) => {
+        parse("to", tweenOptions, options);
+        this.#own(parameter, parameter.tweenTarget(value))?.to(value, options);
+      },
       reset: () => {
         const held = this.#values.get(parameter);
         this.#values.delete(parameter);
         if (held) this.#rebind(parameter, parameter.settings.glide ?? 0);
-        held?.signal.remove();
+        held?.remove();
       },
     });
   }
