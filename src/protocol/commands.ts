@@ -268,6 +268,8 @@ export interface ScatterMessage {
   readonly interval: Bounds;
   /** In metres. */
   readonly distance: Bounds;
+  /** Seconds before it begins. The cues that hold it add theirs. */
+  delay: number;
   readonly randomStream: number;
   /** What it chooses from: layers that sound together. Copies of one choice have the same `variant`. */
   readonly choices: readonly {

@@ -46,7 +46,7 @@ class Scatter {
     this.#random.seed(config.seed, settings.randomStream);
     for (const { slot } of this.#tenants.flat()) voices.transport.rewinds[slot] = 1;
     // It comes in partway through a wait, so that scatters which start together don't sound together.
-    this.#wait[0] = this.#random.next() * settings.interval[0] * config.sampleRate;
+    this.#wait[0] = (settings.delay + this.#random.next() * settings.interval[0]) * config.sampleRate;
   }
 
   /** Returns whether any of its layers is left. */
@@ -194,7 +194,7 @@ export class CueTiming {
     for (let i = 0; i < layers.length; i++) {
       const { slot } = layers[i];
       if (!isThere(this.#voices, layers[i])) continue;
-      if (loopEnd[slot] > 0) return FRAMES;
+      if (loopEnd[slot] > 0 || transport.rewinds[slot]) return FRAMES;
       idle.catchUp(slot);
       frames = Math.max(frames, (end[slot] - frame[slot] - fraction[slot] + transport.delay[slot]) / step[slot]);
     }

@@ -253,6 +253,30 @@ describe("a cue with a start and an end", () => {
     expect([peak((await rig.render(0.1))[0]) <= 2, voice.state]).toEqual([true, "ended"]);
   });
 
+  test("has no gap within another cue, at that one's pitch and beside a longer layer", async () => {
+    const { mixer, flat, render } = await flatSounds();
+    const gun = mixer.createCue({ start: await flat(1), sounds: [await flat(2)], end: await flat(4) });
+    const sounds = [{ sound: gun, loop: false, pitch: 2 }, await flat(8, 4000)];
+    mixer.play(mixer.createCue({ mode: "layers", sounds }), { resampler: "linear" });
+    expect(runsOf((await render(0.1))[0]).slice(0, 4)).toEqual([
+      [9, 500],
+      [10, 500],
+      [12, 500],
+      [8, 2500],
+    ]);
+  });
+
+  test("scatters after its start, and keeps its end for the stop", async () => {
+    const { mixer, flat, render } = await flatSounds();
+    const [start, end] = [await flat(2, RATE / 2), await flat(4)];
+    const cue = mixer.createCue({ mode: "scatter", interval: 0.1, start, sounds: [await flat(1, 10)], end });
+    mixer.play(cue).stop({ at: 1, fade: 0 });
+    const [heard] = await render(1.1);
+    const sounded = runsOf(heard).filter(([value]) => value > 0);
+    expect(sounded).toEqual([[2, RATE / 2], ...Array(5).fill([1, 10]), [4, 1000]]);
+    expect(heard.indexOf(4)).toBe(RATE);
+  });
+
   test("is silent when it is stopped before it starts, and ends while it is virtual", async () => {
     const { mixer, gun, render } = await machineGun();
     mixer.play(gun, { at: 0.02 }).stop();

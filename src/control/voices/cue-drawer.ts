@@ -13,7 +13,7 @@ import { planEffects } from "../routing/effects.ts";
 import { wrong } from "../schema.ts";
 import { entryOf } from "../sounds/source.ts";
 import { type Selectable, type Selection, selectionCurves } from "./cue-selection.ts";
-import { type Draw, type Planner, type PlaySettings, plainDraw, reachOf, type VoicePlan } from "./plan.ts";
+import { type Draw, ONE, type Planner, type PlaySettings, plainDraw, reachOf, type VoicePlan } from "./plan.ts";
 
 export const NOT_IN_A_SCATTER = "a scatter can't hold another, or a cue with an end";
 /** How many sounds of a scatter can overlap, and the seconds after which one that has ended is free again. */
@@ -57,6 +57,17 @@ interface Variant {
 
 const times = (a: Bounds, b: Bounds): Bounds => [a[0] * b[0], a[1] * b[1]];
 const plus = (a: Bounds, b: Bounds): Bounds => [a[0] + b[0], a[1] + b[1]];
+
+/** Layers at `pitch` times their speed, and `delay` seconds later. A scatter begins later, and its sounds keep their own delays. */
+function retimed(draws: readonly Draw[], pitch: Bounds, delay: Bounds): Draw[] {
+  const scatters = new Set(draws.map(({ waitsFor }) => (typeof waitsFor === "object" ? waitsFor.of : undefined)));
+  for (const scatter of scatters) if (scatter) scatter.delay = scatter.delay / pitch[0] + delay[0];
+  return draws.map((draw) => ({
+    ...draw,
+    pitch: times(draw.pitch, pitch),
+    delay: plus(times(draw.delay, [1 / pitch[1], 1 / pitch[0]]), draw.waitsFor ? [0, 0] : delay),
+  }));
+}
 
 /** Variants that all sound at once. Each comes at least once, though not with each of the others. */
 function together(lists: readonly Variant[][]): Variant[] {
@@ -164,16 +175,13 @@ export class CueDrawer {
 
     const once = { ...outer, loop: false };
     const starts = this.contents.start ? ofItem(this.contents.start, once) : [{ weight: 1, draws: [] }];
-    const ending = this.contents.end
-      ? ofItem(this.contents.end, once)[0].draws.map((draw): Draw => ({ ...draw, waitsFor: "end" }))
-      : [];
+    const ending = this.contents.end ? ofItem(this.contents.end, once)[0].draws : [];
     return variants.map(({ weight, draws }, i) => {
       const start = starts[i % starts.length].draws;
       const seconds = Math.max(0, ...start.map((draw) => this.#secondsOf(draw, outer.plan)));
-      const late = draws.map((draw) =>
-        draw.waitsFor ? draw : { ...draw, delay: plus(draw.delay, [seconds, seconds]) },
-      );
-      return { weight, draws: [...start, ...late, ...ending] };
+      const body = [...start, ...retimed(draws, ONE, [seconds, seconds])];
+      const ends = ending.map((draw, k): Draw => ({ ...draw, waitsFor: "end", follows: [-k - body.length, -k] }));
+      return { weight, draws: [...body, ...ends] };
     });
   }
 
@@ -221,13 +229,11 @@ export class CueDrawer {
       cue: this.#stream,
       region: draw.region ?? item.region,
       volume: times(draw.volume, volume),
-      pitch: times(draw.pitch, pitch),
-      delay: plus(draw.delay, delay),
       chance: draw.chance * (outer.listsAll ? item.chance : 1),
       effects: [...draw.effects, ...effects],
       curves: [...draw.curves, ...all],
     });
-    return inner.map(({ weight, draws }) => ({ weight, draws: draws.map(wrap) }));
+    return inner.map(({ weight, draws }) => ({ weight, draws: retimed(draws, pitch, delay).map(wrap) }));
   }
 
   /** For a cue that can play all of its items at once. */
@@ -263,7 +269,7 @@ export class CueDrawer {
   /** The renderer can't make voices, so each variant gets as many copies as may have to overlap. */
   #scatter(variants: readonly Variant[], plan: VoicePlan): Draw[] {
     const { interval = [1, 3], distance = [0, 0] } = this.contents;
-    const of = { interval, distance };
+    const of = { interval, distance, delay: 0 };
     // Weights say how often each comes, so then one may come twice running.
     const isWeighted = this.any(({ sounds }) => sounds.some(({ weight }) => weight !== undefined));
     return variants.flatMap(({ weight, draws }, index) => {

@@ -127,11 +127,11 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
 
 /** Tells the renderer of the layers that wait for it, once all have been created. */
 export function sendWaits(core: Core, layers: readonly Layer[]): void {
-  const body = layers.filter(({ plan }) => !plan.draw.waitsFor).map(({ row }) => row.id);
+  const slots = layers.map(({ row }) => row.id);
   const scatters = new Map<ScatterChoice["of"], Map<ScatterChoice, (Variation & { slot: number })[]>>();
-  for (const { plan, row } of layers) {
-    const { waitsFor, volume, pitch, delay, chance } = plan.draw;
-    if (waitsFor === "end") core.link.send(Command.Ending, { slot: row.id, after: body });
+  for (const [i, { plan, row }] of layers.entries()) {
+    const { waitsFor, follows, volume, pitch, delay, chance } = plan.draw;
+    if (follows) core.link.send(Command.Ending, { slot: row.id, after: slots.slice(i + follows[0], i + follows[1]) });
     if (typeof waitsFor !== "object") continue;
     const choices = scatters.get(waitsFor.of) ?? new Map();
     choices.set(waitsFor, [...(choices.get(waitsFor) ?? []), { slot: row.id, volume, pitch, delay, chance }]);

@@ -152,7 +152,7 @@ export function reachOf(
 
 /** One of the things that a scatter chooses from. Each is an object of its own, which the layers that sound together share. */
 export interface ScatterChoice {
-  readonly of: Pick<ScatterMessage, "interval" | "distance">;
+  readonly of: Pick<ScatterMessage, "interval" | "distance" | "delay">;
   readonly variant: number;
   readonly weight: number;
 }
@@ -170,9 +170,11 @@ export interface Draw extends Variation {
   readonly cue?: number;
   /** What it waits for: to be scattered, or for the other layers to be over. */
   readonly waitsFor?: ScatterChoice | "end" | undefined;
+  /** For an end: where the layers that it follows lie in the play, counted from itself. */
+  readonly follows?: readonly [from: number, to: number];
 }
 
-const ONE: Bounds = [1, 1];
+export const ONE: Bounds = [1, 1];
 const PLAIN = { volume: ONE, pitch: ONE, delay: [0, 0] as Bounds, chance: 1, effects: [], curves: [] };
 
 /** A source as it is. */
