@@ -159,6 +159,8 @@ export class CueTiming {
     const ending = slot < this.#endingOf.length ? this.#endingOf[slot] : undefined;
     if (!ending || !this.#waits(ending) || !this.#canSound(slot)) return false;
     this.#sound(slot, offset);
+    // Its voice is stopping, and so counts in no group.
+    this.#voices.onLeave?.(slot);
     return true;
   }
 
@@ -188,7 +190,7 @@ export class CueTiming {
 
   /** Until the last of the layers has finished, and no more than a block. */
   #framesLeft(layers: readonly Tenant[]): number {
-    const { playheads, transport, idle } = this.#voices;
+    const { playheads, transport, idle, stream } = this.#voices;
     const { frame, fraction, end, loopEnd, step } = playheads;
     let frames = 0;
     for (let i = 0; i < layers.length; i++) {
@@ -196,7 +198,8 @@ export class CueTiming {
       if (!isThere(this.#voices, layers[i])) continue;
       if (loopEnd[slot] > 0 || transport.rewinds[slot]) return FRAMES;
       idle.catchUp(slot);
-      frames = Math.max(frames, (end[slot] - frame[slot] - fraction[slot] + transport.delay[slot]) / step[slot]);
+      const last = Math.min(end[slot], stream[slot]?.frames ?? Infinity);
+      frames = Math.max(frames, (last - frame[slot] - fraction[slot] + transport.delay[slot]) / step[slot]);
     }
     return Math.min(FRAMES, Math.ceil(frames)) | 0;
   }

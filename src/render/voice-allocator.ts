@@ -165,7 +165,7 @@ export class VoiceAllocator {
     if (strips.of[slot] === NO_STRIP) {
       if (!strips.assign(slot)) return;
       voices.idle.catchUp(slot);
-      voices.stream[slot]?.wake(slot);
+      voices.stream[slot]?.wake(slot, voices.transport.delay[slot] === 0);
       voices.transport.comeBack(slot);
     }
     strips.isReal[slot] = 1;

@@ -27,7 +27,7 @@ export class Stream implements Source {
   readonly #key: number;
   readonly #bySlot = new Map<number, Feed>();
   /** The length that the file states, which may be an estimate, until a voice has come to its end. */
-  #frames: number;
+  frames: number;
   #isLengthKnown = false;
   #isAbandoned = false;
   /** Where the samples of the voice that is being read end, or 0 if it has none. */
@@ -40,7 +40,7 @@ export class Stream implements Source {
     this.#feeds = feeds;
     this.#thread = feeds.streamThread as Peer;
     this.#key = key;
-    this.#frames = frames;
+    this.frames = frames;
   }
 
   /** Has it decoded for a voice that is not yet heard, if a decoder can be spared. */
@@ -48,9 +48,9 @@ export class Stream implements Source {
     if (this.#feeds.streams.length < MOST_FEEDS) this.#open(slot);
   }
 
-  /** The voice has become real. It keeps its place in time until its samples come. */
-  wake(slot: number): void {
-    if (!this.#bySlot.has(slot)) this.#open(slot).keepsTime = true;
+  /** The voice has become real. One that is under way keeps its place in time until its samples come. */
+  wake(slot: number, isUnderWay: boolean): void {
+    if (!this.#bySlot.has(slot)) this.#open(slot).keepsTime = isUnderWay;
   }
 
   /** The voice is virtual. */
@@ -78,8 +78,8 @@ export class Stream implements Source {
     const { converter } = this.#feeds;
     const { frame, end, loopStart, loopEnd } = converter.playheads;
     if (this.#isLengthKnown) {
-      end[slot] = Math.min(end[slot], this.#frames);
-      loopEnd[slot] = loopStart[slot] < this.#frames ? Math.min(loopEnd[slot], this.#frames) : 0;
+      end[slot] = Math.min(end[slot], this.frames);
+      loopEnd[slot] = loopStart[slot] < this.frames ? Math.min(loopEnd[slot], this.frames) : 0;
     }
     converter.skip(slot, lead);
     converter.playheads.wrap(slot);
@@ -88,7 +88,7 @@ export class Stream implements Source {
 
   canIdle(slot: number): boolean {
     const { end, loopEnd } = this.#feeds.converter.playheads;
-    return (loopEnd[slot] || end[slot]) <= this.#frames;
+    return (loopEnd[slot] || end[slot]) <= this.frames;
   }
 
   /** The feed holds the loop unrolled, so it is cut where this round ends, and goes on from there. */
@@ -160,15 +160,15 @@ export class Stream implements Source {
 
   #nearsUnknownEnd(slot: number): boolean {
     const { frame, step } = this.#feeds.converter.playheads;
-    return !this.#isLengthKnown && !this.canIdle(slot) && frame[slot] + 3 * FRAMES * step[slot] >= this.#frames;
+    return !this.#isLengthKnown && !this.canIdle(slot) && frame[slot] + 3 * FRAMES * step[slot] >= this.frames;
   }
 
   /** It waits until a voice is there, since how far ahead the stream thread has come differs from run to run. */
   #learnLength(slot: number, feed: Feed, more: boolean): void {
     const { end, wrapped } = this.#feeds.converter.playheads;
     const last = this.#lastFrame[0];
-    if (feed.foundEnd > 0 && wrapped[slot] === feed.foundEnd) this.#frames = feed.foundEnd;
-    else if (!more && !feed.hasFailed && last > 0 && last < end[slot]) this.#frames = last;
+    if (feed.foundEnd > 0 && wrapped[slot] === feed.foundEnd) this.frames = feed.foundEnd;
+    else if (!more && !feed.hasFailed && last > 0 && last < end[slot]) this.frames = last;
     else return;
     this.#isLengthKnown = true;
   }

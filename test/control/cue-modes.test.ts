@@ -277,6 +277,32 @@ describe("a cue with a start and an end", () => {
     expect(heard.indexOf(4)).toBe(RATE);
   });
 
+  test("has no gap after a stream, and keeps the attack of a streamed end", async () => {
+    const { mixer, flat, render } = await flatSounds();
+    const stream = (value, frames) =>
+      mixer.load(encodeWav(audioOf(new Float32Array(frames).fill(value))), { stream: true });
+    mixer.play(mixer.createCue({ sounds: [await stream(0.25, 20001)], end: await flat(1) })).endLoop({ at: 0.5 });
+    expect(runsOf((await render(1))[0]).slice(0, 2)).toEqual([
+      [0.25, 40002],
+      [1, 1000],
+    ]);
+    mixer.play(mixer.createCue({ sounds: [await flat(1)], end: await stream(0.5, 1000) }), { loop: false });
+    expect(runsOf((await render(0.2))[0]).filter(([value]) => value !== 0)).toEqual([
+      [1, 1000],
+      [0.5, 1000],
+    ]);
+  });
+
+  test("leaves its group when it is stopped, though its end rings on", async () => {
+    const { mixer, gun, render } = await machineGun();
+    const group = mixer.createGroup({ limit: 1, rule: "refuse" });
+    const first = mixer.play(gun, { group });
+    await render(0.048);
+    first.stop({ fade: 0 });
+    mixer.play(gun, { group });
+    expect(runsOf((await render(0.1))[0])[0]).toEqual([4 + 1, 333]);
+  });
+
   test("is silent when it is stopped before it starts, and ends while it is virtual", async () => {
     const { mixer, gun, render } = await machineGun();
     mixer.play(gun, { at: 0.02 }).stop();
