@@ -9,7 +9,7 @@ import type { SourceRef } from "../sources/library.ts";
 import { VoiceState, type Voices } from "./voices.ts";
 
 /** How likely a choice is, beside its weight, if it was the last to sound, and if its effects may still ring. */
-const REPEAT = 1e-4;
+const REPEAT = 1e-24;
 const RINGING = 1e-8;
 
 /** A layer, for as long as its slot is its own. */

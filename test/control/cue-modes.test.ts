@@ -375,6 +375,26 @@ describe("a scatter", () => {
     expect(new Set(places.map(({ x, z }) => `${x > 100} ${z > 0}`)).size).toBe(4);
   });
 
+  test("drops no sound at a low pitch, and refuses a pan that it would not obey", async () => {
+    const { mixer, flat, level } = await flatSounds();
+    const cue = mixer.createCue({ mode: "scatter", interval: 0.125, sounds: [await flat(1, RATE / 4)] });
+    mixer.play(cue, { pitch: 0.25, resampler: "linear" });
+    // Each lasts a second.
+    expect(await level(3)).toBeCloseTo(8, 3);
+    cue.configure({ distance: 3 });
+    expect(() => mixer.play(cue, { pan: 0.5 })).toThrow("pan must be left out");
+  });
+
+  test("repeats no sound while the other's effect still rings", async () => {
+    const { mixer, flat, render } = await flatSounds();
+    const echo = delay({ time: 0.9, feedback: 0, mix: 0.001 });
+    const sounds = [await flat(1, 10), { sound: await flat(2, 10), effects: [echo] }];
+    mixer.play(mixer.createCue({ mode: "scatter", interval: 0.25, sounds }));
+    const loud = (await render(5))[0].map((sample) => Math.round(sample));
+    const order = onsetsOf(loud).map((i) => loud[i]);
+    expect(order).toEqual(Array.from({ length: 20 }, (_, i) => (i % 2 ? 3 - order[0] : order[0])));
+  });
+
   test("is a layer beside a loop, holds in a pause, and is freed by a stop", async () => {
     const { mixer, flat, render } = await flatSounds();
     const birds = mixer.createCue({ mode: "scatter", sounds: [await flat(2, 100)], interval: 0.1 });

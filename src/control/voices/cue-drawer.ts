@@ -47,6 +47,8 @@ interface Occasion {
   readonly loop: PlaySettings["loop"];
   /** For a scatter, which draws as it plays: whether to list all that could be drawn. */
   readonly listsAll: boolean;
+  /** The least that the play and the cues round it multiply the pitch by. */
+  readonly pitch: number;
 }
 
 /** Layers that sound together, and how likely they are. */
@@ -129,7 +131,7 @@ export class CueDrawer {
 
   /** There may be none, by chance or because a switch has no item for its value. */
   draw(plan: VoicePlan): readonly Draw[] {
-    return this.#expand({ plan, loop: plan.settings.loop, listsAll: false })[0].draws;
+    return this.#expand({ plan, loop: plan.settings.loop, listsAll: false, pitch: plan.settings.pitch ?? 1 })[0].draws;
   }
 
   #between([low, high]: Bounds): number {
@@ -143,7 +145,7 @@ export class CueDrawer {
     if (outer.listsAll && hasWaitingLayers(this.contents)) throw new RangeError(NOT_IN_A_SCATTER);
     const scatters = mode === "scatter";
     const loop = scatters ? false : (outer.loop ?? (this.contents.start || this.contents.end ? true : undefined));
-    const occasion = { plan: outer.plan, loop, listsAll: outer.listsAll || scatters };
+    const occasion = { ...outer, loop, listsAll: outer.listsAll || scatters };
     const volume = this.#pick(this.contents.volume, occasion);
     const pitch = this.#pick(this.contents.pitch, occasion);
     const ofAll = curves ? planCurves(this.#core, "", curves, reachOf(outer.plan)) : [];
@@ -170,7 +172,7 @@ export class CueDrawer {
         ofItem(item, occasion).map(({ weight, draws }) => ({ draws, weight: (weight * (item.weight ?? 1)) / total })),
       );
     }
-    if (scatters) variants = [{ weight: 1, draws: this.#scatter(variants, outer.plan) }];
+    if (scatters) variants = [{ weight: 1, draws: this.#scatter(variants, outer) }];
     if (!this.contents.start && !this.contents.end) return variants;
 
     const once = { ...outer, loop: false };
@@ -222,7 +224,7 @@ export class CueDrawer {
     }
     const inner =
       sound instanceof CueDrawer
-        ? sound.#expand({ ...outer, loop })
+        ? sound.#expand({ ...outer, loop, pitch: outer.pitch * pitch[0] })
         : [{ weight: 1, draws: [{ ...plainDraw(sound), loop }] }];
     const wrap = (draw: Draw): Draw => ({
       ...draw,
@@ -267,13 +269,15 @@ export class CueDrawer {
   }
 
   /** The renderer can't make voices, so each variant gets as many copies as may have to overlap. */
-  #scatter(variants: readonly Variant[], plan: VoicePlan): Draw[] {
+  #scatter(variants: readonly Variant[], { plan, pitch }: Occasion): Draw[] {
     const { interval = [1, 3], distance = [0, 0] } = this.contents;
+    if (distance[1] > 0 && plan.settings.pan)
+      throw wrong("pan", "left out for a scatter with a distance", plan.settings.pan);
     const of = { interval, distance, delay: 0 };
     // Weights say how often each comes, so then one may come twice running.
     const isWeighted = this.any(({ sounds }) => sounds.some(({ weight }) => weight !== undefined));
     return variants.flatMap(({ weight, draws }, index) => {
-      const seconds = SCATTER.restSeconds + Math.max(0, ...draws.map((draw) => this.#secondsOf(draw, plan)));
+      const seconds = SCATTER.restSeconds + Math.max(0, ...draws.map((draw) => this.#secondsOf(draw, plan) / pitch));
       const share = Math.min(1, (isWeighted ? 3 : 2) * weight);
       const copies = Math.ceil(Math.min(SCATTER.mostAtOnce * weight, (share * seconds) / interval[0]));
       return Array.from({ length: copies }, () => {
