@@ -272,7 +272,12 @@ export class Modulations {
       if (next > 0 && next < length)
         wanted += ((curve[next + 1] - wanted) * (x - curve[next - 2])) / (curve[next] - curve[next - 2]);
     }
-    const slew = Number.isNaN(state[first + LAST_VALUE]) ? Infinity : state[first + SLEW];
+    const keeps = state[first + LAW] === Law.Gate && state[first + B] === 1;
+    const slot = state[first + (keeps ? ROW : SLOT)] | 0;
+    // A scattered sound has a new place each time, and must be right for it from its first frame.
+    const mayJump = (keeps || state[first + MODULATOR] === SignalOf.Distance) && !this.#inputs.isUnderWay(slot);
+    const slew = mayJump || Number.isNaN(state[first + LAST_VALUE]) ? Infinity : keeps ? 0 : state[first + SLEW];
+    if (slew === 0 && state[first + IS_SHUT] === 1) this.#inputs.passOver(slot);
     const level = Math.max(state[first + LEVEL] - slew, Math.min(state[first + LEVEL] + slew, wanted));
     state[first + LEVEL] = level;
     state[first + A] = state[first + IN_OCTAVES] ? Math.exp(level) : level;

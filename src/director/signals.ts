@@ -20,6 +20,10 @@ export interface ModulatorInputs {
   isSilent(): boolean;
   /** Whether a voice has started, and is not paused. */
   isRunning(slot: number): boolean;
+  /** Whether a voice has begun, and for one that is scattered whether it sounds. */
+  isUnderWay(slot: number): boolean;
+  /** A voice has begun with a gate that stays shut. */
+  passOver(slot: number): void;
   /** A gate has opened or closed on a voice. */
   switched(slot: number, isOn: boolean): void;
   /** What holds a submix's last block. */

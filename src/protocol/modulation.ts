@@ -29,7 +29,7 @@ export const Law = {
   Band: 6,
   /** No less than a × s. */
   Floor: 7,
-  /** A voice's volume with an equal-power fade in as a goes from 0 to 1. At 0 the voice is virtual. */
+  /** A voice's volume with an equal-power fade in as a goes from 0 to 1. At 0 the voice is virtual. With b, it keeps the a that it began with. */
   Gate: 8,
 } as const;
 

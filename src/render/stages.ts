@@ -133,6 +133,17 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
     return this.voices.isRunning(slot);
   }
 
+  isUnderWay(slot: number): boolean {
+    const { transport } = this.voices;
+    return transport.hasBegun(slot) && (transport.delay[slot] === 0 || !transport.rewinds[slot]);
+  }
+
+  passOver(slot: number): void {
+    const { voices } = this;
+    if (voices.state[slot] === VoiceState.Playing && !voices.transport.rewinds[slot])
+      voices.stop(slot, 0, 0, false, Reason.Finished);
+  }
+
   switched(slot: number, isOn: boolean): void {
     this.voices.switched(slot, isOn);
   }

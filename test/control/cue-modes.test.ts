@@ -88,6 +88,45 @@ describe("a switch", () => {
     expect((await render(0.01))[0][0]).toBe(2);
   });
 
+  test("gives a one-shot the sound for the value as it starts, though that is on its way or waits", async () => {
+    const { mixer, flat, surface, render } = await flatSounds();
+    const [short, long] = [await flat(1), await flat(2, RATE)];
+    const switchBy = (by, a, b) =>
+      mixer.createCue({
+        mode: "switch",
+        by,
+        sounds: [
+          { sound: short, value: a },
+          { sound: long, value: b },
+        ],
+      });
+    mixer.createParameter({ name: "storm" }).to(1, { seconds: 0.4 });
+    await render(0.192);
+    const early = mixer.play(switchBy("storm", 0, 0.5));
+    expect([runsOf((await render(0.128))[0])[0], early.state]).toEqual([[1, 1000], "ended"]);
+    surface.set("stone", { at: 0.35 });
+    mixer.play(switchBy(surface, "grass", "stone"), { at: 0.4 });
+    expect(runsOf((await render(1.2))[0])[1]).toEqual([2, RATE]);
+  });
+
+  test("by distance keeps a one-shot's sound as it moves, and is right for each place of a scatter", async () => {
+    const { mixer, flat, render } = await flatSounds();
+    const sounds = [
+      { sound: await flat(1, 4000), value: 0 },
+      { sound: await flat(2, 4000), value: 10 },
+    ];
+    const shot = mixer.createCue({ mode: "switch", by: "distance", sounds });
+    const attenuation = { rolloff: 0 };
+    const voice = mixer.play(shot, { position: point(1), attenuation });
+    await render(0.008);
+    voice.setPosition(point(20));
+    expect(runsOf((await render(0.1))[0])[0]).toEqual([1, 4000 - 0.008 * RATE]);
+    const battle = mixer.createCue({ mode: "scatter", sounds: [shot], interval: 0.2, distance: [1, 20] });
+    mixer.play(battle, { attenuation });
+    const runs = runsOf((await render(4))[0]).slice(0, -1);
+    expect(new Set(runs.filter(([value]) => value !== 0).map(String))).toEqual(new Set(["1,4000", "2,4000"]));
+  });
+
   test("of procedural sources follows too, and leaves no click", async () => {
     const click = await clickOf(({ mixer, tone }) => {
       const way = mixer.createParameter({ name: "way", values: ["a", "b"] });
@@ -118,6 +157,22 @@ test("a blend can follow a game parameter", async () => {
   expect([await level(), voice.parameter]).toEqual([1, undefined]);
   car.parameters.get("rpm").set(2000);
   expect(await level()).toBeCloseTo(4 * Math.SQRT1_2, 5);
+});
+
+test("a blend leaves no click when its parameter jumps", async () => {
+  const click = await clickOf(
+    ({ mixer, tone }) => {
+      const sounds = [
+        { sound: tone, value: 0 },
+        { sound: tone, volume: 0, value: 10 },
+      ];
+      const car = mixer.createEmitter();
+      car.play(mixer.createCue({ mode: "blend", by: "speed", sounds }));
+      return [() => car.setVelocity(point(20)), () => car.setVelocity(point(0))];
+    },
+    { channels: 1 },
+  );
+  expect(click).toBeLessThan(CLICK_LIMIT);
 });
 
 describe("an item", () => {

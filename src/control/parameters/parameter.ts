@@ -100,6 +100,9 @@ class HeldValue {
   readonly param: RowParam;
   /** Whether the game has set it. */
   isSet = false;
+  isModulated = false;
+  /** Whether the last call was one that takes time. */
+  #tweens = false;
   readonly #parameter: Parameter;
   /** What the last call was to `set`, if it was one with no time. */
   #glidingTo: number | undefined;
@@ -115,6 +118,12 @@ class HeldValue {
     parameter.allHeld.add(this);
   }
 
+  /** Its value, or `undefined` if only the renderer can tell. */
+  get settledAt(): number | undefined {
+    const { now, value } = this.param;
+    return now === value && !this.#tweens && !this.isModulated ? now : undefined;
+  }
+
   set(target: number, options: TimeOptions | undefined): void {
     const { glide } = this.#parameter.settings;
     // A game that repeats a value on every frame would otherwise never get there.
@@ -122,13 +131,14 @@ class HeldValue {
     else if (options !== undefined) this.param.to(target, { ...parse("set", timeOptions, options), seconds: glide });
     else if (target !== this.#glidingTo) this.param.to(target, { seconds: glide });
     this.#glidingTo = options === undefined ? target : undefined;
+    this.#tweens = Boolean(glide);
     this.isSet = true;
   }
 
   to(target: number, options: TweenOptions | undefined): void {
     this.param.to(target, options);
     this.#glidingTo = undefined;
-    this.isSet = true;
+    this.isSet = this.#tweens = true;
   }
 
   /** Brings it into the parameter's new range. With `isLost` it takes the default. */
@@ -196,6 +206,7 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
   /** Adds a modulator's signal to the mixer's value of a number, as for any `Param`. */
   modulate(modulator: Modulator | string, options: { depth: number }): Modulation {
     this.tweenTarget(0);
+    this.held.isModulated = true;
     return this.held.param.modulate(modulator, options);
   }
 

@@ -242,8 +242,8 @@ export class CueDrawer {
   #curvesByItem({ plan, loop, listsAll }: Occasion): (CurvePlan[] | undefined)[] {
     const { mode, sounds } = this.contents;
     if (mode === "layers") return sounds.map(() => []);
-    const goesOn = Boolean(loop) || listsAll || sounds.some((item) => item.loop || !this.#isBrief(item.sound));
-    return selectionCurves(this.#core, this.contents, sounds, plan, goesOn);
+    const goesOn = loop || sounds.some((item) => item.loop || !this.#isBrief(item.sound));
+    return selectionCurves(this.#core, this.contents, sounds, plan, listsAll ? "scattered" : goesOn ? "on" : "once");
   }
 
   /** Whether it ends by itself, unless it is told to loop. */

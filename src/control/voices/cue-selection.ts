@@ -3,7 +3,7 @@
 import { Law, SignalOf } from "../../protocol/modulation.ts";
 import { VOICE_PARAMS } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
-import { Rank } from "../param.ts";
+import { type Following, Rank } from "../param.ts";
 import { type CurvePlan, findInput, inputNumber, ownTarget } from "../parameters/curves.ts";
 import { Parameter } from "../parameters/parameter.ts";
 import { wrong } from "../schema.ts";
@@ -54,24 +54,32 @@ export function planSelection(
   return { input, values };
 }
 
-/** What makes each item heard at its time, or `undefined` for one that is left out. With `goesOn` it is no one-shot. */
+const gate = (points: number[], frames = 0, keeps = false): Following => ({
+  law: Law.Gate,
+  rank: Rank.Curve,
+  numbers: [1, Number(keeps)],
+  curve: { points, inOctaves: false, frames },
+});
+
+/** What makes each item heard at its time, or `undefined` for one that is left out. */
 export function selectionCurves(
   core: Core,
   selection: Selection,
   items: readonly Selectable[],
   plan: VoicePlan,
-  goesOn: boolean,
+  plays: "once" | "scattered" | "on",
 ): (CurvePlan[] | undefined)[] {
   const { mode, pitchFollows, fade = SWITCH_SECONDS } = selection;
   const { input, values } = planSelection(core, selection, items);
   const rank = Rank.Curve;
   if (mode === "blend") {
+    // A game parameter can jump, and a curve takes its time to cross.
+    const bandOf = (i: number): Following =>
+      input === undefined
+        ? { law: Law.Band, rank, numbers: [values[i - 1] ?? -FAR, values[i], values[i + 1] ?? FAR] }
+        : gate(values.slice(Math.max(0, i - 1), i + 2).flatMap((value) => [value, Number(value === values[i])]));
     return values.map((value, i) => [
-      {
-        input,
-        target: VOLUME_TARGET,
-        following: { law: Law.Band, rank, numbers: [values[i - 1] ?? -FAR, value, values[i + 1] ?? FAR] },
-      },
+      { input, target: VOLUME_TARGET, following: bandOf(i) },
       ...(pitchFollows
         ? [{ input, target: ownTarget(VOICE_PARAMS, "pitch"), following: { law: Law.Ratio, rank, numbers: [value] } }]
         : []),
@@ -87,24 +95,19 @@ export function selectionCurves(
     const from = edges.findLast((edge) => edge <= x) as number;
     return values.indexOf(values.includes(from) ? from : -FAR);
   };
-  if (input instanceof Parameter && !goesOn) {
-    const chosen = itemAt(
-      plan.values.get(input) ?? (plan.emitter?.parameters.heldValue(input) ?? input.held).param.now,
-    );
-    return values.map((_, i) => (i === chosen ? [] : undefined));
-  }
+  // A one-shot needs only the one item, if the game's side knows the value. Otherwise the renderer chooses as it starts.
+  const known =
+    input instanceof Parameter && plays === "once"
+      ? (plan.values.get(input) ?? (plan.emitter?.parameters.heldValue(input) ?? input.held).settledAt)
+      : undefined;
+  const chosen = known === undefined ? undefined : itemAt(known);
+  if (chosen !== undefined) return values.map((_, i) => (i === chosen ? [] : undefined));
   const frames = core.link.framesIn(fade);
   return values.map((_, i) => {
     const isOn = edges.map((edge) => Number(itemAt(edge) === i));
     const points = edges.flatMap((edge, k) =>
       k === 0 ? [edge, isOn[0]] : isOn[k] === isOn[k - 1] ? [] : [edge, isOn[k - 1], edge, isOn[k]],
     );
-    return [
-      {
-        input,
-        target: VOLUME_TARGET,
-        following: { law: Law.Gate, rank, curve: { points, inOctaves: false, frames } },
-      },
-    ];
+    return [{ input, target: VOLUME_TARGET, following: gate(points, frames, plays !== "on") }];
   });
 }
