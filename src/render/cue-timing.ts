@@ -54,13 +54,11 @@ class Scatter {
     const slot = this.#anySlot();
     if (slot === NONE || !this.#voices.isRunning(slot) || !this.#voices.isActive[slot]) return slot !== NONE;
     const { interval } = this.#settings;
-    for (
-      ;
-      this.#wait[0] < FRAMES;
-      this.#wait[0] += (interval[0] + (interval[1] - interval[0]) * this.#random.next()) * this.#sampleRate
-    ) {
+    while (this.#wait[0] < FRAMES) {
       const choice = this.#choose();
       if (choice !== NONE) this.#sound(choice, this.#wait[0] | 0);
+      const share = this.#random.nextInteger() / 2 ** 30;
+      this.#wait[0] += (interval[0] + (interval[1] - interval[0]) * share) * this.#sampleRate;
     }
     this.#wait[0] -= FRAMES;
     return true;

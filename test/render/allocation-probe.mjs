@@ -67,6 +67,36 @@ async function record() {
   mixer.master.onEnvelope(() => {});
   mixer.play(bus, { pan: 0.3, submix });
 
+  const storm = mixer.createParameter({ name: "storm", glide: 0.02 });
+  const surface = mixer.createParameter({ name: "surface", values: ["grass", "stone"] });
+  const curve = (by, target, from, to) => ({
+    by,
+    target,
+    points: [
+      [0, from],
+      [3, to],
+    ],
+  });
+  const follows = [
+    curve("storm", "lowpass", 400, 9000),
+    curve("distance", "volume", 1, 0.5),
+    curve("speed", "pitch", 1, 1.2),
+    curve("age", "volume", 0.5, 1),
+  ];
+  mixer.createSubmix({ name: "weather", sends: [{ to: submix }], curves: [curve("storm", "volume", 0.5, 1)] });
+  mixer.createMix({ submixes: { weather: { volume: 0.5 } }, curves: [curve("storm", "weight", 0, 1)] });
+  const hero = mixer.createEmitter({ position: { x: 1, y: 0, z: 0 } });
+  const sounds = [
+    { sound: mono, value: "grass" },
+    { sound: stereo, value: "stone" },
+  ];
+  const step = mixer.createCue({ mode: "switch", by: surface, sounds, fade: 0.02 });
+  const scatter = { mode: "scatter", interval: [0.03, 0.06], distance: [1, 3], pitch: [0.9, 1.1] };
+  const lasting = { submix: "weather", priority: 1, curves: follows };
+  hero.play(step, { ...lasting, loop: true });
+  hero.play(mixer.createCue({ ...scatter, sounds: [mono, { sound: step, delay: [0, 0.01] }] }), lasting);
+  mixer.play(mixer.createCue({ sounds: [mono], end: stereo }), lasting);
+
   const loops = [];
   for (let tick = 0; tick < STRETCHES * TICKS; tick++) {
     const x = Math.sin(tick * 1.7);
@@ -114,6 +144,13 @@ async function record() {
     }
     for (const voice of loops) voice.setPosition({ ...position, z: loops.indexOf(voice) });
     mixer.listener.setPosition({ x, y: 0, z: 0 });
+    hero.setPosition(position);
+    hero.setVelocity(position);
+    storm.set(Math.abs(x));
+    if (tick % 9 === 0) hero.parameters.get(surface).set(x > 0 ? "grass" : "stone");
+    if (tick % 4 === 0) hero.parameters.get(storm).set(x * x);
+    if (tick % 8 === 2) hero.parameters.get(storm).reset();
+    if (tick % 12 === 0) hero.play(step, { curves: follows, parameters: { storm: x } });
     submix.effects.get(compressor).thresholdDb.set(-20 + x);
     if (tick === (STRETCHES - 1) * TICKS) submix.effects.get(planted).on.set(1);
     await mixer.render((TICK_BLOCKS * 128) / 48000);
