@@ -36,6 +36,15 @@ export function callsOf(theme: Dice, table = CALLS): string[] {
   );
 }
 
+/** The calls that give the handles on which `wanted` are made. */
+function makersOf(wanted: string[]): string[] {
+  return Object.entries(CALLS).flatMap(([kind, calls]) =>
+    Object.entries(calls).flatMap(([method, { gives }]) =>
+      wanted.some((call) => call.startsWith(`${gives}.`)) ? [`${kind}.${method}`] : [],
+    ),
+  );
+}
+
 /** A scene that is not `tidy` is closed in the middle of whatever it was doing. Calls go on after the close. */
 export async function runScene(
   create,
@@ -47,7 +56,7 @@ export async function runScene(
   const { mixer, watch } = scene;
   const room = rowsOf(mixer);
   const dice = new Dice(theme);
-  const calls = [...callsOf(dice), ...favoured.flatMap((call) => Array(30).fill(call))];
+  const calls = [...callsOf(dice), ...[...favoured, ...makersOf(favoured)].flatMap((call) => Array(30).fill(call))];
   const spoiltShare = dice.pick(0, 0.1, 0.4);
   const takeSteps = async (seeds) => {
     for (const seed of seeds) await scene.step(new Dice(seed), calls, spoiltShare);
