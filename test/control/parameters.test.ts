@@ -396,6 +396,10 @@ describe("an emitter", () => {
     hero.setPosition(point(1));
     expect([await level(), await loop.ended, cry.state]).toEqual([0.25, "stopped", "playing"]);
     expect([hero.removed, await hero.play(one).ended]).toEqual([true, "refused"]);
+    const own = cry.parameters.get("storm");
+    expect(own.value).toBe(0.5);
+    own.to(0, { seconds: 0.32 });
+    expect(await level()).toBeCloseTo(0.125, 4);
   });
 
   test("that is stopped and then removed keeps its fades, and its cues' ends", async () => {

@@ -309,7 +309,6 @@ export class ParameterOverrides {
   close(): void {
     if (this.#outer) this.#outer.#inner.delete(this);
     for (const held of this.#values.values()) held.remove();
-    this.#values.clear();
     this.#isClosed = true;
   }
 
@@ -330,6 +329,7 @@ export class ParameterOverrides {
         this.#own(parameter, parameter.tweenTarget(value))?.to(value, options);
       },
       reset: () => {
+        if (this.#isClosed) return;
         const held = this.#values.get(parameter);
         this.#values.delete(parameter);
         if (held) this.#rebind(parameter, parameter.settings.glide ?? 0);
@@ -343,7 +343,9 @@ export class ParameterOverrides {
     const { link } = this.#core;
     if (this.#values.has(parameter) || this.#isClosed || parameter.removed) return this.#values.get(parameter);
     if (!Number.isFinite(target)) return void link.ignoreBadValue(`The parameter "${parameter.name}"`);
-    this.#values.set(parameter, new HeldValue(this.#core, parameter, this.heldValue(parameter)));
+    const outer = this.heldValue(parameter);
+    // The value of an emitter that has gone is no longer in the renderer.
+    this.#values.set(parameter, new HeldValue(this.#core, parameter, outer.signal.row.owned ? outer : outer.param.now));
     this.#rebind(parameter, 0);
     return this.#values.get(parameter);
   }
