@@ -56,7 +56,8 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
     });
 
     // This thread is the game of a listen server: it holds the relay, and its host talks and listens.
-    test.each(RENDER_THREADS)(
+    // A page renders in the worklet unless it asks for the Worker.
+    test.each(sized(RENDER_THREADS.slice(0, 1), RENDER_THREADS))(
       "hear each other's whole speech from a microphone, rendering in a $thread",
       async ({ headers, thread }) => {
         const [relay, { mixer }, site] = await Promise.all([
