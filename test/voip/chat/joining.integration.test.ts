@@ -51,8 +51,15 @@ test("who joins in mid-speech is told of its start once, and then of its end", a
     transmit: "open",
   });
   await ann.playInput(audioOf(sine(400, 1, { amplitude: 0.25 })), { loop: true });
-  const feeding = setInterval(() => void far.render(0.02), 20);
-  onTestFinished(() => clearInterval(feeding));
+  let rendered = Promise.resolve();
+  const feeding = setInterval(() => {
+    rendered = far.render(0.02);
+  }, 20);
+  // A render that is under way would reject as the mixer closes.
+  onTestFinished(async () => {
+    clearInterval(feeding);
+    await rendered;
+  });
   const chat = await joinVoip(near, { ticket: await relay.admit("late", { channels: ["red"] }), ...QUIET });
   await vi.waitUntil(() => chat.talkers.get("ann")?.speaking, { timeout: 30_000 });
 

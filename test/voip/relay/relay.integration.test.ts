@@ -68,6 +68,8 @@ test("a new visit inherits no right from an old one, keeps a mute, and keeps the
   const red = await enter(relay, "red", { room: "hall", channels: ["red"], position: at(5000) });
   const first = await enter(relay, "ann", { room: "hall", spectator: true, muted: true, channels: ["red"] });
   relay.update("ann", { range: 9000 });
+  // It must reach the relay during her visit, and her goodbye takes another way there.
+  await relay.players();
   await first.connection.close();
   await untilTrue(async () => (await stateOf("ann")).state === "absent");
   relay.update("ann", { room: "hall" });
