@@ -58,12 +58,24 @@ export abstract class RelayHandle implements Relay {
   }
 
   update(player: string, given: PlayerSettings): void {
+    this.passUpdate(player, given, false);
+  }
+
+  /** `isOfVisit` is the word of a game at the far end of a socket, which learns of a leave later than this handle. */
+  passUpdate(player: string, given: PlayerSettings, isOfVisit: boolean): void {
     if (this.#closing) return;
     const settings = parseSettings(this.#withoutGlitches(playerId(player), given));
     if (this.#justUpdated.size === 0) queueMicrotask(this.#onYield);
-    this.#justUpdated.set(player, { ...this.#justUpdated.get(player), ...settings });
-    if (this.#isMove(player, settings)) this.#commands.push({ type: "update", player, settings });
-    else this.#sendNow({ type: "update", player, settings });
+    // A socket may deliver together what the game said ticks apart.
+    this.#justUpdated.set(player, isOfVisit ? {} : { ...this.#justUpdated.get(player), ...settings });
+    const command = {
+      type: "update",
+      player,
+      settings,
+      ofVisit: isOfVisit || this.presence.isVisiting(player),
+    } as const;
+    if (this.#isMove(player, settings)) this.#commands.push(command);
+    else this.#sendNow(command);
   }
 
   flush(): void {
@@ -159,6 +171,7 @@ export abstract class RelayHandle implements Relay {
     if ("player" in command) {
       const position = "settings" in command ? command.settings?.position : undefined;
       if (command.type !== "update") this.#justUpdated.delete(command.player);
+      if (command.type === "kick" || command.type === "remove") this.presence.dismiss(command.player);
       if (position) this.#placed.add(command.player);
       else if (position === null || command.type !== "update") this.#placed.delete(command.player);
     }

@@ -12,7 +12,8 @@ export const FEED_PATH = "/v1/feed";
 /** One that has an `id` is answered. */
 export type Command = { id?: number } & (
   | { type: "admit"; player: string; settings?: PlayerSettings; ticket?: TicketOptions }
-  | { type: "update"; player: string; settings: PlayerSettings }
+  // `ofVisit` says that the game took the player to be present, so that their next visit must not inherit the settings.
+  | { type: "update"; player: string; settings: PlayerSettings; ofVisit?: boolean }
   | { type: "kick"; player: string; reason?: string }
   | { type: "remove"; player: string }
   | { type: "players" }
@@ -61,6 +62,8 @@ export function batched(send: (reports: Report[]) => void): (report: Report) => 
 /** Who is present and who is speaking, by the reports so far. */
 export class PresentPlayers {
   readonly #speaking = new Map<string, boolean>();
+  /** Those whom the game has kicked or removed, until their "left" comes. */
+  readonly #dismissed = new Set<string>();
 
   get present(): Hello["present"] {
     return Array.from(this.#speaking, ([player, speaking]) => ({ player, speaking }));
@@ -70,7 +73,17 @@ export class PresentPlayers {
     return this.#speaking.get(player) === true;
   }
 
+  /** As far as the game can know. The relay may have had the client's goodbye already. */
+  isVisiting(player: string): boolean {
+    return this.#speaking.has(player) && !this.#dismissed.has(player);
+  }
+
+  dismiss(player: string): void {
+    if (this.#speaking.has(player)) this.#dismissed.add(player);
+  }
+
   apply(report: EventReport): void {
+    if (report.type === "left") this.#dismissed.delete(report.player);
     if (report.type === "joined") this.#speaking.set(report.player, false);
     else if (report.type === "left") this.#speaking.delete(report.player);
     else if (report.type === "speaking") this.#speaking.set(report.player, report.speaking);

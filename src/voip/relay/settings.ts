@@ -71,6 +71,9 @@ export interface PlayerSettings extends s.Input<typeof playerSettings> {}
 /** Relays keep and exchange an admission like a setting, which only `admit` can set. */
 export const storedSettings = s.options({ ...playerSettings.entries, admitted: s.optional(s.boolean) });
 export type StoredSettings = s.Input<typeof storedSettings>;
+export type SettingName = keyof StoredSettings;
+
+export const namesIn = (settings: StoredSettings): SettingName[] => Object.keys(settings) as SettingName[];
 
 /** The settings that only take something away, and so outlast a visit. */
 export const RESTRICTIONS = ["muted", "deafened", "blocked"] as const;

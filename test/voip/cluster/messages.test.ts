@@ -74,7 +74,7 @@ test("a long message travels in pieces, and one that lacks a piece is junk", () 
   expect(writer.sent.flatMap((bytes) => reader.messenger.read(bytes) ?? [])).toMatchObject([{ speaking, count: 1 }]);
 });
 
-const facts = { settings: { muted: true }, stamps: { muted: 5 }, named: 5, removed: 0 };
+const facts = { settings: { muted: true }, stamps: { muted: 5 }, named: 5, removed: 0, visited: 0 };
 const record = { player: "ann", issuedAt: 1, holder: null, attempt: 0 };
 test.each([
   { entries: [null] },
@@ -114,7 +114,7 @@ test("relays that have heard the same agree, in any order and however their cloc
     const clock = vi.spyOn(Date, "now");
     const told = words.map(({ relay, time, settings }) => {
       clock.mockReturnValue(1000 + time);
-      if (settings) relays[relay].write("ann", settings);
+      if (settings) relays[relay].write("ann", settings, time % 2 === 0);
       else relays[relay].remove("ann");
       return relays[relay].factsOf("ann", Object.keys(settings ?? {}) as never);
     });

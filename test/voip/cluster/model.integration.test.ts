@@ -215,6 +215,32 @@ test.runIf(hasNats)("speech that a relay takes up midway is marked as beginning,
   }
 });
 
+test.runIf(hasNats).for([0, 1])(
+  "an update that a goodbye overtook gives no right to a visit at relay %i",
+  async (index) => {
+    const { relays, settle } = await openPair();
+    const [west, east] = relays;
+    west.admit("ann");
+    east.connect(newClient("ann"));
+    await settle();
+    east.end("ann", "left");
+    await settle();
+    west.update("ann", { spectator: true, range: 9000, muted: true }, true);
+    west.update("ann", { room: "next" });
+    await settle();
+    relays[index].admit("ann");
+    await settle();
+    for (const { server } of relays) {
+      expect(server.router.players.get("ann")).toMatchObject({
+        spectator: false,
+        range: 30,
+        muted: true,
+        roomName: "next",
+      });
+    }
+  },
+);
+
 test.runIf(hasNats)("a relay that is catching up lets nobody in on a part of their settings", async () => {
   const { relays, settle } = await openPair();
   const [west, east] = relays;

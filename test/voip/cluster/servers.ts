@@ -3,7 +3,7 @@ import { vi } from "vitest";
 import { NatsBus } from "../../../src/voip/relay/cluster/bus.ts";
 import { Cluster } from "../../../src/voip/relay/cluster/cluster.ts";
 import { parseRelayOptions } from "../../../src/voip/relay/options.ts";
-import { parseSettings } from "../../../src/voip/relay/settings.ts";
+import { namesIn, parseSettings } from "../../../src/voip/relay/settings.ts";
 import { RelayServer } from "../../../src/voip/relay/worker/server.ts";
 import { aimOf } from "../../../src/voip/wire/control.ts";
 import { FakeClient } from "../relay/router.ts";
@@ -27,7 +27,8 @@ export function openServer(options) {
     sessions,
     end: (player: string, reason) => gateway.endSession(sessions.get(player), { reason }, false),
     admit: (player: string, settings = {}) => server.admit(player, parseSettings(settings)),
-    update: (player: string, settings) => server.update(player, parseSettings(settings)),
+    update: (player: string, settings, isOfVisit = false) =>
+      server.update(player, parseSettings(settings), isOfVisit ? namesIn(settings) : []),
     connect(record): FakeClient {
       gateway.enforce(record);
       events.ticketRecord(record);

@@ -36,6 +36,18 @@ test("a plain WebSocket is greeted, answered and told of events, and outlives ju
   ]);
 });
 
+test("an admission takes nothing from an update of the last visit that arrives with it, but for a mute", async () => {
+  const { relay, url } = await serve();
+  const commands = [
+    { type: "update", player: "ann", settings: { channels: ["red"], muted: true }, ofVisit: true },
+    { type: "update", player: "ann", settings: { room: "next" } },
+    { type: "admit", player: "ann" },
+  ];
+  const headers = { authorization: `Bearer ${token}` };
+  await fetch(`${url}/v1/control`, { method: "POST", headers, body: JSON.stringify(commands) });
+  expect(await relay.players()).toMatchObject([{ room: "next", channels: [], muted: true }]);
+});
+
 test("the feed of everybody's speech needs the token and a filter", async () => {
   const { open } = await serve();
   expect((await once(open("/v1/feed", "guess"), "error"))[0].message).toContain("401");

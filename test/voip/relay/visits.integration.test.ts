@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { connectRelay } from "tutti-audio/voip/relay";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { serveControl } from "../../../dist/voip/relay/control/server.js";
 import { portOf, SECRET, startClient } from "../link/support.ts";
-import { id, place, RANGE, seldom, settings } from "./arbitraries.ts";
+import { channels, id, place, RANGE, seldom, settings } from "./arbitraries.ts";
 import { routesTo } from "./rules.ts";
 import { frameOf, openRelay, speakOn, until, untilRouted, untilTrue } from "./support.ts";
 
@@ -17,6 +17,8 @@ const moved = fc.tuple(place, settings, fc.boolean()).map(([{ x, z }, { room, ..
   position: { x: x / 2, y: 0, z: z / 2 },
   ...(hasRoom && room && { room }),
 }));
+/** What a game that restates rights on every tick says as a visit ends. */
+const restated = fc.record({ channels, range: fc.constant(1e9), spectator: fc.boolean(), muted: seldom });
 const step = fc.oneof(
   { weight: 8, arbitrary: fc.record({ does: fc.constant("admit"), id, settings: moved }) },
   { weight: 5, arbitrary: fc.record({ does: fc.constant("update"), id, settings }) },
@@ -76,6 +78,17 @@ function connect(ticket: string, self: string, log: string[]) {
   };
 }
 
+/** The client says goodbye, and the game acts after the relay has taken that and before it is told of it. */
+async function leaveUnnoticed(game, connection, act: () => void) {
+  const held = [];
+  const receive = vi.spyOn(game, "receive").mockImplementation((reports) => held.push(...reports));
+  await connection.close();
+  await until(() => held.some(({ type }) => type === "left"));
+  act();
+  receive.mockRestore();
+  game.receive(held);
+}
+
 test.for([
   ["createRelay", false, 17],
   ["connectRelay", true, 18],
@@ -83,7 +96,7 @@ test.for([
   "through admits, updates, leaves, kicks and restarts, %s gives exactly the frames and speaking events that the game allows",
   async ([, isRemote, seed]) => {
     const relay = await restartableRelay(isRemote);
-    /** What the game has stated. `prepared` holds the updates since the player was last in a room. */
+    /** What the game has stated. `prepared` holds the updates since the game learnt that the player was out. */
     const world = new Map();
     const [log, allowed, usedTickets, clients] = [[], [], [], []];
     const present = () => [...world.values()].filter(({ client, waits }) => client && !waits);
@@ -142,6 +155,7 @@ test.for([
       }
     }
 
+    const lastWords = fc.sample(restated, { seed, numRuns: 180 });
     for (const [index, { does, id, settings, proximity }] of fc.sample(step, { seed, numRuns: 180 }).entries()) {
       if (index % 45 === 44) await restart();
       if (does === "talk") {
@@ -161,9 +175,17 @@ test.for([
         Object.assign(player, DEFAULTS, player.prepared, settings, { client, prepared: {}, isAdmitted: true });
         await until(() => client.read().rooms);
       } else if (player.client) {
-        if (does === "leave") await player.client.connection.close();
+        const last = lastWords[index];
+        const restate = () => relay.game.update(id, last);
+        if (does === "leave") await leaveUnnoticed(relay.game, player.client.connection, restate);
         else relay.game[does](id);
-        Object.assign(player, { client: undefined, prepared: {}, isAdmitted: does === "leave" });
+        // The game knows of its own kick at once, so what it says after that is for the next visit.
+        if (does === "kick") restate();
+        Object.assign(player, last, {
+          client: undefined,
+          prepared: does === "kick" ? last : {},
+          isAdmitted: does === "leave",
+        });
         if (does === "remove") world.delete(id);
         await untilState(id, does === "remove" ? undefined : "absent");
       }

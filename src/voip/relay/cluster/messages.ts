@@ -4,11 +4,9 @@ import { schema as s } from "../../../platform/addon.ts";
 import { HOLDER_LENGTH } from "../../link/gateway/tickets.ts";
 import { ByteReader, ByteWriter, joinBytes } from "../../wire/bytes.ts";
 import { MAX_DETAIL_LENGTH } from "../../wire/packets.ts";
-import { type StoredSettings, shortName, storedSettings } from "../settings.ts";
+import { shortName, storedSettings } from "../settings.ts";
 import type { NatsBus } from "./bus.ts";
 import type { Subjects } from "./subjects.ts";
-
-export type SettingName = keyof StoredSettings;
 
 /** A stamp that is further ahead than so many milliseconds would outrank the game for too long. */
 const MOST_CLOCK_ERROR = 3_600_000;
@@ -37,6 +35,8 @@ const stampedSettings = s.options({
   /** When the game last spoke of the player, and last removed them. 0 is never. */
   named: stamp,
   removed: stamp,
+  /** When it last spoke of a visit that was under way. No later visit inherits a setting from until then. */
+  visited: stamp,
 });
 
 /** Some of a player's settings. */

@@ -1,9 +1,9 @@
 import { AIM_PROXIMITY } from "../../wire/control.ts";
 import type { Player } from "../routing/player.ts";
-import type { StoredSettings } from "../settings.ts";
+import { namesIn, type SettingName, type StoredSettings } from "../settings.ts";
 import type { RelayServer } from "../worker/server.ts";
-import type { Entry, MessageBody, Messenger, SettingName, Speaker } from "./messages.ts";
-import { namesIn, type Registry } from "./registry.ts";
+import type { Entry, MessageBody, Messenger, Speaker } from "./messages.ts";
+import type { Registry } from "./registry.ts";
 import type { RemotePlayers } from "./remote-players.ts";
 
 /** Few enough that writing or reading one message holds up no speech. */

@@ -1,6 +1,6 @@
 import type { StampClock } from "../../link/gateway/tickets.ts";
-import type { StoredSettings } from "../settings.ts";
-import type { SettingName, StampedSettings } from "./messages.ts";
+import { namesIn, type SettingName, type StoredSettings } from "../settings.ts";
+import type { StampedSettings } from "./messages.ts";
 
 interface PlayerRecord extends StampedSettings {
   /** When this relay last told or learned something of the player, by `performance.now()`. */
@@ -14,8 +14,6 @@ export interface Change {
   /** `undefined` if the game has not named them since. */
   settings: StoredSettings | undefined;
 }
-
-export const namesIn = (settings: StoredSettings): SettingName[] => Object.keys(settings) as SettingName[];
 
 /**
  * Every player's settings, whichever relay the game gave them to. The latest value of each setting wins, so relays that
@@ -34,11 +32,18 @@ export class Registry {
   }
 
   /** Stamps the settings that the game gave to this relay. */
-  write(player: string, settings: StoredSettings): void {
+  write(player: string, settings: StoredSettings, isOfVisit = false): void {
     const record = this.#recordOf(player);
     record.named = this.#clock.next();
+    if (isOfVisit) record.visited = record.named;
     Object.assign(record.settings, settings);
     for (const name of namesIn(settings)) record.stamps[name] = record.named;
+  }
+
+  /** The names of those of the settings that were given during a visit, or before it. */
+  ofVisit(player: string, settings: StoredSettings): SettingName[] {
+    const { stamps, visited } = this.#recordOf(player);
+    return namesIn(settings).filter((name) => stamps[name] <= visited);
   }
 
   remove(player: string): void {
@@ -53,6 +58,7 @@ export class Registry {
     this.#clock.witness(Math.max(facts.named, facts.removed));
     record.named = Math.max(record.named, facts.named);
     record.removed = Math.max(record.removed, facts.removed);
+    record.visited = Math.max(record.visited, facts.visited);
     if (removed) Object.assign(record, pick(record, namesIn(record.settings)));
     const news = namesIn(facts.settings).filter((name) => outranks(facts, record, name));
     const { settings, stamps } = pick({ ...facts, removed: record.removed }, news);
@@ -93,7 +99,7 @@ export class Registry {
   #recordOf(player: string): PlayerRecord {
     let record = this.#records.get(player);
     if (!record) {
-      record = { settings: {}, stamps: {}, named: 0, removed: 0, changedAt: 0 };
+      record = { settings: {}, stamps: {}, named: 0, removed: 0, visited: 0, changedAt: 0 };
       this.#records.set(player, record);
     }
     return record;
@@ -109,7 +115,7 @@ function pick(facts: StampedSettings, names: Iterable<SettingName>): StampedSett
     settings[name] = facts.settings[name];
     stamps[name] = facts.stamps[name];
   }
-  return { settings, stamps, named: facts.named, removed: facts.removed };
+  return { settings, stamps, named: facts.named, removed: facts.removed, visited: facts.visited };
 }
 
 /** Of two values from the same instant either may win, so long as all relays choose alike. */

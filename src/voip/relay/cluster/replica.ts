@@ -1,10 +1,10 @@
 import { isSpent, outdates, type TicketRecord } from "../../link/gateway/tickets.ts";
 import type { Player } from "../routing/player.ts";
-import type { StoredSettings } from "../settings.ts";
+import { namesIn, type StoredSettings } from "../settings.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
 import type { Entry, Messenger, StampedSettings } from "./messages.ts";
 import { isMove, Publisher } from "./publisher.ts";
-import { namesIn, Registry } from "./registry.ts";
+import { Registry } from "./registry.ts";
 import { RemotePlayers } from "./remote-players.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
@@ -29,11 +29,11 @@ export class Replica implements Observer {
     this.publisher = new Publisher(server, this.registry, this.remotePlayers, messenger);
   }
 
-  updated(player: Player, settings: StoredSettings): void {
+  updated(player: Player, settings: StoredSettings, isOfVisit: boolean): void {
     if (this.#applying) return;
     const { id } = player;
     const onlyMoves = this.#subscriptions.named.has(id) && isMove(settings, this.registry.settingsOf(id));
-    this.registry.write(id, settings);
+    this.registry.write(id, settings, isOfVisit);
     this.#subscriptions.named.add(id);
     if (onlyMoves) this.publisher.moved(id, settings, performance.now());
     else this.publisher.changed(id, namesIn(settings));
@@ -114,7 +114,7 @@ export class Replica implements Observer {
     if (change.removed && known) router.forget(known);
     if (change.settings) {
       this.#applying = true;
-      this.#server.update(id, change.settings);
+      this.#server.update(id, change.settings, this.registry.ofVisit(id, change.settings));
       this.#applying = false;
       this.#settle(router.ensure(id), onlyMoves);
     } else this.#follow(id);

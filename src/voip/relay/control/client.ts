@@ -83,7 +83,7 @@ class RemoteRelay extends RelayHandle {
   #greeted(socket: WebSocket, { instance }: Hello): void {
     this.#socket = socket;
     this.#lastProblem = "";
-    this.#write(this.#log.replay(instance !== this.instance));
+    this.#write(this.#log.replay(instance !== this.instance, (player) => this.presence.isVisiting(player)));
     // A ping fails only when the socket drops, which is warned of.
     this.#timer = setInterval(() => this.ask({ type: "ping" }).catch(() => {}), CONFIRM_INTERVAL);
   }

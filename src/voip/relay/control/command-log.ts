@@ -7,6 +7,8 @@ interface Entry {
   updatedAt: number;
   /** Of each setting. */
   setAt: Record<string, number>;
+  /** The last update that was made during a visit. No later visit inherits what was set until then. */
+  visitedAt: number;
   admittedAt: number;
   removedAt: number;
   kickedAt: number;
@@ -25,8 +27,10 @@ export class CommandLog {
   /** An admission counts only once it is answered, since the relay decides what it keeps of earlier updates. */
   record(command: Command): void {
     const at = ++this.count;
-    if (command.type === "update") this.#set(command.player, command.settings, at);
-    else if (command.type === "kick") {
+    if (command.type === "update") {
+      this.#set(command.player, command.settings, at);
+      if (command.ofVisit) this.#entryOf(command.player).visitedAt = at;
+    } else if (command.type === "kick") {
       Object.assign(this.#endVisit(command.player, at), { kickedAt: at, reason: command.reason });
     } else if (command.type === "remove") {
       Object.assign(this.#endVisit(command.player, at), { settings: undefined, removedAt: at });
@@ -55,18 +59,26 @@ export class CommandLog {
   }
 
   /** What the relay may have missed. One that has restarted has missed everything, and has forgotten its kicks. */
-  replay(restarted: boolean): Command[] {
+  replay(restarted: boolean, isVisiting: (player: string) => boolean): Command[] {
     if (restarted) this.#confirmed = 0;
     const commands: Command[] = [];
     for (const [player, entry] of this.#entries) {
-      const { settings, updatedAt, setAt, admittedAt, removedAt, kickedAt, reason } = entry;
+      const { settings, updatedAt, setAt, visitedAt, admittedAt, removedAt, kickedAt, reason } = entry;
       if (kickedAt > this.#confirmed) commands.push({ type: "kick", player, reason });
       if (removedAt > this.#confirmed) commands.push({ type: "remove", player });
       if (!settings || updatedAt <= this.#confirmed) continue;
       // Another of the game's servers may have changed the rest since.
       const missed = Object.entries(settings).filter(([name]) => setAt[name] > this.#confirmed);
-      const type = admittedAt > this.#confirmed ? "admit" : "update";
-      commands.push({ type, player, settings: Object.fromEntries(missed) });
+      if (admittedAt > this.#confirmed) {
+        commands.push({ type: "admit", player, settings: Object.fromEntries(missed) });
+        continue;
+      }
+      // A visit that a restart has cut short goes on when another of the game's servers admits the player again.
+      const oldUntil = restarted && isVisiting(player) ? 0 : visitedAt;
+      const old = missed.filter(([name]) => setAt[name] <= oldUntil);
+      const fresh = missed.filter(([name]) => setAt[name] > oldUntil);
+      if (old.length > 0) commands.push({ type: "update", player, settings: Object.fromEntries(old), ofVisit: true });
+      if (updatedAt > oldUntil) commands.push({ type: "update", player, settings: Object.fromEntries(fresh) });
     }
     return commands;
   }
@@ -94,7 +106,14 @@ export class CommandLog {
   }
 
   #entryOf(player: string): Entry {
-    const entry = this.#entries.get(player) ?? { setAt: {}, updatedAt: 0, admittedAt: 0, removedAt: 0, kickedAt: 0 };
+    const entry = this.#entries.get(player) ?? {
+      setAt: {},
+      updatedAt: 0,
+      visitedAt: 0,
+      admittedAt: 0,
+      removedAt: 0,
+      kickedAt: 0,
+    };
     this.#entries.set(player, entry);
     return entry;
   }

@@ -20,7 +20,7 @@ const commandSchema = s.variants(
     settings: s.optional(settings),
     ticket: s.optional(unchecked<TicketOptions>()),
   }),
-  s.options({ type: s.choice(["update"]), id, player, settings }),
+  s.options({ type: s.choice(["update"]), id, player, settings, ofVisit: s.optional(s.boolean, false) }),
   s.options({ type: s.choice(["kick"]), id, player, reason: s.optional(unchecked<string>()) }),
   s.options({ type: s.choice(["remove"]), id, player }),
   s.options({ type: s.choice(["players", "stats", "ping"]), id }),
@@ -38,7 +38,7 @@ export function parseCommands(bytes: Uint8Array): unknown[] {
 
 /** Only a command that has a result gives a promise. */
 function call(relay: EmbeddedRelay, command: s.Parsed<typeof commandSchema>): Promise<Partial<Reply>> | undefined {
-  if (command.type === "update") relay.update(command.player, command.settings);
+  if (command.type === "update") relay.passUpdate(command.player, command.settings, command.ofVisit);
   else if (command.type === "kick") relay.kick(command.player, command.reason);
   else if (command.type === "remove") relay.remove(command.player);
   else if (command.type === "admit") return relay.askToAdmit(command.player, command.settings, command.ticket);

@@ -1,7 +1,7 @@
 import type { Vector } from "../../../platform/addon.ts";
 import type { RelaySession } from "../../link/gateway/session.ts";
 import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence } from "../../wire/control.ts";
-import type { PlayerDefaults, PlayerSettings } from "../settings.ts";
+import type { PlayerDefaults, StoredSettings } from "../settings.ts";
 
 export function distanceBetween(a: Vector, b: Vector): number {
   const x = a.x - b.x;
@@ -85,8 +85,10 @@ export class Player {
 
   /** Whether the game has admitted them since the relay, or its cluster, started. Only then can they be present. */
   isAdmitted = false;
-  /** The updates that came while they were away, which their next admission keeps. */
-  nextVisit: PlayerSettings = {};
+  /** Whether any of their settings were given for a visit, so that an admission has to put the defaults back. */
+  hasVisited = false;
+  /** The updates that the game made while it knew them to be away, which their next admission keeps. */
+  nextVisit: StoredSettings = {};
 
   // Presence. A player who is absent has the number 0.
   number = 0;

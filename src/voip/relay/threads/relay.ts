@@ -8,6 +8,7 @@ import { Cluster } from "../cluster/cluster.ts";
 import { batched, type Command, type Reply, type Report, wallTime } from "../messages.ts";
 import type { RelayConfig, TalkerFilter } from "../options.ts";
 import { FeedWriter } from "../recording/feed.ts";
+import { namesIn } from "../settings.ts";
 import { type Observer, RelayServer, transportsOf } from "../worker/server.ts";
 import { playersOf, statsOf } from "../worker/status.ts";
 
@@ -73,8 +74,9 @@ export class RelayThread {
 
   #execute(command: Command): Pick<Reply, "result" | "settings"> {
     const server = this.#server;
-    if (command.type === "update") server.update(command.player, command.settings);
-    else if (command.type === "kick") server.kick(command.player, command.reason);
+    if (command.type === "update") {
+      server.update(command.player, command.settings, command.ofVisit ? namesIn(command.settings) : []);
+    } else if (command.type === "kick") server.kick(command.player, command.reason);
     else if (command.type === "remove") server.remove(command.player);
     else if (command.type === "players") return { result: playersOf(server) };
     else if (command.type === "stats") {

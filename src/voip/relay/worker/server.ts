@@ -11,7 +11,7 @@ import type { RelayConfig } from "../options.ts";
 import { LoadShedder } from "../routing/bundler.ts";
 import type { Player } from "../routing/player.ts";
 import { type OnChange, Router } from "../routing/router.ts";
-import { type PlayerSettings, type StoredSettings, visitDefaults } from "../settings.ts";
+import { type PlayerSettings, type SettingName, type StoredSettings, visitDefaults } from "../settings.ts";
 import type { Stage } from "../stats.ts";
 import { Scheduler } from "./scheduler.ts";
 import { SessionTracker } from "./session-tracker.ts";
@@ -43,7 +43,7 @@ export interface Observer {
   /** A client waits for the game to admit its player. */
   waiting?(id: string): void;
   /** After the settings have been applied. */
-  updated?(player: Player, settings: StoredSettings): void;
+  updated?(player: Player, settings: StoredSettings, isOfVisit: boolean): void;
   removed?(id: string): void;
   /** Every frame of a present player, heard or not, after it has been routed. */
   frame?(talker: Player, frame: TalkerFrame): void;
@@ -84,19 +84,27 @@ export class RelayServer {
 
   /** Begins a visit, which inherits no right from an earlier one. Returns the settings that it has in place of defaults. */
   admit(id: string, given: PlayerSettings): PlayerSettings {
-    const { isAdmitted, nextVisit } = this.router.ensure(id);
+    const { hasVisited, nextVisit } = this.router.ensure(id);
     const settings = { ...nextVisit, ...given };
-    this.update(id, { ...(isAdmitted && this.#visitDefaults), ...settings, admitted: true });
+    this.update(id, { ...(hasVisited && this.#visitDefaults), ...settings, admitted: true });
     return settings;
   }
 
-  /** Takes settings that have been checked, from the game or from another relay. */
-  update(id: string, settings: StoredSettings): void {
+  /**
+   * Takes settings that have been checked, from the game or from another relay. Those named in `ofVisit` were given during
+   * a visit. If that has just ended they still apply, since its client may come back, but the next visit does not get them.
+   */
+  update(id: string, settings: StoredSettings, ofVisit: readonly SettingName[] = []): void {
     const player = this.router.ensure(id);
+    const isOfVisit = player.isPresent || ofVisit.length > 0 || settings.admitted === true;
+    player.hasVisited ||= isOfVisit;
     this.router.update(player, settings);
     if (settings.admitted) Object.assign(player, { isAdmitted: true, nextVisit: {} });
-    else if (!player.isPresent || this.tracker.isReconnecting(id)) Object.assign(player.nextVisit, settings);
-    for (const observer of this.observers) observer.updated?.(player, settings);
+    else if (!player.isPresent) {
+      Object.assign(player.nextVisit, settings);
+      for (const name of ofVisit) delete player.nextVisit[name];
+    }
+    for (const observer of this.observers) observer.updated?.(player, settings, isOfVisit);
     if (settings.admitted) this.tracker.admitted(player);
   }
 

@@ -79,10 +79,6 @@ export class SessionTracker {
     }
   }
 
-  isReconnecting(id: string): boolean {
-    return this.#deadlines.has(id);
-  }
-
   /** Stops waiting for a client that has turned up at another relay. The player stays in the room. */
   release(id: string): void {
     if (this.visits.delete(id)) this.#onEvent("visitChanged", id);
