@@ -263,7 +263,7 @@ export class LocalPlayer {
     const { channel } = this.#host.worker;
     this.#stopServing = channel.serve(`player ${this.#key}`, this.#news);
     try {
-      const connection = { ticket, transports, schemes, timeoutSeconds };
+      const connection = { ticket, transports, schemes, timeoutSeconds, needsGreeting: true };
       await channel.remote<VoipThread>("thread").ask.join(this.#key, connection, this.#settings);
       await this.#input.use(input === undefined ? this.#microphoneOf(microphone) : undefined);
       await this.#waitForMicrophone();

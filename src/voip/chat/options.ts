@@ -26,7 +26,7 @@ export const localPlayerOptions = s.options({
   transports: s.optional(transportModules()),
   /** Uses only the ticket's URLs with these schemes, such as `["ws", "wss"]`. Default: all. */
   schemes: s.optional(s.list(s.text())),
-  /** Seconds to try for the first connection. Default 10. */
+  /** Seconds to reach a relay and be put in a room. Default 10. */
   timeout: s.optional(s.number(0.1, 3600), 10),
   ...speakOptions.entries,
 });

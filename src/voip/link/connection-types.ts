@@ -46,11 +46,13 @@ export interface ConnectionOptions {
   schemes?: readonly string[];
   /** How long to try for the first connection. Default: 10. Later ones are tried for until a relay refuses. */
   timeoutSeconds?: number;
+  /** The relay's first control message, which tells of the room, has to come within that time too. */
+  needsGreeting?: boolean;
 }
 
 /** Why a connection is over for good. */
 export interface ConnectionEnd {
-  /** "unreachable" only ends one that never connected. */
+  /** "unreachable" only ends one that never connected, or never got the greeting that it needs. */
   reason: EndReason | "unreachable";
   /** A sentence for an error. */
   message: string;

@@ -4,6 +4,7 @@ import { createRelay } from "tutti-audio/voip/relay";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { audioOf } from "../../support/mixing.ts";
 import { sine } from "../../support/signals.ts";
+import { startRelay } from "../link/support.ts";
 
 const QUIET = { microphone: false, processing: false };
 const relay = await createRelay();
@@ -26,6 +27,17 @@ test("a mixer that closes while the thread starts rejects the join as closed", a
     name: "TuttiError",
     code: "closed",
   });
+});
+
+test.for([
+  ["stays", false],
+  ["then vanishes", true],
+])("a join times out if the relay takes the ticket, names no room and %s", async ([, vanishes]) => {
+  const [mixer, { gateway, opened }] = await Promise.all([useMixer(), startRelay()]);
+  const joining = joinVoip(mixer, { ticket: gateway.issueTicket("ann"), timeout: 2, ...QUIET }).catch((error) => error);
+  await vi.waitUntil(() => opened.length, { timeout: 30_000 });
+  if (vanishes) await gateway.close();
+  expect(await joining).toMatchObject({ code: "connection-failed", message: expect.stringMatching(/no room in 2 s/) });
 });
 
 test("a wrong option or input is named and leaves the ticket good, and a player's second ticket ends nothing", async () => {

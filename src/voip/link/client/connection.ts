@@ -101,6 +101,8 @@ export class Connection {
   readonly #stopTicks: () => void;
   /** By the ticker. A client that was connected has one only after a relay has failed to understand it. */
   #deadline: number | undefined;
+  /** By the ticker, until the greeting has come. */
+  #greetingDeadline = Number.POSITIVE_INFINITY;
   #prepared: { routes: Route[]; identity: Identity } | undefined;
   #search: Search | undefined;
   #session: ClientSession | undefined;
@@ -114,6 +116,7 @@ export class Connection {
     this.#events = events;
     this.#timeout = 1000 * (options.timeoutSeconds ?? 10);
     this.#deadline = tickTime() + this.#timeout;
+    if (options.needsGreeting) this.#greetingDeadline = this.#deadline;
     this.#stopTicks = onTick(() => this.#tick());
     this.#prepare(ticket, options, platform).catch((error: unknown) => {
       this.#end({ reason: "unreachable", message: messageOf(error) });
@@ -160,6 +163,12 @@ export class Connection {
   }
 
   #tick(): void {
+    if (this.state !== "connecting" && tickTime() >= this.#greetingDeadline) {
+      const cause = "it has gone, or has not heard of the admission";
+      const message = `A relay took the ticket, but put the player in no room in ${this.#timeout / 1000} s: ${cause}`;
+      this.#end({ reason: "unreachable", message });
+      return;
+    }
     this.#session?.tick();
     if (this.#session?.canMove) this.#seekPath(this.#session);
     if (this.#session && this.#session.silence < SEARCH_AFTER) {
@@ -215,7 +224,10 @@ export class Connection {
 
   readonly #sessionEvents: ClientSessionEvents = {
     frame: (frame) => this.#events.frame(frame),
-    control: (message) => this.#events.control(message),
+    control: (message) => {
+      this.#greetingDeadline = Number.POSITIVE_INFINITY;
+      this.#events.control(message);
+    },
     secret: (credential) => {
       if (this.#prepared) this.#prepared.identity.credential = credential;
     },
