@@ -26,6 +26,19 @@ const step = fc.oneof(
   { weight: 5, arbitrary: fc.record({ does: fc.constant("talk"), proximity: seldom.map((not) => !not) }) },
 );
 
+/** Most of those who go come straight back with nothing but a place, where any right that they had kept would show. */
+function scriptOf(seed: number) {
+  const lastWords = fc.sample(restated, { seed, numRuns: 180 });
+  return fc.sample(step, { seed, numRuns: 180 }).flatMap((each, index) => {
+    const comesBack = ["leave", "kick"].includes(each.does) && index % 4 !== 0;
+    const back = [
+      { does: "admit", id: each.id, settings: { position: { x: 99, y: 0, z: 0 } } },
+      { does: "talk", proximity: true },
+    ];
+    return [{ ...each, last: lastWords[index], restarts: index % 45 === 44 }, ...(comesBack ? back : [])];
+  });
+}
+
 /** A relay that can be restarted on its ports. The game has it in a worker, or controls it over a socket. */
 async function restartableRelay(isRemote: boolean) {
   let [server, control] = [undefined, undefined];
@@ -155,9 +168,8 @@ test.for([
       }
     }
 
-    const lastWords = fc.sample(restated, { seed, numRuns: 180 });
-    for (const [index, { does, id, settings, proximity }] of fc.sample(step, { seed, numRuns: 180 }).entries()) {
-      if (index % 45 === 44) await restart();
+    for (const { does, id, settings, proximity, last, restarts } of scriptOf(seed)) {
+      if (restarts) await restart();
       if (does === "talk") {
         await talk(proximity);
         continue;
@@ -175,7 +187,6 @@ test.for([
         Object.assign(player, DEFAULTS, player.prepared, settings, { client, prepared: {}, isAdmitted: true });
         await until(() => client.read().rooms);
       } else if (player.client) {
-        const last = lastWords[index];
         const restate = () => relay.game.update(id, last);
         if (does === "leave") await leaveUnnoticed(relay.game, player.client.connection, restate);
         else relay.game[does](id);
