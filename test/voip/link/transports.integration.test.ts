@@ -5,6 +5,7 @@ import tls from "node:tls";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { reachableAddresses, urlsOf } from "../../../src/voip/link/node/addresses.ts";
+import { udpClient, udpRelay } from "../../../src/voip/link/node/udp.ts";
 import { PendingConnections } from "../../../src/voip/link/node/websocket.ts";
 import { writeHello } from "../../../src/voip/wire/packets.ts";
 import { parseTicket } from "../../../src/voip/wire/ticket.ts";
@@ -94,6 +95,29 @@ describe("addresses", () => {
     await startRelay({ listen: { port, websocket: false } });
     await expect(startRelay({ listen: { port, websocket: false } })).rejects.toThrow(/EADDRINUSE/);
   });
+});
+
+test("a UDP client reads a relay's goodbye, though its own next packet is refused first", async () => {
+  const log = [];
+  let peer = null;
+  const relay = await udpRelay("127.0.0.1", 0, () => {}).listen({
+    packet: (from) => {
+      peer = from;
+    },
+  });
+  const client = await udpClient.connect(relay.urls[0], {
+    packet: () => log.push("goodbye"),
+    closed: () => log.push("refused"),
+  });
+  onTestFinished(() => void client.close());
+  client.send(Uint8Array.of(1));
+  await until(() => peer);
+  // All before this thread next reads a socket.
+  peer.send(Uint8Array.of(2));
+  void relay.close();
+  client.send(Uint8Array.of(3));
+  await until(() => log.length === 2);
+  expect(log).toEqual(["goodbye", "refused"]);
 });
 
 test("wrong options are named", async () => {

@@ -34,7 +34,8 @@ export const udpClient: ClientTransport = {
     // Connected, it hears no other sender, and learns at once when the relay's port has closed.
     await started(socket, (done) => socket.connect(Number(port), address, done));
     socket.on("message", (packet) => events.packet(packet));
-    socket.on("error", (error) => events.closed(error));
+    // Linux reports a refusal ahead of the packets that came before it, such as a goodbye. The loop's next turn reads those.
+    socket.on("error", (error) => setImmediate(() => setImmediate(() => events.closed(error))));
     return {
       send: (packet) => socket.send(packet),
       close: () => socket.close(),
