@@ -1,5 +1,8 @@
 // What the package exports alike in Node and in a browser.
 
+export type { Bank, BankOptions, BankSource, LiveBank } from "./control/banks/bank.ts";
+export type { BankError, BankMistake } from "./control/banks/mistakes.ts";
+export type { BankProgress } from "./control/banks/sound-files.ts";
 export type { FileInput, OutputInfo, OutputState, RecordedFile } from "./control/host.ts";
 export type { MixerEvents, MixerState } from "./control/link.ts";
 export type { Mixer, MixerStats } from "./control/mixer.ts";
@@ -16,6 +19,7 @@ export type {
   ParameterOverrides,
   ParameterValue,
 } from "./control/parameters/parameter.ts";
+export type { ParameterNames, PlayableNames } from "./control/registry.ts";
 export type { Effect, EffectControls, Effects, Params } from "./control/routing/effects.ts";
 export type { ClassLevels, Mix, MixChangeOptions, MixOptions, SubmixLevels } from "./control/routing/mix.ts";
 export type { Bus, BusOptions, SendOptions } from "./control/routing/sends.ts";

@@ -26,7 +26,7 @@ export class Core {
     this.link = new Link(host);
     this.platform = platform;
     this.calls = new Calls(this.link);
-    this.catalogue = new Catalogue(this.link);
+    this.catalogue = new Catalogue(this.link, this.registry);
     this.poses = new Poses(this.link);
     this.taps = new Taps(this.link, platform);
   }
@@ -37,7 +37,12 @@ export class Core {
   }
 
   /** Each effect and procedural voice draws from a stream of its own, so that none disturbs another's numbers. */
-  nextRandomStream(): number {
+  nextRandomStream(name?: string): number {
+    // A named part's does not depend on what was made before it.
+    if (name !== undefined) {
+      const hash = [...name].reduce((sum, letter) => Math.imul(sum ^ letter.charCodeAt(0), 0x01000193), 0x811c9dc5);
+      return 0x10000000 | (hash >>> 4);
+    }
     this.#randomStreams = (this.#randomStreams + 1) & 0xfffffff;
     return this.#randomStreams;
   }

@@ -1,6 +1,6 @@
 import type { WavLayout } from "../codecs/wav-writer.ts";
 import type { Batch, BatchWriter } from "../protocol/batch.ts";
-import type { Decoded, EncodedFile, Reduction } from "../protocol/decode-jobs.ts";
+import type { Decoded, EncodedFile, FileContents, ReadRequest, Reduction } from "../protocol/decode-jobs.ts";
 import type { ModuleContents } from "../protocol/definitions.ts";
 import type { TuttiError } from "../protocol/errors.ts";
 import type { RenderConfig } from "../protocol/limits.ts";
@@ -90,6 +90,7 @@ export interface Decoding {
   decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
   reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
   openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream>;
+  read(files: readonly EncodedFile[], request: ReadRequest, hooks: LoadHooks): Promise<FileContents>;
   /** Makes a pipe to the stream thread, and returns the renderer's end. `onLost` is called if that thread dies. */
   connectStreams(shared: boolean, onLost: () => void): { end: PipeEnd; disconnect(): void };
 }
@@ -115,8 +116,8 @@ export interface FileWriter {
 /** What the game's side needs from Node or a browser, besides a host. */
 export interface Platform {
   readonly decoding: Decoding;
-  /** Makes a path or a relative URL absolute. */
-  locate(place: string | URL): EncodedFile[];
+  /** Makes a path or a relative URL absolute: as the file `beside` would mean it, or else as the game does. */
+  locate(place: string | URL, beside?: EncodedFile): EncodedFile[];
   openPipe(end: PipeEnd): Pipe;
   /** Returns a function that asks for `work` to run soon, though not so often that it takes over the thread. */
   paced(work: (isLate: () => boolean) => void): () => void;
@@ -124,6 +125,8 @@ export interface Platform {
   settlesWithin(milliseconds: number, event: Promise<unknown>): Promise<boolean>;
   /** Only in Node. Throws if the file is in use, or if it exists and is not to be replaced. */
   openFileWriter?(path: string | URL, layout: WavLayout, replace: boolean): FileWriter;
+  /** Only in Node. Tells of each of the files that is saved or removed, until the function that it returns is called. */
+  watchFiles?(paths: readonly string[], onChange: (path: string) => void): () => void;
   /** Only in Node. Keeps recordings off a file, until the function that it returns is called. */
   claimStreamed?(path: string): () => void;
 }

@@ -103,6 +103,8 @@ export class Link {
   });
   readonly requests = new Requests<unknown>();
   closed = false;
+  /** For a link that only rehearses: the real one, whose sounds it may name. */
+  original: Link = this;
   /** Its commands still leave with the batch. */
   beforeFlush: (() => void) | undefined = undefined;
   /** By `Table`. */

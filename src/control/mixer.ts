@@ -2,13 +2,14 @@ import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
 import { Command } from "../protocol/commands.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import { Status } from "../protocol/reports.ts";
+import type { Bank, BankLibrary, BankOptions, BankSource } from "./banks/bank.ts";
 import { Core } from "./core.ts";
 import type { Host, OutputInfo, Platform } from "./host.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
 import type { MixerPlan } from "./mixer-options.ts";
 import { type MixerParameters, Parameter, type ParameterOptions } from "./parameters/parameter.ts";
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
-import { refuseAssignments } from "./registry.ts";
+import { type NameIn, type PlayableNames, refuseAssignments } from "./registry.ts";
 import { Mix, type MixOptions } from "./routing/mix.ts";
 import { Bus, type BusOptions } from "./routing/sends.ts";
 import { SoundClass, type SoundClassOptions } from "./routing/sound-class.ts";
@@ -79,6 +80,7 @@ export class Mixer {
   readonly #suspension: Suspension;
   /** By id. */
   readonly #clocks: Clock[] = [];
+  #banks: BankLibrary | undefined;
   #toldState: MixerState;
   #lastModule: Promise<void> = Promise.resolve();
   #closing: Promise<void> | undefined;
@@ -169,6 +171,17 @@ export class Mixer {
     return this.loader.load(source, options);
   }
 
+  /**
+   * Loads a bank: sounds, cues and the rest, as JSON under their names. If it has mistakes, nothing is made, and it
+   * rejects with a `BankError` that lists them all.
+   */
+  async loadBank(source: BankSource, options: BankOptions = {}): Promise<Bank> {
+    // On demand, so that a page with no bank does not download the code for one.
+    const { Bank, BankLibrary } = await import("./banks/bank.ts");
+    this.#banks ??= new BankLibrary(this.#open, this.loader, this.#player);
+    return Bank.load(this.#banks, source, options);
+  }
+
   /** Starts a voice. A play that is refused still returns one, which ends as `"refused"`. */
   play<P extends ParamSpecs = NoSpecs>(source: Playable<P>, options?: PlayOptions): Voice<P>;
   /** @internal */
@@ -199,7 +212,7 @@ export class Mixer {
 
   /** Makes a cue, which chooses among sounds each time it is played. */
   createCue(options: CueOptions): Cue {
-    return this.core.registry.add(new Cue(this.#open, this.#player.planner, options));
+    return this.core.registry.add(new Cue(this.#open, this.#player, options));
   }
 
   /** Makes a game parameter, for curves and cues to follow. */
@@ -259,6 +272,11 @@ export class Mixer {
     return this.core.registry.add(new Zone(this.#open, options));
   }
 
+  /** The sound with a name. Throws if there is none. */
+  sound(name: string): Sound {
+    return this.core.registry.find<Sound>("name", name, "sound");
+  }
+
   /** The submix with a name. Throws if there is none. */
   submix(name: string): Submix {
     return this.core.registry.find<Submix>("name", name, "submix");
@@ -280,7 +298,7 @@ export class Mixer {
   }
 
   /** The cue with a name. Throws if there is none. */
-  cue(name: string): Cue {
+  cue(name: NameIn<PlayableNames>): Cue {
     return this.core.registry.find<Cue>("name", name, "cue");
   }
 

@@ -113,8 +113,10 @@ export class RowParam implements Param {
   whyIgnored: (() => string | undefined) | undefined = undefined;
   readonly #core: Core;
   readonly #name: string;
-  readonly #cells: readonly Cell[];
-  readonly #targets: Timeline<number>;
+  readonly #targets: Timeline<number, { frames: number; curve: number }>;
+  #cells: readonly Cell[];
+  /** For each of its modulations: what puts that on its present cells. */
+  #modulations: Set<() => void> | undefined;
   /** The `set` command that has not left yet, which the next `set` overwrites. */
   #setAt = 0;
   #setInBatch = -1;
@@ -191,13 +193,37 @@ export class RowParam implements Param {
     const core = this.#core;
     const following = { law: this.cell.range.unit === "Hz" ? Law.Octaves : Law.Add, rank: this.#rank, depth };
     core.link.checkRoom(Table.Modulation, this.#cells.filter(({ row }) => row.owned).length);
-    const rows = this.#cells.map((cell) => actOn(core, signal, cell, following));
+    const begin = (): Row[] => this.#cells.map((cell) => actOn(core, signal, cell, following));
+    let rows = begin();
     const depthParam = new RowParam(core, "modulation.depth", cellsOf(rows, 0, DEPTH), depth);
     depthParam.#rank = this.#rank;
+    const move = (): void => {
+      rows = begin();
+      depthParam.moveTo(cellsOf(rows, 0, DEPTH));
+    };
     const remove = (): void => {
+      this.#modulations?.delete(move);
       for (const row of rows) removeModulation(core, row);
     };
+    this.#modulations ??= new Set();
+    this.#modulations.add(move);
     return guardParams({ depth: depthParam, remove });
+  }
+
+  /** Goes on in new cells, with its tween, the calls that wait, and its modulations. */
+  moveTo(cells: readonly Cell[]): void {
+    const core = this.#core;
+    const from = this.#cells.find(isOwned);
+    this.#cells = cells;
+    this.#setInBatch = -1;
+    for (const { row, column, range } of cells.filter(isOwned)) {
+      const target = { table: row.table, row: row.id, column };
+      if (from) core.link.send(Command.CopyValue, { ...target, fromRow: from.row.id, fromColumn: from.column });
+      else beginValue(core, row, column, this.#clamp(range, this.now));
+      for (const { call, value, how } of this.#targets.waiting)
+        sendTween(core, call, row, column, this.#clamp(range, value), how.frames, how.curve);
+    }
+    for (const move of this.#modulations ?? []) move();
   }
 
   #accepts(value: number): boolean {
@@ -221,7 +247,11 @@ export class RowParam implements Param {
     for (const { row, column, range } of this.#cells) {
       sendTween(this.#core, call, row, column, this.#clamp(range, value), frames, curve);
     }
-    this.#targets.note(call, this.#clamp(this.#cells[0].range, value));
+    this.#targets.note(
+      call,
+      this.#clamp(this.#cells[0].range, value),
+      call === IMMEDIATE ? undefined : { frames, curve },
+    );
   }
 }
 

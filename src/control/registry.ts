@@ -1,10 +1,14 @@
 // Everything with a name: how it is found, changed and removed.
 import {
+  type Blame,
+  blames,
   boolean,
   custom,
+  didYouMean,
   either,
   type Input,
   listOf,
+  mistake,
   type OptionsSchema,
   optional,
   options,
@@ -16,7 +20,7 @@ import {
 } from "./schema.ts";
 
 /** How errors speak of each kind of part. */
-const NOUNS = {
+export const NOUNS = {
   submix: "a submix",
   bus: "a bus",
   class: "a sound class",
@@ -28,12 +32,13 @@ const NOUNS = {
   attenuation: "an attenuation",
   zone: "a zone",
   parameter: "a parameter",
+  sound: "a loaded sound",
 };
 
 export type Kind = keyof typeof NOUNS;
 
 /** A send takes the name of either, so submixes and buses share their names. */
-const namespaceOf = (kind: Kind): Kind => (kind === "bus" ? "submix" : kind);
+export const namespaceOf = (kind: Kind): Kind => (kind === "bus" ? "submix" : kind);
 
 /** For an option that takes a part or its name. The registry tells whether there is one. */
 export function handleOrName<Handle>(...kinds: Kind[]): Schema<Handle | string> {
@@ -44,6 +49,17 @@ export function handleOrName<Handle>(...kinds: Kind[]): Schema<Handle | string> 
     custom<Handle>(expected, (value) => value instanceof Part),
   );
 }
+
+/** A name from a table that `tutti build` fills in, or any while it is empty. */
+export type NameIn<Names> = keyof Names extends never ? string : keyof Names & string;
+
+/** The names that `play` takes. The declarations that `tutti build` writes add to it, so that a misspelt one fails the type check. */
+// biome-ignore lint/suspicious/noEmptyInterface: a game's declarations merge into it
+export interface PlayableNames {}
+
+/** As `PlayableNames`, for game parameters. */
+// biome-ignore lint/suspicious/noEmptyInterface: a game's declarations merge into it
+export interface ParameterNames {}
 
 /** Gives members setters that throw, since `voice.volume = 0.5` would do nothing in plain JavaScript. */
 export function refuseAssignments(prototype: object, names: Iterable<string>, remedy: (name: string) => string): void {
@@ -64,13 +80,23 @@ export function refuseAssignments(prototype: object, names: Iterable<string>, re
   }
 }
 
-interface Listed {
+export interface Listed {
   readonly kind: Kind;
   readonly name: string | undefined;
 }
 
+/** An error lists the names that there are, up to so many. */
+const MOST_LISTED = 20;
+
+function aboutName(unknownName: unknown, error: Error): Error {
+  Object.assign(blames.get(error) as Blame, { unknownName });
+  return error;
+}
+
 /** A mixer's parts, so that an option can take either a handle or its name. */
 export class Registry {
+  /** Called before a name is looked up, and so can add the part. */
+  onLookUp: ((kind: Kind, name: string) => void) | undefined = undefined;
   /** Oldest first. */
   readonly #parts = new Set<Listed>();
   readonly #byName = Object.fromEntries(Object.keys(NOUNS).map((kind) => [kind, new Map<string, Listed>()]));
@@ -109,6 +135,7 @@ export class Registry {
 
   /** The part of a kind that a handle or a name stands for, if there is one. */
   lookUp<T extends Listed>(kind: Kind, given: unknown): T | undefined {
+    if (typeof given === "string") this.onLookUp?.(kind, given);
     const part = typeof given === "string" ? this.#named(kind, given) : (given as Listed);
     return this.#parts.has(part as Listed) && part?.kind === kind ? (part as T) : undefined;
   }
@@ -119,13 +146,31 @@ export class Registry {
       const part = this.lookUp<T>(kind, given);
       if (part) return part;
     }
+    throw aboutName(given, this.#unknown(where, given, kinds));
+  }
+
+  /** Like `find`, for a key of the option `where`. */
+  findKey<T extends Listed>(where: string, name: string, kind: Kind): T {
+    const part = this.lookUp<T>(kind, name);
+    if (part) return part;
+    const rest = `: there is no ${NOUNS[kind].replace(/^an? /, "")} named "${name}"`;
+    throw aboutName(name, mistake(where, rest + didYouMean(name, this.namesOf([kind])), RangeError, name));
+  }
+
+  namesOf(kinds: Kind[]): string[] {
+    return this.all(...kinds).flatMap(({ name }) => name ?? []);
+  }
+
+  #unknown(where: string, given: unknown, kinds: Kind[]): Error {
     const expected = kinds.map((kind) => NOUNS[kind]).join(" or ");
-    if (given instanceof Part && kinds.includes(given.kind)) {
-      throw new RangeError(`${where} is ${NOUNS[given.kind]} that was removed, or is another mixer's`);
-    }
-    const names = listOf(this.all(...kinds).flatMap(({ name }) => name ?? []));
-    if (given instanceof Part) throw new TypeError(`${where} must be ${expected}, but got ${NOUNS[given.kind]}`);
-    throw wrong(where, `${expected}${names && `, or one of the names ${names}`}`, given, RangeError);
+    if (given instanceof Part && kinds.includes(given.kind))
+      return mistake(where, ` is ${NOUNS[given.kind]} that was removed, or is another mixer's`);
+    if (given instanceof Part) return mistake(where, ` must be ${expected}, but got ${NOUNS[given.kind]}`, TypeError);
+    const names = this.namesOf(kinds);
+    if (names.length > MOST_LISTED && typeof given === "string")
+      return mistake(where, ` must be ${expected}, and none is named "${given}"${didYouMean(given, names)}`);
+    const listed = names.length > 0 ? `, or one of the names ${listOf(names.slice(0, MOST_LISTED))}` : "";
+    return wrong(where, expected + listed, given, RangeError);
   }
 
   #named(kind: Kind, name: string): Listed | undefined {
@@ -209,6 +254,11 @@ export abstract class Part<S extends OptionsSchema> {
     this.#removed = true;
     this.#registry.delete(this);
     this.free();
+  }
+
+  /** @internal */
+  get isPermanent(): boolean {
+    return this.#isPermanent;
   }
 
   /** @internal For the mixer's own parts. */

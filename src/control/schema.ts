@@ -33,9 +33,73 @@ export function listOf(choices: Iterable<unknown>): string {
   return Array.from(choices, show).join(", ");
 }
 
+/** The letters to add, drop, change or swap to get from one word to the other. */
+function editsBetween(a: string, b: string): number {
+  const rows = [Array.from({ length: b.length + 1 }, (_, k) => k)];
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let k = 1; k <= b.length; k++) {
+      row[k] = Math.min(row[k - 1] + 1, rows[i - 1][k] + 1, rows[i - 1][k - 1] + Number(a[i - 1] !== b[k - 1]));
+      if (i > 1 && k > 1 && a[i - 1] === b[k - 2] && a[i - 2] === b[k - 1])
+        row[k] = Math.min(row[k], rows[i - 2][k - 2] + 1);
+    }
+    rows.push(row);
+  }
+  return rows[a.length][b.length];
+}
+
+/** A sentence to end a message with, if one of the names is near to what was given. */
+export function didYouMean(given: unknown, names: Iterable<string>): string {
+  if (typeof given !== "string" || given.length > 200) return "";
+  const plain = (name: string): string => name.toLowerCase().normalize();
+  const wanted = plain(given);
+  let best = { name: "", edits: Math.min(3, Math.max(1, Math.round(given.length / 3))) + 1 };
+  for (const name of names) {
+    if (name === given || Math.abs(name.length - given.length) >= best.edits) continue;
+    const edits = editsBetween(wanted, plain(name));
+    if (edits < best.edits) best = { name, edits };
+  }
+  return best.name && `. Did you mean ${show(best.name)}?`;
+}
+
+/** The option that an error is about. */
+export interface Blame {
+  /** Its path, as the error's message has it: `sounds[0].volume`. */
+  where: string;
+  /** Set if the fault is this key of that option. */
+  key?: string | undefined;
+  /** Set if the fault is that nothing has this name. */
+  unknownName?: unknown;
+}
+
+export const blames = new WeakMap<object, Blame>();
+
+/** The error for a mistake in an option. `rest` follows the option's path. */
+export function mistake(where: string, rest: string, kind: ErrorConstructor = RangeError, key?: string): Error {
+  const error = new kind(where + rest);
+  blames.set(error, { where, key });
+  return error;
+}
+
+const quotedIn = (text: string): string[] => Array.from(text.matchAll(/"([^"]*)"/g), ([, name]) => name);
+
 /** The error for a wrong argument. It names the argument and what was expected. */
 export function wrong(name: string, expected: string, value: unknown, kind: ErrorConstructor = TypeError): Error {
-  return new kind(`${name} must be ${expected}, but got ${show(value)}`);
+  return mistake(name, ` must be ${expected}, but got ${show(value)}${didYouMean(value, quotedIn(expected))}`, kind);
+}
+
+/** Runs `work` on the options inside `option`, so that its errors give their whole path. */
+export function within<T>(option: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    const blame = blames.get(error as Error);
+    if (blame) {
+      (error as Error).message = `${option}.${(error as Error).message}`;
+      blame.where = `${option}.${blame.where}`;
+    }
+    throw error;
+  }
 }
 
 function rangeOf(noun: string, min: number, max: number): string {
@@ -175,8 +239,10 @@ function errorOf(name: string, prefix: string, issue: Issue, outerKeys: readonly
     return path.length > 0 ? (prefix + steps).replace(/^\./, "") : name;
   };
   const { message, input, kind, type } = issue;
-  if (isUnknownOption(issue))
-    return new TypeError(`${nameOf(keys.slice(0, -1))} has no "${input}"; it takes ${message}`);
+  if (isUnknownOption(issue)) {
+    const rest = ` has no ${show(input)}; it takes ${message}${didYouMean(input, message.split(", "))}`;
+    return mistake(nameOf(keys.slice(0, -1)), rest, TypeError, input as string);
+  }
   const isRightType = kind === "validation" || type === "picklist" || type === "variant" || Number.isNaN(input);
   return wrong(nameOf(keys), message, input, isRightType ? RangeError : TypeError);
 }
@@ -204,8 +270,10 @@ export function definedOnly<T extends object>(given: T): T {
   return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) as T;
 }
 
+export const isObject = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 /** A copy of an object whose options depend on a definition, and are checked against that. */
 export function anyObject<T extends object>(): Schema<T> {
-  const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
   return convert(custom<T>("an object", isObject), (value) => ({ ...value }));
 }

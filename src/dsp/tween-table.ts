@@ -85,6 +85,19 @@ export class TweenTable {
     tweens[at + CURVE] = curve;
   }
 
+  /** Gives a cell the value of another, and its tween. */
+  copy(from: number, to: number): void {
+    this.#settle(to);
+    this.values[to] = this.values[from];
+    this.touch((to / this.columns) | 0);
+    if (this.#tweenOf[from] === 0) return;
+    this.#tweenOf[to] = this.#addTween();
+    const source = (this.#tweenOf[from] - 1) * TWEEN_WORDS;
+    const target = (this.#tweenOf[to] - 1) * TWEEN_WORDS;
+    this.#tweens.copyWithin(target, source, source + TWEEN_WORDS);
+    this.#tweens[target + CELL] = to;
+  }
+
   touch(row: number): void {
     this.changed[row] = 1;
     this.anyChanged = true;

@@ -1,5 +1,5 @@
 import type { DefinitionKind } from "./definitions.ts";
-import { MAX_SUBMIXES } from "./limits.ts";
+import { MAX_CHANNELS, MAX_SUBMIXES } from "./limits.ts";
 import type { ModulatorMessage } from "./modulation.ts";
 import type { Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
@@ -47,6 +47,8 @@ export const Command = declareRecords({
   Push: { ...timed, step: int, fadeFrames: int },
   /** Calls off the timed commands of one call, if they still wait. */
   Cancel: { call: float },
+  /** Gives a parameter the value of another in its table, and the tween that is under way there. */
+  CopyValue: { table: int, row: int, column: int, fromRow: int, fromColumn: int },
 
   // Voices.
   CreateVoice: {
@@ -80,6 +82,8 @@ export const Command = declareRecords({
   Generate: { slot: int, effect: int, kind: int, randomStream: int },
   /** The voice in `outgoing` fades out as the one in `slot` fades in, if that ever starts. */
   Crossfade: { slot: int, outgoing: int },
+  /** A voice that has yet to start is to go on from where another is in its sound. */
+  CopyPlayhead: { slot: int, from: int },
   /** Plays layers again and again, at random times and places. */
   Scatter: { settings: attached<ScatterMessage>() },
   /** The voice in `slot` is the ending of its family, and sounds when that stops or finishes. */
@@ -236,6 +240,9 @@ export const GroupRule = { Refuse: 0, Oldest: 1, Quietest: 2, Farthest: 3, Lowes
 export const MASTER = 0;
 /** The source id that stands for procedural sources with this many channels. */
 export const generatorSource = (channels: number): number => -channels;
+/** The source of a voice that waits for its sound to load. */
+export const SILENT_SOURCE = generatorSource(MAX_CHANNELS + 1);
+
 /** In place of an end frame: wherever the stream turns out to end. */
 export const END_OF_STREAM = 2 ** 50;
 /** A chain's number is its submix's id, or this plus its voice's slot. */

@@ -3,12 +3,11 @@ import type { LoopPoints, Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 
 /** An encoded file, in a form that can cross threads. `name` is what errors call it. */
-export type EncodedFile = { readonly name: string } & (
-  | { readonly path: string }
-  | { readonly url: string }
-  | { readonly blob: Blob }
-  | { readonly bytes: Uint8Array }
-);
+export type EncodedFile = {
+  readonly name: string;
+  /** The bytes of it that count, if not all. The end is exclusive. */
+  readonly range?: readonly [start: number, end: number] | undefined;
+} & ({ readonly path: string } | { readonly url: string } | { readonly blob: Blob } | { readonly bytes: Uint8Array });
 
 /** How to shrink a sound as it loads. */
 export interface Reduction {
@@ -31,9 +30,29 @@ export interface Decoded extends Pcm {
   fingerprint?: string;
 }
 
+/** How to read a file as it is. */
+export interface ReadRequest {
+  /** The most bytes that it may have. With 0, only its size and version are found. */
+  readonly limit: number;
+  /** Whether a browser must ask the server, whatever its cache holds. */
+  readonly fresh: boolean;
+}
+
+/** A file as it is. */
+export interface FileContents {
+  /** Which of the alternatives it was. */
+  readonly index: number;
+  /** 0 if its server does not say. */
+  readonly size: number;
+  /** It changes with the file. It is `undefined` where that can't be told without reading it. */
+  readonly version: string | undefined;
+  readonly bytes: Uint8Array;
+}
+
 /** What the game thread asks of a decode thread. A stream's key is the id of the job that opened it. */
 export type DecodeJob =
   | { type: "decode" | "openStream"; files: EncodedFile[]; reduction: Reduction }
+  | ({ type: "read"; files: EncodedFile[] } & ReadRequest)
   | { type: "reduce"; sound: Decoded; reduction: Reduction }
   | { type: "addCodec"; url: string };
 
@@ -43,6 +62,6 @@ export type DecodeRequest =
 export type DecodeReply = { id: number } & (
   | { type: "progress"; fraction: number }
   | { type: "warning"; message: string }
-  | { type: "done"; sound?: Decoded | undefined }
+  | { type: "done"; result?: Decoded | FileContents | undefined }
   | { type: "failed"; error: PackedError }
 );

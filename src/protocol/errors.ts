@@ -1,6 +1,7 @@
 /** Why an operation failed. The codes are stable; the messages are not. */
 export type TuttiErrorCode =
   | "aborted"
+  | "bad-bank"
   | "closed"
   | "connection-failed"
   | "damaged-file"

@@ -85,6 +85,7 @@ export function fileWarning(what: string, thrown: unknown): Warning {
 
 /** What a mixer, or `decode`, warns of. */
 export type WarningCode =
+  | "bad-bank"
   | "bad-value"
   | "damaged-file"
   | "decoder-failed"

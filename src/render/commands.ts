@@ -71,6 +71,10 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       glide(Table.Modulator, push.row, 0, push.fadeFrames, Curve.Linear);
     },
     Cancel: ({ call }) => scheduler.cancel(call),
+    CopyValue({ table, row, column, fromRow, fromColumn }) {
+      const { columns } = tables[table];
+      if (stages.isOwned(table, row)) tables[table].copy(fromRow * columns + fromColumn, row * columns + column);
+    },
 
     CreateVoice(voice) {
       voices.create(voice, stages.attenuations[voice.attenuation]);
@@ -78,6 +82,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     },
     Generate: ({ slot, effect, kind, randomStream }) => library.generators.equip(slot, effect, kind, randomStream),
     Crossfade: ({ slot, outgoing }) => voices.crossfade(slot, outgoing),
+    CopyPlayhead: ({ slot, from }) => voices.copyPlayhead(slot, from),
     Scatter: ({ settings }) => stages.cueTiming.addScatter(settings),
     Ending: ({ slot, after }) => stages.cueTiming.addEnding(slot, after),
     MoveVoice({ slot, submix }) {

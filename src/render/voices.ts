@@ -244,6 +244,21 @@ export class Voices implements Feeders {
     if (source) this.transport.seek(slot, source, offset, sourceFrame);
   }
 
+  /** The two sounds may differ in rate and length. */
+  copyPlayhead(slot: number, from: number): void {
+    const [source, old] = [this.sources[slot]?.source, this.sources[from]?.source];
+    if (!source || !old) return;
+    const { frame, fraction, first, loopEnd, wrapped } = this.playheads;
+    const ratio = source.sampleRate / old.sampleRate;
+    this.idle.catchUp(from);
+    const part = ratio === 1 ? fraction[from] : 0;
+    frame[slot] = Math.max(first[slot], Math.floor(frame[from] * ratio));
+    this.playheads.jumped(slot);
+    fraction[slot] = part;
+    if (wrapped[from] > 0) wrapped[slot] = loopEnd[slot];
+    this.transport.delay[slot] = this.transport.delay[from] * ratio;
+  }
+
   /** A loop's end that falls on the very frame of a scheduled call is the last. */
   endLoop(slot: number, offset: number, hasWaited: boolean): void {
     const source = this.sources[slot]?.source;

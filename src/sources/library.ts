@@ -1,6 +1,12 @@
 import type { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { type ClipMessage, generatorSource, NONE, type QueueGroupMessage } from "../protocol/commands.ts";
+import {
+  type ClipMessage,
+  generatorSource,
+  NONE,
+  type QueueGroupMessage,
+  SILENT_SOURCE,
+} from "../protocol/commands.ts";
 import { packError } from "../protocol/errors.ts";
 
 import { MAX_CHANNELS, MAX_SOUND_BYTES } from "../protocol/limits.ts";
@@ -51,6 +57,8 @@ export class SourceLibrary {
     for (let channels = 1; channels <= MAX_CHANNELS; channels++) {
       this.hold(generatorSource(channels), this.generators.sourceWith(channels));
     }
+    // Its voices have an infinite delay, so it is never read.
+    this.hold(SILENT_SOURCE, { sampleRate: workspace.config.sampleRate, channels: 1, read: () => false });
   }
 
   find(id: number): SourceRef | undefined {

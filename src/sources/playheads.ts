@@ -42,8 +42,9 @@ export class Playheads {
     this.end[slot] = voice.end;
     this.loopStart[slot] = voice.loopStart;
     this.loopEnd[slot] = voice.loopEnd;
-    this.frame[slot] = voice.offset;
+    this.frame[slot] = Math.floor(voice.offset);
     this.jumped(slot);
+    this.fraction[slot] = voice.offset % 1;
   }
 
   /** Call it after setting `frame`. */

@@ -187,14 +187,14 @@ test("a muted submix leaves sends within itself, and a muted master all sends, a
   expect(peak((await take.stop()).getChannelData(0))).toBe(1);
 });
 
-test("a cue's changes hold for its next plays, and it can't come to hold itself", async () => {
+test("a cue's changes hold for its loops and its next plays, and it can't come to hold itself", async () => {
   const { mixer, one, level } = await steadyMixer();
   const cue = mixer.createCue({ sounds: [one] });
   const outer = mixer.createCue({ sounds: [cue] });
   mixer.play(cue, { loop: true });
   cue.configure({ volume: 2 });
   mixer.play(outer, { loop: true });
-  expect(await level()).toBe(3);
+  expect(await level()).toBe(4);
   expect(() => cue.configure({ sounds: [outer] })).toThrow(/within itself/);
   expect(() => cue.configure({ cooldown: 1 })).toThrow(/neither a cooldown nor defaults/);
 });

@@ -321,7 +321,7 @@ describe("a curve", () => {
   });
 
   test.each([
-    [{ by: "strom" }, /curves\[0\].by must be a parameter, or one of the names "storm"/],
+    [{ by: "strom" }, /curves\[0\].by must be a parameter or a modulator, or one of the names "storm"/],
     [{ target: "volum" }, /target must be one of "volume"/],
     [{ target: "sends.reverb" }, /a send that is in sends/],
     [{ target: "effects.filter.q" }, /which has "delay"/],

@@ -5,7 +5,7 @@ import { Law } from "../../protocol/modulation.ts";
 import { EffectColumn, type ParamRange, type ParamTable, VOLUME } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { type Adjustment, type Following, Rank } from "../param.ts";
+import { type Adjustment, type Following, type Modulator, Rank } from "../param.ts";
 import { handleOrName } from "../registry.ts";
 import { type EffectPlan, MIX } from "../routing/effects.ts";
 import {
@@ -14,6 +14,7 @@ import {
   type Input,
   list,
   listOf,
+  mistake,
   number,
   optional,
   options,
@@ -28,8 +29,8 @@ import { BUILT_IN_PARAMETERS, Parameter } from "./parameter.ts";
 export const parameterOrName = handleOrName<Parameter>("parameter");
 
 const curveOptions = options({
-  /** The game parameter that it follows. A voice also has `"distance"` in metres, `"speed"` in metres a second and `"age"` in seconds. */
-  by: parameterOrName,
+  /** The game parameter or the modulator that it follows. A voice also has `"distance"` in metres, `"speed"` in metres a second and `"age"` in seconds. */
+  by: handleOrName<Parameter | Modulator>("parameter", "modulator"),
   /** What it moves, such as `"volume"`, `"sends.reverb"`, or `"effects.delay.time"` with an effect's type or index. */
   target: text(),
   /** Pairs of the parameter's value and the target's. Numbers come in rising order, and beyond the ends the curve is level. */
@@ -70,10 +71,12 @@ export interface Target {
   readonly send?: object;
 }
 
+export type CurveInput = Parameter | Modulator | number;
+
 /** A curve whose names have been looked up. */
 export interface CurvePlan {
-  /** A parameter, a `SignalOf` the voice, or `undefined` for `voice.parameter`. */
-  readonly input: Parameter | number | undefined;
+  /** A parameter, a modulator, a `SignalOf` the voice, or `undefined` for `voice.parameter`. */
+  readonly input: CurveInput | undefined;
   readonly target: Target;
   readonly following: Following;
 }
@@ -128,17 +131,17 @@ export function lawFor({ range, effect }: Target): number {
 export function findInput(
   { registry }: Core,
   where: string,
-  by: Parameter | string,
+  by: Parameter | Modulator | string,
   isVoice = true,
-): Parameter | number {
+): CurveInput {
   const builtIn = BUILT_IN_PARAMETERS.get(by);
   if (builtIn !== undefined && !isVoice)
     throw wrong(where, "a parameter of the game's own, since only a voice has this one", by, RangeError);
-  return builtIn ?? registry.find(where, by, "parameter");
+  return builtIn ?? registry.find(where, by, "parameter", "modulator");
 }
 
 /** The renderer's number for a value of an input. */
-export function inputNumber(where: string, input: Parameter | number, value: number | string | undefined): number {
+export function inputNumber(where: string, input: CurveInput, value: number | string | undefined): number {
   const isChoice = input instanceof Parameter && input.values;
   return isChoice ? input.numberFor(value as string, where) : check(where, number(), value);
 }
@@ -155,7 +158,7 @@ function planCurve(core: Core, where: string, { by, target: path, points }: Curv
   });
   const values = input instanceof Parameter ? input.values : undefined;
   const missing = values?.find((value) => !points.some(([x]) => x === value));
-  if (missing) throw new RangeError(`${where}.points has none for "${missing}"`);
+  if (missing) throw mistake(`${where}.points`, ` has none for "${missing}"`);
   if (values) pairs.sort(([a], [b]) => a - b);
   const early = pairs.findIndex(([x], i) => i > 0 && x < pairs[i - 1][0]);
   if (early > 0)
@@ -182,6 +185,6 @@ export function adjustmentsFor(plans: readonly CurvePlan[], rowOf: (target: Targ
   return plans.map(({ input, target, following }) => [
     { ...target, row: rowOf(target) },
     following,
-    (input as Parameter).held.signal,
+    input instanceof Parameter ? input.held.signal : (input as Modulator).signal,
   ]);
 }

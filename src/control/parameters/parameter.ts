@@ -18,7 +18,7 @@ import {
   type TweenOptions,
   tweenOptions,
 } from "../param.ts";
-import { Part } from "../registry.ts";
+import { type NameIn, type ParameterNames, Part } from "../registry.ts";
 import {
   check,
   choice,
@@ -46,7 +46,7 @@ export const BUILT_IN_PARAMETERS: ReadonlyMap<unknown, number> = new Map([
 
 const amount = number(-1e15, 1e15);
 
-const parameterOptions = options({
+export const parameterOptions = options({
   /** Curves and cues name it by this. `"distance"`, `"speed"` and `"age"` are built in. */
   name: where(
     text(),
@@ -265,7 +265,7 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
 /** A mixer's game parameters, oldest first. */
 export interface MixerParameters extends Iterable<Parameter> {
   /** Throws if there is none with that name. */
-  get(name: string): Parameter;
+  get(name: NameIn<ParameterNames>): Parameter;
 }
 
 /** The game parameters of an emitter or a voice. */
@@ -276,7 +276,7 @@ export class ParameterOverrides {
   readonly #values = new Map<Parameter, HeldValue>();
   readonly #handles = new Map<Parameter, ParameterOverride>();
   /** The modulations that follow a parameter as this one has it. */
-  readonly #followers: { parameter: Parameter; row: Row }[] = [];
+  #followers: { parameter: Parameter; row: Row }[] = [];
   #isClosed = false;
 
   /** @internal */
@@ -288,7 +288,7 @@ export class ParameterOverrides {
   }
 
   /** Throws if the mixer has no such parameter. */
-  get(nameOrParameter: string | Parameter): ParameterOverride {
+  get(nameOrParameter: NameIn<ParameterNames> | Parameter): ParameterOverride {
     const parameter = this.#core.registry.find("parameter", nameOrParameter, "parameter");
     const handle = this.#handles.get(parameter) ?? this.#makeHandle(parameter);
     this.#handles.set(parameter, handle);
@@ -303,6 +303,11 @@ export class ParameterOverrides {
   /** @internal Makes a cell follow a parameter, whoever sets it from now on. */
   bind(parameter: Parameter, cell: Cell, following: Following): void {
     this.#followers.push({ parameter, row: actOn(this.#core, this.heldValue(parameter).signal, cell, following) });
+  }
+
+  /** @internal Lets go of the modulations that have ended. */
+  prune(): void {
+    this.#followers = this.#followers.filter(({ row }) => row.owned);
   }
 
   /** @internal Its owner has gone. What follows its values holds still. */
@@ -372,7 +377,7 @@ export function planValues(
   if (!given) return NO_VALUES;
   return new Map(
     Object.entries(given).map(([name, value]) => {
-      const parameter = registry.find<Parameter>("Each key of parameters", name, "parameter");
+      const parameter = registry.findKey<Parameter>("parameters", name, "parameter");
       const { min, max } = parameter.range;
       return [parameter, Math.max(min, Math.min(max, parameter.numberFor(value, `parameters.${name}`)))];
     }),

@@ -5,12 +5,15 @@ import { TuttiError } from "../../protocol/errors.ts";
 import { MAX_EFFECT_KINDS } from "../../protocol/limits.ts";
 import { BUILT_IN } from "../built-ins.generated.ts";
 import type { Link } from "../link.ts";
+import type { Registry } from "../registry.ts";
 import {
   type AnySchema,
   check,
   choice,
   custom,
+  didYouMean,
   listOf,
+  mistake,
   number,
   type OptionsSchema,
   optional,
@@ -60,6 +63,7 @@ function schemaOf(signature: Signature): OptionsSchema {
 /** The effects and procedural sources that a mixer's render thread knows. */
 export class Catalogue {
   readonly #link: Link;
+  readonly #registry: Registry;
   readonly #added: Record<DefinitionKind, Map<string, Signature>> = {
     effect: new Map(),
     source: new Map(),
@@ -71,8 +75,9 @@ export class Catalogue {
   readonly #audioKeys = new WeakMap<object, number>();
   #audioCount = 0;
 
-  constructor(link: Link) {
+  constructor(link: Link, registry: Registry) {
     this.#link = link;
+    this.#registry = registry;
     link.on({ KindIdle: ({ kind }) => this.#forget(kind) });
   }
 
@@ -87,6 +92,13 @@ export class Catalogue {
     for (const { kind, signature } of contents) this.#added[kind].set(signature.name, signature);
     // A module that is added again may have changed, so processors made from its old code are not used again.
     this.#kinds.clear();
+  }
+
+  /** What the game's modules have added. */
+  get contents(): ModuleContents {
+    return Object.entries(this.#added).flatMap(([kind, added]) =>
+      Array.from(added.values(), (signature) => ({ kind: kind as DefinitionKind, signature })),
+    );
   }
 
   /** Checks a description against its definition. `where` names it in errors. */
@@ -106,7 +118,7 @@ export class Catalogue {
   /** It is the same for recipes that differ only in their parameters. */
   keyOf({ kind, signature, data }: Recipe): string {
     const keyed = Object.entries(data).map(([name, value]) =>
-      signature.data?.[name].audio ? this.#keyOfAudio(value as object) : value,
+      signature.data?.[name].audio ? this.#keyOfAudio(entryOf(value) ?? (value as object)) : value,
     );
     return JSON.stringify([kind, signature.name, keyed]);
   }
@@ -139,10 +151,11 @@ export class Catalogue {
   find(kind: DefinitionKind, where: string, name: string): Signature {
     const signature = BUILT_IN[kind].find((builtin) => builtin.name === name) ?? this.#added[kind].get(name);
     if (signature) return signature;
-    const known = listOf([...BUILT_IN[kind].map((builtin) => builtin.name), ...this.#added[kind].keys()]);
-    throw new RangeError(
-      `${where}: this mixer has no ${kind} named "${name}". If it is your own, first await mixer.addModule(url) with ` +
-        `the URL of the module that defines it. The mixer has ${known}.`,
+    const known = [...BUILT_IN[kind].map((builtin) => builtin.name), ...this.#added[kind].keys()];
+    throw mistake(
+      where,
+      `: this mixer has no ${kind} named "${name}". If it is your own, first await mixer.addModule(url) with the URL ` +
+        `of the module that defines it. The mixer has ${listOf(known)}${didYouMean(name, known) || "."}`,
     );
   }
 
@@ -155,13 +168,14 @@ export class Catalogue {
   #keep(name: string, value: unknown, spec: DataSpec): unknown {
     if (spec.audio) {
       if (isAudioBuffer(value) && value.length > 0) return checkAudioBuffer(value);
-      const entry = entryOf(value);
-      if (entry?.link !== this.#link || entry.kind !== "clip" || entry.unloaded) {
+      const entry = entryOf(typeof value === "string" ? this.#registry.find(name, value, "sound") : value);
+      if (entry?.link !== this.#link.original || entry.kind !== "clip" || entry.unloaded || entry.fetch) {
         throw wrong(name, "an AudioBuffer, or a sound that this mixer holds in memory", value);
       }
       // Already now, since the play that it is for may bring a memory budget to drop sounds.
       entry.storage?.pin();
-      return value;
+      // A bank may give the name other samples later.
+      return typeof value === "string" ? { entry } : value;
     }
     try {
       // What can't cross threads fails here, at the call.

@@ -85,38 +85,49 @@ export function beginRecipe(core: Core, row: Row, { values }: Recipe): void {
   for (const name in values) beginValue(core, row, column++, values[name]);
 }
 
-/** A `Param` for each parameter that any of the recipes has. It acts on all that have it. */
-export function paramsOf(core: Core, running: readonly { row: Row; recipe: Recipe }[]): Record<string, Param> {
+/** An effect or a procedural source, and the row of its parameters. */
+export interface Running {
+  readonly row: Row;
+  readonly recipe: Recipe;
+}
+
+/** Where each parameter lies, in all the recipes that have it. */
+export function cellsByName(running: readonly Running[]): Record<string, Cell[]> {
   const cells: Record<string, Cell[]> = Object.create(null);
-  const params: Record<string, Param> = {};
   for (const { row, recipe } of running) {
-    for (const [column, [name, range]] of Object.entries(recipe.signature.params ?? {}).entries()) {
-      const isFirst = !cells[name];
-      cells[name] ??= [];
-      cells[name].push({ row, column, range });
-      if (isFirst)
-        params[name] = new RowParam(core, `${recipe.signature.name}.${name}`, cells[name], recipe.values[name]);
-    }
+    for (const [column, [name, range]] of Object.entries(recipe.signature.params ?? {}).entries())
+      cells[name] = [...(cells[name] ?? []), { row, column, range }];
   }
-  return params;
+  return cells;
+}
+
+/** A `Param` for each parameter that any of the recipes has. It acts on all that have it. */
+export function paramsOf(core: Core, running: readonly Running[]): Record<string, RowParam> {
+  const params = Object.entries(cellsByName(running)).map(([name, cells]) => {
+    const { recipe } = running.find(({ row }) => row === cells[0].row) as Running;
+    return [name, new RowParam(core, `${recipe.signature.name}.${name}`, cells, recipe.values[name])];
+  });
+  return Object.fromEntries(params);
 }
 
 /** An effect in a chain, with a row for each of the chain's owners. Its handle is made when it is first asked for. */
 interface Insert {
   plan: EffectPlan;
-  readonly rows: readonly Row[];
+  rows: readonly Row[];
   handle?: Effect;
 }
 
 /** The effects of a voice or a submix, in the order that sound passes them. They can change while it plays. */
 export class Effects implements Iterable<Effect> {
   readonly #core: Core;
-  readonly #owners: readonly Row[];
+  readonly #name: string | undefined;
+  #owners: readonly Row[];
   #inserts: readonly Insert[] = [];
 
   /** @internal `owners` are a submix's row, or those of a voice's layers. */
-  constructor(core: Core, owners: readonly Row[], plans: readonly EffectPlan[]) {
+  constructor(core: Core, owners: readonly Row[], plans: readonly EffectPlan[], name?: string) {
     this.#core = core;
+    this.#name = name;
     this.#owners = owners;
     for (const plan of plans) this.#insert(plan, this.length);
   }
@@ -202,6 +213,26 @@ export class Effects implements Iterable<Effect> {
     while (this.length > plans.length) this.remove(plans.length);
   }
 
+  /** @internal The voice has new layers, and is played with the effects `now` in place of those that it `was`. */
+  moveTo(owners: readonly Row[], was: readonly EffectPlan[], now: readonly EffectPlan[]): void {
+    const describe = (plans: readonly EffectPlan[]): string =>
+      JSON.stringify(plans.map((p) => [this.#core.catalogue.keyOf(p), p.values, p.mix, p.bypassed, p.sidechain?.id]));
+    const isSame = describe(was) === describe(now);
+    const inserts = this.#inserts;
+    this.#owners = owners;
+    this.#inserts = [];
+    for (const insert of inserts) {
+      if (isSame) insert.plan = now[was.indexOf(insert.plan)] ?? insert.plan;
+      const { plan, handle } = insert;
+      insert.rows = this.#insert({ ...plan, bypassed: handle?.bypassed ?? plan.bypassed }, this.length).rows;
+      const cells = cellsByName(insert.rows.map((row) => ({ row, recipe: plan })));
+      cells.mix ??= cellsOf(insert.rows, EffectColumn.Mix, MIX);
+      for (const name in handle && cells) (handle as Effect & Record<string, RowParam>)[name].moveTo(cells[name]);
+    }
+    this.#inserts = inserts;
+    if (!isSame) this.replace(now);
+  }
+
   #find(which: Effect | EffectFactory | string | number): Insert | undefined {
     if (typeof which === "number") return this.#inserts[which];
     const type = typeof which === "function" ? which.definition?.name : which;
@@ -224,7 +255,7 @@ export class Effects implements Iterable<Effect> {
         chain: chainOf(owner),
         before: this.#idAt(index, i),
         kind: catalogue.kindOf(plan),
-        randomStream: core.nextRandomStream(),
+        randomStream: core.nextRandomStream(this.#name && `${plan.signature.name} ${index} of ${this.#name}`),
         sidechain: plan.sidechain?.id ?? NONE,
       });
       if (plan.mix !== 1) beginValue(core, row, EffectColumn.Mix, plan.mix);
@@ -257,7 +288,8 @@ export class Effects implements Iterable<Effect> {
       },
       set bypassed(value) {
         bypassed = check("bypassed", boolean, value);
-        for (const row of rows) if (row.owned) core.link.send(Command.BypassEffect, { effect: row.id, bypassed });
+        for (const row of insert.rows)
+          if (row.owned) core.link.send(Command.BypassEffect, { effect: row.id, bypassed });
       },
       remove: () => this.remove(handle),
     });

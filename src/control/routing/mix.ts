@@ -66,7 +66,7 @@ const MIX_PARAMS = {
   weight: { default: 1, min: 0, max: 1 },
 };
 
-const mixOptions = options({
+export const mixOptions = options({
   /** `mixer.mix` finds it by this. */
   name: nameOption,
   /** What it does to each class, by the class's name. */
@@ -106,7 +106,7 @@ const rank = Rank.Mix;
 
 function planClasses({ registry, link }: Core, classes: Settings["classes"]): Adjustment[] {
   return Object.entries(classes).flatMap(([name, levels]) => {
-    const target = registry.find<SoundClass>("Each key of classes", name, "class");
+    const target = registry.findKey<SoundClass>("classes", name, "class");
     const { volume = 1, pitch = 1, lowpass = Infinity } = levels;
     const all: Record<string, Adjustment> = {
       volume: [(target.volume as RowParam).cell, { law: Law.Scale, rank, numbers: [volume] }],
@@ -130,21 +130,25 @@ function planEq({ catalogue, registry }: Core, settings: Settings["eq"]): Adjust
 }
 
 /** One function for each parameter that is named, which finds it or throws. */
-function planSubmix(submix: Submix, { volume, sends, effects }: Parsed<typeof submixLevels>): (() => Adjustment)[] {
+function planSubmix(
+  { registry }: Core,
+  submix: Submix,
+  { volume, sends, effects }: Parsed<typeof submixLevels>,
+): (() => Adjustment)[] {
   const toward = (cell: Cell, value: number): Adjustment => [cell, { law: Law.Toward, rank, numbers: [value] }];
   const onVolume = (): Adjustment => [
     (submix.volume as RowParam).cell,
     { law: Law.Scale, rank, numbers: [volume as number] },
   ];
-  const onSends = Object.entries(sends).map(
-    ([to, value]) =>
-      () =>
-        toward((submix.send(to).volume as RowParam).cell, value),
-  );
+  const onSends = Object.entries(sends).map(([name, value]) => {
+    const to = registry.findKey<Submix>(`submixes.${submix.name}.sends`, name, "submix");
+    submix.findTarget(`submixes.${submix.name}.sends.${name}`, to);
+    return () => toward((submix.send(to).volume as RowParam).cell, value);
+  });
   const onEffects = Object.entries(effects).flatMap(([which, values]) =>
     Object.entries(values).map(([name, value]) => () => {
       const where = `submixes.${submix.name}.effects`;
-      const target = effectTarget(`Each key of ${where}`, submix.effects.plans, which, name);
+      const target = effectTarget(`${where}.${which}.${name}`, submix.effects.plans, which, name);
       check(`${where}.${which}.${name}`, number(target.range.min, target.range.max), value);
       return toward({ ...target, row: submix.rowOf(target) }, value);
     }),
@@ -254,8 +258,8 @@ export class Mix extends Part<typeof mixOptions> {
   #planSubmixes({ submixes }: Settings): Map<Submix, (() => Adjustment)[]> {
     return new Map(
       Object.entries(submixes).map(([name, levels]) => {
-        const submix = this.#core.registry.find<Submix>("Each key of submixes", name, "submix");
-        return [submix, planSubmix(submix, levels)];
+        const submix = this.#core.registry.findKey<Submix>("submixes", name, "submix");
+        return [submix, planSubmix(this.#core, submix, levels)];
       }),
     );
   }

@@ -7,11 +7,11 @@ import type { Core } from "../core.ts";
 import { Row } from "../link.ts";
 import { beginValue, cellsOf, guardParams, RowParam } from "../param.ts";
 import { handleOrName, nameOption, Part } from "../registry.ts";
-import { boolean, type Input, integer, number, optional, options, type Parsed, parse } from "../schema.ts";
+import { boolean, type Input, integer, mistake, number, optional, options, type Parsed, parse } from "../schema.ts";
 import { SourceEntry } from "../sounds/source.ts";
 import { type Send, Submix } from "./submix.ts";
 
-const busOptions = options({
+export const busOptions = options({
   /** Unique among the mixer's buses and submixes. Sends and `play` take it in place of the bus. */
   name: nameOption,
   /** Default 2. A bus that is only ever played from a position costs half as much with 1. It can't be changed. */
@@ -93,7 +93,7 @@ export interface SendPlan {
 export function planSend({ registry }: Core, prefix: string, send: Parsed<typeof sendOptions>): SendPlan {
   const to = registry.find(`${prefix}to`, send.to, "submix", "bus");
   if (send.pre && to instanceof Submix)
-    throw new TypeError(`${prefix}pre is for sends to a bus, but "${to.name}" is a submix`);
+    throw mistake(`${prefix}pre`, ` is for sends to a bus, but "${to.name}" is a submix`, TypeError);
   return { ...send, to };
 }
 
@@ -106,7 +106,7 @@ interface MadeSend extends SendPlan {
 /** One voice's sends. */
 export class Sends {
   readonly #core: Core;
-  readonly #layers: readonly Row[];
+  #layers: readonly Row[];
   #made: MadeSend[] = [];
   /** The volume that the voice's class last asked for. */
   #classReverb = 0;
@@ -131,8 +131,26 @@ export class Sends {
   }
 
   /** The row that one of the layers has for a send that the voice was played with. */
-  rowTo(target: object, layer: number): Row {
-    return (this.#made.find(({ to }) => to === target) as MadeSend).rows[layer];
+  rowTo(target: object, layer: number): Row | undefined {
+    return this.#made.find(({ to }) => to === target)?.rows[layer];
+  }
+
+  /** The voice has new layers, and is played with the sends `now` in place of those that it `was`. */
+  moveTo(layers: readonly Row[], was: readonly SendPlan[], now: readonly SendPlan[]): void {
+    const twinIn = <T extends SendPlan>(sends: readonly T[], { to, pre }: SendPlan): T | undefined =>
+      sends.find((other) => other.to === to && other.pre === pre && other.setBy !== "attenuation");
+    const kept = this.#made.filter((send) => send.setBy !== "attenuation" && (twinIn(now, send) || !twinIn(was, send)));
+    this.#layers = layers;
+    this.#made = [];
+    for (const { handle, ...send } of kept) {
+      const made = Object.assign(this.#add(send), { handle });
+      (handle?.volume as RowParam | undefined)?.moveTo(cellsOf(made.rows, 0, VOLUME));
+    }
+    for (const send of now) {
+      const made = twinIn(this.#made, send);
+      if (!made) this.#add(send);
+      else if (send.volume !== twinIn(was, send)?.volume) this.#handleOf(made).volume.set(send.volume);
+    }
   }
 
   /** Without `pre`, a send of either kind is found. */

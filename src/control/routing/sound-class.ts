@@ -12,7 +12,7 @@ import { sendPause, type TimeOptions } from "../time/clock.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { Submix } from "./submix.ts";
 
-const classOptions = options({
+export const classOptions = options({
   /** Options that take a class take this in its place. */
   name: nameOption,
   /** Default: `mixer.masterClass`. */

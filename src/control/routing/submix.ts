@@ -19,6 +19,7 @@ import {
   check,
   type Input,
   list,
+  mistake,
   number,
   type OptionsSchema,
   optional,
@@ -60,7 +61,7 @@ const submixSend = options({
   volume: optional(number(VOLUME.min, VOLUME.max), VOLUME.default),
 });
 
-const submixOptions = options({
+export const submixOptions = options({
   /** Unique among the mixer's submixes and buses. Options that take a submix take its name too. */
   name: nameOption,
   /** Default: the master. */
@@ -112,7 +113,7 @@ export class Submix extends Part<typeof submixOptions> {
       ...settings,
       unmuted: Number(!settings.muted),
     });
-    this.#effects = new Effects(core, [this.row], plans);
+    this.#effects = new Effects(core, [this.row], plans, this.name);
     this.#replaceSends(sends);
     this.#curves = new Adjustments(core, adjustmentsFor(curves, this.rowOf));
   }
@@ -155,7 +156,7 @@ export class Submix extends Part<typeof submixOptions> {
   /** Its send to another submix. One that it does not have yet is made, at volume 0. */
   send(to: Submix | string): Send {
     const known = this.#sends.get(to as Submix);
-    return known ?? this.#sendTo(this.#findTarget("to", to), 0);
+    return known ?? this.#sendTo(this.findTarget("to", to), 0);
   }
 
   /** Follows each channel's amplitude, after the volume, with its `mixer.time`. Returns a function that removes the delegate. */
@@ -235,7 +236,8 @@ export class Submix extends Part<typeof submixOptions> {
     return reached.has(this);
   }
 
-  #findTarget(where: string, given: Submix | string): Submix {
+  /** @internal Checks the target of a send. */
+  findTarget(where: string, given: Submix | string): Submix {
     const target = this.#core.registry.find(where, given, "submix");
     if (this.#isFedBy(target))
       throw wrong(where, `a submix whose sound does not come back to "${this.name}"`, target.name, RangeError);
@@ -244,8 +246,8 @@ export class Submix extends Part<typeof submixOptions> {
 
   /** Their volumes, by target. */
   #planSends({ sends = [] }: Settings): Map<Submix, number> {
-    const planned = new Map(sends.map(({ to, volume }, i) => [this.#findTarget(`sends[${i}].to`, to), volume]));
-    if (planned.size < sends.length) throw new RangeError("sends has two to the same submix");
+    const planned = new Map(sends.map(({ to, volume }, i) => [this.findTarget(`sends[${i}].to`, to), volume]));
+    if (planned.size < sends.length) throw mistake("sends", " has two to the same submix");
     this.#core.link.checkRoom(Table.Send, planned.size);
     return planned;
   }

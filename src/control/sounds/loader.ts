@@ -1,6 +1,6 @@
 // From a file, or audio in memory, to a sound that the renderer can play.
 
-import { Command, END_OF_STREAM } from "../../protocol/commands.ts";
+import { Command, END_OF_STREAM, SILENT_SOURCE } from "../../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { MAX_CHANNELS } from "../../protocol/limits.ts";
@@ -24,16 +24,16 @@ import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
 import type { AudioBufferLike } from "./encode-wav.ts";
 import { type DecodedSound, describeFiles, readOptions } from "./files.ts";
 import { ClipStore, Sound, type StoredClip } from "./sound.ts";
-import { SourceEntry, span, spanInFrames } from "./source.ts";
+import { SourceEntry, span, spanInFrames, UNLOADED } from "./source.ts";
 
 /** A file, a list of alternatives of which the first that loads is used, or audio that is decoded already. */
 export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
 
-const loadOptions = options({
+export const loadOptions = options({
   ...readOptions.entries,
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. Default false. */
   stream: optional(boolean, false),
-  /** What `sound.name` and `mixer.inspect` call it. Default: its path or URL. */
+  /** `play` and cues take it in place of the sound, unless an older sound has it. Default: none, and `sound.name` is its path or URL. */
   name: optional(text()),
   /** Whether a memory budget must leave it alone, so that it never waits for a reload. Default false. */
   keep: optional(boolean, false),
@@ -44,6 +44,7 @@ const loadOptions = options({
 /** For `mixer.load`. */
 export interface LoadOptions extends Input<typeof loadOptions> {}
 type Settings = Parsed<typeof loadOptions>;
+export type LoadSettings = Settings;
 
 const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
 
@@ -60,31 +61,40 @@ function fromMemory(source: SoundInput): Decoded | undefined {
   return { ...pcm, name: "the AudioBuffer", frames: buffer.length, loop: loopPoints };
 }
 
-function describe(entry: SourceEntry, decoded: Decoded, sprites: Settings["sprites"]): void {
-  const { name, channels, frames, loop, sampleRate } = decoded;
-  if (channels.length > MAX_CHANNELS) {
-    const limit = `a mixer plays at most ${MAX_CHANNELS}; load it with { mono: true }, or decode it`;
-    throw new TuttiError("limit-exceeded", `${name}: it has ${channels.length} channels, and ${limit}`);
-  }
-  // Sprites in frames count the file's own, which the loaded sound may have fewer of.
-  const fileRate = decoded.fileSampleRate ?? sampleRate;
+/** Sprites in frames count the file's own, which the loaded sound may have fewer of. */
+function spritesOf(
+  { kind, frames, sampleRate, fileSampleRate }: SourceEntry,
+  sprites: Settings["sprites"],
+): SourceEntry["sprites"] {
   // A stream's length may be an estimate, so its sprites are not cut to it.
-  const end = entry.kind === "clip" ? frames : END_OF_STREAM;
-  const scale = (frame: number): number => Math.min(end, Math.round((frame * sampleRate) / fileRate));
-  const whole = { startFrame: 0, endFrame: Math.round(end * (fileRate / sampleRate)) };
-  entry.frames = frames;
-  entry.loop = loop;
-  entry.sprites = new Map(
+  const end = kind === "clip" ? frames : END_OF_STREAM;
+  const scale = (frame: number): number => Math.min(end, Math.round((frame * sampleRate) / fileSampleRate));
+  const whole = { startFrame: 0, endFrame: Math.round(end * (fileSampleRate / sampleRate)) };
+  return new Map(
     Object.entries(sprites).map(([sprite, given]) => {
-      const { startFrame, endFrame } = spanInFrames(`sprites.${sprite}`, given, fileRate, whole);
+      const { startFrame, endFrame } = spanInFrames(`sprites.${sprite}`, given, fileSampleRate, whole);
       return [sprite, { startFrame: scale(startFrame), endFrame: scale(endFrame) }];
     }),
   );
 }
 
+type Facts = Pick<SourceEntry, "kind" | "sampleRate" | "fileSampleRate" | "channels" | "frames" | "loop">;
+
+function factsOf(decoded: Decoded, stream: boolean): Facts {
+  const { name, channels, frames, loop, sampleRate, fileSampleRate = sampleRate } = decoded;
+  if (channels.length > MAX_CHANNELS) {
+    const limit = `a mixer plays at most ${MAX_CHANNELS}; load it with { mono: true }, or decode it`;
+    throw new TuttiError("limit-exceeded", `${name}: it has ${channels.length} channels, and ${limit}`);
+  }
+  return { kind: stream ? "stream" : "clip", sampleRate, fileSampleRate, channels: channels.length, frames, loop };
+}
+
+/** In seconds. A sound that has yet to load counts as this long, so that any region fits it. */
+const UNKNOWN_LENGTH = 1e6;
+
 /** Gets sounds from the decode threads to the renderer. */
 export class Loader {
-  /** Reloads under way. A mixer with no deadline waits for them. */
+  /** The loads that voices are waiting for. A mixer with no deadline waits for them too. */
   readonly reloads = new Set<Promise<void>>();
   readonly #core: Core;
   readonly #defaults: Reduction;
@@ -102,51 +112,76 @@ export class Loader {
   }
 
   async load(source: SoundInput, given: LoadOptions): Promise<Sound> {
-    const { link, platform } = this.#core;
+    const { platform, registry } = this.#core;
     const settings = parse("load", loadOptions, given);
-    const { stream, maxSampleRate = this.#defaults.maxSampleRate, mono = this.#defaults.mono } = settings;
     const inMemory = fromMemory(source);
-    if (stream && inMemory) throw wrong("source", "a file when it is to be streamed", source);
+    if (settings.stream && inMemory) throw wrong("source", "a file when it is to be streamed", source);
+    const entry = await this.open(inMemory ?? describeFiles(platform, source as FileInput, EXPECTED), settings);
+    const sound = new Sound(this.#core, entry);
+    return settings.name === undefined || registry.lookUp("sound", settings.name) ? sound : registry.add(sound);
+  }
+
+  /** `origin` is where a memory budget finds it again, if not in `source`. */
+  async open(source: Decoded | EncodedFile[], settings: Settings, origin?: EncodedFile[]): Promise<SourceEntry> {
+    const { stream, maxSampleRate = this.#defaults.maxSampleRate, mono = this.#defaults.mono } = settings;
     if (stream && settings.maxSampleRate)
       throw wrong("maxSampleRate", "left out for a stream, which keeps its rate", maxSampleRate);
-    const files = inMemory ? [] : describeFiles(platform, source as FileInput, EXPECTED);
+    const files = Array.isArray(source) ? source : undefined;
     const reduction = { maxSampleRate, mono };
 
-    return this.#cancellable(settings, async (hooks) => {
-      const { decoding } = platform;
+    return this.cancellable(settings, async (hooks) => {
+      const { decoding } = this.#core.platform;
       // The bytes go to the decode thread for good, so a sound that may be reloaded gives away a copy.
-      const reloadFrom = this.#hasBudget && !inMemory && !stream && !settings.keep ? structuredClone(files) : undefined;
-      const opened = stream ? await this.#openStream(files, reduction, hooks) : undefined;
+      const reloadFrom = this.#hasBudget && !stream && !settings.keep ? structuredClone(origin ?? files) : undefined;
+      const opened = files && stream ? await this.#openStream(files, reduction, hooks) : undefined;
       const decoded =
         opened?.head ??
-        (await (inMemory ? decoding.reduce(inMemory, reduction, hooks) : decoding.decode(files, reduction, hooks)));
-      const clip = this.#clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
-      const entry = new SourceEntry(
-        link,
-        clip.id,
-        stream ? "stream" : "clip",
-        decoded.sampleRate,
-        settings.name ?? decoded.name,
-      );
-      entry.storage = clip;
-      entry.onUnload.push(() => this.#clips.release(clip, entry));
-      clip.users.set(entry, undefined);
-      if (opened) this.#track(entry, opened);
+        (await (files
+          ? decoding.decode(files, reduction, hooks)
+          : decoding.reduce(source as Decoded, reduction, hooks)));
+      let entry: SourceEntry | undefined;
       try {
-        describe(entry, decoded, settings.sprites);
-        const sound = new Sound(this.#core, entry, decoded.channels.length);
+        const facts = factsOf(decoded, stream);
+        const clip = this.#clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
+        entry = this.#entryOn(clip, facts, settings.name ?? decoded.name);
+        if (opened) this.#track(entry, opened);
+        entry.sprites = spritesOf(entry, settings.sprites);
         await (clip.isAbsent || clip.awaitsSamples
           ? clip.upload(decoded, opened && { key: opened.key, frames: decoded.frames })
           : clip.uploaded);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
-        if (reloadFrom) clip.users.set(entry, () => this.#reload(clip, sound, reloadFrom, reduction));
+        if (reloadFrom) clip.users.set(entry, this.#reload.bind(this, clip, entry, reloadFrom, reduction));
         this.#clips.touch(clip, true);
-        return sound;
+        return entry;
       } catch (error) {
-        entry.unload();
+        if (entry) entry.unload();
+        else opened?.close();
         throw error;
       }
     });
+  }
+
+  /** Another load of a sound that is held in memory, with nothing to fetch. */
+  share(original: SourceEntry, { name = original.name, sprites, keep }: Settings): SourceEntry {
+    const clip = original.storage as StoredClip;
+    const found = spritesOf(original, sprites);
+    const entry = Object.assign(this.#entryOn(clip, original, name), { sprites: found });
+    if (!keep) clip.users.set(entry, clip.users.get(original));
+    else clip.use(true);
+    return entry;
+  }
+
+  /** What a sound is until its first use has called `fetch`. */
+  standIn({ name = "", sprites }: Settings, fetch: () => Promise<void>): SourceEntry {
+    const { link } = this.#core;
+    const entry = new SourceEntry(link, SILENT_SOURCE, "clip", link.sampleRate, name);
+    entry.frames = UNKNOWN_LENGTH * link.sampleRate;
+    entry.sprites = spritesOf(entry, sprites);
+    entry.fetch = fetch;
+    entry.onUnload.push(() => {
+      for (const voice of entry.voices) voice.stopBy(UNLOADED);
+    });
+    return entry;
   }
 
   close(): void {
@@ -156,7 +191,7 @@ export class Loader {
   }
 
   /** Runs a load that the caller's signal, or closing the mixer, can end. */
-  async #cancellable<T>({ signal, onProgress }: Partial<Settings>, load: (hooks: LoadHooks) => Promise<T>): Promise<T> {
+  async cancellable<T>({ signal, onProgress }: Partial<Settings>, load: (hooks: LoadHooks) => Promise<T>): Promise<T> {
     const { link } = this.#core;
     link.checkOpen();
     const controller = new AbortController();
@@ -177,6 +212,17 @@ export class Loader {
       signal?.removeEventListener("abort", abort);
       this.#loads.delete(controller);
     }
+  }
+
+  #entryOn(
+    clip: StoredClip,
+    { kind, sampleRate, fileSampleRate, channels, frames, loop }: Facts,
+    name: string,
+  ): SourceEntry {
+    const entry = new SourceEntry(this.#core.link, clip.id, kind, sampleRate, name);
+    entry.onUnload.push(() => this.#clips.release(clip, entry));
+    clip.users.set(entry, undefined);
+    return Object.assign(entry, { storage: clip, fileSampleRate, channels, frames, loop });
   }
 
   /** Each of the files is claimed until it is known which one is used, and that one until the stream closes. */
@@ -217,9 +263,9 @@ export class Loader {
     link.send(Command.ConnectStreams, { streamThread: end }, [end.port]);
   }
 
-  #reload(clip: StoredClip, sound: Sound, files: EncodedFile[], reduction: Reduction): Promise<void> {
+  #reload(clip: StoredClip, sound: SourceEntry, files: EncodedFile[], reduction: Reduction): Promise<void> {
     const { link, platform } = this.#core;
-    const reload = this.#cancellable({}, async (hooks) => {
+    const reload = this.cancellable({}, async (hooks) => {
       const decoded = await platform.decoding.decode(structuredClone(files), reduction, hooks);
       const { sampleRate, frames, channels } = decoded;
       if (sampleRate !== sound.sampleRate || frames !== sound.frames || channels.length !== sound.channels) {

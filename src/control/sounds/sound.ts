@@ -1,56 +1,100 @@
-import { Command, DEFAULT_RAMP, type StreamMessage } from "../../protocol/commands.ts";
+import { Command, type StreamMessage } from "../../protocol/commands.ts";
 import { type PackedError, unpackError } from "../../protocol/errors.ts";
 import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
-import { Reason } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
 import type { Link } from "../link.ts";
-import { IMMEDIATE } from "../time/calls.ts";
+import { refuseAssignments } from "../registry.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { SourceEntry, Storage } from "./source.ts";
+import { UNLOADED } from "./source.ts";
 
 /** A loaded or streamed sound, which any number of voices can play at once. */
 export class Sound {
-  /** The path or URL that it came from, or a stand-in. */
-  readonly name: string;
-  /** In hertz. */
-  readonly sampleRate: number;
-  readonly channels: number;
-  /** For a stream whose format does not state its length, this and `duration` are estimates. */
-  readonly frames: number;
-  /** In seconds, at pitch 1. */
-  readonly duration: number;
-  /** The loop that the file holds, if any. */
-  readonly loop: LoopPoints | undefined;
-  /** Whether it was loaded with `stream: true`. */
-  readonly streamed: boolean;
   /** @internal */
-  readonly entry: SourceEntry;
+  readonly kind = "sound";
   readonly #core: Core;
+  /** The last is the present one. A bank has replaced the others, whose voices play out. */
+  #entries: SourceEntry[];
+
+  static {
+    refuseAssignments(
+      Sound.prototype,
+      ["loop", "name"],
+      (name) => `Give ${name} to ${name === "loop" ? "play" : "load"}`,
+    );
+  }
 
   /** @internal */
-  constructor(core: Core, entry: SourceEntry, channels: number) {
+  constructor(core: Core, entry: SourceEntry) {
     this.#core = core;
-    this.entry = entry;
-    this.name = entry.name;
-    this.sampleRate = entry.sampleRate;
-    this.channels = channels;
-    this.frames = entry.frames;
-    this.duration = entry.frames / entry.sampleRate;
-    this.loop = entry.loop && { ...entry.loop };
-    this.streamed = entry.kind === "stream";
-    // Or `sound.loop = true` would do nothing, with no word.
-    for (const name of ["loop", "name"] as const) Object.defineProperty(this, name, { writable: false });
+    this.#entries = [entry];
+  }
+
+  /** The one that it was given, or else the path or URL that it came from, or a stand-in. */
+  get name(): string {
+    return this.entry.name;
+  }
+
+  /** In hertz. */
+  get sampleRate(): number {
+    return this.entry.sampleRate;
+  }
+
+  get channels(): number {
+    return this.entry.channels;
+  }
+
+  /** For a stream whose format does not state its length, this and `duration` are estimates. Both are 0 until it is `loaded`. */
+  get frames(): number {
+    return this.entry.fetch ? 0 : this.entry.frames;
+  }
+
+  /** In seconds, at pitch 1. */
+  get duration(): number {
+    return this.frames / this.sampleRate;
+  }
+
+  /** The loop that the file holds, if any. */
+  get loop(): LoopPoints | undefined {
+    return this.entry.loop && { ...this.entry.loop };
+  }
+
+  /** Whether it was loaded with `stream: true`. */
+  get streamed(): boolean {
+    return this.entry.kind === "stream";
+  }
+
+  /** It is false for a bank's `lazy` sound before its first use, and for any that has been unloaded. */
+  get loaded(): boolean {
+    return !this.entry.fetch && !this.entry.unloaded;
+  }
+
+  /** @internal */
+  get entry(): SourceEntry {
+    return this.#entries[this.#entries.length - 1];
+  }
+
+  /** Loads a bank's `lazy` sound now, so that its first play is not late. */
+  async load(): Promise<void> {
+    await this.entry.fetch?.();
   }
 
   /** Stops every voice that has been played from it so far, scheduled ones and a cue's included. */
   stop(options: StopOptions = {}): void {
     const stop = beginStop(this.#core, options);
-    for (const voice of this.entry.voices) voice.stopBy(stop);
+    for (const entry of this.#entries) for (const voice of entry.voices) voice.stopBy(stop);
   }
 
   /** Frees its memory, unless another load shares it. Its voices fade out and end as `"unloaded"`, and so do any that are played later. */
   unload(): void {
-    this.entry.unload();
+    const { registry } = this.#core;
+    if (registry.lookUp("sound", this)) registry.delete(this);
+    for (const entry of this.#entries) entry.unload();
+  }
+
+  /** @internal Later plays get other samples. The caller retires those that it had. */
+  replace(entry: SourceEntry): void {
+    this.#entries = [...this.#entries.filter((other) => !other.unloaded && other !== entry), entry];
   }
 }
 
@@ -148,8 +192,7 @@ export class ClipStore {
     // An effect outlasts its sound, so the samples that it waits for must still arrive.
     const awaited = clip.isPinned && clip.awaitsSamples ? clip.reloaded : undefined;
     if (clip.users.size > 0 || awaited) {
-      for (const voice of entry.voices)
-        voice.stopBy({ call: IMMEDIATE, fadeFrames: DEFAULT_RAMP, reason: Reason.Unloaded });
+      for (const voice of entry.voices) voice.stopBy(UNLOADED);
     }
     if (clip.users.size > 0) return;
     this.#clips.delete(this.#keys.get(clip) as string | number);

@@ -1,9 +1,11 @@
 // The game thread's record of each of the renderer's sources.
-import { Command } from "../../protocol/commands.ts";
+
+import { Command, DEFAULT_RAMP } from "../../protocol/commands.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
+import { Reason } from "../../protocol/reports.ts";
 import type { Link } from "../link.ts";
 import { type Input, integer, number, optional, options, type Parsed, type Schema, where, wrong } from "../schema.ts";
-import type { Call } from "../time/calls.ts";
+import { type Call, IMMEDIATE } from "../time/calls.ts";
 
 /** One call to stop, which may be for many voices. */
 export interface Stop {
@@ -11,6 +13,9 @@ export interface Stop {
   readonly fadeFrames: number;
   readonly reason: number;
 }
+
+/** For the voices of a sound that is unloaded. */
+export const UNLOADED: Stop = { call: IMMEDIATE, fadeFrames: DEFAULT_RAMP, reason: Reason.Unloaded };
 
 /** A voice, or one layer of it, that has not ended. */
 export interface Playing {
@@ -33,12 +38,19 @@ export class SourceEntry {
   readonly sampleRate: number;
   readonly voices = new Set<Playing>();
   name: string;
+  channels = 1;
+  /** In hertz. That of its file, which it may have been converted from. */
+  fileSampleRate: number;
   /** 0 for a source with no length. */
   frames = 0;
   loop: LoopPoints | undefined = undefined;
   sprites: ReadonlyMap<string, LoopPoints> | undefined = undefined;
   storage: Storage | undefined = undefined;
   unloaded = false;
+  /** Set for a stand-in for a sound that loads on first use. It starts that load. */
+  fetch: (() => Promise<void>) | undefined = undefined;
+  /** Whether it is unloaded with the end of its last voice. */
+  #isRetired = false;
   /** Whether its voices carry voice chat, which goes on when their class is stopped. */
   outlastsStops = false;
   /** Called in order when it is unloaded. Unless it has a `storage`, the renderer has been told by then. */
@@ -48,7 +60,7 @@ export class SourceEntry {
     this.link = link;
     this.id = id;
     this.kind = kind;
-    this.sampleRate = sampleRate;
+    this.sampleRate = this.fileSampleRate = sampleRate;
     this.name = name;
   }
 
@@ -56,10 +68,22 @@ export class SourceEntry {
     return this.kind === "clip" || this.kind === "stream";
   }
 
+  /** Lets its voices play out, and then unloads it. */
+  retire(): void {
+    this.#isRetired = true;
+    if (this.voices.size === 0) this.unload();
+  }
+
+  voiceEnded(voice: Playing): void {
+    this.voices.delete(voice);
+    this.storage?.use(false);
+    if (this.#isRetired) this.retire();
+  }
+
   unload(): void {
     if (this.unloaded) return;
     this.unloaded = true;
-    if (!this.storage) this.link.send(Command.Unload, { source: this.id });
+    if (!this.storage && !this.fetch) this.link.send(Command.Unload, { source: this.id });
     for (const callback of this.onUnload) callback();
   }
 }

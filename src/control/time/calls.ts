@@ -138,15 +138,22 @@ export class Calls {
   }
 }
 
+/** A call to a timeline. `how` is what else it takes to make the call again. */
+interface Noted<Value, How> {
+  readonly call: Call;
+  readonly value: Value;
+  readonly how: How;
+}
+
 /**
  * The values that one setting has been given over time. The last call wins here as it does in the renderer: what holds
  * is the newest of the calls whose time has come.
  */
-export class Timeline<Value> {
+export class Timeline<Value, How = undefined> {
   readonly #calls: Calls;
   /** What held before the calls in `#later`. */
   #settled: Value;
-  #later: { readonly call: Call; readonly value: Value }[] | undefined = undefined;
+  #later: Noted<Value, How>[] | undefined = undefined;
   #pruneAt = 0;
 
   constructor(calls: Calls, value: Value) {
@@ -166,14 +173,22 @@ export class Timeline<Value> {
     return last ? last.value : this.#settled;
   }
 
-  note(call: Call, value: Value): void {
+  /** The calls that have yet to act, oldest first. */
+  get waiting(): Noted<Value, How>[] {
+    const later = this.#later ?? [];
+    return later
+      .slice(later.findLastIndex(({ call }) => this.#calls.isDue(call)) + 1)
+      .filter(({ call }) => !call.calledOff);
+  }
+
+  note(call: Call, value: Value, how?: How): void {
     if (call === IMMEDIATE) {
       this.#settled = value;
       this.#later = undefined;
       return;
     }
     this.#later ??= [];
-    if (this.#later.push({ call, value }) < this.#pruneAt) return;
+    if (this.#later.push({ call, value, how: how as How }) < this.#pruneAt) return;
     // The newest few stay, since a play that is due may yet be refused, and its crossfade with it.
     const due = this.#later.slice(0, -4).findLastIndex((each) => this.#calls.isDue(each.call));
     if (due >= 0) this.#settled = this.#later[due].value;

@@ -10,7 +10,7 @@ const LFO_PARAMS = {
   frequency: { default: 1, min: 0, max: 50, unit: "Hz" },
 };
 
-const lfoOptions = options({
+export const lfoOptions = options({
   /** `modulate` takes it in place of the LFO. */
   name: nameOption,
   ...paramOptions(LFO_PARAMS),
@@ -34,7 +34,7 @@ export class Lfo extends Modulator<typeof lfoOptions> {
   /** @internal */
   constructor(core: Core, given: LfoOptions) {
     super(core.registry, "modulator", "createLfo", lfoOptions, given);
-    this.#randomStream = core.nextRandomStream();
+    this.#randomStream = core.nextRandomStream(this.name && `lfo ${this.name}`);
     this.signal = new Signal(core, this.#messageFor(this.settings.waveform, this.settings.phase));
     this.#params = beginParams(core, "lfo", this.signal.row, LFO_PARAMS, this.settings);
   }
@@ -55,7 +55,7 @@ export class Lfo extends Modulator<typeof lfoOptions> {
   }
 }
 
-const followerOptions = options({
+export const followerOptions = options({
   /** `modulate` takes it in place of the follower. */
   name: nameOption,
   /** Seconds to rise 63% of the way to a peak. Default 0.01. */

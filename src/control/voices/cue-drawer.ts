@@ -113,8 +113,8 @@ export class CueDrawer {
   }
 
   /** Call it once the cue is whole, so that one that is refused changes no other's numbers. */
-  seed(): void {
-    this.#stream = this.#core.nextRandomStream();
+  seed(name: string | undefined): void {
+    this.#stream = this.#core.nextRandomStream(name && `cue ${name}`);
     this.#random.seed(this.#core.link.host.config.seed, this.#stream);
   }
 
@@ -262,6 +262,7 @@ export class CueDrawer {
   /** The longest that a layer can last, from the start of its voice at pitch 1. */
   #secondsOf(draw: Draw, { settings }: VoicePlan): number {
     const { entry, region } = this.#planner.planLayer("source", draw, settings);
+    if (entry.fetch) return 0;
     if (!entry.isSeekable)
       throw wrong("source", "a loaded or streamed sound, to be scattered or to start a cue", entry.name);
     const frames = Math.max(0, Math.min(region.endFrame, entry.frames) - region.startFrame);

@@ -6,7 +6,7 @@ import { type ParamRange, PITCH, VOLUME } from "../../protocol/params.ts";
 import type { SourceDescription } from "../../sources/contract.ts";
 import type { Core } from "../core.ts";
 import { curveList, parameterOrName, planCurves } from "../parameters/curves.ts";
-import { nameOption, Part } from "../registry.ts";
+import { type NameIn, nameOption, Part, type PlayableNames } from "../registry.ts";
 import { planEffects } from "../routing/effects.ts";
 import type { Bus } from "../routing/sends.ts";
 import {
@@ -18,6 +18,7 @@ import {
   either,
   type Input,
   list,
+  mistake,
   number,
   optional,
   options,
@@ -26,6 +27,7 @@ import {
   type Schema,
   text,
   where,
+  within,
   wrong,
 } from "../schema.ts";
 import type { Queue } from "../sounds/queue.ts";
@@ -38,8 +40,9 @@ import { CueDrawer, type DrawnItem, hasWaitingLayers, NOT_IN_A_SCATTER } from ".
 import { hasOwnParameter, planSelection } from "./cue-selection.ts";
 import { BLEND, type Planner, plainDraw, playOptions, reachOf, type VoicePlan } from "./plan.ts";
 
-/** What a voice can play: a sound, a queue, a cue or a bus or its name, or a procedural source such as `oscillator()`. */
-export type Playable<P extends ParamSpecs = ParamSpecs> = Sound | Queue | Bus | Cue | string | SourceDescription<P>;
+/** What a voice can play: a sound, a cue or a bus or its name, a queue, or a procedural source such as `oscillator()`. */
+export type Playable<P extends ParamSpecs = ParamSpecs> =
+  Sound | Queue | Bus | Cue | NameIn<PlayableNames> | SourceDescription<P>;
 
 /** A number, or the least and most of one that is drawn afresh for each play. */
 export type RandomRange = number | readonly [min: number, max: number];
@@ -61,7 +64,7 @@ const playable: Schema<Playable> = custom(
 );
 
 const cueItem = options({
-  /** Another cue will do, if it has neither a cooldown nor defaults. */
+  /** Another cue will do, if it has neither a cooldown nor defaults. Where a sound and a cue share a name, it means the sound. */
   sound: playable,
   /** A factor on those of the cue and the voice. Default 1. */
   volume: optional(randomRange(VOLUME), 1),
@@ -102,7 +105,7 @@ const anyItem: Schema<Playable | CueItem, Item> = either(
   cueItem,
 );
 
-const cueOptions = options({
+export const cueOptions = options({
   /** `play` takes it in place of the cue. */
   name: nameOption,
   /** What it chooses from. */
@@ -163,9 +166,17 @@ function refuseStrays(prefix: string, given: object, modesOf: Record<string, str
   }
 }
 
+/** @internal What a cue needs of whoever plays it. */
+export interface CuePlayer {
+  readonly planner: Planner;
+  /** Draws the endless voices again that have any of these sounds, or of these cues' drawers. */
+  revise(changed: ReadonlySet<unknown>): void;
+}
+
 /**
  * A recipe for what a game event sounds like, which varies from play to play. All its choices come from the mixer's
- * seed. Its voices keep what they drew when it is changed or removed, and the cues that hold it keep it.
+ * seed. When it is changed, its voices that go on until they are stopped take the change. When it is removed, they play
+ * on, and the cues that hold it keep it.
  */
 export class Cue extends Part<typeof cueOptions> {
   /** @internal */
@@ -173,7 +184,7 @@ export class Cue extends Part<typeof cueOptions> {
   /** @internal Those that were played from it, and not from a cue that holds it. */
   readonly voices = new Set<Playing>();
   readonly #core: Core;
-  readonly #planner: Planner;
+  readonly #player: CuePlayer;
   /** Its items, with each cue's name looked up. */
   #items: readonly Item[] = [];
   #start: Item | undefined;
@@ -182,13 +193,24 @@ export class Cue extends Part<typeof cueOptions> {
   #plays: { readonly start: Call; readonly time: number }[] = [];
 
   /** @internal */
-  constructor(core: Core, planner: Planner, given: CueOptions) {
+  constructor(core: Core, player: CuePlayer, given: CueOptions) {
     super(core.registry, "cue", "createCue", cueOptions, given);
     this.#core = core;
-    this.#planner = planner;
-    this.drawer = new CueDrawer(core, planner);
+    this.#player = player;
+    this.drawer = new CueDrawer(core, player.planner);
     this.apply(this.settings, this.settings);
-    this.drawer.seed();
+    this.drawer.seed(this.name);
+  }
+
+  override configure(changes: Partial<CueOptions>): void {
+    super.configure(changes);
+    if (!this.removed) this.#player.revise(new Set([this.drawer]));
+  }
+
+  /** @internal As if it had just been made with these options. The caller revises its voices. */
+  restate(changes: Partial<CueOptions>): void {
+    super.configure(changes);
+    this.drawer.seed(this.name);
   }
 
   /** Stops the voices that have been played from it so far, scheduled ones included. */
@@ -223,9 +245,10 @@ export class Cue extends Part<typeof cueOptions> {
   /** @internal */
   protected apply(settings: Settings, changes: Partial<Settings>): void {
     const { mode, defaults } = settings;
+    const { registry } = this.#core;
     const lookUp = (item: Item): Item => ({
       ...item,
-      sound: this.#core.registry.lookUp<Cue>("cue", item.sound) ?? item.sound,
+      sound: registry.lookUp<Sound>("sound", item.sound) ?? registry.lookUp<Cue>("cue", item.sound) ?? item.sound,
     });
     const items = changes.sounds?.map(lookUp) ?? this.#items;
     const start = "start" in changes ? settings.start && lookUp(settings.start) : this.#start;
@@ -233,7 +256,7 @@ export class Cue extends Part<typeof cueOptions> {
     // What is given now must fit the mode. What was given before is kept, for another mode to use again.
     refuseStrays("", changes, MODES_OF, mode);
     for (const [i, item] of changes.sounds?.entries() ?? []) refuseStrays(`sounds[${i}].`, item, ITEM_MODES_OF, mode);
-    const plan = this.#planner.planVoice(defaults);
+    const plan = within("defaults", () => this.#player.planner.planVoice(defaults));
     planCurves(this.#core, "", settings.curves, reachOf(plan));
     planSelection(this.#core, settings, items);
     for (const [i, item] of items.entries()) this.#checkItem(`sounds[${i}]`, item, plan, mode === "scatter");
@@ -247,8 +270,9 @@ export class Cue extends Part<typeof cueOptions> {
       throw wrong("defaults.parameter", 'left out unless the mode is "blend"', defaults.parameter);
     }
     const isWithinAnother = (): boolean =>
-      this.#core.registry.all<Cue>("cue").some((other) => other !== this && other.drawer.family.has(this.drawer));
-    if (this.#items.length > 0 && !Cue.#isPlain(settings) && isWithinAnother()) throw new RangeError(ONLY_PLAIN_WITHIN);
+      registry.all<Cue>("cue").some((other) => other !== this && other.drawer.family.has(this.drawer));
+    if (Cue.#isPlain(this.settings) && !Cue.#isPlain(settings) && isWithinAnother())
+      throw new RangeError(ONLY_PLAIN_WITHIN);
     [this.#items, this.#start, this.#end] = [items, start, end];
     const toDraw = (item: Item): DrawnItem =>
       item.sound instanceof Cue ? { ...item, sound: item.sound.drawer } : item;
@@ -273,13 +297,13 @@ export class Cue extends Part<typeof cueOptions> {
     planCurves(this.#core, `${name}.`, curves, reachOf(plan, planEffects(this.#core, effects, `${name}.`)));
     if (waits && loop) throw wrong(`${name}.loop`, "left out for a sound that is scattered or ends a cue", loop);
     if (!(sound instanceof Cue))
-      this.#planner.planLayer(
+      this.#player.planner.planLayer(
         name,
         { ...plainDraw(sound), region, loop, waitsFor: waits ? "end" : undefined },
         plan.settings,
       );
-    else if (sound.drawer.family.has(this.drawer)) throw new RangeError(`${name}: a cue can't be within itself`);
-    else if (!Cue.#isPlain(sound.settings)) throw new RangeError(`${name}: ${ONLY_PLAIN_WITHIN}`);
-    else if (waits && sound.drawer.any(hasWaitingLayers)) throw new RangeError(`${name}: ${NOT_IN_A_SCATTER}`);
+    else if (sound.drawer.family.has(this.drawer)) throw mistake(name, ": a cue can't be within itself");
+    else if (!Cue.#isPlain(sound.settings)) throw mistake(name, `: ${ONLY_PLAIN_WITHIN}`);
+    else if (waits && sound.drawer.any(hasWaitingLayers)) throw mistake(name, `: ${NOT_IN_A_SCATTER}`);
   }
 }

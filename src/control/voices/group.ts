@@ -8,7 +8,7 @@ import { choice, type Input, integer, number, optional, options, type Parsed } f
 
 const SHORTEST_FADE = 0.01;
 
-const groupOptions = options({
+export const groupOptions = options({
   /** Options that take a group take this in its place. */
   name: nameOption,
   /** How many of its voices can play at once, virtual and paused ones included. */

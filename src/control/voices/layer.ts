@@ -4,7 +4,7 @@ import { Table } from "../../protocol/params.ts";
 import type { EndReason } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
 import { Row } from "../link.ts";
-import { beginRecipe } from "../routing/effects.ts";
+import { beginRecipe, Effects } from "../routing/effects.ts";
 import type { Playing, Stop } from "../sounds/source.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
 import type { LayerPlan, ScatterChoice, VoicePlan } from "./plan.ts";
@@ -27,7 +27,10 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
   readonly row: Row;
   /** For a procedural source: the row of its parameters. */
   sourceRow: Row | undefined = undefined;
-  readonly endings: Timeline<Ending>;
+  /** Those that its cue's item has. */
+  effects: Effects | undefined = undefined;
+  /** Each comes with what does the same to a layer that takes its place. */
+  readonly endings: Timeline<Ending, (heir: Layer) => void>;
   reason: EndReason | undefined;
   readonly #core: Core;
 
@@ -38,20 +41,24 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     this.plan = plan;
     this.reason = refusal;
     this.row = refusal ? new Row(Table.Voice, NONE) : core.link.takeRow(Table.Voice);
-    this.endings = new Timeline<Ending>(core.calls, "none");
+    this.endings = new Timeline(core.calls, "none" as Ending);
   }
 
-  /** `family` is a number above 0 for one of several layers. */
+  /** `family` is a number above 0 for one of several layers. It is where it would be `played` seconds after starting `seconds` into its sound. */
   create(
     { settings, place, soundClass, group, attenuation, emitter }: VoicePlan,
     submix: number,
     family: number,
+    seconds: number,
+    played: number,
   ): void {
     const core = this.#core;
     const { link } = core;
     const { draw, entry, recipe, region, loop } = this.plan;
     const slot = this.row.id;
-    const [offset, delay] = draw.waitsFor ? [region.startFrame, Infinity] : this.playheadAt(settings.offset ?? 0, true);
+    const [offset, delay] = draw.waitsFor
+      ? [region.startFrame, Infinity]
+      : this.playheadAt(seconds, true, played * draw.pitch[0] * (settings.pitch ?? 1));
     entry.voices.add(this);
     entry.storage?.use(true);
     link.send(Command.CreateVoice, {
@@ -76,6 +83,7 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     });
     core.poses.begin(slot, emitter ? {} : place);
     if (emitter) core.poses.attach(slot, emitter.pose);
+    if (draw.effects.length > 0) this.effects = new Effects(core, [this.row], draw.effects);
     if (!recipe) return;
     this.sourceRow = link.takeRow(Table.Effect, this.row);
     const kind = core.catalogue.kindOf(recipe);
@@ -88,11 +96,11 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     return this.plan.draw.delay[0] * this.plan.draw.pitch[0];
   }
 
-  /** The source's frame, and the frames left of its delay, `seconds` into the voice. A loop goes round, and otherwise it stops at the end. */
-  playheadAt(seconds: number, loops: boolean): [frame: number, delay: number] {
+  /** The source's frame, and the frames left of its delay, `seconds` and `played` into the voice. A loop goes round, and otherwise it stops at the end. */
+  playheadAt(seconds: number, loops: boolean, played = 0): [frame: number, delay: number] {
     const { entry, region, loop } = this.plan;
-    const frames = Math.min(Number.MAX_SAFE_INTEGER, (Math.max(0, seconds) - this.delay) * entry.sampleRate);
-    const frame = region.startFrame + Math.max(0, Math.round(frames));
+    const frames = Math.min(Number.MAX_SAFE_INTEGER, (Math.max(0, seconds) + played - this.delay) * entry.sampleRate);
+    const frame = region.startFrame + Math.max(0, played > 0 ? frames : Math.round(frames));
     // A stream that ends before its loop does is taken round by the stream thread, which knows its true length.
     if (!loop || !loops || frame < loop.endFrame) return [Math.min(frame, region.endFrame), Math.max(0, -frames)];
     return [loop.startFrame + ((frame - loop.startFrame) % (loop.endFrame - loop.startFrame)), 0];
@@ -102,16 +110,22 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     const { call, fadeFrames, reason } = stop;
     if (!this.row.owned) return;
     this.#core.calls.send(Command.Stop, call, this.row, { fadeFrames, reason });
-    this.noteFadeOut(call, fadeFrames);
+    this.#noteFadeOut(call, fadeFrames, (heir) => heir.stopBy(stop));
     // A note of a clock would sound for ever if its end were called off.
     if (call.when.clock && call.when.clock === this.voice.start.when.clock) {
       call.onClockRemoved.push(() => this.stopBy({ ...stop, call: IMMEDIATE }));
     }
   }
 
-  noteFadeOut(call: Call, fadeFrames: number): void {
+  /** Fades it out as the voice whose first layer is in `next()` fades in. */
+  crossfade(start: Call, next: () => Row, fadeFrames: number): void {
+    this.#core.link.send(Command.Crossfade, { slot: next().id, outgoing: this.row.id });
+    this.#noteFadeOut(start, fadeFrames, (heir) => heir.crossfade(start, next, fadeFrames));
+  }
+
+  #noteFadeOut(call: Call, fadeFrames: number, again: (heir: Layer) => void): void {
     const isLong = fadeFrames > this.#core.link.framesIn(RAMP_SECONDS) && !this.voice.isPaused;
-    this.endings.note(call, isLong ? "fading" : "quick");
+    this.endings.note(call, isLong ? "fading" : "quick", again);
   }
 
   end(reason: EndReason, hadStarted: boolean): void {
@@ -119,8 +133,7 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     const { entry } = this.plan;
     this.reason = reason;
     this.row.disown();
-    entry.voices.delete(this);
-    entry.storage?.use(false);
+    entry.voiceEnded(this);
     this.voice.layerEnded(this, hadStarted);
   }
 }

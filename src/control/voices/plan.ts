@@ -18,7 +18,7 @@ import { type Parameter, type ParameterOverrides, parameterValues, planValues } 
 import { handleOrName, Part } from "../registry.ts";
 import type { Recipe } from "../routing/catalogue.ts";
 import { type EffectPlan, effectDescription, planEffects } from "../routing/effects.ts";
-import { type Bus, planSend, type SendPlan, sendOptions } from "../routing/sends.ts";
+import { planSend, type SendPlan, sendOptions } from "../routing/sends.ts";
 import type { SoundClass } from "../routing/sound-class.ts";
 import type { Submix } from "../routing/submix.ts";
 import {
@@ -30,7 +30,7 @@ import {
   type Input,
   integer,
   list,
-  listOf,
+  mistake,
   number,
   optional,
   options,
@@ -45,6 +45,8 @@ import { type Place, placeFrom } from "../space/poses.ts";
 import type { When } from "../time/calls.ts";
 import { time, timeOptions, whenOf } from "../time/clock.ts";
 import type { Group } from "./group.ts";
+
+export const PLACE_OPTIONS = ["position", "velocity", "orientation"] as const;
 
 export const BLEND = { default: 0, min: -1e15, max: 1e15 };
 
@@ -121,8 +123,17 @@ export interface Anchor {
   readonly voices: Set<Playing & { readonly isEndless: boolean; readonly state: string }>;
 }
 
+/** A call of `play`, which can be planned again when its cue has changed. */
+export interface PlayRequest {
+  readonly source: unknown;
+  readonly own: PlaySettings;
+  /** From the voice that it crossfades from. */
+  readonly inherited: PlaySettings | undefined;
+}
+
 /** What all the layers of one play share. */
 export interface VoicePlan {
+  readonly request?: PlayRequest;
   readonly settings: PlaySettings;
   readonly when: When;
   readonly place: Place;
@@ -189,6 +200,15 @@ export interface LayerPlan {
   readonly loop: LoopPoints | undefined;
 }
 
+/** What stands in for all of a voice's layers, while one of their sounds loads. */
+export function waitingLayer(layers: readonly LayerPlan[]): LayerPlan | undefined {
+  const late = layers.find(({ entry }) => entry.fetch);
+  return late && { ...late, draw: { ...plainDraw(late.draw.source), waitsFor: "end" }, loop: undefined };
+}
+
+/** A cue's name has been looked up before, but belongs among those that an error lists. */
+const SOURCE_KINDS = ["sound", "bus", "cue"] as const;
+
 /** Checks what holds between the options of a play, and finds what they name. */
 export class Planner {
   readonly #core: Core;
@@ -237,22 +257,25 @@ export class Planner {
     { loop: playLoops = false, offset = 0, region: ofPlay }: PlaySettings,
   ): LayerPlan {
     const { loop = playLoops } = draw;
+    const nameOf = (option: "region" | "loop"): string =>
+      where === "source" || draw[option] === undefined ? option : `${where}.${option}`;
     const recipe = this.#recipeFor(where, draw.source);
     const entry = recipe ? this.#generatorFor(recipe) : this.#entryFor(where, draw.source);
     const given = draw.region ?? ofPlay;
     let region: LoopPoints = { startFrame: 0, endFrame: entry.kind === "clip" ? entry.frames : END_OF_STREAM };
     if (!entry.isSeekable && (typeof loop !== "boolean" || given !== undefined || offset !== 0)) {
-      throw new TypeError("region, offset and loop points are for loaded and streamed sounds");
+      throw mistake(where, ": region, offset and loop points are for loaded and streamed sounds", TypeError);
     }
     if (draw.waitsFor && !entry.isSeekable)
       throw wrong(where, "a loaded or streamed sound, to be scattered or to end a cue", entry.name);
-    if (typeof given === "object") region = spanInFrames("region", given, entry.sampleRate, region);
+    if (typeof given === "object") region = spanInFrames(nameOf("region"), given, entry.sampleRate, region);
     else if (given !== undefined) {
       region =
-        entry.sprites?.get(given) ?? (check("region", choice([...(entry.sprites?.keys() ?? [])]), given) as never);
+        entry.sprites?.get(given) ??
+        (check(nameOf("region"), choice([...(entry.sprites?.keys() ?? [])]), given) as never);
     }
     if (typeof loop === "object")
-      return { draw, entry, recipe, region, loop: spanInFrames("loop", loop, entry.sampleRate, region) };
+      return { draw, entry, recipe, region, loop: spanInFrames(nameOf("loop"), loop, entry.sampleRate, region) };
     let own = entry.loop;
     // A stream's length may be an estimate, so a loop that runs to its end is left open.
     if (own?.endFrame === entry.frames && entry.kind === "stream" && region.endFrame >= entry.frames)
@@ -273,17 +296,11 @@ export class Planner {
 
   #entryFor(where: string, source: unknown): SourceEntry {
     const { link, registry } = this.#core;
-    const entry = entryOf(typeof source === "string" ? registry.lookUp<Bus>("bus", source) : source);
-    if (entry?.link === link) return entry;
-    if (entry) throw new RangeError(`${where} belongs to another mixer`);
-    if (typeof source !== "string")
-      throw wrong(where, "a sound, cue, queue or bus of this mixer, or a procedural source", source);
-    const names = listOf(registry.all("cue", "bus").flatMap(({ name }) => name ?? []));
-    throw wrong(
-      where,
-      `a loaded sound, a cue or a bus${names && `, or one of the names ${names}`}`,
-      source,
-      RangeError,
-    );
+    const named =
+      typeof source === "string" && (registry.lookUp("bus", source) ?? registry.find(where, source, ...SOURCE_KINDS));
+    const entry = entryOf(named || source);
+    if (entry?.link === link || entry?.link === link.original) return entry;
+    if (entry) throw mistake(where, " belongs to another mixer");
+    throw wrong(where, "a sound, cue, queue or bus of this mixer, or a procedural source", source);
   }
 }

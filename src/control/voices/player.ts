@@ -1,20 +1,25 @@
 import { Command } from "../../protocol/commands.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import { Table } from "../../protocol/params.ts";
 import { END_REASONS, type EndReason, type VoiceSnapshot } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Submix } from "../routing/submix.ts";
 import { parse, wrong } from "../schema.ts";
+import { UNLOADED } from "../sounds/source.ts";
 import { type Call, IMMEDIATE } from "../time/calls.ts";
 import { estimateTime } from "../time/clock.ts";
-import type { Cue, Playable } from "./cue.ts";
+import type { Cue, CuePlayer, Playable } from "./cue.ts";
 import type { Layer } from "./layer.ts";
 import {
   type Anchor,
+  type Draw,
   type LayerPlan,
   overlay,
+  PLACE_OPTIONS,
   Planner,
   type PlayOptions,
+  type PlayRequest,
   plainDraw,
   playOptions,
   type VoicePlan,
@@ -44,7 +49,6 @@ export interface Inspection {
   readonly voices: readonly VoiceInfo[];
 }
 
-const PLACE_OPTIONS = ["position", "velocity", "orientation"] as const;
 const CROSSFADE_SECONDS = 1;
 /** A sound of this many seconds or more is music or speech, which is better late than lost. */
 const LONG_SECONDS = 8;
@@ -59,8 +63,13 @@ function isOneShot({ entry, loop, region, draw }: LayerPlan): boolean {
   );
 }
 
+/** Starts the loads of the sounds that load on first use. One that fails says so itself. */
+function fetchSounds(layers: readonly LayerPlan[]): void {
+  for (const { entry } of layers) entry.fetch?.().catch(() => {});
+}
+
 /** @internal Starts a mixer's voices, and keeps them until the renderer is done with them. */
-export class Player implements VoiceHost {
+export class Player implements VoiceHost, CuePlayer {
   readonly core: Core;
   readonly planner: Planner;
   readonly layers: (Layer<Voice> | undefined)[] = [];
@@ -88,20 +97,15 @@ export class Player implements VoiceHost {
     const cue = registry.lookUp<Cue>("cue", source);
     const own = parse("play", playOptions, given);
     const passedOn = from?.settingsToPassOn(source);
-    let settings = cue ? overlay(cue.settings.defaults, own) : own;
-    if (passedOn) settings = overlay({ ...passedOn.settings, fade: CROSSFADE_SECONDS }, settings);
     const ownPlace = PLACE_OPTIONS.find((name) => own[name] !== undefined);
     if (on && ownPlace) throw wrong(ownPlace, "left out for a voice of an emitter", own[ownPlace]);
     const emitter = on ?? (ownPlace || own.pan !== undefined ? undefined : passedOn?.emitter);
-    // An emitter's position takes the place of a cue's pan, as a play's does.
-    if (emitter && own.pan === undefined)
-      settings = overlay(settings, { position: poses.placeOf(emitter.pose).position });
-    let plan = planner.planVoice(settings, emitter);
+    let plan = this.#planVoice({ source, own, inherited: passedOn?.settings }, cue, emitter);
+    const { settings } = plan;
     if (passedOn && !emitter && !settings.orientation)
       plan = { ...plan, place: { ...plan.place, axes: passedOn.axes } };
-    if (cue) plan = { ...plan, ofCue: cue.voices };
     // The first source is planned before a cue draws, so that wrong options throw while it is as it was.
-    const first = planner.planLayer("source", cue?.drawer.peek() ?? plainDraw(source), settings);
+    const first = planner.planLayer("source", cue?.drawer.peek() ?? this.#plainDraw(source), settings);
     if (own.parameter !== undefined && !cue?.blends)
       throw wrong("parameter", 'left out unless a cue in "blend" mode is played', own.parameter);
     if (!cue && first.entry.kind === "bus" && (own.pitch ?? 1) !== 1)
@@ -119,7 +123,31 @@ export class Player implements VoiceHost {
     if (time !== undefined && !refusal && isHeard()) cue?.startCooldown(start, time);
     const voice = new Voice(this, plan, layers, start, refusal, from);
     this.onPlay?.(voice);
+    if (!refusal) fetchSounds(layers);
     return voice;
+  }
+
+  revise(changed: ReadonlySet<unknown>): void {
+    const { registry, link } = this.core;
+    const isChanged = new Map<Cue, boolean>();
+    for (const voice of new Set(this.layers.flatMap((layer) => layer?.voice ?? []))) {
+      if (!(voice.isEndless || voice.awaitsSounds) || ["stopping", "ended"].includes(voice.state)) continue;
+      const cue = registry.lookUp<Cue>("cue", voice.plan.request?.source);
+      if (cue && !isChanged.has(cue))
+        isChanged.set(
+          cue,
+          [...cue.drawer.family].some((drawer) => changed.has(drawer)),
+        );
+      const hasNewCue = cue !== undefined && isChanged.get(cue) === true;
+      if (!hasNewCue && !voice.drawn.some(({ draw }) => changed.has(draw.source))) continue;
+      try {
+        this.#redraw(voice, cue, hasNewCue);
+      } catch (error) {
+        const message = `A voice of "${cue?.name ?? voice.drawn[0].entry.name}" could not take a change: ${messageOf(error)}`;
+        link.warn({ code: "bad-value", message });
+        if (voice.awaitsSounds) voice.stopBy(UNLOADED);
+      }
+    }
   }
 
   async inspect(): Promise<Inspection> {
@@ -137,6 +165,39 @@ export class Player implements VoiceHost {
 
   close(): void {
     for (const layer of this.layers) layer?.end("closed", true);
+  }
+
+  #planVoice(request: PlayRequest, cue: Cue | undefined, emitter: Anchor | undefined): VoicePlan {
+    const { own, inherited } = request;
+    let settings = cue ? overlay(cue.settings.defaults, own) : own;
+    if (inherited) settings = overlay({ ...inherited, fade: CROSSFADE_SECONDS }, settings);
+    // An emitter's position takes the place of a cue's pan, as a play's does.
+    if (emitter && own.pan === undefined)
+      settings = overlay(settings, { position: this.core.poses.placeOf(emitter.pose).position });
+    return Object.assign(this.planner.planVoice(settings, emitter), { request, ofCue: cue?.voices });
+  }
+
+  #plainDraw(source: Playable): Draw {
+    const { registry } = this.core;
+    const isSound = typeof source === "string" && !registry.lookUp("bus", source);
+    return plainDraw((isSound && registry.lookUp("sound", source)) || source);
+  }
+
+  /** A voice keeps what it drew, unless its cue has changed, or what it draws depends on its sounds' lengths. */
+  #redraw(voice: Voice, cue: Cue | undefined, hasNewCue: boolean): void {
+    const { request, emitter } = voice.plan;
+    const isAfresh = hasNewCue || cue?.drawer.any(({ mode, start }) => mode === "scatter" || start !== undefined);
+    const plan = isAfresh
+      ? this.#planVoice(request as PlayRequest, cue, emitter?.removed ? undefined : emitter)
+      : voice.plan;
+    const draws = cue && isAfresh ? cue.drawer.draw(plan) : voice.drawn.map(({ draw }) => draw);
+    const layers = draws.map((draw) => this.planner.planLayer("source", draw, plan.settings));
+    const refusal = layers.length === 0 ? "refused" : this.#refusalOf(plan, layers, voice.start);
+    if (refusal) voice.stopBy({ ...UNLOADED, reason: END_REASONS.indexOf(refusal) });
+    else {
+      voice.revise(plan, layers);
+      fetchSounds(layers);
+    }
   }
 
   /** Why none of the layers can start, if they can't. */

@@ -1,19 +1,20 @@
 import type { NoSpecs, ParamSpecs } from "../../effects/contract.ts";
 import { Command, DEFAULT_RAMP, NONE } from "../../protocol/commands.ts";
-import { limitCutoff, VOICE_PARAMS, VoiceColumn } from "../../protocol/params.ts";
+import type { VOICE_PARAMS } from "../../protocol/params.ts";
 import type { EndReason } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { actOn, beginValue, cellsOf, guardParams, type Param, RowParam, Signal } from "../param.ts";
-import { Parameter, ParameterOverrides } from "../parameters/parameter.ts";
+import type { Param } from "../param.ts";
+import type { ParameterOverrides } from "../parameters/parameter.ts";
 import { refuseAssignments } from "../registry.ts";
-import { Effects, type Params, paramsOf } from "../routing/effects.ts";
+import { Effects, type Params } from "../routing/effects.ts";
 import { type Bus, Sends } from "../routing/sends.ts";
 import type { SoundClass } from "../routing/sound-class.ts";
 import type { Send, Submix } from "../routing/submix.ts";
 import { boolean, check, parse } from "../schema.ts";
 import type { Stop } from "../sounds/source.ts";
+import { UNLOADED } from "../sounds/source.ts";
 import { type Place, type Ray, UP } from "../space/poses.ts";
 import { type EnvelopeOptions, onEnvelope } from "../taps/meters.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
@@ -23,13 +24,15 @@ import type { Playable } from "./cue.ts";
 import { Layer, sendWaits } from "./layer.ts";
 import {
   type Anchor,
-  BLEND,
   type LayerPlan,
+  PLACE_OPTIONS,
   type PlayOptions,
   type PlaySettings,
   playOptions,
   type VoicePlan,
+  waitingLayer,
 } from "./plan.ts";
+import { PARAM_NAMES, VoiceParameters } from "./voice-parameters.ts";
 
 /** Where a voice is in its life, as of `mixer.time`. It is `"stopping"` while it fades out. */
 export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ended";
@@ -37,8 +40,8 @@ export type VoiceState = "scheduled" | "playing" | "paused" | "stopping" | "ende
 /** A `Param` for each row of the table of voices' parameters. */
 type VoiceParams = { readonly [Name in keyof typeof VOICE_PARAMS]: Param };
 
-const PARAM_NAMES = Object.keys(VOICE_PARAMS) as (keyof VoiceParams)[];
-const PARAM_RANGES = Object.values(VOICE_PARAMS);
+/** In seconds: what a voice takes to go over to its cue's or its sound's change. */
+const REVISION_FADE = 0.05;
 
 /** @internal What a voice needs of whoever plays it. */
 export interface VoiceHost {
@@ -46,6 +49,17 @@ export interface VoiceHost {
   /** By slot, until it ends. */
   readonly layers: (Layer<Voice> | undefined)[];
   play(source: Playable, options: PlayOptions, from: Voice): Voice;
+}
+
+/** For new layers of a voice, whose class, group or emitter has been removed since it was played. */
+function withoutRemoved(plan: VoicePlan, soundClass: SoundClass): VoicePlan {
+  const { group, emitter } = plan;
+  return {
+    ...plan,
+    soundClass,
+    group: group?.removed ? undefined : group,
+    emitter: emitter?.removed ? undefined : emitter,
+  };
 }
 
 const WithParams = class {} as new () => VoiceParams;
@@ -61,21 +75,23 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   readonly start: Call;
   readonly #host: VoiceHost;
   readonly #core: Core;
-  readonly #plan: VoicePlan;
-  readonly #layers: readonly Layer<Voice>[];
-  /** Its layers' rows, which are no longer owned once the layers have ended. */
-  readonly #rows: readonly Row[];
   readonly #effects: Effects;
   readonly #sends: Sends;
+  readonly #params: VoiceParameters;
   readonly #pauses: Timeline<boolean>;
-  readonly #loops: Timeline<boolean>;
-  /** By column. Each is made when it is first asked for. */
-  readonly #params: (Param | undefined)[] = [];
-  #source: Params<P> | undefined;
-  #parameter: Param | undefined;
-  #parameters: ParameterOverrides | undefined;
-  /** What is called once the renderer is done with all of its layers. */
-  #onReleased: (() => void)[] | undefined;
+  #loops: Timeline<boolean>;
+  #plan: VoicePlan;
+  /** What it plays, or is to play once its sounds have loaded. */
+  #drawn: readonly LayerPlan[];
+  #layers: readonly Layer<Voice>[];
+  /** Its layers' rows, which are no longer owned once the layers have ended. */
+  #rows: readonly Row[];
+  /** It was so many seconds into its sounds at this frame, or at its start if that is later. */
+  #origin: { readonly seconds: number; readonly frame: number };
+  /** The voice that it crossfades from, until it has started. */
+  #from: Voice | undefined;
+  /** For each of its envelope delegates: what puts that on its present layers. */
+  #meters: Set<() => void> | undefined;
   /** The submix that the renderer was last told of. */
   #submix: Submix | undefined;
   /** Where it was when it ended. */
@@ -88,8 +104,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   static {
     PARAM_NAMES.forEach((name, column) => {
       function get(this: Voice): Param {
-        this.#params[column] ??= this.#makeParam(column);
-        return this.#params[column];
+        return this.#params.builtIn(column);
       }
       Object.defineProperty(Voice.prototype, name, { get, configurable: true });
     });
@@ -119,8 +134,12 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#host = host;
     this.#core = core;
     this.#plan = plan;
-    this.#layers = layers.map((layer) => new Layer(core, this as Voice, layer, refusal));
+    this.#drawn = layers;
+    this.#from = from;
+    this.#origin = { seconds: plan.settings.offset ?? 0, frame: core.link.host.schedulableFrame };
+    this.#layers = this.#makeLayers(refusal);
     this.#rows = this.#layers.map(({ row }) => row);
+    this.#params = new VoiceParameters(core, plan, this.#layers);
     this.#pauses = new Timeline(core.calls, false);
     this.#loops = new Timeline(
       core.calls,
@@ -132,21 +151,11 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     if (refusal) {
       this.#lastPlace = plan.place;
       this.#resolveEnded(refusal);
-    } else this.#create();
-    const ownEffects = layers.map(({ draw }, i) =>
-      draw.effects.length > 0 ? new Effects(core, [this.#rows[i]], draw.effects) : undefined,
-    );
+    } else this.#create(0);
     this.#effects = new Effects(core, this.#rows, plan.effects);
     this.#sends = new Sends(core, this.#rows, plan.sends);
     if (refusal) return;
-    this.reroute();
-    this.#followCurves(ownEffects);
-    if (layers.some(({ draw }) => draw.waitsFor)) sendWaits(core, this.#layers);
-    const { fade } = plan.settings;
-    const fadeFrames = fade === undefined ? DEFAULT_RAMP : core.link.framesIn(fade);
-    if (from) from.#handOverTo(this as Voice, fadeFrames);
-    for (const row of this.#rows)
-      core.calls.send(Command.Start, start, row, { fadeFrames, equalPower: from !== undefined });
+    this.#begin(start, plan.settings.fade);
   }
 
   /** A virtual voice is `"playing"` too. */
@@ -166,30 +175,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** The parameters of a procedural source. */
   get source(): Params<P> {
-    const running = this.#layers.flatMap(({ plan: { recipe }, row, sourceRow = row }) =>
-      recipe ? [{ row: sourceRow, recipe }] : [],
-    );
-    this.#source ??= guardParams(paramsOf(this.#core, running)) as Params<P>;
-    return this.#source;
+    return this.#params.source as unknown as Params<P>;
   }
 
   /** For a cue in `"blend"` mode: the game's number that crossfades its layers. */
   get parameter(): Param | undefined {
-    return this.#parameter;
+    return this.#params.blend?.param;
   }
 
   /** Its values of the game's parameters, which are its emitter's or the mixer's until they are set. */
   get parameters(): ParameterOverrides {
-    if (this.#parameters) return this.#parameters;
-    const { values, emitter } = this.#plan;
-    const parameters = new ParameterOverrides(
-      this.#core,
-      this.#rows.some(({ owned }) => owned) ? values : new Map(),
-      emitter?.parameters,
-    );
-    this.#whenReleased(() => parameters.close());
-    this.#parameters = parameters;
-    return parameters;
+    return this.#params.overrides;
   }
 
   /** Whether it goes round, as of `mixer.time`. Setting it to `false` is `endLoop()`, and `true` calls off one that waits. */
@@ -255,12 +251,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     const timing = parse("seek", timeOptions, options);
     const layers = this.#layers.filter(({ plan }) => plan.entry.isSeekable && !plan.draw.waitsFor);
     if (this.state === "ended") return;
-    if (layers.length === 0) throw new TypeError("Only a loaded or streamed sound can seek");
+    if (layers.length === 0 && !this.awaitsSounds) throw new TypeError("Only a loaded or streamed sound can seek");
     if (!Number.isFinite(seconds)) {
       this.#core.link.ignoreBadValue("voice.seek");
       return;
     }
     const call = beginCall(this.#core, "voice.seek", timing);
+    if (this.#core.calls.isDue(call)) this.#origin = { seconds, frame: this.#core.link.host.schedulableFrame };
     for (const layer of layers) {
       this.#core.calls.send(Command.Seek, call, layer.row, { sourceFrame: layer.playheadAt(seconds, this.loop) });
     }
@@ -283,9 +280,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** Lets it play on past its loop's end, and finish. A stream within 0.1 s of that end goes round once more. */
   endLoop(options: TimeOptions = {}): void {
-    const call = beginCall(this.#core, "voice.endLoop", parse("endLoop", timeOptions, options));
-    for (const row of this.#rows) this.#core.calls.send(Command.EndLoop, call, row, {});
-    this.#loops.note(call, false);
+    this.#endLoop(beginCall(this.#core, "voice.endLoop", parse("endLoop", timeOptions, options)));
   }
 
   /**
@@ -293,7 +288,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
    * distance and panning. Of a cue's layers the loudest counts. Returns a function that removes the delegate.
    */
   onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
-    return onEnvelope(this.#core.taps, this.#rows, delegate, options);
+    let remove = onEnvelope(this.#core.taps, this.#rows, delegate, options);
+    const move = (): void => {
+      remove();
+      remove = onEnvelope(this.#core.taps, this.#rows, delegate, options);
+    };
+    this.#meters ??= new Set();
+    this.#meters.add(move);
+    return () => {
+      this.#meters?.delete(move);
+      remove();
+    };
   }
 
   /** @internal */
@@ -303,9 +308,58 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** @internal Whether it may go on until it is stopped. */
   get isEndless(): boolean {
-    return (
-      this.loop || this.#layers.some(({ plan }) => !plan.entry.isSeekable || typeof plan.draw.waitsFor === "object")
+    return this.loop || this.#drawn.some(({ entry, draw }) => !entry.isSeekable || typeof draw.waitsFor === "object");
+  }
+
+  /** @internal Whether it is silent until a sound has loaded. */
+  get awaitsSounds(): boolean {
+    return this.#layers[0].plan.entry.fetch !== undefined;
+  }
+
+  /** @internal */
+  get plan(): VoicePlan {
+    return this.#plan;
+  }
+
+  /** @internal */
+  get drawn(): readonly LayerPlan[] {
+    return this.#drawn;
+  }
+
+  /** @internal Crossfades to new layers, which take over its place in time and all that the game has done to it. */
+  revise(plan: VoicePlan, drawn: readonly LayerPlan[]): void {
+    const { link, calls } = this.#core;
+    const [was, place, loops] = [this.#plan, this.#place, this.#loops];
+    const old = this.#layers.filter(({ row }) => row.owned);
+    const [isDue, now] = [calls.isDue(this.start), link.host.schedulableFrame];
+    const isUnderWay = isDue && !this.awaitsSounds;
+    const hasLeftLoop = !loops.now && this.#drawn.some(({ loop }) => loop);
+    const played = isUnderWay ? (now - Math.max(this.#origin.frame, this.start.frame)) / link.sampleRate : 0;
+    if (!isUnderWay) this.#origin = { ...this.#origin, frame: now };
+    this.#leaveSets();
+    // It stays where it is, unless its cue's defaults now put it elsewhere.
+    const placeIn = ({ settings }: VoicePlan): string => JSON.stringify(PLACE_OPTIONS.map((name) => settings[name]));
+    const isMoved = placeIn(plan) !== placeIn(was) && !plan.emitter && !was.emitter;
+    this.#plan = { ...plan, place: isMoved ? plan.place : place };
+    this.#drawn = drawn;
+    this.#layers = this.#makeLayers(undefined);
+    this.#rows = this.#layers.map(({ row }) => row);
+    this.#loops = new Timeline(
+      calls,
+      drawn.some(({ loop }) => loop),
     );
+    this.#create(played);
+    this.#params.moveTo(this.#plan, this.#layers);
+    this.#effects.moveTo(this.#rows, was.effects, plan.effects);
+    this.#sends.moveTo(this.#rows, was.sends, plan.sends);
+    for (const move of this.#meters ?? []) move();
+    this.#copyTransport(old, isUnderWay);
+    if (hasLeftLoop) this.#endLoop(IMMEDIATE);
+    for (const { call } of loops.waiting) this.#endLoop(call);
+    // First, so that their places in a group are free.
+    for (const layer of old) layer.stopBy({ ...UNLOADED, fadeFrames: link.framesIn(REVISION_FADE) });
+    if (isDue) this.#from = undefined;
+    this.#begin(isDue ? IMMEDIATE : this.start, isUnderWay ? REVISION_FADE : plan.settings.fade);
   }
 
   /** @internal */
@@ -371,15 +425,12 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   /** @internal */
   layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void {
     this.#hasStarted ||= hadStarted;
-    if (this.#rows.some(({ owned }) => owned)) return;
+    if (!this.#rows.includes(layer.row) || this.#rows.some(({ owned }) => owned)) return;
     // Then it has taken no cooldown, and no voice has faded out for it.
     if (!this.#hasStarted) this.start.calledOff = true;
     this.#lastPlace = this.#core.poses.placeOf(layer.row.id);
     this.#crossfaded?.delete(this as Voice);
-    this.#soundClass.voices.delete(this);
-    this.#plan.attenuation.voices.delete(this);
-    this.#plan.emitter?.voices.delete(this);
-    this.#plan.ofCue?.delete(this);
+    this.#leaveSets();
     this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
   }
 
@@ -397,38 +448,72 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return this.#lastPlace ?? this.#core.poses.placeOf((this.#rows.find(({ owned }) => owned) as Row).id);
   }
 
-  #create(): void {
-    const core = this.#core;
+  #makeLayers(refusal: EndReason | undefined): Layer<Voice>[] {
+    const waiting = waitingLayer(this.#drawn);
+    return (waiting ? [waiting] : this.#drawn).map((plan) => new Layer(this.#core, this as Voice, plan, refusal));
+  }
+
+  /** Tells the renderer of its layers, which are as if it had `played` so many seconds. */
+  #create(played: number): void {
     const plan = this.#plan;
-    const family = this.#layers.length > 1 ? core.nextRandomStream() : 0;
+    const family = this.#layers.length > 1 ? this.#core.nextRandomStream() : 0;
     this.#submix = this.#wantedSubmix;
-    plan.soundClass.voices.add(this);
+    const soundClass = this.#soundClass;
+    const present = soundClass === plan.soundClass && !plan.group?.removed && !plan.emitter?.removed;
+    soundClass.voices.add(this);
     plan.attenuation.voices.add(this);
     plan.emitter?.voices.add(this);
     plan.ofCue?.add(this);
     for (const layer of this.#layers) {
       this.#host.layers[layer.row.id] = layer;
-      layer.create(plan, this.#submix?.row.id ?? NONE, family);
-      for (let column = 0; column < PARAM_NAMES.length; column++) {
-        const value = plan.settings[PARAM_NAMES[column]];
-        if (value !== undefined)
-          beginValue(core, layer.row, column, limitCutoff(PARAM_RANGES[column], value, core.link.sampleRate));
-      }
+      layer.create(
+        present ? plan : withoutRemoved(plan, soundClass),
+        this.#submix?.row.id ?? NONE,
+        family,
+        this.#origin.seconds,
+        played,
+      );
     }
   }
 
-  #makeParam(column: number): Param {
-    const [name, range] = [PARAM_NAMES[column], PARAM_RANGES[column]];
-    const cells = cellsOf(this.#rows, column, range);
-    const param = new RowParam(this.#core, `voice.${name}`, cells, this.#plan.settings[name] ?? range.default);
-    if (column === VoiceColumn.Pan) {
-      const isPlaced = (row: Row): boolean => row.owned && this.#core.poses.isPositional(row.id);
-      param.whyIgnored = () => (this.#rows.some(isPlaced) ? "a voice with a position has no pan" : undefined);
+  /** `fade` is in seconds. */
+  #begin(start: Call, fade: number | undefined): void {
+    const core = this.#core;
+    const from = this.#from;
+    const fadeFrames = fade === undefined ? DEFAULT_RAMP : core.link.framesIn(fade);
+    this.reroute();
+    if (this.awaitsSounds) this.#params.prepareBlend(this.#drawn);
+    this.#params.begin(this.#effects, this.#sends);
+    if (this.#layers.some(({ plan }) => plan.draw.waitsFor)) sendWaits(core, this.#layers);
+    if (from) from.#handOverTo(this as Voice, fadeFrames);
+    if (from && core.calls.isDue(start)) this.#from = undefined;
+    for (const row of this.#rows)
+      core.calls.send(Command.Start, start, row, { fadeFrames, equalPower: from !== undefined });
+  }
+
+  /** Gives new layers the playheads, the pauses and the coming stops of the old. */
+  #copyTransport(old: readonly Layer<Voice>[], isUnderWay: boolean): void {
+    const { link, calls } = this.#core;
+    const loops = old.filter(({ plan }) => plan.loop && isUnderWay);
+    for (const layer of this.#layers) {
+      const twin = loops.findIndex(({ plan }) => layer.plan.loop && plan.draw.source === layer.plan.draw.source);
+      if (twin >= 0) link.send(Command.CopyPlayhead, { slot: layer.row.id, from: loops.splice(twin, 1)[0].row.id });
+      if (this.#pauses.now) calls.send(Command.Pause, IMMEDIATE, layer.row, { paused: true });
+      for (const { call, value } of this.#pauses.waiting) calls.send(Command.Pause, call, layer.row, { paused: value });
+      for (const { how } of old[0].endings.waiting) how(layer);
     }
-    if (column === VoiceColumn.Pitch && this.#layers.every(({ plan }) => plan.entry.kind === "bus")) {
-      param.whyIgnored = () => "a bus has no pitch";
-    }
-    return param;
+  }
+
+  #endLoop(call: Call): void {
+    for (const row of this.#rows) this.#core.calls.send(Command.EndLoop, call, row, {});
+    this.#loops.note(call, false);
+  }
+
+  #leaveSets(): void {
+    this.#soundClass.voices.delete(this);
+    this.#plan.attenuation.voices.delete(this);
+    this.#plan.emitter?.voices.delete(this);
+    this.#plan.ofCue?.delete(this);
   }
 
   #followsEmitter(): boolean {
@@ -438,57 +523,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return follows;
   }
 
-  /** `ownEffects` are those of each layer. */
-  #followCurves(ownEffects: readonly (Effects | undefined)[]): void {
-    const core = this.#core;
-    let blend: Signal | undefined;
-    for (const [i, { row: own, plan }] of this.#layers.entries()) {
-      for (const { input, target, following } of plan.draw.curves.concat(this.#plan.curves)) {
-        const { effect, send } = target;
-        const row = effect
-          ? (ownEffects[i]?.rowOf(effect) ?? this.#effects.rowOf(effect, i))
-          : send
-            ? this.#sends.rowTo(send, i)
-            : own;
-        const cell = { ...target, row: row as Row };
-        if (input === undefined) blend ??= this.#beginBlend(following.numbers?.[1] ?? 0);
-        if (input instanceof Parameter) this.parameters.bind(input, cell, following);
-        else actOn(core, input ?? (blend as Signal), cell, following, own.id);
-      }
-    }
-    // There is room for its first values now, and may be none later.
-    if (this.#plan.values.size > 0) void this.parameters;
-  }
-
-  #beginBlend(firstValue: number): Signal {
-    const signal = new Signal(this.#core);
-    const value = this.#plan.settings.parameter ?? firstValue;
-    this.#parameter = new RowParam(this.#core, "voice.parameter", cellsOf([signal.row], 0, BLEND), value).begin();
-    this.#whenReleased(() => signal.remove());
-    return signal;
-  }
-
-  #whenReleased(callback: () => void): void {
-    const rows = this.#rows.filter(({ owned }) => owned);
-    if (rows.length === 0) callback();
-    else if (this.#onReleased) this.#onReleased.push(callback);
-    else {
-      const callbacks = [callback];
-      let left = rows.length;
-      for (const row of rows) row.onReleased = () => --left === 0 && callbacks.map((call) => call());
-      this.#onReleased = callbacks;
-    }
-  }
-
   /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. */
   #handOverTo(next: Voice, fadeFrames: number): void {
     this.#crossfaded ??= new Set(this.state === "ended" ? [] : [this as Voice]);
     for (const voice of this.#crossfaded) {
-      if (voice !== this && voice.state === "stopping") continue;
-      for (const layer of voice.#layers.filter(({ row }) => row.owned)) {
-        this.#core.link.send(Command.Crossfade, { slot: next.#rows[0].id, outgoing: layer.row.id });
-        layer.noteFadeOut(next.start, fadeFrames);
-      }
+      if (voice === next || (voice !== this && voice.state === "stopping")) continue;
+      for (const layer of voice.#layers)
+        if (layer.row.owned) layer.crossfade(next.start, () => next.#rows[0], fadeFrames);
     }
     next.#crossfaded = this.#crossfaded.add(next);
   }

@@ -6,6 +6,8 @@ import type {
   DecodeReply,
   DecodeRequest,
   EncodedFile,
+  FileContents,
+  ReadRequest,
   Reduction,
 } from "../../protocol/decode-jobs.ts";
 import { TuttiError, unpackError } from "../../protocol/errors.ts";
@@ -24,6 +26,11 @@ export type SpawnDecodeThread = (
   onReply: (reply: DecodeReply) => void,
   onCrash: (cause: string) => void,
 ) => DecodeThread;
+
+interface Done<Result = unknown> {
+  readonly id: number;
+  readonly result: Result;
+}
 
 const NO_HOOKS: LoadHooks = { onWarning: () => {} };
 /** Towards the renderer: a third of a second of stereo. Back: its requests. */
@@ -45,7 +52,7 @@ class Lane {
   readonly #name: string;
   readonly #spawn: SpawnDecodeThread;
   readonly #codecUrls: readonly string[];
-  readonly #jobs = new Requests<{ id: number; sound: Decoded }, LoadHooks>((isBusy) => this.#thread?.keepAlive(isBusy));
+  readonly #jobs = new Requests<Done, LoadHooks>((isBusy) => this.#thread?.keepAlive(isBusy));
   #thread: DecodeThread | undefined;
 
   constructor(name: string, spawn: SpawnDecodeThread, codecUrls: readonly string[]) {
@@ -71,20 +78,24 @@ class Lane {
     this.start().post(request, transfer);
   }
 
-  run(job: DecodeJob, hooks: LoadHooks): Promise<{ id: number; sound: Decoded }> {
+  run<Result = Decoded>(job: DecodeJob, hooks: LoadHooks): Promise<Done<Result>> {
     const { signal } = hooks;
     const onAbort = (id: number): TuttiError => {
       this.#thread?.post({ type: "abort", id });
       return new TuttiError("aborted", `${nameOf(job)}: loading was aborted`, { cause: signal?.reason });
     };
-    return this.#jobs.ask((id) => this.post({ ...job, id }, buffersOf(job)), { context: hooks, signal, onAbort });
+    return this.#jobs.ask((id) => this.post({ ...job, id }, buffersOf(job)), {
+      context: hooks,
+      signal,
+      onAbort,
+    }) as Promise<Done<Result>>;
   }
 
   readonly #receive = (reply: DecodeReply): void => {
     const { id } = reply;
     if (reply.type === "progress") this.#jobs.contextOf(id)?.onProgress?.(reply.fraction);
     else if (reply.type === "warning") this.#jobs.contextOf(id)?.onWarning(reply.message);
-    else if (reply.type === "done") this.#jobs.resolve(id, { id, sound: reply.sound as Decoded });
+    else if (reply.type === "done") this.#jobs.resolve(id, { id, result: reply.result });
     else this.#jobs.reject(id, unpackError(reply.error));
   };
 
@@ -113,20 +124,24 @@ export class DecodeClient implements Decoding {
   }
 
   async decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
-    return (await this.#loads.run({ type: "decode", files: [...files], reduction }, hooks)).sound;
+    return (await this.#loads.run({ type: "decode", files: [...files], reduction }, hooks)).result;
+  }
+
+  async read(files: readonly EncodedFile[], request: ReadRequest, hooks: LoadHooks): Promise<FileContents> {
+    return (await this.#loads.run<FileContents>({ type: "read", files: [...files], ...request }, hooks)).result;
   }
 
   async reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
     if (needsReducing(sound, reduction))
-      return (await this.#loads.run({ type: "reduce", sound, reduction }, hooks)).sound;
+      return (await this.#loads.run({ type: "reduce", sound, reduction }, hooks)).result;
     hooks.onProgress?.(1);
     return sound;
   }
 
   async openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream> {
     const lane = this.#streams;
-    const { id, sound } = await lane.run({ type: "openStream", files: [...files], reduction }, hooks);
-    return { key: id, head: sound, close: () => void (lane.started && lane.post({ type: "closeStream", id })) };
+    const { id, result } = await lane.run({ type: "openStream", files: [...files], reduction }, hooks);
+    return { key: id, head: result, close: () => void (lane.started && lane.post({ type: "closeStream", id })) };
   }
 
   connectStreams(shared: boolean, onLost: () => void): { end: PipeEnd; disconnect(): void } {

@@ -19,7 +19,14 @@ interface RemoteFile {
   name: string;
   url: string;
   signal: AbortSignal;
+  /** Whether a browser must ask the server, whatever its cache holds. */
+  fresh?: boolean;
+  /** The most bytes that it may have. */
+  limit?: number;
 }
+
+export const tooLarge = (name: string, limit: number): TuttiError =>
+  new TuttiError("limit-exceeded", `${name}: it is over ${limit / 2 ** 20} MiB`);
 
 type BodyReader = (onProgress?: (fraction: number) => void) => Promise<Uint8Array>;
 
@@ -28,7 +35,7 @@ const openRequests = new Set<{ origin: string; answered: boolean; silentSeconds:
 
 /** Hands the response to `use`, and drops whatever that leaves unread. It fails with a `TuttiError`, also on silence. */
 async function request<Result>(
-  { name, url, signal }: RemoteFile,
+  { name, url, signal, fresh, limit = Infinity }: RemoteFile,
   init: RequestInit,
   use: (response: Response, body: BodyReader) => Promise<Result>,
   patienceSeconds = PATIENCE_SECONDS,
@@ -60,6 +67,7 @@ async function request<Result>(
     const reader = response.body?.getReader();
     const parts: Uint8Array[] = [new Uint8Array(0)];
     for (let size = 0; reader; ) {
+      if (limit > 0 && Math.max(size, expected) > limit) throw tooLarge(name, limit);
       if (Math.max(size, expected) > MAX_DECODED_BYTES) {
         const advice = "stream it from a server that takes range requests";
         throw new TuttiError("limit-exceeded", `${name}: it is over 1 GiB; ${advice}`);
@@ -78,7 +86,7 @@ async function request<Result>(
   openRequests.add(own);
   try {
     signal.throwIfAborted();
-    const response = await fetch(url, { ...init, signal: controller.signal });
+    const response = await fetch(url, { ...(fresh && { cache: "no-cache" }), ...init, signal: controller.signal });
     own.answered = true;
     noteProgress();
     if (mayBeEndless(response)) secondsLeft = PATIENCE_SECONDS;
@@ -129,6 +137,15 @@ function startsWith(bytes: Uint8Array, start: Uint8Array): boolean {
 
 export async function download(file: RemoteFile, onProgress?: (fraction: number) => void): Promise<ByteSource> {
   return bytesSource(file.name, await request(file, {}, (_, body) => body(onProgress)));
+}
+
+/** Asks for a file's size and version, and none of its bytes. */
+export function describeRemote(file: RemoteFile): Promise<ByteSource & { version: string | undefined }> {
+  return request(file, { method: "HEAD" }, async (response) => {
+    const size = Number(response.headers.get("content-length"));
+    const version = versionOf(response);
+    return { ...bytesSource(file.name, new Uint8Array(0)), size, version: version ? `${size} ${version}` : undefined };
+  });
 }
 
 /** Reads a file in pieces by range requests, or whole from a server that does not serve its bytes so. */

@@ -1,4 +1,4 @@
-import { bytesSource } from "../../codecs/byte-source.ts";
+import { bytesSource, sourceFrom } from "../../codecs/byte-source.ts";
 import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import { type ByteSource, type Codec, type CodecContext, definedCodecs } from "../../codecs/codec.ts";
 import { decodeWhole } from "../../codecs/decode-whole.ts";
@@ -9,12 +9,14 @@ import type {
   DecodeReply,
   DecodeRequest,
   EncodedFile,
+  FileContents,
+  ReadRequest,
   Reduction,
 } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
 import { fingerprintOf } from "../../protocol/pcm.ts";
 import { type Importer, loadFailure, moduleError } from "../modules.ts";
-import { download, isTimeout, openRanges } from "./http.ts";
+import { describeRemote, download, isTimeout, openRanges, tooLarge } from "./http.ts";
 import { StreamedFile } from "./streamed-file.ts";
 import { serveRenderer } from "./streamer.ts";
 
@@ -91,11 +93,12 @@ export class DecodeService {
       },
     };
     try {
-      const sound = await this.#perform(id, request, job);
+      const result = await this.#perform(id, request, job);
+      const arrays = result && ("bytes" in result ? [result.bytes] : result.channels);
       job.progress(1);
       reply(
-        { type: "done", id, sound },
-        sound?.channels.map(({ buffer }) => buffer),
+        { type: "done", id, result },
+        arrays?.map(({ buffer }) => buffer),
       );
     } catch (thrown) {
       reply({ type: "failed", id, error: packError(thrown, "decoder-failed") });
@@ -103,7 +106,7 @@ export class DecodeService {
     if (!this.#streams.has(id) || job.signal.aborted) this.#end(id);
   }
 
-  async #perform(id: number, request: DecodeJob, job: Job): Promise<Decoded | undefined> {
+  async #perform(id: number, request: DecodeJob, job: Job): Promise<Decoded | FileContents | undefined> {
     if (request.type === "reduce") return reduce(request.sound, request.reduction);
     if (request.type === "addCodec") {
       const added = this.#codecsReady.then(() => this.#addCodec(request.url));
@@ -113,10 +116,11 @@ export class DecodeService {
     }
     await this.#codecsReady;
     const failures = new Map<string, TuttiError>();
-    for (const file of request.files) {
+    for (const [index, file] of request.files.entries()) {
       // A server that is silent about one spelling of a name would be as silent about the next.
       if (isTimeout(failures.get(file.name))) continue;
       try {
+        if (request.type === "read") return { ...(await this.#read(file, request, job)), index };
         const { reduction } = request;
         return await (request.type === "decode"
           ? this.#decode(file, reduction, job)
@@ -139,6 +143,22 @@ export class DecodeService {
     this.#codecUrls.add(url);
   }
 
+  async #read(file: EncodedFile, { limit, fresh }: ReadRequest, job: Job): Promise<Omit<FileContents, "index">> {
+    const remote = "url" in file && { ...file, signal: job.signal, fresh, limit };
+    const source: ByteSource & { version?: string | undefined } = await (!remote
+      ? this.#open(file, job)
+      : limit > 0
+        ? download(remote, job.progress)
+        : describeRemote(remote));
+    const { name, size, version } = source;
+    if (limit === 0) return { size, version, bytes: new Uint8Array(0) };
+    if (size > limit) throw tooLarge(name, limit);
+    const bytes = (await source.read(0, size)).slice();
+    const words = new Float32Array(bytes.buffer, 0, size >> 2);
+    const tail = bytes.subarray(4 * words.length);
+    return { size, bytes, version: `${fingerprintOf({ sampleRate: 0, channels: [words] })} ${tail}` };
+  }
+
   async #decode(file: EncodedFile, reduction: Reduction, job: Job): Promise<Decoded> {
     const { signal } = job;
     const share = "url" in file ? DOWNLOAD_SHARE : 0;
@@ -146,7 +166,8 @@ export class DecodeService {
     if (this.#decoding >= DECODES_AT_ONCE) await new Promise<void>((go) => this.#waitingToDecode.push(go));
     else this.#decoding++;
     try {
-      const source = downloaded || (await this.#open(file, job));
+      const whole = downloaded || (await this.#open(file, job));
+      const source = file.range ? sourceFrom(whole, ...file.range) : whole;
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
       const pcm = await decodeWhole(await this.#openDecoder(source, job.warn), { signal, onProgress });
       const sound = reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);

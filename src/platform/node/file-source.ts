@@ -8,7 +8,11 @@ import { messageOf, TuttiError } from "../../protocol/errors.ts";
  * Opens a file until `signal` aborts. Reads are synchronous: this is a thread of its own, and asynchronous ones would
  * queue in libuv's pool behind the game's work.
  */
-export async function openPath(name: string, path: string, signal: AbortSignal): Promise<ByteSource> {
+export async function openPath(
+  name: string,
+  path: string,
+  signal: AbortSignal,
+): Promise<ByteSource & { version?: string }> {
   try {
     signal.throwIfAborted();
     const descriptor = openSync(path, "r");
@@ -26,7 +30,7 @@ export async function openPath(name: string, path: string, signal: AbortSignal):
       if (size !== stats.size || mtimeMs !== stats.mtimeMs) throw changedFile(name);
       return bytes.subarray(0, count);
     };
-    return { name, size: stats.size, read };
+    return { name, size: stats.size, read, version: `${stats.size} ${stats.ino} ${stats.mtimeMs}` };
   } catch (cause) {
     if (["ENOENT", "ENOTDIR"].includes((cause as NodeJS.ErrnoException).code ?? "")) {
       throw new TuttiError("not-found", `${name}: there is no such file${name === path ? "" : ` (at ${path})`}`);

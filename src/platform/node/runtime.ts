@@ -1,5 +1,5 @@
 import { resolveObjectURL } from "node:buffer";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf } from "../../protocol/errors.ts";
@@ -7,14 +7,18 @@ import { Pipe } from "../../protocol/pipe.ts";
 import { DecodeClient, type SpawnDecodeThread } from "../decode/client.ts";
 import { locateUrl, paced, type Runtime, settlesWithin } from "../runtime.ts";
 import { claimFile } from "./file-claims.ts";
+import { watchFiles } from "./file-watcher.ts";
 import { openFileWriter } from "./file-writer.ts";
 import { nodeImporter } from "./packages.ts";
 import { endOf, nextTask, pollPort, startWorker } from "./workers.ts";
 
 const isUrl = (place: string | URL): boolean => place instanceof URL || /^(https?:\/\/|file:|data:|blob:)/i.test(place);
 
-function locate(place: string | URL): EncodedFile[] {
-  if (!isUrl(place)) return [{ name: String(place), path: resolve(String(place)) }];
+function locate(place: string | URL, beside?: EncodedFile): EncodedFile[] {
+  // What comes from a server names no file of this machine.
+  if (beside && "url" in beside) return locateUrl(place, beside.url);
+  const folder = beside && "path" in beside ? dirname(beside.path) : "";
+  if (!isUrl(place)) return [{ name: String(place), path: resolve(folder, String(place)) }];
   return locateUrl(place).map((file) => {
     const { name, url } = file as { name: string; url: string };
     // An object URL means nothing on another thread.
@@ -46,4 +50,5 @@ export const nodeRuntime: Runtime = {
   paced,
   settlesWithin,
   pollPort,
+  watchFiles,
 };

@@ -18,7 +18,7 @@ const spawnDecodeThread: SpawnDecodeThread = (name, onMessage, onCrash) => {
 export const webRuntime: Runtime = {
   decoding: /* @__PURE__ */ new DecodeClient(spawnDecodeThread),
   importer: importAsIs,
-  locate: (place) => locateUrl(place, baseUrl()),
+  locate: (place, beside) => locateUrl(place, beside && "url" in beside ? beside.url : baseUrl()),
   moduleUrl: (place) => new URL(place, baseUrl()).href,
   nextTask,
   openPipe: (end) => new Pipe(end),
