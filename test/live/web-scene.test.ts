@@ -11,7 +11,7 @@ import { until } from "../support/deadline.ts";
 import { BROWSERS, drive } from "../support/drivers.ts";
 import { audioOf } from "../support/mixing.ts";
 import { PULSE_PROGRAMS, startPulse } from "../support/pulse.ts";
-import { available, sized } from "../support/requirements.ts";
+import { available } from "../support/requirements.ts";
 import { recordScript, SCRIPT_OPTIONS } from "../support/script.ts";
 import { peak, RATE } from "../support/signals.ts";
 import { TONE, toneIn } from "./node/support.ts";
@@ -60,8 +60,7 @@ describe.runIf(available("ffmpeg", ...PULSE_PROGRAMS))("the scene", () => {
     rmSync(folder, { recursive: true });
   });
 
-  // On an overloaded machine, Firefox's threads sometimes deadlock in the step with the stall.
-  for (const kind of BROWSERS.filter(({ name }) => sized(name !== "Firefox", true))) {
+  for (const kind of BROWSERS) {
     describe.runIf(available(...kind.programs))(`in ${kind.name}`, () => {
       const files = FILES.filter(({ codec }) => codec !== "alac" || kind.name === "WebKit");
       let browser = null;
@@ -109,6 +108,8 @@ describe.runIf(available("ffmpeg", ...PULSE_PROGRAMS))("the scene", () => {
         await hearWholeTone(0.2);
         const states = ["running", "locked", "running", "closed"];
         expect(await call("close")).toEqual({ state: states, warning: [], error: [] });
+        // Firefox on Linux can deadlock there, though seldom in a scene as light as this.
+        expect(await call("hasAskedLatency")).toBe(kind.name !== "Firefox");
 
         // Only WebKit wants a recent gesture for each new context.
         expect(await call("startLate")).toEqual(

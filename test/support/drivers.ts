@@ -132,12 +132,7 @@ async function freePort() {
 async function startWebKit(env, onClose) {
   const display = run("Xvfb", ["-displayfd", "1", "-nolisten", "tcp"], env);
   onClose(() => display.stop("SIGTERM"));
-  const variables = {
-    DISPLAY: `:${await display.printed(/^(\d+)\n/m)}`,
-    WEBKIT_DISABLE_COMPOSITING_MODE: "1",
-    // WebKitGTK 2.50's in-place interpreter of WebAssembly can lose its program counter, and crash the page.
-    JSC_useWasmIPInt: "0",
-  };
+  const variables = { DISPLAY: `:${await display.printed(/^(\d+)\n/m)}`, WEBKIT_DISABLE_COMPOSITING_MODE: "1" };
   const port = await freePort();
   const driver = run("WebKitWebDriver", ["--host=127.0.0.1", `--port=${port}`], { ...env, ...variables });
   onClose(driver.stop);

@@ -11,6 +11,13 @@ const PATIENCE = 2000;
 const CLOCK_LOOKS = { count: 5, milliseconds: 100 };
 /** In seconds. Firefox gives a `baseLatency` of 0, and mostly renders 19 ms at a time, and up to 29. */
 const UNSTATED_BURST = 0.03;
+/**
+ * Its `outputLatency` asks PulseAudio while holding a lock that the audio callback needs, so a read during a callback
+ * freezes the page for good. It says X11 under Wayland too.
+ */
+const FIREFOX_ON_LINUX = /X11.*Firefox\//;
+/** In seconds: about what that Firefox answers when it does. */
+const USUAL_OUTPUT_LATENCY = 0.04;
 
 /** An `AudioContext`: keeps it unlocked, and takes the mix to its destination. */
 export class Device {
@@ -23,6 +30,7 @@ export class Device {
   readonly #isOurs: boolean;
   readonly #keeper: GainNode;
   readonly #closed = new AbortController();
+  readonly #mayAskLatency = !FIREFOX_ON_LINUX.test(navigator.userAgent);
   #resting = false;
   /** Attempts to resume that are allowed and under way. */
   #waking = 0;
@@ -70,8 +78,9 @@ export class Device {
   }
 
   get latencyFrames(): number {
-    const { baseLatency, outputLatency = 0, sampleRate } = this.context;
-    return Math.round((baseLatency + outputLatency) * sampleRate);
+    const { context } = this;
+    const outputLatency = this.#mayAskLatency ? (context.outputLatency ?? 0) : USUAL_OUTPUT_LATENCY;
+    return Math.round((context.baseLatency + outputLatency) * context.sampleRate);
   }
 
   /** Only the browser knows when the device went without, and not every one tells. */
