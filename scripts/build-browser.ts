@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { minifySync } from "vite";
-import { VORBIS_ALIASES } from "./build-libraries.ts";
+import { vorbisLibrary } from "./build-libraries.ts";
 import { buildNotices } from "./build-notices.ts";
 
 const FOLDER = "dist/browser";
@@ -47,8 +47,7 @@ async function buildThreads(): Promise<string[]> {
     entryPoints: Object.values(THREAD_FOLDERS).map((folder) => `${folder}/*.ts`),
     entryNames: "[name].thread",
     external: ["#threads/*"],
-    alias: VORBIS_ALIASES,
-    plugins: [withoutNode],
+    plugins: [withoutNode, vorbisLibrary],
     write: false,
   });
   for (const { path, text } of outputFiles) {

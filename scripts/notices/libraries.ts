@@ -50,7 +50,6 @@ export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "@wasm-audio-decoders/common": [decoders, puff],
   "@wasm-audio-decoders/ogg-vorbis": [decoders, libvorbis, emscripten],
   "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
-  "simple-yenc": [ownOf("simple-yenc")],
   valibot: [noticeOf("valibot", readFileSync("node_modules/valibot/LICENSE.md", "utf8"))],
 };
 

@@ -20,7 +20,7 @@ test("the package ships notices that list every bundled package, at its version"
   const bundled = [...Object.keys(manifest.dependencies), ...copied].filter((name) => !NEVER_BUNDLED.includes(name));
   const expected = bundled
     .flatMap(withDependencies)
-    .filter((name) => !["codec-parser", "@eshaz/web-worker"].includes(name))
+    .filter((name) => !["codec-parser", "@eshaz/web-worker", "simple-yenc"].includes(name))
     .map((name) => `${name} ${packages[`node_modules/${name}`].version}`);
   expect(new Set(notices.match(/(?<=^- )\S+ \d\S*(?=: )/gm))).toEqual(new Set(expected));
   expect(manifest.files.some((folder) => PATH.startsWith(`${folder}/`))).toBe(true);
