@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   endurance: () => import("./endurance.ts"),
   soak: () => import("./soak.ts"),
   latency: () => import("./latency.ts"),
+  banks: () => import("./banks.ts"),
   browsers: () => import("./browsers.ts"),
   effects: () => import("./effects.ts"),
   "effect-creation": () => import("./effect-creation.ts"),

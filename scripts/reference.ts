@@ -1,10 +1,12 @@
-// Writes docs/reference, or with --check fails if that is out of date. It reads the source and not the built
+// Writes docs/reference and bank.schema.json, or with --check fails if they are out of date. It reads the source and not the built
 // declarations, which lose the comments of members that come from another file.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import ts from "typescript";
+import { bankSchema } from "./reference/bank-schema.ts";
 import { docOf, Printer, targetOf } from "./reference/printer.ts";
 
 const FOLDER = "docs/reference";
+const SCHEMA = "bank.schema.json";
 
 // The entries come from package.json, so that a new one can't be left out.
 const manifest: { name: string; exports: Record<string, { types?: string }> } = JSON.parse(
@@ -76,7 +78,10 @@ const pages = new Map(
     pageOf(manifest.name + path.slice(1), sorted(exportsOf(source))),
   ]),
 );
-const present = existsSync(FOLDER) ? readdirSync(FOLDER).map((name) => `${FOLDER}/${name}`) : [];
+pages.set(SCHEMA, `${JSON.stringify(bankSchema(checker, exportsOf), null, 2)}\n`);
+const present = (existsSync(FOLDER) ? readdirSync(FOLDER).map((name) => `${FOLDER}/${name}`) : []).concat(
+  existsSync(SCHEMA) ? SCHEMA : [],
+);
 
 function differenceIn(path: string): string[] {
   const built = pages.get(path)?.split("\n");

@@ -113,6 +113,11 @@ export interface FileWriter {
   finish(): void;
 }
 
+export interface FileWatcher {
+  /** Watches these from now on. With none it holds nothing. */
+  follow(paths: readonly string[]): void;
+}
+
 /** What the game's side needs from Node or a browser, besides a host. */
 export interface Platform {
   readonly decoding: Decoding;
@@ -125,8 +130,8 @@ export interface Platform {
   settlesWithin(milliseconds: number, event: Promise<unknown>): Promise<boolean>;
   /** Only in Node. Throws if the file is in use, or if it exists and is not to be replaced. */
   openFileWriter?(path: string | URL, layout: WavLayout, replace: boolean): FileWriter;
-  /** Only in Node. Tells of each of the files that is saved or removed, until the function that it returns is called. */
-  watchFiles?(paths: readonly string[], onChange: (path: string) => void): () => void;
+  /** Only in Node. It tells of the files that have been saved or removed. */
+  watchFiles?(onChange: (paths: string[]) => void): FileWatcher;
   /** Only in Node. Keeps recordings off a file, until the function that it returns is called. */
   claimStreamed?(path: string): () => void;
 }

@@ -388,6 +388,7 @@ export class Mixer {
     link.closed = true;
     this.#tellState();
     this.#player.close();
+    this.#banks?.close();
     await link.host.close();
     this.loader.close();
     for (const writer of this.core.openWriters) writer.hangUp();

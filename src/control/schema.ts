@@ -33,19 +33,13 @@ export function listOf(choices: Iterable<unknown>): string {
   return Array.from(choices, show).join(", ");
 }
 
-/** The letters to add, drop, change or swap to get from one word to the other. */
-function editsBetween(a: string, b: string): number {
-  const rows = [Array.from({ length: b.length + 1 }, (_, k) => k)];
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    for (let k = 1; k <= b.length; k++) {
-      row[k] = Math.min(row[k - 1] + 1, rows[i - 1][k] + 1, rows[i - 1][k - 1] + Number(a[i - 1] !== b[k - 1]));
-      if (i > 1 && k > 1 && a[i - 1] === b[k - 2] && a[i - 2] === b[k - 1])
-        row[k] = Math.min(row[k], rows[i - 2][k - 2] + 1);
-    }
-    rows.push(row);
-  }
-  return rows[a.length][b.length];
+/** Whether so many letters added, dropped, changed or swapped get from the rest of one word to the rest of the other. */
+function isWithinEdits(edits: number, a: string, b: string, i = 0, k = 0): boolean {
+  for (; i < a.length && a[i] === b[k]; k++) i++;
+  if (i === a.length || k === b.length) return a.length - i + b.length - k <= edits;
+  if (edits === 0 || Math.abs(a.length - i - b.length + k) > edits) return false;
+  const after = (inA: number, inB: number): boolean => isWithinEdits(edits - 1, a, b, i + inA, k + inB);
+  return after(1, 1) || after(1, 0) || after(0, 1) || (a[i] === b[k + 1] && a[i + 1] === b[k] && after(2, 2));
 }
 
 /** A sentence to end a message with, if one of the names is near to what was given. */
@@ -53,13 +47,13 @@ export function didYouMean(given: unknown, names: Iterable<string>): string {
   if (typeof given !== "string" || given.length > 200) return "";
   const plain = (name: string): string => name.toLowerCase().normalize();
   const wanted = plain(given);
-  let best = { name: "", edits: Math.min(3, Math.max(1, Math.round(given.length / 3))) + 1 };
-  for (const name of names) {
-    if (name === given || Math.abs(name.length - given.length) >= best.edits) continue;
-    const edits = editsBetween(wanted, plain(name));
-    if (edits < best.edits) best = { name, edits };
+  const others = [...names].filter((name) => name !== given);
+  const plainOthers = others.map(plain);
+  for (let edits = 0; edits <= (given.length < 5 ? 1 : 2); edits++) {
+    const index = plainOthers.findIndex((name) => isWithinEdits(edits, wanted, name));
+    if (index >= 0) return `. Did you mean ${show(others[index])}?`;
   }
-  return best.name && `. Did you mean ${show(best.name)}?`;
+  return "";
 }
 
 /** The option that an error is about. */

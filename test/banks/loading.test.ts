@@ -301,6 +301,22 @@ describe("a lazy sound", () => {
     expect([0, 1000, 9000, 12000].map((frame) => heard[0][frame])).toEqual([1, 2, 0, 2]);
   });
 
+  test("that loads during a reload stays loaded", async () => {
+    const files = {
+      "bank.json": json({ sounds: { a: "a.wav", b: lazy("b.wav") } }),
+      "a.wav": flat(1),
+      "b.wav": flat(2),
+    };
+    const { mixer, first } = await bankMixer();
+    let bank = null;
+    const { url } = await useServer(files, {
+      gate: ({ url }) => (bank && url === "/a.wav" ? mixer.sound("b").load() : true),
+    });
+    bank = await mixer.loadBank(`${url}bank.json`);
+    await bank.reload();
+    expect([mixer.sound("b").loaded, await first("b")]).toEqual([true, 2]);
+  });
+
   test("that fails ends its voices with a warning, and is tried again", async () => {
     const { mixer, bank, level, warnings, write, first } = await bankMixer();
     await bank({ sounds: { late: lazy("late.wav") } });

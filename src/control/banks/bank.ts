@@ -1,12 +1,10 @@
-// A bank as the game has it: reading it, reading it again, and watching its files.
+// A bank as the game has it.
 
 import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
-import { fileWarning } from "../../protocol/reports.ts";
-import type { LoadHooks } from "../host.ts";
+import type { FileWatcher } from "../host.ts";
 import {
   abortSignal,
-  blames,
   boolean,
   callback,
   check,
@@ -20,19 +18,10 @@ import {
   parse,
   wrong,
 } from "../schema.ts";
-import { BANK_LIMITS, type BankContents, localeName, parseBank, pathsOf } from "./format.ts";
+import { localeName } from "./format.ts";
 import { BankLibrary, type Draft, type Listing } from "./library.ts";
-import { type BankMistake, findMistakes, MOST_MISTAKES, mistakeOf } from "./mistakes.ts";
-import { type Json, parseSound } from "./sections.ts";
-import {
-  type BankProgress,
-  type FetchSettings,
-  type FoundSound,
-  SoundFetch,
-  samplesKey,
-  sideBySide,
-  type WantedSound,
-} from "./sound-files.ts";
+import { BankReader, type Reading } from "./reader.ts";
+import { type BankProgress, placeOf } from "./sound-files.ts";
 
 export { BankLibrary };
 
@@ -62,38 +51,29 @@ const bankOptions = options({
 /** For `mixer.loadBank`. */
 export interface BankOptions extends Input<typeof bankOptions> {}
 
-/** In milliseconds. A program that saves a file writes it in pieces. */
-const SETTLING_TIME = 80;
-
-interface Reading extends FetchSettings {
-  readonly onProgress?: ((progress: BankProgress) => void) | undefined;
-}
-
 /** A bank that has been loaded. The mixer finds what it has made by name. */
 export class Bank {
   /** The path or URL that it came from, or a stand-in. */
   readonly name: string;
   readonly #library: BankLibrary;
-  readonly #source: readonly EncodedFile[] | object;
+  readonly #reader: BankReader;
   /** Aborted when it is unloaded. */
   readonly #life = new AbortController();
   #locales: readonly string[];
   /** Settles when the last change has. */
   #changing: Promise<unknown> = Promise.resolve();
-  /** What the last reading made of it, mistakes or not. */
-  #last:
-    | { readonly beside: EncodedFile | undefined; readonly contents: BankContents; files: EncodedFile[] }
-    | undefined;
-  /** The last contents that were taken. */
-  #taken: { readonly beside: EncodedFile | undefined; readonly contents: BankContents } | undefined;
+  /** The files that were saved beside a mistake, and so have yet to be heard. */
+  #unheard: readonly string[] = [];
 
-  private constructor(library: BankLibrary, source: BankSource, chosen: readonly string[]) {
-    const place = typeof source === "string" || source instanceof URL ? source : (source as LiveBank | undefined)?.url;
-    if (!place && !(isObject(source) && !(source instanceof Promise)))
-      throw wrong("source", "the path or URL of a bank, or its JSON", source);
-    this.name = place ? String(place) : "the bank";
+  private constructor(
+    library: BankLibrary,
+    name: string,
+    source: readonly EncodedFile[] | object,
+    chosen: readonly string[],
+  ) {
+    this.name = name;
     this.#library = library;
-    this.#source = place ? library.core.platform.locate(place) : (source as object);
+    this.#reader = new BankReader(library, this, source);
     this.#locales = chosen;
   }
 
@@ -101,16 +81,18 @@ export class Bank {
   static async load(library: BankLibrary, source: BankSource, given: BankOptions): Promise<Bank> {
     const { link, platform } = library.core;
     const { locale, signal, watch, onProgress: delegate } = parse("loadBank", bankOptions, given);
-    const bank = new Bank(library, source, locale);
+    const place = typeof source === "string" || source instanceof URL ? source : (source as LiveBank | undefined)?.url;
+    if (!place && (!isObject(source) || source instanceof Promise))
+      throw wrong("source", "the path or URL of a bank, or its JSON", source);
+    const files = place ? platform.locate(place) : undefined;
+    if (watch && !(files && "path" in files[0]))
+      throw wrong("watch", "left out but for a file in Node. In a browser, tutti-audio/vite watches", watch);
+    const bank = new Bank(library, String(place || "the bank"), files ?? (source as object), locale);
     const onProgress =
       delegate && ((progress: BankProgress) => link.callDelegate("onProgress", () => delegate(progress)));
-    if (watch && !(platform.watchFiles && Array.isArray(bank.#source) && "path" in bank.#source[0]))
-      throw wrong("watch", "left out but for a file in Node. In a browser, tutti-audio/vite watches", watch);
-    await bank.#withDraft(signal, { fresh: false, onProgress }, (draft, own) => library.add(draft, own));
-    const stop = watch
-      ? bank.#watchFiles()
-      : (source as LiveBank).watch?.((changed) => void bank.#follow(changed && new Set(changed)));
-    if (stop) bank.#life.signal.addEventListener("abort", stop);
+    await bank.#read(signal, { fresh: false, locales: locale, onProgress }, (draft, own) => library.add(draft, own));
+    const stop = watch ? bank.#watchFiles() : (source as LiveBank).watch?.((changed) => void bank.#follow(changed));
+    if (stop) library.watches.set(bank, stop);
     return bank;
   }
 
@@ -130,20 +112,13 @@ export class Bank {
 
   /** Reads its files again, and changes what has changed, under playing voices. If it rejects, nothing has changed. */
   reload(): Promise<void> {
-    return this.#inTurn(() => this.#update({ fresh: true }));
+    return this.#change(() => ({ fresh: true, locales: this.#locales }));
   }
 
   /** Loads the sounds that have `{locale}` in another. A line that is playing plays to its end. If it rejects, nothing has changed. */
   async setLocale(locale: string | readonly string[]): Promise<void> {
     const chosen = check("locale", locales, locale);
-    return this.#inTurn(async () => {
-      const before = this.#locales;
-      this.#locales = chosen;
-      await this.#update({ fresh: false, changed: new Set() }).catch((error) => {
-        this.#locales = before;
-        throw error;
-      });
-    });
+    return this.#change(() => ({ fresh: false, locales: chosen, changed: new Set() }));
   }
 
   /** Stops its voices, and frees its names and its audio. What another bank names stays until that is unloaded too. */
@@ -153,183 +128,58 @@ export class Bank {
     this.#library.remove(this);
   }
 
-  #inTurn(change: () => Promise<void>): Promise<void> {
-    const done = this.#changing.then(change);
+  /** Changes take turns, and `plan` is asked when this one's has come. */
+  #change(plan: () => Omit<Reading, "signal">): Promise<void> {
+    const done = this.#changing.then(() => {
+      const reading = plan();
+      return this.#read(this.#life.signal, reading, async (read, signal) => {
+        const draft = await read;
+        if (signal.aborted) throw new TuttiError("aborted", `${this.name}: it was unloaded`);
+        this.#library.update([draft]);
+        this.#locales = reading.locales;
+        if (reading.fresh) this.#unheard = [];
+      });
+    });
     this.#changing = done.catch(() => {});
     return done;
   }
 
-  #update(reading: Omit<Reading, "signal">): Promise<void> {
-    return this.#withDraft(this.#life.signal, reading, async (read, signal) => {
-      const draft = await read;
-      if (signal.aborted) throw new TuttiError("aborted", `${this.name}: it was unloaded`);
-      this.#library.update([draft]);
-    });
-  }
-
-  /** Whatever audio `use` has not taken is freed afterwards. */
-  #withDraft(
+  /** It ends early on the `outer` signal, and when the mixer closes. */
+  #read(
     outer: AbortSignal | undefined,
     reading: Omit<Reading, "signal">,
-    use: (draft: Promise<Draft>, signal: AbortSignal) => Promise<void>,
+    take: (draft: Promise<Draft>, signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
-    const library = this.#library;
-    return library.loader.cancellable({ signal: outer }, async ({ signal = this.#life.signal }) => {
-      const sounds = new Map<string, FoundSound>();
-      const before = new Set(Array.from(library.listings.values(), ({ sound }) => sound?.entry));
-      try {
-        await use(this.#read({ ...reading, signal }, sounds), signal);
-        this.#taken = this.#last;
-      } finally {
-        for (const [key, { entry }] of sounds)
-          if (library.listings.get(key)?.sound?.entry !== entry && !before.has(entry)) entry.unload();
-      }
+    return this.#library.loader.cancellable({ signal: outer }, (hooks) => {
+      const signal = hooks.signal as AbortSignal;
+      return this.#reader.read({ ...reading, signal }, (draft) => take(draft, signal));
     });
   }
 
-  async #readContents({
-    signal,
-    fresh,
-    changed,
-  }: Reading): Promise<{ beside: EncodedFile | undefined; contents: BankContents }> {
-    const source = this.#source;
-    if (this.#taken && changed?.size === 0) return this.#taken;
-    if (!Array.isArray(source))
-      return { beside: undefined, contents: parseBank(this.name, new TextEncoder().encode(JSON.stringify(source))) };
-    const { decoding } = this.#library.core.platform;
-    const { bytes, index } = await decoding.read(
-      source,
-      { limit: BANK_LIMITS.bytes, fresh },
-      { signal, onWarning() {} },
-    );
-    return { beside: source[index], contents: parseBank(this.name, bytes) };
-  }
-
-  /** It rejects only if the bank can't be read at all, and not before its loads have ended. */
-  async #read(reading: Reading, sounds: Map<string, FoundSound>): Promise<Draft> {
-    const { core, loader, listings } = this.#library;
-    const { beside, contents } = await this.#readContents(reading);
-    const { declarations, fallbackLocale } = contents;
-    const chosen = this.#locales.flatMap((locale) => [locale, locale.split(/[-_]/)[0]]).concat(fallbackLocale ?? []);
-    const mistakes = [...contents.mistakes];
-    const held = new Map<string, FoundSound>();
-    for (const { sound } of listings.values())
-      if (sound?.entry.kind === "clip" && sound.place && !sound.entry.unloaded)
-        held.set(samplesKey(sound.wanted), sound);
-    const jobs: { key: string; root: string; wanted: WantedSound; before: FoundSound | undefined }[] = [];
-    this.#last = { beside, contents, files: [] };
-    for (const { key, name, json, section } of declarations) {
-      if (section !== "sounds" || mistakes.length >= MOST_MISTAKES) continue;
-      const before = listings.get(key)?.sound;
-      const plan = (given: Json): void => {
-        const settings = parseSound(given);
-        const wanted = {
-          name,
-          settings,
-          places: pathsOf(settings, chosen).map((path) => core.platform.locate(path, beside)),
-        };
-        const twin = !before && !reading.fresh && held.get(samplesKey(wanted));
-        this.#last?.files.push(...wanted.places.flat());
-        if (twin) sounds.set(key, { ...twin, wanted, entry: loader.share(twin.entry, { ...settings, name }) });
-        else if (!settings.lazy || (before?.place && samplesKey(before.wanted) === samplesKey(wanted)))
-          jobs.push({ key, root: `sounds.${name}`, wanted, before });
-        else if (before?.entry.fetch && JSON.stringify(before.wanted) === JSON.stringify(wanted))
-          sounds.set(key, before);
-        else sounds.set(key, this.#standIn(key, wanted));
-      };
-      mistakes.push(...findMistakes(this.name, `sounds.${name}`, json, plan).mistakes);
-    }
-    const fetch = new SoundFetch(core, loader, reading);
-    const whole = jobs.flatMap(({ wanted }) => (wanted.settings.stream ? [] : wanted));
-    const failures = new Map<string, BankMistake>();
-    await Promise.all([
-      reading.onProgress && fetch.followProgress(whole, reading.onProgress),
-      sideBySide(jobs, async ({ key, root, wanted, before }) => {
-        try {
-          if (!reading.signal.aborted && failures.size < MOST_MISTAKES)
-            sounds.set(key, await fetch.fetch(wanted, before));
-        } catch (error) {
-          failures.set(key, mistakeOf(this.name, root, error, blames.has(error as Error) ? undefined : ".file"));
-        }
-      }),
-    ]);
-    mistakes.push(...jobs.flatMap(({ key }) => failures.get(key) ?? []));
-    return { owner: this, declarations, sounds, mistakes };
-  }
-
-  /** A lazy sound, which loads when it is first used. After a failure, the next use tries again. */
-  #standIn(key: string, wanted: WantedSound): FoundSound {
-    const library = this.#library;
-    const { core, loader } = library;
-    let loading: Promise<void> | undefined;
-    const load = async ({ signal }: LoadHooks): Promise<void> => {
-      const found = await new SoundFetch(core, loader, { signal: signal as AbortSignal, fresh: false }).fetch(
-        wanted,
-        undefined,
-      );
-      if (!library.supply(key, entry, found)) found.entry.unload();
-    };
-    const entry = loader.standIn({ ...wanted.settings, name: wanted.name }, () => {
-      if (loading) return loading;
-      loading = loader.cancellable({}, load);
-      const awaited = loading
-        .catch((error) => {
-          loading = undefined;
-          library.giveUp(entry);
-          if (!core.link.closed) core.link.warn(fileWarning(`"${wanted.name}" could not be loaded:`, error));
-        })
-        .finally(() => loader.reloads.delete(awaited));
-      loader.reloads.add(awaited);
-      return loading;
-    });
-    return { wanted, entry };
-  }
-
-  /** Reloads after a change that the game did not ask for. Resolves with whether the bank was taken. */
-  async #follow(changed: ReadonlySet<string> | undefined): Promise<boolean> {
+  /** Reloads after files have been saved. Without their names, any may have been. */
+  async #follow(saved: readonly string[] | undefined): Promise<void> {
     const { link } = this.#library.core;
-    try {
-      await this.#inTurn(() => this.#update({ fresh: true, changed }));
-      return true;
-    } catch (error) {
+    await this.#change(() => {
+      this.#unheard = [...this.#unheard, ...(saved ?? this.#reader.files.map(placeOf))];
+      return {
+        fresh: true,
+        locales: this.#locales,
+        changed: this.#unheard.length > 0 ? new Set(this.#unheard) : undefined,
+      };
+    }).catch((error) => {
       if (!link.closed && !this.unloaded) link.warn({ code: "bad-bank", message: messageOf(error) });
-      return false;
-    }
+    });
   }
 
   /** Returns a function that ends it. */
   #watchFiles(): () => void {
-    const { platform, link } = this.#library.core;
-    let changed = new Set<string>();
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    let stop: (() => void) | undefined;
-    const end = (): void => {
-      clearTimeout(timer);
-      stop?.();
-    };
-    const reload = async (): Promise<void> => {
-      const saved = changed;
-      changed = new Set();
-      // What was saved beside a mistake has yet to be heard.
-      if (!(await this.#follow(saved))) for (const path of saved) changed.add(path);
-      watch();
-    };
-    const watch = (): void => {
-      const old = stop;
-      const paths = [...(this.#source as EncodedFile[]), ...(this.#last?.files ?? [])].flatMap((file) =>
-        "path" in file ? file.path : [],
-      );
-      stop =
-        link.closed || this.unloaded
-          ? undefined
-          : platform.watchFiles?.(paths, (path) => {
-              changed.add(path);
-              clearTimeout(timer);
-              timer = setTimeout(reload, SETTLING_TIME);
-            });
-      old?.();
-    };
-    watch();
-    return end;
+    const { core, watches } = this.#library;
+    const follow = (): void => watcher.follow(this.#reader.files.flatMap((file) => ("path" in file ? file.path : [])));
+    const watcher = core.platform.watchFiles?.(async (saved) => {
+      await this.#follow(saved);
+      if (watches.has(this)) follow();
+    }) as FileWatcher;
+    follow();
+    return () => watcher.follow([]);
   }
 }

@@ -63,6 +63,8 @@ function runAll(steps: readonly (() => void)[]): void {
 export class BankLibrary {
   readonly core: Core;
   readonly loader: Loader;
+  /** By bank: what ends its watching of its files. */
+  readonly watches = new Map<object, () => void>();
   readonly #player: Player;
   /** By key. Each comes after those that it needs. */
   #listings: Listings = new Map();
@@ -121,8 +123,11 @@ export class BankLibrary {
     for (const { owner, declarations, sounds } of drafts) {
       for (const declaration of declarations) {
         const clash = this.#clashOf(declaration, next, owners);
+        const [read, present] = [sounds.get(declaration.key), this.#listings.get(declaration.key)?.sound];
+        // A lazy sound may have loaded while its bank was being read.
+        const sound = read?.entry.fetch && read.wanted === present?.wanted ? present : read;
         if (clash) mistakes.push(clash);
-        else next.set(declaration.key, { ...declaration, owner, uses: new Set(), sound: sounds.get(declaration.key) });
+        else next.set(declaration.key, { ...declaration, owner, uses: new Set(), sound });
       }
     }
     const declared = new Map([...next, ...this.#affectedBy(next)]);
@@ -144,7 +149,13 @@ export class BankLibrary {
 
   /** Frees what a bank has, but for what another names. */
   remove(owner: object): void {
+    this.watches.get(owner)?.();
+    this.watches.delete(owner);
     if (!this.core.link.closed) this.#change(this.#without(new Set([owner])), true);
+  }
+
+  close(): void {
+    for (const owner of this.watches.keys()) this.remove(owner);
   }
 
   /** A lazy sound has loaded. Returns whether it is still wanted. */

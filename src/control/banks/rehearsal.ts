@@ -57,6 +57,7 @@ class Rehearsal implements Findings {
   readonly #stack: Declaration[] = [];
   /** By name: why the present attempt can't find what is declared. It is empty where that has been reported already. */
   #obstacles = new Map<unknown, string>();
+  #lastName = "";
 
   constructor(real: Core, cast: Cast) {
     const { config } = real.link.host;
@@ -72,10 +73,19 @@ class Rehearsal implements Findings {
     this.#borrow("submix", "master");
     registry.add(new SoundClass(core, { name: "master" })).makePermanent();
     this.#player = { planner: new Planner(core), revise() {} };
-    registry.onLookUp = (kind, name) => this.#supply(kind, name);
+    registry.onLookUp = (kind, name) => {
+      this.#supply(kind, name);
+      this.#lastName = name;
+    };
+    const names = new Map<string, string[]>();
+    // Errors list these, and search them for what was meant. For a name that is right there is no need.
     registry.namesOf = (kinds) => {
-      const declared = [...cast.declared.values()].filter((each) => kinds.includes(sectionOf(each).kind));
-      return [...new Set([...declared.map(({ name }) => name), ...real.registry.namesOf(kinds)])];
+      if (this.#obstacles.has(this.#lastName)) return [];
+      if (!names.has(kinds.join())) {
+        const declared = [...cast.declared.values()].filter((each) => kinds.includes(sectionOf(each).kind));
+        names.set(kinds.join(), [...new Set([...declared.map(({ name }) => name), ...real.registry.namesOf(kinds)])]);
+      }
+      return names.get(kinds.join()) as string[];
     };
   }
 

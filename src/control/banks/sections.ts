@@ -46,12 +46,12 @@ const filePath = where(
   "a path with / between its folders, since JSON takes a single backslash for an escape",
   (path) => !/\p{Cc}/u.test(path),
 );
-const fileOption = either(
+export const fileOption = either(
   "the path of a file, or a list of them",
   filePath,
   where(list(filePath), "a list of at least one file", ({ length }) => length > 0),
 );
-const { stream, keep, sprites, maxSampleRate, mono } = loadOptions.entries;
+const { signal: _signal, onProgress: _onProgress, name: _name, ...asLoaded } = loadOptions.entries;
 
 export const soundOptions = options({
   /** Relative to the bank. `{locale}` in it stands for the bank's locale. Of a list, the first that loads is used. */
@@ -62,11 +62,7 @@ export const soundOptions = options({
   bytes: optional(
     where(pair("a first byte and an end", integer(0), integer(0)), "a first byte and a later end", ([a, b]) => b > a),
   ),
-  stream,
-  keep,
-  sprites,
-  maxSampleRate,
-  mono,
+  ...asLoaded,
 });
 
 export type SoundSettings = Parsed<typeof soundOptions>;

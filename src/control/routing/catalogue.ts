@@ -46,7 +46,7 @@ function settingSchema(spec: DataSpec): AnySchema {
 const schemas = new WeakMap<Signature, OptionsSchema>();
 
 /** A definition's own options. Its parameters have no defaults here, since a preset may give them. */
-function schemaOf(signature: Signature): OptionsSchema {
+export function schemaOf(signature: Signature): OptionsSchema {
   const known = schemas.get(signature);
   if (known) return known;
   const { params = {}, data = {}, presets } = signature;

@@ -45,7 +45,7 @@ interface Sidechain {
   readonly row: Row;
 }
 
-const commonOptions = options({
+export const commonOptions = options({
   mix: optional(number(MIX.min, MIX.max), MIX.default),
   bypassed: optional(boolean, false),
   sidechain: optional(handleOrName<Sidechain>("submix")),

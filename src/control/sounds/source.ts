@@ -95,9 +95,13 @@ export function entryOf(source: unknown): SourceEntry | undefined {
 }
 
 const spanOptions = options({
+  /** In seconds. Default: where the sound starts. */
   start: optional(number(0)),
+  /** In seconds. Default: where the sound ends. */
   end: optional(number(0)),
+  /** In the sound's own frames, in place of `start`. */
   startFrame: optional(integer(0)),
+  /** The frame after its last, in place of `end`. */
   endFrame: optional(integer(0)),
 });
 

@@ -111,7 +111,11 @@ export const attenuationOptions = options({
     either(
       "true, false or an object",
       boolean,
-      options({ ...muffleOptions.entries, seconds: optional(number(0, 60), OCCLUSION_SECONDS) }),
+      options({
+        ...muffleOptions.entries,
+        /** That a change of occlusion takes. Default 0.2. */
+        seconds: optional(number(0, 60), OCCLUSION_SECONDS),
+      }),
     ),
     true,
   ),

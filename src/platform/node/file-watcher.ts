@@ -1,5 +1,9 @@
-import { existsSync, watch } from "node:fs";
+import { existsSync, type FSWatcher, watch } from "node:fs";
 import { dirname, join, sep } from "node:path";
+import type { FileWatcher } from "../../control/host.ts";
+
+/** In milliseconds. A program that saves a file writes it in pieces. */
+const SETTLING_TIME = 80;
 
 /** The folder that a file is in, or would be under once its own has been made. */
 function folderOf(path: string): string {
@@ -8,16 +12,38 @@ function folderOf(path: string): string {
 }
 
 /** It watches the folders, since editors save by renaming another file into place. It keeps no process alive. */
-export function watchFiles(paths: readonly string[], onChange: (path: string) => void): () => void {
-  const watchers = [...new Set(paths.map(folderOf))].map((folder) =>
-    watch(folder, { persistent: false }, (_, name) => {
-      const changed = join(folder, name ?? "");
-      for (const path of paths) if (path === changed || path.startsWith(changed + sep)) onChange(path);
-    })
-      // Windows fails when a folder is removed, which the next reload reports as its files missing.
-      .on("error", () => {}),
-  );
-  return () => {
-    for (const watcher of watchers) watcher.close();
-  };
+export function watchFiles(onChange: (paths: string[]) => void): FileWatcher {
+  const changed = new Set<string>();
+  let paths: readonly string[] = [];
+  let watchers: FSWatcher[] = [];
+  let timer: NodeJS.Timeout | undefined;
+
+  function report(): void {
+    const saved = [...changed];
+    changed.clear();
+    // Folders may have come and gone.
+    follow(paths);
+    onChange(saved);
+  }
+
+  function note(name: string): void {
+    const touched = paths.filter((path) => path === name || path.startsWith(name + sep));
+    if (touched.length === 0) return;
+    for (const path of touched) changed.add(path);
+    clearTimeout(timer);
+    timer = setTimeout(report, SETTLING_TIME).unref();
+  }
+
+  function follow(wanted: readonly string[]): void {
+    const old = watchers;
+    paths = wanted;
+    watchers = [...new Set(paths.map(folderOf))].map((folder) =>
+      // Windows fails when a folder is removed.
+      watch(folder, { persistent: false }, (_, name) => note(join(folder, name ?? ""))).on("error", () => note(folder)),
+    );
+    for (const watcher of old) watcher.close();
+    if (paths.length === 0) clearTimeout(timer);
+  }
+
+  return { follow };
 }

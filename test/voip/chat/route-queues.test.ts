@@ -110,3 +110,9 @@ test("the lead follows the mixer's bursts, ignores a lone stall, and comes down 
   render(48000);
   expect(render(48000)).toBe(4800);
 });
+
+test.each([8000, 16000])("at %i Hz the lead holds a block more than the 320 frames that a queue starts on", (rate) => {
+  const lead = new Lead(0, 0.1, rate);
+  lead.note((128 * RATE) / rate, 1000);
+  expect(lead.frames).toBeGreaterThanOrEqual(((320 + 128) * RATE) / rate);
+});

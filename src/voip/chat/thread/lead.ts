@@ -19,6 +19,7 @@ const SPANS_TO_JUDGE = 3;
 export class Lead {
   /** At 48 kHz. */
   frames: number;
+  readonly #reserve: number;
   readonly #least: number;
   readonly #most: number;
   /** The largest burst in each of the last spans, newest first. */
@@ -27,9 +28,11 @@ export class Lead {
   #burst = 0;
   #lastAt = 0;
 
-  /** In seconds. */
-  constructor(least: number, most: number) {
-    this.#least = Math.max(Math.round(least * VOIP_RATE), RESERVE + LEAST_BURST + MARGIN);
+  /** In seconds, and hertz. */
+  constructor(least: number, most: number, mixerRate = VOIP_RATE) {
+    // A queue counts its reserve in the mixer's frames, and never starts on less.
+    this.#reserve = Math.ceil(RESERVE * Math.max(1, VOIP_RATE / mixerRate));
+    this.#least = Math.max(Math.round(least * VOIP_RATE), this.#reserve + LEAST_BURST + MARGIN);
     this.#most = Math.max(this.#least, Math.round(most * VOIP_RATE));
     this.frames = this.#least;
   }
@@ -50,7 +53,7 @@ export class Lead {
     this.#peaks[0] = this.#burst;
     const sorted = this.#peaks.toSorted((a, b) => b - a);
     const usual = sorted[sorted.length < SPANS_TO_JUDGE ? 0 : 1];
-    this.frames = Math.round(Math.max(this.#least, Math.min(this.#most, RESERVE + usual + MARGIN)));
+    this.frames = Math.round(Math.max(this.#least, Math.min(this.#most, this.#reserve + usual + MARGIN)));
   }
 
   /** The thread has been held up by something that will not come again, such as loading a library. */

@@ -38,7 +38,7 @@ export class Listening implements PlaybackHost {
     const clock = (): number => performance.now() / 1000;
     this.game = channel.remote("talkers");
     this.channels = setup.channels;
-    this.lead = new Lead(setup.leastLead, setup.mostLead);
+    this.lead = new Lead(setup.leastLead, setup.mostLead, setup.mixerRate);
     this.makeBuffer = (counters) =>
       new JitterBuffer(() => VoiceDecoder.create(opus), clock, setup.minBufferDepth, counters);
     this.#release = game.released;

@@ -48,6 +48,9 @@ export interface PlaybackHost {
 const DRY_FRAMES = 270;
 /** In mid-speech the lead changes by this share of the time, which the jitter buffer can make up by stretching. */
 const LEAD_SLEW = 0.02;
+/** The most frames that a late thread adds to a talker's lead. The jitter buffer catches up on any more. */
+const MOST_EXTRA_LEAD = VOIP_RATE / 10;
+
 /** The level's time constants, in seconds. */
 const LEVEL_RISE = 0.02;
 const LEVEL_FALL = 0.12;
@@ -83,6 +86,8 @@ export class RemoteTalker {
   #position: Vector | undefined;
   #level = 0;
   #isSounding = false;
+  /** What the mixer last did with this talk spurt. */
+  #flow: "awaited" | "played" | "starved" = "awaited";
   #routedFor: Reception | undefined;
   #leadFrames = 0;
   /** Frames that have been read, and that the mixer has not played, or would not have if a route were open. */
@@ -168,6 +173,8 @@ export class RemoteTalker {
 
   #begin(frames: number): void {
     this.#isSounding = true;
+    this.#flow = "awaited";
+
     this.#leadFrames = this.#host.lead.frames;
     // The lead is silence. Taken from the jitter buffer, it would use up what that holds against the network.
     this.#aheadFrames = Math.max(this.#leadFrames >> 2, this.#leadFrames - frames);
@@ -178,10 +185,26 @@ export class RemoteTalker {
 
   #followMixer(frames: number): void {
     const { queued } = this.queues;
-    if (queued !== undefined && queued < DRY_FRAMES) this.#host.starvations++;
+    if (queued !== undefined) this.#noteFlow(queued, frames);
+
     this.#aheadFrames = queued ?? Math.max(0, this.#aheadFrames - frames);
     const slew = LEAD_SLEW * frames;
     this.#leadFrames += Math.max(-slew, Math.min(slew, this.#host.lead.frames - this.#leadFrames));
+  }
+
+  /**
+   * A thread that hears of the blocks late finds its queue full, though the mixer ran dry before the samples came. No
+   * more than the lead is ever on its way, so the speech would break up again and again unless that grew by each hole.
+   */
+  #noteFlow(queued: number, frames: number): void {
+    const unplayed = frames - (this.#aheadFrames - queued);
+    const isDry = queued < DRY_FRAMES;
+    if (!isDry && 2 * unplayed < frames) this.#flow = "played";
+    else if (isDry || this.#flow !== "awaited") {
+      if (this.#flow !== "starved") this.#host.starvations++;
+      this.#flow = "starved";
+      if (!isDry) this.#leadFrames = Math.min(this.#leadFrames + unplayed, this.#host.lead.frames + MOST_EXTRA_LEAD);
+    }
   }
 
   #playPiece(): void {
