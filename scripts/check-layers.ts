@@ -6,7 +6,7 @@ import ts from "typescript";
 /** The architecture's table. A folder imports only from those before it. */
 const LAYERS = [
   ...["dsp", "protocol", "codecs", "kernels", "spatial", "effects", "sources", "submix", "director", "render"],
-  ...["control", "platform", "voip", "cli"],
+  ...["control", "platform", "voip", "tools", "cli"],
 ];
 const OPEN_TO_VOIP = /^voip\/|^platform\/((node|web)\/)?addon(-\w+)?\.ts$/;
 

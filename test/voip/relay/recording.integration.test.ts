@@ -9,7 +9,7 @@ import { enter, logOf, openRelay, scratchFolder, toneFrames, toneIn, until, unti
 
 test.runIf(available("ffmpeg"))("ffmpeg and Tutti read a file alike, with its pauses and losses", async () => {
   const frames = await toneFrames(500, 50);
-  const writer = new OggOpusWriter("Åse\n<b>");
+  const writer = new OggOpusWriter(["TITLE=Åse\n<b>"]);
   writer.silence(40 * 48000 + 840);
   for (const [index, { opus }] of frames.entries()) {
     if (index === 25) writer.loss(960);

@@ -1,4 +1,4 @@
-// Writes mono Ogg Opus (RFC 3533 and RFC 7845) from packets as they are, so a recording costs no decoding.
+// Writes Ogg Opus (RFC 3533 and RFC 7845) from packets as they are, so a recording costs no decoding.
 import { pageChecksum } from "../../../platform/addon.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import { joinBytes } from "../../wire/bytes.ts";
@@ -30,6 +30,17 @@ const text = (value: string): Uint8Array => new TextEncoder().encode(value);
 const uint32 = (value: number): Uint8Array => Uint8Array.of(value, value >>> 8, value >>> 16, value >>> 24);
 const counted = (value: string): Uint8Array => joinBytes(uint32(text(value).length), text(value));
 
+/** What a file's header says of its audio. */
+export interface OpusHead {
+  readonly channels: number;
+  /** In samples. */
+  readonly preSkip: number;
+  /** The channel mapping's family, and after it the table of any but family 0. */
+  readonly mapping: readonly number[];
+}
+
+const SPEECH: OpusHead = { channels: 1, preSkip: PRE_SKIP, mapping: [0] };
+
 export class OggOpusWriter {
   /** Those in all packets so far. */
   samples = 0;
@@ -38,12 +49,13 @@ export class OggOpusWriter {
   #packets: Uint8Array[] = [];
   #segments: number[] = [];
 
-  constructor(title: string) {
-    const [version, channels, noGain, noMapping] = [1, 1, [0, 0], 0];
-    const fields = [version, channels, PRE_SKIP & 255, PRE_SKIP >> 8, ...uint32(VOIP_RATE), ...noGain, noMapping];
+  /** Each tag is `NAME=value`. */
+  constructor(tags: readonly string[], { channels, preSkip, mapping } = SPEECH) {
+    const [version, noGain] = [1, [0, 0]];
+    const fields = [version, channels, preSkip & 255, preSkip >> 8, ...uint32(VOIP_RATE), ...noGain, ...mapping];
     this.packet(joinBytes(text("OpusHead"), Uint8Array.from(fields)), 0);
     this.#closePage(BEGINS_STREAM);
-    this.packet(joinBytes(text("OpusTags"), counted("Tutti"), uint32(1), counted(`TITLE=${title}`)), 0);
+    this.packet(joinBytes(text("OpusTags"), counted("Tutti"), uint32(tags.length), ...tags.map(counted)), 0);
     this.#closePage(0);
   }
 
@@ -79,6 +91,12 @@ export class OggOpusWriter {
   /** Adds the silence that lets the last sound out of the decoder, and marks the end. */
   finish(): void {
     this.silence(960);
+    this.endAt(this.samples);
+  }
+
+  /** Marks the end at a count of `samples` that lies within the last packet. A player drops the rest of that. */
+  endAt(samples: number): void {
+    this.samples = samples;
     this.#closePage(ENDS_STREAM);
   }
 

@@ -41,7 +41,11 @@ export class FileSink implements Sink {
   }
 
   write({ player, start, length, lost, frame }: PlacedFrame): void {
-    const track = this.#tracks.get(player) ?? { writer: new OggOpusWriter(player), path: undefined, failed: false };
+    const track = this.#tracks.get(player) ?? {
+      writer: new OggOpusWriter([`TITLE=${player}`]),
+      path: undefined,
+      failed: false,
+    };
     this.#tracks.set(player, track);
     if (track.failed) return;
     track.writer.loss(lost);
