@@ -40,7 +40,8 @@ export class Core {
   nextRandomStream(name?: string): number {
     // A named part's does not depend on what was made before it.
     if (name !== undefined) {
-      const hash = [...name].reduce((sum, letter) => Math.imul(sum ^ letter.charCodeAt(0), 0x01000193), 0x811c9dc5);
+      let hash = 0x811c9dc5;
+      for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
       return 0x10000000 | (hash >>> 4);
     }
     this.#randomStreams = (this.#randomStreams + 1) & 0xfffffff;

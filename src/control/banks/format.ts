@@ -55,34 +55,39 @@ function lineOf(text: string, index: number): string {
   return `line ${lines.length}, column ${lines[lines.length - 1].length + 1}`;
 }
 
-/** Strings, with the colon after a key, brackets, and what JSON lacks that people write. */
-const TOKENS = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}[\]]|\/[/*]|,\s*[}\]]/g;
+const STRING_END = /[^"\\]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\]*)*/y;
 
 /** Finds what `JSON.parse` passes over, or names badly. */
 function scan(file: string, text: string): BankMistake[] {
   const twice: BankMistake[] = [];
-  const open: { keys: Set<string> | undefined; key: string }[] = [];
-  for (const { 0: token, 1: string, 2: colon, index } of text.matchAll(TOKENS)) {
-    const fail = (cause: string): BankError => refuse(file, `It is not JSON: ${cause}, at ${lineOf(text, index)}`);
-    const inner = open.at(-1);
-    if (token === "{" || token === "[") {
-      if (open.push({ keys: token === "{" ? new Set() : undefined, key: "" }) > BANK_LIMITS.depth)
-        throw new TuttiError("limit-exceeded", `${file}: its brackets are more than ${BANK_LIMITS.depth} deep`);
-    } else if (token === "}" || token === "]") open.pop();
-    else if (token[0] === "/") throw fail("there is a comment");
-    else if (token[0] === ",") throw fail("there is a comma before a closing bracket");
-    else if (
-      string.includes("\\") &&
-      /\\/.test(string.replace(/\\(["\\/bfnrt]|u[\da-f]{4})/gi, (all) => (/^\\[BFNRTU]/.test(all) ? all : "")))
-    )
-      throw fail("there is a single backslash, where a path takes / or two");
-    else if (colon && inner?.keys) {
-      inner.key = string.slice(1, -1);
-      const path = inner.keys.has(string) && open.flatMap(({ key }) => key || []).join(".");
+  const open: { keys: Set<string>; key: string }[] = [];
+  const fail = (cause: string, index: number): BankError =>
+    refuse(file, `It is not JSON: there is ${cause}, at ${lineOf(text, index)}`);
+  // Where the last string and the last sign began.
+  let [string, sign] = [0, 0];
+  for (let i = 0; i < text.length; i++) {
+    const letter = text[i];
+    if (letter <= " ") continue;
+    if (letter === '"') {
+      string = STRING_END.lastIndex = i + 1;
+      STRING_END.test(text);
+      i = STRING_END.lastIndex;
+      if (text[i] === "\\") throw fail("a single backslash, where a path takes / or two", i);
+    } else if (letter === ":" && open.length > 0) {
+      const inner = open[open.length - 1];
+      inner.key = text.slice(string, sign);
+      const path = inner.keys.has(inner.key) && open.flatMap(({ key }) => key || []).join(".");
       if (path && twice.length < MOST_MISTAKES)
-        twice.push({ file, path, message: `${path} is there twice, the second time at ${lineOf(text, index)}` });
-      inner.keys.add(string);
-    }
+        twice.push({ file, path, message: `${path} is there twice, the second time at ${lineOf(text, string - 1)}` });
+      inner.keys.add(inner.key);
+    } else if (letter === "{" || letter === "[") {
+      if (open.push({ keys: new Set(), key: "" }) > BANK_LIMITS.depth)
+        throw new TuttiError("limit-exceeded", `${file}: its brackets are more than ${BANK_LIMITS.depth} deep`);
+    } else if (letter === "}" || letter === "]") {
+      if (text[sign] === ",") throw fail("a comma before a closing bracket", sign);
+      open.pop();
+    } else if (letter === "/") throw fail("a comment", i);
+    sign = i;
   }
   return twice;
 }

@@ -127,7 +127,7 @@ export class BankLibrary {
         // A lazy sound may have loaded while its bank was being read.
         const sound = read?.entry.fetch && read.wanted === present?.wanted ? present : read;
         if (clash) mistakes.push(clash);
-        else next.set(declaration.key, { ...declaration, owner, uses: new Set(), sound });
+        else next.set(declaration.key, { owner, uses: new Set(), sound, ...declaration });
       }
     }
     const declared = new Map([...next, ...this.#affectedBy(next)]);

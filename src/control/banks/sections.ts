@@ -106,7 +106,7 @@ export interface Section {
 }
 
 function section(kind: Kind, schema: OptionsSchema, Type: new (core: Core, given: never) => AnyPart): Section {
-  const create = (core: Core, name: string, json: Json): AnyPart => new Type(core, { ...json, name } as never);
+  const create = (core: Core, name: string, json: Json): AnyPart => new Type(core, { name, ...json } as never);
   return { kind, schemas: [options(nameless(schema))], create };
 }
 
@@ -139,7 +139,7 @@ export const SECTIONS = {
   cues: {
     kind: "cue",
     schemas: [options(nameless(cueOptions))],
-    create: (core, name, json, player) => new Cue(core, player, { ...json, name } as never),
+    create: (core, name, json, player) => new Cue(core, player, { name, ...json } as never),
   },
 } satisfies Record<string, Section>;
 

@@ -140,10 +140,12 @@ export function findInput(
   return builtIn ?? registry.find(where, by, "parameter", "modulator");
 }
 
+const FINITE = number();
+
 /** The renderer's number for a value of an input. */
 export function inputNumber(where: string, input: CurveInput, value: number | string | undefined): number {
   const isChoice = input instanceof Parameter && input.values;
-  return isChoice ? input.numberFor(value as string, where) : check(where, number(), value);
+  return isChoice ? input.numberFor(value as string, where) : check(where, FINITE, value);
 }
 
 function planCurve(core: Core, where: string, { by, target: path, points }: CurveSettings, reach: Reach): CurvePlan {
@@ -152,7 +154,7 @@ function planCurve(core: Core, where: string, { by, target: path, points }: Curv
   const { min, max, unit } = target.range;
   const inOctaves = unit === "Hz" || (unit === "ratio" && !target.effect);
   const pairs = points.map(([x, y], i) => {
-    check(`${where}.points[${i}][1]`, number(min, max), y);
+    if (y < min || y > max) check(`${where}.points[${i}][1]`, number(min, max), y);
     // 0 Hz has no place on a scale of octaves, so the lowest point is one that is not heard.
     return [inputNumber(`${where}.points[${i}][0]`, input, x), inOctaves ? Math.log(y > 0 ? y : 1) : y];
   });

@@ -26,6 +26,7 @@ import {
   either,
   type Input,
   list,
+  listOf,
   number,
   optional,
   options,
@@ -212,7 +213,8 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
 
   /** @internal The renderer's number for a value. `where` names the value in errors. */
   numberFor(value: number | string, where = `The parameter "${this.name}"`): number {
-    if (this.values) return this.#choices.indexOf(check(where, choice(this.values), value));
+    if (this.values?.includes(value as string)) return this.#choices.indexOf(value as string);
+    if (this.values) throw wrong(where, `one of ${listOf(this.values)}`, value, RangeError);
     if (typeof value === "string") throw wrong(where, "a number", value);
     return value;
   }

@@ -126,7 +126,7 @@ export class CueDrawer {
   /** What a refused play's handle stands for. It draws nothing, so a refusal leaves the sequence as it was. */
   peek(): Draw {
     const [{ sound, region }] = this.contents.sounds;
-    return sound instanceof CueDrawer ? sound.peek() : { ...plainDraw(sound), region };
+    return sound instanceof CueDrawer ? sound.peek() : plainDraw(sound, region);
   }
 
   /** There may be none, by chance or because a switch has no item for its value. */
@@ -225,7 +225,7 @@ export class CueDrawer {
     const inner =
       sound instanceof CueDrawer
         ? sound.#expand({ ...outer, loop, pitch: outer.pitch * pitch[0] })
-        : [{ weight: 1, draws: [{ ...plainDraw(sound), loop }] }];
+        : [{ weight: 1, draws: [plainDraw(sound, undefined, loop)] }];
     const wrap = (draw: Draw): Draw => ({
       ...draw,
       cue: this.#stream,

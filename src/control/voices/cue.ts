@@ -159,7 +159,8 @@ const MODES_OF = {
 const ITEM_MODES_OF = { weight: ["weighted", "scatter"], value: ["blend", "switch"] };
 
 function refuseStrays(prefix: string, given: object, modesOf: Record<string, string[]>, mode: string): void {
-  for (const [name, modes] of Object.entries(modesOf)) {
+  for (const name in modesOf) {
+    const modes = modesOf[name];
     const value = (given as Record<string, unknown>)[name];
     if (value === undefined || value === false || modes.includes(mode)) continue;
     throw wrong(prefix + name, `left out unless the mode is "${modes.join('" or "')}"`, value);
@@ -257,10 +258,10 @@ export class Cue extends Part<typeof cueOptions> {
     refuseStrays("", changes, MODES_OF, mode);
     for (const [i, item] of changes.sounds?.entries() ?? []) refuseStrays(`sounds[${i}].`, item, ITEM_MODES_OF, mode);
     const plan = within("defaults", () => this.#player.planner.planVoice(defaults));
-    planCurves(this.#core, "", settings.curves, reachOf(plan));
+    if (settings.curves) planCurves(this.#core, "", settings.curves, reachOf(plan));
     planSelection(this.#core, settings, items);
     for (const [i, item] of items.entries()) this.#checkItem(`sounds[${i}]`, item, plan, mode === "scatter");
-    for (const [name, item] of Object.entries({ start, end })) {
+    for (const [name, item] of start || end ? Object.entries({ start, end }) : []) {
       if (item) refuseStrays(`${name}.`, item, ITEM_MODES_OF, name);
       if (item) this.#checkItem(name, item, plan, name === "end");
     }
@@ -271,17 +272,14 @@ export class Cue extends Part<typeof cueOptions> {
     }
     const isWithinAnother = (): boolean =>
       registry.all<Cue>("cue").some((other) => other !== this && other.drawer.family.has(this.drawer));
-    if (Cue.#isPlain(this.settings) && !Cue.#isPlain(settings) && isWithinAnother())
+    if (settings !== this.settings && Cue.#isPlain(this.settings) && !Cue.#isPlain(settings) && isWithinAnother())
       throw new RangeError(ONLY_PLAIN_WITHIN);
     [this.#items, this.#start, this.#end] = [items, start, end];
     const toDraw = (item: Item): DrawnItem =>
       item.sound instanceof Cue ? { ...item, sound: item.sound.drawer } : item;
-    this.drawer.contents = {
-      ...settings,
-      sounds: items.map(toDraw),
-      start: start && toDraw(start),
-      end: end && toDraw(end),
-    };
+    const drawn = { sounds: items.map(toDraw), start: start && toDraw(start), end: end && toDraw(end) };
+    // A spread that gains keys is several times slower, which a bank of thousands of cues feels.
+    this.drawer.contents = Object.assign({}, settings, drawn);
     if (changes.sounds) this.drawer.startAfresh();
   }
 
@@ -294,14 +292,11 @@ export class Cue extends Part<typeof cueOptions> {
 
   /** With `waits` it is to sound when the renderer says so. */
   #checkItem(name: string, { sound, region, loop, effects, curves }: Item, plan: VoicePlan, waits: boolean): void {
-    planCurves(this.#core, `${name}.`, curves, reachOf(plan, planEffects(this.#core, effects, `${name}.`)));
+    if (curves || effects)
+      planCurves(this.#core, `${name}.`, curves, reachOf(plan, planEffects(this.#core, effects, `${name}.`)));
     if (waits && loop) throw wrong(`${name}.loop`, "left out for a sound that is scattered or ends a cue", loop);
     if (!(sound instanceof Cue))
-      this.#player.planner.planLayer(
-        name,
-        { ...plainDraw(sound), region, loop, waitsFor: waits ? "end" : undefined },
-        plan.settings,
-      );
+      this.#player.planner.planLayer(name, plainDraw(sound, region, loop, waits ? "end" : undefined), plan.settings);
     else if (sound.drawer.family.has(this.drawer)) throw mistake(name, ": a cue can't be within itself");
     else if (!Cue.#isPlain(sound.settings)) throw mistake(name, `: ${ONLY_PLAIN_WITHIN}`);
     else if (waits && sound.drawer.any(hasWaitingLayers)) throw mistake(name, `: ${NOT_IN_A_SCATTER}`);

@@ -186,10 +186,24 @@ export interface Draw extends Variation {
 }
 
 export const ONE: Bounds = [1, 1];
-const PLAIN = { volume: ONE, pitch: ONE, delay: [0, 0] as Bounds, chance: 1, effects: [], curves: [] };
+const ZERO: Bounds = [0, 0];
+const NOTHING: readonly never[] = [];
 
-/** A source as it is. */
-export const plainDraw = (source: unknown): Draw => ({ source, ...PLAIN });
+/** A source as it is, or a part of it. */
+export function plainDraw(source: unknown, region?: Draw["region"], loop?: Draw["loop"], waitsFor?: "end"): Draw {
+  return {
+    source,
+    region,
+    loop,
+    waitsFor,
+    volume: ONE,
+    pitch: ONE,
+    delay: ZERO,
+    chance: 1,
+    effects: NOTHING,
+    curves: NOTHING,
+  };
+}
 
 export interface LayerPlan {
   readonly draw: Draw;
@@ -203,7 +217,7 @@ export interface LayerPlan {
 /** What stands in for all of a voice's layers, while one of their sounds loads. */
 export function waitingLayer(layers: readonly LayerPlan[]): LayerPlan | undefined {
   const late = layers.find(({ entry }) => entry.fetch);
-  return late && { ...late, draw: { ...plainDraw(late.draw.source), waitsFor: "end" }, loop: undefined };
+  return late && { ...late, draw: plainDraw(late.draw.source, undefined, false, "end"), loop: undefined };
 }
 
 /** A cue's name has been looked up before, but belongs among those that an error lists. */
@@ -244,7 +258,7 @@ export class Planner {
       group: group === undefined ? undefined : registry.find("group", group, "group"),
       sends,
       effects,
-      curves: settings.curves ? planCurves(core, "", settings.curves, reachOf({ effects, sends })) : PLAIN.curves,
+      curves: settings.curves ? planCurves(core, "", settings.curves, reachOf({ effects, sends })) : NOTHING,
       values: planValues(core, settings.parameters),
       emitter,
     };
