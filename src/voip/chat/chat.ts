@@ -83,7 +83,7 @@ export class Chat extends LocalPlayer {
     const soundClass = mixer.createSoundClass({ parent: options.class, volume: options.volume });
     const group = createQueueGroup(mixer, {
       sampleRate: VOIP_RATE,
-      maxSeconds: 1.25 * MAX_LEAD,
+      maxSeconds: 1.5 * MAX_LEAD,
       monitor: mixer.master,
     });
     this.#host = host;

@@ -119,6 +119,8 @@ const REMEMBERED_LOSSES = 8;
 
 /** Decides how long audio should wait. A delay here is the time at which a frame is read less its position. */
 export class DelayTarget {
+  /** Added to the wait, against lateness that is expected and has not been seen. */
+  margin = 0;
   readonly #estimator = new JitterEstimator();
   readonly #leastWait: number;
   #packets = 0;
@@ -140,7 +142,8 @@ export class DelayTarget {
   get wait(): number {
     const forJitter = Math.max(LEAST_WAIT, this.#estimator.jitter + MARGIN);
     const forDoubt = this.#packets < STRANGER_PACKETS ? STRANGER_MARGIN : 0;
-    return Math.max(this.#leastWait, forJitter + forDoubt + (this.#isFecWorthWaitingFor() ? this.#fecFrames : 0));
+    const forFec = this.#isFecWorthWaitingFor() ? this.#fecFrames : 0;
+    return Math.max(this.#leastWait, forJitter + forDoubt + forFec + this.margin);
   }
 
   /** Never too little for the newest packet, which is the first to show that the route has become slower. */

@@ -96,6 +96,11 @@ export class JitterBuffer<Tag = undefined> {
     return (this.#queue.frames + (source ? buffer.unread : 0)) / VOIP_RATE;
   }
 
+  /** Has packets wait so many frames longer than their own lateness calls for. */
+  setMargin(frames: number): void {
+    this.#target.margin = frames;
+  }
+
   /** No packet makes it throw. */
   push(packet: ReceivedPacket<Tag>): void {
     if (this.#closed) return;

@@ -103,6 +103,8 @@ const COARSE = 4;
 const QUIET = 0.01;
 /** And so can audio below this power (-50 dB of full scale), which matters before the first word. */
 const FAINT = 1e-5;
+/** A shorter lull may be part of a word, as the hush before a "p" is, and is shortened no faster than speech. */
+const SHORTEST_PAUSE = 120 * MS;
 /** The peak power falls by 3 dB in this time. */
 const PEAK_HALF_LIFE = 1000 * MS;
 
@@ -122,6 +124,8 @@ export class Stretcher {
   #lastPower = 0;
   #rest = 0;
   #unmet = 0;
+  /** How long it has been quiet. */
+  #lull = SHORTEST_PAUSE;
 
   /** Whether the last piece ended in a lull between words. */
   get isInLull(): boolean {
@@ -137,6 +141,8 @@ export class Stretcher {
     const power = meanPower(samples, head - CROSSFADE, head + unread);
     this.#peakPower = Math.max(power, this.#peakPower * 0.5 ** (unread / PEAK_HALF_LIFE));
     this.#lastPower = Math.max(power, meanPower(samples, head + unread - CROSSFADE, head + unread));
+    const isPause = this.#lull >= SHORTEST_PAUSE;
+    this.#lull = this.#isQuiet(power) ? this.#lull + unread : 0;
     const isResting = this.#rest > 0;
     this.#rest -= unread;
     const isPressing = excess < -MS || excess > HARMLESS_EXCESS;
@@ -145,7 +151,8 @@ export class Stretcher {
 
     // What is cut lies ahead, and what is repeated lies behind.
     const isQuiet = this.#isQuiet(excess > 0 ? power : meanPower(samples, head - MOST_SHIFT, head + CROSSFADE));
-    if (!isQuiet && (isResting || (excess < 0 && !isPressing))) return 0;
+    const isFree = isQuiet && (isPause || excess < 0);
+    if ((isResting && !isFree) || (!isQuiet && excess < 0 && !isPressing)) return 0;
     // Either way it ends up a little above the target.
     const toCut = Math.min(Math.floor(excess) - MS, unread - CROSSFADE);
     const toRepeat = isQuiet ? Math.ceil(-excess) + LEAST_SHIFT : MOST_SHIFT;
@@ -161,7 +168,7 @@ export class Stretcher {
     buffer.splice(shift, likeness);
     // A good splice is a reason to hold out for another. Noise never offers one.
     this.#unmet *= 1 - Math.max(0, likeness) / 2;
-    this.#rest = isQuiet ? 0 : REST * Math.abs(shift) - buffer.unread;
+    this.#rest = isFree ? 0 : REST * Math.abs(shift) - buffer.unread;
     return Math.abs(shift);
   }
 

@@ -80,3 +80,12 @@ test("a spurt that starts and ends in the middle of a wave leaves no click", asy
   expect(rms(audio)).toBeGreaterThan(0.1);
   expect(worstSecondDifference(audio)).toBeLessThan(CLICK_LIMIT);
 });
+
+test("catching up takes most of a pause, and little of the hush before a consonant", () => {
+  const leftOf = (seconds: number) => {
+    const input = sine(173, 1 + seconds).fill(0, RATE / 2, (0.5 + seconds) * RATE);
+    return stretched(input, RATE).filter((x) => x === 0).length / (seconds * RATE);
+  };
+  expect(leftOf(0.1)).toBeGreaterThan(0.65);
+  expect(leftOf(1)).toBeLessThan(0.45);
+});

@@ -19,6 +19,7 @@ export class Listening implements PlaybackHost {
   frame = 0;
   isTapped = false;
   starvations = 0;
+  margin = 0;
   readonly game: Remote<TalkerNews>;
   readonly channels: readonly string[];
   readonly lead: Lead;

@@ -36,6 +36,8 @@ export interface PlaybackHost {
   /** The mixer's clock, in frames at 48 kHz. */
   readonly frame: number;
   readonly lead: { readonly frames: number };
+  /** Frames to add to the lead and to each jitter buffer for now. */
+  readonly margin: number;
   /** Whether the game listens for decoded audio. */
   readonly isTapped: boolean;
   /** The channels that have routes of their own, best first. */
@@ -165,17 +167,22 @@ export class RemoteTalker {
 
   /** The mixer has rendered `frames` more. */
   play(frames: number): void {
+    this.#buffer.setMargin(this.#host.margin);
     if (this.#isSounding) this.#followMixer(frames);
     else if (this.#buffer.active) this.#begin(frames);
     while (this.#isSounding && this.#aheadFrames < Math.floor(this.#leadFrames)) this.#playPiece();
     this.#followLevel(frames);
   }
 
+  get #wantedLead(): number {
+    return this.#host.lead.frames + this.#host.margin;
+  }
+
   #begin(frames: number): void {
     this.#isSounding = true;
     this.#flow = "awaited";
 
-    this.#leadFrames = this.#host.lead.frames;
+    this.#leadFrames = this.#wantedLead;
     // The lead is silence. Taken from the jitter buffer, it would use up what that holds against the network.
     this.#aheadFrames = Math.max(this.#leadFrames >> 2, this.#leadFrames - frames);
     this.#volume = this.#fader.volumeAt(this.#host.frame);
@@ -189,7 +196,7 @@ export class RemoteTalker {
 
     this.#aheadFrames = queued ?? Math.max(0, this.#aheadFrames - frames);
     const slew = LEAD_SLEW * frames;
-    this.#leadFrames += Math.max(-slew, Math.min(slew, this.#host.lead.frames - this.#leadFrames));
+    this.#leadFrames += Math.max(-slew, Math.min(slew, this.#wantedLead - this.#leadFrames));
   }
 
   /**
@@ -203,7 +210,7 @@ export class RemoteTalker {
     else if (isDry || this.#flow !== "awaited") {
       if (this.#flow !== "starved") this.#host.starvations++;
       this.#flow = "starved";
-      if (!isDry) this.#leadFrames = Math.min(this.#leadFrames + unplayed, this.#host.lead.frames + MOST_EXTRA_LEAD);
+      if (!isDry) this.#leadFrames = Math.min(this.#leadFrames + unplayed, this.#wantedLead + MOST_EXTRA_LEAD);
     }
   }
 

@@ -48,6 +48,12 @@ async function warmUp(opus: OpusLibrary): Promise<void> {
 
 /** Levels and figures go to the game thread this often, in milliseconds. */
 const REPORT_INTERVAL = 40;
+/**
+ * A game that wakes from a stall works off its backlog, and on a machine with few cores that keeps this thread and the
+ * network's waiting. So once it has stood still for `after` milliseconds, and for `lasts` more when it has woken,
+ * speech is held back by so many more `frames` at each of the two buffers.
+ */
+const WAKING = { after: 500, lasts: 1000, frames: 0.04 * VOIP_RATE };
 
 /** All that happens on a voip thread. Its clocks are the microphones, the sockets and the mixer, and never the game. */
 export class VoipThread {
@@ -55,6 +61,9 @@ export class VoipThread {
   readonly #listening: Listening;
   readonly #uplinks = new Set<Uplink>();
   #loads = 0;
+  /** When the report left that the game has yet to answer, and when the game was last found to be stalled. */
+  #askedAt: number | undefined;
+  #stalledAt = Number.NEGATIVE_INFINITY;
 
   constructor(environment: Environment, opus: OpusLibrary, group: QueueGroupHandle, setup: ThreadSetup) {
     const { channel, openPipe } = environment;
@@ -94,6 +103,9 @@ export class VoipThread {
   #tick(): void {
     if (this.#loads > 0) this.#context.profile.forgive();
     this.#context.profile.tick(REPORT_INTERVAL);
+    const now = performance.now();
+    if (now - (this.#askedAt ?? now) > WAKING.after) this.#stalledAt = now;
+    this.#listening.margin = now - this.#stalledAt < WAKING.lasts ? WAKING.frames : 0;
     this.#report();
   }
 
@@ -104,11 +116,16 @@ export class VoipThread {
       if (uplink.isClosed) this.#uplinks.delete(uplink);
       else uplink.report();
     }
-    game.report(
-      Date.now(),
-      { lead: lead.frames / VOIP_RATE, starvations, stalls: profile.stalls },
-      this.#listening.report(),
-    );
+    const stats = { lead: lead.frames / VOIP_RATE, starvations, stalls: profile.stalls };
+    const report = [Date.now(), stats, this.#listening.report()] as const;
+    if (this.#askedAt !== undefined) game.report(...report);
+    else {
+      const answered = (): void => {
+        this.#askedAt = undefined;
+      };
+      this.#askedAt = performance.now();
+      game.ask.report(...report).then(answered, answered);
+    }
   }
 
   async #whileLoading(loading: Promise<void>): Promise<void> {
