@@ -18,6 +18,7 @@ export type {
   ParameterOverride,
   ParameterOverrides,
   ParameterValue,
+  ParameterValues,
 } from "./control/parameters/parameter.ts";
 export type { ParameterNames, PlayableNames } from "./control/registry.ts";
 export type { Effect, EffectControls, Effects, Params } from "./control/routing/effects.ts";

@@ -1,18 +1,24 @@
 // What `play` and `mix` share: their options, and the loading and scheduling of their files.
 
 import { statSync } from "node:fs";
+import { Cue } from "../control/voices/cue.ts";
 import { reverb } from "../effects.ts";
 import { createOfflineMixer, db, type Mixer, type OfflineMixerOptions, type Sound } from "../index.ts";
 import { UsageError } from "./command.ts";
+import { loadBanks, loadNamed, playCue } from "./cues.ts";
 import {
+  assignment,
+  COMMON,
   describeOptions,
   integerIn,
   level,
+  MODULE,
   numberIn,
   type Options,
   on,
   oneOf,
   parse,
+  path,
   time,
   type Values,
 } from "./options.ts";
@@ -23,6 +29,8 @@ const ROOMS = Object.keys(reverb.definition.presets ?? {}) as Room[];
 const ROOM_LIST = `${ROOMS.slice(0, 4).join(", ")},\n${ROOMS.slice(4).join(", ")}`;
 /** The mixer's own limit. */
 const MAX_FILES = 8192;
+/** As many as a game has by default, since a cue can take any number. */
+const BANK_VOICES = 512;
 
 const GENERAL = {
   volume: { short: "v", value: "LEVEL", reader: level, help: "Volume of the whole mix (default 1)" },
@@ -34,8 +42,10 @@ const GENERAL = {
   rate: { short: "r", value: "HERTZ", reader: integerIn(8000, 192000), help: "Sample rate (default 48000)" },
   channels: { short: "c", value: "COUNT", reader: oneOf([1, 2, 4, 6, 8]), help: "1, 2, 4, 6 or 8 (default 2)" },
   "no-limiter": { reader: on, help: "Let peaks rise above full scale" },
-  quiet: { short: "q", reader: on, help: "Show only warnings and errors" },
-  help: { short: "h", reader: on, help: "Show this" },
+  set: { value: "NAME=VALUE", many: true, reader: assignment, help: "Set one of a bank's parameters" },
+  locale: { value: "LOCALE", reader: path, help: "Choose the language of a bank's lines" },
+  module: MODULE,
+  ...COMMON,
 } satisfies Options;
 
 const PER_FILE = {
@@ -47,7 +57,7 @@ const PER_FILE = {
 } satisfies Options;
 
 export type FileRequest = Values<typeof PER_FILE> & { name: string };
-export type Request = Values<typeof GENERAL> & { files: FileRequest[] };
+export type Request = Values<typeof GENERAL> & { files: FileRequest[]; banks: string[] };
 
 /** Gives `undefined` once it has shown the help instead. */
 export function readRequest<O extends Options>(
@@ -56,14 +66,23 @@ export function readRequest<O extends Options>(
   own: O,
 ): (Request & Values<O>) | undefined {
   const general = { ...own, ...GENERAL };
-  const { values, files } = parse(args, general, PER_FILE);
-  const request = { ...values, files } as Request & Values<O>;
+  const { values, files: all } = parse(args, general, PER_FILE);
+  const isBank = ({ name }: FileRequest): boolean => /\.json$|^https?:.*\.json[?#]/i.test(name);
+  // What follows a bank and comes before the first cue is for all.
+  const forAll = Object.assign({}, ...all.filter(isBank));
+  const files: FileRequest[] = all.flatMap((file) => (isBank(file) ? [] : { ...forAll, ...file }));
+  const banks = all.filter(isBank).map(({ name }) => name);
+  const request = { ...values, files, banks } as Request & Values<O>;
   if (request.help) {
     console.log(`Usage: ${usage}\n\nOptions:\n${describeOptions(general)}\n`);
     console.log(`After a file for that file, or before the first for all:\n${describeOptions(PER_FILE)}\n`);
+    console.log("A FILE that ends in .json is a bank, and the names of its cues and sounds can stand for files.");
     console.log("A LEVEL is a ratio (0.5) or decibels (-6dB). A TIME is 1.5 or 1:30.");
     return undefined;
   }
+  if (banks.length > 0 && files.length === 0) throw new UsageError(`name a cue or a sound after ${banks[0]}`);
+  const stray = banks.length === 0 && (["set", "locale", "module"] as const).find((name) => request[name]);
+  if (stray) throw new UsageError(`--${stray} needs a bank`);
   if (files.length === 0) throw new UsageError(`no file was given; usage: ${usage}`);
   if (files.length > MAX_FILES) throw new UsageError(`${files.length} files were given, and the limit is ${MAX_FILES}`);
   if (request.duration === 0) throw new UsageError("--duration must be more than 0");
@@ -75,9 +94,13 @@ export function readRequest<O extends Options>(
 }
 
 export function mixerOptionsFor(request: Request): OfflineMixerOptions {
-  const { rate = 48000, channels = 2, files } = request;
-  return { sampleRate: rate, channels, maxVoices: files.length, limiter: !request["no-limiter"] };
+  const { rate = 48000, channels = 2, files, banks } = request;
+  const maxVoices = Math.max(files.length, banks.length > 0 ? BANK_VOICES : 0);
+  return { sampleRate: rate, channels, maxVoices, limiter: !request["no-limiter"] };
 }
+
+/** Whether sound may go on after the last voice has ended. A bank has effects of its own. */
+export const mayRing = ({ reverb, banks }: Request): boolean => reverb !== undefined || banks.length > 0;
 
 /** A reverb's tail is over once it is below this. */
 export const SILENCE = db(-80);
@@ -113,11 +136,18 @@ async function endsBefore(name: string, offset: number): Promise<boolean> {
 }
 
 /** In turn, so that the error is always that of the first bad file. */
-export async function loadFiles(mixer: Mixer, files: readonly FileRequest[], signal: AbortSignal): Promise<Sound[]> {
+export async function loadFiles(mixer: Mixer, request: Request, signal: AbortSignal): Promise<(Sound | Cue)[]> {
+  const { files, banks } = request;
+  await loadBanks(mixer, request, signal);
   const bySize = files.map((file) => ({ file, size: sizeOf(file.name) })).sort((a, b) => b.size - a.size);
   const streamed = new Set(bySize.slice(0, MOST_STREAMS).map(({ file }) => file));
-  const sounds: Sound[] = [];
+  const sounds: (Sound | Cue)[] = [];
   for (const file of files) {
+    const named = banks.length > 0 && (await loadNamed(mixer, file.name));
+    if (named) {
+      sounds.push(named);
+      continue;
+    }
     const sound = await mixer.load(file.name, { stream: streamed.has(file), signal });
     if (file.skip && file.skip >= sound.duration && (await endsBefore(file.name, file.skip))) {
       throw new Error(`${file.name}: --skip passes its end, at about ${clock(sound.duration)}`);
@@ -128,9 +158,11 @@ export async function loadFiles(mixer: Mixer, files: readonly FileRequest[], sig
 }
 
 /** `start` is in `mixer.time`. */
-export function arrange(mixer: Mixer, sounds: readonly Sound[], request: Request, start: number): Arrangement {
+export function arrange(mixer: Mixer, sounds: readonly (Sound | Cue)[], request: Request, start: number): Arrangement {
   const { files, volume = 1, loop = false, wet = 0.3, duration } = request;
-  const all = mixer.createSubmix({ volume });
+  // A bank's voices go where it sends them.
+  const all = request.banks.length > 0 ? mixer.master : mixer.createSubmix({ volume });
+  if (all === mixer.master) all.configure({ volume: volume * all.volume.value });
   const room = request.reverb && reverb({ preset: request.reverb, mix: 1 });
   const sends = room ? [{ to: mixer.createSubmix({ parent: all, effects: [room] }), volume: wet }] : [];
   if (duration !== undefined) {
@@ -138,10 +170,14 @@ export function arrange(mixer: Mixer, sounds: readonly Sound[], request: Request
     all.volume.to(0, { at: start + duration - seconds, seconds });
   }
   let length = loop ? Number.POSITIVE_INFINITY : 0;
-  const endings = files.map(({ name, gain = 1, pan = 0, pitch = 1, at = 0, skip = 0 }, index) => {
-    length = Math.max(length, at + (sounds[index].duration - skip) / pitch);
-    const options = { volume: gain, pan, pitch, at: start + at, offset: skip, loop, submix: all, sends };
-    const { ended } = mixer.play(sounds[index], options);
+  const endings = files.map(({ name, gain = 1, pan, pitch = 1, at = 0, skip = 0 }, index) => {
+    const sound = sounds[index];
+    const options = { volume: gain, pan, pitch, at: start + at, offset: skip, loop, sends };
+    const { ended, seconds } =
+      sound instanceof Cue
+        ? playCue(mixer, sound, options)
+        : { ended: mixer.play(sound, { ...options, submix: all }).ended, seconds: (sound.duration - skip) / pitch };
+    length = Math.max(length, at + seconds);
     return ended.then((reason) =>
       reason === "finished" ? undefined : `${name}: it did not play to its end (${reason})`,
     );

@@ -1,6 +1,9 @@
 #!/usr/bin/env node
+import { setMaxListeners } from "node:events";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
+import type { BankError } from "../index.ts";
+import { build, check, init } from "./banks.ts";
 import { type Command, messageOf, UsageError } from "./command.ts";
 import { devices } from "./devices.ts";
 import { mix } from "./mix.ts";
@@ -23,10 +26,12 @@ function watchSignals(): AbortSignal {
       controller.abort();
     });
   }
+  // Each bank that is loading listens to it.
+  setMaxListeners(0, controller.signal);
   return controller.signal;
 }
 
-const COMMANDS: Record<string, Command> = { play, mix, devices, relay };
+const COMMANDS: Record<string, Command> = { play, mix, init, check, build, devices, relay };
 
 function overview(): string {
   return [
@@ -35,6 +40,8 @@ function overview(): string {
     "\nOptions:\n  -h, --help     Show this, or after a command its options\n  -V, --version  Show the version",
     "\nExamples:\n  tutti play music.ogg --loop --reverb hall",
     "  tutti mix music.ogg --gain -6dB shot.wav --at 1.5 -o out.wav",
+    "  tutti play audio/game.bank.json wind --set storm=0.8",
+    "  tutti build audio/game.bank.json -o public/audio",
   ].join("\n");
 }
 
@@ -63,7 +70,9 @@ try {
   await run(process.argv.slice(2), signal);
 } catch (error) {
   if (!signal.aborted) {
-    printProblem(messageOf(error));
+    const { mistakes } = error as Partial<BankError>;
+    for (const line of mistakes?.map(({ file, message }) => `${file}: ${message}`) ?? [messageOf(error)])
+      printProblem(line);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
 }

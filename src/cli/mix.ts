@@ -3,12 +3,14 @@ import {
   type Arrangement,
   arrange,
   loadFiles,
+  mayRing,
   mixerOptionsFor,
   type Request,
   readRequest,
   SILENCE,
 } from "./arrangement.ts";
 import { type Command, UsageError } from "./command.ts";
+import { inputsOf } from "./cues.ts";
 import { type Options, on, oneOf, path } from "./options.ts";
 import { checkOutput, writeOutput } from "./output-file.ts";
 import { clock, Display, describeFormat, printable, progressLine, REDRAW_MILLISECONDS } from "./terminal.ts";
@@ -41,7 +43,7 @@ async function mixDown(
 
   let [written, audibleFrames, peak] = [0, 0, 0];
   const isRinging = (): boolean => written < Math.max(endFrame, audibleFrames) + PIECE_SECONDS * rate;
-  while (written < lastFrame && (request.reverb ? isRinging() : written < endFrame)) {
+  while (written < lastFrame && (mayRing(request) ? isRinging() : written < endFrame)) {
     const piece = await mixer.render(PIECE_SECONDS);
     if (failure) throw new Error(failure);
     // The limiter's delay is left out, so that the output lines up with the inputs.
@@ -58,7 +60,7 @@ async function mixDown(
     onPiece(channels);
     written += to - from;
   }
-  return { frames: Math.min(lastFrame, Math.max(endFrame, request.reverb ? audibleFrames : 0)), peak };
+  return { frames: Math.min(lastFrame, Math.max(endFrame, mayRing(request) ? audibleFrames : 0)), peak };
 }
 
 const OPTIONS = {
@@ -73,14 +75,14 @@ const OPTIONS = {
 } satisfies Options;
 
 export const mix: Command = {
-  summary: "Mix files into one WAV file",
+  summary: "Mix files or a bank's cues into one WAV file",
   async run(args, signal) {
     const request = readRequest(args, "tutti mix [options] FILE... -o OUT.wav", OPTIONS);
     if (!request) return;
     const { files, output, format = "float32", replace = false, duration = Number.POSITIVE_INFINITY } = request;
     if (output === undefined) throw new UsageError("name the file to write with -o, as in -o out.wav");
     if (request.loop && !request.duration) throw new UsageError("--loop needs a --duration, or the mix has no end");
-    checkOutput(output, files, replace);
+    checkOutput(output, [...files, ...(await inputsOf(request.banks))], replace);
 
     const display = new Display(request.quiet);
     const mixer = await createOfflineMixer(mixerOptionsFor(request));
@@ -89,7 +91,9 @@ export const mix: Command = {
     // A render that is waiting for a slow stream ends when its mixer does.
     signal.addEventListener("abort", () => void mixer.close());
     const facts = await writeOutput(output, { sampleRate, channels, format }, replace, async (file) => {
-      const arrangement = arrange(mixer, await loadFiles(mixer, files, signal), request, 0);
+      const arrangement = arrange(mixer, await loadFiles(mixer, request, signal), request, 0);
+      if (Math.min(arrangement.length, duration) === Infinity)
+        throw new UsageError("a cue that goes on until it is stopped needs a --duration");
       let drawnAt = 0;
       const { frames, peak } = await mixDown(mixer, arrangement, request, (piece) => {
         file.write(piece);

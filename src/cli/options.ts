@@ -14,12 +14,16 @@ export interface Option<T = unknown> {
   readonly short?: string;
   /** What the help calls its value. A switch has none. */
   readonly value?: string;
+  /** Whether it can be given again and again, which makes a list. */
+  readonly many?: true;
   readonly reader: Reader<T>;
   readonly help: string;
 }
 
 export type Options = Readonly<Record<string, Option>>;
-export type Values<O extends Options> = { [Name in keyof O]?: O[Name] extends Option<infer T> ? T : never };
+export type Values<O extends Options> = {
+  [Name in keyof O]?: O[Name] extends Option<infer T> ? (O[Name]["many"] extends true ? T[] : T) : never;
+};
 
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)$/;
 
@@ -58,6 +62,23 @@ export const time: Reader<number> = {
   },
 };
 
+export const assignment: Reader<{ name: string; value: string }> = {
+  expected: "a parameter and its value, such as storm=0.5",
+  read: (text) => /^(?<name>[^=]+)=(?<value>.+)$/.exec(text)?.groups as { name: string; value: string } | undefined,
+};
+
+export const COMMON = {
+  quiet: { short: "q", reader: on, help: "Show only warnings and errors" },
+  help: { short: "h", reader: on, help: "Show this" },
+} satisfies Options;
+
+export const MODULE = {
+  value: "FILE",
+  many: true,
+  reader: path,
+  help: "Add the game's own effects and sources from a module",
+} satisfies Option;
+
 /** Reads a command line. One of the `perFile` options acts on the file before it, or if there is none on every file. */
 export function parse<G extends Options, F extends Options>(
   args: string[],
@@ -81,12 +102,13 @@ export function parse<G extends Options, F extends Options>(
     } else if (token.kind === "option") {
       const { name, rawName, value: text } = token;
       if (!Object.hasOwn(known, name)) throw new UsageError(`there is no option ${rawName}; see --help`);
-      const { value, reader } = known[name];
+      const { value, reader, many } = known[name];
       const missing = text === undefined || (!token.inlineValue && text.startsWith("--"));
       if (value && missing) throw new UsageError(`${rawName} needs ${reader.expected}`);
       const read = value || text === undefined ? reader.read(text ?? "") : undefined;
       if (read === undefined) throw new UsageError(`${rawName} takes ${reader.expected}, not "${text}"`);
-      (Object.hasOwn(perFile, name) ? (files.at(-1) ?? everyFile) : values)[name] = read;
+      const holder = Object.hasOwn(perFile, name) ? (files.at(-1) ?? everyFile) : values;
+      holder[name] = many ? [...((holder[name] ?? []) as unknown[]), read] : read;
     }
   }
   return { values: values as Values<G>, files: files as (Values<F> & { name: string })[] };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createMixer, type Mixer } from "../index.ts";
-import { arrange, loadFiles, mixerOptionsFor, type Request, readRequest, SILENCE } from "./arrangement.ts";
+import { arrange, loadFiles, mayRing, mixerOptionsFor, type Request, readRequest, SILENCE } from "./arrangement.ts";
 import type { Command } from "./command.ts";
 import { type Options, on } from "./options.ts";
 import {
@@ -31,11 +31,13 @@ async function perform(mixer: Mixer, request: Request, display: Display, signal:
     if (code === "no-device") failure ??= message.replace("The mixer plays silently", "nothing can be played");
     else display.warn(message);
   });
-  const sounds = await loadFiles(mixer, request.files, signal);
+  const sounds = await loadFiles(mixer, request, signal);
   signal.throwIfAborted();
   if (failure) throw new Error(failure);
-  for (const { name, duration, sampleRate, channels } of request.quiet ? [] : sounds) {
-    console.log(`${printable(name)}: ${clock(duration)}, ${describeFormat(sampleRate, channels)}`);
+  for (const sound of request.quiet ? [] : sounds) {
+    const facts =
+      "duration" in sound ? `${clock(sound.duration)}, ${describeFormat(sound.sampleRate, sound.channels)}` : "a cue";
+    console.log(`${printable(sound.name as string)}: ${facts}`);
   }
 
   let levels: number[] = new Array(mixer.channels).fill(0);
@@ -58,7 +60,8 @@ async function perform(mixer: Mixer, request: Request, display: Display, signal:
   });
 
   const isOver = (now: number): boolean =>
-    now >= stopAt || (request.reverb ? now >= endedAt + REVERB_ONSET && Math.max(...levels) < SILENCE : now >= endedAt);
+    now >= stopAt ||
+    (mayRing(request) ? now >= endedAt + REVERB_ONSET && Math.max(...levels) < SILENCE : now >= endedAt);
   while (!failure && !isOver(mixer.heardTime)) {
     const progress = progressLine(Math.max(0, mixer.heardTime - start), Math.min(length, duration), display);
     display.draw([...meterLines(levels, display), progress]);
@@ -70,7 +73,7 @@ async function perform(mixer: Mixer, request: Request, display: Display, signal:
 }
 
 export const play: Command = {
-  summary: "Play files together, with live meters",
+  summary: "Play files or a bank's cues together, with live meters",
   async run(args, signal) {
     const request = readRequest(args, "tutti play [options] FILE...", OPTIONS);
     if (!request) return;

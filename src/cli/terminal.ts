@@ -84,10 +84,18 @@ export function describeFormat(sampleRate: number, channels: number): string {
 /** `total` is infinite for a loop with no end. */
 export function progressLine(seconds: number, total: number, { columns }: Display): string {
   if (!Number.isFinite(total)) return `     ${clock(seconds)}, looping until Ctrl-C`;
-  const share = total > 0 ? Math.min(1, seconds / total) : 1;
+  return `${barOf(seconds, total, columns)} ${clock(seconds)} / ${clock(total)}`;
+}
+
+export function countLine(done: number, total: number, { columns }: Display): string {
+  return `${barOf(done, total, columns - 20)} ${done} / ${total}`;
+}
+
+function barOf(done: number, total: number, columns: number): string {
+  const share = total > 0 ? Math.min(1, done / total) : 1;
   const width = barWidth(columns);
   const bar = "━".repeat(cellsFor(share, width)).padEnd(width, "·");
-  return `${Math.floor(100 * share)}%`.padStart(4).concat(` ${bar} ${clock(seconds)} / ${clock(total)}`);
+  return `${Math.floor(100 * share)}%`.padStart(4).concat(` ${bar}`);
 }
 
 /** One line a channel. `levels` are linear. */

@@ -1,5 +1,6 @@
 // A sound's samples, as the tools measure and convert them.
 
+import { resolve } from "node:path";
 import type { SoundSettings } from "../control/banks/sections.ts";
 import { nodeRuntime } from "../platform/node/runtime.ts";
 import type { Decoded } from "../protocol/decode-jobs.ts";
@@ -16,6 +17,13 @@ export function decodeSound(
 ): Promise<Decoded> {
   // The decode thread keeps what it is given.
   return nodeRuntime.decoding.decode([{ name, bytes: new Uint8Array(bytes) }], { mono }, { signal, onWarning });
+}
+
+/** A file's format, length and loop, with only the first of its samples. */
+export async function headOf(path: string): Promise<Decoded> {
+  const stream = await nodeRuntime.decoding.openStream([{ name: path, path: resolve(path) }], {}, { onWarning() {} });
+  stream.close();
+  return stream.head;
 }
 
 /** Whether a sound failed to decode only because it is a stream that no memory holds. */
@@ -46,4 +54,23 @@ export function jumpOf({ channels, sampleRate, frames }: Decoded, loop: Stretch)
     return seam > STANDING_OUT * usual ? seam : 0;
   });
   return Math.max(...jumps);
+}
+
+/** A crest that only touches full scale is short, or creeps up to it. One that was cut off runs into it and stays. */
+const CLIPPING = { level: 0.999, frames: 4, slope: 0.001 };
+
+/** The times at which a sound clips, in seconds. */
+export function clippingOf({ channels, sampleRate }: Decoded): number[] {
+  const starts = new Set<number>();
+  for (const samples of channels) {
+    for (let start = 0; start < samples.length; start++) {
+      const sign = Math.sign(samples[start]);
+      let end = start;
+      while (sign * samples[end] >= CLIPPING.level) end++;
+      if (end - start >= CLIPPING.frames && Math.abs(samples[start] - (samples[start - 1] ?? 0)) > CLIPPING.slope)
+        starts.add(start);
+      start = Math.max(start, end - 1);
+    }
+  }
+  return [...starts].sort((a, b) => a - b).map((frame) => frame / sampleRate);
 }

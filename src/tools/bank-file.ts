@@ -22,6 +22,8 @@ export interface BankFile {
   readonly sounds: ReadonlyMap<string, SoundSettings>;
   /** Those of its header and its sounds' options. Only a mixer finds the others. */
   readonly mistakes: readonly BankMistake[];
+  /** What has been found on disk so far, by folder and by path with `{locale}`. One folder may hold thousands of lines. */
+  readonly seen: { readonly folders: Map<string, string[]>; readonly places: Map<string, Place[]> };
 }
 
 /** Reads a file of JSON, with a mixer's errors for one that is missing or too large. */
@@ -47,7 +49,8 @@ export async function readBank(name: string): Promise<BankFile> {
     mistakes.push(...found.mistakes);
     if (found.result) sounds.set(sound, found.result);
   }
-  return { name, json: parseJson(name, bytes).json as Json, fallbackLocale, declarations, sounds, mistakes };
+  const seen = { folders: new Map(), places: new Map() };
+  return { name, json: parseJson(name, bytes).json as Json, fallbackLocale, declarations, sounds, mistakes, seen };
 }
 
 /** One of the places where a sound may be. */
@@ -88,21 +91,39 @@ export const patternsOf = ({ file }: SoundSettings): string[] =>
   [file].flat().map((path) => path.replaceAll("\\", "/"));
 
 /** The one place of a plain path or a URL, whether or not there is a file, or each locale's that has one. */
-export function placesOf(bank: BankFile, pattern: string): Place[] {
+function placesOf(bank: BankFile, pattern: string): Place[] {
   const place = placeIn(bank, pattern);
   if (!place.path || !pattern.includes(LOCALE)) return [place];
   const steps = pattern.split("/");
   const first = steps.findIndex((step) => step.includes(LOCALE));
   const fixed = steps[first].split(LOCALE);
   const folder = resolve(dirname(bank.name), [...steps.slice(0, first), ""].join("/"));
-  return namesIn(folder).flatMap((entry) => {
-    const length = (entry.length - fixed.join("").length) / (fixed.length - 1);
-    const locale = entry.slice(fixed[0].length, fixed[0].length + length);
-    if (!is(localeName, locale) || fixed.join(locale) !== entry) return [];
-    const found = placeIn(bank, pattern.replaceAll(LOCALE, locale));
-    return isFile(found.path as string) ? { ...found, locale } : [];
-  });
+  const { folders, places } = bank.seen;
+  const known = places.get(pattern);
+  if (known) return known;
+  const names = folders.get(folder) ?? namesIn(folder);
+  const found = names
+    .filter((entry) => entry.startsWith(fixed[0]) && entry.endsWith(fixed[fixed.length - 1]))
+    .flatMap((entry) => {
+      const length = (entry.length - fixed.join("").length) / (fixed.length - 1);
+      const locale = entry.slice(fixed[0].length, fixed[0].length + length);
+      if (!is(localeName, locale) || fixed.join(locale) !== entry) return [];
+      const line = placeIn(bank, pattern.replaceAll(LOCALE, locale));
+      return isFile(line.path as string) ? { ...line, locale } : [];
+    });
+  folders.set(folder, names);
+  places.set(pattern, found);
+  return found;
 }
+
+export const placesOfSound = (bank: BankFile, settings: SoundSettings): Place[] =>
+  patternsOf(settings).flatMap((pattern) => placesOf(bank, pattern));
+
+/** The places on disk of all its sounds. */
+export const filesOf = (bank: BankFile): (Place & { path: string })[] =>
+  [...bank.sounds.values()]
+    .flatMap((settings) => placesOfSound(bank, settings))
+    .flatMap(({ path, ...rest }) => (path ? { path, ...rest } : []));
 
 /** A sound's encoded audio. */
 export function bytesOf(path: string, { bytes: range }: SoundSettings): Uint8Array {

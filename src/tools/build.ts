@@ -8,7 +8,17 @@ import { abortSignal, callback, integer, list, number, optional, options, parse,
 import type { ParsedSpan } from "../control/sounds/source.ts";
 import { TuttiError } from "../protocol/errors.ts";
 import { decodeSound } from "./audio.ts";
-import { type BankFile, bytesOf, isFile, LOCALE, type Place, patternsOf, placesOf, readBank } from "./bank-file.ts";
+import {
+  type BankFile,
+  bytesOf,
+  filesOf,
+  isFile,
+  LOCALE,
+  type Place,
+  patternsOf,
+  placesOfSound,
+  readBank,
+} from "./bank-file.ts";
 import { type Converted, Converter, hashOf, type Job } from "./converter.ts";
 import { DECLARATIONS_HEADER, declarationsOf } from "./declarations.ts";
 import { OPUS_RATE } from "./opus-file.ts";
@@ -68,7 +78,7 @@ interface BuiltSound {
 async function buildSound(bank: BankFile, job: Job, converter: Converter): Promise<BuiltSound> {
   const built: BuiltSound = { lines: new Map(), urls: [] };
   const failures = new Map<string | undefined, unknown>();
-  const places = patternsOf(job.settings).flatMap((pattern) => placesOf(bank, pattern));
+  const places = placesOfSound(bank, job.settings);
   for (const place of places) {
     const { name, path, locale } = place;
     if (!path) built.urls.push(name);
@@ -154,7 +164,7 @@ async function foreignRatios(name: string, others: readonly BankFile[], isExact:
   const bank = others.find(({ sounds }) => sounds.has(name));
   const settings = bank?.sounds.get(name);
   if (!bank || !settings) return [];
-  const places = patternsOf(settings).flatMap((pattern) => placesOf(bank, pattern));
+  const places = placesOfSound(bank, settings);
   const file = places.find(({ path }) => path && isFile(path)) as Place | undefined;
   if (!file || isExact) return [1];
   const { sampleRate } = await decodeSound(file.name, bytesOf(file.path as string, settings), settings, undefined);
@@ -246,12 +256,7 @@ export async function buildBank(given: BuildOptions): Promise<{ bank: string; fi
   for (const [section, things] of sections) json[section] = Object.fromEntries(things);
   files.set(basename(source), Buffer.from(rescaled(bank, json, ratios)));
 
-  const inputs = [bank, ...others].flatMap((each) => [
-    each.name,
-    ...[...each.sounds.values()]
-      .flatMap(patternsOf)
-      .flatMap((pattern) => placesOf(each, pattern).flatMap(({ path }) => path ?? [])),
-  ]);
+  const inputs = [bank, ...others].flatMap((each) => [each.name, ...filesOf(each).map(({ path }) => path)]);
   publish(outDir, source, files, inputs);
   if (declarations) writeWhole(declarations, declarationsOf(bank.declarations));
   converter.prune();

@@ -13,10 +13,10 @@ test("--version and --help", async () => {
   expect(await tutti()).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("Usage") });
 });
 
-test.each(["play", "mix"])("the manual has every option of %s", async (command) => {
+test.each(["play", "mix", "init", "check", "build"])("the manual has every option of %s", async (command) => {
   const manual = readFileSync(new URL("../../docs/cli.md", import.meta.url), "utf8");
   const options = (await workshop().tutti("help", command)).stdout.match(/--[a-z-]+/g);
-  expect(options.length).toBeGreaterThan(10);
+  expect(options).toContain("--help");
   expect(options.filter((option) => !manual.includes(`\`${option}`))).toEqual([]);
 });
 

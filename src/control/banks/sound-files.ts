@@ -4,7 +4,7 @@ import type { EncodedFile, FileContents } from "../../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { fileWarning } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
-import type { Loader, LoadSettings } from "../sounds/loader.ts";
+import type { Loader } from "../sounds/loader.ts";
 import type { SourceEntry } from "../sounds/source.ts";
 import type { SoundSettings } from "./sections.ts";
 
@@ -75,6 +75,7 @@ export class SoundFetch {
   readonly #reads = new Map<string, Promise<FileContents>>();
   /** By the place of a sound's first choice: its bytes, and the share of them that has come. */
   readonly #downloads = new Map<string, { size: number; share: number }>();
+  readonly #requests = new Set<AbortController>();
   readonly #progress = { loaded: 0, total: 0 };
   #onProgress: ((progress: BankProgress) => void) | undefined;
 
@@ -82,6 +83,9 @@ export class SoundFetch {
     this.#core = core;
     this.#loader = loader;
     this.#settings = settings;
+    settings.signal.addEventListener("abort", () => {
+      for (const request of this.#requests) request.abort();
+    });
   }
 
   /** Finds the sizes of the files while they load, and reports from then on. */
@@ -132,7 +136,7 @@ export class SoundFetch {
     const place = placeOf(files[0]);
     const described = this.#describe(files);
     if (same?.place === place && same.version !== undefined && same.version === (await described)?.version) return same;
-    const entry = await this.#loader.open([...files], this.#loadSettings(wanted));
+    const entry = await this.#openAs(wanted, [...files]);
     return { wanted, entry, place, version: (await described)?.version };
   }
 
@@ -143,24 +147,34 @@ export class SoundFetch {
     if (range && range[1] > bytes.length)
       throw new TuttiError("damaged-file", `${name}: it ends before byte ${range[1]}`);
     const own = [{ name, bytes: bytes.slice(...(range ?? [])) }];
-    const entry = await this.#loader.open(own, this.#loadSettings(wanted), [{ ...files[index], range }]);
+    const entry = await this.#openAs(wanted, own, [{ ...files[index], range }]);
     // Other bytes may hold the same sound.
     const isSame = same?.entry.id === entry.id && JSON.stringify(same.entry.loop) === JSON.stringify(entry.loop);
     if (isSame) entry.unload();
     return { wanted, entry: isSame ? same.entry : entry, place, version };
   }
 
-  #loadSettings({ name, settings }: WantedSound): LoadSettings {
-    return { ...settings, name, signal: this.#settings.signal };
+  /** Gives a request a signal of its own, since Node warns of a leak when more than ten listen to one. */
+  #request<Result>(send: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    const request = new AbortController();
+    if (this.#settings.signal.aborted) request.abort();
+    this.#requests.add(request);
+    return send(request.signal).finally(() => this.#requests.delete(request));
+  }
+
+  #openAs({ name, settings }: WantedSound, files: EncodedFile[], origin?: EncodedFile[]): Promise<SourceEntry> {
+    return this.#request((signal) => this.#loader.open(files, { ...settings, name, signal }, origin));
   }
 
   #read(files: readonly EncodedFile[], download: string): Promise<FileContents> {
-    const { signal, fresh } = this.#settings;
+    const { fresh } = this.#settings;
     const onProgress = (share: number): void => this.#note(download, { share });
     const place = placeOf(files[0]);
     const read =
       this.#reads.get(place) ??
-      this.#core.platform.decoding.read(files, { limit: MOST_BYTES, fresh }, { signal, onProgress, onWarning() {} });
+      this.#request((signal) =>
+        this.#core.platform.decoding.read(files, { limit: MOST_BYTES, fresh }, { signal, onProgress, onWarning() {} }),
+      );
     this.#reads.set(place, read);
     return read.then((contents) => {
       this.#note(download, { share: 1, size: this.#downloads.get(download)?.size || contents.size });
@@ -170,10 +184,10 @@ export class SoundFetch {
 
   /** A server may refuse to say, and the load itself tells if the file is missing. */
   #describe(files: readonly EncodedFile[]): Promise<FileContents | undefined> {
-    const { signal, fresh } = this.#settings;
-    return this.#core.platform.decoding
-      .read(files, { limit: 0, fresh }, { signal, onWarning() {} })
-      .catch(() => undefined);
+    const { fresh } = this.#settings;
+    return this.#request((signal) =>
+      this.#core.platform.decoding.read(files, { limit: 0, fresh }, { signal, onWarning() {} }),
+    ).catch(() => undefined);
   }
 
   #note(key: string, news: { size?: number; share?: number }): void {

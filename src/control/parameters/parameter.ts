@@ -32,6 +32,7 @@ import {
   options,
   type Parsed,
   parse,
+  type Schema,
   text,
   where,
   wrong,
@@ -76,8 +77,12 @@ export const parameterOptions = options({
 export interface ParameterOptions extends Input<typeof parameterOptions> {}
 type Settings = Parsed<typeof parameterOptions>;
 
-/** First values, by the parameter's name. */
-export const parameterValues = dictionary(either("a finite number, or one of a parameter's values", number(), text()));
+/** Values of game parameters, by name. */
+export interface ParameterValues extends Readonly<Partial<Record<NameIn<ParameterNames>, number | string>>> {}
+
+export const parameterValues: Schema<ParameterValues, Record<string, number | string>> = dictionary(
+  either("a finite number, or one of a parameter's values", number(), text()),
+);
 
 /** A game parameter as the mixer, an emitter or a voice has it. */
 export interface ParameterValue {

@@ -44,7 +44,6 @@ export const loadOptions = options({
 /** For `mixer.load`. */
 export interface LoadOptions extends Input<typeof loadOptions> {}
 type Settings = Parsed<typeof loadOptions>;
-export type LoadSettings = Settings;
 
 const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
 
