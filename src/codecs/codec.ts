@@ -54,15 +54,19 @@ export interface Codec {
 }
 
 /**
- * @internal Loads third-party decoders on first use. Each platform supplies its own loaders, so that in a browser every
+ * @internal Loads decoders on first use. Each platform supplies its own loaders, so that in a browser every
  * library is a file of its own, and pages download only what they play.
  */
 export interface CodecLibraries {
   vorbis(): Promise<Pick<typeof import("@wasm-audio-decoders/ogg-vorbis"), "OggVorbisDecoder">>;
   opus(): Promise<Pick<typeof import("libopus-wasm"), "createDecoder" | "isOpusError">>;
   mp3(): Promise<typeof import("./mpeg/minimp3.generated.ts")>;
+  formats(): Promise<RareFormats>;
   platform(): Promise<PlatformDecoders>;
 }
+
+/** @internal What `rare-formats.ts` exports. */
+export type RareFormats = Record<"openAdts" | "openAiff" | "openMatroska" | "openMp4", Codec["open"]>;
 
 /** What the headers of a packet stream say, whichever container carries it. It holds no decoder, so it is cheap. */
 export interface PacketFormat {

@@ -1,21 +1,32 @@
 import { messageOf, TuttiError } from "../protocol/errors.ts";
-import { buffered, PIECE_BYTES, sourceFrom } from "./byte-source.ts";
+import { buffered, hasText, PIECE_BYTES, sourceFrom, textAt } from "./byte-source.ts";
 import { CheckedDecoder } from "./checked-decoder.ts";
-import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder } from "./codec.ts";
+import type { ByteSource, Codec, CodecContext, CodecLibraries, Decoder, RareFormats } from "./codec.ts";
 import { explainUnknown, fileError, isTrackerModule } from "./errors.ts";
 import { flac } from "./flac/flac.ts";
-import { matroska } from "./matroska/matroska.ts";
-import { mp4 } from "./mp4/mp4.ts";
-import { adts } from "./mpeg/adts.ts";
+import { isAdts } from "./mpeg/adts.ts";
 import { mp3 } from "./mpeg/mp3.ts";
 import { ogg } from "./ogg/ogg.ts";
-import { aiff } from "./pcm/aiff.ts";
 import { wav } from "./pcm/wav.ts";
 import { id3Length, loopFromTags, readId3, type Tag } from "./tags.ts";
 
-const FORMATS_WITH_SIGNATURE = [wav, aiff, ogg, flac, matroska, mp4];
+/** Few games ship these, so a page fetches their code only when it meets one. */
+function onDemand(name: string, opener: keyof RareFormats, detect: Codec["detect"]): Codec {
+  return { name, detect, open: async (file, context) => (await context.libraries.formats())[opener](file, context) };
+}
+
+/** Old QuickTime files have no "ftyp". */
+const FIRST_BOXES = ["ftyp", "moov", "mdat", "wide"];
+const FORMATS_WITH_SIGNATURE = [
+  wav,
+  onDemand("AIFF", "openAiff", (head) => hasText(head, 0, "FORM") && ["AIFF", "AIFC"].includes(textAt(head, 8, 4))),
+  ogg,
+  flac,
+  onDemand("Matroska", "openMatroska", (head) => hasText(head, 0, "\x1a\x45\xdf\xa3")),
+  onDemand("MP4", "openMp4", (head) => FIRST_BOXES.includes(textAt(head, 4, 4))),
+];
 /** Told only by their frames' sync words, which the samples in a tracker module can pass for. */
-const FRAME_FORMATS = [adts, mp3];
+const FRAME_FORMATS = [onDemand("AAC", "openAdts", isAdts), mp3];
 
 const HEAD_BYTES = 4096;
 const MAX_ID3_TAGS = 64;

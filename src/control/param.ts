@@ -1,4 +1,4 @@
-import { CURVES, Curve } from "../dsp/tween-table.ts";
+import { CURVES, Curve } from "../dsp/tween-curves.ts";
 import { Command, DEFAULT_RAMP, NONE } from "../protocol/commands.ts";
 import { Law, type ModulatorMessage, SignalOf } from "../protocol/modulation.ts";
 import { limitCutoff, type ParamRange, type ParamTable, Table } from "../protocol/params.ts";

@@ -1,5 +1,6 @@
 import { earlier, Onsets } from "../dsp/onsets.ts";
-import { Curve, TweenTable } from "../dsp/tween-table.ts";
+import { Curve } from "../dsp/tween-curves.ts";
+import { TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MASTER, NONE } from "../protocol/commands.ts";

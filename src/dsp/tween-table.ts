@@ -1,8 +1,5 @@
 import { Onsets } from "./onsets.ts";
-
-/** A curve's number is its index. */
-export const CURVES = ["linear", "exponential", "easeIn", "easeOut", "easeInOut"] as const;
-export const Curve = { Linear: 0, Exponential: 1, EaseIn: 2, EaseOut: 3, EaseInOut: 4 } as const;
+import { Curve } from "./tween-curves.ts";
 
 /** An exponential curve can't touch zero, so it runs to this share of its other end instead: −60 dB. */
 const EXPONENTIAL_FLOOR = 0.001;

@@ -1,6 +1,6 @@
 // What each command does.
 
-import { Curve } from "../dsp/tween-table.ts";
+import { Curve } from "../dsp/tween-curves.ts";
 import type { EffectDefinition } from "../effects/contract.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";

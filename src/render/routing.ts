@@ -1,5 +1,6 @@
 // Where each voice's sound goes: its submix, and its sends.
-import { Curve, TweenTable } from "../dsp/tween-table.ts";
+import { Curve } from "../dsp/tween-curves.ts";
+import { TweenTable } from "../dsp/tween-table.ts";
 import { FRAMES, RAMP_WORDS } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";

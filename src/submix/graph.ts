@@ -1,4 +1,5 @@
-import { Curve, TweenTable } from "../dsp/tween-table.ts";
+import { Curve } from "../dsp/tween-curves.ts";
+import { TweenTable } from "../dsp/tween-table.ts";
 import type { EffectChain } from "../effects/chain.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";

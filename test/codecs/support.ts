@@ -24,6 +24,7 @@ export function testContext(overrides: Overrides = {}) {
   const libraries = {
     vorbis: () => import("../../dist/platform/node/vorbis.js"),
     opus: () => import("libopus-wasm"),
+    formats: () => import("../../src/codecs/rare-formats.ts"),
     mp3: () => import("../../src/codecs/mpeg/minimp3.generated.ts"),
     platform: () => Promise.reject(new Error("this test has no platform decoders")),
     ...overrides,

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { Curve, TweenTable } from "../../src/dsp/tween-table.ts";
+import { Curve } from "../../src/dsp/tween-curves.ts";
+import { TweenTable } from "../../src/dsp/tween-table.ts";
 
 function glide(table, target, frames) {
   table.request.set([target, 4800, 0]);

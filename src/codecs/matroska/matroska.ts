@@ -1,7 +1,6 @@
 // Matroska and WebM (RFC 9559): the headers, and the choice of a track.
 
-import { hasText } from "../byte-source.ts";
-import type { ByteSource, Codec } from "../codec.ts";
+import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
 import { CUT_FILE, damaged, unsupported } from "../errors.ts";
 import { aacFormat } from "../packets/aac-alac.ts";
 import { opusHeadFormat } from "../packets/opus.ts";
@@ -29,28 +28,24 @@ function lacedVorbisFormat(headers: Uint8Array): TrackFormat {
   return vorbisFormat(identification, setup);
 }
 
-export const matroska: Codec = {
-  name: "Matroska",
-  detect: (head) => hasText(head, 0, "\x1a\x45\xdf\xa3"),
-  async open(file, context) {
-    const segment = await findSegment(file);
-    if (Number.isFinite(segment.end) && segment.end > file.size) context.warn(CUT_FILE);
-    const { sections, firstCluster } = await readSections(file, segment);
-    const within = (section: number, id: number): EbmlElement[] =>
-      sections.filter((found) => found.id === section).flatMap(({ body }) => body.all(id));
+export async function openMatroska(file: ByteSource, context: CodecContext): Promise<Decoder> {
+  const segment = await findSegment(file);
+  if (Number.isFinite(segment.end) && segment.end > file.size) context.warn(CUT_FILE);
+  const { sections, firstCluster } = await readSections(file, segment);
+  const within = (section: number, id: number): EbmlElement[] =>
+    sections.filter((found) => found.id === section).flatMap(({ body }) => body.all(id));
 
-    const { number, format, delayFrames } = chooseTrack(within(ID.tracks, ID.trackEntry));
-    const index = new PacketIndex(file, scanBlocks(file, { number, format, firstCluster }, context));
-    const measured = await index.measure();
-    const tick = within(ID.info, ID.timestampScale)[0]?.unsigned ?? DEFAULT_TIMESTAMP_NANOSECONDS;
-    const seconds = ((within(ID.info, ID.duration)[0]?.float ?? 0) * tick) / 1e9;
-    const frames = measured.whole || !(seconds > 0) ? measured.frames : seconds * format.sampleRate;
-    const tags = within(ID.tags, ID.tag)
-      .flatMap((tag) => tag.all(ID.simpleTag))
-      .map((tag) => [tag.first(ID.tagName)?.text ?? "", tag.first(ID.tagString)?.text ?? ""] as const);
-    return openTrack(format, index, { delayFrames, frames: frames - delayFrames, exact: false }, tags, context);
-  },
-};
+  const { number, format, delayFrames } = chooseTrack(within(ID.tracks, ID.trackEntry));
+  const index = new PacketIndex(file, scanBlocks(file, { number, format, firstCluster }, context));
+  const measured = await index.measure();
+  const tick = within(ID.info, ID.timestampScale)[0]?.unsigned ?? DEFAULT_TIMESTAMP_NANOSECONDS;
+  const seconds = ((within(ID.info, ID.duration)[0]?.float ?? 0) * tick) / 1e9;
+  const frames = measured.whole || !(seconds > 0) ? measured.frames : seconds * format.sampleRate;
+  const tags = within(ID.tags, ID.tag)
+    .flatMap((tag) => tag.all(ID.simpleTag))
+    .map((tag) => [tag.first(ID.tagName)?.text ?? "", tag.first(ID.tagString)?.text ?? ""] as const);
+  return openTrack(format, index, { delayFrames, frames: frames - delayFrames, exact: false }, tags, context);
+}
 
 async function findSegment(file: ByteSource): Promise<ElementHeader> {
   let element = await readElementHeader(file, 0);

@@ -1,8 +1,8 @@
 // MP4, M4A and QuickTime, whole or in fragments.
 
 import { TuttiError } from "../../protocol/errors.ts";
-import { type Fields, textAt } from "../byte-source.ts";
-import type { Codec } from "../codec.ts";
+import type { Fields } from "../byte-source.ts";
+import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
 import { openTrack, type TrackFormat } from "../packets/track.ts";
@@ -11,34 +11,27 @@ import { Box, isWide, rowCount } from "./boxes.ts";
 import { readFormat } from "./description.ts";
 import { type Mp4Track, readFragmentSizes, readSampleTable, scanSamples } from "./samples.ts";
 
-/** Old QuickTime files have no "ftyp". */
-const FIRST_BOXES = ["ftyp", "moov", "mdat", "wide"];
-
-export const mp4: Codec = {
-  name: "MP4",
-  detect: (head) => FIRST_BOXES.includes(textAt(head, 4, 4)),
-  async open(file, context) {
-    const movie = await new Box(file).find("moov");
-    if (!movie) throw damaged('its index (the "moov" box) is missing, so it is probably cut short');
-    const { format, ...boxes } = await chooseTrack(movie);
-    const header = await boxes.track.fields("tkhd");
-    const track = {
-      id: header.uint32(isWide(header) ? 20 : 12),
-      format,
-      even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
-      table: await readSampleTable(boxes.sampleTable),
-      fragmentSizes: await readFragmentSizes(movie),
-    };
-    // A file in fragments has too many boxes to look through.
-    if (!track.fragmentSizes && (await new Box(file).skipping(movie.end).find("moov")))
-      context.warn("only the first of the MP4 files joined in it will play");
-    const index = new PacketIndex(file, scanSamples(file, track, context));
-    const tags = await readTags(movie);
-    const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));
-    const extent = { delayFrames: delay * format.sampleRate, frames: length * format.sampleRate, exact };
-    return openTrack(format, index, extent, tags, context);
-  },
-};
+export async function openMp4(file: ByteSource, context: CodecContext): Promise<Decoder> {
+  const movie = await new Box(file).find("moov");
+  if (!movie) throw damaged('its index (the "moov" box) is missing, so it is probably cut short');
+  const { format, ...boxes } = await chooseTrack(movie);
+  const header = await boxes.track.fields("tkhd");
+  const track = {
+    id: header.uint32(isWide(header) ? 20 : 12),
+    format,
+    even: hasEvenDurations(await boxes.sampleTable.fields("stts")),
+    table: await readSampleTable(boxes.sampleTable),
+    fragmentSizes: await readFragmentSizes(movie),
+  };
+  // A file in fragments has too many boxes to look through.
+  if (!track.fragmentSizes && (await new Box(file).skipping(movie.end).find("moov")))
+    context.warn("only the first of the MP4 files joined in it will play");
+  const index = new PacketIndex(file, scanSamples(file, track, context));
+  const tags = await readTags(movie);
+  const { delay, length, exact } = await readSpan({ movie, ...boxes }, track, index, tags.get("iTunSMPB"));
+  const extent = { delayFrames: delay * format.sampleRate, frames: length * format.sampleRate, exact };
+  return openTrack(format, index, extent, tags, context);
+}
 
 /** The first audio track that can be decoded. If none can, the error is the first one's. */
 async function chooseTrack(movie: Box): Promise<{ track: Box; sampleTable: Box; format: TrackFormat }> {

@@ -3,7 +3,7 @@
 import { TuttiError } from "../../protocol/errors.ts";
 import type { LoopPoints } from "../../protocol/pcm.ts";
 import { type Fields, hasText, viewOf } from "../byte-source.ts";
-import type { Codec } from "../codec.ts";
+import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MASK_SPEAKERS, type Speaker, speakersIn, speakersOfMask } from "../speakers.ts";
@@ -71,32 +71,28 @@ const LAYOUT_SPEAKERS: Readonly<Record<number, string>> = {
   140: "L R SL SR C BL BR",
 };
 
-export const aiff: Codec = {
-  name: "AIFF",
-  detect: (head) => hasText(head, 0, "FORM") && (hasText(head, 8, "AIFF") || hasText(head, 8, "AIFC")),
-  async open(source, context) {
-    const compressed = hasText(await source.read(8, 4), 0, "AIFC");
-    const { chunks, bodyOf, readTags } = await findChunks(source, RULES, context);
-    const { sampleRate, statedFrames, coding } = parseCommon(await bodyOf("COMM"), compressed);
-    const sound = chunks.get("SSND");
-    if (!sound || sound.size < SOUND_HEADER_BYTES) {
-      throw new TuttiError(statedFrames > 0 ? "damaged-file" : "empty-file", 'the AIFF file has no "SSND" chunk');
-    }
+export async function openAiff(source: ByteSource, context: CodecContext): Promise<Decoder> {
+  const compressed = hasText(await source.read(8, 4), 0, "AIFC");
+  const { chunks, bodyOf, readTags } = await findChunks(source, RULES, context);
+  const { sampleRate, statedFrames, coding } = parseCommon(await bodyOf("COMM"), compressed);
+  const sound = chunks.get("SSND");
+  if (!sound || sound.size < SOUND_HEADER_BYTES) {
+    throw new TuttiError(statedFrames > 0 ? "damaged-file" : "empty-file", 'the AIFF file has no "SSND" chunk');
+  }
 
-    const header = viewOf(await source.read(sound.offset, SOUND_HEADER_BYTES));
-    const skipped = SOUND_HEADER_BYTES + header.getUint32(0);
-    const alignment = Math.max(2, header.getUint32(4));
-    // As in Apple's reader, the chunk's size outranks the stated length, unless all that it adds is padding.
-    const stored = Math.max(0, sound.size - skipped);
-    const stated = statedFrames * coding.blockBytes;
-    const size = stated > 0 && stored > stated && stored - stated < alignment ? stated : stored;
+  const header = viewOf(await source.read(sound.offset, SOUND_HEADER_BYTES));
+  const skipped = SOUND_HEADER_BYTES + header.getUint32(0);
+  const alignment = Math.max(2, header.getUint32(4));
+  // As in Apple's reader, the chunk's size outranks the stated length, unless all that it adds is padding.
+  const stored = Math.max(0, sound.size - skipped);
+  const stated = statedFrames * coding.blockBytes;
+  const size = stated > 0 && stored > stated && stored - stated < alignment ? stated : stored;
 
-    const loop =
-      parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ?? loopFromTags(await readTags(), sampleRate);
-    const speakers = parseSpeakers(await bodyOf("CHAN"), coding.channels);
-    return blockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers }, context);
-  },
-};
+  const loop =
+    parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ?? loopFromTags(await readTags(), sampleRate);
+  const speakers = parseSpeakers(await bodyOf("CHAN"), coding.channels);
+  return blockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers }, context);
+}
 
 function parseCommon(body: Fields, compressed: boolean) {
   if (body.bytes.length < 18) throw damaged('the AIFF file has no complete "COMM" chunk');

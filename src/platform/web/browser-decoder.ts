@@ -27,11 +27,13 @@ const LIBRARIES: Omit<CodecLibraries, "platform"> = {
   vorbis: () => importAsset("vorbis"),
   opus: () => importAsset("opus"),
   mp3: () => importAsset("mp3"),
+  formats: () => importAsset("formats"),
 };
 const LIKELY_LIBRARIES = [
   { extension: /\.og[ga]($|[?#])/i, load: LIBRARIES.vorbis },
   { extension: /\.opus($|[?#])/i, load: LIBRARIES.opus },
   { extension: /\.mp3($|[?#])/i, load: LIBRARIES.mp3 },
+  { extension: /\.(aac|aif[cf]?|m4a|mka|mp4|webm)($|[?#])/i, load: LIBRARIES.formats },
 ];
 
 /** Each voice of a stream opens its file again. They share one decode. */

@@ -12,6 +12,7 @@ const game = parentPort as MessagePort;
 const libraries: CodecLibraries = {
   vorbis: () => import("../vorbis.ts"),
   opus: () => import("../addon-opus.ts"),
+  formats: () => import("../../../codecs/rare-formats.ts"),
   mp3: () => import("../../../codecs/mpeg/minimp3.generated.ts"),
   platform: async () => ffmpegDecoders,
 };

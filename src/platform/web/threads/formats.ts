@@ -1,0 +1,1 @@
+export * from "../../../codecs/rare-formats.ts";
