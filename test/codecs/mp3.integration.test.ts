@@ -49,7 +49,7 @@ describe.runIf(available("shared"))("public MP3 files", () => {
 });
 
 test("random bytes are neither MP3 nor ADTS", () => {
-  const isRefused = (seed: number) => [mp3, adts].every((codec) => !codec.detect(randomBytes(4096, seed)));
+  const isRefused = (seed: number) => [mp3.detect, isAdts].every((detect) => !detect(randomBytes(4096, seed)));
   fc.assert(fc.property(fc.integer(), isRefused), { seed: 1, numRuns: 500 });
 });
 
