@@ -1,13 +1,13 @@
 // Who hears positional voices, and how they are rendered for them.
+
 import { Command } from "../../protocol/commands.ts";
 import { Table } from "../../protocol/params.ts";
 import { FIRST_LISTENER_POSE, type Vector } from "../../protocol/space.ts";
 import type { Spatializer, SpatializerDefinition } from "../../spatial/contract.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
-import { refuseAssignments } from "../registry.ts";
 import { wrong } from "../schema.ts";
-import { UP } from "./poses.ts";
+import { refusePlaceAssignments, UP } from "./poses.ts";
 
 /** What positional voices are heard by. It starts at the origin, facing −Z with +Y up. */
 export class Listener {
@@ -18,8 +18,7 @@ export class Listener {
   readonly #pose: number;
 
   static {
-    const remedy = (name: string): string => `Call set${name[0].toUpperCase()}${name.slice(1)}`;
-    refuseAssignments(Listener.prototype, ["position", "velocity", "orientation"], remedy);
+    refusePlaceAssignments(Listener.prototype);
   }
 
   /** @internal */

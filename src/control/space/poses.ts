@@ -3,6 +3,7 @@ import { FIRST_EMITTER_POSE, FIRST_LISTENER_POSE, POSES, SPARE_POSE, type Vector
 import { type Attenuation, EARSHOT, Spatial } from "../../spatial/attenuation.ts";
 import { Placements } from "../../spatial/placements.ts";
 import type { Link } from "../link.ts";
+import { refuseAssignments } from "../registry.ts";
 import { isVector, wrong } from "../schema.ts";
 
 export const UP: Vector = { x: 0, y: 1, z: 0 };
@@ -32,6 +33,12 @@ export function placeFrom({ position, velocity, orientation }: Place & { orienta
   const axes = orientation && axesAlong(orientation);
   if (orientation && !axes) throw wrong("orientation", "a direction", orientation, RangeError);
   return { position, velocity, axes };
+}
+
+/** For a listener or an emitter, on which `position = …` would do nothing. */
+export function refusePlaceAssignments(prototype: object): void {
+  const remedy = (name: string): string => `Call set${name[0].toUpperCase()}${name.slice(1)}`;
+  refuseAssignments(prototype, ["position", "velocity", "orientation"], remedy);
 }
 
 /** Where a voice or an emitter is. */

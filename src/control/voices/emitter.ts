@@ -4,9 +4,8 @@ import { FIRST_EMITTER_POSE, type Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
 import { ParameterOverrides, parameterValues, planValues } from "../parameters/parameter.ts";
-import { refuseAssignments } from "../registry.ts";
 import { type Input, optional, options, parse } from "../schema.ts";
-import { placeFrom, UP } from "../space/poses.ts";
+import { placeFrom, refusePlaceAssignments, UP } from "../space/poses.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { Playable } from "./cue.ts";
 import { type Anchor, type PlayOptions, playOptions } from "./plan.ts";
@@ -42,8 +41,7 @@ export class Emitter {
   readonly #row: Row;
 
   static {
-    const remedy = (name: string): string => `Call set${name[0].toUpperCase()}${name.slice(1)}`;
-    refuseAssignments(Emitter.prototype, ["position", "velocity", "orientation"], remedy);
+    refusePlaceAssignments(Emitter.prototype);
   }
 
   /** @internal */

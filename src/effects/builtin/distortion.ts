@@ -1,6 +1,6 @@
 import { copySamples, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
-import { Oversampler } from "../../dsp/fir-filter.ts";
+import { Oversampler } from "../../dsp/oversampler.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
 import { effectFactory } from "../factory.ts";
 

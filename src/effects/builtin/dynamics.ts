@@ -1,5 +1,6 @@
 import { applyGains, createBlock, linkedPeaks, resetAll } from "../../dsp/blocks.ts";
-import { EnvelopeFollower, PeakHold, Ramp, Slew, smoothstep } from "../../dsp/smoothing.ts";
+import { EnvelopeFollower, PeakHold } from "../../dsp/envelopes.ts";
+import { Ramp, Slew, smoothstep } from "../../dsp/smoothing.ts";
 import { effectFactory } from "../factory.ts";
 
 /** Half a cycle at 40 Hz, so that the gain doesn't follow a bass note's waveform. */

@@ -1,6 +1,6 @@
 import { linkedPeaks, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
-import { EnvelopeFollower, MovingAverage, PeakHold } from "../../dsp/smoothing.ts";
+import { EnvelopeFollower, MovingAverage, PeakHold } from "../../dsp/envelopes.ts";
 import { TruePeakDetector } from "../../dsp/true-peak-detector.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
