@@ -11,6 +11,7 @@ import { type MixerParameters, Parameter, type ParameterOptions } from "./parame
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
 import { type NameIn, type PlayableNames, refuseAssignments } from "./registry.ts";
 import { Mix, type MixOptions } from "./routing/mix.ts";
+import { Modules } from "./routing/modules.ts";
 import { Bus, type BusOptions } from "./routing/sends.ts";
 import { SoundClass, type SoundClassOptions } from "./routing/sound-class.ts";
 import { Submix, type SubmixOptions } from "./routing/submix.ts";
@@ -75,6 +76,8 @@ export class Mixer {
   readonly core: Core;
   /** @internal */
   protected readonly loader: Loader;
+  /** @internal */
+  protected readonly modules: Modules;
   readonly #player: Player;
   readonly #occlusion: Occlusion;
   readonly #suspension: Suspension;
@@ -82,7 +85,6 @@ export class Mixer {
   readonly #clocks: Clock[] = [];
   #banks: BankLibrary | undefined;
   #toldState: MixerState;
-  #lastModule: Promise<void> = Promise.resolve();
   #closing: Promise<void> | undefined;
 
   static {
@@ -98,6 +100,7 @@ export class Mixer {
     this.channels = host.config.channels;
     this.loader = new Loader(core, plan.loadDefaults, plan.memoryBudget);
     this.#player = new Player(core, () => this.state === "locked" || this.state === "suspended");
+    this.modules = new Modules(core, this.#player);
     this.#occlusion = new Occlusion(this.#player);
     this.#suspension = new Suspension(link, () => this.#tellState());
     this.#toldState = host.state;
@@ -342,16 +345,12 @@ export class Mixer {
     return this.#player.inspect();
   }
 
-  /** Loads a module that calls `defineEffect`, `defineSource` or `defineSpatializer` on the render thread. */
+  /**
+   * Loads a module that calls `defineEffect`, `defineSource` or `defineSpatializer` on the render thread. Running effects
+   * and sources whose names it defines anew fade over to its code.
+   */
   async addModule(url: string | URL): Promise<void> {
-    check("url", urlOf("the URL of a module"), url);
-    const { link, catalogue } = this.core;
-    const added = this.#lastModule.then(async () => {
-      link.checkOpen();
-      catalogue.add(String(url), await link.host.addModule(url));
-    });
-    this.#lastModule = added.catch(() => {});
-    return added;
+    return this.modules.add(check("url", urlOf("the URL of a module"), url));
   }
 
   /** Returns a function that removes the listener. */
@@ -389,6 +388,7 @@ export class Mixer {
     this.#tellState();
     this.#player.close();
     this.#banks?.close();
+    this.modules.close();
     await link.host.close();
     this.loader.close();
     for (const writer of this.core.openWriters) writer.hangUp();

@@ -48,7 +48,7 @@ export class OfflineMixer extends Mixer {
     );
     if (!added) return super.addModule(module as string);
     this.#host.adopt([added]);
-    this.core.catalogue.add("The definition", contentsOf([added]));
+    this.modules.take("The definition", contentsOf([added]), added);
   }
 
   /** An offline mixer's time passes only in `render`, so there is nothing to suspend. */

@@ -60,6 +60,16 @@ export function register(kind: DefinitionKind, definition: Definition): void {
   registry().push({ kind, definition });
 }
 
+/** A development server's news of modules. It hangs on the global object, since a module is known by a plain URL. */
+export interface ModuleWatcher {
+  /** The URL of a module as it was last saved. */
+  latest(url: string): string;
+  /** Calls the listener after each save, until the function that it returns is called. */
+  watch(url: string, listener: () => void): () => void;
+}
+
+export const MODULE_WATCHER = Symbol.for("tutti-audio.module-watcher");
+
 /** What a module added to a render thread. */
 export type ModuleContents = { kind: DefinitionKind; signature: Signature }[];
 

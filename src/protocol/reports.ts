@@ -94,6 +94,7 @@ export type WarningCode =
   | "read-failed"
   | "callback-failed"
   | "effect-failed"
+  | "module-failed"
   | "no-device"
   | "no-shared-memory"
   | "device-changed"

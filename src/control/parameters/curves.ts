@@ -68,6 +68,8 @@ export interface Target {
   readonly column: number;
   readonly range: ParamRange;
   readonly effect?: EffectPlan;
+  /** Of an effect's parameter. */
+  readonly name?: string;
   readonly send?: object;
 }
 
@@ -85,6 +87,17 @@ export function ownTarget(params: ParamTable, name: string): Target {
   return { column: Object.keys(params).indexOf(name), range: params[name] };
 }
 
+function paramOfEffect(effect: EffectPlan, name: string): Target | undefined {
+  const { params = {} } = effect.signature;
+  if (Object.hasOwn(params, name)) return { ...ownTarget(params, name), effect, name };
+  return name === "mix" ? { column: EffectColumn.Mix, range: MIX, effect, name } : undefined;
+}
+
+/** An effect that has been defined anew may have the parameter elsewhere, or no longer. */
+export function presentTarget(target: Target): Target | undefined {
+  return target.effect ? paramOfEffect(target.effect, target.name as string) : target;
+}
+
 /** `which` is an effect's type, or its index. */
 export function effectTarget(where: string, effects: readonly EffectPlan[], which: string, name: string): Target {
   const effect = /^\d+$/.test(which)
@@ -93,8 +106,8 @@ export function effectTarget(where: string, effects: readonly EffectPlan[], whic
   const present = listOf(effects.map(({ signature }) => signature.name)) || "none";
   if (!effect) throw wrong(where, `for an effect of the chain, which has ${present}`, which, RangeError);
   const { params = {}, name: type } = effect.signature;
-  if (Object.hasOwn(params, name)) return { ...ownTarget(params, name), effect };
-  if (name === "mix") return { column: EffectColumn.Mix, range: MIX, effect };
+  const target = paramOfEffect(effect, name);
+  if (target) return target;
   throw wrong(
     where,
     `for a parameter of ${type}: one of ${listOf(Object.keys({ ...params, mix: 0 }))}`,
@@ -183,10 +196,10 @@ export function planCurves(
 }
 
 /** For the curves of a class, a submix or a mix, which follow the mixer's values. */
-export function adjustmentsFor(plans: readonly CurvePlan[], rowOf: (target: Target) => Row): Adjustment[] {
-  return plans.map(({ input, target, following }) => [
-    { ...target, row: rowOf(target) },
-    following,
-    input instanceof Parameter ? input.held.signal : (input as Modulator).signal,
-  ]);
+export function adjustmentsFor(plans: readonly CurvePlan[], rowOf: (target: Target) => Row | undefined): Adjustment[] {
+  return plans.flatMap(({ input, target: planned, following }): Adjustment[] => {
+    const [target, row] = [presentTarget(planned), rowOf(planned)];
+    const signal = input instanceof Parameter ? input.held.signal : (input as Modulator).signal;
+    return target && row && signal.row.owned ? [[{ ...target, row }, following, signal]] : [];
+  });
 }

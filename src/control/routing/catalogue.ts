@@ -1,3 +1,4 @@
+import { is } from "valibot";
 import type { Description } from "../../effects/factory.ts";
 import { Command, type EffectKindMessage } from "../../protocol/commands.ts";
 import type { DefinitionKind, ModuleContents, Signature } from "../../protocol/definitions.ts";
@@ -27,6 +28,8 @@ import { entryOf, type SourceEntry } from "../sounds/source.ts";
 /** An effect or a procedural source whose options have been checked. */
 export interface Recipe {
   readonly kind: DefinitionKind;
+  /** The options that it was given, without any defaults. */
+  readonly given: Description;
   readonly signature: Signature;
   /** By parameter, in the order of the signature. */
   readonly values: Readonly<Record<string, number>>;
@@ -69,6 +72,8 @@ export class Catalogue {
     source: new Map(),
     spatializer: new Map(),
   };
+  /** The module that each added definition came from, by its kind and name. */
+  readonly #origins = new Map<string, unknown>();
   /** Kind numbers by key, oldest first. */
   readonly #kinds = new Map<string, number>();
   /** Stand-ins for audio in keys. */
@@ -81,7 +86,8 @@ export class Catalogue {
     link.on({ KindIdle: ({ kind }) => this.#forget(kind) });
   }
 
-  add(moduleName: string, contents: ModuleContents): void {
+  /** A module runs once, so what comes from the same `origin` again is the same code. */
+  add(moduleName: string, contents: ModuleContents, origin: unknown = moduleName): void {
     for (const { kind, signature } of contents) {
       if (!BUILT_IN[kind].some(({ name }) => name === signature.name)) continue;
       throw new TuttiError(
@@ -89,7 +95,11 @@ export class Catalogue {
         `${moduleName} defines "${signature.name}", the name of a built-in ${kind}.`,
       );
     }
-    for (const { kind, signature } of contents) this.#added[kind].set(signature.name, signature);
+    const news = contents.filter(({ kind, signature }) => this.#origins.get(`${kind} ${signature.name}`) !== origin);
+    for (const { kind, signature } of news) {
+      this.#added[kind].set(signature.name, signature);
+      this.#origins.set(`${kind} ${signature.name}`, origin);
+    }
     // A module that is added again may have changed, so processors made from its old code are not used again.
     this.#kinds.clear();
   }
@@ -112,7 +122,28 @@ export class Catalogue {
       values[name] = (given[name] as number | undefined) ?? preset?.[name] ?? params[name].default;
     const settings: Record<string, unknown> = {};
     for (const name in data) settings[name] = this.#keep(`${where}.${name}`, given[name], data[name]);
-    return { kind, signature, values, data: settings };
+    return { kind, given: description, signature, values, data: settings };
+  }
+
+  /** Whether another module has defined its name since. */
+  isOutdated(kind: DefinitionKind, signature: Signature): boolean {
+    return (this.#added[kind].get(signature.name) ?? signature) !== signature;
+  }
+
+  /** A running recipe under its name's newest definition. Options that no longer fit are clamped, or else dropped. */
+  refit({ kind, given, signature: old, data: had }: Recipe): Recipe {
+    const signature = this.find(kind, kind, old.name);
+    const { params = {}, data = {}, presets } = signature;
+    const values = Object.entries(params).map(([name, { min, max, default: usual }]) => {
+      const own = typeof given[name] === "number" ? given[name] : undefined;
+      return [name, Math.max(min, Math.min(max, own ?? presets?.[given.preset as string]?.[name] ?? usual))];
+    });
+    const settings = Object.entries(data).flatMap(([name, spec]) => {
+      const isKept = given[name] !== undefined && name in had && spec.audio === old.data?.[name].audio;
+      if (isKept && is(settingSchema(spec), had[name])) return [[name, had[name]]];
+      return spec.audio ? [] : [[name, spec.default]];
+    });
+    return { kind, given, signature, values: Object.fromEntries(values), data: Object.fromEntries(settings) };
   }
 
   /** It is the same for recipes that differ only in their parameters. */

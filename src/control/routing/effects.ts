@@ -1,6 +1,7 @@
 import type { DataSpecs, ParamSpecs } from "../../effects/contract.ts";
 import type { EffectDescription, EffectFactory } from "../../effects/factory.ts";
 import { Command, FIRST_VOICE_CHAIN, NONE } from "../../protocol/commands.ts";
+import type { Signature } from "../../protocol/definitions.ts";
 import { EffectColumn, type ParamRange, Table } from "../../protocol/params.ts";
 import { BUILT_IN } from "../built-ins.generated.ts";
 import type { Core } from "../core.ts";
@@ -51,7 +52,7 @@ export const commonOptions = options({
   sidechain: optional(handleOrName<Sidechain>("submix")),
 });
 
-/** An effect's description after it has been checked. */
+/** An effect's description after it has been checked. It takes a newer definition in place, since curves know it by identity. */
 export interface EffectPlan extends Recipe {
   readonly mix: number;
   readonly bypassed: boolean;
@@ -71,7 +72,7 @@ function planEffect({ catalogue, registry }: Core, where: string, description: E
       sidechain,
     );
   const listensTo = common.sidechain && registry.find(`${where}.sidechain`, common.sidechain, "submix");
-  return { ...recipe, ...common, sidechain: listensTo ? listensTo.row : undefined };
+  return { ...recipe, ...common, given: { ...description }, sidechain: listensTo ? listensTo.row : undefined };
 }
 
 /** `prefix` goes before `effects` in errors. */
@@ -113,9 +114,20 @@ export function paramsOf(core: Core, running: readonly Running[]): Record<string
 /** An effect in a chain, with a row for each of the chain's owners. Its handle is made when it is first asked for. */
 interface Insert {
   plan: EffectPlan;
+  /** Of the code that runs in its rows. */
+  signature: Signature;
   rows: readonly Row[];
   handle?: Effect;
 }
+
+/** Where each of an effect's parameters lies, `mix` among them. */
+function cellsOfInsert({ plan, rows }: Insert): Record<string, Cell[]> {
+  const cells = cellsByName(rows.map((row) => ({ row, recipe: plan })));
+  cells.mix ??= cellsOf(rows, EffectColumn.Mix, MIX);
+  return cells;
+}
+
+const firstValuesOf = ({ mix, values }: EffectPlan): Record<string, number> => ({ mix, ...values });
 
 /** The effects of a voice or a submix, in the order that sound passes them. They can change while it plays. */
 export class Effects implements Iterable<Effect> {
@@ -164,10 +176,7 @@ export class Effects implements Iterable<Effect> {
     const insert = this.#find(which as Effect);
     if (!insert) return;
     this.#inserts = this.#inserts.filter((other) => other !== insert);
-    for (const row of insert.rows) {
-      if (row.owned) this.#core.link.send(Command.RemoveEffect, { effect: row.id });
-      row.disown();
-    }
+    this.#fadeOut(insert.rows);
   }
 
   /** Fades an effect out, and in again at `index`. */
@@ -206,7 +215,7 @@ export class Effects implements Iterable<Effect> {
       }
       while (this.#inserts[index] !== kept) this.remove(index);
       const effect = this.#handleOf(kept) as Effect & Record<string, Param>;
-      for (const [name, value] of Object.entries({ mix: plan.mix, ...plan.values })) effect[name].set(value);
+      for (const [name, value] of Object.entries(firstValuesOf(plan))) effect[name].set(value);
       effect.bypassed = plan.bypassed;
       kept.plan = plan;
     }
@@ -223,14 +232,53 @@ export class Effects implements Iterable<Effect> {
     this.#inserts = [];
     for (const insert of inserts) {
       if (isSame) insert.plan = now[was.indexOf(insert.plan)] ?? insert.plan;
-      const { plan, handle } = insert;
-      insert.rows = this.#insert({ ...plan, bypassed: handle?.bypassed ?? plan.bypassed }, this.length).rows;
-      const cells = cellsByName(insert.rows.map((row) => ({ row, recipe: plan })));
-      cells.mix ??= cellsOf(insert.rows, EffectColumn.Mix, MIX);
-      for (const name in handle && cells) (handle as Effect & Record<string, RowParam>)[name].moveTo(cells[name]);
+      this.#restart(insert, this.length);
+      this.#inserts = [...this.#inserts, insert];
     }
-    this.#inserts = inserts;
     if (!isSame) this.replace(now);
+  }
+
+  /** @internal Fades the effects that have been defined anew over to their new code. Returns their plans. */
+  renew(): EffectPlan[] {
+    return this.#inserts.flatMap((insert, index) => {
+      const { plan, signature, rows } = insert;
+      if (!this.#core.catalogue.isOutdated("effect", signature)) return [];
+      this.#restart(insert, index + 1);
+      this.#fadeOut(rows);
+      return [plan];
+    });
+  }
+
+  /** Gives an effect new rows, before those of the one at `index`. Its handle goes on in them. */
+  #restart(insert: Insert, index: number): void {
+    const { plan, handle } = insert;
+    const before = firstValuesOf(plan);
+    insert.rows = this.#start(plan, index, handle?.bypassed);
+    insert.signature = plan.signature;
+    if (!handle) return;
+    const now = firstValuesOf(plan);
+    const params = handle as Effect & Record<string, RowParam>;
+    for (const [name, cells] of Object.entries(cellsOfInsert(insert))) {
+      const param = params[name];
+      if (!(param instanceof RowParam)) {
+        const value = new RowParam(this.#core, `${handle.type}.${name}`, cells, now[name]);
+        Object.defineProperties(handle, Object.getOwnPropertyDescriptors(guardParams({ [name]: value })));
+        continue;
+      }
+      param.moveTo(cells);
+      // What the game has set holds, as far as it is in range.
+      const { min, max } = cells[0].range;
+      const isUntouched = param.value === before[name] || !(name in before);
+      const value = isUntouched ? now[name] : Math.max(min, Math.min(max, param.value));
+      if (value !== param.value) param.set(value);
+    }
+  }
+
+  #fadeOut(rows: readonly Row[]): void {
+    for (const row of rows) {
+      if (row.owned) this.#core.link.send(Command.RemoveEffect, { effect: row.id });
+      row.disown();
+    }
   }
 
   #find(which: Effect | EffectFactory | string | number): Insert | undefined {
@@ -244,10 +292,22 @@ export class Effects implements Iterable<Effect> {
   }
 
   #insert(plan: EffectPlan, index: number): Insert {
+    const rows = this.#start(plan, index);
+    const insert = { plan, signature: plan.signature, rows };
+    this.#inserts = this.#inserts.toSpliced(index, 0, insert);
+    return insert;
+  }
+
+  #start(plan: EffectPlan, index: number, bypassed = plan.bypassed): Row[] {
     const core = this.#core;
     const { link, catalogue } = core;
     link.checkRoom(Table.Effect, this.#owners.filter(({ owned }) => owned).length);
-    const rows = this.#owners.map((owner, i) => {
+    if (catalogue.isOutdated("effect", plan.signature)) {
+      const recipe = catalogue.refit(plan);
+      const { mix = MIX.default } = plan.given as { mix?: number };
+      Object.assign(plan, recipe, { mix: "mix" in recipe.values ? MIX.default : Math.min(MIX.max, mix) });
+    }
+    return this.#owners.map((owner, i) => {
       const row = link.takeRow(Table.Effect, owner);
       if (!row.owned) return row;
       link.send(Command.AddEffect, {
@@ -260,12 +320,9 @@ export class Effects implements Iterable<Effect> {
       });
       if (plan.mix !== 1) beginValue(core, row, EffectColumn.Mix, plan.mix);
       beginRecipe(core, row, plan);
-      if (plan.bypassed) link.send(Command.BypassEffect, { effect: row.id, bypassed: true });
+      if (bypassed) link.send(Command.BypassEffect, { effect: row.id, bypassed: true });
       return row;
     });
-    const insert = { plan, rows };
-    this.#inserts = this.#inserts.toSpliced(index, 0, insert);
-    return insert;
   }
 
   #handleOf(insert: Insert): Effect {

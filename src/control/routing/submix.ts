@@ -93,6 +93,7 @@ export class Submix extends Part<typeof submixOptions> {
   readonly #effects: Effects;
   readonly #sends = new Map<Submix, { readonly volume: RowParam }>();
   readonly #curves: Adjustments;
+  #curvePlans: readonly CurvePlan[];
   #parent: Submix | undefined;
 
   /** @internal The first submix of a mixer is its master. */
@@ -115,6 +116,7 @@ export class Submix extends Part<typeof submixOptions> {
     });
     this.#effects = new Effects(core, [this.row], plans, this.name);
     this.#replaceSends(sends);
+    this.#curvePlans = curves;
     this.#curves = new Adjustments(core, adjustmentsFor(curves, this.rowOf));
   }
 
@@ -198,6 +200,13 @@ export class Submix extends Part<typeof submixOptions> {
   readonly rowOf = ({ effect, send }: Target): Row =>
     (effect ? this.#effects.rowOf(effect) : send ? this.#sends.get(send as Submix)?.volume.cell.row : this.row) as Row;
 
+  /** @internal Gives its effects their newest code. */
+  renewEffects(): void {
+    if (this.#effects.renew().length === 0) return;
+    this.#curves.replace(adjustmentsFor(this.#curvePlans, this.rowOf));
+    this.#tellMixes();
+  }
+
   /** @internal */
   protected apply(settings: Settings, changes: Partial<Settings>): void {
     const { link, registry } = this.#core;
@@ -212,8 +221,8 @@ export class Submix extends Part<typeof submixOptions> {
     if (plans) this.#effects.replace(plans);
     if (sends) this.#replaceSends(sends);
     if (curves) this.#curves.replace(adjustmentsFor(curves, this.rowOf));
-    if (plans || sends)
-      for (const mix of registry.all<Part<OptionsSchema> & SubmixWatcher>("mix")) mix.submixChanged(this);
+    if (curves) this.#curvePlans = curves;
+    if (plans || sends) this.#tellMixes();
     configureParams(this.#params, changes);
     if (!parent) return;
     this.#parent = parent;
@@ -225,6 +234,10 @@ export class Submix extends Part<typeof submixOptions> {
     this.#replaceSends(new Map());
     this.row.disown();
     this.#core.link.send(Command.MoveSubmix, { submix: this.row.id, parent: NONE });
+  }
+
+  #tellMixes(): void {
+    for (const mix of this.#core.registry.all<Part<OptionsSchema> & SubmixWatcher>("mix")) mix.submixChanged(this);
   }
 
   /** Whether the sound of `other` reaches it by any way, or it is `other`. */

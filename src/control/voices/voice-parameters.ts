@@ -3,8 +3,9 @@
 import { limitCutoff, VOICE_PARAMS, VoiceColumn } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import { actOn, beginValue, cellsOf, guardParams, Modulator, type Param, RowParam, Signal } from "../param.ts";
+import { presentTarget } from "../parameters/curves.ts";
 import { Parameter, ParameterOverrides } from "../parameters/parameter.ts";
-import { cellsByName, type Effects, paramsOf, type Running } from "../routing/effects.ts";
+import { cellsByName, type EffectPlan, type Effects, paramsOf, type Running } from "../routing/effects.ts";
 import type { Sends } from "../routing/sends.ts";
 import type { Layer } from "./layer.ts";
 import { BLEND, type LayerPlan, type VoicePlan } from "./plan.ts";
@@ -59,30 +60,40 @@ export class VoiceParameters {
   /** Sends the layers their first values, and makes them follow their curves. */
   begin(effects: Effects, sends: Sends): void {
     const core = this.#core;
-    const { settings, curves, values } = this.#plan;
-    for (const [i, { row: own, plan }] of this.#layers.entries()) {
+    const { settings, values } = this.#plan;
+    for (const { row: own } of this.#layers) {
       for (let column = 0; column < PARAM_NAMES.length; column++) {
         const value = settings[PARAM_NAMES[column]];
         if (value !== undefined && !this.#builtIn[column])
           beginValue(core, own, column, limitCutoff(PARAM_RANGES[column], value, core.link.sampleRate));
       }
-      for (const { input, target, following } of plan.draw.curves.concat(curves)) {
-        const { effect, send } = target;
+    }
+    this.followCurves(effects, sends);
+    // There is room for its first values now, and may be none later.
+    if (values.size > 0) void this.overrides;
+  }
+
+  /** With `only`, just the curves to those effects, which have new rows. */
+  followCurves(effects: Effects, sends: Sends, only?: readonly EffectPlan[]): void {
+    const core = this.#core;
+    for (const [i, { row: own, plan }] of this.#layers.entries()) {
+      for (const { input, target: planned, following } of plan.draw.curves.concat(this.#plan.curves)) {
+        const { effect, send } = planned;
+        if (only && !(effect && only.includes(effect))) continue;
+        const target = presentTarget(planned);
         const row = effect
           ? (this.#layers[i].effects?.rowOf(effect) ?? effects.rowOf(effect, i))
           : send
             ? sends.rowTo(send, i)
             : own;
-        // The game has taken the effect out.
-        if (!row) continue;
+        // The game has taken the effect out, or removed what the curve follows.
+        if (!row || !target || (typeof input === "object" && input.removed)) continue;
         const cell = { ...target, row };
         if (input instanceof Parameter) this.overrides.bind(input, cell, following);
         else if (input instanceof Modulator) actOn(core, input.signal, cell, following);
         else actOn(core, input ?? this.#blendSignal(following.numbers?.[1] ?? 0), cell, following, own.id);
       }
     }
-    // There is room for its first values now, and may be none later.
-    if (values.size > 0) void this.overrides;
   }
 
   /** The voice has new layers. What the game has set holds, unless the plan now says otherwise than it did. */

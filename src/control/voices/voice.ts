@@ -362,6 +362,14 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#begin(isDue ? IMMEDIATE : this.start, isUnderWay ? REVISION_FADE : plan.settings.fade);
   }
 
+  /** @internal Gives its effects, and those of its layers, their newest code. */
+  renewEffects(): void {
+    const renewed = [this.#effects, ...this.#layers.map(({ effects }) => effects)].flatMap(
+      (chain) => chain?.renew() ?? [],
+    );
+    if (renewed.length > 0) this.#params.followCurves(this.#effects, this.#sends, renewed);
+  }
+
   /** @internal */
   get outlastsStops(): boolean {
     return this.#layers[0].plan.entry.outlastsStops;
