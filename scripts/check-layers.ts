@@ -6,7 +6,7 @@ import ts from "typescript";
 /** The architecture's table. A folder imports only from those before it. */
 const LAYERS = [
   ...["dsp", "protocol", "codecs", "kernels", "spatial", "effects", "sources", "submix", "director", "render"],
-  ...["control", "platform", "voip", "tools", "cli"],
+  ...["control", "platform", "voip", "tools", "vite", "cli"],
 ];
 const OPEN_TO_VOIP = /^voip\/|^platform\/((node|web)\/)?addon(-\w+)?\.ts$/;
 
@@ -38,8 +38,11 @@ const files = readdirSync(ROOT, { recursive: true, encoding: "utf8" })
   .sort();
 const imports = new Map(files.map((file) => [file, importsOf(file)]));
 
-/** The package's entries lie in the root, and stand on the same level as `platform`. */
-const layerOf = (path: string): number => LAYERS.indexOf(path.includes("/") ? path.split("/")[0] : "platform");
+/** The package's entries lie in the root, and stand on the level of `platform`, or of a later folder of their name. */
+const layerOf = (path: string): number =>
+  path.includes("/")
+    ? LAYERS.indexOf(path.split("/")[0])
+    : Math.max(LAYERS.indexOf("platform"), LAYERS.indexOf(posix.basename(path, ".ts")));
 const platformOf = (path: string): string | undefined => path.match(/^platform\/(node|web)\//)?.[1];
 
 function mayImport(file: string, target: string): boolean {

@@ -1,16 +1,16 @@
 // `npm run game`: a minute of dodging and pulsing to the beat.
-import { createMixer, db } from "tutti-audio";
+import { createMixer } from "tutti-audio";
 import { announce, announceFailure, byId } from "../shared/dom.ts";
 import { connectMenu, hideMenu, isMenuOpen, showMenu } from "./menu.ts";
 import { Round } from "./rules.ts";
-import { prepareMixer, Soundtrack } from "./soundtrack.ts";
+import { loadSound, Soundtrack } from "./soundtrack.ts";
 import { steering } from "./steering.ts";
 import { View } from "./view.ts";
 
 async function run(): Promise<void> {
   const mixer = await createMixer();
   mixer.on("error", (error) => announceFailure("The sound has stopped", error));
-  const sounds = await prepareMixer(mixer);
+  await loadSound(mixer);
   const view = new View();
   let game: { round: Round; soundtrack: Soundtrack } | undefined;
 
@@ -20,7 +20,7 @@ async function run(): Promise<void> {
       soundtrack.play(happening);
       view.add(happening, round.beat);
     });
-    const soundtrack = new Soundtrack(mixer, sounds, round);
+    const soundtrack = new Soundtrack(mixer, round);
     game = { round, soundtrack };
     hideMenu();
   }
@@ -42,7 +42,7 @@ async function run(): Promise<void> {
     if (!round.over) return;
     soundtrack.stop();
     game = undefined;
-    mixer.play(sounds.bell, { class: "menu", volume: db(-10), pitch: round.shields > 0 ? 4 / 3 : 2 / 3 });
+    mixer.play(round.shields > 0 ? "won" : "lost");
     showMenu(round.shields > 0 ? "You made it" : "Game over", `You scored ${round.score}.`, false);
     // Off the button, which one last pulse would press.
     byId("title").focus();
@@ -61,7 +61,7 @@ async function run(): Promise<void> {
   byId("resume").addEventListener("click", () => setPaused(false));
   // A phone's back gesture closes a dialog too.
   byId("menu").addEventListener("cancel", (event) => event.preventDefault());
-  connectMenu(mixer, sounds);
+  connectMenu(mixer);
 
   // For the console, and for tests.
   Object.assign(globalThis, { mixer, currentGame: () => game });

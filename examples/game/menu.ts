@@ -1,6 +1,5 @@
-import { db, type Mixer } from "tutti-audio";
+import type { Mixer } from "tutti-audio";
 import { announceFailure, byId } from "../shared/dom.ts";
-import type { Instruments } from "../shared/instruments.ts";
 
 const dialog = byId<HTMLDialogElement>("menu");
 
@@ -20,8 +19,8 @@ function connectSetting(id: string, apply: (input: HTMLInputElement) => void): v
 }
 
 /** Gives the menu its sounds, and its settings their effects. */
-export function connectMenu(mixer: Mixer, sounds: Instruments): void {
-  const blip = (volume: number) => mixer.play(sounds.pluck, { class: "menu", volume: db(-14) * volume, pitch: 2 });
+export function connectMenu(mixer: Mixer): void {
+  const blip = (volume: number) => mixer.play("blip", { volume });
   dialog.addEventListener("focusin", () => blip(0.4));
 
   const classes = { master: mixer.masterClass, music: mixer.soundClass("music"), effects: mixer.soundClass("effects") };

@@ -23,7 +23,7 @@ export function extractSamples(markdown: string): Sample[] {
     } else if (/^\s*```/.test(line)) {
       open = undefined;
     } else {
-      const name = line.match(/^\/\/ ([\w-]+\.ts)$/)?.[1];
+      const name = line.match(/^\/\/ (?:src\/)?([\w-]+\.ts)$/)?.[1];
       if (name) open = begin(index + 1, name);
       else open.text += `${line}\n`;
     }

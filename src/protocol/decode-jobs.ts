@@ -7,6 +7,8 @@ export type EncodedFile = {
   readonly name: string;
   /** The bytes of it that count, if not all. The end is exclusive. */
   readonly range?: readonly [start: number, end: number] | undefined;
+  /** Whether it is opened again when it has been saved. A loop that streams it then waits for that, and does not end. */
+  readonly watched?: boolean | undefined;
 } & ({ readonly path: string } | { readonly url: string } | { readonly blob: Blob } | { readonly bytes: Uint8Array });
 
 /** How to shrink a sound as it loads. */

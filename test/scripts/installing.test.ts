@@ -9,7 +9,7 @@ const read = (path: string) => readFileSync(path, "utf8");
 const manifest = JSON.parse(read("package.json"));
 const importsOf = (path: string) => ts.preProcessFile(read(path)).importedFiles.map(({ fileName }) => fileName);
 
-test("the declarations of the entries need the types of no other package than valibot", () => {
+test("the declarations of the entries need the types of no other package than valibot, but for the plugin's Vite", () => {
   const files = new Set(Object.values(manifest.exports).flatMap(({ types }) => (types ? [join(types)] : [])));
   const foreign = [];
   for (const file of files) {
@@ -19,7 +19,7 @@ test("the declarations of the entries need the types of no other package than va
     }
   }
   expect(files.size).toBeGreaterThan(50);
-  expect(foreign).toEqual([]);
+  expect(foreign).toEqual([`${join("dist/vite.d.ts")}: vite`]);
 });
 
 test("no dependency asks for a later Node than Tutti does", () => {

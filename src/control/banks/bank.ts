@@ -19,11 +19,12 @@ import {
   wrong,
 } from "../schema.ts";
 import { localeName } from "./format.ts";
-import { BankLibrary, type Draft, type Listing } from "./library.ts";
+import type { BankLibrary, Draft, Listing } from "./library.ts";
 import { BankReader, type Reading } from "./reader.ts";
 import { type BankProgress, placeOf } from "./sound-files.ts";
 
-export { BankLibrary };
+/** @internal */
+export { BankLibrary } from "./library.ts";
 
 /** A bank whose server tells when it changes. Importing one through `tutti-audio/vite` gives this. */
 export interface LiveBank {
@@ -84,7 +85,10 @@ export class Bank {
     const place = typeof source === "string" || source instanceof URL ? source : (source as LiveBank | undefined)?.url;
     if (!place && (!isObject(source) || source instanceof Promise))
       throw wrong("source", "the path or URL of a bank, or its JSON", source);
-    const files = place ? platform.locate(place) : undefined;
+    // An offline mixer waits for its streams, so they must not wait for it.
+    const watched =
+      (watch || (source as LiveBank | undefined)?.watch !== undefined) && link.host.takenFrame === Infinity;
+    const files = place ? platform.locate(place).map((file) => ({ ...file, watched })) : undefined;
     if (watch && !(files && "path" in files[0]))
       throw wrong("watch", "left out but for a file in Node. In a browser, tutti-audio/vite watches", watch);
     const bank = new Bank(library, String(place || "the bank"), files ?? (source as object), locale);

@@ -121,7 +121,9 @@ export class BankReader {
         const wanted = {
           name,
           settings,
-          places: pathsOf(settings, locales).map((path) => core.platform.locate(path, beside)),
+          places: pathsOf(settings, locales).map((path) =>
+            core.platform.locate(path, beside).map((file) => ({ ...file, watched: beside?.watched })),
+          ),
         };
         const twin = before ? undefined : held.get(samplesKey(wanted));
         const isInUse = before?.place !== undefined && samplesKey(before.wanted) === samplesKey(wanted);

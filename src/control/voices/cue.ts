@@ -167,7 +167,7 @@ function refuseStrays(prefix: string, given: object, modesOf: Record<string, str
   }
 }
 
-/** @internal What a cue needs of whoever plays it. */
+/** What a cue needs of whoever plays it. */
 export interface CuePlayer {
   readonly planner: Planner;
   /** Draws the endless voices again that have any of these sounds, or of these cues' drawers. */

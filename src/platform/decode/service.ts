@@ -182,6 +182,7 @@ export class DecodeService {
   async #openStream(id: number, file: EncodedFile, { mono = false }: Reduction, job: Job): Promise<Decoded> {
     const source = await this.#open(file, job);
     const stream = new StreamedFile(file.name, mono, (warn) => this.#openDecoder(source, warn));
+    stream.watched = file.watched === true;
     const head = await stream.readHead(job.warn);
     this.#streams.set(id, stream);
     return head;

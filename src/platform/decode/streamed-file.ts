@@ -71,6 +71,8 @@ export class StreamedFile {
   readonly onClose = new Set<() => void>();
   /** Where damage is reported. */
   warn: Warn = () => {};
+  /** As for an `EncodedFile`. */
+  watched = false;
   readonly #mono: boolean;
   readonly #openDecoder: (warn: Warn) => Promise<CheckedDecoder>;
   readonly #warned = new Set<string>();

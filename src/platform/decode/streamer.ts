@@ -50,8 +50,10 @@ function startStreamer(send: Send, file: StreamedFile, request: ViewOf<typeof Re
       file.giveBack(reader);
     } catch (thrown) {
       reader?.decoder.close();
-      if (!stopped) warn(fileWarning("A stream ended early.", thrown));
-      sendEnd(!stopped);
+      const warning = fileWarning("A stream ended early.", thrown);
+      const awaitsReload = !stopped && loops && file.watched && ["file-changed", "not-found"].includes(warning.code);
+      if (!stopped && !awaitsReload) warn(warning);
+      if (!awaitsReload) sendEnd(!stopped);
     }
     file.onClose.delete(stop);
   }

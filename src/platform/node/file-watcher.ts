@@ -3,7 +3,7 @@ import { dirname, join, sep } from "node:path";
 import type { FileWatcher } from "../../control/host.ts";
 
 /** In milliseconds. A program that saves a file writes it in pieces. */
-const SETTLING_TIME = 80;
+export const SETTLING_TIME = 80;
 
 /** The folder that a file is in, or would be under once its own has been made. */
 function folderOf(path: string): string {
