@@ -125,8 +125,6 @@ export function bankSchema(checker: ts.TypeChecker, exportsOf: (source: string) 
           minItems: node.items.length,
           maxItems: node.items.length,
         };
-      case "record":
-        return { type: "object", additionalProperties: convert(node.value, indexed(ts.IndexKind.String)) };
       case "strict_object":
         return objectOf(node.entries, types);
       case "union":
@@ -134,8 +132,11 @@ export function bankSchema(checker: ts.TypeChecker, exportsOf: (source: string) 
         const anyOf = node.options.flatMap((option) => convert(option, types) ?? []);
         return anyOf.length > 1 ? { anyOf } : anyOf[0];
       }
-      case "custom":
-        return CUSTOM[node.message as string];
+      case "custom": {
+        const dictionary = step("map");
+        if (!dictionary) return CUSTOM[node.message as string];
+        return { type: "object", additionalProperties: convert(dictionary.value, indexed(ts.IndexKind.String)) };
+      }
       default:
         throw new Error(`A bank's JSON Schema has no form for a "${node.type}".`);
     }

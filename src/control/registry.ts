@@ -124,8 +124,7 @@ export class Registry {
   }
 
   delete(part: Listed): void {
-    this.forgetName(part);
-    this.#parts.delete(part);
+    if (this.#parts.delete(part)) this.forgetName(part);
   }
 
   /** Oldest first. */

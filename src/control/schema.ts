@@ -170,7 +170,13 @@ export function pair<A extends AnySchema, B extends AnySchema>(
 export function dictionary<S extends AnySchema>(
   item: S,
 ): Schema<Readonly<Record<string, Input<S>>>, Record<string, Parsed<S>>> {
-  return v.record(v.string(), item, "an object");
+  // valibot's `record` drops the keys "constructor", "prototype" and "__proto__", which are names like any other.
+  return v.pipe(
+    anyObject<Readonly<Record<string, Input<S>>>>(),
+    v.transform((given) => new Map(Object.entries(given))),
+    v.map(v.string(), item),
+    v.transform((parsed) => Object.fromEntries(parsed)),
+  );
 }
 
 /** A misspelt option is refused, since it would otherwise do nothing. */

@@ -9,7 +9,7 @@ export const Report = declareRecords({
 
   // To the game.
   Reply: { request: float, answer: attached<unknown>() },
-  /** The reply to `ReadPlayhead`, which makes no garbage. `frame` is `NONE` if the voice has ended. */
+  /** The reply to `ReadPlayhead`, which makes no garbage. `frame` is `NaN` if the voice has ended. */
   Playhead: { request: float, frame: float },
   /** The id of a row is free. A voice's is once its effects have rung out. */
   Released: { table: int, row: int },

@@ -3,7 +3,7 @@ import { Director } from "../director/director.ts";
 import type { EffectRack } from "../effects/rack.ts";
 import { SlotList } from "../kernels/slot-lists.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN, NONE } from "../protocol/commands.ts";
+import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Table } from "../protocol/params.ts";
 import type { ViewOf } from "../protocol/records.ts";
@@ -284,10 +284,10 @@ export class Voices implements Feeders {
     while (rounds.count > 0) this.endLoop(rounds.slots[--rounds.count], 0, false);
   }
 
-  /** The frame of its source, or `NONE` if it has ended. */
+  /** The frame of its source, or `NaN` if it has ended. */
   playheadOf(slot: number): number {
     this.idle.catchUp(slot);
-    return this.sources[slot] ? this.transport.frameOf(slot) : NONE;
+    return this.sources[slot] ? this.transport.frameOf(slot) : NaN;
   }
 
   snapshot(): VoiceSnapshot[] {

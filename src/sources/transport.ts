@@ -74,9 +74,10 @@ export class Transport {
     return (this.#paused[slot] & by) !== 0;
   }
 
-  /** The source frame that a voice is at, or is about to seek to. */
+  /** The source frame that a voice is at, or is about to seek to, less what is left of its delay. */
   frameOf(slot: number): number {
-    return this.#seekTo[slot] === NO_SEEK ? Math.max(0, this.#playheads.frame[slot]) : this.#seekTo[slot];
+    if (this.#seekTo[slot] !== NO_SEEK) return this.#seekTo[slot] - this.#seekDelay[slot];
+    return Math.max(0, this.#playheads.frame[slot]) - this.delay[slot];
   }
 
   /** How many frames into the next block a starting voice starts. */

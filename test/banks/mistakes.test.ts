@@ -77,6 +77,7 @@ describe("a file as editors save it", () => {
     [text.replace("\\\\g", "\\n"), "a path with / between its folders"],
     [text.replace("1,", "1, // the first"), "there is a comment, at line 2, column 17"],
     [text.replace('" }', '", }'), "a comma before a closing bracket, at line 3"],
+    [text.replace("1,", "True,"), "there is a stray True, at line 2, column 14"],
     [text.replace("1,", "1"), "line 3, column 3"],
     [text.replace('{ "g', '{ "größe": "a.wav",\n "g'), "sounds.größe is there twice, the second time at line 4"],
     [text.replace("1,", "2,"), "version 2, which is newer than this release"],

@@ -87,6 +87,8 @@ function scan(file: string, text: string): BankMistake[] {
       if (text[sign] === ",") throw fail("a comma before a closing bracket", sign);
       open.pop();
     } else if (letter === "/") throw fail("a comment", i);
+    else if (":,[".includes(text[sign]) && !/^(-?\d|true|false|null)/.test(text.slice(i, i + 5)))
+      throw fail(`a stray ${text.slice(i, i + 20).split(/(?!^)[\s,]/)[0]}`, i);
     sign = i;
   }
   return twice;

@@ -8,7 +8,7 @@ import { Sound } from "../sounds/sound.ts";
 import { type SourceEntry, UNLOADED } from "../sounds/source.ts";
 import { Cue } from "../voices/cue.ts";
 import type { Player } from "../voices/player.ts";
-import { type BankError, type BankMistake, bankError } from "./mistakes.ts";
+import { type BankMistake, bankError } from "./mistakes.ts";
 import { rehearse } from "./rehearsal.ts";
 import { type AnyPart, type Declaration, type Json, sectionOf } from "./sections.ts";
 import type { FoundSound } from "./sound-files.ts";
@@ -74,8 +74,8 @@ export class BankLibrary {
   readonly #originals = new Map<string, Json>();
   /** The first loads that are still reading. */
   readonly #reading = new Set<Promise<unknown>>();
-  /** Drafts that wait for those, in case they bring the names that are missing. */
-  readonly #waiting = new Set<Draft>();
+  /** Drafts that wait for those, in case they bring the names that are missing, and why each was last refused. */
+  readonly #waiting = new Map<Draft, unknown>();
 
   constructor(core: Core, loader: Loader, player: Player) {
     this.core = core;
@@ -89,29 +89,21 @@ export class BankLibrary {
 
   /** Takes a new bank. Banks that are loaded side by side may name each other's things, in any order. */
   async add(reading: Promise<Draft>, signal: AbortSignal): Promise<void> {
-    const read = reading.finally(() => this.#reading.delete(read));
-    this.#reading.add(read);
-    const draft = await read;
-    let refusal = this.#tryUpdate([draft], signal);
-    if (!refusal) return;
-    this.#waiting.add(draft);
+    let draft: Draft;
+    this.#reading.add(reading);
     try {
-      while (refusal && draft.mistakes.length === 0 && this.#waiting.has(draft)) {
-        const isLast = this.#reading.size === 0;
-        if (this.#waiting.size > 1 && !this.#tryUpdate([...this.#waiting], signal)) this.#waiting.clear();
-        else if (isLast) throw refusal;
-        else {
-          const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
-          await Promise.race([...this.#reading, aborted]).catch(() => {});
-          // The other bank has its turn first.
-          await Promise.resolve();
-          if (this.#waiting.has(draft)) refusal = this.#tryUpdate([draft], signal);
-        }
-      }
-      if (refusal && this.#waiting.has(draft)) throw refusal;
+      draft = await reading;
     } finally {
-      this.#waiting.delete(draft);
+      this.#reading.delete(reading);
     }
+    const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    this.#waiting.set(draft, undefined);
+    if (!signal.aborted) this.#takeWaiting();
+    while (this.#waiting.has(draft) && this.#reading.size > 0 && !signal.aborted)
+      await Promise.race([...this.#reading, aborted]).catch(() => {});
+    const refusal = this.#waiting.get(draft);
+    if (this.#waiting.delete(draft))
+      throw signal.aborted ? new TuttiError("aborted", "Loading the bank was aborted") : refusal;
   }
 
   /** Makes the banks what their drafts say, or throws and changes nothing. */
@@ -178,14 +170,20 @@ export class BankLibrary {
     }
   }
 
-  #tryUpdate(drafts: readonly Draft[], signal: AbortSignal): BankError | undefined {
-    if (signal.aborted) throw new TuttiError("aborted", "Loading the bank was aborted");
-    try {
-      return void this.update(drafts);
-    } catch (error) {
-      if ((error as TuttiError).code !== "bad-bank") throw error;
-      return error as BankError;
-    }
+  /** Takes each draft that can stand by itself, and then those that need each other. */
+  #takeWaiting(): void {
+    const takes = (drafts: Draft[]): boolean => {
+      try {
+        this.update(drafts);
+        return drafts.every((draft) => this.#waiting.delete(draft));
+      } catch (error) {
+        if (drafts.length === 1) this.#waiting.set(drafts[0], error);
+        return false;
+      }
+    };
+    const all = [...this.#waiting.keys()];
+    const whole = all.filter(({ mistakes }) => mistakes.length === 0);
+    if (all.some((draft) => takes([draft])) || (whole.length > 1 && takes(whole))) this.#takeWaiting();
   }
 
   #clashOf(declaration: Declaration, next: Listings, owners: ReadonlySet<unknown>): BankMistake | undefined {
@@ -261,8 +259,11 @@ export class BankLibrary {
     const renewed = new Set<string>();
     for (const [key, { part, declaration }] of [...this.#made].reverse()) {
       const listing = now.get(key);
+      // What the game has removed comes back only when its own bank is read again.
       const isStale =
-        part instanceof Sound ? !listing : !listing || part.removed || needsRemaking(declaration, listing);
+        !listing ||
+        needsRemaking(declaration, listing) ||
+        (!(part instanceof Sound) && part.removed && listing.json !== was.get(key)?.json);
       if (!isStale) continue;
       if (part instanceof Sound) this.core.registry.delete(part);
       else if (part.isPermanent) this.#restate(key, {}, []);

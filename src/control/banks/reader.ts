@@ -35,6 +35,10 @@ interface Job {
   readonly before: FoundSound | undefined;
 }
 
+/** "zh-Hant-TW", "zh-Hant" and "zh". */
+const widened = (locale: string): string[] =>
+  Array.from(locale.matchAll(/[-_]|$/g), ({ index }) => locale.slice(0, index)).reverse();
+
 export class BankReader {
   /** The bank, and the files that it named when it was last read, mistakes or not. */
   files: readonly EncodedFile[] = [];
@@ -106,7 +110,7 @@ export class BankReader {
   #plan(document: Document, reading: Reading, sounds: Map<string, FoundSound>, mistakes: BankMistake[]): Job[] {
     const { core, loader, listings } = this.#library;
     const { declarations, fallbackLocale, beside } = document;
-    const locales = reading.locales.flatMap((locale) => [locale, locale.split(/[-_]/)[0]]).concat(fallbackLocale ?? []);
+    const locales = reading.locales.flatMap(widened).concat(fallbackLocale ?? []);
     const held = new Map<string, FoundSound>();
     for (const { sound } of reading.fresh ? [] : listings.values())
       if (sound?.place && sound.entry.kind === "clip" && !sound.entry.unloaded)
@@ -156,8 +160,9 @@ export class BankReader {
       const awaited = loading
         .catch((error) => {
           loading = undefined;
+          if (core.link.closed || library.listings.get(key)?.sound?.entry !== entry) return;
           library.giveUp(entry);
-          if (!core.link.closed) core.link.warn(fileWarning(`"${wanted.name}" could not be loaded:`, error));
+          core.link.warn(fileWarning(`"${wanted.name}" could not be loaded:`, error));
         })
         .finally(() => loader.reloads.delete(awaited));
       loader.reloads.add(awaited);

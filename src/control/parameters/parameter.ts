@@ -156,8 +156,7 @@ class HeldValue {
   }
 
   remove(): void {
-    this.signal.remove();
-    this.#parameter.allHeld.delete(this);
+    if (this.#parameter.allHeld.delete(this)) this.signal.remove();
   }
 }
 
@@ -250,7 +249,7 @@ export class Parameter extends Part<typeof parameterOptions> implements Paramete
 
   /** @internal */
   protected free(): void {
-    this.held.remove();
+    for (const held of this.allHeld) held.remove();
   }
 
   #setRange({
@@ -297,9 +296,13 @@ export class ParameterOverrides {
   /** Throws if the mixer has no such parameter. */
   get(nameOrParameter: NameIn<ParameterNames> | Parameter): ParameterOverride {
     const parameter = this.#core.registry.find("parameter", nameOrParameter, "parameter");
-    const handle = this.#handles.get(parameter) ?? this.#makeHandle(parameter);
-    this.#handles.set(parameter, handle);
-    return handle;
+    if (!this.#handles.has(parameter)) {
+      // An emitter may outlast the parameters of any number of banks.
+      for (const known of [this.#handles, this.#values])
+        for (const old of known.keys()) if (old.removed) known.delete(old);
+      this.#handles.set(parameter, this.#makeHandle(parameter));
+    }
+    return this.#handles.get(parameter) as ParameterOverride;
   }
 
   /** @internal The value that holds here. */

@@ -200,7 +200,8 @@ export class Catalogue {
     if (spec.audio) {
       if (isAudioBuffer(value) && value.length > 0) return checkAudioBuffer(value);
       const entry = entryOf(typeof value === "string" ? this.#registry.find(name, value, "sound") : value);
-      if (entry?.link !== this.#link.original || entry.kind !== "clip" || entry.unloaded || entry.fetch) {
+      if (entry?.fetch) throw wrong(name, "a sound that is not lazy", value);
+      if (entry?.link !== this.#link.original || entry.kind !== "clip" || entry.unloaded) {
         throw wrong(name, "an AudioBuffer, or a sound that this mixer holds in memory", value);
       }
       // Already now, since the play that it is for may bring a memory budget to drop sounds.

@@ -20,6 +20,8 @@ export const UNLOADED: Stop = { call: IMMEDIATE, fadeFrames: DEFAULT_RAMP, reaso
 /** A voice, or one layer of it, that has not ended. */
 export interface Playing {
   stopBy(stop: Stop): void;
+  /** What it plays is being unloaded. */
+  onUnload?(): void;
 }
 
 /** Where a loaded sound's samples are kept. Sounds with the same samples share one. */
@@ -83,6 +85,7 @@ export class SourceEntry {
   unload(): void {
     if (this.unloaded) return;
     this.unloaded = true;
+    for (const voice of this.voices) voice.onUnload?.();
     if (!this.storage && !this.fetch) this.link.send(Command.Unload, { source: this.id });
     for (const callback of this.onUnload) callback();
   }

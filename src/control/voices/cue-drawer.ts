@@ -13,7 +13,16 @@ import { planEffects } from "../routing/effects.ts";
 import { wrong } from "../schema.ts";
 import { entryOf } from "../sounds/source.ts";
 import { type Selectable, type Selection, selectionCurves } from "./cue-selection.ts";
-import { type Draw, ONE, type Planner, type PlaySettings, plainDraw, reachOf, type VoicePlan } from "./plan.ts";
+import {
+  type Draw,
+  ONE,
+  type Outcome,
+  type Planner,
+  type PlaySettings,
+  plainDraw,
+  reachOf,
+  type VoicePlan,
+} from "./plan.ts";
 
 export const NOT_IN_A_SCATTER = "a scatter can't hold another, or a cue with an end";
 /** How many sounds of a scatter can overlap, and the seconds after which one that has ended is free again. */
@@ -44,6 +53,8 @@ export const hasWaitingLayers = ({ mode, end }: Contents): boolean => mode === "
 /** What a cue's items are drawn for. */
 interface Occasion {
   readonly plan: VoicePlan;
+  /** Those of an earlier draw that have yet to be used again. */
+  readonly earlier: Outcome[];
   readonly loop: PlaySettings["loop"];
   /** For a scatter, which draws as it plays: whether to list all that could be drawn. */
   readonly listsAll: boolean;
@@ -129,13 +140,17 @@ export class CueDrawer {
     return sound instanceof CueDrawer ? sound.peek() : plainDraw(sound, region);
   }
 
-  /** There may be none, by chance or because a switch has no item for its value. */
-  draw(plan: VoicePlan): readonly Draw[] {
-    return this.#expand({ plan, loop: plan.settings.loop, listsAll: false, pitch: plan.settings.pitch ?? 1 })[0].draws;
+  /** There may be none, by chance or because a switch has no item for its value. With `earlier` outcomes it chooses as it did then. */
+  draw(plan: VoicePlan, earlier: readonly Outcome[] = []): readonly Draw[] {
+    const { loop, pitch = 1 } = plan.settings;
+    return this.#expand({ plan, earlier: [...earlier], loop, listsAll: false, pitch })[0].draws;
   }
 
-  #between([low, high]: Bounds): number {
-    return low + (high - low) * this.#random.next();
+  #decide(about: object, { plan, earlier }: Occasion, afresh = (): number => this.#random.next()): number {
+    const index = earlier.findIndex(([subject]) => subject === about);
+    const value = index < 0 ? afresh() : earlier.splice(index, 1)[0][1];
+    plan.outcomes.push([about, value]);
+    return value;
   }
 
   /** The one variant that is drawn, or all that could be. */
@@ -165,7 +180,8 @@ export class CueDrawer {
         [{ weight: 1, draws: [] }],
         ...this.#curvesByItem(occasion).flatMap((more, i) => (more ? [ofItem(items[i], occasion, more)] : [])),
       ]);
-    } else if (!occasion.listsAll) variants = ofItem(items[this.#choose()], occasion);
+    } else if (!occasion.listsAll)
+      variants = ofItem(items[this.#decide(items, occasion, () => this.#choose())], occasion);
     else {
       const total = items.reduce((sum, { weight = 1 }) => sum + weight, 0);
       variants = items.flatMap((item) =>
@@ -187,9 +203,9 @@ export class CueDrawer {
     });
   }
 
-  #pick(bounds: Bounds, { listsAll }: Occasion): Bounds {
-    if (listsAll) return bounds;
-    const drawn = this.#between(bounds);
+  #pick(bounds: Bounds, occasion: Occasion): Bounds {
+    if (occasion.listsAll) return bounds;
+    const drawn = bounds[0] + (bounds[1] - bounds[0]) * this.#decide(bounds, occasion);
     return [drawn, drawn];
   }
 
@@ -204,7 +220,8 @@ export class CueDrawer {
     const volume = times(cueVolume, this.#pick(item.volume, outer));
     const pitch = times(cuePitch, this.#pick(item.pitch, outer));
     const delay = item.delay[0] === item.delay[1] ? item.delay : this.#pick(item.delay, outer);
-    if (!outer.listsAll && item.chance < 1 && this.#random.next() >= item.chance) return [{ weight: 1, draws: [] }];
+    if (!outer.listsAll && item.chance < 1 && this.#decide(item, outer) >= item.chance)
+      return [{ weight: 1, draws: [] }];
     const effects = planEffects(this.#core, item.effects);
     const all = [
       ...curves,

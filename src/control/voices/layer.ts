@@ -18,6 +18,7 @@ export interface LayerOwner {
   readonly isPaused: boolean;
   readonly isEndless: boolean;
   layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void;
+  lostSound(wasLoop: boolean): void;
 }
 
 /** One source of a voice, and the renderer's slot for it. A voice has one, unless a cue gives it more. */
@@ -117,6 +118,10 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     }
   }
 
+  onUnload(): void {
+    this.voice.lostSound(this.plan.loop !== undefined);
+  }
+
   /** Fades it out as the voice whose first layer is in `next()` fades in. */
   crossfade(start: Call, next: () => Row, fadeFrames: number): void {
     this.#core.link.send(Command.Crossfade, { slot: next().id, outgoing: this.row.id });
@@ -138,8 +143,8 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
   }
 }
 
-/** Tells the renderer of the layers that wait for it, once all have been created. */
-export function sendWaits(core: Core, layers: readonly Layer[]): void {
+/** Tells the renderer of the layers that wait for it, once all have been created. Their voice is so many `seconds` in. */
+export function sendWaits(core: Core, layers: readonly Layer[], seconds: number): void {
   const slots = layers.map(({ row }) => row.id);
   const scatters = new Map<ScatterChoice["of"], Map<ScatterChoice, (Variation & { slot: number })[]>>();
   for (const [i, { plan, row }] of layers.entries()) {
@@ -152,6 +157,7 @@ export function sendWaits(core: Core, layers: readonly Layer[]): void {
   }
   for (const [timing, layersOf] of scatters) {
     const choices = Array.from(layersOf, ([{ variant, weight }, layers]) => ({ variant, weight, layers }));
-    core.link.send(Command.Scatter, { settings: { ...timing, choices, randomStream: core.nextRandomStream() } });
+    const delay = Math.max(0, timing.delay - seconds);
+    core.link.send(Command.Scatter, { settings: { ...timing, delay, choices, randomStream: core.nextRandomStream() } });
   }
 }

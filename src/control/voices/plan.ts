@@ -131,6 +131,8 @@ export interface PlayRequest {
   readonly inherited: PlaySettings | undefined;
 }
 
+export type Outcome = readonly [about: object, value: number];
+
 /** What all the layers of one play share. */
 export interface VoicePlan {
   readonly request?: PlayRequest;
@@ -151,6 +153,8 @@ export interface VoicePlan {
   readonly emitter: Anchor | undefined;
   /** The voices of the cue that is played. */
   readonly ofCue?: Set<Playing> | undefined;
+  /** What chance has decided as its cue drew, each with the thing that it was about. */
+  readonly outcomes: Outcome[];
 }
 
 /** What a voice's curves can reach, with a layer's own effects first. */
@@ -261,6 +265,7 @@ export class Planner {
       curves: settings.curves ? planCurves(core, "", settings.curves, reachOf({ effects, sends })) : NOTHING,
       values: planValues(core, settings.parameters),
       emitter,
+      outcomes: [],
     };
   }
 
@@ -284,9 +289,8 @@ export class Planner {
       throw wrong(where, "a loaded or streamed sound, to be scattered or to end a cue", entry.name);
     if (typeof given === "object") region = spanInFrames(nameOf("region"), given, entry.sampleRate, region);
     else if (given !== undefined) {
-      region =
-        entry.sprites?.get(given) ??
-        (check(nameOf("region"), choice([...(entry.sprites?.keys() ?? [])]), given) as never);
+      if (!entry.sprites?.size) throw wrong(nameOf("region"), "a span, for a sound with no sprites", given);
+      region = entry.sprites.get(given) ?? (check(nameOf("region"), choice([...entry.sprites.keys()]), given) as never);
     }
     if (typeof loop === "object")
       return { draw, entry, recipe, region, loop: spanInFrames(nameOf("loop"), loop, entry.sampleRate, region) };

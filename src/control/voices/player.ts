@@ -132,7 +132,9 @@ export class Player implements VoiceHost, CuePlayer {
     const isChanged = new Map<Cue, boolean>();
     for (const voice of new Set(this.layers.flatMap((layer) => layer?.voice ?? []))) {
       if (!(voice.isEndless || voice.awaitsSounds) || ["stopping", "ended"].includes(voice.state)) continue;
-      const cue = registry.lookUp<Cue>("cue", voice.plan.request?.source);
+      const named = registry.lookUp<Cue>("cue", voice.plan.request?.source);
+      // A cue may have taken the name since.
+      const cue = named?.voices === voice.plan.ofCue ? named : undefined;
       if (cue && !isChanged.has(cue))
         isChanged.set(
           cue,
@@ -183,14 +185,15 @@ export class Player implements VoiceHost, CuePlayer {
     return plainDraw((isSound && registry.lookUp("sound", source)) || source);
   }
 
-  /** A voice keeps what it drew, unless its cue has changed, or what it draws depends on its sounds' lengths. */
+  /** A voice keeps its choices unless its cue has changed. A start and a scatter are laid out again, for their sounds' lengths. */
   #redraw(voice: Voice, cue: Cue | undefined, hasNewCue: boolean): void {
-    const { request, emitter } = voice.plan;
+    const { request, emitter, outcomes } = voice.plan;
     const isAfresh = hasNewCue || cue?.drawer.any(({ mode, start }) => mode === "scatter" || start !== undefined);
     const plan = isAfresh
       ? this.#planVoice(request as PlayRequest, cue, emitter?.removed ? undefined : emitter)
       : voice.plan;
-    const draws = cue && isAfresh ? cue.drawer.draw(plan) : voice.drawn.map(({ draw }) => draw);
+    const draws =
+      cue && isAfresh ? cue.drawer.draw(plan, hasNewCue ? [] : outcomes) : voice.drawn.map(({ draw }) => draw);
     const layers = draws.map((draw) => this.planner.planLayer("source", draw, plan.settings));
     const refusal = layers.length === 0 ? "refused" : this.#refusalOf(plan, layers, voice.start);
     if (refusal) voice.stopBy({ ...UNLOADED, reason: END_REASONS.indexOf(refusal) });

@@ -272,8 +272,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     for (const { row, plan, delay } of this.#layers.toSorted((a, b) => a.delay - b.delay)) {
       if (!row.owned || !plan.entry.isSeekable || plan.draw.waitsFor) continue;
       const asked = link.requests.ask((request) => link.send(Command.ReadPlayhead, { request, slot: row.id }));
-      const frame = (await asked.catch(() => NONE)) as number;
-      if (frame !== NONE) return delay + Math.max(0, frame - plan.region.startFrame) / plan.entry.sampleRate;
+      const frame = (await asked.catch(() => NaN)) as number;
+      if (!Number.isNaN(frame)) return Math.max(0, delay + (frame - plan.region.startFrame) / plan.entry.sampleRate);
     }
     return undefined;
   }
@@ -359,7 +359,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     // First, so that their places in a group are free.
     for (const layer of old) layer.stopBy({ ...UNLOADED, fadeFrames: link.framesIn(REVISION_FADE) });
     if (isDue) this.#from = undefined;
-    this.#begin(isDue ? IMMEDIATE : this.start, isUnderWay ? REVISION_FADE : plan.settings.fade);
+    this.#begin(isDue ? IMMEDIATE : this.start, isUnderWay ? REVISION_FADE : plan.settings.fade, played);
   }
 
   /** @internal Gives its effects, and those of its layers, their newest code. */
@@ -403,6 +403,14 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     // The renderer will say so too, but a cue's cooldown needs to know at once.
     if (stop.call === IMMEDIATE && this.state === "scheduled") this.start.calledOff = true;
     for (const layer of this.#layers) layer.stopBy(stop);
+  }
+
+  /** @internal A cue whose sound is unloaded falls silent, and does not go on to its end. */
+  lostSound(wasLoop: boolean): void {
+    const goesOn = ({ row, plan }: Layer): boolean =>
+      row.owned && !plan.draw.follows && !plan.entry.unloaded && (plan.loop !== undefined || !wasLoop);
+    if (this.#layers.some(goesOn)) return;
+    for (const layer of this.#layers) if (layer.plan.draw.follows) layer.stopBy(UNLOADED);
   }
 
   /** @internal */
@@ -484,15 +492,16 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     }
   }
 
-  /** `fade` is in seconds. */
-  #begin(start: Call, fade: number | undefined): void {
+  /** `fade` and `played` are in seconds. */
+  #begin(start: Call, fade: number | undefined, played = 0): void {
     const core = this.#core;
     const from = this.#from;
     const fadeFrames = fade === undefined ? DEFAULT_RAMP : core.link.framesIn(fade);
     this.reroute();
     if (this.awaitsSounds) this.#params.prepareBlend(this.#drawn);
     this.#params.begin(this.#effects, this.#sends);
-    if (this.#layers.some(({ plan }) => plan.draw.waitsFor)) sendWaits(core, this.#layers);
+    if (this.#layers.some(({ plan }) => plan.draw.waitsFor))
+      sendWaits(core, this.#layers, this.#origin.seconds + played);
     if (from) from.#handOverTo(this as Voice, fadeFrames);
     if (from && core.calls.isDue(start)) this.#from = undefined;
     for (const row of this.#rows)
