@@ -84,6 +84,8 @@ export const Command = declareRecords({
   Crossfade: { slot: int, outgoing: int },
   /** A voice that has yet to start is to go on from where another is in its sound. */
   CopyPlayhead: { slot: int, from: int },
+  /** A voice that has yet to start is to go on with another's fade in. */
+  CopyFade: { slot: int, from: int },
   /** Plays layers again and again, at random times and places. */
   Scatter: { settings: attached<ScatterMessage>() },
   /** The voice in `slot` is the ending of its family, and sounds when that stops or finishes. */

@@ -83,6 +83,9 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     Generate: ({ slot, effect, kind, randomStream }) => library.generators.equip(slot, effect, kind, randomStream),
     Crossfade: ({ slot, outgoing }) => voices.crossfade(slot, outgoing),
     CopyPlayhead: ({ slot, from }) => voices.copyPlayhead(slot, from),
+    CopyFade({ slot, from }) {
+      if (voices.sources[from]) voices.transport.copyFade(slot, from);
+    },
     Scatter: ({ settings }) => stages.cueTiming.addScatter(settings),
     Ending: ({ slot, after }) => stages.cueTiming.addEnding(slot, after),
     MoveVoice({ slot, submix }) {

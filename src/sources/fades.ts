@@ -58,6 +58,15 @@ export class Fades {
     this.begin(slot, 1, offset, this.#length[slot], this.#equalPower[slot] === 1);
   }
 
+  /** Gives a voice the rest of another's fade in. Returns whether there was any. */
+  copyOpening(slot: number, other: number): boolean {
+    if (!this.active[other] || this.#to[other] === 0) return false;
+    this.#level[slot] = this.#from[other];
+    this.begin(slot, 1, -this.#elapsed[other], this.#length[other], this.#equalPower[other] === 1);
+    this.#level[slot] = this.#level[other];
+    return true;
+  }
+
   isClosed(slot: number): boolean {
     return this.#to[slot] === 0 && this.#level[slot] === 0;
   }

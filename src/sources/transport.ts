@@ -37,6 +37,8 @@ export class Transport {
   readonly #choosesFade = new Uint8Array(MAX_VOICE_SLOTS);
   /** By slot: whether any of the source has been played. Until then nothing needs a fade. */
   readonly #begun = new Uint8Array(MAX_VOICE_SLOTS);
+  /** By slot: whether it goes on with another's fade in, so that its own start is an entrance. */
+  readonly #inheritsFade = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #paused = new Uint8Array(MAX_VOICE_SLOTS);
   /** Frames of silence before the source, in the next block. */
   readonly #lead = new Uint8Array(MAX_VOICE_SLOTS);
@@ -56,7 +58,7 @@ export class Transport {
   reset(slot: number): void {
     if (this.delay[slot] === Infinity) this.#playheads.isDry[slot] = 1;
     this.#begun[slot] = this.isPlain[slot] = this.rewinds[slot] = 0;
-    this.#paused[slot] = 0;
+    this.#paused[slot] = this.#inheritsFade[slot] = 0;
     this.#seekTo[slot] = NO_SEEK;
     this.#gates.jump(slot, 1);
     this.#entrances.jump(slot, 1);
@@ -98,11 +100,17 @@ export class Transport {
     this.#playheads.isDry[slot] = 0;
   }
 
+  /** Call it before `start`. */
+  copyFade(slot: number, from: number): void {
+    this.#inheritsFade[slot] = this.#fades.copyOpening(slot, from) ? 1 : 0;
+  }
+
   start(slot: number, offset: number, fadeFrames: number, equalPower: boolean): void {
+    const fades = this.#inheritsFade[slot] ? this.#entrances : this.#fades;
     this.#choosesFade[slot] = fadeFrames === DEFAULT_RAMP ? 1 : 0;
     this.#lead[slot] = offset;
-    this.#fades.jump(slot, fadeFrames > 0 ? 0 : 1);
-    if (fadeFrames > 0) this.#fades.begin(slot, 1, offset, fadeFrames, equalPower);
+    fades.jump(slot, fadeFrames > 0 ? 0 : 1);
+    if (fadeFrames > 0) fades.begin(slot, 1, offset, fadeFrames, equalPower);
   }
 
   /** Returns whether this stop is now the one that ends the voice. A later stop can only hasten an earlier one. */

@@ -1,7 +1,7 @@
 // Banks, together with the mixer's other features.
 
 import { expect, test } from "vitest";
-import { peak } from "../support/signals.ts";
+import { maxDifference, peak } from "../support/signals.ts";
 import { bankMixer, failureOf, flat } from "./support.ts";
 
 const sounds = { one: "one.wav", two: "two.wav", three: "three.wav" };
@@ -129,4 +129,23 @@ test("an item's delay counts in a voice's offset, and a scatter's too", async ()
   expect(peak((await render(0.16))[0])).toBe(0);
   expect(await voice.readOffset()).toBeCloseTo(0.16, 4);
   expect(peak((await render(0.16))[0])).toBe(2);
+});
+
+test("a loop that is fading in, or crossfading, goes on doing so through a reload", async () => {
+  const heard = [];
+  for (const reloads of [false, true]) {
+    const { mixer, bank, render, write } = await bankMixer();
+    const loaded = await bank({ sounds });
+    const before = mixer.play("two", { loop: true });
+    mixer.play("one", { loop: true, fade: 0.5 });
+    await render(0.064);
+    before.crossfadeTo("one", { loop: true, fade: 0.4 });
+    await render(0.064);
+    write({ "one.wav": flat(1, 2000) });
+    if (reloads) await loaded.reload();
+    heard.push((await render(0.5))[0]);
+  }
+  // The old audio holds its level as it gives way, which leaves the sum a little behind for those 50 ms.
+  expect(maxDifference(heard[0], heard[1])).toBeLessThan(0.1);
+  expect(heard[1].subarray(4800)).toEqual(heard[0].subarray(4800));
 });

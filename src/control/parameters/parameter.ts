@@ -110,18 +110,20 @@ class HeldValue {
   /** Whether the last call was one that takes time. */
   #tweens = false;
   readonly #parameter: Parameter;
+  readonly #lists: readonly Set<HeldValue>[];
   /** What the last call was to `set`, if it was one with no time. */
   #glidingTo: number | undefined;
 
-  /** It starts at a number, or as another is. */
-  constructor(core: Core, parameter: Parameter, from: HeldValue | number) {
+  /** It starts at a number, or as another is. It is among `siblings` until it is removed. */
+  constructor(core: Core, parameter: Parameter, from: HeldValue | number, siblings = new Set<HeldValue>()) {
     const isCopy = from instanceof HeldValue;
     this.#parameter = parameter;
     this.signal = new Signal(core, { from: isCopy ? from.signal : undefined, jumps: parameter.values !== undefined });
     const cells = cellsOf([this.signal.row], 0, parameter.range);
     this.param = new RowParam(core, `The parameter "${parameter.name}"`, cells, isCopy ? from.param.now : from);
     if (!isCopy) this.param.begin();
-    parameter.allHeld.add(this);
+    this.#lists = [parameter.allHeld, siblings];
+    for (const list of this.#lists) list.add(this);
   }
 
   /** Its value, or `undefined` if only the renderer can tell. */
@@ -156,7 +158,7 @@ class HeldValue {
   }
 
   remove(): void {
-    if (this.#parameter.allHeld.delete(this)) this.signal.remove();
+    if (this.#lists.every((list) => list.delete(this))) this.signal.remove();
   }
 }
 
@@ -279,8 +281,11 @@ export class ParameterOverrides {
   readonly #core: Core;
   readonly #outer: ParameterOverrides | undefined;
   readonly #inner = new Set<ParameterOverrides>();
-  readonly #values = new Map<Parameter, HeldValue>();
-  readonly #handles = new Map<Parameter, ParameterOverride>();
+  /** Weak, since an emitter may outlast the parameters of any number of banks. */
+  readonly #values = new WeakMap<Parameter, HeldValue>();
+  readonly #handles = new WeakMap<Parameter, ParameterOverride>();
+  /** Those of its values that the renderer has. */
+  readonly #held = new Set<HeldValue>();
   /** The modulations that follow a parameter as this one has it. */
   #followers: { parameter: Parameter; row: Row }[] = [];
   #isClosed = false;
@@ -290,19 +295,16 @@ export class ParameterOverrides {
     this.#core = core;
     this.#outer = outer;
     if (outer) outer.#inner.add(this);
-    for (const [parameter, value] of first) this.#values.set(parameter, new HeldValue(core, parameter, value));
+    for (const [parameter, value] of first)
+      this.#values.set(parameter, new HeldValue(core, parameter, value, this.#held));
   }
 
   /** Throws if the mixer has no such parameter. */
   get(nameOrParameter: NameIn<ParameterNames> | Parameter): ParameterOverride {
     const parameter = this.#core.registry.find("parameter", nameOrParameter, "parameter");
-    if (!this.#handles.has(parameter)) {
-      // An emitter may outlast the parameters of any number of banks.
-      for (const known of [this.#handles, this.#values])
-        for (const old of known.keys()) if (old.removed) known.delete(old);
-      this.#handles.set(parameter, this.#makeHandle(parameter));
-    }
-    return this.#handles.get(parameter) as ParameterOverride;
+    const handle = this.#handles.get(parameter) ?? this.#makeHandle(parameter);
+    this.#handles.set(parameter, handle);
+    return handle;
   }
 
   /** @internal The value that holds here. */
@@ -323,7 +325,7 @@ export class ParameterOverrides {
   /** @internal Its owner has gone. What follows its values holds still. */
   close(): void {
     if (this.#outer) this.#outer.#inner.delete(this);
-    for (const held of this.#values.values()) held.remove();
+    for (const held of this.#held) held.remove();
     this.#isClosed = true;
   }
 
@@ -360,7 +362,10 @@ export class ParameterOverrides {
     if (!Number.isFinite(target)) return void link.ignoreBadValue(`The parameter "${parameter.name}"`);
     const outer = this.heldValue(parameter);
     // The value of an emitter that has gone is no longer in the renderer.
-    this.#values.set(parameter, new HeldValue(this.#core, parameter, outer.signal.row.owned ? outer : outer.param.now));
+    this.#values.set(
+      parameter,
+      new HeldValue(this.#core, parameter, outer.signal.row.owned ? outer : outer.param.now, this.#held),
+    );
     this.#rebind(parameter, 0);
     return this.#values.get(parameter);
   }

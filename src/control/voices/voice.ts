@@ -508,11 +508,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
       core.calls.send(Command.Start, start, row, { fadeFrames, equalPower: from !== undefined });
   }
 
-  /** Gives new layers the playheads, the pauses and the coming stops of the old. */
+  /** Gives new layers the playheads, the fade in, the pauses and the coming stops of the old. */
   #copyTransport(old: readonly Layer<Voice>[], isUnderWay: boolean): void {
     const { link, calls } = this.#core;
     const loops = old.filter(({ plan }) => plan.loop && isUnderWay);
+    const sounding = isUnderWay ? old.find(({ plan }) => !plan.draw.waitsFor) : undefined;
     for (const layer of this.#layers) {
+      if (sounding) link.send(Command.CopyFade, { slot: layer.row.id, from: sounding.row.id });
       const twin = loops.findIndex(({ plan }) => layer.plan.loop && plan.draw.source === layer.plan.draw.source);
       if (twin >= 0) link.send(Command.CopyPlayhead, { slot: layer.row.id, from: loops.splice(twin, 1)[0].row.id });
       if (this.#pauses.now) calls.send(Command.Pause, IMMEDIATE, layer.row, { paused: true });
