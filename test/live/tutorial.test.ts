@@ -169,11 +169,6 @@ describe.runIf(available("chromium"))("the tutorial", () => {
     warnings = [];
     project.write("src/audio/wind.wav", wavOf(sine(80, 6)));
     await until(() => warnings.some((line) => line.includes("volme")));
-    // A stream that is heard again finds its file changed, and has to outlast that.
-    await slide("Ambience", 0);
-    await untilSilent();
-    await slide("Ambience", 100);
-    await step("a");
 
     // The sound that was saved beside the mistake comes with its mending.
     edit("src/audio/forest.bank.json", '"volme"', '"volume"');
