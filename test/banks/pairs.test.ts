@@ -149,3 +149,20 @@ test("a loop that is fading in, or crossfading, goes on doing so through a reloa
   expect(maxDifference(heard[0], heard[1])).toBeLessThan(0.1);
   expect(heard[1].subarray(4800)).toEqual(heard[0].subarray(4800));
 });
+
+test("a crossfade to a lazy sound waits for it, and leaves the old voice playing if it fails", async () => {
+  const { mixer, bank, level } = await bankMixer();
+  await bank({
+    sounds: { one: "one.wav", two: lazy("two.wav"), three: lazy("three.wav"), missing: lazy("missing.wav") },
+    groups: { music: { limit: 1, rule: "refuse" } },
+  });
+  const options = { loop: true, group: "music", fade: 0.05 };
+  const first = mixer.play("one", options);
+  await level();
+  const failed = first.crossfadeTo("missing", options);
+  expect([await level(), await failed.ended]).toEqual([1, "unloaded"]);
+  const second = first.crossfadeTo("two", options);
+  expect([await level(), await first.ended]).toEqual([2, "stopped"]);
+  second.crossfadeTo("three", options).stop();
+  expect([await level(), await second.ended]).toEqual([0, "stopped"]);
+});

@@ -1,7 +1,7 @@
 import type { NoSpecs, ParamSpecs } from "../../effects/contract.ts";
 import { Command, DEFAULT_RAMP, NONE } from "../../protocol/commands.ts";
 import type { VOICE_PARAMS } from "../../protocol/params.ts";
-import type { EndReason } from "../../protocol/reports.ts";
+import { type EndReason, Reason } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
 import type { Row } from "../link.ts";
@@ -358,7 +358,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     for (const { call } of loops.waiting) this.#endLoop(call);
     // First, so that their places in a group are free.
     for (const layer of old) layer.stopBy({ ...UNLOADED, fadeFrames: link.framesIn(REVISION_FADE) });
-    if (isDue) this.#from = undefined;
+    if (isUnderWay) this.#from = undefined;
     this.#begin(isDue ? IMMEDIATE : this.start, isUnderWay ? REVISION_FADE : plan.settings.fade, played);
   }
 
@@ -403,6 +403,9 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     // The renderer will say so too, but a cue's cooldown needs to know at once.
     if (stop.call === IMMEDIATE && this.state === "scheduled") this.start.calledOff = true;
     for (const layer of this.#layers) layer.stopBy(stop);
+    // To the game its crossfade has begun, though the other voice plays on until this one's sounds have loaded.
+    if (stop.reason === Reason.Stopped && this.awaitsSounds && this.#core.calls.isDue(this.start))
+      this.#from?.stopBy(stop);
   }
 
   /** @internal A cue whose sound is unloaded falls silent, and does not go on to its end. */
@@ -471,7 +474,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** Tells the renderer of its layers, which are as if it had `played` so many seconds. */
   #create(played: number): void {
-    const plan = this.#plan;
+    // Its place in a group is that of the voice that it is to take over from.
+    const plan = this.awaitsSounds && this.#from ? { ...this.#plan, group: undefined } : this.#plan;
     const family = this.#layers.length > 1 ? this.#core.nextRandomStream() : 0;
     this.#submix = this.#wantedSubmix;
     const soundClass = this.#soundClass;
@@ -503,7 +507,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     if (this.#layers.some(({ plan }) => plan.draw.waitsFor))
       sendWaits(core, this.#layers, this.#origin.seconds + played);
     if (from) from.#handOverTo(this as Voice, fadeFrames);
-    if (from && core.calls.isDue(start)) this.#from = undefined;
+    if (from && core.calls.isDue(start) && !this.awaitsSounds) this.#from = undefined;
     for (const row of this.#rows)
       core.calls.send(Command.Start, start, row, { fadeFrames, equalPower: from !== undefined });
   }
@@ -542,11 +546,12 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return follows;
   }
 
-  /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. */
+  /** `next` also takes over from all that this one was to crossfade to or from, so that the last call wins. It waits for its sounds. */
   #handOverTo(next: Voice, fadeFrames: number): void {
     this.#crossfaded ??= new Set(this.state === "ended" ? [] : [this as Voice]);
     for (const voice of this.#crossfaded) {
-      if (voice === next || (voice !== this && voice.state === "stopping")) continue;
+      if (voice === next || next.awaitsSounds) break;
+      if (voice !== this && voice.state === "stopping") continue;
       for (const layer of voice.#layers)
         if (layer.row.owned) layer.crossfade(next.start, () => next.#rows[0], fadeFrames);
     }
