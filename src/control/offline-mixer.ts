@@ -1,4 +1,5 @@
 import { contentsOf, type Definition, type Registered, registry } from "../protocol/definitions.ts";
+import { takingTurns } from "../protocol/requests.ts";
 import type { Host, Platform } from "./host.ts";
 import { Mixer } from "./mixer.ts";
 import type { MixerPlan } from "./mixer-options.ts";
@@ -24,7 +25,7 @@ const MAX_SAMPLES = 2 ** 30;
 /** A mixer with no device and no clock. For one `seed` and one set of commands, its output is always the same. */
 export class OfflineMixer extends Mixer {
   readonly #host: OfflineHost;
-  #lastRender: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = takingTurns();
 
   /** @internal */
   constructor(host: OfflineHost, platform: Platform, plan: MixerPlan) {
@@ -36,9 +37,7 @@ export class OfflineMixer extends Mixer {
   async render(seconds: number): Promise<AudioBuffer> {
     const longest = Math.floor(MAX_SAMPLES / this.channels / this.sampleRate);
     const frames = Math.round(check("seconds", number(0, longest), seconds) * this.sampleRate);
-    const rendered = this.#lastRender.then(() => this.#render(frames));
-    this.#lastRender = rendered.catch(() => {});
-    return rendered;
+    return this.#inTurn(() => this.#render(frames));
   }
 
   /** As on any mixer. Here the render thread is the caller's, so what `defineEffect` or `defineSource` returned will do too. */

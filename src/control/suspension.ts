@@ -1,4 +1,5 @@
 import { Command } from "../protocol/commands.ts";
+import { takingTurns } from "../protocol/requests.ts";
 import type { Link, MixerState } from "./link.ts";
 
 /** Suspends and resumes a mixer, one change at a time. */
@@ -7,7 +8,7 @@ export class Suspension {
   readonly #onChange: () => void;
   #wanted = false;
   #sent = false;
-  #lastChange: Promise<void> = Promise.resolve();
+  readonly #inTurn = takingTurns();
   #onStill: (() => void) | undefined;
 
   constructor(link: Link, onChange: () => void) {
@@ -23,9 +24,7 @@ export class Suspension {
   change(suspended: boolean): Promise<void> {
     this.#wanted = suspended;
     this.#onChange();
-    const change = this.#lastChange.then(() => this.#catchUp());
-    this.#lastChange = change.catch(() => {});
-    return change;
+    return this.#inTurn(() => this.#catchUp());
   }
 
   /** The renderer has faded out. */

@@ -75,3 +75,13 @@ export class Requests<Reply = void, Context = undefined> {
     return waiting;
   }
 }
+
+/** Returns a function that runs each job once the one before it has settled. */
+export function takingTurns(): <Result>(job: () => Result | Promise<Result>) => Promise<Result> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (job) => {
+    const done = last.then(job);
+    last = done.catch(() => {});
+    return done;
+  };
+}

@@ -101,6 +101,28 @@ test("a curve follows a modulator, and an effect takes a sound by its name", asy
   expect(await level(0.3)).toBeCloseTo(0.25, 4);
 });
 
+test("a loop's own convolution takes a new response", async () => {
+  const { mixer, bank, write, level } = await bankMixer({ "response.wav": wavOf(Float32Array.of(0.5)) });
+  const effects = [{ type: "convolution", response: "response", normalize: false }];
+  const cues = { hum: { sounds: ["one"], defaults: { loop: true, effects } } };
+  const loaded = await bank({ sounds: { one: "one.wav", response: "response.wav" }, cues });
+  mixer.play("hum");
+  expect(await level()).toBeCloseTo(0.5, 4);
+  write({ "response.wav": wavOf(Float32Array.of(0.25)) });
+  await loaded.reload();
+  expect(await level(0.3)).toBeCloseTo(0.25, 4);
+});
+
+test("a reload that the mixer has no room for keeps what it would have dropped", async () => {
+  const { mixer, bank, write } = await bankMixer();
+  const loaded = await bank({ classes: { world: {} } });
+  const world = mixer.soundClass("world");
+  for (let i = 0; i < 250; i++) mixer.createSubmix();
+  write({ "bank.json": { submixes: { a: {}, b: {}, c: {}, d: {} } } });
+  await expect(loaded.reload()).rejects.toMatchObject({ code: "limit-exceeded" });
+  expect(world.removed).toBe(false);
+});
+
 test("JSON can be given as an object", async () => {
   const { mixer, path, first } = await bankMixer();
   await mixer.loadBank({ version: 1, sounds: { two: path("two.wav") } });

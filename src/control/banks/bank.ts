@@ -2,6 +2,7 @@
 
 import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
+import { takingTurns } from "../../protocol/requests.ts";
 import type { FileWatcher } from "../host.ts";
 import {
   abortSignal,
@@ -61,8 +62,7 @@ export class Bank {
   /** Aborted when it is unloaded. */
   readonly #life = new AbortController();
   #locales: readonly string[];
-  /** Settles when the last change has. */
-  #changing: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = takingTurns();
   /** The files that were saved beside a mistake, and so have yet to be heard. */
   #unheard: readonly string[] = [];
 
@@ -134,7 +134,7 @@ export class Bank {
 
   /** Changes take turns, and `plan` is asked when this one's has come. */
   #change(plan: () => Omit<Reading, "signal">): Promise<void> {
-    const done = this.#changing.then(() => {
+    return this.#inTurn(() => {
       const reading = plan();
       return this.#read(this.#life.signal, reading, async (read, signal) => {
         const draft = await read;
@@ -144,8 +144,6 @@ export class Bank {
         if (reading.fresh) this.#unheard = [];
       });
     });
-    this.#changing = done.catch(() => {});
-    return done;
   }
 
   /** It ends early on the `outer` signal, and when the mixer closes. */

@@ -1,6 +1,7 @@
 // All that a mixer's banks have made, and the change from what they said to what they say now.
 
 import { TuttiError } from "../../protocol/errors.ts";
+import { TABLES } from "../../protocol/params.ts";
 import type { Core } from "../core.ts";
 import { NOUNS, namespaceOf } from "../registry.ts";
 import type { Loader } from "../sounds/loader.ts";
@@ -37,6 +38,12 @@ type Listings = ReadonlyMap<string, Listing>;
 const isSame = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
 const needsRemaking = (was: Declaration, now: Declaration): boolean =>
   was.section !== now.section || sectionOf(was).identity?.(was.json) !== sectionOf(now).identity?.(now.json);
+
+/** Whether an effect or a procedural source among the options has a setting with this value. */
+function isInEffect(json: unknown, name: string): boolean {
+  if (typeof json !== "object" || json === null) return false;
+  return Object.values(json).some((value) => (value === name && "type" in json) || isInEffect(value, name));
+}
 
 /** Adds to `keys` all that can be reached from them. */
 function reach(keys: Set<string>, next: (key: string) => Iterable<string> | undefined): Set<string> {
@@ -234,11 +241,17 @@ export class BankLibrary {
     const needed = reach(new Set(owned), (key) => listings.get(key)?.uses);
     for (const key of listings.keys()) if (!needed.has(key)) listings.delete(key);
     const was = this.#listings;
+    for (const kind of ["submix", "class", "group", "attenuation"] as const) {
+      const added = [...listings.values()].filter(
+        (each) => sectionOf(each).kind === kind && !this.core.registry.lookUp(kind, each.name),
+      );
+      this.core.link.checkRoom(Object.keys(TABLES).indexOf(kind), added.length);
+    }
     const [changed, gone] = [new Set<unknown>(), new Set<AnyPart | Sound>()];
     try {
       this.#apply(was, listings, changed, gone);
     } catch (error) {
-      // Only the mixer's limits are left to refuse a bank that has been rehearsed.
+      // Only the limits of the tables that voices share are left to refuse it.
       this.#apply(listings, was, new Set(), new Set());
       throw error;
     }
@@ -281,7 +294,8 @@ export class BankLibrary {
       }
       // A cue holds a sound by its handle, but an effect holds its samples.
       const isNew = (used: string): boolean =>
-        !was.get(key)?.uses.has(used) || (renewed.has(used) && (section === "submixes" || !used.startsWith("sound ")));
+        !was.get(key)?.uses.has(used) ||
+        (renewed.has(used) && (!used.startsWith("sound ") || isInEffect(json, used.slice("sound ".length))));
       const names = this.#made.has(key) ? [...uses].filter(isNew).map((used) => used.slice(used.indexOf(" ") + 1)) : [];
       if (section === "submixes") {
         steps.first.push(() =>

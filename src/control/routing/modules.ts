@@ -2,6 +2,7 @@
 
 import { MODULE_WATCHER, type ModuleContents, type ModuleWatcher } from "../../protocol/definitions.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { takingTurns } from "../../protocol/requests.ts";
 import type { Core } from "../core.ts";
 import type { Player } from "../voices/player.ts";
 import type { Submix } from "./submix.ts";
@@ -12,7 +13,7 @@ export class Modules {
   readonly #player: Player;
   /** By URL: what stops watching it. */
   readonly #watched = new Map<string, () => void>();
-  #last: Promise<void> = Promise.resolve();
+  readonly #inTurn = takingTurns();
 
   constructor(core: Core, player: Player) {
     this.#core = core;
@@ -27,7 +28,7 @@ export class Modules {
       this.add(place).catch((error) => {
         if (!link.closed) link.warn({ code: "module-failed", message: `The old code plays on. ${messageOf(error)}` });
       });
-    const added = this.#last.then(async () => {
+    return this.#inTurn(async () => {
       link.checkOpen();
       const latest = watcher?.latest(url) ?? place;
       const contents = await link.host.addModule(latest);
@@ -37,8 +38,6 @@ export class Modules {
       if (watcher && canRenew && !link.closed && !this.#watched.has(url))
         this.#watched.set(url, watcher.watch(url, addAgain));
     });
-    this.#last = added.catch(() => {});
-    return added;
   }
 
   /** Takes what the render thread has just adopted. `origin` tells this code from other code with the same names. */
