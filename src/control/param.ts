@@ -292,7 +292,7 @@ export class Signal {
   readonly isValue: boolean;
   readonly #core: Core;
 
-  /** A value starts as `from` is. One that `jumps` stands for a choice. */
+  /** A value stands for `from` until its first tween begins. One that `jumps` stands for a choice. */
   constructor(core: Core, settings: ModulatorMessage | { from?: Signal | undefined; jumps?: boolean } = {}) {
     this.#core = core;
     this.row = core.link.takeRow(Table.Modulator);

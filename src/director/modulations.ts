@@ -153,7 +153,7 @@ export class Modulations {
     const state = this.#state;
     const first = id * STRIDE;
     state[first + MODULATOR] = modulator;
-    state[first + LAG] = state[first + INPUT] - this.#modulators.params.values[modulator];
+    state[first + LAG] = state[first + INPUT] - this.#modulators.levelOf(modulator);
     state[first + LAG_BLOCKS] = Number.isNaN(state[first + LAST_VALUE]) ? 0 : Math.ceil(frames / FRAMES);
   }
 
@@ -177,7 +177,7 @@ export class Modulations {
       const first = this.#order[i] * STRIDE;
       if (this.#state[first + MODULATOR] !== modulator) continue;
       if (!holds) this.remove(this.#order[i]);
-      else this.#state[first + INPUT] = this.#modulators.params.values[modulator];
+      else this.#state[first + INPUT] = this.#modulators.params.values[this.#modulators.sourceOf(modulator)];
       this.#state[first + MODULATOR] = SignalOf.Nothing;
     }
   }
@@ -240,7 +240,8 @@ export class Modulations {
     const { signals, scaledBy } = this.#modulators;
     const { placements } = this.#inputs.director;
     if (modulator >= 0) {
-      state[first + INPUT] = signals[modulator] * (scaledBy[modulator] === NONE ? 1 : signals[scaledBy[modulator]]);
+      const source = this.#modulators.sourceOf(modulator);
+      state[first + INPUT] = signals[source] * (scaledBy[source] === NONE ? 1 : signals[scaledBy[source]]);
       if (state[first + LAG_BLOCKS] > 0) {
         state[first + LAG] *= 1 - 1 / state[first + LAG_BLOCKS]--;
         state[first + INPUT] += state[first + LAG];

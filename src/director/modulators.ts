@@ -24,6 +24,8 @@ export class Modulators {
   anyWokeOrSlept = false;
   /** By id: the value that scales its signal, or `NONE`. */
   readonly scaledBy = new Int32Array(MAX_MODULATORS);
+  /** By id: the value that it stands for until its first tween begins, or `NONE`. */
+  readonly #standsFor = new Int32Array(MAX_MODULATORS).fill(NONE);
   /** By id, for a mix: its pushes less its pops, as far as their times have come. */
   readonly #pushes = new Int32Array(MAX_MODULATORS);
   /** By id: pops that came before the pushes that they undo, and the newest of their calls. */
@@ -59,12 +61,35 @@ export class Modulators {
   }
 
   createValue(id: number, from: number, jumps: boolean): void {
-    const { values, heard } = this.params;
-    this.signals[id] = values[id] = from === NONE ? 0 : values[from];
-    heard[id] = from === NONE ? 0 : heard[from];
+    this.signals[id] = this.params.values[id] = this.params.heard[id] = 0;
+    this.#standsFor[id] = from;
+
     this.scaledBy[id] = NONE;
     this.#replace(id, jumps ? JUMPING : GLIDING);
     this.#wake(id);
+  }
+
+  /** The modulator whose signal is that of `id` at present. */
+  sourceOf(id: number): number {
+    return this.#standsFor[id] === NONE ? id : this.sourceOf(this.#standsFor[id]);
+  }
+
+  /** Between blocks: what a value's followers have. One that is not heard may have jumped since the last block. */
+  levelOf(id: number): number {
+    const source = this.sourceOf(id);
+    return this.params.heard[source] ? this.signals[source] : this.params.values[source];
+  }
+
+  redirect(id: number, from: number): void {
+    if (this.#standsFor[id] !== NONE) this.#standsFor[id] = from;
+  }
+
+  /** A value that stands for another goes on by itself, from where that is. */
+  detach(id: number): void {
+    if (this.#standsFor[id] === NONE) return;
+    this.signals[id] = this.params.values[id] = this.levelOf(id);
+    this.params.heard[id] = this.params.heard[this.sourceOf(id)];
+    this.#standsFor[id] = NONE;
   }
 
   isPushed(id: number): boolean {
@@ -83,6 +108,9 @@ export class Modulators {
 
   /** Its signal stands still from now on, until its id is used again. */
   remove(id: number): void {
+    for (let i = 0; i < this.#count; i++) if (this.#standsFor[this.#ids[i]] === id) this.detach(this.#ids[i]);
+    this.detach(id);
+
     this.#replace(id, undefined);
     this.params.release(id);
     if (!this.isAwake[id]) return;
@@ -121,7 +149,7 @@ export class Modulators {
 
   /** Call it after `afterBlock`, for a signal that acts on something that is heard. Until then a value can jump. */
   markHeard(id: number): void {
-    if (this.#byId[id] === GLIDING) this.params.heard[id] = 1;
+    if (this.#byId[id] === GLIDING) this.params.heard[this.sourceOf(id)] = 1;
     if (this.scaledBy[id] !== NONE) this.params.heard[this.scaledBy[id]] = 1;
   }
 

@@ -140,8 +140,10 @@ export const Command = declareRecords({
   // Modulation and clocks.
   /** Makes one, or changes it while it runs. */
   DefineModulator: { modulator: int, settings: attached<ModulatorMessage>() },
-  /** A modulator whose signal is its parameter: a game's own number. It starts as the value `from` is, unless that is `NONE`. */
+  /** A modulator whose signal is its parameter: a game's own number. It stands for the value `from`, if any, until its first tween begins. */
   CreateValue: { modulator: int, from: int, jumps: flag },
+  /** A value that still stands for another gets a new `from`. */
+  RedirectValue: { modulator: int, from: int },
   /** Its modulations fade out, but those of a value hold. */
   RemoveModulator: { modulator: int },
   /** Lower ranks act first. `min` and `max` are the parameter's, and `a`, `b` and `c` the `Law`'s. */

@@ -38,6 +38,8 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
 
   return {
     Tween(tween) {
+      if (tween.table === Table.Modulator) modulators.detach(tween.row);
+
       tables[tween.table].request[0] = tween.target;
       glide(tween.table, tween.row, tween.column, tween.frames, tween.curve);
     },
@@ -172,6 +174,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
 
     DefineModulator: ({ modulator, settings }) => modulators.define(modulator, settings),
     CreateValue: ({ modulator, from, jumps }) => modulators.createValue(modulator, from, jumps),
+    RedirectValue: ({ modulator, from }) => modulators.redirect(modulator, from),
     RemoveModulator({ modulator }) {
       modulations.removeAllFrom(modulator);
       modulators.remove(modulator);

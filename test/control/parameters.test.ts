@@ -147,6 +147,38 @@ describe("the mixer's, an emitter's and a voice's value", () => {
     expect(heard).toEqual([222, 224, 234, 233, 222]);
   });
 
+  test("follow what is outside them until a scheduled call acts, and for good if it is called off", async () => {
+    const { mixer, storm, one, level } = await stormy();
+    const hero = mixer.createEmitter();
+    const ofHero = hero.parameters.get(storm);
+    const ofVoice = hero.play(one, { loop: true, curves: [rising()] }).parameters.get(storm);
+    const change = new AbortController();
+    ofVoice.set(1, { at: 0.45, signal: change.signal });
+    storm.configure({ max: 2 });
+    const heard = [];
+    const acts = [
+      () => storm.set(0.25),
+      () => ofHero.set(0.5),
+      ofHero.reset,
+      () => change.abort(),
+      () => storm.set(0.75),
+    ];
+    for (const act of acts) {
+      act();
+      heard.push([await level(0.1), ofVoice.value]);
+    }
+    expect(heard).toEqual([
+      [0.25, 1],
+      [0.5, 1],
+      [0.25, 1],
+      [0.25, 0.25],
+      [0.75, 0.75],
+    ]);
+    ofVoice.to(0, { at: 0.7, seconds: 0.4 });
+    storm.set(0.5);
+    expect(await level(0.4)).toBeCloseTo(0.25, 2);
+  });
+
   test("can be given from the start, with no glide, and glide back when reset", async () => {
     const { mixer, one, render, level } = await stormy({ glide: 0.8 });
     const hero = mixer.createEmitter({ parameters: { storm: 0.5 } });

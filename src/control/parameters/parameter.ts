@@ -114,13 +114,13 @@ class HeldValue {
   /** What the last call was to `set`, if it was one with no time. */
   #glidingTo: number | undefined;
 
-  /** It starts at a number, or as another is. It is among `siblings` until it is removed. */
+  /** It starts at a number, or follows another and is NaN until it is set. It is among `siblings` until it is removed. */
   constructor(core: Core, parameter: Parameter, from: HeldValue | number, siblings = new Set<HeldValue>()) {
     const isCopy = from instanceof HeldValue;
     this.#parameter = parameter;
     this.signal = new Signal(core, { from: isCopy ? from.signal : undefined, jumps: parameter.values !== undefined });
     const cells = cellsOf([this.signal.row], 0, parameter.range);
-    this.param = new RowParam(core, `The parameter "${parameter.name}"`, cells, isCopy ? from.param.now : from);
+    this.param = new RowParam(core, `The parameter "${parameter.name}"`, cells, isCopy ? Number.NaN : from);
     if (!isCopy) this.param.begin();
     this.#lists = [parameter.allHeld, siblings];
     for (const list of this.#lists) list.add(this);
@@ -153,7 +153,7 @@ class HeldValue {
   refit(isLost: boolean): void {
     const { range } = this.#parameter;
     const next = isLost ? range.default : Math.max(range.min, Math.min(range.max, this.param.value));
-    if (next !== this.param.value) this.param.set(next);
+    if (next !== this.param.value && !Number.isNaN(this.param.value)) this.param.set(next);
     this.#glidingTo = undefined;
   }
 
@@ -329,8 +329,15 @@ export class ParameterOverrides {
     this.#isClosed = true;
   }
 
+  #numberOf(parameter: Parameter): number {
+    const own = this.#values.get(parameter)?.param.value ?? Number.NaN;
+    if (!Number.isNaN(own)) return own;
+    return this.#outer ? this.#outer.#numberOf(parameter) : parameter.held.param.value;
+  }
+
   #makeHandle(parameter: Parameter): ParameterOverride {
-    const current = (): number | string => parameter.valueFor(this.heldValue(parameter).param.value);
+    const current = (): number | string => parameter.valueFor(this.#numberOf(parameter));
+
     // Options are checked first, so that a call that throws leaves it following.
     return guardParams({
       get value() {
@@ -364,7 +371,7 @@ export class ParameterOverrides {
     // The value of an emitter that has gone is no longer in the renderer.
     this.#values.set(
       parameter,
-      new HeldValue(this.#core, parameter, outer.signal.row.owned ? outer : outer.param.now, this.#held),
+      new HeldValue(this.#core, parameter, outer.signal.row.owned ? outer : this.#numberOf(parameter), this.#held),
     );
     this.#rebind(parameter, 0);
     return this.#values.get(parameter);
@@ -378,7 +385,12 @@ export class ParameterOverrides {
       if (followed === parameter && row.owned && source.owned)
         link.send(Command.Rebind, { modulation: row.id, modulator: source.id, frames });
     }
-    for (const inner of this.#inner) if (!inner.#values.has(parameter)) inner.#rebind(parameter, seconds);
+    for (const inner of this.#inner) {
+      const own = inner.#values.get(parameter);
+      if (own && !(Number.isNaN(own.param.now) && own.signal.row.owned && source.owned)) continue;
+      if (own) link.send(Command.RedirectValue, { modulator: own.signal.row.id, from: source.id });
+      inner.#rebind(parameter, seconds);
+    }
   }
 }
 
