@@ -58,6 +58,14 @@ function load(d, s) {
   return [source, { stream, ...named(d, extras, 0.15) }];
 }
 
+function bank(d, s) {
+  const file = () => s.fileOf(a.file(d));
+  const sounds = { [a.name(d)]: { file: file(), ...d.some({ lazy: () => true, stream: () => true }) } };
+  return [
+    { version: 1, sounds, cues: { [a.name(d)]: { sounds: Object.keys(sounds), defaults: { loop: d.chance(0.5) } } } },
+  ];
+}
+
 function mix(d, s) {
   return named(
     d,
@@ -103,6 +111,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
     },
     play: { weight: 40, gives: "voice", args: a.play },
     load: { weight: 7, gives: "sound", waits: true, args: load },
+    loadBank: { gives: "bank", exact: true, waits: true, args: bank },
+    sound: { gives: "sound", args: (d, s) => [d.pick(a.name(d), s.any(d, "sound")?.name)] },
     createSubmix: creates(
       "submix",
       (d, s) =>
@@ -294,7 +304,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
   recording: { pause: {}, resume: {}, snapshot: {}, stop: {} },
   fileRecording: { pause: { weight: 4 }, resume: { weight: 4 }, stop: { weight: 4 } },
   pcmStream: { read: { weight: 2 }, cancel: {} },
-  sound: { unload: { weight: 2 }, stop: { ...FADED, weight: 1 } },
+  bank: { reload: { waits: true }, setLocale: { waits: true, args: (d) => [d.pick("de", "fr")] }, unload: {} },
+  sound: { load: { waits: true }, unload: { weight: 2 }, stop: { ...FADED, weight: 1 } },
   bus: { unload: {}, remove: {} },
   queue: { unload: {} },
   queueWriter: {

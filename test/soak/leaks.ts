@@ -14,6 +14,7 @@ export function rowsOf({ core }) {
 function clear(scene: Scene) {
   const { mixer, all } = scene;
   const own = [mixer.master, mixer.reverb, mixer.eq];
+  for (const bank of all("bank")) bank.unload();
   for (const kind of [
     "clock",
     "modulation",

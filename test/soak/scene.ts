@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CALLS, type Call, MODULE, PARTS } from "./calls.ts";
 import { Dice } from "./dice.ts";
@@ -64,6 +65,12 @@ export class Scene {
   }
 
   newPath = (subfolder: string) => join(this.#folder, subfolder, `${this.#paths++}.wav`);
+
+  fileOf(bytes: Uint8Array) {
+    const path = this.newPath("");
+    writeFileSync(path, bytes);
+    return path;
+  }
 
   keep(kind: string, handle, label = `${kind}${this.all(kind).length}`) {
     if (handle === undefined || this.#labels.has(handle)) return handle;

@@ -9,6 +9,7 @@ const CEILING = db(-0.3) * (1 + 1e-6);
 /** Those that a game can bring about with these calls. */
 const CODES = [
   "aborted",
+  "bad-bank",
   "closed",
   "damaged-file",
   "empty-file",
