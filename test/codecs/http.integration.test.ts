@@ -152,7 +152,7 @@ test.each(["decode", "openStream"])("%s tries the next entry within 30 s of a se
   const reply = load(type, [spelling, spelling, { name: "b.wav", bytes: file }]);
   await until(() => site.requests > 0);
   vi.advanceTimersByTime(29_000);
-  expect([(await reply).sound.name, site.requests]).toEqual(["b.wav", 1]);
+  expect([(await reply).result.name, site.requests]).toEqual(["b.wav", 1]);
 });
 
 /** Sends a little more each second, once the client has read what came before. */
@@ -186,5 +186,5 @@ test.each([{}, { "icy-br": 128, "content-length": 2 ** 29 }])(
 );
 
 test("a slow file is waited for", async () => {
-  expect((await trickle({ "content-length": file.length }, 90)).sound.frames).toBe(300_000);
+  expect((await trickle({ "content-length": file.length }, 90)).result.frames).toBe(300_000);
 });

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { isAdts } from "../../src/codecs/mpeg/adts.ts";
 import { mp3 } from "../../src/codecs/mpeg/mp3.ts";
 import { parseMpegHeader } from "../../src/codecs/mpeg/mp3-headers.ts";
 import { available } from "../support/requirements.ts";
