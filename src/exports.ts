@@ -7,6 +7,16 @@ export type { FileInput, OutputInfo, OutputState, RecordedFile } from "./control
 export type { MixerEvents, MixerState } from "./control/link.ts";
 export type { Mixer, MixerStats } from "./control/mixer.ts";
 export type { MixerOptions, OfflineMixerOptions } from "./control/mixer-options.ts";
+export type { Music } from "./control/music/music.ts";
+export type { MusicOptions, SegmentOptions, StemOptions, TransitionOptions } from "./control/music/options.ts";
+export type {
+  MusicPlayback,
+  MusicPosition,
+  MusicStopOptions,
+  PlayMusicOptions,
+  SegmentEvent,
+  StingerOptions,
+} from "./control/music/playback.ts";
 export type { OfflineMixer } from "./control/offline-mixer.ts";
 export type { WebOutput } from "./control/output-web.ts";
 export type { CurveName, Modulation, Modulator, Param, TweenOptions } from "./control/param.ts";
@@ -53,10 +63,12 @@ export type {
   Recording,
   RecordOptions,
 } from "./control/taps/recording.ts";
-export type { Beat, Clock, ClockOptions, MusicalTime, Time, TimeOptions } from "./control/time/clock.ts";
+export type { Beat, Clock, ClockOptions, MarkerTime, MusicalTime, Time, TimeOptions } from "./control/time/clock.ts";
+export type { MarkerEvent } from "./control/time/markers.ts";
 export type { Follower, FollowerOptions, Lfo, LfoOptions } from "./control/time/modulators.ts";
 export type { StopOptions } from "./control/time/stop.ts";
 export type { Cue, CueItem, CueOptions, Playable, RandomRange } from "./control/voices/cue.ts";
+export type { Dialogue, DialogueOptions, Line, LineOptions, Subtitle } from "./control/voices/dialogue.ts";
 export type { Emitter, EmitterOptions } from "./control/voices/emitter.ts";
 export type { Group, GroupOptions } from "./control/voices/group.ts";
 export type { PlayOptions } from "./control/voices/plan.ts";
@@ -66,6 +78,6 @@ export { db, toDb } from "./dsp/levels.ts";
 export type { SpectrumWindow } from "./dsp/spectrum-analyser.ts";
 export type { NoSpecs } from "./effects/contract.ts";
 export { TuttiError, type TuttiErrorCode } from "./protocol/errors.ts";
-export type { LoopPoints, SampleFormat } from "./protocol/pcm.ts";
+export type { LoopPoints, Marker, SampleFormat } from "./protocol/pcm.ts";
 export type { Culprit, EndReason, Overload, Warning, WarningCode } from "./protocol/reports.ts";
 export type { Vector } from "./protocol/space.ts";

@@ -56,6 +56,11 @@ export class Round {
     return this.shields === 0 || this.beat >= SONG_BEATS;
   }
 
+  /** From 0 to 1. It rises as drones gather, and as shields are lost. */
+  get danger(): number {
+    return Math.min(1, this.drones.size / 20 + (SHIELDS - this.shields) / SHIELDS);
+  }
+
   /** Catches up with the music in fixed steps, so that a slow screen changes nothing. */
   advance(beat: number, steering: Point): void {
     while (this.beat + STEP <= beat && !this.over) {

@@ -1,6 +1,6 @@
 // The game says what happens. How that sounds is in game.bank.json, which you can edit while you play.
 /// <reference types="vite/client" />
-import type { Clock, Emitter, Mixer } from "tutti-audio";
+import type { Clock, Emitter, Mixer, MusicPlayback } from "tutti-audio";
 import bank from "./game.bank.json";
 import { type Comet, type Happening, type Point, type Round, TEMPO } from "./rules.ts";
 import stutterUrl from "./stutter.ts?worker&url";
@@ -16,27 +16,30 @@ export async function loadSound(mixer: Mixer): Promise<void> {
 export class Soundtrack {
   readonly clock: Clock;
   readonly #mixer: Mixer;
+  readonly #music: MusicPlayback;
   readonly #round: Round;
   readonly #emitters = new Map<Point, Emitter>();
 
   constructor(mixer: Mixer, round: Round) {
     this.#mixer = mixer;
     this.#round = round;
-    this.clock = mixer.createClock({ tempo: TEMPO, at: mixer.time + 0.3 });
-    mixer.play("song", { at: this.clock.beat(0) });
+    mixer.parameters.get("danger").set(0);
+    this.#music = mixer.playMusic("song", { class: "music", at: mixer.time + 0.3 });
+    this.clock = this.#music.clock;
   }
 
   set paused(paused: boolean) {
-    for (const part of [this.clock, this.#mixer.soundClass("world")]) paused ? part.pause() : part.resume();
+    this.#mixer.soundClass("world")[paused ? "pause" : "resume"]();
     // A pause holds voices and not effects, so a stutter would go on without its music.
     if (paused) this.#mixer.parameters.get("shock").set(0);
   }
 
   /** Moves the ears with the player, and an emitter with each drone and comet. */
   follow(): void {
-    const { player, drones, comets, streak } = this.#round;
+    const { player, drones, comets, streak, danger } = this.#round;
     this.#mixer.listener.setPosition(player);
     this.#mixer.parameters.get("streak").set(streak);
+    this.#mixer.parameters.get("danger").set(danger);
     const present = new Set<Point | Comet>([...drones, ...comets]);
     for (const thing of present) (this.#emitters.get(thing) ?? this.#add(thing)).setPosition(thing);
     for (const [thing, emitter] of this.#emitters)
@@ -52,6 +55,7 @@ export class Soundtrack {
       mixer.play("burst", { position, at, parameters: { count } });
     } else mixer.play(happening.type);
     if (happening.type !== "hit") return;
+    this.#music.stinger("alarm", { duck: 0.6 });
     mixer.parameters.get("shock").set(1);
     mixer.parameters.get("shock").set(0, { at: mixer.time + 1.5 * BEAT_SECONDS });
   }
@@ -60,7 +64,6 @@ export class Soundtrack {
     this.#mixer.soundClass("world").stop({ fade: 0.4 });
     for (const emitter of this.#emitters.values()) emitter.remove();
     this.paused = false;
-    this.clock.remove();
   }
 
   /** A comet's velocity gives it a Doppler shift as it passes. */

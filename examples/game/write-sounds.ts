@@ -38,7 +38,7 @@ const groove: Part = (beat, play) => {
 };
 
 const backbeat: Part = (beat, play) => {
-  if (beat % 32 === 0) play("crash", 0, { volume: db(-22), highpass: 3500 });
+  if (beat % 16 === 0) play("crash", 0, { volume: db(-22), highpass: 3500 });
   if (beat % 2 === 1) play("snare", 0, { volume: db(-11), highpass: 160, lowpass: 9000 });
 };
 
@@ -64,7 +64,7 @@ export async function writeSounds(): Promise<void> {
     groove: () => renderLoop(16, groove),
     arpeggio: () => renderLoop(16, arpeggio(0, 0)),
     sparkle: () => renderLoop(16, arpeggio(0.25, 12)),
-    backbeat: () => renderLoop(32, backbeat),
+    backbeat: () => renderLoop(16, backbeat),
   };
   const timeOf = (file: URL): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   mkdirSync(new URL("sounds", import.meta.url), { recursive: true });

@@ -53,6 +53,7 @@ const DOCUMENTED: Record<keyof typeof SECTIONS, [file: string, ...schemas: strin
   classes: ["routing/sound-class", "classOptions"],
   mixes: ["routing/mix", "mixOptions"],
   cues: ["voices/cue", "cueOptions"],
+  music: ["music/options", "musicOptions"],
 };
 
 const stepsOf = (node: Node): Node[] => node.pipe?.flatMap(stepsOf) ?? [node];

@@ -1,9 +1,11 @@
 import { TuttiError } from "../protocol/errors.ts";
-import { type LoopPoints, silenceDamage } from "../protocol/pcm.ts";
+import { MAX_MARKERS } from "../protocol/limits.ts";
+import { type LoopPoints, type Marker, silenceDamage } from "../protocol/pcm.ts";
 import type { ByteSource, Decoder } from "./codec.ts";
 import { fileError } from "./errors.ts";
 import { checkFormat } from "./limits.ts";
 import { type Routes, route, routesFor } from "./speakers.ts";
+import type { Timing } from "./tags.ts";
 
 /**
  * Stands between a codec and the engine, so that neither a file nor a user's codec can pass on a format beyond the
@@ -17,13 +19,15 @@ export class CheckedDecoder implements Decoder {
   readonly fileBytes: number;
   /** As the codec gives it. */
   readonly inner: Decoder;
+  /** In rising order. One with no name has its number, from 1. */
+  readonly markers: readonly Marker[];
   readonly #tagLoop: LoopPoints | undefined;
   readonly #routes: Routes | undefined;
   readonly #warn: (message: string) => void;
   #closed = false;
 
-  /** `tagLoop` comes from a tag outside the codec's part of the file. */
-  constructor(inner: Decoder, file: ByteSource, warn: (message: string) => void, tagLoop?: LoopPoints) {
+  /** `tagged` comes from a tag outside the codec's part of the file. */
+  constructor(inner: Decoder, file: ByteSource, warn: (message: string) => void, tagged: Timing = {}) {
     checkFormat(inner.sampleRate, inner.channels);
     this.#routes = routesFor(inner.channels, inner.speakers);
     this.sampleRate = inner.sampleRate;
@@ -31,7 +35,13 @@ export class CheckedDecoder implements Decoder {
     this.fileName = file.name;
     this.fileBytes = file.size;
     this.inner = inner;
-    this.#tagLoop = tagLoop;
+    this.#tagLoop = tagged.loop;
+    const markers = (inner.markers?.length ? inner.markers : (tagged.markers ?? [])).filter(({ start }) => start >= 0);
+    if (markers.length > MAX_MARKERS) warn(`it has more than ${MAX_MARKERS} markers, and the later ones are left out`);
+    this.markers = markers
+      .sort((a, b) => a.start - b.start)
+      .slice(0, MAX_MARKERS)
+      .map(({ name, start, end = start }, i) => ({ name: String(name || i + 1), start, ...(end > start && { end }) }));
     this.#warn = warn;
   }
 

@@ -1,7 +1,7 @@
 // The contracts between the decode thread, the file formats and the decoders of packets.
 
 import type { Speaker } from "../dsp/channel-layouts.ts";
-import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
+import type { LoopPoints, Marker, Pcm } from "../protocol/pcm.ts";
 
 /** Random access to an encoded file, wherever it lies. A codec's source reads ahead, so small reads in order are cheap. */
 export interface ByteSource {
@@ -24,6 +24,7 @@ export interface Decoder {
    */
   readonly frames: number;
   readonly loop?: LoopPoints | undefined;
+  readonly markers?: readonly Marker[] | undefined;
   /** @internal The speaker of each channel, where the file names them. */
   readonly speakers?: readonly Speaker[] | undefined;
   /** The next piece, one array a channel in WAV order and valid until the next call, or `undefined` at the end. */

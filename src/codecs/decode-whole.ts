@@ -1,9 +1,10 @@
 import { createBlock } from "../dsp/blocks.ts";
 import { TuttiError } from "../protocol/errors.ts";
-import type { LoopPoints, Pcm } from "../protocol/pcm.ts";
+import type { Pcm } from "../protocol/pcm.ts";
 import type { CheckedDecoder } from "./checked-decoder.ts";
 import { fileError } from "./errors.ts";
 import { checkDecodedSize, maxDecodedFrames } from "./limits.ts";
+import type { Timing } from "./tags.ts";
 
 interface DecodeWholeOptions {
   /** Called with a rising fraction, about a hundred times at most, and with 1 at the end. */
@@ -21,17 +22,14 @@ const ALWAYS_BELIEVABLE_SAMPLES = 2 ** 18;
 const PROGRESS_STEP = 0.01;
 
 /** Reads a decoder to its end and closes it. Each channel fills an `ArrayBuffer` of its own, ready to transfer. */
-export async function decodeWhole(
-  decoder: CheckedDecoder,
-  options: DecodeWholeOptions = {},
-): Promise<Pcm & { loop?: LoopPoints }> {
+export async function decodeWhole(decoder: CheckedDecoder, options: DecodeWholeOptions = {}): Promise<Pcm & Timing> {
   try {
     const channels = await readAll(decoder, options);
     const frames = channels[0].length;
     if (frames === 0) throw new TuttiError("empty-file", "the file holds no audio");
-    const loop = decoder.loopWithin(frames);
+    const [loop, { markers }] = [decoder.loopWithin(frames), decoder];
     options.onProgress?.(1);
-    return { sampleRate: decoder.sampleRate, channels, ...(loop && { loop }) };
+    return { sampleRate: decoder.sampleRate, channels, ...(loop && { loop }), ...(markers.length > 0 && { markers }) };
   } catch (thrown) {
     throw fileError(decoder.fileName, thrown);
   } finally {

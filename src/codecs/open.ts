@@ -8,7 +8,7 @@ import { isAdts } from "./mpeg/adts.ts";
 import { mp3 } from "./mpeg/mp3.ts";
 import { ogg } from "./ogg/ogg.ts";
 import { wav } from "./pcm/wav.ts";
-import { id3Length, loopFromTags, readId3, type Tag } from "./tags.ts";
+import { id3Length, readId3, type Tag, timingFromTags } from "./tags.ts";
 
 /** Few games ship these, so a page fetches their code only when it meets one. */
 function onDemand(name: string, opener: keyof RareFormats, detect: Codec["detect"]): Codec {
@@ -47,7 +47,7 @@ export async function openDecoder(
     const { codec, audio, tags } = await identify(buffered(guardReads(source)), extraCodecs);
     const warn = warnOnce(source.name, context);
     decoder = await codec.open(audio, { ...context, warn, libraries: guardLoads(context.libraries) });
-    return new CheckedDecoder(decoder, source, warn, loopFromTags(tags, decoder.sampleRate));
+    return new CheckedDecoder(decoder, source, warn, timingFromTags(tags, decoder.sampleRate));
   } catch (thrown) {
     decoder?.close();
     throw fileError(source.name, thrown);

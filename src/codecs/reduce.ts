@@ -37,5 +37,13 @@ export function reduce(sound: Decoded, { maxSampleRate = sound.sampleRate, mono 
   // The loop's length is rounded once, which keeps its seam within half a frame.
   const length = Math.max(1, Math.round(((sound.loop?.endFrame ?? 0) - (sound.loop?.startFrame ?? 0)) / step));
   const loop = sound.loop && { startFrame, endFrame: Math.min(frames, startFrame + length) };
-  return { name: sound.name, sampleRate: maxSampleRate, fileSampleRate: sound.sampleRate, channels, frames, loop };
+  return {
+    name: sound.name,
+    sampleRate: maxSampleRate,
+    fileSampleRate: sound.sampleRate,
+    channels,
+    frames,
+    loop,
+    markers: sound.markers,
+  };
 }

@@ -1,9 +1,10 @@
-// Metadata that bears on the sound: loop tags, and the tags that are not to be played.
+// Metadata that bears on the sound: loop tags, chapters, and the tags that are not to be played.
 
-import type { LoopPoints } from "../protocol/pcm.ts";
+import type { LoopPoints, Marker } from "../protocol/pcm.ts";
 import { Fields, hasText, textAt, viewOf } from "./byte-source.ts";
-import type { ByteSource } from "./codec.ts";
+import type { ByteSource, Decoder } from "./codec.ts";
 
+export type Timing = Pick<Decoder, "loop" | "markers">;
 export type Tag = readonly [name: string, value: string];
 
 /** Longer tags, such as cover art, are stepped over unread. */
@@ -41,8 +42,8 @@ export function id3Length(head: Uint8Array): number {
 }
 
 /**
- * The user-defined text and the comments of the ID3v2 tag at `start`, each as a comment that holds its own name. Loop
- * tags are ASCII, so leaving out all other bytes serves for every text encoding.
+ * The user-defined text and the comments of the ID3v2 tag at `start`, each as a comment that holds its own name, and
+ * its chapters. Loop tags are ASCII, so leaving out all other bytes serves for every text encoding.
  */
 export async function readId3(file: ByteSource, start: number): Promise<Tag[]> {
   const head = await file.read(start, ID3_HEADER_BYTES + 4);
@@ -62,10 +63,53 @@ export async function readId3(file: ByteSource, start: number): Promise<Tag[]> {
     if (!header[0]) break;
     const size = sizeIn(header.subarray(idBytes, 2 * idBytes), base);
     const wanted = /TXX|COM/.test(textAt(header, 0, 3)) && size <= MAX_TAG_BYTES;
+    if (hasText(header, 0, "CHAP"))
+      tags.push(...chapterTags(count, await file.read(at + headerBytes, Math.min(size, MAX_TAG_BYTES)), base));
     if (wanted) tags.push(comment(await file.read(at + headerBytes, size)));
     at += headerBytes + size;
   }
   return tags;
+}
+
+/** A chapter frame's start and title, as the tags that a Vorbis comment has for them. */
+function chapterTags(number: number, body: Uint8Array, base: number): Tag[] {
+  const times = body.indexOf(0) + 1;
+  const tags: Tag[] = [[`CHAPTER${number}`, (new Fields(body).uint32(times) / 1000).toFixed(3)]];
+  for (let at = times + 16, size = 0; at + ID3_HEADER_BYTES < body.length; at += ID3_HEADER_BYTES + size) {
+    size = sizeIn(body.subarray(at + 4, at + 8), base);
+    if (!hasText(body, at, "TIT2")) continue;
+    const text = body.subarray(at + ID3_HEADER_BYTES + 1, at + ID3_HEADER_BYTES + size);
+    const encoding = ["latin1", text[0] === 0xfe ? "utf-16be" : "utf-16le", "utf-16be"][body[at + ID3_HEADER_BYTES]];
+    const title = new TextEncoder().encode(new TextDecoder(encoding).decode(text));
+    tags.push([`CHAPTER${number}NAME`, textAt(title, 0, title.length)]);
+  }
+  return tags;
+}
+
+/** A marker's name, up to its first zero. Newer programs write UTF-8, and older ones on Windows their own code page. */
+export function labelOf(bytes: Uint8Array): string {
+  const [text] = new TextDecoder().decode(bytes.slice()).split("\0");
+  return (text.includes("\ufffd") ? new TextDecoder("latin1").decode(bytes.slice()).split("\0")[0] : text).trim();
+}
+
+/** CHAPTER001 is a time, and CHAPTER001NAME its name. CHAPTER001END is Tutti's own, and makes it a region. */
+export function markersFromTags(tags: Iterable<Tag>, sampleRate: number): Marker[] {
+  const chapters = new Map<number, Record<string, string | undefined>>();
+  for (const [name, value] of tags) {
+    const [, number, field] = /^CHAPTER(\d+)(NAME|END|)$/.exec(name.toUpperCase()) ?? [];
+    if (number) chapters.set(+number, { ...chapters.get(+number), [field]: value });
+  }
+  const secondsOf = (time = ""): number => (parseFrames(time.trim(), sampleRate) ?? Number.NaN) / sampleRate;
+  return Array.from(chapters.values(), ({ "": start, NAME = "", END }) => ({
+    name: labelOf(Uint8Array.from(NAME, (letter) => letter.charCodeAt(0))),
+    start: secondsOf(start),
+    end: secondsOf(END),
+  }));
+}
+
+/** All that tags say of a sound's time. */
+export function timingFromTags(tags: readonly Tag[], sampleRate: number): Timing {
+  return { loop: loopFromTags(tags, sampleRate), markers: markersFromTags(tags, sampleRate) };
 }
 
 /**

@@ -1,3 +1,5 @@
+import type { Handlers } from "../protocol/records.ts";
+import type { Report } from "../protocol/reports.ts";
 import type { Host, Platform } from "./host.ts";
 import { Link } from "./link.ts";
 import { Registry } from "./registry.ts";
@@ -5,6 +7,9 @@ import { Catalogue } from "./routing/catalogue.ts";
 import { Poses } from "./space/poses.ts";
 import { Taps } from "./taps/taps.ts";
 import { Calls } from "./time/calls.ts";
+
+/** What takes the reports of one clock. */
+export type ClockListener = { -readonly [Name in "Beat" | "Marker" | "Segment"]?: Handlers<typeof Report>[Name] };
 
 /** What a mixer's handles share. It knows none of them. */
 export class Core {
@@ -17,6 +22,8 @@ export class Core {
   readonly taps: Taps;
   /** The queue writers on this thread, which a renderer that is stuck would never close. */
   readonly openWriters = new Set<{ hangUp(): void }>();
+  /** By id. */
+  readonly clocks: ClockListener[] = [];
   /** What the renderer holds for the game's queues. */
   queueBytes = 0;
   #sourceIds = 0;
@@ -29,6 +36,11 @@ export class Core {
     this.catalogue = new Catalogue(this.link, this.registry);
     this.poses = new Poses(this.link);
     this.taps = new Taps(this.link, platform);
+    this.link.on({
+      Beat: (report) => this.clocks[report.clock].Beat?.(report),
+      Marker: (report) => this.clocks[report.clock].Marker?.(report),
+      Segment: (report) => this.clocks[report.clock].Segment?.(report),
+    });
   }
 
   /** These are never used again. */

@@ -40,3 +40,28 @@ export class EventEmitter<Events> {
     return listeners.length > 0;
   }
 }
+
+/** The game's delegates for one kind of event. */
+export class Delegates<Event> {
+  readonly #all = new Set<(event: Event) => void>();
+  readonly #link: { callDelegate(name: string, call: () => unknown): void };
+  readonly #name: string;
+
+  /** `name` is that of the method that takes them. */
+  constructor(link: { callDelegate(name: string, call: () => unknown): void }, name: string) {
+    this.#link = link;
+    this.#name = name;
+  }
+
+  /** Returns a function that removes it. It is called for the events that `wants` picks. */
+  add(delegate: (event: Event) => void, wants = (_: Event): boolean => true): () => void {
+    check("delegate", callback<typeof delegate>(), delegate);
+    const picking = (event: Event): unknown => wants(event) && delegate(event);
+    this.#all.add(picking);
+    return () => void this.#all.delete(picking);
+  }
+
+  call(event: Event): void {
+    for (const delegate of [...this.#all]) this.#link.callDelegate(this.#name, () => delegate(event));
+  }
+}

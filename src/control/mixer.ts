@@ -7,6 +7,9 @@ import { Core } from "./core.ts";
 import type { Host, OutputInfo, Platform } from "./host.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
 import type { MixerPlan } from "./mixer-options.ts";
+import { Music } from "./music/music.ts";
+import type { MusicOptions } from "./music/options.ts";
+import { MusicPlayback, type PlayMusicOptions } from "./music/playback.ts";
 import { type MixerParameters, Parameter, type ParameterOptions } from "./parameters/parameter.ts";
 import type { AudioNode, HTMLMediaElement, MediaStream } from "./platform-types.ts";
 import { type NameIn, type PlayableNames, refuseAssignments } from "./registry.ts";
@@ -27,6 +30,7 @@ import { Suspension } from "./suspension.ts";
 import { Clock, type ClockOptions } from "./time/clock.ts";
 import { Follower, type FollowerOptions, Lfo, type LfoOptions } from "./time/modulators.ts";
 import { Cue, type CueOptions, type Playable } from "./voices/cue.ts";
+import { Dialogue, type DialogueOptions } from "./voices/dialogue.ts";
 import { Emitter, type EmitterOptions } from "./voices/emitter.ts";
 import { Group, type GroupOptions } from "./voices/group.ts";
 import type { PlayOptions } from "./voices/plan.ts";
@@ -81,8 +85,7 @@ export class Mixer {
   readonly #player: Player;
   readonly #occlusion: Occlusion;
   readonly #suspension: Suspension;
-  /** By id. */
-  readonly #clocks: Clock[] = [];
+
   #banks: BankLibrary | undefined;
   #toldState: MixerState;
   #closing: Promise<void> | undefined;
@@ -114,7 +117,6 @@ export class Mixer {
     this.listener = this.createListener();
     this.masterClass = this.createSoundClass({ name: "master" }).makePermanent();
     link.on({
-      Beat: (beat) => this.#clocks[beat.clock].take(beat),
       Overload: ({ overload: { culprit, ...state } }) => {
         const submix = core.registry.all<Submix>("submix").find(({ row }) => row.id === culprit?.submix)?.name;
         link.events.emit("overload", { ...state, culprit: culprit && { ...culprit, submix } });
@@ -193,6 +195,11 @@ export class Mixer {
     return this.#player.play(source as Playable, options);
   }
 
+  /** Starts a piece of music, from a bank or from `createMusic`. */
+  playMusic(music: Music | string, options: PlayMusicOptions = {}): MusicPlayback {
+    return new MusicPlayback(this.core, this.#player, music, options);
+  }
+
   /** Adds a submix to the graph, under the master unless `parent` says otherwise. */
   createSubmix(options: SubmixOptions = {}): Submix {
     return this.core.registry.add(new Submix(this.#open, options));
@@ -245,9 +252,17 @@ export class Mixer {
 
   /** Starts a musical clock. */
   createClock(options: ClockOptions = {}): Clock {
-    const clock = this.core.registry.add(new Clock(this.#open, options));
-    this.#clocks[clock.row.id] = clock;
-    return clock;
+    return this.core.registry.add(new Clock(this.#open, options));
+  }
+
+  /** Makes a piece of interactive music, for `playMusic`. */
+  createMusic(options: MusicOptions): Music {
+    return this.core.registry.add(new Music(this.#open, this.#player, options));
+  }
+
+  /** Makes a queue for spoken lines. */
+  createDialogue(options: DialogueOptions = {}): Dialogue {
+    return this.core.registry.add(new Dialogue(this.#open, this.#player, options));
   }
 
   /** Makes a modulator that oscillates. */
@@ -313,6 +328,16 @@ export class Mixer {
   /** The clock with a name. Throws if there is none. */
   clock(name: string): Clock {
     return this.core.registry.find<Clock>("name", name, "clock");
+  }
+
+  /** The piece of music with a name. Throws if there is none. */
+  music(name: string): Music {
+    return this.core.registry.find<Music>("name", name, "music");
+  }
+
+  /** The dialogue with a name. Throws if there is none. */
+  dialogue(name: string): Dialogue {
+    return this.core.registry.find<Dialogue>("name", name, "dialogue");
   }
 
   /** The LFO or follower with a name. Throws if there is none. */

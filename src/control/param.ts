@@ -316,13 +316,13 @@ export class Signal {
   }
 }
 
-/** Makes a modulation, whose one parameter is its depth. In place of a signal it takes a `SignalOf` the voice in `slot`. */
+/** Makes a modulation, whose one parameter is its depth. `slot` is the voice whose curve it is, and a number is a `SignalOf` that. */
 export function actOn(
   core: Core,
   signal: Signal | number,
   { row: target, column, range }: Cell,
   following: Following,
-  slot = 0,
+  slot = NONE,
 ): Row {
   const { link } = core;
   const { law, rank, depth = 1, numbers: [a = 1, b = 0, c = 0] = [] } = following;

@@ -32,6 +32,8 @@ export const NOUNS = {
   attenuation: "an attenuation",
   zone: "a zone",
   parameter: "a parameter",
+  music: "a piece of music",
+  dialogue: "a dialogue",
   sound: "a loaded sound",
 };
 

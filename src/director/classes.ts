@@ -84,6 +84,13 @@ export class Classes {
     return this.haltFrame[id] !== Infinity;
   }
 
+  /** With its ancestors', but without modulation. Unlike `effective`, it is right before a new class's first block. */
+  pitchOf(id: number): number {
+    return id === NONE
+      ? 1
+      : this.params.values[id * ClassColumn.Count + ClassColumn.Pitch] * this.pitchOf(this.#parent[id]);
+  }
+
   isMuted(id: number): boolean {
     return this.effective[id * ClassColumn.Count + ClassColumn.Unmuted] < 1;
   }

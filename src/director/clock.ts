@@ -19,6 +19,21 @@ const BEATS_PER_BAR = 5;
 const NEXT_TICK = 6;
 /** The frame at which a pause holds the clock, which begins a block. Infinite while it runs. */
 const HALT_FRAME = 7;
+/** The frame at which a leader's change of tempo was last reported. */
+const TOLD_FRAME = 8;
+
+/** A score enters a segment on a frame, which is not quite on its beat. */
+const NEAR_BEAT = 1e-4;
+/** In seconds. The game hears of a glide of pitch no more often than this. */
+const REPORT_INTERVAL = 0.05;
+
+/** A score, or a voice's markers: what drives a clock that has no tempo of its own. */
+export interface ClockLeader {
+  /** Called once the block's commands have run. Those that it lets go run afterwards. */
+  beforeBlock(): void;
+  /** Called when the block's parameters are settled. */
+  afterModulation?(): void;
+}
 
 /** What a clock needs of the scheduler. Each method takes an entry of a `Schedule`. */
 export interface ClockOwner {
@@ -34,19 +49,27 @@ export interface ClockOwner {
  * counts frames into the next block.
  */
 export class Clock {
+  leader: ClockLeader | undefined = undefined;
   readonly #id: number;
   readonly #workspace: Workspace;
   readonly #owner: ClockOwner;
-  readonly #state = new Float64Array(HALT_FRAME + 1);
-  readonly #byBeat = new Schedule();
-  readonly #byBar = new Schedule();
+  readonly #state = new Float64Array(TOLD_FRAME + 1);
+  readonly #byBeat: Schedule;
+  readonly #byBar: Schedule;
+  readonly #byMarker = new Schedule(4);
+  /** The marker that is being passed, and its offset. */
+  #marker = 0;
+  #markerOffset = 0;
   readonly #due = new Float64Array(ENTRY_WORDS);
 
   constructor(workspace: Workspace, owner: ClockOwner, command: ViewOf<typeof Command.CreateClock>) {
     this.#workspace = workspace;
     this.#owner = owner;
     this.#id = command.clock;
-    // An infinite anchor would turn to NaN at a change of tempo, and `run` would never return.
+    const room = command.firstFrame === Infinity ? 16 : undefined;
+    this.#byBeat = new Schedule(room);
+    this.#byBar = new Schedule(room);
+    // An infinite anchor would turn to NaN at a change of tempo, and `runUntil` would never return.
     this.#state[ANCHOR_FRAME] = Math.min(Number.MAX_SAFE_INTEGER, Math.max(command.firstFrame, workspace.now[0]));
     this.#state[FRAMES_PER_BEAT] = (60 * workspace.config.sampleRate) / command.beatsPerMinute;
     this.#state[BEATS_PER_BAR] = command.beatsPerBar;
@@ -64,18 +87,77 @@ export class Clock {
     if (moment === Moment.NextBeats) entry[Entry.Time] = count * Math.ceil(beat / count - SAME_BEAT);
     if (moment === Moment.NextBars)
       entry[Entry.Time] = count * Math.ceil((state[METRE_BAR] + bars) / count - SAME_BEAT);
-    this.#owner.keepIn(moment === Moment.Beat || moment === Moment.NextBeats ? this.#byBeat : this.#byBar, entry);
+    const inBeats = moment === Moment.Beat || moment === Moment.NextBeats;
+    this.#owner.keepIn(moment === Moment.Marker ? this.#byMarker : inBeats ? this.#byBeat : this.#byBar, entry);
   }
 
   sweep(drops: (entry: Float64Array) => boolean): void {
     this.#byBeat.sweep(drops);
     this.#byBar.sweep(drops);
+    this.#byMarker.sweep(drops);
+  }
+
+  /** Reports a marker, and lets go of what waits for it. A late one has an offset below 0. */
+  passMarker(id: number, offset: number): void {
+    const report = Report.Marker.add(this.#workspace.reports);
+    report.clock = this.#id;
+    report.id = this.#marker = id;
+    report.frame = this.#workspace.now[0] + offset;
+    this.#markerOffset = Math.max(0, offset);
+    this.#byMarker.sweep(this.#resolveAtMarker);
+  }
+
+  reportSegment(segment: number, firstBeat: number, offset: number): void {
+    const report = Report.Segment.add(this.#workspace.reports);
+    report.clock = this.#id;
+    report.segment = segment;
+    report.frame = this.#workspace.now[0] + offset;
+    report.firstBeat = firstBeat;
+  }
+
+  /**
+   * A score enters a segment, so many `beats` after its first bar. The counts of beats and bars only ever rise, so they
+   * skip ahead until they fit it. Returns the beat of that first bar.
+   */
+  enter(offset: number, beats: number, beatsPerBar: number, framesPerBeat: number): number {
+    const state = this.#state;
+    const frame = this.#workspace.now[0] + offset;
+    const since = (Math.min(frame, state[HALT_FRAME]) - state[ANCHOR_FRAME]) / state[FRAMES_PER_BEAT];
+    const beat = Math.max(0, state[ANCHOR_BEAT] + since);
+    const bar = state[METRE_BAR] + (beat - state[METRE_BEAT]) / state[BEATS_PER_BAR];
+    state[METRE_BEAT] = Math.ceil(beat - beats - NEAR_BEAT) + 0;
+    state[METRE_BAR] = Math.ceil(bar - beats / beatsPerBar - NEAR_BEAT) + 0;
+    state[BEATS_PER_BAR] = beatsPerBar;
+    state[NEXT_TICK] = Math.max(state[NEXT_TICK], Math.ceil(state[METRE_BEAT] + beats - NEAR_BEAT));
+    state[TOLD_FRAME] = -Infinity;
+    this.follow(offset, state[METRE_BEAT] + beats, framesPerBeat);
+    return state[METRE_BEAT];
+  }
+
+  /** It is at a beat, and goes on from there. Returns whether the game has been told. */
+  follow(offset: number, beat: number, framesPerBeat: number): boolean {
+    const state = this.#state;
+    const { now, config } = this.#workspace;
+    const tells = state[HALT_FRAME] < Infinity || now[0] - state[TOLD_FRAME] >= REPORT_INTERVAL * config.sampleRate;
+    state[ANCHOR_FRAME] = now[0] + offset;
+    state[ANCHOR_BEAT] = beat;
+    state[FRAMES_PER_BEAT] = framesPerBeat;
+    state[HALT_FRAME] = Infinity;
+    if (tells) state[TOLD_FRAME] = now[0];
+    if (tells) this.#report(false);
+    return tells;
+  }
+
+  /** It stands still from the next block on, until it is told where it is. */
+  hold(): void {
+    this.#state[HALT_FRAME] = Math.min(this.#state[HALT_FRAME], this.#workspace.now[0]);
+    this.runUntil(FRAMES);
   }
 
   /** Puts beat 0 into the next block, which may have been run already. */
   begin(offset: number): void {
     this.#state[ANCHOR_FRAME] = Math.min(this.#workspace.now[0] + offset, this.#state[HALT_FRAME]);
-    this.run();
+    this.runUntil(FRAMES);
   }
 
   setTempo(command: ViewOf<typeof Command.Tempo>, offset: number): void {
@@ -98,11 +180,11 @@ export class Clock {
     state[ANCHOR_FRAME] += Math.max(0, this.#workspace.now[0] + offset - state[HALT_FRAME]);
     state[HALT_FRAME] = Infinity;
     this.#report(false);
-    this.run();
+    this.runUntil(FRAMES);
   }
 
-  /** Goes through the beats and the commands that fall in the next block, in their order. */
-  run(): void {
+  /** Goes through the beats and the commands that fall in the next block before `offset`, in their order. */
+  runUntil(offset: number): void {
     const state = this.#state;
     const { now, config } = this.#workspace;
     const owner = this.#owner;
@@ -117,8 +199,9 @@ export class Clock {
       const ofBars = state[METRE_BEAT] + (bar - state[METRE_BAR]) * state[BEATS_PER_BAR];
       const beat = Math.min(ofBeats, ofBars, state[NEXT_TICK]);
       const exact = state[ANCHOR_FRAME] + (beat - state[ANCHOR_BEAT]) * state[FRAMES_PER_BEAT];
-      const frame = Math.max(now[0], Math.round(exact));
-      if (frame >= now[0] + FRAMES) return;
+      // What waits for a beat that a leader has skipped acts as it skips.
+      const frame = Math.max(now[0], Math.round(this.leader ? Math.max(exact, state[ANCHOR_FRAME]) : exact));
+      if (frame >= now[0] + offset) return;
       if (beat !== ofBeats && beat !== ofBars) {
         this.#report(true);
         continue;
@@ -151,6 +234,13 @@ export class Clock {
       }
     }
   }
+
+  readonly #resolveAtMarker = (entry: Float64Array): boolean => {
+    if (entry[Entry.Time] !== this.#marker) return false;
+    entry[Entry.Time] = this.#workspace.now[0] + this.#markerOffset;
+    this.#owner.resolved(entry, false);
+    return true;
+  };
 
   /** Brings the anchor up to `offset`, or to where a pause holds it. The beats stay put. */
   #moveAnchor(offset: number): void {

@@ -39,6 +39,8 @@ export class Director {
   readonly soundClass = new Uint8Array(MAX_VOICE_SLOTS);
   /** What its cue drew: factors on its volume and its pitch. */
   readonly cueFactors = new Float64Array(2 * MAX_VOICE_SLOTS);
+  /** Its source's rate over the mixer's. */
+  readonly rateRatio = new Float64Array(MAX_VOICE_SLOTS);
   /** How many tracks it has. */
   readonly width = new Uint8Array(MAX_VOICE_SLOTS);
   /** Its channel count as a `Panner` knows it. */
@@ -49,8 +51,7 @@ export class Director {
   readonly #playheads: Playheads;
   /** By column. */
   readonly #defaults: Float64Array;
-  /** The source's rate over the mixer's. */
-  readonly #rateRatio = new Float64Array(MAX_VOICE_SLOTS);
+
   readonly #appliedPan = new Float64Array(MAX_VOICE_SLOTS);
   /** By strip, for each `Busy`: blocks until it has come to rest. */
   readonly #busyBlocks: Uint8Array;
@@ -83,7 +84,7 @@ export class Director {
   reset(slot: number, source: Source): void {
     this.params.values.set(this.#defaults, slot * VoiceColumn.Count);
     this.params.touch(slot);
-    this.#rateRatio[slot] = source.sampleRate / this.#workspace.config.sampleRate;
+    this.rateRatio[slot] = source.sampleRate / this.#workspace.config.sampleRate;
     this.inputs[slot] = this.width[slot] = source.channels;
     this.placements.reset(slot);
   }
@@ -196,7 +197,7 @@ export class Director {
       this.classes.effective[this.soundClass[slot] * ClassColumn.Count + ClassColumn.Pitch] *
       this.cueFactors[2 * slot + 1] *
       this.smoother.values[this.smoother.origin(slot) + Spatial.Doppler];
-    this.#playheads.step[slot] = Math.min(MAX_STEP, this.#rateRatio[slot] * pitch);
+    this.#playheads.step[slot] = Math.min(MAX_STEP, this.rateRatio[slot] * pitch);
     const onset = this.#onsetOf(slot, VoiceColumn.Pitch, ClassColumn.Pitch);
     this.#playheads.onset[slot] = onset > 0 && this.#stepRests(slot) ? onset : 0;
   }
@@ -209,7 +210,7 @@ export class Director {
       classes.onsets.without(this.soundClass[slot] * ClassColumn.Count + ClassColumn.Pitch, classes.effective) *
       this.cueFactors[2 * slot + 1] *
       smoother.values[smoother.origin(slot) + Spatial.Doppler];
-    return Math.abs(this.#rateRatio[slot] * pitch - this.#playheads.lastStep[slot]) < SLIGHT_STEP_CHANGE;
+    return Math.abs(this.rateRatio[slot] * pitch - this.#playheads.lastStep[slot]) < SLIGHT_STEP_CHANGE;
   }
 
   #onsetOf(slot: number, column: number, classColumn: number): number {

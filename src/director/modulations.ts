@@ -239,6 +239,7 @@ export class Modulations {
     const slot = state[first + SLOT] | 0;
     const { signals, scaledBy } = this.#modulators;
     const { placements } = this.#inputs.director;
+    const before = state[first + INPUT];
     if (modulator >= 0) {
       const source = this.#modulators.sourceOf(modulator);
       state[first + INPUT] = signals[source] * (scaledBy[source] === NONE ? 1 : signals[scaledBy[source]]);
@@ -256,6 +257,8 @@ export class Modulations {
     } else if (modulator === SignalOf.Age && this.#inputs.isRunning(slot)) {
       state[first + INPUT] += FRAMES / this.#workspace.config.sampleRate;
     }
+    const moves = slot !== NONE && state[first + INPUT] !== before && !Number.isNaN(state[first + LAST_VALUE]);
+    if (moves && this.#inputs.holdsCurves(slot)) state[first + INPUT] = before;
     state[first + SIGNAL] = state[first + CURVE_LENGTH] > 0 ? 1 : state[first + INPUT];
   }
 

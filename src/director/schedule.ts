@@ -21,8 +21,13 @@ export class Schedule {
   /** The entry that `take` took. */
   readonly due = new Float64Array(ENTRY_WORDS);
   /** The earliest entry comes first. */
-  heap = new Float64Array(256 * ENTRY_WORDS);
+  heap: Float64Array;
   #count = 0;
+
+  /** It has room for so many at first. */
+  constructor(entries = 256) {
+    this.heap = new Float64Array(entries * ENTRY_WORDS);
+  }
 
   get isEmpty(): boolean {
     return this.#count === 0;

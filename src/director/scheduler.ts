@@ -97,10 +97,22 @@ export class Scheduler implements ClockOwner {
 
   /** Runs what falls within the next block. */
   runDue(): void {
+    const { clocks } = this;
+    for (let i = 0; i < clocks.length; i++) if (!clocks[i]?.leader) clocks[i]?.runUntil(FRAMES);
+    this.#runByFrame();
+    for (let i = 0; i < clocks.length; i++) clocks[i]?.leader?.beforeBlock();
+    this.#runByFrame();
+  }
+
+  afterModulation(): void {
+    for (let i = 0; i < this.clocks.length; i++) this.clocks[i]?.leader?.afterModulation?.();
+  }
+
+  #runByFrame(): void {
     const { now } = this.#workspace;
     const waiting = this.#byFrame;
     const due = this.#thisFrame;
-    for (let i = 0; i < this.clocks.length; i++) this.clocks[i]?.run();
+
     while (!waiting.isEmpty && waiting.heap[Entry.Time] < now[0] + FRAMES) {
       // All of one frame stake their claims before any acts, so that the newest wins a tie.
       do {

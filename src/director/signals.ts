@@ -24,6 +24,8 @@ export interface ModulatorInputs {
   isUnderWay(slot: number): boolean;
   /** A voice has begun with a gate that stays shut. */
   passOver(slot: number): void;
+  /** A voice's curve would move. Returns whether it must wait. */
+  holdsCurves(slot: number): boolean;
   /** A gate has opened or closed on a voice. */
   switched(slot: number, isOn: boolean): void;
   /** What holds a submix's last block. */

@@ -1,6 +1,7 @@
 import type { DefinitionKind } from "./definitions.ts";
 import { MAX_CHANNELS, MAX_SUBMIXES } from "./limits.ts";
 import type { ModulatorMessage } from "./modulation.ts";
+import type { MarkedLayer, ScoreMessage, TransitionRule } from "./music.ts";
 import type { Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 import { attached, declareRecords, flag, float, floats, int, RecordType, samples } from "./records.ts";
@@ -151,6 +152,7 @@ export const Command = declareRecords({
     modulation: int,
     /** Or a `SignalOf` the voice in `slot`. */
     modulator: int,
+    /** The voice whose curve it is, or `NONE`. */
     slot: int,
     table: int,
     row: int,
@@ -173,6 +175,15 @@ export const Command = declareRecords({
   RemoveModulation: { modulation: int },
   CreateClock: { clock: int, firstFrame: float, beatsPerMinute: float, beatsPerBar: int },
   RemoveClock: { clock: int },
+
+  // Music and markers. Each leads a clock that was made with an infinite first frame, and goes with it.
+  WatchMarkers: { clock: int, layers: attached<readonly MarkedLayer[]>() },
+  /** It starts at a beat of a segment. `chosen` is the one that its parameter chooses at present. */
+  CreateScore: { clock: int, segment: int, beat: float, chosen: int, randomStream: int },
+  /** Gives a score its layers, at first and after each change. */
+  DefineScore: { clock: int, score: attached<ScoreMessage>() },
+  /** A `segment` of `NONE` stops it. */
+  GoTo: { clock: int, segment: int, rule: attached<Partial<TransitionRule>>() },
 
   // Sources.
   /** Also refills a clip that was evicted. Replies when it is in place or gone, with a `PackedError` if it had no room. */
@@ -234,8 +245,8 @@ export const DEFAULT_RAMP = -1;
 export const RESAMPLERS = ["linear", "cubic", "sinc"] as const;
 export const Resampler = { Linear: 0, Cubic: 1, Sinc: 2 } as const;
 
-/** A numbered beat or bar, or the next whole multiple of a number of them. */
-export const Moment = { Beat: 0, Bar: 1, NextBeats: 2, NextBars: 3 } as const;
+/** A numbered beat or bar, the next whole multiple of a number of them, or the next marker with an id. */
+export const Moment = { Beat: 0, Bar: 1, NextBeats: 2, NextBars: 3, Marker: 4 } as const;
 
 /** A rule's number is its index. */
 export const GROUP_RULES = ["refuse", "oldest", "quietest", "farthest", "lowestPriority"] as const;

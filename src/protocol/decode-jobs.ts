@@ -1,5 +1,5 @@
 import type { PackedError } from "./errors.ts";
-import type { LoopPoints, Pcm } from "./pcm.ts";
+import type { LoopPoints, Marker, Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 
 /** An encoded file, in a form that can cross threads. `name` is what errors call it. */
@@ -26,6 +26,7 @@ export interface Decoded extends Pcm {
   /** Of the whole sound. For a stream it may be an estimate. */
   frames: number;
   loop?: LoopPoints | undefined;
+  markers?: readonly Marker[] | undefined;
   /** Set if the sound was converted to a lower rate. */
   fileSampleRate?: number;
   /** Set for a file that was decoded whole. It is equal for sounds whose rate, channels, length and samples are. */

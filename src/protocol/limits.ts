@@ -21,7 +21,10 @@ export const MAX_EMITTERS = 16384;
 export const MAX_ATTENUATIONS = 1024;
 export const MAX_CLASSES = 256;
 export const MAX_GROUPS = 4096;
-export const MAX_CLOCKS = 64;
+/** Each playing piece of music has one too, and so has each voice whose markers are in use. */
+export const MAX_CLOCKS = 1024;
+/** Of one sound. */
+export const MAX_MARKERS = 512;
 /** LFOs, followers, zones, mixes (two each) and the values of game parameters together. */
 export const MAX_MODULATORS = 16384;
 /** Parameters that those act on. */

@@ -19,6 +19,15 @@ export interface LoopPoints {
   endFrame: number;
 }
 
+/** A named point or region of a sound. */
+export interface Marker {
+  readonly name: string;
+  /** In seconds. */
+  readonly start: number;
+  /** In seconds. A point has none. */
+  readonly end?: number | undefined;
+}
+
 /** Larger samples are damage, and would overflow once they are scaled. */
 const LOUDEST_SAMPLE = 32768;
 

@@ -1,5 +1,6 @@
 // What each command does.
 
+import type { Clock } from "../director/clock.ts";
 import { Curve } from "../dsp/tween-curves.ts";
 import type { EffectDefinition } from "../effects/contract.ts";
 import { FRAMES } from "../kernels/layout.ts";
@@ -8,10 +9,11 @@ import { Table, VoiceColumn } from "../protocol/params.ts";
 import type { Handlers } from "../protocol/records.ts";
 import { Reason, Report } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
-
 import { PausedBy } from "../sources/transport.ts";
 import { Attenuation } from "../spatial/attenuation.ts";
 import type { SpatializerDefinition } from "../spatial/contract.ts";
+import { MarkerWatch } from "./marker-watch.ts";
+import { Score } from "./music/score.ts";
 import type { Stages } from "./stages.ts";
 
 export function commandHandlers(stages: Stages): Handlers<typeof Command> {
@@ -34,6 +36,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     params.glide(row, column, curve);
   }
 
+  const scoreOn = (clock: number): Score => clocks[clock]?.leader as Score;
   const chainExists = (chain: number): boolean => chain < FIRST_VOICE_CHAIN || voices.exists(chain - FIRST_VOICE_CHAIN);
 
   return {
@@ -188,6 +191,17 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     RemoveModulation: ({ modulation }) => modulations.remove(modulation),
     CreateClock: (clock) => scheduler.createClock(clock),
     RemoveClock: ({ clock }) => scheduler.removeClock(clock),
+
+    WatchMarkers({ clock: id, layers }) {
+      const clock = clocks[id] as Clock;
+      clock.leader = new MarkerWatch(voices, clock, layers);
+    },
+    CreateScore(command) {
+      const clock = clocks[command.clock] as Clock;
+      clock.leader = new Score(stages, clock, command);
+    },
+    DefineScore: ({ clock, score }) => scoreOn(clock).define(score),
+    GoTo: ({ clock, segment, rule }) => scoreOn(clock).itinerary.goTo(segment, rule),
 
     LoadClip: ({ request, source, clip }) => library.loadClip(request, source, clip),
     Evict: ({ source }) => library.evict(source),

@@ -6,22 +6,11 @@ import { FRAMES } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE, type ScatterMessage } from "../protocol/commands.ts";
 import type { SourceRef } from "../sources/library.ts";
-import { VoiceState, type Voices } from "./voices.ts";
+import { type Tenant, VoiceState, type Voices } from "./voices.ts";
 
 /** How likely a choice is, beside its weight, if it was the last to sound, and if its effects may still ring. */
 const REPEAT = 1e-24;
 const RINGING = 1e-8;
-
-/** A layer, for as long as its slot is its own. */
-interface Tenant {
-  readonly slot: number;
-  readonly tenancy: number;
-}
-
-const tenantOf = (voices: Voices, slot: number): Tenant => ({ slot, tenancy: voices.director.params.tenancy[slot] });
-
-const isThere = (voices: Voices, { slot, tenancy }: Tenant): boolean =>
-  voices.director.params.tenancy[slot] === tenancy && voices.sources[slot] !== undefined;
 
 /** Sounds one of its choices after each random wait, at a random place on a level with its centre. */
 class Scatter {
@@ -41,7 +30,7 @@ class Scatter {
     this.#voices = voices;
     this.#sampleRate = config.sampleRate;
     this.#settings = settings;
-    this.#tenants = settings.choices.map(({ layers }) => layers.map(({ slot }) => tenantOf(voices, slot)));
+    this.#tenants = settings.choices.map(({ layers }) => layers.map(({ slot }) => voices.tenantOf(slot)));
     this.#odds = new Float64Array(settings.choices.length);
     this.#random.seed(config.seed, settings.randomStream);
     for (const { slot } of this.#tenants.flat()) voices.transport.rewinds[slot] = 1;
@@ -67,7 +56,7 @@ class Scatter {
   #anySlot(): number {
     for (let choice = 0; choice < this.#tenants.length; choice++) {
       const tenants = this.#tenants[choice];
-      for (let i = 0; i < tenants.length; i++) if (isThere(this.#voices, tenants[i])) return tenants[i].slot;
+      for (let i = 0; i < tenants.length; i++) if (this.#voices.has(tenants[i])) return tenants[i].slot;
     }
     return NONE;
   }
@@ -82,7 +71,7 @@ class Scatter {
       const tenants = this.#tenants[choice];
       odds[choice] = choices[choice].weight * (choices[choice].variant === this.#lastVariant ? REPEAT : 1);
       for (let i = 0; i < tenants.length; i++) {
-        if (!isThere(this.#voices, tenants[i]) || transport.delay[tenants[i].slot] !== Infinity) odds[choice] = 0;
+        if (!this.#voices.has(tenants[i]) || transport.delay[tenants[i].slot] !== Infinity) odds[choice] = 0;
         else if (director.strips.of[tenants[i].slot] !== NO_STRIP) odds[choice] *= RINGING;
       }
       total += odds[choice];
@@ -147,7 +136,7 @@ export class CueTiming {
   }
 
   addEnding(slot: number, after: readonly number[]): void {
-    const ending = { ...tenantOf(this.#voices, slot), body: after.map((other) => tenantOf(this.#voices, other)) };
+    const ending = { ...this.#voices.tenantOf(slot), body: after.map((other) => this.#voices.tenantOf(other)) };
     this.#endings.push(ending);
     this.#endingOf[slot] = ending;
   }
@@ -178,7 +167,7 @@ export class CueTiming {
   }
 
   #waits(ending: Ending): boolean {
-    return isThere(this.#voices, ending) && this.#voices.transport.delay[ending.slot] === Infinity;
+    return this.#voices.has(ending) && this.#voices.transport.delay[ending.slot] === Infinity;
   }
 
   #canSound(slot: number): boolean {
@@ -193,7 +182,7 @@ export class CueTiming {
     let frames = 0;
     for (let i = 0; i < layers.length; i++) {
       const { slot } = layers[i];
-      if (!isThere(this.#voices, layers[i])) continue;
+      if (!this.#voices.has(layers[i])) continue;
       if (loopEnd[slot] > 0 || transport.rewinds[slot]) return FRAMES;
       idle.catchUp(slot);
       const last = Math.min(end[slot], stream[slot]?.frames ?? Infinity);

@@ -151,6 +151,7 @@ export class Renderer {
     modulators.beforeBlock();
     modulations.apply(tables);
     director.classes.update();
+    stages.scheduler.afterModulation();
     director.spatializers.beginBlock();
     this.#allocator.run();
     const { costs } = stages.workspace;

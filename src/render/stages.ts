@@ -144,6 +144,11 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
       voices.stop(slot, 0, 0, false, Reason.Finished);
   }
 
+  holdsCurves(slot: number): boolean {
+    this.voices.wantsCurves[slot] = this.voices.holdsCurves[slot];
+    return this.voices.holdsCurves[slot] === 1;
+  }
+
   switched(slot: number, isOn: boolean): void {
     this.voices.switched(slot, isOn);
   }

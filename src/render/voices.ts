@@ -1,6 +1,7 @@
 import { AudibilityRanker } from "../director/audibility.ts";
 import { Director } from "../director/director.ts";
 import type { EffectRack } from "../effects/rack.ts";
+import { FRAMES } from "../kernels/layout.ts";
 import { SlotList } from "../kernels/slot-lists.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/commands.ts";
@@ -20,6 +21,12 @@ import { Sends, UNSCALED, VoiceOutputs } from "./routing.ts";
 
 /** A voice is `Ringing` after its source has ended, while its effects and filters do. */
 export const VoiceState = { Free: 0, Waiting: 1, Playing: 2, Stopping: 3, Ringing: 4 } as const;
+
+/** A layer, for as long as its slot is its own. */
+export interface Tenant {
+  readonly slot: number;
+  readonly tenancy: number;
+}
 
 /** The voice table, and each voice's life from its creation to its release. */
 export class Voices implements Feeders {
@@ -48,6 +55,9 @@ export class Voices implements Feeders {
   readonly family = new Int32Array(MAX_VOICE_SLOTS);
   /** As `CreateVoice` has it. */
   readonly oneShotOf = new Int32Array(MAX_VOICE_SLOTS);
+  /** For a stem: whether its curves must wait for a beat or a bar, and whether one of them does. */
+  readonly holdsCurves = new Uint8Array(MAX_VOICE_SLOTS);
+  readonly wantsCurves = new Uint8Array(MAX_VOICE_SLOTS);
   /** Voices that start in the next block, if their group lets them. */
   readonly starting = new SlotList();
   /** Voices that have started and whose sources have not ended, real and virtual. It may hold ended ones until `tidy`. */
@@ -93,6 +103,25 @@ export class Voices implements Feeders {
     return this.state[slot] !== VoiceState.Free;
   }
 
+  tenantOf(slot: number): Tenant {
+    return { slot, tenancy: this.director.params.tenancy[slot] };
+  }
+
+  /** Whether a layer's source has yet to end. */
+  has({ slot, tenancy }: Tenant): boolean {
+    return this.director.params.tenancy[slot] === tenancy && this.sources[slot] !== undefined;
+  }
+
+  /** Between a block's commands and its rendering: how many of its frames pass before a voice moves. Its step is known then. */
+  stillFramesOf(slot: number): number {
+    if (this.state[slot] === VoiceState.Waiting) return FRAMES;
+    if (!this.isActive[slot]) {
+      this.followClassPause(slot, 0);
+      this.director.placeVirtual(slot);
+    }
+    return this.transport.isHalted(slot) ? FRAMES : this.transport.leadOf(slot);
+  }
+
   create(voice: ViewOf<typeof Command.CreateVoice>, attenuation: Attenuation): void {
     const { slot } = voice;
     const { director, ranker, playheads } = this;
@@ -121,7 +150,7 @@ export class Voices implements Feeders {
     this.#outgoing[slot] = undefined;
     this.outputs.move(slot, voice.submix, false);
     ranker.priority[slot] = voice.priority;
-    ranker.runsUnheard[slot] = ranker.closedGates[slot] = 0;
+    ranker.runsUnheard[slot] = ranker.closedGates[slot] = this.holdsCurves[slot] = this.wantsCurves[slot] = 0;
     this.transport.delay[slot] = voice.delay;
     this.transport.reset(slot);
     ranker.isResting[slot] = playheads.isDry[slot];
@@ -137,7 +166,8 @@ export class Voices implements Feeders {
     const { slots, count } = this.#newlyStreamed;
     for (let i = 0; i < count; i++) {
       this.ranker.rate(slots[i], false);
-      if (!this.ranker.isOutOfEarshot[slots[i]]) this.stream[slots[i]]?.prefetch(slots[i]);
+      if (!this.ranker.isOutOfEarshot[slots[i]] && !this.playheads.isStem[slots[i]])
+        this.stream[slots[i]]?.prefetch(slots[i]);
     }
     this.#newlyStreamed.count = 0;
   }
@@ -398,12 +428,12 @@ export class Voices implements Feeders {
     this.director.spatializers.submixGone(id, parent);
   }
 
-  /** A virtual voice may deserve to be real. */
+  /** A virtual voice may deserve to be real, and a real one must not lose its place by an old rating. */
   #reconsider(slot: number): void {
-    if (!this.isActive[slot] || this.director.strips.isReal[slot]) return;
+    if (!this.isActive[slot]) return;
     this.idle.catchUp(slot);
     this.ranker.rate(slot, this.transport.isPaused(slot));
-    this.needsAllocation = true;
+    this.needsAllocation ||= !this.director.strips.isReal[slot];
   }
 
   #reportEnd(slot: number, reason: number): void {

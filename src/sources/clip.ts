@@ -54,8 +54,9 @@ export class Clip implements Source {
       converter.convert(inOnePiece ? samples + frame : converter.gathered + margin, row + channel * ROW + lead);
     }
 
-    const ends = loopEnd === 0 && frame + span >= high;
-    if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(high - frame));
+    const last = high + playheads.isStem[slot] * margin;
+    const ends = loopEnd === 0 && frame + span >= last;
+    if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(last - frame));
     converter.advance(slot);
     playheads.address[slot] = this.address;
     playheads.channelWords[slot] = this.frames;
@@ -70,6 +71,10 @@ export class Clip implements Source {
     this.#converter.skip(slot, lead);
     playheads.wrap(slot);
     return playheads.loopEnd[slot] > 0 || playheads.frame[slot] < playheads.end[slot];
+  }
+
+  isReady(): boolean {
+    return this.filled;
   }
 
   canIdle(): boolean {

@@ -25,6 +25,9 @@ export class Feed {
   readonly ring: FrameRing;
   /** It plays once it holds this many frames, or has ended. */
   startFrames = 0;
+  /** Whether it stays open while its voice is virtual, and what it must then hold to count as ready. */
+  isKept = false;
+  readyFrames = 0;
   /** Whether the next start is in mid-sound, and so needs a fade. */
   fadesIn = false;
   /** Whether time passes while it waits for the next start, so that what comes too late is not played. */
@@ -66,7 +69,7 @@ export class Feed {
     this.ring.reset(pastFrames);
     this.hasFailed = false;
     this.#flow = Flow.Waiting;
-    this.cutTo(0);
+    this.cutTo(this.ring.ahead);
   }
 
   /** Keeps no more than `frames`, for a new sender to go on from. That one is told of all the room that there is. */
@@ -125,10 +128,11 @@ export class Feed {
   read(slot: number, row: number, lead: number): boolean {
     const { ring } = this;
     const { converter } = this.#owner;
+    const isStem = converter.playheads.isStem[slot] === 1;
     if (this.#flow === Flow.Waiting) {
       if (ring.ahead < this.startFrames && !ring.ended) {
         converter.silenceFrom(row, ring.channels, lead);
-        return !this.keepsTime || this.follow(slot, lead);
+        return !(this.keepsTime || isStem) || this.follow(slot, lead);
       }
       this.#flow = Flow.Playing;
       this.keepsTime = false;
@@ -147,6 +151,7 @@ export class Feed {
     if (this.#flow === Flow.Draining || this.#framesSinceStart < FADE_FRAMES) this.#fade(row + lead, frames);
     this.staleFrames = Math.max(0, this.staleFrames - (aheadBefore - ring.ahead));
     this.#askForMore(aheadBefore - ring.ahead);
+    if (isStem && more && !this.hasFailed && lead + frames < FRAMES) return this.follow(slot, lead + frames);
     return more && !(this.hasFailed && this.isWaiting);
   }
 
@@ -236,8 +241,8 @@ export class Feeds {
 
   anyStreamIsShort(): boolean {
     for (let i = 0; i < this.streams.length; i++) {
-      const { ring } = this.streams[i];
-      if (!ring.ended && ring.ahead < BLOCK_REACH) return true;
+      const { ring, readyFrames } = this.streams[i];
+      if (!ring.ended && ring.ahead < Math.max(BLOCK_REACH, readyFrames)) return true;
     }
     return false;
   }

@@ -32,11 +32,11 @@ export class FrameRing {
     return this.#length - this.#converter.largestMargin - this.ahead;
   }
 
-  /** Empties it, with silence as its past. The next `pastFrames` that are written go before the playhead. */
+  /** Empties it, with silence as its past. The next `pastFrames` that are written go before the playhead. Below 0, silence comes first. */
   reset(pastFrames: number): void {
     const { workspace, largestMargin } = this.#converter;
     for (let channel = 0; channel < this.channels; channel++) {
-      workspace.kernels.clear(this.#address + channel * this.#length, largestMargin);
+      workspace.kernels.clear(this.#address + channel * this.#length, largestMargin + Math.max(0, -pastFrames));
     }
     this.#playhead = largestMargin;
     this.ahead = 0 - pastFrames;
@@ -75,7 +75,8 @@ export class FrameRing {
     const { kernels } = converter.workspace;
     const { margin, span, gathered } = converter;
     const wanted = span + 2 * margin + 1;
-    const present = Math.min(wanted, margin + Math.max(0, this.ahead));
+    const tail = this.ended ? converter.playheads.isStem[slot] * margin : 0;
+    const present = Math.min(wanted, margin + Math.max(-tail, this.ahead));
     const start = (this.#playhead - margin + this.#length) % this.#length;
     const beforeWrap = Math.min(present, this.#length - start);
     for (let channel = 0; channel < this.channels; channel++) {
@@ -85,10 +86,11 @@ export class FrameRing {
       kernels.clear(gathered + present, wanted - present);
       converter.convert(gathered + margin, row + channel * ROW + lead);
     }
-    const ends = this.ended && span >= this.ahead;
-    if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(this.ahead));
+    const ends = this.ended && span >= this.ahead + tail;
+    if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(this.ahead + tail));
     converter.advance(slot);
-    this.skip(Math.max(0, Math.min(span, this.ahead)));
+    if (tail > 0) this.overtake(span);
+    else this.skip(Math.max(0, Math.min(span, this.ahead)));
     return !ends;
   }
 

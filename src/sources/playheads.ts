@@ -20,6 +20,9 @@ export class Playheads {
   /** Whether its source has nothing to play for now, and will wake it when it has. */
   readonly isDry = new Uint8Array(MAX_VOICE_SLOTS);
 
+  /** Whether it is part of a score. It then keeps time whatever its rate or its stream does, and rings on past its end. */
+  readonly isStem = new Uint8Array(MAX_VOICE_SLOTS);
+
   /** The region that plays. Ends are exclusive. */
   readonly first = new Float64Array(MAX_VOICE_SLOTS);
   readonly end = new Float64Array(MAX_VOICE_SLOTS);
@@ -36,7 +39,7 @@ export class Playheads {
 
   begin(voice: ViewOf<typeof Command.CreateVoice>): void {
     const { slot } = voice;
-    this.isDry[slot] = 0;
+    this.isDry[slot] = this.isStem[slot] = 0;
     this.resampler[slot] = this.usedResampler[slot] = voice.resampler;
     this.first[slot] = voice.first;
     this.end[slot] = voice.end;

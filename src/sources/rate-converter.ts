@@ -47,7 +47,8 @@ export class RateConverter {
       return { table: address, taps, phaseBits };
     });
     this.largestMargin = this.#filters[FILTER_COUNT - 1].taps >> 1;
-    this.gathered = memory.allot(FRAMES * MAX_STEP + 2 * this.largestMargin + 2);
+    // A stem can begin a few frames past its playhead.
+    this.gathered = memory.allot((FRAMES + 1) * MAX_STEP + 2 * this.largestMargin + 2);
   }
 
   plan(slot: number, frames: number): void {
@@ -55,8 +56,10 @@ export class RateConverter {
     const runs = this.#runs;
     const step = playheads.step[slot];
     const change = step - playheads.lastStep[slot];
-    const glides = Math.abs(change) > LARGEST_STEP_JUMP;
-    const held = change === 0 ? 0 : Math.max(0, playheads.onset[slot] - (FRAMES - frames));
+    // A stem always glides over the whole block, so that those of different rates move alike.
+    const isLocked = change !== 0 && playheads.isStem[slot] === 1;
+    const glides = isLocked || Math.abs(change) > LARGEST_STEP_JUMP;
+    const held = change === 0 || isLocked ? 0 : Math.max(0, playheads.onset[slot] - (FRAMES - frames));
     let position = playheads.fraction[slot];
     let run = 0;
     for (let done = 0; done < frames; done = this.#runStarts[run]) {
@@ -91,7 +94,8 @@ export class RateConverter {
     // Other sources' playheads can be below 0, or beyond 31 bits.
     if (frame < 0 || frame + span >= playheads.straightUntil[slot]) return false;
     const change = step - playheads.lastStep[slot];
-    if (change !== 0 && (Math.abs(change) > LARGEST_STEP_JUMP || playheads.onset[slot] > 0)) return false;
+    if (change !== 0 && (Math.abs(change) > LARGEST_STEP_JUMP || (playheads.onset[slot] | playheads.isStem[slot]) > 0))
+      return false;
     playheads.frame[slot] = frame + span;
     playheads.fraction[slot] = position - span;
     playheads.lastStep[slot] = step;

@@ -20,6 +20,8 @@ export interface Source {
   seek?(slot: number): void;
   /** The voice is about to lose its loop. */
   leaveLoop?(slot: number): void;
+  /** Whether a voice that waits could sound now, and go on. */
+  isReady?(slot: number): boolean;
   /** Whether the voice came to its end because no more could be read. */
   hasFailed?(slot: number): boolean;
   /** How much has been decoded ahead of the voice. */

@@ -10,6 +10,8 @@ import type { Source } from "./source.ts";
 
 /** After a seek or running dry, a voice goes on once it has this much. */
 const START_SECONDS = 0.1;
+/** More than its head, so that the file has been reached, and less than any feed holds. */
+const READY_SECONDS = 0.75;
 /** Besides the real voices' feeds, as many again can be opened for voices that are not heard. */
 const MOST_FEEDS = 2 * MAX_STREAM_VOICES;
 
@@ -48,6 +50,19 @@ export class Stream implements Source {
     if (this.#feeds.streams.length < MOST_FEEDS) this.#open(slot);
   }
 
+  /** Has it decoded for a voice whether that is heard or not, or ends that. */
+  keep(slot: number, keeps: boolean): void {
+    const feed = this.#bySlot.get(slot) ?? (keeps ? this.#open(slot) : undefined);
+    if (!feed) return;
+    feed.isKept = keeps;
+    feed.readyFrames = keeps ? Math.ceil(READY_SECONDS * this.sampleRate) : 0;
+  }
+
+  isReady(slot: number): boolean {
+    const feed = this.#bySlot.get(slot);
+    return feed !== undefined && (feed.ring.ended || feed.ring.ahead >= feed.readyFrames);
+  }
+
   /** The voice has become real. One that is under way keeps its place in time until its samples come. */
   wake(slot: number, isUnderWay: boolean): void {
     if (!this.#bySlot.has(slot)) this.#open(slot).keepsTime = isUnderWay;
@@ -55,7 +70,7 @@ export class Stream implements Source {
 
   /** The voice is virtual. */
   rest(slot: number): void {
-    if (!this.#nearsUnknownEnd(slot)) this.close(slot);
+    if (!this.#bySlot.get(slot)?.isKept && !this.#nearsUnknownEnd(slot)) this.close(slot);
   }
 
   /** With a `row` of `NONE`, only time passes. */
@@ -88,7 +103,7 @@ export class Stream implements Source {
 
   canIdle(slot: number): boolean {
     const { end, loopEnd } = this.#feeds.converter.playheads;
-    return (loopEnd[slot] || end[slot]) <= this.frames;
+    return (loopEnd[slot] || end[slot]) <= this.frames && !this.#bySlot.get(slot)?.isKept;
   }
 
   /** The feed holds the loop unrolled, so it is cut where this round ends, and goes on from there. */
@@ -145,7 +160,7 @@ export class Stream implements Source {
 
   #open(slot: number): Feed {
     const feeds = this.#feeds;
-    const { frame, first } = feeds.converter.playheads;
+    const { frame, first, isStem } = feeds.converter.playheads;
     const { streamSeconds } = feeds.converter.workspace.config;
     const capacity = Math.max(2 * BLOCK_REACH, Math.ceil(streamSeconds * this.sampleRate));
     const feed = feeds.create(this.#thread, this.channels, capacity);
@@ -153,7 +168,7 @@ export class Stream implements Source {
     feeds.streams.push(feed);
     this.#bySlot.set(slot, feed);
     // The further rounds of a loop that it left went with its last feed.
-    frame[slot] = Math.max(frame[slot], first[slot]);
+    if (!isStem[slot]) frame[slot] = Math.max(frame[slot], first[slot]);
     this.#request(slot, feed);
     return feed;
   }

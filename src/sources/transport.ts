@@ -33,6 +33,8 @@ export class Transport {
   readonly #gates: Fades;
   /** For coming in on the middle of a sound: from an offset, or back from being virtual. */
   readonly #entrances: Fades;
+  /** For a score's transitions. A stem that one has closed rewinds. */
+  readonly #swells: Fades;
   /** By slot: whether the game left its start's fade to the engine. */
   readonly #choosesFade = new Uint8Array(MAX_VOICE_SLOTS);
   /** By slot: whether any of the source has been played. Until then nothing needs a fade. */
@@ -52,6 +54,7 @@ export class Transport {
     this.#fades = new Fades(workspace);
     this.#gates = new Fades(workspace);
     this.#entrances = new Fades(workspace);
+    this.#swells = new Fades(workspace);
   }
 
   /** Call it once `delay` is set. */
@@ -62,6 +65,7 @@ export class Transport {
     this.#seekTo[slot] = NO_SEEK;
     this.#gates.jump(slot, 1);
     this.#entrances.jump(slot, 1);
+    this.#swells.jump(slot, 1);
   }
 
   hasBegun(slot: number): boolean {
@@ -70,6 +74,11 @@ export class Transport {
 
   isPaused(slot: number): boolean {
     return this.#paused[slot] !== 0;
+  }
+
+  /** Whether a pause holds its playhead still in the next block. */
+  isHalted(slot: number): boolean {
+    return this.#gates.isClosed(slot);
   }
 
   isPausedBy(slot: number, by: number): boolean {
@@ -98,6 +107,20 @@ export class Transport {
     // Above 0, or it would be faded in as one that was under way.
     this.delay[slot] = Math.max(Number.MIN_VALUE, this.delay[slot]);
     this.#playheads.isDry[slot] = 0;
+  }
+
+  /** Fades in a voice that is about to be fired. */
+  swell(slot: number, offset: number, fadeFrames: number): void {
+    const swells = this.#swells;
+    swells.jump(slot, fadeFrames === 0 ? 1 : 0);
+    if (fadeFrames !== 0) swells.begin(slot, 1, offset, fadeFrames > 0 ? fadeFrames : swells.declickFrames, true);
+  }
+
+  /** Fades out a voice that rewinds, unless it is fading out sooner. */
+  ebb(slot: number, offset: number, fadeFrames: number): void {
+    const frames = fadeFrames === DEFAULT_RAMP ? this.#swells.declickFrames : fadeFrames;
+    if (this.#swells.wouldCloseSooner(slot, offset, frames)) this.#swells.begin(slot, 0, offset, frames, true);
+    this.isPlain[slot] = 0;
   }
 
   /** Call it before `start`. */
@@ -205,16 +228,17 @@ export class Transport {
       more ||= this.#seekTo[slot] !== NO_SEEK;
       if (gates.active[slot]) gates.apply(slot, row, channels);
       if (this.#entrances.active[slot]) this.#entrances.apply(slot, row, channels);
+      if (this.#swells.active[slot]) this.#swells.apply(slot, row, channels);
     }
     // A pause holds a fade at its level.
     if (fades.active[slot] && (!silent || fades.closesSoon(slot))) fades.apply(slot, row, silent ? 0 : channels);
     if (fades.isClosed(slot)) return Outcome.Last;
-    if (!more) return this.#runOut(slot, source);
+    if (!more || this.#swells.isClosed(slot)) return this.#runOut(slot, source);
     if (this.#seekTo[slot] !== NO_SEEK && gates.isClosed(slot)) {
       this.#jump(slot, source);
       if (!this.#paused[slot]) gates.begin(slot, 1, 0, gates.declickFrames);
     }
-    const fading = fades.active[slot] | gates.active[slot] | this.#entrances.active[slot];
+    const fading = fades.active[slot] | gates.active[slot] | this.#entrances.active[slot] | this.#swells.active[slot];
     this.isPlain[slot] = fading || this.delay[slot] > 0 ? 0 : this.#begun[slot];
     return silent || lead === FRAMES ? Outcome.Silent : Outcome.Sounding;
   }
@@ -238,6 +262,7 @@ export class Transport {
     if (!this.rewinds[slot] || source.hasFailed?.(slot)) return Outcome.Last;
     this.#seekTo[slot] = this.#playheads.first[slot];
     this.#seekDelay[slot] = Infinity;
+    this.#swells.jump(slot, 1);
     this.#jump(slot, source);
     this.isPlain[slot] = 0;
     return Outcome.Sounding;

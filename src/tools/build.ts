@@ -23,7 +23,7 @@ import { type Converted, Converter, hashOf, type Job } from "./converter.ts";
 import { DECLARATIONS_HEADER, declarationsOf } from "./declarations.ts";
 import { OPUS_RATE } from "./opus-file.ts";
 import { checkFolder, exists, publish, refusal, writeWhole } from "./output-folder.ts";
-import { namesInEffects, type Play, playsOf } from "./uses.ts";
+import { namesInEffects, type Play, playsOf, stemsOf } from "./uses.ts";
 
 export { declarationsOf };
 
@@ -37,7 +37,7 @@ export interface BuildOptions {
   cacheDir?: string | undefined;
   /** The path of the `.d.ts` file to write. Default: none. */
   declarations?: string | undefined;
-  /** The loudness that each sound is brought to, in LUFS, as far as its peaks allow. Default: as it is. */
+  /** The loudness that each sound is brought to, in LUFS, as far as its peaks allow. Stems keep theirs. Default: as it is. */
   normalize?: number | undefined;
   /** In bits a second, for stereo. Mono gets two thirds. Default 96,000. */
   bitrate?: number | undefined;
@@ -212,12 +212,13 @@ export async function buildBank(given: BuildOptions): Promise<{ bank: string; fi
     throw refusal(declarations, "it exists, and no build wrote it");
 
   const [plays, exact] = [playsOf([bank, ...others]), namesInEffects([bank, ...others])];
+  const stems = stemsOf([bank, ...others]);
   const converter = new Converter(join(settings.cacheDir, hashOf(source)), settings);
   const sounds = new Map<string, BuiltSound>();
   const mistakes: BankMistake[] = [];
   onProgress?.(0, bank.sounds.size);
   for (const [name, sound] of bank.sounds) {
-    const job = { settings: sound, plays: plays.get(name) ?? [], isExact: exact.has(name) };
+    const job = { settings: sound, plays: plays.get(name) ?? [], isExact: exact.has(name), isStem: stems.has(name) };
     await buildSound(bank, job, converter).then(
       (built) => sounds.set(name, built),
       (error) => mistakes.push(mistakeOf(bank.name, `sounds.${name}`, error, ".file")),

@@ -54,6 +54,8 @@ export interface Job {
   readonly plays: readonly Play[];
   /** An effect needs its very samples. */
   readonly isExact: boolean;
+  /** Normalising it would upset the balance of its music. */
+  readonly isStem: boolean;
 }
 
 interface Quality {
@@ -74,8 +76,9 @@ export class Converter {
     this.#quality = quality;
   }
 
-  async convert({ name, path }: Place, { settings, plays, isExact }: Job): Promise<Converted> {
-    const { normalize, bitrate } = this.#quality;
+  async convert({ name, path }: Place, { settings, plays, isExact, isStem }: Job): Promise<Converted> {
+    const { bitrate } = this.#quality;
+    const normalize = isStem ? undefined : this.#quality.normalize;
     const source = bytesOf(path as string, settings);
     const isOpus = hasText(source, FIRST_PACKET, "OpusHead");
     // Encoding Opus again would only lose quality.
@@ -87,7 +90,8 @@ export class Converter {
     const copy = { bytes: source, extension: isOpus ? ".opus" : extname(name), rates: UNCHANGED };
     this.#used.add(key);
     try {
-      if (!isFile(cached)) writeWhole(cached, await this.#encode(name, source, settings, isCopy ? undefined : looped));
+      if (!isFile(cached))
+        writeWhole(cached, await this.#encode(name, source, settings, normalize, isCopy ? undefined : looped));
     } catch (error) {
       if (isTooLong(error, settings)) return copy;
       throw error;
@@ -98,8 +102,14 @@ export class Converter {
   }
 
   /** Gives an entry of the cache: the source's rate, and then the Opus file. With no `plays`, it only tries the source. */
-  async #encode(name: string, source: Uint8Array, settings: SoundSettings, plays?: readonly Play[]): Promise<Buffer> {
-    const { normalize, bitrate = DEFAULT_BITRATE, signal } = this.#quality;
+  async #encode(
+    name: string,
+    source: Uint8Array,
+    settings: SoundSettings,
+    normalize: number | undefined,
+    plays?: readonly Play[],
+  ): Promise<Buffer> {
+    const { bitrate = DEFAULT_BITRATE, signal } = this.#quality;
     const sound = await decodeSound(name, source, settings, signal);
     if (sound.channels.length > MAX_CHANNELS)
       throw new TuttiError("unsupported-format", `${name}: it has more than ${MAX_CHANNELS} channels`);

@@ -8,6 +8,7 @@ import { Resampler } from "../dsp/resampler.ts";
 import { smoothstep } from "../dsp/smoothing.ts";
 import { createEncoder } from "../platform/node/addon-opus.ts";
 import type { Decoded } from "../protocol/decode-jobs.ts";
+import { TuttiError } from "../protocol/errors.ts";
 import { OggOpusWriter, PRE_SKIP } from "../voip/relay/recording/ogg-opus.ts";
 import { CLICK, decodeSound, jumpOf } from "./audio.ts";
 import type { Stretch } from "./uses.ts";
@@ -127,6 +128,25 @@ function delimited(packet: Uint8Array): Uint8Array {
   return joinBytes([Uint8Array.of(packet[0], ...stated), packet.subarray(1)]);
 }
 
+/** The tags must fit on one page. */
+const MOST_TAG_BYTES = 60_000;
+
+function chapterTags({ name: file, markers = [] }: Decoded): string[] {
+  const timeOf = (seconds: number): string => {
+    const microseconds = Math.round(seconds * 1e6);
+    return (
+      new Date(Math.floor(microseconds / 1000)).toISOString().slice(11, -1) + `${microseconds % 1000}`.padStart(3, "0")
+    );
+  };
+  const tags = markers.flatMap(({ name, start, end }, index) => {
+    const chapter = `CHAPTER${`${index}`.padStart(3, "0")}`;
+    return [`${chapter}=${timeOf(start)}`, `${chapter}NAME=${name}`, ...(end ? [`${chapter}END=${timeOf(end)}`] : [])];
+  });
+  if (Buffer.byteLength(tags.join("")) + 4 * tags.length > MOST_TAG_BYTES)
+    throw new TuttiError("limit-exceeded", `${file}: its markers take more than ${MOST_TAG_BYTES} bytes`);
+  return tags;
+}
+
 /** `shift` moves the packets against the sound, by so many frames. */
 async function encode(sound: Decoded, settings: OpusSettings, shift: number): Promise<Uint8Array> {
   const { sampleRate, channels, loop: own } = sound;
@@ -144,7 +164,11 @@ async function encode(sound: Decoded, settings: OpusSettings, shift: number): Pr
   const { streams, mapping } = streamsFor(channels.length);
   const [start, end] = own ? [own.startFrame, own.endFrame].map((frame) => opusFrameAt(frame / sampleRate)) : [];
   const tags = own ? [`LOOPSTART=${start}`, `LOOPLENGTH=${end - start}`] : [];
-  const writer = new OggOpusWriter(tags, { channels: channels.length, preSkip: PRE_SKIP + lead, mapping });
+  const writer = new OggOpusWriter([...tags, ...chapterTags(sound)], {
+    channels: channels.length,
+    preSkip: PRE_SKIP + lead,
+    mapping,
+  });
   const total = PRE_SKIP + lead + Math.max(1, opusFrameAt(duration));
   const mode = { sampleRate: OPUS_RATE, application: APPLICATION_AUDIO, signal: SIGNAL_MUSIC, complexity: 10 } as const;
   const encoders = await Promise.all(

@@ -43,6 +43,15 @@ export function playsOf(banks: readonly BankFile[]): Map<string, Play[]> {
   return plays;
 }
 
+/** The names of the sounds that music has as stems. */
+export function stemsOf(banks: readonly BankFile[]): Set<unknown> {
+  const music = banks.flatMap((bank) => bank.declarations).filter(({ section }) => section === "music");
+  const stems = music.flatMap(({ json }) =>
+    Object.values(objectOr(json.segments)).flatMap((segment) => objectOr(segment).stems),
+  );
+  return new Set(stems.map((stem) => objectOr(stem).sound ?? stem));
+}
+
 /** A part of a sound, in seconds. */
 export type Stretch = readonly [start: number, end: number];
 

@@ -35,7 +35,9 @@ test("a bank of version 1 opens, with every section", async () => {
   expect([await first("hello"), await first("blip")]).toEqual([3, 0.25]);
   mixer.mix("underwater").push();
   for (const name of ["wind", "birds", "engine", "gun"]) mixer.play(name);
+  const music = mixer.playMusic("theme");
   expect(await level(1)).not.toBe(0);
+  expect(music.position).toEqual({ segment: "calm", beat: expect.closeTo(1.5, 2) });
   expect([mixer.bus("radio").channels, mixer.modulator("wobble").frequency.value, warnings]).toEqual([1, 2, []]);
 });
 

@@ -131,6 +131,19 @@ describe.runIf(available("chromium"))("the game", () => {
     }
   });
 
+  test("the score rises with danger", async () => {
+    await newGame();
+    await untilBeat(1);
+    const heard = page.evaluate(async () => {
+      currentGame().round.shields = 1;
+      // The first bar line may come before the game's next frame.
+      let lines = 0;
+      await new Promise((resolve) => currentGame().soundtrack.clock.onBar(() => ++lines === 2 && resolve()));
+      return (await mixer.inspect()).voices.flatMap(({ name, virtual }) => (virtual ? [] : name));
+    });
+    expect(await until(heard)).toEqual(expect.arrayContaining(["groove", "backbeat", "arpeggio"]));
+  });
+
   releaseTest("a pause silences the world and holds the game, and the menu is still heard", async () => {
     await newGame();
     expect(rms((await hear("master", () => untilBeat(3))).left)).toBeGreaterThan(0.02);

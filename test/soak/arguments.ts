@@ -28,7 +28,8 @@ export function vector(d) {
 export const size = (d) => ({ x: d.within(0, 9), y: d.within(0, 9), z: d.within(0, 9) });
 
 export function time(d, s) {
-  const clock = d.chance(0.4) && s.any(d, "clock");
+  if (d.chance(0.1) && s.any(d, "markerTime")) return s.all("markerTime").at(-1);
+  const clock = d.chance(0.4) && (s.any(d, "clock") ?? s.any(d, "musicPlayback")?.clock);
   if (!clock) return s.mixer.time + d.between(-0.05, 0.25);
   const [method, count] = d.pick(["beat", d.between(0, 8)], ["bar", d.whole(0, 3)], ["nextBeat", 0.25], ["nextBar", 1]);
   return clock[method](count);

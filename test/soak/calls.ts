@@ -51,6 +51,7 @@ function load(d, s) {
     mono: () => true,
     maxSampleRate: () => 8000,
     keep: () => true,
+    markers: () => ({ m: a.seconds(d), n: { start: 0, end: 0.01 } }),
     sprites: () => ({ part: a.span(d) }),
     signal: () => s.keep("aborter", new AbortController()).signal,
     onProgress: () => a.delegate(d, s),
@@ -64,6 +65,40 @@ function bank(d, s) {
   return [
     { version: 1, sounds, cues: { [a.name(d)]: { sounds: Object.keys(sounds), defaults: { loop: d.chance(0.5) } } } },
   ];
+}
+
+const SEGMENTS = ["a", "b"];
+
+const transition = (d) =>
+  d.some({
+    on: () => d.pick("now", "beat", "bar", "marker", "end"),
+    enter: () => d.pick("start", "same", "last"),
+    fadeOut: () => a.seconds(d),
+    fadeIn: () => a.seconds(d),
+    via: () => d.pick(...SEGMENTS),
+  });
+
+function music(d, s) {
+  const stem = () => ({
+    sound: s.any(d, "sound"),
+    on: d.pick("now", "beat"),
+    ...(s.any(d, "parameter") && d.some({ curves: () => a.curves(d, s, "volume", "lowpass") })),
+  });
+  const segment = () => ({
+    bars: d.pick(1, 1, 3),
+    stems: d.list(1, 2, stem),
+    markers: { m: d.between(0, 1) },
+    ...d.some({ pickupBeats: () => d.pick(0.5, 9), next: () => d.list(0, 2, () => d.pick(...SEGMENTS)) }),
+  });
+  const segments = Object.fromEntries(SEGMENTS.map((name) => [name, segment()]));
+  return {
+    ...named(d, {}),
+    tempo: d.pick(300, 2000),
+    beatsPerBar: d.pick(1, 4),
+    start: "a",
+    segments,
+    transitions: [transition(d)],
+  };
 }
 
 function mix(d, s) {
@@ -194,6 +229,23 @@ export const CALLS: Record<string, Record<string, Call>> = {
         0.6,
       ),
     ),
+    createMusic: creates("music", music),
+    playMusic: {
+      weight: 3,
+      gives: "musicPlayback",
+      args: (d, s) => [
+        s.named(d, "music"),
+        d.some({
+          class: () => s.named(d, "soundClass"),
+          pitch: () => a.pitch(d),
+          at: () => a.time(d, s),
+          position: () => ({ segment: "b", beat: d.between(0, 9) }),
+        }),
+      ],
+    },
+    createDialogue: creates("dialogue", (d, s) =>
+      named(d, { class: () => s.named(d, "soundClass"), mix: () => s.named(d, "mix"), gap: () => a.seconds(d) }),
+    ),
     createLfo: creates("modulator", (d) =>
       named(
         d,
@@ -232,6 +284,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
     send: { weight: 3, gives: "send", args: (d, s) => [a.route(d, s), d.some({ pre: () => d.chance(0.5) })] },
     readOffset: { weight: 2 },
     endLoop: { weight: 2 },
+    marker: { weight: 3, gives: "markerTime", args: () => ["m"] },
+    onMarker: DELEGATE,
     crossfadeTo: { weight: 2, gives: "voice", args: a.play },
     onEnvelope: ENVELOPE,
   },
@@ -347,6 +401,40 @@ export const CALLS: Record<string, Record<string, Call>> = {
   parameterOverrides: { get: { weight: 5, gives: "parameterOverride", args: (d, s) => [s.named(d, "parameter")] } },
   parameterOverride: { ...VALUED, reset: { weight: 2 } },
   group: { remove: {} },
+  music: { remove: {} },
+  musicPlayback: {
+    goTo: { weight: 6, args: (d) => [d.pick(...SEGMENTS), transition(d)] },
+    stinger: {
+      weight: 2,
+      gives: "voice",
+      args: (d, s) => [a.playable(d, s), d.some({ on: () => d.pick("now", "bar"), duck: () => 0.5 })],
+    },
+    pause: { ...TIMED, weight: 1 },
+    resume: TIMED,
+    stop: { args: (d) => [d.some({ on: () => d.pick("beat", "end"), fade: () => a.seconds(d) }, 0.5)] },
+    marker: { gives: "markerTime", args: () => ["m"] },
+    onSegment: DELEGATE,
+    onMarker: DELEGATE,
+  },
+  dialogue: {
+    say: {
+      weight: 5,
+      gives: "line",
+      args: (d, s) => [
+        a.playable(d, s),
+        d.some({
+          priority: () => d.whole(0, 2),
+          rule: () => d.pick("interrupt", "drop"),
+          text: () => "Hello",
+          emitter: () => s.any(d, "emitter"),
+        }),
+      ],
+    },
+    stop: {},
+    onSubtitle: { gives: "remover", args: () => [() => {}] },
+    remove: {},
+  },
+  line: { stop: {} },
   mix: { push: FADED, pop: FADED, remove: {} },
   clock: {
     setTempo: { weight: 2, args: (d, s) => [d.within(1, 2000), a.timed(d, s)] },
@@ -354,6 +442,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     pause: { ...TIMED, weight: 1 },
     resume: TIMED,
     onBeat: DELEGATE,
+    onBar: DELEGATE,
     remove: {},
   },
   modulator: { remove: {} },
@@ -371,9 +460,11 @@ for (const maker of [
   "Bus",
   "Clock",
   "Cue",
+  "Dialogue",
   "Group",
   "Lfo",
   "Mix",
+  "Music",
   "Parameter",
   "SoundClass",
   "Submix",
@@ -409,6 +500,7 @@ export const PARTS = {
     ["parameterOverrides", voice.parameters, "parameters"],
   ],
   emitter: (emitter) => [["parameterOverrides", emitter.parameters, "parameters"]],
+  musicPlayback: (music) => paramsOf(music, ["volume", "pitch"]),
   mix: (mix) => paramsOf(mix, ["weight"]),
   submix: (submix) => [...paramsOf(submix, ["volume"]), ...chainOf(submix)],
   effect: (effect) => definedParams(effect),

@@ -17,6 +17,8 @@ function clear(scene: Scene) {
   for (const bank of all("bank")) bank.unload();
   for (const kind of [
     "clock",
+    "dialogue",
+    "music",
     "modulation",
     "modulator",
     "mix",
@@ -28,6 +30,7 @@ function clear(scene: Scene) {
     "parameter",
   ])
     for (const each of all(kind)) each.remove();
+  for (const music of all("musicPlayback")) music.stop();
   // The second stop cuts a cue's end.
   for (const voice of [...all("voice"), ...all("voice")]) voice.stop();
   for (const kind of ["sound", "bus", "queue", "queueGroup"]) for (const each of all(kind)) each.unload();

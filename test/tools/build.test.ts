@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs
 import { createOfflineMixer, decode } from "tutti-audio";
 import { expect, onTestFinished, test } from "vitest";
 import { failureOf } from "../banks/support.ts";
+import { markedWav } from "../music/support.ts";
 import { noise, rms, worstSecondDifference } from "../support/signals.ts";
 import { buildSite, turns, wav } from "./support.ts";
 
@@ -244,4 +245,25 @@ test("a built bank builds again with no loss, and a URL stays as it is", async (
   expect(json.sounds.far).toEqual(far);
   expect((await decode(bytesOf("b"))).buffer.length).toBe(999);
   expect((await build({ bank: path("out/bank.json"), outDir: path("again") })).files).toEqual(files);
+});
+
+test("markers outlast a build, and stems keep their loudness when the rest is normalised", async () => {
+  const cues = [
+    [441, "Größe"],
+    [1000, "part", 2001],
+  ];
+  const { build, path } = buildSite({
+    "a.wav": markedWav(pluck(40, 44100), 44100, cues),
+    "bank.json": {
+      sounds: { stem: "a.wav", other: "a.wav" },
+      music: { theme: { segments: { a: { bars: 1, stems: ["stem"] } } } },
+    },
+  });
+  const { bytesOf, sound } = await build({ normalize: -40 });
+  const framesOf = ({ markers }) =>
+    markers.map(({ name, start, end }) => [name, Math.round(start * 48000), end && Math.round(end * 48000)]);
+  expect(framesOf(await decode(bytesOf("stem")))).toEqual(framesOf(await decode(path("a.wav"))));
+  const levelOf = async (name) => rms((await sound(name)).channels[0]) / rms(pluck(40, 44100));
+  expect(await levelOf("stem")).toBeCloseTo(1, 1);
+  expect(await levelOf("other")).toBeLessThan(0.5);
 });

@@ -5,7 +5,7 @@ import type { ByteSource, Codec } from "../codec.ts";
 import { CUT_FILE, DAMAGED_PACKET, damaged } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MAX_GAP_SECONDS, type Piece, PieceDecoder, silentPieces } from "../packets/piece-decoder.ts";
-import { loopFromTags, parseComments, type Tag } from "../tags.ts";
+import { parseComments, type Tag, timingFromTags } from "../tags.ts";
 import { type FlacBlock, FlacFrameDecoder } from "./frames.ts";
 import { type FlacStreamInfo, flacSpeakers, parseStreamInfo, STREAM_INFO_BYTES } from "./headers.ts";
 
@@ -39,7 +39,7 @@ export const flac: Codec = {
     }
 
     const frames = info.frames || (await measure(blockFrom, start, source.size));
-    const extent = { delayFrames: start.frame, frames, exact: false, loop: loopFromTags(tags, sampleRate) };
+    const extent = { delayFrames: start.frame, frames, exact: false, ...timingFromTags(tags, sampleRate) };
     return new PieceDecoder({ sampleRate, channels, speakers: flacSpeakers(tags), piecesFrom }, extent, context);
   },
 };

@@ -1,7 +1,6 @@
 // An Ogg file is a chain of links, nearly always one. A link may multiplex streams, and its first audio stream plays.
 
 import { createBlock } from "../../dsp/blocks.ts";
-import type { LoopPoints } from "../../protocol/pcm.ts";
 import { hasText } from "../byte-source.ts";
 import type { ByteSource, PacketFormat } from "../codec.ts";
 import { DAMAGED_PACKET, damaged, unsupported } from "../errors.ts";
@@ -10,12 +9,12 @@ import { type FlacStreamInfo, flacSpeakers, parseFrameHeader, parseStreamInfo } 
 import { opusHeadFormat } from "../packets/opus.ts";
 import { vorbisFormat } from "../packets/vorbis.ts";
 import type { Speaker } from "../speakers.ts";
-import { loopFromTags, parseComments, type Tag } from "../tags.ts";
+import { parseComments, type Tag, type Timing, timingFromTags } from "../tags.ts";
 import { bisectPages, lastPage, type OggPage, packetsIn, pagesIn } from "./pages.ts";
 
 export interface OggLink {
   format: PacketFormat;
-  loop: LoopPoints | undefined;
+  timing: Timing;
   speakers: Speaker[] | undefined;
   /** The page on which the headers end. Audio may begin on it. */
   audioOffset: number;
@@ -99,8 +98,8 @@ async function readStart(source: ByteSource, serial: number, offset: number, map
   if (!first || !last) throw damaged("the Ogg stream's headers are missing");
   format ??= mapping.format(first, last);
   const tags = comments ? parseComments(comments) : [];
-  const loop = loopFromTags(tags, format.sampleRate);
-  return { format, loop, speakers: mapping.speakersIn?.(tags), audioOffset, origin, settles };
+  const timing = timingFromTags(tags, format.sampleRate);
+  return { format, timing, speakers: mapping.speakersIn?.(tags), audioOffset, origin, settles };
 }
 
 interface OggMapping {

@@ -19,7 +19,7 @@ export const ogg: Codec = {
     const links = await readChain(source, [], 0, context);
     const chain = await openChain(source, links, context);
     const frames = links.reduce((sum, link) => sum + framesOf(link), 0);
-    return new PieceDecoder(chain, { delayFrames: 0, frames, exact: false, loop: links[0].loop }, context);
+    return new PieceDecoder(chain, { delayFrames: 0, frames, exact: false, ...links[0].timing }, context);
   },
 };
 

@@ -1,7 +1,7 @@
 import { createBlock } from "../../dsp/blocks.ts";
-import type { LoopPoints } from "../../protocol/pcm.ts";
 import type { CodecContext, Decoder } from "../codec.ts";
 import { CUT_FILE } from "../errors.ts";
+import type { Timing } from "../tags.ts";
 
 /** Decoded audio with its place in the stream, before any encoder delay is taken off. */
 export interface Piece {
@@ -20,19 +20,19 @@ export interface PieceSource {
 }
 
 /** Which part of the decoded stream is the sound. */
-export interface Extent {
+export interface Extent extends Timing {
   delayFrames: number;
   frames: number;
   /** If so, what follows `frames` is padding and a shorter stream is cut. If not, `frames` is an estimate. */
   exact: boolean;
-  loop?: LoopPoints | undefined;
 }
 
 /** Makes a `PieceSource` exact to the frame, by dropping delay, padding and whatever precedes the target of a seek. */
 export class PieceDecoder implements Decoder {
   readonly sampleRate: number;
   readonly channels: number;
-  readonly loop: LoopPoints | undefined;
+  readonly loop: Decoder["loop"];
+  readonly markers: Decoder["markers"];
   readonly speakers: Decoder["speakers"];
   frames: number;
   readonly #source: PieceSource;
@@ -48,6 +48,7 @@ export class PieceDecoder implements Decoder {
     this.channels = source.channels;
     this.speakers = source.speakers;
     this.loop = extent.loop;
+    this.markers = extent.markers;
     this.frames = Math.max(0, extent.frames);
     this.#source = source;
     this.#extent = extent;

@@ -4,7 +4,7 @@ import type { Pcm } from "../../protocol/pcm.ts";
 import type { CodecContext, Decoder, PacketDecoder, PacketFormat, PlatformAudio, PlatformTrack } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
-import { loopFromTags, type Tag } from "../tags.ts";
+import { type Tag, timingFromTags } from "../tags.ts";
 import type { PacketIndex } from "./packet-index.ts";
 import { type Extent, nextOf, PieceDecoder, type PieceSource } from "./piece-decoder.ts";
 
@@ -29,8 +29,8 @@ export async function openTrack(
   const audio = await ("open" in format ? startLibrary(format, index, context) : startPlatform(format, index, context));
   const decoded = (counted: number): number => Math.round((counted * audio.sampleRate) / format.sampleRate);
   const [delayFrames, frames] = [extent.delayFrames, extent.frames].map(decoded);
-  const loop = loopFromTags(tags, audio.sampleRate);
-  return new PieceDecoder(audio, { ...extent, delayFrames, frames, loop }, context);
+  const timing = timingFromTags([...tags], audio.sampleRate);
+  return new PieceDecoder(audio, { ...extent, delayFrames, frames, ...timing }, context);
 }
 
 export function openPackets(format: PacketFormat, context: CodecContext): Promise<PacketDecoder> {

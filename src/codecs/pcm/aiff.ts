@@ -7,7 +7,7 @@ import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { MASK_SPEAKERS, type Speaker, speakersIn, speakersOfMask } from "../speakers.ts";
-import { loopFromTags } from "../tags.ts";
+import { labelOf, timingFromTags } from "../tags.ts";
 import { appleIma4 } from "./adpcm.ts";
 import { type BlockCoding, blockDecoder } from "./block-decoder.ts";
 import { findChunks } from "./chunks.ts";
@@ -88,10 +88,18 @@ export async function openAiff(source: ByteSource, context: CodecContext): Promi
   const stated = statedFrames * coding.blockBytes;
   const size = stated > 0 && stored > stated && stored - stated < alignment ? stated : stored;
 
-  const loop =
-    parseLoop(await bodyOf("INST"), parseMarkers(await bodyOf("MARK"))) ?? loopFromTags(await readTags(), sampleRate);
+  const [marks, tagged] = [parseMarks(await bodyOf("MARK")), timingFromTags(await readTags(), sampleRate)];
+  const loop = parseLoop(await bodyOf("INST"), marks) ?? tagged.loop;
+  const markers =
+    marks.size > 0
+      ? Array.from(marks.values(), ({ name, frame }) => ({ name, start: frame / sampleRate }))
+      : tagged.markers;
   const speakers = parseSpeakers(await bodyOf("CHAN"), coding.channels);
-  return blockDecoder(source, { sampleRate, coding, offset: sound.offset + skipped, size, loop, speakers }, context);
+  return blockDecoder(
+    source,
+    { sampleRate, coding, offset: sound.offset + skipped, size, loop, markers, speakers },
+    context,
+  );
 }
 
 function parseCommon(body: Fields, compressed: boolean) {
@@ -111,23 +119,28 @@ function codingOf(type: string, bits: number, channels: number): BlockCoding {
   throw unsupported(`the AIFF-C file is compressed as ${JSON.stringify(type)}, which is not supported`);
 }
 
-/** Each marker's position by its id. Markers lie between frames, so a loop's end is exclusive. */
-function parseMarkers(body: Fields): Map<number, number> {
-  const markers = new Map<number, number>();
+type Marks = Map<number, { name: string; frame: number }>;
+
+/** By id. Markers lie between frames, so a loop's end is exclusive. */
+function parseMarks(body: Fields): Marks {
+  const marks: Marks = new Map();
   for (let at = 2, count = 0; at + 7 <= body.bytes.length && count < body.uint16(0); count++) {
-    markers.set(body.uint16(at), body.uint32(at + 2));
     const nameBytes = 1 + body.bytes[at + 6];
+    marks.set(body.uint16(at), {
+      name: labelOf(body.bytes.subarray(at + 7, at + 6 + nameBytes)),
+      frame: body.uint32(at + 2),
+    });
     at += 6 + nameBytes + (nameBytes % 2);
   }
-  return markers;
+  return marks;
 }
 
 /** The instrument's sustain loop, or failing that its release loop. Alternating loops play forward. */
-function parseLoop(instrument: Fields, markers: Map<number, number>): LoopPoints | undefined {
+function parseLoop(instrument: Fields, marks: Marks): LoopPoints | undefined {
   if (instrument.bytes.length < 20) return undefined;
   for (const at of [8, 14]) {
-    const startFrame = markers.get(instrument.uint16(at + 2)) ?? Number.NaN;
-    const endFrame = markers.get(instrument.uint16(at + 4)) ?? Number.NaN;
+    const startFrame = marks.get(instrument.uint16(at + 2))?.frame ?? Number.NaN;
+    const endFrame = marks.get(instrument.uint16(at + 4))?.frame ?? Number.NaN;
     if (instrument.uint16(at) !== 0 && endFrame > startFrame) return { startFrame, endFrame };
   }
   return undefined;

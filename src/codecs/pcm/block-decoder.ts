@@ -1,8 +1,8 @@
 import { createBlock } from "../../dsp/blocks.ts";
-import type { LoopPoints } from "../../protocol/pcm.ts";
 import { PIECE_BYTES } from "../byte-source.ts";
 import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
 import { type Piece, PieceDecoder } from "../packets/piece-decoder.ts";
+import type { Timing } from "../tags.ts";
 
 /** A coding whose blocks all have one size, so that any frame's place in the file follows by arithmetic. */
 export interface BlockCoding {
@@ -17,13 +17,13 @@ export interface BlockCoding {
   decode(bytes: Uint8Array, frames: number, output: Float32Array[]): void;
 }
 
-interface BlockAudio {
+interface BlockAudio extends Timing {
   sampleRate: number;
   coding: BlockCoding;
   /** Where the blocks lie in the file. */
   offset: number;
   size: number;
-  loop: LoopPoints | undefined;
+
   speakers: Decoder["speakers"];
 }
 
@@ -31,7 +31,7 @@ const MAX_PIECE_SAMPLES = 65536;
 
 /** Reads PCM and ADPCM in pieces of a fixed number of blocks. */
 export function blockDecoder(source: ByteSource, audio: BlockAudio, context: CodecContext): Decoder {
-  const { sampleRate, coding, offset, size, loop, speakers } = audio;
+  const { sampleRate, coding, offset, size, loop, markers, speakers } = audio;
   const { channels, blockBytes, blockFrames, carried } = coding;
   const frames = coding.framesIn(size);
   const blocks = Math.floor(Math.min(PIECE_BYTES / blockBytes, MAX_PIECE_SAMPLES / (blockFrames * channels))) || 1;
@@ -53,6 +53,6 @@ export function blockDecoder(source: ByteSource, audio: BlockAudio, context: Cod
       yield { firstFrame: piece * pieceFrames, channels: output.map((samples) => samples.subarray(0, length)) };
     }
   }
-  const extent = { delayFrames: 0, frames, exact: true, loop };
+  const extent = { delayFrames: 0, frames, exact: true, loop, markers };
   return new PieceDecoder({ sampleRate, channels, speakers, piecesFrom }, extent, context);
 }

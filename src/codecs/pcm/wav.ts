@@ -1,13 +1,13 @@
 // WAV, with its big-endian twin RIFX and its 64-bit forms RF64 and BW64.
 
-import type { LoopPoints } from "../../protocol/pcm.ts";
+import type { LoopPoints, Marker } from "../../protocol/pcm.ts";
 import { Fields, hasText, sourceFrom, textAt } from "../byte-source.ts";
 import type { Codec } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { checkFormat } from "../limits.ts";
 import { mp3 } from "../mpeg/mp3.ts";
 import { speakersOfMask } from "../speakers.ts";
-import { loopFromTags } from "../tags.ts";
+import { labelOf, MAX_TAG_BYTES, timingFromTags } from "../tags.ts";
 import { imaAdpcm, MS_PREDICTORS, msAdpcm } from "./adpcm.ts";
 import { type BlockCoding, blockDecoder } from "./block-decoder.ts";
 import { findChunks } from "./chunks.ts";
@@ -56,17 +56,25 @@ export const wav: Codec = {
     // An extensible header's GUID starts with the real tag, as 32 bits. In RIFX, some writers swap only 16 of them.
     const tag = extensible ? format.uint16(24) || format.uint16(26) || TAG.pcm : format.uint16(0);
     const speakers = speakersOfMask(extensible ? format.uint32(20) : 0);
-    const loop =
-      parseLoop(await bodyOf("smpl")) ??
-      loopFromTags(await readTags(), sampleRate) ??
-      parseRegion(await bodyOf("cue "), await bodyOf("adtl"));
+    const tagged = timingFromTags(await readTags(), sampleRate);
+    const cues = parseCues(await bodyOf("cue "), await bodyOf("adtl"));
+    const loop = parseLoop(await bodyOf("smpl")) ?? tagged.loop ?? loopAmong(cues);
+    const inSeconds = ({ name, startFrame, endFrame }: Cue): Marker => ({
+      name,
+      start: startFrame / sampleRate,
+      end: endFrame / sampleRate,
+    });
+    const markers = cues.length > 0 ? cues.map(inSeconds) : tagged.markers;
     if (tag === TAG.mp3 || tag === TAG.mpeg) {
-      return Object.assign(await mp3.open(sourceFrom(source, data.offset, data.offset + data.size), context), { loop });
+      return Object.assign(await mp3.open(sourceFrom(source, data.offset, data.offset + data.size), context), {
+        loop,
+        markers,
+      });
     }
     checkFormat(sampleRate, format.uint16(2));
     const coding = codingOf(tag, format, littleEndian);
     // The length comes from the data alone, since `fact` and the byte rate are often wrong.
-    return blockDecoder(source, { ...data, sampleRate, coding, loop, speakers }, context);
+    return blockDecoder(source, { ...data, sampleRate, coding, loop, markers, speakers }, context);
   },
 };
 
@@ -110,20 +118,27 @@ function parseLoop(body: Fields): LoopPoints | undefined {
   return count > 0 && lastFrame > startFrame ? { startFrame, endFrame: lastFrame + 1 } : undefined;
 }
 
-/** A cue point with a length: the one whose label says "loop", or else the only one. Several are a sound's slices. */
-function parseRegion(cues: Fields, list: Fields): LoopPoints | undefined {
-  const starts = new Map<number, number>();
-  for (let at = 4; at + 24 <= cues.bytes.length; at += 24) starts.set(cues.uint32(at), cues.uint32(at + 20));
-  const regions = new Map<number, LoopPoints>();
-  const labelled: number[] = [];
+interface Cue extends LoopPoints {
+  name: string;
+}
+
+/** The cue points, with their labels and lengths. */
+function parseCues(points: Fields, list: Fields): Cue[] {
+  const cues = new Map<number, Cue>();
+  for (let at = 4; at + 24 <= points.bytes.length; at += 24)
+    cues.set(points.uint32(at), { name: "", startFrame: points.uint32(at + 20), endFrame: 0 });
   for (let at = 4, size = 0; at + 12 <= list.bytes.length; at += 8 + size + (size % 2)) {
     size = list.uint32(at + 4);
-    const id = list.uint32(at + 8);
-    const startFrame = starts.get(id);
-    const frames = list.text(at, 4) === "ltxt" ? list.uint32(at + 12) : 0;
-    if (startFrame !== undefined && frames > 0) regions.set(id, { startFrame, endFrame: startFrame + frames });
-    if (list.text(at, 4) === "labl" && /loop/i.test(list.text(at + 12, Math.min(size - 4, 256)))) labelled.push(id);
+    const [kind, cue] = [list.text(at, 4), cues.get(list.uint32(at + 8))];
+    if (cue && kind === "ltxt") cue.endFrame = cue.startFrame + list.uint32(at + 12);
+    if (cue && kind === "labl")
+      cue.name = labelOf(list.bytes.subarray(at + 12, at + 8 + Math.min(size, MAX_TAG_BYTES)));
   }
-  const candidates = regions.size === 1 ? [...regions.keys()] : labelled;
-  return candidates.map((id) => regions.get(id)).find(Boolean);
+  return [...cues.values()];
+}
+
+/** A cue point with a length: the one whose label says "loop", or else the only one. Several are a sound's slices. */
+function loopAmong(cues: readonly Cue[]): LoopPoints | undefined {
+  const regions = cues.filter(({ startFrame, endFrame }) => endFrame > startFrame);
+  return regions.length === 1 ? regions[0] : regions.find(({ name }) => /loop/i.test(name));
 }

@@ -12,7 +12,7 @@ import type { Player } from "../voices/player.ts";
 import { type BankMistake, bankError } from "./mistakes.ts";
 import { rehearse } from "./rehearsal.ts";
 import { type AnyPart, type Declaration, type Json, sectionOf } from "./sections.ts";
-import type { FoundSound } from "./sound-files.ts";
+import { type FoundSound, isSame } from "./sound-files.ts";
 
 /** A bank as it has just been read, with its audio. */
 export interface Draft {
@@ -35,7 +35,6 @@ export interface Listing extends Declaration {
 
 type Listings = ReadonlyMap<string, Listing>;
 
-const isSame = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
 const needsRemaking = (was: Declaration, now: Declaration): boolean =>
   was.section !== now.section || sectionOf(was).identity?.(was.json) !== sectionOf(now).identity?.(now.json);
 
@@ -257,7 +256,7 @@ export class BankLibrary {
     }
     this.#listings = listings;
     this.#player.revise(changed);
-    const ofGoneCues = new Set<unknown>([...gone].map((part) => part instanceof Cue && part.voices));
+    const ofGoneCues = new Set<unknown>([...gone].map((part) => "voices" in part && part.voices));
     for (const layer of this.#player.layers) {
       const voice = layer?.voice;
       if (!voice || !(cuts || voice.isEndless || voice.awaitsSounds)) continue;
@@ -303,7 +302,7 @@ export class BankLibrary {
         );
         steps.submixes.push(() => this.#set(listing, json, names, changed));
       } else
-        steps[["classes", "mixes", "cues"].includes(section) ? "last" : "first"].push(() =>
+        steps[["classes", "mixes", "cues", "music"].includes(section) ? "last" : "first"].push(() =>
           this.#set(listing, json, names, changed),
         );
     }

@@ -1,6 +1,8 @@
 // The sections of a bank: each is the options of one of the mixer's calls, by name.
 
 import type { Core } from "../core.ts";
+import { Music } from "../music/music.ts";
+import { musicOptions } from "../music/options.ts";
 import { Parameter, parameterOptions } from "../parameters/parameter.ts";
 import { type Kind, namespaceOf, type Part } from "../registry.ts";
 import { Mix, mixOptions } from "../routing/mix.ts";
@@ -140,6 +142,12 @@ export const SECTIONS = {
     kind: "cue",
     schemas: [options(nameless(cueOptions))],
     create: (core, name, json, player) => new Cue(core, player, { name, ...json } as never),
+  },
+  /** Interactive scores, as `mixer.createMusic` takes them. */
+  music: {
+    kind: "music",
+    schemas: [options(nameless(musicOptions))],
+    create: (core, name, json, player) => new Music(core, player, { name, ...json } as never),
   },
 } satisfies Record<string, Section>;
 

@@ -53,9 +53,11 @@ export function samplesKey({ settings: { bytes, mono, maxSampleRate, stream }, p
   return JSON.stringify([places.map(([file]) => placeOf(file)), bytes, mono, maxSampleRate, stream]);
 }
 
+export const isSame = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
+
 const isAlike = (a: WantedSound, b: WantedSound): boolean =>
   samplesKey(a) === samplesKey(b) &&
-  JSON.stringify([a.settings.sprites, a.settings.keep]) === JSON.stringify([b.settings.sprites, b.settings.keep]);
+  (["sprites", "markers", "keep"] as const).every((key) => isSame(a.settings[key], b.settings[key]));
 
 /** Runs `work` on each item, a few at a time. It must not reject. */
 export async function sideBySide<Item>(items: readonly Item[], work: (item: Item) => Promise<void>): Promise<void> {
@@ -149,9 +151,10 @@ export class SoundFetch {
     const own = [{ name, bytes: bytes.slice(...(range ?? [])) }];
     const entry = await this.#openAs(wanted, own, [{ ...files[index], range }]);
     // Other bytes may hold the same sound.
-    const isSame = same?.entry.id === entry.id && JSON.stringify(same.entry.loop) === JSON.stringify(entry.loop);
-    if (isSame) entry.unload();
-    return { wanted, entry: isSame ? same.entry : entry, place, version };
+    const isHeld =
+      same?.entry.id === entry.id && isSame([same.entry.loop, same.entry.markers], [entry.loop, entry.markers]);
+    if (isHeld) entry.unload();
+    return { wanted, entry: isHeld ? same.entry : entry, place, version };
   }
 
   /** Gives a request a signal of its own, since Node warns of a leak when more than ten listen to one. */

@@ -313,8 +313,11 @@ export class ParameterOverrides {
   }
 
   /** @internal Makes a cell follow a parameter, whoever sets it from now on. */
-  bind(parameter: Parameter, cell: Cell, following: Following): void {
-    this.#followers.push({ parameter, row: actOn(this.#core, this.heldValue(parameter).signal, cell, following) });
+  bind(parameter: Parameter, cell: Cell, following: Following, slot: number): void {
+    this.#followers.push({
+      parameter,
+      row: actOn(this.#core, this.heldValue(parameter).signal, cell, following, slot),
+    });
   }
 
   /** @internal Lets go of the modulations that have ended. */

@@ -1,5 +1,5 @@
 import type { Decoded, EncodedFile } from "../../protocol/decode-jobs.ts";
-import type { LoopPoints } from "../../protocol/pcm.ts";
+import type { LoopPoints, Marker } from "../../protocol/pcm.ts";
 import type { Warning } from "../../protocol/reports.ts";
 import type { FileInput, Platform } from "../host.ts";
 import { abortSignal, boolean, callback, type Input, integer, optional, options, parse, wrong } from "../schema.ts";
@@ -39,6 +39,8 @@ export interface DecodedSound {
   buffer: AudioBuffer;
   /** The loop that the file holds, if any. */
   loop: LoopPoints | undefined;
+  /** The markers that the file holds, if any. */
+  markers?: readonly Marker[] | undefined;
 }
 
 function describeOne(platform: Platform, file: FileInput, expected: string): EncodedFile[] {
@@ -79,5 +81,5 @@ export async function decodeOn(
 
   const hooks = { signal, onProgress, onWarning: (message: string) => onWarning({ code: "damaged-file", message }) };
   const sound: Decoded = await platform.decoding.decode(files, { maxSampleRate, mono }, hooks);
-  return { buffer: toAudioBuffer(sound), loop: sound.loop };
+  return { buffer: toAudioBuffer(sound), loop: sound.loop, ...(sound.markers && { markers: sound.markers }) };
 }

@@ -3,8 +3,8 @@
 import { Command, END_OF_STREAM, SILENT_SOURCE } from "../../protocol/commands.ts";
 import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
-import { MAX_CHANNELS } from "../../protocol/limits.ts";
-import { silenceDamage } from "../../protocol/pcm.ts";
+import { MAX_CHANNELS, MAX_MARKERS } from "../../protocol/limits.ts";
+import { type Marker, silenceDamage } from "../../protocol/pcm.ts";
 import { fileWarning } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
 import type { FileInput, LoadHooks, OpenStream } from "../host.ts";
@@ -12,12 +12,16 @@ import {
   boolean,
   check,
   dictionary,
+  either,
   type Input,
+  list,
+  number,
   optional,
   options,
   type Parsed,
   parse,
   text,
+  where,
   wrong,
 } from "../schema.ts";
 import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
@@ -29,6 +33,19 @@ import { SourceEntry, span, spanInFrames, UNLOADED } from "./source.ts";
 /** A file, a list of alternatives of which the first that loads is used, or audio that is decoded already. */
 export type SoundInput = FileInput | readonly FileInput[] | AudioBufferLike | DecodedSound;
 
+const region = where(
+  options({
+    /** In seconds. */
+    start: number(0),
+    /** In seconds. */
+    end: number(0),
+  }),
+  "a region that starts before its end",
+  ({ start, end }) => start < end,
+);
+
+const decodedMarkers = optional(list(options({ name: text(), start: number(0), end: optional(number(0)) })));
+
 export const loadOptions = options({
   ...readOptions.entries,
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. Default false. */
@@ -39,6 +56,15 @@ export const loadOptions = options({
   keep: optional(boolean, false),
   /** Named parts of the sound, for `play`'s `region` option. */
   sprites: optional(dictionary(span), {}),
+  /** Markers by name: a point in seconds, or a region. They take the place of the file's own of the same name. */
+  markers: optional(
+    where(
+      dictionary(either("seconds, or an object with a start and an end", number(0), region)),
+      `an object with at most ${MAX_MARKERS} markers, each with a name`,
+      (all) => Object.keys(all).length <= MAX_MARKERS && !Object.hasOwn(all, ""),
+    ),
+    {},
+  ),
 });
 
 /** For `mixer.load`. */
@@ -48,16 +74,21 @@ type Settings = Parsed<typeof loadOptions>;
 const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
 
 function fromMemory(source: SoundInput): Decoded | undefined {
-  const { buffer, loop } = isAudioBuffer(source)
-    ? { buffer: source, loop: undefined }
-    : ((source ?? {}) as DecodedSound);
+  const { buffer, loop, markers }: Partial<DecodedSound> | { buffer: AudioBufferLike; loop?: never; markers?: never } =
+    isAudioBuffer(source) ? { buffer: source } : ((source ?? {}) as DecodedSound);
   if (!isAudioBuffer(buffer)) return undefined;
   if (!(buffer.length > 0)) throw new TuttiError("empty-file", "The AudioBuffer holds no audio");
   const pcm = toPcm(checkAudioBuffer(buffer));
   silenceDamage(pcm);
   const whole = { startFrame: 0, endFrame: buffer.length };
   const loopPoints = loop && spanInFrames("loop", check("loop", span, loop), pcm.sampleRate, whole);
-  return { ...pcm, name: "the AudioBuffer", frames: buffer.length, loop: loopPoints };
+  return {
+    ...pcm,
+    name: "the AudioBuffer",
+    frames: buffer.length,
+    loop: loopPoints,
+    markers: check("markers", decodedMarkers, markers),
+  };
 }
 
 /** Sprites in frames count the file's own, which the loaded sound may have fewer of. */
@@ -77,7 +108,21 @@ function spritesOf(
   );
 }
 
-type Facts = Pick<SourceEntry, "kind" | "sampleRate" | "fileSampleRate" | "channels" | "frames" | "loop">;
+function markersOf({ fileMarkers }: SourceEntry, given: Settings["markers"]): Marker[] {
+  const own = Object.entries(given).map(([name, at]) => ({ name, ...(typeof at === "number" ? { start: at } : at) }));
+  return [...fileMarkers.filter(({ name }) => !Object.hasOwn(given, name)), ...own].sort((a, b) => a.start - b.start);
+}
+
+/** What a sound's options add to its file. */
+const namedParts = (entry: SourceEntry, { sprites, markers }: Settings): Pick<SourceEntry, "sprites" | "markers"> => ({
+  sprites: spritesOf(entry, sprites),
+  markers: markersOf(entry, markers),
+});
+
+type Facts = Pick<
+  SourceEntry,
+  "kind" | "sampleRate" | "fileSampleRate" | "channels" | "frames" | "loop" | "fileMarkers"
+>;
 
 function factsOf(decoded: Decoded, stream: boolean): Facts {
   const { name, channels, frames, loop, sampleRate, fileSampleRate = sampleRate } = decoded;
@@ -85,7 +130,15 @@ function factsOf(decoded: Decoded, stream: boolean): Facts {
     const limit = `a mixer plays at most ${MAX_CHANNELS}; load it with { mono: true }, or decode it`;
     throw new TuttiError("limit-exceeded", `${name}: it has ${channels.length} channels, and ${limit}`);
   }
-  return { kind: stream ? "stream" : "clip", sampleRate, fileSampleRate, channels: channels.length, frames, loop };
+  return {
+    kind: stream ? "stream" : "clip",
+    sampleRate,
+    fileSampleRate,
+    channels: channels.length,
+    frames,
+    loop,
+    fileMarkers: decoded.markers ?? [],
+  };
 }
 
 /** In seconds. A sound that has yet to load counts as this long, so that any region fits it. */
@@ -144,7 +197,7 @@ export class Loader {
         const clip = this.#clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
         entry = this.#entryOn(clip, facts, settings.name ?? decoded.name);
         if (opened) this.#track(entry, opened);
-        entry.sprites = spritesOf(entry, settings.sprites);
+        Object.assign(entry, namedParts(entry, settings));
         await (clip.isAbsent || clip.awaitsSamples
           ? clip.upload(decoded, opened && { key: opened.key, frames: decoded.frames })
           : clip.uploaded);
@@ -161,21 +214,22 @@ export class Loader {
   }
 
   /** Another load of a sound that is held in memory, with nothing to fetch. */
-  share(original: SourceEntry, { name = original.name, sprites, keep }: Settings): SourceEntry {
+  share(original: SourceEntry, settings: Settings): SourceEntry {
+    const { name = original.name, keep } = settings;
     const clip = original.storage as StoredClip;
-    const found = spritesOf(original, sprites);
-    const entry = Object.assign(this.#entryOn(clip, original, name), { sprites: found });
+    const found = namedParts(original, settings);
+    const entry = Object.assign(this.#entryOn(clip, original, name), found);
     if (!keep) clip.users.set(entry, clip.users.get(original));
     else clip.use(true);
     return entry;
   }
 
   /** What a sound is until its first use has called `fetch`. */
-  standIn({ name = "", sprites }: Settings, fetch: () => Promise<void>): SourceEntry {
+  standIn(settings: Settings, fetch: () => Promise<void>): SourceEntry {
     const { link } = this.#core;
-    const entry = new SourceEntry(link, SILENT_SOURCE, "clip", link.sampleRate, name);
+    const entry = new SourceEntry(link, SILENT_SOURCE, "clip", link.sampleRate, settings.name ?? "");
     entry.frames = UNKNOWN_LENGTH * link.sampleRate;
-    entry.sprites = spritesOf(entry, sprites);
+    Object.assign(entry, namedParts(entry, settings));
     entry.fetch = fetch;
     entry.onUnload.push(() => {
       for (const voice of entry.voices) voice.stopBy(UNLOADED);
@@ -215,13 +269,13 @@ export class Loader {
 
   #entryOn(
     clip: StoredClip,
-    { kind, sampleRate, fileSampleRate, channels, frames, loop }: Facts,
+    { kind, sampleRate, fileSampleRate, channels, frames, loop, fileMarkers }: Facts,
     name: string,
   ): SourceEntry {
     const entry = new SourceEntry(this.#core.link, clip.id, kind, sampleRate, name);
     entry.onUnload.push(() => this.#clips.release(clip, entry));
     clip.users.set(entry, undefined);
-    return Object.assign(entry, { storage: clip, fileSampleRate, channels, frames, loop });
+    return Object.assign(entry, { storage: clip, fileSampleRate, channels, frames, loop, fileMarkers });
   }
 
   /** Each of the files is claimed until it is known which one is used, and that one until the stream closes. */

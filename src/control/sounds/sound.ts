@@ -1,6 +1,6 @@
 import { Command, type StreamMessage } from "../../protocol/commands.ts";
 import { type PackedError, unpackError } from "../../protocol/errors.ts";
-import type { LoopPoints, Pcm } from "../../protocol/pcm.ts";
+import type { LoopPoints, Marker, Pcm } from "../../protocol/pcm.ts";
 import type { Core } from "../core.ts";
 import type { Link } from "../link.ts";
 import { refuseAssignments } from "../registry.ts";
@@ -57,6 +57,11 @@ export class Sound {
   /** The loop that the file holds, if any. */
   get loop(): LoopPoints | undefined {
     return this.entry.loop && { ...this.entry.loop };
+  }
+
+  /** Those that its file holds, and those that it was loaded with, in order of time. */
+  get markers(): Marker[] {
+    return this.entry.markers.map((marker) => ({ ...marker }));
   }
 
   /** Whether it was loaded with `stream: true`. */

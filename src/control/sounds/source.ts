@@ -1,7 +1,7 @@
 // The game thread's record of each of the renderer's sources.
 
 import { Command, DEFAULT_RAMP } from "../../protocol/commands.ts";
-import type { LoopPoints } from "../../protocol/pcm.ts";
+import type { LoopPoints, Marker } from "../../protocol/pcm.ts";
 import { Reason } from "../../protocol/reports.ts";
 import type { Link } from "../link.ts";
 import { type Input, integer, number, optional, options, type Parsed, type Schema, where, wrong } from "../schema.ts";
@@ -47,6 +47,9 @@ export class SourceEntry {
   frames = 0;
   loop: LoopPoints | undefined = undefined;
   sprites: ReadonlyMap<string, LoopPoints> | undefined = undefined;
+  /** Those of its file, and with those that it was loaded with. */
+  fileMarkers: readonly Marker[] = [];
+  markers: readonly Marker[] = [];
   storage: Storage | undefined = undefined;
   unloaded = false;
   /** Set for a stand-in for a sound that loads on first use. It starts that load. */

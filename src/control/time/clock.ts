@@ -3,11 +3,11 @@ import { Table } from "../../protocol/params.ts";
 import type { ViewOf } from "../../protocol/records.ts";
 import { BeatKind, type Report } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
+import { Delegates } from "../events.ts";
 import type { Row } from "../link.ts";
 import { handleOrName, nameOption, Part } from "../registry.ts";
 import {
   abortSignal,
-  callback,
   check,
   choice,
   custom,
@@ -34,12 +34,31 @@ export type MusicalTime = { clock: Clock | string } & (
   | { next: "beat" | "bar"; every?: number | undefined }
 );
 
-/** Seconds in `mixer.time`, or a point on a clock. One that is past means at once. */
-export type Time = number | MusicalTime;
+/** The next time that a voice or a piece of music passes a marker. If it ends first, what waits for this is called off. */
+export class MarkerTime {
+  /** @internal */
+  readonly clock: Clock;
+  readonly #id: number;
+
+  /** @internal */
+  constructor(clock: Clock, id: number) {
+    this.clock = clock;
+    this.#id = id;
+  }
+
+  /** @internal */
+  get when(): When {
+    return { clock: this.clock.row, moment: Moment.Marker, time: this.#id };
+  }
+}
+
+/** Seconds in `mixer.time`, a point on a clock, or a marker. One that is past means at once. */
+export type Time = number | MusicalTime | MarkerTime;
 
 const clock = handleOrName<Clock>("clock");
 const A_TIME = "a finite number of seconds, or a point on a clock";
 const musicalTimes = [
+  custom<MarkerTime>(A_TIME, (value) => value instanceof MarkerTime),
   options({ clock, beat: number(0) }),
   options({ clock, bar: integer(0) }),
   options({ clock, next: choice(["beat"]), every: optional(number(1 / 64, 1e6)) }),
@@ -66,6 +85,7 @@ export const isBadTime = (at: Time | undefined): boolean =>
 
 export function whenOf({ link, registry }: Core, { at, signal }: TimeOptions): When {
   if (typeof at !== "object") return { time: Math.max(AT_ONCE, Math.round((at ?? AT_ONCE) * link.sampleRate)), signal };
+  if (at instanceof MarkerTime) return { ...at.when, signal };
   const isRemoved = at.clock instanceof Clock && at.clock.removed;
   if (isRemoved)
     link.warnOnce("bad-value", "A call was given a time on a clock that has been removed, which never comes.");
@@ -103,19 +123,24 @@ export function sendPause(
 /** The `mixer.time` at which it will be, if its clock's tempo and metre stay as they are. */
 export function estimateTime({ link, registry }: Core, { clock, moment = 0, time }: When): number {
   const owner = clock && registry.all<Clock>("clock").find(({ row }) => row === clock);
-  const estimate = clock ? (owner?.estimate(moment, time) ?? 0) : time / link.sampleRate;
+  const estimate = clock
+    ? moment === Moment.Marker
+      ? 0
+      : (owner?.estimate(moment, time) ?? 0)
+    : time / link.sampleRate;
   return Math.max(estimate, link.host.schedulableFrame / link.sampleRate);
 }
 
 const SLOWEST = 1;
 const FASTEST = 2000;
-const metre = integer(1, 64);
+export const tempo = number(SLOWEST, FASTEST);
+export const metre = integer(1, 64);
 
 const clockOptions = options({
   /** Options that take a clock take this in its place. */
   name: nameOption,
   /** Beats a minute, from 1 to 2,000. Default 120. */
-  tempo: optional(number(SLOWEST, FASTEST), 120),
+  tempo: optional(tempo, 120),
   /** From 1 to 64. Default 4. A change holds from the next bar. */
   beatsPerBar: optional(metre, 4),
   /** When beat 0 falls. If that is on a clock that is removed first, this one goes too. Default: at once. It can't be changed. */
@@ -156,21 +181,26 @@ export class Clock extends Part<typeof clockOptions> {
   readonly row: Row;
   readonly #core: Core;
   readonly #pauses: Timeline<boolean>;
-  readonly #delegates = new Set<(beat: Beat) => void>();
+  readonly #delegates: Delegates<Beat>;
+  /** Whether a score or a voice drives it. */
+  readonly #isLed: boolean;
   readonly #start: Mark;
   /** The latest few, since the newest may not have been heard yet. */
   #marks: Mark[] = [];
 
   /** @internal */
-  constructor(core: Core, given: ClockOptions) {
+  constructor(core: Core, given: ClockOptions, isLed = false) {
     super(core.registry, "clock", "createClock", clockOptions, given);
     const { tempo, beatsPerBar, at } = this.settings;
     const when = whenOf(core, { at });
     this.#core = core;
     this.#pauses = new Timeline(core.calls, false);
+    this.#delegates = new Delegates(core.link, "onBeat");
+    this.#isLed = isLed;
     this.#start = { beat: 0, bar: 0, beatInBar: 0, time: estimateTime(core, when), tempo, beatsPerBar };
     this.row = core.link.takeRow(Table.Clock);
-    const firstFrame = when.clock ? Infinity : when.time;
+    core.clocks[this.row.id] = { Beat: (report) => this.#take(report) };
+    const firstFrame = when.clock || isLed ? Infinity : when.time;
     core.link.send(Command.CreateClock, { clock: this.row.id, firstFrame, beatsPerMinute: tempo, beatsPerBar });
     if (!when.clock) return;
     const start = core.calls.begin(when);
@@ -212,6 +242,7 @@ export class Clock extends Part<typeof clockOptions> {
 
   /** In beats a minute. */
   setTempo(tempo: number, options: TimeOptions = {}): void {
+    this.#checkNotLed();
     const timing = parse("setTempo", timeOptions, options);
     if (this.removed) return;
     const call = beginCall(this.#core, "clock.setTempo", timing);
@@ -224,6 +255,7 @@ export class Clock extends Part<typeof clockOptions> {
 
   /** Changes the metre from a bar line on: by default the next. */
   setBeatsPerBar(beatsPerBar: number, options: Input<typeof metreOptions> = {}): void {
+    this.#checkNotLed();
     const { calls } = this.#core;
     const { bar, signal } = parse("setBeatsPerBar", metreOptions, options);
     const values = { beatsPerBar: check("beatsPerBar", metre, beatsPerBar) };
@@ -233,18 +265,34 @@ export class Clock extends Part<typeof clockOptions> {
 
   /** Holds its beats, and all that waits for them. It halts as voices that are paused with it do, so they stay in step. */
   pause(options: TimeOptions = {}): void {
+    this.#checkNotLed();
     sendPause(this.#core, "clock.pause", [this.row], this.#pauses, options);
   }
 
   /** Goes on from where it was paused. `at` can't be on this clock, where it would never come. */
   resume(options: TimeOptions = {}): void {
+    this.#checkNotLed();
     sendPause(this.#core, "clock.resume", [this.row], this.#pauses, options);
   }
 
   /** Returns a function that removes the delegate. */
   onBeat(delegate: (beat: Beat) => void): () => void {
-    this.#delegates.add(check("delegate", callback<typeof delegate>(), delegate));
-    return () => void this.#delegates.delete(delegate);
+    return this.#delegates.add(delegate);
+  }
+
+  /** As `onBeat`, for the first beat of each bar. */
+  onBar(delegate: (beat: Beat) => void): () => void {
+    return this.#delegates.add(delegate, ({ beatInBar }) => beatInBar === 0);
+  }
+
+  override remove(): void {
+    if (!this.removed) this.#checkNotLed();
+    this.end();
+  }
+
+  /** @internal Removes one that is led. */
+  end(): void {
+    super.remove();
   }
 
   /** @internal The `mixer.time` of a `Moment`, if the clock runs from now on, at this tempo and metre. */
@@ -263,14 +311,16 @@ export class Clock extends Part<typeof clockOptions> {
     return time + ((inBars ? (target - bar) * beatsPerBar - beatInBar : target - beat) * 60) / tempo;
   }
 
-  /** @internal */
-  take({ kind, frame, beat, bar, beatInBar, tempo, beatsPerBar }: ViewOf<typeof Report.Beat>): void {
+  #checkNotLed(): void {
+    if (this.#isLed) throw new TypeError("This clock belongs to a piece of music. Change, pause or stop that instead");
+  }
+
+  #take({ kind, frame, beat, bar, beatInBar, tempo, beatsPerBar }: ViewOf<typeof Report.Beat>): void {
     const { link } = this.#core;
     if (this.removed) return;
     const event: Beat = { beat, bar, beatInBar, time: frame / link.sampleRate, tempo, beatsPerBar };
     this.#marks = [...this.#marks.slice(-15), { ...event, halted: kind === BeatKind.Halt }];
-    if (kind !== BeatKind.Tick) return;
-    for (const delegate of [...this.#delegates]) link.callDelegate("onBeat", () => delegate(event));
+    if (kind === BeatKind.Tick) this.#delegates.call(event);
   }
 
   /** @internal */

@@ -7,6 +7,7 @@ import { Row } from "../link.ts";
 import { beginRecipe, Effects } from "../routing/effects.ts";
 import type { Playing, Stop } from "../sounds/source.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
+import { checkMarker } from "../time/markers.ts";
 import type { LayerPlan, ScatterChoice, VoicePlan } from "./plan.ts";
 
 /** A `"fading"` stop is long enough for a pause to hold it. */
@@ -141,6 +142,19 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
     entry.voiceEnded(this);
     this.voice.layerEnded(this, hadStarted);
   }
+}
+
+/** The seconds into a voice at which the first marker of a name lies, as `seek` takes them. */
+export function offsetOfMarker(layers: readonly LayerPlan[], name: string): number {
+  const markers = layers.flatMap(({ entry: { markers, sampleRate }, region, draw }) => {
+    const [first, last] = [region.startFrame / sampleRate, region.endFrame / sampleRate];
+    const inside = draw.waitsFor
+      ? []
+      : markers.filter(({ start }) => start > first - 0.5 / sampleRate && start <= last);
+    return inside.map((marker) => ({ ...marker, start: marker.start - first + draw.delay[0] * draw.pitch[0] }));
+  });
+  checkMarker("to", name, markers);
+  return Math.min(...markers.flatMap((marker) => (marker.name === name ? marker.start : [])));
 }
 
 /** Tells the renderer of the layers that wait for it, once all have been created. Their voice is so many `seconds` in. */

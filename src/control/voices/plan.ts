@@ -71,7 +71,7 @@ export const playOptions = options({
   fade: optional(number(0)),
   /** `true` repeats the file's own loop after its intro, or else all that plays. A span names the part to repeat. Default false. */
   loop: optional(either("true, false or a span", boolean, span)),
-  /** The part of the sound that plays, or the name of one of its `sprites`. Default: all of it. */
+  /** The part of the sound that plays, or the name of one of its `sprites` or marked regions. Default: all of it. */
   region: optional(either("a span or the name of a sprite", text(), span)),
   /** Seconds into the sound, or its region, to start from. Default 0. */
   offset: optional(number(0, 1e9)),
@@ -133,6 +133,14 @@ export interface PlayRequest {
 
 export type Outcome = readonly [about: object, value: number];
 
+/** A piece of music, as its voice knows it. */
+export interface ScorePlan {
+  readonly music: object;
+  draw(): readonly Draw[];
+  /** Tells the renderer of the layers that were drawn. */
+  announce(slots: readonly number[]): void;
+}
+
 /** What all the layers of one play share. */
 export interface VoicePlan {
   readonly request?: PlayRequest;
@@ -151,7 +159,8 @@ export interface VoicePlan {
   readonly curves: readonly CurvePlan[];
   readonly values: ReadonlyMap<Parameter, number>;
   readonly emitter: Anchor | undefined;
-  /** The voices of the cue that is played. */
+  readonly score?: ScorePlan;
+  /** The voices of the cue, or the music, that is played. */
   readonly ofCue?: Set<Playing> | undefined;
   /** What chance has decided as its cue drew, each with the thing that it was about. */
   readonly outcomes: Outcome[];
@@ -183,8 +192,8 @@ export interface Draw extends Variation {
   readonly curves: readonly CurvePlan[];
   /** The number, above 0, of the cue that was played. */
   readonly cue?: number;
-  /** What it waits for: to be scattered, or for the other layers to be over. */
-  readonly waitsFor?: ScatterChoice | "end" | undefined;
+  /** What it waits for: to be scattered, for the other layers to be over, or for its turn in a score. */
+  readonly waitsFor?: ScatterChoice | "end" | "score" | undefined;
   /** For an end: where the layers that it follows lie in the play, counted from itself. */
   readonly follows?: readonly [from: number, to: number];
 }
@@ -222,6 +231,16 @@ export interface LayerPlan {
 export function waitingLayer(layers: readonly LayerPlan[]): LayerPlan | undefined {
   const late = layers.find(({ entry }) => entry.fetch);
   return late && { ...late, draw: plainDraw(late.draw.source, undefined, false, "end"), loop: undefined };
+}
+
+/** A sprite, or else a marker that has an end. */
+function namedRegion(where: string, entry: SourceEntry, name: string, whole: LoopPoints): LoopPoints {
+  const regions = entry.markers.filter(({ end }) => end !== undefined);
+  const found = entry.sprites?.get(name) ?? regions.find((marker) => marker.name === name);
+  if (found) return "name" in found ? spanInFrames(where, found, entry.sampleRate, whole) : found;
+  const names = [...(entry.sprites?.keys() ?? []), ...regions.map((marker) => marker.name)];
+  if (names.length === 0) throw wrong(where, "a span, for a sound with no sprites", name);
+  return check(where, choice(names), name) as never;
 }
 
 /** A cue's name has been looked up before, but belongs among those that an error lists. */
@@ -289,8 +308,7 @@ export class Planner {
       throw wrong(where, "a loaded or streamed sound, to be scattered or to end a cue", entry.name);
     if (typeof given === "object") region = spanInFrames(nameOf("region"), given, entry.sampleRate, region);
     else if (given !== undefined) {
-      if (!entry.sprites?.size) throw wrong(nameOf("region"), "a span, for a sound with no sprites", given);
-      region = entry.sprites.get(given) ?? (check(nameOf("region"), choice([...entry.sprites.keys()]), given) as never);
+      region = namedRegion(nameOf("region"), entry, given, region);
     }
     if (typeof loop === "object")
       return { draw, entry, recipe, region, loop: spanInFrames(nameOf("loop"), loop, entry.sampleRate, region) };

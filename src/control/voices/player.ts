@@ -22,6 +22,7 @@ import {
   type PlayRequest,
   plainDraw,
   playOptions,
+  type ScorePlan,
   type VoicePlan,
 } from "./plan.ts";
 import { Voice, type VoiceHost } from "./voice.ts";
@@ -58,13 +59,13 @@ function isOneShot({ entry, loop, region, draw }: LayerPlan): boolean {
   return (
     entry.kind === "clip" &&
     !loop &&
-    typeof draw.waitsFor !== "object" &&
+    (draw.waitsFor ?? "end") === "end" &&
     region.endFrame - region.startFrame < LONG_SECONDS * entry.sampleRate
   );
 }
 
 /** Starts the loads of the sounds that load on first use. One that fails says so itself. */
-function fetchSounds(layers: readonly LayerPlan[]): void {
+export function fetchSounds(layers: readonly LayerPlan[]): void {
   for (const { entry } of layers) entry.fetch?.().catch(() => {});
 }
 
@@ -74,13 +75,13 @@ export class Player implements VoiceHost, CuePlayer {
   readonly planner: Planner;
   readonly layers: (Layer<Voice> | undefined)[] = [];
   onPlay: ((voice: Voice) => void) | undefined = undefined;
-  readonly #isSilenced: () => boolean;
+  /** Whether the mixer is locked or suspended. */
+  readonly isSilenced: () => boolean;
 
-  /** `isSilenced` tells whether the mixer is locked or suspended. */
   constructor(core: Core, isSilenced: () => boolean) {
     this.core = core;
     this.planner = new Planner(core);
-    this.#isSilenced = isSilenced;
+    this.isSilenced = isSilenced;
     core.link.on({
       Stolen: ({ slot }) => this.layers[slot]?.endings.note(IMMEDIATE, "quick"),
       VoiceEnded: ({ slot, reason, hadStarted }) => {
@@ -127,6 +128,14 @@ export class Player implements VoiceHost, CuePlayer {
     return voice;
   }
 
+  playScore(plan: VoicePlan & { score: ScorePlan }): Voice {
+    const layers = plan.score.draw().map((draw) => this.planner.planLayer("source", draw, plan.settings));
+    const start = this.core.calls.begin(plan.when);
+    const refusal = this.#refusalOf(plan, layers, start);
+    if (!refusal) fetchSounds(layers);
+    return new Voice(this, plan, layers, start, refusal);
+  }
+
   revise(changed: ReadonlySet<unknown>): void {
     const { registry, link } = this.core;
     const isChanged = new Map<Cue, boolean>();
@@ -141,7 +150,8 @@ export class Player implements VoiceHost, CuePlayer {
           [...cue.drawer.family].some((drawer) => changed.has(drawer)),
         );
       const hasNewCue = cue !== undefined && isChanged.get(cue) === true;
-      if (!hasNewCue && !voice.drawn.some(({ draw }) => changed.has(draw.source))) continue;
+      const hasNewScore = voice.plan.score !== undefined && changed.has(voice.plan.score.music);
+      if (!hasNewCue && !hasNewScore && !voice.drawn.some(({ draw }) => changed.has(draw.source))) continue;
       try {
         this.#redraw(voice, cue, hasNewCue);
       } catch (error) {
@@ -193,7 +203,9 @@ export class Player implements VoiceHost, CuePlayer {
       ? this.#planVoice(request as PlayRequest, cue, emitter?.removed ? undefined : emitter)
       : voice.plan;
     const draws =
-      cue && isAfresh ? cue.drawer.draw(plan, hasNewCue ? [] : outcomes) : voice.drawn.map(({ draw }) => draw);
+      cue && isAfresh
+        ? cue.drawer.draw(plan, hasNewCue ? [] : outcomes)
+        : (plan.score?.draw() ?? voice.drawn.map(({ draw }) => draw));
     const layers = draws.map((draw) => this.planner.planLayer("source", draw, plan.settings));
     const refusal = layers.length === 0 ? "refused" : this.#refusalOf(plan, layers, voice.start);
     if (refusal) voice.stopBy({ ...UNLOADED, reason: END_REASONS.indexOf(refusal) });
@@ -210,7 +222,7 @@ export class Player implements VoiceHost, CuePlayer {
     if (layers.some(({ entry }) => entry.unloaded)) return "unloaded";
     if (start.calledOff) return "stopped";
     // These would otherwise all sound at once when the browser unlocks, or the game resumes.
-    if (this.#isSilenced() && calls.isDue(start) && layers.every(isOneShot)) return "refused";
+    if (this.isSilenced() && calls.isDue(start) && layers.every(isOneShot)) return "refused";
     const count = layers.length;
     let [effects, curves] = [0, 0];
     for (const { draw, recipe } of layers) {

@@ -89,8 +89,8 @@ export class VoiceParameters {
         // The game has taken the effect out, or removed what the curve follows.
         if (!row || !target || (typeof input === "object" && input.removed)) continue;
         const cell = { ...target, row };
-        if (input instanceof Parameter) this.overrides.bind(input, cell, following);
-        else if (input instanceof Modulator) actOn(core, input.signal, cell, following);
+        if (input instanceof Parameter) this.overrides.bind(input, cell, following, own.id);
+        else if (input instanceof Modulator) actOn(core, input.signal, cell, following, own.id);
         else actOn(core, input ?? this.#blendSignal(following.numbers?.[1] ?? 0), cell, following, own.id);
       }
     }

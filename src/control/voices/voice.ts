@@ -18,10 +18,11 @@ import { UNLOADED } from "../sounds/source.ts";
 import { type Place, type Ray, UP } from "../space/poses.ts";
 import { type EnvelopeOptions, onEnvelope } from "../taps/meters.ts";
 import { type Call, IMMEDIATE, Timeline } from "../time/calls.ts";
-import { beginCall, sendPause, type TimeOptions, timeOptions } from "../time/clock.ts";
+import { beginCall, sendPause, type Time, type TimeOptions, timeOptions } from "../time/clock.ts";
+import { checkMarker, type MarkerEvent, MarkerTrack, WHOLE } from "../time/markers.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
 import type { Playable } from "./cue.ts";
-import { Layer, sendWaits } from "./layer.ts";
+import { Layer, offsetOfMarker, sendWaits } from "./layer.ts";
 import {
   type Anchor,
   type LayerPlan,
@@ -90,8 +91,9 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   #origin: { readonly seconds: number; readonly frame: number };
   /** The voice that it crossfades from, until it has started. */
   #from: Voice | undefined;
-  /** For each of its envelope delegates: what puts that on its present layers. */
+  /** For each of its envelope delegates, and for its markers: what puts that on its present layers. */
   #meters: Set<() => void> | undefined;
+  #markerTrack: MarkerTrack | undefined;
   /** The submix that the renderer was last told of. */
   #submix: Submix | undefined;
   /** Where it was when it ended. */
@@ -246,12 +248,13 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     sendPause(this.#core, "voice.resume", this.#rows, this.#pauses, options);
   }
 
-  /** Goes to a time in its sound, or its region. A sounding voice takes 10 ms to fade out first. */
-  seek(seconds: number, options: TimeOptions = {}): void {
+  /** Goes to so many seconds into its sound, or its region, or to a marker by its name. A sounding voice takes 10 ms to fade out first. */
+  seek(to: number | string, options: TimeOptions = {}): void {
     const timing = parse("seek", timeOptions, options);
     const layers = this.#layers.filter(({ plan }) => plan.entry.isSeekable && !plan.draw.waitsFor);
     if (this.state === "ended") return;
     if (layers.length === 0 && !this.awaitsSounds) throw new TypeError("Only a loaded or streamed sound can seek");
+    const seconds = typeof to === "string" ? offsetOfMarker(this.#drawn, to) : to;
     if (!Number.isFinite(seconds)) {
       this.#core.link.ignoreBadValue("voice.seek");
       return;
@@ -301,6 +304,35 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     };
   }
 
+  /** The next time that it passes a marker, for any `at`. */
+  marker(name: string): Time {
+    if (!this.awaitsSounds)
+      checkMarker(
+        "name",
+        name,
+        this.#drawn.flatMap(({ entry }) => entry.markers),
+      );
+    return this.markerTrack.timeOf(name);
+  }
+
+  /** Tells of each marker of its sounds that it passes. Returns a function that removes the delegate. */
+  onMarker(delegate: (marker: MarkerEvent) => void): () => void {
+    return this.markerTrack.delegates.add(delegate, ({ name }) => name !== WHOLE);
+  }
+
+  /** @internal */
+  get markerTrack(): MarkerTrack {
+    if (this.#markerTrack) return this.#markerTrack;
+    const track = new MarkerTrack(this.#core);
+    const move = (): void => track.watch(this.#layers);
+    this.#markerTrack = track;
+    this.#meters ??= new Set();
+    this.#meters.add(move);
+    if (this.state === "ended") track.clock.end();
+    move();
+    return track;
+  }
+
   /** @internal */
   get isPaused(): boolean {
     return this.#pauses.now || this.#soundClass.paused;
@@ -308,7 +340,11 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** @internal Whether it may go on until it is stopped. */
   get isEndless(): boolean {
-    return this.loop || this.#drawn.some(({ entry, draw }) => !entry.isSeekable || typeof draw.waitsFor === "object");
+    return (
+      this.loop ||
+      this.#plan.score !== undefined ||
+      this.#drawn.some(({ entry, draw }) => !entry.isSeekable || typeof draw.waitsFor === "object")
+    );
   }
 
   /** @internal Whether it is silent until a sound has loaded. */
@@ -449,6 +485,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     if (!this.#hasStarted) this.start.calledOff = true;
     this.#lastPlace = this.#core.poses.placeOf(layer.row.id);
     this.#crossfaded?.delete(this as Voice);
+    this.#markerTrack?.clock.end();
     this.#leaveSets();
     this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
   }
@@ -506,6 +543,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#params.begin(this.#effects, this.#sends);
     if (this.#layers.some(({ plan }) => plan.draw.waitsFor))
       sendWaits(core, this.#layers, this.#origin.seconds + played);
+    if (!this.awaitsSounds) this.#plan.score?.announce(this.#rows.map(({ id }) => id));
     if (from) from.#handOverTo(this as Voice, fadeFrames);
     if (from && core.calls.isDue(start) && !this.awaitsSounds) this.#from = undefined;
     for (const row of this.#rows)

@@ -109,6 +109,7 @@ export class StreamedFile {
         name: this.name,
         sampleRate: decoder.sampleRate,
         loop: decoder.loopWithin(length),
+        markers: decoder.markers,
         frames: length,
         channels: head.map((samples) => samples.slice(0, frames)),
       };

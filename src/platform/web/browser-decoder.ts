@@ -88,7 +88,10 @@ export async function openInBrowser(
   try {
     const decoder = { ...memoryDecoder(await whole), speakers: headers.inner.speakers };
     const warnByName = (message: string): void => warn(`${source.name}: ${message}`);
-    return new CheckedDecoder(decoder, source, warnByName, headers.loopWithin(Number.POSITIVE_INFINITY));
+    return new CheckedDecoder(decoder, source, warnByName, {
+      loop: headers.loopWithin(Number.POSITIVE_INFINITY),
+      markers: headers.markers,
+    });
   } catch (thrown) {
     throw fileError(source.name, thrown);
   } finally {
