@@ -49,6 +49,7 @@ export class Classes {
     this.#order.push(id);
     this.#moveBlocks[id] = 0;
     this.params.values.set(this.#neutral, id * ClassColumn.Count);
+    this.effective.set(this.#neutral, id * ClassColumn.Count);
     this.params.changed[id] = 1;
     this.haltFrame[id] = parent === NONE ? Infinity : this.haltFrame[parent];
     this.#pausedItself[id] = 0;

@@ -107,10 +107,11 @@ export class Clock {
     this.#byMarker.sweep(this.#resolveAtMarker);
   }
 
-  reportSegment(segment: number, firstBeat: number, offset: number): void {
+  reportSegment(segment: number, leadsTo: number, firstBeat: number, offset: number): void {
     const report = Report.Segment.add(this.#workspace.reports);
     report.clock = this.#id;
     report.segment = segment;
+    report.leadsTo = leadsTo;
     report.frame = this.#workspace.now[0] + offset;
     report.firstBeat = firstBeat;
   }

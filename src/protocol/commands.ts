@@ -178,12 +178,12 @@ export const Command = declareRecords({
 
   // Music and markers. Each leads a clock that was made with an infinite first frame, and goes with it.
   WatchMarkers: { clock: int, layers: attached<readonly MarkedLayer[]>() },
-  /** It starts at a beat of a segment. `chosen` is the one that its parameter chooses at present. */
-  CreateScore: { clock: int, segment: int, beat: float, chosen: int, randomStream: int },
+  /** It starts at a beat of a segment. `value` is what its parameter was last set to, which the game has taken into account. */
+  CreateScore: { clock: int, segment: int, beat: float, value: float, randomStream: int },
   /** Gives a score its layers, at first and after each change. */
   DefineScore: { clock: int, score: attached<ScoreMessage>() },
-  /** A `segment` of `NONE` stops it. */
-  GoTo: { clock: int, segment: int, rule: attached<Partial<TransitionRule>>() },
+  /** A `segment` of `NONE` stops it. `value` is as for `CreateScore`. */
+  GoTo: { clock: int, segment: int, value: float, rule: attached<Partial<TransitionRule>>() },
 
   // Sources.
   /** Also refills a clip that was evicted. Replies when it is in place or gone, with a `PackedError` if it had no room. */

@@ -30,8 +30,8 @@ export const Report = declareRecords({
     beatsPerBar: int,
   },
   Marker: { clock: int, id: int, frame: float },
-  /** A score has entered a segment, whose first bar is at this beat of its clock. */
-  Segment: { clock: int, segment: int, frame: float, firstBeat: float },
+  /** A score has entered a segment, whose first bar is at this beat of its clock. `leadsTo` is itself, unless it is a bridge. */
+  Segment: { clock: int, segment: int, leadsTo: int, frame: float, firstBeat: float },
   /** Asks how far a voice is occluded from its listener. */
   Ray: { slot: int, frame: float, fromX: float, fromY: float, fromZ: float, toX: float, toY: float, toZ: float },
   /** A block of samples, or for an envelope a level for each channel. */

@@ -201,7 +201,7 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       clock.leader = new Score(stages, clock, command);
     },
     DefineScore: ({ clock, score }) => scoreOn(clock).define(score),
-    GoTo: ({ clock, segment, rule }) => scoreOn(clock).itinerary.goTo(segment, rule),
+    GoTo: (command) => scoreOn(command.clock).goTo(command),
 
     LoadClip: ({ request, source, clip }) => library.loadClip(request, source, clip),
     Evict: ({ source }) => library.evict(source),

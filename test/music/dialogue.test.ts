@@ -70,6 +70,31 @@ test("a line is dropped once it is stale, and one that is stopped leaves the que
   ]);
 });
 
+test("a line that makes way keeps its cue's draw, unless it has been stopped", async () => {
+  const { mixer, flat, dialogue, say, until, levels } = await talking();
+  const bark = mixer.createCue({ sounds: [await flat(2, LINE)], cooldown: 9 });
+  const lines = [say(1), dialogue.say(bark), say(1)];
+  await until(LINE + GAP / 2);
+  lines.push(say(3, { priority: 1 }));
+  await until(3 * LINE + 2.5 * GAP);
+  dialogue.stop();
+  lines.push(say(3, { priority: 1 }));
+  expect([await levels(5 * RATE), await endsOf(lines)]).toEqual([
+    [1, 3, 2, 3],
+    ["finished", "finished", "stopped", "finished", "finished"],
+  ]);
+});
+
+test("a line goes stale during a pause too", async () => {
+  const { speech, say, until, levels } = await talking();
+  speech.pause();
+  const lines = [say(1, { rule: "drop" }), say(2, { rule: "drop" })];
+  await until(1.25 * RATE);
+  expect(await endsOf(lines)).toEqual(["dropped", "dropped"]);
+  speech.resume();
+  expect(await levels(3 * RATE)).toEqual([]);
+});
+
 test("a pause in a gap loses no line", async () => {
   const { speech, say, until } = await talking();
   say(1);

@@ -105,10 +105,12 @@ test("a marker is an at, which is called off if its voice ends first", async () 
   const { mixer, flat, play, until } = await markedMixer();
   const blip = await flat(1, 100);
   const voice = play({ pitch: 0.5 });
-  mixer.play(blip, { at: voice.marker("one") });
+  for (const name of ["zero", "one"]) mixer.play(blip, { at: voice.marker(name) });
   const never = mixer.play(blip, { at: voice.marker("part") });
   voice.stop({ at: 0.75 });
   expect(stepsOf(await until(2 * RATE))).toEqual([
+    [0, 1],
+    [100, 0],
     [RATE / 2, 1],
     [RATE / 2 + 100, 0],
   ]);

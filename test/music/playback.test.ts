@@ -153,6 +153,15 @@ test("music that has ended leaves nothing behind", async () => {
   }
 });
 
+test("music ends when one of its sounds is unloaded", async () => {
+  const { segment, play, until } = await scoreMixer();
+  const segments = { a: await segment(1), b: await segment(2) };
+  const music = play({ segments });
+  await until(1280);
+  segments.b.stems[0].unload();
+  expect([(await until(BAR)).at(-1), await music.ended]).toEqual([0, "unloaded"]);
+});
+
 describe("music in a bank", () => {
   const files = {
     "a.wav": wavOf(Float32Array.from({ length: 2 * BAR }, (_, i) => i / BEAT)),

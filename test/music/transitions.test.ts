@@ -169,6 +169,7 @@ describe("a transition", () => {
     await until(1280);
     music.goTo("b");
     await until(BAR + BEAT);
+    expect(music.position).toEqual({ segment: "b", beat: 0 });
     music.goTo("c");
     expect(stepsOf(await until(5 * BAR))).toEqual([
       [0, 1],
@@ -263,6 +264,41 @@ describe("a transition", () => {
       [2 * BAR, 3],
       [4 * BAR, 1],
     ]);
+  });
+
+  test("is not undone by the glide of a parameter that was set before it", async () => {
+    const { mixer, segment, play, until } = await scoreMixer();
+    const danger = mixer.createParameter({ name: "danger", glide: 1 });
+    const segments = {
+      calm: await segment(1, 1, { value: 0 }),
+      fight: await segment(2, 1, { value: 0.9 }),
+      won: await segment(3),
+    };
+    danger.set(1);
+    const music = play({ by: "danger", segments });
+    await until(2.5 * BAR);
+    danger.set(0);
+    music.goTo("won");
+    await until(5.5 * BAR);
+    danger.set(1);
+    expect(stepsOf(await until(9 * BAR))).toEqual([
+      [0, 2],
+      [3 * BAR, 3],
+      [8 * BAR, 2],
+    ]);
+  });
+
+  test("that is asked for with the play comes after the start, and outlasts a reload in its pickup", async () => {
+    const { mixer, flat, segment, until } = await scoreMixer();
+    const segments = { a: await segment(1, 4), b: { bars: 4, pickupBeats: 2, stems: [await flat(10, 5 * BAR)] } };
+    const theme = mixer.createMusic({ tempo: 480, start: "a", segments });
+    mixer.playMusic(theme).goTo("b");
+    await until(3 * BEAT);
+    theme.configure({ transitions: [] });
+    const heard = await until(2 * BAR);
+    expect([0, 2 * BEAT, 3.25 * BEAT, BAR - 1, BAR + 480].map((frame) => heard[frame])).toEqual(
+      [1, 11, 11, 11, 10].map((level) => expect.closeTo(level, 4)),
+    );
   });
 
   test("is on its frame after an hour at 133 bpm from 44.1 kHz files", { timeout: 120_000 }, async () => {

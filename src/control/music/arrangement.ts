@@ -97,10 +97,14 @@ export class Arrangement {
       );
   }
 
+  /** What its parameter was last set to, or `NaN` if it has none. */
+  get value(): number {
+    return this.#by?.removed === false ? this.#by.held.param.now : Number.NaN;
+  }
+
   /** The segment that its parameter chooses at present. */
   get chosen(): string | undefined {
-    const value = this.#by?.removed === false ? this.#by.held.param.now : Number.NaN;
-    return this.#choices.findLast(([from]) => from <= value)?.[1];
+    return this.#choices.findLast(([from]) => from <= this.value)?.[1];
   }
 
   checkSegment(where: string, name: string | undefined): string {

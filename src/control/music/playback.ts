@@ -127,7 +127,7 @@ export class MusicPlayback {
     const { link, registry } = core;
     const { position: from, volume, pitch, ...settings } = parse("playMusic", playMusicOptions, playing);
     const music = registry.find("music", given, "music");
-    const { chosen, start } = music.arrangement;
+    const { chosen, start, value } = music.arrangement;
     if (from) music.arrangement.checkSegment("position.segment", from.segment);
     const planned = player.planner.planVoice(settings);
     link.checkRoom(Table.Class, 3);
@@ -143,16 +143,19 @@ export class MusicPlayback {
     );
     const within = (): SoundClass => registry.add(new SoundClass(core, { parent: all }));
     this.#classes = [all, within(), within()];
-    core.clocks[this.clock.row.id].Segment = ({ segment, frame, firstBeat }) => {
+    core.clocks[this.clock.row.id].Segment = ({ segment, leadsTo, frame, firstBeat }) => {
       const event = { name: this.#ids.names[segment], time: frame / link.sampleRate };
-      this.#entered = [...this.#entered.slice(-15), { ...event, firstBeat }];
+      this.#entered = [
+        ...this.#entered.slice(-15),
+        { name: this.#ids.names[leadsTo], time: event.time, firstBeat: leadsTo === segment ? firstBeat : Infinity },
+      ];
       this.#onSegment.call(event);
     };
     link.send(Command.CreateScore, {
       clock: this.clock.row.id,
       segment: this.#ids.of(this.#start.segment),
       beat: this.#start.beat,
-      chosen: chosen === undefined ? NONE : this.#ids.of(chosen),
+      value,
       randomStream: core.nextRandomStream(),
     });
     // The score fades a stem that it enters in the middle, but not in its voice's first block.
@@ -176,7 +179,7 @@ export class MusicPlayback {
     return this.#classes[0].paused;
   }
 
-  /** The place that is being heard. `playMusic` takes it, to go on from there. */
+  /** The place that is being heard, or in a bridge the start of where that leads. `playMusic` takes it, to go on from there. */
   get position(): { segment: string; beat: number } {
     const heard = this.#entered.findLast(({ time }) => time <= this.#core.link.heardTime);
     const now = heard && { segment: heard.name, beat: Math.max(0, this.clock.position - heard.firstBeat) };
@@ -248,8 +251,9 @@ export class MusicPlayback {
   }
 
   #goTo(segment: number, settings: TransitionOptions): void {
-    const rule = this.#music.arrangement.ruleFor(settings, this.#ids, this.#track);
-    if (this.clock.row.owned) this.#core.link.send(Command.GoTo, { clock: this.clock.row.id, segment, rule });
+    const { arrangement } = this.#music;
+    const [rule, { value }] = [arrangement.ruleFor(settings, this.#ids, this.#track), arrangement];
+    if (this.clock.row.owned) this.#core.link.send(Command.GoTo, { clock: this.clock.row.id, segment, value, rule });
   }
 
   #play(settings: PlaySettings): Voice {

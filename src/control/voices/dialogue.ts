@@ -7,6 +7,7 @@ import { handleOrName, nameOption, Part } from "../registry.ts";
 import type { Mix } from "../routing/mix.ts";
 import type { SoundClass } from "../routing/sound-class.ts";
 import { choice, custom, type Input, integer, number, optional, options, type Parsed, parse, text } from "../schema.ts";
+import { Clock } from "../time/clock.ts";
 import { type MarkerEvent, WHOLE } from "../time/markers.ts";
 import type { Playable } from "./cue.ts";
 import { Emitter } from "./emitter.ts";
@@ -81,15 +82,18 @@ interface Request {
   readonly staleAt: number;
   startsAt: number;
   endedAt: number | undefined;
-  /** Why its voice has been stopped. One that is `"postponed"` was still in its gap. */
-  cutBy: "interrupted" | "postponed" | undefined;
-  isShown: boolean;
+  /** Why it has been cut short. */
+  cutBy: "stopped" | "interrupted" | "dropped" | undefined;
+  hasStarted: boolean;
+  shown: string | undefined;
   resolve(reason: LineEnd): void;
 }
 
 /** In seconds. */
 const STALE_AFTER = 1;
 const CUT_FADE = 0.05;
+/** How often a minute it looks for lines that have gone stale. */
+const SWEEPS = 600;
 /** That of its voices, which no crowd may make virtual. */
 const PRIORITY = 1000;
 
@@ -104,6 +108,8 @@ export class Dialogue extends Part<typeof dialogueOptions> {
   #speaking: Request | undefined;
   #lastEnd = -Infinity;
   #pushed: Mix | undefined;
+  /** It ticks while a line can go stale. */
+  #sweeper: Clock | undefined;
   /** Settles when the last subtitle has been delivered. */
   #shown = Promise.resolve();
 
@@ -132,7 +138,7 @@ export class Dialogue extends Part<typeof dialogueOptions> {
     const ended = new Promise<LineEnd>((given) => {
       resolve = given;
     });
-    const line = { ended, voice: undefined, stop: () => this.#stop(request) };
+    const line = { ended, voice: undefined, stop: () => this.#cut(request, "stopped") };
     const request: Request = {
       line,
       source,
@@ -142,22 +148,21 @@ export class Dialogue extends Part<typeof dialogueOptions> {
       startsAt: 0,
       endedAt: undefined,
       cutBy: undefined,
-      isShown: false,
+      hasStarted: false,
+      shown: undefined,
     };
-    const [speaking, waiting] = [this.#speaking, this.#waiting];
-    const interrupts =
-      rule === "interrupt" &&
-      [speaking, ...waiting].every((other) => (other?.settings.priority ?? priority) <= priority);
-    waiting.splice(
-      interrupts ? 0 : waiting.findLastIndex((other) => other.settings.priority >= priority) + 1,
-      0,
-      request,
-    );
-    const isInGap = speaking !== undefined && this.#now < speaking.startsAt;
-    if (speaking && (interrupts || (isInGap && priority > speaking.settings.priority))) {
-      speaking.cutBy ??= isInGap ? "postponed" : "interrupted";
-      speaking.line.voice?.stop({ fade: CUT_FADE });
-    }
+    const speaking = this.#speaking;
+    const isOutranked = [speaking, ...this.#waiting].some((other) => other && other.settings.priority > priority);
+    const interrupts = rule === "interrupt" && !isOutranked;
+    const isInGap = speaking !== undefined && !speaking.cutBy && this.#now < speaking.startsAt;
+    if (isInGap && (interrupts || priority > speaking.settings.priority)) {
+      // It keeps its voice, and so what its cue has drawn.
+      speaking.line.voice?.pause();
+      this.#waiting.unshift(speaking);
+      this.#speaking = undefined;
+    } else if (speaking && interrupts) this.#cut(speaking, "interrupted");
+    const place = interrupts ? 0 : this.#waiting.findLastIndex((other) => other.settings.priority >= priority) + 1;
+    this.#waiting.splice(place, 0, request);
     if (this.removed) this.stop();
     this.#advance();
     return line;
@@ -165,7 +170,7 @@ export class Dialogue extends Part<typeof dialogueOptions> {
 
   /** Stops the line that is being spoken, and all that wait. */
   stop(): void {
-    for (const request of [...this.#waiting, this.#speaking]) if (request) this.#stop(request);
+    for (const request of [...this.#waiting, this.#speaking]) if (request) this.#cut(request, "stopped");
   }
 
   /** Returns a function that removes the delegate. */
@@ -183,6 +188,7 @@ export class Dialogue extends Part<typeof dialogueOptions> {
   protected free(): void {
     this.#stopListening();
     this.stop();
+    this.#advance();
   }
 
   get #now(): number {
@@ -200,11 +206,20 @@ export class Dialogue extends Part<typeof dialogueOptions> {
     return this.#player.play(source, { ...options, priority: PRIORITY }, undefined, emitter);
   }
 
-  #stop(request: Request): void {
+  #cut(request: Request, reason: NonNullable<Request["cutBy"]>): void {
     this.#waiting = this.#waiting.filter((other) => other !== request);
-    if (request.cutBy === "postponed") request.cutBy = undefined;
-    if (request === this.#speaking) request.line.voice?.stop({ fade: CUT_FADE });
-    else request.resolve("stopped");
+    request.cutBy ??= reason;
+    if (request.line.voice) request.line.voice.stop({ fade: CUT_FADE });
+    else request.resolve(request.cutBy);
+  }
+
+  /** A line whose turn has come may still be held up, by a pause or by its sound's load. */
+  #dropStale(): void {
+    const speaking = this.#speaking;
+    const voice = speaking?.line.voice;
+    const isHeldUp = speaking && !speaking.hasStarted && (voice?.isPaused || voice?.awaitsSounds);
+    for (const request of [...this.#waiting, ...(isHeldUp ? [speaking] : [])])
+      if (this.#now > request.staleAt) this.#cut(request, "dropped");
   }
 
   /** Lines wait while the mixer is locked or suspended, where a play would be refused. */
@@ -212,8 +227,15 @@ export class Dialogue extends Part<typeof dialogueOptions> {
     while (!this.#speaking && this.#waiting.length > 0 && !this.#player.isSilenced()) {
       const request = this.#waiting.shift() as Request;
       request.startsAt = this.#lastEnd + (request.settings.gap ?? this.settings.gap);
-      if (Math.max(this.#now, request.startsAt) > request.staleAt) request.resolve("dropped");
+      if (Math.max(this.#now, request.startsAt) > request.staleAt) this.#cut(request, "dropped");
       else this.#speak(request);
+    }
+    if (![...this.#waiting, this.#speaking].some((request) => (request?.staleAt ?? Infinity) < Infinity)) {
+      this.#sweeper?.remove();
+      this.#sweeper = undefined;
+    } else if (!this.#sweeper) {
+      this.#sweeper = new Clock(this.#core, { tempo: SWEEPS });
+      this.#sweeper.onBeat(() => this.#dropStale());
     }
     const mix = this.#speaking && this.#core.registry.lookUp<Mix>("mix", this.settings.mix);
     if (mix === this.#pushed) return;
@@ -223,51 +245,54 @@ export class Dialogue extends Part<typeof dialogueOptions> {
   }
 
   #speak(request: Request): void {
-    let voice: Voice;
+    const voice = request.line.voice ?? this.#begin(request);
+    if (!voice) return;
+    // With an `at` in place of this, a pause of its class would let it pass unheard.
+    if (request.startsAt > this.#now) voice.pause();
+    voice.resume({ at: Math.max(0, request.startsAt) });
+    this.#speaking = request;
+  }
+
+  #begin(request: Request): Voice | undefined {
     try {
-      voice = this.#play(request.source, request.settings);
+      const voice = this.#play(request.source, request.settings);
+      request.line.voice = voice;
+      void voice.ended.then((reason) => this.#finish(request, reason));
       voice.markerTrack.delegates.add((marker) => this.#takeMarker(request, marker));
     } catch {
-      // Its bank has gone since it was queued.
-      request.resolve("unloaded");
-      return;
+      // Its bank has gone since it was queued. With no room for its markers, it is spoken without subtitles.
+      if (!request.line.voice) request.resolve("unloaded");
     }
-    // With an `at` in place of this, a pause of its class would let it pass unheard.
-    if (request.startsAt > this.#now) {
-      voice.pause();
-      voice.resume({ at: request.startsAt });
-    }
-    this.#speaking = request;
-    request.line.voice = voice;
-    void voice.ended.then((reason) => this.#finish(request, reason));
+    return request.line.voice;
   }
 
   #takeMarker(request: Request, { name, isEnd, time }: MarkerEvent): void {
     const { text } = request.settings;
-    if (name === WHOLE && isEnd) request.endedAt = time;
-    else if (name !== WHOLE && text === undefined) this.#show(request, isEnd ? undefined : name, time);
-    else if (name === WHOLE && text !== undefined && !request.isShown) this.#show(request, text, time);
+    if (name !== WHOLE) {
+      if (text === undefined && (!isEnd || name === request.shown)) this.#show(request, isEnd ? undefined : name, time);
+    } else if (isEnd) request.endedAt = time;
+    else if (!request.hasStarted) {
+      request.hasStarted = true;
+      if (text !== undefined) this.#show(request, text, time);
+    }
   }
 
   #finish(request: Request, reason: EndReason): void {
     const { cutBy } = request;
     const end = (reason === "finished" && request.endedAt) || this.#now;
-    if (request.isShown) this.#show(request, undefined, end);
+    if (request.shown !== undefined) this.#show(request, undefined, end);
     // Whoever interrupts leaves no gap, and a line that was never heard leaves none of its own.
     if (cutBy === "interrupted") this.#lastEnd = -Infinity;
-    else if (reason !== "refused" && end > request.startsAt) this.#lastEnd = end;
-    this.#speaking = request.cutBy = undefined;
-    if (cutBy === "postponed") {
-      const behind = this.#waiting.findLastIndex((other) => other.settings.priority > request.settings.priority);
-      this.#waiting.splice(Math.max(behind + 1, Number(this.#waiting[0]?.settings.rule === "interrupt")), 0, request);
-      request.line.voice = undefined;
-    } else request.resolve(reason === "stopped" ? (cutBy ?? reason) : reason);
+    else if (request.hasStarted || reason === "finished") this.#lastEnd = end;
+    this.#waiting = this.#waiting.filter((other) => other !== request);
+    if (this.#speaking === request) this.#speaking = undefined;
+    request.resolve(reason === "stopped" ? (cutBy ?? reason) : reason);
     this.#advance();
   }
 
   #show(request: Request, text: string | undefined, time: number): void {
     const { link, platform } = this.#core;
-    request.isShown = text !== undefined;
+    request.shown = text;
     this.#shown = this.#shown.then(async () => {
       // An offline mixer's time does not pass by itself, and nor does that of one that is suspended.
       const waits = (): boolean => link.host.takenFrame === Infinity && !link.closed && !this.#player.isSilenced();

@@ -444,8 +444,9 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
       this.#from?.stopBy(stop);
   }
 
-  /** @internal A cue whose sound is unloaded falls silent, and does not go on to its end. */
+  /** @internal A cue whose sound is unloaded falls silent, and does not go on to its end. Music can't do without any. */
   lostSound(wasLoop: boolean): void {
+    if (this.#plan.score) this.stopBy(UNLOADED);
     const goesOn = ({ row, plan }: Layer): boolean =>
       row.owned && !plan.draw.follows && !plan.entry.unloaded && (plan.loop !== undefined || !wasLoop);
     if (this.#layers.some(goesOn)) return;

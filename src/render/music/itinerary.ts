@@ -66,7 +66,8 @@ export class Itinerary {
   #wanted: number | undefined;
   #ownRule: Partial<TransitionRule> | undefined;
   readonly #rule = {} as TransitionRule;
-  #startBeat: number;
+  /** Where it is to start, until it has. What the game wants comes after that. */
+  #start: { readonly segment: number; readonly beat: number } | undefined;
   /** In frames. */
   #headStart = 0;
 
@@ -77,8 +78,7 @@ export class Itinerary {
   ) {
     this.#time = time;
     this.#sampleRate = config.sampleRate;
-    this.#wanted = start.segment;
-    this.#startBeat = start.beat;
+    this.#start = { segment: start.segment, beat: start.beat };
     this.#random.seed(config.seed, start.randomStream);
   }
 
@@ -104,13 +104,15 @@ export class Itinerary {
   define(score: ScoreMessage, takesOf: readonly (readonly Take[])[]): void {
     const [current, coming, { now }] = [this.current, this.#coming, this.#time];
     const [was, segment] = [this.segment, score.segments[current.segment]];
-    const isFirst = this.#score.start === NONE;
+    const isBegun = this.#isAsked && coming.hasBegun && score.segments[coming.segment] !== undefined;
     // The old takes fade out as the new ones fade in, and must not run out meanwhile. One that is fired early begins in silence.
     const next = this.#runOn.take ? this.#runOn : coming;
     if (this.#leavesAtEnd && next.entry === 0 && this.#isNear(next)) this.#fire(next);
-    if (this.#isAsked && coming.hasBegun) this.#wanted ??= coming.bridgeTo === NONE ? coming.segment : coming.bridgeTo;
-    const isLost = this.#wanted !== undefined && this.#wanted !== NONE && !score.segments[this.#wanted];
-    if (isLost) this.#wanted = undefined;
+    const isLost = (id: number | undefined): boolean => id !== undefined && id !== NONE && !score.segments[id];
+    if (isLost(this.#wanted)) this.#wanted = undefined;
+    for (const stay of [current, coming]) if (isLost(stay.bridgeTo)) stay.bridgeTo = score.start;
+    if (isLost(current.segment) || isLost(this.#start?.segment) || (!was && !isBegun && isLost(coming.segment)))
+      this.#start = isBegun ? undefined : { segment: score.start, beat: 0 };
     this.#score = score;
     this.#takesOf = takesOf;
     current.take = coming.take = this.#runOn.take = undefined;
@@ -119,11 +121,9 @@ export class Itinerary {
       const position = ((now - current.origin) / was.beatFrames) * segment.beatFrames;
       current.entry = position > segment.length + 1 ? wrapped(segment, position) : position;
       current.origin = now - current.entry;
-    } else if (was || isFirst || isLost) {
-      current.reset(NONE);
-      this.#wanted ??= score.start;
-    }
-    this.#planAfresh();
+    } else current.reset(NONE);
+    if (isBegun) this.#equipAll();
+    else this.#planAfresh();
   }
 
   /** A `segment` of `NONE` stops it. */
@@ -131,16 +131,14 @@ export class Itinerary {
     if (this.isStopped) return;
     this.#wanted = segment;
     this.#ownRule = ownRule;
-    this.#startBeat = this.#headStart = 0;
+    this.#headStart = 0;
     this.stopsAt = Infinity;
     if (this.#score.start !== NONE) this.#plan();
   }
 
   /** Gives takes to the visits that found none free. One that comes late joins in step. */
   catchUp(): void {
-    this.#equip(this.current);
-    this.#equip(this.#coming);
-    this.#equip(this.#runOn);
+    this.#equipAll();
     if (this.current.hasBegun) this.#fire(this.current);
     if (this.#coming.hasBegun) this.#fire(this.#coming);
   }
@@ -189,7 +187,8 @@ export class Itinerary {
       this.#aim(this.#arrivesAt, now, true);
     } else {
       this.isStopped ||= this.#isAsked && coming.segment === NONE;
-      if (this.#isAsked) this.#wanted = this.#ownRule = undefined;
+      if (this.#start) this.#start = undefined;
+      else if (this.#isAsked) this.#wanted = this.#ownRule = undefined;
       this.#begin(coming);
     }
   }
@@ -205,7 +204,7 @@ export class Itinerary {
     this.#coming = old;
     if (current.list !== NONE) this.#lastPick[current.list] = current.index;
     this.#luck = this.#random.next();
-    this.#startBeat = this.#headStart = 0;
+    this.#headStart = 0;
     this.#planAfresh();
   }
 
@@ -249,12 +248,13 @@ export class Itinerary {
 
   /** Returns whether what the game wants can happen before this visit is over. */
   #planWanted(soonest: number): boolean {
-    const [current, coming, wanted, rule] = [this.current, this.#coming, this.#wanted, this.#rule];
+    const [current, coming, rule] = [this.current, this.#coming, this.#rule];
+    const { segment: wanted = this.#wanted, beat = 0 } = this.#start ?? {};
     if (wanted === undefined || (current.bridgeTo !== NONE && wanted !== NONE)) return false;
-    findRule(rule, this.#score, current.segment, wanted, this.#ownRule);
+    findRule(rule, this.#score, current.segment, this.#start ? NONE : wanted, this.#start ? undefined : this.#ownRule);
     const [from, to] = [this.segment, this.#score.segments[wanted]];
     const bridge = from && this.#score.segments[rule.via];
-    const hasPickup = from ? bridge !== undefined || rule.enter === Entrance.Start : this.#startBeat === 0;
+    const hasPickup = from ? bridge !== undefined || rule.enter === Entrance.Start : beat === 0;
     const pickup = hasPickup ? ((bridge ?? to)?.pickup ?? 0) : 0;
     const exit = from ? this.#exitFor(from, soonest, pickup) : 0;
     if (Number.isNaN(exit)) return false;
@@ -264,7 +264,7 @@ export class Itinerary {
       return false;
     }
     const [same, last] = [from ? exit / from.beatFrames : 0, this.#leftAt[wanted] ?? 0];
-    const entry = !to ? 0 : from ? entryTo(to, rule, same, last) : wrapped(to, this.#startBeat * to.beatFrames);
+    const entry = !to ? 0 : from ? entryTo(to, rule, same, last) : wrapped(to, beat * to.beatFrames);
     if (coming.hasBegun || coming.segment !== (bridge ? rule.via : wanted)) coming.drop();
     if (bridge) coming.bridge(rule.via, wanted, entry, rule.fadeIn);
     else coming.reset(wanted, entry, rule.fadeIn);
@@ -292,6 +292,7 @@ export class Itinerary {
   /** It is not needed where the composer meant the two to meet, or the first to end. */
   #planRunOn(isByDesign: boolean): void {
     const [coming, runOn] = [this.#coming, this.#runOn];
+    if (runOn.hasBegun && this.#leavesAtEnd) return;
     this.#dropRunOn();
     if (!this.#leavesAtEnd || !this.current.take?.lacksTail) return;
     this.#follow(runOn);
@@ -342,6 +343,12 @@ export class Itinerary {
     stay.take = free;
     if (free) free.cue(this.#cueOf(stay));
     else if (this.#isNear(stay)) oldest?.cut(DEFAULT_RAMP);
+  }
+
+  #equipAll(): void {
+    this.#equip(this.current);
+    this.#equip(this.#coming);
+    this.#equip(this.#runOn);
   }
 
   #begin(stay: Stay): void {

@@ -17,7 +17,7 @@ const isSounding = (take: Take): boolean => take.isSounding;
 
 /** Plays a piece of music on the layers of one voice. It keeps the time, which follows their pauses and pitch, and leads a clock by it. */
 export class Score implements ClockLeader {
-  readonly itinerary: Itinerary;
+  readonly #itinerary: Itinerary;
   readonly #workspace: Workspace;
   readonly #voices: Voices;
   readonly #modulators: Modulators;
@@ -31,8 +31,11 @@ export class Score implements ClockLeader {
   #firstBeat = 0;
   #nextMarker = 0;
   /** The segment that its parameter chooses, and that value's tenancy. */
-  #chosen: number;
+  #chosen: number | undefined;
   #tenancy = 0;
+  /** What that was set to at the game's last call, and how far it has since been from there. */
+  #setTo: number;
+  #gap = Infinity;
   /** The frames of this block before its voice sounds. */
   #lead = FRAMES;
   #blocks = 0;
@@ -47,8 +50,8 @@ export class Score implements ClockLeader {
     this.#voices = voices;
     this.#modulators = modulators;
     this.#clock = clock;
-    this.#chosen = command.chosen;
-    this.itinerary = new Itinerary(this.#time, workspace.config, command);
+    this.#setTo = command.value;
+    this.#itinerary = new Itinerary(this.#time, workspace.config, command);
   }
 
   define(score: ScoreMessage): void {
@@ -60,15 +63,22 @@ export class Score implements ClockLeader {
     this.#tenancy = this.#modulators.params.tenancy[score.by];
     this.#takes = takesOf.flat();
     this.#layers = this.#takes.flatMap(({ layers }) => layers);
-    if (this.itinerary.isStopped) this.#stop(0);
+    if (this.#itinerary.isStopped) this.#stop(0);
     else {
-      this.itinerary.define(score, takesOf);
+      this.#itinerary.define(score, takesOf);
       this.#enter(SAME_FRAME);
     }
   }
 
+  goTo(command: ViewOf<typeof Command.GoTo>): void {
+    this.#chosen = undefined;
+    this.#setTo = command.value;
+    this.#gap = Infinity;
+    this.#itinerary.goTo(command.segment, command.rule);
+  }
+
   beforeBlock(): void {
-    const { itinerary } = this;
+    const itinerary = this.#itinerary;
     const { director } = this.#voices;
     const time = this.#time;
     const slot = this.#anySlot();
@@ -113,12 +123,15 @@ export class Score implements ClockLeader {
   #followParameter(): void {
     const { by, choices } = this.#score as ScoreMessage;
     const { params, signals } = this.#modulators;
-    // A value that was set just before the music began is still on its way.
-    const isSettled = this.#blocks > this.#workspace.rampBlocks;
-    if (by === NONE || !isSettled || params.tenancy[by] !== this.#tenancy) return;
+    if (by === NONE || params.tenancy[by] !== this.#tenancy) return;
+    // The game's call came after it set the value, so the glide there must not undo that call.
+    const gap = Math.abs(signals[by] - this.#setTo);
+    const value = gap < this.#gap ? this.#setTo : signals[by];
+    this.#gap = gap < this.#gap ? gap : 0;
     let chosen = NONE;
-    for (let i = 0; i < choices.length && choices[i].from <= signals[by]; i++) chosen = choices[i].segment;
-    if (chosen !== this.#chosen && chosen !== NONE && !this.itinerary.isToStop) this.itinerary.goTo(chosen, undefined);
+    for (let i = 0; i < choices.length && choices[i].from <= value; i++) chosen = choices[i].segment;
+    const hasChanged = chosen !== (this.#chosen ?? chosen) && chosen !== NONE;
+    if (hasChanged && !this.#itinerary.isToStop) this.#itinerary.goTo(chosen, undefined);
     this.#chosen = chosen;
   }
 
@@ -134,7 +147,7 @@ export class Score implements ClockLeader {
 
   /** Goes through what falls in the next block, in its order. */
   #runChanges(): void {
-    const { itinerary } = this;
+    const itinerary = this.#itinerary;
     const time = this.#time;
     for (;;) {
       const markers = itinerary.segment?.markers;
@@ -155,20 +168,21 @@ export class Score implements ClockLeader {
         this.#stop(itinerary.stopFade);
       } else if (itinerary.step(time.blockStart + (FRAMES - this.#lead) * time.pitch) && itinerary.segment) {
         this.#enter(-SAME_FRAME);
-        this.#clock.reportSegment(itinerary.current.segment, this.#firstBeat, time.offset);
+        const { segment, bridgeTo } = itinerary.current;
+        this.#clock.reportSegment(segment, bridgeTo === NONE ? segment : bridgeTo, this.#firstBeat, time.offset);
       }
     }
   }
 
   #stop(fadeFrames: number): void {
-    const reason = this.itinerary.isStopped ? Reason.Stopped : Reason.Finished;
+    const reason = this.#itinerary.isStopped ? Reason.Stopped : Reason.Finished;
     for (const layer of this.#layers)
       if (this.#voices.has(layer)) this.#voices.stop(layer.slot, this.#time.offset, fadeFrames, false, reason);
   }
 
   /** Puts the clock and the markers at the current visit's entry. Those up to `margin` past it count as passed. */
   #enter(margin: number): void {
-    const { segment, current } = this.itinerary;
+    const { segment, current } = this.#itinerary;
     if (!segment) return;
     const { markers, beatFrames, beatsPerBar } = segment;
     const { now, offset, pitch } = this.#time;
@@ -179,7 +193,7 @@ export class Score implements ClockLeader {
   }
 
   #setClock(): void {
-    const { segment, current } = this.itinerary;
+    const { segment, current } = this.#itinerary;
     if (!segment) return;
     const { now, offset, pitch } = this.#time;
     const beat = this.#firstBeat + (now - current.origin) / segment.beatFrames;
