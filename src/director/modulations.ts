@@ -153,7 +153,8 @@ export class Modulations {
     const state = this.#state;
     const first = id * STRIDE;
     state[first + MODULATOR] = modulator;
-    state[first + LAG] = state[first + INPUT] - this.#modulators.levelOf(modulator);
+    const source = this.#modulators.sourceOf(modulator);
+    state[first + LAG] = state[first + INPUT] - this.#modulators.levelsFor(source)[source];
     state[first + LAG_BLOCKS] = Number.isNaN(state[first + LAST_VALUE]) ? 0 : Math.ceil(frames / FRAMES);
   }
 

@@ -74,10 +74,9 @@ export class Modulators {
     return this.#standsFor[id] === NONE ? id : this.sourceOf(this.#standsFor[id]);
   }
 
-  /** Between blocks: what a value's followers have. One that is not heard may have jumped since the last block. */
-  levelOf(id: number): number {
-    const source = this.sourceOf(id);
-    return this.params.heard[source] ? this.signals[source] : this.params.values[source];
+  /** Between blocks: the array that holds what a source's followers have. One that is not heard may have jumped since the last block. */
+  levelsFor(source: number): Float64Array {
+    return this.params.heard[source] ? this.signals : this.params.values;
   }
 
   redirect(id: number, from: number): void {
@@ -87,8 +86,9 @@ export class Modulators {
   /** A value that stands for another goes on by itself, from where that is. */
   detach(id: number): void {
     if (this.#standsFor[id] === NONE) return;
-    this.signals[id] = this.params.values[id] = this.levelOf(id);
-    this.params.heard[id] = this.params.heard[this.sourceOf(id)];
+    const source = this.sourceOf(id);
+    this.signals[id] = this.params.values[id] = this.levelsFor(source)[source];
+    this.params.heard[id] = this.params.heard[source];
     this.#standsFor[id] = NONE;
   }
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { sized } from "../support/requirements.ts";
 import { maxDifference, RATE, sine, worstSecondDifference } from "../support/signals.ts";
 import { BAR, BEAT, scoreMixer, stepsOf } from "./support.ts";
 
@@ -301,9 +302,9 @@ describe("a transition", () => {
     );
   });
 
-  test("is on its frame after an hour at 133 bpm from 44.1 kHz files", { timeout: 120_000 }, async () => {
+  test("is on its frame after an hour at 133 bpm from 44.1 kHz files", { timeout: 600_000 }, async () => {
     // A low rate has the same arithmetic, and a sixth of the blocks.
-    const sampleRate = 8000;
+    const sampleRate = sized(8000, RATE);
     const { mixer, load, render } = await scoreMixer({ sampleRate });
     const bar = (4 * 60) / 133;
     const stem = (level) => load(new Float32Array(Math.round(8 * bar * 44100)).fill(level), 44100);
