@@ -54,9 +54,9 @@ export class Delegates<Event> {
   }
 
   /** Returns a function that removes it. It is called for the events that `wants` picks. */
-  add(delegate: (event: Event) => void, wants = (_: Event): boolean => true): () => void {
+  add(delegate: (event: Event) => void, wants?: (event: Event) => boolean): () => void {
     check("delegate", callback<typeof delegate>(), delegate);
-    const picking = (event: Event): unknown => wants(event) && delegate(event);
+    const picking = wants ? (event: Event): unknown => wants(event) && delegate(event) : delegate;
     this.#all.add(picking);
     return () => void this.#all.delete(picking);
   }

@@ -206,3 +206,13 @@ describe("music in a bank", () => {
     expect((await failureOf(bank(contents(stems, more)))).message).toContain(message);
   });
 });
+
+test("a delegate that is given to onBeat twice is called once a beat", async () => {
+  const { mixer, until } = await scoreMixer();
+  const [clock, beats] = [mixer.createClock({ tempo: 480 }), []];
+  const note = ({ beat }) => beats.push(beat);
+  clock.onBeat(note);
+  clock.onBeat(note);
+  await until(1.5 * BEAT);
+  expect(beats).toEqual([0, 1]);
+});
