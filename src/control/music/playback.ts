@@ -107,7 +107,6 @@ export class MusicPlayback {
   readonly #onSegment: Delegates<SegmentEvent>;
   /** The second and the third lie in the first. */
   readonly #classes: readonly [all: SoundClass, stems: SoundClass, stingers: SoundClass];
-  readonly #voice: Voice;
   readonly #start: Position;
   /** The latest few, since the newest may not have been heard yet. */
   #entered: (SegmentEvent & { firstBeat: number })[] = [];
@@ -159,8 +158,7 @@ export class MusicPlayback {
       randomStream: core.nextRandomStream(),
     });
     // The score fades a stem that it enters in the middle, but not in its voice's first block.
-    this.#voice = this.#play({ fade: from?.beat ? 0.01 : 0, ...definedOnly(settings), submix: undefined });
-    this.ended = this.#voice.ended;
+    this.ended = this.#play({ fade: from?.beat ? 0.01 : 0, ...definedOnly(settings), submix: undefined }).ended;
     void this.ended.then(() => this.#free());
   }
 

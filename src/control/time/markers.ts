@@ -90,7 +90,6 @@ export class MarkerTrack {
   watch(
     layers: readonly { row: Row; plan: { entry: SourceEntry; region: { startFrame: number; endFrame: number } } }[],
   ): void {
-    this.idOf(WHOLE);
     const marked = layers.flatMap(({ row, plan: { entry, region } }) => {
       const { sampleRate, markers } = entry;
       const whole = { name: WHOLE, start: region.startFrame / sampleRate, end: entry.frames / sampleRate };
