@@ -22,7 +22,7 @@ async function liveScore(b) {
   onTestFinished(() => mixer.close());
   const stem = (level) => mixer.load(audioOf(new Float32Array(BAR).fill(level)));
   const segments = {
-    a: { bars: 1, stems: [await stem(0.125)] },
+    a: { bars: 1, stems: [await stem(0.125)], markers: { m: 2.5 } },
     bridge: { bars: 1, stems: [await stem(0.25)] },
     b: { bars: 8, stems: [await mixer.load(b, { stream: true })] },
   };
@@ -49,6 +49,19 @@ test("music crosses a bridge into a stream, each on its frame, while the game th
     [0, 0.25],
     [0, 0.5],
   ]);
+});
+
+test.each([
+  ["beat", [0, 0.25, 0.5, 0.75]],
+  ["marker", [0.625]],
+  ["end", [0]],
+])("a transition on %s is on its frame while the game thread stalls", async (on, places) => {
+  const { mixer, music, bars } = await liveScore(flat(0.5, 8 * BAR));
+  music.goTo("bridge", { on });
+  stall(mixer, 1.5);
+  const steps = await bars();
+  expect(steps.map(([, level]) => level)).toEqual([0.125, 0.25]);
+  expect(places).toContain(steps[1][0]);
 });
 
 test("music stays where it is while the network is late, and then goes on at a bar line", async () => {

@@ -308,7 +308,10 @@ describe("a transition", () => {
     const { mixer, load, render } = await scoreMixer({ sampleRate });
     const bar = (4 * 60) / 133;
     const stem = (level) => load(new Float32Array(Math.round(8 * bar * 44100)).fill(level), 44100);
-    const segments = { a: { bars: 8, stems: [await stem(1)] }, b: { bars: 8, stems: [await stem(3)] } };
+    const segments = {
+      a: { bars: 8, stems: [await stem(1)], markers: { m: 9.5 } },
+      b: { bars: 8, stems: [await stem(3)] },
+    };
     const music = mixer.playMusic(mixer.createMusic({ tempo: 133, start: "a", segments }));
     for (let minute = 0; minute < 60; minute++) await render(60);
     music.goTo("b");
@@ -323,6 +326,21 @@ describe("a transition", () => {
     expect(later.findIndex((sample) => sample > 3.3)).toBe(
       Math.round(Math.ceil((2.7 * sampleRate) / beat) * beat - 2.7 * sampleRate),
     );
+
+    let origin = 3600 * sampleRate + Math.ceil((2.7 * sampleRate) / beat) * beat;
+    for (const [on, to, beats, level] of [
+      ["marker", "b", 9.5, 1],
+      ["end", "a", 32, 3],
+      ["now", "b", undefined, 1],
+    ]) {
+      const asked = Math.round(mixer.heardTime * sampleRate);
+      origin = beats ? origin + beats * beat : Math.round(mixer.time * sampleRate);
+      music.goTo(to, { on });
+      const [samples] = await render((origin - asked) / sampleRate + 0.5);
+      const frame = asked + samples.findIndex((sample) => Math.abs(sample - level) > 1);
+      // Two stems that meet at an end are joined between frames.
+      expect(Math.abs(frame - origin), on).toBeLessThanOrEqual(on === "end" ? 1 : 0.5);
+    }
   });
 });
 
