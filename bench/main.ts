@@ -20,6 +20,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   voip: () => import("./voip.ts"),
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
+  rooms: () => import("./rooms.ts"),
   world: () => import("./world.ts"),
 };
 

@@ -53,7 +53,9 @@ export type {
   Shape,
 } from "./control/space/attenuation.ts";
 export type { Listener, SpatializerChoice } from "./control/space/listener.ts";
+export type { Material } from "./control/space/materials.ts";
 export type { OcclusionOptions, OcclusionTest } from "./control/space/occlusion.ts";
+export type { Portal, PortalOptions, ReverbSettings, Room, RoomOptions } from "./control/space/room.ts";
 export type { Zone, ZoneOptions } from "./control/space/zone.ts";
 export type { EnvelopeOptions, Loudness, Spectrum, SpectrumOptions } from "./control/taps/meters.ts";
 export type {
@@ -80,4 +82,4 @@ export type { NoSpecs } from "./effects/contract.ts";
 export { TuttiError, type TuttiErrorCode } from "./protocol/errors.ts";
 export type { LoopPoints, Marker, SampleFormat } from "./protocol/pcm.ts";
 export type { Culprit, EndReason, Overload, Warning, WarningCode } from "./protocol/reports.ts";
-export type { Vector } from "./protocol/space.ts";
+export type { PathInfo, Vector } from "./protocol/space.ts";

@@ -54,6 +54,8 @@ const DOCUMENTED: Record<keyof typeof SECTIONS, [file: string, ...schemas: strin
   mixes: ["routing/mix", "mixOptions"],
   cues: ["voices/cue", "cueOptions"],
   music: ["music/options", "musicOptions"],
+  rooms: ["space/room", "roomOptions"],
+  portals: ["space/room", "portalOptions"],
 };
 
 const stepsOf = (node: Node): Node[] => node.pipe?.flatMap(stepsOf) ?? [node];

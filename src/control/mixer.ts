@@ -25,6 +25,7 @@ import type { Sound } from "./sounds/sound.ts";
 import { Attenuation, type AttenuationOptions } from "./space/attenuation.ts";
 import { Listener, type SpatializerChoice, setSpatializer } from "./space/listener.ts";
 import { Occlusion, type OcclusionOptions, type OcclusionTest } from "./space/occlusion.ts";
+import { Portal, type PortalOptions, Room, type RoomOptions } from "./space/room.ts";
 import { Zone, type ZoneOptions } from "./space/zone.ts";
 import { Suspension } from "./suspension.ts";
 import { Clock, type ClockOptions } from "./time/clock.ts";
@@ -70,6 +71,8 @@ export class Mixer {
   readonly reverb: Submix;
   /** A child of the master with an `eq` effect, flat at first, for voices and submixes to play through. */
   readonly eq: Submix;
+  /** The room named `"outside"`, which is whatever no other room holds. It does nothing until there is another. */
+  readonly outside: Room;
   /** The first listener, which zones follow. */
   readonly listener: Listener;
   /** The root of the sound classes, named `"master"`. Every voice is in it or in a class below it. */
@@ -114,6 +117,7 @@ export class Mixer {
     this.master = this.createSubmix({ name: "master" }).makePermanent();
     this.reverb = this.createSubmix({ name: "reverb", effects: [{ type: "reverb", mix: 1 }] }).makePermanent();
     this.eq = this.createSubmix({ name: "eq", effects: [{ type: "eq" }] }).makePermanent();
+    this.outside = this.createRoom({ name: "outside" }).makePermanent();
     this.listener = this.createListener();
     this.masterClass = this.createSoundClass({ name: "master" }).makePermanent();
     link.on({
@@ -290,6 +294,16 @@ export class Mixer {
     return this.core.registry.add(new Zone(this.#open, options));
   }
 
+  /** Makes a room, which gives the voices in it their reverberation, and keeps them from those outside it. */
+  createRoom(options: RoomOptions): Room {
+    return this.core.registry.add(new Room(this.#open, options));
+  }
+
+  /** Makes an opening between two rooms, or between a room and the outside. */
+  createPortal(options: PortalOptions): Portal {
+    return this.core.registry.add(new Portal(this.#open, options));
+  }
+
   /** The sound with a name. Throws if there is none. */
   sound(name: string): Sound {
     return this.core.registry.find<Sound>("name", name, "sound");
@@ -353,6 +367,16 @@ export class Mixer {
   /** The zone with a name. Throws if there is none. */
   zone(name: string): Zone {
     return this.core.registry.find<Zone>("name", name, "zone");
+  }
+
+  /** The room with a name. Throws if there is none. */
+  room(name: string): Room {
+    return this.core.registry.find<Room>("name", name, "room");
+  }
+
+  /** The portal with a name. Throws if there is none. */
+  portal(name: string): Portal {
+    return this.core.registry.find<Portal>("name", name, "portal");
   }
 
   /** Sets the game's ray test, which is called within a budget for voices that can be heard. `undefined` removes it. */

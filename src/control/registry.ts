@@ -31,6 +31,8 @@ export const NOUNS = {
   modulator: "a modulator",
   attenuation: "an attenuation",
   zone: "a zone",
+  room: "a room",
+  portal: "a portal",
   parameter: "a parameter",
   music: "a piece of music",
   dialogue: "a dialogue",

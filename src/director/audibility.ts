@@ -45,7 +45,7 @@ export class AudibilityRanker {
     let gain = 1;
     this.distance[slot] = 0;
     if (placements.positional[slot]) {
-      const spatial = placements.measureGain(slot);
+      const spatial = placements.measureArrival(slot);
       const occlusion = params.values[slot * VoiceColumn.Count + VoiceColumn.Occlusion];
       gain = spatial[Spatial.Gain];
       this.distance[slot] = spatial[Spatial.Distance];

@@ -35,6 +35,8 @@ export class Director {
   readonly panning: VoicePanning;
   readonly highpass: Filters;
   readonly lowpass: Filters;
+  /** Told when a rendered voice has new targets, while `placements` still holds what was found for it. */
+  onRetarget: ((slot: number, jump: boolean) => void) | undefined = undefined;
   // By slot.
   readonly soundClass = new Uint8Array(MAX_VOICE_SLOTS);
   /** What its cue drew: factors on its volume and its pitch. */
@@ -130,7 +132,7 @@ export class Director {
   /** Places a voice that has no strip, which counts only for its Doppler shift. */
   placeVirtual(slot: number): void {
     const { placements } = this;
-    this.smoother.setTarget(slot, placements.positional[slot] ? placements.locate(slot) : this.#nowhere, 0);
+    this.smoother.setTarget(slot, placements.positional[slot] ? placements.measureMotion(slot) : this.#nowhere, 0);
     this.#setStep(slot);
     this.#playheads.lastStep[slot] = this.#playheads.step[slot];
   }
@@ -177,6 +179,7 @@ export class Director {
     const spatial = placements.positional[slot] ? placements.locate(slot) : this.#nowhere;
     this.#appliedPan[slot] = this.params.values[slot * VoiceColumn.Count + VoiceColumn.Pan];
     this.smoother.setTarget(slot, spatial, jump ? 0 : this.#workspace.rampBlocks);
+    if (jump) this.panning.dullBlocks[strip] = 0;
     const panOnset = this.params.onsets.frames[slot * VoiceColumn.Count + VoiceColumn.Pan];
     // A glide that is under way must not be squeezed into the end of the block.
     this.panning.panOnset[strip] = spatial === this.#nowhere && this.panning.speakers.isAtRest(strip) ? panOnset : 0;
@@ -188,7 +191,9 @@ export class Director {
         this.inputs[slot],
         spatial,
         (placements.attenuations[slot] as Attenuation).settings,
+        placements.arrivals,
       );
+    this.onRetarget?.(slot, jump);
   }
 
   #setStep(slot: number): void {

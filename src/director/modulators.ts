@@ -123,7 +123,7 @@ export class Modulators {
     const { zones, positions } = this.#inputs.director.placements;
     const { signals, params } = this;
     const before = this.#count;
-    for (let i = zones.find(positions, FIRST_LISTENER_POSE) - 1; i >= 0; i--) this.#wake((zones.found[i] as Zone).id);
+    for (let i = zones.findAt(positions, FIRST_LISTENER_POSE) - 1; i >= 0; i--) this.#wake(zones.found[i].id);
     let kept = 0;
     for (let i = 0; i < this.#count; i++) {
       const id = this.#ids[i];

@@ -1,9 +1,9 @@
-import { GAIN_AIM, GAIN_PAN, GAIN_WORDS } from "../kernels/layout.ts";
+import { GAIN_AIM, GAIN_PAN, GAIN_WORDS, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import { MAX_FIELD_CHANNELS } from "../spatial/contract.ts";
 import { Panner } from "../spatial/panner.ts";
-import { PointPanner } from "../spatial/point-panner.ts";
+import { type Arrivals, PointPanner } from "../spatial/point-panner.ts";
 import type { Spatializers } from "../spatial/spatializers.ts";
 import { SpeakerRing } from "../spatial/speaker-ring.ts";
 import type { Tracks } from "./strips.ts";
@@ -79,10 +79,18 @@ export class GainRamps {
       const left = this.address(strip, 0) + output * GAIN_WORDS;
       const right = this.address(strip, 1) + output * GAIN_WORDS;
       floats[right + GAIN_PAN] = floats[left + GAIN_PAN] /= 2;
+      floats[right + GAIN_AIM] = floats[left + GAIN_AIM] /= 2;
       floats[right + 1] = floats[left + 1] /= 2;
     }
   }
 }
+
+interface GainQueue {
+  add(submix: number, row: number, gains: number, level: number): void;
+}
+
+const DULL = 255;
+const NO_GAINS = new Float64Array(MAX_CHANNELS * MAX_FIELD_CHANNELS);
 
 /** Points each strip's tracks at the speakers, or into the spatializer's field, and crossfades between the two. */
 export class VoicePanning {
@@ -97,6 +105,10 @@ export class VoicePanning {
   readonly lastVolume: Float64Array;
   /** By strip, in a block in which a tween of its pan begins: the frame from which its gains may move. */
   readonly panOnset: Uint8Array;
+  /** The gains for a copy of each track with no treble. Made when rooms are first used. */
+  dull: VoicePanning | undefined = undefined;
+  /** By strip: `DULL` while it has such gains, and then the blocks until they have faded out. */
+  readonly dullBlocks: Uint8Array;
   readonly #workspace: Workspace;
   readonly #tracks: Tracks;
   readonly #spatializers: Spatializers;
@@ -118,6 +130,7 @@ export class VoicePanning {
     this.lastVolume = new Float64Array(tracks.strips);
     this.isDirect = new Uint8Array(tracks.strips).fill(1);
     this.panOnset = new Uint8Array(tracks.strips);
+    this.dullBlocks = new Uint8Array(tracks.strips);
     this.isInField = new Uint8Array(tracks.strips);
     this.#fieldBlocks = new Uint8Array(tracks.strips);
     this.#wantsField = new Uint8Array(tracks.strips);
@@ -126,30 +139,57 @@ export class VoicePanning {
   /** Call it between blocks, as it grows kernel memory. */
   makeField(): void {
     this.field ??= new GainRamps(this.#workspace, this.#tracks, MAX_FIELD_CHANNELS);
+    this.dull?.makeField();
+  }
+
+  /** As `makeField`. */
+  makeDull(): void {
+    this.dull ??= new VoicePanning(this.#workspace, this.#tracks, this.#spatializers);
+    if (this.field) this.dull.makeField();
   }
 
   /** For a voice with no position. The pan is `pans[index]`. */
   pan(strip: number, width: number, inputs: number, pans: Float64Array, index: number): void {
     this.#panner.pan(inputs, pans, index);
     this.speakers.setTarget(strip, width, this.#panner.matrix, MAX_CHANNELS);
-    this.#wantsField[strip] = 0;
+    this.#wantsField[strip] = this.dullBlocks[strip] = 0;
   }
 
-  /** `stereoWidth` is read from the settings, so that it need not be boxed. */
-  place(strip: number, width: number, inputs: number, spatial: Float64Array, settings: { stereoWidth: number }): void {
-    this.#pointPanner.halfWidth[0] = settings.stereoWidth / 2;
-    this.#pointPanner.place(inputs, spatial);
-    this.speakers.setTarget(strip, width, this.#pointPanner.matrix, this.#pointPanner.stride);
-    const pointPanner = this.#spatializers.pointPanner;
-    this.#wantsField[strip] = pointPanner ? 1 : 0;
-    if (!pointPanner) return;
-    pointPanner.halfWidth[0] = this.#pointPanner.halfWidth[0];
-    pointPanner.place(inputs, spatial);
-    this.field?.setTarget(strip, width, pointPanner.matrix, pointPanner.stride);
+  /** `stereoWidth` is read from the settings, so that it need not be boxed. With `arrivals`, those give the directions. */
+  place(
+    strip: number,
+    width: number,
+    inputs: number,
+    spatial: Float64Array,
+    settings: { stereoWidth: number },
+    arrivals: Arrivals | undefined,
+  ): void {
+    const toSpeakers = this.#pointPanner;
+    const toField = this.#spatializers.pointPanner;
+    toSpeakers.halfWidth[0] = settings.stereoWidth / 2;
+    if (arrivals) toSpeakers.placeAll(inputs, spatial, arrivals);
+    else toSpeakers.place(inputs, spatial);
+    if (toField) toField.halfWidth[0] = toSpeakers.halfWidth[0];
+    if (arrivals) toField?.placeAll(inputs, spatial, arrivals);
+    else toField?.place(inputs, spatial);
+    this.#aim(strip, width, toSpeakers.matrix, toField?.matrix);
+
+    const { dull, dullBlocks } = this;
+    if (!dull || (!arrivals && dullBlocks[strip] !== DULL)) return;
+    if (!arrivals || dullBlocks[strip] === 0) dull.#aim(strip, width, NO_GAINS, toField && NO_GAINS);
+    // Its ramps are another voice's, so they start from silence.
+    if (dullBlocks[strip] === 0) dull.step(strip, width, true);
+    if (arrivals) dull.#aim(strip, width, toSpeakers.dullMatrix, toField?.dullMatrix);
+    dullBlocks[strip] = arrivals ? DULL : this.#workspace.rampBlocks + 1;
   }
 
   step(strip: number, width: number, jump: boolean): void {
-    const { field, speakers } = this;
+    const { field, speakers, dull } = this;
+    if (dull !== undefined && this.dullBlocks[strip] > 0) {
+      if (this.dullBlocks[strip] !== DULL) this.dullBlocks[strip]--;
+      dull.volume[strip] = this.volume[strip];
+      dull.step(strip, width, jump);
+    }
     if (field === undefined) {
       speakers.volume[strip] = this.volume[strip];
       speakers.step(strip, width, jump);
@@ -174,8 +214,34 @@ export class VoicePanning {
     field.step(strip, width, jump);
   }
 
+  /** Gives each of a strip's rows to whichever of the two queues it is heard through. */
+  queue(
+    toSpeakers: GainQueue,
+    toFields: GainQueue,
+    strip: number,
+    row: number,
+    width: number,
+    submix: number,
+    level: number,
+  ): void {
+    const { speakers, field } = this;
+    for (let channel = 0, samples = row; channel < width; channel++, samples += ROW) {
+      if (field === undefined || this.isDirect[strip])
+        toSpeakers.add(submix, samples, speakers.address(strip, channel), level);
+      if (field !== undefined && this.isInField[strip])
+        toFields.add(submix, samples, field.address(strip, channel), level);
+    }
+  }
+
   split(strip: number): void {
     this.speakers.split(strip);
     this.field?.split(strip);
+    this.dull?.split(strip);
+  }
+
+  #aim(strip: number, width: number, toSpeakers: Float64Array, toField: Float64Array | undefined): void {
+    this.speakers.setTarget(strip, width, toSpeakers, this.#pointPanner.stride);
+    this.#wantsField[strip] = toField ? 1 : 0;
+    if (toField) this.field?.setTarget(strip, width, toField, this.#spatializers.channels);
   }
 }

@@ -11,9 +11,8 @@ export class Tracks {
   readonly #freeStrips: Int32Array;
   #freeCount: number;
 
-  constructor(maxVoices: number) {
-    // Besides the real voices, as many may be ringing out, and as many again fading to become virtual.
-    this.strips = 3 * maxVoices + 16;
+  constructor(strips: number) {
+    this.strips = strips;
     this.#freeStrips = Int32Array.from({ length: this.strips }, (_, i) => this.strips - 1 - i);
     this.#freeCount = this.strips;
   }
@@ -50,7 +49,8 @@ export class ChannelStrips {
   #anyLeft = false;
 
   constructor({ config, rampBlocks }: Workspace) {
-    this.tracks = new Tracks(config.maxVoices);
+    // Besides the real voices, as many may be ringing out, and as many again fading to become virtual.
+    this.tracks = new Tracks(3 * config.maxVoices + 16);
     this.presence = new Float64Array(this.tracks.strips);
     this.slots = new Int32Array(this.tracks.strips);
     this.#rampBlocks = rampBlocks;

@@ -7,8 +7,9 @@ export const Account = {
   Voices: 1,
   Spatializer: 2,
   Effects: 3,
-  FirstEffect: 4,
-  FirstVoice: 4 + MAX_EFFECTS,
+  Rooms: 4,
+  FirstEffect: 5,
+  FirstVoice: 5 + MAX_EFFECTS,
 } as const;
 
 /** One reading counts as no more than this many blocks, so that a single stall does not pass for a cost. */

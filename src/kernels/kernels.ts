@@ -75,6 +75,10 @@ export class Ways {
   readonly feeds = new Float64Array(WAYS);
   readonly poles = new Float64Array(WAYS);
   readonly filtered = new Float64Array(WAYS);
+  /** How much of its bass is added to each, and that bass, which covers the share `corner` of a step in each frame. */
+  readonly shelves = new Float64Array(WAYS);
+  readonly bass = new Float64Array(WAYS);
+  corner = 0;
 }
 
 /** A reverb's samples, with its inner loops. Frame `i` of a span of a line is at `(first + line + i) & mask`. */

@@ -53,12 +53,15 @@ export const MOST_JOBS = 40;
 export const QUADS = 16;
 export const QUAD_WORDS = 32;
 
-/** A reverb's job is five vectors with a lane to a way: two of integers, then three of floats. Its ring follows. */
+/** A reverb's job is eight vectors with a lane to a way: two of integers, then six of floats. Its ring follows. */
 export const REVERB_READS = 0;
 export const REVERB_WRITES = 4;
 export const REVERB_FEEDS = 8;
 export const REVERB_POLES = 12;
 export const REVERB_FILTERED = 16;
+export const REVERB_SHELVES = 20;
+export const REVERB_BASS = 24;
+export const REVERB_CORNER = 28;
 export const REVERB_RING = 32;
 
 /** The first word that is free to allot. */

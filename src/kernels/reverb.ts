@@ -1,5 +1,15 @@
 import { type ReverbRing, WAYS, type Ways } from "./kernels.ts";
-import { REVERB_FEEDS, REVERB_FILTERED, REVERB_POLES, REVERB_READS, REVERB_RING, REVERB_WRITES } from "./layout.ts";
+import {
+  REVERB_BASS,
+  REVERB_CORNER,
+  REVERB_FEEDS,
+  REVERB_FILTERED,
+  REVERB_POLES,
+  REVERB_READS,
+  REVERB_RING,
+  REVERB_SHELVES,
+  REVERB_WRITES,
+} from "./layout.ts";
 import { simdLoader } from "./load.ts";
 import { KernelMemory } from "./memory.ts";
 import { reverbBinary } from "./reverb.generated.ts";
@@ -41,15 +51,21 @@ function createRing(memory: KernelMemory, kernels: ReverbKernels, size: number, 
       kernels.scatter(job, mask, first, frames);
     },
     circulate(ways, inlet, first, frames) {
-      const { feeds, poles, filtered } = ways;
+      const { feeds, poles, filtered, shelves, bass } = ways;
       route(ways);
       for (let way = 0; way < WAYS; way++) {
         floats[REVERB_FEEDS + way] = feeds[way];
         floats[REVERB_POLES + way] = poles[way] < SMALLEST_POLE ? 0 : poles[way];
         floats[REVERB_FILTERED + way] = filtered[way];
+        floats[REVERB_SHELVES + way] = shelves[way];
+        floats[REVERB_BASS + way] = bass[way];
+        floats[REVERB_CORNER + way] = ways.corner;
       }
       kernels.circulate(job, mask, inlet, first, frames);
-      for (let way = 0; way < WAYS; way++) filtered[way] = floats[REVERB_FILTERED + way];
+      for (let way = 0; way < WAYS; way++) {
+        filtered[way] = floats[REVERB_FILTERED + way];
+        bass[way] = floats[REVERB_BASS + way];
+      }
     },
     blend(taps, first, output, frames, mix) {
       for (let way = 0; way < WAYS; way++) integers[REVERB_READS + way] = taps[way];

@@ -6,7 +6,7 @@ import type { Pcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 import { attached, declareRecords, flag, float, floats, int, RecordType, samples } from "./records.ts";
 import type { Warning } from "./reports.ts";
-import type { AttenuationMessage, SpatializerMessage } from "./space.ts";
+import type { AttenuationMessage, RoomMessage, SpatializerMessage } from "./space.ts";
 
 /** A command that begins with these fields can be timed: they say when it acts, and on what. */
 const timed = {
@@ -119,6 +119,11 @@ export const Command = declareRecords({
   Occlusion: { raysPerSecond: float, intervalFrames: int },
   /** The game has tested a new voice unasked, which counts against the budget. */
   RayCast: { slot: int },
+  /** Makes one, changes it, or with no settings removes it. */
+  DefineRoom: { room: int, settings: attached<RoomMessage | undefined>() },
+  /** Makes one, or moves it. */
+  DefinePortal: { portal: int, centre: floats(3), axes: floats(9), half: floats(3), transmission: float },
+  RemovePortal: { portal: int },
 
   // Routing.
   CreateSubmix: { submix: int, parent: int },

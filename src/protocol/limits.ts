@@ -19,6 +19,11 @@ export const MAX_LISTENERS = 8;
 export const MAX_EMITTERS = 16384;
 /** Made with `createAttenuation`. As many again are kept of those given in place. */
 export const MAX_ATTENUATIONS = 1024;
+/** With the outside. */
+export const MAX_ROOMS = 4096;
+export const MAX_PORTALS = 8192;
+/** Of one room. */
+export const MAX_ROOM_BOXES = 16;
 export const MAX_CLASSES = 256;
 export const MAX_GROUPS = 4096;
 /** Each playing piece of music has one too, and so has each voice whose markers are in use. */

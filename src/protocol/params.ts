@@ -11,6 +11,8 @@ import {
   MAX_MODULATIONS,
   MAX_MODULATORS,
   MAX_PITCH,
+  MAX_PORTALS,
+  MAX_ROOMS,
   MAX_SENDS,
   MAX_SUBMIXES,
   MAX_VOICE_SLOTS,
@@ -65,6 +67,11 @@ export const SUBMIX_PARAMS = {
   volume: VOLUME,
 } satisfies ParamTable;
 
+export const PORTAL_PARAMS = {
+  /** From 0 for shut to 1, the default, for wide open. */
+  open: { default: 1, min: 0, max: 1 },
+} satisfies ParamTable;
+
 export const CLASS_COLUMNS = { ...CLASS_PARAMS, unmuted: UNMUTED };
 export const SUBMIX_COLUMNS = { ...SUBMIX_PARAMS, unmuted: UNMUTED };
 
@@ -97,11 +104,13 @@ export const TABLES = {
   class: { rows: MAX_CLASSES, holds: "sound classes" },
   modulator: { rows: MAX_MODULATORS, holds: "modulators, mixes, zones and values of parameters" },
   modulation: { rows: MAX_MODULATIONS, holds: "modulated parameters" },
+  portal: { rows: MAX_PORTALS, holds: "portals" },
   clock: { rows: MAX_CLOCKS, holds: "clocks" },
   group: { rows: MAX_GROUPS, holds: "concurrency groups" },
   listener: { rows: MAX_LISTENERS, holds: "listeners" },
   emitter: { rows: MAX_EMITTERS, holds: "emitters" },
   attenuation: { rows: MAX_ATTENUATIONS, holds: "attenuations" },
+  room: { rows: MAX_ROOMS, holds: "rooms, with the outside," },
 };
 
 export const Table = indexesOf(TABLES);

@@ -1,6 +1,6 @@
 import { messageOf, TuttiError } from "./errors.ts";
-import { attached, declareRecords, flag, float, int, samples } from "./records.ts";
-import type { Vector } from "./space.ts";
+import { attached, declareRecords, flag, float, floats, int, samples } from "./records.ts";
+import type { PathInfo, Vector } from "./space.ts";
 
 /** All that the renderer tells other threads. None is ever dropped. */
 export const Report = declareRecords({
@@ -32,8 +32,8 @@ export const Report = declareRecords({
   Marker: { clock: int, id: int, frame: float },
   /** A score has entered a segment, whose first bar is at this beat of its clock. `leadsTo` is itself, unless it is a bridge. */
   Segment: { clock: int, segment: int, leadsTo: int, frame: float, firstBeat: float },
-  /** Asks how far a voice is occluded from its listener. */
-  Ray: { slot: int, frame: float, fromX: float, fromY: float, fromZ: float, toX: float, toY: float, toZ: float },
+  /** Asks how far a voice is occluded from its listener. One that `isClear` is heard through walls alone, and needs no test. */
+  Ray: { slot: int, frame: float, isClear: flag, from: floats(3), to: floats(3) },
   /** A block of samples, or for an envelope a level for each channel. */
   Tapped: { tap: int, frame: float, samples },
   TapClosed: { tap: int },
@@ -143,6 +143,8 @@ export interface VoiceSnapshot {
   readonly volume: number;
   readonly position: Vector | undefined;
   readonly buffered: number | undefined;
+  readonly room: number | undefined;
+  readonly paths: readonly PathInfo<number>[];
 }
 
 /** What takes the most time in an overloaded mixer. The renderer knows a submix by its id, or `NONE`. */

@@ -36,16 +36,83 @@ export interface AttenuationMessage {
   readonly stereoWidth: number;
   readonly doppler: number;
   readonly occlusion: Muffling | undefined;
+  readonly rooms: boolean;
+}
+
+/** A box that may be turned, in metres. */
+export interface BoxMessage {
+  readonly centre: ArrayLike<number>;
+  /** The unit vectors right, up and forward. */
+  readonly axes: ArrayLike<number>;
+  /** Half its size along each. */
+  readonly half: ArrayLike<number>;
 }
 
 export interface ZoneMessage {
-  readonly centre: readonly [number, number, number];
-  /** The unit vectors right, up and forward. */
-  readonly axes: readonly number[];
-  readonly shape: RoundedBox;
+  readonly box: BoxMessage;
+  /** Of its rounded edges. */
+  readonly radius: number;
   /** Metres outside it over which its hold fades. */
   readonly blend: number;
   readonly muffle: Muffling | undefined;
+}
+
+/** The id of the room that is whatever no other room holds. */
+export const OUTSIDE = 0;
+
+/** The middles of the bands in which absorption is given, in hertz. */
+export const BANDS = [125, 1000, 4000] as const;
+
+/** Above this many hertz, a dull sound falls by 6 dB an octave, as it does through a wall. */
+export const DULL_HERTZ = 400;
+
+/** A room's reverberation. Those of the reverb effect's parameters that are `undefined` come from Eyring's formula. */
+export interface RoomReverb {
+  readonly volume: number;
+  readonly decay: number | undefined;
+  readonly damping: number | undefined;
+  readonly size: number;
+  readonly preDelay: number;
+  readonly highpass: number;
+  readonly lowpass: number;
+}
+
+export interface RoomMessage {
+  readonly boxes: readonly BoxMessage[];
+  /** In cubic and square metres. The outside's volume is infinite. */
+  readonly volume: number;
+  readonly surface: number;
+  /** The mean over its surface, in each of the `BANDS`. */
+  readonly absorption: ArrayLike<number>;
+  /** The gain of a reflection from a face across each axis of its boxes: left, right, floor, ceiling, back and front. */
+  readonly reflectances: ArrayLike<number>;
+  /** Scales them. */
+  readonly reflections: number;
+  /** In nepers, for the bass that goes through its walls. */
+  readonly wallLoss: number;
+  /** In metres: where a sound is as loud as its reverberation. */
+  readonly criticalDistance: number;
+  readonly reverb: RoomReverb | undefined;
+  /** Where its reverberation plays. */
+  readonly submix: number;
+  readonly airAbsorption: number;
+}
+
+export interface PortalMessage extends BoxMessage {
+  /** The gain for the bass that goes through it while it is shut. */
+  readonly transmission: number;
+}
+
+/** One way by which a voice in another room is heard. */
+export interface PathInfo<Portal = unknown> {
+  /** The voice, where the path meets each portal, and the listener. */
+  readonly points: readonly Vector[];
+  /** From the voice's end. */
+  readonly portals: readonly Portal[];
+  /** Linear, for its bass, with the attenuation. */
+  readonly volume: number;
+  /** Whether it is the dull, straight one through walls and shut doors. */
+  readonly throughWalls: boolean;
 }
 
 export interface SpatializerMessage {

@@ -110,14 +110,20 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       report.request = read.request;
       report.frame = voices.playheadOf(read.slot);
     },
-    Inspect: ({ request }) => workspace.reply(request, voices.snapshot()),
+    Inspect({ request }) {
+      stages.acoustics?.update();
+      workspace.reply(request, voices.snapshot());
+    },
     DefineGroup: ({ group, limit, rule, fadeFrames }) => stages.concurrency.define(group, limit, rule, fadeFrames),
     RemoveGroup: ({ group }) => stages.concurrency.remove(group),
 
     Position: (position) => placements.setPosition(position.pose, position),
     Velocity: (velocity) => placements.setVelocity(velocity.pose, velocity),
     Orientation: ({ pose, axes }) => placements.setAxes(pose, axes),
-    UseListener: ({ listener, used }) => placements.useListener(listener, used),
+    UseListener({ listener, used }) {
+      placements.useListener(listener, used);
+      stages.acoustics?.invalidate();
+    },
     Attach: ({ slot, pose }) => placements.attach(slot, pose),
     RemoveEmitter: ({ pose }) => placements.reset(pose),
     DefineAttenuation({ attenuation, settings, inPlace }) {
@@ -128,10 +134,14 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
     Spatialize({ spatializer }) {
       const definition = spatializer && (stages.find("spatializer", spatializer.name) as SpatializerDefinition);
       if (definition) director.panning.makeField();
+      if (definition) stages.acoustics?.makeField();
       director.spatializers.choose(definition, spatializer?.data);
     },
     Occlusion: ({ raysPerSecond, intervalFrames }) => stages.rays.configure(raysPerSecond, intervalFrames),
     RayCast: ({ slot }) => stages.rays.charge(slot),
+    DefineRoom: ({ room, settings }) => stages.defineRoom(room, settings),
+    DefinePortal: (portal) => stages.definePortal(portal.portal, portal),
+    RemovePortal: ({ portal }) => stages.definePortal(portal, undefined),
 
     CreateSubmix: ({ submix, parent }) => graph.create(submix, parent),
     MoveSubmix({ submix, parent }) {

@@ -17,6 +17,8 @@ export class OcclusionRays {
   /** Rays earned in a block, the most that can be saved, and those in hand. */
   readonly #budget = new Float64Array(3);
   readonly #level = new Float64Array(1);
+  readonly #from = new Float64Array(3);
+  readonly #to = new Float64Array(3);
   #intervalBlocks = 0;
   /** By slot: blocks that it has been real for since its last ray. */
   readonly #age = new Int32Array(MAX_VOICE_SLOTS);
@@ -56,7 +58,7 @@ export class OcclusionRays {
         age = this.#age[oldest];
       }
       if (oldest < 0) return;
-      this.#ask(oldest);
+      this.#ask(oldest, !this.#findEnds(oldest));
     }
   }
 
@@ -70,19 +72,25 @@ export class OcclusionRays {
     return this.#level[0] * director.smoother.values[director.smoother.origin(slot) + Spatial.Gain] > FAINTEST;
   }
 
-  #ask(slot: number): void {
+  /** Returns whether there is anything to test. The rooms know of their walls, so the game is asked only of the way to the door. */
+  #findEnds(slot: number): boolean {
     const { placements } = this.#voices.director;
+    placements.locate(slot);
+    const { positions, listener, arrivals } = placements;
+    for (let part = 0; part < 3; part++) {
+      this.#from[part] = positions[3 * listener + part];
+      this.#to[part] = positions[3 * slot + part];
+    }
+    return arrivals === undefined || placements.pathsOf(slot)?.findDoorstep(listener, this.#to) === true;
+  }
+
+  #ask(slot: number, isClear: boolean): void {
     this.charge(slot);
-    placements.measureGain(slot);
-    const { positions, listener } = placements;
     const ray = Report.Ray.add(this.#workspace.reports);
     ray.slot = slot;
     ray.frame = this.#workspace.now[0];
-    ray.fromX = positions[3 * listener];
-    ray.fromY = positions[3 * listener + 1];
-    ray.fromZ = positions[3 * listener + 2];
-    ray.toX = positions[3 * slot];
-    ray.toY = positions[3 * slot + 1];
-    ray.toZ = positions[3 * slot + 2];
+    ray.isClear = isClear;
+    ray.from = this.#from;
+    ray.to = this.#to;
   }
 }

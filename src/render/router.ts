@@ -1,3 +1,4 @@
+import type { VoicePanning } from "../director/panning.ts";
 import { GAIN_WORDS, MIX_GAINS, MIX_JOBS, MIX_LEVEL, MIX_WORDS, RAMP_WORDS, ROW, UNITY } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
@@ -17,6 +18,16 @@ export interface MixTargets {
   feed(submix: number): number;
 }
 
+/** What rooms take from the voices. */
+export interface RoomFeed {
+  /** For the copies that have no treble. */
+  readonly dullToSpeakers: MixQueue;
+  readonly dullToFields: MixQueue;
+  /** The rows stay as they are until `flush`. */
+  send(slot: number, strip: number, row: number, width: number): void;
+  flush(): void;
+}
+
 const QUEUE_WORDS = MIX_JOBS * MIX_WORDS;
 
 /** Gathers tracks that go to the same submix, so that one pass over its rows adds several. */
@@ -33,11 +44,12 @@ export class MixQueue {
   readonly #open = new Int32Array(MAX_SUBMIXES);
   #openCount = 0;
 
-  constructor(workspace: Workspace, targets: MixTargets) {
+  constructor(workspace: Workspace, targets: MixTargets, count = MAX_SUBMIXES) {
     this.#workspace = workspace;
     this.#targets = targets;
-    this.#jobs = workspace.memory.allot(MAX_SUBMIXES * QUEUE_WORDS);
+    this.#jobs = workspace.memory.allot(count * QUEUE_WORDS);
     this.#idle = workspace.memory.allot(Math.max(ROW, MAX_FIELD_CHANNELS * GAIN_WORDS));
+    workspace.kernels.clear(this.#idle, Math.max(ROW, MAX_FIELD_CHANNELS * GAIN_WORDS));
   }
 
   /** The row, the gains and the level's ramp must stay as they are until `flush`. */
@@ -70,6 +82,7 @@ export class MixQueue {
 
 /** Adds a voice's rows to wherever it is routed: its submix, and the submixes and buses of its sends. */
 export class Router {
+  rooms: RoomFeed | undefined = undefined;
   readonly #graph: SubmixGraph;
   readonly #onsets: GainOnsets;
   readonly #voices: Voices;
@@ -105,6 +118,7 @@ export class Router {
     const { speakers, field } = director.panning;
     const firstSend = sends.first;
     const toSpeakers = this.#toSpeakers;
+    const { rooms } = this;
     const anyOnset = this.#onsets.any;
     for (let i = 0, row = firstRow; i < count; i++) {
       const slot = slots[i];
@@ -117,15 +131,31 @@ export class Router {
         this.#queue(strips[i], row, width, target, moveRamps, delaysPan);
         this.#queue(strips[i], row, width, outputs.incoming[slot], moveRamps + RAMP_WORDS, delaysPan);
       } else if (target !== NONE) {
-        if (width === 1 && field === undefined && !delaysPan)
+        if (width === 1 && field === undefined && rooms === undefined && !delaysPan)
           toSpeakers.add(target, row, speakers.address(strips[i], 0), UNITY);
         else this.#queue(strips[i], row, width, target, UNITY, delaysPan);
       }
       for (let send = firstSend[slot]; send !== NONE; send = sends.next[send])
         this.#send(send, slot, row, width, delaysPan);
+      rooms?.send(slot, strips[i], row, width);
       row += width * ROW;
     }
-    this.#flush();
+    this.flush();
+  }
+
+  /** Queues some rows for a submix, by the gains of a strip of `panning`. They must stay as they are until `flush`. */
+  queue(panning: VoicePanning, strip: number, row: number, width: number, submix: number, level: number): void {
+    const { rooms } = this;
+    panning.queue(this.#toSpeakers, this.#toFields, strip, row, width, submix, level);
+    if (rooms !== undefined && panning.dullBlocks[strip] > 0) {
+      panning.dull?.queue(rooms.dullToSpeakers, rooms.dullToFields, strip, row, width, submix, level);
+    }
+  }
+
+  flush(): void {
+    this.#toSpeakers.flush();
+    this.#toFields.flush();
+    this.rooms?.flush();
   }
 
   #send(send: number, slot: number, row: number, width: number, delaysPan: boolean): void {
@@ -140,17 +170,12 @@ export class Router {
       ? sends.step(send, director.smoother.values, director.smoother.origin(slot) + Spatial.Reverb, isMuted)
       : sends.step(send, UNSCALED, 0, isMuted);
     if (level !== NONE) this.#queue(director.strips.of[slot], sent, width, sends.target[send], level, delaysPan);
-    if (sent !== row) this.#flush();
+    if (sent !== row) this.flush();
   }
 
   #isMuted(slot: number, send: number): boolean {
     const { outputs, sends } = this.#voices;
     return this.#graph.mutesSend(outputs.incoming[slot], sends.target[send]);
-  }
-
-  #flush(): void {
-    this.#toSpeakers.flush();
-    this.#toFields.flush();
   }
 
   /** A bus hears a voice's volume and attenuation, but not its panning. */
@@ -164,16 +189,7 @@ export class Router {
   }
 
   #queue(strip: number, row: number, width: number, submix: number, level: number, delaysPan: boolean): void {
-    if (delaysPan) {
-      this.#onsets.mixPanned(strip, row, width, this.#graph.feed(submix), level);
-      return;
-    }
-    const { speakers, field, isDirect, isInField } = this.#voices.director.panning;
-    for (let channel = 0, samples = row; channel < width; channel++, samples += ROW) {
-      if (field === undefined || isDirect[strip])
-        this.#toSpeakers.add(submix, samples, speakers.address(strip, channel), level);
-      if (field !== undefined && isInField[strip])
-        this.#toFields.add(submix, samples, field.address(strip, channel), level);
-    }
+    if (delaysPan) this.#onsets.mixPanned(strip, row, width, this.#graph.feed(submix), level);
+    else this.queue(this.#voices.director.panning, strip, row, width, submix, level);
   }
 }

@@ -9,19 +9,23 @@ import { EffectRack } from "../effects/rack.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { NONE } from "../protocol/commands.ts";
 import type { Definition, DefinitionKind, Registered } from "../protocol/definitions.ts";
-import { MAX_CLOCKS } from "../protocol/limits.ts";
+import { MAX_CLOCKS, MAX_PORTALS } from "../protocol/limits.ts";
 import { Table } from "../protocol/params.ts";
 import { Reason } from "../protocol/reports.ts";
+import { OUTSIDE, type PortalMessage, type RoomMessage } from "../protocol/space.ts";
 import { builtinSources } from "../sources/builtin/index.ts";
 import { SourceLibrary } from "../sources/library.ts";
 import type { Attenuation } from "../spatial/attenuation.ts";
 import { binauralRenderer } from "../spatial/binaural/renderer.ts";
+import { FloorPlan } from "../spatial/rooms/plan.ts";
 import { SubmixGraph } from "../submix/graph.ts";
 import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
 import { Concurrency } from "./concurrency.ts";
 import { CueTiming } from "./cue-timing.ts";
 import { OcclusionRays } from "./occlusion-rays.ts";
+import { Acoustics } from "./rooms/acoustics.ts";
+import { Router } from "./router.ts";
 import { VoiceState, Voices } from "./voices.ts";
 
 /** What a renderer can make without a user's module. */
@@ -41,6 +45,12 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
   readonly graph: SubmixGraph;
   readonly director: Director;
   readonly concurrency: Concurrency;
+  readonly router: Router;
+  /** How far each portal is open. */
+  readonly portals = new TweenTable(MAX_PORTALS, 1);
+  /** Made with the first room but the outside. */
+  acoustics: Acoustics | undefined = undefined;
+  #plan: FloorPlan | undefined = undefined;
   readonly rays: OcclusionRays;
   readonly cueTiming: CueTiming;
   readonly scheduler: Scheduler;
@@ -72,18 +82,34 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
     this.graph = new SubmixGraph(workspace, this.rack, this.voices);
     this.director = this.voices.director;
     this.concurrency = new Concurrency(this.voices, workspace.now);
+    this.router = new Router(workspace, this.voices, this.graph);
     this.rays = new OcclusionRays(workspace, this.voices);
     this.cueTiming = new CueTiming(workspace, this.voices);
     this.modulators = new Modulators(workspace, this);
     this.modulations = new Modulations(workspace, this.modulators, this);
     const { director, voices, graph, rack, modulators, modulations } = this;
     const owners = [director, voices.sends, graph, rack, director.classes, modulators, modulations];
-    this.tables = [...owners.map(({ params }) => params), new TweenTable(MAX_CLOCKS, 0)];
+    this.tables = [...owners.map(({ params }) => params), this.portals, new TweenTable(MAX_CLOCKS, 0)];
   }
 
   /** Whether the output has faded out for a suspension, so that time stands still. */
   get isStill(): boolean {
     return this.suspending && this.outputBlocks === 0;
+  }
+
+  /** The outside comes first. */
+  defineRoom(id: number, settings: RoomMessage | undefined): void {
+    this.#plan ??= new FloorPlan(settings as RoomMessage);
+    this.#plan.setRoom(id, settings);
+    if (id !== OUTSIDE)
+      this.acoustics ??= new Acoustics(this.workspace, this.voices, this.graph, this.router, this.#plan, this.portals);
+    this.acoustics?.invalidate();
+  }
+
+  definePortal(id: number, settings: PortalMessage | undefined): void {
+    this.#plan?.setPortal(id, settings);
+    if (!settings) this.portals.release(id);
+    this.acoustics?.invalidate();
   }
 
   startCalledOff(slot: number): void {
@@ -104,6 +130,8 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
         return this.modulators.has(row);
       case Table.Modulation:
         return this.modulations.has(row);
+      case Table.Portal:
+        return this.#plan?.portals[row] !== undefined;
       default:
         return table === Table.Class || this.scheduler.clocks[row] !== undefined;
     }

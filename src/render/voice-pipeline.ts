@@ -10,7 +10,7 @@ import type { SourceRef } from "../sources/library.ts";
 import type { RateConverter } from "../sources/rate-converter.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { Taps } from "../submix/taps.ts";
-import { Router } from "./router.ts";
+import type { Router } from "./router.ts";
 import type { Stages } from "./stages.ts";
 import { FilterQueue, VoiceBatch } from "./voice-batch.ts";
 import { VoiceState, type Voices } from "./voices.ts";
@@ -36,14 +36,14 @@ export class VoicePipeline {
   /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the strips. */
   #surplusRinging = 0;
 
-  constructor({ workspace, voices, rack, graph, taps, library }: Stages) {
+  constructor({ workspace, voices, rack, router, taps, library }: Stages) {
     this.#isDry = library.playheads.isDry;
     this.#taps = taps;
 
     this.#workspace = workspace;
     this.#voices = voices;
     this.#rack = rack;
-    this.#router = new Router(workspace, voices, graph);
+    this.#router = router;
     this.#busVoices = new Int32Array(voices.director.strips.slots.length);
     this.#needsCare = new Uint8Array(this.#busVoices.length);
     this.#converter = library.converter;

@@ -39,6 +39,7 @@ export class Voices implements Feeders {
   readonly idle: IdlePlayheads;
   /** Called when a voice begins to stop, and when it ends. */
   onLeave: ((slot: number) => void) | undefined = undefined;
+  onSubmixGone: Feeders["submixGone"] | undefined = undefined;
   // By slot.
   readonly state = new Uint8Array(MAX_VOICE_SLOTS);
 
@@ -326,7 +327,20 @@ export class Voices implements Feeders {
       const [x, y, z] = placements.positions.subarray(3 * slot, 3 * slot + 3);
       const position = placements.positional[slot] ? { x, y, z } : undefined;
       const buffered = this.sources[slot]?.source.secondsAhead?.(slot);
-      return { slot, virtual: !strips.isReal[slot], volume: this.ranker.loudness[slot], position, buffered };
+      const traced = position && placements.pathsOf(slot);
+      if (traced && strips.isReal[slot]) placements.locate(slot);
+      const paths =
+        traced && strips.isReal[slot] && placements.arrivals ? traced.describe(slot, placements.listener) : [];
+      const room = traced?.roomOf(slot).id;
+      return {
+        slot,
+        virtual: !strips.isReal[slot],
+        volume: this.ranker.loudness[slot],
+        position,
+        buffered,
+        room,
+        paths,
+      };
     });
   }
 
@@ -426,6 +440,7 @@ export class Voices implements Feeders {
     this.outputs.submixGone(id, parent);
     this.#taps.closeAll(id);
     this.director.spatializers.submixGone(id, parent);
+    this.onSubmixGone?.(id, parent);
   }
 
   /** A virtual voice may deserve to be real, and a real one must not lose its place by an old rating. */

@@ -7,17 +7,20 @@ export const Spatial = {
   Front: 2,
   /** Metres from the listener to the surface of the voice's shape. */
   Distance: 3,
+  /** What the direction has been shrunk by for its spread, and the gain by zones. */
+  Focus: 4,
+  Muffling: 5,
   // From here on they glide, in this order.
-  Gain: 4,
+  Gain: 6,
   /** A ratio of pitch. */
-  Doppler: 5,
+  Doppler: 7,
   /** How far the low-pass has closed: the natural logarithm of half the sample rate over its cutoff. */
-  LowpassDepth: 6,
+  LowpassDepth: 8,
   /** In hertz. */
-  Highpass: 7,
+  Highpass: 9,
   /** The volume of the send to the reverb. */
-  Reverb: 8,
-  Count: 9,
+  Reverb: 10,
+  Count: 11,
 } as const;
 
 /** Makes `spatial` that of a voice with no position. */
@@ -92,12 +95,25 @@ export class Attenuation {
     else spatial[Spatial.Gain] = edge * Math.exp((-NATURAL_FALL * beyond) / (far - near));
   }
 
+  /** Scales the gain for a sound that leaves against `offset`, whose fourth number is its length. The voice's axes begin at `axes[at]`. */
+  applyCone(spatial: Float64Array, offset: Float64Array, axes: Float64Array, at: number): void {
+    const { cone } = this.settings;
+    if (!cone || offset[3] === 0) return;
+    let toward = 0;
+    for (let part = 0; part < 3; part++) toward -= offset[part] * axes[at + 6 + part];
+    const angle = Math.acos(Math.max(-1, Math.min(1, toward / offset[3])));
+    const outside = angle <= cone.inner ? 0 : Math.min(1, (angle - cone.inner) / (cone.outer - cone.inner));
+    spatial[Spatial.Gain] *= 1 + (cone.outerVolume - 1) * outside;
+  }
+
   /** Sets the spatial values' filters and reverb send from its distance, and shrinks its direction by its spread. */
   applyColour(spatial: Float64Array): void {
     const { lowpass, highpass, reverb, spread } = this.settings;
+    spatial[Spatial.Focus] = 1;
     if (spread) {
-      follow(spread, spatial, Spatial.Reverb);
-      for (let part = 0; part < 3; part++) spatial[part] *= 1 - spatial[Spatial.Reverb];
+      follow(spread, spatial, Spatial.Focus);
+      spatial[Spatial.Focus] = 1 - spatial[Spatial.Focus];
+      for (let part = 0; part < 3; part++) spatial[part] *= spatial[Spatial.Focus];
     }
     spatial[Spatial.LowpassDepth] = spatial[Spatial.Highpass] = spatial[Spatial.Reverb] = 0;
     if (lowpass) {

@@ -3,12 +3,15 @@ import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { FIRST_EMITTER_POSE, FIRST_LISTENER_POSE, POSES, SPARE_POSE, type Vector } from "../protocol/space.ts";
 import type { Attenuation } from "./attenuation.ts";
 import { Spatial } from "./attenuation.ts";
-import { REST_AXES, towardBox, Zones } from "./zones.ts";
+import { REST_AXES, towardBox } from "./boxes.ts";
+import type { Arrivals } from "./point-panner.ts";
+import type { Paths } from "./rooms/paths.ts";
+import { Zones } from "./zones.ts";
 
 /** In metres. Nearer than this a sound loses its direction, so that it can pass through without a jump. */
 const HEAD_RADIUS = 0.25;
 /** In metres a second, in air at 20 °C. */
-const SPEED_OF_SOUND = 343;
+export const SPEED_OF_SOUND = 343;
 /** Speeds are capped at this share of it, since the formula has a pole there. */
 const FASTEST = 0.75 * SPEED_OF_SOUND;
 
@@ -32,6 +35,10 @@ export class Placements {
   /** Whether every positional voice has to be placed again in this block. */
   allMoved = false;
   readonly zones = new Zones();
+  /** Set while there are rooms. */
+  paths: Paths | undefined = undefined;
+  /** What `locate` found for a voice in another room than its listener. */
+  arrivals: Arrivals | undefined = undefined;
   /** The result of `measureGain` and `locate`, and the pose of the listener that it is for. */
   readonly spatial = new Float64Array(Spatial.Count);
   listener = FIRST_LISTENER_POSE;
@@ -43,7 +50,7 @@ export class Placements {
   readonly #scattered = new Uint8Array(MAX_VOICE_SLOTS);
   readonly #scatterOffsets = new Float64Array(3 * MAX_VOICE_SLOTS);
   /** A bit for each listener that there is. */
-  #listenerBits = 1;
+  listenerBits = 1;
   #listenersHaveSpeed = false;
 
   constructor() {
@@ -105,7 +112,7 @@ export class Placements {
 
   useListener(listener: number, used: boolean): void {
     this.reset(FIRST_LISTENER_POSE + listener);
-    this.#listenerBits = used ? this.#listenerBits | (1 << listener) : this.#listenerBits & ~(1 << listener);
+    this.listenerBits = used ? this.listenerBits | (1 << listener) : this.listenerBits & ~(1 << listener);
     this.allMoved = true;
   }
 
@@ -123,26 +130,33 @@ export class Placements {
     return shifts;
   }
 
-  /** Finds only the distance and gain of a positional voice, for the listener that is nearest to it. */
+  /** The paths that a positional voice takes, unless it ignores rooms. */
+  pathsOf(slot: number): Paths | undefined {
+    return this.paths !== undefined && this.attenuations[slot]?.settings.rooms ? this.paths : undefined;
+  }
+
+  /** Finds only the distance and gain that a positional voice would have in the open, for the listener that is nearest to it. */
   measureGain(slot: number): Float64Array {
-    const { spatial } = this;
-    const offset = this.#offset;
     const attenuation = this.attenuations[slot] as Attenuation;
     this.listener = FIRST_LISTENER_POSE;
-    if (this.#listenerBits !== 1) this.#chooseListener(slot, attenuation);
+    if (this.listenerBits !== 1) this.#chooseListener(slot, attenuation);
     this.#measure(slot, attenuation, this.listener);
-    spatial[Spatial.Distance] = Math.max(0, offset[3] - attenuation.settings.shape.radius);
-    attenuation.applyGain(spatial);
-    if (attenuation.settings.cone) this.#applyCone(slot, attenuation);
+    return this.spatial;
+  }
+
+  /** Like `measureGain`, with about the gain that arrives through the rooms. */
+  measureArrival(slot: number): Float64Array {
+    const spatial = this.measureGain(slot);
+    this.pathsOf(slot)?.estimate(slot, this.listener, this.attenuations[slot] as Attenuation, spatial);
     return spatial;
   }
 
-  /** Finds all of a positional voice's spatial values. */
-  locate(slot: number): Float64Array {
+  /** Like `measureGain`, with the direction and the Doppler shift. */
+  measureMotion(slot: number): Float64Array {
     const spatial = this.measureGain(slot);
     const attenuation = this.attenuations[slot] as Attenuation;
     const offset = this.#offset;
-    const { listener, positions, velocities, axes } = this;
+    const { listener, velocities, axes } = this;
     const perMetre = 1 / Math.max(offset[3], 1e-9);
     const scale = perMetre * Math.min(1, spatial[Spatial.Distance] / HEAD_RADIUS);
     let listenerSpeed = 0;
@@ -157,7 +171,19 @@ export class Placements {
     spatial[Spatial.Doppler] =
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, listenerSpeed * strength))) /
       (SPEED_OF_SOUND + Math.max(-FASTEST, Math.min(FASTEST, voiceSpeed * strength)));
+    return spatial;
+  }
+
+  /** Finds all of a positional voice's spatial values. */
+  locate(slot: number): Float64Array {
+    const spatial = this.measureMotion(slot);
+    const attenuation = this.attenuations[slot] as Attenuation;
+    const { listener, positions } = this;
+    const paths = this.pathsOf(slot);
+    paths?.trace(slot, listener, attenuation, spatial);
+    this.arrivals = paths !== undefined && paths.arrivals.count > 0 ? paths.arrivals : undefined;
     attenuation.applyColour(spatial);
+    if (!attenuation.settings.lowpass) paths?.absorb(listener, spatial);
     this.zones.muffle(spatial, positions, listener, slot);
     return spatial;
   }
@@ -186,30 +212,26 @@ export class Placements {
   }
 
   #measure(slot: number, attenuation: Attenuation, listener: number): void {
-    const { positions, axes } = this;
-    for (let part = 0; part < 3; part++) {
-      this.#offset[part] = positions[3 * slot + part] - positions[3 * listener + part];
-    }
-    towardBox(this.#offset, axes, 9 * slot, attenuation.half);
-  }
-
-  #chooseListener(slot: number, attenuation: Attenuation): void {
-    let nearest = Number.POSITIVE_INFINITY;
-    for (let listener = 0; this.#listenerBits >> listener !== 0; listener++) {
-      if (((this.#listenerBits >> listener) & 1) === 0) continue;
-      this.#measure(slot, attenuation, FIRST_LISTENER_POSE + listener);
-      if (this.#offset[3] < nearest) this.listener = FIRST_LISTENER_POSE + listener;
-      nearest = Math.min(nearest, this.#offset[3]);
-    }
-  }
-
-  #applyCone(slot: number, { settings: { cone } }: Attenuation): void {
+    const { positions, axes, spatial } = this;
     const offset = this.#offset;
-    if (!cone || offset[3] === 0) return;
-    let toward = 0;
-    for (let part = 0; part < 3; part++) toward -= offset[part] * this.axes[9 * slot + 6 + part];
-    const angle = Math.acos(Math.max(-1, Math.min(1, toward / offset[3])));
-    const outside = angle <= cone.inner ? 0 : Math.min(1, (angle - cone.inner) / (cone.outer - cone.inner));
-    this.spatial[Spatial.Gain] *= 1 + (cone.outerVolume - 1) * outside;
+    for (let part = 0; part < 3; part++) offset[part] = positions[3 * slot + part] - positions[3 * listener + part];
+    towardBox(offset, axes, 9 * slot, attenuation.half);
+    spatial[Spatial.Distance] = Math.max(0, offset[3] - attenuation.settings.shape.radius);
+    attenuation.applyGain(spatial);
+    if (attenuation.settings.cone) attenuation.applyCone(spatial, offset, axes, 9 * slot);
+  }
+
+  /** Among rooms, the nearest is the one whom its sound reaches most easily. */
+  #chooseListener(slot: number, attenuation: Attenuation): void {
+    const paths = this.pathsOf(slot);
+    let nearest = Number.POSITIVE_INFINITY;
+    for (let listener = 0; this.listenerBits >> listener !== 0; listener++) {
+      if (((this.listenerBits >> listener) & 1) === 0) continue;
+      this.#measure(slot, attenuation, FIRST_LISTENER_POSE + listener);
+      paths?.estimate(slot, FIRST_LISTENER_POSE + listener, attenuation, this.spatial);
+      const distance = paths === undefined ? this.#offset[3] : paths.remoteness;
+      if (distance < nearest) this.listener = FIRST_LISTENER_POSE + listener;
+      nearest = Math.min(nearest, distance);
+    }
   }
 }

@@ -95,6 +95,21 @@ export class SubmixGraph {
     return false;
   }
 
+  /** Writes to `into[0]` the volume that the submixes from `source` up have, of those that a send to `target` goes round. */
+  volumeGoneRound(source: number, target: number, into: Float64Array): void {
+    const { values } = this.params;
+    into[0] = 1;
+    for (
+      let above = this.submixes[source];
+      above?.parent && !this.submixes[target]?.isWithin(above);
+      above = above.parent
+    ) {
+      into[0] *=
+        values[above.id * SubmixColumn.Count + SubmixColumn.Volume] *
+        values[above.id * SubmixColumn.Count + SubmixColumn.Unmuted];
+    }
+  }
+
   /** The address of a submix's rows, to add sound to. */
   feed(id: number): number {
     const submix = this.submixes[id] as Submix;

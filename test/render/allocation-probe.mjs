@@ -63,6 +63,12 @@ async function record() {
   mixer.createSoundClass({ name: "world", reverb: 0.2 });
   mixer.createMix({ classes: { world: { volume: 0.5 } }, whilePlaying: "speech" });
   mixer.createZone({ position: { x: 0, y: 0, z: 0 }, radius: 3, muffle: true });
+  for (const x of [-8, -4, 0, 4]) {
+    mixer.createRoom({ position: { x, y: 0, z: 0 }, size: { x: 4, y: 4, z: 6 }, material: x < 0 ? "wood" : "carpet" });
+  }
+  const doors = [-6, -2, 2, 6].map((x) =>
+    mixer.createPortal({ position: { x, y: 0, z: 0 }, size: { x: 0.2, y: 2, z: 1 } }),
+  );
   mixer.setOcclusion((_from, to) => to.x > 0);
   mixer.master.onEnvelope(() => {});
   mixer.play(bus, { pan: 0.3, submix });
@@ -143,7 +149,8 @@ async function record() {
       newest.pitch.set(1.5 + x / 2);
     }
     for (const voice of loops) voice.setPosition({ ...position, z: loops.indexOf(voice) });
-    mixer.listener.setPosition({ x, y: 0, z: 0 });
+    mixer.listener.setPosition({ x: x + 5 * Math.sin(tick / 40), y: 0, z: 0 });
+    if (tick % 5 === 0) doors[tick % 4].open.to(x > 0 ? 1 : 0, { seconds: 0.05 });
     hero.setPosition(position);
     hero.setVelocity(position);
     storm.set(Math.abs(x));

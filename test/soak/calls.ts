@@ -127,6 +127,40 @@ function zone(d) {
   return { position: a.vector(d), ...d.pick({ radius: d.within(0, 9) }, { size: a.size(d) }), ...d.some(makers, 0.5) };
 }
 
+/** On a grid of 3 m, so that rooms touch and nest, and portals lie in their walls. */
+const onGrid = (d) => ({ x: 1.5 * d.whole(-3, 3), y: 0, z: 1.5 * d.whole(-3, 3) });
+const box = (d) => ({
+  position: d.pick(onGrid(d), onGrid(d), a.vector(d)),
+  size: d.pick({ x: 3, y: 9, z: 6 }, a.size(d)),
+});
+
+function room(d, s) {
+  const share = () => d.within(0, 1);
+  const material = () =>
+    d.pick("stone", "carpet", { low: share(), mid: share(), high: share(), transmission: share() });
+  const { mix: _, ...values } = a.paramValues(d, reverb.definition);
+  const makers = {
+    orientation: () => a.vector(d),
+    boxes: () => [box(d)],
+    material,
+    floor: material,
+    reverb: () => d.pick(false, { ...values, volume: a.volume(d) }),
+    reflections: () => d.within(0, 4),
+    submix: () => s.named(d, "submix"),
+  };
+  return { ...box(d), ...d.some(makers, 0.3), ...named(d, {}) };
+}
+
+function portal(d) {
+  const makers = { orientation: () => a.vector(d), open: () => d.within(0, 1), transmission: () => d.within(0, 1) };
+  return {
+    position: onGrid(d),
+    size: d.pick({ x: 0.2, y: 2, z: 2 }, a.size(d)),
+    ...d.some(makers, 0.3),
+    ...named(d, {}),
+  };
+}
+
 const VALUED = {
   set: {
     weight: 4,
@@ -261,6 +295,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
     createAttenuation: creates("attenuation", (d) => ({ ...a.attenuation(d), ...named(d, {}) }), 1),
     createListener: { gives: "listener" },
     createZone: creates("zone", (d) => ({ ...zone(d), ...named(d, {}) })),
+    createRoom: creates("room", room),
+    createPortal: creates("portal", portal),
     setOcclusion: {
       args: (d, s) => [
         d.chance(0.8) ? a.delegate(d, s, d.pick(true, false, 0.5, NaN, 1e9, "x", Promise.resolve(1))) : undefined,
@@ -450,6 +486,8 @@ export const CALLS: Record<string, Record<string, Call>> = {
   attenuation: { remove: {} },
   listener: { ...POSED, remove: {} },
   zone: { remove: {} },
+  room: { remove: {} },
+  portal: { setPosition: POSED.setPosition, remove: {} },
   remover: { call: { exact: true } },
   aborter: { abort: { exact: true } },
 };
@@ -466,6 +504,8 @@ for (const maker of [
   "Mix",
   "Music",
   "Parameter",
+  "Portal",
+  "Room",
   "SoundClass",
   "Submix",
   "Zone",
@@ -493,6 +533,7 @@ export const PARTS = {
     ["mixerParameters", mixer.parameters, "parameters"],
     ["soundClass", mixer.masterClass, "masterClass"],
   ],
+  portal: (portal) => paramsOf(portal, ["open"]),
   voice: (voice) => [
     ...paramsOf(voice, ["volume", "pitch", "pan", "lowpass", "highpass", "occlusion", "parameter"]),
     ...definedParams(voice.source, "source."),

@@ -23,6 +23,8 @@ function clear(scene: Scene) {
     "modulator",
     "mix",
     "zone",
+    "room",
+    "portal",
     "group",
     "attenuation",
     "cue",

@@ -240,7 +240,7 @@ export class BankLibrary {
     const needed = reach(new Set(owned), (key) => listings.get(key)?.uses);
     for (const key of listings.keys()) if (!needed.has(key)) listings.delete(key);
     const was = this.#listings;
-    for (const kind of ["submix", "class", "group", "attenuation"] as const) {
+    for (const kind of ["submix", "class", "group", "attenuation", "room", "portal"] as const) {
       const added = [...listings.values()].filter(
         (each) => sectionOf(each).kind === kind && !this.core.registry.lookUp(kind, each.name),
       );
@@ -302,7 +302,7 @@ export class BankLibrary {
         );
         steps.submixes.push(() => this.#set(listing, json, names, changed));
       } else
-        steps[["classes", "mixes", "cues", "music"].includes(section) ? "last" : "first"].push(() =>
+        steps[["classes", "mixes", "cues", "music", "rooms"].includes(section) ? "last" : "first"].push(() =>
           this.#set(listing, json, names, changed),
         );
     }

@@ -1,3 +1,4 @@
+import { Room } from "../space/room.ts";
 // Makes a bank's parts on a mixer that nobody hears, to find their mistakes and what each of them needs.
 
 import { Status } from "../../protocol/reports.ts";
@@ -36,6 +37,9 @@ export interface Findings {
 /** A submix is made with its parent alone, and gets the rest once all are there, since it may listen to its own child. */
 export const bareOf = ({ parent }: Json): Json => (parent === undefined ? {} : { parent });
 
+/** A rehearsal has its own of these. */
+const ROOTS = [keyOf("class", "master"), keyOf("room", "outside")];
+
 export function rehearse(real: Core, cast: Cast): Findings {
   const rehearsal = new Rehearsal(real, cast);
   rehearsal.run();
@@ -72,6 +76,7 @@ class Rehearsal implements Findings {
     // The roots come first.
     this.#borrow("submix", "master");
     registry.add(new SoundClass(core, { name: "master" })).makePermanent();
+    registry.add(new Room(core, { name: "outside" })).makePermanent();
     this.#player = { planner: new Planner(core), revise() {} };
     registry.onLookUp = (kind, name) => {
       this.#supply(kind, name);
@@ -131,7 +136,7 @@ class Rehearsal implements Findings {
   #borrow(kind: Kind, name: string): void {
     const part = this.#real.registry.lookUp(kind, name);
     const key = keyOf(kind, name);
-    if (!part || this.#borrowed.has(key) || key === keyOf("class", "master")) return;
+    if (!part || this.#borrowed.has(key) || ROOTS.includes(key)) return;
     this.#borrowed.add(key);
     const { registry } = this.#core;
     if (part instanceof Submix) {
@@ -151,7 +156,7 @@ class Rehearsal implements Findings {
     if (this.#permanent(kind, name)) {
       this.#borrow(kind, name);
       part = core.registry.lookUp(kind, name);
-      if (kind === "class") this.#try(declaration, json, (given) => (part as AnyPart).configure(given));
+      if (ROOTS.includes(key)) this.#try(declaration, json, (given) => (part as AnyPart).configure(given));
     } else if (create) {
       const given = section === "submixes" ? bareOf(json) : json;
       part = this.#try(declaration, given, (options) => create(core, name, options, this.#player));

@@ -1,3 +1,4 @@
+import { Portal, portalOptions, Room, roomOptions } from "../space/room.ts";
 // The sections of a bank: each is the options of one of the mixer's calls, by name.
 
 import type { Core } from "../core.ts";
@@ -149,6 +150,10 @@ export const SECTIONS = {
     schemas: [options(nameless(musicOptions))],
     create: (core, name, json, player) => new Music(core, player, { name, ...json } as never),
   },
+  /** As `mixer.createRoom` takes them. `outside` changes the mixer's own. */
+  rooms: section("room", roomOptions, Room),
+  /** Doors, windows and arches, as `mixer.createPortal` takes them. */
+  portals: section("portal", portalOptions, Portal),
 } satisfies Record<string, Section>;
 
 export type SectionName = keyof typeof SECTIONS;

@@ -119,6 +119,8 @@ export const attenuationOptions = options({
     ),
     true,
   ),
+  /** With `false` it ignores rooms: no wall muffles it, and it has no reverberation or reflections from them. Default true. */
+  rooms: optional(boolean, true),
 });
 
 /** How a positional voice changes with distance. */
@@ -170,6 +172,7 @@ function messageFor(prefix: string, settings: Settings): AttenuationMessage {
     spread: flatten(settings.spread),
     stereoWidth: settings.stereoWidth,
     doppler: settings.doppler,
+    rooms: settings.rooms,
     occlusion: occlusion === true ? DEFAULT_MUFFLING : occlusion || undefined,
   };
 }

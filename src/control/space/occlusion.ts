@@ -6,6 +6,7 @@ import type { Vector } from "../../protocol/space.ts";
 import { callback, check, type Input, number, optional, options, parse } from "../schema.ts";
 import type { Player } from "../voices/player.ts";
 import type { Voice } from "../voices/voice.ts";
+import { vectorAt } from "./poses.ts";
 
 /** Says whether, or from 0 to 1 how far, something stands between a listener and a voice. */
 export type OcclusionTest = (
@@ -76,11 +77,12 @@ export class Occlusion {
     }
   }
 
-  #answer({ slot, frame, fromX, fromY, fromZ, toX, toY, toZ }: ViewOf<typeof Report.Ray>): void {
+  #answer({ slot, frame, isClear, from, to }: ViewOf<typeof Report.Ray>): void {
     const { link } = this.#voices.core;
     const voice = this.#voices.layers[slot]?.voice;
     const isStale = frame / link.sampleRate < link.heardTime - STALE_SECONDS;
-    if (voice && !isStale) this.#cast(voice, { x: fromX, y: fromY, z: fromZ }, { x: toX, y: toY, z: toZ });
+    if (voice && isClear && this.#tested.has(voice)) voice.occlude(0, false);
+    else if (voice && !isClear && !isStale) this.#cast(voice, vectorAt(from, 0), vectorAt(to, 0));
   }
 
   /** An answer that is no promise takes effect before this returns. */

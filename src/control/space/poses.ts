@@ -1,7 +1,16 @@
 import { Command } from "../../protocol/commands.ts";
-import { FIRST_EMITTER_POSE, FIRST_LISTENER_POSE, POSES, SPARE_POSE, type Vector } from "../../protocol/space.ts";
+import {
+  FIRST_EMITTER_POSE,
+  FIRST_LISTENER_POSE,
+  POSES,
+  type PortalMessage,
+  type RoomMessage,
+  SPARE_POSE,
+  type Vector,
+} from "../../protocol/space.ts";
 import { type Attenuation, EARSHOT, Spatial } from "../../spatial/attenuation.ts";
 import { Placements } from "../../spatial/placements.ts";
+import { FloorPlan } from "../../spatial/rooms/plan.ts";
 import type { Link } from "../link.ts";
 import { refuseAssignments } from "../registry.ts";
 import { isVector, wrong } from "../schema.ts";
@@ -55,7 +64,7 @@ export interface Ray {
   readonly to: Vector;
 }
 
-const vectorAt = (table: Float64Array, pose: number): Vector => ({
+export const vectorAt = (table: Float64Array, pose: number): Vector => ({
   x: table[3 * pose],
   y: table[3 * pose + 1],
   z: table[3 * pose + 2],
@@ -68,6 +77,7 @@ const ownerOf = (pose: number): string =>
 export class Poses {
   readonly #link: Link;
   readonly #copy = new Placements();
+  #plan: FloorPlan | undefined;
   /** By pose: the batch that holds its last position, and where. In one array, so that moving a crowd stays in the cache. */
   readonly #pending = new Int32Array(2 * POSES);
 
@@ -98,6 +108,19 @@ export class Poses {
     this.#pending[2 * (FIRST_LISTENER_POSE + listener)] = -1;
     this.#copy.useListener(listener, used);
     this.#link.send(Command.UseListener, { listener, used });
+  }
+
+  /** The first is the outside. With no settings it is removed. */
+  setRoom(room: number, settings: RoomMessage | undefined): void {
+    this.#plan ??= new FloorPlan(settings as RoomMessage);
+    this.#plan.setRoom(room, settings);
+    this.#link.send(Command.DefineRoom, { room, settings });
+  }
+
+  setPortal(portal: number, settings: PortalMessage | undefined): void {
+    this.#plan?.setPortal(portal, settings);
+    if (settings) this.#link.send(Command.DefinePortal, { portal, ...settings });
+    else this.#link.send(Command.RemovePortal, { portal });
   }
 
   /** A position that has not left yet is overwritten by the next. */
@@ -173,11 +196,14 @@ export class Poses {
     return copy.measureGain(SPARE_POSE)[Spatial.Gain] >= EARSHOT;
   }
 
-  /** From the nearest listener, for a voice that is in earshot and can be occluded. */
+  /** From the nearest listener, for a voice that is in earshot and can be occluded. The renderer asks for one in another room. */
   rayTo(slot: number, attenuation: Attenuation): Ray | undefined {
     if (!this.isPositional(slot) || !attenuation.settings.occlusion) return undefined;
     if (!this.isInEarshot(this.placeOf(slot), attenuation)) return undefined;
     const { positions, listener } = this.#copy;
+    const plan = attenuation.settings.rooms ? this.#plan : undefined;
+    plan?.settle();
+    if (plan?.roomAt(positions, 3 * slot) !== plan?.roomAt(positions, 3 * listener)) return undefined;
     return { slot, from: vectorAt(positions, listener), to: vectorAt(positions, slot) };
   }
 

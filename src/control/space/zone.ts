@@ -1,26 +1,12 @@
-import type { reverb } from "../../effects/builtin/reverb.ts";
 import { Law, type ModulatorMessage } from "../../protocol/modulation.ts";
-import { VOLUME } from "../../protocol/params.ts";
+
 import type { Core } from "../core.ts";
 import { type Adjustment, Adjustments, beginValue, type RowParam, Signal } from "../param.ts";
 import { nameOption, Part } from "../registry.ts";
 import type { Submix } from "../routing/submix.ts";
-import {
-  anyObject,
-  boolean,
-  check,
-  definedOnly,
-  either,
-  type Input,
-  number,
-  optional,
-  options,
-  type Parsed,
-  vector,
-  wrong,
-} from "../schema.ts";
-import { DEFAULT_MUFFLING, halfOf, muffleOptions, size } from "./attenuation.ts";
-import { axesAlong } from "./poses.ts";
+import { anyObject, boolean, either, type Input, number, optional, options, type Parsed, vector } from "../schema.ts";
+import { DEFAULT_MUFFLING, muffleOptions, size } from "./attenuation.ts";
+import { boxFrom, type ReverbSettings, reverbValues } from "./room.ts";
 
 const zoneOptions = options({
   /** `mixer.zone` finds it by this. */
@@ -40,9 +26,7 @@ const zoneOptions = options({
   /** The fewest seconds that its reverb takes to come or go. Default 0.25. */
   fade: optional(number(0, 60), 0.25),
   /** What `mixer.reverb` becomes while `mixer.listener` is inside: a `preset`, the reverb's parameters, and `volume`. */
-  reverb: optional(
-    anyObject<Omit<NonNullable<Parameters<typeof reverb>[0]>, "bypassed" | "sidechain"> & { volume?: number }>(),
-  ),
+  reverb: optional(anyObject<ReverbSettings & { mix?: number }>()),
   /** Dulls voices that are on the other side of its boundary from their listener. Default false. */
   muffle: optional(either("true, false or an object", boolean, muffleOptions), false),
 });
@@ -52,39 +36,25 @@ export interface ZoneOptions extends Input<typeof zoneOptions> {}
 type Settings = Parsed<typeof zoneOptions>;
 
 function messageFor({ position, size, radius, orientation, blend, muffle }: Settings): ModulatorMessage {
-  const axes = axesAlong(orientation);
-  if (!axes) throw wrong("orientation", "a direction", orientation, RangeError);
+  const box = boxFrom({ position, size: size ?? { x: 0, y: 0, z: 0 }, orientation });
   if (size === undefined && radius === undefined) throw new TypeError("A zone needs a size or a radius");
   return {
     type: "zone",
-    centre: [position.x, position.y, position.z],
-    axes,
-    shape: { half: size ? halfOf(size) : [0, 0, 0], radius: radius ?? 0 },
+    box,
+    radius: radius ?? 0,
     blend,
     muffle: muffle === true ? DEFAULT_MUFFLING : muffle || undefined,
   };
 }
 
 /** Each parameter that a zone's reverb sets. */
-function planReverb({ registry, catalogue }: Core, { reverb, priority: rank }: Settings): Adjustment[] {
+function planReverb(core: Core, { reverb, priority: rank }: Settings): Adjustment[] {
   if (!reverb) return [];
-  const submix = registry.find<Submix>("reverb", "reverb", "submix");
-  const { volume, ...settings } = reverb;
-  const { signature, values } = catalogue.check("effect", "reverb", { ...settings, type: "reverb" });
-  const given: Record<string, unknown> = {
-    ...signature.presets?.[settings.preset ?? ""],
-    mix: undefined,
-    ...definedOnly(settings),
-  };
-  const toward = (param: unknown, value: number): Adjustment => [
-    (param as RowParam).cell,
+  const submix = core.registry.find<Submix>("reverb", "reverb", "submix");
+  return Object.entries(reverbValues(core, reverb)).map(([name, value]) => [
+    ((name === "volume" ? submix.volume : submix.effects.get("reverb")[name]) as RowParam).cell,
     { law: Law.Toward, rank, numbers: [value] },
-  ];
-  const names = Object.keys(values).filter((name) => given[name] !== undefined);
-  const adjustments = names.map((name) => toward(submix.effects.get("reverb")[name], values[name]));
-  if (volume !== undefined)
-    adjustments.push(toward(submix.volume, check("reverb.volume", number(0, VOLUME.max), volume)));
-  return adjustments;
+  ]);
 }
 
 /** An audio volume: a region of space with a reverb of its own, or walls that muffle. */

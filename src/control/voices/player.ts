@@ -2,11 +2,13 @@ import { Command } from "../../protocol/commands.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { Table } from "../../protocol/params.ts";
 import { END_REASONS, type EndReason, type VoiceSnapshot } from "../../protocol/reports.ts";
-import type { Vector } from "../../protocol/space.ts";
+import type { PathInfo, Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
+import type { Kind } from "../registry.ts";
 import type { Submix } from "../routing/submix.ts";
 import { parse, wrong } from "../schema.ts";
 import { UNLOADED } from "../sounds/source.ts";
+import type { Portal, Room } from "../space/room.ts";
 import { type Call, IMMEDIATE } from "../time/calls.ts";
 import { estimateTime } from "../time/clock.ts";
 import type { Cue, CuePlayer, Playable } from "./cue.ts";
@@ -40,6 +42,10 @@ export interface VoiceInfo {
   readonly position: Vector | undefined;
   /** Of a stream: the seconds that are decoded ahead of it, and so play whatever else stalls. */
   readonly buffered: number | undefined;
+  /** The room that it is in, if it has a position and the mixer has rooms. */
+  readonly room: Room | undefined;
+  /** For a real voice in another room than its listener: the ways by which it is heard, the loudest first. */
+  readonly paths: readonly PathInfo<Portal>[];
 }
 
 /** What a mixer is doing, for a debug view. */
@@ -167,10 +173,15 @@ export class Player implements VoiceHost, CuePlayer {
     const voices: VoiceInfo[] = [];
     // A copy, since slots may change hands before the reply is read.
     const layers = [...this.layers];
+    const byId = <T extends Room | Portal>(kind: Kind): Map<number | undefined, T> =>
+      new Map(registry.all<T>(kind).map((part) => [part.row.id, part]));
+    const [rooms, portals] = [byId<Room>("room"), byId<Portal>("portal")];
     const asked = link.requests.ask((request) => link.send(Command.Inspect, { request }));
-    for (const { slot, ...facts } of (await asked.catch(() => [])) as VoiceSnapshot[]) {
+    for (const { slot, room, paths, ...facts } of (await asked.catch(() => [])) as VoiceSnapshot[]) {
       const layer = layers[slot];
-      if (layer) voices.push({ voice: layer.voice, name: layer.plan.entry.name, ...facts });
+      const named = paths.map((path) => ({ ...path, portals: path.portals.map((id) => portals.get(id) as Portal) }));
+      if (layer)
+        voices.push({ voice: layer.voice, name: layer.plan.entry.name, ...facts, room: rooms.get(room), paths: named });
     }
     return { submixes: registry.all<Submix>("submix"), voices };
   }

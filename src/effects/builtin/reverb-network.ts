@@ -5,6 +5,7 @@ import { type Ramp, smoothstep } from "../../dsp/smoothing.ts";
 import { type ReverbRing, WAYS, Ways } from "../../kernels/kernels.ts";
 import { PlainRing } from "../../kernels/plain/reverb.ts";
 import { simdRing } from "../../kernels/reverb.ts";
+import { BANDS } from "../../protocol/space.ts";
 
 /**
  * Many delay lines end to end in one ring, as in a hardware reverb, so that a loop can reach them all with one array
@@ -55,16 +56,21 @@ class DelayMemory {
   }
 }
 
-/** For each way into a junction: its delay in frames, its gain, and the pole of its low-pass. */
+/** A shelf holds still within a span, so it moves in steps too small to click. */
+const SHELF_STEP = 0.001;
+
+/** For each way into a junction: its delay in frames, its gain, the pole of its low-pass, and how much of its bass is added. */
 class Tuning {
   readonly delays = new Int32Array(WAYS);
   readonly gains = new Float64Array(WAYS).fill(1);
   readonly poles = new Float64Array(WAYS);
+  readonly shelves = new Float64Array(WAYS);
 
   copy(other: Tuning): void {
     this.delays.set(other.delays);
     this.gains.set(other.gains);
     this.poles.set(other.poles);
+    this.shelves.set(other.shelves);
   }
 }
 
@@ -90,6 +96,7 @@ class Junction {
     this.#memory = memory;
     this.#sources = sources;
     this.#ways.writes.set(destinations);
+    this.#ways.corner = 1 - Math.exp((-2 * Math.PI * BASS_HERTZ) / sampleRate);
     this.#faded = sources.map(() => memory.reserve(0));
     this.#fadeFrames = Math.round(FADE_SECONDS * sampleRate);
   }
@@ -114,6 +121,7 @@ class Junction {
 
   reset(): void {
     this.#ways.filtered.fill(0);
+    this.#ways.bass.fill(0);
     this.#fadeLeft = 0;
     this.#isRetuned = true;
     this.#isFresh = true;
@@ -125,10 +133,11 @@ class Junction {
       this.#outgoing.copy(current);
       current.copy(this.#wanted);
       this.#fadeLeft = this.#isFresh ? 0 : this.#fadeFrames;
+      if (this.#isFresh) this.#ways.shelves.set(current.shelves);
       this.#isRetuned = false;
       this.#isFresh = false;
     }
-    const { reads, feeds, poles } = this.#ways;
+    const { reads, feeds, poles, shelves } = this.#ways;
     const isFading = this.#fadeLeft > 0;
     const oldShare = this.#fadeLeft / this.#fadeFrames;
     for (let way = 0; way < WAYS; way++) {
@@ -137,6 +146,7 @@ class Junction {
       reads[way] = isFading ? this.#faded[way] : this.#sources[way] - current.delays[way];
       feeds[way] = 0.5 * (1 - pole) * (isFading ? 1 : current.gains[way]);
       poles[way] = pole;
+      shelves[way] += Math.max(-SHELF_STEP, Math.min(SHELF_STEP, current.shelves[way] - shelves[way]));
     }
     this.#fadeLeft = Math.max(0, this.#fadeLeft - (end - start));
   }
@@ -170,7 +180,7 @@ const LOOP_DELAYS = [
   [137.3, 95.3, 52.7, 184.1],
   [75.7, 211.3, 159.1, 114.7],
 ];
-/** A row to a speaker, which hears one line from each junction of the loop. */
+/** A row to an output, which hears one line from each junction of the loop. */
 const OUTPUT_DELAYS = [
   [0.1, 19.3, 9.1, 30.7],
   [28.1, 1.3, 21.7, 11.9],
@@ -179,10 +189,17 @@ const OUTPUT_DELAYS = [
   [6.1, 26.3, 15.1, 24.7],
   [34.3, 12.7, 27.1, 0.7],
   [17.9, 4.9, 35.9, 20.3],
+  [10.3, 29.9, 5.3, 15.7],
 ];
 const SMALLEST_SCALE = 0.25;
 /** At full damping, the decay is twice as fast at this frequency. */
 const DAMPING_HERTZ = 3000;
+/** The corner of the shelf that gives the bass its own decay. */
+const BASS_HERTZ = 400;
+const MEAN_LOOP_SECONDS = 0.123;
+
+/** An output that no speaker has. */
+export const SPARE_OUTPUT = 7;
 
 export const MAX_PRE_DELAY = 0.2;
 /** The longest that a sound takes to get through the diffuser, round the loop once, and out. */
@@ -201,6 +218,10 @@ export class ReverbNetwork {
   damping = 0;
   /** In seconds. */
   preDelay = 0;
+  /** How many times as fast as `decay` the lowest bass dies. */
+  bassRate = 1;
+  /** For `fit`: the seconds for each of the `BANDS` to fall by 60 dB. */
+  readonly bandDecays = new Float64Array(BANDS.length);
   readonly #sampleRate: number;
   readonly #memory: DelayMemory;
   readonly #inputLines: number[];
@@ -213,6 +234,7 @@ export class ReverbNetwork {
   #tunedSize = 0;
   #tunedDamping = 0;
   #tunedPreDelay = 0;
+  #tunedBassRate = 1;
 
   constructor(sampleRate: number, maxFrames: number, simd = true) {
     const toFrames = (milliseconds: number): number => Math.floor((milliseconds * sampleRate) / 1000) | 0;
@@ -246,13 +268,41 @@ export class ReverbNetwork {
     return this.#memory.ring.samples.byteLength;
   }
 
+  /** Sets `decay`, `bassRate` and `damping` so that the bands die in their `bandDecays`. The treble can't outlast the middle. */
+  fit(): void {
+    const decays = this.bandDecays;
+    const seconds =
+      MEAN_LOOP_SECONDS *
+      Math.min(SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size, Math.max(SMALLEST_SCALE, decays[1]));
+    const perLine = 3 * Math.LN10 * seconds;
+    // In nepers for a line of the mean length. Each filter reaches into the other bands, so each is fitted in turn.
+    let nepers = perLine / decays[1];
+    let lowest = nepers;
+    let steepness = 0;
+    for (let round = 0; round < 18; round++) {
+      const band = round % 3;
+      // Where the decay slopes, an octave is heard to last as long as its slower edge.
+      const slower = band === 0 ? Math.sign(decays[1] - decays[0]) : band === 1 && decays[0] > decays[1] ? -1 : 0;
+      const bass = 1 / (1 + ((BANDS[band] * 1.15 ** slower) / BASS_HERTZ) ** 2);
+      const shelf = 0.5 * Math.log(1 - bass + bass * Math.exp(2 * (nepers - lowest)));
+      const miss = perLine / decays[band] - (nepers - shelf + 0.5 * Math.log(1 + steepness * BANDS[band] ** 2));
+      if (band === 0) lowest = Math.max((0.7 * perLine) / decays[0], lowest + miss);
+      else if (band === 1) nepers = Math.max(0.2 * nepers, nepers + miss);
+      else steepness = Math.max(0, ((1 + steepness * BANDS[2] ** 2) * Math.exp(2 * miss) - 1) / BANDS[2] ** 2);
+    }
+    this.decay = perLine / nepers;
+    this.bassRate = lowest / nepers;
+    this.damping = DAMPING_HERTZ * Math.sqrt(steepness / (2 * nepers));
+  }
+
   /** Takes the next block of the left and right side. */
   process(sides: readonly Float32Array[], frames: number): void {
     const isTuned =
       this.decay === this.#tunedDecay &&
       this.size === this.#tunedSize &&
       this.damping === this.#tunedDamping &&
-      this.preDelay === this.#tunedPreDelay;
+      this.preDelay === this.#tunedPreDelay &&
+      this.bassRate === this.#tunedBassRate;
     if (!isTuned) this.#tune();
     for (let side = 0; side < 2; side++) this.#memory.write(this.#inputLines[side], sides[side], frames);
     for (let stage = 0; stage < this.#diffuser.length; stage++) this.#diffuser[stage].scatter(frames);
@@ -265,7 +315,7 @@ export class ReverbNetwork {
   }
 
   /**
-   * Crossfades `output` by `mix` to the last block for one of seven speakers. Each speaker's sound is unlike the
+   * Crossfades `output` by `mix` to the last block for one of eight outputs. Each one's sound is unlike the
    * others', and has the energy of both sides together.
    */
   blend(speaker: number, output: Float32Array, frames: number, mix: Ramp): void {
@@ -284,13 +334,14 @@ export class ReverbNetwork {
     this.#tunedSize = this.size;
     this.#tunedDamping = this.damping;
     this.#tunedPreDelay = this.preDelay;
+    this.#tunedBassRate = this.bassRate;
     const rate = this.#sampleRate;
     // A short decay needs several trips round the loop to be smooth.
     const scale = Math.min(SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size, Math.max(SMALLEST_SCALE, this.decay));
     const steepness = (this.damping * rate) / (Math.PI * DAMPING_HERTZ);
     let keptEnergy = 0;
     for (let junction = 0; junction < WAYS; junction++) {
-      const { delays, gains, poles } = this.#loop[junction].retune();
+      const { delays, gains, poles, shelves } = this.#loop[junction].retune();
       for (let way = 0; way < WAYS; way++) {
         delays[way] = (LOOP_DELAYS[junction][way] * scale * rate) / 1000;
         const nepers = (3 * Math.LN10 * delays[way]) / (this.decay * rate);
@@ -298,6 +349,7 @@ export class ReverbNetwork {
         const root = Math.sqrt(1 + 2 * nepers * steepness * steepness);
         gains[way] = Math.exp(-nepers);
         poles[way] = (root - 1) / (root + 1);
+        shelves[way] = Math.exp(nepers * (1 - this.bassRate)) - 1;
         keptEnergy += gains[way] ** 2 / WAYS ** 2;
       }
     }

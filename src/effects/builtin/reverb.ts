@@ -33,6 +33,7 @@ export const reverb = /* @__PURE__ */ effectFactory({
     arena: { decay: 3.5, size: 0.95, damping: 0.6, preDelay: 0.04, lowpass: 6000 },
     cave: { decay: 4.5, size: 0.85, damping: 0.65, preDelay: 0.025, highpass: 40, lowpass: 4500 },
     cathedral: { decay: 6.5, size: 1, damping: 0.55, preDelay: 0.035, lowpass: 7000 },
+    outdoor: { decay: 1.3, size: 1, damping: 0.9, preDelay: 0.06, highpass: 120, lowpass: 3500 },
   },
   create({ sampleRate, channels, maxFrames, simd }) {
     const outputChannels = Math.max(2, channels);

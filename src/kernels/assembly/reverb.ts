@@ -1,5 +1,15 @@
 // AssemblyScript. `../kernels.ts` states what the kernels do. The lanes hold four frames in a row.
-import { REVERB_FEEDS, REVERB_FILTERED, REVERB_POLES, REVERB_READS, REVERB_RING, REVERB_WRITES } from "../layout";
+import {
+  REVERB_BASS,
+  REVERB_CORNER,
+  REVERB_FEEDS,
+  REVERB_FILTERED,
+  REVERB_POLES,
+  REVERB_READS,
+  REVERB_RING,
+  REVERB_SHELVES,
+  REVERB_WRITES,
+} from "../layout";
 import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
 
 /** Keeps a loop's level above the denormal range, and under what `sumTaps` lets out of it. */
@@ -56,7 +66,12 @@ export function circulate(job: i32, mask: i32, inlet: i32, first: i32, frames: i
   const bias = hoisted(all(BIAS));
   const feeds = v128.load(at(job + REVERB_FEEDS));
   const poles = v128.load(at(job + REVERB_POLES));
+  const shelves = v128.load(at(job + REVERB_SHELVES));
+  const hasShelves = v128.any_true(f32x4.abs(shelves));
+  const corner = v128.load(at(job + REVERB_CORNER));
+  const kept = sub(all(1), corner);
   let filtered = v128.load(at(job + REVERB_FILTERED));
+  let bass = v128.load(at(job + REVERB_BASS));
   for (let done = 0, run = 0; done < frames; done += run) {
     const reads = placesOf(job + REVERB_READS, first + done, mask);
     const writes = placesOf(job + REVERB_WRITES, first + done, mask);
@@ -68,11 +83,22 @@ export function circulate(job: i32, mask: i32, inlet: i32, first: i32, frames: i
       const c = v128.load(ring + at(i32x4.extract_lane(reads, 2)));
       const d = v128.load(ring + at(i32x4.extract_lane(reads, 3)));
       // Each frame of a filter waits for the last, so here the lanes are transposed to hold the four ways.
-      const frame0 = add(mul(feeds, joinLow(zipLow(a, b), zipLow(c, d))), mul(poles, filtered));
-      const frame1 = add(mul(feeds, joinHigh(zipLow(a, b), zipLow(c, d))), mul(poles, frame0));
-      const frame2 = add(mul(feeds, joinLow(zipHigh(a, b), zipHigh(c, d))), mul(poles, frame1));
-      const frame3 = add(mul(feeds, joinHigh(zipHigh(a, b), zipHigh(c, d))), mul(poles, frame2));
+      let frame0 = add(mul(feeds, joinLow(zipLow(a, b), zipLow(c, d))), mul(poles, filtered));
+      let frame1 = add(mul(feeds, joinHigh(zipLow(a, b), zipLow(c, d))), mul(poles, frame0));
+      let frame2 = add(mul(feeds, joinLow(zipHigh(a, b), zipHigh(c, d))), mul(poles, frame1));
+      let frame3 = add(mul(feeds, joinHigh(zipHigh(a, b), zipHigh(c, d))), mul(poles, frame2));
       filtered = run > 1 ? frame3 : frame0;
+      if (hasShelves) {
+        const bass0 = add(mul(corner, frame0), mul(kept, bass));
+        const bass1 = add(mul(corner, frame1), mul(kept, bass0));
+        const bass2 = add(mul(corner, frame2), mul(kept, bass1));
+        const bass3 = add(mul(corner, frame3), mul(kept, bass2));
+        bass = run > 1 ? bass3 : bass0;
+        frame0 = add(frame0, mul(shelves, bass0));
+        frame1 = add(frame1, mul(shelves, bass1));
+        frame2 = add(frame2, mul(shelves, bass2));
+        frame3 = add(frame3, mul(shelves, bass3));
+      }
       const wayA = joinLow(zipLow(frame0, frame1), zipLow(frame2, frame3));
       const wayB = joinHigh(zipLow(frame0, frame1), zipLow(frame2, frame3));
       const wayC = joinLow(zipHigh(frame0, frame1), zipHigh(frame2, frame3));
@@ -82,6 +108,7 @@ export function circulate(job: i32, mask: i32, inlet: i32, first: i32, frames: i
     }
   }
   v128.store(at(job + REVERB_FILTERED), filtered);
+  v128.store(at(job + REVERB_BASS), bass);
 }
 
 export function sumTaps(job: i32, mask: i32, target: i32, first: i32, frames: i32): void {

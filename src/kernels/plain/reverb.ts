@@ -38,8 +38,10 @@ export class PlainRing implements ReverbRing {
     }
   }
 
-  circulate({ reads, writes, feeds, poles, filtered }: Ways, inlet: number, first: number, frames: number): void {
+  circulate(ways: Ways, inlet: number, first: number, frames: number): void {
+    const { reads, writes, feeds, poles, filtered, shelves, bass, corner } = ways;
     const { samples, mask } = this;
+    const hasShelves = shelves[0] !== 0;
     const readA = reads[0],
       readB = reads[1],
       readC = reads[2],
@@ -65,11 +67,25 @@ export class PlainRing implements ReverbRing {
       b = feedB * samples[(at + readB) & mask] + poleB * b;
       c = feedC * samples[(at + readC) & mask] + poleC * c;
       d = feedD * samples[(at + readD) & mask] + poleD * d;
-      const fed = a + samples[(at + inlet) & mask] + BIAS;
-      samples[(at + writeA) & mask] = fed + b + (c + d);
-      samples[(at + writeB) & mask] = fed - b + (c - d);
-      samples[(at + writeC) & mask] = fed + b - (c + d);
-      samples[(at + writeD) & mask] = fed - b - (c - d);
+      let outA = a,
+        outB = b,
+        outC = c,
+        outD = d;
+      if (hasShelves) {
+        bass[0] += corner * (a - bass[0]);
+        bass[1] += corner * (b - bass[1]);
+        bass[2] += corner * (c - bass[2]);
+        bass[3] += corner * (d - bass[3]);
+        outA += shelves[0] * bass[0];
+        outB += shelves[1] * bass[1];
+        outC += shelves[2] * bass[2];
+        outD += shelves[3] * bass[3];
+      }
+      const fed = outA + samples[(at + inlet) & mask] + BIAS;
+      samples[(at + writeA) & mask] = fed + outB + (outC + outD);
+      samples[(at + writeB) & mask] = fed - outB + (outC - outD);
+      samples[(at + writeC) & mask] = fed + outB - (outC + outD);
+      samples[(at + writeD) & mask] = fed - outB - (outC - outD);
     }
     filtered[0] = a;
     filtered[1] = b;

@@ -1,0 +1,296 @@
+// Where the rooms are, and which portals join them.
+import { OUTSIDE, type PortalMessage, type RoomMessage, type RoomReverb } from "../../protocol/space.ts";
+import { Box, BoxIndex } from "../boxes.ts";
+
+/** In metres: a portal joins the rooms that are this far beyond its two faces. */
+const PORTAL_REACH = 0.1;
+/** In metres. Nearer than this to a door that is ajar, more and more comes through the gap. */
+const NEAR_THE_GAP = 1.5;
+
+/** One of the boxes that make up a room. */
+export class RoomBox extends Box {
+  readonly room: Room;
+
+  constructor(room: Room, index: number) {
+    super(room.settings.boxes[index], PORTAL_REACH);
+    this.room = room;
+  }
+}
+
+class ReverbNumbers implements RoomReverb {
+  volume = 0;
+  decay: number | undefined = undefined;
+  damping: number | undefined = undefined;
+  size = 0;
+  preDelay = 0;
+  highpass = 0;
+  lowpass = 0;
+}
+
+/** Messages differ in shape, and reading a fraction from one of several shapes boxes it. */
+class RoomSettings implements RoomMessage {
+  boxes = [];
+  volume = 0;
+  surface = 0;
+  absorption: ArrayLike<number>;
+  reflectances: ArrayLike<number>;
+  reflections = 0;
+  wallLoss = 0;
+  criticalDistance = 0;
+  reverb: RoomReverb | undefined;
+  submix = 0;
+  airAbsorption = 0;
+
+  constructor(message: RoomMessage) {
+    Object.assign(this, message);
+    this.absorption = Float64Array.from(message.absorption);
+    this.reflectances = Float64Array.from(message.reflectances);
+    this.reverb = message.reverb && Object.assign(new ReverbNumbers(), message.reverb);
+  }
+}
+
+/** A space with its own sound. The outside is one too, and has no boxes. */
+export class Room {
+  readonly id: number;
+  settings: Omit<RoomMessage, "submix"> & { submix: number };
+  boxes: RoomBox[] = [];
+  portals: Portal[] = [];
+  /** The smallest room that it lies in. Only the outside has none. */
+  parent: Room | undefined = undefined;
+  isRemoved = false;
+
+  constructor(id: number, settings: RoomMessage) {
+    this.id = id;
+    this.settings = new RoomSettings(settings);
+  }
+
+  /** Whether it is `other`, or has that inside it. */
+  encloses(other: Room): boolean {
+    let room: Room | undefined = other;
+    while (room !== undefined && room !== this) room = room.parent;
+    return room === this;
+  }
+}
+
+/** What a portal does to sound. Set `distance`, and give it to the portal's `weigh`. Fractions travel in fields, unboxed. */
+export class Passage {
+  /** In metres, from the portal to whoever is nearest: the listener or the voice. */
+  distance = 0;
+  // Gains for what goes through the opening.
+  bass = 0;
+  treble = 0;
+  /** The gain for the bass that goes through the opening and the door together. */
+  whole = 0;
+}
+
+/** An opening between two rooms. Sound takes it for a rectangle in the middle of its box. */
+export class Portal extends Box {
+  readonly id: number;
+  readonly transmission: number;
+  /** The rooms behind and before it. They are the same while it joins nothing. */
+  readonly sides: [Room, Room];
+  /** In square metres. */
+  area = 0;
+  /** Which of its axes leads through it, and which lie in it. */
+  through = 0;
+  #across = 1;
+  #along = 2;
+
+  constructor(id: number, settings: PortalMessage, outside: Room) {
+    super(settings, 2 * PORTAL_REACH);
+    this.id = id;
+    this.transmission = settings.transmission;
+    this.sides = [outside, outside];
+  }
+
+  beyond(room: Room): Room {
+    return this.sides[0] === room ? this.sides[1] : this.sides[0];
+  }
+
+  face(through: number): void {
+    this.through = through;
+    this.#across = (through + 1) % 3;
+    this.#along = (through + 2) % 3;
+    this.area = 4 * this.half[this.#across] * this.half[this.#along];
+  }
+
+  /** The room on a point's side of it, if the point is in the doorway. That may lie in a wall, between the rooms' boxes. */
+  roomAt(points: Float64Array, at: number): Room | undefined {
+    const { centre, axes, half } = this;
+    let side = 0;
+    for (let axis = 0, i = 0; axis < 3; axis++, i += 3) {
+      let along = 0;
+      for (let part = 0; part < 3; part++) along += (points[at + part] - centre[part]) * axes[i + part];
+      if (Math.abs(along) > half[axis] + (axis === this.through ? PORTAL_REACH : 0)) return undefined;
+      if (axis === this.through && along > 0) side = 1;
+    }
+    return this.sides[0] === this.sides[1] ? undefined : this.sides[side];
+  }
+
+  /** Writes to `points[at..]` its point that is nearest to where a line crosses it. For the nearest to a point, give that as both ends. */
+  cross(points: Float64Array, from: number, to: number, at: number): void {
+    const { centre, axes, half } = this;
+    const n = 3 * this.through;
+    const u = 3 * this.#across;
+    const v = 3 * this.#along;
+    let x = points[from] - centre[0];
+    let y = points[from + 1] - centre[1];
+    let z = points[from + 2] - centre[2];
+    if (to !== from) {
+      const toX = points[to] - centre[0];
+      const toY = points[to + 1] - centre[1];
+      const toZ = points[to + 2] - centre[2];
+      const before = Math.abs(x * axes[n] + y * axes[n + 1] + z * axes[n + 2]) + 1e-9;
+      const after = Math.abs(toX * axes[n] + toY * axes[n + 1] + toZ * axes[n + 2]) + 1e-9;
+      const share = before / (before + after);
+      x += (toX - x) * share;
+      y += (toY - y) * share;
+      z += (toZ - z) * share;
+    }
+    const width = half[this.#across];
+    const height = half[this.#along];
+    const across = Math.max(-width, Math.min(width, x * axes[u] + y * axes[u + 1] + z * axes[u + 2]));
+    const along = Math.max(-height, Math.min(height, x * axes[v] + y * axes[v + 1] + z * axes[v + 2]));
+    points[at] = centre[0] + across * axes[u] + along * axes[v];
+    points[at + 1] = centre[1] + across * axes[u + 1] + along * axes[v + 1];
+    points[at + 2] = centre[2] + across * axes[u + 2] + along * axes[v + 2];
+  }
+
+  /** `openness` is by id. A door that is half open or more hides nothing from its own threshold, so a walk through has no step. */
+  weigh(passage: Passage, openness: Float64Array): void {
+    const set = openness[this.id];
+    const open = set + (1 - set) * Math.min(1, 2 * set) * Math.max(0, 1 - passage.distance / NEAR_THE_GAP);
+    const bass = open * (2 - open);
+    passage.treble = open;
+    passage.bass = bass;
+    passage.whole = Math.sqrt(bass * bass + (1 - bass * bass) * this.transmission * this.transmission);
+  }
+}
+
+/** All rooms and portals. Changes take effect together, at the next `settle`, so that their order never matters. */
+export class FloorPlan {
+  readonly outside: Room;
+  /** By id. */
+  readonly rooms: (Room | undefined)[] = [];
+  readonly portals: (Portal | undefined)[] = [];
+  /** Counts the changes that have been settled. */
+  version = 0;
+  /** Told of each new or moved portal that has the same room on both sides. */
+  onIdlePortal: ((portal: Portal) => void) | undefined = undefined;
+  readonly #boxes = new BoxIndex<RoomBox>();
+  readonly #doorways = new BoxIndex<Portal>();
+  /** Boxes that have come or gone since the last `settle`. */
+  #changed: Box[] = [];
+  #unlinked: Portal[] = [];
+  #isStale = false;
+
+  constructor(outside: RoomMessage) {
+    this.outside = this.rooms[OUTSIDE] = new Room(OUTSIDE, outside);
+  }
+
+  /** Whether there is any room but the outside. */
+  get hasRooms(): boolean {
+    return !this.#boxes.isEmpty;
+  }
+
+  /** Makes a room, changes it, or with no settings removes it. */
+  setRoom(id: number, settings: RoomMessage | undefined): void {
+    const room = this.rooms[id] ?? new Room(id, settings as RoomMessage);
+    for (const box of room.boxes) this.#boxes.remove(box);
+    this.#changed.push(...room.boxes);
+    this.rooms[id] = settings && room;
+    room.isRemoved = !settings;
+    if (settings) room.settings = new RoomSettings(settings);
+    room.boxes = settings?.boxes.map((_, index) => new RoomBox(room, index)) ?? [];
+    for (const box of room.boxes) this.#boxes.add(box);
+    this.#changed.push(...room.boxes);
+    this.#isStale = true;
+  }
+
+  setPortal(id: number, settings: PortalMessage | undefined): void {
+    const old = this.portals[id];
+    if (old) this.#doorways.remove(old);
+    if (old) this.#unlink(old);
+    const portal = settings && new Portal(id, settings, this.outside);
+    this.portals[id] = portal;
+    this.#isStale = true;
+    if (!portal) return;
+    this.#doorways.add(portal);
+    this.#unlinked.push(portal);
+  }
+
+  /** Returns whether anything had changed. */
+  settle(): boolean {
+    const wasStale = this.#isStale;
+    // Apart, since a function with closures allocates as soon as it is called.
+    if (wasStale) this.#relink();
+    return wasStale;
+  }
+
+  #relink(): void {
+    const changed = this.#changed;
+    // A level that has just loaded has changed everywhere.
+    const isTouched = (box: Box): boolean => changed.length > 16 || changed.some((other) => other.isNear(box));
+    if (changed.length > 0) {
+      for (const room of this.rooms)
+        if (room?.boxes.some(isTouched)) room.parent = this.#smallestAt(room.boxes[0].centre, 0, room);
+      for (const portal of this.portals) if (portal && isTouched(portal)) this.#link(portal);
+    }
+    for (const portal of this.#unlinked) {
+      if (this.portals[portal.id] === portal && !this.#link(portal)) this.onIdlePortal?.(portal);
+    }
+    this.#changed = [];
+    this.#unlinked = [];
+    this.#isStale = false;
+    this.version++;
+  }
+
+  /** The room that `points[at..at + 2]` is in. */
+  roomAt(points: Float64Array, at: number): Room {
+    const doorways = this.#doorways;
+    for (let i = doorways.find(points, at) - 1; i >= 0; i--) {
+      const room = doorways.found[i].roomAt(points, at);
+      if (room !== undefined) return room;
+    }
+    return this.#smallestAt(points, at, undefined);
+  }
+
+  /** Of the rooms at a point that are larger than `inner`. */
+  #smallestAt(points: Float64Array, at: number, inner: Room | undefined): Room {
+    let smallest = this.outside;
+    for (let i = this.#boxes.find(points, at) - 1; i >= 0; i--) {
+      const box = this.#boxes.found[i];
+      const { volume } = box.room.settings;
+      const fits = volume < smallest.settings.volume && (inner === undefined || volume > inner.settings.volume);
+      if (fits && box.contains(points, at)) smallest = box.room;
+    }
+    return smallest;
+  }
+
+  /** It leads along its shortest axis that has different rooms at its ends. Returns whether there is one. */
+  #link(portal: Portal): boolean {
+    const { centre, axes, half, sides } = portal;
+    this.#unlink(portal);
+    for (const axis of [0, 1, 2].sort((a, b) => half[a] - half[b]).slice(0, 2)) {
+      for (let side = 0; side < 2; side++) {
+        const depth = (2 * side - 1) * (half[axis] + PORTAL_REACH);
+        sides[side] = this.#smallestAt(
+          centre.map((x, part) => x + depth * axes[3 * axis + part]),
+          0,
+          undefined,
+        );
+      }
+      if (sides[0] === sides[1]) continue;
+      portal.face(axis);
+      for (const room of sides) room.portals.push(portal);
+      return true;
+    }
+    return false;
+  }
+
+  #unlink(portal: Portal): void {
+    const { sides } = portal;
+    if (sides[0] !== sides[1]) for (const room of sides) room.portals.splice(room.portals.indexOf(portal), 1);
+    sides.fill(this.outside);
+  }
+}
