@@ -4,7 +4,6 @@ import { basename } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { minifySync } from "vite";
 import { vorbisLibrary } from "./build-libraries.ts";
-import { buildNotices } from "./build-notices.ts";
 
 const FOLDER = "dist/browser";
 const EMBEDDED = "dist/embedded";
@@ -18,6 +17,7 @@ const SCRIPTS = {
   codecs: "dist/codecs.js",
   spatial: "dist/spatial.js",
   voip: "dist/voip/index.web.js",
+  studio: "dist/studio/index.web.js",
 };
 const OPTIONS = {
   bundle: true,
@@ -80,12 +80,13 @@ function writeTables(withEmbeddedCopies: boolean): void {
   }
 }
 
-export async function buildBrowserFiles(): Promise<void> {
+/** Resolves with the files read. */
+export async function buildBrowserFiles(): Promise<string[]> {
   for (const folder of [FOLDER, EMBEDDED]) mkdirSync(folder, { recursive: true });
   const inputs = await buildThreads();
   // Plain scripts lie beside the threads' files, so they need no embedded copies.
   writeTables(false);
   const { metafile } = await build({ ...OPTIONS, entryPoints: SCRIPTS, splitting: true });
   writeTables(true);
-  buildNotices([...inputs, ...Object.keys(metafile.inputs)]);
+  return [...inputs, ...Object.keys(metafile.inputs)];
 }

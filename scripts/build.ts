@@ -4,8 +4,10 @@ import { createRequire } from "node:module";
 import { buildBrowserFiles } from "./build-browser.ts";
 import { buildKernels } from "./build-kernels.ts";
 import { buildLibraries } from "./build-libraries.ts";
+import { buildNotices } from "./build-notices.ts";
 import { buildRenderThread } from "./build-render-thread.ts";
 import { buildSignatures } from "./build-signatures.ts";
+import { buildStudio } from "./build-studio.ts";
 
 await buildKernels();
 await buildSignatures();
@@ -18,4 +20,4 @@ chmodSync("dist/cli/main.js", 0o755);
 
 await buildLibraries();
 await buildRenderThread();
-await buildBrowserFiles();
+buildNotices([...(await buildBrowserFiles()), ...(await buildStudio())]);

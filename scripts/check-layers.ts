@@ -6,7 +6,7 @@ import ts from "typescript";
 /** The architecture's table. A folder imports only from those before it. */
 const LAYERS = [
   ...["dsp", "protocol", "codecs", "kernels", "spatial", "effects", "sources", "submix", "director", "render"],
-  ...["control", "platform", "voip", "tools", "vite", "cli"],
+  ...["control", "platform", "voip", "tools", "studio", "vite", "cli"],
 ];
 const OPEN_TO_VOIP = /^voip\/|^platform\/((node|web)\/)?addon(-\w+)?\.ts$/;
 
@@ -33,7 +33,7 @@ function importsOf(file: string): string[] {
 }
 
 const files = readdirSync(ROOT, { recursive: true, encoding: "utf8" })
-  .filter((name) => name.endsWith(".ts"))
+  .filter((name) => /\.tsx?$/.test(name))
   .map((name) => name.replaceAll(sep, "/"))
   .sort();
 const imports = new Map(files.map((file) => [file, importsOf(file)]));

@@ -4,8 +4,10 @@ export type { Bank, BankOptions, BankSource, LiveBank } from "./control/banks/ba
 export type { BankError, BankMistake } from "./control/banks/mistakes.ts";
 export type { BankProgress } from "./control/banks/sound-files.ts";
 export type { FileInput, OutputInfo, OutputState, RecordedFile } from "./control/host.ts";
+export type { Cause, Explanation, Refusal } from "./control/inspection/causes.ts";
+export type { Profile } from "./control/inspection/profile.ts";
 export type { MixerEvents, MixerState } from "./control/link.ts";
-export type { Mixer, MixerStats } from "./control/mixer.ts";
+export type { Mixer, MixerStats, ProfileOptions } from "./control/mixer.ts";
 export type { MixerOptions, OfflineMixerOptions } from "./control/mixer-options.ts";
 export type { Music } from "./control/music/music.ts";
 export type { MusicOptions, SegmentOptions, StemOptions, TransitionOptions } from "./control/music/options.ts";

@@ -3,19 +3,31 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Logger, Plugin } from "vite";
-import { boolean, type Input, integer, number, optional, options, parse } from "./control/schema.ts";
+import { boolean, custom, either, type Input, integer, number, optional, options, parse } from "./control/schema.ts";
 import { messageOf } from "./protocol/errors.ts";
+import { STUDIO_PORT } from "./studio/messages.ts";
 import { type BankFile, readBank } from "./tools/bank-file.ts";
 import { BITRATES, LOUDNESSES } from "./tools/build.ts";
 import { DECLARATIONS_HEADER, declarationsOf } from "./tools/declarations.ts";
 import { exists, refusal, writeWhole } from "./tools/output-folder.ts";
-import { BankServer, withSlashes } from "./vite/bank-server.ts";
+import { withSlashes } from "./tools/serving.ts";
+import { BankServer } from "./vite/bank-server.ts";
 import { ModuleUpdates } from "./vite/module-updates.ts";
 import { emitBanks, PLACEHOLDERS, placeholderOf, urlCode } from "./vite/release.ts";
+import { answerForStudio } from "./vite/studio.ts";
 
 const pluginOptions = options({
   /** Keeps a `.bank.d.ts` beside each bank, with which a misspelt cue or parameter fails the type check. Default false. */
   declarations: optional(boolean, false),
+  /** In development: the port of `tutti studio`, which every mixer of a page joins while that is running, or `false`. Default 7447. */
+  studio: optional(
+    either(
+      "a port, or false",
+      integer(1, 65_535),
+      custom<false>("false", (value) => value === false),
+    ),
+    STUDIO_PORT,
+  ),
   /** For a release: the loudness that each sound is brought to, in LUFS, as far as its peaks allow. Default: as it is. */
   normalize: optional(number(...LOUDNESSES)),
   /** For a release: in bits a second, for stereo. Mono gets two thirds. Default 96,000. */
@@ -29,6 +41,7 @@ const BANK = /\.bank\.json$/;
 /** A bank's module has a name that ends otherwise, so that Vite neither reads it as JSON nor reloads the page for it. */
 const BANK_MODULE = /^\0tutti-bank:(.*)\.js$/;
 const WATCHER = "tutti-module-watcher";
+const JOINER = "/@tutti-studio";
 const CLIENT = JSON.stringify(withSlashes(fileURLToPath(new URL("./vite/client.js", import.meta.url))));
 
 function writeDeclarations({ name, declarations }: BankFile, logger: Logger): void {
@@ -47,7 +60,7 @@ function writeDeclarations({ name, declarations }: BankFile, logger: Logger): vo
  * module of effects is heard with no page reload. For a release, each bank is built as by `tutti build`.
  */
 export function tutti(given: TuttiPluginOptions = {}): Plugin {
-  const { declarations, ...encoding } = parse("tutti", pluginOptions, given);
+  const { declarations, studio, ...encoding } = parse("tutti", pluginOptions, given);
   /** By placeholder. */
   let builtNames = new Map<string, string>();
   let banks: BankServer | undefined;
@@ -58,11 +71,17 @@ export function tutti(given: TuttiPluginOptions = {}): Plugin {
     configureServer(server) {
       banks = new BankServer(server, (bank) => declarations && writeDeclarations(bank, server.config.logger));
       modules = new ModuleUpdates(server.environments.client);
+      if (studio) answerForStudio(server.environments.client.hot, studio);
     },
+    transformIndexHtml: (_html, { server }) =>
+      server && studio
+        ? [{ tag: "script", attrs: { type: "module", src: server.config.base + JOINER.slice(1) } }]
+        : undefined,
     resolveId: {
-      filter: { id: [BANK, new RegExp(`^${WATCHER}$`)] },
+      filter: { id: [BANK, new RegExp(`^(${WATCHER}|${JOINER})$`)] },
       async handler(id, importer) {
         if (id === WATCHER) return `\0${WATCHER}`;
+        if (id === JOINER) return "\0tutti-studio";
         const found = await this.resolve(id, importer);
         return found && !found.external && BANK.test(found.id) ? `\0tutti-bank:${found.id}.js` : found;
       },
@@ -71,6 +90,8 @@ export function tutti(given: TuttiPluginOptions = {}): Plugin {
       filter: { id: /^\0tutti-/ },
       async handler(id) {
         if (id === `\0${WATCHER}`) return `import { watchModules } from ${CLIENT};\nwatchModules(import.meta.hot);`;
+        if (id === "\0tutti-studio")
+          return `import { joinStudio } from ${CLIENT};\njoinStudio(import.meta.hot, ${studio});`;
         const bank = BANK_MODULE.exec(id)?.[1];
         if (!bank) return undefined;
         // In Node, as under Vitest, a mixer reads the files where they are.

@@ -49,6 +49,11 @@ export const NOTICES_BY_PACKAGE: Readonly<Record<string, readonly Notice[]>> = {
   "@jitsi/rnnoise-wasm": [ownOf("@jitsi/rnnoise-wasm"), rnnoise, emscripten],
   "@wasm-audio-decoders/common": [decoders, puff],
   "@wasm-audio-decoders/ogg-vorbis": [decoders, libvorbis, emscripten],
+  "@preact/signals": [ownOf("@preact/signals")],
+  "@preact/signals-core": [ownOf("@preact/signals-core")],
+  "jsonc-parser": [noticeOf("jsonc-parser", read("node_modules/jsonc-parser/LICENSE.md"))],
+  preact: [ownOf("preact")],
+  uplot: [ownOf("uplot")],
   "libopus-wasm": [ownOf("libopus-wasm"), libopus, emscripten],
   valibot: [noticeOf("valibot", readFileSync("node_modules/valibot/LICENSE.md", "utf8"))],
 };

@@ -9,6 +9,7 @@ import { devices } from "./devices.ts";
 import { mix } from "./mix.ts";
 import { play } from "./play.ts";
 import { relay } from "./relay.ts";
+import { studio } from "./studio.ts";
 import { printProblem } from "./terminal.ts";
 
 /** npm passes on a Ctrl-C that its child has had already, so two this close together are one. In milliseconds. */
@@ -31,7 +32,7 @@ function watchSignals(): AbortSignal {
   return controller.signal;
 }
 
-const COMMANDS: Record<string, Command> = { play, mix, init, check, build, devices, relay };
+const COMMANDS: Record<string, Command> = { play, mix, init, check, build, studio, devices, relay };
 
 function overview(): string {
   return [

@@ -1,8 +1,8 @@
 import type { Handlers } from "../protocol/records.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { Host, Platform } from "./host.ts";
-import { Link } from "./link.ts";
-import { Registry } from "./registry.ts";
+import { Link, type MixerState } from "./link.ts";
+import { type Listed, Registry } from "./registry.ts";
 import { Catalogue } from "./routing/catalogue.ts";
 import { Poses } from "./space/poses.ts";
 import { Taps } from "./taps/taps.ts";
@@ -24,6 +24,12 @@ export class Core {
   readonly openWriters = new Set<{ hangUp(): void }>();
   /** By id. */
   readonly clocks: ClockListener[] = [];
+  /** The classes and submixes that are on solo. */
+  readonly soloed = new Set<Listed>();
+  /** Each is told when any music enters a segment. */
+  readonly onSegment = new Set<(music: string | undefined, segment: string, time: number) => void>();
+  /** The mixer's, which it sets. */
+  state = (): MixerState => "running";
   /** What the renderer holds for the game's queues. */
   queueBytes = 0;
   #sourceIds = 0;

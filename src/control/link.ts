@@ -14,6 +14,8 @@ import { type Overload, Report, Status, type Warning } from "../protocol/reports
 import { Requests } from "../protocol/requests.ts";
 import { callGuarded, EventEmitter } from "./events.ts";
 import type { Host, OutputState } from "./host.ts";
+import type { Refusal } from "./inspection/causes.ts";
+import type { Listed } from "./registry.ts";
 
 /** The output's state, unless the game has suspended or closed the mixer. */
 export type MixerState = OutputState | "suspended" | "closed";
@@ -28,6 +30,8 @@ export interface MixerEvents {
   state: MixerState;
   /** The renderer has backed off a step to meet its deadline, or has taken one back. */
   overload: Overload;
+  /** A play was refused, as by a group, a cooldown or a lock. Its voice ends as `"refused"`. */
+  refused: Refusal;
 }
 
 /** The longest fade or tween, in frames. It must stay a small integer on the render thread. */
@@ -52,6 +56,8 @@ export class Row {
   readonly table: number;
   /** `NONE` for a row that the renderer never heard of. */
   readonly id: number;
+  /** The part that it is of, for what the renderer says of it. */
+  holder: Listed | undefined = undefined;
   /** Called when its id is free again. */
   onReleased: (() => void) | undefined = undefined;
   readonly #owner: Row | undefined;
@@ -96,11 +102,14 @@ export class Link {
   readonly host: Host;
   readonly sampleRate: number;
   readonly commands = new BatchWriter();
-  readonly events = new EventEmitter<MixerEvents>(["warning", "error", "state", "overload"], (name, thrown) => {
-    const message = `A listener to the mixer's "${name}" threw: ${messageOf(thrown)}`;
-    if (name === "warning") console.warn(`Tutti: ${message}`);
-    else this.warn({ code: "callback-failed", message });
-  });
+  readonly events = new EventEmitter<MixerEvents>(
+    ["warning", "error", "state", "overload", "refused"],
+    (name, thrown) => {
+      const message = `A listener to the mixer's "${name}" threw: ${messageOf(thrown)}`;
+      if (name === "warning") console.warn(`Tutti: ${message}`);
+      else this.warn({ code: "callback-failed", message });
+    },
+  );
   readonly requests = new Requests<unknown>();
   closed = false;
   /** For a link that only rehearses: the real one, whose sounds it may name. */
@@ -139,6 +148,15 @@ export class Link {
     return type.add(this.commands);
   }
 
+  /** Sends a command that the renderer answers. */
+  ask<F extends Fields>(
+    type: RecordType<F>,
+    values: Omit<Values<F>, "request">,
+    transfer?: readonly object[],
+  ): Promise<unknown> {
+    return this.requests.ask((request) => this.send(type, { ...values, request } as Values<F>, transfer));
+  }
+
   flush(): void {
     this.beforeFlush?.();
     if (this.commands.length > 0 && !this.closed) this.host.send(this.commands);
@@ -151,6 +169,14 @@ export class Link {
 
   receive(batch: Batch): void {
     this.#reports.read(batch);
+  }
+
+  holderOf(table: number, id: number): Listed | undefined {
+    return this.#pools[table].rows[id]?.holder;
+  }
+
+  idsIn(table: number): number[] {
+    return this.#pools[table].rows.flatMap((row) => row?.id ?? []);
   }
 
   /** How many rows of a table are in use. */

@@ -1,10 +1,13 @@
 import type { NoSpecs, ParamSpecs } from "../effects/contract.ts";
 import { Command } from "../protocol/commands.ts";
 import { TuttiError } from "../protocol/errors.ts";
+import type { Costs } from "../protocol/inspection.ts";
+import { BLOCK_FRAMES } from "../protocol/limits.ts";
 import { Status } from "../protocol/reports.ts";
 import type { Bank, BankLibrary, BankOptions, BankSource } from "./banks/bank.ts";
 import { Core } from "./core.ts";
 import type { Host, OutputInfo, Platform } from "./host.ts";
+import type { Profile } from "./inspection/profile.ts";
 import type { MixerEvents, MixerState } from "./link.ts";
 import type { MixerPlan } from "./mixer-options.ts";
 import { Music } from "./music/music.ts";
@@ -18,7 +21,7 @@ import { Modules } from "./routing/modules.ts";
 import { Bus, type BusOptions } from "./routing/sends.ts";
 import { SoundClass, type SoundClassOptions } from "./routing/sound-class.ts";
 import { Submix, type SubmixOptions } from "./routing/submix.ts";
-import { check, url as urlOf } from "./schema.ts";
+import { check, type Input, number, optional, options, parse, url as urlOf } from "./schema.ts";
 import { Loader, type LoadOptions, type SoundInput } from "./sounds/loader.ts";
 import { createInput, type GroupQueue, type InputOptions, Queue, type QueueOptions } from "./sounds/queue.ts";
 import type { Sound } from "./sounds/sound.ts";
@@ -34,6 +37,7 @@ import { Cue, type CueOptions, type Playable } from "./voices/cue.ts";
 import { Dialogue, type DialogueOptions } from "./voices/dialogue.ts";
 import { Emitter, type EmitterOptions } from "./voices/emitter.ts";
 import { Group, type GroupOptions } from "./voices/group.ts";
+import { originOf } from "./voices/layer.ts";
 import type { PlayOptions } from "./voices/plan.ts";
 import { type Inspection, Player } from "./voices/player.ts";
 import type { Voice } from "./voices/voice.ts";
@@ -56,9 +60,19 @@ export interface MixerStats {
   readonly latency: number;
   /** Bytes that the render thread holds for sounds, streams, queues, effects and procedural sources. */
   readonly memory: number;
+  /** Decibels that the output's limiter is taking off. */
+  readonly limiterReductionDb: number;
   /** Whether the WebAssembly SIMD kernels run, and not their plain twins. */
   readonly simd: boolean;
 }
+
+const profileOptions = options({
+  /** Of sound to time, up to 60. Default 0.5. */
+  seconds: optional(number(0.01, 60), 0.5),
+});
+
+/** For `mixer.profile`. */
+export interface ProfileOptions extends Input<typeof profileOptions> {}
 
 /** The game's side of the engine. Nothing audible waits for it, and there is no `update` to call. */
 export class Mixer {
@@ -85,11 +99,14 @@ export class Mixer {
   protected readonly loader: Loader;
   /** @internal */
   protected readonly modules: Modules;
-  readonly #player: Player;
+  /** @internal */
+  readonly player: Player;
   readonly #occlusion: Occlusion;
   readonly #suspension: Suspension;
 
-  #banks: BankLibrary | undefined;
+  /** @internal */
+  banks: BankLibrary | undefined;
+  #profiling: Promise<Profile> | undefined;
   #toldState: MixerState;
   #closing: Promise<void> | undefined;
 
@@ -105,10 +122,11 @@ export class Mixer {
     this.sampleRate = host.config.sampleRate;
     this.channels = host.config.channels;
     this.loader = new Loader(core, plan.loadDefaults, plan.memoryBudget);
-    this.#player = new Player(core, () => this.state === "locked" || this.state === "suspended");
-    this.modules = new Modules(core, this.#player);
-    this.#occlusion = new Occlusion(this.#player);
+    this.player = new Player(core);
+    this.modules = new Modules(core, this.player);
+    this.#occlusion = new Occlusion(this.player);
     this.#suspension = new Suspension(link, () => this.#tellState());
+    core.state = () => this.state;
     this.#toldState = host.state;
     this.parameters = {
       get: (name) => core.registry.find<Parameter>("name", name, "parameter"),
@@ -161,6 +179,7 @@ export class Mixer {
       ringingVoices: status[Status.RingingVoices],
       latency: (latencyFrames + status[Status.LimiterFrames]) / this.sampleRate,
       memory: status[Status.SoundBytes],
+      limiterReductionDb: 20 * Math.log10(1 / (1 - status[Status.LimiterCut])),
       simd: status[Status.Simd] === 1,
     };
   }
@@ -187,8 +206,8 @@ export class Mixer {
   async loadBank(source: BankSource, options: BankOptions = {}): Promise<Bank> {
     // On demand, so that a page with no bank does not download the code for one.
     const { Bank, BankLibrary } = await import("./banks/bank.ts");
-    this.#banks ??= new BankLibrary(this.#open, this.loader, this.#player);
-    return Bank.load(this.#banks, source, options);
+    this.banks ??= new BankLibrary(this.#open, this.loader, this.player);
+    return Bank.load(this.banks, source, options);
   }
 
   /** Starts a voice. A play that is refused still returns one, which ends as `"refused"`. */
@@ -196,12 +215,12 @@ export class Mixer {
   /** @internal */
   play(source: GroupQueue, options?: PlayOptions): Voice;
   play(source: Playable | GroupQueue, options: PlayOptions = {}): Voice<ParamSpecs> {
-    return this.#player.play(source as Playable, options);
+    return this.player.play(source as Playable, options);
   }
 
   /** Starts a piece of music, from a bank or from `createMusic`. */
   playMusic(music: Music | string, options: PlayMusicOptions = {}): MusicPlayback {
-    return new MusicPlayback(this.core, this.#player, music, options);
+    return new MusicPlayback(this.core, this.player, music, options);
   }
 
   /** Adds a submix to the graph, under the master unless `parent` says otherwise. */
@@ -226,7 +245,7 @@ export class Mixer {
 
   /** Makes a cue, which chooses among sounds each time it is played. */
   createCue(options: CueOptions): Cue {
-    return this.core.registry.add(new Cue(this.#open, this.#player, options));
+    return this.core.registry.add(new Cue(this.#open, this.player, options));
   }
 
   /** Makes a game parameter, for curves and cues to follow. */
@@ -236,7 +255,7 @@ export class Mixer {
 
   /** Makes a game object, whose voices follow it and share its parameters. */
   createEmitter(options: EmitterOptions = {}): Emitter {
-    return new Emitter(this.#open, this.#player, options);
+    return new Emitter(this.#open, this.player, options);
   }
 
   /** Makes a concurrency group. */
@@ -261,12 +280,12 @@ export class Mixer {
 
   /** Makes a piece of interactive music, for `playMusic`. */
   createMusic(options: MusicOptions): Music {
-    return this.core.registry.add(new Music(this.#open, this.#player, options));
+    return this.core.registry.add(new Music(this.#open, this.player, options));
   }
 
   /** Makes a queue for spoken lines. */
   createDialogue(options: DialogueOptions = {}): Dialogue {
-    return this.core.registry.add(new Dialogue(this.#open, this.#player, options));
+    return this.core.registry.add(new Dialogue(this.#open, this.player, options));
   }
 
   /** Makes a modulator that oscillates. */
@@ -391,7 +410,19 @@ export class Mixer {
 
   /** The submixes, and the real and virtual voices. */
   inspect(): Promise<Inspection> {
-    return this.#player.inspect();
+    return this.player.inspect();
+  }
+
+  /**
+   * Times the next `seconds` of sound, and resolves with what its stages, submixes, effects and cues cost, and with what
+   * holds memory. A call during another shares its result. Offline, it times the `render` calls that come straight after it.
+   */
+  async profile(options: ProfileOptions = {}): Promise<Profile> {
+    const { seconds } = parse("profile", profileOptions, options);
+    this.#profiling ??= this.#profile(this.#open.link.framesIn(seconds)).finally(() => {
+      this.#profiling = undefined;
+    });
+    return this.#profiling;
   }
 
   /**
@@ -428,6 +459,29 @@ export class Mixer {
     return this.#closing;
   }
 
+  /** @internal Resolves once a profile is `done`, or has no more blocks to wait for. */
+  protected async untilTimed(done: Promise<unknown>): Promise<void> {
+    let off = (): void => {};
+    const stilled = new Promise((resolve) => (off = this.on("state", resolve)));
+    await Promise.race([done, this.player.isSilenced() || stilled]).finally(off);
+  }
+
+  async #profile(frames: number): Promise<Profile> {
+    const { core, player } = this;
+    const names = new Map<number, string>();
+    const note = (voice: Voice): void => {
+      for (const layer of voice.drawn) names.set(originOf(layer), voice.name);
+    };
+    for (const layer of player.layers) if (layer) note(layer.voice);
+    player.onPlay.add(note);
+    const asked = core.link.ask(Command.Profile, { blocks: Math.ceil(frames / BLOCK_FRAMES) }) as Promise<Costs>;
+    const [{ profileFrom }] = await Promise.all([import("./inspection/profile.ts"), this.untilTimed(asked)]).finally(
+      () => player.onPlay.delete(note),
+    );
+    core.link.send(Command.Profile, { request: 0, blocks: 0 });
+    return profileFrom(core, await asked, names, this.loader.clips.all, this.banks);
+  }
+
   async #shutDown(): Promise<void> {
     const { link, taps } = this.core;
     taps.prepareToClose();
@@ -435,8 +489,8 @@ export class Mixer {
     link.flush();
     link.closed = true;
     this.#tellState();
-    this.#player.close();
-    this.#banks?.close();
+    this.player.close();
+    this.banks?.close();
     this.modules.close();
     await link.host.close();
     this.loader.close();

@@ -53,6 +53,13 @@ export class OfflineMixer extends Mixer {
   /** An offline mixer's time passes only in `render`, so there is nothing to suspend. */
   override async suspend(): Promise<void> {}
 
+  /** @internal */
+  protected override async untilTimed(done: Promise<unknown>): Promise<void> {
+    // After the caller's turn, in which it may begin to render.
+    await Promise.resolve();
+    await Promise.race([done, this.#inTurn(async () => {})]);
+  }
+
   async #render(frames: number): Promise<AudioBuffer> {
     const { link, taps } = this.core;
     const { reloads } = this.loader;

@@ -20,6 +20,8 @@ export class Classes {
   anyChanged = false;
   /** By class: the frame from which a pause of it or an ancestor holds its voices still. Infinite while it plays. */
   readonly haltFrame = new Float64Array(MAX_CLASSES);
+  /** By class. */
+  readonly parent = new Int32Array(MAX_CLASSES);
   readonly #workspace: Workspace;
   readonly #onGone: (id: number, parent: number) => void;
   /** By column: the values that change nothing. */
@@ -28,7 +30,7 @@ export class Classes {
   #order: number[] = [];
   // By class.
   readonly #pausedItself = new Uint8Array(MAX_CLASSES);
-  readonly #parent = new Int32Array(MAX_CLASSES);
+
   /** Blocks until it has glided to what a new parent hands down. */
   readonly #moveBlocks = new Uint8Array(MAX_CLASSES);
   /** Blocks until it changes nothing and is taken out, or 0 if it is staying. */
@@ -45,7 +47,7 @@ export class Classes {
   }
 
   create(id: number, parent: number): void {
-    this.#parent[id] = parent;
+    this.parent[id] = parent;
     this.#order.push(id);
     this.#moveBlocks[id] = 0;
     this.params.values.set(this.#neutral, id * ClassColumn.Count);
@@ -56,9 +58,9 @@ export class Classes {
   }
 
   move(id: number, parent: number): void {
-    this.#parent[id] = parent;
+    this.parent[id] = parent;
     this.#moveBlocks[id] = this.params.heard[id] ? this.#workspace.rampBlocks : 1;
-    const depthOf = (each: number): number => (each === MASTER ? 0 : 1 + depthOf(this.#parent[each]));
+    const depthOf = (each: number): number => (each === MASTER ? 0 : 1 + depthOf(this.parent[each]));
     this.#order.sort((a, b) => depthOf(a) - depthOf(b));
     this.#passPausesDown(0);
   }
@@ -89,7 +91,7 @@ export class Classes {
   pitchOf(id: number): number {
     return id === NONE
       ? 1
-      : this.params.values[id * ClassColumn.Count + ClassColumn.Pitch] * this.pitchOf(this.#parent[id]);
+      : this.params.values[id * ClassColumn.Count + ClassColumn.Pitch] * this.pitchOf(this.parent[id]);
   }
 
   isMuted(id: number): boolean {
@@ -98,7 +100,7 @@ export class Classes {
 
   isWithin(id: number, ancestor: number): boolean {
     let above = id;
-    while (above !== ancestor && above !== NONE) above = this.#parent[above];
+    while (above !== ancestor && above !== NONE) above = this.parent[above];
     return above !== NONE;
   }
 
@@ -113,7 +115,7 @@ export class Classes {
     for (let i = 0; i < this.#order.length; i++) {
       const id = this.#order[i];
       const moves = this.#moveBlocks[id] > 0;
-      changed[id] = moves ? 1 : params.changed[id] | (id === MASTER ? 0 : changed[this.#parent[id]]);
+      changed[id] = moves ? 1 : params.changed[id] | (id === MASTER ? 0 : changed[this.parent[id]]);
       params.changed[id] = 0;
       this.anyChanged ||= changed[id] === 1;
       for (let column = 0; changed[id] && column < ClassColumn.Count; column++) this.#inherit(id, column);
@@ -126,15 +128,15 @@ export class Classes {
     const { now, config } = this.#workspace;
     for (let i = 0; i < this.#order.length; i++) {
       const id = this.#order[i];
-      const paused = this.#pausedItself[id] === 1 || (id !== MASTER && this.isPaused(this.#parent[id]));
+      const paused = this.#pausedItself[id] === 1 || (id !== MASTER && this.isPaused(this.parent[id]));
       haltFrame[id] = paused ? Math.min(haltFrame[id], now[0] + pauseFramesAt(config.sampleRate, offset)) : Infinity;
     }
   }
 
   #takeOut(id: number): void {
-    const parent = this.#parent[id];
+    const parent = this.parent[id];
     this.#order = this.#order.filter((other) => other !== id);
-    for (const other of this.#order) if (this.#parent[other] === id) this.move(other, parent);
+    for (const other of this.#order) if (this.parent[other] === id) this.move(other, parent);
     this.params.release(id);
     this.#onGone(id, parent);
     this.#workspace.reportReleased(Table.Class, id);
@@ -144,9 +146,10 @@ export class Classes {
     const { effective, onsets } = this;
     const { values, onsets: ownOnsets } = this.params;
     const inherited = this.#inherited;
-    const isRoot = id === MASTER;
+    // A solo is worked out for each class by itself.
+    const isRoot = id === MASTER || column === ClassColumn.Admitted;
     const cell = id * ClassColumn.Count + column;
-    const parent = this.#parent[id] * ClassColumn.Count + column;
+    const parent = this.parent[id] * ClassColumn.Count + column;
     const isCap = column === ClassColumn.Lowpass;
     const handedDown = isRoot ? this.#neutral[column] : effective[parent];
     const blocksLeft = this.#moveBlocks[id];

@@ -141,7 +141,10 @@ export class Director {
   volumeOf(slot: number, into: Float64Array, index: number): void {
     const first = this.soundClass[slot] * ClassColumn.Count;
     const { effective } = this.classes;
-    const ofClass = effective[first + ClassColumn.Volume] * effective[first + ClassColumn.Unmuted];
+    const ofClass =
+      effective[first + ClassColumn.Volume] *
+      effective[first + ClassColumn.Unmuted] *
+      effective[first + ClassColumn.Admitted];
     into[index] =
       this.params.values[slot * VoiceColumn.Count + VoiceColumn.Volume] * ofClass * this.cueFactors[2 * slot];
   }

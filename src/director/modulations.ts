@@ -189,6 +189,27 @@ export class Modulations {
     }
   }
 
+  /** What each modulation made of a parameter in the last block, in order. */
+  actingOn(
+    table: number,
+    row: number,
+    column: number,
+  ): { signal: number; law: number; before: number; after: number }[] {
+    const state = this.#state;
+    const found = [];
+    for (let i = 0; i < this.#liveCount; i++) {
+      const first = this.#live[i] * STRIDE;
+      if (state[first + ROW] !== row || state[first + TABLE] !== table || state[first + COLUMN] !== column) continue;
+      found.push({
+        signal: state[first + MODULATOR],
+        law: state[first + LAW],
+        before: state[first + VALUE_BEFORE],
+        after: state[first + LAST_VALUE],
+      });
+    }
+    return found;
+  }
+
   apply(tables: readonly TweenTable[]): void {
     const state = this.#state;
     if (this.#liveIsStale || this.#modulators.anyWokeOrSlept) this.#listLive(tables);

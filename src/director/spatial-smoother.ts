@@ -27,7 +27,11 @@ export class SpatialSmoother {
     values[first + BLOCKS_LEFT] = blocks;
   }
 
-  /** Whether one part, a `Spatial`, has yet to reach its panning. */
+  targetOf(slot: number, part: number): number {
+    return this.values[this.origin(slot) + TARGETS + part];
+  }
+
+  /** Whether one part, a `Spatial`, has yet to reach its target. */
   glides(slot: number, part: number): boolean {
     return this.values[this.origin(slot) + part] !== this.values[this.origin(slot) + TARGETS + part];
   }

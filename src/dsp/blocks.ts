@@ -32,3 +32,13 @@ export function linkedPeaks(block: readonly Float32Array[], peaks: Float32Array,
 export function resetAll(parts: readonly { reset(): void }[]): void {
   for (let i = 0; i < parts.length; i++) parts[i].reset();
 }
+
+export function joinSamples(pieces: readonly Float32Array[]): Float32Array {
+  const joined = new Float32Array(pieces.reduce((sum, { length }) => sum + length, 0));
+  let offset = 0;
+  for (const piece of pieces) {
+    joined.set(piece, offset);
+    offset += piece.length;
+  }
+  return joined;
+}

@@ -29,7 +29,15 @@ export class EffectRack {
   constructor(workspace: Workspace, sidechainBlock: SlotContext["sidechainBlock"]) {
     const { memory } = workspace;
     const [wet, alignedDry] = [new Rows(memory, MAX_CHANNELS), new Rows(memory, MAX_CHANNELS)];
-    this.#context = { workspace, params: this.params, wet, alignedDry, hasEquipped: false, sidechainBlock };
+    this.#context = {
+      workspace,
+      params: this.params,
+      wet,
+      alignedDry,
+      meters: memory.allot(2 * MAX_EFFECTS),
+      hasEquipped: false,
+      sidechainBlock,
+    };
     this.pool = new Pool(workspace.config.sampleRate);
   }
 

@@ -15,6 +15,8 @@ export interface SlotContext {
   /** Where a processor works, so that its input is still there if it fails. */
   readonly wet: Rows;
   readonly alignedDry: Rows;
+  /** In kernel memory, two for each slot: the power of its input, and of its output. */
+  readonly meters: number;
   /** Whether a processor has been taken in this block. Those that are not needed yet then wait for the next. */
   hasEquipped: boolean;
   sidechainBlock(submix: number): readonly Float32Array[] | undefined;
@@ -43,6 +45,8 @@ export class EffectSlot {
    */
   #stage = 0;
   #mustReset = true;
+  /** Its meters take a mono input that it widens for stereo already. */
+  widens = false;
   /** The `mix` parameter as the last block ended. */
   readonly #lastMix = new Float64Array(1);
   /** By channel: output less input on the last frame. */
@@ -56,6 +60,13 @@ export class EffectSlot {
   /** That of its effect, unless that has failed. */
   get name(): string | undefined {
     return this.#kind?.definition.name;
+  }
+
+  /** What it has lately made of the level. */
+  get gain(): number {
+    const { floats } = this.#context.workspace.memory;
+    const meter = this.#context.meters + 2 * this.id;
+    return floats[meter] > 1e-20 ? Math.sqrt(floats[meter + 1] / floats[meter]) * (this.widens ? Math.SQRT2 : 1) : 1;
   }
 
   /** Whether none of its output is heard. */
@@ -124,7 +135,9 @@ export class EffectSlot {
     const first = this.id * EffectColumn.Count;
     params.heard[this.id] = 1;
 
-    kernels.copy(row, wet.address, width * ROW);
+    const meter = this.#context.meters + 2 * this.id;
+    if (this.#mustReset || before === 0) memory.floats[meter] = memory.floats[meter + 1] = 0;
+    kernels.copyMetered(row, wet.address, width, meter);
     if (before < rampBlocks) this.#scaleByStage(wet.address, width, before, this.#stage);
     if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#context.alignedDry.address, width * ROW);
     try {
@@ -155,7 +168,7 @@ export class EffectSlot {
     for (let channel = 0, last = FRAMES - 1; channel < width; channel++, last += ROW) {
       this.#gap[channel] = memory.floats[wet.address + last] - memory.floats[row + last];
     }
-    kernels.copy(wet.address, row, width * ROW);
+    kernels.copyMetered(wet.address, row, width, meter + 1);
   }
 
   #readTail({ processor, latencyFrames }: EffectInstance): void {

@@ -1,4 +1,4 @@
-import { MAX_EFFECTS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
+import { MAX_EFFECTS, MAX_SUBMIXES, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { FRAMES } from "./layout.ts";
 
 /** What time is spent on. Each includes its parts: the block its voices, and a voice its effects. */
@@ -8,8 +8,10 @@ export const Account = {
   Spatializer: 2,
   Effects: 3,
   Rooms: 4,
-  FirstEffect: 5,
-  FirstVoice: 5 + MAX_EFFECTS,
+  Limiter: 5,
+  FirstSubmix: 6,
+  FirstEffect: 6 + MAX_SUBMIXES,
+  FirstVoice: 6 + MAX_SUBMIXES + MAX_EFFECTS,
 } as const;
 
 /** One reading counts as no more than this many blocks, so that a single stall does not pass for a cost. */
@@ -20,10 +22,12 @@ const MOST_DEPTH = 4;
 /** The host's clock, in milliseconds. One that counts only whole ones will do, since its errors average out. */
 export type HostClock = () => number;
 
-/** Times the parts of some blocks. Reading a clock makes garbage, so it is on only while the load is too high. */
+/** Times the parts of some blocks. Reading a clock makes garbage, so it is on only under overload, and for a profile. */
 export class CostMeter {
   /** Change it only between blocks. */
   isOn = false;
+  /** Like the sums, for a profiler to read and clear. */
+  readonly latest = new Float64Array(Account.FirstVoice + MAX_VOICE_SLOTS);
   readonly #now: HostClock;
   readonly #blockMilliseconds: number;
   /** By `Account`, in blocks' worth of time. */
@@ -47,6 +51,7 @@ export class CostMeter {
     const milliseconds = this.#now() - this.#beganAt[--this.#depth];
     const blocks = Math.max(0, Math.min(LONGEST_BLOCKS, milliseconds / this.#blockMilliseconds));
     this.#spent[account] += blocks;
+    this.latest[account] += blocks;
     if (account >= Account.FirstEffect && account < Account.FirstVoice) this.#spent[Account.Effects] += blocks;
     if (account === Account.Block) this.#blocks++;
   }

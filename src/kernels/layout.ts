@@ -67,6 +67,9 @@ export const REVERB_RING = 32;
 /** The first word that is free to allot. */
 export const RESERVED_WORDS = QUADS + (MOST_JOBS / 4) * QUAD_WORDS;
 
+/** A meter covers 63% of a change in so many of its readings. */
+export const METER_BLOCKS = 24;
+
 /** What `inspect` finds. */
 export const SILENT = 0;
 export const SOUNDING = 1;

@@ -23,6 +23,7 @@ export {
 export type { Playable } from "../control/voices/cue.ts";
 export type { PlayOptions } from "../control/voices/plan.ts";
 export type { Voice } from "../control/voices/voice.ts";
+export { joinSamples } from "../dsp/blocks.ts";
 export { db, toDb } from "../dsp/levels.ts";
 export { StreamResampler } from "../dsp/resampler.ts";
 export { smoothstep } from "../dsp/smoothing.ts";

@@ -5,6 +5,7 @@ import type { OfflineMixer } from "../control/offline-mixer.ts";
 import * as schema from "../control/schema.ts";
 import { type DecodedSound, type DecodeOptions, decodeOn } from "../control/sounds/files.ts";
 import { QueueWriter, type QueueWriterHandle } from "../control/sounds/queue-writer.ts";
+import { MIXER_WATCHER } from "../protocol/definitions.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The package's functions that depend on the platform. Their doc comments are in `index.ts`. */
@@ -21,7 +22,9 @@ export function bindApi(runtime: Runtime, startHost: (plan: MixerPlan) => Promis
   return {
     async createMixer(options = {}) {
       const plan = planMixer(options, true);
-      return new Mixer(await startHost(plan), runtime, plan);
+      const mixer = new Mixer(await startHost(plan), runtime, plan);
+      (globalThis as { [MIXER_WATCHER]?: (made: Mixer) => void })[MIXER_WATCHER]?.(mixer);
+      return mixer;
     },
     async createOfflineMixer(options = {}) {
       const plan = planMixer(options, false);

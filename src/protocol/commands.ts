@@ -71,8 +71,9 @@ export const Command = declareRecords({
     priority: int,
     /** The layers of one play share a number above 0. */
     family: int,
-    /** For a one-shot: a number above 0 for its sound, or below 0 for its cue. 0 for any other voice. */
-    oneShotOf: int,
+    /** A number for its sound, or one below 0 for its cue or its music. */
+    origin: int,
+    isOneShot: flag,
     /** What its cue drew. */
     volumeFactor: float,
     pitchFactor: float,
@@ -97,8 +98,14 @@ export const Command = declareRecords({
   AddBusSend: { send: int, slot: int, bus: int, pre: flag },
 
   ReadPlayhead: { request: float, slot: int },
-  /** Replies with a `VoiceSnapshot` for each voice. */
-  Inspect: { request: float },
+  /** Replies with a list of one voice's `VoiceSnapshot`, or with `NONE` for a slot of each voice's. */
+  Inspect: { request: float, slot: int },
+  /** Replies with the `Surveyed` numbers of some slots. */
+  Survey: { request: float, firstSlot: int },
+  /** Replies with its `LayerFacts`. */
+  Explain: { request: float, slot: int },
+  /** Replies with the `Costs` of so many blocks. One that is under way replies at once, and with 0 blocks that is all. */
+  Profile: { request: float, blocks: int },
   DefineGroup: { group: int, limit: int, rule: int, fadeFrames: int },
   RemoveGroup: { group: int },
 

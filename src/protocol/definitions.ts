@@ -69,6 +69,8 @@ export interface ModuleWatcher {
 }
 
 export const MODULE_WATCHER = Symbol.for("tutti-audio.module-watcher");
+/** Where it puts a function that is given each live mixer. */
+export const MIXER_WATCHER = Symbol.for("tutti-audio.mixer-watcher");
 
 /** What a module added to a render thread. */
 export type ModuleContents = { kind: DefinitionKind; signature: Signature }[];

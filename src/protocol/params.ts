@@ -38,6 +38,9 @@ const LOWPASS: ParamRange = { default: Infinity, min: 1, max: Infinity, unit: "H
 /** 0 while muted. It is apart from the volume, which keeps its place. */
 const UNMUTED: ParamRange = { default: 1, min: 0, max: 1 };
 
+/** 0 while a solo shuts out the voices that are directly in it. Those below it have their own. */
+const ADMITTED = UNMUTED;
+
 export const VOICE_PARAMS = {
   /** Linear. Default 1. */
   volume: VOLUME,
@@ -72,8 +75,8 @@ export const PORTAL_PARAMS = {
   open: { default: 1, min: 0, max: 1 },
 } satisfies ParamTable;
 
-export const CLASS_COLUMNS = { ...CLASS_PARAMS, unmuted: UNMUTED };
-export const SUBMIX_COLUMNS = { ...SUBMIX_PARAMS, unmuted: UNMUTED };
+export const CLASS_COLUMNS = { ...CLASS_PARAMS, unmuted: UNMUTED, admitted: ADMITTED };
+export const SUBMIX_COLUMNS = { ...SUBMIX_PARAMS, unmuted: UNMUTED, admitted: ADMITTED };
 
 function indexesOf<T extends object>(table: T): { readonly [Name in keyof T & string as Capitalize<Name>]: number } {
   const names = Object.keys(table).map((name) => name[0].toUpperCase() + name.slice(1));

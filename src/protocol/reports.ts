@@ -1,6 +1,5 @@
 import { messageOf, TuttiError } from "./errors.ts";
 import { attached, declareRecords, flag, float, floats, int, samples } from "./records.ts";
-import type { PathInfo, Vector } from "./space.ts";
 
 /** All that the renderer tells other threads. None is ever dropped. */
 export const Report = declareRecords({
@@ -13,8 +12,8 @@ export const Report = declareRecords({
   Playhead: { request: float, frame: float },
   /** The id of a row is free. A voice's is once its effects have rung out. */
   Released: { table: int, row: int },
-  /** A voice has begun to fade out, to give up its place in its group. */
-  Stolen: { slot: int },
+  /** A voice has begun to fade out, to give up its place in its group: to the voice `by`, or with `NONE` to a lower limit. */
+  Stolen: { slot: int, by: int },
   VoiceEnded: { slot: int, reason: int, hadStarted: flag },
   /** A command has left its clock: for this frame, or never to act if that is infinite. */
   Timed: { call: float, frame: float },
@@ -132,20 +131,10 @@ export const Status = {
   RingingVoices: 9,
   /** Counts the turns of a render thread's own loop, which goes round whether or not it renders. */
   Turns: 10,
-  Count: 11,
+  /** The share of the output's gain that the limiter takes. */
+  LimiterCut: 11,
+  Count: 12,
 } as const;
-
-/** What the renderer knows of one voice that has started. */
-export interface VoiceSnapshot {
-  readonly slot: number;
-  readonly virtual: boolean;
-  /** Its volume times its class's and its attenuation. */
-  readonly volume: number;
-  readonly position: Vector | undefined;
-  readonly buffered: number | undefined;
-  readonly room: number | undefined;
-  readonly paths: readonly PathInfo<number>[];
-}
 
 /** What takes the most time in an overloaded mixer. The renderer knows a submix by its id, or `NONE`. */
 export interface Culprit<Submix = string | undefined> {

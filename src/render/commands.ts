@@ -1,3 +1,5 @@
+import { factsOf } from "./inspection/facts.ts";
+import { Profile } from "./inspection/profiler.ts";
 // What each command does.
 
 import type { Clock } from "../director/clock.ts";
@@ -16,7 +18,7 @@ import { MarkerWatch } from "./marker-watch.ts";
 import { Score } from "./music/score.ts";
 import type { Stages } from "./stages.ts";
 
-export function commandHandlers(stages: Stages): Handlers<typeof Command> {
+export function commandHandlers(stages: Stages, governor: { readonly maxVoices: number }): Handlers<typeof Command> {
   const { workspace, voices, graph, rack, taps, library, director, modulators, modulations, tables } = stages;
   const { placements, classes } = director;
   const { sends } = voices;
@@ -110,9 +112,15 @@ export function commandHandlers(stages: Stages): Handlers<typeof Command> {
       report.request = read.request;
       report.frame = voices.playheadOf(read.slot);
     },
-    Inspect({ request }) {
+    Inspect({ request, slot }) {
       stages.acoustics?.update();
-      workspace.reply(request, voices.snapshot());
+      workspace.reply(request, stages.survey.snapshot(slot));
+    },
+    Survey: ({ request, firstSlot }) => workspace.reply(request, stages.survey.read(firstSlot)),
+    Explain: ({ request, slot }) => workspace.reply(request, factsOf(stages, slot, governor.maxVoices)),
+    Profile({ request, blocks }) {
+      stages.profile?.reply();
+      stages.profile = blocks > 0 ? new Profile(stages, request, blocks) : undefined;
     },
     DefineGroup: ({ group, limit, rule, fadeFrames }) => stages.concurrency.define(group, limit, rule, fadeFrames),
     RemoveGroup: ({ group }) => stages.concurrency.remove(group),

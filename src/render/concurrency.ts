@@ -1,9 +1,10 @@
 import { RATED_PER_BLOCK } from "../director/audibility.ts";
 import { FRAMES } from "../kernels/layout.ts";
 import { SlotHeap, SlotRings } from "../kernels/slot-lists.ts";
+import type { Workspace } from "../kernels/workspace.ts";
 import { DEFAULT_RAMP, GroupRule, NONE } from "../protocol/commands.ts";
 import { MAX_GROUPS, MAX_VOICE_SLOTS } from "../protocol/limits.ts";
-import { Reason } from "../protocol/reports.ts";
+import { Reason, Report } from "../protocol/reports.ts";
 import { PausedBy } from "../sources/transport.ts";
 import { VoiceState, type Voices } from "./voices.ts";
 
@@ -15,7 +16,7 @@ const HELD_HASH_BITS = 12;
  */
 export class Concurrency {
   readonly #voices: Voices;
-  readonly #now: Float64Array;
+  readonly #workspace: Workspace;
   // By group.
   readonly #limit = new Int32Array(MAX_GROUPS);
   readonly #rule = new Uint8Array(MAX_GROUPS);
@@ -38,10 +39,9 @@ export class Concurrency {
   #lastFamily = 0;
   #lastAdmitted = true;
 
-  /** `now[0]` is the first frame of the next block. */
-  constructor(voices: Voices, now: Float64Array) {
+  constructor(workspace: Workspace, voices: Voices) {
     this.#voices = voices;
-    this.#now = now;
+    this.#workspace = workspace;
     voices.onLeave = (slot) => this.#leave(slot);
   }
 
@@ -54,7 +54,7 @@ export class Concurrency {
     this.#staleFrom[group] = 0;
     // A limit that has been lowered holds at once.
     if (members.count > limit) this.#rateAll(members);
-    while (members.count > limit) this.#steal(members.slots[0], 0);
+    while (members.count > limit) this.#steal(members.slots[0], NONE, 0);
   }
 
   remove(id: number): void {
@@ -91,15 +91,15 @@ export class Concurrency {
     this.#rate(slot);
     // A member that it crossfades from is leaving anyway.
     if (members.count >= this.#limit[group] && !voices.replacesOneOfItsGroup(slot)) {
-      if (this.#now[0] >= this.#staleFrom[group]) {
+      if (this.#workspace.now[0] >= this.#staleFrom[group]) {
         this.#rateAll(members);
-        this.#staleFrom[group] = this.#now[0] + FRAMES * Math.ceil(members.count / RATED_PER_BLOCK);
+        this.#staleFrom[group] = this.#workspace.now[0] + FRAMES * Math.ceil(members.count / RATED_PER_BLOCK);
       }
       const weakest = members.slots[0];
       const refuses = this.#rule[group] === GroupRule.Refuse;
       if (refuses ? this.#isOutOfEarshot[weakest] <= this.#isOutOfEarshot[slot] : this.#isWeaker(slot, weakest))
         return false;
-      this.#steal(weakest, voices.transport.leadOf(slot));
+      this.#steal(weakest, slot, voices.transport.leadOf(slot));
     }
     members.add(slot);
     return true;
@@ -149,29 +149,34 @@ export class Concurrency {
     return this.#arrival[slot] < this.#arrival[other];
   };
 
-  #steal(loser: number, offset: number): void {
+  #steal(loser: number, by: number, offset: number): void {
     const voices = this.#voices;
     const { next } = this.#layers;
     const fadeFrames = voices.transport.hasBegun(loser) ? this.#fadeFrames[voices.group[loser]] : DEFAULT_RAMP;
-    while (next[loser] !== loser) voices.stop(next[loser], offset, fadeFrames, false, Reason.Stolen);
-    voices.stop(loser, offset, fadeFrames, false, Reason.Stolen);
+    for (let layer = NONE; layer !== loser; ) {
+      layer = next[loser];
+      const report = Report.Stolen.add(this.#workspace.reports);
+      report.slot = layer;
+      report.by = by;
+      voices.stop(layer, offset, fadeFrames, false, Reason.Stolen);
+    }
   }
 
   /** Of the one-shots of a sound or a cue that are played during a class's pause, only the last waits for its end. */
   #hold(slot: number): void {
     const voices = this.#voices;
-    const { oneShotOf, transport, family, state, ranker } = voices;
+    const { isOneShot, origin, transport, family, state, ranker } = voices;
     const { soundClass } = voices.director;
-    if (oneShotOf[slot] === 0) return;
+    if (!isOneShot[slot]) return;
     // Each sprite of a sound counts by itself, but a cue is one whatever it draws.
     const { first } = voices.playheads;
-    const isCue = oneShotOf[slot] < 0;
-    const key = Math.imul(oneShotOf[slot], 0x2c1b3c6d) ^ soundClass[slot] ^ (isCue ? 0 : first[slot]);
+    const isCue = origin[slot] < 0;
+    const key = Math.imul(origin[slot], 0x2c1b3c6d) ^ soundClass[slot] ^ (isCue ? 0 : first[slot]);
     const head = MAX_VOICE_SLOTS + (Math.imul(key, 0x9e3779b1) >>> (32 - HELD_HASH_BITS));
     const held = this.#held;
     ranker.rate(slot, true);
     for (let other = held.next[head], next = held.next[other]; other !== head; other = next, next = held.next[other]) {
-      const isSame = oneShotOf[other] === oneShotOf[slot] && (isCue || first[other] === first[slot]);
+      const isSame = origin[other] === origin[slot] && (isCue || first[other] === first[slot]);
       const isTwin = isSame && soundClass[other] === soundClass[slot];
       const isLayer = family[other] > 0 && family[other] === family[slot];
       if (!isTwin || isLayer || ranker.isOutOfEarshot[slot] > ranker.isOutOfEarshot[other]) continue;

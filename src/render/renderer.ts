@@ -50,8 +50,8 @@ export class Renderer {
     const stages = new Stages(workspace, (words, start) => this.#commands.readOne(words, start));
     this.#stages = stages;
     this.#builtIn = [...stages.definitions];
-    this.#commands.on(commandHandlers(stages));
     this.#governor = new OverloadGovernor(stages, status);
+    this.#commands.on(commandHandlers(stages, this.#governor));
     this.#allocator = new VoiceAllocator(stages, this.#governor);
     this.#pipeline = new VoicePipeline(stages);
     this.#reportIntervalBlocks = Math.ceil((REPORT_INTERVAL * config.sampleRate) / FRAMES);
@@ -122,6 +122,7 @@ export class Renderer {
       return this.#silence;
     }
     this.#governor.watch();
+    this.#stages.profile?.beginBlock();
     workspace.costs.begin();
     library.beginBlock(UPLOAD_PER_BLOCK);
     scheduler.runDue();
@@ -137,7 +138,12 @@ export class Renderer {
     this.#stages.rack.endBlock();
     workspace.now[0] += FRAMES;
     voices.endBlock();
+    this.#stages.survey.endBlock();
     workspace.costs.end(Account.Block);
+    if (this.#stages.profile?.endBlock()) {
+      this.#stages.profile.reply();
+      this.#stages.profile = undefined;
+    }
     this.#blocksReportsWaited = this.reports.length > 0 ? this.#blocksReportsWaited + 1 : 0;
     this.#publishStatus();
     return graph.master.rows.block(workspace.config.channels);
@@ -155,7 +161,9 @@ export class Renderer {
     director.spatializers.beginBlock();
     const { acoustics } = stages;
     const { costs } = stages.workspace;
+    costs.begin();
     acoustics?.update();
+    costs.end(Account.Rooms);
     this.#allocator.run();
     acoustics?.choose();
     costs.begin();
@@ -201,6 +209,7 @@ export class Renderer {
     this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
     this.status[Status.RingingVoices] = voices.ringingCount;
     this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words + rack.pool.bytes;
+    this.status[Status.LimiterCut] = this.#stages.graph.limiter?.cut ?? 0;
     this.status[Status.Starvations] = library.feeds.starvations;
   }
 }

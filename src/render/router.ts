@@ -119,6 +119,7 @@ export class Router {
     const firstSend = sends.first;
     const toSpeakers = this.#toSpeakers;
     const { rooms } = this;
+    const { admissions } = this.#graph;
     const anyOnset = this.#onsets.any;
     for (let i = 0, row = firstRow; i < count; i++) {
       const slot = slots[i];
@@ -131,9 +132,10 @@ export class Router {
         this.#queue(strips[i], row, width, target, moveRamps, delaysPan);
         this.#queue(strips[i], row, width, outputs.incoming[slot], moveRamps + RAMP_WORDS, delaysPan);
       } else if (target !== NONE) {
+        const level = admissions + target * RAMP_WORDS;
         if (width === 1 && field === undefined && rooms === undefined && !delaysPan)
-          toSpeakers.add(target, row, speakers.address(strips[i], 0), UNITY);
-        else this.#queue(strips[i], row, width, target, UNITY, delaysPan);
+          toSpeakers.add(target, row, speakers.address(strips[i], 0), level);
+        else this.#queue(strips[i], row, width, target, level, delaysPan);
       }
       for (let send = firstSend[slot]; send !== NONE; send = sends.next[send])
         this.#send(send, slot, row, width, delaysPan);
@@ -150,6 +152,11 @@ export class Router {
     if (rooms !== undefined && panning.dullBlocks[strip] > 0) {
       panning.dull?.queue(rooms.dullToSpeakers, rooms.dullToFields, strip, row, width, submix, level);
     }
+  }
+
+  /** The ramp for what a voice plays into its own submix. */
+  levelInto(submix: number): number {
+    return this.#graph.admissions + submix * RAMP_WORDS;
   }
 
   flush(): void {

@@ -23,6 +23,8 @@ import type { Submix } from "../submix/submix.ts";
 import { Taps } from "../submix/taps.ts";
 import { Concurrency } from "./concurrency.ts";
 import { CueTiming } from "./cue-timing.ts";
+import { SourceHistory } from "./inspection/history.ts";
+import { Survey } from "./inspection/survey.ts";
 import { OcclusionRays } from "./occlusion-rays.ts";
 import { Acoustics } from "./rooms/acoustics.ts";
 import { Router } from "./router.ts";
@@ -51,6 +53,10 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
   /** Made with the first room but the outside. */
   acoustics: Acoustics | undefined = undefined;
   #plan: FloorPlan | undefined = undefined;
+  readonly history: SourceHistory;
+  readonly survey: Survey;
+  /** While the game has asked for one. */
+  profile: { beginBlock(): void; endBlock(): boolean; reply(): void } | undefined = undefined;
   readonly rays: OcclusionRays;
   readonly cueTiming: CueTiming;
   readonly scheduler: Scheduler;
@@ -81,8 +87,10 @@ export class Stages implements ModulatorInputs, ScheduleTarget {
     this.voices = new Voices(workspace, this.library, this.rack, this.taps);
     this.graph = new SubmixGraph(workspace, this.rack, this.voices);
     this.director = this.voices.director;
-    this.concurrency = new Concurrency(this.voices, workspace.now);
+    this.concurrency = new Concurrency(workspace, this.voices);
     this.router = new Router(workspace, this.voices, this.graph);
+    this.history = new SourceHistory(workspace, this.voices);
+    this.survey = new Survey(workspace, this.voices);
     this.rays = new OcclusionRays(workspace, this.voices);
     this.cueTiming = new CueTiming(workspace, this.voices);
     this.modulators = new Modulators(workspace, this);

@@ -10,6 +10,8 @@ import type { SourceRef } from "../sources/library.ts";
 import type { RateConverter } from "../sources/rate-converter.ts";
 import { Outcome } from "../sources/transport.ts";
 import type { Taps } from "../submix/taps.ts";
+import type { SourceHistory } from "./inspection/history.ts";
+import type { Survey } from "./inspection/survey.ts";
 import type { Router } from "./router.ts";
 import type { Stages } from "./stages.ts";
 import { FilterQueue, VoiceBatch } from "./voice-batch.ts";
@@ -23,6 +25,8 @@ export class VoicePipeline {
   readonly #taps: Taps;
 
   readonly #router: Router;
+  readonly #history: SourceHistory;
+  readonly #survey: Survey;
   readonly #highpasses: FilterQueue;
   readonly #lowpasses: FilterQueue;
   // By slot.
@@ -36,9 +40,11 @@ export class VoicePipeline {
   /** Ringing voices beyond `maxVoices`. The oldest are faded out, so that tails can't take all the strips. */
   #surplusRinging = 0;
 
-  constructor({ workspace, voices, rack, router, taps, library }: Stages) {
+  constructor({ workspace, voices, rack, router, taps, library, history, survey }: Stages) {
     this.#isDry = library.playheads.isDry;
     this.#taps = taps;
+    this.#history = history;
+    this.#survey = survey;
 
     this.#workspace = workspace;
     this.#voices = voices;
@@ -155,6 +161,7 @@ export class VoicePipeline {
       this.#workspace.kernels.clear(row, channels * ROW);
     } else {
       const outcome = voices.transport.read(slot, (voices.sources[slot] as SourceRef).source, row);
+      this.#history.note(slot, row);
       silent = outcome === Outcome.Silent || this.#isDry[slot] === 1;
       if (outcome === Outcome.Last) this.#beginRinging(slot);
       if (silent && !this.#isRinging(slot, chain)) {
@@ -183,6 +190,7 @@ export class VoicePipeline {
     const batch = this.#batch;
     this.#highpasses.run(batch);
     this.#lowpasses.run(batch);
+    this.#survey.meter(batch);
     this.#router.routeOutputs(batch);
     for (let i = 0, row = batch.firstRow; this.#taps.any && i < batch.count; row += batch.widths[i++] * ROW) {
       this.#feedTaps(batch.slots[i], row);

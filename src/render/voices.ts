@@ -8,7 +8,7 @@ import { type Command, DEFAULT_RAMP, FIRST_VOICE_CHAIN } from "../protocol/comma
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import { Table } from "../protocol/params.ts";
 import type { ViewOf } from "../protocol/records.ts";
-import { Reason, Report, type VoiceSnapshot } from "../protocol/reports.ts";
+import { Reason, Report } from "../protocol/reports.ts";
 import { Bus } from "../sources/bus.ts";
 import type { SourceLibrary, SourceRef } from "../sources/library.ts";
 import { IdlePlayheads, type Playheads } from "../sources/playheads.ts";
@@ -54,8 +54,9 @@ export class Voices implements Feeders {
   readonly group = new Int32Array(MAX_VOICE_SLOTS);
   /** The layers of one play of a cue share a number above 0, and are refused or stolen together. */
   readonly family = new Int32Array(MAX_VOICE_SLOTS);
-  /** As `CreateVoice` has it. */
-  readonly oneShotOf = new Int32Array(MAX_VOICE_SLOTS);
+  /** As `CreateVoice` has them. */
+  readonly origin = new Int32Array(MAX_VOICE_SLOTS);
+  readonly isOneShot = new Uint8Array(MAX_VOICE_SLOTS);
   /** For a stem: whether its curves must wait for a beat or a bar, and whether one of them does. */
   readonly holdsCurves = new Uint8Array(MAX_VOICE_SLOTS);
   readonly wantsCurves = new Uint8Array(MAX_VOICE_SLOTS);
@@ -146,7 +147,8 @@ export class Voices implements Feeders {
     this.bus[slot] = ref.source instanceof Bus ? ref.source : undefined;
     this.group[slot] = voice.group;
     this.family[slot] = voice.family;
-    this.oneShotOf[slot] = voice.oneShotOf;
+    this.origin[slot] = voice.origin;
+    this.isOneShot[slot] = voice.isOneShot ? 1 : 0;
     this.#endReason[slot] = Reason.Finished;
     this.#outgoing[slot] = undefined;
     this.outputs.move(slot, voice.submix, false);
@@ -223,7 +225,7 @@ export class Voices implements Feeders {
     this.onLeave?.(slot);
     this.idle.catchUp(slot);
     if (this.transport.stop(slot, offset, fadeFrames, equalPower)) this.#endReason[slot] = reason;
-    if (reason === Reason.Stolen) Report.Stolen.add(this.#workspace.reports).slot = slot;
+
     this.#stoppedAt[slot] = this.#workspace.now[0];
   }
 
@@ -319,29 +321,6 @@ export class Voices implements Feeders {
   playheadOf(slot: number): number {
     this.idle.catchUp(slot);
     return this.sources[slot] ? this.transport.frameOf(slot) : NaN;
-  }
-
-  snapshot(): VoiceSnapshot[] {
-    const { strips, placements } = this.director;
-    return Array.from(this.active.slots.subarray(0, this.active.count), (slot) => {
-      const [x, y, z] = placements.positions.subarray(3 * slot, 3 * slot + 3);
-      const position = placements.positional[slot] ? { x, y, z } : undefined;
-      const buffered = this.sources[slot]?.source.secondsAhead?.(slot);
-      const traced = position && placements.pathsOf(slot);
-      if (traced && strips.isReal[slot]) placements.locate(slot);
-      const paths =
-        traced && strips.isReal[slot] && placements.arrivals ? traced.describe(slot, placements.listener) : [];
-      const room = traced?.roomOf(slot).id;
-      return {
-        slot,
-        virtual: !strips.isReal[slot],
-        volume: this.ranker.loudness[slot],
-        position,
-        buffered,
-        room,
-        paths,
-      };
-    });
   }
 
   /** Stops the voices that play a source, and frees it once they have faded. */

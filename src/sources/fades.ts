@@ -67,6 +67,10 @@ export class Fades {
     return true;
   }
 
+  levelOf(slot: number): number {
+    return this.#level[slot];
+  }
+
   isClosed(slot: number): boolean {
     return this.#to[slot] === 0 && this.#level[slot] === 0;
   }

@@ -91,6 +91,14 @@ export class Transport {
     return Math.max(0, this.#playheads.frame[slot]) - this.delay[slot];
   }
 
+  /** The gain of all its fades, as the last block ended. */
+  fadeOf(slot: number): number {
+    return [this.#fades, this.#gates, this.#entrances, this.#swells].reduce(
+      (gain, fades) => gain * fades.levelOf(slot),
+      1,
+    );
+  }
+
   /** How many frames into the next block a starting voice starts. */
   leadOf(slot: number): number {
     return this.#lead[slot];

@@ -30,6 +30,9 @@ export class Zone extends Box {
 }
 
 export class Zones extends BoxIndex<Zone> {
+  /** Told of each zone that `muffle` applies, while a voice is being explained. */
+  onMuffle: ((zone: Zone, gain: number, lowpassDepth: number) => void) | undefined = undefined;
+
   /** Lists in `found` the zones that have any weight at a pose, and returns how many they are. */
   findAt(positions: Float64Array, pose: number): number {
     const { found } = this;
@@ -53,6 +56,7 @@ export class Zones extends BoxIndex<Zone> {
         zone.weigh(positions, side === 0 ? voice : listener);
         // A zone that holds both is found twice, and counts from the side that is further in.
         const between = Math.max(0, here - zone.weight[0]);
+        this.onMuffle?.(zone, 1 + (zone.volume - 1) * between, zone.lowpassDepth * between);
         spatial[Spatial.Muffling] *= 1 + (zone.volume - 1) * between;
         spatial[Spatial.LowpassDepth] = Math.max(spatial[Spatial.LowpassDepth], zone.lowpassDepth * between);
       }

@@ -2,7 +2,8 @@ import { Curve } from "../dsp/tween-curves.ts";
 import { TweenTable } from "../dsp/tween-table.ts";
 import type { EffectChain } from "../effects/chain.ts";
 import type { EffectRack } from "../effects/rack.ts";
-import { BROKEN, FRAMES, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
+import { Account } from "../kernels/cost-meter.ts";
+import { BROKEN, FRAMES, RAMP_WORDS, ROW, SPARE_RAMP, UNITY } from "../kernels/layout.ts";
 import { delayFactor } from "../kernels/onset.ts";
 import type { Workspace } from "../kernels/workspace.ts";
 import { MASTER, NONE } from "../protocol/commands.ts";
@@ -39,6 +40,8 @@ export class SubmixGraph {
   /** By id. */
   readonly submixes: (Submix | undefined)[] = Array.from({ length: MAX_SUBMIXES });
   readonly limiter: OutputLimiter | undefined;
+  /** In kernel memory, by id: the ramp for the voices that play into it, which a solo takes to 0. */
+  readonly admissions: number;
   readonly #workspace: Workspace;
   readonly #rack: EffectRack;
   readonly #feeders: Feeders;
@@ -54,6 +57,7 @@ export class SubmixGraph {
     this.channels = workspace.config.channels;
     this.#rack = rack;
     this.#feeders = feeders;
+    this.admissions = workspace.memory.allot(MAX_SUBMIXES * RAMP_WORDS);
     this.master = this.create(MASTER, NONE);
     this.limiter = workspace.config.limiter ? new OutputLimiter(workspace) : undefined;
   }
@@ -85,9 +89,16 @@ export class SubmixGraph {
     if (chain < MAX_SUBMIXES) this.#orderIsStale = true;
   }
 
-  /** Whether a voice in `source` is muted by a submix that its send to `target`, or to a bus, would go round. */
+  /** Whether a voice in `source` is muted by a submix that its send to `target`, or to a bus, would go round, or by a solo. */
   mutesSend(source: number, target: number): boolean {
     const { values } = this.params;
+    const admitted = SubmixColumn.Admitted;
+    if (
+      target >= 0 &&
+      values[target * SubmixColumn.Count + admitted] < 1 &&
+      !(values[source * SubmixColumn.Count + admitted] === 1)
+    )
+      return true;
     for (let above = source < 0 ? undefined : this.submixes[source]; above?.parent; above = above.parent) {
       if (values[above.id * SubmixColumn.Count + SubmixColumn.Unmuted] === 1) continue;
       if (target < 0 || !this.submixes[target]?.isWithin(above)) return true;
@@ -98,7 +109,10 @@ export class SubmixGraph {
   /** Writes to `into[0]` the volume that the submixes from `source` up have, of those that a send to `target` goes round. */
   volumeGoneRound(source: number, target: number, into: Float64Array): void {
     const { values } = this.params;
-    into[0] = 1;
+    into[0] = Math.max(
+      values[source * SubmixColumn.Count + SubmixColumn.Admitted],
+      source === MASTER || target === MASTER ? 0 : values[target * SubmixColumn.Count + SubmixColumn.Admitted],
+    );
     for (
       let above = this.submixes[source];
       above?.parent && !this.submixes[target]?.isWithin(above);
@@ -124,6 +138,11 @@ export class SubmixGraph {
       const submix = this.#oldestFirst[i];
       if (submix.sounding) this.#workspace.kernels.clear(submix.rows.address, submix.rows.count * ROW);
       submix.fed = false;
+      const { floats } = this.#workspace.memory;
+      const ramp = this.admissions + submix.id * RAMP_WORDS;
+      const admitted = this.params.values[submix.id * SubmixColumn.Count + SubmixColumn.Admitted];
+      floats[ramp] = this.params.heard[submix.id] ? floats[ramp + 1] : admitted;
+      floats[ramp + 1] = admitted;
       if (submix.sends.length > 0) this.#dropSends(submix);
       if (submix.dissolveBlocks > 0) submix.dissolveBlocks--;
       else if (submix.dissolveBlocks === 0) this.#takeOut(submix);
@@ -133,11 +152,14 @@ export class SubmixGraph {
 
   /** Runs every submix, and leaves the output in the master's rows. */
   process(): void {
+    const { costs } = this.#workspace;
     for (let i = 0; i < this.order.length; i++) {
       const submix = this.order[i];
       const wasSounding = submix.sounding;
+      costs.begin();
       submix.sounding = this.#runChain(this.#rack.chains[submix.id], submix, submix.fed);
       this.#applyVolume(submix);
+      costs.end(Account.FirstSubmix + submix.id);
       if (submix === this.master) this.#limit(submix);
       if (submix.sidechain && (submix.sounding || wasSounding)) {
         this.#workspace.kernels.copy(submix.rows.address, submix.sidechain.address, submix.sidechain.count * ROW);
@@ -167,12 +189,14 @@ export class SubmixGraph {
   }
 
   #limit(master: Submix): void {
-    const { kernels, config } = this.#workspace;
+    const { kernels, config, costs } = this.#workspace;
     // Volumes in series can overflow, and neither the limiter nor the device may be given that.
     if (master.sounding && kernels.inspect(master.rows.address, config.channels) === BROKEN) {
       kernels.clear(master.rows.address, config.channels * ROW);
     }
+    costs.begin();
     if (this.limiter) master.sounding = this.limiter.process(master.rows, master.sounding);
+    costs.end(Account.Limiter);
   }
 
   #applyVolume({ id, gain, rows, sounding }: Submix): void {

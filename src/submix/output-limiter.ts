@@ -22,6 +22,11 @@ export class OutputLimiter {
     this.latencyFrames = this.#limiter.latencyFrames;
   }
 
+  /** The share of the gain that it takes. */
+  get cut(): number {
+    return this.#awake ? this.#limiter.cut : 0;
+  }
+
   /** Works in place, and returns whether the rows hold sound afterwards. After a silence it starts afresh. */
   process(rows: Rows, fed: boolean): boolean {
     const { kernels, config } = this.#workspace;

@@ -10,6 +10,7 @@ import { MAX_CHANNELS } from "../protocol/limits.ts";
 import { headOf } from "./audio.ts";
 import { isFile, LOCALE, readJsonBytes } from "./bank-file.ts";
 import { AUDIO_EXTENSIONS, filesUnder, isAudio, isJson } from "./folders.ts";
+import { withSlashes } from "./serving.ts";
 import { type Sprite, spriteMapOf } from "./sprite-maps.ts";
 
 /** In seconds. A longer sound is streamed, since a minute of stereo takes 23 MB. */
@@ -42,7 +43,7 @@ interface Take {
   readonly isLong: boolean;
 }
 
-const withSlashes = (from: string, to: string): string => relative(from, to).replaceAll("\\", "/");
+const pathFrom = (from: string, to: string): string => withSlashes(relative(from, to));
 const stemOf = (path: string): string => path.slice(0, path.length - extname(path).length);
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -53,7 +54,7 @@ async function findRecordings(files: readonly string[], options: DraftOptions): 
   for (const path of files.filter(isAudio).sort((a, b) => inOrder(stemOf(a), stemOf(b)) || rank(a) - rank(b))) {
     options.signal.throwIfAborted();
     try {
-      const steps = withSlashes(dirname(options.bank), path);
+      const steps = pathFrom(dirname(options.bank), path);
       if (/\p{Cc}/u.test(steps) || steps.includes(LOCALE) || !isFile(join(dirname(options.bank), steps)))
         throw new Error(`${path}: a bank can't spell its name`);
       const head = await headOf(path);
@@ -117,9 +118,9 @@ function groupTakes(takes: readonly Take[]): Map<string, Take[]> {
 function schemaFrom(folder: string): string {
   for (let above = folder; ; above = dirname(above)) {
     const path = join(above, "node_modules/tutti-audio/bank.schema.json");
-    if (isFile(path)) return withSlashes(folder, path).replace(/^(?!\.)/, "./");
+    if (isFile(path)) return pathFrom(folder, path).replace(/^(?!\.)/, "./");
     if (above === dirname(above))
-      return withSlashes(folder, fileURLToPath(new URL("../../bank.schema.json", import.meta.url)));
+      return pathFrom(folder, fileURLToPath(new URL("../../bank.schema.json", import.meta.url)));
   }
 }
 
@@ -129,13 +130,13 @@ export async function draftBank(options: DraftOptions) {
   const recordings = await findRecordings(files, options);
   for (const path of files.filter(isJson)) await addSprites(path, recordings, options);
 
-  const pathOf = (stem: string): string => withSlashes(folder, stem);
+  const pathOf = (stem: string): string => pathFrom(folder, stem);
   const soundName = shortNames([...recordings.keys()].map(pathOf));
   const sounds = new Map<string, string | Json>();
   const takes: Take[] = [];
   for (const [stem, { paths, head, sprites }] of recordings) {
     const [path, sound] = [pathOf(stem), soundName(pathOf(stem))];
-    const all = paths.map((each) => withSlashes(home, each));
+    const all = paths.map((each) => pathFrom(home, each));
     const file = all.length > 1 ? all : all[0];
     // A sprite must start at once, so its sheet stays in memory.
     const isLong = sprites.size === 0 && head.frames > LONG * head.sampleRate;

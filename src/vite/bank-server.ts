@@ -1,20 +1,14 @@
 // Serves the imported banks and their files in development, and tells pages which have been saved.
 
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { posix, sep } from "node:path";
-import { pipeline } from "node:stream/promises";
 import type { ResolvedConfig, ViteDevServer } from "vite";
 import { SETTLING_TIME } from "../platform/node/file-watcher.ts";
 import { type BankFile, LOCALE, patternsOf, placeIn, readBank } from "../tools/bank-file.ts";
+import { fileAt, sendFile, urlPathOf, withSlashes } from "../tools/serving.ts";
 import { BANK_SAVED, type BankSaved } from "./client.ts";
 
-/** A file's URL is this and its whole path, so a bank's relative paths work as they are, and a file has one URL. */
 const PREFIX = "@tutti/";
-
-/** As Vite spells paths. */
-export const withSlashes = (path: string): string => path.replaceAll(sep, "/");
 
 /** The files that a bank has named. None is forgotten, since after a save with a mistake the old streams play on. */
 class NamedFiles {
@@ -48,27 +42,6 @@ function isAllowed(config: ResolvedConfig, file: string): boolean {
   );
 }
 
-async function sendFile(request: IncomingMessage, response: ServerResponse, file: string): Promise<void> {
-  const facts = await stat(file).catch(() => undefined);
-  if (!facts?.isFile()) return void response.writeHead(404).end();
-  const { size, mtimeMs } = facts;
-  const headers = {
-    "content-type": "application/octet-stream",
-    "accept-ranges": "bytes",
-    "cache-control": "no-cache",
-    etag: `"${size}-${mtimeMs}"`,
-  };
-  if (request.headers["if-none-match"] === headers.etag) return void response.writeHead(304, headers).end();
-  const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? "") ?? [];
-  const [start, end] = [Number(first ?? 0), Math.min(size - 1, Number(last || size))];
-  if (first && start > end) return void response.writeHead(416, { "content-range": `bytes */${size}` }).end();
-  if (first) response.setHeader("content-range", `bytes ${start}-${end}/${size}`);
-  response.writeHead(first ? 206 : 200, { ...headers, "content-length": end + 1 - start });
-  if (request.method === "HEAD" || size === 0) return void response.end();
-  // A page drops the requests that it no longer needs.
-  await pipeline(createReadStream(file, { start, end }), response).catch(() => {});
-}
-
 export class BankServer {
   readonly #server: ViteDevServer;
   readonly #onRead: (bank: BankFile) => void;
@@ -99,9 +72,8 @@ export class BankServer {
     return this.#urlOf(bank);
   }
 
-  /** It is spelt as a page spells it, which leaves the rest of the escaping to `URL`. */
   #urlOf(file: string): string {
-    return this.#prefix + file.replace(/^\//, "").replace(/[%#?]/g, encodeURIComponent);
+    return this.#prefix + urlPathOf(file);
   }
 
   #isNamed(file: string): boolean {
@@ -119,12 +91,8 @@ export class BankServer {
   async #serve(path: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { config } = this.#server;
     for (const [name, value] of Object.entries(config.server.headers)) if (value) response.setHeader(name, value);
-    let file: string;
-    try {
-      file = (sep === "/" ? "/" : "") + decodeURIComponent(path.slice(this.#prefix.length));
-    } catch {
-      return void response.writeHead(400).end();
-    }
+    const file = fileAt(path.slice(this.#prefix.length));
+    if (file === undefined) return void response.writeHead(400).end();
     if (!this.#isNamed(file)) return void response.writeHead(404).end();
     if (!isAllowed(config, file)) {
       config.logger.error(`A bank names ${file}, which Vite's server.fs.allow or server.fs.deny keeps from pages.`);

@@ -2,12 +2,19 @@
 
 import type { ViteHotContext } from "vite/types/hot.js";
 import type { LiveBank } from "../control/banks/bank.ts";
-import { MODULE_WATCHER, type ModuleWatcher } from "../protocol/definitions.ts";
+import type { Mixer } from "../control/mixer.ts";
+import { MIXER_WATCHER, MODULE_WATCHER, type ModuleWatcher } from "../protocol/definitions.ts";
 
 /** The events on Vite's socket. Every URL in one is a path on the server. */
 export const BANK_SAVED = "tutti:bank-saved";
 export const MODULE_ADDED = "tutti:module-added";
 export const MODULE_SAVED = "tutti:module-saved";
+
+export const STUDIO_ASKED = "tutti:studio-asked";
+export const STUDIO_FOUND = "tutti:studio-found";
+
+/** How often a page asks for the studio, in milliseconds. */
+const ASKING_INTERVAL = 1000;
 
 export interface BankSaved {
   readonly bank: string;
@@ -56,4 +63,27 @@ export function watchModules(hot: ViteHotContext): void {
     },
   };
   Object.assign(globalThis, { [MODULE_WATCHER]: watcher });
+}
+
+/** Joins each mixer that the page makes to the studio, once that is running. */
+export function joinStudio(hot: ViteHotContext, port: number): void {
+  async function untilFound(mixer: Mixer): Promise<void> {
+    let isFound = false;
+    const off = listen(hot, STUDIO_FOUND, () => (isFound = true));
+    while (!isFound && mixer.state !== "closed") {
+      hot.send(STUDIO_ASKED);
+      await new Promise((resolve) => setTimeout(resolve, ASKING_INTERVAL));
+    }
+    off();
+  }
+
+  async function join(mixer: Mixer): Promise<void> {
+    await untilFound(mixer);
+    if (mixer.state === "closed") return;
+    const { connect, isConnected } = await import("../studio/connection.ts");
+    const open = (url: string): Promise<WebSocket> => untilFound(mixer).then(() => new WebSocket(url));
+    if (!isConnected(mixer)) connect(mixer, { port }, document.title || location.host, open);
+  }
+
+  Object.assign(globalThis, { [MIXER_WATCHER]: (mixer: Mixer) => void join(mixer).catch(() => {}) });
 }

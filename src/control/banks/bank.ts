@@ -30,6 +30,8 @@ export { BankLibrary } from "./library.ts";
 /** A bank whose server tells when it changes. Importing one through `tutti-audio/vite` gives this. */
 export interface LiveBank {
   readonly url: string;
+  /** @internal JSON to take for what its file says. */
+  readonly draft?: object;
   /** Calls the listener after each change, with the URLs of the files, until the function that it returns is called. */
   watch?(listener: (changed?: readonly string[]) => void): () => void;
 }
@@ -94,7 +96,11 @@ export class Bank {
     const bank = new Bank(library, String(place || "the bank"), files ?? (source as object), locale);
     const onProgress =
       delegate && ((progress: BankProgress) => link.callDelegate("onProgress", () => delegate(progress)));
-    await bank.#read(signal, { fresh: false, locales: locale, onProgress }, (draft, own) => library.add(draft, own));
+    await bank.#read(
+      signal,
+      { fresh: false, locales: locale, onProgress, draft: place ? (source as LiveBank).draft : undefined },
+      (draft, own) => library.add(draft, own),
+    );
     const stop = watch ? bank.#watchFiles() : (source as LiveBank).watch?.((changed) => void bank.#follow(changed));
     if (stop) library.watches.set(bank, stop);
     return bank;
@@ -112,6 +118,16 @@ export class Bank {
   /** @internal What it has now. */
   get listings(): Listing[] {
     return [...this.#library.listings.values()].filter(({ owner }) => owner === this);
+  }
+
+  /** @internal What it says, once it has loaded. */
+  get json(): object {
+    return this.#reader.json as object;
+  }
+
+  /** @internal Takes other JSON for what its file says, until it is next read. With `fresh` its sounds are read again too. */
+  redraft(draft: object, fresh = false): Promise<void> {
+    return this.#change(() => ({ fresh, locales: this.#locales, draft, changed: fresh ? undefined : new Set() }));
   }
 
   /** Reads its files again, and changes what has changed, under playing voices. If it rejects, nothing has changed. */

@@ -42,6 +42,7 @@ const bankOptions = options({
 
 /** What a bank says. */
 export interface BankContents {
+  readonly json: object;
   readonly fallbackLocale: string | undefined;
   /** By section, and then by name, so that the order in the file never matters. */
   readonly declarations: Declaration[];
@@ -141,7 +142,7 @@ export function parseBank(file: string, bytes: Uint8Array): BankContents {
   }
   if (declarations.length > BANK_LIMITS.names)
     throw new TuttiError("limit-exceeded", `${file}: it has more than ${BANK_LIMITS.names} names`);
-  return { fallbackLocale: header.result?.fallbackLocale, declarations, mistakes };
+  return { json: Object(json), fallbackLocale: header.result?.fallbackLocale, declarations, mistakes };
 }
 
 /** The paths that a sound may be at, best first. */

@@ -20,6 +20,8 @@ import {
 
 export interface Reading extends FetchSettings {
   readonly locales: readonly string[];
+  /** JSON to take for what its file says. */
+  readonly draft?: object | undefined;
   readonly onProgress?: ((progress: BankProgress) => void) | undefined;
 }
 
@@ -55,6 +57,11 @@ export class BankReader {
     this.#source = source;
   }
 
+  /** What the library last took. */
+  get json(): object | undefined {
+    return this.#taken?.json;
+  }
+
   /** Hands the draft to `take`, and then frees whatever audio the library has no use for. */
   async read(reading: Reading, take: (draft: Promise<Draft>) => Promise<void>): Promise<void> {
     const sounds = new Map<string, FoundSound>();
@@ -69,17 +76,20 @@ export class BankReader {
     }
   }
 
-  async #readDocument({ signal, fresh, changed }: Reading): Promise<Document> {
+  async #readDocument({ signal, fresh, changed, draft }: Reading): Promise<Document> {
     const [source, { name }] = [this.#source, this.#owner];
-    if (this.#taken && changed?.size === 0) return this.#taken;
-    if (!Array.isArray(source))
-      return { ...parseBank(name, new TextEncoder().encode(JSON.stringify(source))), beside: undefined };
+    const files = Array.isArray(source) ? (source as EncodedFile[]) : undefined;
+    if (!draft && this.#taken && changed?.size === 0) return this.#taken;
+    if (draft || !files) {
+      const bytes = new TextEncoder().encode(JSON.stringify(draft ?? source));
+      return { ...parseBank(name, bytes), beside: this.#taken?.beside ?? files?.[0] };
+    }
     const request = { limit: BANK_LIMITS.bytes, fresh };
-    const { bytes, index } = await this.#library.core.platform.decoding.read(source, request, {
+    const { bytes, index } = await this.#library.core.platform.decoding.read(files, request, {
       signal,
       onWarning() {},
     });
-    return { ...parseBank(name, bytes), beside: source[index] };
+    return { ...parseBank(name, bytes), beside: files[index] };
   }
 
   /** A sound that fails is one more mistake. */

@@ -149,6 +149,7 @@ export class MusicPlayback {
         { name: this.#ids.names[leadsTo], time: event.time, firstBeat: leadsTo === segment ? firstBeat : Infinity },
       ];
       this.#onSegment.call(event);
+      for (const tell of core.onSegment) tell(music.name, event.name, event.time);
     };
     link.send(Command.CreateScore, {
       clock: this.clock.row.id,

@@ -119,6 +119,7 @@ class HeldValue {
     const isCopy = from instanceof HeldValue;
     this.#parameter = parameter;
     this.signal = new Signal(core, { from: isCopy ? from.signal : undefined, jumps: parameter.values !== undefined });
+    this.signal.row.holder = parameter;
     const cells = cellsOf([this.signal.row], 0, parameter.range);
     this.param = new RowParam(core, `The parameter "${parameter.name}"`, cells, isCopy ? Number.NaN : from);
     if (!isCopy) this.param.begin();

@@ -187,6 +187,7 @@ export class Mix extends Part<typeof mixOptions> {
     this.#weightSignal = new Signal(core);
     this.#params = beginParams(core, "mix", this.#weightSignal.row, MIX_PARAMS, settings);
     this.#signal = new Signal(core, this.#messageFor(settings));
+    this.#signal.row.holder = this;
     this.#curves = new Adjustments(core, this.#onWeight(curves));
     this.#onClasses = new Adjustments(core, onClasses, this.#signal);
     this.#onEq = new Adjustments(core, onEq, this.#signal);

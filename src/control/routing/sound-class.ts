@@ -10,6 +10,7 @@ import type { Playing } from "../sounds/source.ts";
 import { Timeline } from "../time/calls.ts";
 import { sendPause, type TimeOptions } from "../time/clock.ts";
 import { beginStop, type StopOptions } from "../time/stop.ts";
+import { isAdmitted, setSolo } from "./solo.ts";
 import type { Submix } from "./submix.ts";
 
 export const classOptions = options({
@@ -72,10 +73,12 @@ export class SoundClass extends Part<typeof classOptions> {
     this.#pauses = new Timeline(core.calls, false);
     const curves = this.#planCurves(settings);
     this.row = link.takeRow(Table.Class);
+    this.row.holder = this;
     if (this.#parent) link.send(Command.CreateClass, { soundClass: this.row.id, parent: this.#parent.row.id });
     this.#params = beginParams(core, "soundClass", this.row, CLASS_COLUMNS, {
       ...settings,
       unmuted: Number(!settings.muted),
+      admitted: Number(isAdmitted(core, this)),
     });
     this.#curves = new Adjustments(
       core,
@@ -111,6 +114,20 @@ export class SoundClass extends Part<typeof classOptions> {
 
   set muted(muted: boolean) {
     this.configure({ muted: check("muted", boolean, muted) });
+  }
+
+  /** For debugging. While any classes are on solo, only the voices of those and of the classes below them are heard. */
+  get solo(): boolean {
+    return this.#core.soloed.has(this);
+  }
+
+  set solo(solo: boolean) {
+    setSolo(this.#core, this, check("solo", boolean, solo) && !this.removed);
+  }
+
+  /** @internal */
+  get admitted(): Param {
+    return this.#params.admitted;
   }
 
   /** Whether it or a class above it is paused, as of `mixer.time`. */
@@ -153,6 +170,7 @@ export class SoundClass extends Part<typeof classOptions> {
     if ("submix" in changes || "eq" in changes) this.#submix = this.#submixIn(changes);
     this.#reverb = settings.reverb;
     this.#parent = parent ?? this.#parent;
+    if (parent) setSolo(this.#core, this, this.solo);
     if (parent) link.send(Command.MoveClass, { soundClass: this.row.id, parent: parent.row.id });
     configureParams(this.#params, changes);
     if (curves) this.#curves.replace(adjustmentsFor(curves, () => this.row));
@@ -161,6 +179,7 @@ export class SoundClass extends Part<typeof classOptions> {
 
   /** @internal */
   protected free(): void {
+    setSolo(this.#core, this, false);
     const heir = this.parent as SoundClass;
     this.row.disown();
     this.#core.link.send(Command.MoveClass, { soundClass: this.row.id, parent: NONE });

@@ -47,6 +47,7 @@ import {
   type RecordOptions,
 } from "../taps/recording.ts";
 import { type EffectPlan, Effects, effectDescription, planEffects } from "./effects.ts";
+import { isAdmitted, setSolo } from "./solo.ts";
 
 /** A copy of a voice or a submix that goes elsewhere too. */
 export interface Send {
@@ -109,10 +110,12 @@ export class Submix extends Part<typeof submixOptions> {
     const curves = this.#planCurves(settings, plans, sends);
     link.checkRoom(Table.Effect, plans.length);
     this.row = link.takeRow(Table.Submix);
+    this.row.holder = this;
     if (this.#parent) link.send(Command.CreateSubmix, { submix: this.row.id, parent: this.#parent.row.id });
     this.#params = beginParams(core, "submix", this.row, SUBMIX_COLUMNS, {
       ...settings,
       unmuted: Number(!settings.muted),
+      admitted: Number(isAdmitted(core, this)),
     });
     this.#effects = new Effects(core, [this.row], plans, this.name);
     this.#replaceSends(sends);
@@ -148,6 +151,20 @@ export class Submix extends Part<typeof submixOptions> {
 
   set muted(muted: boolean) {
     this.configure({ muted: check("muted", boolean, muted) });
+  }
+
+  /** For debugging. While any submixes are on solo, only the voices that play into those, or into one below them, and the sends to those are heard. */
+  get solo(): boolean {
+    return this.#core.soloed.has(this);
+  }
+
+  set solo(solo: boolean) {
+    setSolo(this.#core, this, check("solo", boolean, solo) && !this.removed);
+  }
+
+  /** @internal */
+  get admitted(): Param {
+    return this.#params.admitted;
   }
 
   /** Crossfades it to another parent. */
@@ -226,11 +243,13 @@ export class Submix extends Part<typeof submixOptions> {
     configureParams(this.#params, changes);
     if (!parent) return;
     this.#parent = parent;
+    setSolo(this.#core, this, this.solo);
     link.send(Command.MoveSubmix, { submix: this.row.id, parent: parent.row.id });
   }
 
   /** @internal */
   protected free(): void {
+    setSolo(this.#core, this, false);
     this.#replaceSends(new Map());
     this.row.disown();
     this.#core.link.send(Command.MoveSubmix, { submix: this.row.id, parent: NONE });

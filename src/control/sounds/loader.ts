@@ -148,10 +148,11 @@ const UNKNOWN_LENGTH = 1e6;
 export class Loader {
   /** The loads that voices are waiting for. A mixer with no deadline waits for them too. */
   readonly reloads = new Set<Promise<void>>();
+  readonly clips: ClipStore;
   readonly #core: Core;
   readonly #defaults: Reduction;
   readonly #hasBudget: boolean;
-  readonly #clips: ClipStore;
+
   readonly #streams = new Set<SourceEntry>();
   readonly #loads = new Set<AbortController>();
   #disconnectStreams: (() => void) | undefined;
@@ -160,7 +161,7 @@ export class Loader {
     this.#core = core;
     this.#defaults = defaults;
     this.#hasBudget = budgetBytes !== undefined;
-    this.#clips = new ClipStore(core, budgetBytes ?? Infinity);
+    this.clips = new ClipStore(core, budgetBytes ?? Infinity);
   }
 
   async load(source: SoundInput, given: LoadOptions): Promise<Sound> {
@@ -194,7 +195,7 @@ export class Loader {
       let entry: SourceEntry | undefined;
       try {
         const facts = factsOf(decoded, stream);
-        const clip = this.#clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
+        const clip = this.clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
         entry = this.#entryOn(clip, facts, settings.name ?? decoded.name);
         if (opened) this.#track(entry, opened);
         Object.assign(entry, namedParts(entry, settings));
@@ -203,7 +204,7 @@ export class Loader {
           : clip.uploaded);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
         if (reloadFrom) clip.users.set(entry, this.#reload.bind(this, clip, entry, reloadFrom, reduction));
-        this.#clips.touch(clip, true);
+        this.clips.touch(clip, true);
         return entry;
       } catch (error) {
         if (entry) entry.unload();
@@ -273,7 +274,7 @@ export class Loader {
     name: string,
   ): SourceEntry {
     const entry = new SourceEntry(this.#core.link, clip.id, kind, sampleRate, name);
-    entry.onUnload.push(() => this.#clips.release(clip, entry));
+    entry.onUnload.push(() => this.clips.release(clip, entry));
     clip.users.set(entry, undefined);
     return Object.assign(entry, { storage: clip, fileSampleRate, channels, frames, loop, fileMarkers });
   }

@@ -134,9 +134,7 @@ export class StoredClip implements Storage {
     const clip = { sampleRate, channels, stream };
     this.isAbsent = false;
     this.awaitsSamples = false;
-    const reply = link.requests.ask((request) =>
-      link.send(Command.LoadClip, { request, source: this.id, clip }, transfer),
-    );
+    const reply = link.ask(Command.LoadClip, { source: this.id, clip }, transfer);
     this.uploaded = reply.then((error) => {
       if (error) throw unpackError(error as PackedError);
     });
@@ -181,6 +179,10 @@ export class ClipStore {
     this.link = core.link;
     this.#core = core;
     this.#budget = budget;
+  }
+
+  get all(): Iterable<StoredClip> {
+    return this.#clips.values();
   }
 
   clipFor({ channels }: Pcm, fingerprint: string | undefined): StoredClip {

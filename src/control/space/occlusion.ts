@@ -53,7 +53,7 @@ export class Occlusion {
     const { raysPerSecond, interval } = parse("setOcclusion", occlusionOptions, given);
     this.#test = check("test", optional(callback<OcclusionTest>()), test);
     this.#raysPerSecond = raysPerSecond;
-    this.#voices.onPlay = test && ((voice) => this.#newVoices.push(voice));
+    this.#voices.onPlay[test ? "add" : "delete"](this.#notePlay);
     core.link.send(Command.Occlusion, {
       raysPerSecond: test ? raysPerSecond : 0,
       intervalFrames: core.link.framesIn(interval),
@@ -62,6 +62,8 @@ export class Occlusion {
     for (const layer of layers) if (layer && this.#tested.has(layer.voice)) layer.voice.occlude(0, false);
     this.#tested = new WeakSet();
   }
+
+  readonly #notePlay = (voice: Voice): void => void this.#newVoices.push(voice);
 
   /** An answer leaves with the voice's start, so that no attack comes through a wall. By now the game has the handle. */
   #testNewVoices(): void {

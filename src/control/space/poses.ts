@@ -176,13 +176,16 @@ export class Poses {
     return this.#copy.positional[slot] === 1;
   }
 
-  /** A copy of where a voice is. */
+  /** A copy of where a voice is, if it is anywhere. */
   placeOf(slot: number): Place {
+    return this.isPositional(slot) ? this.poseAt(slot) : {};
+  }
+
+  poseAt(pose: number): { position: Vector; velocity: Vector; axes: number[] } {
     const { positions, velocities, axes } = this.#copy;
-    if (!this.isPositional(slot)) return {};
     const ownAxes: number[] = [];
-    for (let i = 0; i < 9; i++) ownAxes.push(axes[9 * slot + i]);
-    return { position: vectorAt(positions, slot), velocity: vectorAt(velocities, slot), axes: ownAxes };
+    for (let i = 0; i < 9; i++) ownAxes.push(axes[9 * pose + i]);
+    return { position: vectorAt(positions, pose), velocity: vectorAt(velocities, pose), axes: ownAxes };
   }
 
   /** Whether a voice there would be heard by any listener, as the renderer will judge it. */

@@ -210,6 +210,7 @@ export class Room extends Part<typeof roomOptions> {
     this.#core = core;
     const message = this.#messageFor(this.settings, core.link.rowsTaken(Table.Room) === OUTSIDE, true);
     this.row = core.link.takeRow(Table.Room);
+    this.row.holder = this;
     core.poses.setRoom(this.row.id, message);
   }
 
@@ -264,6 +265,7 @@ export class Portal extends Part<typeof portalOptions> {
     const box = boxFrom(this.settings);
     this.#core = core;
     this.row = core.link.takeRow(Table.Portal);
+    this.row.holder = this;
     core.poses.setPortal(this.row.id, { ...box, transmission: this.settings.transmission });
     this.#params = beginParams(core, "portal", this.row, PORTAL_PARAMS, this.settings);
   }

@@ -71,6 +71,7 @@ export class Zone extends Part<typeof zoneOptions> {
     Adjustments.checkRoom(core, onReverb);
     this.#core = core;
     this.#signal = new Signal(core, message);
+    this.#signal.row.holder = this;
     beginValue(core, this.#signal.row, 0, this.settings.fade);
     this.#onReverb = new Adjustments(core, onReverb, this.#signal);
   }

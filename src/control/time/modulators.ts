@@ -36,6 +36,7 @@ export class Lfo extends Modulator<typeof lfoOptions> {
     super(core.registry, "modulator", "createLfo", lfoOptions, given);
     this.#randomStream = core.nextRandomStream(this.name && `lfo ${this.name}`);
     this.signal = new Signal(core, this.#messageFor(this.settings.waveform, this.settings.phase));
+    this.signal.row.holder = this;
     this.#params = beginParams(core, "lfo", this.signal.row, LFO_PARAMS, this.settings);
   }
 
@@ -79,6 +80,7 @@ export class Follower extends Modulator<typeof followerOptions> {
     super(core.registry, "modulator", "createFollower", followerOptions, given);
     this.#submix = core.registry.find("submix", submix, "submix");
     this.signal = new Signal(core, this.#messageFor(this.settings));
+    this.signal.row.holder = this;
   }
 
   /** @internal */

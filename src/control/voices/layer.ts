@@ -1,4 +1,4 @@
-import { Command, NONE, RESAMPLERS, type Variation } from "../../protocol/commands.ts";
+import { Command, NONE, RESAMPLERS, SILENT_SOURCE, type Variation } from "../../protocol/commands.ts";
 import { RAMP_SECONDS } from "../../protocol/limits.ts";
 import { Table } from "../../protocol/params.ts";
 import type { EndReason } from "../../protocol/reports.ts";
@@ -21,6 +21,9 @@ export interface LayerOwner {
   layerEnded(layer: { readonly row: Row }, hadStarted: boolean): void;
   lostSound(wasLoop: boolean): void;
 }
+
+/** As `CreateVoice` has it. */
+export const originOf = ({ draw, entry }: LayerPlan): number => (draw.cue ? -draw.cue : entry.id - SILENT_SOURCE);
 
 /** One source of a voice, and the renderer's slot for it. A voice has one, unless a cue gives it more. */
 export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
@@ -78,7 +81,8 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
       group: group?.row.id ?? NONE,
       priority: settings.priority ?? 0,
       family,
-      oneShotOf: this.voice.isEndless ? 0 : draw.cue ? -draw.cue : 1 + entry.id,
+      origin: originOf(this.plan),
+      isOneShot: !this.voice.isEndless,
       volumeFactor: draw.volume[0],
       pitchFactor: draw.pitch[0],
       delay,

@@ -1,10 +1,11 @@
-import { Command } from "../../protocol/commands.ts";
+import { Command, NONE } from "../../protocol/commands.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import type { VoiceSnapshot } from "../../protocol/inspection.ts";
 import { Table } from "../../protocol/params.ts";
-import { END_REASONS, type EndReason, type VoiceSnapshot } from "../../protocol/reports.ts";
+import { END_REASONS, type EndReason, Reason } from "../../protocol/reports.ts";
 import type { PathInfo, Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
-import type { Kind } from "../registry.ts";
+import { type Cause, named, refusal, silence } from "../inspection/causes.ts";
 import type { Submix } from "../routing/submix.ts";
 import { parse, wrong } from "../schema.ts";
 import { UNLOADED } from "../sounds/source.ts";
@@ -12,6 +13,7 @@ import type { Portal, Room } from "../space/room.ts";
 import { type Call, IMMEDIATE } from "../time/calls.ts";
 import { estimateTime } from "../time/clock.ts";
 import type { Cue, CuePlayer, Playable } from "./cue.ts";
+import type { Group } from "./group.ts";
 import type { Layer } from "./layer.ts";
 import {
   type Anchor,
@@ -70,6 +72,37 @@ function isOneShot({ entry, loop, region, draw }: LayerPlan): boolean {
   );
 }
 
+/** Why a play ends at once: a refusal, or another reason. */
+type Obstacle = Cause | EndReason;
+
+function refusalBy(
+  cue: Cue | undefined,
+  isHeldOff: boolean,
+  drewNothing: boolean,
+  emitter?: Anchor,
+): Cause | undefined {
+  if (isHeldOff) return refusal("cooldown", `${named("cue", cue?.name)} is in its cooldown`, cue?.name);
+  if (drewNothing)
+    return refusal(
+      "chance",
+      `${named("cue", cue?.name)} drew no sound, by chance or for its parameter's value`,
+      cue?.name,
+    );
+  return emitter?.removed ? refusal("emitter-removed", "Its emitter has been removed") : undefined;
+}
+
+/** For a voice that the renderer has refused. */
+function ruleThatRefused({ plan: { group, soundClass } }: Voice, hadStarted: boolean): Cause {
+  if (hadStarted || !group)
+    return refusal("class-paused", "Its class is paused, and a later play of it waits in its place", soundClass.name);
+  const { limit, rule } = group.settings;
+  return refusal(
+    "group",
+    `${named("group", group.name)} is at its limit of ${limit}, with the rule "${rule}"`,
+    group.name,
+  );
+}
+
 /** Starts the loads of the sounds that load on first use. One that fails says so itself. */
 export function fetchSounds(layers: readonly LayerPlan[]): void {
   for (const { entry } of layers) entry.fetch?.().catch(() => {});
@@ -80,21 +113,29 @@ export class Player implements VoiceHost, CuePlayer {
   readonly core: Core;
   readonly planner: Planner;
   readonly layers: (Layer<Voice> | undefined)[] = [];
-  onPlay: ((voice: Voice) => void) | undefined = undefined;
-  /** Whether the mixer is locked or suspended. */
-  readonly isSilenced: () => boolean;
+  /** Each is told of every play, refused or not. */
+  readonly onPlay = new Set<(voice: Voice) => void>();
 
-  constructor(core: Core, isSilenced: () => boolean) {
+  constructor(core: Core) {
     this.core = core;
     this.planner = new Planner(core);
-    this.isSilenced = isSilenced;
+
     core.link.on({
-      Stolen: ({ slot }) => this.layers[slot]?.endings.note(IMMEDIATE, "quick"),
+      Stolen: ({ slot, by }) => this.#noteTheft(this.layers[slot], this.layers[by]?.voice.name),
       VoiceEnded: ({ slot, reason, hadStarted }) => {
-        this.layers[slot]?.end(END_REASONS[reason], hadStarted);
+        const layer = this.layers[slot];
+        if (layer && reason === Reason.Refused)
+          this.#noteRefusal(layer.voice, ruleThatRefused(layer.voice, hadStarted));
+        layer?.end(END_REASONS[reason], hadStarted);
         this.layers[slot] = undefined;
       },
     });
+  }
+
+  /** Whether the mixer is locked or suspended. */
+  isSilenced(): boolean {
+    const state = this.core.state();
+    return state === "locked" || state === "suspended";
   }
 
   /** With `from` it is a crossfade. */
@@ -123,23 +164,17 @@ export class Player implements VoiceHost, CuePlayer {
     const isHeldOff = time !== undefined && !cue?.isCool(time);
     const draws = cue && !isHeldOff && !start.calledOff ? cue.drawer.draw(plan) : undefined;
     const layers = draws?.length ? draws.map((draw) => planner.planLayer("source", draw, settings)) : [first];
-    const isRefused = isHeldOff || draws?.length === 0 || emitter?.removed;
-    const refusal = this.#refusalOf(plan, layers, start) ?? (isRefused ? "refused" : undefined);
+    const obstacle = this.#refusalOf(plan, layers, start) ?? refusalBy(cue, isHeldOff, draws?.length === 0, emitter);
     const isHeard = (): boolean =>
       plan.sends.some(({ pre }) => pre) || poses.isInEarshot(plan.place, plan.attenuation.falloff);
-    if (time !== undefined && !refusal && isHeard()) cue?.startCooldown(start, time);
-    const voice = new Voice(this, plan, layers, start, refusal, from);
-    this.onPlay?.(voice);
-    if (!refusal) fetchSounds(layers);
-    return voice;
+    if (time !== undefined && !obstacle && isHeard()) cue?.startCooldown(start, time);
+    return this.#start(plan, layers, start, obstacle, from);
   }
 
   playScore(plan: VoicePlan & { score: ScorePlan }): Voice {
     const layers = plan.score.draw().map((draw) => this.planner.planLayer("source", draw, plan.settings));
     const start = this.core.calls.begin(plan.when);
-    const refusal = this.#refusalOf(plan, layers, start);
-    if (!refusal) fetchSounds(layers);
-    return new Voice(this, plan, layers, start, refusal);
+    return this.#start(plan, layers, start, this.#refusalOf(plan, layers, start));
   }
 
   revise(changed: ReadonlySet<unknown>): void {
@@ -173,21 +208,53 @@ export class Player implements VoiceHost, CuePlayer {
     const voices: VoiceInfo[] = [];
     // A copy, since slots may change hands before the reply is read.
     const layers = [...this.layers];
-    const byId = <T extends Room | Portal>(kind: Kind): Map<number | undefined, T> =>
-      new Map(registry.all<T>(kind).map((part) => [part.row.id, part]));
-    const [rooms, portals] = [byId<Room>("room"), byId<Portal>("portal")];
-    const asked = link.requests.ask((request) => link.send(Command.Inspect, { request }));
-    for (const { slot, room, paths, ...facts } of (await asked.catch(() => [])) as VoiceSnapshot[]) {
+    const asked = link.ask(Command.Inspect, { slot: NONE });
+    for (const { slot, room: id, paths: ways, ...facts } of (await asked.catch(() => [])) as VoiceSnapshot[]) {
       const layer = layers[slot];
-      const named = paths.map((path) => ({ ...path, portals: path.portals.map((id) => portals.get(id) as Portal) }));
-      if (layer)
-        voices.push({ voice: layer.voice, name: layer.plan.entry.name, ...facts, room: rooms.get(room), paths: named });
+      const room = link.holderOf(Table.Room, id as number) as Room | undefined;
+      const paths = ways.map((path) => ({
+        ...path,
+        portals: path.portals.flatMap((each) => (link.holderOf(Table.Portal, each) as Portal) ?? []),
+      }));
+      if (layer) voices.push({ voice: layer.voice, name: layer.plan.entry.name, ...facts, room, paths });
     }
     return { submixes: registry.all<Submix>("submix"), voices };
   }
 
   close(): void {
     for (const layer of this.layers) layer?.end("closed", true);
+  }
+
+  #start(
+    plan: VoicePlan,
+    layers: readonly LayerPlan[],
+    start: Call,
+    obstacle: Obstacle | undefined,
+    from?: Voice,
+  ): Voice {
+    const voice = new Voice(this, plan, layers, start, typeof obstacle === "object" ? "refused" : obstacle, from);
+    if (typeof obstacle === "object") this.#noteRefusal(voice, obstacle);
+    for (const tell of this.onPlay) tell(voice);
+    if (!obstacle) fetchSounds(layers);
+    return voice;
+  }
+
+  /** The event comes once `play` has returned. */
+  #noteRefusal(voice: Voice, cause: Cause): void {
+    if (voice.fate) return;
+    voice.fate = cause;
+    void Promise.resolve().then(() => this.core.link.events.emit("refused", { name: voice.name, cause }));
+  }
+
+  #noteTheft(layer: Layer<Voice> | undefined, by: string | undefined): void {
+    if (!layer) return;
+    const { name, settings } = layer.voice.plan.group as Group;
+    const thief = by === undefined ? "its limit was lowered" : `"${by}" took its place by the rule "${settings.rule}"`;
+    layer.voice.fate ??= {
+      ...silence("stolen", `It was stolen. ${named("group", name)} was full, and ${thief}`, name),
+      by,
+    };
+    layer.endings.note(IMMEDIATE, "quick");
   }
 
   #planVoice(request: PlayRequest, cue: Cue | undefined, emitter: Anchor | undefined): VoicePlan {
@@ -218,8 +285,13 @@ export class Player implements VoiceHost, CuePlayer {
         ? cue.drawer.draw(plan, hasNewCue ? [] : outcomes)
         : (plan.score?.draw() ?? voice.drawn.map(({ draw }) => draw));
     const layers = draws.map((draw) => this.planner.planLayer("source", draw, plan.settings));
-    const refusal = layers.length === 0 ? "refused" : this.#refusalOf(plan, layers, voice.start);
-    if (refusal) voice.stopBy({ ...UNLOADED, reason: END_REASONS.indexOf(refusal) });
+    const obstacle = layers.length === 0 ? refusalBy(cue, false, true) : this.#refusalOf(plan, layers, voice.start);
+    if (typeof obstacle === "object") this.#noteRefusal(voice, obstacle);
+    if (obstacle)
+      voice.stopBy({
+        ...UNLOADED,
+        reason: typeof obstacle === "object" ? Reason.Refused : END_REASONS.indexOf(obstacle),
+      });
     else {
       voice.revise(plan, layers);
       fetchSounds(layers);
@@ -227,13 +299,16 @@ export class Player implements VoiceHost, CuePlayer {
   }
 
   /** Why none of the layers can start, if they can't. */
-  #refusalOf(plan: VoicePlan, layers: readonly LayerPlan[], start: Call): EndReason | undefined {
+  #refusalOf(plan: VoicePlan, layers: readonly LayerPlan[], start: Call): Obstacle | undefined {
     const { link, calls } = this.core;
     if (link.closed) return "closed";
     if (layers.some(({ entry }) => entry.unloaded)) return "unloaded";
     if (start.calledOff) return "stopped";
     // These would otherwise all sound at once when the browser unlocks, or the game resumes.
-    if (this.isSilenced() && calls.isDue(start) && layers.every(isOneShot)) return "refused";
+    if (this.isSilenced() && calls.isDue(start) && layers.every(isOneShot)) {
+      const state = this.core.state() as "locked" | "suspended";
+      return refusal(state, `The mixer is ${state}, and a short sound would be too late afterwards`);
+    }
     const count = layers.length;
     let [effects, curves] = [0, 0];
     for (const { draw, recipe } of layers) {
@@ -248,6 +323,6 @@ export class Player implements VoiceHost, CuePlayer {
       link.lackOfRoom(Table.Modulator, plan.values.size + Number(curves > 0)) ??
       link.lackOfRoom(Table.Modulation, curves);
     if (lack) link.warnOnce("voice-limit", `A voice was refused. ${lack}.`);
-    return lack === undefined ? undefined : "refused";
+    return lack === undefined ? undefined : refusal("limit", lack);
   }
 }

@@ -1,9 +1,11 @@
 import type { NoSpecs, ParamSpecs } from "../../effects/contract.ts";
 import { Command, DEFAULT_RAMP, NONE } from "../../protocol/commands.ts";
+import type { LayerFacts } from "../../protocol/inspection.ts";
 import type { VOICE_PARAMS } from "../../protocol/params.ts";
 import { type EndReason, Reason } from "../../protocol/reports.ts";
 import type { Vector } from "../../protocol/space.ts";
 import type { Core } from "../core.ts";
+import type { Cause, Explanation } from "../inspection/causes.ts";
 import type { Row } from "../link.ts";
 import type { Param } from "../param.ts";
 import type { ParameterOverrides } from "../parameters/parameter.ts";
@@ -74,6 +76,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   readonly ended: Promise<EndReason>;
   /** @internal */
   readonly start: Call;
+  /** @internal Why it was refused or stolen. */
+  fate: Cause | undefined = undefined;
   readonly #host: VoiceHost;
   readonly #core: Core;
   readonly #effects: Effects;
@@ -274,7 +278,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     const { link } = this.#core;
     for (const { row, plan, delay } of this.#layers.toSorted((a, b) => a.delay - b.delay)) {
       if (!row.owned || !plan.entry.isSeekable || plan.draw.waitsFor) continue;
-      const asked = link.requests.ask((request) => link.send(Command.ReadPlayhead, { request, slot: row.id }));
+      const asked = link.ask(Command.ReadPlayhead, { slot: row.id });
       const frame = (await asked.catch(() => NaN)) as number;
       if (!Number.isNaN(frame)) return Math.max(0, delay + (frame - plan.region.startFrame) / plan.entry.sampleRate);
     }
@@ -302,6 +306,17 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
       this.#meters?.delete(move);
       remove();
     };
+  }
+
+  /** Why it is as loud as it is, or is not heard: each gain and filter on its way, and whatever else holds it back. */
+  async explain(): Promise<Explanation> {
+    const asked = this.#layers.map(async ({ row, plan }) => {
+      const facts = row.owned && (await this.#core.link.ask(Command.Explain, { slot: row.id }).catch(() => undefined));
+      return facts ? { name: plan.entry.name, facts: facts as LayerFacts } : [];
+    });
+    const [{ explain }, ...layers] = await Promise.all([import("../inspection/explain.ts"), ...asked]);
+    const reason = layers.flat().length === 0 && this.state === "ended" ? await this.ended : undefined;
+    return explain(this.#core, this, layers.flat(), reason);
   }
 
   /** The next time that it passes a marker, for any `at`. */
@@ -333,9 +348,16 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     return track;
   }
 
+  /** @internal That of its cue, its music or its sound. */
+  get name(): string {
+    const { request, score } = this.#plan;
+    const played = (score?.music ?? request?.source) as string | { name?: string } | undefined;
+    return (typeof played === "string" ? played : played?.name) ?? this.#drawn[0].entry.name;
+  }
+
   /** @internal */
   get isPaused(): boolean {
-    return this.#pauses.now || this.#soundClass.paused;
+    return this.#pauses.now || this.soundClass.paused;
   }
 
   /** @internal Whether it may go on until it is stopped. */
@@ -426,7 +448,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
         velocity,
         pan: position ? undefined : this.pan.value,
         attenuation: sharedAttenuation?.removed === false ? sharedAttenuation : attenuation.settings,
-        class: this.#soundClass,
+        class: this.soundClass,
         submix: submix?.removed ? submix.parent : submix,
         sendsOnly: settings.sendsOnly && sends.length > 0,
         sends,
@@ -455,14 +477,14 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
 
   /** @internal */
   reroute(): void {
-    const submix = this.#wantedSubmix;
+    const submix = this.submix;
     const { link } = this.#core;
     for (const row of this.#rows) {
       if (submix && submix !== this.#submix && row.owned)
         link.send(Command.MoveVoice, { slot: row.id, submix: submix.row.id });
     }
     this.#submix = submix;
-    this.#sends.followReverb(this.#soundClass.reverb, this.#plan.attenuation.settings.reverb !== undefined);
+    this.#sends.followReverb(this.soundClass.reverb, this.#plan.attenuation.settings.reverb !== undefined);
   }
 
   /** @internal The line from its listener, if it is about to be heard and the game has not said how occluded it is. */
@@ -491,13 +513,15 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     this.#resolveEnded(this.#layers.find(({ reason }) => reason !== "finished")?.reason ?? "finished");
   }
 
-  get #soundClass(): SoundClass {
+  /** @internal */
+  get soundClass(): SoundClass {
     const { soundClass } = this.#plan;
     return soundClass.removed ? (soundClass.parent as SoundClass) : soundClass;
   }
 
-  get #wantedSubmix(): Submix | undefined {
-    const submix = this.#plan.submix ?? this.#soundClass.submix;
+  /** @internal */
+  get submix(): Submix | undefined {
+    const submix = this.#plan.submix ?? this.soundClass.submix;
     return this.#plan.settings.sendsOnly ? undefined : submix.removed ? submix.parent : submix;
   }
 
@@ -515,8 +539,8 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
     // Its place in a group is that of the voice that it is to take over from.
     const plan = this.awaitsSounds && this.#from ? { ...this.#plan, group: undefined } : this.#plan;
     const family = this.#layers.length > 1 ? this.#core.nextRandomStream() : 0;
-    this.#submix = this.#wantedSubmix;
-    const soundClass = this.#soundClass;
+    this.#submix = this.submix;
+    const soundClass = this.soundClass;
     const present = soundClass === plan.soundClass && !plan.group?.removed && !plan.emitter?.removed;
     soundClass.voices.add(this);
     plan.attenuation.voices.add(this);
@@ -572,7 +596,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   }
 
   #leaveSets(): void {
-    this.#soundClass.voices.delete(this);
+    this.soundClass.voices.delete(this);
     this.#plan.attenuation.voices.delete(this);
     this.#plan.emitter?.voices.delete(this);
     this.#plan.ofCue?.delete(this);

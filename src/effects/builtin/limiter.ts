@@ -57,6 +57,11 @@ export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
     this.#cuts = new Float32Array(maxFrames);
   }
 
+  /** The share of the gain that it takes. */
+  get cut(): number {
+    return this.#release.value;
+  }
+
   process(block: readonly Float32Array[], frames: number, params: ParamValues<typeof LIMITER_PARAMS>): void {
     const exact = Math.exp((params.ceilingDb * Math.LN10) / 20);
     // Rounded down, so that storing a sample in 32 bits can't lift it over.

@@ -2,6 +2,7 @@ import {
   BROKEN,
   FRAMES,
   GAIN_WORDS,
+  METER_BLOCKS,
   MIX_GAINS,
   MIX_LEVEL,
   MIX_WORDS,
@@ -138,6 +139,27 @@ export function copy(source: i32, target: i32, words: i32): void {
   let i = 0;
   for (; i + 4 <= words; i += 4) v128.store(at(target + i), v128.load(at(source + i)));
   for (; i < words; i++) store<f32>(at(target + i), load<f32>(at(source + i)));
+}
+
+export function copyMetered(source: i32, target: i32, rows: i32, meter: i32): void {
+  // The floor keeps a meter of silence above the denormal range.
+  let even = all(1e-30);
+  let odd = even;
+  for (; rows > 0; rows--, source += ROW, target += ROW) {
+    for (let i: usize = 0; i < at(FRAMES); i += 32) {
+      const a = v128.load(at(source) + i);
+      const b = v128.load(at(source) + i, 16);
+      v128.store(at(target) + i, a);
+      v128.store(at(target) + i, b, 16);
+      even = add(even, mul(a, a));
+      odd = add(odd, mul(b, b));
+    }
+  }
+  const four = add(even, odd);
+  const two = add(four, joinHigh(four, four));
+  const power = (f32x4.extract_lane(two, 0) + f32x4.extract_lane(two, 1)) / (FRAMES as f32);
+  const before = load<f32>(at(meter));
+  store<f32>(at(meter), before + (power - before) / (METER_BLOCKS as f32));
 }
 
 export function clear(target: i32, words: i32): void {

@@ -3,6 +3,7 @@ import {
   BROKEN,
   FRAMES,
   GAIN_WORDS,
+  METER_BLOCKS,
   MIX_GAINS,
   MIX_JOBS,
   MIX_LEVEL,
@@ -69,7 +70,7 @@ function addFour({ floats, integers }: KernelMemory, jobs: number, left: number,
 
 export function plainMixing(
   memory: KernelMemory,
-): Pick<Kernels, "mix" | "spread" | "accumulate" | "scale" | "copy" | "clear" | "inspect"> {
+): Pick<Kernels, "mix" | "spread" | "accumulate" | "scale" | "copy" | "copyMetered" | "clear" | "inspect"> {
   return {
     mix(jobs, target, channels) {
       for (let channel = 0; channel < channels; channel += 2) {
@@ -102,6 +103,19 @@ export function plainMixing(
 
     copy(source, target, words) {
       memory.floats.copyWithin(target, source, source + words);
+    },
+
+    copyMetered(source, target, rows, meter) {
+      const { floats } = memory;
+      let sum = 1e-30;
+      for (let row = 0; row < rows * ROW; row += ROW) {
+        for (let i = row; i < row + FRAMES; i++) {
+          const sample = floats[source + i];
+          floats[target + i] = sample;
+          sum += sample * sample;
+        }
+      }
+      floats[meter] += (sum / FRAMES - floats[meter]) / METER_BLOCKS;
     },
 
     clear(target, words) {

@@ -2,7 +2,7 @@ import type { Director } from "../../director/director.ts";
 import { VoicePanning } from "../../director/panning.ts";
 import { Tracks } from "../../director/strips.ts";
 import { NEGLIGIBLE } from "../../dsp/levels.ts";
-import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, ROW, UNITY } from "../../kernels/layout.ts";
+import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, ROW } from "../../kernels/layout.ts";
 import type { Workspace } from "../../kernels/workspace.ts";
 import { NONE } from "../../protocol/commands.ts";
 import { clearSpatial, Spatial } from "../../spatial/attenuation.ts";
@@ -331,6 +331,6 @@ export class Reflections {
       row = this.#rows + tap * ROW;
       delays[tap] = change === gap ? aim : delays[tap] + change;
     }
-    router.queue(this.panning, tap, row, 1, submix, UNITY);
+    router.queue(this.panning, tap, row, 1, submix, router.levelInto(submix));
   }
 }

@@ -3,6 +3,7 @@ import { VoicePanning } from "../../director/panning.ts";
 import { Tracks } from "../../director/strips.ts";
 import { GAIN_WORDS, RAMP_WORDS, ROW, UNITY } from "../../kernels/layout.ts";
 import type { Workspace } from "../../kernels/workspace.ts";
+import type { Feed } from "../../protocol/inspection.ts";
 import { MAX_ROOMS } from "../../protocol/limits.ts";
 import { type Attenuation, Spatial } from "../../spatial/attenuation.ts";
 import { WIDENED_MONO } from "../../spatial/panner.ts";
@@ -173,6 +174,17 @@ export class RoomReverbs implements MixTargets {
       else if (floats[ramp] + floats[ramp + 1] > 0)
         for (let channel = 0; channel < width; channel++) this.#queue.add(reverb, row + channel * ROW, ramp, UNITY);
     }
+  }
+
+  /** The gain from a voice through each reverb that it feeds to the listener, without its volume. */
+  feedsOf(strip: number): Feed[] {
+    return this.all.flatMap(({ room, submix, audibility }, reverb) => {
+      if (!room || !(this.#feeds[strip] & (1 << reverb))) return [];
+      return {
+        submix,
+        steps: [{ code: "room-reverb", value: this.#levels[strip * REVERBS + reverb] * Math.sqrt(audibility) }],
+      };
+    });
   }
 
   /** Call it before the rows that were sent are used again. */

@@ -48,6 +48,8 @@ export class RoomReverb {
   energy = 0;
   /** In square metres: the room's absorption in the middle band, with its open portals. */
   absorption = 1;
+  /** The share of its power that its listener hears. */
+  audibility = 0;
   readonly input: Rows;
   /** One channel of its sound, with twice the input's power, for portals and for the next room. It lasts until the next block. */
   readonly outlet: Rows;
@@ -175,6 +177,7 @@ export class RoomReverb {
     }
     // One whose room has gone fades out where it was.
     if (room.isRemoved) return;
+    this.audibility = routes.audibility[room.id];
     this.#insideAim = room === routes.room ? Math.sqrt(routes.audibility[room.id] / (2 * this.#speakers.length)) : 0;
     this.#spatial[Spatial.Gain] = Math.sqrt(Math.min(1, bass) / 2);
     arrivals.brightness = Math.sqrt(treble / (bass + 1e-30));

@@ -2,6 +2,7 @@ import {
   type AudioBuffer,
   createAudioBuffer,
   EventEmitter,
+  joinSamples,
   type Mixer,
   type Playable,
   type PlayOptions,
@@ -11,7 +12,7 @@ import {
   type Voice,
 } from "../../platform/addon.ts";
 import type { Remote, ThreadChannel } from "../channel.ts";
-import { joinSamples, VOIP_RATE } from "../codec/library.ts";
+import { VOIP_RATE } from "../codec/library.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/options.ts";
 import { type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";

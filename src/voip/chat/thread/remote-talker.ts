@@ -1,6 +1,6 @@
-import type { Vector } from "../../../platform/addon.ts";
+import { joinSamples, type Vector } from "../../../platform/addon.ts";
 import type { Remote } from "../../channel.ts";
-import { joinSamples, VOIP_RATE } from "../../codec/library.ts";
+import { VOIP_RATE } from "../../codec/library.ts";
 import type { JitterBuffer } from "../../receive/jitter-buffer.ts";
 import { type JitterCounters, noCounts } from "../../receive/packets.ts";
 import type { LoudspeakerPresence, TalkerPresence } from "../../wire/control.ts";

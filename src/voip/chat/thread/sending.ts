@@ -1,11 +1,11 @@
 import {
+  joinSamples,
   type QueueGroupHandle,
   QueueGroupWriter,
   QueueWriter,
   type QueueWriterHandle,
 } from "../../../platform/addon.ts";
 import type { VoiceEncoder } from "../../codec/encoder.ts";
-import { joinSamples } from "../../codec/library.ts";
 import { MicrophoneReader, type MicrophoneReaderHandle } from "../../microphone/reader.ts";
 import type { MicrophoneChunk } from "../../microphone/types.ts";
 import { powerOf } from "../../send/blocks.ts";
