@@ -21,6 +21,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
   rooms: () => import("./rooms.ts"),
+  studio: () => import("./studio.ts"),
   world: () => import("./world.ts"),
 };
 

@@ -6,7 +6,12 @@ import { chromium } from "playwright-core";
 import { Missing, type Runner } from "./race.ts";
 
 const PROGRAMS = ["chromium", "chromium-browser", "google-chrome"];
-const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+export const QUIET = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+];
 
 /** The page's requests are answered from here, and never leave the browser. */
 const ORIGIN = "http://localhost";
@@ -24,7 +29,7 @@ interface PageGlobals {
   output: Pick<AudioBuffer, "getChannelData">;
 }
 
-function findChromium(): string {
+export function findChromium(): string {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const { TUTTI_CHROMIUM } = process.env;
   const paths = TUTTI_CHROMIUM ? [TUTTI_CHROMIUM] : PROGRAMS.flatMap((name) => folders.map((at) => join(at, name)));

@@ -40,6 +40,9 @@ const MOST_IDS = 2 ** 24;
 
 type Tree = "submix" | "class";
 
+/** A piece of music has several classes, and is shown as one. */
+const shownFor = (own: SoundClass): SoundClass => (own.music && own.parent?.music ? own.parent : own);
+
 function knobsOf(effect: object): Strip["effects"][0]["knobs"] {
   const params = Object.keys(effect).map((name) => [name, (effect as Record<string, RowParam>)[name]] as const);
   return params.flatMap(([name, param]) => {
@@ -71,7 +74,7 @@ export class Calls {
     const { registry, catalogue } = this.#mixer.core;
     const stripOf = (part: Submix | SoundClass): Strip => ({
       id: part.row.id,
-      name: part.name,
+      name: "music" in part && part.music ? `♪ ${part.music}` : part.name,
       parent: part.parent?.row.id,
       volume: part.volume.value,
       muted: part.muted,
@@ -84,7 +87,10 @@ export class Calls {
     });
     return {
       submix: registry.all<Submix>("submix").map(stripOf),
-      class: registry.all<SoundClass>("class").map(stripOf),
+      class: registry
+        .all<SoundClass>("class")
+        .filter((each) => shownFor(each) === each)
+        .map(stripOf),
       effectTypes: [
         ...BUILT_IN.effect,
         ...catalogue.contents.flatMap(({ kind, signature }) => (kind === "effect" ? signature : [])),
@@ -146,7 +152,14 @@ export class Calls {
       const { name, soundClass, submix, plan } = layer.voice;
       const { maxDistance } = plan.attenuation.settings;
       const range = Number.isFinite(maxDistance) ? maxDistance : undefined;
-      return { id, name, sound: layer.plan.entry.name, class: soundClass.row.id, submix: submix?.row.id, range };
+      return {
+        id,
+        name,
+        sound: layer.plan.entry.name,
+        class: shownFor(soundClass).row.id,
+        submix: submix?.row.id,
+        range,
+      };
     });
   }
 

@@ -142,6 +142,7 @@ export class MusicPlayback {
     );
     const within = (): SoundClass => registry.add(new SoundClass(core, { parent: all }));
     this.#classes = [all, within(), within()];
+    for (const each of this.#classes) each.music = music.name ?? "music";
     core.clocks[this.clock.row.id].Segment = ({ segment, leadsTo, frame, firstBeat }) => {
       const event = { name: this.#ids.names[segment], time: frame / link.sampleRate };
       this.#entered = [

@@ -52,6 +52,8 @@ export class SoundClass extends Part<typeof classOptions> {
   readonly row: Row;
   /** @internal Those that are in it directly. */
   readonly voices = new Set<RoutedVoice>();
+  /** @internal For one that a piece of music has made for itself: the name of that. */
+  music: string | undefined;
   readonly #core: Core;
   readonly #params: Record<keyof typeof CLASS_COLUMNS, RowParam>;
   readonly #pauses: Timeline<boolean>;

@@ -64,7 +64,7 @@ function Plot({ title, times, series, end, span: [low, high], hasTimes = false }
       cursor: { show: false },
       scales: {
         x: { time: false },
-        y: { range: (_, min, max) => [Math.min(low, min ?? low), Math.max(high, max ?? high)] },
+        y: { range: (_, min, max) => [Math.min(low, min ?? low), max > high ? 1.1 * max : high] },
       },
       axes: [
         {
@@ -123,7 +123,7 @@ function lanePainter(happenings: readonly Happening[], end: number): Painter {
   };
 }
 
-/** The numbers that have changed most lately, each held from one change to the next. */
+/** The numbers that have changed most lately, each held from one change to the next, as shares of their own greatest. */
 function parameterSeries({ ticks, happenings }: History, before: ReadonlyMap<string, number>): Series {
   const changes = happenings.filter(({ kind, value }) => kind === "parameter" && typeof value === "number");
   const names = [...new Set([...changes.map(({ name }) => name).reverse(), ...before.keys()])]
@@ -132,9 +132,10 @@ function parameterSeries({ ticks, happenings }: History, before: ReadonlyMap<str
   const held = names.map((name) => {
     const own = changes.filter((change) => change.name === name).reverse();
     let value = before.get(name) ?? null;
+    const most = own.reduce((far, change) => Math.max(far, Math.abs(change.value as number)), Math.abs(value ?? 0));
     return ticks.map(({ time }) => {
       while (own.length > 0 && own[own.length - 1].time <= time) value = own.pop()?.value as number;
-      return value;
+      return value && (100 * value) / most;
     });
   });
   return Object.fromEntries(names.map((name, i) => [name, held[i]]));
@@ -210,7 +211,13 @@ export function TimelineView({ session }: { session: Session }): JSX.Element {
               virtual: ticks.map(({ stats }) => stats.virtualVoices),
             }}
           />
-          <Plot title="Parameters" times={times} end={end} span={[0, 1]} series={parameterSeries(history, before)} />
+          <Plot
+            title="Parameters, % of their greatest"
+            times={times}
+            end={end}
+            span={[0, 100]}
+            series={parameterSeries(history, before)}
+          />
           <Plot
             title="Load, %"
             times={times}
