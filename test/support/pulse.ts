@@ -51,8 +51,8 @@ export async function startPulse(sinks: { name: string; rate?: number; channels?
       "module-remap-source master=micfeed.monitor source_name=mic",
       `module-native-protocol-unix socket=${folder}/sock auth-anonymous=1`,
     ];
-    const flags =
-      "-n --daemonize=no --exit-idle-time=-1 --use-pid-file=no --disable-shm=yes --realtime=no --high-priority=no";
+    // It stands in for hardware, so it keeps its usual high priority, or the threads under test would starve it.
+    const flags = "-n --daemonize=no --exit-idle-time=-1 --use-pid-file=no --disable-shm=yes --realtime=no";
     server = spawn("pulseaudio", [...flags.split(" "), ...modules.flatMap((module) => ["-L", module])], {
       env,
       stdio: "ignore",
