@@ -54,6 +54,8 @@ function follow(points: DistancePoints, spatial: Float64Array, index: number): v
 export class Attenuation {
   settings!: AttenuationMessage;
   readonly half = new Float64Array(3);
+  /** In metres: the greatest length of its shape. */
+  span = 0;
   /** What full occlusion does: its `Spatial.LowpassDepth`, then its volume. */
   readonly occlusion = new Float64Array(2);
   readonly #logNyquist: number;
@@ -67,6 +69,7 @@ export class Attenuation {
     const { occlusion, shape } = settings;
     this.settings = settings;
     this.half.set(shape.half);
+    this.span = 2 * (Math.hypot(...this.half) + shape.radius);
     this.occlusion.set(
       occlusion ? [Math.max(0, this.#logNyquist - Math.log(occlusion.lowpass)), occlusion.volume] : [0, 1],
     );

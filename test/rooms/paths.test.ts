@@ -140,6 +140,31 @@ describe("a voice in another room", () => {
     expect((await gainsOf("treble", point(5))).all).toBeLessThan(0.003);
   });
 
+  test("is far quieter behind a house than before its open door", async () => {
+    const { mixer, gainsOf } = await roomMixer();
+    rowOfRooms(mixer, 1, SEALED);
+    mixer.outside.configure({ reverb: false });
+    mixer.createPortal({ position: point(3), size: point(0.2, 2, 1) });
+    const levels = [];
+    for (const x of [12, -6]) {
+      mixer.listener.setPosition(point(x));
+      levels.push((await gainsOf("bass", point(2))).all);
+    }
+    expect(decibels(levels[1] / levels[0])).toBeLessThan(-12);
+  });
+
+  test("is in the room on whose floor it stands, and in none that is far smaller than its shape", async () => {
+    const { mixer, hiss, render } = await roomMixer();
+    const kitchen = mixer.createRoom({ position: point(0, 1.5), size: point(4, 3, 4) });
+    const attic = mixer.createRoom({ position: point(0, 4.5), size: point(8, 3, 8) });
+    for (const y of [-0.01, 2.9, 3, 6]) mixer.play(hiss, { position: point(0, y), loop: true });
+    for (const radius of [3, 50])
+      mixer.play(hiss, { position: point(0, 1), loop: true, attenuation: { shape: { type: "sphere", radius } } });
+    await render(0.02);
+    const rooms = (await mixer.inspect()).voices.map(({ room }) => [kitchen, attic, mixer.outside].indexOf(room));
+    expect(rooms).toEqual([0, 0, 1, 1, 0, 2]);
+  });
+
   test("that is nested passes each wall, and is in the smallest room", async () => {
     const { mixer, gainsOf, hiss, render } = await roomMixer();
     const booth = mixer.createRoom({ position: point(10), size: point(2, 2, 2), ...DRY, material: flatly(0.2, 0.5) });

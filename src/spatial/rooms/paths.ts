@@ -34,6 +34,7 @@ const DOORSTEP = 0.2;
 interface PoseTables {
   readonly positions: Float64Array;
   readonly axes: Float64Array;
+  readonly attenuations: readonly (Attenuation | undefined)[];
 }
 
 /** One way from a voice to its listener, drawn tight. */
@@ -150,7 +151,11 @@ export class Paths {
       foundAt[4 * slot + 3] = this.plan.version;
       this.#rooms[slot] = this.plan.roomAt(positions, 3 * slot);
     }
-    return this.#rooms[slot] as Room;
+    let room = this.#rooms[slot] as Room;
+    // A hut does not hold the forest whose centre it stands on.
+    const { span } = this.#poses.attenuations[slot] as Attenuation;
+    while (room.parent !== undefined && span > 2 * room.span) room = room.parent;
+    return room;
   }
 
   /** Makes the gain in `spatial` about that of all that arrives, with its reverberation. It is cheap enough for every virtual voice. */
@@ -273,6 +278,7 @@ export class Paths {
     const { ways } = this;
     const { points, routesInto } = routes;
     const { positions } = this.#poses;
+    const passage = this.#passage;
     const x = positions[3 * slot];
     const y = positions[3 * slot + 1];
     const z = positions[3 * slot + 2];
@@ -281,8 +287,12 @@ export class Paths {
     let count = 0;
     for (let i = room.id * ROUTES_PER_ROOM, end = i + routes.countInto[room.id]; i < end; i++) {
       const route = routesInto[i];
+      passage.wayRound = 0;
+      routes.portal[route].addWayRound(passage, positions, 3 * slot, room);
       const length =
-        routes.length[route] + lengthOf(points[3 * route] - x, points[3 * route + 1] - y, points[3 * route + 2] - z);
+        routes.length[route] +
+        passage.wayRound +
+        lengthOf(points[3 * route] - x, points[3 * route + 1] - y, points[3 * route + 2] - z);
       const promise =
         (routes.fade[route] * routes.whole[route]) / ((1 + length) * (1 + BASS_BEND * (length - straight)));
       if (count > most && promise <= ways[most].promise) continue;
@@ -318,7 +328,12 @@ export class Paths {
       for (let each = route, at = last - 3; at > 0; each = before[each], at -= 3)
         portal[each].cross(points, at - 3, at + 3, at);
     }
-    let length = 0;
+    passage.wayRound = 0;
+    for (let each = route, at = last - 3; at > 0; each = before[each], at -= 3) {
+      portal[each].addWayRound(passage, points, at + 3, routes.into[each]);
+      portal[each].addWayRound(passage, points, at - 3, portal[each].beyond(routes.into[each]));
+    }
+    let length = passage.wayRound;
     for (let at = 0; at < last; at += 3) {
       length += lengthOf(points[at + 3] - points[at], points[at + 4] - points[at + 1], points[at + 5] - points[at + 2]);
     }

@@ -6,6 +6,8 @@ import { Box, BoxIndex } from "../boxes.ts";
 const PORTAL_REACH = 0.1;
 /** In metres. Nearer than this to a door that is ajar, more and more comes through the gap. */
 const NEAR_THE_GAP = 1.5;
+/** In metres: feet that have sunk so far into a floor still stand on it. */
+const FOOTING = 0.05;
 
 /** One of the boxes that make up a room. */
 export class RoomBox extends Box {
@@ -58,6 +60,8 @@ export class Room {
   /** The smallest room that it lies in. Only the outside has none. */
   parent: Room | undefined = undefined;
   isRemoved = false;
+  /** In metres: about its greatest length. */
+  span = 0;
 
   constructor(id: number, settings: RoomMessage) {
     this.id = id;
@@ -81,6 +85,8 @@ export class Passage {
   treble = 0;
   /** The gain for the bass that goes through the opening and the door together. */
   whole = 0;
+  /** In metres: what `addWayRound` has summed. */
+  wayRound = 0;
 }
 
 /** An opening between two rooms. Sound takes it for a rectangle in the middle of its box. */
@@ -156,6 +162,14 @@ export class Portal extends Box {
     points[at + 2] = centre[2] + across * axes[u + 2] + along * axes[v + 2];
   }
 
+  /** A point of `room` that lies behind it is reached round a building. That way is longer by about its depth. */
+  addWayRound(passage: Passage, points: Float64Array, at: number, room: Room): void {
+    const { centre, axes, through } = this;
+    let along = 0;
+    for (let part = 0; part < 3; part++) along += (points[at + part] - centre[part]) * axes[3 * through + part];
+    passage.wayRound += Math.max(0, (this.sides[0] === room ? along : -along) - this.half[through] - PORTAL_REACH);
+  }
+
   /** `openness` is by id. A door that is half open or more hides nothing from its own threshold, so a walk through has no step. */
   weigh(passage: Passage, openness: Float64Array): void {
     const set = openness[this.id];
@@ -179,6 +193,7 @@ export class FloorPlan {
   onIdlePortal: ((portal: Portal) => void) | undefined = undefined;
   readonly #boxes = new BoxIndex<RoomBox>();
   readonly #doorways = new BoxIndex<Portal>();
+  readonly #lifted = new Float64Array(3);
   /** Boxes that have come or gone since the last `settle`. */
   #changed: Box[] = [];
   #unlinked: Portal[] = [];
@@ -202,6 +217,7 @@ export class FloorPlan {
     room.isRemoved = !settings;
     if (settings) room.settings = new RoomSettings(settings);
     room.boxes = settings?.boxes.map((_, index) => new RoomBox(room, index)) ?? [];
+    room.span = room.boxes.reduce((sum, { half }) => sum + 2 * Math.hypot(...half), 0);
     for (const box of room.boxes) this.#boxes.add(box);
     this.#changed.push(...room.boxes);
     this.#isStale = true;
@@ -247,6 +263,15 @@ export class FloorPlan {
 
   /** The room that `points[at..at + 2]` is in. */
   roomAt(points: Float64Array, at: number): Room {
+    const lifted = this.#lifted;
+    for (let part = 0; part < 3; part++) lifted[part] = points[at + part];
+    lifted[1] += FOOTING;
+    const own = this.#exactlyAt(points, at);
+    const above = this.#exactlyAt(lifted, 0);
+    return above.encloses(own) ? own : above;
+  }
+
+  #exactlyAt(points: Float64Array, at: number): Room {
     const doorways = this.#doorways;
     for (let i = doorways.find(points, at) - 1; i >= 0; i--) {
       const room = doorways.found[i].roomAt(points, at);

@@ -190,11 +190,12 @@ export class Routes {
       const route = this.#candidates;
       const at = 3 * route;
       portal.cross(points, from, from, at);
-      const leg = lengthOf(
-        points[at] - points[from],
-        points[at + 1] - points[from + 1],
-        points[at + 2] - points[from + 2],
-      );
+      passage.wayRound = 0;
+      portal.addWayRound(passage, points, from, room);
+      if (!isFirst) this.portal[before].addWayRound(passage, points, at, room);
+      const leg =
+        passage.wayRound +
+        lengthOf(points[at] - points[from], points[at + 1] - points[from + 1], points[at + 2] - points[from + 2]);
       this.length[route] = passage.distance = isFirst ? leg : leg + this.length[before];
       portal.weigh(passage, this.#openness);
       if (passage.whole === 0) continue;
