@@ -1,9 +1,10 @@
 // The banks that the studio was given: the only files that it writes, and with their sounds the only ones that it serves.
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { accessSync, chmodSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { BANK_LIMITS, parseJson } from "../control/banks/format.ts";
 import { watchFiles } from "../platform/node/file-watcher.ts";
+import { messageOf } from "../protocol/errors.ts";
 import { filesOf, readBank, readJsonBytes } from "../tools/bank-file.ts";
 import { refusal, writeWhole } from "../tools/output-folder.ts";
 import { urlPathOf, withSlashes } from "../tools/serving.ts";
@@ -21,6 +22,14 @@ function encodeLike(old: Uint8Array, text: string): Buffer {
   if (encoding === "utf-8") return Buffer.from((old[0] === 0xef ? "\uFEFF" : "") + text);
   const bytes = Buffer.from(`\uFEFF${text}`, "utf16le");
   return encoding === "utf-16le" ? bytes : bytes.swap16();
+}
+
+function flawsOf(name: string, bytes: Uint8Array): string[] {
+  try {
+    return parseJson(name, bytes).mistakes.map(({ message }) => message);
+  } catch (error) {
+    return [messageOf(error)];
+  }
 }
 
 export class BankFiles {
@@ -59,12 +68,13 @@ export class BankFiles {
     if (tagOf(old) !== tag) throw refusal(name, "it has changed on disk");
     const bytes = encodeLike(old, text);
     if (bytes.length > BANK_LIMITS.bytes) throw refusal(name, "it would be too large for a bank");
-    parseJson(name, bytes);
+    const [flaw] = flawsOf(name, bytes);
+    if (flaw) throw refusal(name, flaw);
     accessSync(path, constants.W_OK);
     const { mode } = statSync(path);
     writeWhole(path, bytes);
     chmodSync(path, mode);
-    const saved = { ...known, text, tag: tagOf(bytes) };
+    const saved = { ...known, text, tag: tagOf(bytes), flaws: [] };
     this.texts.set(name, saved);
     return saved;
   }
@@ -85,7 +95,8 @@ export class BankFiles {
   async #read(name: string): Promise<void> {
     const bytes = await readJsonBytes(name);
     const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
-    this.texts.set(name, { name, url: FILES + urlPathOf(withSlashes(resolve(name))), text, tag: tagOf(bytes) });
+    const { url = FILES + urlPathOf(withSlashes(resolve(name))), key = randomUUID() } = this.texts.get(name) ?? {};
+    this.texts.set(name, { name, url, key, text, tag: tagOf(bytes), flaws: flawsOf(name, bytes) });
     this.#sounds.set(
       name,
       filesOf(await readBank(name)).map(({ path }) => path),

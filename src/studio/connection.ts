@@ -56,7 +56,9 @@ export function connect(
 
   function hangUp(): void {
     if (socket) socket.onclose = socket.onmessage = null;
-    socket?.close();
+    // In Node, a studio that stands still would hold the process for as long as it is waited for.
+    if (socket && "terminate" in socket) (socket.terminate as () => void)();
+    else socket?.close();
     socket = undefined;
     probe.stop();
     if (mixer[CONNECTION] !== connection) return;

@@ -46,6 +46,10 @@ export interface BankText {
   readonly text: string;
   /** Stands for its bytes. */
   readonly tag: string;
+  /** Stands for the file, and can't be guessed. A game keeps it with what a page has sent it. */
+  readonly key: string;
+  /** Such as a name that it has twice, which would hide what an edit does. */
+  readonly flaws: readonly string[];
 }
 
 /** The server's own talk with a page is text. */

@@ -57,6 +57,7 @@ export class Calls {
   readonly soloed = new Set<Submix | SoundClass>();
   readonly #mixer: Mixer;
   readonly #ids = new WeakMap<object, number>();
+  readonly #keys = new WeakMap<object, string>();
   #nextId = 1;
   /** By id, as of the last survey. */
   #layers = new Map<number, Layer<Voice>>();
@@ -228,14 +229,21 @@ export class Calls {
     return this.#banks().map(({ json }) => this.idOf(json));
   }
 
-  bankJson(id: number): unknown {
-    return this.#bank(id).json;
+  /** It has a `key` if a page has sent it. */
+  bankJson(id: number): { json: unknown; key: string | undefined } {
+    const { json } = this.#bank(id);
+    return { json, key: this.#keys.get(json) };
   }
 
-  /** Resolves with the bank's new id. */
-  async editBank(id: number, json: object): Promise<number> {
+  /** Resolves with the bank's new id, or with why it keeps the old. */
+  async editBank(id: number, json: object, key: string): Promise<number | string> {
     const bank = this.#bank(id);
-    await bank.redraft(json);
+    try {
+      await bank.redraft(json);
+    } catch (error) {
+      return messageOf(error);
+    }
+    this.#keys.set(bank.json, key);
     return this.idOf(bank.json);
   }
 

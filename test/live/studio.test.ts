@@ -160,6 +160,40 @@ describe.runIf(available("chromium"))("the studio, with a game that Vite serves"
     await untilGameHas(0.4);
   });
 
+  test("a change to what another program has changed too is listed, and not applied", async () => {
+    const theirs = bankFile().replace('"cooldown": 600', '"cooldown": 500');
+    await labelled("cooldown").fill("400");
+    await page.keyboard.press("Enter");
+    project.write("game.bank.json", theirs);
+    await button("Apply them to the new file").click();
+    await shown("were not applied: cues › gust › cooldown = 400");
+    await shown("All is saved");
+  });
+
+  test("a page that is opened anew takes back what the last one left unsaved", async () => {
+    await labelled("hum, of cues").click();
+    await labelled("volume").fill("0.1");
+    await page.keyboard.press("Enter");
+    await untilGameHas(0.05);
+    page.once("dialog", (dialog) => dialog.accept());
+    await page.reload();
+    await untilGameHas(0.4);
+  });
+
+  test("a bank can name what the game's code has made, and is then still auditioned", async () => {
+    await game.evaluate(() => void mixer.createSoundClass({ name: "in code" }));
+    await labelled("defaults class").fill("in code");
+    await page.keyboard.press("Enter");
+    await show("Mixer");
+    await page.keyboard.press("Control+s");
+    await until(() => bankFile().includes('"class": "in code"'));
+    await page.reload();
+    await show("Bank");
+    await button("Play").click();
+    await until(async () => Number(await labelled("Audition level").getAttribute("aria-valuenow")) > -12);
+    await button("Stop").click();
+  });
+
   test("the timeline has plays, refusals and parameters, and exports them and the sound", async () => {
     await show("Timeline");
     await game.evaluate(async () => {

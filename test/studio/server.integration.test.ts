@@ -166,7 +166,7 @@ describe("a game in Node", () => {
     const { id } = (await page.call("layout")).answer.submix.find(({ name }) => name === "music");
     await page.call("setStrip", "submix", id, { volume: 0.5, solo: true });
     expect([music.volume.value, music.solo]).toEqual([0.5, true]);
-    expect((await page.call("setStrip", "submix", id, { volume: "loud" })).error).toContain("volume");
+    expect((await page.call("addEffect", id, "unknown")).error).toContain("unknown");
     expect((await page.call("constructor")).error).toBeDefined();
     page.socket.close();
     await until(() => !music.solo);

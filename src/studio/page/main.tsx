@@ -4,7 +4,7 @@ import { type JSX, render } from "preact";
 import { useErrorBoundary } from "preact/hooks";
 import plotStyles from "uplot/dist/uPlot.min.css";
 import { STUDIO_PORT } from "../messages.ts";
-import { BankView } from "./bank/view.tsx";
+import { BankView, chosen } from "./bank/view.tsx";
 import type { Session } from "./session.ts";
 import styles from "./studio.css";
 import { Studio } from "./studio.ts";
@@ -13,7 +13,7 @@ import { MixerView } from "./views/mixer.tsx";
 import { Status } from "./views/status.tsx";
 import { TimelineView } from "./views/timeline.tsx";
 import { VoicesView } from "./views/voices.tsx";
-import { Empty } from "./widgets.tsx";
+import { Empty, finishTyping, isTyping } from "./widgets.tsx";
 
 const OF_A_GAME: Record<string, (props: { session: Session }) => JSX.Element> = {
   Mixer: MixerView,
@@ -105,9 +105,17 @@ function App(): JSX.Element {
   );
 }
 
-addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
-  const isTyping = (target as Element).matches?.("select, input:not([type=range], [type=checkbox])");
-  if (!isTyping && !ctrlKey && !metaKey && !altKey) tab.value = TABS[Number(key) - 1] ?? tab.value;
+addEventListener("keydown", async (event) => {
+  const isCommand = event.ctrlKey || event.metaKey;
+  if (!isTyping(event) && !isCommand && !event.altKey) tab.value = TABS[Number(event.key) - 1] ?? tab.value;
+  if (!isCommand || event.key !== "s") return;
+  event.preventDefault();
+  finishTyping(event);
+  const changed = studio.drafts.value.filter(({ isChanged }) => isChanged.value);
+  await Promise.all(changed.map((draft) => draft.save()));
+  const failed = changed.find(({ problem }) => problem.value);
+  if (failed && chosen.value.url !== failed.url && studio.drafts.value.length > 1) chosen.value = { url: failed.url };
+  if (failed) tab.value = "Bank";
 });
 addEventListener("beforeunload", (event) => {
   if (studio.drafts.value.some(({ isChanged }) => isChanged.value)) event.preventDefault();

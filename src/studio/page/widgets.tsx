@@ -27,6 +27,14 @@ export const formatLoad = (load: number): string => `${(100 * load).toFixed(load
 export const formatBytes = (bytes: number): string =>
   bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 
+export const isTyping = ({ target }: KeyboardEvent): boolean =>
+  (target as Element).matches?.("select, input:not([type=range], [type=checkbox])");
+
+/** What is being typed counts once its field has lost the focus. */
+export function finishTyping(event: KeyboardEvent): void {
+  if (isTyping(event)) for (const act of ["blur", "focus"] as const) (event.target as HTMLElement)[act]();
+}
+
 /** Calls `ask` again and again while the component is shown, each time after the last has finished. */
 export function usePolling(ask: () => Promise<unknown>, milliseconds: number, inputs: readonly unknown[]): void {
   const latest = useRef(ask);

@@ -12,6 +12,7 @@ import { isRecord } from "./json-text.ts";
 
 /** A waveform has so many peaks. */
 const PEAKS = 400;
+const MOST_ROUNDS = 8;
 const KNOWN = new Set<unknown>([...BUILT_IN.effect, ...BUILT_IN.source].map(({ name }) => name));
 
 export interface Waveform {
@@ -41,6 +42,21 @@ function withStandIns(json: Json, missing: Set<string>): Json {
       : value;
   };
   return missing.size > 0 ? JSON.parse(JSON.stringify(changed, keep)) : json;
+}
+
+/** Leaves out what lies at some paths, or where nothing does, what lacks it. */
+function without(value: unknown, paths: readonly string[], at = ""): unknown {
+  const isIn = (path: string, root: string): boolean =>
+    path.startsWith(root) && /^($|[.[])/.test(path.slice(root.length));
+  const blamed = paths.filter((path) => isIn(path, at));
+  if (blamed.length === 0) return value;
+  const keys = typeof value === "object" ? Object.keys(value ?? {}) : [];
+  const pathOf = (key: string): string => (Array.isArray(value) ? `${at}[${key}]` : `${at}.${key}`);
+  if (!blamed.every((path) => keys.some((key) => isIn(path, pathOf(key))))) return undefined;
+  const kept = keys
+    .map((key) => [key, without((value as Json)[key], blamed, pathOf(key))])
+    .filter(([, member]) => member !== undefined);
+  return Array.isArray(value) ? kept.map(([, item]) => item) : Object.fromEntries(kept);
 }
 
 export class Audition {
@@ -134,14 +150,25 @@ export class Audition {
     const draft = withStandIns(json, missing);
     this.#wanted.delete(url);
     if (missing.size > this.missing.value.length) this.missing.value = [...missing];
-    try {
-      const mixer = await this.#mixer();
-      const bank = await this.#banks.get(url)?.catch(() => undefined);
-      if (!bank) this.#banks.set(url, mixer.loadBank({ url, draft } satisfies LiveBank, { locale: this.locale }));
-      await (bank ? bank.redraft(draft, isFresh) : this.#banks.get(url));
-      return [];
-    } catch (error) {
-      return (error as Partial<BankError>).mistakes?.map(({ message }) => message) ?? [messageOf(error)];
+    let found: string[] | undefined;
+    // What is wrong is taken out, and then what that has made wrong, so that the rest can be heard.
+    for (let round = 0, left: unknown = draft; round < MOST_ROUNDS && isRecord(left); round++) {
+      try {
+        const mixer = await this.#mixer();
+        const bank = await this.#banks.get(url)?.catch(() => undefined);
+        if (!bank)
+          this.#banks.set(url, mixer.loadBank({ url, draft: left } satisfies LiveBank, { locale: this.locale }));
+        await (bank ? bank.redraft(left, isFresh) : this.#banks.get(url));
+        break;
+      } catch (error) {
+        const { mistakes = [{ path: "", message: messageOf(error) }] } = error as Partial<BankError>;
+        found ??= mistakes.map(({ message }) => message);
+        left = without(
+          left,
+          mistakes.map(({ path }) => `.${path}`),
+        );
+      }
     }
+    return found ?? [];
   }
 }

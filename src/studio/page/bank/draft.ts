@@ -3,7 +3,7 @@ import { batch, computed, signal } from "@preact/signals";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { BankText } from "../../messages.ts";
 import type { Session } from "../session.ts";
-import { changesBetween, isRecord, type Path, withValue } from "./json-text.ts";
+import { type Change, changesBetween, inline, isRecord, type Path, valueAt, withValue } from "./json-text.ts";
 
 /** Changes of one value that come closer together than this, in milliseconds, are undone as one. */
 const GESTURE = 800;
@@ -26,6 +26,21 @@ function parsed(text: string): Json | undefined {
   }
 }
 
+/** What a draft knows of the game that is watched. */
+interface Game {
+  readonly session: Session | undefined;
+  /** The ids of its banks. */
+  readonly seen: Set<number>;
+  /** Of its copy of this bank: the id, and the JSON. */
+  id?: number;
+  says?: string;
+  /** The JSON that it was last given, and why it did not take that. */
+  offered?: string | undefined;
+  refusal?: string;
+}
+
+const newGame = (session: Session | undefined): Game => ({ session, seen: new Set() });
+
 export class BankDraft {
   readonly name: string;
   readonly url: string;
@@ -33,25 +48,21 @@ export class BankDraft {
   readonly base;
   readonly disk;
   readonly text;
-  /** `undefined` while the file is not JSON. */
-  readonly json = computed(() => parsed(this.text.value));
+  /** `undefined` while the file has a flaw. */
+  readonly json = computed(() => (this.base.value.flaws.length > 0 ? undefined : parsed(this.text.value)));
   readonly isChanged = computed(() => this.text.value !== this.base.value.text);
   readonly changes = computed(() => changesBetween(parsed(this.base.value.text), this.json.value));
   readonly undos = signal<readonly string[]>([]);
   readonly redos = signal<readonly string[]>([]);
   readonly mistakes = signal<readonly string[]>([]);
+  readonly isHeard = signal(false);
   /** What the game makes of it, and why the last save failed. */
   readonly inGame = signal("");
   readonly problem = signal("");
   readonly #services: Services;
-  /** As JSON: each state of the bank by which a game's can be told to be this one. */
-  readonly #versions = new Set<string>();
-  /** By the id of one of the game's banks: what that says, or `undefined` if it is another bank. */
-  #gameBanks = new Map<number, string | undefined>();
-  #session: Session | undefined;
-  /** Of the versions, the one that is there only because a game was sent it. */
-  #lastSent = "";
-  #refused: string | undefined;
+  /** What a game's bank can be told to be this one by: the file's keys, and as JSON each state that it has had on disk. */
+  readonly #marks = new Set<unknown>();
+  #game = newGame(undefined);
   #sending: Promise<void> | undefined;
   /** The mistakes of the file as it was opened, which don't stand in the way of a save. */
   #inherited: Promise<string[]> = Promise.resolve([]);
@@ -71,7 +82,7 @@ export class BankDraft {
   /** The file, or one of its sounds, may have been saved. Changes that are not saved are never dropped. */
   follow(file: BankText): this {
     this.disk.value = file;
-    this.#versions.add(JSON.stringify(parsed(file.text)));
+    this.#marks.add(file.key).add(JSON.stringify(parsed(file.text) ?? null));
     if (file.text === this.text.value) this.base.value = file;
     else if (!this.isChanged.value) this.#startFrom(file, file.text);
     this.#check(true);
@@ -100,24 +111,42 @@ export class BankDraft {
     this.#step(this.redos, this.undos);
   }
 
-  /** Takes the file as it is on disk now, with or without the changes that were made here. */
+  /** Takes the file as it is on disk now, with or without the changes that were made here. Where both have changed, it wins. */
   takeDisk(keepsChanges: boolean): void {
+    const disk = this.disk.value;
+    const [before, theirs] = [parsed(this.base.value.text), parsed(disk.text)];
+    const isFree = ({ path }: Change): boolean => {
+      // An index may mean another item, once its list has changed.
+      const list = path.findIndex((step) => typeof step === "number");
+      const at = list < 0 ? path : path.slice(0, list);
+      const hasPlace = isRecord(valueAt(theirs, at.slice(0, -1)));
+      return hasPlace && changesBetween(valueAt(before, at), valueAt(theirs, at)).length === 0;
+    };
     const changes = keepsChanges ? this.changes.value : [];
+    const lost = changes
+      .filter((change) => !isFree(change))
+      .map(({ path, to }) => `${path.join(" › ")} = ${inline(to) ?? "not set"}`);
     this.#startFrom(
-      this.disk.value,
-      changes.reduce((text, { path, to }) => withValue(text, path, to), this.disk.value.text),
+      disk,
+      changes.filter(isFree).reduce((text, { path, to }) => withValue(text, path, to), disk.text),
     );
+    if (lost.length > 0)
+      this.problem.value = `The other program has changed these too, so they were not applied: ${lost.join("; ")}`;
     this.#check(false);
   }
 
+  /** A game knows more than the page's own mixer, such as its own effects and what its code has made. So its word counts first. */
   async save(): Promise<void> {
     const text = this.text.value;
-    const [inherited, mistakes] = await Promise.all([this.#inherited, this.#checked]);
+    const wanted = JSON.stringify(this.json.value);
+    const [inherited, mistakes] = await Promise.all([this.#inherited, this.#checked, this.#sending]);
+    const { offered, refusal } = this.#game;
     try {
-      if (mistakes.some((mistake) => !inherited.includes(mistake)))
+      if (offered === wanted ? refusal : mistakes.some((mistake) => !inherited.includes(mistake)))
         throw new Error("It is not saved, since a game could not load it. Mend or undo its mistakes");
       const saved = await this.#services.write(this.base.value, text);
       this.base.value = this.disk.value = saved;
+      this.#marks.add(wanted);
       this.problem.value = "";
     } catch (error) {
       this.problem.value = messageOf(error);
@@ -133,34 +162,31 @@ export class BankDraft {
   }
 
   async #send(session: Session | undefined): Promise<void> {
-    if (session !== this.#session) [this.#gameBanks, this.#refused] = [new Map(), undefined];
-    this.#session = session;
-    if (!session) this.inGame.value = "";
-    const ids = (await session?.call("banks")) ?? [];
-    for (const id of ids.filter((each) => !this.#gameBanks.has(each))) {
-      const says = JSON.stringify(await session?.call("bankJson", id));
-      this.#gameBanks.set(id, this.#versions.has(says) ? says : undefined);
+    if (session !== this.#game.session) this.#game = newGame(session);
+    const game = this.#game;
+    for (const id of (await session?.call("banks")) ?? []) {
+      if (!session || game.seen.has(id)) continue;
+      const { json, key } = await session.call("bankJson", id);
+      const says = JSON.stringify(json);
+      game.seen.add(id);
+      if (!this.#marks.has(key) && !this.#marks.has(says)) continue;
+      Object.assign(game, { id, says });
+      // It has read its file again. Another page's change stays until the next one here, or the two would take turns.
+      if (key === undefined) game.offered = undefined;
     }
-    let id = ids.find((each) => this.#gameBanks.get(each) !== undefined);
-    if (session && id === undefined) this.inGame.value = "The game has not loaded this bank as it is on disk";
-    while (session && id !== undefined && this.json.value) {
-      const json = this.json.value;
-      const wanted = JSON.stringify(json);
-      if (wanted === this.#gameBanks.get(id)) this.inGame.value = "Heard in the game";
-      if (wanted === this.#gameBanks.get(id) || wanted === this.#refused) return;
-      try {
-        const edited: number = await session.call("editBank", id, json);
-        this.#gameBanks.delete(id);
-        this.#gameBanks.set(edited, wanted);
-        this.#versions.delete(this.#lastSent);
-        this.#lastSent = this.#versions.has(wanted) ? "" : wanted;
-        this.#versions.add(wanted);
-        id = edited;
-      } catch (error) {
-        this.#refused = wanted;
-        this.inGame.value = `The game keeps the last bank that was right. ${messageOf(error)}`;
-      }
+    let wanted = JSON.stringify(this.json.value);
+    for (; session && game.id && wanted && wanted !== game.offered; wanted = JSON.stringify(this.json.value)) {
+      const answer: number | string =
+        wanted === game.says
+          ? game.id
+          : await session.call("editBank", game.id, JSON.parse(wanted), this.disk.value.key);
+      Object.assign(game, { offered: wanted, refusal: typeof answer === "string" ? answer : "" });
+      if (typeof answer === "number") Object.assign(game, { id: answer, says: wanted }).seen.add(answer);
     }
+    this.isHeard.value = game.id !== undefined && game.says === wanted;
+    if (!game.id) this.inGame.value = session ? "The game has not loaded this bank as it is on disk" : "";
+    else if (game.refusal) this.inGame.value = `The game keeps the last bank that was right. ${game.refusal}`;
+    else this.inGame.value = this.isHeard.value ? "Heard in the game" : "The game plays another page's changes";
   }
 
   #step(from: typeof this.undos, to: typeof this.undos): void {
@@ -193,7 +219,7 @@ export class BankDraft {
     const json = this.json.value;
     const checked = json
       ? this.#services.check(this.url, json, isFresh)
-      : Promise.resolve(["The file is not JSON at present. Mend it in an editor"]);
+      : Promise.resolve([...this.base.value.flaws, "Mend the file in an editor, and it is shown again"]);
     this.#checked = checked;
     void checked.then((mistakes) => {
       if (checked === this.#checked) this.mistakes.value = mistakes;

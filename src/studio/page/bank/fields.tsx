@@ -193,6 +193,13 @@ export function Options({ draft, schema, path, showsAll = false }: Props & { sho
       firstValue({ default: known[key].default, ...formsOf(known[key])[0] }, bank, [...path, key]),
     );
   };
+  const addNamed = (input: HTMLInputElement): void => {
+    const key = input.value.trim();
+    input.value = "";
+    if (key && !Object.hasOwn(value, key))
+      draft.set([...path, key], firstValue(formsOf(rest ?? { type: "number" })[0], bank, [...path, key]));
+  };
+  const place = path.length > 2 ? labelOf(path) : path[1];
   // In the schema's order, so that a field stays where it is once it has been set.
   const shown = [...new Set([...Object.keys(known), ...Object.keys(value)])].filter((key) => !others.includes(key));
   return (
@@ -209,7 +216,7 @@ export function Options({ draft, schema, path, showsAll = false }: Props & { sho
       {others.length > 0 && (
         <select
           class="adder"
-          aria-label={`Add an option to ${path.length > 2 ? labelOf(path) : path[1]}`}
+          aria-label={`Add an option to ${place}`}
           onChange={({ currentTarget }) => add(currentTarget)}
         >
           <option value="">+ Option</option>
@@ -217,6 +224,15 @@ export function Options({ draft, schema, path, showsAll = false }: Props & { sho
             <option title={known[key].description}>{key}</option>
           ))}
         </select>
+      )}
+      {(rest || !schema.properties) && (
+        <input
+          type="text"
+          class="adder"
+          placeholder="+ Name"
+          aria-label={`Add a name to ${place}`}
+          onChange={({ currentTarget }) => addNamed(currentTarget)}
+        />
       )}
     </div>
   );

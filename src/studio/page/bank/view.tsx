@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Studio } from "../studio.ts";
-import { COLOURS, Empty, formatNumber, Meter, Panel, Picture, Slider } from "../widgets.tsx";
+import { COLOURS, Empty, finishTyping, formatNumber, isTyping, Meter, Panel, Picture, Slider } from "../widgets.tsx";
 import type { Audition, Waveform } from "./audition.ts";
 import type { BankDraft, Json } from "./draft.ts";
 import { Field, Options } from "./fields.tsx";
@@ -21,11 +21,15 @@ const MOST_LISTED = 400;
 const MOST_WAVEFORMS = 8;
 
 /** Kept while other views are shown. */
-const chosen = signal<{ url?: string; section?: string; name?: string }>({});
+export const chosen = signal<{ url?: string; section?: string; name?: string }>({});
 
 interface Props {
+  readonly studio: Studio;
   readonly audition: Audition;
   readonly draft: BankDraft;
+  /** The sounds, cues and parameters of all open banks, which may name each other's. */
+  readonly whole: Json;
+
   readonly section: string;
   readonly name: string;
 }
@@ -55,11 +59,15 @@ function urlsOf({ url, json }: BankDraft, sound: string, locale: unknown = json.
 
 /** It is decoded once it is in sight. */
 function Wave({
-  audition,
-  draft,
+  studio: { audition, drafts },
   sound,
   hasCaption = false,
-}: Pick<Props, "audition" | "draft"> & { sound: string; hasCaption?: boolean }): JSX.Element {
+}: {
+  studio: Studio;
+  sound: string;
+  hasCaption?: boolean;
+}): JSX.Element {
+  const draft = drafts.value.find(({ json }) => valueAt(json.value, ["sounds", sound])) ?? drafts.value[0];
   const frame = useRef<HTMLDivElement>(null);
   const [wave, setWave] = useState<Waveform>();
   const urls = urlsOf(draft, sound, audition.locale);
@@ -105,8 +113,7 @@ function Levels({ audition }: Pick<Props, "audition">): JSX.Element {
 }
 
 /** The parameters that the thing names, or that its bank's other parts follow. */
-function Parameters({ audition, draft, section, name }: Props): JSX.Element {
-  const bank = draft.json.value ?? {};
+function Parameters({ audition, whole: bank, section, name }: Props): JSX.Element {
   const own = namesIn(bank, section, name);
   const shared = JSON.stringify([bank.submixes, bank.classes, bank.mixes]);
   const parameters = Object.entries(isRecord(bank.parameters) ? bank.parameters : {}).filter(
@@ -151,7 +158,7 @@ function Parameters({ audition, draft, section, name }: Props): JSX.Element {
 }
 
 function Editor(props: Props): JSX.Element {
-  const { audition, draft, section, name } = props;
+  const { studio, audition, draft, whole, section, name } = props;
   const bank = draft.json.value ?? {};
   const path = [section, name];
   const value = valueAt(bank, path);
@@ -172,10 +179,10 @@ function Editor(props: Props): JSX.Element {
       </p>
       {isPlayable && (
         <div class="waves">
-          {soundsIn(bank, section, name)
+          {soundsIn(whole, section, name)
             .slice(0, MOST_WAVEFORMS)
             .map((sound) => (
-              <Wave key={sound} audition={audition} draft={draft} sound={sound} hasCaption />
+              <Wave key={sound} studio={studio} sound={sound} hasCaption />
             ))}
         </div>
       )}
@@ -216,7 +223,7 @@ function Changes({ audition, draft }: Pick<Props, "audition" | "draft">): JSX.El
       {base.value.tag !== disk.value.tag && (
         <div class="notice">
           <p>Another program has changed the file, so these changes can't be saved over it.</p>
-          <button type="button" disabled={!disk.value.text.trim().endsWith("}")} onClick={() => draft.takeDisk(true)}>
+          <button type="button" disabled={disk.value.flaws.length > 0} onClick={() => draft.takeDisk(true)}>
             Apply them to the new file
           </button>
           <button type="button" onClick={() => draft.takeDisk(false)}>
@@ -224,7 +231,7 @@ function Changes({ audition, draft }: Pick<Props, "audition" | "draft">): JSX.El
           </button>
         </div>
       )}
-      {mistakes.value.map((mistake) => (
+      {(draft.isHeard.value ? [] : mistakes.value).map((mistake) => (
         <p class="problem">{mistake}</p>
       ))}
       <ol class="changes">
@@ -251,10 +258,16 @@ function Changes({ audition, draft }: Pick<Props, "audition" | "draft">): JSX.El
   );
 }
 
-export function BankView({ studio: { drafts, audition } }: { studio: Studio }): JSX.Element {
+export function BankView({ studio }: { studio: Studio }): JSX.Element {
+  const { drafts, audition } = studio;
   const [search, setSearch] = useState("");
   const draft: BankDraft | undefined = drafts.value.find(({ url }) => url === chosen.value.url) ?? drafts.value[0];
   const bank = draft?.json.value ?? {};
+  const joined = (section: string): unknown[] => [
+    section,
+    Object.assign({}, ...drafts.value.map(({ json }) => json.value?.[section])),
+  ];
+  const whole: Json = { ...bank, ...Object.fromEntries(["sounds", "cues", "parameters"].map(joined)) };
   const all = SECTIONS.flatMap((section) =>
     Object.keys(isRecord(bank[section]) ? bank[section] : {}).map((name) => ({ section, name })),
   );
@@ -264,19 +277,18 @@ export function BankView({ studio: { drafts, audition } }: { studio: Studio }): 
   useEffect(() => {
     const obey = (event: KeyboardEvent): void => {
       const key = event.key.toLowerCase();
-      const isTyping = (event.target as Element).matches("select, input:not([type=range], [type=checkbox])");
+
       const commands: Record<string, (() => unknown) | undefined> = {
-        s: () => draft?.save(),
         y: () => draft?.redo(),
         z: () => (event.shiftKey ? draft?.redo() : draft?.undo()),
       };
       const play = (): unknown =>
         shown && PLAYABLE.includes(shown.section) && audition.toggle(shown.section, shown.name);
-      const command = event.ctrlKey || event.metaKey ? commands[key] : key === "p" && !isTyping ? play : undefined;
+      const command =
+        event.ctrlKey || event.metaKey ? commands[key] : key === "p" && !isTyping(event) ? play : undefined;
       if (!command) return;
       event.preventDefault();
-      // What is being typed counts once its field has lost the focus.
-      if (isTyping) for (const act of ["blur", "focus"] as const) (event.target as HTMLElement)[act]();
+      finishTyping(event);
       command();
     };
     addEventListener("keydown", obey);
@@ -324,7 +336,7 @@ export function BankView({ studio: { drafts, audition } }: { studio: Studio }): 
         <nav class="scroller things" onKeyDown={step}>
           {listed.map((thing, i) => {
             const { section, name } = thing;
-            const [sound] = PLAYABLE.includes(section) ? soundsIn(bank, section, name) : [];
+            const [sound] = PLAYABLE.includes(section) ? soundsIn(whole, section, name) : [];
             return (
               <>
                 {section !== listed[i - 1]?.section && <h3>{section}</h3>}
@@ -337,7 +349,7 @@ export function BankView({ studio: { drafts, audition } }: { studio: Studio }): 
                   onClick={() => (chosen.value = { url: draft.url, ...thing })}
                 >
                   <span class="name">{name}</span>
-                  {sound !== undefined && <Wave audition={audition} draft={draft} sound={sound} />}
+                  {sound !== undefined && <Wave studio={studio} sound={sound} />}
                 </button>
               </>
             );
@@ -347,9 +359,16 @@ export function BankView({ studio: { drafts, audition } }: { studio: Studio }): 
       </section>
       <div class="stack">
         {shown ? (
-          <Editor key={`${draft.url} ${shown.section} ${shown.name}`} audition={audition} draft={draft} {...shown} />
+          <Editor
+            key={`${draft.url} ${shown.section} ${shown.name}`}
+            studio={studio}
+            audition={audition}
+            draft={draft}
+            whole={whole}
+            {...shown}
+          />
         ) : (
-          <Empty>This bank has nothing in it.</Empty>
+          <Empty>{draft.json.value ? "This bank has nothing in it." : "This bank can't be read at present."}</Empty>
         )}
       </div>
       <div class="stack">
