@@ -50,14 +50,13 @@ export function scratchFolder() {
   return folder;
 }
 
-/** A tone at half scale, as a talker's frames of 20 ms. */
-export async function toneFrames(hertz: number, count: number) {
+/** A tone at half scale, or several that share it, as a talker's frames of 20 ms. */
+export async function toneFrames(hertz: number | number[], count: number) {
   const encoder = await opus.createEncoder({ sampleRate: 48000, channels: 1 });
+  const tones = [hertz].flat();
+  const sampleAt = (i: number) => tones.reduce((sum, tone) => sum + Math.sin((tone * i * Math.PI) / 24000), 0);
   const frames = Array.from({ length: count }, (_, n) => {
-    const samples = Float32Array.from(
-      { length: 960 },
-      (_, i) => Math.sin((hertz * (960 * n + i) * Math.PI) / 24000) / 2,
-    );
+    const samples = Float32Array.from({ length: 960 }, (_, i) => sampleAt(960 * n + i) / tones.length / 2);
     return { ...frameOf(n), opus: encoder.encodeFloat(samples, { frameSize: 960 }).slice() };
   });
   encoder.free();
