@@ -1,21 +1,15 @@
 import { createMixer, type Mixer } from "tutti-audio";
+import { showViews } from "tutti-audio/studio/views";
 import { announce, announceFailure, byId } from "../shared/dom.ts";
 import { offerBinaural, offerCrowd, offerFreeze, offerRecording } from "./actions.ts";
-import { Cave } from "./cave.ts";
-import { EffectRack } from "./effect-rack.ts";
-import { showGraph } from "./graph.ts";
-import { MapView } from "./map.ts";
-import { buildSubmixes, loadCrowd, startEmitters } from "./scene.ts";
+import { addCave, addDoor, addListener, addWall } from "./map.ts";
+import { buildHouse, buildSubmixes, loadCrowd, startEmitters } from "./scene.ts";
 import { SoundList } from "./sound-list.ts";
-import { showSpectrum } from "./spectrum.ts";
-import { showVoices } from "./voice-panel.ts";
+import { MAP } from "./world.ts";
 
 const MAX_VOICES = 128;
-const MILLISECONDS_BETWEEN_INSPECTIONS = 50;
 
-function showState(mixer: Mixer): void {
-  const { state, output, sampleRate } = mixer;
-  byId("state").textContent = `${state} · ${output.name} · ${sampleRate / 1000} kHz`;
+function showLock({ state }: Mixer): void {
   // The mixer unlocks itself on any gesture, so the button only gives the user something to press.
   const hadFocus = document.activeElement === byId("unlock");
   byId("locked").hidden = state !== "locked";
@@ -28,29 +22,28 @@ async function run(): Promise<void> {
   mixer.on("warning", ({ message }) => announce(message));
   mixer.on("error", (error) => announceFailure("The mixer has stopped", error));
   buildSubmixes(mixer);
-  const cave = new Cave(mixer);
-  const map = new MapView(mixer, cave);
-  const sounds = new SoundList(mixer, await startEmitters(mixer));
-  showGraph((await mixer.inspect()).submixes, new EffectRack(mixer.submix("world"), cave), cave);
-  showSpectrum(mixer.master);
+  addWall(mixer);
+  addCave(mixer);
+  addListener(mixer);
+  for (const door of buildHouse(mixer)) addDoor(door);
+  new SoundList(mixer, await startEmitters(mixer));
   offerCrowd(await loadCrowd(mixer));
   offerBinaural(mixer);
   offerFreeze(mixer);
   offerRecording(mixer);
+  showViews(mixer, {
+    status: byId("status"),
+    mixer: byId("mixer"),
+    voices: byId("voices"),
+    map: byId("ground"),
+    mapWidth: MAP.width,
+  });
 
+  byId("output").textContent = `${mixer.output.name} · ${mixer.sampleRate / 1000} kHz`;
   for (const part of document.querySelectorAll("[inert]")) part.removeAttribute("inert");
-  announce("Walk round the wall, and into the cave. Drop a sound file anywhere to add it.");
-  mixer.on("state", () => showState(mixer));
-  showState(mixer);
-
-  // Only the picture needs this loop. The sound goes on without it.
-  while (mixer.state !== "closed") {
-    const { voices } = await mixer.inspect();
-    map.draw(voices, ({ voice }) => sounds.names.has(voice));
-    showVoices(mixer, voices, sounds.names, cave);
-    await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_BETWEEN_INSPECTIONS));
-    await new Promise(requestAnimationFrame);
-  }
+  announce("Press a door to shut it. Walk into the house, round the wall and into the cave.");
+  mixer.on("state", () => showLock(mixer));
+  showLock(mixer);
 }
 
 run().catch((error) => announceFailure("The playground has stopped", error));

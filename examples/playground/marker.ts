@@ -11,7 +11,12 @@ const ARROWS: Record<string, [east: number, south: number]> = {
 /** Metres that keep a marker and its name inside the map. */
 const MARGIN = 2;
 
-/** Puts something on the map that a pointer drags and the arrow keys move. */
+export function placeOnMap({ style }: HTMLElement, { x, z }: Vector): void {
+  style.left = `${100 * (x / MAP.width + 0.5)}%`;
+  style.top = `${100 * (z / MAP.depth + 0.5)}%`;
+}
+
+/** Puts a ring on the map that a pointer drags and the arrow keys move. */
 export function addMarker(name: string, start: Vector, onMove: (position: Vector) => void): HTMLElement {
   const map = byId("map");
   const place = element("span", { className: "unseen", ariaLive: "polite" });
@@ -19,7 +24,6 @@ export function addMarker(name: string, start: Vector, onMove: (position: Vector
   const marker = element(
     "div",
     { className: "marker", tabIndex: 0, role: "application", ariaLabel: name },
-    element("span", { className: "dot" }),
     element("span", { className: "name" }, name),
     place,
   );
@@ -30,8 +34,7 @@ export function addMarker(name: string, start: Vector, onMove: (position: Vector
     const x = clamp(east, MARGIN - MAP.width / 2, MAP.width / 2 - MARGIN);
     const z = clamp(south, MARGIN - MAP.depth / 2, MAP.depth / 2 - MARGIN);
     position = onGround(x, z);
-    marker.style.left = `${100 * (x / MAP.width + 0.5)}%`;
-    marker.style.top = `${100 * (z / MAP.depth + 0.5)}%`;
+    placeOnMap(marker, position);
     place.textContent = `x ${Math.round(x)}, z ${Math.round(z)}`;
     onMove(position);
   }

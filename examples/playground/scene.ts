@@ -1,22 +1,29 @@
 // What plays and how it is routed. Nothing here touches the page.
-import { db, type Mixer, type Sound, type Vector, type Voice } from "tutti-audio";
+import { db, type Mixer, type Portal, type Sound, type Vector, type Voice, type Zone } from "tutti-audio";
 import { compressor, delay, distortion, filter } from "tutti-audio/effects";
 import { cricket, drips, generator, musicBox, waterfall } from "./sounds.ts";
-import { crossesWall, MAP, onGround } from "./world.ts";
+import { babble } from "./talker.ts";
+import { CAVE, crossesWall, MAP, onGround } from "./world.ts";
 
-export const CROWD_SIZE = 1000;
+const CROWD_SIZE = 1000;
 
 /** A looping sound with a place on the map. */
 export interface Emitter {
-  readonly name: string;
   readonly sound: Sound;
   readonly voice: Voice;
   readonly start: Vector;
 }
 
+export interface Door {
+  readonly name: string;
+  readonly position: Vector;
+  readonly portal: Portal;
+}
+
 export function buildSubmixes(mixer: Mixer): void {
   mixer.createSubmix({ name: "music", effects: [delay({ time: 0.45, mix: 0.2 })] });
   const world = mixer.createSubmix({ name: "world", effects: [compressor()] });
+  mixer.createSubmix({ name: "speech", parent: world });
   mixer.createSubmix({ name: "water", parent: world });
   mixer.createSubmix({ name: "machines", parent: world, effects: [distortion({ bypassed: true })] });
   mixer.createSubmix({ name: "crowd", parent: world, effects: [filter({ frequency: 9000 })] });
@@ -25,7 +32,39 @@ export function buildSubmixes(mixer: Mixer): void {
   mixer.reverb.volume.set(db(-24));
 }
 
-export function startEmitter(mixer: Mixer, name: string, sound: Sound, submix: string, start: Vector): Emitter {
+/** Three rooms in a row. Voices and the listener find theirs by their positions. */
+export function buildHouse(mixer: Mixer): Door[] {
+  const size = (x: number, z: number): Vector => ({ x, y: 3, z });
+  mixer.createRoom({ name: "Hall", position: onGround(-1, -6), size: size(6, 10), material: "wood" });
+  mixer.createRoom({ name: "Parlour", position: onGround(6, -7), size: size(8, 8) });
+  mixer.createRoom({ name: "Bathroom", position: onGround(13, -8), size: size(6, 6), material: "tile" });
+  // `mixer.reverb` is the open air's here. The outside's own would double it, and go on in the cave.
+  mixer.outside.configure({ reverb: false });
+  const door = (name: string, position: Vector, x: number, z: number): Door => ({
+    name,
+    position,
+    portal: mixer.createPortal({ name, position, size: { x, y: 2, z } }),
+  });
+  return [
+    door("Front door", onGround(-1, -1), 1.4, 0.2),
+    door("Parlour door", onGround(2, -6), 0.2, 1.4),
+    door("Bathroom door", onGround(10, -7), 0.2, 1.4),
+  ];
+}
+
+/** A zone, which takes over `mixer.reverb` while the listener is inside. */
+export function buildCave(mixer: Mixer): Zone {
+  return mixer.createZone({
+    name: "Cave",
+    position: onGround(CAVE.x, CAVE.z),
+    radius: CAVE.radius,
+    blend: 2,
+    reverb: { preset: "cave", volume: 1 },
+    muffle: { lowpass: 1800, volume: 0.7 },
+  });
+}
+
+export function startEmitter(mixer: Mixer, sound: Sound, submix: string, start: Vector): Emitter {
   const voice = mixer.play(sound, {
     loop: true,
     fade: 0.3,
@@ -36,17 +75,18 @@ export function startEmitter(mixer: Mixer, name: string, sound: Sound, submix: s
     attenuation: { minDistance: 4, occlusion: { lowpass: 600, volume: 0.5 } },
     sends: [{ to: mixer.reverb, volume: 0.6 }],
   });
-  return { name, sound, voice, start };
+  return { sound, voice, start };
 }
 
 export function startEmitters(mixer: Mixer): Promise<Emitter[]> {
   const start = async (name: string, audio: AudioBuffer, submix: string, x: number, z: number): Promise<Emitter> =>
-    startEmitter(mixer, name, await mixer.load(audio), submix, onGround(x, z));
+    startEmitter(mixer, await mixer.load(audio, { name }), submix, onGround(x, z));
   return Promise.all([
-    start("Music box", musicBox(), "music", 2, -6),
+    start("Talker", babble(), "speech", 6, -8),
+    start("Music box", musicBox(), "music", 13.5, -8),
     start("Waterfall", waterfall(), "water", -15, -3),
     start("Generator", generator(), "machines", -10, 9),
-    start("Drips", drips(), "water", 15, -2),
+    start("Drips", drips(), "water", 17, 5),
   ]);
 }
 
@@ -56,7 +96,7 @@ export function setWall(mixer: Mixer, isUp: boolean): void {
 
 /** Returns a function that scatters crickets over the map. The mixer renders the loudest, and the rest are virtual. */
 export async function loadCrowd(mixer: Mixer): Promise<() => Voice[]> {
-  const sound = await mixer.load(cricket());
+  const sound = await mixer.load(cricket(), { name: "Cricket" });
   const attenuation = mixer.createAttenuation({ maxDistance: 16, reverb: [[0, 0.5]] });
   const within = (length: number): number => (Math.random() - 0.5) * length;
   const startOne = (): Voice =>

@@ -1,4 +1,4 @@
-import type { Mixer, Voice } from "tutti-audio";
+import type { Mixer } from "tutti-audio";
 import { announce, byId, describeFailure, element } from "../shared/dom.ts";
 import { addMarker } from "./marker.ts";
 import { type Emitter, startEmitter } from "./scene.ts";
@@ -6,7 +6,6 @@ import { onGround } from "./world.ts";
 
 /** The sounds on the map, each with a switch. Files that are dropped or picked join them. */
 export class SoundList {
-  readonly names = new Map<Voice, string>();
   readonly #mixer: Mixer;
   #filesAdded = 0;
 
@@ -26,11 +25,8 @@ export class SoundList {
     });
   }
 
-  #add({ name, voice, start }: Emitter): { row: HTMLElement; marker: HTMLElement } {
+  #add({ voice, start, sound: { name } }: Emitter): { row: HTMLElement; marker: HTMLElement } {
     const marker = addMarker(name, start, (position) => voice.setPosition(position));
-    voice.onEnvelope((levels) => marker.style.setProperty("--level", Math.max(...levels).toFixed(2)), {
-      interval: 1 / 20,
-    });
     const playing = element("input", { type: "checkbox", checked: true });
     playing.addEventListener("change", () => {
       if (playing.checked) voice.resume();
@@ -39,7 +35,6 @@ export class SoundList {
     });
     const row = element("li", {}, element("label", { title: name }, playing, element("span", {}, name)));
     byId("sounds").append(row);
-    this.names.set(voice, name);
     return { row, marker };
   }
 
@@ -54,13 +49,11 @@ export class SoundList {
 
   async #addFile(file: File): Promise<string> {
     const sound = await this.#mixer.load(file);
-    const start = onGround(4 * (this.#filesAdded++ % 5), 8);
-    const emitter = startEmitter(this.#mixer, file.name, sound, "files", start);
-    const { row, marker } = this.#add(emitter);
-    const remove = element("button", { className: "small", ariaLabel: `Remove ${file.name}` }, "×");
+    const start = onGround(3 * (this.#filesAdded++ % 5) - 5, 8);
+    const { row, marker } = this.#add(startEmitter(this.#mixer, sound, "files", start));
+    const remove = element("button", { ariaLabel: `Remove ${file.name}` }, "×");
     remove.addEventListener("click", () => {
       sound.unload();
-      emitter.voice.ended.then(() => this.names.delete(emitter.voice));
       row.remove();
       marker.remove();
       byId("file").focus();

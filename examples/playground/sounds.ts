@@ -1,17 +1,22 @@
 // The playground's sounds: mono loops, computed from formulas.
-const RATE = 32000;
+export const RATE = 32000;
 
 const sine = (hertz: number, t: number): number => Math.sin(2 * Math.PI * hertz * t);
-const hiss = (): number => 2 * Math.random() - 1;
+export const hiss = (): number => 2 * Math.random() - 1;
 /** An envelope that rises in 2 ms at `t` = 0, and then decays. */
 const strike = (seconds: number, t: number): number => Math.min(1, t / 0.002) * Math.exp(-t / seconds);
 
-function silence(seconds: number): AudioBuffer {
+export function silence(seconds: number): AudioBuffer {
   return new AudioBuffer({ sampleRate: RATE, length: Math.round(seconds * RATE) });
 }
 
 /** Adds a note to a loop. What runs past the end wraps round, so the loop has no seam. */
-function addNote(loop: AudioBuffer, start: number, seconds: number, sampleAt: (t: number) => number): AudioBuffer {
+export function addNote(
+  loop: AudioBuffer,
+  start: number,
+  seconds: number,
+  sampleAt: (t: number) => number,
+): AudioBuffer {
   const samples = loop.getChannelData(0);
   const first = Math.round(start * RATE);
   for (let i = 0; i < seconds * RATE; i++) samples[(first + i) % samples.length] += sampleAt(i / RATE);

@@ -11,9 +11,11 @@ import { available } from "../support/requirements.ts";
 import { decibels, frequencyOf, rms, sine } from "../support/signals.ts";
 
 const HTML_NAME = '<img src=x onerror="document.title=1">.wav';
+const TEAL = [95, 212, 196];
+const AMBER = [245, 183, 89];
 const TONE = encodeWav(audioOf(sine(500, 1)));
 
-const treble = (samples) => rms(samples.subarray(1).map((x, i) => x - samples[i]));
+const brightness = (samples) => rms(samples.subarray(1).map((x, i) => x - samples[i])) / rms(samples);
 const correlation = ([a, b]) => a.reduce((sum, x, i) => sum + x * b[i], 0) / a.length / rms(a) / rms(b);
 
 describe.runIf(available("chromium"))("the browser examples", () => {
@@ -44,17 +46,37 @@ describe.runIf(available("chromium"))("the browser examples", () => {
   describe("the playground", () => {
     const control = (name) => page.getByLabel(name, { exact: true });
     const button = (name) => page.getByRole("button", { name, exact: true });
-    const figure = async (id) => Number.parseFloat(await page.textContent(`#${id}`));
+    const figure = async (id) => Number.parseFloat(await page.textContent(`[data-figure=${id}]`));
     const message = (text) => page.getByRole("status").filter({ hasText: text }).textContent();
     const toggle = (name) => page.getByRole("checkbox", { name, exact: true }).press("Space");
     const marker = (name) => page.getByRole("application", { name, exact: true });
 
     const row = (name) => page.getByRole("row").filter({ hasText: name });
-    const gainOf = async (name) => Number.parseFloat(await row(name).getByRole("cell").last().textContent());
+    const cause = (text) => page.getByRole("region", { name: "Why" }).getByRole("listitem").filter({ hasText: text });
+    const decibelsIn = async (locator) =>
+      Number((await locator.textContent()).replace("−", "-").match(/(-?[\d.]+) dB/)[1]);
+    const explain = (name) => row(name).dispatchEvent("pointerdown");
 
-    async function letPlay(seconds) {
-      const end = (await figure("time")) + seconds;
-      await page.waitForFunction((end) => Number.parseFloat(document.querySelector("#time").textContent) >= end, end);
+    /** Waits for the figures of the status line, as numbers by name, to pass a test. */
+    async function untilFigures(passes, given) {
+      const read = `Object.fromEntries([...document.querySelector("#status div").shadowRoot.querySelectorAll("dd")]
+        .map((figure) => [figure.dataset.figure, Number.parseFloat(figure.textContent)]))`;
+      await page.waitForFunction(`(${passes})(${read}, ${given})`);
+    }
+
+    const letPlay = async (seconds) => untilFigures(({ Time }, end) => Time >= end, (await figure("Time")) + seconds);
+
+    /** Waits until a canvas has, or has not, a pixel of about a colour within some shares of its width and height. */
+    async function untilPainted(label, colour, area, isWanted = true) {
+      await page.waitForFunction(
+        ([canvas, colour, area, isWanted]) => {
+          const box = area.map((share, i) => share * (i % 2 ? canvas.height : canvas.width));
+          const { data } = canvas.getContext("2d").getImageData(...box);
+          const matches = (at) => colour.every((part, i) => Math.abs(data[at + i] - part) < 12);
+          return data.some((_, at) => at % 4 === 0 && matches(at)) === isWanted;
+        },
+        [await page.getByRole("img", { name: label }).elementHandle(), colour, area, isWanted],
+      );
     }
 
     /** The channels of a downloaded recording, which starts once changes have settled. */
@@ -85,19 +107,16 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     afterAll(closeExample);
 
     test("is locked until a key is pressed, and then plays", async () => {
-      expect(await page.textContent("#state")).toContain("locked · worklet");
+      await page.locator("[data-figure=State]", { hasText: "locked" }).waitFor();
+      expect(await page.textContent("#output")).toContain("worklet");
       await page.keyboard.press("Enter");
       await page.waitForSelector("#locked", { state: "hidden" });
       await page.waitForSelector(".listener:focus");
       await letPlay(0.5);
-      expect(await figure("real")).toBe(4);
+      expect(await figure("Real")).toBe(5);
       expect(Number(await control("master level").getAttribute("aria-valuenow"))).toBeGreaterThan(-40);
       expect(await control("files level").getAttribute("aria-valuenow")).toBe("-60");
-      await page.waitForFunction(() => {
-        const canvas = document.querySelector("#spectrum");
-        const pen = canvas.getContext("2d");
-        return pen.getImageData(0, canvas.height * 0.7, canvas.width, 1).data.some(Boolean);
-      });
+      await untilPainted("by frequency", TEAL, [0, 0.6, 1, 0.1]);
     });
 
     test("the sound goes on while the page is frozen", async () => {
@@ -108,38 +127,65 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     });
 
     test("Tab reaches every kind of control", async () => {
+      await control("world effects").press("Space");
+      await control("compressor kneeDb").waitFor();
       await control("Binaural").focus();
       const reached = [];
-      while (reached.length < 60 && reached.at(-1) !== "compressor makeup") {
+      while (reached.length < 100 && reached.at(-1) !== "compressor kneeDb") {
         await page.keyboard.press("Tab");
-        reached.push(await page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.id));
+        reached.push(
+          await page.evaluate(() => {
+            const { ariaLabel, id } = document.activeElement.shadowRoot?.activeElement ?? document.activeElement;
+            return ariaLabel ?? id;
+          }),
+        );
       }
-      const wanted = ["crowd", "freeze", "file", "record", "wall", "facing", "Listener", "Drips", "Mute master"];
-      expect(reached).toEqual(expect.arrayContaining([...wanted, "crowd volume", "world effects", "compressor knee"]));
+      const own = ["crowd", "freeze", "file", "record", "wall", "facing", "Listener", "Front door", "Drips"];
+      const views = ["All voices", "Mute master", "crowd volume", "world effects", "compressor kneeDb"];
+      expect(reached).toEqual(expect.arrayContaining([...own, ...views]));
     });
 
     test("a thousand voices are partly real and partly virtual", async () => {
-      const total = (count) =>
-        page.waitForFunction((count) => {
-          const [real, virtual] = ["#real", "#virtual"].map((id) => Number(document.querySelector(id).textContent));
-          return real + virtual === count && real <= 128 && { real, virtual };
-        }, count);
       await toggle("1,000 voices");
       await letPlay(0.5);
-      expect((await (await total(1004)).jsonValue()).real).toBeGreaterThan(4);
+      await untilFigures(({ Real, Virtual }) => Real + Virtual === 1005 && Real > 5 && Real <= 128);
       await toggle("1,000 voices");
-      await total(4);
+      await untilFigures(({ Real, Virtual }) => Real + Virtual === 5);
+    });
+
+    test("the talker's path is drawn through the front door, until a click shuts it", async () => {
+      const beforeTheDoor = [0.4, 0.52, 0.1, 0.04];
+      await untilPainted("from above", AMBER, beforeTheDoor);
+      const open = await decibelsIn(row("Talker").getByRole("cell", { name: "dB" }));
+      await button("Front door").click();
+      expect(await button("Front door").getAttribute("aria-expanded")).toBe("false");
+      await untilPainted("from above", AMBER, beforeTheDoor, false);
+      await expect
+        .poll(() => decibelsIn(row("Talker").getByRole("cell", { name: "dB" })), { timeout: 30_000 })
+        .toBeLessThan(open - 10);
+    });
+
+    test("a sound in the house is quieter and duller behind a shut door than when a key has opened it", async () => {
+      for (const name of ["Talker", "Music box", "Generator", "Drips"]) await toggle(name);
+      // The waterfall is steady, as speech is not.
+      await drag("Waterfall", 1, -4);
+      const [shut] = await record();
+      await button("Front door").press("Enter");
+      const [open] = await record();
+      expect(decibels(rms(shut) / rms(open))).toBeLessThan(-10);
+      expect(brightness(shut)).toBeLessThan(brightness(open) / 2);
+      await drag("Waterfall", -15, -3);
     });
 
     test("the wall dulls the waterfall until the listener walks round it", async () => {
-      for (const name of ["Music box", "Generator", "Drips"]) await toggle(name);
-      await page.getByRole("cell", { name: "real, occluded" }).waitFor();
+      await explain("Waterfall");
+      await cause("Occlusion takes 6.0 dB").waitFor();
       const [behind] = await record();
-      for (let i = 0; i < 3; i++) await marker("Listener").press("Shift+ArrowLeft");
-      expect(await marker("Listener").textContent()).toContain("x -12, z 2");
-      await page.getByRole("cell", { name: "real, occluded" }).waitFor({ state: "detached" });
+      for (let i = 0; i < 2; i++) await marker("Listener").press("Shift+ArrowLeft");
+      expect(await marker("Listener").textContent()).toContain("x -12, z 3");
+      await cause("Occlusion takes").waitFor({ state: "detached" });
       const [beside] = await record();
-      expect(treble(beside) / rms(beside)).toBeGreaterThan((3 * treble(behind)) / rms(behind));
+      expect(brightness(beside)).toBeGreaterThan(3 * brightness(behind));
     });
 
     test("turning moves a sound between the ears, and binaural rendering makes them differ", async () => {
@@ -159,30 +205,18 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       // The drips are at the listener's feet, and would be the loudest by far.
       await drag("Drips", -15, 4);
       await letPlay(0.3);
-      const rows = await page.locator("#voices tr").allTextContents();
-      expect(rows[0]).toMatch(/^Waterfallreal-?\d+ dB$/);
-      expect(rows.slice(1).sort()).toEqual(["Drips", "Generator", "Music box"].map((name) => `${name}pausedsilent`));
+      const rows = await page.locator("#voices tbody tr").allTextContents();
+      expect(rows[0]).toMatch(/^Waterfall real.*\d dB$/);
+      const paused = ["Drips", "Generator", "Music box", "Talker"].map((name) => new RegExp(`^${name} paused.*−∞ dB$`));
+      expect(rows.slice(1).sort()).toEqual(paused.map((pattern) => expect.stringMatching(pattern)));
     });
 
-    test("in the cave the reverb surrounds a sound that is straight ahead, and its controls are the cave's", async () => {
-      const settings = () =>
-        Promise.all(["reverb decay", "reverb volume"].map((name) => control(name).getAttribute("aria-valuetext")));
-      await control("reverb effects").press("Space");
-      const openAir = await settings();
-      await drag("Waterfall", 12, -6);
-      await drag("Listener", 12, 1);
-      expect(await settings()).toEqual(["4.5 s", "0 dB"]);
-      expect(await page.getByText("in the cave", { exact: true }).isVisible()).toBe(true);
+    test("in the cave the reverb surrounds a sound that is straight ahead", async () => {
+      await drag("Waterfall", 15, 1);
+      await drag("Listener", 15, 8);
       expect(correlation(await record())).toBeLessThan(0.85);
-      await control("reverb volume").press("Home");
-      await control("reverb decay").press("End");
+      await toggle("Cave");
       expect(correlation(await record())).toBeGreaterThan(0.97);
-      await toggle("Cave");
-      expect(await settings()).toEqual(openAir);
-      expect(correlation(await record())).toBeGreaterThan(0.97);
-      await toggle("Cave");
-      expect(await settings()).toEqual(["30 s", "-44 dB"]);
-      await toggle("Cave");
     });
 
     test("a picked file plays, and its name is shown as text", async () => {
@@ -190,20 +224,21 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await control("Add a file").setInputFiles({ name: HTML_NAME, mimeType: "audio/wav", buffer: Buffer.from(TONE) });
       expect(await message("Playing")).toContain(HTML_NAME);
       expect(await marker(HTML_NAME).textContent()).toContain(HTML_NAME);
-      await page.getByRole("cell", { name: HTML_NAME }).waitFor();
+      await row(HTML_NAME).waitFor();
       expect(await page.locator("img").count()).toBe(0);
-      const rate = 1000 * Number((await page.textContent("#state")).match(/([\d.]+) kHz/)[1]);
+      const rate = 1000 * Number((await page.textContent("#output")).match(/([\d.]+) kHz/)[1]);
       expect(frequencyOf((await record())[0], rate)).toBeCloseTo(500, -1);
     });
 
-    test("the row of a sound behind the cave's wall says so, and loses what is heard to be lost", async () => {
+    test("the explanation of a sound behind the cave's wall says so, and loses what is heard to be lost", async () => {
       await button("Mute reverb").press("Enter");
-      await drag("Listener", 2, 2);
-      await drag(HTML_NAME, 9, -3);
-      const measure = async () => [decibels(rms((await record())[0])), await gainOf(HTML_NAME)];
+      await drag("Listener", 4, 5);
+      await drag(HTML_NAME, 11, 5);
+      await explain(HTML_NAME);
+      const measure = async () => [decibels(rms((await record())[1])), await decibelsIn(page.getByText("Heard at"))];
       const [heardBefore, shownBefore] = await measure();
       await toggle("Cave");
-      await row(HTML_NAME).getByRole("cell", { name: "real, muffled" }).waitFor();
+      await cause("Cave").first().waitFor();
       const [heard, shown] = await measure();
       expect(shown - shownBefore).toBeLessThanOrEqual(-3);
       expect(Math.abs(heard - heardBefore - (shown - shownBefore))).toBeLessThan(1);
@@ -212,8 +247,9 @@ describe.runIf(available("chromium"))("the browser examples", () => {
     test("a fader and an effect's controls change the level", async () => {
       const level = async () => rms((await record())[0]);
       const before = await level();
-      for (let i = 0; i < 2; i++) await control("master volume").press("PageDown");
-      expect(await control("master volume").getAttribute("aria-valuetext")).toBe("-10 dB");
+      // Its steps are of 0.5 dB, from −60.
+      await control("master volume").fill("100");
+      await control("master volume").and(page.locator('[aria-valuetext="−10.0 dB"]')).waitFor();
       const faded = await level();
       expect(decibels(faded / before)).toBeCloseTo(-10, -0.5);
       await control("master effects").press("Space");
@@ -222,7 +258,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await control("filter frequency").press("Home");
       expect(await level()).toBeLessThan(faded / 30);
       await button(`Remove ${HTML_NAME}`).press("Enter");
-      await page.getByRole("cell", { name: HTML_NAME }).waitFor({ state: "detached" });
+      await row(HTML_NAME).waitFor({ state: "detached" });
     });
 
     test("of two dropped files, the one that holds no audio is reported by name, and the other plays", async () => {
@@ -238,7 +274,7 @@ describe.runIf(available("chromium"))("the browser examples", () => {
       await page.dispatchEvent("#map", "drop", { dataTransfer });
       expect(await message("Playing tone.wav")).toContain(`Could not play ${HTML_NAME}`);
       expect(await page.locator("img").count()).toBe(0);
-      expect(await page.getByRole("application").count()).toBe(6);
+      expect(await page.getByRole("application").count()).toBe(7);
     });
   });
 
