@@ -309,6 +309,7 @@ export class Probe {
     for (const held of [this.#meters, this.#values, this.#calls.soloed]) held.clear();
     this.#happenings = [];
     this.#blocks = [];
+    this.#levels = {};
   }
 
   #watch(): void {
@@ -370,11 +371,8 @@ export class Probe {
   #tick(): void {
     const mixer = this.#mixer;
     const { time, state, stats, sampleRate, channels } = mixer;
-    if (state === "closed") {
-      this.stop();
-      return;
-    }
-    for (const submix of mixer.core.registry.all<Submix>("submix")) {
+    if (state === "closed") this.stop();
+    for (const submix of state === "closed" ? [] : mixer.core.registry.all<Submix>("submix")) {
       const follow = (levels: number[]): unknown => (this.#levels[submix.row.id] = levels);
       if (!this.#meters.has(submix))
         this.#meters.set(

@@ -26,6 +26,8 @@ const FADER = { min: -60, max: 12 };
 /** A profile takes a tenth of the time, so that the clock's readings cost little. */
 const PROFILE_SECONDS = 0.3;
 const PROFILE_REST = 2700;
+/** A worklet's clock counts whole milliseconds, so one profile is mostly chance. */
+const PROFILES_AVERAGED = 10;
 
 interface Props {
   readonly session: Session;
@@ -224,7 +226,7 @@ function spectrumPainter(levels: Float32Array | undefined): Painter {
   return (pen, width, height) => {
     const floor = height - 16;
     const yOf = (decibels: number): number => Math.min(floor, (floor * decibels) / -90);
-    for (const hertz of [50, 100, 200, 500, 1000, 2000, 5000, 10_000]) {
+    for (const hertz of width < 300 ? [100, 1000, 10_000] : [50, 100, 200, 500, 1000, 2000, 5000, 10_000]) {
       const x = (width * Math.log(hertz / lowest)) / Math.log(highest / lowest);
       pen.fillStyle = COLOURS.line;
       pen.fillRect(Math.round(x), 0, 1, floor);
@@ -269,16 +271,24 @@ function Master({ session }: Props): JSX.Element {
 }
 
 function Costs({ session }: Props): JSX.Element {
-  const [profile, setProfile] = useState<Profile>();
-  usePolling(async () => setProfile(await session.call("profile", PROFILE_SECONDS)), PROFILE_REST, [session]);
-  const { stages = [], cues = [], submixes = [], effects = [], memory } = profile ?? {};
-  const timed = (costs: Profile["stages"]): string[][] =>
-    costs.filter(({ load }) => load > 0).map(({ name, load }) => [name, formatLoad(load)]);
+  const [profiles, setProfiles] = useState<Profile[]>([]);
+  const ask = async (): Promise<void> =>
+    setProfiles([await session.call("profile", PROFILE_SECONDS), ...profiles].slice(0, PROFILES_AVERAGED));
+  usePolling(ask, PROFILE_REST, [session]);
+  const memory = profiles[0]?.memory;
+  const timed = (costsIn: (profile: Profile) => Profile["stages"]): string[][] => {
+    const means = new Map<string, number>();
+    for (const { name, load } of profiles.flatMap(costsIn))
+      if (load > 0) means.set(name, (means.get(name) ?? 0) + load / profiles.length);
+    return [...means].sort(([, a], [, b]) => b - a).map(([name, load]) => [name, formatLoad(load)]);
+  };
   const lists = {
-    Stages: timed(stages),
-    Cues: timed(cues),
-    Submixes: timed(submixes),
-    Effects: timed(effects.map(({ name, submix, load }) => ({ name: `${name} · ${submix ?? "voices"}`, load }))),
+    Stages: timed(({ stages }) => stages),
+    Cues: timed(({ cues }) => cues),
+    Submixes: timed(({ submixes }) => submixes),
+    Effects: timed(({ effects }) =>
+      effects.map(({ name, submix, load }) => ({ name: `${name} · ${submix ?? "voices"}`, load })),
+    ),
     Memory: [...(memory?.banks ?? []), ...(memory?.sounds ?? [])].map(({ name, bytes }) => [
       name.replace(/.*[/\\]/, ""),
       formatBytes(bytes),
