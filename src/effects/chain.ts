@@ -94,8 +94,7 @@ export class EffectChain {
     let width = channels;
     for (let slot = this.first; slot; slot = slot.next) {
       if (!this.#awake) slot.settle();
-      slot.widens = slot.instance !== undefined && slot.instance.width > width;
-      if (slot.widens) kernels.copy(row, row + ROW * width++, ROW);
+      if (slot.instance && slot.instance.width > width) kernels.copy(row, row + ROW * width++, ROW);
       costs.begin();
       slot.process(row, width);
       costs.end(Account.FirstEffect + slot.id);

@@ -34,7 +34,7 @@ export class EffectRack {
       params: this.params,
       wet,
       alignedDry,
-      meters: memory.allot(2 * MAX_EFFECTS),
+      meters: memory.allot(4 * MAX_EFFECTS),
       hasEquipped: false,
       sidechainBlock,
     };

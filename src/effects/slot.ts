@@ -15,7 +15,7 @@ export interface SlotContext {
   /** Where a processor works, so that its input is still there if it fails. */
   readonly wet: Rows;
   readonly alignedDry: Rows;
-  /** In kernel memory, two for each slot: the power of its input, and of its output. */
+  /** In kernel memory, four for each slot: the meter of its input, and that of its output. */
   readonly meters: number;
   /** Whether a processor has been taken in this block. Those that are not needed yet then wait for the next. */
   hasEquipped: boolean;
@@ -45,8 +45,6 @@ export class EffectSlot {
    */
   #stage = 0;
   #mustReset = true;
-  /** Its meters take a mono input that it widens for stereo already. */
-  widens = false;
   /** The `mix` parameter as the last block ended. */
   readonly #lastMix = new Float64Array(1);
   /** By channel: output less input on the last frame. */
@@ -62,11 +60,11 @@ export class EffectSlot {
     return this.#kind?.definition.name;
   }
 
-  /** What it has lately made of the level. */
-  get gain(): number {
-    const { floats } = this.#context.workspace.memory;
-    const meter = this.#context.meters + 2 * this.id;
-    return floats[meter] > 1e-20 ? Math.sqrt(floats[meter + 1] / floats[meter]) * (this.widens ? Math.SQRT2 : 1) : 1;
+  /** What it has lately made of the level, and the gain of the part of its output that is still the same wave. */
+  get gains(): [whole: number, same: number] {
+    const meter = this.#context.meters + 4 * this.id;
+    const [input, , output, likeness] = this.#context.workspace.memory.floats.subarray(meter, meter + 4);
+    return input > 1e-20 ? [Math.sqrt(output / input), likeness / input] : [1, 1];
   }
 
   /** Whether none of its output is heard. */
@@ -135,8 +133,8 @@ export class EffectSlot {
     const first = this.id * EffectColumn.Count;
     params.heard[this.id] = 1;
 
-    const meter = this.#context.meters + 2 * this.id;
-    if (this.#mustReset || before === 0) memory.floats[meter] = memory.floats[meter + 1] = 0;
+    const meter = this.#context.meters + 4 * this.id;
+    if (this.#mustReset || before === 0) kernels.clear(meter, 4);
     kernels.copyMetered(row, wet.address, width, meter);
     if (before < rampBlocks) this.#scaleByStage(wet.address, width, before, this.#stage);
     if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#context.alignedDry.address, width * ROW);
@@ -168,7 +166,7 @@ export class EffectSlot {
     for (let channel = 0, last = FRAMES - 1; channel < width; channel++, last += ROW) {
       this.#gap[channel] = memory.floats[wet.address + last] - memory.floats[row + last];
     }
-    kernels.copyMetered(wet.address, row, width, meter + 1);
+    kernels.copyMetered(wet.address, row, width, meter + 2);
   }
 
   #readTail({ processor, latencyFrames }: EffectInstance): void {

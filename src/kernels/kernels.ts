@@ -26,7 +26,7 @@ export interface Kernels {
   accumulate(source: number, target: number, rows: number, ramp: number): void;
   scale(row: number, rows: number, ramp: number): void;
   copy(source: number, target: number, words: number): void;
-  /** Copies rows, and moves the float at `meter` a step of `1 / METER_BLOCKS` towards their power. */
+  /** Copies rows, and moves two floats at `meter` a step of `1 / METER_BLOCKS`: towards their power, and their mean product with what they replace. */
   copyMetered(source: number, target: number, rows: number, meter: number): void;
   clear(target: number, words: number): void;
   /** `SILENT` if all samples are under −120 dB, `BROKEN` if one is NaN or over +120 dB, otherwise `SOUNDING`. */

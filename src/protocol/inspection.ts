@@ -58,9 +58,9 @@ export interface Step {
   readonly row?: number | undefined;
   /** For a modulation: its modulator, or a `SignalOf`. */
   readonly signal?: number;
-  /** An effect's type, and whether it smears sound in time. */
+  /** An effect's type, and the gain of the part of its output that is still the same wave. */
   readonly effect?: string | undefined;
-  readonly rings?: boolean;
+  readonly same?: number;
 }
 
 /** A way into a submix. */
@@ -91,11 +91,13 @@ export interface LayerFacts {
   )[];
   /** The most voices that are real. */
   readonly maxVoices: number;
-  /** Its source's latest sound by channel, and the source's frames for each of the mixer's. Only a rendered voice has any. */
+  /** Its latest sound by channel, and the source's frames for each of the mixer's. Only a rendered voice has any. */
   readonly samples: readonly Float32Array[];
   readonly step: number;
-  /** Whether `samples` have been through its fades. */
+  /** Whether `samples` have been through its fades and effects. */
   readonly areFaded: boolean;
+  /** Whether an effect has made stereo of mono, so that each channel has the whole sound. */
+  readonly isWidened: boolean;
   readonly isSoundSilent: boolean;
   readonly steps: readonly Step[];
   /** Whatever would set each filter. */
@@ -103,9 +105,9 @@ export interface LayerFacts {
   readonly lowpasses: readonly Step[];
   /** In metres, to its listener. */
   readonly distance: number | undefined;
-  /** By track and speaker, without the attenuation: the gains for its sound, and for the copy with no treble. */
-  readonly panning: readonly (readonly number[])[];
-  readonly dullPanning: readonly (readonly number[])[];
+  /** By track and speaker, without the attenuation: the impulse responses for its sound, and for the copy with no treble. */
+  readonly panning: readonly (readonly Float32Array[])[];
+  readonly dullPanning: readonly (readonly Float32Array[])[];
   /** Whether the first of `feeds` is its own submix. The others are sends. */
   readonly hasSubmix: boolean;
   readonly feeds: readonly Feed[];

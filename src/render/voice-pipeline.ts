@@ -161,7 +161,6 @@ export class VoicePipeline {
       this.#workspace.kernels.clear(row, channels * ROW);
     } else {
       const outcome = voices.transport.read(slot, (voices.sources[slot] as SourceRef).source, row);
-      this.#history.note(slot, row);
       silent = outcome === Outcome.Silent || this.#isDry[slot] === 1;
       if (outcome === Outcome.Last) this.#beginRinging(slot);
       if (silent && !this.#isRinging(slot, chain)) {
@@ -172,7 +171,9 @@ export class VoicePipeline {
     }
 
     const width = director.width[slot];
-    if (chain !== undefined && (chain.first !== undefined || width > channels)) chain.process(row, channels, silent);
+    const hasEffects = chain !== undefined && (chain.first !== undefined || width > channels);
+    if (hasEffects) chain.process(row, channels, silent);
+    this.#history.note(slot, row, hasEffects);
     this.#batch.add(slot, director.strips.of[slot], width);
     return true;
   }

@@ -63,6 +63,10 @@ class Queue implements Source {
     return this.#hasReader && this.#slots.length > 0 ? this.#slots[0] : NONE;
   }
 
+  isStarved(slot: number): boolean {
+    return slot !== this.reader || (this.feed?.isWaiting ?? true);
+  }
+
   open(slot: number): void {
     this.#slots.push(slot);
     if (this.#isSynced) this.#group.feeds.converter.playheads.isDry[slot] = 1;

@@ -26,6 +26,8 @@ export interface Source {
   hasFailed?(slot: number): boolean;
   /** How much has been decoded ahead of the voice. */
   secondsAhead?(slot: number): number;
+  /** Whether a rendered voice waits for a writer. */
+  isStarved?(slot: number): boolean;
   /** A voice that was opened has ended. */
   close?(slot: number): void;
   /** It has been unloaded, and its voices are fading out. */

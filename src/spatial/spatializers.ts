@@ -5,6 +5,8 @@ import { messageOf } from "../protocol/errors.ts";
 import type { FieldDecoder, SpatializerDefinition, SpatializerProcessor } from "./contract.ts";
 import { PointPanner } from "./point-panner.ts";
 
+const PROBED_FRAMES = 2 * FRAMES;
+
 /** One submix's share of the positional voices, before it is decoded. */
 interface Field {
   readonly rows: Rows;
@@ -20,6 +22,8 @@ interface Chosen {
   readonly name: string;
   readonly channels: number;
   readonly processor: SpatializerProcessor;
+  /** For `responseTo`, which must not disturb a field's. */
+  probe?: FieldDecoder;
 }
 
 /** Runs the mixer's spatializer, if it has one. A change goes by way of plain panning, so it is two crossfades. */
@@ -111,6 +115,24 @@ export class Spatializers {
       } else if (!field.open) {
         this.#free(field);
       }
+    }
+  }
+
+  /** By speaker: what a click that has these gains in the field decodes to, as far as `PROBED_FRAMES`. */
+  responseTo(gains: readonly number[]): Float32Array[] | undefined {
+    const chosen = this.#current as Chosen;
+    const output = Array.from({ length: this.#workspace.config.channels }, () => new Float32Array(PROBED_FRAMES));
+    try {
+      chosen.probe ??= chosen.processor.createDecoder();
+      chosen.probe.reset();
+      for (let at = 0; at < PROBED_FRAMES; at += FRAMES) {
+        const field = gains.map((gain) => new Float32Array(FRAMES).fill(at === 0 ? gain : 0, 0, 1));
+        chosen.probe.process(field, output.map((samples) => samples.subarray(at, at + FRAMES)), FRAMES);
+      }
+      return output;
+    } catch {
+      // A field's decoder reports it, if it fails too.
+      return undefined;
     }
   }
 

@@ -363,6 +363,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     setParent: { weight: 5, args: (d, s) => [s.named(d, "submix")] },
     remove: { weight: 4 },
     muted: SWITCH,
+    solo: SWITCH,
     onEnvelope: ENVELOPE,
     onBuffer: DELEGATE,
     onLoudness: DELEGATE,

@@ -2,6 +2,7 @@
 import { toDb } from "../../dsp/levels.ts";
 import { mirrored, Resampler } from "../../dsp/resampler.ts";
 import { StateVariableFilter } from "../../dsp/state-variable-filter.ts";
+import { NONE } from "../../protocol/commands.ts";
 import type { Feed, GainCode, LayerFacts, Step } from "../../protocol/inspection.ts";
 import { SignalOf } from "../../protocol/modulation.ts";
 import { Table } from "../../protocol/params.ts";
@@ -49,6 +50,11 @@ function powerOf(channels: readonly Float32Array[]): number {
   }, 0);
 }
 
+function convolve(samples: Float32Array, response: Float32Array, into: Float32Array): void {
+  for (const [delay, gain] of response.entries())
+    for (let i = delay; gain !== 0 && i < into.length; i++) into[i] += gain * samples[i - delay];
+}
+
 /** The source's latest sound, on its way through a layer's filters and panning. Each step returns its gain. */
 class Window {
   channels: Float32Array[];
@@ -69,25 +75,27 @@ class Window {
     return this.#change(() => filter.process(this.channels, this.channels[0].length));
   }
 
-  pan({ panning, dullPanning }: LayerFacts): number {
+  /** What rooms take: the sum of the channels. */
+  get monoGain(): number {
     const { channels } = this;
+    const power = powerOf(channels);
+    if (!(power > 0)) return 1;
+    const sum = channels[0].map((_, i) => channels.reduce((total, samples) => total + samples[i], 0));
+    return Math.sqrt(powerOf([sum]) / channels.length / power);
+  }
+
+  pan({ panning, dullPanning, isWidened }: LayerFacts): number {
+    const { channels } = this;
+    if (panning.length !== channels.length || panning.length === 0) return 1;
     const corner = 1 - Math.exp((-2 * Math.PI * DULL_HERTZ) / this.#sampleRate);
-    const mix = (output: number): Float32Array => {
-      const mixed = new Float32Array(channels[0].length);
-      for (const [track, gains] of panning.entries()) {
-        const [samples, dull] = [channels[track] ?? channels[0], dullPanning[track]?.[output] ?? 0];
-        for (let i = 0, low = samples[0]; i < mixed.length; i++) {
-          low += corner * (samples[i] - low);
-          mixed[i] += gains[output] * samples[i] + dull * low;
-        }
-      }
-      return mixed;
-    };
-    // An effect that makes stereo of mono has counted both of its channels.
-    const widening = panning.length > channels.length ? Math.SQRT1_2 : 1;
-    return panning.length === 0
-      ? 1
-      : widening * this.#change(() => (this.channels = panning[0].map((_, output) => mix(output))));
+    const mixed = panning[0].map(() => new Float32Array(channels[0].length));
+    for (const [track, samples] of channels.entries()) {
+      let low = samples[0];
+      const dull = samples.map((sample) => (low += corner * (sample - low)));
+      for (const [output, response] of panning[track].entries()) convolve(samples, response, mixed[output]);
+      for (const [output, response] of dullPanning[track]?.entries() ?? []) convolve(dull, response, mixed[output]);
+    }
+    return (isWidened ? Math.SQRT2 : 1) * this.#change(() => (this.channels = mixed));
   }
 
   #change(work: () => unknown): number {
@@ -97,24 +105,25 @@ class Window {
   }
 }
 
-/** What goes from a submix to the output: the amplitude that is still the same wave, and the power that effects have smeared. */
-type Transfer = readonly [amplitude: number, power: number];
+/** What reaches the output, as waves that add by their powers: by the submix whose effects made each, or `NONE` for the sound itself. */
+type Transfer = ReadonlyMap<number, number>;
+
+const gainOf = (transfer: Transfer): number => Math.hypot(...transfer.values());
 
 function transferOf(feeds: readonly Feed[], facts: LayerFacts, known = new Map<number, Transfer>()): Transfer {
-  let [amplitude, power] = [0, 0];
+  const waves = new Map<number, number>();
+  const add = (wave: number, gain: number): unknown => waves.set(wave, (waves.get(wave) ?? 0) + gain);
   for (const { submix, steps } of feeds) {
     const { steps: own = [], feeds: onward = [] } = facts.submixes.get(submix) ?? {};
-    const [same, smeared] = known.get(submix) ?? (onward.length > 0 ? transferOf(onward, facts, known) : [1, 0]);
-    known.set(submix, [same, smeared]);
-    const gain = product(steps) * product(own);
-    const rings = own.some((step) => step.rings);
-    amplitude += rings ? 0 : gain * same;
-    power += gain * gain * (smeared + (rings ? same * same : 0));
+    const rest = known.get(submix) ?? (onward.length > 0 ? transferOf(onward, facts, known) : new Map([[NONE, 1]]));
+    known.set(submix, rest);
+    const whole = product(steps) * product(own);
+    const same = own.reduce((gain, step) => gain * (step.same ?? step.value), product(steps));
+    for (const [wave, gain] of rest) add(wave, same * gain);
+    add(submix, Math.sqrt(Math.max(0, whole ** 2 - same ** 2)) * gainOf(rest));
   }
-  return [amplitude, power];
+  return waves;
 }
-
-const gainOf = ([amplitude, power]: Transfer): number => Math.sqrt(amplitude * amplitude + power);
 
 /** The steps from a feed up the tree to the output. */
 function routeOf({ submix, steps }: Feed, facts: LayerFacts): Step[] {
@@ -175,7 +184,7 @@ function describe(
     "submix-muted": `${owner} is muted`,
     solo: `${owner} is not among those on solo`,
     attenuation: `${falloff} ${does}, at ${brief(facts.distance ?? 0)} m`,
-    cone: `It faces away from the listener, which ${does}`,
+    cone: `${falloff} has a cone that faces away from the listener, which ${does}`,
     occlusion: `Occlusion ${does}`,
     portal: `${owner} is not wide open, which ${does}`,
     path: `It bends on its way through ${inside}, which ${does}`,
@@ -183,7 +192,7 @@ function describe(
     air: `The air ${does}`,
     panning: `Panning it to ${link.host.config.channels} channels ${does}`,
     effect: `The effect "${effect}", on ${inside}, ${does}`,
-    send: `Its sends add ${gainDb.toFixed(1)} dB`,
+    send: `What it sends elsewhere ${does}`,
     "room-reverb": `Its rooms' reverberation ${does}`,
     limiter: `The limiter ${does}`,
   };
@@ -217,7 +226,7 @@ function hindrancesOf(core: Core, voice: Explained, name: string, facts: LayerFa
 
 function explainLayer(core: Core, voice: Explained, { name, facts }: Layer): { power: number; causes: Cause[] } {
   const window = new Window(facts, core.link.sampleRate);
-  const source = facts.samples.length > 0 ? powerOf(window.channels) : Number.NaN;
+  const source = facts.samples.length > 0 ? powerOf(window.channels) / (facts.isWidened ? 2 : 1) : Number.NaN;
   const causes = hindrancesOf(core, voice, name, facts);
   const isHindered = facts.hindrances.length > 0;
   const add = (step: Step, gain = step.value, cutoff?: number): number => {
@@ -230,6 +239,7 @@ function explainLayer(core: Core, voice: Explained, { name, facts }: Layer): { p
   if (highpass.value > 0) unplaced *= add(highpass, window.filter("highpass", highpass.value), highpass.value);
   if (lowpass.value < core.link.sampleRate / 2)
     unplaced *= add(lowpass, window.filter("lowpass", lowpass.value), lowpass.value);
+  const { monoGain } = window;
   let place = window.pan(facts);
   // What a wall or a bend does to the treble is in the panning.
   const duller =
@@ -241,18 +251,18 @@ function explainLayer(core: Core, voice: Explained, { name, facts }: Layer): { p
   for (const step of facts.steps) {
     add(step, step === duller ? step.value * panning : step.value);
     if (PLACE_CODES.includes(step.code)) place *= step.value;
-    else if (step.code !== "fade" || !facts.areFaded) unplaced *= step.value;
+    else if (!facts.areFaded || (step.code !== "fade" && step.code !== "effect")) unplaced *= step.value;
   }
 
   const own = facts.hasSubmix ? routeOf(facts.feeds[0], facts) : [];
   const routed = gainOf(transferOf(facts.feeds, facts));
   for (const step of own) add(step);
-  if (product(own) > 0 || !facts.hasSubmix) add({ code: "send", value: Math.max(1, routed / product(own)) });
+  if (facts.hasSubmix ? product(own) > 0 : routed > 0) add({ code: "send", value: routed / product(own) });
   if (!facts.hasSubmix && routed === 0)
     causes.push(
       silence("sends-only", "It plays through its sends alone, and none of them reaches the output by itself"),
     );
-  const reverberation = facts.roomReverbs.reduce((power, feed) => power + gainOf(transferOf([feed], facts)) ** 2, 0);
+  const reverberation = facts.roomReverbs.reduce((power, feed) => power + (monoGain * gainOf(transferOf([feed], facts))) ** 2, 0);
   const direct = (place * routed) ** 2;
   if (direct > 0) add({ code: "room-reverb", value: Math.sqrt(1 + reverberation / direct) });
   if (facts.isSoundSilent || (source === 0 && !isHindered)) {
@@ -286,7 +296,7 @@ const ENDS: Record<EndReason, string> = {
   stopped: "It has been stopped",
   stolen: "It was stolen",
   refused: "It was refused",
-  unloaded: "Its sound has been unloaded",
+  unloaded: "Its sound has been unloaded, or could not be loaded",
   closed: "The mixer is closed",
   failed: "Its source failed",
 };

@@ -145,17 +145,23 @@ export function copyMetered(source: i32, target: i32, rows: i32, meter: i32): vo
   // The floor keeps a meter of silence above the denormal range.
   let even = all(1e-30);
   let odd = even;
+  let likeness = even;
   for (; rows > 0; rows--, source += ROW, target += ROW) {
     for (let i: usize = 0; i < at(FRAMES); i += 32) {
       const a = v128.load(at(source) + i);
       const b = v128.load(at(source) + i, 16);
+      likeness = add(likeness, add(mul(a, v128.load(at(target) + i)), mul(b, v128.load(at(target) + i, 16))));
       v128.store(at(target) + i, a);
       v128.store(at(target) + i, b, 16);
       even = add(even, mul(a, a));
       odd = add(odd, mul(b, b));
     }
   }
-  const four = add(even, odd);
+  moveMeter(meter, add(even, odd));
+  moveMeter(meter + 1, likeness);
+}
+
+function moveMeter(meter: i32, four: v128): void {
   const two = add(four, joinHigh(four, four));
   const power = (f32x4.extract_lane(two, 0) + f32x4.extract_lane(two, 1)) / (FRAMES as f32);
   const before = load<f32>(at(meter));

@@ -108,14 +108,17 @@ export function plainMixing(
     copyMetered(source, target, rows, meter) {
       const { floats } = memory;
       let sum = 1e-30;
+      let likeness = sum;
       for (let row = 0; row < rows * ROW; row += ROW) {
         for (let i = row; i < row + FRAMES; i++) {
           const sample = floats[source + i];
+          likeness += sample * floats[target + i];
           floats[target + i] = sample;
           sum += sample * sample;
         }
       }
       floats[meter] += (sum / FRAMES - floats[meter]) / METER_BLOCKS;
+      floats[meter + 1] += (likeness / FRAMES - floats[meter + 1]) / METER_BLOCKS;
     },
 
     clear(target, words) {

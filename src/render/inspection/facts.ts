@@ -1,4 +1,5 @@
 // Reads what is done to one voice out of the tables that the block was rendered by. The game's side makes sentences of it.
+import type { GainRamps, VoicePanning } from "../../director/panning.ts";
 import { NO_STRIP } from "../../director/strips.ts";
 import { GAIN_AIM, GAIN_WORDS } from "../../kernels/layout.ts";
 import { FIRST_VOICE_CHAIN, MASTER, NONE } from "../../protocol/commands.ts";
@@ -6,14 +7,11 @@ import type { Feed, GainCode, LayerFacts, Step, SubmixFacts } from "../../protoc
 import { Law } from "../../protocol/modulation.ts";
 import { ClassColumn, SubmixColumn, Table, VoiceColumn } from "../../protocol/params.ts";
 import { Clip } from "../../sources/clip.ts";
-import { Stream } from "../../sources/stream.ts";
 import { type Attenuation, Spatial } from "../../spatial/attenuation.ts";
 import { BASS_BEND } from "../../spatial/rooms/routes.ts";
 import type { Stages } from "../stages.ts";
 import { VoiceState } from "../voices.ts";
 
-/** In seconds. An effect with a longer tail makes a sound unlike itself, so that the two add by their powers. */
-const SMEARING_TAIL = 0.05;
 /** A sound is searched for any sample at no more than so many places. */
 const MOST_PROBES = 30_011;
 
@@ -40,8 +38,11 @@ function stepsOf(
 function effectsOn({ rack, workspace }: Stages, chain: number, table: number, row: number): Step[] {
   const steps: Step[] = [];
   for (let slot = rack.chains[chain]?.first; slot; slot = slot.next) {
-    const rings = slot.tailFrames > SMEARING_TAIL * workspace.config.sampleRate;
-    if (slot.isOn) steps.push({ code: "effect", value: slot.gain, table, row, effect: slot.name, rings });
+    const [whole, same] = slot.gains;
+    // A mono submix takes the mean of a stereo effect's sides, which halves the power of what is new in them.
+    const isFolded = table === Table.Submix && (slot.instance?.width ?? 0) > workspace.config.channels;
+    const value = isFolded ? Math.hypot(whole, same) * Math.SQRT1_2 : whole;
+    if (slot.isOn) steps.push({ code: "effect", value, table, row, effect: slot.name, same });
   }
   return steps;
 }
@@ -51,15 +52,15 @@ function hindrancesOf({ voices }: Stages, slot: number): LayerFacts["hindrances"
   const source = voices.sources[slot]?.source;
   const isDelayed = transport.delay[slot] > 0;
   const isVirtual = isActive[slot] === 1 && !director.strips.isReal[slot];
+  const isRead = isActive[slot] === 1 && !isVirtual;
+  const lacksAudio = source?.isStarved?.(slot) ?? source?.secondsAhead?.(slot) === 0;
   const found = {
     scheduled: state[slot] === VoiceState.Waiting,
     missed: ranker.runsUnheard[slot] === 1,
     paused: transport.isPaused(slot),
     delayed: isDelayed,
     loading: source instanceof Clip && !source.filled,
-    starved:
-      !isDelayed &&
-      (source instanceof Stream ? !isVirtual && source.secondsAhead(slot) === 0 : playheads.isDry[slot] === 1),
+    starved: !isDelayed && (playheads.isDry[slot] === 1 || (isRead && lacksAudio)),
     "out-of-earshot": isVirtual && ranker.isOutOfEarshot[slot] === 1 && !ranker.runsUnheard[slot],
     virtual: isVirtual && !ranker.isOutOfEarshot[slot] && !ranker.isResting[slot] && !ranker.closedGates[slot],
   };
@@ -79,7 +80,10 @@ function roomSteps({ director: { placements }, portals }: Stages, slot: number, 
     table: Table.Room,
     row: (room.boxes.length > 0 ? room : routes.room).id,
   };
-  if (paths.wayCount === 0) return [wall];
+  if (paths.wayCount === 0) {
+    const shut = room.portals.find((each) => portals.values[each.id] === 0 && routes.audibility[each.beyond(room).id] > 0);
+    return [shut ? { code: "portal", value: gain, table: Table.Portal, row: shut.id } : wall];
+  }
   let narrowest = routes.portal[way.route].id;
   for (let route = way.route; route !== NONE; route = routes.before[route]) {
     if (portals.values[routes.portal[route].id] < portals.values[narrowest]) narrowest = routes.portal[route].id;
@@ -144,6 +148,19 @@ function submixFacts(stages: Stages, feeds: readonly Feed[]): Map<number, Submix
   return found;
 }
 
+/** By track and speaker. There are none while it is not rendered, or its place silences it. */
+function responsesOf({ director, workspace }: Stages, panning: VoicePanning, slot: number, strip: number): Float32Array[][] {
+  const { spatializers, smoother, width } = director;
+  const placeGain = smoother.targetOf(slot, Spatial.Gain);
+  const gainsIn = (ramps: GainRamps, track: number, length: number): number[] =>
+    Array.from({ length }, (_, i) => workspace.memory.floats[ramps.address(strip, track) + i * GAIN_WORDS + GAIN_AIM] / placeGain);
+  return Array.from({ length: strip === NO_STRIP || placeGain === 0 ? 0 : width[slot] }, (_, track) => {
+    const field = panning.isInField[strip] && spatializers.pointPanner ? panning.field : undefined;
+    const decoded = field && spatializers.responseTo(gainsIn(field, track, spatializers.channels));
+    return decoded ?? gainsIn(panning.speakers, track, workspace.config.channels).map((gain) => Float32Array.of(gain));
+  });
+}
+
 function isSilent({ workspace: { memory }, voices }: Stages, slot: number): boolean {
   const clip = voices.sources[slot]?.source;
   if (!(clip instanceof Clip) || !clip.filled) return false;
@@ -162,12 +179,14 @@ export function factsOf(stages: Stages, slot: number, maxVoices: number): LayerF
   voices.idle.catchUp(slot);
   const ofVoice = (code: GainCode, column: number, isCutoff = false): Step[] =>
     stepsOf(stages, code, Table.Voice, slot, column, isCutoff);
+  const effects = effectsOn(stages, FIRST_VOICE_CHAIN + slot, Table.Voice, slot);
+  const isWidened = director.width[slot] > voices.channels[slot];
   const steps: Step[] = [
     {
       code: "fade",
       value: voices.isActive[slot] && !voices.transport.isPaused(slot) ? voices.transport.fadeOf(slot) : 1,
     },
-    ...effectsOn(stages, FIRST_VOICE_CHAIN + slot, Table.Voice, slot),
+    ...effects,
     ...ofVoice("volume", VoiceColumn.Volume),
     { code: "cue", value: director.cueFactors[2 * slot] },
     ...stepsOf(stages, "solo", Table.Class, director.soundClass[slot], ClassColumn.Admitted),
@@ -196,25 +215,19 @@ export function factsOf(stages: Stages, slot: number, maxVoices: number): LayerF
     feeds.push({ submix: sends.target[send], steps: [...stepsOf(stages, "send", Table.Send, send, 0), ...byDistance] });
   }
   const strip = director.params.heard[slot] ? strips.of[slot] : NO_STRIP;
-  const roomReverbs = strip === NO_STRIP || !spatial ? [] : (acoustics?.reverbs.feedsOf(strip) ?? []);
-  const gainsIn = ({ speakers }: typeof panning): number[][] =>
-    Array.from({ length: strip === NO_STRIP ? 0 : director.width[slot] }, (_, track) =>
-      Array.from({ length: graph.channels }, (_, output) => {
-        const aim = workspace.memory.floats[speakers.address(strip, track) + output * GAIN_WORDS + GAIN_AIM];
-        return aim / (director.smoother.targetOf(slot, Spatial.Gain) || 1);
-      }),
-    );
+  const roomReverbs = strip === NO_STRIP || !spatial ? [] : (acoustics ? [...acoustics.reverbs.feedsOf(strip), ...acoustics.reflections.feedsOf(strip)] : []);
   return {
     hindrances: hindrancesOf(stages, slot),
     maxVoices,
-    ...stages.history.read(slot),
+    ...stages.history.read(slot, effects.length > 0 || isWidened),
+    isWidened,
     isSoundSilent: isSilent(stages, slot),
     steps,
     highpasses,
     lowpasses,
     distance: spatial?.[Spatial.Distance],
-    panning: gainsIn(panning),
-    dullPanning: panning.dull && panning.dullBlocks[strip] > 0 ? gainsIn(panning.dull) : [],
+    panning: responsesOf(stages, panning, slot, strip),
+    dullPanning: panning.dull && panning.dullBlocks[strip] > 0 ? responsesOf(stages, panning.dull, slot, strip) : [],
     hasSubmix: own !== NONE,
     feeds,
     roomReverbs,

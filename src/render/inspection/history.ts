@@ -9,7 +9,7 @@ const WINDOW = BLOCKS * FRAMES;
 /** Of a sound that is read at a high pitch. */
 const MOST_FRAMES = 8 * WINDOW;
 
-/** The latest sound of each rendered voice's source. A loaded sound has that in its own samples, and so costs nothing. */
+/** The latest sound of each rendered voice, before its filters. A loaded sound with no effects has that in its own samples, and so costs nothing. */
 export class SourceHistory {
   readonly #workspace: Workspace;
   readonly #voices: Voices;
@@ -30,16 +30,18 @@ export class SourceHistory {
     this.#count = new Uint8Array(strips);
   }
 
-  /** Takes the rows that a voice's source has just filled. */
-  note(slot: number, row: number): void {
-    const { sources, channels, director } = this.#voices;
-    if (sources[slot]?.source instanceof Clip) return;
+  /** Takes the rows that a voice's source and effects have just filled. */
+  note(slot: number, row: number, hasEffects: boolean): void {
+    const { sources, director } = this.#voices;
+    if (!hasEffects && sources[slot]?.source instanceof Clip) return;
     const { memory, kernels } = this.#workspace;
+    const channels = director.width;
     const strip = director.strips.of[slot];
     if (this.#channels[strip] < channels[slot]) {
       if (this.#channels[strip] > 0) memory.free(this.#address[strip], this.#channels[strip] * WINDOW);
       this.#address[strip] = memory.allot(channels[slot] * WINDOW);
       this.#channels[strip] = channels[slot];
+      this.#count[strip] = 0;
     }
     const count = this.#owner[strip] === this.#ownerOf(slot) ? this.#count[strip] : 0;
     for (let channel = 0; channel < channels[slot]; channel++) {
@@ -50,14 +52,14 @@ export class SourceHistory {
   }
 
   /** A copy by channel, and the source's frames for each of the mixer's. It is empty if nothing is known. */
-  read(slot: number): { samples: Float32Array[]; step: number; areFaded: boolean } {
-    const { sources, channels, director } = this.#voices;
+  read(slot: number, hasEffects: boolean): { samples: Float32Array[]; step: number; areFaded: boolean } {
+    const { sources, director } = this.#voices;
     const { floats } = this.#workspace.memory;
     const source = sources[slot]?.source;
-    if (source instanceof Clip) return this.#readClip(slot, source);
     const strip = director.strips.of[slot];
     const count = this.#owner[strip] === this.#ownerOf(slot) ? this.#count[strip] : 0;
-    const samples = Array.from({ length: count > 0 ? channels[slot] : 0 }, (_, channel) => {
+    if (source instanceof Clip && !(hasEffects && count > 0)) return this.#readClip(slot, source);
+    const samples = Array.from({ length: count > 0 ? director.width[slot] : 0 }, (_, channel) => {
       const first = this.#address[strip] + channel * WINDOW;
       const newest = first + (count % BLOCKS) * FRAMES;
       const copy = new Float32Array(Math.min(BLOCKS, count) * FRAMES);

@@ -16,14 +16,14 @@ const [ENDED, SCHEDULED, PAUSED, WAITING, VIRTUAL, REAL] = SURVEY_STATES.keys();
 export class Survey {
   readonly #workspace: Workspace;
   readonly #voices: Voices;
-  /** In kernel memory, by strip. */
+  /** In kernel memory, two for each strip. */
   readonly #meters: number;
   #blocksLeft = 0;
 
   constructor(workspace: Workspace, voices: Voices) {
     this.#workspace = workspace;
     this.#voices = voices;
-    this.#meters = workspace.memory.allot(voices.director.strips.tracks.strips);
+    this.#meters = workspace.memory.allot(2 * voices.director.strips.tracks.strips);
   }
 
   /** Of the voice in a slot, or with `NONE` of all that have started. */
@@ -72,7 +72,7 @@ export class Survey {
           : Number.NaN;
       if (strip === NO_STRIP || table[at + Surveyed.State] !== REAL) continue;
       const gain = panning.volume[strip] * smoother.values[smoother.origin(slot) + Spatial.Gain];
-      table[at + Surveyed.Level] = gain * Math.sqrt(memory.floats[this.#meters + strip]);
+      table[at + Surveyed.Level] = gain * Math.sqrt(memory.floats[this.#meters + 2 * strip]);
     }
     return table;
   }
@@ -81,7 +81,7 @@ export class Survey {
   meter({ strips, widths, count, firstRow }: VoiceBatch): void {
     if (this.#blocksLeft % METERED_STRIDE !== 1) return;
     for (let i = 0, row = firstRow; i < count; row += widths[i++] * ROW) {
-      this.#workspace.kernels.copyMetered(row, row, widths[i], this.#meters + strips[i]);
+      this.#workspace.kernels.copyMetered(row, row, widths[i], this.#meters + 2 * strips[i]);
     }
   }
 

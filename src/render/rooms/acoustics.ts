@@ -26,7 +26,7 @@ export class Acoustics implements RoomFeed {
   readonly #placements: Placements;
   readonly #router: Router;
   readonly #portals: TweenTable;
-  readonly #reflections: Reflections;
+  readonly reflections: Reflections;
   readonly #dullMixes: readonly [DullMix, DullMix];
   #blocksToChoice = 0;
   /** A swinging door is followed as often as a game moves its listener. */
@@ -49,14 +49,14 @@ export class Acoustics implements RoomFeed {
     this.#portals = portals;
     this.paths = new Paths(plan, director.placements, portals.values, workspace.config.sampleRate);
     this.reverbs = new RoomReverbs(workspace, director, graph, this.paths, portals.values);
-    this.#reflections = new Reflections(workspace, director, voices.outputs.incoming, portals.values);
+    this.reflections = new Reflections(workspace, director, voices.outputs.incoming, portals.values);
     this.#dullMixes = [new DullMix(workspace, graph), new DullMix(workspace, director.spatializers)];
     [this.dullToSpeakers, this.dullToFields] = this.#dullMixes.map((mix) => new MixQueue(workspace, mix));
     director.panning.makeDull();
     if (director.panning.field) this.makeField();
     director.onRetarget = this.#retarget;
     voices.onSubmixGone = (id, parent) => {
-      for (const part of [this.reverbs, this.#reflections, ...this.#dullMixes]) part.submixGone(id, parent);
+      for (const part of [this.reverbs, this.reflections, ...this.#dullMixes]) part.submixGone(id, parent);
       for (const room of plan.rooms) if (room?.settings.submix === id) room.settings.submix = parent;
     };
     plan.onIdlePortal = this.#warnOfPortal;
@@ -66,7 +66,7 @@ export class Acoustics implements RoomFeed {
   /** Call it between blocks, when a spatializer is chosen. */
   makeField(): void {
     this.reverbs.panning.makeField();
-    this.#reflections.panning.makeField();
+    this.reflections.panning.makeField();
   }
 
   /** Call it when the plan or the set of listeners changes. Until the next `update`, voices are judged as if in the open. */
@@ -104,14 +104,14 @@ export class Acoustics implements RoomFeed {
     this.#blocksToChoice = CHOICE_BLOCKS;
     this.#voices.tidy();
     this.reverbs.choose();
-    this.#reflections.choose();
+    this.reflections.choose();
   }
 
   send(slot: number, strip: number, row: number, width: number): void {
     const submix = this.#voices.outputs.incoming[slot];
     if (submix === NONE || !this.#placements.positional[slot]) return;
     this.reverbs.send(slot, strip, row, width, submix);
-    this.#reflections.send(slot, strip, row, width);
+    this.reflections.send(slot, strip, row, width);
   }
 
   flush(): void {
@@ -123,7 +123,7 @@ export class Acoustics implements RoomFeed {
   /** Call it after the voices are rendered. */
   render(): void {
     this.reverbs.render(this.#router);
-    this.#reflections.render(this.#router);
+    this.reflections.render(this.#router);
     this.#router.flush();
     this.#dullMixes[0].run();
     this.#dullMixes[1].run();
@@ -134,7 +134,7 @@ export class Acoustics implements RoomFeed {
     const strip = this.#voices.director.strips.of[slot];
     const paths = placements.positional[slot] ? placements.pathsOf(slot) : undefined;
     this.reverbs.retarget(slot, strip, paths, jump);
-    this.#reflections.retarget(slot, strip, paths, jump);
+    this.reflections.retarget(slot, strip, paths, jump);
   };
 
   #hasWarned = false;

@@ -2,9 +2,10 @@ import type { Director } from "../../director/director.ts";
 import { VoicePanning } from "../../director/panning.ts";
 import { Tracks } from "../../director/strips.ts";
 import { NEGLIGIBLE } from "../../dsp/levels.ts";
-import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, ROW } from "../../kernels/layout.ts";
+import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, GAIN_AIM, GAIN_WORDS, ROW } from "../../kernels/layout.ts";
 import type { Workspace } from "../../kernels/workspace.ts";
 import { NONE } from "../../protocol/commands.ts";
+import type { Feed } from "../../protocol/inspection.ts";
 import { clearSpatial, Spatial } from "../../spatial/attenuation.ts";
 import { WIDENED_MONO } from "../../spatial/panner.ts";
 import { SPEED_OF_SOUND } from "../../spatial/placements.ts";
@@ -210,6 +211,19 @@ export class Reflections {
     reflector.isFed = true;
     reflector.startsWhole = false;
     if (reflector.presence === 0) this.#detach(strip);
+  }
+
+  /** The gain from a voice to the listener by each wall, without its volume. */
+  feedsOf(strip: number): Feed[] {
+    const own = this.#reflectorOf[strip];
+    if (own === NONE) return [];
+    const { submix, presence } = this.#reflectors[own];
+    const { memory, config } = this.#workspace;
+    return Array.from({ length: FACES }, (_, face) => {
+      const first = this.panning.speakers.address(own * FACES + face, 0) + GAIN_AIM;
+      const gains = Array.from({ length: config.channels }, (_, output) => memory.floats[first + output * GAIN_WORDS]);
+      return { submix, steps: [{ code: "room-reverb", value: presence * Math.hypot(...gains) }] };
+    });
   }
 
   render(router: Router): void {
