@@ -67,6 +67,8 @@ export interface Step {
 export interface Feed {
   readonly submix: number;
   readonly steps: readonly Step[];
+  /** In hertz: what a room's reverb takes in. */
+  readonly band?: { readonly highpass: number; readonly lowpass: number } | undefined;
 }
 
 export interface SubmixFacts {

@@ -127,7 +127,11 @@ export class Spatializers {
       chosen.probe.reset();
       for (let at = 0; at < PROBED_FRAMES; at += FRAMES) {
         const field = gains.map((gain) => new Float32Array(FRAMES).fill(at === 0 ? gain : 0, 0, 1));
-        chosen.probe.process(field, output.map((samples) => samples.subarray(at, at + FRAMES)), FRAMES);
+        chosen.probe.process(
+          field,
+          output.map((samples) => samples.subarray(at, at + FRAMES)),
+          FRAMES,
+        );
       }
       return output;
     } catch {

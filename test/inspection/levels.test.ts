@@ -3,6 +3,7 @@ import { noise as noiseSource, oscillator } from "tutti-audio/sources";
 import { expect, test } from "vitest";
 import { DRY, rowOfRooms } from "../rooms/support.ts";
 import { point } from "../support/mixing.ts";
+import { sized } from "../support/requirements.ts";
 import { noise, RATE, sine } from "../support/signals.ts";
 import { hissMixer, levelOf } from "./support.ts";
 
@@ -16,44 +17,77 @@ async function playScene({ mixer, load }, seed, features) {
   const hertz = (low, high) => low * (high / low) ** between(0, 1);
   const has = (feature) => features.includes(feature);
   const maybe = (feature, make) => (has(feature) && pick(true, true, false) ? make() : undefined);
-  const effects = () => maybe("effects", () => [
-    pick(filter({ frequency: hertz(500, 8000) }), eq({ lowDb: between(-9, 9), highDb: between(-9, 9) }), compressor({ thresholdDb: -30 }), distortion(), ...(has("echoes") ? [delay({ time: 0.05 }), chorus(), reverb({ preset: "room" })] : [])),
-  ]);
+  const effects = () =>
+    maybe("effects", () => [
+      pick(
+        filter({ frequency: hertz(500, 8000) }),
+        eq({ lowDb: between(-9, 9), highDb: between(-9, 9) }),
+        compressor({ thresholdDb: -30 }),
+        distortion(),
+        ...(has("echoes") ? [delay({ time: 0.05 }), chorus(), reverb({ preset: "room" })] : []),
+      ),
+    ]);
 
   const [classes, submixes] = [[mixer.masterClass], [mixer.master]];
   for (let i = 0; i < 3; i++) {
     const [name, volume] = [`part ${i}`, () => between(0.4, 1.3)];
-    classes.push(mixer.createSoundClass({ name, parent: pick(...classes), volume: volume(), lowpass: pick(undefined, hertz(800, 16000)) }));
+    classes.push(
+      mixer.createSoundClass({
+        name,
+        parent: pick(...classes),
+        volume: volume(),
+        lowpass: pick(undefined, hertz(800, 16000)),
+      }),
+    );
     const sends = maybe("sends", () => [{ to: mixer.master, volume: between(0, 1) }]);
     submixes.push(mixer.createSubmix({ name, parent: pick(...submixes), volume: volume(), effects: effects(), sends }));
   }
-  mixer.createMix({
-    classes: { "part 0": { volume: between(0.2, 1), lowpass: hertz(1000, 16000) } },
-    submixes: { "part 1": { volume: between(0.2, 1) } },
-    weight: between(0, 1),
-    fadeIn: 0.05,
-  }).push();
+  mixer
+    .createMix({
+      classes: { "part 0": { volume: between(0.2, 1), lowpass: hertz(1000, 16000) } },
+      submixes: { "part 1": { volume: between(0.2, 1) } },
+      weight: between(0, 1),
+      fadeIn: 0.05,
+    })
+    .push();
   if (has("binaural")) await mixer.setSpatializer("binaural");
   const place = () => point(between(-2.5, has("rooms") ? 14 : 8), between(-1, 1), between(-2.5, 2.5));
+  if (has("room"))
+    mixer.createRoom({ position: point(3), size: point(14, 4, 8), material: pick("furnished", "wood", "carpet") });
   if (has("rooms")) {
     const { doors } = rowOfRooms(mixer, 3, has("reverberation") ? {} : DRY);
     for (const door of doors) door.open.set(pick(1, 1, 0, between(0, 1)));
   }
-  maybe("space", () => mixer.createZone({ position: place(), radius: 3, blend: 2, muffle: { lowpass: hertz(500, 4000), volume: between(0.2, 1) } }));
+  maybe("space", () =>
+    mixer.createZone({
+      position: place(),
+      radius: 3,
+      blend: 2,
+      muffle: { lowpass: hertz(500, 4000), volume: between(0.2, 1) },
+    }),
+  );
   const cone = { type: "cone", innerDegrees: 60, outerDegrees: 240, outerVolume: between(0.1, 0.6) };
-  const placing = has("space") ? {
-    position: place(),
-    orientation: point(between(-1, 1), 0, between(-1, 1)),
-    occlusion: pick(0, between(0, 1)),
-    attenuation: {
-      curve: pick("inverse", "linear", "natural"),
-      maxDistance: 80,
-      shape: pick(undefined, cone, { type: "sphere", radius: 2 }),
-      lowpass: pick(undefined, [[1, 16000], [20, 1000]]),
-      stereoWidth: pick(0, 2),
-      reverb: maybe("reverb", () => [[0, 0.1], [20, 0.6]]),
-    },
-  } : { pan: between(-1, 1) };
+  const placing = has("space")
+    ? {
+        position: place(),
+        orientation: point(between(-1, 1), 0, between(-1, 1)),
+        occlusion: pick(0, between(0, 1)),
+        attenuation: {
+          curve: pick("inverse", "linear", "natural"),
+          maxDistance: 80,
+          shape: pick(undefined, cone, { type: "sphere", radius: 2 }),
+          lowpass: pick(undefined, [
+            [1, 16000],
+            [20, 1000],
+          ]),
+          stereoWidth: pick(0, 2),
+          reverb: maybe("reverb", () => [
+            [0, 0.1],
+            [20, 0.6],
+          ]),
+        },
+      }
+    : { pan: between(-1, 1) };
 
   const hiss = (own) => noise(RATE / 2, { seed: seed + own });
   const tone = () => sine(2 * Math.round(hertz(100, 1500)), 0.5);
@@ -61,7 +95,13 @@ async function playScene({ mixer, load }, seed, features) {
     () => load(hiss(0), pick(RATE, 44100)),
     () => load([hiss(0), hiss(1000)]),
     () => noiseSource(),
-    ...(has("tones") ? [() => load(tone()), () => load([tone(), tone()]), () => oscillator({ waveform: "sawtooth", frequency: hertz(200, 800) })] : []),
+    ...(has("tones")
+      ? [
+          () => load(tone()),
+          () => load([tone(), tone()]),
+          () => oscillator({ waveform: "sawtooth", frequency: hertz(200, 800) }),
+        ]
+      : []),
   )();
   return mixer.play(source, {
     loop: true,
@@ -81,18 +121,22 @@ async function playScene({ mixer, load }, seed, features) {
 }
 
 test.each([
-  "tones space rooms", "reverb", "space reverb", "sends effects", "tones sends effects", "space rooms reverberation", "tones reverb", "tones space rooms reverberation",
-])("levelDb is within 1 dB of the output in random scenes with %s", async (features) => {
-  const errors = [];
-  for (let seed = 1; seed <= 30; seed++) {
+  [1, "tones sends effects"],
+  [1, "tones effects echoes"],
+  [1, "space reverb"],
+  [1, "tones space rooms"],
+  [1, "tones space binaural"],
+  // A room's reverberation is estimated from its power, and colours the sound in ways that are left out.
+  [2, "space room reverberation"],
+  [2, "space rooms reverberation"],
+])("levelDb is within %d dB of the output in random scenes with %s", async (tolerance, features) => {
+  for (let seed = 1; seed <= sized(8, 30); seed++) {
     const rig = await hissMixer({ channels: features.includes("binaural") ? 2 : [2, 2, 1, 6][seed % 4] });
     const voice = await playScene(rig, seed, features.split(" "));
     await rig.render(0.8);
     const heardDb = levelOf(await rig.render(WINDOW));
-    const { levelDb, causes } = await voice.explain();
-    errors.push([levelDb - heardDb, seed, heardDb, causes.map(c=>c.code+(c.code=="effect"?c.name:"")+" "+c.gainDb.toFixed(1)).join(", ")]);
+    const { levelDb } = await voice.explain();
+    expect(Math.abs(levelDb - heardDb), `seed ${seed}`).toBeLessThan(tolerance);
     await rig.mixer.close();
   }
-  errors.sort((a,b)=>Math.abs(b[0])-Math.abs(a[0]));
-  process.stdout.write(`\n${features}: over ${errors.filter(e=>!(Math.abs(e[0])<1)).length} mean ${(errors.reduce((s,e)=>s+e[0],0)/30).toFixed(2)}\n`+errors.slice(0,4).filter((e,i)=>i==0||Math.abs(e[0])>.9).map(e=>`  ${e[0].toFixed(2)} s${e[1]} ${e[2].toFixed(0)} ${e[3]}`).join("\n"));
 });

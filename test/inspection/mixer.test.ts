@@ -80,11 +80,11 @@ describe.each([
   });
 });
 
-test("a submix on solo is heard with what is sent to it", async () => {
+test("a submix on solo is heard with what voices send to it", async () => {
   const { mixer, play, level } = await steadyMixer();
   const echo = mixer.createSubmix();
   play({ sends: [{ to: echo, volume: 0.25 }] });
-  play({ submix: mixer.createSubmix({ sends: [{ to: echo, volume: 0.5 }] }) });
+  play({ submix: mixer.createSubmix(), sends: [{ to: echo, volume: 0.5 }] });
   echo.solo = true;
   expect(await level()).toBe(0.75);
 });
@@ -137,13 +137,16 @@ describe("a profile", () => {
     expect(sum(stages)).toBeCloseTo(load, 6);
     expect(sum(submixes)).toBeCloseTo(loadOf(stages, "submixes"), 6);
     expect(sum(cues)).toBeCloseTo(loadOf(stages, "voices"), 6);
-    for (const list of [stages, submixes, effects, cues]) expect(list).toEqual(list.toSorted((a, b) => b.load - a.load));
+    for (const list of [stages, submixes, effects, cues])
+      expect(list).toEqual(list.toSorted((a, b) => b.load - a.load));
     expect(JSON.parse(JSON.stringify(profile))).toEqual(profile);
   });
 
   test("has memory by bank and by sound", async () => {
     const { mixer, bank, load } = await bankMixer({ "long.wav": flat(1, RATE) });
-    await bank({ sounds: { long: "long.wav", twin: "long.wav", short: "two.wav", lazy: { file: "three.wav", lazy: true } } });
+    await bank({
+      sounds: { long: "long.wav", twin: "long.wav", short: "two.wav", lazy: { file: "three.wav", lazy: true } },
+    });
     await load(new Float32Array(10_000));
     await mixer.render(0.05);
     const { bytes, banks, sounds } = (await mixer.profile()).memory;
@@ -168,7 +171,8 @@ describe("a profile", () => {
 
   test("rejects wrong options, and a closed mixer", async () => {
     const { mixer } = await hissMixer();
-    for (const seconds of [0, 61, Number.NaN, "1"]) await expect(mixer.profile({ seconds })).rejects.toThrow(/seconds must be/);
+    for (const seconds of [0, 61, Number.NaN, "1"])
+      await expect(mixer.profile({ seconds })).rejects.toThrow(/seconds must be/);
     await expect(mixer.profile({ second: 1 })).rejects.toThrow(/second/);
     await mixer.close();
     await expect(mixer.profile()).rejects.toMatchObject({ code: "closed" });

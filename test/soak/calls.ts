@@ -419,7 +419,13 @@ export const CALLS: Record<string, Record<string, Call>> = {
     onRender: { gives: "remover", exact: true, args: () => [() => {}] },
     flush: { exact: true, weight: 3 },
   },
-  soundClass: { remove: {}, pause: { ...TIMED, weight: 1 }, resume: TIMED, stop: { ...FADED, weight: 1 } },
+  soundClass: {
+    remove: {},
+    solo: SWITCH,
+    pause: { ...TIMED, weight: 1 },
+    resume: TIMED,
+    stop: { ...FADED, weight: 1 },
+  },
   cue: { remove: {}, stop: { ...FADED, weight: 1 } },
   emitter: {
     ...POSED,

@@ -75,13 +75,16 @@ class Window {
     return this.#change(() => filter.process(this.channels, this.channels[0].length));
   }
 
-  /** What rooms take: the sum of the channels. */
-  get monoGain(): number {
+  /** What a room takes, which is a band of the sum of the channels. This leaves the sound as it is. */
+  roomGain(band: Feed["band"]): number {
     const { channels } = this;
     const power = powerOf(channels);
     if (!(power > 0)) return 1;
-    const sum = channels[0].map((_, i) => channels.reduce((total, samples) => total + samples[i], 0));
-    return Math.sqrt(powerOf([sum]) / channels.length / power);
+    this.channels = [channels[0].map((_, i) => channels.reduce((total, samples) => total + samples[i], 0))];
+    if (band) for (const mode of ["highpass", "lowpass"] as const) this.filter(mode, band[mode]);
+    const taken = powerOf(this.channels) / channels.length;
+    this.channels = channels;
+    return Math.sqrt(taken / power);
   }
 
   pan({ panning, dullPanning, isWidened }: LayerFacts): number {
@@ -239,7 +242,10 @@ function explainLayer(core: Core, voice: Explained, { name, facts }: Layer): { p
   if (highpass.value > 0) unplaced *= add(highpass, window.filter("highpass", highpass.value), highpass.value);
   if (lowpass.value < core.link.sampleRate / 2)
     unplaced *= add(lowpass, window.filter("lowpass", lowpass.value), lowpass.value);
-  const { monoGain } = window;
+  const reverberation = facts.roomReverbs.reduce(
+    (power, feed) => power + (window.roomGain(feed.band) * gainOf(transferOf([feed], facts))) ** 2,
+    0,
+  );
   let place = window.pan(facts);
   // What a wall or a bend does to the treble is in the panning.
   const duller =
@@ -262,7 +268,6 @@ function explainLayer(core: Core, voice: Explained, { name, facts }: Layer): { p
     causes.push(
       silence("sends-only", "It plays through its sends alone, and none of them reaches the output by itself"),
     );
-  const reverberation = facts.roomReverbs.reduce((power, feed) => power + (monoGain * gainOf(transferOf([feed], facts))) ** 2, 0);
   const direct = (place * routed) ** 2;
   if (direct > 0) add({ code: "room-reverb", value: Math.sqrt(1 + reverberation / direct) });
   if (facts.isSoundSilent || (source === 0 && !isHindered)) {

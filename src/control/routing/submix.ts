@@ -153,7 +153,7 @@ export class Submix extends Part<typeof submixOptions> {
     this.configure({ muted: check("muted", boolean, muted) });
   }
 
-  /** For debugging. While any submixes are on solo, only the voices that play into those, or into one below them, and the sends to those are heard. */
+  /** For debugging. While any submixes are on solo, only the voices that play into those, or into one below them, and voices' sends to those are heard. */
   get solo(): boolean {
     return this.#core.soloed.has(this);
   }

@@ -81,7 +81,9 @@ function roomSteps({ director: { placements }, portals }: Stages, slot: number, 
     row: (room.boxes.length > 0 ? room : routes.room).id,
   };
   if (paths.wayCount === 0) {
-    const shut = room.portals.find((each) => portals.values[each.id] === 0 && routes.audibility[each.beyond(room).id] > 0);
+    const shut = room.portals.find(
+      (each) => portals.values[each.id] === 0 && routes.audibility[each.beyond(room).id] > 0,
+    );
     return [shut ? { code: "portal", value: gain, table: Table.Portal, row: shut.id } : wall];
   }
   let narrowest = routes.portal[way.route].id;
@@ -149,11 +151,19 @@ function submixFacts(stages: Stages, feeds: readonly Feed[]): Map<number, Submix
 }
 
 /** By track and speaker. There are none while it is not rendered, or its place silences it. */
-function responsesOf({ director, workspace }: Stages, panning: VoicePanning, slot: number, strip: number): Float32Array[][] {
+function responsesOf(
+  { director, workspace }: Stages,
+  panning: VoicePanning,
+  slot: number,
+  strip: number,
+): Float32Array[][] {
   const { spatializers, smoother, width } = director;
   const placeGain = smoother.targetOf(slot, Spatial.Gain);
   const gainsIn = (ramps: GainRamps, track: number, length: number): number[] =>
-    Array.from({ length }, (_, i) => workspace.memory.floats[ramps.address(strip, track) + i * GAIN_WORDS + GAIN_AIM] / placeGain);
+    Array.from(
+      { length },
+      (_, i) => workspace.memory.floats[ramps.address(strip, track) + i * GAIN_WORDS + GAIN_AIM] / placeGain,
+    );
   return Array.from({ length: strip === NO_STRIP || placeGain === 0 ? 0 : width[slot] }, (_, track) => {
     const field = panning.isInField[strip] && spatializers.pointPanner ? panning.field : undefined;
     const decoded = field && spatializers.responseTo(gainsIn(field, track, spatializers.channels));
@@ -215,7 +225,12 @@ export function factsOf(stages: Stages, slot: number, maxVoices: number): LayerF
     feeds.push({ submix: sends.target[send], steps: [...stepsOf(stages, "send", Table.Send, send, 0), ...byDistance] });
   }
   const strip = director.params.heard[slot] ? strips.of[slot] : NO_STRIP;
-  const roomReverbs = strip === NO_STRIP || !spatial ? [] : (acoustics ? [...acoustics.reverbs.feedsOf(strip), ...acoustics.reflections.feedsOf(strip)] : []);
+  const roomReverbs =
+    strip === NO_STRIP || !spatial
+      ? []
+      : acoustics
+        ? [...acoustics.reverbs.feedsOf(strip), ...acoustics.reflections.feedsOf(strip)]
+        : [];
   return {
     hindrances: hindrancesOf(stages, slot),
     maxVoices,

@@ -176,15 +176,30 @@ export class RoomReverbs implements MixTargets {
     }
   }
 
-  /** The gain from a voice through each reverb that it feeds to the listener, without its volume. */
+  /** The gain from a voice through each reverb that it reaches to the listener, without its volume. */
   feedsOf(strip: number): Feed[] {
-    return this.all.flatMap(({ room, submix, audibility }, reverb) => {
-      if (!room || !(this.#feeds[strip] & (1 << reverb))) return [];
-      return {
-        submix,
-        steps: [{ code: "room-reverb", value: this.#levels[strip * REVERBS + reverb] * Math.sqrt(audibility) }],
-      };
-    });
+    const { floats } = this.#workspace.memory;
+    const fed = this.all.map((_, reverb) =>
+      this.#feeds[strip] & (1 << reverb) ? this.#levels[strip * REVERBS + reverb] ** 2 : 0,
+    );
+    const flow = (from: number, to: number): number =>
+      this.all[from].room && from !== to
+        ? 2 * floats[this.#flowRamps + (from * REVERBS + to) * RAMP_WORDS + 1] ** 2
+        : 0;
+    // Each round takes its power one room further.
+    const powers = fed.reduce(
+      (before) => fed.map((own, to) => before.reduce((sum, power, from) => sum + power * flow(from, to), own)),
+      fed,
+    );
+    return this.all.flatMap(({ room, submix, audibility }, reverb) =>
+      room
+        ? {
+            submix,
+            steps: [{ code: "room-reverb", value: Math.sqrt(powers[reverb] * audibility) }],
+            band: room.settings.reverb,
+          }
+        : [],
+    );
   }
 
   /** Call it before the rows that were sent are used again. */
