@@ -29,7 +29,7 @@ async function explainCase(cause, arrange, options) {
 }
 
 const titled = (cases) => cases.map(([cause, ...rest]) => [Object.values(cause).join(" "), cause, ...rest]);
-const after = (voice, act) => {
+const andThen = (voice, act) => {
   act(voice);
   return voice;
 };
@@ -51,12 +51,12 @@ test("a voice of a closed mixer says so", async () => {
 describe("a voice that is not heard names first", () => {
   test.each(
     titled([
-      [{ code: "paused" }, ({ play }) => after(play(), (voice) => voice.pause({ at: 0.1 }))],
+      [{ code: "paused" }, ({ play }) => andThen(play(), (voice) => voice.pause({ at: 0.1 }))],
       [
         { code: "class-paused", name: "world" },
         ({ mixer, play }) => {
           const world = mixer.createSoundClass({ name: "world" });
-          return after(play({ class: mixer.createSoundClass({ name: "steps", parent: world }) }), () =>
+          return andThen(play({ class: mixer.createSoundClass({ name: "steps", parent: world }) }), () =>
             world.pause({ at: 0.1 }),
           );
         },
@@ -96,14 +96,14 @@ describe("a voice that is not heard names first", () => {
       ],
       [{ code: "sends-only" }, ({ mixer, play }) => play({ sendsOnly: true, sends: [{ to: mixer.createBus() }] })],
       [{ code: "finished" }, ({ play }) => play({ loop: false })],
-      [{ code: "stopped" }, ({ play }) => after(play(), (voice) => voice.stop({ at: 0.1 }))],
-      [{ code: "unloaded" }, ({ play, hiss }) => after(play(), () => hiss.unload())],
+      [{ code: "stopped" }, ({ play }) => andThen(play(), (voice) => voice.stop({ at: 0.1 }))],
+      [{ code: "unloaded" }, ({ play, hiss }) => andThen(play(), () => hiss.unload())],
       [
         { code: "stolen", name: "few", by: "thief" },
         async ({ mixer, play, named }) => {
           const group = mixer.createGroup({ name: "few", limit: 1, rule: "oldest" });
           const thief = mixer.createCue({ name: "thief", sounds: [await named("blank", new Float32Array(RATE))] });
-          return after(play({ group }), () => mixer.play(thief, { group, at: 0.1 }));
+          return andThen(play({ group }), () => mixer.play(thief, { group, at: 0.1 }));
         },
       ],
       [{ code: "volume" }, ({ play }) => play({ volume: 0 })],
@@ -137,7 +137,10 @@ describe("a voice that is not heard names first", () => {
         ({ mixer, play }) =>
           play({ submix: mixer.createSubmix({ name: "sfx", muted: true }), sends: [{ to: mixer.reverb }] }),
       ],
-      [{ code: "submix-muted", name: "master" }, ({ mixer, play }) => after(play(), () => (mixer.master.muted = true))],
+      [
+        { code: "submix-muted", name: "master" },
+        ({ mixer, play }) => andThen(play(), () => (mixer.master.muted = true)),
+      ],
       [
         { code: "solo", name: "world" },
         ({ mixer, play }) => {
@@ -351,7 +354,7 @@ describe("a voice that is quiet names first", () => {
       ],
       [
         { code: "limiter" },
-        ({ mixer, play }) => {
+        ({ play }) => {
           for (let i = 0; i < 2; i++) play({ volume: 15 });
           return play();
         },
@@ -417,7 +420,7 @@ describe("a refusal is an event, and the voice's only cause", () => {
       ],
       [
         { rule: "emitter-removed" },
-        ({ mixer, hiss }) => after(mixer.createEmitter(), (emitter) => emitter.remove()).play(hiss),
+        ({ mixer, hiss }) => andThen(mixer.createEmitter(), (emitter) => emitter.remove()).play(hiss),
       ],
       [
         { rule: "class-paused", name: "world" },

@@ -51,6 +51,7 @@ function clear(scene: Scene) {
 async function expectCleanSound({ mixer }: Scene) {
   const { master, masterClass } = mixer;
   mixer.reverb.muted = mixer.eq.muted = true;
+  for (const part of [master, masterClass, mixer.reverb, mixer.eq]) part.solo = false;
   master.muted = false;
   masterClass.resume();
   for (const param of [master.volume, masterClass.volume, masterClass.pitch]) param.set(1);

@@ -44,7 +44,8 @@ export interface Profile {
 }
 
 const byLoad = <T extends Cost>(costs: T[]): T[] => costs.sort((a, b) => b.load - a.load);
-const byBytes = <T extends Holding>(holdings: T[]): T[] => holdings.sort((a, b) => b.bytes - a.bytes);
+const byBytes = <T extends Holding>(holdings: T[]): T[] =>
+  holdings.sort((a, b) => b.bytes - a.bytes || a.name.localeCompare(b.name));
 const bytesOf = (clip: StoredClip): number => (clip.isAbsent ? 0 : clip.bytes);
 
 function memoryOf({ link }: Core, clips: Iterable<StoredClip>, library: BankLibrary | undefined): Profile["memory"] {
