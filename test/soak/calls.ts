@@ -363,6 +363,7 @@ export const CALLS: Record<string, Record<string, Call>> = {
     setParent: { weight: 5, args: (d, s) => [s.named(d, "submix")] },
     remove: { weight: 4 },
     muted: SWITCH,
+    solo: SWITCH,
     onEnvelope: ENVELOPE,
     onBuffer: DELEGATE,
     onLoudness: DELEGATE,
@@ -418,7 +419,13 @@ export const CALLS: Record<string, Record<string, Call>> = {
     onRender: { gives: "remover", exact: true, args: () => [() => {}] },
     flush: { exact: true, weight: 3 },
   },
-  soundClass: { remove: {}, pause: { ...TIMED, weight: 1 }, resume: TIMED, stop: { ...FADED, weight: 1 } },
+  soundClass: {
+    remove: {},
+    solo: SWITCH,
+    pause: { ...TIMED, weight: 1 },
+    resume: TIMED,
+    stop: { ...FADED, weight: 1 },
+  },
   cue: { remove: {}, stop: { ...FADED, weight: 1 } },
   emitter: {
     ...POSED,
