@@ -199,7 +199,10 @@ export class Paths {
     this.arrivals.count = this.wayCount = this.throughWalls = this.throughDoors = 0;
     if (room === routes.room) return;
     this.#choose(slot, routes, room, MOST_WAYS);
-    for (let i = 0; i < this.wayCount; i++) this.#drawTight(this.ways[i], slot, routes, attenuation);
+    for (let i = 0; i < this.wayCount; i++) {
+      this.#drawTight(this.ways[i], slot, routes);
+      this.#weigh(this.ways[i], slot, routes, attenuation);
+    }
     this.#passWalls(listener, routes, spatial);
     this.#gather(routes, spatial);
   }
@@ -312,10 +315,10 @@ export class Paths {
     }
   }
 
-  /** Pulls a way like a string through its portals, and finds its gains. */
-  #drawTight(way: Way, slot: number, routes: Routes, attenuation: Attenuation): void {
+  /** Pulls a way like a string through its portals, and finds its detour. */
+  #drawTight(way: Way, slot: number, routes: Routes): void {
     const { points, route } = way;
-    const { positions, axes } = this.#poses;
+    const { positions } = this.#poses;
     const { portal, before } = routes;
     const passage = this.#passage;
     const last = 3 * (routes.depth[route] + 1);
@@ -337,6 +340,18 @@ export class Paths {
     for (let at = 0; at < last; at += 3) {
       length += lengthOf(points[at + 3] - points[at], points[at + 4] - points[at + 1], points[at + 5] - points[at + 2]);
     }
+    way.detour = Math.max(
+      0,
+      length - lengthOf(points[last] - points[0], points[last + 1] - points[1], points[last + 2] - points[2]),
+    );
+  }
+
+  /** Finds the gains of a way that has been drawn tight. */
+  #weigh(way: Way, slot: number, routes: Routes, attenuation: Attenuation): void {
+    const { points, route } = way;
+    const { portal, before } = routes;
+    const passage = this.#passage;
+    const last = 3 * (routes.depth[route] + 1);
     let bass = 1;
     let treble = 1;
     let whole = 1;
@@ -356,17 +371,14 @@ export class Paths {
       treble *= passage.treble;
       whole *= passage.whole;
     }
-    way.detour = Math.max(
-      0,
-      length - lengthOf(points[last] - points[0], points[last + 1] - points[1], points[last + 2] - points[2]),
-    );
+
     const trial = this.#trial;
     trial[Spatial.Distance] = this.#straight[0] + way.detour;
     attenuation.applyGain(trial);
     if (attenuation.settings.cone) {
       this.#aim(points, last, last - 3, last - 6);
       for (let part = 0; part < 3; part++) this.#offset[part] *= -1;
-      attenuation.applyCone(trial, this.#offset, axes, 9 * slot);
+      attenuation.applyCone(trial, this.#offset, this.#poses.axes, 9 * slot);
     }
     way.gain = trial[Spatial.Gain];
     const gain = way.gain * routes.fade[route];
