@@ -72,7 +72,7 @@ for (const isBinaural of [false, true]) {
     await scene("2,000 rooms, 4,000 portals", 10, isBinaural),
   ];
   const results = [...(await race(runners, 9)).values()];
-  const [open, house, town] = results.map(({ median }) => median);
+  const [open, house, town] = results.map(({ best }) => best);
   const share = (nanoseconds: number): string => `${((nanoseconds * 48_000) / 1e7).toFixed(1)}%`;
   printTable([
     ["Share of a core", "best", "median"],

@@ -209,7 +209,8 @@ export class Renderer {
     this.status[Status.VirtualVoices] = voices.active.count - voices.realCount;
     this.status[Status.RingingVoices] = voices.ringingCount;
     this.status[Status.SoundBytes] = 4 * library.clipWords + 4 * library.feeds.words + rack.pool.bytes;
-    this.status[Status.LimiterCut] = this.#stages.graph.limiter?.cut ?? 0;
+    const { limiter } = this.#stages.graph;
+    if (limiter) this.status[Status.LimiterCut] = limiter.cut;
     this.status[Status.Starvations] = library.feeds.starvations;
   }
 }

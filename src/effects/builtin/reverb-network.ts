@@ -220,8 +220,6 @@ export class ReverbNetwork {
   preDelay = 0;
   /** How many times as fast as `decay` the lowest bass dies. */
   bassRate = 1;
-  /** For `fit`: the seconds for each of the `BANDS` to fall by 60 dB. */
-  readonly bandDecays = new Float64Array(BANDS.length);
   readonly #sampleRate: number;
   readonly #memory: DelayMemory;
   readonly #inputLines: number[];
@@ -230,11 +228,8 @@ export class ReverbNetwork {
   readonly #loop: Junction[];
   readonly #shortestTrip: number;
   readonly #outputTaps: number[][];
-  #tunedDecay = Number.NaN;
-  #tunedSize = 0;
-  #tunedDamping = 0;
-  #tunedPreDelay = 0;
-  #tunedBassRate = 1;
+  /** The five settings, as they were last tuned for. With over fifteen fields, V8 may box all of an object's numbers. */
+  readonly #tuned = new Float64Array(5).fill(Number.NaN);
 
   constructor(sampleRate: number, maxFrames: number, simd = true) {
     const toFrames = (milliseconds: number): number => Math.floor((milliseconds * sampleRate) / 1000) | 0;
@@ -268,9 +263,8 @@ export class ReverbNetwork {
     return this.#memory.ring.samples.byteLength;
   }
 
-  /** Sets `decay`, `bassRate` and `damping` so that the bands die in their `bandDecays`. The treble can't outlast the middle. */
-  fit(): void {
-    const decays = this.bandDecays;
+  /** Sets `decay`, `bassRate` and `damping` so that the `BANDS` fall by 60 dB in so many seconds. The treble can't outlast the middle. */
+  fit(decays: Float64Array): void {
     const seconds =
       MEAN_LOOP_SECONDS *
       Math.min(SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size, Math.max(SMALLEST_SCALE, decays[1]));
@@ -297,12 +291,13 @@ export class ReverbNetwork {
 
   /** Takes the next block of the left and right side. */
   process(sides: readonly Float32Array[], frames: number): void {
+    const tuned = this.#tuned;
     const isTuned =
-      this.decay === this.#tunedDecay &&
-      this.size === this.#tunedSize &&
-      this.damping === this.#tunedDamping &&
-      this.preDelay === this.#tunedPreDelay &&
-      this.bassRate === this.#tunedBassRate;
+      this.decay === tuned[0] &&
+      this.size === tuned[1] &&
+      this.damping === tuned[2] &&
+      this.preDelay === tuned[3] &&
+      this.bassRate === tuned[4];
     if (!isTuned) this.#tune();
     for (let side = 0; side < 2; side++) this.#memory.write(this.#inputLines[side], sides[side], frames);
     for (let stage = 0; stage < this.#diffuser.length; stage++) this.#diffuser[stage].scatter(frames);
@@ -330,11 +325,12 @@ export class ReverbNetwork {
   }
 
   #tune(): void {
-    this.#tunedDecay = this.decay;
-    this.#tunedSize = this.size;
-    this.#tunedDamping = this.damping;
-    this.#tunedPreDelay = this.preDelay;
-    this.#tunedBassRate = this.bassRate;
+    const tuned = this.#tuned;
+    tuned[0] = this.decay;
+    tuned[1] = this.size;
+    tuned[2] = this.damping;
+    tuned[3] = this.preDelay;
+    tuned[4] = this.bassRate;
     const rate = this.#sampleRate;
     // A short decay needs several trips round the loop to be smooth.
     const scale = Math.min(SMALLEST_SCALE + (1 - SMALLEST_SCALE) * this.size, Math.max(SMALLEST_SCALE, this.decay));

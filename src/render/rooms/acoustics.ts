@@ -14,6 +14,10 @@ import { RoomReverbs } from "./reverbs.ts";
 
 /** The rooms that get a reverb, and the voices that get reflections, are chosen once in so many blocks. */
 const CHOICE_BLOCKS = 16;
+/** After small moves, routes are searched within so many blocks, if possible along with a move. Voices follow the listener and the doors along the old ones meanwhile. */
+const SEARCH_BLOCKS = 18;
+/** A swinging door is followed whenever anything else is, and at least this often, which is about once a frame. */
+const DOOR_BLOCKS = 7;
 
 /** What rooms add to a block: the paths, the reverbs and the reflections. It is made with the first room. */
 export class Acoustics implements RoomFeed {
@@ -29,8 +33,11 @@ export class Acoustics implements RoomFeed {
   readonly reflections: Reflections;
   readonly #dullMixes: readonly [DullMix, DullMix];
   #blocksToChoice = 0;
-  /** A swinging door is followed as often as a game moves its listener. */
+
   #blocksToDoors = 0;
+  #blocksToSearch = 0;
+  /** A bit for each listener whose routes are behind. */
+  #behind = 0;
 
   /** `portals` holds how far each is open. */
   constructor(
@@ -79,27 +86,35 @@ export class Acoustics implements RoomFeed {
     const placements = this.#placements;
     const { plan } = this.paths;
     const hasChanged = plan.settle();
-    const doorsHaveMoved = this.#blocksToDoors === 0 && this.#portals.anyChanged;
-    const isAllStale = hasChanged || doorsHaveMoved || placements.paths === undefined;
+    const doorsHaveMoved = (this.#blocksToDoors === 0 || placements.allMoved) && this.#portals.anyChanged;
+    const isAllStale = hasChanged || placements.paths === undefined;
     placements.paths = plan.hasRooms ? this.paths : undefined;
     if (hasChanged) this.#blocksToChoice = 0;
-    if (isAllStale) this.#portals.anyChanged = false;
-    if (doorsHaveMoved) this.#blocksToDoors = this.#workspace.rampBlocks;
+    if (isAllStale || doorsHaveMoved) this.#portals.anyChanged = false;
+    if (doorsHaveMoved) this.#blocksToDoors = DOOR_BLOCKS;
     let anySearched = false;
     for (let listener = 0; placements.paths && placements.listenerBits >> listener !== 0; listener++) {
       const pose = FIRST_LISTENER_POSE + listener;
-      if (((placements.listenerBits >> listener) & 1) === 0 || !(isAllStale || placements.moved[pose])) continue;
+      const bit = placements.listenerBits & (1 << listener);
+      const hasMoved = placements.moved[pose] === 1;
       placements.moved[pose] = 0;
+      if (isAllStale || doorsHaveMoved || hasMoved) this.#behind |= bit;
+      if ((this.#behind & bit) === 0) continue;
+      const mayWait = !isAllStale && this.#blocksToSearch > (placements.allMoved || doorsHaveMoved ? DOOR_BLOCKS : 0);
+      if (mayWait && (!hasMoved || this.paths.routesTo(pose).isFresh(placements.positions))) continue;
+      this.#behind ^= bit;
       this.paths.search(listener);
       anySearched = true;
     }
-    placements.allMoved ||= anySearched || hasChanged;
+    if (anySearched) this.#blocksToSearch = SEARCH_BLOCKS;
+    placements.allMoved ||= anySearched || hasChanged || doorsHaveMoved;
     if (placements.allMoved && placements.paths) this.reverbs.refresh();
   }
 
   /** Call it after the real voices are chosen, and before they are aimed. */
   choose(): void {
     if (this.#blocksToDoors > 0) this.#blocksToDoors--;
+    if (this.#blocksToSearch > 0) this.#blocksToSearch--;
     if (this.#blocksToChoice-- > 0) return;
     this.#blocksToChoice = CHOICE_BLOCKS;
     this.#voices.tidy();

@@ -72,6 +72,7 @@ export class RoomReverb {
   /** Blocks until nothing more can be on its way through the network. */
   #busyBlocks = 0;
   #tunedFor: RoomMessage | undefined = undefined;
+  readonly #decays = new Float64Array(BANDS.length);
   readonly #arrivals = new Arrivals();
   readonly #spatial = clearSpatial(new Float64Array(Spatial.Count));
   readonly #aperture = new Aperture();
@@ -117,7 +118,7 @@ export class RoomReverb {
     const { settings, portals } = this.room as Room;
     const { reverb, volume, surface, absorption } = settings;
     const network = this.#network;
-    const decays = network.bandDecays;
+    const decays = this.#decays;
     if (!reverb) return;
     let open = 0;
     for (let i = 0; i < portals.length && volume < Infinity; i++) open += portals[i].area * openness[portals[i].id];
@@ -135,7 +136,7 @@ export class RoomReverb {
     network.preDelay = reverb.preDelay;
     this.#highpass.frequency = reverb.highpass;
     this.#lowpass.frequency = reverb.lowpass;
-    if (reverb.damping === undefined) network.fit();
+    if (reverb.damping === undefined) network.fit(decays);
     else {
       network.decay = decays[1];
       network.damping = reverb.damping;

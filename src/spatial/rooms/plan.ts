@@ -89,6 +89,13 @@ export class Passage {
   wayRound = 0;
 }
 
+// In a portal's frame.
+const THROUGH = 3;
+const ACROSS = 7;
+const ALONG = 11;
+// biome-ignore lint/complexity/useMathMinMax: those look for NaN and for −0, which takes half of the time of `cross`
+const within = (x: number, half: number): number => (x > half ? half : x < -half ? -half : x);
+
 /** An opening between two rooms. Sound takes it for a rectangle in the middle of its box. */
 export class Portal extends Box {
   readonly id: number;
@@ -97,10 +104,10 @@ export class Portal extends Box {
   readonly sides: [Room, Room];
   /** In square metres. */
   area = 0;
-  /** Which of its axes leads through it, and which lie in it. */
+  /** Which of its axes leads through it. */
   through = 0;
-  #across = 1;
-  #along = 2;
+  /** For `cross`, in one array: its centre, and then for each of the axes through, across and along it, the direction and the half size. */
+  readonly #frame = new Float64Array(15);
 
   constructor(id: number, settings: PortalMessage, outside: Room) {
     super(settings, 2 * PORTAL_REACH);
@@ -115,9 +122,12 @@ export class Portal extends Box {
 
   face(through: number): void {
     this.through = through;
-    this.#across = (through + 1) % 3;
-    this.#along = (through + 2) % 3;
-    this.area = 4 * this.half[this.#across] * this.half[this.#along];
+    const order = [0, 1, 2].map((turn) => (through + turn) % 3);
+    this.#frame.set([
+      ...this.centre,
+      ...order.flatMap((axis) => [...this.axes.subarray(3 * axis, 3 * axis + 3), this.half[axis]]),
+    ]);
+    this.area = 4 * this.half[order[1]] * this.half[order[2]];
   }
 
   /** The room on a point's side of it, if the point is in the doorway. That may lie in a wall, between the rooms' boxes. */
@@ -135,39 +145,39 @@ export class Portal extends Box {
 
   /** Writes to `points[at..]` its point that is nearest to where a line crosses it. For the nearest to a point, give that as both ends. */
   cross(points: Float64Array, from: number, to: number, at: number): void {
-    const { centre, axes, half } = this;
-    const n = 3 * this.through;
-    const u = 3 * this.#across;
-    const v = 3 * this.#along;
-    let x = points[from] - centre[0];
-    let y = points[from + 1] - centre[1];
-    let z = points[from + 2] - centre[2];
+    const frame = this.#frame;
+    let x = points[from] - frame[0];
+    let y = points[from + 1] - frame[1];
+    let z = points[from + 2] - frame[2];
     if (to !== from) {
-      const toX = points[to] - centre[0];
-      const toY = points[to + 1] - centre[1];
-      const toZ = points[to + 2] - centre[2];
-      const before = Math.abs(x * axes[n] + y * axes[n + 1] + z * axes[n + 2]) + 1e-9;
-      const after = Math.abs(toX * axes[n] + toY * axes[n + 1] + toZ * axes[n + 2]) + 1e-9;
+      const toX = points[to] - frame[0];
+      const toY = points[to + 1] - frame[1];
+      const toZ = points[to + 2] - frame[2];
+      const before = Math.abs(x * frame[THROUGH] + y * frame[THROUGH + 1] + z * frame[THROUGH + 2]) + 1e-9;
+      const after = Math.abs(toX * frame[THROUGH] + toY * frame[THROUGH + 1] + toZ * frame[THROUGH + 2]) + 1e-9;
       const share = before / (before + after);
       x += (toX - x) * share;
       y += (toY - y) * share;
       z += (toZ - z) * share;
     }
-    const width = half[this.#across];
-    const height = half[this.#along];
-    const across = Math.max(-width, Math.min(width, x * axes[u] + y * axes[u + 1] + z * axes[u + 2]));
-    const along = Math.max(-height, Math.min(height, x * axes[v] + y * axes[v + 1] + z * axes[v + 2]));
-    points[at] = centre[0] + across * axes[u] + along * axes[v];
-    points[at + 1] = centre[1] + across * axes[u + 1] + along * axes[v + 1];
-    points[at + 2] = centre[2] + across * axes[u + 2] + along * axes[v + 2];
+    const width = frame[ACROSS + 3];
+    const height = frame[ALONG + 3];
+    const across = within(x * frame[ACROSS] + y * frame[ACROSS + 1] + z * frame[ACROSS + 2], width);
+    const along = within(x * frame[ALONG] + y * frame[ALONG + 1] + z * frame[ALONG + 2], height);
+    points[at] = frame[0] + across * frame[ACROSS] + along * frame[ALONG];
+    points[at + 1] = frame[1] + across * frame[ACROSS + 1] + along * frame[ALONG + 1];
+    points[at + 2] = frame[2] + across * frame[ACROSS + 2] + along * frame[ALONG + 2];
   }
 
   /** A point of `room` that lies behind it is reached round a building. That way is longer by about its depth. */
   addWayRound(passage: Passage, points: Float64Array, at: number, room: Room): void {
-    const { centre, axes, through } = this;
-    let along = 0;
-    for (let part = 0; part < 3; part++) along += (points[at + part] - centre[part]) * axes[3 * through + part];
-    passage.wayRound += Math.max(0, (this.sides[0] === room ? along : -along) - this.half[through] - PORTAL_REACH);
+    const frame = this.#frame;
+    const along =
+      (points[at] - frame[0]) * frame[THROUGH] +
+      (points[at + 1] - frame[1]) * frame[THROUGH + 1] +
+      (points[at + 2] - frame[2]) * frame[THROUGH + 2];
+    const depth = (this.sides[0] === room ? along : -along) - frame[THROUGH + 3] - PORTAL_REACH;
+    if (depth > 0) passage.wayRound += depth;
   }
 
   /** `openness` is by id. A door that is half open or more hides nothing from its own threshold, so a walk through has no step. */

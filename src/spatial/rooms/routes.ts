@@ -14,6 +14,7 @@ const MOST_CANDIDATES = 2048;
 /** Of the portals that lead outside, so many count: the nearest. They are chosen again after a walk of so many metres. */
 const MOST_OUTSIDE_PORTALS = 48;
 const WALK_TO_CHOOSE_AGAIN = 4;
+const SLIGHT_WALK = 0.1;
 
 // A path that is `d` metres longer than the straight line has the gain 1 / (1 + d × bend). As in Maekawa's measurements of
 // screens, the detour stands for the bend. It has no jumps, where an angle has.
@@ -126,6 +127,8 @@ export class Routes {
   readonly #queue = new SlotHeap(new Int32Array(MOST_CANDIDATES), (a, b) => this.#cost[a] < this.#cost[b]);
   readonly #kept = new Int16Array(MOST_ROUTES);
   #candidates = 0;
+  /** In metres. */
+  #toNearestPortal = Number.POSITIVE_INFINITY;
   readonly #passage = new Passage();
   readonly #aperture = new Aperture();
   // For a plan with too many portals that lead outside: the nearest, and their distances.
@@ -147,6 +150,17 @@ export class Routes {
     return room === this.#plan.outside && room.portals.length > MOST_OUTSIDE_PORTALS ? this.#nearOutside : room.portals;
   }
 
+  /** Whether the last search will do for a little longer: the listener is where it was, but for a small share of the way to any portal. */
+  isFresh(positions: Float64Array): boolean {
+    const { points, pose } = this;
+    const walk = lengthOf(
+      positions[3 * pose] - points[LISTENER],
+      positions[3 * pose + 1] - points[LISTENER + 1],
+      positions[3 * pose + 2] - points[LISTENER + 2],
+    );
+    return walk <= SLIGHT_WALK * this.#toNearestPortal && this.#plan.roomAt(positions, 3 * pose) === this.room;
+  }
+
   search(positions: Float64Array): void {
     const { reached, countInto, audibility, points } = this;
     const queue = this.#queue;
@@ -162,6 +176,8 @@ export class Routes {
     let kept = 0;
     queue.count = this.#candidates = 0;
     this.#extend(NONE, room);
+    this.#toNearestPortal = Number.POSITIVE_INFINITY;
+    for (let i = 0; i < this.#candidates; i++) this.#toNearestPortal = Math.min(this.#toNearestPortal, this.length[i]);
     while (queue.count > 0 && kept < MOST_ROUTES) {
       const route = queue.slots[0];
       queue.remove(route);
