@@ -31,6 +31,7 @@ function consumerSources(files: string[]) {
       const hud = { meter(_levels: readonly number[]) {} };
       ${live}
       console.log(reason, recorded.sampleRate, typeof off);`,
+    "studio.ts": 'export * from "tutti-audio/studio"; export * from "tutti-audio/studio/views";',
     "offline.ts": `const bytes = Uint8Array.from(${JSON.stringify(bytes)});
       ${offline}
       console.log(audio.length, wav.length > 8 * audio.length, buffer.length > 0, loop);`,

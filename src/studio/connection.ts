@@ -31,9 +31,10 @@ const MOST_BUFFERED = 2 ** 21;
 const CONNECTION = Symbol.for("tutti-audio.studio");
 type Connected = Mixer & { [CONNECTION]?: StudioConnection | undefined };
 
+/** @internal */
 export const isConnected = (mixer: Mixer): boolean => (mixer as Connected)[CONNECTION] !== undefined;
 
-/** `open` may wait until the studio is known to be there. */
+/** @internal `open` may wait until the studio is known to be there. */
 export function connect(
   mixer: Connected,
   given: StudioOptions,

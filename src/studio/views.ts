@@ -1,5 +1,6 @@
 // The package's entry `tutti-audio/studio/views`. The build bundles it with the libraries that it needs.
 import type { Mixer } from "../control/mixer.ts";
+import type { HTMLElement } from "../control/platform-types.ts";
 import { embed } from "./page/embed.tsx";
 
 /** Where each of the studio's views is to go. Each fills its element, which has to have a height. */

@@ -17,7 +17,10 @@ const withDependencies = (name: string): string[] => [
 test("the package ships notices that list every bundled package, at its version", () => {
   // Node gets copies of these two as well, so they are no dependencies.
   const copied = ["libopus-wasm", "@wasm-audio-decoders/ogg-vorbis"];
-  const bundled = [...Object.keys(manifest.dependencies), ...copied].filter((name) => !NEVER_BUNDLED.includes(name));
+  const ofStudio = ["preact", "@preact/signals", "uplot", "jsonc-parser"];
+  const bundled = [...Object.keys(manifest.dependencies), ...copied, ...ofStudio].filter(
+    (name) => !NEVER_BUNDLED.includes(name),
+  );
   const expected = bundled
     .flatMap(withDependencies)
     .filter((name) => !["codec-parser", "@eshaz/web-worker", "simple-yenc"].includes(name))

@@ -68,7 +68,7 @@ function memoryOf({ link }: Core, clips: Iterable<StoredClip>, library: BankLibr
   };
 }
 
-/** `names` is by a voice's origin. */
+/** @internal `names` is by a voice's origin. */
 export function profileFrom(
   core: Core,
   costs: Costs,

@@ -210,7 +210,7 @@ export class Reflections {
     reflector.lastTreble = treble;
     reflector.isFed = true;
     reflector.startsWhole = false;
-    if (reflector.presence === 0) this.#detach(strip);
+    if (reflector.presence === 0) reflector.strip = this.#reflectorOf[strip] = NONE;
   }
 
   /** The gain from a voice to the listener by each wall, without its volume. */
