@@ -27,12 +27,14 @@ test("a bank of version 1 opens, with every section", async () => {
   const files = { "all.json": readFileSync(path, "utf8"), "long.wav": long, "lines/en/hello.wav": flat(3), pack };
   const { mixer, open, first, level, warnings } = await bankMixer(files);
   await open("all.json", { locale: "de" });
+  // Before the step, which rings on outdoors.
+  expect([await first("hello"), await first("blip")]).toEqual([3, 0.25]);
+  await level();
   const hero = mixer.createEmitter({ position: point(0, 0, -4) });
   hero.parameters.get("surface").set("stone");
   hero.play("step");
   expect(await level(0.016)).toBeCloseTo(2 * 0.5 * 0.5 * 0.5, 4);
-  await level();
-  expect([await first("hello"), await first("blip")]).toEqual([3, 0.25]);
+
   mixer.mix("underwater").push();
   for (const name of ["wind", "birds", "engine", "gun"]) mixer.play(name);
   const music = mixer.playMusic("theme");

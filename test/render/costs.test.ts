@@ -126,16 +126,16 @@ test("the grids find the zones that a look at every one does", () => {
   const all = Array.from({ length: 200 }, (_, id) => {
     const [cos, sin] = [Math.cos(id), Math.sin(id)];
     const half = [0, 0, 0].map(() => Math.abs(draw(2 ** (id % 7))));
-    const shape = { half, radius: id === 1 ? Number.MAX_VALUE : id % 3 };
+    const radius = id === 1 ? Number.MAX_VALUE : id % 3;
     const axes = [cos, 0, sin, 0, 1, 0, sin, 0, -cos];
-    return new Zone(id, 48000, { centre: [draw(30), draw(5), draw(30)], axes, shape, blend: id % 4 });
+    return new Zone(id, 48000, { box: { centre: [draw(30), draw(5), draw(30)], axes, half }, radius, blend: id % 4 });
   });
   for (const zone of all) zones.add(zone);
   for (const zone of all.splice(150)) zones.remove(zone);
   let total = 0;
   for (let i = 0; i < 300; i++) {
     const position = Float64Array.of(draw(40), draw(8), draw(40));
-    const found = zones.found.slice(0, zones.find(position, 0)).map(({ id }) => id);
+    const found = zones.found.slice(0, zones.findAt(position, 0)).map(({ id }) => id);
     for (const zone of all) zone.weigh(position, 0);
     expect(found.sort((a, b) => a - b)).toEqual(all.filter(({ weight }) => weight[0] > 0).map(({ id }) => id));
     total += found.length;
