@@ -218,6 +218,17 @@ describe("a playing loop takes its cue's change", () => {
   });
 });
 
+test("a loop that is given another sound stays on whole frames, however long it has played", async () => {
+  const { mixer, open, write, level } = await bankMixer(withHum({}));
+  const bank = await open();
+  mixer.play("hum", { loop: true });
+  for (let round = 0; round < 30; round++) {
+    write(withHum({ sounds: [["two", "one"][round % 2]] }));
+    await bank.reload();
+    expect(await level(0.064)).toBe([2, 1][round % 2]);
+  }
+});
+
 test("watch hears of the bank, its sounds and a file that comes later, and warns of a mistake", async () => {
   const { mixer, open, write, path, level, warnings } = await bankMixer(withHum({}));
   const bank = await open("bank.json", { watch: true });

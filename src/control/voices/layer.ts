@@ -106,7 +106,9 @@ export class Layer<Owner extends LayerOwner = LayerOwner> implements Playing {
   playheadAt(seconds: number, loops: boolean, played = 0): [frame: number, delay: number] {
     const { entry, region, loop } = this.plan;
     const frames = Math.min(Number.MAX_SAFE_INTEGER, (Math.max(0, seconds) + played - this.delay) * entry.sampleRate);
-    const frame = region.startFrame + Math.max(0, played > 0 ? frames : Math.round(frames));
+    // A fraction that is only rounding would send the sound through the resampler for good.
+    const steps = played > 0 ? 2 ** 16 : 1;
+    const frame = region.startFrame + Math.max(0, Math.round(frames * steps) / steps);
     // A stream that ends before its loop does is taken round by the stream thread, which knows its true length.
     if (!loop || !loops || frame < loop.endFrame) return [Math.min(frame, region.endFrame), Math.max(0, -frames)];
     return [loop.startFrame + ((frame - loop.startFrame) % (loop.endFrame - loop.startFrame)), 0];
