@@ -222,10 +222,11 @@ test("a loop that is given another sound stays on whole frames, however long it 
   const { mixer, open, write, level } = await bankMixer(withHum({}));
   const bank = await open();
   mixer.play("hum", { loop: true });
+  write({ "seven.wav": flat(7) });
   for (let round = 0; round < 30; round++) {
-    write(withHum({ sounds: [["two", "one"][round % 2]] }));
+    write(withHum({ sounds: [["new", "one"][round % 2]] }, { sounds: { ...sounds, new: "seven.wav" } }));
     await bank.reload();
-    expect(await level(0.064)).toBe([2, 1][round % 2]);
+    expect(await level(0.064)).toBe([7, 1][round % 2]);
   }
 });
 

@@ -131,6 +131,11 @@ describe.runIf(available("chromium"))("the studio, with a game that Vite serves"
 
   test("a mistake is named, and reaches neither the game nor the file", async () => {
     await labelled("sounds 1").fill("tome");
+    // What is being typed outlasts a render.
+    await labelled("Search the bank").evaluate((input) => {
+      Object.assign(input, { value: "u" }).dispatchEvent(new Event("input"));
+    });
+    await labelled("tone, of sounds").waitFor({ state: "detached" });
     await page.keyboard.press("Control+s");
     await shown("It is not saved");
     await shown("The game keeps the last bank that was right");

@@ -83,10 +83,14 @@ export class BankDraft {
   follow(file: BankText): this {
     this.disk.value = file;
     this.#marks.add(file.key).add(JSON.stringify(parsed(file.text) ?? null));
+    // A game may have read the new file before this page did.
+    this.#game.seen.clear();
     if (file.text === this.text.value) this.base.value = file;
     else if (!this.isChanged.value) this.#startFrom(file, file.text);
     this.#check(true);
-    if (!this.isChanged.value) this.#inherited = this.#checked;
+    const before = this.#inherited;
+    // An edit that comes before the check's turn is checked in its place.
+    if (!this.isChanged.value) this.#inherited = this.#checked.then((found) => (this.isChanged.value ? before : found));
     return this;
   }
 

@@ -1,6 +1,6 @@
 // A form for any part of a bank, made from its schema.
 import type { JSX } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useRef } from "preact/hooks";
 import { Slider } from "../widgets.tsx";
 import { Curve, type Point } from "./curve.tsx";
 import type { BankDraft, Json } from "./draft.ts";
@@ -34,6 +34,20 @@ const labelOf = (path: Path): string =>
 const optionOf = (path: Path): unknown => path.findLast((key) => typeof key === "string");
 const bankOf = (draft: BankDraft): Json => draft.json.value ?? {};
 
+/** Props for an input, so that a render does not wipe out what is being typed. It counts once it is entered. */
+function useTyped(value: string | number, onEnter: (input: HTMLInputElement) => unknown): object {
+  const typed = useRef<string | undefined>(undefined);
+  return {
+    value: typed.current ?? value,
+    onInput: ({ target }: Event) => (typed.current = (target as HTMLInputElement).value),
+    onBlur: () => (typed.current = undefined),
+    onChange({ target }: Event) {
+      typed.current = undefined;
+      onEnter(target as HTMLInputElement);
+    },
+  };
+}
+
 function NumberInput({ draft, schema, path }: Props): JSX.Element {
   const value = valueAt(bankOf(draft), path) as number | undefined;
   const { minimum: min = -Infinity, maximum: max = Infinity } = schema;
@@ -45,16 +59,10 @@ function NumberInput({ draft, schema, path }: Props): JSX.Element {
   const isItem = typeof path[path.length - 1] === "number";
   const set = (given: number): unknown =>
     (Number.isNaN(given) && isItem) || draft.set(path, Number.isNaN(given) ? undefined : given);
+  const typed = useTyped(value ?? "", (input) => set(input.valueAsNumber));
   return (
     <>
-      <input
-        type="number"
-        step="any"
-        aria-label={labelOf(path)}
-        value={value ?? ""}
-        placeholder={String(shown ?? "")}
-        onChange={({ currentTarget }) => set(currentTarget.valueAsNumber)}
-      />
+      <input type="number" step="any" aria-label={labelOf(path)} placeholder={String(shown ?? "")} {...typed} />
       {range && shown !== undefined && (
         <Slider
           label={`${labelOf(path)} slider`}
@@ -72,6 +80,9 @@ function Input({ draft, schema, path }: Props): JSX.Element {
   const listId = useId();
   const value = valueAt(bankOf(draft), path);
   const label = labelOf(path);
+  const typed = useTyped(String(value ?? ""), (input) =>
+    draft.set(path, input.value || (typeof path.at(-1) === "number" ? "" : undefined)),
+  );
   if (schema.type === "boolean")
     return (
       <input
@@ -105,16 +116,7 @@ function Input({ draft, schema, path }: Props): JSX.Element {
   if (schema.type !== "string") return <code>{inline(value)}</code>;
   return (
     <>
-      <input
-        type="text"
-        spellcheck={false}
-        aria-label={label}
-        list={listId}
-        value={String(value ?? "")}
-        onChange={({ currentTarget }) =>
-          draft.set(path, currentTarget.value || (typeof path.at(-1) === "number" ? "" : undefined))
-        }
-      />
+      <input type="text" spellcheck={false} aria-label={label} list={listId} {...typed} />
       <datalist id={listId}>
         {suggestionsFor(bankOf(draft), path)
           .slice(0, 500)
