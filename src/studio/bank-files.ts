@@ -2,7 +2,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { accessSync, chmodSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { BANK_LIMITS, parseJson } from "../control/banks/format.ts";
+import { BANK_LIMITS, encodingOf, parseJson } from "../control/banks/format.ts";
 import { watchFiles } from "../platform/node/file-watcher.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { filesOf, readBank, readJsonBytes } from "../tools/bank-file.ts";
@@ -13,8 +13,6 @@ import type { BankText } from "./messages.ts";
 export const FILES = "/files/";
 
 const tagOf = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
-const encodingOf = ([first]: Uint8Array): string =>
-  first === 0xff ? "utf-16le" : first === 0xfe ? "utf-16be" : "utf-8";
 
 /** In the encoding of the file's `old` bytes, and with their byte order mark. */
 function encodeLike(old: Uint8Array, text: string): Buffer {

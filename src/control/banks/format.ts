@@ -95,11 +95,13 @@ function scan(file: string, text: string): BankMistake[] {
   return twice;
 }
 
+/** Windows PowerShell and Notepad write UTF-16, with a byte order mark. */
+export const encodingOf = ([first]: Uint8Array): string =>
+  first === 0xff ? "utf-16le" : first === 0xfe ? "utf-16be" : "utf-8";
+
 function textOf(file: string, bytes: Uint8Array): string {
-  // Windows PowerShell and Notepad write UTF-16, with a byte order mark.
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch {
     throw refuse(file, "It is not text in UTF-8. If it is a bank, save it with that encoding");
   }

@@ -4,8 +4,8 @@ import { LoudnessMeter } from "../../dsp/loudness-meter.ts";
 import { SpectrumAnalyser } from "../../dsp/spectrum-analyser.ts";
 import { SURVEY_STATES, Surveyed } from "../../protocol/inspection.ts";
 import { Requests } from "../../protocol/requests.ts";
+import type { Calls } from "../calls.ts";
 import type { FromGame, Happening, Layout, Message, Tick, ToGame, VoiceLabel } from "../messages.ts";
-import type { Calls } from "../probe.ts";
 
 export const HISTORY_SECONDS = 60;
 export const SPECTRUM = { bands: 72, lowest: 20, highest: 20_000 };
