@@ -4,6 +4,7 @@ import { reportingSteal } from "./support/steal.ts";
 const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   crowd: () => import("./crowd.ts"),
   battle: () => import("./battle.ts"),
+  armed: () => import("./armed.ts"),
   scaling: () => import("./scaling.ts"),
   growth: () => import("./growth.ts"),
   quiet: () => import("./quiet.ts"),
@@ -13,7 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   banks: () => import("./banks.ts"),
   browsers: () => import("./browsers.ts"),
   effects: () => import("./effects.ts"),
-  "effect-creation": () => import("./effect-creation.ts"),
+  "level-start": () => import("./level-start.ts"),
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
   microphone: () => import("./microphone.ts"),

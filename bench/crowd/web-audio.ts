@@ -26,7 +26,7 @@ export function startVoice(context: BaseAudioContext, buffers: readonly AudioBuf
   source.connect(filter);
   filter.connect(panner);
   source.start(0, offset);
-  return { source, panner };
+  return { source, filter, panner };
 }
 
 export function buildCrowd(Context: typeof OfflineAudioContext, seconds: number): OfflineAudioContext {
