@@ -3,6 +3,7 @@ import { Chat } from "./chat/chat.ts";
 import type { VoipPlatform } from "./chat/local-player.ts";
 import { THREAD_NAME } from "./chat/messages.ts";
 import type { VoipOptions } from "./chat/options.ts";
+import { serveDialler } from "./link/web/dial.ts";
 import { createMicrophone } from "./microphone/web/index.ts";
 import { startThread } from "./web-threads.ts";
 
@@ -15,7 +16,12 @@ const platform: VoipPlatform = {
   async startWorker() {
     const { channel, started, ended } = startThread("voip", THREAD_NAME);
     const worker = await started;
-    return { channel, ended, stop: () => worker.terminate() };
+    const hangUp = serveDialler(channel);
+    const stop = (): void => {
+      worker.terminate();
+      hangUp();
+    };
+    return { channel, ended, stop };
   },
 };
 

@@ -17,6 +17,8 @@ const QUIET_FLAGS = [
   "--disable-background-networking",
   "--disable-sync",
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+  // WebRTC would announce the page's addresses to the local network.
+  "--force-webrtc-ip-handling-policy=default_public_interface_only",
 ];
 
 /**

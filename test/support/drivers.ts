@@ -80,6 +80,7 @@ const FIREFOX_PREFERENCES = {
   "app.normandy.enabled": false,
   "toolkit.telemetry.enabled": false,
   "dom.push.connection.enabled": false,
+  "media.peerconnection.ice.obfuscate_host_addresses": false,
 };
 
 /** Speaks WebDriver BiDi. */

@@ -2,6 +2,6 @@
 
 export { Child, die, serve } from "./child.ts";
 export { probe, systemDevices } from "./devices.ts";
-export { importPackage, nodeImporter, PORT_AUDIO } from "./packages.ts";
+export { importPackage, LastingFailure, nodeImporter, PORT_AUDIO, packageFailure } from "./packages.ts";
 export { ALSA_ENVIRONMENT } from "./pulse.ts";
 export { endOf, nameThread, pollPort, raisePriority, startWorker } from "./workers.ts";

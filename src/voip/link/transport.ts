@@ -1,6 +1,7 @@
 // A transport only carries packets, whole, of at most 1,200 bytes. It may lose, repeat and reorder them, and need not
 // hide them: the handshake, encryption and retransmission lie above it.
 import { messageOf, schema as s, TuttiError } from "../../platform/addon.ts";
+import type { Answer, Offer } from "../wire/webrtc.ts";
 
 /** One end of a path for packets. */
 export interface PacketSocket {
@@ -52,6 +53,10 @@ export interface TransportListener {
   readonly urls: readonly string[];
   /** @internal Is told the URLs of each ticket, which may name it by an address that it does not know. */
   reachedAt?(urls: readonly string[]): void;
+  /** @internal Opens a path for a client that has a session. A transport that has this is named in no ticket. */
+  answer?(offer: Offer, reply: (answer: Answer | null) => void): Peer | undefined;
+  /** @internal Milliseconds that its latest packets waited for another process to send them. */
+  readonly sendWait?: number;
   close(): void | Promise<void>;
 }
 

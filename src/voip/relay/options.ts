@@ -21,7 +21,7 @@ const pem = s.convert(textOrBytes("PEM, as a string or bytes"), (bytes) => new T
 function isReachable(url: unknown): boolean {
   if (!isUrl(url)) return false;
   const scheme = schemeOf(url);
-  if (scheme === "udp") return URL.canParse(url) && Number(new URL(url).port) > 0;
+  if (scheme === "udp" || scheme === "webrtc") return URL.canParse(url) && Number(new URL(url).port) > 0;
   return (scheme !== "ws" && scheme !== "wss") || URL.canParse(url);
 }
 
@@ -88,6 +88,10 @@ const relayOptions = s.options({
   udp: s.optional(s.boolean, true),
   /** Whether to serve WebSocket. Default true. */
   websocket: s.optional(s.boolean, true),
+  /** Whether browsers move from WebSocket to a WebRTC data channel. Default: true, unless `udp` or `websocket` is off. */
+  webrtc: s.optional(s.boolean),
+  /** The one UDP port of all data channels. Default: the one after `port`, or any free one if that is 0. */
+  webrtcPort: s.optional(s.integer(0, 65_535)),
   /** A key and a certificate chain in PEM, to serve `wss:` instead of `ws:`. */
   tls: s.optional(tlsOptions),
   /** A game's own transports. Clients try them before the built-in ones. */
@@ -106,12 +110,13 @@ const relayOptions = s.options({
 
 /** For `createRelay`. */
 export interface RelayOptions extends s.Input<typeof relayOptions> {}
-export type RelayConfig = s.Parsed<typeof relayOptions> & { secret: Uint8Array };
+export type RelayConfig = s.Parsed<typeof relayOptions> & { secret: Uint8Array; webrtc: boolean; webrtcPort: number };
 
 /** Also refuses options that do not go together. The result can be posted to the relay's thread. */
 export function parseRelayOptions(options: RelayOptions): RelayConfig {
   const config = s.parse("createRelay", relayOptions, options);
-  const { udp, websocket, transports, tls, secret, cluster } = config;
+  const { port, udp, websocket, transports, tls, secret, cluster } = config;
+  const { webrtc = udp && websocket, webrtcPort = port && (port + 1) % 65_536 } = config;
   if (!udp && !websocket && transports.length === 0) {
     throw new TypeError("a relay needs udp, websocket or one of the game's own transports");
   }
@@ -122,6 +127,9 @@ export function parseRelayOptions(options: RelayOptions): RelayConfig {
   if (cluster && (!cluster.user !== !cluster.password || (cluster.user && cluster.token))) {
     throw new TypeError("cluster takes either a token, or a user and a password");
   }
+  if (webrtc && !websocket) throw new TypeError("webrtc begins over WebSocket, which is turned off");
+  if (!webrtc && config.webrtcPort !== undefined) throw new TypeError("webrtcPort is for WebRTC, which is turned off");
+  if (webrtc && udp && port > 0 && webrtcPort === port) throw new RangeError("webrtcPort must differ from port");
   if (tls && !websocket) throw new TypeError("tls is for WebSocket, which is turned off");
   try {
     if (tls) createSecureContext(tls);
@@ -129,7 +137,7 @@ export function parseRelayOptions(options: RelayOptions): RelayConfig {
     const expected = "tls must hold a matching key and certificate in PEM (the contents, not the files' names)";
     throw new TypeError(`${expected}: ${messageOf(cause)}`, { cause });
   }
-  return { ...config, secret: secret ?? randomBytes(KEY_BYTES) };
+  return { ...config, webrtc, webrtcPort, secret: secret ?? randomBytes(KEY_BYTES) };
 }
 
 export const ticketOptions = s.options({

@@ -12,7 +12,8 @@ export type RelayWarningCode =
   | "command-failed"
   | "connection-lost"
   | "overload"
-  | "recording-failed";
+  | "recording-failed"
+  | "webrtc-failed";
 
 /** Times are in seconds since 1970 by the relay's clock, so they hold however late the game thread gets to an event. */
 export interface RelayEvents {
@@ -46,7 +47,7 @@ export interface PlayerStatus {
   readonly muted: boolean;
   /** The ids of the talkers whose frames they are getting. */
   readonly hears: readonly string[];
-  /** Such as "udp" or "wss", while connected. */
+  /** Such as "udp", "webrtc" or "wss", while connected. */
   readonly transport?: string;
   /** In seconds, while connected. */
   readonly roundTrip?: number;

@@ -79,6 +79,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
               const events = [];
               chat.on("speaking", ({ player, speaking }) => player === "host" && events.push(speaking));
               await globalThis.until(() => chat.talkers.has("host") && chat.microphone.state === "open");
+              await globalThis.until(() => chat.stats.connection.url.startsWith("webrtc:"));
               Object.assign(globalThis, { mixer, chat, events, take: mixer.master.record() });
               return mixer.output.name;
             },
@@ -124,7 +125,7 @@ describe.runIf(available("shared"))("while game threads are blocked", () => {
         expect(guest.events.map((speaking) => `host ${speaking}`)).toEqual(ownEvents.slice(0, guest.events.length));
         expect([host.stats.connection.url, guest.stats.connection.url]).toEqual([
           expect.stringMatching(/^udp:/),
-          expect.stringMatching(/^ws:/),
+          expect.stringMatching(/^webrtc:/),
         ]);
         expect(Math.min(host.stats.stalls.game, guest.stats.stalls.game)).toBeGreaterThan(0);
         expect([page.errors, host.heard.warning, host.heard.error]).toEqual([[], [], []]);

@@ -7,6 +7,9 @@ import { parseRelayOptions } from "../../../src/voip/relay/options.ts";
 import { transportsOf } from "../../../src/voip/relay/worker/server.ts";
 import { MASK_2D } from "../../../src/voip/wire/frames.ts";
 
+// Its process starts from the built files.
+vi.mock("../../../src/voip/link/node/webrtc/relay.ts", () => import("../../../dist/voip/link/node/webrtc/relay.js"));
+
 export const SECRET = "a secret that two relays share";
 
 /**
@@ -56,7 +59,7 @@ export const IN_CHANNEL = { mask: MASK_2D, channels: [3], loudspeakers: [], posi
 
 /** A gateway on loopback that logs its events, and closes with the test. */
 export async function startRelay({ listen = {}, on = {}, wrap = (transports) => transports, ...options } = {}) {
-  const log = { opened: [], closed: [], frames: [], controls: [], records: [] };
+  const log = { opened: [], closed: [], frames: [], controls: [], records: [], warnings: [] };
   const config = parseRelayOptions({ ...listen, ...options });
   const gateway = new Gateway(config, {
     opened: (session) => log.opened.push(session),
@@ -67,7 +70,7 @@ export async function startRelay({ listen = {}, on = {}, wrap = (transports) => 
     ...on,
   });
   onTestFinished(() => gateway.close());
-  await gateway.listen(wrap(await transportsOf(config)));
+  await gateway.listen(wrap(await transportsOf(config, (message) => log.warnings.push(message))));
   return { gateway, dropped: gateway.counters.dropped, ...log };
 }
 

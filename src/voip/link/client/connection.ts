@@ -13,6 +13,7 @@ import {
 import type { ClientCrypto } from "../keys.ts";
 import { onTick, tickTime } from "../timing.ts";
 import { type ClientTransport, loadTransport } from "../transport.ts";
+import { DataChannelKeeper, type Dial } from "./data-channel.ts";
 import { Identity, type PreparedRequest } from "./handshake.ts";
 import type { Path, Route } from "./path.ts";
 import { Search, type SearchEvents } from "./search.ts";
@@ -37,6 +38,8 @@ export interface ClientPlatform {
   crypto: ClientCrypto;
   transports: readonly ClientTransport[];
   importer(url: string): Promise<object>;
+  /** Where sessions on WebSocket are to move to a data channel. */
+  dial?: Dial | undefined;
 }
 
 /** The URLs that this client can and may use, in their order. Rejects if there are none. */
@@ -62,13 +65,15 @@ async function findRoutes(
   throw new Error(`The ticket names ${urls.join(", ")}, but this client can use ${usable.join(", ") || "no scheme"}`);
 }
 
+const hostOf = ({ url }: Route): string => url.split("/")[2].replace(/:\d+$/, "");
+const isWebSocket = ({ url }: Route): boolean => /^wss?:/i.test(url);
+
 /**
- * Where a session may move from its route: to any other transport if that has stalled, and else to one that the ticket
- * names earlier. Only the session's own relay will take it, so URLs of the same host come first.
+ * Where a session may move from its route: to any other transport if that has stalled, and else to one that is listed
+ * earlier. Only the session's own relay will take it, so URLs of the same host come first.
  */
 function otherRoutes(routes: readonly Route[], from: Route, isStalled: boolean): Route[] {
   const rankOf = ({ transport }: Route): number => routes.findIndex((each) => each.transport === transport);
-  const hostOf = ({ url }: Route): string => url.split("/")[2].replace(/:\d+$/, "");
   const isNear = (route: Route): number => Number(hostOf(route) === hostOf(from));
   return routes
     .filter((route) => (isStalled ? route.transport !== from.transport : rankOf(route) < rankOf(from)))
@@ -106,6 +111,10 @@ export class Connection {
   #prepared: { routes: Route[]; identity: Identity } | undefined;
   #search: Search | undefined;
   #session: ClientSession | undefined;
+  readonly #dial: Dial | undefined;
+  #dataChannel: DataChannelKeeper | undefined;
+  /** Of the present session: the ticket's, and its data channel while that is open. */
+  #routes: readonly Route[] = [];
   /** The search for another path for the present session. */
   #move: { search: Search; isStalled: boolean; stepAt: number } | undefined;
   #closing: Promise<void> | undefined;
@@ -114,6 +123,7 @@ export class Connection {
     const ticket = parseTicket(options.ticket);
     this.player = ticket.player;
     this.#events = events;
+    this.#dial = options.schemes?.includes("webrtc") === false ? undefined : platform.dial;
     this.#timeout = 1000 * (options.timeoutSeconds ?? 10);
     this.#deadline = tickTime() + this.#timeout;
     if (options.needsGreeting) this.#greetingDeadline = this.#deadline;
@@ -150,8 +160,9 @@ export class Connection {
     this.state = "closed";
     this.#stopTicks();
     this.#stopSearch();
-    this.#move?.search.cancel();
-    this.#closing ??= this.#session?.close({ reason: "left" }) ?? Promise.resolve();
+    this.#stopMove();
+    const dataChannel = this.#dataChannel;
+    this.#closing ??= Promise.resolve(this.#session?.close({ reason: "left" })).then(() => dataChannel?.close());
     this.#session = undefined;
     return this.#closing;
   }
@@ -170,6 +181,7 @@ export class Connection {
       return;
     }
     this.#session?.tick();
+    this.#dataChannel?.tick();
     if (this.#session?.canMove) this.#seekPath(this.#session);
     if (this.#session && this.#session.silence < SEARCH_AFTER) {
       this.#stopSearch();
@@ -193,7 +205,7 @@ export class Connection {
         this.#move = undefined;
         session.moveTo(path);
       };
-      const routes = otherRoutes(this.#prepared?.routes ?? [], session.route, isStalled);
+      const routes = otherRoutes(this.#routes, session.route, isStalled);
       const search = new Search(routes, session.mover, { found }, this.counters);
       this.#move = { search, isStalled, stepAt: tickTime() + RETURN_INTERVAL };
     }
@@ -231,6 +243,7 @@ export class Connection {
     secret: (credential) => {
       if (this.#prepared) this.#prepared.identity.credential = credential;
     },
+    answer: (answer) => this.#dataChannel?.takeAnswer(answer),
     ended: (close) => this.#lose(close),
   };
 
@@ -239,8 +252,27 @@ export class Connection {
     this.state = "connected";
     this.#search = undefined;
     this.#session = new ClientSession(path, request, this.#sessionEvents, this.counters);
-    this.#session.canMove = otherRoutes(this.#prepared?.routes ?? [], path.route, true).length > 0;
+    this.#setRoutes(undefined);
+    if (this.#dial && isWebSocket(path.route)) {
+      this.#dataChannel = new DataChannelKeeper(this.#dial, new URL(path.route.url).hostname, {
+        offer: (offer) => this.#session?.sendControl({ offer }),
+        changed: (route) => this.#setRoutes(route),
+      });
+    }
     this.#events.connected(path.route.url);
+  }
+
+  /** A data channel ranks just ahead of WebSocket. */
+  #setRoutes(dataChannel: Route | undefined): void {
+    const routes = this.#prepared?.routes ?? [];
+    this.#routes = dataChannel ? routes.toSpliced(routes.findIndex(isWebSocket), 0, dataChannel) : routes;
+    if (this.#session) this.#session.canMove = otherRoutes(this.#routes, this.#session.route, true).length > 0;
+    this.#stopMove();
+  }
+
+  #stopMove(): void {
+    this.#move?.search.cancel();
+    this.#move = undefined;
   }
 
   #abandonSession(): void {
@@ -250,8 +282,9 @@ export class Connection {
   }
 
   #lose(close: Close): void {
-    this.#move?.search.cancel();
-    this.#move = undefined;
+    this.#stopMove();
+    this.#dataChannel?.close();
+    this.#dataChannel = undefined;
     this.#session = undefined;
     if (isFinal(close.reason)) this.#end(endOf(close));
     else {

@@ -84,6 +84,10 @@ export interface StandardWebSocket {
 
 const OPEN = 1;
 
+/** Of a message's data. Text gives an empty packet, which is dropped and counted. */
+export const packetOf = (data: unknown): Uint8Array =>
+  data instanceof ArrayBuffer ? new Uint8Array(data) : new Uint8Array();
+
 /** Each packet is one binary message. */
 export function webSocketClient(open: (url: string) => StandardWebSocket): ClientTransport {
   return {
@@ -97,9 +101,7 @@ export function webSocketClient(open: (url: string) => StandardWebSocket): Clien
       };
       socket.binaryType = "arraybuffer";
       socket.addEventListener("open", () => early && send(early));
-      socket.addEventListener("message", ({ data }: { data?: unknown }) => {
-        events.packet(data instanceof ArrayBuffer ? new Uint8Array(data) : new Uint8Array());
-      });
+      socket.addEventListener("message", ({ data }: { data?: unknown }) => events.packet(packetOf(data)));
       // A browser does not say what went wrong.
       socket.addEventListener("error", ({ message }: { message?: string }) => events.closed(message ?? "failed"));
       socket.addEventListener("close", () => events.closed());

@@ -13,6 +13,7 @@ import {
   MAX_CONTROL_LENGTH_TO_RELAY,
 } from "../../wire/packets.ts";
 import { type Credential, readCredential } from "../../wire/ticket.ts";
+import type { Answer } from "../../wire/webrtc.ts";
 import type { ConnectionCounters } from "../connection-types.ts";
 import { SecureSession, type SessionSettings } from "../session.ts";
 import { tickTime } from "../timing.ts";
@@ -52,12 +53,13 @@ export interface ClientSessionEvents {
   frame(frame: RelayedFrame): void;
   control(message: unknown): void;
   secret(credential: Credential): void;
+  answer(answer: Answer | null): void;
   ended(close: Close): void;
 }
 
 /** The client's end of a session. */
 export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounters> {
-  /** Whether the ticket has a URL of another transport. */
+  /** Whether it has a route of another transport. */
   canMove = false;
   /** Asks the relay for another path. */
   readonly mover: Requester;
@@ -138,9 +140,10 @@ export class ClientSession extends SecureSession<RelayedFrame, ConnectionCounter
   }
 
   protected onControl(message: unknown): void {
-    const { secret } = Object(message);
+    const { secret, answer } = Object(message);
     const credential = typeof secret === "string" && readCredential(secret);
     if (credential) this.#events.secret(credential);
+    else if (answer !== undefined) this.#events.answer(answer);
     else this.#events.control(message);
   }
 

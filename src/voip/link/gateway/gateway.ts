@@ -3,10 +3,12 @@ import { plainBytes, sameBytes } from "../../wire/bytes.ts";
 import { type Close, cutDetail } from "../../wire/chunks.ts";
 import { HELLO, looksSealed, MAX_PACKET_BYTES, MOVE, REQUEST } from "../../wire/packets.ts";
 import { formatTicket, isUrl, schemeOf, writeCredential } from "../../wire/ticket.ts";
+import { readOffer } from "../../wire/webrtc.ts";
 import { type GatewayCounters, noTraffic } from "../connection-types.ts";
 import { onTick, tickTime } from "../timing.ts";
 import type { Peer, RelayTransport, TransportListener } from "../transport.ts";
 import { type Admission, type HandshakeHost, HandshakeResponder } from "./handshake.ts";
+import { RateLimit, RateLimits } from "./rate-limit.ts";
 import { type ClientPath, type Endpoint, type GatewayEvents, RelaySession, type SessionHost } from "./session.ts";
 import { outdates, type TicketRecord, TicketRecords, Tokens } from "./tickets.ts";
 
@@ -44,6 +46,9 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
   readonly #settings: GatewaySettings;
   readonly #endpoints: Endpoint[] = [];
   readonly #listeners: TransportListener[] = [];
+  /** A data channel costs a certificate and a DTLS handshake. */
+  readonly #offers = new RateLimit(50, 500);
+  readonly #offersByPlayer = new RateLimits(0.2, 10);
   readonly #stopTicks = onTick(() => this.#tick());
   #choresAt = 0;
   #open = false;
@@ -56,6 +61,11 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
     this.records.clock.witness(this.foundedAt);
   }
 
+  /** Milliseconds that packets wait, at most, after they have been handed to a transport. */
+  get sendWait(): number {
+    return this.#listeners.reduce((longest, { sendWait = 0 }) => Math.max(longest, sendWait), 0);
+  }
+
   /** Binds the transports, in the order for clients to try. If one cannot listen, it closes all and rejects. */
   async listen(transports: readonly RelayTransport[]): Promise<void> {
     try {
@@ -64,7 +74,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
       await this.close();
       throw error;
     }
-    this.urls = this.#settings.publicUrls ?? this.#listeners.flatMap(({ urls }) => urls);
+    this.urls = this.#settings.publicUrls ?? this.#listeners.flatMap(({ urls, answer }) => (answer ? [] : urls));
     for (const listener of this.#listeners) listener.reachedAt?.(this.urls);
     this.#open = true;
   }
@@ -105,11 +115,24 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
     return this.sessions.size < this.#settings.maxClients || this.sessions.has(player);
   }
 
+  offered(session: RelaySession, message: unknown): void {
+    const offer = readOffer(message);
+    const listener = this.#listeners.find(({ answer }) => answer);
+    if (!offer) this.counters.dropped.malformed++;
+    else if (!listener) session.sendControl({ answer: null });
+    else if (!this.#offersByPlayer.take(session.player) || !this.#offers.take()) this.counters.dropped.tooFrequent++;
+    else {
+      session.dataChannel?.close();
+      session.dataChannel = listener.answer?.(offer, (answer) => session.sendControl({ answer }));
+    }
+  }
+
   endSession(session: RelaySession, close: Close, tellClient: boolean, keepPath = false): void {
     this.sessions.delete(session.player);
     this.sessionsById.delete(session.admission.id);
     this.#dropSpare(session);
     session.end(tellClient ? close : undefined, () => release(session.path, keepPath));
+    session.dataChannel?.close();
     this.events.closed(session, close.reason);
   }
 
@@ -220,6 +243,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
       if (now - session.secretSentAt >= SECRET_RENEWAL) this.#giveSecret(session);
     }
     this.records.forgetOld();
+    this.#offersByPlayer.forgetFull();
     for (const { handshakes, departures } of this.#endpoints) {
       handshakes.forgetOld();
       for (const [address, at] of departures) if (tickTime() - at >= CHORES_INTERVAL) departures.delete(address);

@@ -71,6 +71,8 @@ export interface GatewayEvents {
 export interface SessionHost {
   readonly counters: GatewayCounters;
   readonly events: GatewayEvents;
+  /** The client asks for a data channel. `offer` may be any JSON value. */
+  offered(session: RelaySession, offer: unknown): void;
   endSession(session: RelaySession, close: Close, tellClient: boolean): void;
 }
 
@@ -82,6 +84,8 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
   path: ClientPath;
   /** The path that the client is moving to, or has moved from. */
   spare: ClientPath | undefined;
+  /** The one that it was last given, whether or not it uses it. */
+  dataChannel: Peer | undefined;
   /** When the client was last given a reconnect secret, in milliseconds since 1970. */
   secretSentAt = 0;
   /** For handshake packets from the session's address. */
@@ -176,7 +180,9 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
 
   protected onControl(message: unknown): void {
     this.#messages.spend();
-    this.#host.events.control(this, message);
+    const { offer } = Object(message);
+    if (offer === undefined) this.#host.events.control(this, message);
+    else this.#host.offered(this, offer);
   }
 
   protected onDropped(why: keyof DropCounters): void {

@@ -10,6 +10,7 @@ import {
   writeSealedHeader,
 } from "../../wire/packets.ts";
 import { Connection } from "../client/connection.ts";
+import type { Dial } from "../client/data-channel.ts";
 import { webSocketClient } from "../client/path.ts";
 import type { ConnectionEvents, ConnectionOptions } from "../connection-types.ts";
 import type { ClientCrypto, PacketCipher } from "../keys.ts";
@@ -104,8 +105,8 @@ export const webCrypto: ClientCrypto = {
     new WebCipher(await importKey(sendKey, "encrypt"), await importKey(receiveKey, "decrypt")),
 };
 
-/** Connects from a browser, over WebSocket. Throws for a malformed ticket, and tells of any later failure by `ended`. */
-export function openConnection(options: ConnectionOptions, events: ConnectionEvents): Connection {
+/** Connects from a browser, over WebSocket at first. Throws for a malformed ticket, and tells of any later failure by `ended`. */
+export function openConnection(options: ConnectionOptions, events: ConnectionEvents, dial?: Dial): Connection {
   const transports = [webSocketClient((url) => new WebSocket(url))];
-  return new Connection(options, events, { crypto: webCrypto, transports, importer: importAsIs });
+  return new Connection(options, events, { crypto: webCrypto, transports, importer: importAsIs, dial });
 }

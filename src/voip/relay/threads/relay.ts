@@ -9,6 +9,7 @@ import { batched, type Command, type Reply, type Report, wallTime } from "../mes
 import type { RelayConfig, TalkerFilter } from "../options.ts";
 import { FeedWriter } from "../recording/feed.ts";
 import { namesIn } from "../settings.ts";
+import type { RelayWarningCode } from "../types.ts";
 import { type Observer, RelayServer, transportsOf } from "../worker/server.ts";
 import { playersOf, statsOf } from "../worker/status.ts";
 
@@ -91,16 +92,17 @@ export class RelayThread {
 
 async function start(options: RelayConfig = workerData): Promise<void> {
   // The game can be warned only once it has been greeted.
-  const early: string[] = [];
-  let warn = (message: string): unknown => early.push(message);
-  const bus = options.cluster && (await NatsBus.open(options.cluster, (message) => warn(message)));
+  const early: Report[] = [];
+  let tell = (warning: Report): unknown => early.push(warning);
+  const warner = (code: RelayWarningCode) => (message: string) => tell({ type: "warning", code, message });
+  const bus = options.cluster && (await NatsBus.open(options.cluster, warner("cluster-failed")));
   const server = new RelayServer(options);
-  await server.gateway.listen(await transportsOf(options));
-  const cluster = bus && new Cluster(server, bus, options, (message) => warn(message));
+  await server.gateway.listen(await transportsOf(options, warner("webrtc-failed")));
+  const cluster = bus && new Cluster(server, bus, options, warner("cluster-failed"));
   await cluster?.catchUp();
   channel.serve("relay", new RelayThread(server, cluster));
-  warn = (message) => report({ type: "warning", code: "cluster-failed", message });
-  setImmediate(() => early.forEach(warn));
+  tell = report;
+  setImmediate(() => early.forEach(tell));
 }
 
 raisePriority();

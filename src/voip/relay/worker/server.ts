@@ -3,6 +3,7 @@ import { Gateway } from "../../link/gateway/gateway.ts";
 import type { GatewayEvents } from "../../link/gateway/session.ts";
 import type { TicketRecord } from "../../link/gateway/tickets.ts";
 import { udpRelay } from "../../link/node/udp.ts";
+import { addressesToOffer, webRtcRelay } from "../../link/node/webrtc/relay.ts";
 import { webSocketRelay } from "../../link/node/websocket.ts";
 import { loadTransport, type RelayTransport } from "../../link/transport.ts";
 import { type ClientMessage, MAX_MUTED_TALKERS } from "../../wire/control.ts";
@@ -16,15 +17,9 @@ import type { Stage } from "../stats.ts";
 import { Scheduler } from "./scheduler.ts";
 import { SessionTracker } from "./session-tracker.ts";
 
-/** A relay's transports, in the order for clients to try. */
-export async function transportsOf({
-  host,
-  port,
-  udp,
-  websocket,
-  tls,
-  transports: modules,
-}: RelayConfig): Promise<RelayTransport[]> {
+/** A relay's transports, in the order for clients to try. `warn` is told if it cannot have data channels. */
+export async function transportsOf(config: RelayConfig, warn: (message: string) => void): Promise<RelayTransport[]> {
+  const { host, port, publicUrls, udp, websocket, webrtc, webrtcPort, tls, transports: modules } = config;
   const transports = await Promise.all(
     modules.map((each) => loadTransport<RelayTransport>(each, "listen", nodeImporter)),
   );
@@ -32,6 +27,8 @@ export async function transportsOf({
   const tcpPorts = [port];
   if (udp) transports.push(udpRelay(host, port, (bound) => port === 0 && tcpPorts.unshift(bound)));
   if (websocket) transports.push(webSocketRelay(host, () => tcpPorts, tls));
+  if (webrtc)
+    transports.push(webRtcRelay({ host, port: webrtcPort, addresses: addressesToOffer(host, publicUrls) }, warn));
   return transports;
 }
 
@@ -189,7 +186,7 @@ export class RelayServer {
 
   #shedLoad(now: number): void {
     const { period, lastWait } = this.router.bundler;
-    if (!this.shedder.judge(period > TICK ? lastWait : 0, now)) return;
+    if (!this.shedder.judge(Math.max(period > TICK ? lastWait : 0, this.gateway.sendWait), now)) return;
     this.router.shareTalkers(this.shedder.share, now);
     if (this.shedder.share === 1) return;
     if (now - this.#overloadedAt > LULL) for (const observer of this.observers) observer.overloaded?.();
