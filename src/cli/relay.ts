@@ -39,6 +39,7 @@ const OPTIONS = {
   range: { value: "METRES", reader: numberIn(0, 1e9), help: "How far a voice carries (default 30)" },
   "max-talkers": { value: "COUNT", reader: integerIn(1, 1024), help: "For each listener (default 8)" },
   "max-clients": { value: "COUNT", reader: integerIn(1, 1e6), help: "Refuse any more (default 10000)" },
+  "sanctions-file": { value: "FILE", reader: path, help: "Keep mutes and bans here through restarts" },
   cluster: { value: "SERVERS", reader: servers, help: "Join other relays through these NATS servers" },
   "cluster-name": { value: "NAME", reader: word, help: "Keeps clusters on one NATS apart (default tutti)" },
   "nats-token-file": { value: "FILE", reader: path, help: "NATS's token, in place of TUTTI_NATS_TOKEN" },
@@ -99,6 +100,7 @@ export const relay: Command = {
       range: values.range,
       maxTalkers: values["max-talkers"],
       maxClients: values["max-clients"],
+      sanctionsFile: values["sanctions-file"],
       cluster: readCluster(values),
     }).catch((error) => {
       throw error instanceof TypeError || error instanceof RangeError ? new UsageError(messageOf(error)) : error;

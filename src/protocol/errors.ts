@@ -2,6 +2,7 @@
 export type TuttiErrorCode =
   | "aborted"
   | "bad-bank"
+  | "banned"
   | "closed"
   | "connection-failed"
   | "damaged-file"

@@ -2,6 +2,16 @@ import { resolve } from "node:path";
 import { callGuarded, messageOf, Requests, schema as s, TuttiError, type Vector } from "../../platform/addon.ts";
 import { WarningEmitter } from "../events.ts";
 import { type Command, type EventReport, PLAYER_EVENTS, PresentPlayers, type Reply, type Report } from "./messages.ts";
+import {
+  isInForce,
+  reasonText,
+  type Sanction,
+  type SanctionKind,
+  type SanctionOptions,
+  type SanctionRecord,
+  Sanctions,
+  sanctionOptions,
+} from "./moderation/sanctions.ts";
 import { type TalkerFilter, type TicketOptions, talkerFilter, ticketOptions } from "./options.ts";
 import type { FeedAddress } from "./recording/feed.ts";
 import { Recorder, type Running } from "./recording/recorder.ts";
@@ -16,7 +26,6 @@ function isGlitch(position: Vector | null | undefined): boolean {
 }
 
 const playerId = (player: string): string => s.check("player", shortName, player);
-const kickReason = s.optional(s.custom<string>("a string", (value) => typeof value === "string"));
 const closedError = (): TuttiError => new TuttiError("closed", "the relay is closed");
 
 /** The game's side of a relay. It checks every argument, so that a mistake throws where it is made. */
@@ -29,6 +38,10 @@ export abstract class RelayHandle implements Relay {
     this.#markEnded = resolve;
   });
   readonly presence = new PresentPlayers();
+  /** The relay's and this handle's, to tell a relay that has missed or forgotten some. */
+  readonly knownSanctions = new Sanctions();
+  /** Are called with each record that the relay has taken in. */
+  readonly sanctionWatchers = new Set<(record: SanctionRecord) => void>();
   protected readonly requests = new Requests<Reply>();
   protected readonly events = new WarningEmitter<RelayEvents>("relay", [...PLAYER_EVENTS, "warning", "error"]);
   readonly #meter = new StallMeter();
@@ -85,11 +98,40 @@ export abstract class RelayHandle implements Relay {
   }
 
   kick(player: string, reason?: string): void {
-    this.#sendNow({ type: "kick", player: playerId(player), reason: s.check("reason", kickReason, reason) });
+    this.#sendNow({
+      type: "kick",
+      player: playerId(player),
+      reason: s.check("reason", s.optional(reasonText), reason),
+    });
   }
 
   remove(player: string): void {
     this.#sendNow({ type: "remove", player: playerId(player) });
+  }
+
+  mute(player: string, options: SanctionOptions = {}): void {
+    this.#sanction("mute", player, options);
+  }
+
+  unmute(player: string): void {
+    this.#sanction("mute", player, { until: 0 });
+  }
+
+  ban(player: string, options: SanctionOptions = {}): void {
+    if (isInForce(this.#sanction("ban", player, options))) this.kick(player, options.reason);
+  }
+
+  unban(player: string): void {
+    this.#sanction("ban", player, { until: 0 });
+  }
+
+  async sanctions(): Promise<Sanction[]> {
+    return (await this.ask({ type: "sanctions" })).result as Sanction[];
+  }
+
+  /** A record keeps the stamp of the handle that made it, so telling it again undoes nothing later. */
+  passSanction(record: SanctionRecord): void {
+    this.#sendNow({ type: "sanction", record });
   }
 
   isSpeaking(player: string): boolean {
@@ -142,13 +184,26 @@ export abstract class RelayHandle implements Relay {
   receive(reports: readonly Report[]): void {
     for (const report of reports) {
       if (report.type === "reply") this.#settle(report);
-      else if (report.type !== "hello") this.#announce(report);
+      else if (report.type === "sanction") {
+        this.knownSanctions.merge(report.record);
+        for (const watcher of this.sanctionWatchers) watcher(report.record);
+      } else if (report.type !== "hello") this.#announce(report);
       else {
         this.urls = report.urls;
         this.instance = report.instance;
+        for (const record of report.sanctions) this.knownSanctions.merge(record);
         for (const change of this.presence.changesTo(report)) this.#announce(change);
       }
     }
+  }
+
+  #sanction(kind: SanctionKind, player: string, options: SanctionOptions): SanctionRecord {
+    const { seconds, until, reason } = s.parse(kind, sanctionOptions, options);
+    if (seconds !== undefined && until !== undefined) throw new TypeError(`${kind} takes seconds or until, not both`);
+    const end = seconds === undefined ? until : Date.now() / 1000 + seconds;
+    const record = this.knownSanctions.write({ player: playerId(player), kind, until: end, reason });
+    this.passSanction(record);
+    return record;
   }
 
   async #windDown(error: TuttiError | undefined): Promise<void> {

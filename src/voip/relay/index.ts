@@ -11,8 +11,9 @@ export type {
 } from "../link/transport.ts";
 export { type ConnectOptions, connectRelay } from "./control/client.ts";
 export { createRelay } from "./embedded.ts";
+export type { Sanction, SanctionKind, SanctionOptions } from "./moderation/sanctions.ts";
 export type { ClusterOptions, RelayOptions, TalkerFilter, TicketOptions, TlsOptions } from "./options.ts";
-export type { Loudspeaker, PlayerSettings } from "./settings.ts";
+export type { ChannelMembership, Loudspeaker, PlayerSettings } from "./settings.ts";
 export type { ClusterStats, RelayStats, ThreadStats } from "./stats.ts";
 export type {
   PlayerStatus,

@@ -1,6 +1,7 @@
 // What a game and a relay say to each other, in batches. It is all JSON, so a worker's port and a socket carry the same.
 
 import type { PackedError } from "../../platform/addon.ts";
+import type { SanctionRecord } from "./moderation/sanctions.ts";
 import type { TicketOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
 import type { RelayEvents } from "./types.ts";
@@ -16,6 +17,8 @@ export type Command = { id?: number } & (
   | { type: "update"; player: string; settings: PlayerSettings; ofVisit?: boolean }
   | { type: "kick"; player: string; reason?: string }
   | { type: "remove"; player: string }
+  | { type: "sanction"; record: SanctionRecord }
+  | { type: "sanctions" }
   | { type: "players" }
   | { type: "stats" }
   | { type: "ping" }
@@ -38,6 +41,7 @@ export interface Hello {
   urls: readonly string[];
   time: number;
   present: { player: string; speaking: boolean }[];
+  sanctions: SanctionRecord[];
 }
 
 /** The events of one player, which a control socket passes on too. */
@@ -46,7 +50,7 @@ export const PLAYER_EVENTS = ["joined", "left", "waiting", "speaking"] as const;
 type EventName = (typeof PLAYER_EVENTS)[number] | "warning";
 export type EventReport = { [Name in EventName]: { type: Name } & RelayEvents[Name] }[EventName];
 
-export type Report = Hello | Reply | EventReport;
+export type Report = Hello | Reply | EventReport | { type: "sanction"; record: SanctionRecord };
 
 /** In seconds since 1970, by a clock that never goes back. */
 export const wallTime = (): number => (performance.timeOrigin + performance.now()) / 1000;

@@ -104,6 +104,8 @@ const relayOptions = s.options({
   maxTalkers: s.optional(talkerLimit, 8),
   /** How far a voice or a loudspeaker carries unless it has a range of its own, in metres. Default 30. */
   range: s.optional(s.number(0), 30),
+  /** A file to keep mutes and bans in, so that they outlast a restart of the relay and the game together. */
+  sanctionsFile: s.optional(s.text()),
   /** Joins other relays over NATS. It needs a `secret`, and the package `@nats-io/transport-node`. */
   cluster: s.optional(clusterOptions),
 });

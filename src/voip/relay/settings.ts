@@ -1,5 +1,5 @@
 import { schema as s } from "../../platform/addon.ts";
-import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS } from "../wire/control.ts";
+import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, MAX_BLOCKS } from "../wire/control.ts";
 import { MAX_PLAYER_ID_LENGTH } from "../wire/packets.ts";
 
 /** Ids and names go to every client in a room, so all have the limit of a player's id. */
@@ -28,11 +28,31 @@ const loudspeaker = s.options({
 /** A place that a talker's voice also comes from, such as an intercom. */
 export interface Loudspeaker extends s.Input<typeof loudspeaker> {}
 
+const membership = s.options({
+  name: shortName,
+  /** Whether the others in it hear the player. Default true. */
+  speak: s.optional(s.boolean),
+  /** Whether the player hears the others in it. Default true. */
+  listen: s.optional(s.boolean),
+});
+
+/** A channel in which a player may only speak, or only listen. */
+export interface ChannelMembership extends s.Input<typeof membership> {}
+
+export const membershipOf = (channel: string | ChannelMembership): ChannelMembership =>
+  typeof channel === "string" ? { name: channel } : channel;
+
+const MAX_HEARD_LAYERS = 16;
+
 const playerSettings = s.options({
   /** Only players in the same room hear or know of each other. Default `"default"`. */
   room: s.optional(shortName),
-  /** Up to 16. Players who share one hear each other at any distance. Default: none. */
-  channels: s.optional(listOfUpTo(CHANNEL_SLOTS, shortName)),
+  /** Up to 16. Players who share one hear each other at any distance. A bare name gives both rights. Default: none. */
+  channels: s.optional(listOfUpTo(CHANNEL_SLOTS, s.either("a name, or an object with one", shortName, membership))),
+  /** By any route, they are heard only by those who are on this layer or hear it. Default `"default"`. */
+  layer: s.optional(shortName),
+  /** Up to 16 layers that they hear besides their own, as the dead hear the living. Default: none. */
+  hearsLayers: s.optional(listOfUpTo(MAX_HEARD_LAYERS, shortName)),
   /** Where the player speaks and listens, in metres. With `null`, the default, only channels reach them. */
   position: s.optional(
     s.either(
@@ -53,7 +73,7 @@ const playerSettings = s.options({
   ),
   /** When a listener has too many talkers, a higher priority wins at any level. Default 0. */
   priority: s.optional(s.number()),
-  /** Nobody hears them or sees them speak. It holds through later admissions. Default false. */
+  /** Nobody hears them or sees them speak, and unlike with `relay.mute` they are not told. It holds through later admissions. Default false. */
   muted: s.optional(s.boolean),
   /** They hear nobody. It holds through later admissions. Default false. */
   deafened: s.optional(s.boolean),
@@ -68,8 +88,13 @@ const playerSettings = s.options({
 /** What the game says of a player. */
 export interface PlayerSettings extends s.Input<typeof playerSettings> {}
 
-/** Relays keep and exchange an admission like a setting, which only `admit` can set. */
-export const storedSettings = s.options({ ...playerSettings.entries, admitted: s.optional(s.boolean) });
+/** Relays keep and exchange two more things like settings: what only `admit` can set, and what only the client can. */
+export const storedSettings = s.options({
+  ...playerSettings.entries,
+  admitted: s.optional(s.boolean),
+  /** Fingerprints. */
+  clientBlocks: s.optional(listOfUpTo(MAX_BLOCKS, s.number())),
+});
 export type StoredSettings = s.Input<typeof storedSettings>;
 export type SettingName = keyof StoredSettings;
 
@@ -93,6 +118,8 @@ export function visitDefaults({
   return {
     room: "default",
     channels: [],
+    layer: "default",
+    hearsLayers: [],
     position: null,
     range,
     loudspeakers: [],

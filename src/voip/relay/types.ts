@@ -1,4 +1,5 @@
 import type { TuttiError, Warning } from "../../platform/addon.ts";
+import type { Sanction, SanctionOptions } from "./moderation/sanctions.ts";
 import type { TalkerFilter, TicketOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
 import type { RelayStats } from "./stats.ts";
@@ -13,7 +14,8 @@ export type RelayWarningCode =
   | "connection-lost"
   | "overload"
   | "recording-failed"
-  | "webrtc-failed";
+  | "webrtc-failed"
+  | "write-failed";
 
 /** Times are in seconds since 1970 by the relay's clock, so they hold however late the game thread gets to an event. */
 export interface RelayEvents {
@@ -44,6 +46,7 @@ export interface PlayerStatus {
    */
   readonly state: "absent" | "waiting" | "connected" | "reconnecting" | "elsewhere";
   readonly speaking: boolean;
+  /** By the setting, or by `relay.mute`. */
   readonly muted: boolean;
   /** The ids of the talkers whose frames they are getting. */
   readonly hears: readonly string[];
@@ -97,7 +100,7 @@ export interface Relay {
   readonly ended: Promise<void>;
   /**
    * Begins a visit, and gives a ticket for one client, to send over the game's own connection. Of an earlier visit's
-   * settings only `muted`, `deafened` and `blocked` stay.
+   * settings only `muted`, `deafened` and `blocked` stay. It rejects with the code `"banned"` for a player who is.
    */
   admit(player: string, settings?: PlayerSettings, ticket?: TicketOptions): Promise<string>;
   /**
@@ -109,8 +112,17 @@ export interface Relay {
   flush(): void;
   /** Disconnects the player and voids their tickets. Their client is told `reason`, of up to 400 characters. */
   kick(player: string, reason?: string): void;
-  /** Like `kick`, and also forgets them, with any mute. Call it when a player leaves the game. */
+  /** Like `kick`, and also forgets their settings. Call it when a player leaves the game. */
   remove(player: string): void;
+  /** Nobody hears the player, who is told so and stops sending. It outlasts `remove`, and replaces an earlier mute. */
+  mute(player: string, options?: SanctionOptions): void;
+  /** Lifts what `mute` gave. The setting `muted` stays as it is. */
+  unmute(player: string): void;
+  /** Kicks the player, and keeps them out. It outlasts `remove`, and replaces an earlier ban. */
+  ban(player: string, options?: SanctionOptions): void;
+  unban(player: string): void;
+  /** The mutes and bans that are in force, whoever gave them. It reflects every call made before it. */
+  sanctions(): Promise<Sanction[]>;
   /** As of the last event that this thread has handled. */
   isSpeaking(player: string): boolean;
   /** It reflects every call made before it. */

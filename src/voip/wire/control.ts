@@ -21,6 +21,23 @@ export function aimOf({ channels, proximity }: Pick<TalkerFrame, "channels" | "p
 /** The most talkers that a client can name as muted. Their numbers fit one message. */
 export const MAX_MUTED_TALKERS = 1024;
 
+/** The most players that a client can block. Their fingerprints fit one message. */
+export const MAX_BLOCKS = 1000;
+
+/** A player's id in 40 bits, by FNV-1a over its code units, so that a list of any ids has a bounded size. */
+export function fingerprintOf(id: string): number {
+  let hash = 0xcbf29ce484222325n;
+  for (let i = 0; i < id.length; i++) hash = BigInt.asUintN(64, (hash ^ BigInt(id.charCodeAt(i))) * 0x100000001b3n);
+  return Number(BigInt.asUintN(40, hash ^ (hash >> 40n)));
+}
+
+/** A mute that the server has put on a player with `relay.mute`. */
+export interface ServerMute {
+  /** When it ends, in seconds since 1970, if it does. */
+  readonly until?: number | undefined;
+  readonly reason?: string | undefined;
+}
+
 export interface LoudspeakerPresence {
   /** The game's name for it, which no other loudspeaker of the same talker has. */
   id: string;
@@ -47,8 +64,13 @@ export type Notice =
    * room, and replaces all that the client knew. A player who is in both the old list and the new may have a new number.
    */
   | { type: "room"; room: string; self: string; talkers: TalkerPresence[] }
-  /** The client's own channels by slot, with `null` for a free one. It comes before a session's first `room`. */
-  | { type: "channels"; channels: (string | null)[] }
+  /**
+   * The client's own channels by slot, with `null` for a free one. `speak` and `listen` have a bit for each slot in which it
+   * has that right. It comes before a session's first `room`.
+   */
+  | { type: "channels"; channels: (string | null)[]; speak: number; listen: number }
+  /** The server's mute of the client's own player, or none. It comes before each `room`, and with each change. */
+  | { type: "serverMute"; mute?: ServerMute | undefined }
   /** Where the game has put the client's own player. It comes with each `room` and after moves, until `placed` is sent. */
   | { type: "position"; position: Vector }
   | { type: "joined"; talker: TalkerPresence }
@@ -68,5 +90,7 @@ export type ClientMessage =
   | { type: "speaking"; speaking: boolean; aim: number }
   /** The numbers of all the talkers that it does not play. They give way to any other. */
   | { type: "muted"; talkers: number[] }
+  /** The fingerprints of all whom its player neither hears nor is heard by. They hold until a client sends others. */
+  | { type: "blocks"; fingerprints: number[] }
   /** Its game places the listener, and has no use for `position`. */
   | { type: "placed" };

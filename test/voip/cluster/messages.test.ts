@@ -44,10 +44,10 @@ test("a listener in range shares a subject with the talker, at any range and any
 test("the longest frame arrives whole, and no part of it is taken for one", () => {
   const channels = Array.from({ length: 16 }, (_, n) => `\ud800${n}`.padEnd(128, "é"));
   const position = { x: 0.1, y: -1e11, z: 3 };
-  const talker = playerWith({ room: channels[0], channels, position }, channels[1]);
+  const talker = playerWith({ room: channels[0], layer: channels[2], channels, position }, channels[1]);
   const frame = frameOf(7, 960);
   const bytes = writeSpeech(2 ** 48 - 1, 5, talker, { ...frame, channels: [...channels.keys()] });
-  const names = { player: channels[1], room: channels[0], channels };
+  const names = { player: channels[1], room: channels[0], layer: channels[2], channels };
   expect(readSpeech(bytes)).toEqual({ relay: 2 ** 48 - 1, serial: 5, audible: true, position, frame, ...names });
   for (let length = 0; length < bytes.length; length += 13)
     expect(readSpeech(bytes.subarray(0, length))).toBeUndefined();

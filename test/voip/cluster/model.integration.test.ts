@@ -22,12 +22,14 @@ const step = fc.oneof(
   { weight: 2, arbitrary: update(settings) },
   { weight: 3, arbitrary: update(fc.record({ position: fc.oneof(place, farPlace) })) },
   { weight: 2, arbitrary: update(fc.oneof(fc.record({ channels }), fc.record({ room }), fc.record({ loudspeakers }))) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("block"), id, ids: fc.subarray(IDS, { maxLength: 2 }) }) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("mute"), id, relay, until: fc.constantFrom(0, undefined) }) },
   { weight: 1, arbitrary: fc.record({ does: fc.constant("speak"), id, speaking: fc.boolean() }) },
   {
     weight: 2,
     arbitrary: fc.record({
       does: fc.constant("check"),
-      hints: fc.option(channels),
+      hints: fc.option(channels.map((list) => list.map((each) => each.name ?? each))),
       proximity: seldom.map((not) => !not),
     }),
   },
@@ -94,6 +96,8 @@ test.runIf(hasNats)("who hears whom on three relays is the same as on one", { ti
           else if (does === "kick" || does === "remove") where.server[does](id);
           else if (does === "leave" || does === "lose") home?.end(id, does === "lose" ? "lost" : "left");
           else if (does === "speak") home?.speak(id, step.speaking);
+          else if (does === "block") home?.block(id, step.ids);
+          else if (does === "mute") where.sanction("mute", id, step.until);
           else if (does === "admit") where.admit(id, { room: "hall", position: at(0) });
           else if (records.has(id)) where.connect(records.get(id));
         }

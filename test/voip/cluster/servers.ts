@@ -5,7 +5,7 @@ import { Cluster } from "../../../src/voip/relay/cluster/cluster.ts";
 import { parseRelayOptions } from "../../../src/voip/relay/options.ts";
 import { namesIn, parseSettings } from "../../../src/voip/relay/settings.ts";
 import { RelayServer } from "../../../src/voip/relay/worker/server.ts";
-import { aimOf } from "../../../src/voip/wire/control.ts";
+import { aimOf, fingerprintOf } from "../../../src/voip/wire/control.ts";
 import { FakeClient } from "../relay/router.ts";
 
 let clusters = 0;
@@ -38,6 +38,10 @@ export function openServer(options) {
       events.opened(session);
       return session;
     },
+    sanction: (kind, player: string, until?: number) =>
+      server.moderator.impose({ player, kind, until, stamp: Date.now() }),
+    block: (player: string, ids: string[]) =>
+      events.control(sessions.get(player), { type: "blocks", fingerprints: ids.map(fingerprintOf) }),
     speak(player: string, speaking: boolean) {
       const aim = aimOf({ channels: undefined, proximity: true });
       server.tracker.speaking(player, speaking, aim, Date.now());

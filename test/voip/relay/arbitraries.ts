@@ -10,7 +10,10 @@ export const place = fc.record(
   { noNullPrototype: true },
 );
 const range = fc.constantFrom(0, 5, RANGE, 45, 1e9);
-export const channels = fc.subarray(["red", "blue", "all", "__proto__"]);
+const rights = fc.constantFrom(undefined, undefined, undefined, { speak: false }, { listen: false }, { speak: true });
+export const channels = fc
+  .tuple(fc.subarray(["red", "blue", "all", "__proto__"]), fc.array(rights, { minLength: 4, maxLength: 4 }))
+  .map(([names, rights]) => names.map((name, i) => (rights[i] ? { name, ...rights[i] } : name)));
 export const seldom = fc.constantFrom(false, false, false, true);
 const loudspeaker = fc.record({ id: fc.constantFrom("a", "b", "c"), position: place, range });
 export const settings = fc.record(
@@ -20,6 +23,8 @@ export const settings = fc.record(
     position: fc.option(place),
     range,
     loudspeakers: fc.uniqueArray(loudspeaker, { selector: (each) => each.id }),
+    layer: fc.constantFrom("default", "default", "default", "dead"),
+    hearsLayers: fc.subarray(["default", "dead"]),
     muted: seldom,
     deafened: seldom,
     spectator: seldom,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { aimOf } from "../../../src/voip/wire/control.ts";
+import { aimOf, fingerprintOf } from "../../../src/voip/wire/control.ts";
 import { channels, hints, IDS, id, place, RANGE, seldom, settings } from "./arbitraries.ts";
 import { createRouter, type FakeClient } from "./router.ts";
 import { routesTo } from "./rules.ts";
@@ -11,6 +11,8 @@ const step = fc.oneof(
   { weight: 2, arbitrary: fc.record({ does: fc.constant("update"), id, settings }) },
   { weight: 3, arbitrary: fc.record({ does: fc.constant("update"), id, settings: fc.record({ position: place }) }) },
   { weight: 1, arbitrary: fc.record({ does: fc.constant("update"), id, settings: fc.record({ channels }) }) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("block"), id, ids: fc.subarray(IDS, { maxLength: 1 }) }) },
+  { weight: 1, arbitrary: fc.record({ does: fc.constant("mute"), id, isMuted: seldom }) },
   { weight: 4, arbitrary: fc.record({ does: fc.constant("speak"), id, speaking: seldom.map((not) => !not) }) },
   { weight: 3, arbitrary: fc.record({ does: fc.constant("check"), hints, proximity: seldom.map((not) => !not) }) },
 );
@@ -18,11 +20,12 @@ const step = fc.oneof(
 const newcomer = (id: string) => ({
   ...{ id, room: "hall", channels: [], position: null, range: RANGE, loudspeakers: [], blocked: [] },
   ...{ muted: false, deafened: false, spectator: false, present: false, speaking: false },
+  ...{ layer: "default", hearsLayers: [], clientBlocks: [] },
   hints: { channels: undefined, proximity: true },
   client: undefined as FakeClient | undefined,
 });
 
-test("after random joins, leaves, moves and channel changes, who hears whom, and sees them speak, matches a simple model", () => {
+test("after random joins, leaves, moves, mutes, blocks and changes of rights, who hears whom, and sees them speak, matches a simple model", () => {
   const seen = { channels: 0, position: 0, loudspeakers: 0, nothing: 0, speakers: 0 };
   const property = fc.property(fc.array(step, { minLength: 30, maxLength: 90, size: "max" }), (steps) => {
     const { router, update, join, say, pass } = createRouter({ range: RANGE });
@@ -70,6 +73,12 @@ test("after random joins, leaves, moves and channel changes, who hears whom, and
       } else if (step.does === "update") {
         update(step.id, step.settings);
         Object.assign(model, step.settings);
+      } else if (step.does === "block") {
+        router.update(player, { clientBlocks: step.ids.map(fingerprintOf) });
+        model.clientBlocks = step.ids;
+      } else if (step.does === "mute") {
+        model.serverMute = step.isMuted ? {} : undefined;
+        router.setServerMute(step.id, model.serverMute);
       } else if (step.does === "speak") {
         router.setSpeaking(player, step.speaking, aimOf(model.hints));
         model.speaking = model.present && step.speaking;

@@ -107,7 +107,10 @@ export class Cluster implements Observer {
     if (now >= this.#heartbeatAt) this.#beat(now);
     if (now >= this.#choresAt) {
       this.#choresAt = now + CHORES_INTERVAL;
-      registry.forgetRemoved((id) => this.#server.gateway.records.recordOf(id) !== undefined);
+      const { gateway, moderator } = this.#server;
+      registry.forgetRemoved(
+        (id) => gateway.records.recordOf(id) !== undefined || moderator.sanctions.recordsOf(id).length > 0,
+      );
     }
     this.#peers.tick(now);
     remotePlayers.tick();

@@ -4,6 +4,7 @@ import { schema as s } from "../../../platform/addon.ts";
 import { HOLDER_LENGTH } from "../../link/gateway/tickets.ts";
 import { ByteReader, ByteWriter, joinBytes } from "../../wire/bytes.ts";
 import { MAX_DETAIL_LENGTH } from "../../wire/packets.ts";
+import { sanctionRecord } from "../moderation/sanctions.ts";
 import { shortName, storedSettings } from "../settings.ts";
 import type { NatsBus } from "./bus.ts";
 import type { Subjects } from "./subjects.ts";
@@ -53,6 +54,8 @@ const entry = s.options({
   ),
   /** Set if the facts hold every setting that the sender knows. */
   whole: s.optional(s.boolean),
+  /** Their mute and their ban. They travel with all else, so that no admission arrives without them. */
+  sanctions: s.optional(s.list(sanctionRecord)),
   /** The newest that the sender knows. */
   record: s.optional(ticketRecord),
   /** What admitted the player to the sender, or `null` if they are not there. */
@@ -90,8 +93,8 @@ const clusterMessage = s.options({
   founded: s.optional(stamp),
   entries: s.optional(
     s.list(
-      s.where(entry, "of one player", ({ player, record, visit }) =>
-        [record, visit].every((each) => !each || each.player === player),
+      s.where(entry, "of one player", ({ player, record, visit, sanctions = [] }) =>
+        [record, visit, ...sanctions].every((each) => !each || each.player === player),
       ),
     ),
   ),

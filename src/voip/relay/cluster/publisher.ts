@@ -141,9 +141,11 @@ export class Publisher {
   #entryOf(player: string, names?: ReadonlySet<SettingName>): Entry {
     const facts = this.#registry.factsOf(player, names);
     const whole = namesIn(facts.settings).length === namesIn(this.#registry.settingsOf(player)).length || undefined;
+    const records = this.#server.moderator.sanctions.recordsOf(player);
+    const entry = { player, facts, whole, sanctions: records.length > 0 ? records : undefined };
     // Most entries are only moves, and tickets would treble them.
-    if (names && !this.#ticketed.has(player)) return { player, facts, whole };
+    if (names && !this.#ticketed.has(player)) return entry;
     const record = this.#server.gateway.records.recordOf(player);
-    return { player, facts, whole, record, visit: this.#server.tracker.visits.get(player)?.record ?? null };
+    return { ...entry, record, visit: this.#server.tracker.visits.get(player)?.record ?? null };
   }
 }

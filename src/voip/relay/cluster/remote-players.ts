@@ -90,7 +90,8 @@ export class RemotePlayers {
     if (speech.serial !== remote.lastSerial + 1) frame.first = true;
     remote.lastSerial = speech.serial;
     // While a change is on its way the two relays differ, and then the stricter one holds.
-    if (speech.room !== talker.roomName || (talker.audible && !speech.audible)) return "stray";
+    if (speech.room !== talker.roomName || speech.layer !== talker.layer) return "stray";
+    if (talker.audible && !speech.audible) return "stray";
     talker.position = speech.position;
     frame.channels = speech.channels?.map((name) => talker.channels.slotOf(name));
     this.#server.routeStage(talker, frame);

@@ -1,4 +1,5 @@
 import { isSpent, outdates, type TicketRecord } from "../../link/gateway/tickets.ts";
+import type { SanctionRecord } from "../moderation/sanctions.ts";
 import type { Player } from "../routing/player.ts";
 import { namesIn, type StoredSettings } from "../settings.ts";
 import type { Observer, RelayServer } from "../worker/server.ts";
@@ -17,7 +18,7 @@ export class Replica implements Observer {
   readonly #subscriptions: Subscriptions;
   /** Has the publisher's news sent soon. */
   readonly #wake: () => void;
-  /** Set while applying another relay's settings, which are no news to pass on. */
+  /** Set while applying another relay's settings or sanctions, which are no news to pass on. */
   #applying = false;
 
   constructor(server: RelayServer, messenger: Messenger, subscriptions: Subscriptions, wake: () => void) {
@@ -27,6 +28,7 @@ export class Replica implements Observer {
     this.registry = new Registry(server.gateway.records.clock);
     this.remotePlayers = new RemotePlayers(server);
     this.publisher = new Publisher(server, this.registry, this.remotePlayers, messenger);
+    for (const { player } of server.moderator.sanctions.records) this.registry.touch(player, performance.now());
   }
 
   updated(player: Player, settings: StoredSettings, isOfVisit: boolean): void {
@@ -45,6 +47,13 @@ export class Replica implements Observer {
     this.registry.remove(id);
     this.publisher.changed(id);
     this.#follow(id);
+    this.#wake();
+  }
+
+  sanctioned({ player }: SanctionRecord): void {
+    this.registry.touch(player, performance.now());
+    if (this.#applying) return;
+    this.publisher.changed(player);
     this.#wake();
   }
 
@@ -73,15 +82,21 @@ export class Replica implements Observer {
     this.#wake();
   }
 
-  /** Tickets come first, so that a kicked client never gets into a room by the settings beside them. */
-  apply(relay: number, { player: id, facts, whole, record, visit }: Entry, isBehind: boolean, now: number): void {
+  /** Tickets and sanctions come first, so that a kicked or muted client never gets into a room by the settings beside them. */
+  apply(relay: number, entry: Entry, isBehind: boolean, now: number): void {
+    const { player: id, facts, whole, record, visit, sanctions = [] } = entry;
+    const { moderator } = this.#server;
     if (record) this.#applyRecord(record, now);
     if (visit) this.#applyRecord(visit, now);
+    this.#applying = true;
+    for (const sanction of sanctions) moderator.impose(sanction);
+    this.#applying = false;
     // An admission alone would let them in without an earlier mute. The answer that is due has it too.
     const isPremature = isBehind && !whole && !this.#server.router.players.get(id)?.isAdmitted;
     if (facts && !isPremature) this.#applyFacts(id, facts, now);
     if (visit === null) this.remotePlayers.departed(relay, id);
     else if (visit && !outdates(this.#server.gateway.records.recordOf(id) ?? visit, visit)) {
+      if (moderator.kickIfBanned(id)) return;
       this.remotePlayers.arrived(relay, visit);
       this.publisher.spreadMoves(id);
       this.#wake();

@@ -12,6 +12,7 @@ export interface Speech {
   serial: number;
   player: string;
   room: string;
+  layer: string;
   /** Whether the talker's own relay lets anybody hear it. */
   audible: boolean;
   /** Other relays learn of moves only now and then, so each frame has the place that it was said in. */
@@ -25,7 +26,7 @@ const AUDIBLE = 1;
 const HAS_POSITION = 2;
 const HAS_HINTS = 4;
 
-/** More than 18 of the longest names and the longest frame. */
+/** More than 19 of the longest names and the longest frame. */
 const writer = new ByteWriter(8192);
 
 /** In full precision, so that the edge of a range is the same at every relay. */
@@ -41,6 +42,7 @@ export function writeSpeech(relay: number, serial: number, talker: Player, frame
   writer.byte((talker.audible ? AUDIBLE : 0) | (position ? HAS_POSITION : 0) | (hints ? HAS_HINTS : 0));
   writer.text(talker.id);
   writer.text(talker.roomName);
+  writer.text(talker.layer);
   if (position) {
     positionView.setFloat64(0, position.x);
     positionView.setFloat64(8, position.y);
@@ -76,6 +78,7 @@ export function readSpeech(bytes: Uint8Array): Speech | undefined {
     audible: (flags & AUDIBLE) !== 0,
     player: readName(),
     room: readName(),
+    layer: readName(),
     position: flags & HAS_POSITION ? readPosition(reader) : undefined,
     channels: flags & HAS_HINTS ? Array.from({ length: reader.varint(CHANNEL_SLOTS) }, readName) : undefined,
     frame: readTalkerFrame(reader),

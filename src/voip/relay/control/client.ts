@@ -2,6 +2,7 @@ import type { WebSocket } from "ws";
 import { messageOf, schema as s, TuttiError } from "../../../platform/addon.ts";
 import { RelayHandle } from "../handle.ts";
 import { CONTROL_PATH, type Command, type Hello, type Reply, type Report } from "../messages.ts";
+import { Sanctions } from "../moderation/sanctions.ts";
 import type { TalkerFilter } from "../options.ts";
 import type { FeedAddress } from "../recording/feed.ts";
 import type { Relay } from "../types.ts";
@@ -80,9 +81,14 @@ class RemoteRelay extends RelayHandle {
     if (socket) await new Promise((resolve) => socket.once("close", resolve).close());
   }
 
-  #greeted(socket: WebSocket, { instance }: Hello): void {
+  #greeted(socket: WebSocket, { instance, sanctions }: Hello): void {
     this.#socket = socket;
     this.#lastProblem = "";
+    // First, so that no admission lets anybody in without them.
+    const relays = new Sanctions(sanctions);
+    this.#write(
+      this.knownSanctions.records.flatMap((record) => (relays.merge(record) ? { type: "sanction", record } : [])),
+    );
     this.#write(this.#log.replay(instance !== this.instance, (player) => this.presence.isVisiting(player)));
     // A ping fails only when the socket drops, which is warned of.
     this.#timer = setInterval(() => this.ask({ type: "ping" }).catch(() => {}), CONFIRM_INTERVAL);

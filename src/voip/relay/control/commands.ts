@@ -2,6 +2,7 @@ import type { WebSocket } from "ws";
 import { messageOf, schema as s, TuttiError } from "../../../platform/addon.ts";
 import type { EmbeddedRelay } from "../embedded.ts";
 import { batched, PLAYER_EVENTS, type Reply, type Report, wallTime } from "../messages.ts";
+import { SANCTION_KINDS, type SanctionRecord, sanctionOptions, sanctionRecord } from "../moderation/sanctions.ts";
 import { type TicketOptions, talkerFilter } from "../options.ts";
 import type { PlayerSettings } from "../settings.ts";
 
@@ -22,8 +23,10 @@ const commandSchema = s.variants(
   }),
   s.options({ type: s.choice(["update"]), id, player, settings, ofVisit: s.optional(s.boolean, false) }),
   s.options({ type: s.choice(["kick"]), id, player, reason: s.optional(unchecked<string>()) }),
-  s.options({ type: s.choice(["remove"]), id, player }),
-  s.options({ type: s.choice(["players", "stats", "ping"]), id }),
+  s.options({ type: s.choice(["remove", "unmute", "unban"]), id, player }),
+  s.options({ type: s.choice(SANCTION_KINDS), id, player, ...sanctionOptions.entries }),
+  s.options({ type: s.choice(["sanction"]), id, record: sanctionRecord }),
+  s.options({ type: s.choice(["players", "sanctions", "stats", "ping"]), id }),
 );
 
 /** One command or a list of them. It throws for text that is not JSON. */
@@ -38,12 +41,29 @@ export function parseCommands(bytes: Uint8Array): unknown[] {
 
 /** Only a command that has a result gives a promise. */
 function call(relay: EmbeddedRelay, command: s.Parsed<typeof commandSchema>): Promise<Partial<Reply>> | undefined {
-  if (command.type === "update") relay.passUpdate(command.player, command.settings, command.ofVisit);
-  else if (command.type === "kick") relay.kick(command.player, command.reason);
-  else if (command.type === "remove") relay.remove(command.player);
-  else if (command.type === "admit") return relay.askToAdmit(command.player, command.settings, command.ticket);
-  else return command.type === "stats" ? relay.stats().then((result) => ({ result })) : relay.ask(command);
-  return undefined;
+  switch (command.type) {
+    case "update":
+      return void relay.passUpdate(command.player, command.settings, command.ofVisit);
+    case "kick":
+      return void relay.kick(command.player, command.reason);
+    case "remove":
+    case "unmute":
+    case "unban":
+      return void relay[command.type](command.player);
+    case "mute":
+    case "ban": {
+      const { type, id: _, player, ...options } = command;
+      return void relay[type](player, options);
+    }
+    case "sanction":
+      return void relay.passSanction(command.record);
+    case "admit":
+      return relay.askToAdmit(command.player, command.settings, command.ticket);
+    case "stats":
+      return relay.stats().then((result) => ({ result }));
+    default:
+      return relay.ask(command);
+  }
 }
 
 /** Takes any JSON value, and has passed it on by the time it returns. A wrong one gets a reply with an error. */
@@ -78,10 +98,20 @@ export function serveCommands(relay: EmbeddedRelay, socket: WebSocket): void {
   const answer = (reply: Reply): void => {
     if (reply.id !== undefined || reply.error) report(reply);
   };
-  const { instance, urls, presence } = relay;
-  report({ type: "hello", instance, urls, time: wallTime(), present: presence.present });
+  const { instance, urls, presence, knownSanctions, sanctionWatchers } = relay;
+  report({
+    type: "hello",
+    instance,
+    urls,
+    time: wallTime(),
+    present: presence.present,
+    sanctions: knownSanctions.records,
+  });
+  const passOn = (record: SanctionRecord): void => report({ type: "sanction", record });
+  sanctionWatchers.add(passOn);
   const removers = PLAYER_EVENTS.map((type) => relay.on(type, (event) => report({ type, ...event } as Report)));
   socket.on("close", () => {
+    sanctionWatchers.delete(passOn);
     for (const remove of removers) remove();
   });
   socket.on("message", (bytes: Buffer) => {

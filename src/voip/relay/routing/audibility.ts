@@ -31,11 +31,10 @@ export class Audibility implements Delivery {
   measure(talker: Player, listener: Player): boolean {
     this.mask = 0;
     this.gain = 0;
-    if (listener === talker || listener.deafened) return false;
-    if (listener.blocked.size > 0 && listener.blocked.has(talker.id)) return false;
+    if (!listener.mayHear(talker)) return false;
     if (this.proximity && listener.position) this.#measureWorld(talker, listener.position);
     for (const name of this.aimedChannels) {
-      const slot = listener.channels.slotOf(name);
+      const slot = listener.listeningSlotOf(name);
       if (slot >= 0) this.#addRoute(MASK_2D, 1, this.channels, slot);
     }
     if (listener.spectator && !(this.mask & MASK_2D)) {

@@ -1,6 +1,12 @@
 import type { Vector } from "../../../platform/addon.ts";
 import type { RelaySession } from "../../link/gateway/session.ts";
-import { CHANNEL_SLOTS, LOUDSPEAKER_SLOTS, type LoudspeakerPresence } from "../../wire/control.ts";
+import {
+  CHANNEL_SLOTS,
+  fingerprintOf,
+  LOUDSPEAKER_SLOTS,
+  type LoudspeakerPresence,
+  type ServerMute,
+} from "../../wire/control.ts";
 import type { PlayerDefaults, StoredSettings } from "../settings.ts";
 
 export function distanceBetween(a: Vector, b: Vector): number {
@@ -63,13 +69,22 @@ export interface Stream {
 
 const NOBODY: ReadonlySet<never> = new Set();
 
+/** All empty sets are the same one, which costs no look into it. */
+export const setOf = <Item>(items: readonly Item[]): ReadonlySet<Item> => (items.length > 0 ? new Set(items) : NOBODY);
+
 /** All that the relay knows of one player. Times are in milliseconds, and distances in metres. */
 export class Player {
   readonly id: string;
+  readonly #fingerprint: number;
 
   // What the game has set.
   roomName = "default";
   readonly channels = new Slots(CHANNEL_SLOTS);
+  /** A bit for each slot of `channels` in which they have that right. */
+  speakSlots = 0;
+  listenSlots = 0;
+  layer = "default";
+  hearsLayers: readonly string[] = [];
   position: Vector | undefined = undefined;
   readonly #place = { x: 0, y: 0, z: 0 };
   range: number;
@@ -78,10 +93,14 @@ export class Player {
   readonly loudspeakerSlots = new Slots(LOUDSPEAKER_SLOTS);
   priority = 0;
   muted = false;
+  serverMute: ServerMute | undefined = undefined;
   deafened = false;
   blocked: ReadonlySet<string> = NOBODY;
   maxTalkers: number;
   spectator = false;
+
+  /** The fingerprints of those whom their client has blocked, both ways. */
+  clientBlocks: ReadonlySet<number> = NOBODY;
 
   /** Whether the game has admitted them since the relay, or its cluster, started. Only then can they be present. */
   isAdmitted = false;
@@ -124,6 +143,7 @@ export class Player {
 
   constructor(id: string, { range, maxTalkers }: PlayerDefaults) {
     this.id = id;
+    this.#fingerprint = fingerprintOf(id);
     this.range = range;
     this.maxTalkers = maxTalkers;
   }
@@ -143,14 +163,34 @@ export class Player {
     return this.number !== 0;
   }
 
-  /** The names of their channels that an aim includes. */
+  /** The names of their channels that an aim includes, and that they may speak in. */
   channelsIn(aim: number): string[] {
-    return this.channels.names.filter((name, slot): name is string => name !== null && (aim & (1 << slot)) !== 0);
+    const slots = aim & this.speakSlots;
+    return this.channels.names.filter((name, slot): name is string => name !== null && (slots & (1 << slot)) !== 0);
+  }
+
+  /** The slot of a channel that they may listen to, or −1. */
+  listeningSlotOf(channel: string): number {
+    const slot = this.channels.slotOf(channel);
+    return slot >= 0 && (this.listenSlots & (1 << slot)) !== 0 ? slot : -1;
+  }
+
+  /** Whether any route from the talker may reach them. It runs for each listener of each frame. */
+  mayHear(talker: Player): boolean {
+    if (talker === this || this.deafened) return false;
+    if (talker.layer !== this.layer && !this.spectator && !this.hearsLayers.includes(talker.layer)) return false;
+    if (this.blocked !== NOBODY && this.blocked.has(talker.id)) return false;
+    if (this.clientBlocks !== NOBODY && this.clientBlocks.has(talker.#fingerprint)) return false;
+    return talker.clientBlocks === NOBODY || !talker.clientBlocks.has(this.#fingerprint);
+  }
+
+  get isMuted(): boolean {
+    return this.muted || this.serverMute !== undefined;
   }
 
   /** Whether their frames may go to anybody. */
   get audible(): boolean {
-    return !this.muted && !this.spectator;
+    return !this.isMuted && !this.spectator;
   }
 
   /** What the players who could hear them are told. */

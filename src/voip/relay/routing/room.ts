@@ -22,7 +22,13 @@ const presenceOf = ({ id, number, loudspeakers }: Player, speaking: boolean): Ta
   loudspeakers,
 });
 const loudspeakersOf = ({ number, loudspeakers }: Player): Notice => ({ type: "loudspeakers", number, loudspeakers });
-const channelsOf = ({ channels }: Player): Notice => ({ type: "channels", channels: [...channels.names] });
+const channelsOf = ({ channels, speakSlots: speak, listenSlots: listen }: Player): Notice => ({
+  type: "channels",
+  channels: [...channels.names],
+  speak,
+  listen,
+});
+const serverMuteOf = ({ serverMute }: Player): Notice => ({ type: "serverMute", mute: serverMute });
 const positionOf = ({ position }: Player): Notice[] => (position ? [{ type: "position", position }] : []);
 const tell = (player: Player, message: RelayMessage): void => player.client?.sendControl(message);
 
@@ -80,6 +86,7 @@ export class Room {
       .map((each) => presenceOf(each, this.#speakers.get(each)?.has(player) ?? false));
     tell(player, [
       channelsOf(player),
+      serverMuteOf(player),
       ...positionOf(player),
       { type: "room", room: this.name, self: player.id, talkers },
     ]);
@@ -95,6 +102,10 @@ export class Room {
 
   channelsChanged(player: Player): void {
     tell(player, [channelsOf(player)]);
+  }
+
+  serverMuteChanged(player: Player): void {
+    tell(player, [serverMuteOf(player)]);
   }
 
   loudspeakersChanged(player: Player): void {

@@ -1,9 +1,15 @@
-import { aimOf } from "../../wire/control.ts";
+import { aimOf, type ServerMute } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
-import type { Loudspeaker, PlayerDefaults, PlayerSettings } from "../settings.ts";
+import {
+  type ChannelMembership,
+  type Loudspeaker,
+  membershipOf,
+  type PlayerDefaults,
+  type StoredSettings,
+} from "../settings.ts";
 import { Bundler } from "./bundler.ts";
 import { endStreams, Forwarder, resize } from "./forwarder.ts";
-import { type ClientLink, distanceBetween, Player } from "./player.ts";
+import { type ClientLink, distanceBetween, Player, setOf } from "./player.ts";
 import { Room } from "./room.ts";
 
 /**
@@ -22,6 +28,8 @@ const LAST_NUMBER = 2 ** 30 - 1;
 export class Router {
   readonly players = new Map<string, Player>();
   readonly rooms = new Map<string, Room>();
+  /** By id, since they outlast their players. */
+  readonly serverMutes = new Map<string, ServerMute>();
   readonly bundler = new Bundler();
   readonly #defaults: PlayerDefaults;
   readonly #onChange: OnChange;
@@ -41,6 +49,7 @@ export class Router {
     if (!player) {
       player = new Player(id, this.#defaults);
       player.maxStreams = this.#maxStreamsOf(player);
+      player.serverMute = this.serverMutes.get(id);
       this.players.set(id, player);
     }
     return player;
@@ -52,8 +61,8 @@ export class Router {
   }
 
   /** Takes settings that have been checked. */
-  update(player: Player, settings: PlayerSettings): void {
-    const { channels, position, range, loudspeakers, priority, muted, deafened, blocked } = settings;
+  update(player: Player, settings: StoredSettings): void {
+    const { channels, position, range, loudspeakers, priority, muted, deafened, blocked, clientBlocks } = settings;
     const { room = player.roomName, spectator = player.spectator, maxTalkers = player.maxTalkers } = settings;
     const changesRoom = room !== player.roomName || spectator !== player.spectator;
     // Out first and in last, so that neither room learns what is meant for the other.
@@ -63,10 +72,13 @@ export class Router {
       player.moveTo(position ?? undefined);
       present?.listeners.indexPlace(player);
     }
-    if (channels) this.#setChannels(player, channels, present);
+    if (channels) this.#setChannels(player, channels.map(membershipOf), present);
     if (loudspeakers) this.#setLoudspeakers(player, loudspeakers, present);
-    if (muted !== undefined) this.#setVoice(player, player.speaking, muted, present);
-    if (blocked) player.blocked = new Set(blocked);
+    if (muted !== undefined) this.#setVoice(player, { muted }, present);
+    if (blocked) player.blocked = setOf(blocked);
+    if (clientBlocks) player.clientBlocks = setOf(clientBlocks);
+    player.layer = settings.layer ?? player.layer;
+    player.hearsLayers = settings.hearsLayers ?? player.hearsLayers;
     player.range = range ?? player.range;
     player.priority = priority ?? player.priority;
     player.deafened = deafened ?? player.deafened;
@@ -76,6 +88,17 @@ export class Router {
     player.spectator = spectator;
     player.roomName = room;
     if (changesRoom && player.isPresent) this.#enterRoom(player);
+  }
+
+  /** `undefined` lifts it. The player need not be known. */
+  setServerMute(id: string, serverMute: ServerMute | undefined): void {
+    if (serverMute) this.serverMutes.set(id, serverMute);
+    else this.serverMutes.delete(id);
+    const player = this.players.get(id);
+    if (!player) return;
+    const room = this.#roomOf(player);
+    this.#setVoice(player, { serverMute }, room);
+    room?.serverMuteChanged(player);
   }
 
   /** Makes the player present. For one who already is, it only changes the client, and the others notice nothing. */
@@ -113,7 +136,7 @@ export class Router {
     if (!player.isPresent) return;
     if (speaking) this.#setAim(player, aim);
     if (speaking === player.speaking) return;
-    this.#setVoice(player, speaking, player.muted, this.#roomOf(player));
+    this.#setVoice(player, { speaking }, this.#roomOf(player));
     this.#onChange("speaking", player);
   }
 
@@ -174,17 +197,28 @@ export class Router {
     if (room.members.size === 0) this.rooms.delete(room.name);
   }
 
-  #setVoice(player: Player, speaking: boolean, muted: boolean, room: Room | undefined): void {
-    const seenSpeaking = player.seenSpeaking;
-    if (muted !== player.muted) player.framesUntilSurvey = 0;
-    player.speaking = speaking;
-    player.muted = muted;
+  #setVoice(
+    player: Player,
+    change: Partial<Pick<Player, "speaking" | "muted" | "serverMute">>,
+    room: Room | undefined,
+  ): void {
+    const { seenSpeaking, isMuted } = player;
+    Object.assign(player, change);
+    if (player.isMuted !== isMuted) player.framesUntilSurvey = 0;
     if (player.seenSpeaking !== seenSpeaking) room?.speakingChanged(player);
   }
 
-  #setChannels(player: Player, channels: readonly string[], room: Room | undefined): void {
+  #setChannels(player: Player, channels: readonly ChannelMembership[], room: Room | undefined): void {
     room?.listeners.unindexChannels(player);
-    if (player.channels.assign(channels)) room?.channelsChanged(player);
+    const hasOthers = player.channels.assign(channels.map(({ name }) => name));
+    const slotsOf = (some: readonly ChannelMembership[]): number =>
+      some.reduce((slots, { name }) => slots | (1 << player.channels.slotOf(name)), 0);
+    // Of a channel that is listed twice, the lesser rights hold.
+    const speakSlots = slotsOf(channels) & ~slotsOf(channels.filter(({ speak }) => speak === false));
+    const listenSlots = slotsOf(channels) & ~slotsOf(channels.filter(({ listen }) => listen === false));
+    const isChanged = hasOthers || speakSlots !== player.speakSlots || listenSlots !== player.listenSlots;
+    Object.assign(player, { speakSlots, listenSlots });
+    if (isChanged) room?.channelsChanged(player);
     room?.listeners.indexChannels(player);
   }
 

@@ -1,11 +1,12 @@
 // The relay's thread. It owns the sockets and the snapshot, and needs nothing from the game's to serve a client.
 import { type MessagePort, workerData } from "node:worker_threads";
-import { messageOf } from "../../../platform/addon.ts";
+import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import { raisePriority } from "../../../platform/node/addon.ts";
 import { channelToGame, obeyExit } from "../../node-threads.ts";
 import { NatsBus } from "../cluster/bus.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { batched, type Command, type Reply, type Report, wallTime } from "../messages.ts";
+import { SanctionsFile } from "../moderation/file.ts";
 import type { RelayConfig, TalkerFilter } from "../options.ts";
 import { FeedWriter } from "../recording/feed.ts";
 import { namesIn } from "../settings.ts";
@@ -22,6 +23,7 @@ const reporter: Observer = {
     else if (type !== "aimed") report({ type, player, time: wallTime() });
   },
   waiting: (player) => report({ type: "waiting", player, time: wallTime() }),
+  sanctioned: (record) => report({ type: "sanction", record }),
   overloaded() {
     const message = "The relay cannot keep up, so listeners get fewer talkers until it can";
     report({ type: "warning", code: "overload", message });
@@ -41,7 +43,8 @@ export class RelayThread {
     const present = [...server.router.players.values()].flatMap(({ id, isPresent, speaking }) => {
       return isPresent ? { player: id, speaking } : [];
     });
-    report({ type: "hello", instance, urls: server.gateway.urls, time: wallTime(), present });
+    const sanctions = server.moderator.sanctions.records;
+    report({ type: "hello", instance, urls: server.gateway.urls, time: wallTime(), present, sanctions });
     server.observers.add(reporter);
   }
 
@@ -53,7 +56,8 @@ export class RelayThread {
         const reply = this.#execute(command);
         if (id !== undefined) report({ type: "reply", id, ...reply });
       } catch (error) {
-        report({ type: "reply", id, error: { message: messageOf(error) } });
+        const code = error instanceof TuttiError ? error.code : undefined;
+        report({ type: "reply", id, error: { message: messageOf(error), code } });
       }
     }
     this.#server.stageMilliseconds.commands += performance.now() - start;
@@ -79,6 +83,8 @@ export class RelayThread {
       server.update(command.player, command.settings, command.ofVisit ? namesIn(command.settings) : []);
     } else if (command.type === "kick") server.kick(command.player, command.reason);
     else if (command.type === "remove") server.remove(command.player);
+    else if (command.type === "sanction") server.moderator.impose(command.record);
+    else if (command.type === "sanctions") return { result: server.moderator.inForce };
     else if (command.type === "players") return { result: playersOf(server) };
     else if (command.type === "stats") {
       return { result: { ...statsOf(server), ...(this.#cluster && { cluster: this.#cluster.stats }) } };
@@ -90,6 +96,12 @@ export class RelayThread {
   }
 }
 
+function keepSanctionsIn(path: string, server: RelayServer, warn: (message: string) => void): void {
+  const file = new SanctionsFile(path, warn);
+  for (const record of file.records) server.moderator.impose(record);
+  server.observers.add({ sanctioned: (record) => file.add(record) });
+}
+
 async function start(options: RelayConfig = workerData): Promise<void> {
   // The game can be warned only once it has been greeted.
   const early: Report[] = [];
@@ -97,6 +109,7 @@ async function start(options: RelayConfig = workerData): Promise<void> {
   const warner = (code: RelayWarningCode) => (message: string) => tell({ type: "warning", code, message });
   const bus = options.cluster && (await NatsBus.open(options.cluster, warner("cluster-failed")));
   const server = new RelayServer(options);
+  if (options.sanctionsFile) keepSanctionsIn(options.sanctionsFile, server, warner("write-failed"));
   await server.gateway.listen(await transportsOf(options, warner("webrtc-failed")));
   const cluster = bus && new Cluster(server, bus, options, warner("cluster-failed"));
   await cluster?.catchUp();

@@ -6,8 +6,10 @@ import { udpRelay } from "../../link/node/udp.ts";
 import { addressesToOffer, webRtcRelay } from "../../link/node/webrtc/relay.ts";
 import { webSocketRelay } from "../../link/node/websocket.ts";
 import { loadTransport, type RelayTransport } from "../../link/transport.ts";
-import { type ClientMessage, MAX_MUTED_TALKERS } from "../../wire/control.ts";
+import { type ClientMessage, MAX_BLOCKS, MAX_MUTED_TALKERS } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
+import { Moderator } from "../moderation/moderator.ts";
+import type { SanctionRecord } from "../moderation/sanctions.ts";
 import type { RelayConfig } from "../options.ts";
 import { LoadShedder } from "../routing/bundler.ts";
 import type { Player } from "../routing/player.ts";
@@ -45,6 +47,8 @@ export interface Observer {
   /** Every frame of a present player, heard or not, after it has been routed. */
   frame?(talker: Player, frame: TalkerFrame): void;
   ticketRecord?(record: TicketRecord): void;
+  /** A mute or a ban has been given, changed or lifted, at any relay. */
+  sanctioned?(record: SanctionRecord): void;
   /** Listeners have begun to get fewer talkers than they should. */
   overloaded?(): void;
   tick?(now: number): void;
@@ -61,6 +65,7 @@ const LULL = 60_000;
 export class RelayServer {
   readonly router: Router;
   readonly tracker: SessionTracker;
+  readonly moderator: Moderator;
   readonly observers = new Set<Observer>();
   readonly scheduler = new Scheduler((now) => this.#work(now));
   readonly shedder = new LoadShedder();
@@ -74,6 +79,11 @@ export class RelayServer {
   constructor(config: RelayConfig) {
     this.router = new Router(config, (event, player) => this.#tell((observer) => observer.changed?.(event, player)));
     this.tracker = new SessionTracker(this.router, (event, id) => this.#tell((observer) => observer[event]?.(id)));
+    this.moderator = new Moderator(this.router, {
+      isVisiting: (id) => this.tracker.visits.has(id) || this.router.players.get(id)?.isPresent === true,
+      kick: (id, reason) => this.kick(id, reason),
+      onRecord: (record) => this.#tell((observer) => observer.sanctioned?.(record)),
+    });
     this.gateway = new Gateway(config, this.#gatewayEvents());
     this.#visitDefaults = visitDefaults(config);
     this.scheduler.wakeBy(performance.now(), performance.now());
@@ -81,6 +91,7 @@ export class RelayServer {
 
   /** Begins a visit, which inherits no right from an earlier one. Returns the settings that it has in place of defaults. */
   admit(id: string, given: PlayerSettings): PlayerSettings {
+    this.moderator.refuseIfBanned(id);
     const { hasVisited, nextVisit } = this.router.ensure(id);
     const settings = { ...nextVisit, ...given };
     this.update(id, { ...(hasVisited && this.#visitDefaults), ...settings, admitted: true });
@@ -157,7 +168,11 @@ export class RelayServer {
         if (talker?.isPresent) this.routeStage(talker, frame);
       },
       control: (session, message) => this.#takeMessage(session.player, message as ClientMessage | null),
-      ticketRecord: (record) => this.#tell((observer) => observer.ticketRecord?.(record)),
+      ticketRecord: (record) => {
+        // The ticket may be from a relay that has yet to hear of the ban.
+        if (record.holder !== null && this.moderator.kickIfBanned(record.player)) return;
+        this.#tell((observer) => observer.ticketRecord?.(record));
+      },
     };
   }
 
@@ -168,6 +183,11 @@ export class RelayServer {
       this.tracker.speaking(id, message.speaking, message.aim, performance.now());
     } else if (player && message?.type === "muted" && Array.isArray(message.talkers)) {
       player.mutedTalkers = new Set(message.talkers.slice(0, MAX_MUTED_TALKERS).filter(Number.isInteger));
+    } else if (message?.type === "blocks" && Array.isArray(message.fingerprints)) {
+      const clientBlocks = message.fingerprints.slice(0, MAX_BLOCKS).filter(Number.isSafeInteger);
+      // Each session restates them, and mostly there are none.
+      const isNews = clientBlocks.join() !== [...(player?.clientBlocks ?? [])].join();
+      if (isNews) this.update(id, { clientBlocks }, ["clientBlocks"]);
     } else if (player && message?.type === "placed") player.wantsPosition = false;
   }
 
@@ -195,6 +215,7 @@ export class RelayServer {
 
   #presenceStage(now: number): void {
     this.tracker.tick(now);
+    this.moderator.tick();
     this.#shedLoad(now);
     this.router.sendPresence(now);
     for (const observer of this.observers) observer.tick?.(now);

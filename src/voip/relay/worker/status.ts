@@ -7,7 +7,7 @@ import type { RelayServer } from "./server.ts";
 
 export function playersOf({ router, gateway, tracker }: RelayServer): PlayerStatus[] {
   const now = performance.now();
-  return Array.from(router.players.values(), ({ id, roomName, channels, isPresent, speaking, muted, heard }) => {
+  return Array.from(router.players.values(), ({ id, roomName, channels, isPresent, speaking, isMuted, heard }) => {
     const session = gateway.sessions.get(id);
     const presentState = session ? "connected" : tracker.visits.has(id) ? "reconnecting" : "elsewhere";
     return {
@@ -16,7 +16,7 @@ export function playersOf({ router, gateway, tracker }: RelayServer): PlayerStat
       channels: channels.names.filter((name) => name !== null),
       state: isPresent ? presentState : session ? "waiting" : "absent",
       speaking,
-      muted,
+      muted: isMuted,
       hears: heard.filter(({ talker }) => now < talker.quietAt).map(({ talker }) => talker.id),
       ...(session && { transport: session.transport, roundTrip: session.roundTrip }),
     };
