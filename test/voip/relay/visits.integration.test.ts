@@ -8,7 +8,10 @@ import { routesTo } from "./rules.ts";
 import { frameOf, openRelay, speakOn, until, untilRouted, untilTrue } from "./support.ts";
 
 const token = "0123456789abcdef";
-const DEFAULTS = { room: "default", channels: [], position: null, range: RANGE, loudspeakers: [], spectator: false };
+const DEFAULTS = {
+  ...{ room: "default", channels: [], position: null, range: RANGE, loudspeakers: [], spectator: false },
+  ...{ layer: "default", hearsLayers: [] },
+};
 const UNRESTRICTED = { muted: false, deafened: false, blocked: [] };
 
 /** Many stay in the default room, where a player who had lost their settings would meet them. */

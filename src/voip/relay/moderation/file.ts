@@ -10,12 +10,13 @@ const linesOf = (records: readonly SanctionRecord[]): string =>
   records.map(({ player, ...rest }) => `${JSON.stringify({ player, ...rest })}\n`).join("");
 
 function parseLines(text: string): SanctionRecord[] {
-  return text.split("\n").flatMap((line, index) => {
+  return text.split("\n").flatMap((untrimmed, index) => {
+    const line = untrimmed.trim();
     try {
       return s.check("sanction", sanctionRecord, JSON.parse(line));
     } catch (error) {
       // A crash or a full disk may have cut a record short. Anything else is not ours to overwrite.
-      if (error instanceof SyntaxError && OPENING.startsWith(line.slice(0, OPENING.length))) return [];
+      if (OPENING.startsWith(line.slice(0, OPENING.length)) && !line.includes("}")) return [];
       throw new Error(`line ${index + 1} is no mute or ban: ${messageOf(error)}`);
     }
   });
