@@ -6,6 +6,7 @@ const FOLDER = "src/kernels";
 const MODULES = {
   mixer: `${FOLDER}/assembly/index.ts`,
   convolution: `${FOLDER}/assembly/convolution.ts`,
+  effects: `${FOLDER}/assembly/effects.ts`,
   fir: `${FOLDER}/assembly/fir.ts`,
   reverb: `${FOLDER}/assembly/reverb.ts`,
 };

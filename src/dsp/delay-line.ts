@@ -5,23 +5,28 @@ import { smoothstep } from "./smoothing.ts";
  * `n` and then writing delays a signal by `n` frames.
  */
 export class DelayLine {
-  /** The ring is its first `#mask + 1`. The rest is zero, and was once in use by a ring that had grown. */
+  /** The ring is its first `#mask + 1`, and the window its last. The rest is zero, and was in use by a ring that had grown. */
   #samples: Float32Array;
+  #window: Float32Array;
   #mask: number;
   readonly #firstMask: number;
   #next = 0;
   #hasWrapped = false;
 
   /** `maxFrames` is the longest delay that will be read. */
-  constructor(maxFrames: number) {
+  constructor(maxFrames: number);
+  /** @internal `readWindow` gives `windowFrames` at a time. */
+  constructor(maxFrames: number, windowFrames: number);
+  constructor(maxFrames: number, windowFrames = 0) {
     const size = 1 << Math.ceil(Math.log2(maxFrames + 3));
-    this.#samples = new Float32Array(size);
+    this.#samples = new Float32Array(size + windowFrames);
+    this.#window = this.#samples.subarray(size);
     this.#mask = this.#firstMask = size - 1;
   }
 
   /** For a processor's `memoryBytes`. */
   get memoryBytes(): number {
-    return 4 * this.#samples.length;
+    return 4 * (this.#samples.length - this.#window.length);
   }
 
   /** Appends one sample. */
@@ -50,12 +55,25 @@ export class DelayLine {
     return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
   }
 
+  /** @internal The samples from `delay` frames back, until the next call. A copy in bulk fetches cold memory far sooner than a loop. */
+  readWindow(delay: number): Float32Array {
+    const samples = this.#samples;
+    const window = this.#window;
+    const target = samples.length - window.length;
+    const start = (this.#next - delay) & this.#mask;
+    const count = Math.min(window.length, this.#mask + 1 - start);
+    samples.copyWithin(target, start, start + count);
+    if (count < window.length) samples.copyWithin(target + count, 0, window.length - count);
+    return window;
+  }
+
   /** @internal Writes `input` from `start` up to `end`. */
   writeSpan(input: Float32Array, start: number, end: number): void {
     const samples = this.#samples;
     const mask = this.#mask;
     const offset = this.#next - start;
-    for (let i = start; i < end; i++) samples[(offset + i) & mask] = input[i];
+    if (end - start === input.length && offset + end <= mask + 1) samples.set(input, offset);
+    else for (let i = start; i < end; i++) samples[(offset + i) & mask] = input[i];
     if (offset + end > mask) this.#hasWrapped = true;
     this.#next = (offset + end) & mask;
   }
@@ -90,10 +108,11 @@ export class DelayLine {
     const oldSize = this.#mask + 1;
     if (frames + fadeFrames <= oldSize) return;
     const size = 1 << (32 - Math.clz32(frames + fadeFrames));
-    if (size > this.#samples.length) {
-      const larger = new Float32Array(size);
+    if (size + this.#window.length > this.#samples.length) {
+      const larger = new Float32Array(size + this.#window.length);
       larger.set(this.#samples.subarray(0, this.#hasWrapped ? oldSize : this.#next));
       this.#samples = larger;
+      this.#window = larger.subarray(size);
     }
     this.#mask = size - 1;
     if (!this.#hasWrapped) return;
@@ -129,9 +148,12 @@ export class FadingDelay {
   #fadeLeft = 0;
 
   /** At least `maxFrames` of the past are kept. */
-  constructor(sampleRate: number, maxFrames: number) {
+  constructor(sampleRate: number, maxFrames: number);
+  /** @internal */
+  constructor(sampleRate: number, maxFrames: number, windowFrames: number);
+  constructor(sampleRate: number, maxFrames: number, windowFrames = 0) {
     this.#fadeFrames = Math.round(FADE_SECONDS * sampleRate);
-    this.#line = new DelayLine(maxFrames + this.#fadeFrames);
+    this.#line = new DelayLine(maxFrames + this.#fadeFrames, windowFrames);
   }
 
   /** For a processor's `memoryBytes`. */
@@ -144,9 +166,14 @@ export class FadingDelay {
     return this.#current === 0 ? this.delayFrames : Math.min(this.delayFrames, this.#current, this.#outgoing);
   }
 
+  /** @internal Its line, to be read `delayFrames` back and written, unless its length is changing. */
+  steadyLine(): DelayLine | undefined {
+    if (this.#current === 0) this.#makeRoom();
+    return this.#fadeLeft === 0 && this.#current === this.delayFrames ? this.#line : undefined;
+  }
+
   read(output: Float32Array, start: number, end: number): void {
-    this.#line.grow(this.delayFrames, this.#fadeFrames);
-    if (this.#current === 0) this.#current = this.#outgoing = this.delayFrames;
+    this.#makeRoom();
     if (this.#fadeLeft === 0 && this.#current !== this.delayFrames) {
       this.#current = this.delayFrames;
       this.#fadeLeft = this.#fadeFrames;
@@ -180,5 +207,10 @@ export class FadingDelay {
     this.#line.reset();
     this.#current = 0;
     this.#fadeLeft = 0;
+  }
+
+  #makeRoom(): void {
+    this.#line.grow(this.delayFrames, this.#fadeFrames);
+    if (this.#current === 0) this.#current = this.#outgoing = this.delayFrames;
   }
 }

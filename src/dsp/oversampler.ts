@@ -6,6 +6,14 @@ import { FirFilter, interpolationTaps } from "./fir-filter.ts";
 const REACHES = [12, 4, 4];
 const TAPER = 7;
 
+/** For each doubling on the way to `factor`, the filter that gives its odd samples. */
+export const halfBandTaps = (factor: number): Float64Array[] =>
+  REACHES.slice(0, Math.log2(factor)).map((reach) => interpolationTaps(reach, 0.5, TAPER));
+
+/** The frames that a round trip through those filters takes. */
+export const roundTripFrames = (filters: readonly Float64Array[]): number =>
+  filters.reduce((sum, taps, octave) => sum + (taps.length >> octave), 0);
+
 /**
  * Doubles the rate and halves it again, each with a lag of `reach` frames at the lower rate. In a half-band filter the
  * even samples are only delayed, and the odd ones are interpolated.
@@ -20,8 +28,8 @@ class Octave {
   readonly #odd: Float32Array;
   #lastOdd = 0;
 
-  constructor(reach: number, maxFrames: number) {
-    const taps = interpolationTaps(reach, 0.5, TAPER);
+  constructor(taps: Float64Array, maxFrames: number) {
+    const reach = taps.length >> 1;
     this.doubled = new Float32Array(2 * maxFrames);
     this.#reach = reach;
     this.#upLine = new DelayLine(reach);
@@ -76,10 +84,10 @@ export class Oversampler {
   readonly #octaves: Octave[];
 
   constructor(factor: 1 | 2 | 4 | 8, maxFrames: number) {
-    const reaches = REACHES.slice(0, Math.log2(factor));
+    const filters = halfBandTaps(factor);
     this.factor = factor;
-    this.latencyFrames = reaches.reduce((sum, reach, octave) => sum + ((2 * reach) >> octave), 0);
-    this.#octaves = reaches.map((reach, octave) => new Octave(reach, maxFrames << octave));
+    this.latencyFrames = roundTripFrames(filters);
+    this.#octaves = filters.map((taps, octave) => new Octave(taps, maxFrames << octave));
   }
 
   /** Returns an array that starts with `frames * factor` samples, and uses `samples` as scratch. */

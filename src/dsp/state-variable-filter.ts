@@ -44,8 +44,8 @@ export class StateVariableFilter {
   readonly #mode: FilterMode;
   readonly #isBellOrShelf: boolean;
   readonly #sampleRate: number;
-  /** Two integrators a channel. */
-  readonly #state: Float64Array;
+  /** @internal Two integrators a channel. */
+  readonly state: Float64Array;
   #current = new Coefficients();
   #previous = new Coefficients();
   #tunedFrequency = Number.NaN;
@@ -56,26 +56,40 @@ export class StateVariableFilter {
     this.#mode = mode;
     this.#isBellOrShelf = mode === "bell" || mode === "lowShelf" || mode === "highShelf";
     this.#sampleRate = sampleRate;
-    this.#state = new Float64Array(2 * channels);
+    this.state = new Float64Array(2 * channels);
+  }
+
+  /** @internal Whether it leaves the next block untouched. */
+  get isFlat(): boolean {
+    return this.#isBellOrShelf && this.gainDb === 0 && this.#tunedGainDb === 0;
+  }
+
+  /** @internal As of the last block. */
+  get coefficients(): Readonly<Coefficients> {
+    return this.#current;
+  }
+
+  /** @internal Whether the next block needs no ramp. The first after a reset never does, and is tuned for here. */
+  holdsStill(): boolean {
+    if (Number.isNaN(this.#tunedFrequency)) this.#tune(0, true);
+    return this.frequency === this.#tunedFrequency && this.q === this.#tunedQ && this.gainDb === this.#tunedGainDb;
   }
 
   process(block: readonly Float32Array[], frames: number): void {
-    const isFirst = Number.isNaN(this.#tunedFrequency);
-    const isFlat = this.#isBellOrShelf && this.gainDb === 0 && this.#tunedGainDb === 0;
-    const changed =
-      this.frequency !== this.#tunedFrequency || this.q !== this.#tunedQ || this.gainDb !== this.#tunedGainDb;
-    if (changed) this.#tune(frames, isFirst);
+    const changed = !this.holdsStill();
+    const { isFlat } = this;
+    if (changed) this.#tune(frames, false);
     for (let channel = 0; channel < block.length; channel++) {
       if (isFlat) this.#follow(block[channel], frames, 2 * channel);
-      else if (changed && !isFirst) this.#sweep(block[channel], frames, 2 * channel);
+      else if (changed) this.#sweep(block[channel], frames, 2 * channel);
       else this.#filter(block[channel], frames, 2 * channel);
     }
 
-    if (!isFlat) flushDenormals(this.#state);
+    if (!isFlat) flushDenormals(this.state);
   }
 
   reset(): void {
-    this.#state.fill(0);
+    this.state.fill(0);
     this.#tunedFrequency = Number.NaN;
     this.#tunedGainDb = 0;
   }
@@ -121,8 +135,8 @@ export class StateVariableFilter {
 
   /** Keeps an idle filter where a slow input would leave it, so that it can start without a jolt. */
   #follow(samples: Float32Array, frames: number, at: number): void {
-    this.#state[at] = 0;
-    this.#state[at + 1] = samples[frames - 1];
+    this.state[at] = 0;
+    this.state[at + 1] = samples[frames - 1];
   }
 
   #filter(samples: Float32Array, frames: number, at: number): void {
@@ -136,8 +150,8 @@ export class StateVariableFilter {
     const fromInput = input + (band * a2 + low * a3) / 2;
     const from1 = (band * a1 + low * a2) / 2;
     const from2 = low - (band * a2 + low * a3) / 2;
-    let s1 = this.#state[at];
-    let s2 = this.#state[at + 1];
+    let s1 = this.state[at];
+    let s2 = this.state[at + 1];
     for (let i = 0; i < frames; i++) {
       const x = samples[i];
       samples[i] = fromInput * x + from1 * s1 + from2 * s2;
@@ -145,15 +159,15 @@ export class StateVariableFilter {
       s2 = a3 * x + keep2 * s2 + a2 * s1;
       s1 = next1;
     }
-    this.#state[at] = s1;
-    this.#state[at + 1] = s2;
+    this.state[at] = s1;
+    this.state[at + 1] = s2;
   }
 
   #sweep(samples: Float32Array, frames: number, at: number): void {
     const from = this.#previous;
     const to = this.#current;
-    let s1 = this.#state[at];
-    let s2 = this.#state[at + 1];
+    let s1 = this.state[at];
+    let s2 = this.state[at + 1];
     for (let i = 0; i < frames; i++) {
       const t = (i + 1) / frames;
       const g = from.g + t * (to.g - from.g);
@@ -166,7 +180,7 @@ export class StateVariableFilter {
       const before = from.input * x + from.band * v1 + from.low * v2;
       samples[i] = before + t * (to.input * x + to.band * v1 + to.low * v2 - before);
     }
-    this.#state[at] = s1;
-    this.#state[at + 1] = s2;
+    this.state[at] = s1;
+    this.state[at + 1] = s2;
   }
 }

@@ -6,6 +6,14 @@ const TAPER = 4;
 /** A fitted crest is at most this many times its middle point. */
 const WORST_FIT = 9 / 8;
 
+/** The filters for a quarter, a half and three quarters of a frame after each sample. */
+export const phaseTaps = (reach: number): Float64Array[] =>
+  [0.75, 0.5, 0.25].map((fraction) => interpolationTaps(reach, fraction, TAPER));
+
+/** No true peak is more than this many times the largest sample near it. */
+export const worstRise = (phases: readonly Float64Array[]): number =>
+  WORST_FIT * phases[1].reduce((sum, tap) => sum + Math.abs(tap), 0);
+
 /** Finds the peaks that lie between one channel's samples: it oversamples four times, and fits a parabola to each crest. */
 export class TruePeakDetector {
   /** Peaks up to this level don't matter to the caller, and may go unreported, which saves work. */
@@ -17,19 +25,18 @@ export class TruePeakDetector {
   readonly #recent: Float32Array;
   /** The signal a quarter, a half and three quarters of a frame after each sample. */
   readonly #phases: Float32Array[];
-  /** No true peak is more than this many times the largest sample near it. */
   readonly #worstRise: number;
 
   /** Each estimate weighs `reach` samples on either side. */
   constructor(maxFrames: number, reach = 16) {
-    const responses = [0.75, 0.5, 0.25].map((fraction) => interpolationTaps(reach, fraction, TAPER));
+    const responses = phaseTaps(reach);
     const longest = 2 * reach + maxFrames;
     this.latencyFrames = reach;
     this.#line = new DelayLine(longest);
     this.#filters = responses.map((response) => new FirFilter(response, longest));
     this.#recent = new Float32Array(longest);
     this.#phases = createBlock(responses.length, longest);
-    this.#worstRise = WORST_FIT * responses[1].reduce((sum, tap) => sum + Math.abs(tap), 0);
+    this.#worstRise = worstRise(responses);
   }
 
   /** Raises each of `peaks` to the signal's peak from `latencyFrames` before that frame to the sample after. */

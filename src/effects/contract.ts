@@ -68,6 +68,8 @@ export interface ProcessContext<P extends ParamSpecs = ParamSpecs> {
 export interface EffectProcessor<P extends ParamSpecs = ParamSpecs> {
   /** Changes the first `frames` samples of each channel in place. The arrays are valid during the call only. */
   process(block: readonly Float32Array[], frames: number, params: ParamValues<P>, context: ProcessContext<P>): void;
+  /** @internal A shorter way into `process`, for when no parameter has changed since the last call. */
+  resume?(block: readonly Float32Array[], frames: number, sidechain: readonly Float32Array[] | undefined): void;
   /** Forgets all input so far. Processors are pooled, and this runs before one is used again. */
   reset(): void;
   /** How long sound may still come out after the input stops. `process` may update it. */

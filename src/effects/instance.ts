@@ -6,41 +6,49 @@ import type { TweenTable } from "../dsp/tween-table.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS, type RenderConfig } from "../protocol/limits.ts";
 import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
 import { builtinEffects } from "./builtin/index.ts";
-import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues } from "./contract.ts";
+import type { EffectDefinition, EffectProcessor, ParamSpecs, ParamValues, ProcessContext } from "./contract.ts";
 import type { Pool, Pooled } from "./pool.ts";
-
-type ViewMaker = (values: Float64Array) => ParamValues<ParamSpecs>;
 
 const VALUES = Symbol("values");
 
-const makers = new WeakMap<EffectDefinition, ViewMaker>();
+/** What `process` is called with. No processor keeps these, so all of one definition share them, and they stay in the cache. */
+class Arguments {
+  readonly values: Float64Array;
+  readonly previousValues: Float64Array;
+  readonly params: ParamValues<ParamSpecs>;
+  readonly context: { -readonly [Key in keyof ProcessContext]: ProcessContext[Key] };
 
-/**
- * Makes objects that show an array of numbers under parameter names. They use getters, because storing a fraction
- * under a computed name would box it, which is garbage on every block of a tween.
- */
-function viewMaker(specs: ParamSpecs = {}): ViewMaker {
-  // With a prototype of their own, the views don't share a shape with another effect's, which would stop inlining.
-  const prototype = {};
-  const getters: PropertyDescriptorMap = {};
-  Object.keys(specs).forEach((name, index) => {
-    getters[name] = {
-      enumerable: true,
-      get(this: { [VALUES]: Float64Array }): number {
-        return this[VALUES][index];
-      },
-    };
-  });
-  return (values) => Object.defineProperties(Object.create(prototype, { [VALUES]: { value: values } }), getters);
+  constructor(specs: ParamSpecs = {}) {
+    const names = Object.keys(specs);
+    // With a prototype of their own, the views don't share a shape with another effect's, which would stop inlining.
+    const prototype = {};
+    // Storing a fraction under a computed name would box it, which is garbage on every block of a tween.
+    const getters: PropertyDescriptorMap = {};
+    names.forEach((name, index) => {
+      getters[name] = {
+        enumerable: true,
+        get(this: { [VALUES]: Float64Array }): number {
+          return this[VALUES][index];
+        },
+      };
+    });
+    const viewOf = (values: Float64Array): ParamValues<ParamSpecs> =>
+      Object.defineProperties(Object.create(prototype, { [VALUES]: { value: values } }), getters);
+    this.values = new Float64Array(names.length);
+    this.previousValues = new Float64Array(names.length);
+    this.params = viewOf(this.values);
+    this.context = { previous: viewOf(this.previousValues), sidechain: undefined };
+  }
 }
+
+const argumentsOf = new WeakMap<EffectDefinition, Arguments>();
 
 /** An effect or source with its fixed settings. While no slot or voice holds it, it waits in the pool itself. */
 export class EffectKind implements Pooled {
   readonly definition: EffectDefinition;
   readonly data: Record<string, unknown>;
   readonly isBuiltIn: boolean;
-  readonly paramCount: number;
-  readonly makeView: ViewMaker;
+  readonly arguments: Arguments;
   readonly pool: Pool;
   readonly owner = this;
   readonly channels = 0;
@@ -67,9 +75,8 @@ export class EffectKind implements Pooled {
     this.definition = definition;
     this.data = { ...data };
     this.isBuiltIn = builtinEffects.includes(definition);
-    this.paramCount = Object.keys(definition.params ?? {}).length;
-    this.makeView = makers.get(definition) ?? viewMaker(definition.params);
-    makers.set(definition, this.makeView);
+    this.arguments = argumentsOf.get(definition) ?? new Arguments(definition.params);
+    argumentsOf.set(definition, this.arguments);
     this.#reportIdle = reportIdle;
     for (const [setting, spec] of Object.entries(definition.data ?? {})) {
       const sound = sounds[setting];
@@ -174,7 +181,7 @@ function laterFrames(block: readonly Float32Array[], start: number, spares: Floa
   return later;
 }
 
-/** A processor with the arguments that it is called with. */
+/** A processor, with what the engine keeps for it from block to block. */
 export class EffectInstance implements Pooled {
   readonly owner: EffectKind;
   readonly processor: EffectProcessor;
@@ -186,10 +193,8 @@ export class EffectInstance implements Pooled {
   bytes = 0;
   idleSince = 0;
   readonly #random = new Random();
+  /** The parameters as the last block ended. */
   readonly #values: Float64Array;
-  readonly #previousValues: Float64Array;
-  readonly #params: ParamValues<ParamSpecs>;
-  readonly #context: { previous: ParamValues<ParamSpecs>; sidechain: readonly Float32Array[] | undefined };
   /** For each channel of the input, if the processor has latency. */
   readonly #dryLines: DelayLine[];
   #fresh = true;
@@ -197,10 +202,7 @@ export class EffectInstance implements Pooled {
   constructor(kind: EffectKind, { sampleRate, seed, simd }: RenderConfig, channels: number) {
     this.owner = kind;
     this.channels = channels;
-    this.#values = new Float64Array(kind.paramCount);
-    this.#previousValues = new Float64Array(kind.paramCount);
-    this.#params = kind.makeView(this.#values);
-    this.#context = { previous: kind.makeView(this.#previousValues), sidechain: undefined };
+    this.#values = new Float64Array(kind.arguments.values.length);
     this.#random.seed(seed);
     const random = (): number => this.#random.next();
     const { definition, data } = kind;
@@ -267,13 +269,17 @@ export class EffectInstance implements Pooled {
     first: number,
     sidechain: readonly Float32Array[] | undefined,
   ): unknown {
-    for (let i = 0; i < this.#values.length; i++) {
-      this.#previousValues[i] = this.#fresh ? values[first + i] : this.#values[i];
-      this.#values[i] = values[first + i];
+    const shared = this.owner.arguments;
+    const last = this.#values;
+    for (let i = 0; i < last.length; i++) {
+      shared.previousValues[i] = this.#fresh ? values[first + i] : last[i];
+      shared.values[i] = last[i] = values[first + i];
     }
     this.#fresh = false;
-    this.#context.sidechain = sidechain;
-    const result = this.processor.process(block, frames, this.#params, this.#context);
+    shared.context.sidechain = sidechain;
+    const result = this.processor.process(block, frames, shared.params, shared.context);
+    // It is a view of this mixer's memory, which must be free to go.
+    shared.context.sidechain = undefined;
     this.#countBytes();
     return result;
   }

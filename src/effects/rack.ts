@@ -10,7 +10,7 @@ import { EffectChain } from "./chain.ts";
 import type { EffectDefinition } from "./contract.ts";
 import { EffectKind } from "./instance.ts";
 import { Pool } from "./pool.ts";
-import { EffectSlot, type SlotContext } from "./slot.ts";
+import { EffectSlot, SLOT_WORDS, type SlotContext } from "./slot.ts";
 
 /** In place of a chain: the id only holds the parameters of a procedural source. */
 const LENT = -2;
@@ -34,7 +34,7 @@ export class EffectRack {
       params: this.params,
       wet,
       alignedDry,
-      meters: memory.allot(4 * MAX_EFFECTS),
+      words: memory.allot(SLOT_WORDS * MAX_EFFECTS),
       hasEquipped: false,
       sidechainBlock,
     };

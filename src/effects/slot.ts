@@ -6,7 +6,17 @@ import { NONE } from "../protocol/commands.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
 import { EffectColumn } from "../protocol/params.ts";
+import type { EffectProcessor } from "./contract.ts";
 import type { EffectInstance, EffectKind } from "./instance.ts";
+
+// A slot's words in kernel memory, which fill one cache line.
+const INPUT_METER = 0;
+const OUTPUT_METER = 2;
+/** The `mix` parameter as the last block ended. */
+const LAST_MIX = 4;
+/** By channel: output less input on the last frame. */
+const GAPS = 8;
+export const SLOT_WORDS = GAPS + MAX_CHANNELS;
 
 /** What all slots share. */
 export interface SlotContext {
@@ -15,8 +25,8 @@ export interface SlotContext {
   /** Where a processor works, so that its input is still there if it fails. */
   readonly wet: Rows;
   readonly alignedDry: Rows;
-  /** In kernel memory, four for each slot: the meter of its input, and that of its output. */
-  readonly meters: number;
+  /** In kernel memory, `SLOT_WORDS` for each slot. */
+  readonly words: number;
   /** Whether a processor has been taken in this block. Those that are not needed yet then wait for the next. */
   hasEquipped: boolean;
   sidechainBlock(submix: number): readonly Float32Array[] | undefined;
@@ -45,14 +55,15 @@ export class EffectSlot {
    */
   #stage = 0;
   #mustReset = true;
-  /** The `mix` parameter as the last block ended. */
-  readonly #lastMix = new Float64Array(1);
-  /** By channel: output less input on the last frame. */
-  readonly #gap = new Float32Array(MAX_CHANNELS);
+  readonly #words: number;
+  /** Its processor, while that is fully in, needs no blending, and can resume with the parameters that it has. */
+  #steady: EffectProcessor | undefined = undefined;
+  #steadyWidth = 0;
 
   constructor(id: number, context: SlotContext) {
     this.id = id;
     this.#context = context;
+    this.#words = context.words + SLOT_WORDS * id;
   }
 
   /** That of its effect, unless that has failed. */
@@ -62,8 +73,7 @@ export class EffectSlot {
 
   /** What it has lately made of the level, and the gain of the part of its output that is still the same wave. */
   get gains(): [whole: number, same: number] {
-    const meter = this.#context.meters + 4 * this.id;
-    const [input, , output, likeness] = this.#context.workspace.memory.floats.subarray(meter, meter + 4);
+    const [input, , output, likeness] = this.#context.workspace.memory.floats.subarray(this.#words);
     return input > 1e-20 ? [Math.sqrt(output / input), likeness / input] : [1, 1];
   }
 
@@ -112,7 +122,7 @@ export class EffectSlot {
 
   unequip(): void {
     if (this.instance) this.#kind?.giveBack(this.instance);
-    this.instance = undefined;
+    this.instance = this.#steady = undefined;
     this.#stage = 0;
   }
 
@@ -120,42 +130,53 @@ export class EffectSlot {
   settle(): void {
     this.#stage = this.#wanted() ? 2 * this.#context.workspace.rampBlocks : 0;
     this.#mustReset = true;
+    this.#steady = undefined;
   }
 
   /** Works in place on `width` rows from `row` on. */
   process(row: number, width: number): void {
+    const { params, wet, workspace } = this.#context;
+    const steady = this.#steady;
+    if (!steady || params.changed[this.id] || width !== this.#steadyWidth || !this.#wanted()) {
+      this.#processInFull(row, width);
+      return;
+    }
+    // With hundreds of effects, most of a slot's cost is in fetching the objects that this way leaves alone.
+    workspace.kernels.copyMetered(row, wet.address, width, this.#words + INPUT_METER);
+    steady.resume?.(wet.block(width), FRAMES, this.#sidechainBlock());
+    this.tailFrames = steady.tailFrames ?? 0;
+    if (this.#checkOutput(row, width, width)) this.#deliver(row, width);
+  }
+
+  #processInFull(row: number, width: number): void {
     const { workspace, params, wet } = this.#context;
     const { kernels, memory, rampBlocks } = workspace;
     const instance = this.instance;
     const before = this.#stage;
+    this.#steady = undefined;
     this.#stage = this.#wanted() ? Math.min(before + 1, 2 * rampBlocks) : this.isOut ? 0 : before - 1;
     if (!instance || this.#stage === 0) return;
     const first = this.id * EffectColumn.Count;
     params.heard[this.id] = 1;
 
-    const meter = this.#context.meters + 4 * this.id;
-    if (this.#mustReset || before === 0) kernels.clear(meter, 4);
-    kernels.copyMetered(row, wet.address, width, meter);
+    const words = this.#words;
+    if (this.#mustReset || before === 0) kernels.clear(words, SLOT_WORDS);
+    kernels.copyMetered(row, wet.address, width, words + INPUT_METER);
     if (before < rampBlocks) this.#scaleByStage(wet.address, width, before, this.#stage);
     if (instance.latencyFrames > 0) kernels.copy(wet.address, this.#context.alignedDry.address, width * ROW);
     try {
       if (this.#mustReset || before === 0) {
         instance.reset(workspace.config.seed, this.#randomStream);
-        this.#lastMix[0] = params.values[first + EffectColumn.Mix];
-        this.#gap.fill(0);
+        memory.floats[words + LAST_MIX] = params.values[first + EffectColumn.Mix];
         this.#mustReset = false;
       }
-      const sidechain = this.sidechain === NONE ? undefined : this.#context.sidechainBlock(this.sidechain);
-      instance.process(wet.block(instance.width), FRAMES, params, first, sidechain);
+      instance.process(wet.block(instance.width), FRAMES, params, first, this.#sidechainBlock());
       this.#readTail(instance);
     } catch (error) {
       this.#failWhileSounding(`threw "${messageOf(error)}"`, row, width);
       return;
     }
-    if (kernels.inspect(wet.address, instance.width) === BROKEN) {
-      this.#failWhileSounding("put out NaN, infinity or a level above 120 dB", row, width);
-      return;
-    }
+    if (!this.#checkOutput(row, width, instance.width)) return;
     if (instance.width < width) kernels.copy(wet.address, wet.address + ROW, ROW);
     this.#blendByMix(instance, row, width);
 
@@ -163,10 +184,35 @@ export class EffectSlot {
       this.#scaleByStage(wet.address, width, before - rampBlocks, this.#stage - rampBlocks);
       this.#addRemainder(row, width);
     }
+    this.#deliver(row, width);
+
+    const isFullyIn = this.#stage === 2 * rampBlocks && memory.floats[words + LAST_MIX] === 1;
+    const canResume = instance.owner.isBuiltIn && instance.processor.resume !== undefined && instance.width === width;
+    if (isFullyIn && canResume) this.#steady = instance.processor;
+    this.#steadyWidth = width;
+    params.changed[this.id] = 0;
+  }
+
+  #sidechainBlock(): readonly Float32Array[] | undefined {
+    return this.sidechain === NONE ? undefined : this.#context.sidechainBlock(this.sidechain);
+  }
+
+  /** Returns false if the effect has failed. */
+  #checkOutput(row: number, width: number, wetWidth: number): boolean {
+    const { workspace, wet } = this.#context;
+    if (workspace.kernels.inspect(wet.address, wetWidth) !== BROKEN) return true;
+    this.#failWhileSounding("put out NaN, infinity or a level above 120 dB", row, width);
+    return false;
+  }
+
+  /** Puts the wet rows in the input's place. */
+  #deliver(row: number, width: number): void {
+    const { workspace, wet } = this.#context;
+    const { floats } = workspace.memory;
     for (let channel = 0, last = FRAMES - 1; channel < width; channel++, last += ROW) {
-      this.#gap[channel] = memory.floats[wet.address + last] - memory.floats[row + last];
+      floats[this.#words + GAPS + channel] = floats[wet.address + last] - floats[row + last];
     }
-    kernels.copyMetered(wet.address, row, width, meter + 2);
+    workspace.kernels.copyMetered(wet.address, row, width, this.#words + OUTPUT_METER);
   }
 
   #readTail({ processor, latencyFrames }: EffectInstance): void {
@@ -197,8 +243,9 @@ export class EffectSlot {
   #blendByMix(instance: EffectInstance, row: number, width: number): void {
     const { workspace, params, wet, alignedDry } = this.#context;
     const { floats } = workspace.memory;
-    floats[SPARE_RAMP] = this.#lastMix[0];
-    floats[SPARE_RAMP + 1] = this.#lastMix[0] = params.values[this.id * EffectColumn.Count + EffectColumn.Mix];
+    floats[SPARE_RAMP] = floats[this.#words + LAST_MIX];
+    floats[SPARE_RAMP + 1] = floats[this.#words + LAST_MIX] =
+      params.values[this.id * EffectColumn.Count + EffectColumn.Mix];
     if (instance.latencyFrames > 0) instance.align(alignedDry.block(width));
     if (floats[SPARE_RAMP] === 1 && floats[SPARE_RAMP + 1] === 1) return;
     const dry = instance.latencyFrames > 0 ? alignedDry.address : row;
@@ -227,7 +274,8 @@ export class EffectSlot {
     const { floats } = this.#context.workspace.memory;
     for (let channel = 0; channel < width; channel++) {
       for (let i = 0; i < FRAMES; i++) {
-        floats[row + channel * ROW + i] += this.#gap[channel] * (0.5 + 0.5 * Math.cos((Math.PI * (i + 1)) / FRAMES));
+        floats[row + channel * ROW + i] +=
+          floats[this.#words + GAPS + channel] * (0.5 + 0.5 * Math.cos((Math.PI * (i + 1)) / FRAMES));
       }
     }
     this.#fail(what);

@@ -64,6 +64,69 @@ export const REVERB_BASS = 24;
 export const REVERB_CORNER = 28;
 export const REVERB_RING = 32;
 
+/**
+ * A two-pole section of an effect's filter. In a frame, its two integrators grow by themselves times `OWN`, each other
+ * times `CROSS`, and the input times `INPUT`. Its output is their sum by `OUTPUT`, and the input times `DIRECT`.
+ */
+export const SECTION_OWN = 0;
+export const SECTION_CROSS = 2;
+export const SECTION_INPUT = 4;
+export const SECTION_OUTPUT = 6;
+export const SECTION_DIRECT = 8;
+/** Not zero if it leaves its input untouched. */
+export const SECTION_FLAT = 9;
+/** The integrators of each channel in turn. */
+export const SECTION_STATE = 10;
+
+/**
+ * A compressor's numbers, which are doubles. Levels are in doublings. `SLOPE` is the share of the excess that is cut, and
+ * `RISE` and `FALL` are the shares of the way to that aim which the cut covers in a frame. `HOLD` is in frames.
+ */
+export const COMPRESSOR_THRESHOLD = 0;
+export const COMPRESSOR_KNEE = 1;
+export const COMPRESSOR_SLOPE = 2;
+export const COMPRESSOR_RISE = 3;
+export const COMPRESSOR_FALL = 4;
+export const COMPRESSOR_MAKEUP = 5;
+export const COMPRESSOR_HOLD = 6;
+/** Its state: the cut, the peak that is held, the largest since, and the frames until that takes over. */
+export const COMPRESSOR_CUT = 7;
+export const COMPRESSOR_HELD = 8;
+export const COMPRESSOR_RUNNER_UP = 9;
+export const COMPRESSOR_HOLD_LEFT = 10;
+export const COMPRESSOR_NUMBERS = 11;
+/** 200 dB. An infinite peak would otherwise never be released. */
+export const LOUDEST_PEAK = 1e10;
+/** In doublings. A smaller cut is none, long before it turns denormal. */
+export const SMALLEST_CUT = 1e-12;
+
+/** A delay's loop: the gain and the pole of its low-pass, the share of echoes in the output, and the last sample fed back. */
+export const ECHO_GAIN = 0;
+export const ECHO_POLE = 1;
+export const ECHO_MIX = 2;
+export const ECHO_FED = 3;
+
+/** The most taps of an effect's FIR filter, and the past samples that are kept for one. */
+export const PAST = 32;
+/** One doubling of an oversampler: its reach, its taps, and the past of its input and of its even and odd output. */
+export const OCTAVE_REACH = 0;
+export const OCTAVE_TAPS = 4;
+export const OCTAVE_INPUT = OCTAVE_TAPS + PAST;
+export const OCTAVE_EVEN = OCTAVE_INPUT + PAST;
+export const OCTAVE_ODD = OCTAVE_EVEN + PAST;
+export const OCTAVE_WORDS = OCTAVE_ODD + PAST;
+/** A true-peak detector: the level that it ignores, its past input, and the taps of three phases. */
+export const DETECTOR_FLOOR = 0;
+export const DETECTOR_INPUT = 4;
+export const DETECTOR_TAPS = DETECTOR_INPUT + PAST;
+export const DETECTOR_WORDS = DETECTOR_TAPS + 3 * PAST;
+/** An effect's kernel works in lines of this length: the past, a block at eight times the rate, and an overrun. */
+export const LINE = PAST + 8 * FRAMES + 16;
+/** The curves of distortion. */
+export const SOFT = 0;
+export const HARD = 1;
+export const FOLD = 2;
+
 /** The first word that is free to allot. */
 export const RESERVED_WORDS = QUADS + (MOST_JOBS / 4) * QUAD_WORDS;
 

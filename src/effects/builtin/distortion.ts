@@ -2,6 +2,7 @@ import { copySamples, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
 import { Oversampler } from "../../dsp/oversampler.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
+import { type Shaper, scratchpadFor } from "../../kernels/effects.ts";
 import { effectFactory } from "../factory.ts";
 
 /** Each has a slope of 1 at zero, and stays between −1 and 1. */
@@ -16,6 +17,19 @@ const SHAPES = {
     for (let i = 0; i < count; i++) samples[i] = Math.sin(samples[i]);
   },
 };
+
+function plainShaper(shape: keyof typeof SHAPES, factor: 1 | 2 | 4 | 8, maxFrames: number): Shaper {
+  const oversampler = new Oversampler(factor, maxFrames);
+  const curve = SHAPES[shape];
+  return {
+    latencyFrames: oversampler.latencyFrames,
+    process(samples, frames): void {
+      curve(oversampler.up(samples, frames), frames * factor);
+      oversampler.down(samples, frames);
+    },
+    reset: (): void => oversampler.reset(),
+  };
+}
 
 /** Drives a sound into a clipping curve, at a raised sample rate to keep aliasing down. */
 export const distortion = /* @__PURE__ */ effectFactory({
@@ -34,12 +48,13 @@ export const distortion = /* @__PURE__ */ effectFactory({
     /** Each step aliases less and costs more. Default `"4x"`. */
     oversample: { default: "4x", choices: ["none", "2x", "4x", "8x"] },
   },
-  create({ channels, maxFrames, data }) {
-    const shape = SHAPES[data.shape];
+  create({ channels, maxFrames, data, simd }) {
     const factor = ({ none: 1, "2x": 2, "4x": 4, "8x": 8 } as const)[data.oversample];
-    const oversamplers = Array.from({ length: channels }, () => new Oversampler(factor, maxFrames));
-    const { latencyFrames } = oversamplers[0];
-    const dryLines = oversamplers.map(() => new DelayLine(latencyFrames));
+    const pad = scratchpadFor({ maxFrames, simd });
+    const shaper = (): Shaper => pad?.createShaper(data.shape, factor) ?? plainShaper(data.shape, factor, maxFrames);
+    const shapers = Array.from({ length: channels }, shaper);
+    const { latencyFrames } = shapers[0];
+    const dryLines = shapers.map(() => new DelayLine(latencyFrames));
     const ramps = [new Ramp(), new Ramp(), new Ramp()];
     const [drive, output, mix] = ramps;
     const wet = new Float32Array(maxFrames);
@@ -54,15 +69,14 @@ export const distortion = /* @__PURE__ */ effectFactory({
         for (let channel = 0; channel < block.length; channel++) {
           copySamples(block[channel], wet, frames);
           drive.scale(wet, frames);
-          shape(oversamplers[channel].up(wet, frames), frames * factor);
-          oversamplers[channel].down(wet, frames);
+          shapers[channel].process(wet, frames);
           output.scale(wet, frames);
           if (latencyFrames > 0) dryLines[channel].process(block[channel], frames, latencyFrames);
           mix.blend(block[channel], wet, frames);
         }
       },
       reset(): void {
-        resetAll(oversamplers);
+        resetAll(shapers);
         resetAll(dryLines);
         resetAll(ramps);
       },

@@ -1,8 +1,9 @@
+export { compressor } from "./compressor.ts";
 export { convolution } from "./convolution.ts";
 export { delay } from "./delay.ts";
 export { bitCrusher, distortion } from "./distortion.ts";
-export { compressor, gate } from "./dynamics.ts";
 export { eq, filter } from "./filters.ts";
+export { gate } from "./gate.ts";
 export { limiter } from "./limiter.ts";
 export { chorus, flanger, ringModulator } from "./modulation.ts";
 export { phaser } from "./phaser.ts";

@@ -1,6 +1,6 @@
-import { resetAll } from "../../dsp/blocks.ts";
-import { FILTER_MODES, StateVariableFilter } from "../../dsp/state-variable-filter.ts";
+import { FILTER_MODES } from "../../dsp/state-variable-filter.ts";
 import { effectFactory } from "../factory.ts";
+import { FilterCascade } from "./filter-cascade.ts";
 
 /** A resonant two-pole filter that can be swept at any speed. */
 export const filter = /* @__PURE__ */ effectFactory({
@@ -17,20 +17,12 @@ export const filter = /* @__PURE__ */ effectFactory({
     /** Default `"lowpass"`. A `"bandpass"` has the gain of `gainDb` at its centre. */
     mode: { default: "lowpass", choices: FILTER_MODES },
   },
-  create({ sampleRate, channels, data }) {
-    const section = new StateVariableFilter(data.mode, sampleRate, channels);
-    return {
-      tailFrames: 0,
-      process(block, frames, params): void {
-        section.frequency = params.frequency;
-        section.q = params.q;
-        section.gainDb = params.gainDb;
-        section.process(block, frames);
-        this.tailFrames = Math.ceil(section.tailSeconds * sampleRate) | 0;
-      },
-      reset: (): void => section.reset(),
-    };
-  },
+  create: (setup) =>
+    new FilterCascade(setup, [setup.data.mode], (filters, params) => {
+      filters[0].frequency = params.frequency;
+      filters[0].q = params.q;
+      filters[0].gainDb = params.gainDb;
+    }),
 });
 
 const GAIN = { default: 0, min: -24, max: 24, unit: "dB" } as const;
@@ -67,35 +59,20 @@ export const eq = /* @__PURE__ */ effectFactory({
     /** Where the high shelf has half its decibels. Default 8 kHz. */
     highFrequency: { default: 8000, min: 500, max: 20000, unit: "Hz" },
   },
-  create({ sampleRate, channels }) {
-    const modes = ["lowShelf", "bell", "bell", "bell", "highShelf"] as const;
-    const bands = modes.map((mode) => new StateVariableFilter(mode, sampleRate, channels));
-    const [low, lowMid, mid, highMid, high] = bands;
-    return {
-      tailFrames: 0,
-      process(block, frames, params): void {
-        low.gainDb = params.lowDb;
-        low.frequency = params.lowFrequency;
-        lowMid.gainDb = params.lowMidDb;
-        lowMid.frequency = params.lowMidFrequency;
-        lowMid.q = params.lowMidQ;
-        mid.gainDb = params.midDb;
-        mid.frequency = params.midFrequency;
-        mid.q = params.midQ;
-        highMid.gainDb = params.highMidDb;
-        highMid.frequency = params.highMidFrequency;
-        highMid.q = params.highMidQ;
-        high.gainDb = params.highDb;
-        high.frequency = params.highFrequency;
-
-        let tailSeconds = 0;
-        for (let band = 0; band < bands.length; band++) {
-          bands[band].process(block, frames);
-          tailSeconds += bands[band].tailSeconds;
-        }
-        this.tailFrames = Math.ceil(tailSeconds * sampleRate) | 0;
-      },
-      reset: (): void => resetAll(bands),
-    };
-  },
+  create: (setup) =>
+    new FilterCascade(setup, ["lowShelf", "bell", "bell", "bell", "highShelf"], (bands, params) => {
+      bands[0].gainDb = params.lowDb;
+      bands[0].frequency = params.lowFrequency;
+      bands[1].gainDb = params.lowMidDb;
+      bands[1].frequency = params.lowMidFrequency;
+      bands[1].q = params.lowMidQ;
+      bands[2].gainDb = params.midDb;
+      bands[2].frequency = params.midFrequency;
+      bands[2].q = params.midQ;
+      bands[3].gainDb = params.highMidDb;
+      bands[3].frequency = params.highMidFrequency;
+      bands[3].q = params.highMidQ;
+      bands[4].gainDb = params.highDb;
+      bands[4].frequency = params.highFrequency;
+    }),
 });

@@ -2,6 +2,7 @@ import { linkedPeaks, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
 import { EnvelopeFollower, MovingAverage, PeakHold } from "../../dsp/envelopes.ts";
 import { TruePeakDetector } from "../../dsp/true-peak-detector.ts";
+import { type PeakFinder, scratchpadFor } from "../../kernels/effects.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
 import { effectFactory } from "../factory.ts";
 
@@ -31,7 +32,7 @@ export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
   readonly latencyFrames: number;
   readonly tailFrames: number;
   readonly #lines: DelayLine[];
-  readonly #detectors: TruePeakDetector[];
+  readonly #detectors: PeakFinder[];
   readonly #hold: PeakHold;
   readonly #release: EnvelopeFollower;
   readonly #averages: MovingAverage[];
@@ -42,14 +43,16 @@ export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
   #clampLevel = 0;
   #framesAtCeiling = 0;
 
-  constructor({ sampleRate, channels, maxFrames, data }: Omit<EffectSetup<typeof DATA>, "random">) {
+  constructor({ sampleRate, channels, maxFrames, data, simd }: Omit<EffectSetup<typeof DATA>, "random">) {
     const latency = Math.floor(LOOK_AHEAD_SECONDS * sampleRate);
     const reach = data.truePeak ? Math.min(16, latency >> 1) : 0;
     const attack = latency - reach;
     this.latencyFrames = latency;
     this.tailFrames = latency;
     this.#lines = Array.from({ length: channels }, () => new DelayLine(latency));
-    this.#detectors = data.truePeak ? this.#lines.map(() => new TruePeakDetector(maxFrames, reach)) : [];
+    const detector = (): PeakFinder =>
+      scratchpadFor({ maxFrames, simd })?.createPeakFinder(reach) ?? new TruePeakDetector(maxFrames, reach);
+    this.#detectors = data.truePeak ? this.#lines.map(detector) : [];
     this.#hold = new PeakHold(HOLD_SECONDS * sampleRate);
     this.#release = new EnvelopeFollower(sampleRate);
     this.#release.attack = 0;

@@ -1,14 +1,6 @@
 // AssemblyScript. `../kernels.ts` states what each kernel does.
 import { FRAMES } from "../layout";
-import { add, at, mul, sub, zipHigh, zipLow } from "./vector";
-
-function evens(source: usize): v128 {
-  return v128.shuffle<f32>(v128.load(source), v128.load(source, 16), 0, 2, 4, 6);
-}
-
-function odds(source: usize): v128 {
-  return v128.shuffle<f32>(v128.load(source), v128.load(source, 16), 1, 3, 5, 7);
-}
+import { add, at, evens, mul, odds, sub, zipHigh, zipLow } from "./vector";
 
 function storeButterfly(target: usize, a: v128, b: v128): void {
   v128.store(target, zipLow(add(a, b), sub(a, b)));

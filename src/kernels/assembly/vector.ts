@@ -50,3 +50,12 @@ export function joinLow(a: v128, b: v128): v128 {
 export function joinHigh(a: v128, b: v128): v128 {
   return v128.shuffle<f64>(a, b, 1, 3);
 }
+
+/** Of the eight floats at `source`. */
+export function evens(source: usize): v128 {
+  return v128.shuffle<f32>(v128.load(source), v128.load(source, 16), 0, 2, 4, 6);
+}
+
+export function odds(source: usize): v128 {
+  return v128.shuffle<f32>(v128.load(source), v128.load(source, 16), 1, 3, 5, 7);
+}
