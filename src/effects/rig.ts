@@ -12,6 +12,8 @@ export interface RigSetup {
   readonly channels: number;
   readonly params?: Readonly<Values>;
   readonly data?: Readonly<Record<string, unknown>>;
+  /** @internal False for the plain twins of its kernels. */
+  readonly simd?: boolean;
 }
 
 /** The values `share` of the way to `targets`. Those in hertz move by octaves. */
@@ -37,7 +39,7 @@ export class EffectRig {
   #targets: Values = {};
   #glideBlocksLeft = 0;
 
-  constructor(definition: EffectDefinition, { sampleRate, channels, params, data }: RigSetup) {
+  constructor(definition: EffectDefinition, { sampleRate, channels, params, data, simd = true }: RigSetup) {
     const settings: Record<string, unknown> = {};
     for (const [name, spec] of Object.entries(definition.data ?? {})) {
       settings[name] = data?.[name] ?? ("default" in spec ? spec.default : undefined);
@@ -46,7 +48,7 @@ export class EffectRig {
     this.#sampleRate = sampleRate;
     this.#start(params);
     const random = (): number => this.#random.next();
-    this.processor = definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: settings });
+    this.processor = definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: settings, simd });
     this.outputChannels = this.processor.outputChannels ?? channels;
   }
 

@@ -3,14 +3,10 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { FILTER_MODES } from "../../src/dsp/state-variable-filter.ts";
 import { EffectRig } from "../../src/effects/rig.ts";
 import { compressor, delay, distortion, eq, filter, limiter } from "../../src/effects.ts";
-import { Scratchpad } from "../../src/kernels/effects.ts";
 import { testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, peak, RATE, sine } from "../support/signals.ts";
 
-afterEach(() => {
-  vi.restoreAllMocks();
-  vi.unstubAllGlobals();
-});
+afterEach(() => vi.unstubAllGlobals());
 
 /** Noise that swells, stops and starts again, so that envelopes rise, hold, fall and rest. */
 const bursts = (frames: number, seed: number) =>
@@ -28,7 +24,13 @@ const valuesOf = ({ definition }, ranges) =>
       Object.entries(definition.params).map(([name, spec]) => {
         const [min, max] = ranges[name] ?? [spec.min, spec.max];
         const spread = (share) => (min > 0 ? min * (max / min) ** share : min + (max - min) * share);
-        return [name, fc.oneof(fc.constant(spec.default), fc.nat(100).map((share) => spread(share / 100)))];
+        return [
+          name,
+          fc.oneof(
+            fc.constant(spec.default),
+            fc.nat(100).map((share) => spread(share / 100)),
+          ),
+        ];
       }),
     ),
   );
@@ -38,21 +40,19 @@ const EQ = { lowDb: 6, lowMidDb: -6, highMidDb: 4, highDb: -9 };
 describe("a kernel agrees with its twin through changes, uneven blocks and a reset", () => {
   const shapes = fc.constantFrom("soft", "hard", "fold");
   test.each([
-    ["filter", filter, "runSections", { mode: fc.constantFrom(...FILTER_MODES) }, {}],
-    ["eq", eq, "runSections", {}, {}],
-    ["compressor", compressor, "compress", {}, {}],
-    ["delay", delay, "echo", { maxTime: fc.constantFrom(0.001, 2) }, { time: [0.001, 0.2] }],
+    ["filter", filter, { mode: fc.constantFrom(...FILTER_MODES) }, {}],
+    ["eq", eq, {}, {}],
+    ["compressor", compressor, {}, {}],
+    ["delay", delay, { maxTime: fc.constantFrom(0.001, 2) }, { time: [0.001, 0.2] }],
     // More drive would magnify the rounding of the input itself.
     [
       "distortion",
       distortion,
-      "createShaper",
       { shape: shapes, oversample: fc.constantFrom("none", "2x", "4x", "8x") },
       { driveDb: [0, 24] },
     ],
-    ["limiter", limiter, "createPeakFinder", {}, {}],
-  ])("%s", (_, factory, kernel, data, ranges) => {
-    const spy = vi.spyOn(Scratchpad.prototype, kernel);
+    ["limiter", limiter, {}, {}],
+  ])("%s", (_, factory, data, ranges) => {
     const values = valuesOf(factory, ranges);
     const scenes = fc.record({
       sampleRate: fc.constantFrom(8000, 44100, 96000),
@@ -63,6 +63,7 @@ describe("a kernel agrees with its twin through changes, uneven blocks and a res
       params: values,
       later: values,
     });
+    let worst = 0;
     const agree = ({ sizes, keys, later, ...setup }) => {
       const input = Array.from({ length: setup.channels }, (_, channel) => bursts(6000, channel + 1));
       const sidechain = keys ? Array.from({ length: keys }, (_, channel) => bursts(6000, channel + 9)) : undefined;
@@ -73,11 +74,12 @@ describe("a kernel agrees with its twin through changes, uneven blocks and a res
         rig.reset(later);
         return [...first, ...changed, ...rig.run(input, sizes, sidechain)];
       });
-      for (const [simd, plain] of pairs) expect(maxDifference(simd, plain)).toBeLessThan(1e-5 * Math.max(1, peak(plain)));
-      spy.mock.calls.splice(1);
+      for (const [simd, plain] of pairs) worst = Math.max(worst, maxDifference(simd, plain) / Math.max(1, peak(plain)));
+      expect(worst).toBeLessThan(1e-5);
     };
     fc.assert(fc.property(scenes, agree), { seed: 23, numRuns: 16 });
-    expect(spy).toHaveBeenCalled();
+    // They round differently, which shows that both have run.
+    expect(worst).toBeGreaterThan(0);
   });
 });
 
@@ -108,7 +110,8 @@ test.each([
   ["shorter than a block", 128, 64],
 ])("an effect of the user's can run a built-in one on arrays %s", (_, maxFrames, length) => {
   for (const { definition } of [eq, compressor, delay, distortion, limiter]) {
-    const defaults = (specs = {}) => Object.fromEntries(Object.entries(specs).map(([name, spec]) => [name, spec.default]));
+    const defaults = (specs = {}) =>
+      Object.fromEntries(Object.entries(specs).map(([name, spec]) => [name, spec.default]));
     const params = { ...defaults(definition.params), ...EQ };
     const setup = { sampleRate: RATE, channels: 1, maxFrames, data: defaults(definition.data) };
     const processor = definition.create(setup);
