@@ -19,6 +19,8 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   loading: () => import("./loading.ts"),
   microphone: () => import("./microphone.ts"),
   voip: () => import("./voip.ts"),
+  "voip-overload": () => import("./voip-overload.ts"),
+  "voip-cluster": () => import("./voip-cluster.ts"),
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
   rooms: () => import("./rooms.ts"),

@@ -1,11 +1,12 @@
-// The load generator: real connections, which encrypt and decrypt every packet. Only Opus is left out.
-import { createSocket } from "node:dgram";
-import { once } from "node:events";
+// The load generator: real sessions with no Opus. A sample of them check and time every frame, and the rest only count.
 import { setTimeout as sleep } from "node:timers/promises";
 import { openConnection } from "../../dist/voip/link/node/connect.js";
 import type { Connection } from "../../src/voip/link/client/connection.ts";
+import type { ConnectionEvents } from "../../src/voip/link/connection-types.ts";
 import { aimOf } from "../../src/voip/wire/control.ts";
-import { everyMillisecond, serve, watchCpu } from "./helper.ts";
+import { nodeDial } from "../../test/voip/link/node-dial.ts";
+import { openCheapConnection, skimmed } from "./cheap-link.ts";
+import { every, serve, watchCpu } from "./helper.ts";
 import { Tally } from "./tally.ts";
 
 /** 20 ms at 32 kbit/s. The first eight bytes say when it was sent. */
@@ -17,8 +18,13 @@ const EVERYWHERE = aimOf({ channels: undefined, proximity: true });
 const TURN_FRAMES = 150;
 const ROUND_FRAMES = 5 * TURN_FRAMES;
 
-/** This one thread does every client's half of the handshake. */
-const JOINING_AT_ONCE = 25;
+/** They join in batches, and talk from then on. This one thread does every client's half of the handshake. */
+const JOINING_AT_ONCE = 20;
+const JOINING_MILLISECONDS = 75;
+
+/** As the product's clients have them. One on datagrams keeps WebSocket to fall back to, and pings more for that. */
+const SCHEMES = { udp: ["udp", "ws"], ws: ["ws"], webrtc: ["ws", "webrtc"] };
+export type Scheme = keyof typeof SCHEMES;
 
 export interface Part {
   ticket: string;
@@ -26,6 +32,8 @@ export interface Part {
   talks?: "always" | "never";
   /** Keeps when each of their frames came. */
   logged?: boolean;
+  /** They only count their frames, at half the cost. */
+  skims?: boolean;
 }
 
 interface Client extends Omit<Part, "ticket"> {
@@ -45,35 +53,26 @@ const opus = new Uint8Array(OPUS_BYTES);
 let [delays, lags] = [new Tally(), new Tally()];
 let silenced = false;
 
-/** One reading of the clock serves all the frames of a packet. */
-let [readAt, readFor, readPackets] = [0, undefined as Client | undefined, 0];
-
 function hear(client: Client, bytes: Uint8Array): void {
-  const { packetsIn } = client.connection.counters;
-  if (client !== readFor || packetsIn !== readPackets) {
-    readAt = performance.now();
-    readFor = client;
-    readPackets = packetsIn;
-    client.longestGap = Math.max(client.longestGap, readAt - client.heardAt);
-    client.heardAt = readAt;
-  }
+  const now = performance.now();
+  client.longestGap = Math.max(client.longestGap, now - client.heardAt);
+  client.heardAt = now;
   for (let index = 0; index < sentAtBytes.length; index++) sentAtBytes[index] = bytes[index];
-  delays.add(readAt - sentAt[0]);
-  if (client.logged) client.arrivals.set(sentAt[0], readAt);
+  delays.add(now - sentAt[0]);
+  if (client.logged) client.arrivals.set(sentAt[0], now);
 }
 
-function connect({ ticket, talks, logged }: Part, scheme: string): Promise<Client> {
+function connect({ ticket, talks, logged, skims }: Part, scheme: Scheme): Promise<Client> {
   return new Promise((resolve, reject) => {
-    const connection = openConnection(
-      { ticket, schemes: [scheme], timeoutSeconds: 30 },
-      {
-        connected: () => resolve(client),
-        interrupted() {},
-        ended: ({ message }) => reject(new Error(message)),
-        frame: (frame) => hear(client, frame.opus),
-        control() {},
-      },
-    );
+    const options = { ticket, schemes: SCHEMES[scheme], timeoutSeconds: 30 };
+    const events: ConnectionEvents = {
+      connected: () => resolve(client),
+      interrupted() {},
+      ended: ({ message }) => reject(new Error(message)),
+      frame: (frame) => skims || hear(client, frame.opus),
+      control() {},
+    };
+    const connection = (skims ? openCheapConnection : openConnection)(options, events, nodeDial);
     // With no spread, they all share one hidden class.
     const client: Client = {
       talks,
@@ -88,8 +87,8 @@ function connect({ ticket, talks, logged }: Part, scheme: string): Promise<Clien
   });
 }
 
-function speak(client: Client, index: number, frame: number): void {
-  const turn = (frame + Math.floor((index * ROUND_FRAMES) / clients.length)) % ROUND_FRAMES;
+function speak(client: Client, index: number, crowd: number, frame: number): void {
+  const turn = (frame + Math.floor((index * ROUND_FRAMES) / crowd)) % ROUND_FRAMES;
   const wanted = !silenced && (client.talks ? client.talks === "always" : turn < TURN_FRAMES);
   if (!wanted && !client.talking) return;
   if (wanted !== client.talking) client.connection.sendControl({ type: "speaking", speaking: wanted, aim: EVERYWHERE });
@@ -110,18 +109,19 @@ function speak(client: Client, index: number, frame: number): void {
 
 const api = {
   /** Resolves when all are connected. Their frames fall evenly over the 20 ms, as those of separate machines do. */
-  async join(parts: Part[], scheme: string) {
-    while (clients.length < parts.length) {
-      const batch = parts.slice(clients.length, clients.length + JOINING_AT_ONCE);
-      clients.push(...(await Promise.all(batch.map((part) => connect(part, scheme)))));
-    }
-    everyMillisecond((count, lateness) => {
+  async join(parts: Part[], scheme: Scheme) {
+    every(1, (count, lateness) => {
       lags.add(lateness);
       const frame = Math.floor(count / FRAME_MILLISECONDS);
       for (let index = (count * 7) % FRAME_MILLISECONDS; index < clients.length; index += FRAME_MILLISECONDS) {
-        speak(clients[index], index, frame);
+        speak(clients[index], index, parts.length, frame);
       }
     });
+    while (clients.length < parts.length) {
+      const batch = parts.slice(clients.length, clients.length + JOINING_AT_ONCE);
+      clients.push(...(await Promise.all(batch.map((part) => connect(part, scheme)))));
+      await sleep(JOINING_MILLISECONDS);
+    }
   },
 
   /** Times are in milliseconds. A gap that has not ended counts too. */
@@ -147,13 +147,7 @@ const api = {
     await sleep(500);
     const total = (name: "framesIn" | "framesOut" | "unsentFrames") =>
       clients.reduce((sum, { connection }) => sum + connection.counters[name], 0);
-    return { spoken: total("framesOut") + total("unsentFrames"), heard: total("framesIn") };
-  },
-
-  /** Sockets for the floor to send to, which are read as the clients' are. */
-  openSinks(count: number) {
-    const sockets = Array.from({ length: count }, () => createSocket("udp4", () => {}).bind(0, "127.0.0.1"));
-    return Promise.all(sockets.map((socket) => once(socket, "listening").then(() => socket.address().port)));
+    return { spoken: total("framesOut") + total("unsentFrames"), heard: total("framesIn") + skimmed.frames };
   },
 };
 

@@ -1,5 +1,6 @@
 import { fork, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 
 type Calls = Record<string, (...args: never[]) => unknown>;
 
@@ -61,17 +62,38 @@ export function watchCpu(): () => number {
   };
 }
 
+/** The fields of a process's line in Linux's `/proc`, from its state on, or none if it has gone. */
+function statOf(pid: string): number[] {
+  try {
+    return readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ")
+      .map(Number);
+  } catch {
+    return [];
+  }
+}
+
+/** The same for the children that this process has now. It needs Linux, which counts in hundredths of a second. */
+export function watchChildrenCpu(): () => number {
+  const children =
+    process.platform === "linux" ? readdirSync("/proc").filter((pid) => statOf(pid)[1] === process.pid) : [];
+  const milliseconds = () => children.map(statOf).reduce((sum, stat) => sum + 10 * (stat[11] + stat[12]), 0);
+  const [before, start] = [milliseconds(), performance.now()];
+  return () => (milliseconds() - before) / (performance.now() - start);
+}
+
 /**
- * Calls `work` for each whole millisecond in turn, with how late that is, until the process ends. It sleeps in between,
- * so packets do not wake it: on loopback their sender would pay for that. They are read up to a millisecond late.
+ * Calls `work` for each step of so many milliseconds in turn, with how late that is, until the process ends. It sleeps in between,
+ * so packets do not wake it: on loopback their sender would pay for that. They are read up to a step late.
  */
-export function everyMillisecond(work: (count: number, lateness: number) => void): void {
+export function every(step: number, work: (count: number, lateness: number) => void): void {
   const start = performance.now();
   let count = 0;
   const pillow = new Int32Array(new SharedArrayBuffer(4));
   setImmediate(function turn() {
-    Atomics.wait(pillow, 0, 0, start + count - performance.now());
-    for (const now = performance.now() - start; count <= now; count++) work(count, now - count);
+    Atomics.wait(pillow, 0, 0, start + count * step - performance.now());
+    for (const now = performance.now() - start; count * step <= now; count++) work(count, now - count * step);
     setImmediate(turn);
   });
 }

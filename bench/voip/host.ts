@@ -1,6 +1,6 @@
 // A game's server: a relay in its worker, and a game thread that does nothing but move the players.
 import { createRelay, type PlayerSettings, type Relay, type RelayOptions } from "tutti-audio/voip/relay";
-import { serve, watchCpu } from "./helper.ts";
+import { serve, watchChildrenCpu, watchCpu } from "./helper.ts";
 
 /** At this density about 28 talkers are within the 30 m of a listener who is not near an edge. */
 const SQUARE_METRES_EACH = 20;
@@ -13,7 +13,7 @@ export interface Admission {
 }
 
 let relay: Relay;
-let cpu = watchCpu();
+let watches = [watchCpu()];
 
 /** Evenly spread and the same in each run. Each runs straight on, and turns back at the edges of the square. */
 function placeOf(player: number, side: number, seconds: number) {
@@ -33,8 +33,8 @@ const api = {
   },
 
   /** Gives their tickets. All run about, but those whose settings take their position away. */
-  populate(players: Admission[]) {
-    const side = Math.sqrt(players.length * SQUARE_METRES_EACH);
+  populate(players: Admission[], roomSize = players.length) {
+    const side = Math.sqrt(roomSize * SQUARE_METRES_EACH);
     setInterval(() => {
       const seconds = performance.now() / 1000;
       for (const [index, { settings }] of players.entries()) {
@@ -44,11 +44,11 @@ const api = {
     return Promise.all(players.map(({ settings, urls }, index) => relay.admit(`player-${index}`, settings, { urls })));
   },
 
-  /** The CPU is the whole process's, since the last call. */
+  /** The CPU is the whole process's and that of the one for data channels, since the last call. */
   async read() {
-    const share = cpu();
-    cpu = watchCpu();
-    return { cpu: share, stats: await relay.stats(), residentBytes: process.memoryUsage.rss(), at: performance.now() };
+    const cpu = watches.reduce((sum, share) => sum + share(), 0);
+    watches = [watchChildrenCpu(), watchCpu()];
+    return { cpu, stats: await relay.stats(), residentBytes: process.memoryUsage.rss(), at: performance.now() };
   },
 };
 
