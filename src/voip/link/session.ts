@@ -155,8 +155,8 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     if (!this.#isControlBusy) return;
     this.#isControlBusy = this.#writer.awaitsAck || this.#writer.waiting !== "" || this.#reader.unacked > 0;
     const resent = this.#writer.awaitsAck && this.#resendOverdue();
-    // Control messages and acks wait one tick for a bundle to ride on.
-    if (!resent && !this.#writer.hasNew && this.#reader.unacked === 0) return;
+    // Control messages and acks ride on a bundle that has been begun, or wait one tick for one.
+    if (!resent && (this.#bundle.length > 0 || (!this.#writer.hasNew && this.#reader.unacked === 0))) return;
     if (resent || this.#waitedATick) {
       this.flush();
       if (this.#reader.unacked > 0) this.sendAck();

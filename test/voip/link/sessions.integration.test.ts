@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/dsp/random.ts";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
 import { MAX_CONTROL_LENGTH_TO_CLIENT, MAX_OPUS_BYTES, MAX_PACKET_BYTES } from "../../../src/voip/wire/packets.ts";
-import { frameOf, IN_CHANNEL, join, joinThroughHop, startRelay, until } from "./support.ts";
+import { frameOf, IN_CHANNEL, join, joinThroughHop, pass, simulateTime, startRelay, until } from "./support.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -39,6 +39,16 @@ describe.each(["udp", "ws"])("over %s", (scheme) => {
     expect(session.queueFrame(9, spoken, delivery)).toBe(false);
     expect(client.connection.sendFrame(spoken)).toBe(false);
     expect(client.ends).toEqual([]);
+  });
+
+  test("packets of every size arrive whole", async () => {
+    const { client, session } = await start();
+    for (const bytes of upTo(MAX_OPUS_BYTES)) {
+      session.queueFrame(1, frameOf(0, 1 + bytes), IN_CHANNEL);
+      session.flush();
+      if (bytes % 32 === 31) await until(() => client.frames.length > bytes);
+    }
+    expect(client.frames.map(({ opus }) => opus.length - 1)).toEqual(upTo(MAX_OPUS_BYTES));
   });
 
   test("the longest control message arrives whole, and a longer one restarts the session", async () => {
@@ -89,6 +99,32 @@ test("a listener's frames share packets of at most 1,200 bytes", async () => {
   expect(client.frames[8]).toMatchObject({ sequence: 2 ** 49 - 1, opus: largest.opus, channels: numbers.slice(4) });
   expect(client.frames.slice(9).map(({ opus }) => opus)).toEqual(upTo(60).map((i) => frameOf(i, 1 + i * 9).opus));
   expect(Math.max(...hop.down.map(({ length }) => length))).toBeLessThanOrEqual(MAX_PACKET_BYTES);
+});
+
+test("a control message waits for a bundle that has been begun, and does not cut it short", async () => {
+  simulateTime();
+  const { hop, client, session } = await joinThroughHop();
+  await pass(90);
+  const before = hop.down.length;
+  session.queueFrame(1, frameOf(0), IN_CHANNEL);
+  session.sendControl("news");
+  await pass(60);
+  session.flush();
+  await until(() => client.controls.length);
+  expect([hop.down.length - before, client.frames.length]).toEqual([1, 1]);
+});
+
+test("an overloaded relay waits a second for an ack before it sends again", async () => {
+  simulateTime();
+  const { relay, hop, session } = await joinThroughHop();
+  await pass(90);
+  relay.gateway.isOverloaded = true;
+  hop.route = (_packet, deliver, direction) => direction === "down" && deliver();
+  session.sendControl("news");
+  await pass(900);
+  expect(relay.gateway.counters.controlResends).toBe(0);
+  await pass(300);
+  expect(relay.gateway.counters.controlResends).toBe(1);
 });
 
 test("control messages arrive once and in order, though packets are lost, repeated and swapped", async () => {

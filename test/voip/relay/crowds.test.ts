@@ -145,7 +145,8 @@ describe("crowds", () => {
       pass(1);
       return sent();
     });
-    expect(new Set(counts.slice(200))).toEqual(new Set([20]));
+    // A quarter of them every 5 ms.
+    expect(counts.slice(200).filter(Boolean)).toEqual(new Array(20).fill(100));
 
     say("p0");
     clock.now += 75;
@@ -154,7 +155,7 @@ describe("crowds", () => {
       router.bundler.sendDue(clock.now++);
       backlog.push(sent());
     }
-    expect(Math.max(...backlog)).toBe(20);
+    expect(Math.max(...backlog)).toBe(100);
     expect(clients.flatMap(({ queued }) => queued)).toEqual([]);
   });
 
@@ -211,6 +212,24 @@ describe("crowds", () => {
     pass(200);
     expect(clients[0].controlMessages - before).toBeLessThanOrEqual(11);
     expect(clients[0].speakers).toHaveLength(199);
+  });
+
+  test("an overloaded relay sends news less often, and still all of it", () => {
+    const { router, clock, join, update, pass } = createRouter();
+    const me = join("me", { position: at(0) });
+    function messagesInThreeSeconds() {
+      const before = me.controlMessages;
+      for (let x = 1; x <= 300; x++) {
+        update("me", { position: at(x) });
+        pass(10);
+      }
+      return me.controlMessages - before;
+    }
+    expect(messagesInThreeSeconds()).toBe(30);
+    router.shareTalkers(0.25, clock.now);
+    expect(messagesInThreeSeconds()).toBe(7);
+    pass(450);
+    expect(me.position.x).toBe(300);
   });
 
   test("a client is told its own player's position and moves, until it has no use for them", () => {

@@ -30,6 +30,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
   urls: readonly string[] = [];
   /** When the relay began to keep ticket records, or the first of its cluster did, in milliseconds since 1970. */
   foundedAt = Date.now();
+  isOverloaded = false;
   /** By player id. */
   readonly sessions = new Map<string, RelaySession>();
   readonly sessionsById = new Map<string, RelaySession>();

@@ -36,6 +36,9 @@ const DIRECT: SessionSettings<TalkerFrame> = {
 /** The system's own buffers can hide a minute of speech from `backlog`, so only pings show that a listener is behind. */
 const QUEUED: SessionSettings<TalkerFrame> = { ...DIRECT, pingInterval: 250, ackMargin: 1000 };
 
+/** In an overload a missing ack is mostly one that has not been read yet, and to send again would add to the load. */
+const OVERLOADED: SessionSettings<TalkerFrame> = { ...DIRECT, ackMargin: QUEUED.ackMargin };
+
 /** One transport of a gateway. */
 export interface Endpoint {
   scheme: string;
@@ -71,6 +74,8 @@ export interface GatewayEvents {
 export interface SessionHost {
   readonly counters: GatewayCounters;
   readonly events: GatewayEvents;
+  /** Whether the relay is so short of time that it drops talkers. */
+  readonly isOverloaded: boolean;
   /** The client asks for a data channel. `offer` may be any JSON value. */
   offered(session: RelaySession, offer: unknown): void;
   endSession(session: RelaySession, close: Close, tellClient: boolean): void;
@@ -152,6 +157,7 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
     if (tickTime() - this.heardAt >= LOST_AFTER) this.pathClosed();
     const { endpoint, peer } = this.path;
     this.#behind = (peer.backlog ?? 0) > MOST_BACKLOG || (endpoint.queues && this.pings.lag > MOST_LAG);
+    if (!endpoint.queues) this.settings = this.#host.isOverloaded ? OVERLOADED : DIRECT;
     super.tick();
   }
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import type { SecureContextOptions } from "node:tls";
 import { type WebSocket, WebSocketServer } from "ws";
 import { MAX_PACKET_BYTES } from "../../wire/packets.ts";
@@ -73,14 +74,27 @@ const SERVER_OPTIONS = {
   closeTimeout: CLOSE_TIMEOUT,
 };
 
+/** A whole binary message. `ws` writes a header and its data apart, which makes each send a corked `writev`. */
+function messageOf(packet: Uint8Array): Buffer {
+  const isLong = packet.length >= 126;
+  const message = Buffer.allocUnsafe((isLong ? 4 : 2) + packet.length);
+  message[0] = 0x82;
+  message[1] = isLong ? 126 : packet.length;
+  if (isLong) message.writeUInt16BE(packet.length, 2);
+  message.set(packet, message.length - packet.length);
+  return message;
+}
+
 class WebSocketPeer implements Peer {
   readonly address: string;
   packetsLeft = MOST_PACKETS_UNADMITTED;
   readonly #onAdmitted: () => void;
   readonly #socket: WebSocket;
+  readonly #stream: Duplex;
 
-  constructor(socket: WebSocket, address: string, onAdmitted: () => void) {
+  constructor(socket: WebSocket, stream: Duplex, address: string, onAdmitted: () => void) {
     this.#socket = socket;
+    this.#stream = stream;
     this.address = address;
     this.#onAdmitted = onAdmitted;
   }
@@ -95,8 +109,8 @@ class WebSocketPeer implements Peer {
   }
 
   send(packet: Uint8Array): void {
-    if (this.backlog < MOST_BACKLOG) this.#socket.send(packet);
-    else this.#socket.terminate();
+    if (this.backlog >= MOST_BACKLOG) this.#socket.terminate();
+    else if (this.#socket.readyState === this.#socket.OPEN) this.#stream.write(messageOf(packet));
   }
 
   close(): void {
@@ -146,7 +160,11 @@ export function webSocketRelay(host: string, ports: () => number[], tls?: Secure
       server.on("connection", (socket: Socket) => pending.enter(socket));
       server.on("upgrade", (request, stream, head) => {
         sockets.handleUpgrade(request, stream, head, (socket) => {
-          serve(socket, new WebSocketPeer(socket, String(connections++), () => pending.leave(request.socket)), events);
+          serve(
+            socket,
+            new WebSocketPeer(socket, stream, String(connections++), () => pending.leave(request.socket)),
+            events,
+          );
         });
       });
       // Such as running out of file descriptors, which must not end the sessions that there are.

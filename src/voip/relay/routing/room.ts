@@ -117,8 +117,8 @@ export class Room {
     if (!player.spectator) this.#moved.set(player, new WeakSet());
   }
 
-  /** `now` is in milliseconds. */
-  sendDue(now: number): void {
+  /** Both are in milliseconds. `leastWait` is until the next batch. */
+  sendDue(now: number, leastWait: number): void {
     if (now < this.#nextBatchAt) return;
     if (now >= this.#nextMovesAt) this.#gatherMoves(now);
     for (const [talker, aims] of this.#aims) for (const aim of aims) this.#gatherSpeaking(talker, aim);
@@ -131,7 +131,7 @@ export class Room {
     this.#shared = [];
     this.#own.clear();
     this.#known.clear();
-    this.#nextBatchAt = now + this.listeners.all.size * WAIT_PER_LISTENER;
+    this.#nextBatchAt = now + Math.max(leastWait, this.listeners.all.size * WAIT_PER_LISTENER);
   }
 
   #add(listener: Player, notice: Notice): void {
@@ -140,23 +140,30 @@ export class Room {
 
   /** Who could hear the talker is judged as the batch leaves, so that no notice goes by settings that have changed. */
   #gatherSpeaking(talker: Player, aim: number): void {
-    const [before, told] = [this.#speakers.get(talker), new Set<Player>()];
+    // The set is kept. A new one for each batch would live just long enough to need a full collection.
+    const told = this.#speakers.get(talker) ?? new Set<Player>();
     const addChange = (listener: Player, change: number): void => {
       const last = this.#own.get(listener)?.at(-1);
       if (last?.type === "speaking") last.changes.push(change);
       else this.#add(listener, { type: "speaking", changes: [change] });
     };
-    if (aim !== SILENT && talker.audible) {
-      this.#audibility.aim(talker, aim);
-      this.listeners.search(
-        talker,
-        this.#audibility,
-        (each) => this.#audibility.measure(talker, each) && told.add(each),
-      );
-      this.#speakers.set(talker, told);
-    } else this.#speakers.delete(talker);
-    for (const listener of told) if (!before?.delete(listener)) addChange(listener, talker.number);
-    for (const listener of before ?? []) addChange(listener, -talker.number);
+    if (aim === SILENT || !talker.audible) {
+      this.#speakers.delete(talker);
+      for (const listener of told) addChange(listener, -talker.number);
+      return;
+    }
+    this.#speakers.set(talker, told);
+    this.#audibility.aim(talker, aim);
+    for (const listener of told) {
+      if (this.listeners.all.has(listener) && this.#audibility.measure(talker, listener)) continue;
+      told.delete(listener);
+      addChange(listener, -talker.number);
+    }
+    this.listeners.search(talker, this.#audibility, (listener) => {
+      if (told.has(listener) || !this.#audibility.measure(talker, listener)) return;
+      told.add(listener);
+      addChange(listener, talker.number);
+    });
   }
 
   #gatherMoves(now: number): void {

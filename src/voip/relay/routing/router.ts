@@ -21,6 +21,9 @@ export type OnChange = (event: "joined" | "left" | "speaking" | "aimed", player:
 /** Talkers' numbers are taken in turn, and stay small integers to the engine. */
 const LAST_NUMBER = 2 ** 30 - 1;
 
+/** Each batch of a room's notices costs a packet from every listener. So it waits this many milliseconds, times the share of talkers dropped. */
+const OVERLOAD_WAIT = 600;
+
 /**
  * The relay's picture of the world, and all its decisions. It has no clock, timer or socket: times are arguments, in
  * milliseconds. A player who is present without a client is heard like any other, so frames may come from anywhere.
@@ -155,7 +158,7 @@ export class Router {
 
   /** Call it every 10 ms or so. */
   sendPresence(now: number): void {
-    for (const room of this.rooms.values()) room.sendDue(now);
+    for (const room of this.rooms.values()) room.sendDue(now, OVERLOAD_WAIT * (1 - this.#talkerShare));
   }
 
   #roomOf(player: Player): Room | undefined {

@@ -11,7 +11,7 @@ import type { TalkerFrame } from "../../wire/frames.ts";
 import { Moderator } from "../moderation/moderator.ts";
 import type { SanctionRecord } from "../moderation/sanctions.ts";
 import type { RelayConfig } from "../options.ts";
-import { LoadShedder } from "../routing/bundler.ts";
+import { LoadShedder } from "../routing/load-shedder.ts";
 import type { Player } from "../routing/player.ts";
 import { type OnChange, Router } from "../routing/router.ts";
 import { type PlayerSettings, type SettingName, type StoredSettings, visitDefaults } from "../settings.ts";
@@ -67,7 +67,10 @@ export class RelayServer {
   readonly tracker: SessionTracker;
   readonly moderator: Moderator;
   readonly observers = new Set<Observer>();
-  readonly scheduler = new Scheduler((now) => this.#work(now));
+  readonly scheduler = new Scheduler(
+    (now) => this.#work(now),
+    () => this.gateway.counters.packetsIn,
+  );
   readonly shedder = new LoadShedder();
   readonly stageMilliseconds: Record<Stage, number> = { commands: 0, route: 0, send: 0, presence: 0 };
   readonly gateway: Gateway;
@@ -138,7 +141,8 @@ export class RelayServer {
   /** The talker need not be connected to this relay. */
   routeStage(talker: Player, frame: TalkerFrame): void {
     const now = performance.now();
-    this.router.routeFrame(talker, frame, now);
+    if (this.shedder.dropsInput(this.scheduler.inputLateness)) this.router.counters.framesUnheard++;
+    else this.router.routeFrame(talker, frame, now);
     for (const observer of this.observers) observer.frame?.(talker, frame);
     this.scheduler.wakeBy(this.router.bundler.dueAt, now);
     this.stageMilliseconds.route += performance.now() - now;
@@ -200,15 +204,18 @@ export class RelayServer {
 
   #sendStage(now: number): void {
     this.router.bundler.sendDue(now);
-    this.scheduler.naps = this.router.bundler.period > TICK;
+    this.scheduler.naps = this.router.bundler.isFullyLoaded;
     this.stageMilliseconds.send += performance.now() - now;
   }
 
   #shedLoad(now: number): void {
-    const { period, lastWait } = this.router.bundler;
-    if (!this.shedder.judge(Math.max(period > TICK ? lastWait : 0, this.gateway.sendWait), now)) return;
+    const { bundler } = this.router;
+    const lateness = Math.max(bundler.lateness, this.scheduler.inputLateness, this.gateway.sendWait);
+    if (!this.shedder.judge(lateness, now)) return;
+    bundler.leastPeriod = this.shedder.period;
+    this.gateway.isOverloaded = this.shedder.share < 1;
     this.router.shareTalkers(this.shedder.share, now);
-    if (this.shedder.share === 1) return;
+    if (!this.gateway.isOverloaded) return;
     if (now - this.#overloadedAt > LULL) for (const observer of this.observers) observer.overloaded?.();
     this.#overloadedAt = now;
   }
@@ -219,7 +226,8 @@ export class RelayServer {
     this.#shedLoad(now);
     this.router.sendPresence(now);
     for (const observer of this.observers) observer.tick?.(now);
-    this.#tickAt = now + (this.router.rooms.size > 0 ? TICK : EMPTY_TICK);
+    // On a whole tick, where a bundle is due as well, so that it costs no waking of its own.
+    this.#tickAt = TICK * Math.floor((now + 1) / TICK) + (this.router.rooms.size > 0 ? TICK : EMPTY_TICK);
     this.stageMilliseconds.presence += performance.now() - now;
   }
 }
