@@ -1,7 +1,9 @@
 // TUTTI_BENCH_ONLY=simd,openal leaves out the other groups, for a quick run while tuning. TUTTI_BENCH_CHART names an
 // SVG file to draw the results in.
 import { writeFileSync } from "node:fs";
+import { openBrowser } from "./crowd/browser.ts";
 import { checkMix, type Expectation, errorsDb } from "./crowd/check.ts";
+import { miniaudioResponse, openMiniaudio } from "./crowd/miniaudio.ts";
 import { openalResponse, openOpenal } from "./crowd/openal.ts";
 import { CROWD, crowdOf } from "./crowd/scene.ts";
 import { openTutti } from "./crowd/tutti.ts";
@@ -22,6 +24,10 @@ const TUTTI_PAGE = new URL("./crowd/mixer.ts", import.meta.url);
 const ENGINES: Record<string, () => Promise<Runner>> = {
   "simd sinc": () => openTutti(CROWD, { seconds: 1 }),
   "openal sinc": () => openOpenal(CROWD, { seconds: 1 }),
+  "simd floats": () => openTutti(CROWD, { storage: "float32", seconds: 1 }),
+  "simd compressed": () => openTutti(CROWD, { storage: "compressed", seconds: 1 }),
+  "firefox sinc": () => openBrowser("Firefox", TUTTI_PAGE, { seconds: 2 }, "Tutti, sinc,"),
+  "webkit sinc": () => openBrowser("WebKit", TUTTI_PAGE, { seconds: 2 }, "Tutti, sinc,"),
   "page sinc": () => openChromium(TUTTI_PAGE, { seconds: 3 }, "Tutti, sinc,"),
   "plain sinc": () => openTutti(CROWD, { simd: false, seconds: 0.25 }),
   "simd binaural": () => openTutti(HALF_CROWD, { binaural: true, seconds: 2 }),
@@ -32,13 +38,15 @@ const ENGINES: Record<string, () => Promise<Runner>> = {
   "plain cubic": () => openTutti(CROWD, { resampler: "cubic", simd: false, seconds: 1 }),
   "page plain": () =>
     openChromium(TUTTI_PAGE, { resampler: "cubic", simd: false, seconds: 2 }, "Tutti, cubic, no SIMD,"),
+  miniaudio: () => openMiniaudio(0.5),
   chromium: () => openChromium(new URL("./crowd/web-audio.ts", import.meta.url), 1),
   "web-audio-api": () => openWebAudioApi(0.25),
 };
 const GOALS: [ours: string, theirs: string, times: number][] = [
-  ["simd sinc", "openal sinc", 1.2],
-  ["simd binaural", "openal binaural", 3],
-  ["simd cubic", "openal cubic", 2],
+  ["simd sinc", "openal sinc", 2.5],
+  ["simd binaural", "openal binaural", 4],
+  ["simd cubic", "openal cubic", 3],
+  ["simd compressed", "simd sinc", 1 / 1.5],
   ["page cubic", "chromium", 10],
   ["page plain", "chromium", 2],
   ["plain cubic", "chromium", 2],
@@ -46,14 +54,14 @@ const GOALS: [ours: string, theirs: string, times: number][] = [
 /** The goals are for OpenAL Soft 1.25, and are this much higher against 1.19. */
 const OLD_OPENAL = 1.15;
 const CHARTED = [
-  ["simd sinc", "page sinc", "openal sinc"],
+  ["simd sinc", "page sinc", "firefox sinc", "webkit sinc", "openal sinc"],
   ["simd binaural", "openal binaural"],
-  ["simd cubic", "page cubic", "openal cubic", "page plain", "chromium"],
+  ["simd cubic", "page cubic", "openal cubic", "page plain", "miniaudio", "chromium"],
 ];
 
 async function expectationOf(key: string): Promise<Expectation & { voices: typeof CROWD }> {
   const isOpenal = key.startsWith("openal");
-  const response = isOpenal ? openalResponse : undefined;
+  const response = isOpenal ? openalResponse : key === "miniaudio" ? miniaudioResponse : undefined;
   if (!key.endsWith("binaural")) return { voices: CROWD, response };
   // Each engine has a head of its own, whose colour a small ring of voices shows.
   const voices = crowdOf(32);

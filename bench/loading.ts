@@ -76,6 +76,8 @@ function compare(format: string, [short, oneMinute, tenMinutes]: string[]): void
     const ratio = ten[key] / one[key];
     printGoal(`${what} grows linearly`, ratio < LINEAR, `${ratio.toFixed(1)} times for 10 times the sound`);
   }
+  const peak = ten.grownBytes / ten.heldBytes;
+  printGoal("The peak is at most 1.3 times what the sound then holds", peak <= 1.3, peak.toFixed(2));
   const held = Math.max(streamed.grownBytes, streamed.heldBytes);
   printGoal("A stream holds under 4 MB", held < 4 * MB, megabytes(held));
   const { size } = statSync(tenMinutes);

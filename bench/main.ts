@@ -17,6 +17,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   "level-start": () => import("./level-start.ts"),
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
+  memory: () => import("./memory.ts"),
   microphone: () => import("./microphone.ts"),
   voip: () => import("./voip.ts"),
   "voip-overload": () => import("./voip-overload.ts"),

@@ -5,7 +5,7 @@ import type { Quality } from "./mixer.ts";
 import { CLIP_RATE, type CrowdVoice, makeClips } from "./scene.ts";
 
 const AL = {
-  ...{ PITCH: 0x1003, POSITION: 0x1004, LOOPING: 0x1007, BUFFER: 0x1009, VERSION: 0xb002, MONO_FLOAT32: 0x10010 },
+  ...{ PITCH: 0x1003, POSITION: 0x1004, LOOPING: 0x1007, BUFFER: 0x1009, VERSION: 0xb002, MONO16: 0x1101 },
   ...{ SEC_OFFSET: 0x1024, DIRECT_FILTER: 0x20005, FILTER_TYPE: 0x8001, FILTER_LOWPASS: 1, LOWPASS_GAINHF: 2 },
   ...{ NUM_RESAMPLERS: 0x1210, SOURCE_RESAMPLER: 0x1212, RESAMPLER_NAME: 0x1213 },
 };
@@ -86,10 +86,10 @@ export async function openOpenal(
   const chosen = offered.findIndex((name) => RESAMPLERS[resampler].test(name));
   if (chosen < 0) throw new Missing(`its resamplers are ${offered.join(", ")}`);
 
-  const clips = makeClips();
+  // As Tutti's files are. OpenAL is a little faster on these than on floats.
+  const clips = makeClips().map((clip) => Int16Array.from(clip, (sample) => Math.round(32768 * sample)));
   const buffers = generate(al.alGenBuffers, clips.length);
-  for (const [i, clip] of clips.entries())
-    al.alBufferData(buffers[i], AL.MONO_FLOAT32, clip, clip.byteLength, CLIP_RATE);
+  for (const [i, clip] of clips.entries()) al.alBufferData(buffers[i], AL.MONO16, clip, clip.byteLength, CLIP_RATE);
   const [filter] = generate(al.alGenFilters, 1);
   al.alFilteri(filter, AL.FILTER_TYPE, AL.FILTER_LOWPASS);
   const sources = generate(al.alGenSources, voices.length);

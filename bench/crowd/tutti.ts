@@ -4,10 +4,10 @@ import { playCrowd, type Quality } from "./mixer.ts";
 import type { CrowdVoice } from "./scene.ts";
 
 export async function openTutti(voices: readonly CrowdVoice[], setup: Quality & { seconds: number }): Promise<Runner> {
-  const { resampler = "sinc", simd = true, binaural, seconds } = setup;
+  const { resampler = "sinc", storage, simd = true, binaural, seconds } = setup;
   const mixer = await playCrowd(voices, setup);
   return {
-    name: `Tutti, ${binaural ? "binaural" : resampler}${simd ? "" : ", no SIMD"}`,
+    name: `Tutti, ${binaural ? "binaural" : resampler}${storage ? `, ${storage}` : ""}${simd ? "" : ", no SIMD"}`,
     lap: () => timed(async () => channelsOf(await mixer.render(seconds))),
     close: () => mixer.close(),
   };

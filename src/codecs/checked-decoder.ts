@@ -15,8 +15,8 @@ import type { Timing } from "./tags.ts";
 export class CheckedDecoder implements Decoder {
   readonly sampleRate: number;
   readonly channels: number;
+  readonly bits: number;
   readonly fileName: string;
-  readonly fileBytes: number;
   /** As the codec gives it. */
   readonly inner: Decoder;
   /** In rising order. One with no name has its number, from 1. */
@@ -32,8 +32,8 @@ export class CheckedDecoder implements Decoder {
     this.#routes = routesFor(inner.channels, inner.speakers);
     this.sampleRate = inner.sampleRate;
     this.channels = this.#routes?.length ?? inner.channels;
+    this.bits = inner.bits ?? 32;
     this.fileName = file.name;
-    this.fileBytes = file.size;
     this.inner = inner;
     this.#tagLoop = tagged.loop;
     const markers = (inner.markers?.length ? inner.markers : (tagged.markers ?? [])).filter(({ start }) => start >= 0);

@@ -25,6 +25,8 @@ export interface Decoder {
   readonly frames: number;
   readonly loop?: LoopPoints | undefined;
   readonly markers?: readonly Marker[] | undefined;
+  /** The depth of its samples, which counts as 16 for a lossy format. Up to 16 they are held in half the memory. Default 32. */
+  readonly bits?: number | undefined;
   /** @internal The speaker of each channel, where the file names them. */
   readonly speakers?: readonly Speaker[] | undefined;
   /** The next piece, one array a channel in WAV order and valid until the next call, or `undefined` at the end. */
@@ -74,6 +76,8 @@ export interface PacketFormat {
   /** In hertz. */
   readonly sampleRate: number;
   readonly channels: number;
+  /** The depth of a lossless format. */
+  readonly bits?: number;
   /** Encoder delay that the headers state. The container drops these frames; the decoder does not. */
   readonly preSkipFrames: number;
   /** How much output to decode and drop before a seek's target, for the decoder to settle. */

@@ -1,8 +1,8 @@
 import { mixGain } from "../dsp/channel-layouts.ts";
-import { mirrored, Resampler } from "../dsp/resampler.ts";
+import { mirrored, StreamResampler } from "../dsp/resampler.ts";
 import { LARGEST_STEP } from "../dsp/sinc.ts";
-import type { Decoded, Reduction } from "../protocol/decode-jobs.ts";
 import { MAX_CHANNELS } from "../protocol/limits.ts";
+import type { LoopPoints } from "../protocol/pcm.ts";
 
 /** The standard down-mix, or the mean for more channels than any layout has. */
 export function foldToMono(channels: readonly Float32Array[]): Float32Array[] {
@@ -15,35 +15,43 @@ export function foldToMono(channels: readonly Float32Array[]): Float32Array[] {
   return [mono];
 }
 
-function downsample(samples: Float32Array, step: number): Float32Array {
-  if (step > LARGEST_STEP) return downsample(downsample(samples, LARGEST_STEP), step / LARGEST_STEP);
-  const result = new Float32Array(Math.max(1, Math.round(samples.length / step)));
-  new Resampler(step).read(samples, 0, result, mirrored);
-  return result;
+/** Takes a sound in pieces, one array a channel. */
+export interface PieceSink {
+  add(piece: readonly Float32Array[]): void;
+  finish(): void;
 }
 
-export function needsReducing({ sampleRate, channels }: Decoded, { maxSampleRate, mono }: Reduction): boolean {
-  return (mono === true && channels.length > 1) || sampleRate > (maxSampleRate ?? sampleRate);
-}
-
-/** A sound with fewer channels or frames, and its loop moved to match. */
-export function reduce(sound: Decoded, { maxSampleRate = sound.sampleRate, mono }: Reduction): Decoded {
-  const folded = mono ? foldToMono(sound.channels) : sound.channels;
-  const step = sound.sampleRate / maxSampleRate;
-  if (step <= 1) return { ...sound, channels: folded };
-  const channels = folded.map((samples) => downsample(samples, step));
-  const frames = channels[0].length;
-  const startFrame = Math.min(frames - 1, Math.round((sound.loop?.startFrame ?? 0) / step));
-  // The loop's length is rounded once, which keeps its seam within half a frame.
-  const length = Math.max(1, Math.round(((sound.loop?.endFrame ?? 0) - (sound.loop?.startFrame ?? 0)) / step));
-  const loop = sound.loop && { startFrame, endFrame: Math.min(frames, startFrame + length) };
+function downsampling(fromRate: number, toRate: number, next: PieceSink): PieceSink {
+  const midway = fromRate / LARGEST_STEP;
+  if (toRate < midway) return downsampling(fromRate, midway, downsampling(midway, toRate, next));
+  let resamplers: StreamResampler[] | undefined;
+  let [taken, given] = [0, 0];
   return {
-    name: sound.name,
-    sampleRate: maxSampleRate,
-    fileSampleRate: sound.sampleRate,
-    channels,
-    frames,
-    loop,
-    markers: sound.markers,
+    add(piece) {
+      resamplers ??= piece.map(() => new StreamResampler(fromRate, toRate, mirrored));
+      const converted = resamplers.map((resampler, channel) => resampler.process(piece[channel]));
+      taken += piece[0].length;
+      given += converted[0].length;
+      next.add(converted);
+    },
+    finish() {
+      const left = Math.max(1, Math.round((taken * toRate) / fromRate)) - given;
+      if (resamplers) next.add(resamplers.map((resampler) => resampler.finish().subarray(0, left)));
+      next.finish();
+    },
   };
+}
+
+/** Passes a sound on with fewer channels or frames. */
+export function reducing(fromRate: number, toRate: number, mono: boolean, next: PieceSink): PieceSink {
+  const sink = toRate < fromRate ? downsampling(fromRate, toRate, next) : next;
+  return mono ? { add: (piece) => sink.add(foldToMono(piece)), finish: () => sink.finish() } : sink;
+}
+
+/** Where a loop lies once a sound has been downsampled by `step` to `frames`. */
+export function loopAfter(loop: LoopPoints, step: number, frames: number): LoopPoints {
+  const startFrame = Math.min(frames - 1, Math.round(loop.startFrame / step));
+  // The loop's length is rounded once, which keeps its seam within half a frame.
+  const length = Math.max(1, Math.round((loop.endFrame - loop.startFrame) / step));
+  return { startFrame, endFrame: Math.min(frames, startFrame + length) };
 }

@@ -1,6 +1,6 @@
 import type { WavLayout } from "../codecs/wav-writer.ts";
 import type { Batch, BatchWriter } from "../protocol/batch.ts";
-import type { Decoded, EncodedFile, FileContents, ReadRequest, Reduction } from "../protocol/decode-jobs.ts";
+import type { Decoded, EncodedFile, FileContents, ReadRequest, Reduction, Stored } from "../protocol/decode-jobs.ts";
 import type { ModuleContents } from "../protocol/definitions.ts";
 import type { TuttiError } from "../protocol/errors.ts";
 import type { RenderConfig } from "../protocol/limits.ts";
@@ -87,8 +87,8 @@ export interface OpenStream {
 
 /** The game thread's end of the decode threads. Of several files, the first that loads is used. */
 export interface Decoding {
-  decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
-  reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded>;
+  decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Stored>;
+  reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Stored>;
   openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream>;
   read(files: readonly EncodedFile[], request: ReadRequest, hooks: LoadHooks): Promise<FileContents>;
   /** Makes a pipe to the stream thread, and returns the renderer's end. `onLost` is called if that thread dies. */

@@ -62,6 +62,7 @@ export class StreamResampler {
   /** How many frames of input the output waits for. */
   readonly reach: number;
   readonly #resampler: Resampler;
+  readonly #before: Beyond;
   /** Its first `#held` frames are the input that is still needed. */
   #input = new Float32Array(0);
   #held = 0;
@@ -69,7 +70,9 @@ export class StreamResampler {
   #position = 0;
   #output = new Float32Array(0);
 
-  constructor(fromRate: number, toRate: number) {
+  /** `before` gives what precedes the stream. */
+  constructor(fromRate: number, toRate: number, before: Beyond = silence) {
+    this.#before = before;
     this.fromRate = fromRate;
     this.toRate = toRate;
     this.#resampler = new Resampler(fromRate / toRate);
@@ -83,7 +86,7 @@ export class StreamResampler {
     this.#append(samples);
     const frames = Math.max(0, Math.ceil(((this.#held - reach) * toRate - this.#position) / fromRate));
     const output = this.#output.subarray(0, frames);
-    this.#resampler.read(this.#input, this.#position / fromRate, output);
+    this.#resampler.read(this.#input, this.#position / fromRate, output, this.#before);
     this.#position += frames * fromRate;
     const spent = Math.max(0, Math.floor(this.#position / toRate) - reach);
     this.#input.copyWithin(0, spent, this.#held);

@@ -15,14 +15,17 @@ export const FILTER_COUNT = OCTAVES * FILTERS_PER_OCTAVE + 2;
 /** Past this step the widest filter serves, and lets some aliasing through. */
 export const LARGEST_STEP = 2 ** OCTAVES;
 
-export interface SincFilter {
-  /** A multiple of 4. Tap `taps / 2 - 1` lies on the frame at or before the read position. */
+export interface SincFilter<Table = Float32Array> {
+  /** A multiple of 4, and of 8 for integers. Tap `taps / 2 - 1` lies on the frame at or before the read position. */
   readonly taps: number;
   /** There are `2 ** phaseBits` phases. */
   readonly phaseBits: number;
   /** The taps of each phase, and of one more that is a whole frame on. */
-  readonly table: Float32Array;
+  readonly table: Table;
 }
+
+/** For the kernel. A tap counts `unit`s. */
+export type IntegerSincFilter = SincFilter<Int16Array> & { readonly unit: number };
 
 function besselI0(x: number): number {
   let sum = 1;
@@ -33,20 +36,31 @@ function besselI0(x: number): number {
   return sum;
 }
 
-const PROTOTYPE_STEPS = 1024;
+const PROTOTYPE_STEPS = 2 * PHASES;
+const prototypes = new Map<typeof SHORT, Float64Array>();
 
 /** One side of a filter, sampled finely enough that every wider one can be interpolated from it. */
-function prototype({ halfTaps, cutoff }: typeof SHORT): Float64Array {
-  const curve = new Float64Array(halfTaps * PROTOTYPE_STEPS + 1);
-  for (let i = 0; i < curve.length; i++) {
-    const x = i / PROTOTYPE_STEPS;
-    const angle = 2 * Math.PI * cutoff * x;
-    curve[i] = (i === 0 ? 1 : Math.sin(angle) / angle) * besselI0(BETA * Math.sqrt(1 - (x / halfTaps) ** 2));
-  }
+function prototypeOf(shape: typeof SHORT): Float64Array {
+  const { halfTaps, cutoff } = shape;
+  const curve =
+    prototypes.get(shape) ??
+    new Float64Array(halfTaps * PROTOTYPE_STEPS + 1).map((_, i) => {
+      const x = i / PROTOTYPE_STEPS;
+      const angle = 2 * Math.PI * cutoff * x;
+      return (i === 0 ? 1 : Math.sin(angle) / angle) * besselI0(BETA * Math.sqrt(1 - (x / halfTaps) ** 2));
+    });
+  prototypes.set(shape, curve);
   return curve;
 }
 
-function fillPhase(curve: Float64Array, width: number, fraction: number, taps: Float64Array): void {
+/** By index: the highest step that a filter serves, and so how much it is widened. The first is the steep one. */
+const WIDTHS = /* @__PURE__ */ Float64Array.from(
+  { length: FILTER_COUNT },
+  (_, index) => 2 ** (Math.max(0, index - 1) / FILTERS_PER_OCTAVE),
+);
+
+/** Fills `taps` with one phase, whose sum is `gain`. */
+function fillPhase(curve: Float64Array, width: number, fraction: number, gain: number, taps: Float64Array): void {
   let sum = 0;
   for (let tap = 0; tap < taps.length; tap++) {
     const position = (Math.abs(tap - (taps.length / 2 - 1) - fraction) / width) * PROTOTYPE_STEPS;
@@ -55,42 +69,67 @@ function fillPhase(curve: Float64Array, width: number, fraction: number, taps: F
     sum += taps[tap];
   }
   // Equal gain at every phase, or the phases' differences would be heard as distortion on low notes.
-  for (let tap = 0; tap < taps.length; tap++) taps[tap] /= sum;
+  for (let tap = 0; tap < taps.length; tap++) taps[tap] *= gain / sum;
 }
 
-function design(curve: Float64Array, index: number): SincFilter {
-  const width = 2 ** (index / FILTERS_PER_OCTAVE);
-  const taps = 4 * Math.ceil((((curve.length - 1) / PROTOTYPE_STEPS) * width) / 2);
+/** Each tap takes up the error of the one before. So the sum stays exact, and bass, which is most of sound, cleanest. */
+function roundPhase(taps: Float64Array): void {
+  for (let tap = 0, owed = 0; tap < taps.length; tap++) {
+    const wanted = taps[tap] + owed;
+    taps[tap] = Math.round(wanted);
+    owed = wanted - taps[tap];
+  }
+}
+
+/** With a `scale` the taps are whole numbers, which sum to it. */
+function design<Table extends Float32Array | Int16Array>(
+  index: number,
+  Table: new (length: number) => Table,
+  scale?: number,
+): SincFilter<Table> {
+  const shape = index === 0 ? STEEP : SHORT;
+  const [curve, width, multiple] = [prototypeOf(shape), WIDTHS[index], scale ? 8 : 4];
+  const taps = multiple * Math.ceil((2 * shape.halfTaps * width) / multiple);
   // A wider filter is smoother, so fewer phases give the same accuracy.
-  const phaseBits = Math.log2(PHASES) - Math.floor(index / FILTERS_PER_OCTAVE);
+  const phaseBits = Math.log2(PHASES) - Math.floor(Math.max(0, index - 1) / FILTERS_PER_OCTAVE);
   const phases = 2 ** phaseBits;
-  const table = new Float32Array((phases + 1) * taps);
+  const table = new Table((phases + 1) * taps);
   const row = new Float64Array(taps);
-  for (let phase = 0; phase <= phases; phase++) {
-    fillPhase(curve, width, phase / phases, row);
+  for (let phase = 0; phase <= phases / 2; phase++) {
+    fillPhase(curve, width, phase / phases, scale ?? 1, row);
+    if (scale) roundPhase(row);
     table.set(row, phase * taps);
   }
+  // The later phases mirror the earlier ones.
+  table.set(table.slice(0, (phases / 2) * taps).reverse(), (phases / 2 + 1) * taps);
   return { taps, phaseBits, table };
 }
 
-let filters: readonly SincFilter[] | undefined;
+let integerFilters: readonly IntegerSincFilter[] | undefined;
 
 /** The steep one, and then those for steps up to 1 and ever higher. Designed once on each thread. */
-export function sincFilters(): readonly SincFilter[] {
-  if (!filters) {
-    const curve = prototype(SHORT);
-    filters = [design(prototype(STEEP), 0), ...Array.from({ length: FILTER_COUNT - 1 }, (_, i) => design(curve, i))];
-  }
-  return filters;
+export function integerSincFilters(): readonly IntegerSincFilter[] {
+  integerFilters ??= Array.from(WIDTHS, (width, index) => {
+    // A wide filter's taps are small, so they are scaled up, as far as the kernel's sums of six can't overflow.
+    const scale = Math.round(2 ** 15 * Math.max(1, 0.75 * width));
+    return { ...design(index, Int16Array, scale), unit: 1 / scale };
+  });
+  return integerFilters;
 }
 
 /** The filter's index for the step in `steps[at]`, which is in an array so that it need not be boxed. */
 export function sincIndexFor(steps: Float64Array, at: number): number {
-  if (steps[at] <= 1) return steps[at] < STEEP_BELOW_STEP ? 0 : 1;
-  return Math.min(FILTER_COUNT - 1, (1 + Math.ceil(Math.log2(steps[at]) * FILTERS_PER_OCTAVE)) | 0);
+  if (steps[at] < STEEP_BELOW_STEP) return 0;
+  let index = 1;
+  while (index < FILTER_COUNT - 1 && WIDTHS[index] < steps[at]) index++;
+  return index;
 }
+
+const floatFilters: SincFilter[] = [];
 
 /** For reading `step` frames for each that is made, with the least delay: it is never the steep one. */
 export function sincFilterFor(step: number): SincFilter {
-  return sincFilters()[sincIndexFor(Float64Array.of(Math.max(1, step)), 0)];
+  const index = sincIndexFor(Float64Array.of(Math.max(1, step)), 0);
+  floatFilters[index] ??= design(index, Float32Array);
+  return floatFilters[index];
 }

@@ -10,7 +10,15 @@ export interface Kernels {
   resampleLinear(source: number, target: number, frames: number): void;
   /** Catmull-Rom. */
   resampleCubic(source: number, target: number, frames: number): void;
-  resampleSinc(source: number, target: number, frames: number, table: number, taps: number, phaseBits: number): void;
+  /** It reads 16-bit samples, eight in a vector, with its first tap on the page's `frame`. */
+  resampleSinc(page: number, frame: number, target: number, frames: number, filter: number): void;
+
+  // From floats to the forms in `storage.ts`, and back. They may overrun to the next multiple of 8 samples.
+  /** Makes one page of at least 8 samples, however many they are. */
+  packInt16(source: number, page: number, count: number): void;
+  unpackInt16(page: number, frame: number, target: number, count: number): void;
+  /** Begins with a block's first frame, and may overrun to the next multiple of 4 blocks. */
+  unpackAdpcm(block: number, target: number, count: number): void;
 
   // Two-pole Butterworth filters, run in place for `count` jobs, a multiple of 4. `highpass` is 0 or 1.
   /** For filters that are fully wet and whose cutoff stands still. */

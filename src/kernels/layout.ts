@@ -34,6 +34,20 @@ export const MIX_JOBS = 4;
 /** Room for one vector, which a kernel may use for a moment. */
 export const SPARE_VECTOR = 12;
 
+/** A page of 16-bit samples is a float and then these. `storage.ts` describes the forms that sounds are held in. */
+export const PAGE_FRAMES = 2048;
+export const PAGE_WORDS = 1 + PAGE_FRAMES / 2;
+/** The bits of the float 2⁻⁶⁰. A page's peak counts as at least that, so that nothing made from it is denormal. */
+export const LEAST_PEAK_BITS = 67 << 23;
+export const ADPCM_FRAMES = 64;
+export const ADPCM_WORDS = 2 + ADPCM_FRAMES / 8;
+
+/** A sinc filter is two integers and a float, and then its table of 16-bit taps. `dsp/sinc.ts` describes them. */
+export const SINC_TAPS = 0;
+export const SINC_PHASE_BITS = 1;
+export const SINC_UNIT = 2;
+export const SINC_TABLE = 4;
+
 /** A filter's two integrators, then its prewarped cutoff and its wet share, as the last block ended and this one ends. */
 export const FILTER_BAND = 0;
 export const FILTER_LOW = 1;

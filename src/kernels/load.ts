@@ -5,6 +5,7 @@ import { mixerBinary } from "./mixer.generated.ts";
 import { plainFilters } from "./plain/filter.ts";
 import { plainMixing } from "./plain/mix.ts";
 import { plainResamplers } from "./plain/resample.ts";
+import { plainStorage } from "./plain/storage.ts";
 
 /**
  * Makes a function that binds a module's kernels to a memory. It gives `undefined` where the platform has no SIMD or a
@@ -29,5 +30,5 @@ export const simdKernels = /* @__PURE__ */ simdLoader<Kernels>(mixerBinary);
 export const simdFir = /* @__PURE__ */ simdLoader<{ sumFiltered: FirKernel }>(firBinary);
 
 export function plainKernels(memory: KernelMemory): Kernels {
-  return { ...plainResamplers(memory), ...plainFilters(memory), ...plainMixing(memory) };
+  return { ...plainResamplers(memory), ...plainStorage(memory), ...plainFilters(memory), ...plainMixing(memory) };
 }

@@ -1,6 +1,6 @@
 import { RESERVED_WORDS, UNITY } from "./layout.ts";
 
-const PAGE_WORDS = 16384;
+const WASM_PAGE_WORDS = 16384;
 /** 4 GiB less a page: all that WebAssembly can address. */
 const MAX_PAGES = 65535;
 /** Allotments start on a cache line. */
@@ -17,8 +17,9 @@ const aligned = (words: number): number => Math.ceil(words / ALIGNMENT) * ALIGNM
 export class KernelMemory {
   /** Missing where the platform has no WebAssembly at all. */
   readonly wasm = typeof WebAssembly === "undefined" ? undefined : new WebAssembly.Memory({ initial: 1 });
-  floats: Float32Array = new Float32Array(this.wasm?.buffer ?? new ArrayBuffer(4 * PAGE_WORDS));
+  floats: Float32Array = new Float32Array(this.wasm?.buffer ?? new ArrayBuffer(4 * WASM_PAGE_WORDS));
   integers: Int32Array = new Int32Array(this.floats.buffer);
+  shorts: Int16Array = new Int16Array(this.floats.buffer);
   doubles: Float64Array = new Float64Array(this.floats.buffer);
   generation = 0;
   /** Free stretches below `#top`, by address. No two touch. */
@@ -60,8 +61,8 @@ export class KernelMemory {
   }
 
   #growTo(words: number): void {
-    const pages = this.floats.length / PAGE_WORDS;
-    const needed = Math.ceil(words / PAGE_WORDS);
+    const pages = this.floats.length / WASM_PAGE_WORDS;
+    const needed = Math.ceil(words / WASM_PAGE_WORDS);
     if (needed <= pages) return;
     if (needed > MAX_PAGES) throw new RangeError("a mixer can hold at most 4 GiB");
     // Pages cost nothing until they are touched, and each growth has a fixed cost, so take a margin.
@@ -70,11 +71,12 @@ export class KernelMemory {
       this.wasm.grow(wanted - pages);
       this.floats = new Float32Array(this.wasm.buffer);
     } else {
-      const larger = new Float32Array(wanted * PAGE_WORDS);
+      const larger = new Float32Array(wanted * WASM_PAGE_WORDS);
       larger.set(this.floats);
       this.floats = larger;
     }
     this.integers = new Int32Array(this.floats.buffer);
+    this.shorts = new Int16Array(this.floats.buffer);
     this.doubles = new Float64Array(this.floats.buffer);
     this.generation++;
   }

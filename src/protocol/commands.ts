@@ -2,7 +2,7 @@ import type { DefinitionKind } from "./definitions.ts";
 import { MAX_CHANNELS, MAX_SUBMIXES } from "./limits.ts";
 import type { ModulatorMessage } from "./modulation.ts";
 import type { MarkedLayer, ScoreMessage, TransitionRule } from "./music.ts";
-import type { Pcm } from "./pcm.ts";
+import type { StoredPcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 import { attached, declareRecords, flag, float, floats, int, RecordType, samples } from "./records.ts";
 import type { Warning } from "./reports.ts";
@@ -320,7 +320,7 @@ export interface StreamMessage {
   frames: number;
 }
 
-export interface ClipMessage extends Pcm {
+export interface ClipMessage extends StoredPcm {
   /** Set when the samples are only the head of a stream. */
   stream?: StreamMessage | undefined;
 }

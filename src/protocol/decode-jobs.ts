@@ -1,5 +1,5 @@
 import type { PackedError } from "./errors.ts";
-import type { LoopPoints, Marker, Pcm } from "./pcm.ts";
+import type { LoopPoints, Marker, Pcm, Storage, StoredPcm } from "./pcm.ts";
 import type { PipeEnd } from "./pipe.ts";
 
 /** An encoded file, in a form that can cross threads. `name` is what errors call it. */
@@ -17,10 +17,13 @@ export interface Reduction {
   maxSampleRate?: number | undefined;
   /** Folds all channels into one. Default false. */
   mono?: boolean | undefined;
+  /** By default the least that loses nothing to hear. */
+  storage?: Storage | undefined;
 }
 
-/** A sound decoded whole, or the head of a stream. */
-export interface Decoded extends Pcm {
+export interface SoundFacts {
+  /** In hertz. */
+  sampleRate: number;
   /** That of the file that loaded, among its alternatives. */
   name: string;
   /** Of the whole sound. For a stream it may be an estimate. */
@@ -29,7 +32,14 @@ export interface Decoded extends Pcm {
   markers?: readonly Marker[] | undefined;
   /** Set if the sound was converted to a lower rate. */
   fileSampleRate?: number;
-  /** Set for a file that was decoded whole. It is equal for sounds whose rate, channels, length and samples are. */
+}
+
+/** A sound as floats, or the head of a stream. */
+export interface Decoded extends SoundFacts, Pcm {}
+
+/** A whole sound, ready for the renderer. */
+export interface Stored extends SoundFacts, StoredPcm {
+  /** Set for a file. It is equal for sounds whose rate, channels, length, storage and samples are. */
   fingerprint?: string;
 }
 
@@ -65,6 +75,6 @@ export type DecodeRequest =
 export type DecodeReply = { id: number } & (
   | { type: "progress"; fraction: number }
   | { type: "warning"; message: string }
-  | { type: "done"; result?: Decoded | FileContents | undefined }
+  | { type: "done"; result?: Decoded | Stored | FileContents | undefined }
   | { type: "failed"; error: PackedError }
 );

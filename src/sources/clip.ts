@@ -1,18 +1,16 @@
 import { FRAMES, ROW } from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { NONE } from "../protocol/commands.ts";
-import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
+import type { BorrowedPcm, StoredPcm } from "../protocol/pcm.ts";
 import type { Playheads } from "./playheads.ts";
 import type { RateConverter } from "./rate-converter.ts";
+import { Samples } from "./samples.ts";
 import type { Source } from "./source.ts";
 
-/** A sound that lies whole in kernel memory, one channel after another. */
+/** A sound that lies whole in kernel memory. */
 export class Clip implements Source {
   readonly sampleRate: number;
   readonly channels: number;
-  readonly frames: number;
-  /** `NONE` while it has no memory. */
-  address: number = NONE;
+  readonly samples: Samples;
   /** Whether its samples are in place. Until then its voices wait. */
   filled = false;
   readonly #workspace: Workspace;
@@ -20,17 +18,13 @@ export class Clip implements Source {
   readonly #converter: RateConverter;
 
   /** Takes the shape of `pcm`, and leaves allotting and filling to the caller. */
-  constructor(converter: RateConverter, pcm: Pcm) {
+  constructor(converter: RateConverter, pcm: StoredPcm) {
     this.#workspace = converter.workspace;
     this.#playheads = converter.playheads;
     this.#converter = converter;
     this.sampleRate = pcm.sampleRate;
     this.channels = pcm.channels.length;
-    this.frames = pcm.channels[0].length;
-  }
-
-  get words(): number {
-    return this.channels * this.frames;
+    this.samples = new Samples(converter.workspace, converter.unpacked, pcm);
   }
 
   read(slot: number, row: number, lead: number): boolean {
@@ -49,17 +43,17 @@ export class Clip implements Source {
     const inOnePiece = frame - margin >= low && frame + span + margin < high;
 
     for (let channel = 0; channel < this.channels; channel++) {
-      const samples = this.address + channel * this.frames;
-      if (!inOnePiece) this.#gather(slot, samples, frame - margin, span + 2 * margin + 1);
-      converter.convert(inOnePiece ? samples + frame : converter.gathered + margin, row + channel * ROW + lead);
+      const first = inOnePiece
+        ? this.samples.floatsAt(channel, frame - margin, span + 2 * margin + 1)
+        : this.#gather(slot, channel, frame - margin, span + 2 * margin + 1);
+      converter.convert(first + margin, row + channel * ROW + lead);
     }
 
     const last = high + playheads.isStem[slot] * margin;
     const ends = loopEnd === 0 && frame + span >= last;
     if (ends) converter.silenceFrom(row, this.channels, lead + converter.framesWithin(last - frame));
     converter.advance(slot);
-    playheads.address[slot] = this.address;
-    playheads.channelWords[slot] = this.frames;
+    playheads.samples[slot] = this.samples;
     playheads.straightUntil[slot] = frame + span - converter.largestMargin >= low ? high - converter.largestMargin : 0;
     playheads.wrap(slot);
     return !ends;
@@ -83,29 +77,24 @@ export class Clip implements Source {
 
   /** Its samples where they lie, which saves copying megabytes in one block. */
   borrow(release: () => void): BorrowedPcm {
-    const { memory } = this.#workspace;
     const clip = this;
-    const { sampleRate, channels, frames } = clip;
-    let views: Float32Array[] = [];
+    const { sampleRate, samples } = clip;
     return {
       sampleRate,
+      channels: Array.from({ length: clip.channels }, (_, channel) => ({
+        length: samples.frames,
+        slice: (start, end) => samples.slice(channel, start, end),
+      })),
       release,
       get filled(): boolean {
         return clip.filled;
       },
-      get channels(): Float32Array[] {
-        if (views[0]?.buffer !== memory.floats.buffer) {
-          const { floats } = memory;
-          const { address } = clip;
-          views = Array.from({ length: channels }, (_, i) => floats.subarray(address + i * frames).subarray(0, frames));
-        }
-        return views;
-      },
     };
   }
 
-  /** Lays `count` frames in a row as the voice hears them: round the loop, and silent outside the region. */
-  #gather(slot: number, samples: number, start: number, count: number): void {
+  /** Lays `count` frames in a row as the voice hears them: round the loop, and silent outside the region. Returns where. */
+  #gather(slot: number, channel: number, start: number, count: number): number {
+    const { gathered } = this.#converter;
     const { kernels } = this.#workspace;
     const playheads = this.#playheads;
     const first = playheads.first[slot] | 0;
@@ -122,9 +111,10 @@ export class Clip implements Source {
       }
       const inside = frame >= first && frame < high;
       const length = Math.min(count - done, inside ? high - frame : frame < first ? first - frame : count);
-      if (inside) kernels.copy(samples + frame, this.#converter.gathered + done, length);
-      else kernels.clear(this.#converter.gathered + done, length);
+      if (inside) kernels.copy(this.samples.floatsAt(channel, frame, length), gathered + done, length);
+      else kernels.clear(gathered + done, length);
       done += length;
     }
+    return gathered;
   }
 }

@@ -10,7 +10,7 @@ import {
 import { packError } from "../protocol/errors.ts";
 
 import { MAX_CHANNELS, MAX_SOUND_BYTES } from "../protocol/limits.ts";
-import type { BorrowedPcm } from "../protocol/pcm.ts";
+import { type BorrowedPcm, moveWords } from "../protocol/pcm.ts";
 import { Bus } from "./bus.ts";
 import { Clip } from "./clip.ts";
 import { Feeds } from "./feed.ts";
@@ -46,7 +46,7 @@ export class SourceLibrary {
   readonly #workspace: Workspace;
   readonly converter: RateConverter;
   readonly #sources = new Map<number, SourceRef>();
-  #uploads: { request: number; clip: Clip; channels: Float32Array[]; copied: number }[] = [];
+  #uploads: { request: number; clip: Clip; channels: ArrayBuffer[]; left: number }[] = [];
   #buses: Bus[] = [];
 
   constructor(workspace: Workspace, rack: EffectRack) {
@@ -81,21 +81,22 @@ export class SourceLibrary {
   loadClip(request: number, id: number, message: ClipMessage): void {
     const workspace = this.#workspace;
     const clip = this.find(id)?.clip ?? new Clip(this.converter, message);
+    const { samples } = clip;
     // A sound that was dropped again while it was reloading comes twice.
-    if (clip.address !== NONE) {
+    if (samples.address !== NONE) {
       workspace.reply(request);
       return;
     }
     try {
-      if (4 * (this.clipWords + clip.words) > MAX_SOUND_BYTES)
+      if (4 * (this.clipWords + samples.words) > MAX_SOUND_BYTES)
         throw new RangeError("sounds can hold at most 3 GiB together");
-      clip.address = workspace.memory.allot(clip.words);
+      samples.address = workspace.memory.allot(samples.words);
     } catch (error) {
       workspace.reply(request, packError(error, "limit-exceeded"));
       return;
     }
-    this.clipWords += clip.words;
-    this.#uploads.push({ request, clip, channels: message.channels, copied: 0 });
+    this.clipWords += samples.words;
+    this.#uploads.push({ request, clip, channels: message.channels, left: samples.words });
     if (this.find(id)) return;
     this.hold(id, message.stream ? new Stream(this.feeds, message.stream, clip) : clip, clip);
   }
@@ -125,17 +126,19 @@ export class SourceLibrary {
     for (let i = 0; i < this.#buses.length; i++) this.#buses[i].beginBlock();
   }
 
-  /** Copies up to `budget` samples of queued sounds into kernel memory. All at once would make the block late. */
+  /** Copies up to `budget` words of queued sounds into kernel memory. All at once would make the block late. */
   upload(budget: number): void {
     for (let left = budget; left > 0 && this.#uploads.length > 0; ) {
       const upload = this.#uploads[0];
-      const { request, clip, channels, copied } = upload;
-      const frame = copied % clip.frames;
-      const piece = channels[Math.floor(copied / clip.frames)].subarray(frame, frame + left);
-      this.#workspace.memory.floats.set(piece, clip.address + copied);
-      left -= piece.length;
-      upload.copied += piece.length;
-      if (upload.copied < clip.words) continue;
+      const { request, clip, channels } = upload;
+      const { address, channelWords } = clip.samples;
+      const channel = Math.ceil(upload.left / channelWords) - 1;
+      const end = upload.left - channel * channelWords;
+      const words = Math.min(end, left);
+      moveWords(channels[channel], end - words, end, this.#workspace.memory.integers, address + channel * channelWords);
+      left -= words;
+      upload.left -= words;
+      if (upload.left > 0) continue;
       this.#uploads.shift();
       clip.filled = true;
       this.#workspace.reply(request);
@@ -172,12 +175,12 @@ export class SourceLibrary {
   }
 
   #freeClip(clip: Clip | undefined): void {
-    if (!clip || clip.address === NONE) return;
+    if (!clip || clip.samples.address === NONE) return;
     for (const upload of this.#uploads) if (upload.clip === clip) this.#workspace.reply(upload.request);
     this.#uploads = this.#uploads.filter((upload) => upload.clip !== clip);
-    this.#workspace.memory.free(clip.address, clip.words);
-    this.clipWords -= clip.words;
-    clip.address = NONE;
+    this.#workspace.memory.free(clip.samples.address, clip.samples.words);
+    this.clipWords -= clip.samples.words;
+    clip.samples.address = NONE;
     clip.filled = false;
     this.playheads.straightUntil.fill(0);
   }

@@ -2,6 +2,7 @@ import { FRAMES } from "../kernels/layout.ts";
 import type { Command } from "../protocol/commands.ts";
 import { MAX_VOICE_SLOTS } from "../protocol/limits.ts";
 import type { ViewOf } from "../protocol/records.ts";
+import type { Samples } from "./samples.ts";
 
 /** Where each voice is in its source, by slot. Positions count the source's frames. */
 export class Playheads {
@@ -31,9 +32,8 @@ export class Playheads {
   readonly loopEnd = new Float64Array(MAX_VOICE_SLOTS);
   /** 0, or if the voice has been round its loop, the end that then comes before `loopStart`. It outlasts the loop. */
   readonly wrapped = new Float64Array(MAX_VOICE_SLOTS);
-  /** For a loaded sound: the address of its first frame, and the length of a channel. */
-  readonly address = new Int32Array(MAX_VOICE_SLOTS);
-  readonly channelWords = new Int32Array(MAX_VOICE_SLOTS);
+  /** For a loaded sound, once it has been read. */
+  readonly samples = new Array<Samples | undefined>(MAX_VOICE_SLOTS).fill(undefined);
   /** Before this frame, all that any resampler reads around the playhead lies in one piece. 0 if that is not known. */
   readonly straightUntil = new Int32Array(MAX_VOICE_SLOTS);
 

@@ -1,21 +1,25 @@
-import { FILTER_COUNT, sincFilters, sincIndexFor } from "../dsp/sinc.ts";
-import { CURSOR_FRACTION, CURSOR_STEP, FRAMES, ROW } from "../kernels/layout.ts";
+import { FILTER_COUNT, integerSincFilters, sincIndexFor } from "../dsp/sinc.ts";
+import {
+  CURSOR_FRACTION,
+  CURSOR_STEP,
+  FRAMES,
+  PAGE_FRAMES,
+  ROW,
+  SINC_PHASE_BITS,
+  SINC_TABLE,
+  SINC_TAPS,
+  SINC_UNIT,
+} from "../kernels/layout.ts";
 import type { Workspace } from "../kernels/workspace.ts";
-import { Resampler } from "../protocol/commands.ts";
+import { NONE, Resampler } from "../protocol/commands.ts";
 import { MAX_STEP } from "../protocol/limits.ts";
 import type { Playheads } from "./playheads.ts";
+import { type Samples, UNPACKING_SLACK } from "./samples.ts";
 
 /** A kernel keeps one step. A change larger than this would be a corner in the wave, so it is made in short runs. */
 const LARGEST_STEP_JUMP = 0.02;
 const RUN_FRAMES = 16;
 const MOST_RUNS = FRAMES / RUN_FRAMES + 1;
-
-/** A sinc filter whose `table` is an address. */
-interface Filter {
-  readonly table: number;
-  readonly taps: number;
-  readonly phaseBits: number;
-}
 
 /** The one rate conversion of a voice, pitch included. `plan` a block, `convert` each channel, then `advance`. */
 export class RateConverter {
@@ -25,10 +29,16 @@ export class RateConverter {
   span = 0;
   /** Room for one channel of the most that a plan can read, for sources whose frames don't lie in a row. */
   readonly gathered: number;
+  /** As much again, for `Samples`. */
+  readonly unpacked: number;
   readonly largestMargin: number;
   readonly workspace: Workspace;
   readonly playheads: Playheads;
-  readonly #filters: Filter[];
+  // By a sinc filter's index: its address, and half of its taps.
+  readonly #filters = new Int32Array(FILTER_COUNT);
+  readonly #margins = new Int32Array(FILTER_COUNT);
+  /** A page for what the sinc reads of floats. */
+  readonly #packed: number;
   #resampler: number = Resampler.Sinc;
   #frames = 0;
   /** For each run, its position from the playhead's frame and its step. Then the position at the end. */
@@ -41,14 +51,21 @@ export class RateConverter {
     const { memory } = workspace;
     this.workspace = workspace;
     this.playheads = playheads;
-    this.#filters = sincFilters().map(({ table, taps, phaseBits }) => {
-      const address = memory.allot(table.length);
-      memory.floats.set(table, address);
-      return { table: address, taps, phaseBits };
-    });
-    this.largestMargin = this.#filters[FILTER_COUNT - 1].taps >> 1;
+    for (const [index, { table, taps, phaseBits, unit }] of integerSincFilters().entries()) {
+      const filter = memory.allot(SINC_TABLE + table.length / 2);
+      memory.integers[filter + SINC_TAPS] = taps;
+      memory.integers[filter + SINC_PHASE_BITS] = phaseBits;
+      memory.floats[filter + SINC_UNIT] = unit;
+      memory.shorts.set(table, 2 * (filter + SINC_TABLE));
+      this.#filters[index] = filter;
+      this.#margins[index] = taps >> 1;
+    }
+    this.largestMargin = this.#margins[FILTER_COUNT - 1];
     // A stem can begin a few frames past its playhead.
-    this.gathered = memory.allot((FRAMES + 1) * MAX_STEP + 2 * this.largestMargin + 2);
+    const longestRead = (FRAMES + 1) * MAX_STEP + 2 * this.largestMargin + 2;
+    this.gathered = memory.allot(longestRead);
+    this.unpacked = memory.allot(longestRead + UNPACKING_SLACK);
+    this.#packed = memory.allot(longestRead);
   }
 
   plan(slot: number, frames: number): void {
@@ -103,10 +120,17 @@ export class RateConverter {
     doubles[CURSOR_FRACTION] = fraction;
     doubles[CURSOR_STEP] = step;
     this.#resampler = playheads.usedResampler[slot];
-    const source = playheads.address[slot] + (frame | 0);
-    this.#run(source, row, FRAMES);
-    for (let channel = 1; channel < channels; channel++) {
-      this.#run(source + channel * playheads.channelWords[slot], row + channel * ROW, FRAMES);
+    const samples = playheads.samples[slot] as Samples;
+    const isSinc = this.#resampler === Resampler.Sinc && (step !== 1 || fraction !== 0);
+    const index = isSinc ? sincIndexFor(doubles, CURSOR_STEP) : 0;
+    const before = isSinc ? this.#margins[index] - 1 : 1;
+    const first = (frame | 0) - before;
+    const count = span + 2 * before + 2;
+    for (let channel = 0, target = row; channel < channels; channel++, target += ROW) {
+      // The sinc reads integers where they lie.
+      const page = isSinc ? samples.pageWith(channel, first, count) : NONE;
+      if (page === NONE) this.#run(samples.floatsAt(channel, first, count) + before, target, FRAMES);
+      else this.workspace.kernels.resampleSinc(page, first % PAGE_FRAMES, target, FRAMES, this.#filters[index]);
     }
     return true;
   }
@@ -114,21 +138,22 @@ export class RateConverter {
   /** Filters grow toward both slow and fast reads, so the longest of a glide is at one of its ends. */
   #sincMargin(slot: number): number {
     const { step, lastStep } = this.playheads;
-    return (
-      Math.max(this.#filters[sincIndexFor(step, slot)].taps, this.#filters[sincIndexFor(lastStep, slot)].taps) >> 1
-    );
+    return Math.max(this.#margins[sincIndexFor(step, slot)], this.#margins[sincIndexFor(lastStep, slot)]);
   }
 
-  /** Runs the chosen resampler from the cursor. */
+  /** Runs the chosen resampler on floats, from the cursor. */
   #run(source: number, target: number, frames: number): void {
     const { kernels, memory } = this.workspace;
-    if (memory.doubles[CURSOR_STEP] === 1 && memory.doubles[CURSOR_FRACTION] === 0)
-      kernels.copy(source, target, frames);
+    const { doubles } = memory;
+    if (doubles[CURSOR_STEP] === 1 && doubles[CURSOR_FRACTION] === 0) kernels.copy(source, target, frames);
     else if (this.#resampler === Resampler.Cubic) kernels.resampleCubic(source, target, frames);
     else if (this.#resampler === Resampler.Linear) kernels.resampleLinear(source, target, frames);
     else {
-      const { table, taps, phaseBits } = this.#filters[sincIndexFor(memory.doubles, CURSOR_STEP)];
-      kernels.resampleSinc(source, target, frames, table, taps, phaseBits);
+      const index = sincIndexFor(doubles, CURSOR_STEP);
+      const margin = this.#margins[index];
+      const lastFrame = (doubles[CURSOR_FRACTION] + doubles[CURSOR_STEP] * (frames - 1)) | 0;
+      kernels.packInt16(source - margin + 1, this.#packed, lastFrame + 2 * margin);
+      kernels.resampleSinc(this.#packed, 0, target, frames, this.#filters[index]);
     }
   }
 

@@ -197,7 +197,7 @@ export class Stream implements Source {
   /** Fills the feed from the playhead on: from the head as far as that goes, and then from the stream thread. */
   #request(slot: number, feed: Feed): void {
     const { playheads, largestMargin, workspace } = this.#feeds.converter;
-    const head = this.#head;
+    const head = this.#head.samples;
     const { first, end, loopEnd } = playheads;
     // The resampler reads a little before the playhead, and must find there what a loaded sound would have.
     const start = Math.max(first[slot], playheads.frame[slot] - largestMargin);

@@ -8,7 +8,7 @@ import type { TuttiError } from "../protocol/errors.ts";
 import type { Stretch } from "./uses.ts";
 
 /** Decodes at the file's own rate. `name` is what errors and warnings call it. */
-export function decodeSound(
+export async function decodeSound(
   name: string,
   bytes: Uint8Array,
   { mono }: Pick<SoundSettings, "mono">,
@@ -16,7 +16,10 @@ export function decodeSound(
   onWarning: (message: string) => void = () => {},
 ): Promise<Decoded> {
   // The decode thread keeps what it is given.
-  return nodeRuntime.decoding.decode([{ name, bytes: new Uint8Array(bytes) }], { mono }, { signal, onWarning });
+  const file = { name, bytes: new Uint8Array(bytes) };
+  const sound = await nodeRuntime.decoding.decode([file], { mono, storage: "float32" }, { signal, onWarning });
+  // Loops over a resizable buffer are slow.
+  return { ...sound, channels: sound.channels.map((buffer) => new Float32Array(buffer).slice()) };
 }
 
 /** A file's format, length and loop, with only the first of its samples. */

@@ -6,9 +6,9 @@ import fc from "fast-check";
 import { afterAll, expect } from "vitest";
 import { bytesSource } from "../../src/codecs/byte-source.ts";
 import type { CodecLibraries } from "../../src/codecs/codec.ts";
-import { decodeWhole } from "../../src/codecs/decode-whole.ts";
 import { openDecoder } from "../../src/codecs/open.ts";
 import { encodeWav } from "../../src/control/sounds/encode-wav.ts";
+import { decodeWhole } from "../../src/platform/decode/decode-whole.ts";
 import { TuttiError } from "../../src/protocol/errors.ts";
 import { sharedPath, sized } from "../support/requirements.ts";
 import { maxDifference, noise, rms } from "../support/signals.ts";
@@ -49,8 +49,9 @@ export async function openBytes(bytes: Uint8Array, libraries?: Overrides) {
 export async function decodeBytes(bytes: Uint8Array, libraries?: Overrides) {
   const { decoder, warnings } = await openBytes(bytes, libraries);
   const statedFrames = decoder.frames;
-  const pcm = await decodeWhole(decoder);
-  return { ...pcm, frames: pcm.channels[0].length, statedFrames, warnings };
+  const { sampleRate, frames, loop, markers, channels } = await decodeWhole(decoder, { storage: "float32" });
+  const floats = channels.map((buffer) => new Float32Array(buffer).slice());
+  return { sampleRate, frames, loop, markers, channels: floats, statedFrames, warnings };
 }
 
 /** The next `frames` of a decoder, or fewer at its end. */

@@ -130,8 +130,9 @@ describe("sounds and queues", () => {
   test("all sounds together hold 3 GiB", () => {
     const renderer = new Renderer({ sampleRate: RATE, channels: 1, maxVoices: 1, seed: 1, simd: true }, undefined);
     const batch = new BatchWriter();
-    for (const [source, length] of [2 ** 28, 2 ** 28, 2 ** 28, 1].entries()) {
-      Command.LoadClip.write(batch, { request: source, source, clip: { sampleRate: RATE, channels: [{ length }] } });
+    for (const [source, frames] of [2 ** 28, 2 ** 28, 2 ** 28, 1].entries()) {
+      const clip = { sampleRate: RATE, storage: "float32", frames, channels: [new ArrayBuffer(0)] };
+      Command.LoadClip.write(batch, { request: source, source, clip });
     }
     renderer.apply(batch);
     const replies = [];

@@ -17,7 +17,7 @@ export const flac: Codec = {
   detect: (head) => hasText(head, 0, "fLaC"),
   async open(source, context) {
     const { info, tags, audioStart } = await readMetadata(source);
-    const { sampleRate, channels } = info;
+    const { sampleRate, channels, bitsPerSample: bits } = info;
     const { blockFrom, first } = await openFrames(source, info, audioStart);
     // A piece of a longer stream starts where it starts, but damaged first frames keep their place.
     const lostFrames = first.start > audioStart && first.firstFrame < info.frames;
@@ -40,7 +40,7 @@ export const flac: Codec = {
 
     const frames = info.frames || (await measure(blockFrom, start, source.size));
     const extent = { delayFrames: start.frame, frames, exact: false, ...timingFromTags(tags, sampleRate) };
-    return new PieceDecoder({ sampleRate, channels, speakers: flacSpeakers(tags), piecesFrom }, extent, context);
+    return new PieceDecoder({ sampleRate, channels, bits, speakers: flacSpeakers(tags), piecesFrom }, extent, context);
   },
 };
 

@@ -154,6 +154,7 @@ function flacFormat(info: FlacStreamInfo): PacketFormat {
   return {
     sampleRate: info.sampleRate,
     channels: info.channels,
+    bits: info.bitsPerSample,
     preSkipFrames: 0,
     preRollFrames: 0,
     overlaps: false,

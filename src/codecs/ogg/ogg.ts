@@ -102,7 +102,7 @@ async function openChain(source: ByteSource, known: OggLink[], context: CodecCon
 
   const { format, speakers } = links[0];
   await decoderFor(links[0]);
-  return { sampleRate: format.sampleRate, channels: format.channels, speakers, piecesFrom, close };
+  return { sampleRate: format.sampleRate, channels: format.channels, bits: format.bits, speakers, piecesFrom, close };
 }
 
 /** Where no pre-roll makes a seek exact, one that goes no further than this is decoded from the start. */

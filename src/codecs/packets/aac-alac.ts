@@ -138,6 +138,7 @@ export function alacFormat(cookie: Uint8Array): PlatformFormat {
     config: cookie.slice(0, ALAC_COOKIE_BYTES),
     sampleRate: viewOf(cookie).getUint32(20),
     channels: cookie[9],
+    bits: cookie[5],
     packetFrames,
     framesIn(packet) {
       const bits = new BitReader(packet, 2);

@@ -13,6 +13,8 @@ export interface Piece {
 export interface PieceSource {
   readonly sampleRate: number;
   readonly channels: number;
+  /** Left out for a lossy format. */
+  readonly bits?: number | undefined;
   readonly speakers?: Decoder["speakers"];
   /** Pieces without gaps, from `frame` or earlier. What comes before `frame` may be unsettled. One run at a time. */
   piecesFrom(frame: number): AsyncGenerator<Piece, void>;
@@ -31,6 +33,7 @@ export interface Extent extends Timing {
 export class PieceDecoder implements Decoder {
   readonly sampleRate: number;
   readonly channels: number;
+  readonly bits: number;
   readonly loop: Decoder["loop"];
   readonly markers: Decoder["markers"];
   readonly speakers: Decoder["speakers"];
@@ -46,6 +49,7 @@ export class PieceDecoder implements Decoder {
   constructor(source: PieceSource, extent: Extent, context: CodecContext) {
     this.sampleRate = source.sampleRate;
     this.channels = source.channels;
+    this.bits = source.bits ?? 16;
     this.speakers = source.speakers;
     this.loop = extent.loop;
     this.markers = extent.markers;

@@ -8,7 +8,9 @@ import { type Tag, timingFromTags } from "../tags.ts";
 import type { PacketIndex } from "./packet-index.ts";
 import { type Extent, nextOf, PieceDecoder, type PieceSource } from "./piece-decoder.ts";
 
-export interface PlatformFormat extends PlatformTrack, Pick<PacketFormat, "preSkipFrames" | "isAudio" | "framesIn"> {
+export interface PlatformFormat
+  extends PlatformTrack,
+    Pick<PacketFormat, "bits" | "preSkipFrames" | "isAudio" | "framesIn"> {
   /** From the header, for a decoder that does not tell them. */
   speakers?: Decoder["speakers"];
   /** The earliest frame that decoding must start from for the audio at `frame` to be right. */
@@ -30,7 +32,7 @@ export async function openTrack(
   const decoded = (counted: number): number => Math.round((counted * audio.sampleRate) / format.sampleRate);
   const [delayFrames, frames] = [extent.delayFrames, extent.frames].map(decoded);
   const timing = timingFromTags([...tags], audio.sampleRate);
-  return new PieceDecoder(audio, { ...extent, delayFrames, frames, ...timing }, context);
+  return new PieceDecoder({ ...audio, bits: format.bits }, { ...extent, delayFrames, frames, ...timing }, context);
 }
 
 export function openPackets(format: PacketFormat, context: CodecContext): Promise<PacketDecoder> {

@@ -54,5 +54,6 @@ export function blockDecoder(source: ByteSource, audio: BlockAudio, context: Cod
     }
   }
   const extent = { delayFrames: 0, frames, exact: true, loop, markers };
-  return new PieceDecoder({ sampleRate, channels, speakers, piecesFrom }, extent, context);
+  const bits = (8 * blockBytes) / (blockFrames * channels);
+  return new PieceDecoder({ sampleRate, channels, bits, speakers, piecesFrom }, extent, context);
 }

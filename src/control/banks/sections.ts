@@ -28,7 +28,7 @@ import {
   where,
   wrong,
 } from "../schema.ts";
-import { loadOptions } from "../sounds/loader.ts";
+import { checkStreamOptions, loadOptions } from "../sounds/loader.ts";
 import { Attenuation, attenuationOptions } from "../space/attenuation.ts";
 import { Follower, followerOptions, Lfo, lfoOptions } from "../time/modulators.ts";
 import { Cue, type CuePlayer, cueOptions } from "../voices/cue.ts";
@@ -72,8 +72,8 @@ export type SoundSettings = Parsed<typeof soundOptions>;
 
 export function parseSound(json: unknown): SoundSettings {
   const settings = parse("load", soundOptions, json);
-  const stray = settings.stream && (["bytes", "maxSampleRate"] as const).find((name) => settings[name]);
-  if (stray) throw wrong(stray, "left out for a stream", settings[stray]);
+  checkStreamOptions(settings);
+  if (settings.stream && settings.bytes) throw wrong("bytes", "left out for a stream", settings.bytes);
   return settings;
 }
 

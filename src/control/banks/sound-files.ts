@@ -49,8 +49,8 @@ export const placeOf = (file: EncodedFile): string =>
   "path" in file ? file.path : "url" in file ? file.url : file.name;
 
 /** Equal for sounds that are decoded alike from the same bytes. */
-export function samplesKey({ settings: { bytes, mono, maxSampleRate, stream }, places }: WantedSound): string {
-  return JSON.stringify([places.map(([file]) => placeOf(file)), bytes, mono, maxSampleRate, stream]);
+export function samplesKey({ settings: { bytes, mono, maxSampleRate, storage, stream }, places }: WantedSound): string {
+  return JSON.stringify([places.map(([file]) => placeOf(file)), bytes, mono, maxSampleRate, storage, stream]);
 }
 
 export const isSame = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);

@@ -1,15 +1,32 @@
-import type { Decoded, EncodedFile } from "../../protocol/decode-jobs.ts";
-import type { LoopPoints, Marker } from "../../protocol/pcm.ts";
+import type { EncodedFile } from "../../protocol/decode-jobs.ts";
+import { type LoopPoints, type Marker, STORAGES } from "../../protocol/pcm.ts";
 import type { Warning } from "../../protocol/reports.ts";
 import type { FileInput, Platform } from "../host.ts";
-import { abortSignal, boolean, callback, type Input, integer, optional, options, parse, wrong } from "../schema.ts";
+import {
+  abortSignal,
+  boolean,
+  callback,
+  choice,
+  type Input,
+  integer,
+  optional,
+  options,
+  parse,
+  wrong,
+} from "../schema.ts";
 import { type AudioBuffer, toAudioBuffer } from "./audio-buffer.ts";
 
-export const reductionOptions = options({
+const shapeOptions = options({
   /** In hertz. A sound at a higher rate is converted to this one. Streams keep their rate. Default: none. */
   maxSampleRate: optional(integer(3000)),
   /** Folds all channels into one. Default false. */
   mono: optional(boolean),
+});
+
+export const reductionOptions = options({
+  ...shapeOptions.entries,
+  /** How a sound that is not streamed is held: in 32, 16 or 5 bits a sample. Only `"compressed"` loses anything that can be heard. Default: `"float32"` for an `AudioBuffer` or a lossless file of more than 16 bits, or else `"int16"`. */
+  storage: optional(choice(STORAGES)),
 });
 
 /** How to shrink a sound as it loads. */
@@ -21,7 +38,7 @@ export const readOptions = options({
   signal: optional(abortSignal),
   /** Called with a share that rises to 1. */
   onProgress: optional(callback<(fraction: number) => void>()),
-  ...reductionOptions.entries,
+  ...shapeOptions.entries,
 });
 
 const decodeOptions = options({
@@ -80,6 +97,11 @@ export async function decodeOn(
   const files = describeFiles(platform, source, "a path, URL, Blob or bytes");
 
   const hooks = { signal, onProgress, onWarning: (message: string) => onWarning({ code: "damaged-file", message }) };
-  const sound: Decoded = await platform.decoding.decode(files, { maxSampleRate, mono }, hooks);
-  return { buffer: toAudioBuffer(sound), loop: sound.loop, ...(sound.markers && { markers: sound.markers }) };
+  const sound = await platform.decoding.decode(files, { maxSampleRate, mono, storage: "float32" }, hooks);
+  const channels = sound.channels.map((buffer) => new Float32Array(buffer));
+  return {
+    buffer: toAudioBuffer({ ...sound, channels }),
+    loop: sound.loop,
+    ...(sound.markers && { markers: sound.markers }),
+  };
 }

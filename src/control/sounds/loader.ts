@@ -1,10 +1,10 @@
 // From a file, or audio in memory, to a sound that the renderer can play.
 
 import { Command, END_OF_STREAM, SILENT_SOURCE } from "../../protocol/commands.ts";
-import type { Decoded, EncodedFile, Reduction } from "../../protocol/decode-jobs.ts";
+import type { Decoded, EncodedFile, Reduction, Stored } from "../../protocol/decode-jobs.ts";
 import { TuttiError } from "../../protocol/errors.ts";
 import { MAX_CHANNELS, MAX_MARKERS } from "../../protocol/limits.ts";
-import { type Marker, silenceDamage } from "../../protocol/pcm.ts";
+import { asStored, type Marker, silenceDamage } from "../../protocol/pcm.ts";
 import { fileWarning } from "../../protocol/reports.ts";
 import type { Core } from "../core.ts";
 import type { FileInput, LoadHooks, OpenStream } from "../host.ts";
@@ -26,7 +26,7 @@ import {
 } from "../schema.ts";
 import { checkAudioBuffer, isAudioBuffer, toPcm } from "./audio-buffer.ts";
 import type { AudioBufferLike } from "./encode-wav.ts";
-import { type DecodedSound, describeFiles, readOptions } from "./files.ts";
+import { type DecodedSound, describeFiles, readOptions, reductionOptions } from "./files.ts";
 import { ClipStore, Sound, type StoredClip } from "./sound.ts";
 import { SourceEntry, span, spanInFrames, UNLOADED } from "./source.ts";
 
@@ -48,6 +48,7 @@ const decodedMarkers = optional(list(options({ name: text(), start: number(0), e
 
 export const loadOptions = options({
   ...readOptions.entries,
+  ...reductionOptions.entries,
   /** Decode it as it plays instead of holding it in memory. For music and other long sounds. Default false. */
   stream: optional(boolean, false),
   /** `play` and cues take it in place of the sound, unless an older sound has it. Default: none, and `sound.name` is its path or URL. */
@@ -70,6 +71,12 @@ export const loadOptions = options({
 /** For `mixer.load`. */
 export interface LoadOptions extends Input<typeof loadOptions> {}
 type Settings = Parsed<typeof loadOptions>;
+
+/** A stream is played as it is decoded. */
+export function checkStreamOptions(settings: Pick<Settings, "stream" | "maxSampleRate" | "storage">): void {
+  const stray = settings.stream && (["maxSampleRate", "storage"] as const).find((name) => settings[name]);
+  if (stray) throw wrong(stray, "left out for a stream, which is played as it is decoded", settings[stray]);
+}
 
 const EXPECTED = "a path, URL, Blob, bytes, AudioBuffer or what decode returns";
 
@@ -124,7 +131,7 @@ type Facts = Pick<
   "kind" | "sampleRate" | "fileSampleRate" | "channels" | "frames" | "loop" | "fileMarkers"
 >;
 
-function factsOf(decoded: Decoded, stream: boolean): Facts {
+function factsOf(decoded: Decoded | Stored, stream: boolean): Facts {
   const { name, channels, frames, loop, sampleRate, fileSampleRate = sampleRate } = decoded;
   if (channels.length > MAX_CHANNELS) {
     const limit = `a mixer plays at most ${MAX_CHANNELS}; load it with { mono: true }, or decode it`;
@@ -176,31 +183,33 @@ export class Loader {
 
   /** `origin` is where a memory budget finds it again, if not in `source`. */
   async open(source: Decoded | EncodedFile[], settings: Settings, origin?: EncodedFile[]): Promise<SourceEntry> {
-    const { stream, maxSampleRate = this.#defaults.maxSampleRate, mono = this.#defaults.mono } = settings;
-    if (stream && settings.maxSampleRate)
-      throw wrong("maxSampleRate", "left out for a stream, which keeps its rate", maxSampleRate);
+    const { stream } = settings;
+    checkStreamOptions(settings);
     const files = Array.isArray(source) ? source : undefined;
-    const reduction = { maxSampleRate, mono };
+    const defaults = this.#defaults;
+    const { maxSampleRate = defaults.maxSampleRate, mono = defaults.mono, storage = defaults.storage } = settings;
+    const reduction = { maxSampleRate, mono, storage };
 
     return this.cancellable(settings, async (hooks) => {
       const { decoding } = this.#core.platform;
       // The bytes go to the decode thread for good, so a sound that may be reloaded gives away a copy.
       const reloadFrom = this.#hasBudget && !stream && !settings.keep ? structuredClone(origin ?? files) : undefined;
       const opened = files && stream ? await this.#openStream(files, reduction, hooks) : undefined;
-      const decoded =
-        opened?.head ??
-        (await (files
-          ? decoding.decode(files, reduction, hooks)
-          : decoding.reduce(source as Decoded, reduction, hooks)));
+      const stored: Stored = opened
+        ? { ...opened.head, ...asStored(opened.head) }
+        : await (files
+            ? decoding.decode(files, reduction, hooks)
+            : decoding.reduce(source as Decoded, reduction, hooks));
+      const decoded = opened?.head ?? stored;
       let entry: SourceEntry | undefined;
       try {
         const facts = factsOf(decoded, stream);
-        const clip = this.clips.clipFor(decoded, stream ? undefined : decoded.fingerprint);
+        const clip = this.clips.clipFor(stored);
         entry = this.#entryOn(clip, facts, settings.name ?? decoded.name);
         if (opened) this.#track(entry, opened);
         Object.assign(entry, namedParts(entry, settings));
         await (clip.isAbsent || clip.awaitsSamples
-          ? clip.upload(decoded, opened && { key: opened.key, frames: decoded.frames })
+          ? clip.upload(stored, opened && { key: opened.key, frames: decoded.frames })
           : clip.uploaded);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
         if (reloadFrom) clip.users.set(entry, this.#reload.bind(this, clip, entry, reloadFrom, reduction));

@@ -1,6 +1,7 @@
 import { Command, type StreamMessage } from "../../protocol/commands.ts";
+import type { Stored } from "../../protocol/decode-jobs.ts";
 import { type PackedError, unpackError } from "../../protocol/errors.ts";
-import type { LoopPoints, Marker, Pcm } from "../../protocol/pcm.ts";
+import type { LoopPoints, Marker, StoredPcm } from "../../protocol/pcm.ts";
 import type { Core } from "../core.ts";
 import type { Link } from "../link.ts";
 import { refuseAssignments } from "../registry.ts";
@@ -128,13 +129,12 @@ export class StoredClip implements Storage {
   /** Whether its samples are wanted, and have not been sent. */
   awaitsSamples = false;
 
-  upload({ sampleRate, channels }: Pcm, stream?: StreamMessage): Promise<void> {
+  upload({ sampleRate, storage, frames, channels }: StoredPcm, stream?: StreamMessage): Promise<void> {
     const { link } = this.#store;
-    const transfer = channels.map(({ buffer }) => buffer);
-    const clip = { sampleRate, channels, stream };
+    const clip = { sampleRate, storage, frames, channels, stream };
     this.isAbsent = false;
     this.awaitsSamples = false;
-    const reply = link.ask(Command.LoadClip, { source: this.id, clip }, transfer);
+    const reply = link.ask(Command.LoadClip, { source: this.id, clip }, channels);
     this.uploaded = reply.then((error) => {
       if (error) throw unpackError(error as PackedError);
     });
@@ -185,9 +185,9 @@ export class ClipStore {
     return this.#clips.values();
   }
 
-  clipFor({ channels }: Pcm, fingerprint: string | undefined): StoredClip {
+  clipFor({ channels, fingerprint }: Stored): StoredClip {
     const known = fingerprint === undefined ? undefined : this.#clips.get(fingerprint);
-    const clip = known ?? new StoredClip(this, this.#core.nextSourceId(), 4 * channels.length * channels[0].length);
+    const clip = known ?? new StoredClip(this, this.#core.nextSourceId(), channels.length * channels[0].byteLength);
     this.#clips.set(fingerprint ?? clip.id, clip);
     this.#keys.set(clip, fingerprint ?? clip.id);
     return clip;

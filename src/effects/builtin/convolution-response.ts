@@ -1,7 +1,7 @@
 import { Resampler } from "../../dsp/resampler.ts";
 import { MAX_PASSES, SteppedFft } from "../../kernels/convolution.ts";
 import { FRAMES } from "../../kernels/layout.ts";
-import type { Pcm } from "../../protocol/pcm.ts";
+import type { SlicedPcm } from "../../protocol/pcm.ts";
 
 /** Smaller samples are zeroed, so that no product of two is denormal. */
 export const TINY = 1e-15;
@@ -69,12 +69,12 @@ export class PreparedResponse {
   readonly head: number;
   /** By rising size. */
   readonly partitions: Partitions[] = [];
-  readonly #pcm: Pcm;
+  readonly #pcm: SlicedPcm;
   readonly #resampler: Resampler;
   readonly #taps = new Float64Array(FRAMES);
   #energy: number | undefined;
 
-  constructor(pcm: Pcm, sampleRate: number, simd: boolean) {
+  constructor(pcm: SlicedPcm, sampleRate: number, simd: boolean) {
     this.fft = new SteppedFft(simd);
     this.channels = pcm.channels.length;
     this.#pcm = pcm;
@@ -93,9 +93,10 @@ export class PreparedResponse {
   /** Of all channels together, at the response's own rate. */
   get energy(): number {
     if (this.#energy === undefined) {
-      const early = this.#pcm.channels.map((samples) => samples.subarray(0, SUMMED_FRAMES));
-      const late = this.#pcm.channels.map((samples) => samples.subarray(SUMMED_FRAMES));
-      this.#energy = this.#energyOf(early, 1) + this.#energyOf(late, Math.ceil(late[0].length / SAMPLED_FRAMES));
+      const { length } = this.#pcm.channels[0];
+      const stride = Math.max(1, Math.ceil((length - SUMMED_FRAMES) / SAMPLED_FRAMES));
+      this.#energy =
+        this.#energyOf(0, Math.min(length, SUMMED_FRAMES), 1) + this.#energyOf(SUMMED_FRAMES, length, stride);
     }
     return this.#energy;
   }
@@ -103,22 +104,24 @@ export class PreparedResponse {
   /** Writes a block of taps at the mixer's rate to `target`, divided by `divisor`. */
   read(channel: number, first: number, target: number, divisor: number): void {
     const { floats } = this.fft.memory;
-    const { step } = this.#resampler;
+    const { step, reach } = this.#resampler;
     const taps = this.#taps;
-    this.#resampler.read(this.#pcm.channels[channel], first, taps);
+    const start = Math.max(0, Math.floor(first * step) - reach);
+    const samples = this.#pcm.channels[channel].slice(start, Math.ceil((first + FRAMES) * step) + reach);
+    this.#resampler.read(samples, first - start / step, taps);
     // Scaling by the step keeps the gain at each frequency, however many taps there are now.
     for (let i = 0; i < FRAMES; i++) floats[target + i] = Math.abs(taps[i]) > TINY ? (taps[i] * step) / divisor : 0;
   }
 
   /** A kernel does the squaring, because a loop that runs once would be slow for most of its length. */
-  #energyOf(parts: readonly Float32Array[], stride: number): number {
+  #energyOf(first: number, end: number, stride: number): number {
     const { memory, kernels } = this.fft;
     const chunk = memory.allot(4 * CHUNK);
     const sums = chunk + 2 * CHUNK;
     const floats = memory.floats.fill(0, chunk, chunk + 4 * CHUNK);
-    for (const samples of parts) {
-      for (let start = 0; start < samples.length; start += stride * CHUNK) {
-        floats.fill(0, chunk, chunk + CHUNK).set(samples.subarray(start, start + CHUNK), chunk);
+    for (const samples of this.#pcm.channels) {
+      for (let start = first; start < end; start += stride * CHUNK) {
+        floats.fill(0, chunk, chunk + CHUNK).set(samples.slice(start, start + CHUNK), chunk);
         kernels.addProduct(chunk, chunk, sums, CHUNK);
       }
     }

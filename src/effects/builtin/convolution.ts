@@ -3,7 +3,7 @@ import { stereoPairs } from "../../dsp/channel-layouts.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
 import type { SteppedFft } from "../../kernels/convolution.ts";
 import { FRAMES } from "../../kernels/layout.ts";
-import type { Pcm } from "../../protocol/pcm.ts";
+import type { SlicedPcm } from "../../protocol/pcm.ts";
 import { effectFactory } from "../factory.ts";
 import { type Partitions, PreparedResponse, TINY } from "./convolution-response.ts";
 
@@ -106,15 +106,15 @@ function pathsFor(inputs: number, outputs: number, responseChannels: number): Pa
 const ADDED_TO_FOUR: Readonly<Record<number, number[]>> = { 6: [4, 5], 7: [3, 5, 6] };
 
 /** A true-stereo response is the file's own four channels, whatever its header calls them. */
-function withoutAddedChannels(pcm: Pcm): Pcm {
+function withoutAddedChannels(pcm: SlicedPcm): SlicedPcm {
   const added = ADDED_TO_FOUR[pcm.channels.length];
-  if (!added?.every((channel) => pcm.channels[channel].every((sample) => sample === 0))) return pcm;
+  if (!added?.every((channel) => pcm.channels[channel].slice().every((sample) => sample === 0))) return pcm;
   return { ...pcm, channels: pcm.channels.filter((_, channel) => !added.includes(channel)) };
 }
 
-const prepared = new WeakMap<Pcm, Map<string, PreparedResponse>>();
+const prepared = new WeakMap<SlicedPcm, Map<string, PreparedResponse>>();
 
-function prepare(pcm: Pcm, sampleRate: number, simd: boolean): PreparedResponse {
+function prepare(pcm: SlicedPcm, sampleRate: number, simd: boolean): PreparedResponse {
   if (!(pcm?.channels?.[0]?.length > 0 && pcm.sampleRate > 0)) {
     throw new TypeError("response must be audio with at least one frame");
   }

@@ -13,7 +13,7 @@ import {
   QUAD_WORDS,
   QUADS,
 } from "../layout";
-import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
+import { add, all, at, hoisted, joinHigh, joinLow, mul, storeTile, sub, zipHigh, zipLow } from "./vector";
 
 /** Twice the damping ratio of a Butterworth filter. */
 const DAMPING: f32 = Mathf.SQRT2;
@@ -40,17 +40,6 @@ function scatter(jobs: i32, field: i32, state: v128): void {
   v128.store32_lane(fieldOf(jobs, 1, field), lanes, 1);
   v128.store32_lane(fieldOf(jobs, 2, field), lanes, 2);
   v128.store32_lane(fieldOf(jobs, 3, field), lanes, 3);
-}
-
-function storeTile(a: usize, b: usize, c: usize, d: usize, y0: v128, y1: v128, y2: v128, y3: v128): void {
-  const earlyLow = zipLow(y0, y1);
-  const lateLow = zipLow(y2, y3);
-  v128.store(a, joinLow(earlyLow, lateLow));
-  v128.store(b, joinHigh(earlyLow, lateLow));
-  const earlyHigh = zipHigh(y0, y1);
-  const lateHigh = zipHigh(y2, y3);
-  v128.store(c, joinLow(earlyHigh, lateHigh));
-  v128.store(d, joinHigh(earlyHigh, lateHigh));
 }
 
 /** A filter's output, from its input and the sums of each integrator before and after the frame. */

@@ -1,6 +1,6 @@
 // The lanes hold four output frames in a row. Positions are fixed point with 32 bits of fraction.
-import { CURSOR } from "../layout";
-import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, zipHigh, zipLow } from "./vector";
+import { CURSOR, SINC_PHASE_BITS, SINC_TABLE, SINC_TAPS, SINC_UNIT } from "../layout";
+import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, toFloats, zipHigh, zipLow } from "./vector";
 
 function cursorPosition(source: i32): u64 {
   return ((source as u64) << 32) + ((load<f64>(at(CURSOR)) * 4294967296.0) as u64);
@@ -21,7 +21,7 @@ function firstFractions(position: u64, step: u64): v128 {
 
 /** Fractions as floats. `unit` is 2⁻²⁴. */
 function shareOf(fractions: v128, unit: v128): v128 {
-  return mul(f32x4.convert_i32x4_s(i32x4.shr_u(fractions, 8)), unit);
+  return mul(toFloats(i32x4.shr_u(fractions, 8)), unit);
 }
 
 export function resampleLinear(source: i32, target: i32, frames: i32): void {
@@ -85,52 +85,66 @@ export function resampleCubic(source: i32, target: i32, frames: i32): void {
   }
 }
 
+/** Eight products, summed in pairs. */
+function weigh(samples: v128, taps: v128): v128 {
+  return i32x4.dot_i16x8_s(samples, taps);
+}
+
+function weighFirstTaps(taps: usize, x0: v128, x1: v128, x2: v128): v128 {
+  const early = i32x4.add(weigh(x0, v128.load(taps)), weigh(x1, v128.load(taps, 16)));
+  return i32x4.add(early, weigh(x2, v128.load(taps, 32)));
+}
+
+function between(here: v128, next: v128, blend: v128): v128 {
+  return add(toFloats(here), mul(blend, toFloats(i32x4.sub(next, here))));
+}
+
 /** One output frame, as four partial sums. `blend` is how far its position lies from one phase toward the next. */
 function convolve(position: u64, table: usize, tapBytes: usize, phaseShift: u32, blend: v128): v128 {
-  const samples = frameAt(position);
+  const samples = ((position >> 32) as usize) << 1;
   const taps = table + (((position as u32) >> phaseShift) as usize) * tapBytes;
   const nextTaps = taps + tapBytes;
-  // Every filter has 24 taps at least, and a loop over so few costs a third more.
+  // Every filter has 24 taps at least. Those are summed as integers, which their scale leaves room for.
   const x0 = v128.load(samples);
   const x1 = v128.load(samples, 16);
   const x2 = v128.load(samples, 32);
-  const x3 = v128.load(samples, 48);
-  const x4 = v128.load(samples, 64);
-  const x5 = v128.load(samples, 80);
-  let here = inline.always(weighFirstTaps(taps, x0, x1, x2, x3, x4, x5));
-  let next = inline.always(weighFirstTaps(nextTaps, x0, x1, x2, x3, x4, x5));
-  for (let i: usize = 96; i < tapBytes; i += 16) {
-    const x = v128.load(samples + i);
-    here = add(here, mul(x, v128.load(taps + i)));
-    next = add(next, mul(x, v128.load(nextTaps + i)));
+  const here = inline.always(weighFirstTaps(taps, x0, x1, x2));
+  let sums = between(here, inline.always(weighFirstTaps(nextTaps, x0, x1, x2)), blend);
+  if (tapBytes > 48) {
+    let i: usize = 48;
+    do {
+      const x = v128.load(samples + i);
+      sums = add(sums, between(weigh(x, v128.load(taps + i)), weigh(x, v128.load(nextTaps + i)), blend));
+      i += 16;
+    } while (i < tapBytes);
   }
-  return add(here, mul(blend, sub(next, here)));
+  return sums;
 }
 
-function weighFirstTaps(taps: usize, x0: v128, x1: v128, x2: v128, x3: v128, x4: v128, x5: v128): v128 {
-  const early = add(add(mul(x0, v128.load(taps)), mul(x1, v128.load(taps, 16))), mul(x2, v128.load(taps, 32)));
-  const late = add(add(mul(x3, v128.load(taps, 48)), mul(x4, v128.load(taps, 64))), mul(x5, v128.load(taps, 80)));
-  return add(early, late);
-}
-
-export function resampleSinc(source: i32, target: i32, frames: i32, table: i32, taps: i32, phaseBits: i32): void {
+export function resampleSinc(page: i32, frame: i32, target: i32, frames: i32, filter: i32): void {
+  const phaseBits = load<i32>(at(filter + SINC_PHASE_BITS));
   const step = cursorStep();
-  let position = cursorPosition(source - (taps >> 1) + 1);
+  let position = cursorPosition(2 * (page + 1) + frame);
   let blends = i32x4.shl(firstFractions(position, step), phaseBits);
   const blendStep = hoisted(i32x4.splat((step << (2 + phaseBits)) as i32));
   const unit = hoisted(all(1.0 / 16777216.0));
-  const rows = at(table);
-  const bytes = at(taps);
+  const gain = hoisted(all(load<f32>(at(page)) * load<f32>(at(filter + SINC_UNIT))));
+  const rows = at(filter + SINC_TABLE);
+  const bytes = load<usize>(at(filter + SINC_TAPS)) << 1;
   const shift = 32 - phaseBits;
-  for (let out = at(target), end = at(target + frames); out < end; out += 16, position += step << 2) {
+  for (let out = at(target), end = at(target + frames); out < end; out += 16) {
     const t = shareOf(blends, unit);
     const a = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 0, 0, 0, 0)));
-    const b = inline.always(convolve(position + step, rows, bytes, shift, v128.shuffle<f32>(t, t, 1, 1, 1, 1)));
-    const c = inline.always(convolve(position + 2 * step, rows, bytes, shift, v128.shuffle<f32>(t, t, 2, 2, 2, 2)));
-    const d = inline.always(convolve(position + 3 * step, rows, bytes, shift, v128.shuffle<f32>(t, t, 3, 3, 3, 3)));
+    position += step;
+    const b = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 1, 1, 1, 1)));
+    position += step;
+    const c = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 2, 2, 2, 2)));
+    position += step;
+    const d = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 3, 3, 3, 3)));
+    position += step;
     const ab = add(zipLow(a, b), zipHigh(a, b));
     const cd = add(zipLow(c, d), zipHigh(c, d));
-    v128.store(out, add(joinLow(ab, cd), joinHigh(ab, cd)));
+    v128.store(out, mul(gain, add(joinLow(ab, cd), joinHigh(ab, cd))));
     blends = i32x4.add(blends, blendStep);
   }
 }

@@ -29,6 +29,10 @@ export function mul(a: v128, b: v128): v128 {
   return f32x4.mul(a, b);
 }
 
+export function toFloats(integers: v128): v128 {
+  return f32x4.convert_i32x4_s(integers);
+}
+
 // A 4 × 4 transpose is two rounds: interleave the pairs of vectors, then join their halves.
 
 /** a0 b0 a1 b1 */
@@ -58,4 +62,16 @@ export function evens(source: usize): v128 {
 
 export function odds(source: usize): v128 {
   return v128.shuffle<f32>(v128.load(source), v128.load(source, 16), 1, 3, 5, 7);
+}
+
+/** Stores four frames of four tracks, one frame in each vector, to the tracks' own rows. */
+export function storeTile(a: usize, b: usize, c: usize, d: usize, y0: v128, y1: v128, y2: v128, y3: v128): void {
+  const earlyLow = zipLow(y0, y1);
+  const lateLow = zipLow(y2, y3);
+  v128.store(a, joinLow(earlyLow, lateLow));
+  v128.store(b, joinHigh(earlyLow, lateLow));
+  const earlyHigh = zipHigh(y0, y1);
+  const lateHigh = zipHigh(y2, y3);
+  v128.store(c, joinLow(earlyHigh, lateHigh));
+  v128.store(d, joinHigh(earlyHigh, lateHigh));
 }

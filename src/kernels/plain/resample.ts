@@ -1,5 +1,5 @@
 import type { Kernels } from "../kernels.ts";
-import { CURSOR_FRACTION, CURSOR_STEP } from "../layout.ts";
+import { CURSOR_FRACTION, CURSOR_STEP, SINC_PHASE_BITS, SINC_TABLE, SINC_TAPS, SINC_UNIT } from "../layout.ts";
 import type { KernelMemory } from "../memory.ts";
 
 /** Cuts a position or a step to the 32 bits of fraction that the SIMD kernels keep. */
@@ -34,23 +34,27 @@ export function plainResamplers(
       }
     },
 
-    resampleSinc(source, target, frames, table, taps, phaseBits) {
-      const { floats, doubles } = memory;
+    resampleSinc(page, frame, target, frames, filter) {
+      const { floats, integers, shorts, doubles } = memory;
+      const taps = integers[filter + SINC_TAPS];
+      const phases = 1 << integers[filter + SINC_PHASE_BITS];
+      const gain = floats[page] * floats[filter + SINC_UNIT];
       const step = fixed(doubles[CURSOR_STEP]);
       for (let i = 0, position = fixed(doubles[CURSOR_FRACTION]); i < frames; i++, position += step) {
         const whole = position | 0;
-        const phase = (position - whole) * (1 << phaseBits);
-        const blend = phase - (phase | 0);
-        const weights = table + (phase | 0) * taps;
-        const samples = source + whole - (taps >> 1) + 1;
+        const phase = (position - whole) * phases;
+        const weights = 2 * (filter + SINC_TABLE) + (phase | 0) * taps;
+        const samples = 2 * (page + 1) + frame + whole;
         let here = 0;
         let next = 0;
-        for (let tap = 0; tap < taps; tap++) {
-          const x = floats[(samples + tap) | 0];
-          here += x * floats[(weights + tap) | 0];
-          next += x * floats[(weights + taps + tap) | 0];
+        for (let tap = 0; tap < taps; tap += 2) {
+          const x0 = shorts[(samples + tap) | 0];
+          const x1 = shorts[(samples + tap + 1) | 0];
+          const at = (weights + tap) | 0;
+          here += (Math.imul(x0, shorts[at]) + Math.imul(x1, shorts[(at + 1) | 0])) | 0;
+          next += (Math.imul(x0, shorts[(at + taps) | 0]) + Math.imul(x1, shorts[(at + taps + 1) | 0])) | 0;
         }
-        floats[target + i] = here + blend * (next - here);
+        floats[target + i] = gain * (here + (phase - (phase | 0)) * (next - here));
       }
     },
   };

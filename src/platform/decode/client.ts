@@ -1,4 +1,3 @@
-import { needsReducing } from "../../codecs/reduce.ts";
 import type { Decoding, LoadHooks, OpenStream } from "../../control/host.ts";
 import type {
   Decoded,
@@ -9,8 +8,10 @@ import type {
   FileContents,
   ReadRequest,
   Reduction,
+  Stored,
 } from "../../protocol/decode-jobs.ts";
 import { TuttiError, unpackError } from "../../protocol/errors.ts";
+import { asStored } from "../../protocol/pcm.ts";
 import { createPipeEnds, type PipeEnd } from "../../protocol/pipe.ts";
 import { Requests } from "../../protocol/requests.ts";
 
@@ -78,7 +79,7 @@ class Lane {
     this.start().post(request, transfer);
   }
 
-  run<Result = Decoded>(job: DecodeJob, hooks: LoadHooks): Promise<Done<Result>> {
+  run<Result = Stored>(job: DecodeJob, hooks: LoadHooks): Promise<Done<Result>> {
     const { signal } = hooks;
     const onAbort = (id: number): TuttiError => {
       this.#thread?.post({ type: "abort", id });
@@ -123,7 +124,7 @@ export class DecodeClient implements Decoding {
     this.#loads.start();
   }
 
-  async decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
+  async decode(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<Stored> {
     return (await this.#loads.run({ type: "decode", files: [...files], reduction }, hooks)).result;
   }
 
@@ -131,16 +132,17 @@ export class DecodeClient implements Decoding {
     return (await this.#loads.run<FileContents>({ type: "read", files: [...files], ...request }, hooks)).result;
   }
 
-  async reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Decoded> {
-    if (needsReducing(sound, reduction))
+  async reduce(sound: Decoded, reduction: Reduction, hooks: LoadHooks): Promise<Stored> {
+    const { maxSampleRate = sound.sampleRate, mono, storage = "float32" } = reduction;
+    if (maxSampleRate < sound.sampleRate || (mono && sound.channels.length > 1) || storage !== "float32")
       return (await this.#loads.run({ type: "reduce", sound, reduction }, hooks)).result;
     hooks.onProgress?.(1);
-    return sound;
+    return { ...sound, ...asStored(sound) };
   }
 
   async openStream(files: readonly EncodedFile[], reduction: Reduction, hooks: LoadHooks): Promise<OpenStream> {
     const lane = this.#streams;
-    const { id, result } = await lane.run({ type: "openStream", files: [...files], reduction }, hooks);
+    const { id, result } = await lane.run<Decoded>({ type: "openStream", files: [...files], reduction }, hooks);
     return { key: id, head: result, close: () => void (lane.started && lane.post({ type: "closeStream", id })) };
   }
 

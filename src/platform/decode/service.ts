@@ -1,8 +1,6 @@
 import { bytesSource, sourceFrom } from "../../codecs/byte-source.ts";
 import type { CheckedDecoder } from "../../codecs/checked-decoder.ts";
 import { type ByteSource, type Codec, type CodecContext, definedCodecs } from "../../codecs/codec.ts";
-import { decodeWhole } from "../../codecs/decode-whole.ts";
-import { reduce } from "../../codecs/reduce.ts";
 import type {
   Decoded,
   DecodeJob,
@@ -12,10 +10,12 @@ import type {
   FileContents,
   ReadRequest,
   Reduction,
+  Stored,
 } from "../../protocol/decode-jobs.ts";
 import { messageOf, packError, TuttiError } from "../../protocol/errors.ts";
 import { fingerprintOf } from "../../protocol/pcm.ts";
 import { type Importer, loadFailure, moduleError } from "../modules.ts";
+import { decodeWhole, storeWhole } from "./decode-whole.ts";
 import { describeRemote, download, isTimeout, openRanges, tooLarge } from "./http.ts";
 import { StreamedFile } from "./streamed-file.ts";
 import { serveRenderer } from "./streamer.ts";
@@ -98,7 +98,7 @@ export class DecodeService {
       job.progress(1);
       reply(
         { type: "done", id, result },
-        arrays?.map(({ buffer }) => buffer),
+        arrays?.map((array) => ("buffer" in array ? array.buffer : array)),
       );
     } catch (thrown) {
       reply({ type: "failed", id, error: packError(thrown, "decoder-failed") });
@@ -106,8 +106,8 @@ export class DecodeService {
     if (!this.#streams.has(id) || job.signal.aborted) this.#end(id);
   }
 
-  async #perform(id: number, request: DecodeJob, job: Job): Promise<Decoded | FileContents | undefined> {
-    if (request.type === "reduce") return reduce(request.sound, request.reduction);
+  async #perform(id: number, request: DecodeJob, job: Job): Promise<Decoded | Stored | FileContents | undefined> {
+    if (request.type === "reduce") return storeWhole(request.sound, request.reduction);
     if (request.type === "addCodec") {
       const added = this.#codecsReady.then(() => this.#addCodec(request.url));
       this.#codecsReady = added.catch(() => {});
@@ -154,12 +154,10 @@ export class DecodeService {
     if (limit === 0) return { size, version, bytes: new Uint8Array(0) };
     if (size > limit) throw tooLarge(name, limit);
     const bytes = (await source.read(0, size)).slice();
-    const words = new Float32Array(bytes.buffer, 0, size >> 2);
-    const tail = bytes.subarray(4 * words.length);
-    return { size, bytes, version: `${fingerprintOf({ sampleRate: 0, channels: [words] })} ${tail}` };
+    return { size, bytes, version: `${fingerprintOf([bytes.buffer])} ${bytes.subarray(size & ~3)}` };
   }
 
-  async #decode(file: EncodedFile, reduction: Reduction, job: Job): Promise<Decoded> {
+  async #decode(file: EncodedFile, reduction: Reduction, job: Job): Promise<Stored> {
     const { signal } = job;
     const share = "url" in file ? DOWNLOAD_SHARE : 0;
     const downloaded = "url" in file && (await download({ ...file, signal }, (part) => job.progress(share * part)));
@@ -169,9 +167,9 @@ export class DecodeService {
       const whole = downloaded || (await this.#open(file, job));
       const source = file.range ? sourceFrom(whole, ...file.range) : whole;
       const onProgress = (part: number): void => job.progress(0.99 * (share + (1 - share) * part));
-      const pcm = await decodeWhole(await this.#openDecoder(source, job.warn), { signal, onProgress });
-      const sound = reduce({ ...pcm, name: file.name, frames: pcm.channels[0].length }, reduction);
-      return { ...sound, fingerprint: fingerprintOf(sound) };
+      const sound = await decodeWhole(await this.#openDecoder(source, job.warn), { ...reduction, signal, onProgress });
+      const { sampleRate, frames, storage, channels } = sound;
+      return { ...sound, name: file.name, fingerprint: [sampleRate, frames, storage, fingerprintOf(channels)].join() };
     } finally {
       const next = this.#waitingToDecode.shift();
       if (next) next();

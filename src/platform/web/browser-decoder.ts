@@ -86,7 +86,7 @@ export async function openInBrowser(
   const whole = decodedFiles.get(file) ?? decodeAll(source, headers, refusal);
   decodedFiles.set(file, whole);
   try {
-    const decoder = { ...memoryDecoder(await whole), speakers: headers.inner.speakers };
+    const decoder = { ...memoryDecoder(await whole), bits: headers.bits, speakers: headers.inner.speakers };
     const warnByName = (message: string): void => warn(`${source.name}: ${message}`);
     return new CheckedDecoder(decoder, source, warnByName, {
       loop: headers.loopWithin(Number.POSITIVE_INFINITY),

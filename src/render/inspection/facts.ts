@@ -174,8 +174,11 @@ function responsesOf(
 function isSilent({ workspace: { memory }, voices }: Stages, slot: number): boolean {
   const clip = voices.sources[slot]?.source;
   if (!(clip instanceof Clip) || !clip.filled) return false;
-  const stride = Math.ceil(clip.words / MOST_PROBES);
-  for (let at = 0; at < clip.words; at += stride) if (memory.floats[clip.address + at] !== 0) return false;
+  const { samples } = clip;
+  const stride = Math.ceil((samples.channels * samples.frames) / MOST_PROBES);
+  for (let at = 0; at < samples.channels * samples.frames; at += stride) {
+    if (memory.floats[samples.floatsAt(Math.floor(at / samples.frames), at % samples.frames, 1)] !== 0) return false;
+  }
   return true;
 }
 

@@ -73,7 +73,6 @@ export class SourceHistory {
   /** What lies behind the playhead, and ahead of it for a voice that has only just begun. */
   #readClip(slot: number, clip: Clip): ReturnType<SourceHistory["read"]> {
     const { frame, step: steps, first, end, loopStart, loopEnd, wrapped } = this.#voices.playheads;
-    const { floats } = this.#workspace.memory;
     const step = steps[slot] || 1;
     const high = loopEnd[slot] || end[slot];
     const low = wrapped[slot] ? loopStart[slot] : first[slot];
@@ -83,10 +82,9 @@ export class SourceHistory {
       ? high - ((((high - back) % (high - low)) + high - low) % (high - low) || high - low)
       : Math.max(low, Math.min(back, high - frames));
     const samples = Array.from({ length: clip.filled ? clip.channels : 0 }, (_, channel) => {
-      const address = clip.address + channel * clip.frames;
       const copy = new Float32Array(frames);
       for (let done = 0, from = start; done < frames; done += high - from, from = loopStart[slot]) {
-        copy.set(floats.subarray(address + from, address + Math.min(high, from + frames - done)), done);
+        copy.set(clip.samples.slice(channel, from, Math.min(high, from + frames - done)), done);
       }
       return copy;
     });

@@ -1,8 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { bytesSource } from "../../src/codecs/byte-source.ts";
-import { decodeWhole } from "../../src/codecs/decode-whole.ts";
 import { openDecoder } from "../../src/codecs/open.ts";
-import { testContext } from "./support.ts";
+import { decodeWhole } from "../../src/platform/decode/decode-whole.ts";
+import { testContext } from "../codecs/support.ts";
 
 /** A stereo sound of `frames` that counts up, in a tiny file whose header says `stated`. */
 async function counting(frames: number, stated: number, loop = undefined) {
@@ -25,25 +25,18 @@ describe("decodeWhole", () => {
     async (stated) => {
       const { decoder, inner } = await counting(1_000_000, stated);
       const { channels } = await decodeWhole(decoder);
-      expect(channels.map((samples) => samples.buffer.byteLength)).toEqual([4e6, 4e6]);
-      expect(channels[0].every((sample, i) => sample === i / 1024)).toBe(true);
-      expect(channels[1].every((sample) => sample === 1)).toBe(true);
+      expect(channels.map((buffer) => buffer.byteLength)).toEqual([4e6, 4e6]);
+      expect(new Float32Array(channels[0]).every((sample, i) => sample === i / 1024)).toBe(true);
+      expect(new Float32Array(channels[1]).every((sample) => sample === 1)).toBe(true);
       expect(inner.close).toHaveBeenCalledOnce();
     },
   );
 
-  test("does not allocate the length that a tiny file claims", async () => {
+  test("does not reserve the length that a tiny file claims", async () => {
     const { decoder } = await counting(5000, 1e8);
-    const before = process.memoryUsage().arrayBuffers;
-    let most = 0;
-    const signal = {
-      get aborted() {
-        most = Math.max(most, process.memoryUsage().arrayBuffers - before);
-        return false;
-      },
-    };
-    expect((await decodeWhole(decoder, { signal })).channels[0]).toHaveLength(5000);
-    expect(most).toBeLessThan(4e6);
+    const { frames, channels } = await decodeWhole(decoder);
+    expect([frames, channels[0].byteLength]).toEqual([5000, 20_000]);
+    expect(channels[0].maxByteLength).toBeLessThanOrEqual(2 ** 22);
   });
 
   test("refuses more than 1 GiB before reading any of it", async () => {
