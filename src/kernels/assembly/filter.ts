@@ -113,17 +113,19 @@ function runTile(quad: usize, offset: usize, highpass: bool, half: v128): void {
 }
 
 /** Each frame of a quad must wait for the one before, so the quads take turns, and their waits overlap. */
+function runQuads(end: usize, highpass: bool): void {
+  const half = hoisted(all(0.5));
+  for (let offset: usize = 0; offset < at(FRAMES); offset += 16) {
+    for (let quad = at(QUADS); quad < end; quad += at(QUAD_WORDS)) inline.always(runTile(quad, offset, highpass, half));
+  }
+}
+
 export function filterSteady(jobs: i32, count: i32, highpass: bool): void {
   const end = at(QUADS + (count >> 2) * QUAD_WORDS);
   for (let quad = at(QUADS), job = jobs; quad < end; quad += at(QUAD_WORDS), job += 4 * JOB_WORDS) openQuad(job, quad);
-  const half = hoisted(all(0.5));
-  for (let offset: usize = 0; offset < at(FRAMES); offset += 16) {
-    for (let quad = at(QUADS); quad < end; quad += at(QUAD_WORDS)) {
-      // Two calls, so that each is inlined with its branch folded away.
-      if (highpass) inline.always(runTile(quad, offset, true, half));
-      else inline.always(runTile(quad, offset, false, half));
-    }
-  }
+  // Two calls, so that each is inlined with its branch folded away.
+  if (highpass) inline.always(runQuads(end, true));
+  else inline.always(runQuads(end, false));
   for (let quad = at(QUADS), job = jobs; quad < end; quad += at(QUAD_WORDS), job += 4 * JOB_WORDS) {
     scatter(job, FILTER_BAND, v128.load(quad, BAND));
     scatter(job, FILTER_LOW, v128.load(quad, LOW));

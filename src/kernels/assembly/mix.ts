@@ -69,50 +69,62 @@ function weigh(a: v128, b: v128, c: v128, d: v128, wa: v128, wb: v128, wc: v128,
   return add(add(mul(a, wa), mul(b, wb)), add(mul(c, wc), mul(d, wd)));
 }
 
-/** `from` and `change` have a lane for each job. */
-function addFour(jobs: i32, target: usize, from: v128, change: v128, ramps: bool): void {
+/**
+ * Adds the jobs' rows by two sets of gains, each with a lane for each job. The second set is for the row `other`, or
+ * with none it is what the first set gains over the block. Loading a sample costs more than using it twice.
+ */
+function addFour(jobs: i32, target: usize, first: v128, other: usize, second: v128): void {
   const rowA = fieldOf(jobs, 0, 0);
   const rowB = fieldOf(jobs, 1, 0);
   const rowC = fieldOf(jobs, 2, 0);
   const rowD = fieldOf(jobs, 3, 0);
-  const fromA = hoisted(all(f32x4.extract_lane(from, 0)));
-  const fromB = hoisted(all(f32x4.extract_lane(from, 1)));
-  const fromC = hoisted(all(f32x4.extract_lane(from, 2)));
-  const fromD = hoisted(all(f32x4.extract_lane(from, 3)));
-  if (!ramps) {
+  const firstA = hoisted(all(f32x4.extract_lane(first, 0)));
+  const firstB = hoisted(all(f32x4.extract_lane(first, 1)));
+  const firstC = hoisted(all(f32x4.extract_lane(first, 2)));
+  const firstD = hoisted(all(f32x4.extract_lane(first, 3)));
+  const secondA = hoisted(all(f32x4.extract_lane(second, 0)));
+  const secondB = hoisted(all(f32x4.extract_lane(second, 1)));
+  const secondC = hoisted(all(f32x4.extract_lane(second, 2)));
+  const secondD = hoisted(all(f32x4.extract_lane(second, 3)));
+  if (other) {
     for (let i: usize = 0; i < at(FRAMES); i += 16) {
       const a = v128.load(rowA + i);
       const b = v128.load(rowB + i);
       const c = v128.load(rowC + i);
       const d = v128.load(rowD + i);
-      v128.store(target + i, add(v128.load(target + i), weigh(a, b, c, d, fromA, fromB, fromC, fromD)));
+      v128.store(target + i, add(v128.load(target + i), weigh(a, b, c, d, firstA, firstB, firstC, firstD)));
+      v128.store(other + i, add(v128.load(other + i), weigh(a, b, c, d, secondA, secondB, secondC, secondD)));
     }
     return;
   }
-  const changeA = hoisted(all(f32x4.extract_lane(change, 0)));
-  const changeB = hoisted(all(f32x4.extract_lane(change, 1)));
-  const changeC = hoisted(all(f32x4.extract_lane(change, 2)));
-  const changeD = hoisted(all(f32x4.extract_lane(change, 3)));
   const step = gainStep(0, 1);
   for (let i: usize = 0, share = firstGains(0, 1); i < at(FRAMES); i += 16, share = add(share, step)) {
     const a = v128.load(rowA + i);
     const b = v128.load(rowB + i);
     const c = v128.load(rowC + i);
     const d = v128.load(rowD + i);
-    const changed = mul(share, weigh(a, b, c, d, changeA, changeB, changeC, changeD));
-    v128.store(target + i, add(v128.load(target + i), add(weigh(a, b, c, d, fromA, fromB, fromC, fromD), changed)));
+    const changed = mul(share, weigh(a, b, c, d, secondA, secondB, secondC, secondD));
+    v128.store(target + i, add(v128.load(target + i), add(weigh(a, b, c, d, firstA, firstB, firstC, firstD), changed)));
   }
 }
 
 export function mix(jobs: i32, target: i32, channels: i32): void {
+  // An output whose gains stand still waits for a second.
+  let waiting: usize = 0;
+  let waitingGains = all(0);
   for (let channel = 0; channel < channels; channel++, target += ROW) {
     const ab = zipLow(rampOf(jobs, 0, channel), rampOf(jobs, 1, channel));
     const cd = zipLow(rampOf(jobs, 2, channel), rampOf(jobs, 3, channel));
     const from = joinLow(ab, cd);
     const change = sub(joinHigh(ab, cd), from);
-    const ramps = v128.any_true(f32x4.abs(change));
-    if (ramps || v128.any_true(f32x4.abs(from))) addFour(jobs, at(target), from, change, ramps);
+    if (v128.any_true(f32x4.abs(change))) addFour(jobs, at(target), from, 0, change);
+    else if (v128.any_true(f32x4.abs(from))) {
+      if (waiting) addFour(jobs, waiting, waitingGains, at(target), from);
+      waiting = waiting ? 0 : at(target);
+      waitingGains = from;
+    }
   }
+  if (waiting) addFour(jobs, waiting, waitingGains, 0, all(0));
 }
 
 export function accumulate(source: i32, target: i32, rows: i32, ramp: i32): void {
