@@ -8,6 +8,7 @@ import { printGoal, printHeading, printTable } from "./support/report.ts";
 import { meanProduct } from "./support/signals.ts";
 
 const FILES = 200;
+const BLOCK_SECONDS = 128 / 44100;
 const STORAGES: Record<string, LoadOptions> = {
   float32: { storage: "float32" },
   "the default": {},
@@ -26,7 +27,7 @@ function makeFiles(): Uint8Array[] {
 
 async function measure(files: readonly Uint8Array[], options: LoadOptions) {
   const mixer = await createOfflineMixer({ sampleRate: 44100, limiter: false });
-  await mixer.render(0.1);
+  await mixer.render(32 * BLOCK_SECONDS);
   const [before, began] = [mixer.stats.memory, performance.now()];
   const sounds = await Promise.all(files.map((file) => mixer.load(new Uint8Array(file), options)));
   const milliseconds = performance.now() - began;
@@ -35,7 +36,7 @@ async function measure(files: readonly Uint8Array[], options: LoadOptions) {
     const wanted = (await decode(new Uint8Array(files[i]))).buffer.getChannelData(0);
     // On the left, a mono sound has a gain of 1, as each side of a stereo one has.
     mixer.play(sound, sound.channels === 1 ? { pan: -1 } : {});
-    const heard = (await mixer.render(Math.ceil(wanted.length / 128 + 1) * (128 / 44100))).getChannelData(0);
+    const heard = (await mixer.render(Math.ceil(wanted.length / 128 + 1) * BLOCK_SECONDS)).getChannelData(0);
     const error = wanted.map((sample, frame) => heard[frame] - sample);
     errors.push(10 * Math.log10(meanProduct(error, error) / meanProduct(wanted, wanted)));
   }

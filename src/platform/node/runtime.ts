@@ -27,8 +27,12 @@ function locate(place: string | URL, beside?: EncodedFile): EncodedFile[] {
   });
 }
 
+/** A small young generation is collected often, and with it the pieces that have been read. Otherwise 40 MB of them pile up. */
+const DECODE_HEAP = { maxYoungGenerationSizeMb: 3 };
+
 const spawnDecodeThread: SpawnDecodeThread = (name, onReply, onCrash) => {
-  const worker = startWorker("platform/node/threads/decode.js", name).on("message", onReply);
+  const worker = startWorker("platform/node/threads/decode.js", name, undefined, [], DECODE_HEAP);
+  worker.on("message", onReply);
   void endOf(worker)
     .then(() => "it exited", messageOf)
     .then(onCrash);
