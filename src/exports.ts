@@ -60,6 +60,7 @@ export type { OcclusionOptions, OcclusionTest } from "./control/space/occlusion.
 export type { Portal, PortalOptions, ReverbSettings, Room, RoomOptions } from "./control/space/room.ts";
 export type { Zone, ZoneOptions } from "./control/space/zone.ts";
 export type { EnvelopeOptions, Loudness, Spectrum, SpectrumOptions } from "./control/taps/meters.ts";
+export { followMouth, type Mouth, type VoiceMouth } from "./control/taps/mouth.ts";
 export type {
   FileRecording,
   FileRecordingOptions,

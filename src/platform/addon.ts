@@ -20,11 +20,13 @@ export {
   QueueWriter,
   type QueueWriterHandle,
 } from "../control/sounds/queue-writer.ts";
+export { Mouth, MouthTrack } from "../control/taps/mouth.ts";
 export type { Playable } from "../control/voices/cue.ts";
 export type { PlayOptions } from "../control/voices/plan.ts";
 export type { Voice } from "../control/voices/voice.ts";
 export { joinSamples } from "../dsp/blocks.ts";
 export { db, toDb } from "../dsp/levels.ts";
+export { MouthAnalyser, type MouthReading } from "../dsp/mouth-analyser.ts";
 export { StreamResampler } from "../dsp/resampler.ts";
 export { smoothstep } from "../dsp/smoothing.ts";
 export { PowerSpectrum } from "../dsp/spectrum-analyser.ts";
@@ -38,7 +40,7 @@ export {
   type TuttiErrorCode,
   unpackError,
 } from "../protocol/errors.ts";
-export { MAX_VOLUME } from "../protocol/limits.ts";
+export { BLOCK_FRAMES, MAX_VOLUME } from "../protocol/limits.ts";
 export { createPipeEnds, Pipe, type PipeEnd } from "../protocol/pipe.ts";
 export * as records from "../protocol/records.ts";
 export type { Warning } from "../protocol/reports.ts";

@@ -228,8 +228,8 @@ export const Command = declareRecords({
   FollowBlocks: { group: int },
 
   // Taps.
-  /** With `replay` it begins with the block that is already rendered. */
-  OpenSampleTap: { tap: int, submix: int, replay: flag },
+  /** With `replay` a submix's begins with the block that is already rendered. */
+  OpenSampleTap: { tap: int, chain: int, replay: flag },
   /** `attack` and `release` are in seconds. */
   OpenEnvelopeTap: { tap: int, chain: int, attack: float, release: float, intervalBlocks: int },
   OpenPipeTap: { tap: int, submix: int, reader: attached<PipeEnd>() },

@@ -49,8 +49,8 @@ export const Report = declareRecords({
   /** So many frames have left a feed or a queue. Padding makes that negative. */
   More: { feed: int, frames: int },
   CloseFeed: { feed: int },
-  /** The frames of a group of queues that a block took, and that block of its monitor if it has one. */
-  Rendered: { frames: int, samples },
+  /** The frames of a group of queues that the block at `frame` took, and that block of its monitor if it has one. */
+  Rendered: { frame: float, frames: int, samples },
 
   // To the thread that writes a file.
   /** A block at most. */

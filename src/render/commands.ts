@@ -255,10 +255,11 @@ export function commandHandlers(stages: Stages, governor: { readonly maxVoices: 
       if (queues) queues.isFollowed = true;
     },
 
-    OpenSampleTap({ tap, submix, replay }) {
-      const opened = taps.openSamples(tap, submix);
-      const rows = graph.submixes[submix]?.rows;
-      if (replay && rows) opened.feed(rows.address, graph.channels, Float64Array.of(workspace.now[0] - FRAMES));
+    OpenSampleTap({ tap, chain, replay }) {
+      const opened = taps.openSamples(tap, chain);
+      const rows = replay && graph.submixes[chain]?.rows;
+      if (rows) opened.feed(rows.address, graph.channels, Float64Array.of(workspace.now[0] - FRAMES));
+      if (!chainExists(chain)) taps.close(tap);
     },
     OpenEnvelopeTap({ tap, chain, attack, release, intervalBlocks }) {
       if (chainExists(chain)) taps.openEnvelope(tap, chain, attack, release, intervalBlocks);

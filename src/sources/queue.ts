@@ -270,8 +270,9 @@ export class QueueGroup {
   }
 
   #reportBlock(frames: number, monitorRow: number): void {
-    const { memory, config } = this.feeds.converter.workspace;
+    const { memory, config, now } = this.feeds.converter.workspace;
     const report = Report.Rendered.add(this.#writer.outbox, monitorRow === NONE ? 0 : FRAMES);
+    report.frame = now[0];
     report.frames = frames;
     const { words, start, length } = report.samples;
     for (let i = 0; i < length; i++) {

@@ -1,3 +1,4 @@
+import { followMouth } from "tutti-audio";
 import { eq, reverb } from "tutti-audio/effects";
 import { oneSpeaker } from "../fixtures/unruly.mjs";
 import { createQueueGroup, openQueueGroup } from "../support/queue-groups.ts";
@@ -326,7 +327,9 @@ export const CALLS: Record<string, Record<string, Call>> = {
     onMarker: DELEGATE,
     crossfadeTo: { weight: 2, gives: "voice", args: a.play },
     onEnvelope: ENVELOPE,
+    followMouth: { gives: "voiceMouth", exact: true, through: followMouth },
   },
+  voiceMouth: { stop: { exact: true } },
   param: {
     set: { weight: 12, args: (d, _, param) => [anyValue(d, param)] },
     to: {

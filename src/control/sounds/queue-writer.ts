@@ -27,6 +27,8 @@ export class QueueGroupWriter {
   readonly sampleRate: number;
   /** Whether the group has been unloaded, or its mixer closed. Writes are then dropped. */
   closed = false;
+  /** For synced queues: the mixer's frame at which its latest block began. */
+  blockFrame = 0;
   /** Called when a queue has room again, and when the writer closes. */
   onChange: (() => void) | undefined = undefined;
   readonly #group: number;
@@ -112,7 +114,8 @@ export class QueueGroupWriter {
 
   readonly #reports = new RecordReader(Report, {
     More: ({ feed, frames }) => this.#count(feed, -frames),
-    Rendered: ({ frames, samples }) => {
+    Rendered: ({ frame, frames, samples }) => {
+      this.blockFrame = frame;
       const end = this.#monitorFrames + samples.length;
       if (end > this.#monitor.length) {
         const larger = new Float32Array(2 * end);

@@ -136,7 +136,7 @@ export class Taps {
     const replay = this.#framesAhead > 0;
     const stream = new SampleStream(sink, host.config.channels, replay ? host.takenFrame : 0);
     const tap = this.open(submix, stream, (tap) =>
-      this.link.send(Command.OpenSampleTap, { tap, submix: submix.id, replay }),
+      this.link.send(Command.OpenSampleTap, { tap, chain: submix.id, replay }),
     );
     const close = (): void => {
       stream.endFrame = Math.min(stream.endFrame, host.takenFrame);

@@ -95,7 +95,7 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
   #origin: { readonly seconds: number; readonly frame: number };
   /** The voice that it crossfades from, until it has started. */
   #from: Voice | undefined;
-  /** For each of its envelope delegates, and for its markers: what puts that on its present layers. */
+  /** For each of its taps, and for its markers: what puts that on its present layers. */
   #meters: Set<() => void> | undefined;
   #markerTrack: MarkerTrack | undefined;
   /** The submix that the renderer was last told of. */
@@ -295,10 +295,15 @@ export class Voice<P extends ParamSpecs = NoSpecs> extends WithParams {
    * distance and panning. Of a cue's layers the loudest counts. Returns a function that removes the delegate.
    */
   onEnvelope(delegate: (levels: number[], time: number) => void, options: EnvelopeOptions = {}): () => void {
-    let remove = onEnvelope(this.#core.taps, this.#rows, delegate, options);
+    return this.tapLayers((taps, rows) => onEnvelope(taps, rows, delegate, options));
+  }
+
+  /** @internal Calls `open` for its layers, and again whenever it gets new ones. Both return their removers. */
+  tapLayers(open: (taps: Core["taps"], rows: readonly Row[]) => () => void): () => void {
+    let remove = open(this.#core.taps, this.#rows);
     const move = (): void => {
       remove();
-      remove = onEnvelope(this.#core.taps, this.#rows, delegate, options);
+      remove = open(this.#core.taps, this.#rows);
     };
     this.#meters ??= new Set();
     this.#meters.add(move);
