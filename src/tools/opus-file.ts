@@ -9,7 +9,7 @@ import { smoothstep } from "../dsp/smoothing.ts";
 import { createEncoder } from "../platform/node/addon-opus.ts";
 import type { Decoded } from "../protocol/decode-jobs.ts";
 import { TuttiError } from "../protocol/errors.ts";
-import { OggOpusWriter, PRE_SKIP } from "../voip/relay/recording/ogg-opus.ts";
+import { OggOpusWriter, PRE_SKIP } from "../voip/recording/ogg-opus.ts";
 import { CLICK, decodeSound, jumpOf } from "./audio.ts";
 import type { Stretch } from "./uses.ts";
 

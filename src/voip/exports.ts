@@ -1,6 +1,13 @@
 // What `tutti-audio/voip` exports alike in Node and in a browser.
 export type { Chat, ChatEvents } from "./chat/chat.ts";
-export type { LocalPlayer, LocalPlayerEvents, VoipEnd, VoipRecording, VoipState } from "./chat/local-player.ts";
+export type {
+  LocalPlayer,
+  LocalPlayerEvents,
+  TalkKey,
+  VoipEnd,
+  VoipRecording,
+  VoipState,
+} from "./chat/local-player.ts";
 export type { VoipWarningCode } from "./chat/messages.ts";
 export type { LocalPlayerOptions, VoipOptions } from "./chat/options.ts";
 export type { RouteOptions, RoutesOptions, TalkerRoute } from "./chat/route-voices.ts";
@@ -20,5 +27,7 @@ export type {
   MicrophoneStats,
   MicrophoneWarningCode,
 } from "./microphone/types.ts";
+export type { HistoryTrack, VoipHistory } from "./recording/history.ts";
 export type { TransmitMode } from "./send/intent.ts";
-export type { OpusOptions, ProcessingOptions, SpeakOptions, VoipBandwidth } from "./send/options.ts";
+export type { KeyOptions, OpusOptions, ProcessingOptions, SpeakOptions, VoipBandwidth } from "./send/options.ts";
+export type { ChannelRights, ServerMute } from "./wire/control.ts";

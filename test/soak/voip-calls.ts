@@ -48,6 +48,7 @@ const speaking = (d) =>
       }),
     channels: () => d.pick("all", [], [channel(d)]),
     proximity: flag(d),
+    keys: () => ({ radio: { channels: [channel(d)] } }),
   });
 
 const routeOptions = (d, s) =>
@@ -92,6 +93,8 @@ const listening = (d, s) =>
     rule: () => rule(d, s),
     lead: () => d.within(0, 0.2),
     minBufferDepth: () => d.within(0, 0.2),
+    blocked: () => [id(d)],
+    historySeconds: () => d.within(1, 10),
     trace: flag(d),
   });
 
@@ -103,7 +106,9 @@ const on = (...events: string[]): Call => ({
 const reads = (read): Call => ({ exact: true, through: read });
 
 const LOCAL_PLAYER: Record<string, Call> = {
-  on: on("state", "error"),
+  on: on("state", "serverMute", "error"),
+  rightsIn: { args: (d) => [channel(d)] },
+  key: { gives: "talkKey", args: () => ["radio"] },
   configure: { weight: 5, args: (d) => [speaking(d)] },
   pushed: { assigns: true, args: (d) => [d.chance(0.5)] },
   feedLevel: { args: (d) => [d.pick(undefined, d.within(0, 1))] },
@@ -116,7 +121,7 @@ const LOCAL_PLAYER: Record<string, Call> = {
   loopback: { gives: "voice", args: (d, s) => [d.chance(0.5) ? {} : a.playOptions(d, s)] },
   record: { gives: "voipRecording" },
   leave: { weight: 0.4 },
-  figures: reads(({ level, stats, settings }) => ({ level, stats, settings })),
+  figures: reads(({ level, stats, settings, mouth }) => ({ level, stats, settings, open: mouth.open })),
 };
 
 const only = (kind: string, ...methods: string[]) =>
@@ -158,6 +163,7 @@ export function voipCalls(relay): Record<string, Record<string, Call>> {
       on: on("talker", "talkerLeft", "speaking", "audio", "warning", "state", "error"),
       player: { weight: 2, gives: "playerControls", args: (d) => [id(d)] },
       setRule: { weight: 3, args: (d, s) => [d.chance(0.2) ? undefined : rule(d, s)] },
+      history: {},
       applyRule: { args: (d, s) => d.list(0, 1, () => s.any(d, "talker")) },
       addPlayer: {
         gives: "localPlayer",
@@ -168,14 +174,18 @@ export function voipCalls(relay): Record<string, Record<string, Call>> {
     },
     localPlayer: LOCAL_PLAYER,
     voipRecording: { stop: {} },
-    playerControls: { muted: { assigns: true, args: (d) => [d.chance(0.3)] } },
+    talkKey: { pushed: LOCAL_PLAYER.pushed },
+    playerControls: {
+      muted: { assigns: true, args: (d) => [d.chance(0.3)] },
+      blocked: { assigns: true, args: (d) => [d.chance(0.3)] },
+    },
     playerVolume: {
       set: { args: (d) => [a.volume(d)] },
       to: { args: (d) => [a.volume(d), { seconds: a.seconds(d) }] },
     },
     talker: {
       setPosition: { args: (d) => [d.pick(undefined, near(d))] },
-      figures: reads(({ level, position, stats }) => ({ level, position, stats })),
+      figures: reads(({ level, position, stats, mouth }) => ({ level, position, stats, open: mouth.open })),
       voice: { ...reads(({ routes }) => [...routes.values()].at(-1)?.voice), weight: 3, gives: "voice" },
     },
     microphone: {
@@ -200,6 +210,11 @@ export function voipCalls(relay): Record<string, Record<string, Call>> {
       flush: {},
       kick: { weight: 0.4, args: (d) => [id(d), d.pick(undefined, a.name(d))] },
       remove: { weight: 0.4, args: (d) => [id(d)] },
+      mute: { weight: 0.4, args: (d) => [id(d), { seconds: a.seconds(d) }] },
+      ban: { weight: 0.2, args: (d) => [id(d), { seconds: a.seconds(d) }] },
+      unmute: { args: (d) => [id(d)] },
+      unban: { args: (d) => [id(d)] },
+      sanctions: {},
       isSpeaking: { args: (d) => [id(d)] },
       players: {},
       stats: {},

@@ -1,3 +1,4 @@
+import type { Mouth } from "tutti-audio";
 import { byId, element } from "../../shared/dom.ts";
 import { FIELD, type Player, type Spot, VOICE_RANGE } from "../world.ts";
 
@@ -6,6 +7,7 @@ export interface Light {
   heard: "near" | "radio" | "no";
   /** From 0 to 1. */
   level: number;
+  mouth: Mouth | undefined;
   muted: boolean;
 }
 
@@ -45,10 +47,12 @@ export class Field {
     place(byId("range"), self);
     for (const player of players) {
       const avatar = this.#avatars.get(player.id) ?? this.#add(player, player === self);
-      const { heard, level, muted } = lightOf(player.id);
+      const { heard, level, mouth, muted } = lightOf(player.id);
       place(avatar, player);
       avatar.dataset.heard = heard;
       avatar.style.setProperty("--level", Math.sqrt(level).toFixed(2));
+      for (const shape of ["open", "wide", "round"] as const)
+        avatar.style.setProperty(`--${shape}`, (mouth?.[shape] ?? 0).toFixed(2));
       avatar.firstElementChild?.setAttribute("aria-pressed", String(muted));
     }
     for (const [id, avatar] of this.#avatars) {

@@ -12,6 +12,7 @@ export async function joinChat(mixer: Mixer, ticket: string, signal: AbortSignal
     ticket,
     transmit: "off", // until the checkbox has been read
     channels: [], // only those nearby hear, until the radio's key is down
+    keys: { radio: { channels: "all" } },
     routes: {
       "3d": { attenuation: { curve: "linear", minDistance: 2, maxDistance: VOICE_RANGE } },
       "2d": { highpass: 450, lowpass: 2800, volume: 0.5, effects: [distortion({ driveDb: 12 })], unless: ["3d"] },
@@ -37,7 +38,7 @@ function wireRadio(chat: Chat, signal: AbortSignal): void {
   const radio = byId("radio");
   const useRadio = (isOn: boolean): void => {
     radio.setAttribute("aria-pressed", String(isOn));
-    void chat.configure({ channels: isOn ? "all" : [] });
+    chat.key("radio").pushed = isOn;
   };
   const onKey = ({ type, code, target, ctrlKey, metaKey }: KeyboardEvent): void => {
     const isRadioKey = code === "KeyR" || (target === radio && (code === "Space" || code === "Enter"));
@@ -53,12 +54,22 @@ function wireRadio(chat: Chat, signal: AbortSignal): void {
 /** A nameplate lights up for those who are heard, so that it gives no distant enemy away. */
 export function lightOf(chat: Chat, id: string): Light {
   if (id === chat.id) {
-    const heard = chat.settings.channels === "all" ? "radio" : "near";
-    return { heard: chat.speaking ? heard : "no", level: chat.speaking ? chat.level : 0, muted: false };
+    const heard = chat.key("radio").pushed ? "radio" : "near";
+    return {
+      heard: chat.speaking ? heard : "no",
+      level: chat.speaking ? chat.level : 0,
+      mouth: chat.mouth,
+      muted: false,
+    };
   }
   const talker = chat.talkers.get(id);
   const heard = talker?.routes.get("3d")?.active ? "near" : talker?.routes.get("2d")?.active ? "radio" : "no";
-  return { heard, level: heard === "no" ? 0 : (talker?.level ?? 0), muted: chat.player(id).muted };
+  return {
+    heard,
+    level: heard === "no" ? 0 : (talker?.level ?? 0),
+    mouth: talker?.mouth,
+    muted: chat.player(id).muted,
+  };
 }
 
 export function figuresOf({ stats: { connection, received } }: Chat): string {

@@ -11,6 +11,7 @@ import {
 import type { Remote } from "../channel.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { WarningEmitter } from "../events.ts";
+import { filesOf, type HistorySnapshot, type VoipHistory } from "../recording/history.ts";
 import {
   LocalPlayer,
   type LocalPlayerEvents,
@@ -49,6 +50,9 @@ export class Chat extends LocalPlayer {
   readonly #talkers: Talkers;
   readonly #listening: Remote<Listening>;
   readonly #players = new Set<LocalPlayer>();
+  readonly #keepsHistory: boolean;
+  /** As it was when the chat ended, since a report is often made after a match. */
+  #lastHistory: HistorySnapshot | undefined;
   #lastKey = 0;
   #threadStats!: VoipThreadStats;
   #gameStalls = 0;
@@ -69,6 +73,7 @@ export class Chat extends LocalPlayer {
       requireOpen(mixer);
       chat = new Chat({ mixer, platform, worker, events }, parsed);
       await chat.#startThread(parsed);
+      for (const id of parsed.blocked) chat.player(id).blocked = true;
       await chat.#connect(chat);
       return chat;
     } catch (thrown) {
@@ -87,6 +92,7 @@ export class Chat extends LocalPlayer {
       monitor: mixer.master,
     });
     this.#host = host;
+    this.#keepsHistory = options.historySeconds !== undefined;
     this.#listening = worker.channel.remote("listening");
     this.#voices = new RouteVoices(mixer, group, soundClass, options.routes);
     this.#talkers = new Talkers(this.#listening, this.#voices, events);
@@ -110,6 +116,11 @@ export class Chat extends LocalPlayer {
     return [...this.#players].filter(({ state }) => state !== "closed");
   }
 
+  /** The ids of those who are blocked, to store and give to the next `joinVoip`. */
+  get blocked(): string[] {
+    return [...this.#talkers.blocked];
+  }
+
   override get stats(): ChatStats {
     const microphones = new Set(this.localPlayers.map(({ microphone }) => microphone));
     const capture = [...microphones].reduce((sum, microphone) => sum + (microphone?.stats.stalls ?? 0), 0);
@@ -121,7 +132,7 @@ export class Chat extends LocalPlayer {
   override on<Name extends keyof ChatEvents>(event: Name, listener: (event: ChatEvents[Name]) => void): () => void {
     const { events } = this.#host;
     const call = listener as (event: unknown) => void;
-    if (event === "state" || event === "error") return super.on(event, call);
+    if (event === "state" || event === "serverMute" || event === "error") return super.on(event, call);
     const remove = events.on(event as keyof RoomEvents, call);
     if (event === "audio") return this.#tapUntil(remove);
     const report = (thrown: unknown): void => events.reportListener(event, thrown);
@@ -129,9 +140,20 @@ export class Chat extends LocalPlayer {
     return remove;
   }
 
-  /** A player's volume and mute here. They can be set before the player joins, and last until the chat ends. */
+  /** A player's volume, mute and block here. They can be set before the player joins, and last until the chat ends. */
   player(id: string): PlayerControls {
     return this.#talkers.controlsOf(id);
+  }
+
+  /**
+   * The speech that was heard in the last `historySeconds`, as a file for each talker. Once the chat is over, it gives the
+   * seconds before its end.
+   */
+  async history(): Promise<VoipHistory> {
+    if (!this.#keepsHistory) throw new TypeError("No speech is kept: give joinVoip the option historySeconds");
+    const snapshot = (await this.#listening.ask.snapshotHistory()) ?? this.#lastHistory;
+    if (!snapshot) throw new TuttiError("voip-failed", "The voip thread has failed, and its history is lost");
+    return filesOf(snapshot);
   }
 
   /** Replaces the rule, or with `undefined` removes it, and applies it to everyone. */
@@ -166,7 +188,8 @@ export class Chat extends LocalPlayer {
     await this.ended;
   }
 
-  async #startThread({ routes, lead, minBufferDepth, trace }: s.Parsed<typeof voipOptions>): Promise<void> {
+  async #startThread(options: s.Parsed<typeof voipOptions>): Promise<void> {
+    const { routes, lead, minBufferDepth, historySeconds, trace } = options;
     const { mixer, worker } = this.#host;
     const setup: ThreadSetup = {
       mixerRate: mixer.sampleRate,
@@ -175,6 +198,7 @@ export class Chat extends LocalPlayer {
       leastLead: lead,
       mostLead: Math.min(MAX_LEAD, LEARNT_LEAD + mixer.stats.latency),
       minBufferDepth,
+      historySeconds,
       trace,
     };
     // The answer shows that the renderer has the spares, before the voip thread writes to them.
@@ -237,6 +261,7 @@ export class Chat extends LocalPlayer {
   async #close(end: VoipEnd): Promise<VoipEnd> {
     const reason = end.reason === "closed" || end.reason === "failed" ? end.reason : "left";
     await Promise.all(this.localPlayers.map((player) => player.disconnect({ reason })));
+    if (this.#keepsHistory) this.#lastHistory = await this.#listening.ask.snapshotHistory();
     this.#host.worker.channel.close();
     this.#talkers.clear();
     this.#voices.close();

@@ -1,9 +1,11 @@
 import {
   type AudioBuffer,
+  callGuarded,
   createAudioBuffer,
   EventEmitter,
   joinSamples,
   type Mixer,
+  type Mouth,
   type Playable,
   type PlayOptions,
   type SoundInput,
@@ -15,9 +17,11 @@ import type { Remote, ThreadChannel } from "../channel.ts";
 import { VOIP_RATE } from "../codec/library.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import type { MicrophoneOptions } from "../microphone/options.ts";
-import { type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";
+import { intentOf, type SpeakOptions, type SpeakSettings, speakOptions, speakSettings } from "../send/options.ts";
+import type { ChannelRights, ServerMute } from "../wire/control.ts";
 import { parseTicket } from "../wire/ticket.ts";
 import type { PlayerNews } from "./messages.ts";
+import { RemoteMouth } from "./mouth.ts";
 import { type localPlayerOptions, microphoneChoice } from "./options.ts";
 import { needsLoading, PlayerInput, type VoipInputOptions } from "./player-input.ts";
 import type { ConnectionStats, LocalPlayerStats } from "./stats.ts";
@@ -32,19 +36,27 @@ export type VoipState = "connected" | "reconnecting" | "closed";
 /** Why a player's chat is over. */
 export interface VoipEnd {
   /**
-   * `"left"` after `leave`, `"closed"` with the mixer, `"revoked"` if the server kicked or removed the player, `"replaced"`
+   * `"left"` after `leave`, `"closed"` with the mixer, `"revoked"` if the server kicked, banned or removed the player, `"replaced"`
    * if they joined with a newer ticket, `"refused"` if no relay would take them back, and `"failed"` if the thread did.
    */
   readonly reason: "left" | "closed" | "revoked" | "replaced" | "refused" | "failed";
-  /** What the server said with a kick, or else what went wrong. */
+  /** What the server said with a kick or a ban, or else what went wrong. */
   readonly detail?: string | undefined;
 }
 
 /** What a local player's `on` can listen for. */
 export interface LocalPlayerEvents {
   state: VoipState;
+  /** The server has muted the player or changed the mute, or with `undefined` it is over. A new listener is first told of one that holds. */
+  serverMute: ServerMute | undefined;
   /** The microphone could not be opened, or the voip thread failed. With no listener it goes to the console. */
   error: TuttiError;
+}
+
+/** One of the push-to-talk keys that the option `keys` names. */
+export interface TalkKey {
+  /** Whether it is down. */
+  pushed: boolean;
 }
 
 /** A recording of a local player's own voice. */
@@ -95,14 +107,19 @@ export class LocalPlayer {
   readonly #options: s.Parsed<typeof localPlayerOptions>;
   readonly #events: EventEmitter<LocalPlayerEvents>;
   readonly #input: PlayerInput;
+  readonly #mouth: RemoteMouth;
   /** Loopbacks and recordings, which keep the microphone open. */
   readonly #tests = new Set<{ onAudio?(samples: Float32Array): void; onLeave?(): void }>();
+  /** The names of those that are down. */
+  readonly #pushedKeys = new Set<string>();
   #resolveEnded!: (end: VoipEnd) => void;
   #stopServing: (() => void) | undefined;
   #settings: SpeakSettings;
   #state: VoipState = "reconnecting";
   #room = "";
   #channels: readonly string[] = [];
+  #rights: ReadonlyMap<string, ChannelRights> = new Map();
+  #serverMute: ServerMute | undefined;
   #speaking = false;
   #pushed = false;
   #level = 0;
@@ -121,8 +138,11 @@ export class LocalPlayer {
     this.#sending = host.worker.channel.remote(`sending ${key}`);
     this.#options = options;
     this.#settings = speakSettings(options);
-    this.#events = new EventEmitter(["state", "error"], (name, thrown) => host.events.reportListener(name, thrown));
+    this.#events = new EventEmitter(["state", "serverMute", "error"], (name, thrown) =>
+      host.events.reportListener(name, thrown),
+    );
     this.#input = new PlayerInput(host.mixer, this.#sending);
+    this.#mouth = new RemoteMouth(host.mixer, this.#uplink.followMouth);
   }
 
   /** A connection that drops comes back by itself. */
@@ -140,6 +160,11 @@ export class LocalPlayer {
     return this.#channels;
   }
 
+  /** The server's mute of this player, during which nothing is sent. */
+  get serverMute(): ServerMute | undefined {
+    return this.#serverMute;
+  }
+
   /** The options that `configure` takes, as they stand. */
   get settings(): Required<SpeakOptions> {
     return structuredClone(this.#settings);
@@ -154,6 +179,11 @@ export class LocalPlayer {
     return this.#level;
   }
 
+  /** Their own mouth, which moves while they are `speaking`. The analysis begins when it is first read. */
+  get mouth(): Mouth {
+    return this.#mouth.handle;
+  }
+
   /** Whether the push-to-talk key is down. It counts while `transmit` is `"push"`. */
   get pushed(): boolean {
     return this.#pushed;
@@ -162,7 +192,7 @@ export class LocalPlayer {
   set pushed(pushed: boolean) {
     if (pushed === this.#pushed) return;
     this.#pushed = s.check("pushed", s.boolean, pushed);
-    this.#sending.configure(this.#settings, pushed, Date.now());
+    this.#sending.configure(...this.#orders);
   }
 
   /** The one in use, for its device and gain. There is none while sounds play in its place. */
@@ -185,7 +215,42 @@ export class LocalPlayer {
     event: Name,
     listener: (event: LocalPlayerEvents[Name]) => void,
   ): () => void {
-    return this.#events.on(event, listener);
+    const remove = this.#events.on(event, listener);
+    if (event === "serverMute" && this.#serverMute) {
+      const tell = (): void => (listener as (mute: unknown) => void)(this.#serverMute);
+      callGuarded(tell, (thrown) => this.#host.events.reportListener(event, thrown));
+    }
+    return remove;
+  }
+
+  /** What the server lets the player do in a channel. In one that they are not in, that is nothing. */
+  rightsIn(channel: string): ChannelRights {
+    return this.#rights.get(channel) ?? { speak: false, listen: false };
+  }
+
+  /** One of the option `keys`. Speech goes to all whom any key that is down names. */
+  key(name: string): TalkKey {
+    const find = (): string => {
+      const { keys } = this.#settings;
+      if (Object.hasOwn(keys, name)) return name;
+      throw s.wrong("name", `one of the option keys, which has ${Object.keys(keys).join(", ") || "none"}`, name);
+    };
+    const down = this.#pushedKeys;
+    const push = (pushed: boolean): void => {
+      if (s.check("pushed", s.boolean, pushed) === down.has(name)) return;
+      if (pushed) down.add(find());
+      else down.delete(name);
+      this.#sending.configure(...this.#orders);
+    };
+    find();
+    return {
+      get pushed() {
+        return down.has(name);
+      },
+      set pushed(pushed) {
+        push(pushed);
+      },
+    };
   }
 
   /**
@@ -194,7 +259,8 @@ export class LocalPlayer {
    */
   configure(options: SpeakOptions): Promise<void> {
     this.#settings = speakSettings(s.parse("configure", speakOptions, options), this.#settings);
-    const configured = this.#sending.ask.configure(this.#settings, this.#pushed, Date.now());
+    for (const name of this.#pushedKeys) if (!Object.hasOwn(this.#settings.keys, name)) this.#pushedKeys.delete(name);
+    const configured = this.#sending.ask.configure(...this.#orders);
     return Promise.all([configured, this.#updateMicrophone()]).then(() => {});
   }
 
@@ -288,9 +354,15 @@ export class LocalPlayer {
   }
 
   readonly #news: PlayerNews = {
-    connected: (room, channels) => {
-      [this.#room, this.#channels] = [room, channels];
+    connected: (room, rights) => {
+      [this.#room, this.#channels, this.#rights] = [room, [...rights.keys()], rights];
       this.#enter("connected");
+    },
+    // Each room and each session restates it.
+    serverMute: (mute) => {
+      if (JSON.stringify(mute) === JSON.stringify(this.#serverMute)) return;
+      this.#serverMute = mute;
+      this.#events.emit("serverMute", mute);
     },
     interrupted: () => this.#enter("reconnecting"),
     ended: ({ reason, message, detail }) => {
@@ -304,6 +376,7 @@ export class LocalPlayer {
       else this.#uplink.ignorePosition();
     },
     speaking: (speaking) => this.#setSpeaking(speaking),
+    mouth: (readings) => this.#mouth.track.add(readings),
     recorded: (samples) => {
       for (const test of this.#tests) test.onAudio?.(samples);
     },
@@ -312,6 +385,11 @@ export class LocalPlayer {
       [this.#level, this.#connection] = [level, connection];
     },
   };
+
+  /** What holds for all that is captured from now on. */
+  get #orders(): Parameters<Sending["configure"]> {
+    return [this.#settings, intentOf(this.#settings, this.#pushed, [...this.#pushedKeys]), Date.now()];
+  }
 
   #microphoneOf(given: Microphone | MicrophoneOptions | false | undefined): Microphone | undefined {
     if (given === false) return undefined;

@@ -1,7 +1,8 @@
 // What the voip thread is started with, and what it tells the game thread. No audio waits for any of it.
-import type { Vector } from "../../platform/addon.ts";
+import type { MouthReading, Vector } from "../../platform/addon.ts";
 import type { ConnectionEnd } from "../link/connection-types.ts";
 import type { MicrophoneWarningCode } from "../microphone/types.ts";
+import type { ChannelRights, ServerMute } from "../wire/control.ts";
 import type { RouteType } from "./routes.ts";
 import type { ConnectionStats, TalkerStats, VoipThreadStats } from "./stats.ts";
 
@@ -35,6 +36,7 @@ export interface ThreadSetup {
   mostLead: number;
   /** In seconds. */
   minBufferDepth: number;
+  historySeconds: number | undefined;
   trace: boolean;
 }
 
@@ -63,16 +65,19 @@ export interface TalkerNews {
   loudspeakers(talker: number, ids: string[]): void;
   speaking(talker: number, speaking: boolean): void;
   audio(talker: number, samples: Float32Array): void;
+  mouths(readings: [talker: number, readings: MouthReading[]][]): void;
   left(talker: number): void;
 }
 
 /** Served as "player" and their key. */
 export interface PlayerNews {
-  connected(room: string, channels: string[]): void;
+  connected(room: string, channels: Map<string, ChannelRights>): void;
+  serverMute(mute: ServerMute | undefined): void;
   interrupted(): void;
   ended(end: ConnectionEnd): void;
   position(position: Vector): void;
   speaking(speaking: boolean): void;
+  mouth(readings: MouthReading[]): void;
   recorded(samples: Float32Array): void;
   report(level: number, connection: ConnectionStats, needsBrowserCanceller: boolean): void;
 }

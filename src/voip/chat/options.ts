@@ -3,6 +3,7 @@ import { transportModules } from "../link/transport.ts";
 import { Microphone } from "../microphone/microphone.ts";
 import { microphoneOptions } from "../microphone/options.ts";
 import { speakOptions } from "../send/options.ts";
+import { MAX_BLOCKS } from "../wire/control.ts";
 import { routesOptions } from "./route-voices.ts";
 import type { VoipRule } from "./talkers.ts";
 
@@ -44,10 +45,17 @@ export const voipOptions = s.options({
   routes: s.optional(routesOptions, {}),
   /** Asked for each route of each talker when it appears, and again on `applyRule`. */
   rule: s.optional(s.callback<VoipRule>()),
+  /** The ids of up to 1,000 players to block from the start, as `chat.player(id).blocked` does. Default: none. */
+  blocked: s.optional(
+    s.where(s.list(s.text()), `at most ${MAX_BLOCKS} ids`, ({ length }) => length <= MAX_BLOCKS),
+    [],
+  ),
   /** The least decoded speech to keep ahead of the mixer: up to 0.5 seconds of delay, against a late thread. Default 0. */
   lead: s.optional(s.number(0, MAX_LEAD), 0),
   /** The least that speech waits in the jitter buffer: up to 0.5 seconds of delay, against a late packet. Default 0. */
   minBufferDepth: s.optional(s.number(0, 0.5), 0),
+  /** Keeps so many seconds, from 1 to 600, of the speech that was last heard, for `chat.history`. Default: none is kept. */
+  historySeconds: s.optional(s.number(1, 600)),
   /** Marks the voip thread's stages with `performance.measure`, for a profiler. Default false. */
   trace: s.optional(s.boolean, false),
 });

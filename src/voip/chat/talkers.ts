@@ -1,7 +1,17 @@
-import { defineParam, MAX_VOLUME, schema as s, type Vector, type Warning } from "../../platform/addon.ts";
+import {
+  defineParam,
+  MAX_VOLUME,
+  type Mouth,
+  type MouthReading,
+  schema as s,
+  type Vector,
+  type Warning,
+} from "../../platform/addon.ts";
 import type { Remote } from "../channel.ts";
 import type { WarningEmitter } from "../events.ts";
+import { MAX_BLOCKS } from "../wire/control.ts";
 import type { TalkerNews, TalkerReport, VoipWarningCode } from "./messages.ts";
+import { RemoteMouth } from "./mouth.ts";
 import { type RouteOptions, type RouteVoices, type TalkerRoute, TalkerRoutes } from "./route-voices.ts";
 import type { Route } from "./routes.ts";
 import { addStats, NO_TALKER_STATS, type TalkerStats } from "./stats.ts";
@@ -60,17 +70,20 @@ const glideOptions = s.options({
   ),
 });
 
-/** How loud one player is here. The voip thread applies it, so it holds from their first word whatever the game does. */
+/** How loud one player is here, and whether they are blocked. The voip thread applies it, so it holds from their first word whatever the game does. */
 export class PlayerControls {
   /** For all of their routes. Default 1. */
   declare readonly volume: PlayerVolume;
   readonly #id: string;
   readonly #thread: Remote<Listening>;
+  /** The ids of all whom the chat has blocked. */
+  readonly #blocked: Set<string>;
   #muted = false;
 
   /** @internal */
-  constructor(id: string, thread: Remote<Listening>, events: ChatEmitter) {
+  constructor(id: string, thread: Remote<Listening>, events: ChatEmitter, blocked: Set<string>) {
     this.#id = s.check("id", s.text(), id);
+    this.#blocked = blocked;
     this.#thread = thread;
     let volume = 1;
     const glide = (value: number, seconds: number): void => {
@@ -98,6 +111,19 @@ export class PlayerControls {
     this.#muted = s.check("muted", s.boolean, muted);
     this.#thread.setMuted(this.#id, muted);
   }
+
+  /** The relay sends neither their speech to any local player, nor any local player's to them. They are not told. */
+  get blocked(): boolean {
+    return this.#blocked.has(this.#id);
+  }
+
+  set blocked(blocked: boolean) {
+    if (s.check("blocked", s.boolean, blocked) === this.blocked) return;
+    if (!blocked) this.#blocked.delete(this.#id);
+    else if (this.#blocked.size < MAX_BLOCKS) this.#blocked.add(this.#id);
+    else throw new RangeError(`A chat can block at most ${MAX_BLOCKS} players`);
+    this.#thread.setBlocked(this.#id, blocked);
+  }
 }
 
 /** Another player in the room. One who leaves and comes back is a new talker. The chat keeps its fields up to date. */
@@ -114,12 +140,19 @@ export class Talker {
   readonly hasLeft: boolean = false;
   readonly stats: TalkerStats = NO_TALKER_STATS;
   readonly #place: (position: Vector | undefined) => void;
+  readonly #mouth: RemoteMouth;
 
   /** @internal */
-  constructor(id: string, routes: Talker["routes"], place: (position: Vector | undefined) => void) {
+  constructor(id: string, routes: Talker["routes"], place: (position: Vector | undefined) => void, mouth: RemoteMouth) {
     this.id = id;
     this.routes = routes;
     this.#place = place;
+    this.#mouth = mouth;
+  }
+
+  /** The shape of their mouth for what is being heard now, before volumes and mutes. The analysis begins when it is first read. */
+  get mouth(): Mouth {
+    return this.#mouth.handle;
   }
 
   /** Places their 3D route, as on an avatar that the game smooths. After `undefined` it follows the server again. */
@@ -134,11 +167,13 @@ interface Entry {
   readonly serial: number;
   readonly talker: Talker;
   readonly routes: TalkerRoutes;
+  readonly mouth: RemoteMouth;
 }
 
 /** @internal The game thread's picture of who is in the room. */
 export class Talkers implements TalkerNews {
   readonly byId = new Map<string, Talker>();
+  readonly blocked = new Set<string>();
   rule: VoipRule | undefined;
   /** The sums over all talkers, with those who have left. */
   received = NO_TALKER_STATS;
@@ -157,7 +192,7 @@ export class Talkers implements TalkerNews {
   }
 
   controlsOf(id: string): PlayerControls {
-    const controls = this.#controls.get(id) ?? new PlayerControls(id, this.#thread, this.#events);
+    const controls = this.#controls.get(id) ?? new PlayerControls(id, this.#thread, this.#events, this.blocked);
     this.#controls.set(id, controls);
     return controls;
   }
@@ -168,8 +203,9 @@ export class Talkers implements TalkerNews {
 
   joined(serial: number, id: string, loudspeakers: string[]): void {
     const routes = new TalkerRoutes(this.#voices, (message) => this.#events.warnOnce("callback-failed", message));
-    const talker = new Talker(id, routes.shown, (position) => this.#place(serial, position));
-    this.#entries.set(serial, { serial, routes, talker });
+    const mouth = new RemoteMouth(this.#voices.mixer, () => this.#thread.followMouth(serial));
+    const talker = new Talker(id, routes.shown, (position) => this.#place(serial, position), mouth);
+    this.#entries.set(serial, { serial, routes, talker, mouth });
     this.byId.set(id, talker);
     this.loudspeakers(serial, loudspeakers);
     this.#events.emit("talker", talker);
@@ -192,6 +228,10 @@ export class Talkers implements TalkerNews {
   audio(serial: number, samples: Float32Array): void {
     const talker = this.#entries.get(serial)?.talker;
     if (talker) this.#events.emit("audio", { talker, samples });
+  }
+
+  mouths(all: [serial: number, readings: MouthReading[]][]): void {
+    for (const [serial, readings] of all) this.#entries.get(serial)?.mouth.track.add(readings);
   }
 
   left(serial: number): void {

@@ -9,9 +9,26 @@ export interface Audience {
   readonly proximity: boolean;
 }
 
+/** One of a player's named push-to-talk keys. */
+export interface PushedKey extends Audience {
+  readonly name: string;
+}
+
+/** Its own audience is that of `transmit` and `pushed`. */
 export interface Intent extends Audience {
   readonly transmit: TransmitMode;
   readonly pushed: boolean;
+  /** Those that are down. */
+  readonly pushedKeys: readonly PushedKey[];
+}
+
+export const NOBODY: Audience = { channels: [], proximity: false };
+
+/** Those who are in either. */
+export function joinAudiences(a: Audience, b: Audience): Audience {
+  const [one, other] = [a.channels, b.channels];
+  const channels = one === "all" || other === "all" ? "all" : [...new Set([...one, ...other])];
+  return { channels, proximity: a.proximity || b.proximity };
 }
 
 /** Those who are in both. */
@@ -29,7 +46,12 @@ const opennessOf = ({ transmit, pushed }: Intent): number =>
 
 /** What both allow. */
 export function commonIntent(a: Intent, b: Intent): Intent {
-  return a === b ? a : { ...(opennessOf(a) < opennessOf(b) ? a : b), ...commonAudience(a, b) };
+  if (a === b) return a;
+  const pushedKeys = a.pushedKeys.flatMap((key) => {
+    const other = b.pushedKeys.find(({ name }) => name === key.name);
+    return other ? { ...key, ...commonAudience(key, other) } : [];
+  });
+  return { ...(opennessOf(a) < opennessOf(b) ? a : b), ...commonAudience(a, b), pushedKeys };
 }
 
 /** In milliseconds. A backlog has been delivered within this time, so audio that stays late for longer follows a gap. */

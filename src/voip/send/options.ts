@@ -1,6 +1,6 @@
 import { schema as s } from "../../platform/addon.ts";
 import { LONGEST_PRE_ROLL } from "./blocks.ts";
-import type { TransmitMode } from "./intent.ts";
+import { type Audience, type Intent, NOBODY, type TransmitMode } from "./intent.ts";
 
 /** In seconds. */
 const LONGEST_HOLD = 5;
@@ -36,20 +36,32 @@ const opusOptions = s.options({
 /** How speech is coded. */
 export interface OpusOptions extends s.Input<typeof opusOptions> {}
 
+const channelChoice = s.either(
+  'an array of names, or "all"',
+  s.custom<"all">('"all"', (value) => value === "all"),
+  s.list(s.text()),
+);
+
+const keyOptions = s.options({
+  /** The channels that the key speaks in. Default: none. */
+  channels: s.optional(channelChoice),
+  /** Whether the key speaks to those in range, and through loudspeakers. Default false. */
+  proximity: s.optional(s.boolean),
+});
+
+/** Whom a push-to-talk key speaks to. It reaches only what it names. */
+export interface KeyOptions extends s.Input<typeof keyOptions> {}
+
 /** It fills in no defaults, since a change leaves what it doesn't name. */
 export const speakOptions = s.options({
-  /** Default `"speech"`. */
+  /** Default `"speech"`, or `"push"` for a player who joins with `keys`. */
   transmit: s.optional(s.choice<TransmitMode>(["push", "open", "speech", "off"])),
   /** The channels to speak in, of those that the server has put the player in. Default `"all"`. */
-  channels: s.optional(
-    s.either(
-      'an array of names, or "all"',
-      s.custom<"all">('"all"', (value) => value === "all"),
-      s.list(s.text()),
-    ),
-  ),
+  channels: s.optional(channelChoice),
   /** Whether to be heard in the world too: by those in range, and through loudspeakers. Default true. */
   proximity: s.optional(s.boolean),
+  /** Push-to-talk keys by name, for `chat.key`. They work with any `transmit` but `"off"`. A change replaces them all. */
+  keys: s.optional(s.dictionary(keyOptions)),
   /** `true` (the default) or `false` switches all three steps. An object switches those that it names. */
   processing: s.optional(s.either("true, false or an object", s.boolean, processingOptions)),
   /** The seconds, up to 5, for which speech counts as going on after it has stopped. Default 0.3. */
@@ -88,6 +100,7 @@ const DEFAULTS: SpeakSettings = {
   transmit: "speech",
   channels: "all",
   proximity: true,
+  keys: {},
   processing: allSteps(true),
   hold: 0.3,
   pushHold: 0,
@@ -103,9 +116,23 @@ const overlay = <T extends object>(base: T, given: Partial<T> = {}): T =>
 
 /** Lays options that have been parsed over `base`. */
 export function speakSettings({ processing, opus, ...rest }: SpeakOptions, base = DEFAULTS): SpeakSettings {
+  // Whoever joins with keys does not expect an open microphone beside them.
+  if (base === DEFAULTS && rest.keys) rest.transmit ??= "push";
   return {
     ...overlay(base, rest),
     processing: typeof processing === "boolean" ? allSteps(processing) : overlay(base.processing, processing),
     opus: overlay(base.opus, opus),
   };
+}
+
+/** Whom a key speaks to, which is nobody if there is none of that name. */
+export function audienceOfKey({ keys }: SpeakSettings, name: string): Audience {
+  return { ...NOBODY, ...(Object.hasOwn(keys, name) && s.definedOnly(keys[name])) };
+}
+
+/** `keys` are the names of those that are down. */
+export function intentOf(settings: SpeakSettings, pushed = false, keys: readonly string[] = []): Intent {
+  const { transmit, channels, proximity } = settings;
+  const pushedKeys = transmit === "off" ? [] : keys.map((name) => ({ name, ...audienceOfKey(settings, name) }));
+  return { transmit, channels, proximity, pushed, pushedKeys };
 }

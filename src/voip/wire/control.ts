@@ -38,6 +38,12 @@ export interface ServerMute {
   readonly reason?: string | undefined;
 }
 
+/** What a player may do in a channel. */
+export interface ChannelRights {
+  readonly speak: boolean;
+  readonly listen: boolean;
+}
+
 export interface LoudspeakerPresence {
   /** The game's name for it, which no other loudspeaker of the same talker has. */
   id: string;

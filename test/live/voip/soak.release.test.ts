@@ -19,7 +19,7 @@ import { usePulse } from "../node/support.ts";
 
 const RUNS = Number(process.env.TUTTI_SOAK_RUNS ?? 10);
 const SEED = Number(process.env.TUTTI_SOAK_SEED ?? 1);
-const CODES = ["connection-failed", "ticket-refused", "device-failed"];
+const CODES = ["banned", "connection-failed", "ticket-refused", "device-failed"];
 
 const plans = fc.record({
   options: fc.record({

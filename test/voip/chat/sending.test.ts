@@ -5,7 +5,7 @@ import { Profile } from "../../../src/voip/chat/thread/environment.ts";
 import { Sending } from "../../../src/voip/chat/thread/sending.ts";
 import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { Hub } from "../../../src/voip/microphone/hub.ts";
-import { speakSettings } from "../../../src/voip/send/options.ts";
+import { intentOf, speakSettings } from "../../../src/voip/send/options.ts";
 import { RATE, sine } from "../../support/signals.ts";
 
 /** A player with an open microphone, on a thread where each packet takes 10 ms and the wall clock stands still. */
@@ -44,7 +44,7 @@ async function slowThread() {
   /** `ago` is when the device delivered it, in milliseconds before now. */
   const deliver = (seconds: number, ago: number) => hub.write(sine(400, seconds), date - ago);
   const mute = (ago: number) =>
-    rig.calls.push(() => sending.configure({ ...settings, transmit: "off" }, false, date - ago));
+    rig.calls.push(() => sending.configure(settings, intentOf({ ...settings, transmit: "off" }), date - ago));
   const sent = (count: number) => vi.waitUntil(() => rig.packets.length >= count, { timeout: 30_000 });
   const stall = (milliseconds: number) => {
     now += milliseconds;

@@ -4,7 +4,7 @@ import { ThreadChannel } from "../../../src/voip/channel.ts";
 import { Roster } from "../../../src/voip/chat/thread/roster.ts";
 import { Uplink } from "../../../src/voip/chat/thread/uplink.ts";
 import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
-import { speakSettings } from "../../../src/voip/send/options.ts";
+import { intentOf, speakSettings } from "../../../src/voip/send/options.ts";
 import { RATE } from "../../support/signals.ts";
 
 test("after a reconnection, hints name no slot until the new relay has told of its own", async () => {
@@ -12,7 +12,7 @@ test("after a reconnection, hints name no slot until the new relay has told of i
   let relay = null;
   const openConnection = (_options, events) => {
     relay = events;
-    return { player: "me", sendFrame: ({ channels }) => hints.push(channels) };
+    return { player: "me", sendControl() {}, sendFrame: ({ channels }) => hints.push(channels) };
   };
   const context = { openConnection, channel: new ThreadChannel(() => {}, "voip-failed") };
   const listening = { addRoster: (self) => new Roster(self, () => {}) };
@@ -20,7 +20,7 @@ test("after a reconnection, hints name no slot until the new relay has told of i
   const encoder = await VoiceEncoder.create(opus);
   onTestFinished(() => encoder.free());
   const { sending } = new Uplink(context, listening, { key: 0, settings, encoder });
-  const say = () => sending.sender.capture(new Float32Array(RATE / 50), RATE, settings);
+  const say = () => sending.sender.capture(new Float32Array(RATE / 50), RATE, intentOf(settings));
   const room = { type: "room", room: "hall", self: "me", talkers: [] };
 
   relay.control([{ type: "channels", channels: ["all", "squad"] }, room]);

@@ -6,7 +6,7 @@ import { decodeStraight, encodeSpurt, readSpeech, type SentPacket } from "../../
 import { type Row, recoverySeconds, STALL_ROW, STEADY_ROWS, score, stallOf } from "../../../bench/jitter/table.ts";
 import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
-import { speakSettings } from "../../../src/voip/send/options.ts";
+import { intentOf, speakSettings } from "../../../src/voip/send/options.ts";
 import { Sender } from "../../../src/voip/send/sender.ts";
 import { available, sharedPath } from "../../support/requirements.ts";
 import { RATE } from "../../support/signals.ts";
@@ -60,7 +60,7 @@ describe.skipIf(!available("shared"))("real speech", () => {
       piece.set(speech.subarray(captured, captured + piece.length));
       if (captured % (4 * RATE) >= 2 * RATE) piece.fill(0);
       captured += piece.length;
-      sender.capture(piece, RATE, { ...settings, pushed: false });
+      sender.capture(piece, RATE, intentOf(settings));
     }
     sender.close();
     const call = await simulate(sent, perfect);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { createOfflineMixer, decode } from "tutti-audio";
 import { expect, test } from "vitest";
-import { OggOpusWriter, PRE_SKIP } from "../../../src/voip/relay/recording/ogg-opus.ts";
+import { OggOpusWriter, PRE_SKIP } from "../../../src/voip/recording/ogg-opus.ts";
 import { available } from "../../support/requirements.ts";
 import { enter, logOf, openRelay, scratchFolder, toneFrames, toneIn, until, untilRouted } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Timeline } from "../../../src/voip/relay/recording/timeline.ts";
+import { Timeline } from "../../../src/voip/recording/timeline.ts";
 
 const SECOND = 48000;
 

@@ -1,7 +1,7 @@
 import * as opus from "libopus-wasm";
 import { VoiceEncoder } from "../../../src/voip/codec/encoder.ts";
 import { nodeSpeechLibraries } from "../../../src/voip/send/node/libraries.ts";
-import { type SpeakOptions, speakSettings } from "../../../src/voip/send/options.ts";
+import { intentOf, type SpeakOptions, speakSettings } from "../../../src/voip/send/options.ts";
 import type { SentPacket } from "../../../src/voip/send/packetizer.ts";
 import { Sender } from "../../../src/voip/send/sender.ts";
 import { RATE } from "../../support/signals.ts";
@@ -35,6 +35,7 @@ export async function openRig(options: SpeakOptions = {}, libraries = nodeSpeech
   const blocks: Float32Array[] = [];
   let seconds = 0;
   let pushed = false;
+  let keys: string[] = [];
   const coded: Float32Array[] = [];
   const sender = new Sender(await VoiceEncoder.create(tapped(coded)), settings, {
     libraries,
@@ -53,11 +54,15 @@ export async function openRig(options: SpeakOptions = {}, libraries = nodeSpeech
       for (let at = 0; at < samples.length; at += chunk) {
         const part = samples.subarray(at, at + chunk);
         seconds += part.length / rate;
-        sender.capture(part, rate, { ...settings, pushed });
+        sender.capture(part, rate, intentOf(settings, pushed, keys));
       }
     },
     push(isPushed: boolean) {
       pushed = isPushed;
+    },
+    /** Those that are down from now on. */
+    pushKeys(...names: string[]) {
+      keys = names;
     },
     change(changed: SpeakOptions) {
       settings = speakSettings(changed, settings);

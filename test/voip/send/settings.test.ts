@@ -19,6 +19,8 @@ test.each([
   [{ processing: null }, /processing/],
   [{ processing: { echo: true } }, /echo/],
   [{ processing: { automaticGain: 1 } }, /processing\.automaticGain/],
+  [{ keys: { radio: { channel: "red" } } }, /keys.*radio.*channel/],
+  [{ keys: ["radio"] }, /keys/],
   [{ hold: -1 }, /hold/],
   [{ pushHold: Number.NaN }, /pushHold/],
   [{ preRoll: 100 }, /preRoll/],

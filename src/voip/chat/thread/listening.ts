@@ -1,8 +1,10 @@
-import type { QueueGroupWriter, Vector } from "../../../platform/addon.ts";
+import { MouthAnalyser, type QueueGroupWriter, type Vector } from "../../../platform/addon.ts";
 import type { Remote } from "../../channel.ts";
 import { VoiceDecoder } from "../../codec/decoder.ts";
+import { VOIP_RATE } from "../../codec/library.ts";
 import { JitterBuffer } from "../../receive/jitter-buffer.ts";
-import type { TalkerPresence } from "../../wire/control.ts";
+import { History, type HistorySnapshot } from "../../recording/history.ts";
+import { fingerprintOf, type TalkerPresence } from "../../wire/control.ts";
 import type { RelayedFrame } from "../../wire/frames.ts";
 import type { Binding, TalkerNews, TalkerReport, ThreadSetup } from "../messages.ts";
 import type { ThreadContext } from "./environment.ts";
@@ -14,18 +16,24 @@ import { QueuePool, RouteQueues } from "./route-queues.ts";
 /** The last words of a talker who has left are given this many milliseconds, in case the mixer stands still. */
 const LAST_WORDS_TIMEOUT = 2000;
 
+/** In samples at 48 kHz. It goes on while the mixer stands still. */
+const historyTime = (): number => Math.round((performance.now() * VOIP_RATE) / 1000);
+
 /** Everyone whom the local players can hear, each of them once. The game calls it as "listening". */
 export class Listening implements PlaybackHost {
   frame = 0;
+  time = 0;
   isTapped = false;
   starvations = 0;
   margin = 0;
   readonly game: Remote<TalkerNews>;
   readonly channels: readonly string[];
   readonly lead: Lead;
+  readonly mouthReadings: PlaybackHost["mouthReadings"] = [];
   readonly makeBuffer: PlaybackHost["makeBuffer"];
   readonly #release: (key: number) => void;
   readonly #pool: QueuePool;
+  readonly #history: History | undefined;
   readonly #rosters = new Set<Roster>();
   readonly #byId = new Map<string, RemoteTalker>();
   /** With those who have left and still sound. */
@@ -33,6 +41,9 @@ export class Listening implements PlaybackHost {
   /** Those who have been heard since the last report. A silent talker costs nothing. */
   readonly #busy = new Set<RemoteTalker>();
   readonly #faders = new Map<string, Fader>();
+  /** The fingerprints of those who are blocked, by id, and as a list until they change. */
+  readonly #blocked = new Map<string, number>();
+  #blocks: number[] | undefined;
   #nextSerial = 0;
 
   constructor({ channel, game, opus }: ThreadContext, writer: QueueGroupWriter, setup: ThreadSetup) {
@@ -44,6 +55,13 @@ export class Listening implements PlaybackHost {
       new JitterBuffer(() => VoiceDecoder.create(opus), clock, setup.minBufferDepth, counters);
     this.#release = game.released;
     this.#pool = new QueuePool(writer, setup.pools);
+    this.#history = setup.historySeconds === undefined ? undefined : new History(setup.historySeconds);
+  }
+
+  /** The same array until they change. */
+  get blocks(): number[] {
+    this.#blocks ??= [...this.#blocked.values()];
+    return this.#blocks;
   }
 
   addRoster(self: string): Roster {
@@ -64,9 +82,15 @@ export class Listening implements PlaybackHost {
 
   receive(frame: RelayedFrame, roster: Roster, presence: TalkerPresence): void {
     const talker = this.#byId.get(presence.id);
-    if (!talker) return;
+    if (!talker || this.#blocked.has(presence.id)) return;
     this.#busy.add(talker);
-    talker.receive(frame, roster, presence, this.#rosters.size > 1);
+    const reception = talker.receive(frame, roster, presence, this.#rosters.size > 1);
+    if (this.#history && talker.routesOf(reception).length > 0)
+      this.#history.add(presence.id, talker.stream, frame, historyTime());
+  }
+
+  snapshotHistory(): HistorySnapshot | undefined {
+    return this.#history?.snapshot(historyTime());
   }
 
   /** The numbers of the talkers who are muted or turned right down here. */
@@ -79,8 +103,9 @@ export class Listening implements PlaybackHost {
     return numbers;
   }
 
-  /** The mixer has rendered `frames` more. */
-  play(frames: number): void {
+  /** The mixer has rendered `frames` more, up to `time`. */
+  play(frames: number, time: number): void {
+    this.time = time;
     this.frame += frames;
     this.lead.note(frames, performance.now());
     for (const talker of this.#busy) talker.play(frames);
@@ -114,6 +139,24 @@ export class Listening implements PlaybackHost {
     this.#byId.get(id)?.reconsider();
   }
 
+  setBlocked(id: string, blocked: boolean): void {
+    if (blocked) this.#blocked.set(id, fingerprintOf(id));
+    else this.#blocked.delete(id);
+    this.#blocks = undefined;
+    this.#faderOf(id).blocked = blocked;
+    this.#byId.get(id)?.reconsider();
+  }
+
+  followMouth(serial: number): void {
+    const talker = this.#bySerial.get(serial);
+    if (talker) talker.mouth = new MouthAnalyser(VOIP_RATE);
+  }
+
+  /** They cannot wait for a report, since they are heard sooner. */
+  sendMouths(): void {
+    if (this.mouthReadings.length > 0) this.game.mouths(this.mouthReadings.splice(0));
+  }
+
   setTapped(isTapped: boolean): void {
     this.isTapped = isTapped;
   }
@@ -130,6 +173,7 @@ export class Listening implements PlaybackHost {
       talker.close();
       this.#bySerial.delete(talker.serial);
     }
+    this.#history?.forgetOld(historyTime());
     this.#pool.releaseDrained(now, this.#release);
     return reports;
   }

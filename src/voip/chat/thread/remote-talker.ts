@@ -1,4 +1,4 @@
-import { joinSamples, type Vector } from "../../../platform/addon.ts";
+import { joinSamples, type MouthAnalyser, type MouthReading, type Vector } from "../../../platform/addon.ts";
 import type { Remote } from "../../channel.ts";
 import { VOIP_RATE } from "../../codec/library.ts";
 import type { JitterBuffer } from "../../receive/jitter-buffer.ts";
@@ -10,9 +10,10 @@ import type { Route } from "../routes.ts";
 import { Reception, type Roster } from "./roster.ts";
 import { PIECE_FRAMES, type RouteQueues } from "./route-queues.ts";
 
-/** One player's volume and mute. Its clock is the mixer's, in frames at 48 kHz. */
+/** One player's volume, mute and block. Its clock is the mixer's, in frames at 48 kHz. */
 export class Fader {
   muted = false;
+  blocked = false;
   #from = 1;
   #to = 1;
   #startFrame = 0;
@@ -35,6 +36,10 @@ export interface PlaybackHost {
   readonly game: Remote<TalkerNews>;
   /** The mixer's clock, in frames at 48 kHz. */
   readonly frame: number;
+  /** The `mixer.time` up to which the mixer has rendered. */
+  readonly time: number;
+  /** Those that the game has yet to be sent, by serial. */
+  readonly mouthReadings: [number, MouthReading[]][];
   readonly lead: { readonly frames: number };
   /** Frames to add to the lead and to each jitter buffer for now. */
   readonly margin: number;
@@ -60,6 +65,7 @@ const LEVEL_FLOOR = 1e-4;
 /** How many packets back another local player's copy of a frame is still known as one. */
 const REMEMBERED_PACKETS = 128;
 
+let nextStream = 1;
 const piece = new Float32Array(PIECE_FRAMES);
 
 /**
@@ -73,6 +79,10 @@ export class RemoteTalker {
   ownPosition: Vector | undefined;
   /** When they left, on the clock of `performance.now()`. Their last words play on. */
   leftAt: number | undefined;
+  /** Once the game has asked for it. */
+  mouth: MouthAnalyser | undefined;
+  /** Changes whenever their packets may count from 0 again. No two talkers share one. */
+  stream = nextStream++;
   readonly #host: PlaybackHost;
   readonly #fader: Fader;
   /** Since the last report. */
@@ -118,6 +128,7 @@ export class RemoteTalker {
     if (speaking !== this.#speaking) game.speaking(this.serial, speaking);
     // A new number may be a new client, whose packets count from 0 again.
     if (roster === this.#source?.roster && number !== this.#source.number) {
+      this.stream = nextStream++;
       this.#recent.clear();
       this.#buffer.close();
       this.#buffer = this.#host.makeBuffer(this.#counters);
@@ -128,15 +139,22 @@ export class RemoteTalker {
   }
 
   /** `mayRepeat` says that other local players may get the same frame, which is then still decoded once. */
-  receive(frame: RelayedFrame, roster: Roster, presence: TalkerPresence, mayRepeat: boolean): void {
+  receive(frame: RelayedFrame, roster: Roster, presence: TalkerPresence, mayRepeat: boolean): Reception {
     const { sequence, samplePosition: position, first, last, opus } = frame;
     const known = mayRepeat ? this.#recent.get(sequence) : undefined;
     const tag = (known ?? new Reception()).add(frame, roster, presence);
     if (known) this.reconsider();
     else this.#buffer.push({ sequence, position, first, last, opus, tag });
-    if (known || !mayRepeat) return;
+    if (known || !mayRepeat) return tag;
     this.#recent.set(sequence, tag);
     if (this.#recent.size > REMEMBERED_PACKETS) this.#recent.delete(this.#recent.keys().next().value as number);
+    return tag;
+  }
+
+  /** Those that a packet would sound on now. */
+  routesOf(reception: Reception | undefined): Route[] {
+    const { muted, blocked } = this.#fader;
+    return reception && !muted && !blocked ? reception.routes(this.#host.channels, this.queues.unlessOf) : [];
   }
 
   sendAudio(): void {
@@ -219,6 +237,8 @@ export class RemoteTalker {
     this.#buffer.read(samples);
     if (this.#buffer.tag !== this.#routedFor) this.#route(true);
     if (this.#host.isTapped) this.#decoded.push(samples.slice());
+    const readings = this.mouth?.push(samples, this.#host.time + (this.#aheadFrames + samples.length) / VOIP_RATE);
+    if (readings?.length) this.#host.mouthReadings.push([this.serial, readings]);
     this.#applyVolume(samples);
     this.queues.write(samples);
     this.#aheadFrames += samples.length;
@@ -231,8 +251,7 @@ export class RemoteTalker {
     const reception = this.#buffer.tag;
     this.#routedFor = reception;
     if (reception?.isNear) this.#position = this.ownPosition ?? reception.position;
-    const routes = reception && !this.#fader.muted ? reception.routes(this.#host.channels, this.queues.unlessOf) : [];
-    this.queues.route(routes, this.#placeOf, this.#aheadFrames, fades);
+    this.queues.route(this.routesOf(reception), this.#placeOf, this.#aheadFrames, fades);
   }
 
   readonly #placeOf = ({ type, loudspeaker }: Route): Vector | undefined =>

@@ -1,5 +1,5 @@
 import type { Vector } from "../../../platform/addon.ts";
-import type { Notice, TalkerPresence } from "../../wire/control.ts";
+import type { ChannelRights, Notice, TalkerPresence } from "../../wire/control.ts";
 import { MASK_2D, MASK_3D, type RelayedFrame } from "../../wire/frames.ts";
 import { channelRoute, ROUTE_2D, ROUTE_3D, type Route, type RouteType, speakerRoute } from "../routes.ts";
 
@@ -9,6 +9,8 @@ export class Roster {
   readonly self: string;
   /** By slot. */
   channels: readonly (string | null)[] = [];
+  /** By channel. */
+  rights = new Map<string, ChannelRights>();
   room = "";
   /** False from the loss of a connection until the next has told of the room. Meanwhile the last roster stands. */
   isCurrent = false;
@@ -26,6 +28,11 @@ export class Roster {
     switch (notice.type) {
       case "channels":
         this.channels = notice.channels;
+        this.rights = new Map();
+        for (const [slot, name] of notice.channels.entries()) {
+          const has = (slots: number): boolean => (slots & (1 << slot)) !== 0;
+          if (name !== null) this.rights.set(name, { speak: has(notice.speak), listen: has(notice.listen) });
+        }
         break;
       case "room":
         this.room = notice.room;

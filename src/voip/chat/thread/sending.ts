@@ -11,7 +11,7 @@ import type { MicrophoneChunk } from "../../microphone/types.ts";
 import { powerOf } from "../../send/blocks.ts";
 import { LEAST_REFERENCE } from "../../send/headset-detector.ts";
 import { type Intent, IntentTimeline } from "../../send/intent.ts";
-import type { SpeakSettings } from "../../send/options.ts";
+import { intentOf, type SpeakSettings } from "../../send/options.ts";
 import { Sender, type SenderHost } from "../../send/sender.ts";
 import type { ThreadContext } from "./environment.ts";
 
@@ -24,7 +24,7 @@ const STALE = 1;
 /** In seconds. Music has no longer gap. */
 const LONGEST_REST = 1;
 
-interface SendingEvents extends Pick<SenderHost, "onPacket" | "onSpeaking"> {
+interface SendingEvents extends Pick<SenderHost, "onPacket" | "onSpeaking" | "onAudio"> {
   onRecorded(samples: Float32Array): void;
 }
 
@@ -44,7 +44,9 @@ export class Sending {
   readonly #events: SendingEvents;
   readonly #loopbacks = new Set<QueueWriter>();
   readonly #recorded: Float32Array[] = [];
+  /** The game's. */
   #intent: Intent;
+  #isMuted = false;
   #prepared: Promise<void> | undefined;
   #source: Source | undefined;
   #recorders = 0;
@@ -56,7 +58,7 @@ export class Sending {
 
   constructor(context: ThreadContext, encoder: VoiceEncoder, settings: SpeakSettings, events: SendingEvents) {
     this.#context = context;
-    this.#intent = { ...settings, pushed: false };
+    this.#intent = intentOf(settings);
     this.#events = events;
     this.sender = new Sender(encoder, settings, {
       ...events,
@@ -82,10 +84,17 @@ export class Sending {
   }
 
   /** `at` is when the game made the call, by `Date.now()`. */
-  configure(settings: SpeakSettings, pushed: boolean, at: number): Promise<void> {
-    this.#intent = { ...settings, pushed };
-    this.#source?.intents.change(this.#intent, at);
+  configure(settings: SpeakSettings, intent: Intent, at: number): Promise<void> {
+    this.#intent = intent;
+    this.#source?.intents.change(this.#allowed, at);
     return this.sender.configure(settings);
+  }
+
+  /** While the server has muted the player nothing is coded or sent, whatever the game asks for. */
+  setMuted(isMuted: boolean): void {
+    if (isMuted === this.#isMuted) return;
+    this.#isMuted = isMuted;
+    this.#source?.intents.change(this.#allowed, Date.now());
   }
 
   feedLevel(level: number | undefined): void {
@@ -147,9 +156,13 @@ export class Sending {
     this.#sendRecorded();
   }
 
+  get #allowed(): Intent {
+    return this.#isMuted ? { ...this.#intent, transmit: "off", pushedKeys: [] } : this.#intent;
+  }
+
   #read(hasEcho: boolean, stop: () => void): Source {
     this.stopReading();
-    this.#source = { intents: new IntentTimeline(this.#intent), chunks: [], hasEcho, stop };
+    this.#source = { intents: new IntentTimeline(this.#allowed), chunks: [], hasEcho, stop };
     return this.#source;
   }
 
@@ -187,6 +200,7 @@ export class Sending {
   }
 
   #share(samples: Float32Array): void {
+    this.#events.onAudio?.(samples);
     if (this.#recorders > 0) this.#recorded.push(samples.slice());
     for (const writer of this.#loopbacks) {
       if (writer.closed) this.#loopbacks.delete(writer);

@@ -1,6 +1,7 @@
-import { TuttiError } from "../../../platform/addon.ts";
+import { MouthAnalyser, TuttiError } from "../../../platform/addon.ts";
 import type { Remote } from "../../channel.ts";
 import type { VoiceEncoder } from "../../codec/encoder.ts";
+import { VOIP_RATE } from "../../codec/library.ts";
 import type { Connection } from "../../link/client/connection.ts";
 import type { ConnectionEnd, ConnectionOptions } from "../../link/connection-types.ts";
 import type { Audience } from "../../send/intent.ts";
@@ -43,7 +44,10 @@ export class Uplink {
   readonly #roster: Roster;
   /** The last message of each type that this session has sent, as JSON. */
   readonly #sent = new Map<ClientMessage["type"], string>();
+  /** The blocks that this session has sent. They can be many, so they are compared by identity. */
+  #sentBlocks: number[] | undefined;
   #isListenerPlaced = false;
+  #mouth: MouthAnalyser | undefined;
   #early: { frame: RelayedFrame; at: number }[] = [];
   #joining: { resolve(): void; reject(error: TuttiError): void } | undefined;
 
@@ -56,16 +60,26 @@ export class Uplink {
       this.#joining = { resolve, reject };
     });
     this.sending = new Sending(context, encoder, settings, {
-      onPacket: ({ position, audience, ...packet }) =>
-        this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) }),
+      onPacket: ({ position, audience, ...packet }) => {
+        this.#sendBlocks();
+        this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) });
+      },
       onSpeaking: (speaking) => {
         this.#sendState();
         this.#game.speaking(speaking);
       },
+      onAudio: (samples) => {
+        const readings = this.#mouth?.push(samples, listening.time);
+        if (readings && this.sending.sender.speaking) this.#game.mouth(readings);
+      },
       onRecorded: this.#game.recorded,
     });
     this.#connection = context.openConnection(connection, {
-      connected: () => this.#sent.clear(),
+      connected: () => {
+        this.#sent.clear();
+        this.#sentBlocks = undefined;
+        this.#sendBlocks();
+      },
       interrupted: () => this.#interrupt(),
       ended: (end) => this.#end(end),
       frame: (frame) => this.#receive(frame),
@@ -78,6 +92,10 @@ export class Uplink {
   /** The game places the listener, so the relay need not say where the player is. */
   ignorePosition(): void {
     this.#isListenerPlaced = true;
+  }
+
+  followMouth(): void {
+    this.#mouth = new MouthAnalyser(VOIP_RATE);
   }
 
   /** From a timer. */
@@ -105,8 +123,16 @@ export class Uplink {
     return { channels, proximity };
   }
 
+  /** They go ahead of any speech, and do not wait for a room. An empty list undoes those of the player's last client. */
+  #sendBlocks(): void {
+    const { blocks } = this.#listening;
+    if (blocks !== this.#sentBlocks) this.#connection.sendControl({ type: "blocks", fingerprints: blocks });
+    this.#sentBlocks = blocks;
+  }
+
   /** Tells the relay whatever has changed. */
   #sendState(): void {
+    this.#sendBlocks();
     if (!this.#roster.isCurrent) return;
     const { speaking, audience } = this.sending.sender;
     const messages: ClientMessage[] = [
@@ -133,15 +159,15 @@ export class Uplink {
     const roster = this.#roster;
     for (const notice of notices) {
       if (notice.type === "position") this.#game.position(notice.position);
-      else roster.apply(notice);
+      else if (notice.type === "serverMute") {
+        this.sending.setMuted(notice.mute !== undefined);
+        this.#game.serverMute(notice.mute);
+      } else roster.apply(notice);
     }
     const now = performance.now();
     for (const { frame, at } of this.#early.splice(0)) if (now - at < EARLY_FRAME_LIFE) this.#receive(frame, at);
     if (!roster.isCurrent || !notices.some(({ type }) => type === "room" || type === "channels")) return;
-    this.#game.connected(
-      roster.room,
-      roster.channels.filter((name) => name !== null),
-    );
+    this.#game.connected(roster.room, roster.rights);
     this.#joining?.resolve();
     this.#joining = undefined;
   }

@@ -1,4 +1,4 @@
-import { messageOf, type QueueGroupHandle, QueueGroupWriter } from "../../../platform/addon.ts";
+import { BLOCK_FRAMES, messageOf, type QueueGroupHandle, QueueGroupWriter } from "../../../platform/addon.ts";
 import { VoiceDecoder } from "../../codec/decoder.ts";
 import { VoiceEncoder } from "../../codec/encoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../../codec/library.ts";
@@ -91,9 +91,10 @@ export class VoipThread {
     const { profile } = this.#context;
     let start = performance.now();
     profile.noteRender();
-    this.#listening.play(frames);
+    this.#listening.play(frames, (writer.blockFrame + BLOCK_FRAMES) / mixerRate);
     // The mixer is waiting for this, and the echo cancellers are not.
     writer.flush();
+    this.#listening.sendMouths();
     profile.endStage("playout", start);
     start = performance.now();
     for (const { sending } of this.#uplinks) sending.reference(monitor, mixerRate);

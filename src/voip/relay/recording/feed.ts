@@ -3,6 +3,7 @@
 
 import type { MessagePort } from "node:worker_threads";
 import { TuttiError } from "../../../platform/addon.ts";
+import type { NumberedFrame } from "../../recording/timeline.ts";
 import type { SpeechFrame } from "../../wire/frames.ts";
 import type { ControlAddress } from "../control/access.ts";
 import { dial } from "../control/dial.ts";
@@ -10,13 +11,10 @@ import { FEED_PATH } from "../messages.ts";
 import type { TalkerFilter } from "../options.ts";
 import type { Player } from "../routing/player.ts";
 
-export interface FedFrame {
+export interface FedFrame extends NumberedFrame {
   player: string;
   room: string;
-  /** The talker's number. With a new one, sequences and sample positions start afresh. */
-  number: number;
   muted: boolean;
-  frame: SpeechFrame;
 }
 
 export interface Batch {

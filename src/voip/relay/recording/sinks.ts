@@ -4,9 +4,9 @@ import { messageOf, TuttiError } from "../../../platform/addon.ts";
 import { VoiceDecoder } from "../../codec/decoder.ts";
 import { type OpusLibrary, VOIP_RATE } from "../../codec/library.ts";
 import { recoverableFrames } from "../../codec/packet.ts";
+import { fileNameOf, OggOpusWriter, PRE_SKIP } from "../../recording/ogg-opus.ts";
 import type { RecordedTrack, RelayAudio } from "../types.ts";
-import { OggOpusWriter, PRE_SKIP } from "./ogg-opus.ts";
-import type { PlacedFrame, Sink } from "./timeline.ts";
+import type { PlacedFrame, Sink } from "./recording.ts";
 
 /** Files are written this often, in samples. It is about the most that a killed process loses. */
 const FLUSH_INTERVAL = VOIP_RATE;
@@ -16,9 +16,6 @@ interface Track {
   path: string | undefined;
   failed: boolean;
 }
-
-/** An id is a user's text, so only its plainest characters go into a name. The file's title has all of it. */
-const plain = (player: string): string => player.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 40);
 
 /** One Ogg Opus file for each talker. None is held open, so a crowd needs no more descriptors than one talker. */
 export class FileSink implements Sink {
@@ -40,17 +37,15 @@ export class FileSink implements Sink {
     }
   }
 
-  write({ player, start, length, lost, frame }: PlacedFrame): void {
+  write(placed: PlacedFrame): void {
+    const { player } = placed;
     const track = this.#tracks.get(player) ?? {
       writer: new OggOpusWriter([`TITLE=${player}`]),
       path: undefined,
       failed: false,
     };
     this.#tracks.set(player, track);
-    if (track.failed) return;
-    track.writer.loss(lost);
-    track.writer.silence(start - track.writer.samples);
-    track.writer.packet(frame.opus, length);
+    if (!track.failed) track.writer.place(placed);
   }
 
   flush(now: number): void {
@@ -84,10 +79,9 @@ export class FileSink implements Sink {
     }
   }
 
-  /** The number keeps apart ids that look alike, and keeps a name from being one that Windows reserves. */
   #create(player: string): string {
     for (;;) {
-      const path = join(this.#folder, `${String(this.#nextNumber++).padStart(3, "0")}-${plain(player)}.opus`);
+      const path = join(this.#folder, fileNameOf(this.#nextNumber++, player));
       try {
         writeFileSync(path, "", { flag: "wx" });
         return path;

@@ -3,8 +3,8 @@ import { EventEmitter, once } from "node:events";
 import { TuttiError } from "../../../platform/addon.ts";
 import { channelToGame } from "../../node-threads.ts";
 import { type FeedAddress, openFeed, readBatch } from "../recording/feed.ts";
+import { Recording } from "../recording/recording.ts";
 import { DecodingSink, FileSink } from "../recording/sinks.ts";
-import { Recording } from "../recording/timeline.ts";
 import { StallMeter, type ThreadStats } from "../stats.ts";
 import type { RelayAudio } from "../types.ts";
 

@@ -1,7 +1,8 @@
 // Writes Ogg Opus (RFC 3533 and RFC 7845) from packets as they are, so a recording costs no decoding.
-import { pageChecksum } from "../../../platform/addon.ts";
-import { VOIP_RATE } from "../../codec/library.ts";
-import { joinBytes } from "../../wire/bytes.ts";
+import { pageChecksum } from "../../platform/addon.ts";
+import { VOIP_RATE } from "../codec/library.ts";
+import { joinBytes } from "../wire/bytes.ts";
+import type { Placed } from "./timeline.ts";
 
 const BEGINS_STREAM = 2;
 const ENDS_STREAM = 4;
@@ -29,6 +30,13 @@ const LONG_SILENCE_SAMPLES = 6 * 960;
 const text = (value: string): Uint8Array => new TextEncoder().encode(value);
 const uint32 = (value: number): Uint8Array => Uint8Array.of(value, value >>> 8, value >>> 16, value >>> 24);
 const counted = (value: string): Uint8Array => joinBytes(uint32(text(value).length), text(value));
+
+/**
+ * An id is a user's text, so only its plainest characters go into a name, and the file's title has all of it. The number
+ * keeps apart ids that look alike, and keeps a name from being one that Windows reserves.
+ */
+export const fileNameOf = (number: number, player: string): string =>
+  `${String(number).padStart(3, "0")}-${player.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 40)}.opus`;
 
 /** What a file's header says of its audio. */
 export interface OpusHead {
@@ -68,6 +76,13 @@ export class OggOpusWriter {
     this.samples += samples;
   }
 
+  /** A talker's frame, after the gap that comes before it. */
+  place({ start, length, lost, frame }: Placed): void {
+    this.loss(lost);
+    this.silence(start - this.samples);
+    this.packet(frame.opus, length);
+  }
+
   /** A pause. `samples` is a multiple of 120, as for `loss`. */
   silence(samples: number): void {
     let rest = samples;
@@ -81,9 +96,9 @@ export class OggOpusWriter {
   }
 
   /** Gives the bytes that are new, as whole pages. A file that ends after any of them can be played. */
-  take(): Uint8Array {
+  take(): Uint8Array<ArrayBuffer> {
     if (this.#packets.length > 0) this.#closePage(0);
-    const bytes = Buffer.concat(this.#pages);
+    const bytes = joinBytes(...this.#pages);
     this.#pages = [];
     return bytes;
   }

@@ -1,18 +1,24 @@
-import { VOIP_RATE } from "../../codec/library.ts";
-import { packetFrames } from "../../codec/packet.ts";
-import type { Batch, FedFrame } from "./feed.ts";
+import { VOIP_RATE } from "../codec/library.ts";
+import { packetFrames } from "../codec/packet.ts";
+import type { SpeechFrame } from "../wire/frames.ts";
+
+export interface NumberedFrame {
+  /** The talker's number. With a new one, sequences and sample positions start afresh. */
+  number: number;
+  frame: SpeechFrame;
+}
 
 /** A frame with its place. All counts are in samples at 48 kHz, and multiples of Opus's shortest frame. */
-export interface PlacedFrame extends FedFrame {
-  /** Since the feed began. */
+export interface Placed extends NumberedFrame {
+  /** Since the recording began. */
   start: number;
   length: number;
   /** How much of the gap before it is packets that never came, and not a pause. */
   lost: number;
 }
 
-interface HeldFrame {
-  fed: FedFrame;
+interface HeldFrame<Fed> {
+  fed: Fed;
   arrival: number;
 }
 
@@ -24,29 +30,29 @@ const REORDER_WINDOW = 0.2 * VOIP_RATE;
 /** A frame further behind than this many is not late: the count has begun again. */
 const MOST_LATE = 100;
 
-/** How far the talker's clock may stray from the relay's before a new spurt is placed by its arrival instead. */
+/** How far the talker's clock may stray from the receiver's before a new spurt is placed by its arrival instead. */
 const DRIFT = 0.25 * VOIP_RATE;
 
 /** No gap may put a frame further ahead of its arrival, or one false position could fill a disk with silence. */
 const MOST_AHEAD = VOIP_RATE;
 
-/** Puts one talker's frames in order, and places them on the relay's clock. Nothing in it depends on a real one. */
-export class Timeline {
+/** Puts one talker's frames in order, and places them on the clock of their arrival. Nothing in it depends on a real one. */
+export class Timeline<Fed extends NumberedFrame> {
   /** Where the last frame ended. */
   end = 0;
-  readonly #emit: (frame: PlacedFrame) => void;
-  readonly #held: HeldFrame[] = [];
+  readonly #emit: (frame: Fed & Placed) => void;
+  readonly #held: HeldFrame<Fed>[] = [];
   #number = 0;
   #sequence = -1;
   /** From the talker's sample positions to places. */
   #offset: number | undefined;
 
-  constructor(emit: (frame: PlacedFrame) => void) {
+  constructor(emit: (frame: Fed & Placed) => void) {
     this.#emit = emit;
   }
 
-  /** `arrival` is in samples since the feed began. */
-  push(fed: FedFrame, arrival: number): void {
+  /** `arrival` is in samples since the recording began. */
+  push(fed: Fed, arrival: number): void {
     const { sequence, opus } = fed.frame;
     if (fed.number !== this.#number || sequence < this.#sequence - MOST_LATE) {
       this.restart();
@@ -76,7 +82,7 @@ export class Timeline {
     this.#offset = undefined;
   }
 
-  #place({ fed, arrival }: HeldFrame): void {
+  #place({ fed, arrival }: HeldFrame<Fed>): void {
     const { sequence, samplePosition, first, opus } = fed.frame;
     const length = packetFrames(opus);
     const missing = this.#offset === undefined ? 0 : sequence - this.#sequence - 1;
@@ -100,58 +106,5 @@ export class Timeline {
       earliest = Math.min(earliest, arrival - packetFrames(fed.frame.opus) - since);
     }
     return earliest;
-  }
-}
-
-/** Where a feed's frames end up. It runs on the recorder's thread, and may block it. */
-export interface Sink {
-  write(frame: PlacedFrame): void | Promise<void>;
-  /** After each batch. `now` is in samples since the feed began. */
-  flush(now: number): void;
-  /** Gives what the game's `stop` resolves with. */
-  finish(): unknown;
-}
-
-/** One recording or listening: all talkers of a feed, on one clock. */
-export class Recording {
-  readonly #sink: Sink;
-  readonly #timelines = new Map<string, Timeline>();
-  /** Those that hold a frame, so that a batch costs nothing for players who are quiet or long gone. */
-  readonly #waiting = new Set<Timeline>();
-  readonly #placed: PlacedFrame[] = [];
-  /** In milliseconds since 1970. */
-  #startTime: number | undefined;
-
-  constructor(sink: Sink) {
-    this.#sink = sink;
-  }
-
-  async add({ time, frames }: Batch): Promise<void> {
-    this.#startTime ??= time;
-    const now = ((time - this.#startTime) * VOIP_RATE) / 1000;
-    for (const fed of frames) {
-      const timeline = this.#timelines.get(fed.player) ?? new Timeline((frame) => this.#placed.push(frame));
-      this.#timelines.set(fed.player, timeline);
-      this.#waiting.add(timeline);
-      timeline.push(fed, now);
-    }
-    for (const timeline of this.#waiting) if (timeline.advance(now)) this.#waiting.delete(timeline);
-    await this.#write();
-    this.#sink.flush(now);
-  }
-
-  /** The feed has broken or ended. A relay that has restarted gives its talkers' numbers to others. */
-  async interrupt(): Promise<void> {
-    for (const timeline of this.#timelines.values()) timeline.restart();
-    await this.#write();
-  }
-
-  async finish(): Promise<unknown> {
-    await this.interrupt();
-    return this.#sink.finish();
-  }
-
-  async #write(): Promise<void> {
-    for (const frame of this.#placed.splice(0)) await this.#sink.write(frame);
   }
 }
