@@ -5,6 +5,7 @@ import { type Command, messageOf, UsageError } from "./command.ts";
 import { describeOptions, integerIn, numberIn, type Options, on, parse, path, type Reader } from "./options.ts";
 import { readSecret, readText } from "./secrets.ts";
 import { printable, printProblem } from "./terminal.ts";
+import { TlsFiles } from "./tls-files.ts";
 
 const address: Reader<string> = { expected: "an address, such as 0.0.0.0", read: (text) => text || undefined };
 const port = integerIn(0, 65_535);
@@ -25,14 +26,18 @@ const word: Reader<string> = { expected: "a name", read: (text) => text || undef
 const OPTIONS = {
   host: { value: "ADDRESS", reader: address, help: "Listen for players here (default 127.0.0.1)" },
   port: { short: "p", value: "PORT", reader: port, help: "For UDP and WebSocket (default 7400; 0 for any)" },
-  "webrtc-port": { value: "PORT", reader: port, help: "UDP, for browsers' speech (default: --port + 1)" },
+  "webrtc-port": { value: "PORT", reader: port, help: "UDP, for browsers' speech (default: --port + 1000)" },
   "public-urls": { value: "URLS", reader: urls, help: "Where players reach it, behind NAT or a proxy" },
   "control-host": { value: "ADDR", reader: address, help: "Listen for the game here (default 127.0.0.1)" },
   "control-port": { value: "PORT", reader: port, help: "For control, /health and /metrics (default 7401)" },
   "token-file": { value: "FILE", reader: path, help: "The control token, in place of TUTTI_RELAY_TOKEN" },
   "secret-file": { value: "FILE", reader: path, help: "The tickets' secret, in place of TUTTI_RELAY_SECRET" },
   "tls-key": { value: "FILE", reader: path, help: "With --tls-cert, serve wss and https" },
-  "tls-cert": { value: "FILE", reader: path, help: "The certificate chain, in PEM like the key" },
+  "tls-cert": {
+    value: "FILE",
+    reader: path,
+    help: "The certificate chain, in PEM. Both are read again when they change",
+  },
   "no-udp": { reader: on, help: "Serve only WebSocket" },
   "no-websocket": { reader: on, help: "Serve only UDP" },
   "no-webrtc": { reader: on, help: "Keep browsers on WebSocket" },
@@ -56,12 +61,6 @@ connectRelay(url, { token }) from "tutti-audio/voip/relay", or over HTTP.
 Options:
 ${describeOptions(OPTIONS)}`;
 
-function readTls(keyFile: string | undefined, certFile: string | undefined): { key: string; cert: string } | undefined {
-  if (keyFile && certFile) return { key: readText("--tls-key", keyFile), cert: readText("--tls-cert", certFile) };
-  if (keyFile || certFile) throw new UsageError("--tls-key and --tls-cert go together");
-  return undefined;
-}
-
 type ClusterFlags = { cluster?: string[] } & { [Flag in "cluster-name" | "nats-token-file" | "nats-ca"]?: string };
 
 function readCluster(flags: ClusterFlags): ClusterOptions | undefined {
@@ -82,7 +81,10 @@ export const relay: Command = {
     if (files.length > 0) throw new UsageError(`relay takes no "${files[0].name}"; see --help`);
     const token = readSecret("--token-file", values["token-file"], "TUTTI_RELAY_TOKEN");
     if (!isToken(token)) throw new UsageError(`TUTTI_RELAY_TOKEN or --token-file must give a token of ${TOKEN_RULE}`);
-    const tls = readTls(values["tls-key"], values["tls-cert"]);
+    const { "tls-key": keyFile, "tls-cert": certFile } = values;
+    if (!keyFile !== !certFile) throw new UsageError("--tls-key and --tls-cert go together");
+    const tlsFiles = keyFile && certFile ? new TlsFiles(keyFile, certFile) : undefined;
+    const tls = tlsFiles?.first;
 
     // The other commands have no use for a server, so it loads only here.
     const { EmbeddedRelay } = await import("../voip/relay/embedded.ts");
@@ -119,7 +121,12 @@ export const relay: Command = {
     if (values.json) console.log(JSON.stringify({ urls: running.urls, control: control.url }));
     else console.log(`Players: ${printable(running.urls.join(" "))}\nControl: ${printable(control.url)}`);
 
+    const stopWatching = tlsFiles?.watch(async (next) => {
+      await running.setTls(next);
+      control.setTls(next);
+    });
     if (!signal.aborted) await Promise.race([once(signal, "abort"), running.ended]);
+    stopWatching?.();
     // The relay goes first, so that the game hears of everybody leaving, and its recordings get their last frames.
     await running.close();
     await control.close();

@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { cpSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { connectRelay } from "tutti-audio/voip/relay";
 import { expect, onTestFinished, test } from "vitest";
 import { available } from "../support/requirements.ts";
-import { makeCertificate } from "../voip/link/certificate.ts";
+import { makeCertificate, serves } from "../voip/link/certificate.ts";
 import { portOf } from "../voip/link/support.ts";
 import { expectBlockToLoseNothing } from "../voip/relay/blocked.ts";
 import { enter, frameOf, logOf, toneFrames, until, untilRouted, untilTrue } from "../voip/relay/support.ts";
@@ -11,8 +12,8 @@ import { TUTTI, workshop } from "./support.ts";
 const token = "0123456789abcdef-token";
 const ENV = { ...process.env, TUTTI_RELAY_TOKEN: token, TUTTI_RELAY_SECRET: "" };
 
-async function serve(args: string[] = [], shop = workshop(ENV)) {
-  const { child, done } = shop.start([...TUTTI, "relay", "--json", "--port", "0", "--control-port", "0", ...args]);
+async function serve(args: string[] = [], shop = workshop(ENV), tutti = TUTTI) {
+  const { child, done } = shop.start([...tutti, "relay", "--json", "--port", "0", "--control-port", "0", ...args]);
   const printed = new Promise<string>((resolve) => child.stdout.once("data", resolve));
   const { urls, control } = JSON.parse(
     await Promise.race([printed, done.then(({ stderr }) => Promise.reject(stderr))]),
@@ -136,6 +137,50 @@ test.runIf(available("openssl"))("it serves wss and https, and reads a token sav
   await expect(connect(control)).rejects.toThrow(/self.signed/);
   const relay = await connect(control, { ca: String(cert) });
   expect(await (await relay.record(shop.at("takes"))).stop()).toEqual([]);
+});
+
+test.runIf(available("openssl"))(
+  "it takes up renewed TLS files, keeps its connections, and refuses half a pair",
+  async () => {
+    const shop = workshop(ENV);
+    const [old, renewed] = [makeCertificate(), makeCertificate()];
+    for (const name of ["key", "cert"]) writeFileSync(shop.at(name), old[name]);
+    const { child, done, control, urls } = await serve(["--tls-key", "key", "--tls-cert", "cert"], shop);
+    const relay = await connect(control, { ca: old.cert });
+    const log = logOf(relay);
+    const bothServe = async ({ cert }) => (await serves(control, cert)) && serves(urls[1], cert);
+
+    writeFileSync(shop.at("key"), renewed.key);
+    await once(child.stderr, "data");
+    expect([await bothServe(old), await bothServe(renewed)]).toEqual([true, false]);
+    writeFileSync(shop.at("cert"), renewed.cert);
+    await untilTrue(() => bothServe(renewed));
+    expect([await relay.players(), log]).toEqual([[], []]);
+    child.kill("SIGTERM");
+    const stderr = expect.stringMatching(/^tutti: kept the last certificate: .*matching key.*\n$/);
+    expect(await done).toMatchObject({ code: 0, stderr });
+  },
+);
+
+test("without a working node-datachannel it says so once and serves, unless it was asked for WebRTC", async () => {
+  const shop = workshop(ENV);
+  for (const name of ["dist", "package.json"]) cpSync(name, shop.at(name), { recursive: true });
+  // An empty package, since a folder further up might hold the real one.
+  mkdirSync(shop.at("node_modules/node-datachannel"), { recursive: true });
+  writeFileSync(shop.at("node_modules/node-datachannel/package.json"), '{ "exports": {} }');
+  for (const name of readdirSync("node_modules").filter((name) => !name.includes("node-datachannel")))
+    symlinkSync(realpathSync(`node_modules/${name}`), shop.at(`node_modules/${name}`));
+  const tutti = [process.execPath, shop.at("dist/cli/main.js")];
+  const { child, done, control } = await serve([], shop, tutti);
+  await enter(await connect(control), "ann", {}, { schemes: ["ws"] });
+  child.kill("SIGTERM");
+  const stderr = expect.stringMatching(/^tutti: Browsers stay on WebSocket.*npm rebuild node-datachannel".*\n$/);
+  expect(await done).toMatchObject({ code: 0, stderr });
+  const asked = await shop.start([...tutti, "relay", "--port", "0", "--webrtc-port", "0"]).done;
+  expect(asked).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^tutti: .*node-datachannel does not load/),
+  });
 });
 
 test("a wrong command line or a taken port is one line of error", async () => {

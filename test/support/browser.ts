@@ -16,9 +16,9 @@ const QUIET_FLAGS = [
   "--disable-quic",
   "--disable-background-networking",
   "--disable-sync",
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE 10.77.0.*",
   // WebRTC would announce the page's addresses to the local network.
-  "--force-webrtc-ip-handling-policy=default_public_interface_only",
+  "--webrtc-ip-handling-policy=default_public_interface_only",
 ];
 
 /**

@@ -57,6 +57,8 @@ export interface TransportListener {
   answer?(offer: Offer, reply: (answer: Answer | null) => void): Peer | undefined;
   /** @internal Milliseconds that its latest packets waited for another process to send them. */
   readonly sendWait?: number;
+  /** @internal For the connections to come. */
+  setTls?(tls: { key: string; cert: string; passphrase?: string }): void;
   close(): void | Promise<void>;
 }
 

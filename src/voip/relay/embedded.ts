@@ -4,9 +4,9 @@ import type { Remote } from "../channel.ts";
 import { type NodeThread, startThread, stopBeforeExit } from "../node-threads.ts";
 import { RelayHandle } from "./handle.ts";
 import type { Command, Report } from "./messages.ts";
-import { parseRelayOptions, type RelayOptions, type TalkerFilter } from "./options.ts";
+import { checkTls, parseRelayOptions, type RelayOptions, type TalkerFilter, type TlsOptions } from "./options.ts";
 import type { RelayThread } from "./threads/relay.ts";
-import type { Relay } from "./types.ts";
+import type { LocalRelay } from "./types.ts";
 
 /** How long a transport gets to close, in milliseconds. */
 const CLOSE_TIMEOUT = 5000;
@@ -18,13 +18,14 @@ const CLOSE_TIMEOUT = 5000;
 const HEAP = { maxYoungGenerationSizeMb: 6 };
 
 /** A relay in a worker of this process. */
-export class EmbeddedRelay extends RelayHandle {
+export class EmbeddedRelay extends RelayHandle implements LocalRelay {
   readonly #thread: NodeThread;
   readonly #remote: Remote<RelayThread>;
+  readonly #hasTls: boolean;
 
   static async start(options: RelayOptions): Promise<EmbeddedRelay> {
     const thread = startThread("voip/relay/threads/relay.js", "tutti-relay", parseRelayOptions(options), HEAP);
-    const relay = new EmbeddedRelay(thread);
+    const relay = new EmbeddedRelay(thread, options.tls !== undefined);
     const failure = thread.ended.then(
       (cause) => new TuttiError("connection-failed", `the relay's thread ${cause ? `failed: ${cause}` : "stopped"}`),
     );
@@ -40,8 +41,9 @@ export class EmbeddedRelay extends RelayHandle {
     return relay;
   }
 
-  private constructor(thread: NodeThread) {
+  private constructor(thread: NodeThread, hasTls: boolean) {
     super();
+    this.#hasTls = hasTls;
     this.#thread = thread;
     this.#remote = thread.channel.remote("relay");
     thread.channel.serve("game", { receive: (reports: Report[]) => this.receive(reports) });
@@ -52,6 +54,12 @@ export class EmbeddedRelay extends RelayHandle {
     const { port1, port2 } = new MessageChannel();
     this.#remote.feed({ port: port1 }, filter);
     return { port: port2 };
+  }
+
+  async setTls(tls: TlsOptions): Promise<void> {
+    if (!this.#hasTls) throw new TypeError("setTls is for a relay that was started with tls");
+    this.#remote.setTls(checkTls(tls));
+    await this.ask({ type: "ping" });
   }
 
   protected send(commands: Command[]): void {
@@ -67,6 +75,6 @@ export class EmbeddedRelay extends RelayHandle {
 }
 
 /** Starts a relay in a worker of its own, which keeps the process alive until `close`. */
-export function createRelay(options: RelayOptions = {}): Promise<Relay> {
+export function createRelay(options: RelayOptions = {}): Promise<LocalRelay> {
   return EmbeddedRelay.start(options);
 }

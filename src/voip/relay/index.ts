@@ -16,6 +16,7 @@ export type { ClusterOptions, RelayOptions, TalkerFilter, TicketOptions, TlsOpti
 export type { ChannelMembership, Loudspeaker, PlayerSettings } from "./settings.ts";
 export type { ClusterStats, RelayStats, ThreadStats } from "./stats.ts";
 export type {
+  LocalRelay,
   PlayerStatus,
   RecordedTrack,
   Relay,

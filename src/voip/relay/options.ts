@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { createPrivateKey, randomBytes, X509Certificate } from "node:crypto";
 import { createSecureContext } from "node:tls";
 import { messageOf, schema as s } from "../../platform/addon.ts";
 import { LONGEST_TICKET_SECONDS } from "../link/gateway/tickets.ts";
@@ -41,6 +41,21 @@ const tlsOptions = s.options({
 
 /** In PEM: the contents, not the files' names. */
 export interface TlsOptions extends s.Input<typeof tlsOptions> {}
+
+/** Throws unless the key and the certificate can be served. */
+export function checkTls(given: TlsOptions): s.Parsed<typeof tlsOptions> {
+  const tls = s.check("tls", tlsOptions, given);
+  try {
+    createSecureContext(tls);
+    // That passes an empty file, and a key of another kind than the certificate's.
+    const key = createPrivateKey({ key: tls.key, passphrase: tls.passphrase });
+    if (!new X509Certificate(tls.cert).checkPrivateKey(key)) throw new Error("the key is not the certificate's");
+  } catch (cause) {
+    const expected = "tls must hold a matching key and certificate in PEM (the contents, not the files' names)";
+    throw new TypeError(`${expected}: ${messageOf(cause)}`, { cause });
+  }
+  return tls;
+}
 
 export const natsUrlOf = (server: string): string => (server.includes("://") ? server : `nats://${server}`);
 
@@ -88,9 +103,9 @@ const relayOptions = s.options({
   udp: s.optional(s.boolean, true),
   /** Whether to serve WebSocket. Default true. */
   websocket: s.optional(s.boolean, true),
-  /** Whether browsers move from WebSocket to a WebRTC data channel. Default: true, unless `udp` or `websocket` is off. */
+  /** Whether browsers move to a WebRTC data channel. Default: where they can, unless `udp` or `websocket` is off. */
   webrtc: s.optional(s.boolean),
-  /** The one UDP port of all data channels. Default: the one after `port`, or any free one if that is 0. */
+  /** The one UDP port of all data channels. Default: `port` + 1000, or any free one if that is 0. */
   webrtcPort: s.optional(s.integer(0, 65_535)),
   /** A key and a certificate chain in PEM, to serve `wss:` instead of `ws:`. */
   tls: s.optional(tlsOptions),
@@ -112,13 +127,23 @@ const relayOptions = s.options({
 
 /** For `createRelay`. */
 export interface RelayOptions extends s.Input<typeof relayOptions> {}
-export type RelayConfig = s.Parsed<typeof relayOptions> & { secret: Uint8Array; webrtc: boolean; webrtcPort: number };
+export type RelayConfig = s.Parsed<typeof relayOptions> & {
+  secret: Uint8Array;
+  webrtc: boolean;
+  webrtcPort: number;
+  /** Whether an option asked for it, so that the relay must not start without. */
+  needsWebrtc: boolean;
+};
+
+/** Far from the ports that the machine's other relays are likely to have. */
+const webrtcPortFor = (port: number): number => port && port + (port > 64_535 ? -1000 : 1000);
 
 /** Also refuses options that do not go together. The result can be posted to the relay's thread. */
 export function parseRelayOptions(options: RelayOptions): RelayConfig {
   const config = s.parse("createRelay", relayOptions, options);
   const { port, udp, websocket, transports, tls, secret, cluster } = config;
-  const { webrtc = udp && websocket, webrtcPort = port && (port + 1) % 65_536 } = config;
+  const isNamed = config.publicUrls?.some((url) => schemeOf(url) === "webrtc") || config.webrtcPort !== undefined;
+  const { webrtc = isNamed || (udp && websocket), webrtcPort = webrtcPortFor(port) } = config;
   if (!udp && !websocket && transports.length === 0) {
     throw new TypeError("a relay needs udp, websocket or one of the game's own transports");
   }
@@ -130,16 +155,12 @@ export function parseRelayOptions(options: RelayOptions): RelayConfig {
     throw new TypeError("cluster takes either a token, or a user and a password");
   }
   if (webrtc && !websocket) throw new TypeError("webrtc begins over WebSocket, which is turned off");
-  if (!webrtc && config.webrtcPort !== undefined) throw new TypeError("webrtcPort is for WebRTC, which is turned off");
+  if (isNamed && !webrtc) throw new TypeError("webrtcPort and webrtc: URLs are for WebRTC, which is turned off");
   if (webrtc && udp && port > 0 && webrtcPort === port) throw new RangeError("webrtcPort must differ from port");
   if (tls && !websocket) throw new TypeError("tls is for WebSocket, which is turned off");
-  try {
-    if (tls) createSecureContext(tls);
-  } catch (cause) {
-    const expected = "tls must hold a matching key and certificate in PEM (the contents, not the files' names)";
-    throw new TypeError(`${expected}: ${messageOf(cause)}`, { cause });
-  }
-  return { ...config, webrtc, webrtcPort, secret: secret ?? randomBytes(KEY_BYTES) };
+  if (tls) checkTls(tls);
+  const needsWebrtc = config.webrtc ?? isNamed;
+  return { ...config, webrtc, webrtcPort, needsWebrtc, secret: secret ?? randomBytes(KEY_BYTES) };
 }
 
 export const ticketOptions = s.options({

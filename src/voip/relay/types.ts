@@ -1,6 +1,6 @@
 import type { TuttiError, Warning } from "../../platform/addon.ts";
 import type { Sanction, SanctionOptions } from "./moderation/sanctions.ts";
-import type { TalkerFilter, TicketOptions } from "./options.ts";
+import type { TalkerFilter, TicketOptions, TlsOptions } from "./options.ts";
 import type { PlayerSettings } from "./settings.ts";
 import type { RelayStats } from "./stats.ts";
 
@@ -137,4 +137,10 @@ export interface Relay {
   on<Name extends keyof RelayEvents>(event: Name, listener: (event: RelayEvents[Name]) => void): () => void;
   /** Finishes recordings. It then stops an embedded relay, or lets go of one that runs alone. */
   close(): Promise<void>;
+}
+
+/** A relay in a worker of this process. */
+export interface LocalRelay extends Relay {
+  /** Serves new connections with this key and certificate, and keeps those that it has. A wrong pair changes nothing. */
+  setTls(tls: TlsOptions): Promise<void>;
 }

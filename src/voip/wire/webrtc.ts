@@ -23,8 +23,8 @@ export interface Offer extends Description {
 export interface Answer extends Offer {
   /** Where the relay believes that it can be reached. */
   addresses: Address[];
-  /** The UDP port that it listens on. */
-  port: number;
+  /** Where it listens. A field named `port` would be transferred between threads. */
+  udpPort: number;
 }
 
 /** Both ends make the channel alike, so that none has to be announced. */

@@ -54,6 +54,8 @@ describe.runIf(available("chromium", "shared", "paplay", ...PULSE_PROGRAMS))("th
     await lit(other, `${HTML_NAME} (you)`, "near");
     await Promise.all([lit(ada, HTML_NAME, "near"), lit(ada, "Rita", "radio"), lit(ada, "Bruno", "near")]);
 
+    await ada.waitForFunction(() => chat.stats.connection.url.startsWith("webrtc:"));
+
     const { width, height } = await other.locator("#field").boundingBox();
     await other.locator("#field").click({ position: { x: 0.9 * width, y: 0.9 * height } });
     await lit(ada, HTML_NAME, "no");

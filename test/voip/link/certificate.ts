@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { connect } from "node:tls";
 
 /** A new self-signed key and certificate for 127.0.0.1. */
 export function makeCertificate() {
@@ -14,4 +16,15 @@ export function makeCertificate() {
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** Whether a new connection to a port of this machine is shown that certificate. */
+export async function serves(url: string, cert: string) {
+  const socket = connect({ host: "127.0.0.1", port: Number(new URL(url).port), ca: cert });
+  const isTrusted = await once(socket, "secureConnect").then(
+    () => true,
+    () => false,
+  );
+  socket.destroy();
+  return isTrusted;
 }

@@ -4,6 +4,8 @@ import { buildSync } from "esbuild";
 import { createRelay } from "tutti-audio/voip/relay";
 import { expect, test } from "vitest";
 import { MASK_2D, MASK_3D, MASK_SPEAKER } from "../../../src/voip/wire/frames.ts";
+import { available } from "../../support/requirements.ts";
+import { makeCertificate, serves } from "../link/certificate.ts";
 import { join, portOf, SECRET, startClient } from "../link/support.ts";
 import { expectBlockToLoseNothing } from "./blocked.ts";
 import { at } from "./router.ts";
@@ -162,6 +164,18 @@ test("wrong arguments are named", async () => {
   await expect(createRelay({ port: 70_000 })).rejects.toThrow(RangeError);
   await expect(createRelay({ secret: "short" })).rejects.toThrow(/secret must have at least 16 bytes/);
   await expect(createRelay({ port: portOf(relay.urls[0]) })).rejects.toMatchObject({ code: "connection-failed" });
+});
+
+test.runIf(available("openssl"))("setTls serves a new certificate, and a wrong pair changes nothing", async () => {
+  const [old, renewed] = [makeCertificate(), makeCertificate()];
+  await expect((await openRelay()).setTls(old)).rejects.toThrow(/started with tls/);
+  const relay = await openRelay({ tls: old, udp: false });
+  for (const key of [renewed.key, ""]) await expect(relay.setTls({ ...old, key })).rejects.toThrow(/matching key/);
+  expect(await serves(relay.urls[0], old.cert)).toBe(true);
+  await relay.setTls(renewed);
+  expect([await serves(relay.urls[0], old.cert), await serves(relay.urls[0], renewed.cert)]).toEqual([false, true]);
+  await relay.close();
+  await expect(relay.setTls(old)).rejects.toMatchObject({ code: "closed" });
 });
 
 test("closing tells the clients, frees the port and ends with no error", async () => {

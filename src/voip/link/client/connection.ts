@@ -181,7 +181,7 @@ export class Connection {
       return;
     }
     this.#session?.tick();
-    this.#dataChannel?.tick();
+    if (this.url && /^(wss?|webrtc):/i.test(this.url)) this.#dataChannel?.tick(this.url);
     if (this.#session?.canMove) this.#seekPath(this.#session);
     if (this.#session && this.#session.silence < SEARCH_AFTER) {
       this.#stopSearch();

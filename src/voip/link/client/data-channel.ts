@@ -20,13 +20,11 @@ export function dialWith(create: () => RTCPeerConnection): Dial {
   return (takeChannel) => {
     let peer: RTCPeerConnection | undefined;
     async function offer(): Promise<Description> {
-      const made = create();
-      peer = made;
-      made.onconnectionstatechange = () => made.connectionState === "failed" && made.close();
+      peer = create();
       // A channel can be transferred only in the task that made it.
-      takeChannel(made.createDataChannel("tutti", { ...CHANNEL, ordered: false }));
-      await made.setLocalDescription(await made.createOffer());
-      return readSdp(made.localDescription?.sdp ?? "");
+      takeChannel(peer.createDataChannel("tutti", { ...CHANNEL, ordered: false }));
+      await peer.setLocalDescription(await peer.createOffer());
+      return readSdp(peer.localDescription?.sdp ?? "");
     }
     return {
       offer: offer(),
@@ -67,7 +65,10 @@ function transportOver(channel: RTCDataChannel): ClientTransport {
   };
 }
 
-/** Milliseconds for a channel to open. It takes six round trips, and a second more for each packet that is lost. */
+/**
+ * Milliseconds for a channel to open, which takes six round trips and a second for each lost packet. One that the
+ * session cannot use is given as long, since a browser takes half a minute to call it dead.
+ */
 const PATIENCE = 10_000;
 
 /** Milliseconds before a channel that failed is made again. The pause doubles each time, up to the longest. */
@@ -100,7 +101,12 @@ export class DataChannelKeeper {
     this.#events = events;
   }
 
-  tick(): void {
+  /** While the session is on WebSocket or on the channel. `url` is that of its path. */
+  tick(url: string): void {
+    if (this.#isOpen && url === this.#url) {
+      this.#dueAt = tickTime() + PATIENCE;
+      this.#pause = FIRST_PAUSE;
+    }
     if (tickTime() < this.#dueAt) return;
     if (this.#call) this.#retry(this.#call);
     else this.#begin();
@@ -111,8 +117,8 @@ export class DataChannelKeeper {
     if (!answer) this.close();
     else if (call && answer.number === this.#offers) {
       // A relay behind NAT may not know the address that has just led to it.
-      const known = { host: this.#host.replace(/^\[|\]$/g, ""), port: answer.port };
-      this.#url = `webrtc://${this.#host}:${answer.port}`;
+      const known = { host: this.#host.replace(/^\[|\]$/g, ""), port: answer.udpPort };
+      this.#url = `webrtc://${this.#host}:${answer.udpPort}`;
       call.accept({ ...answer, addresses: [...answer.addresses, known] }).catch(() => this.#retry(call));
     }
   }
@@ -120,6 +126,7 @@ export class DataChannelKeeper {
   close(): void {
     const call = this.#call;
     this.#call = undefined;
+    this.#isOpen = false;
     this.#dueAt = Number.POSITIVE_INFINITY;
     call?.close();
   }
@@ -140,17 +147,16 @@ export class DataChannelKeeper {
 
   #opened(channel: RTCDataChannel): void {
     this.#isOpen = true;
-    this.#dueAt = Number.POSITIVE_INFINITY;
+    this.#dueAt = tickTime() + PATIENCE;
     this.#events.changed({ url: this.#url, transport: transportOver(channel) });
   }
 
   #retry(call: PeerCall): void {
     if (this.#call !== call) return;
+    if (this.#isOpen) this.#events.changed(undefined);
     this.close();
-    this.#pause = this.#isOpen ? FIRST_PAUSE : Math.min(2 * this.#pause, LONGEST_PAUSE);
     // Scattered, so that a relay's clients do not all come back in step.
     this.#dueAt = tickTime() + this.#pause * (0.5 + Math.random() / 2);
-    if (this.#isOpen) this.#events.changed(undefined);
-    this.#isOpen = false;
+    this.#pause = Math.min(2 * this.#pause, LONGEST_PAUSE);
   }
 }

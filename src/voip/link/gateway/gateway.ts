@@ -44,9 +44,9 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
   readonly events: GatewayEvents;
   readonly tokens: Tokens;
   readonly records = new TicketRecords();
+  readonly listeners: TransportListener[] = [];
   readonly #settings: GatewaySettings;
   readonly #endpoints: Endpoint[] = [];
-  readonly #listeners: TransportListener[] = [];
   /** A data channel costs a certificate and a DTLS handshake. */
   readonly #offers = new RateLimit(50, 500);
   readonly #offersByPlayer = new RateLimits(0.2, 10);
@@ -64,7 +64,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
 
   /** Milliseconds that packets wait, at most, after they have been handed to a transport. */
   get sendWait(): number {
-    return this.#listeners.reduce((longest, { sendWait = 0 }) => Math.max(longest, sendWait), 0);
+    return this.listeners.reduce((longest, { sendWait = 0 }) => Math.max(longest, sendWait), 0);
   }
 
   /** Binds the transports, in the order for clients to try. If one cannot listen, it closes all and rejects. */
@@ -75,8 +75,8 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
       await this.close();
       throw error;
     }
-    this.urls = this.#settings.publicUrls ?? this.#listeners.flatMap(({ urls, answer }) => (answer ? [] : urls));
-    for (const listener of this.#listeners) listener.reachedAt?.(this.urls);
+    this.urls = this.#settings.publicUrls ?? this.listeners.flatMap(({ urls, answer }) => (answer ? [] : urls));
+    for (const listener of this.listeners) listener.reachedAt?.(this.urls);
     this.#open = true;
   }
 
@@ -84,7 +84,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
   issueTicket(player: string, { urls = this.urls, expiresIn = 60 } = {}): string {
     const expiresAt = Math.round(Date.now() + 1000 * expiresIn);
     const credential = this.tokens.issue({ player, issuedAt: this.records.stamp(player), expiresAt, holder: "" });
-    for (const listener of this.#listeners) listener.reachedAt?.(urls);
+    for (const listener of this.listeners) listener.reachedAt?.(urls);
     return formatTicket({ player, urls, expiresAt, credential });
   }
 
@@ -108,7 +108,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
     this.#open = false;
     this.#stopTicks();
     for (const session of this.sessions.values()) this.endSession(session, { reason: "shutdown" }, true);
-    this.#closing ??= Promise.all(this.#listeners.map(async (listener) => listener.close())).then(() => {});
+    this.#closing ??= Promise.all(this.listeners.map(async (listener) => listener.close())).then(() => {});
     return this.#closing;
   }
 
@@ -118,7 +118,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
 
   offered(session: RelaySession, message: unknown): void {
     const offer = readOffer(message);
-    const listener = this.#listeners.find(({ answer }) => answer);
+    const listener = this.listeners.find(({ answer }) => answer);
     if (!offer) this.counters.dropped.malformed++;
     else if (!listener) session.sendControl({ answer: null });
     else if (!this.#offersByPlayer.take(session.player) || !this.#offers.take()) this.counters.dropped.tooFrequent++;
@@ -151,7 +151,7 @@ export class Gateway implements HandshakeHost<RelaySession>, SessionHost {
       dropped: (why) => this.counters.dropped[why]++,
     });
     this.#endpoints.push(endpoint);
-    this.#listeners.push(listener);
+    this.listeners.push(listener);
     const { urls } = listener;
     if (!Array.isArray(urls) || !isUrl(urls[0]) || !urls.every(isUrl))
       throw s.wrong("A transport's urls", "URLs", urls);

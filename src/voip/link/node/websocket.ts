@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
-import { createServer as createSecureServer } from "node:https";
+import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { SecureContextOptions } from "node:tls";
@@ -171,6 +171,7 @@ export function webSocketRelay(host: string, ports: () => number[], tls?: Secure
       server.on("error", () => {});
       return {
         urls: urlsOf(tls ? "wss" : "ws", host, (server.address() as AddressInfo).port),
+        setTls: tls && ((next) => (server as SecureServer).setSecureContext(next)),
         async close() {
           const closed = new Promise((resolve) => server.close(resolve));
           pending.close();

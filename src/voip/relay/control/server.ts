@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse, STATUS_CODES } from "node:http";
-import { createServer as createSecureServer } from "node:https";
+import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocketServer } from "ws";
@@ -92,6 +92,8 @@ export interface ControlOptions {
 
 export interface ControlServer {
   readonly url: string;
+  /** For the connections to come, if it was started with TLS. */
+  setTls(tls: { key: string; cert: string }): void;
   close(): Promise<void>;
 }
 
@@ -130,6 +132,7 @@ export async function serveControl(relay: EmbeddedRelay, options: ControlOptions
   server.on("error", () => {});
   return {
     url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    setTls: (next) => (server as SecureServer).setSecureContext(next),
     async close() {
       const closed = once(server.close(), "close");
       for (const socket of sockets.clients) socket.close(GOING_AWAY);

@@ -70,6 +70,10 @@ export class RelayThread {
     if (this.#cluster) port.once("close", this.#cluster.record(filter));
   }
 
+  setTls(tls: NonNullable<RelayConfig["tls"]>): void {
+    for (const listener of this.#server.gateway.listeners) listener.setTls?.(tls);
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#cluster?.close(), this.#server.close()]);
     for (const observer of this.#server.observers) if (observer instanceof FeedWriter) observer.end();

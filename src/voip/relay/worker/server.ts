@@ -29,8 +29,10 @@ export async function transportsOf(config: RelayConfig, warn: (message: string) 
   const tcpPorts = [port];
   if (udp) transports.push(udpRelay(host, port, (bound) => port === 0 && tcpPorts.unshift(bound)));
   if (websocket) transports.push(webSocketRelay(host, () => tcpPorts, tls));
-  if (webrtc)
-    transports.push(webRtcRelay({ host, port: webrtcPort, addresses: addressesToOffer(host, publicUrls) }, warn));
+  if (webrtc) {
+    const setup = { host, port: webrtcPort, addresses: addressesToOffer(host, publicUrls) };
+    transports.push(webRtcRelay(setup, config.needsWebrtc, warn));
+  }
   return transports;
 }
 

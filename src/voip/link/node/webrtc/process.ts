@@ -27,6 +27,13 @@ const CLOSE_DELAY = 100;
 /** Of each channel, each way. It holds a whole window of control messages. The library's own is 1 MiB. */
 const BUFFER_BYTES = 64 << 10;
 
+/**
+ * SCTP takes each loss for congestion, and holds packets back as TCP does: with eight talkers and 2% loss, by 100 ms.
+ * It has no switch for that, but its window is never less than one MTU. With one as large as the buffer, every message
+ * leaves at once, as over UDP, and so in a packet of its own size.
+ */
+const MTU = BUFFER_BYTES - 1;
+
 const outbox = new Outbox<Answer>((batch, written) => process.send?.(batch, undefined, {}, written), setImmediate);
 const channels = new Map<number, Channel>();
 
@@ -64,7 +71,7 @@ class Channel {
     const addresses = resolved.flatMap((each, index) =>
       each.status === "fulfilled" ? { host: each.value, port: wanted[index].port || port } : [],
     );
-    outbox.add(this.#id, { ...description, number: offer.number, addresses, port });
+    outbox.add(this.#id, { ...description, number: offer.number, addresses, udpPort: port });
   }
 
   send(packet: Uint8Array): void {
@@ -107,7 +114,7 @@ serve(async ({ host, port: wantedPort, addresses }: Setup) => {
   listener = new library.IceUdpMuxListener(port, bindAddress);
   const config: NodeDataChannel.RtcConfig = {
     ...{ iceServers: [], enableIceUdpMux: true, bindAddress, portRangeBegin: port, portRangeEnd: port },
-    ...{ disableAutoNegotiation: true, maxMessageSize: MAX_PACKET_BYTES },
+    ...{ disableAutoNegotiation: true, mtu: MTU, maxMessageSize: MAX_PACKET_BYTES },
   };
   process.on("message", ({ items, sentAt }: Batch<Offer>) => {
     const isFresh = Date.now() - sentAt < LONGEST_WAIT;
@@ -125,5 +132,5 @@ serve(async ({ host, port: wantedPort, addresses }: Setup) => {
   // A service manager signals the whole group, and the relay has yet to say goodbye through this process.
   process.on("SIGTERM", () => {});
   process.stdin.resume().on("end", () => setTimeout(die, CLOSE_DELAY));
-  return {};
+  return { port };
 });

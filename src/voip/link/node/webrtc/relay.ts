@@ -16,6 +16,9 @@ const CLOSE_TIMEOUT = 1000;
 /** A browser tries each of them. */
 const MOST_ADDRESSES = 8;
 
+/** A client's offer of this number follows two channels that it could not use. */
+const THIRD_TRY = 3;
+
 /** Those that `publicUrls` names for WebRTC, or else its hosts for UDP, or else any of its hosts, or else the machine's. */
 export function addressesToOffer(host: string, publicUrls: readonly string[] = []): Address[] {
   const urlsFor = (...schemes: string[]): URL[] =>
@@ -37,7 +40,11 @@ class DataChannels implements TransportListener {
   readonly #setup: Setup;
   readonly #events: RelayTransportEvents;
   readonly #channels = new Map<number, Channel>();
-  #warn: ((message: string) => void) | undefined;
+  readonly #warn: (message: string) => void;
+  #hasFailed = false;
+  /** Until a packet has come by any channel, or the game has been told that none does. */
+  #mayBeUnreachable = true;
+  #port = 0;
   #child: Child | undefined;
   /** Gives nothing if the process failed to start. */
   #outbox: Promise<Outbox<Offer> | undefined> | undefined;
@@ -49,16 +56,31 @@ class DataChannels implements TransportListener {
     this.#setup = setup;
     this.#events = events;
     this.#warn = warn;
+  }
+
+  /** A relay that was asked for WebRTC must have it from the start. Any other can do without. */
+  async prepare(isRequired: boolean): Promise<this> {
+    if (isRequired) {
+      this.#outbox = this.#start();
+      await this.#outbox;
+      return this;
+    }
     try {
       createRequire(import.meta.url).resolve(PACKAGE);
     } catch (thrown) {
       this.#fail(packageFailure(PACKAGE, thrown));
     }
+    return this;
   }
 
   answer(offer: Offer, reply: (answer: Answer | null) => void): Peer | undefined {
     if (this.#isOver) return void reply(null);
     this.#outbox ??= this.#start().catch((thrown: unknown) => void this.#fail(thrown));
+    if (this.#mayBeUnreachable && offer.number >= THIRD_TRY && this.#port > 0) {
+      this.#mayBeUnreachable = false;
+      const where = `UDP port ${this.#port} of ${this.#setup.host}`;
+      this.#warn(`Browsers stay on WebSocket, since none has reached ${where}: open it to them, or turn webrtc off`);
+    }
     const id = ++this.#lastId;
     let outbox: Outbox<Offer> | undefined;
     const channel: Channel = {
@@ -76,8 +98,7 @@ class DataChannels implements TransportListener {
   }
 
   async close(): Promise<void> {
-    this.#isOver = true;
-    this.#warn = undefined;
+    this.#isOver = this.#hasFailed = true;
     // After the outbox has been flushed.
     await new Promise(setImmediate);
     const child = this.#child;
@@ -90,7 +111,7 @@ class DataChannels implements TransportListener {
   async #start(): Promise<Outbox<Offer>> {
     const child = new Child("voip/link/node/webrtc/process.js");
     this.#child = child;
-    await child.ask(this.#setup);
+    this.#port = (await child.ask<{ port: number }>(this.#setup)).port;
     child.process.on("message", (batch: Batch<Answer>) => this.#receive(batch));
     void child.ended.then((how) => this.#fail(how));
     return new Outbox((batch, written) => child.process.send(batch, written), queueMicrotask);
@@ -102,8 +123,10 @@ class DataChannels implements TransportListener {
     for (const [id, content] of items) {
       const channel = this.#channels.get(id);
       if (!channel) continue;
-      if (content instanceof Uint8Array) this.#events.packet(channel, content);
-      else if (content) channel.reply(content);
+      if (content instanceof Uint8Array) {
+        this.#mayBeUnreachable = false;
+        this.#events.packet(channel, content);
+      } else if (content) channel.reply(content);
       else this.#channels.delete(id);
     }
     if (this.#channels.size === 0) this.sendWait = 0;
@@ -112,8 +135,8 @@ class DataChannels implements TransportListener {
   #fail(thrown: unknown): void {
     this.#isOver ||= thrown instanceof LastingFailure;
     const outcome = this.#isOver ? "Browsers stay on WebSocket" : "Browsers are back on WebSocket for now";
-    this.#warn?.(`${outcome}, since WebRTC failed: ${messageOf(thrown)}`);
-    this.#warn = undefined;
+    if (!this.#hasFailed) this.#warn(`${outcome}, since WebRTC failed: ${messageOf(thrown)}`);
+    this.#hasFailed = true;
     if (this.#isOver) for (const channel of this.#channels.values()) channel.reply(null);
     this.#channels.clear();
     this.#outbox = undefined;
@@ -121,7 +144,7 @@ class DataChannels implements TransportListener {
   }
 }
 
-/** `warn` is called once at most. */
-export function webRtcRelay(setup: Setup, warn: (message: string) => void): RelayTransport {
-  return { listen: (events) => new DataChannels(setup, events, warn) };
+/** `warn` is told once of a failure, and once of a port that nobody reaches. */
+export function webRtcRelay(setup: Setup, isRequired: boolean, warn: (message: string) => void): RelayTransport {
+  return { listen: (events) => new DataChannels(setup, events, warn).prepare(isRequired) };
 }
