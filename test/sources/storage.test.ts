@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { decode, encodeWav } from "tutti-audio";
 import { convolution } from "tutti-audio/effects";
 import { describe, expect, test } from "vitest";
+import { bankMixer } from "../banks/support.ts";
 import { audioOf, channelsOf, joined, ownMemory, testMixer } from "../support/mixing.ts";
 import { available, sharedPath } from "../support/requirements.ts";
 import {
@@ -181,4 +182,34 @@ test("an unknown storage is refused, and so is any for a stream or for decode", 
   await expect(mixer.load(file, { storage: "adpcm" })).rejects.toThrow(/storage.*"compressed"/);
   await expect(mixer.load(file, { storage: "int16", stream: true })).rejects.toThrow(/storage.*stream/);
   await expect(decode(file, { storage: "int16" })).rejects.toThrow(/storage/);
+});
+
+test("a bank asks for a storage, and a reload changes it", async () => {
+  const { mixer, bank, write } = await bankMixer({ "hiss.wav": wavOf([noise(RATE)], "int16") });
+  const before = await ownMemory(mixer);
+  const bits = async () => {
+    await mixer.render(0.1);
+    return Math.round((8 * (mixer.stats.memory - before)) / RATE);
+  };
+  const loaded = await bank({ sounds: { hiss: { file: "hiss.wav", storage: "compressed" } } });
+  expect(await bits()).toBe(5);
+  write({ "bank.json": { sounds: { hiss: "hiss.wav" } } });
+  await loaded.reload();
+  expect(await bits()).toBe(16);
+});
+
+test("a compressed sound that the memory budget dropped comes back as it was", async () => {
+  const { mixer, render } = await testMixer({ channels: 1, memoryBudget: 40_000 });
+  const load = (seed) => mixer.load(wavOf([noise(RATE, { seed })], "int16"), { storage: "compressed" });
+  const first = await load(1);
+  mixer.play(first);
+  const [wanted] = await render(1.6);
+  const held = mixer.stats.memory;
+  await load(2);
+  await render(0.08);
+  expect(mixer.stats.memory).toBe(held);
+  mixer.play(first);
+  const [again] = await render(1.6);
+  const start = again.findIndex((sample) => sample !== 0);
+  expect(again.subarray(start, start + RATE)).toEqual(wanted.subarray(0, RATE));
 });

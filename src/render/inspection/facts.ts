@@ -12,8 +12,9 @@ import { BASS_BEND } from "../../spatial/rooms/routes.ts";
 import type { Stages } from "../stages.ts";
 import { VoiceState } from "../voices.ts";
 
-/** A sound is searched for any sample at no more than so many places. */
-const MOST_PROBES = 30_011;
+/** A sound is searched for any sample in no more than so many runs of frames. */
+const MOST_PROBES = 509;
+const PROBE_FRAMES = 64;
 
 /** A parameter's own value, and then what each of its modulations made of it: as a factor, or for a cutoff as the result. */
 function stepsOf(
@@ -171,13 +172,15 @@ function responsesOf(
   });
 }
 
-function isSilent({ workspace: { memory }, voices }: Stages, slot: number): boolean {
+function isSilent({ voices }: Stages, slot: number): boolean {
   const clip = voices.sources[slot]?.source;
   if (!(clip instanceof Clip) || !clip.filled) return false;
   const { samples } = clip;
-  const stride = Math.ceil((samples.channels * samples.frames) / MOST_PROBES);
-  for (let at = 0; at < samples.channels * samples.frames; at += stride) {
-    if (memory.floats[samples.floatsAt(Math.floor(at / samples.frames), at % samples.frames, 1)] !== 0) return false;
+  const stride = Math.max(PROBE_FRAMES, Math.ceil((samples.channels * samples.frames) / MOST_PROBES));
+  for (let channel = 0; channel < samples.channels; channel++) {
+    for (let frame = 0; frame < samples.frames; frame += stride) {
+      if (samples.slice(channel, frame, frame + PROBE_FRAMES).some((sample) => sample !== 0)) return false;
+    }
   }
   return true;
 }
