@@ -52,7 +52,8 @@ async function replay({ config, opening, level }: Script): Promise<Replay> {
   milliseconds.length = 0;
   for (const batch of level) {
     due.push(batch);
-    run(WAIT_BLOCKS * soundsIn(batch));
+    // The game sent each later batch only when this one had been answered.
+    if (batch !== level.at(-1)) run(Math.max(1, WAIT_BLOCKS * soundsIn(batch)));
   }
   run(BLOCKS);
   return { milliseconds, sound };

@@ -73,15 +73,15 @@ export class EffectChain {
         this.#drop(slot);
         continue;
       }
-      if (canWait && this.#context.hasEquipped) {
-        this.#unsettled = true;
-        return;
-      }
       // A mono processor that now follows a widening one is swapped for a stereo one.
       const tooNarrow = slot.instance !== undefined && slot.instance.channels < width;
       if (tooNarrow && this.#isUnheard(slot)) slot.unequip();
       slot.dipping = (tooNarrow && slot.instance !== undefined) || this.#moves[0]?.slot === slot;
-      if (!slot.equip(width)) this.#unsettled = true;
+      if (!slot.equip(width, canWait)) {
+        this.#unsettled = true;
+        // The width of those that follow depends on it.
+        if (canWait) return;
+      }
       width = Math.max(width, slot.instance?.width ?? 0);
       if (slot.leaving || slot.dipping) this.#unsettled = true;
     }

@@ -21,7 +21,7 @@ export class EffectRack {
   /** By chain number. */
   readonly chains: (EffectChain | undefined)[] = Array.from({ length: FIRST_VOICE_CHAIN + MAX_VOICE_SLOTS });
   readonly pool: Pool;
-  readonly #context: SlotContext;
+  readonly context: SlotContext;
   /** By kind number. */
   readonly kinds: (EffectKind | undefined)[] = Array.from({ length: MAX_EFFECT_KINDS });
   readonly #slots: (EffectSlot | undefined)[] = Array.from({ length: MAX_EFFECTS });
@@ -29,13 +29,13 @@ export class EffectRack {
   constructor(workspace: Workspace, sidechainBlock: SlotContext["sidechainBlock"]) {
     const { memory } = workspace;
     const [wet, alignedDry] = [new Rows(memory, MAX_CHANNELS), new Rows(memory, MAX_CHANNELS)];
-    this.#context = {
+    this.context = {
       workspace,
       params: this.params,
       wet,
       alignedDry,
       words: memory.allot(SLOT_WORDS * MAX_EFFECTS),
-      hasEquipped: false,
+      hasPrepared: false,
       sidechainBlock,
     };
     this.pool = new Pool(workspace.config.sampleRate);
@@ -49,7 +49,7 @@ export class EffectRack {
     sounds: Record<string, BorrowedPcm | undefined>,
   ): void {
     this.forget(kind);
-    const reportIdle = (): void => Report.KindIdle.write(this.#context.workspace.reports, { kind });
+    const reportIdle = (): void => Report.KindIdle.write(this.context.workspace.reports, { kind });
     this.kinds[kind] = definition && new EffectKind(this.pool, definition, data, sounds, reportIdle);
   }
 
@@ -59,7 +59,7 @@ export class EffectRack {
   }
 
   endBlock(): void {
-    this.#context.hasEquipped = false;
+    this.context.hasPrepared = false;
     this.pool.endBlock();
   }
 
@@ -73,7 +73,7 @@ export class EffectRack {
     sidechain: number,
     heard: boolean,
   ): void {
-    this.chains[chain] ??= new EffectChain(this.#context, this.#release);
+    this.chains[chain] ??= new EffectChain(this.context, this.#release);
     const slot = this.#occupy(id, chain);
     slot.open(this.kinds[kind], stream, sidechain);
     this.params.values[id * EffectColumn.Count + EffectColumn.Mix] = 1;
@@ -119,7 +119,7 @@ export class EffectRack {
   }
 
   #occupy(id: number, chain: number): EffectSlot {
-    this.#slots[id] ??= new EffectSlot(id, this.#context);
+    this.#slots[id] ??= new EffectSlot(id, this.context);
     this.#slots[id].chain = chain;
     return this.#slots[id];
   }
@@ -132,6 +132,6 @@ export class EffectRack {
   readonly #release = (slot: EffectSlot): void => {
     slot.chain = NONE;
     this.params.release(slot.id);
-    this.#context.workspace.reportReleased(Table.Effect, slot.id);
+    this.context.workspace.reportReleased(Table.Effect, slot.id);
   };
 }

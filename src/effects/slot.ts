@@ -27,8 +27,8 @@ export interface SlotContext {
   readonly alignedDry: Rows;
   /** In kernel memory, `SLOT_WORDS` for each slot. */
   readonly words: number;
-  /** Whether a processor has been taken in this block. Those that are not needed yet then wait for the next. */
-  hasEquipped: boolean;
+  /** Whether a processor has been readied ahead of its sound in this block. Any others then wait for the next. */
+  hasPrepared: boolean;
   sidechainBlock(submix: number): readonly Float32Array[] | undefined;
 }
 
@@ -106,14 +106,18 @@ export class EffectSlot {
     this.#kind = undefined;
   }
 
-  /** Takes a processor for an input of `channels`, unless it has one or has failed. Returns false if it must wait. */
-  equip(channels: number): boolean {
+  /**
+   * Takes a processor for an input of `channels`, unless it has one or has failed. Returns false if it must wait.
+   * `isEarly` says that no sound needs it yet.
+   */
+  equip(channels: number, isEarly: boolean): boolean {
     if (this.instance || !this.#kind) return true;
-    if (!this.#kind.gatherSounds()) return false;
-    this.#context.hasEquipped = true;
+    if ((isEarly && this.#context.hasPrepared) || !this.#kind.gatherSounds()) return false;
+    this.#context.hasPrepared ||= isEarly;
     try {
       this.instance = this.#kind.take(this.#context.workspace.config, channels);
       this.#readTail(this.instance);
+      if (isEarly) this.#rehearse(this.instance);
     } catch (error) {
       this.#fail(`threw "${messageOf(error)}" when it was created`);
     }
@@ -191,6 +195,14 @@ export class EffectSlot {
     if (isFullyIn && canResume) this.#steady = instance.processor;
     this.#steadyWidth = width;
     params.changed[this.id] = 0;
+  }
+
+  /** A first block compiles code, and the reset after it touches new pages. Neither is then left for the first sound. */
+  #rehearse(instance: EffectInstance): void {
+    const { workspace, params, wet } = this.#context;
+    workspace.kernels.clear(wet.address, instance.width * ROW);
+    instance.process(wet.block(instance.width), FRAMES, params, this.id * EffectColumn.Count, undefined);
+    instance.reset(workspace.config.seed, this.#randomStream);
   }
 
   #sidechainBlock(): readonly Float32Array[] | undefined {

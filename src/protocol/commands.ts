@@ -98,6 +98,8 @@ export const Command = declareRecords({
   AddBusSend: { send: int, slot: int, bus: int, pre: flag },
 
   ReadPlayhead: { request: float, slot: int },
+  /** Makes one of the effects that silent submixes are waiting for, and replies whether there was one. */
+  PrepareEffect: { request: float },
   /** Replies with a list of one voice's `VoiceSnapshot`, or with `NONE` for a slot of each voice's. */
   Inspect: { request: float, slot: int },
   /** Replies with the `Surveyed` numbers of some slots. */

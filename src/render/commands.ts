@@ -112,6 +112,7 @@ export function commandHandlers(stages: Stages, governor: { readonly maxVoices: 
       report.request = read.request;
       report.frame = voices.playheadOf(read.slot);
     },
+    PrepareEffect: ({ request }) => workspace.reply(request, stages.graph.prepareEffect()),
     Inspect({ request, slot }) {
       stages.acoustics?.update();
       workspace.reply(request, stages.survey.snapshot(slot));

@@ -169,6 +169,16 @@ export class SubmixGraph {
     }
   }
 
+  /** Makes the next effect that a silent submix is waiting for, in place of the next block. Returns whether there was one. */
+  prepareEffect(): boolean {
+    const { context } = this.#rack;
+    context.hasPrepared = false;
+    for (const { id, sounding } of this.order) {
+      if (!sounding) this.#rack.chains[id]?.prepare(this.#workspace.config.channels, false);
+    }
+    return context.hasPrepared;
+  }
+
   /** Returns whether the rows hold sound afterwards. A silent submix is skipped once its tail has ended. */
   #runChain(chain: EffectChain | undefined, submix: Submix, fed: boolean): boolean {
     if (!chain?.first) return fed;

@@ -1,5 +1,6 @@
 // A bank as the game has it.
 
+import { Command } from "../../protocol/commands.ts";
 import type { EncodedFile } from "../../protocol/decode-jobs.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import { takingTurns } from "../../protocol/requests.ts";
@@ -101,6 +102,7 @@ export class Bank {
       { fresh: false, locales: locale, onProgress, draft: place ? (source as LiveBank).draft : undefined },
       (draft, own) => library.add(draft, own),
     );
+    await bank.#prepareEffects(signal);
     const stop = watch ? bank.#watchFiles() : (source as LiveBank).watch?.((changed) => void bank.#follow(changed));
     if (stop) library.watches.set(bank, stop);
     return bank;
@@ -187,6 +189,15 @@ export class Bank {
     }).catch((error) => {
       if (!link.closed && !this.unloaded) link.warn({ code: "bad-bank", message: messageOf(error) });
     });
+  }
+
+  /** Waits for its submixes' effects, which would otherwise all be made in the block of the first plays. */
+  async #prepareEffects(signal: AbortSignal | undefined): Promise<void> {
+    if (!this.listings.some(({ section }) => section === "submixes")) return;
+    while (!signal?.aborted) if (!(await this.#library.core.link.ask(Command.PrepareEffect, {}))) break;
+    if (!signal?.aborted) return;
+    this.unload();
+    throw new TuttiError("aborted", "Loading the bank was aborted");
   }
 
   /** Returns a function that ends it. */
