@@ -173,8 +173,9 @@ export class SubmixGraph {
   prepareEffect(): boolean {
     const { context } = this.#rack;
     context.hasPrepared = false;
-    for (const { id, sounding } of this.order) {
-      if (!sounding) this.#rack.chains[id]?.prepare(this.#workspace.config.channels, false);
+    // `order` lacks those that are new since the last block.
+    for (const submix of this.submixes) {
+      if (submix && !submix.sounding) this.#rack.chains[submix.id]?.prepare(this.#workspace.config.channels, false);
     }
     return context.hasPrepared;
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { defineEffect } from "tutti-audio/effects";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { until } from "../support/deadline.ts";
 import { serveFiles } from "../support/file-server.ts";
@@ -272,6 +273,36 @@ test("unloading ends its voices, procedural ones too, and leaves memory level", 
     await mixer.render(0.008);
   }
   expect(await ownMemory(mixer)).toBeLessThanOrEqual(memory);
+});
+
+describe("the effects of a bank's submixes", () => {
+  const areas = (effect) => ({
+    submixes: Object.fromEntries(Array.from({ length: 16 }, (_, i) => [`area${i}`, { effects: [effect] }])),
+  });
+
+  test("are all made by the time that it has loaded", async () => {
+    const { mixer, bank, render } = await bankMixer();
+    const before = await ownMemory(mixer);
+    await bank(areas({ type: "reverb" }));
+    const loaded = mixer.stats.memory;
+    await render(0.2);
+    // At the least, each has two seconds of lines.
+    expect(loaded - before).toBeGreaterThan(16 * 2 * 4 * mixer.sampleRate);
+    expect(mixer.stats.memory).toBe(loaded);
+  });
+
+  test("go with the rest if it is aborted while they are being made", async () => {
+    const controller = new AbortController();
+    const create = () => {
+      controller.abort();
+      return { process() {}, reset() {} };
+    };
+    const { mixer, bank } = await bankMixer();
+    await mixer.addModule(defineEffect({ name: "aborting", create }));
+    const error = await failureOf(bank(areas({ type: "aborting" }), { signal: controller.signal }));
+    expect(error.code).toBe("aborted");
+    expect(() => mixer.submix("area0")).toThrow(RangeError);
+  });
 });
 
 describe("a lazy sound", () => {

@@ -1,6 +1,7 @@
 import { convolution, defineEffect, delay, reverb } from "tutti-audio/effects";
 import { oscillator } from "tutti-audio/sources";
 import { describe, expect, test } from "vitest";
+import { builtinEffects } from "../../src/effects/builtin/index.ts";
 import { audioOf, ownMemory, testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, peak } from "../support/signals.ts";
 
@@ -165,5 +166,20 @@ describe("effects on silent submixes", () => {
     const unhurried = await hearAfter(20);
     expect(await hearAfter(0)).toEqual(unhurried);
     expect(await hearAfter(3)).toEqual(unhurried);
+  });
+
+  test.each(builtinEffects.map(({ name }) => name))("sound no different for having been made early: %s", async (type) => {
+    const hearAfter = async (blocks) => {
+      const { mixer, load, render } = await slowMixer();
+      const shot = await load(noise(2000), RATE);
+      const settings = type === "convolution" ? { response: await load(noise(3000, { seed: 2 }), RATE) } : {};
+      const submix = mixer.createSubmix({ effects: [{ type, ...settings }] });
+      await render(blocks * BLOCK);
+      mixer.play(shot, { submix });
+      return (await render(0.6))[0];
+    };
+    const early = await hearAfter(4);
+    expect(peak(early)).toBeGreaterThan(0.01);
+    expect(maxDifference(await hearAfter(0), early)).toBeLessThan(1e-6);
   });
 });
