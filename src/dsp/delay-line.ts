@@ -5,28 +5,23 @@ import { smoothstep } from "./smoothing.ts";
  * `n` and then writing delays a signal by `n` frames.
  */
 export class DelayLine {
-  /** The ring is its first `#mask + 1`, and the window its last. The rest is zero, and was in use by a ring that had grown. */
+  /** The ring is its first `#mask + 1`. The rest is zero, and was once in use by a ring that had grown. */
   #samples: Float32Array;
-  #window: Float32Array;
   #mask: number;
   readonly #firstMask: number;
   #next = 0;
   #hasWrapped = false;
 
   /** `maxFrames` is the longest delay that will be read. */
-  constructor(maxFrames: number);
-  /** @internal `readWindow` gives `windowFrames` at a time. */
-  constructor(maxFrames: number, windowFrames: number);
-  constructor(maxFrames: number, windowFrames = 0) {
+  constructor(maxFrames: number) {
     const size = 1 << Math.ceil(Math.log2(maxFrames + 3));
-    this.#samples = new Float32Array(size + windowFrames);
-    this.#window = this.#samples.subarray(size);
+    this.#samples = new Float32Array(size);
     this.#mask = this.#firstMask = size - 1;
   }
 
   /** For a processor's `memoryBytes`. */
   get memoryBytes(): number {
-    return 4 * (this.#samples.length - this.#window.length);
+    return 4 * this.#samples.length;
   }
 
   /** Appends one sample. */
@@ -55,18 +50,6 @@ export class DelayLine {
     return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
   }
 
-  /** @internal The samples from `delay` frames back, until the next call. A copy in bulk fetches cold memory far sooner than a loop. */
-  readWindow(delay: number): Float32Array {
-    const samples = this.#samples;
-    const window = this.#window;
-    const target = samples.length - window.length;
-    const start = (this.#next - delay) & this.#mask;
-    const count = Math.min(window.length, this.#mask + 1 - start);
-    samples.copyWithin(target, start, start + count);
-    if (count < window.length) samples.copyWithin(target + count, 0, window.length - count);
-    return window;
-  }
-
   /** @internal Writes `input` from `start` up to `end`. */
   writeSpan(input: Float32Array, start: number, end: number): void {
     const samples = this.#samples;
@@ -84,6 +67,26 @@ export class DelayLine {
     const mask = this.#mask;
     const offset = this.#next - delay - start;
     for (let i = start; i < end; i++) output[i] = samples[(offset + i) & mask];
+  }
+
+  /** @internal `readSpan` for 128 frames. It reads their eight cache lines side by side, since a long line is seldom in the cache. */
+  readBlock(output: Float32Array, delay: number): void {
+    const samples = this.#samples;
+    const first = (this.#next - delay) & this.#mask;
+    if (first + 127 > this.#mask) {
+      this.readSpan(output, 0, 128, delay);
+      return;
+    }
+    for (let i = 0, at = first; i < 16; i++, at++) {
+      output[i] = samples[at];
+      output[i + 16] = samples[at + 16];
+      output[i + 32] = samples[at + 32];
+      output[i + 48] = samples[at + 48];
+      output[i + 64] = samples[at + 64];
+      output[i + 80] = samples[at + 80];
+      output[i + 96] = samples[at + 96];
+      output[i + 112] = samples[at + 112];
+    }
   }
 
   /** Delays a block in place by a whole number of frames, at least 1. */
@@ -108,11 +111,10 @@ export class DelayLine {
     const oldSize = this.#mask + 1;
     if (frames + fadeFrames <= oldSize) return;
     const size = 1 << (32 - Math.clz32(frames + fadeFrames));
-    if (size + this.#window.length > this.#samples.length) {
-      const larger = new Float32Array(size + this.#window.length);
+    if (size > this.#samples.length) {
+      const larger = new Float32Array(size);
       larger.set(this.#samples.subarray(0, this.#hasWrapped ? oldSize : this.#next));
       this.#samples = larger;
-      this.#window = larger.subarray(size);
     }
     this.#mask = size - 1;
     if (!this.#hasWrapped) return;
@@ -148,12 +150,9 @@ export class FadingDelay {
   #fadeLeft = 0;
 
   /** At least `maxFrames` of the past are kept. */
-  constructor(sampleRate: number, maxFrames: number);
-  /** @internal */
-  constructor(sampleRate: number, maxFrames: number, windowFrames: number);
-  constructor(sampleRate: number, maxFrames: number, windowFrames = 0) {
+  constructor(sampleRate: number, maxFrames: number) {
     this.#fadeFrames = Math.round(FADE_SECONDS * sampleRate);
-    this.#line = new DelayLine(maxFrames + this.#fadeFrames, windowFrames);
+    this.#line = new DelayLine(maxFrames + this.#fadeFrames);
   }
 
   /** For a processor's `memoryBytes`. */

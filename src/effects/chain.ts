@@ -82,7 +82,7 @@ export class EffectChain {
         // The width of those that follow depends on it.
         if (canWait) return;
       }
-      width = Math.max(width, slot.instance?.width ?? 0);
+      width = Math.max(width, slot.width);
       if (slot.leaving || slot.dipping) this.#unsettled = true;
     }
     this.width = Math.max(this.width, width);
@@ -94,7 +94,7 @@ export class EffectChain {
     let width = channels;
     for (let slot = this.first; slot; slot = slot.next) {
       if (!this.#awake) slot.settle();
-      if (slot.instance && slot.instance.width > width) kernels.copy(row, row + ROW * width++, ROW);
+      if (slot.width > width) kernels.copy(row, row + ROW * width++, ROW);
       costs.begin();
       slot.process(row, width);
       costs.end(Account.FirstEffect + slot.id);

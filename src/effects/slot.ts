@@ -38,6 +38,8 @@ export class EffectSlot {
   chain: number = NONE;
   next: EffectSlot | undefined = undefined;
   instance: EffectInstance | undefined = undefined;
+  /** That of its instance, or 0. */
+  width = 0;
   sidechain: number = NONE;
   /** The processor's tail and latency. Read here once a block, where a getter that throws is caught. */
   tailFrames = 0;
@@ -58,7 +60,6 @@ export class EffectSlot {
   readonly #words: number;
   /** Its processor, while that is fully in, needs no blending, and can resume with the parameters that it has. */
   #steady: EffectProcessor | undefined = undefined;
-  #steadyWidth = 0;
 
   constructor(id: number, context: SlotContext) {
     this.id = id;
@@ -116,6 +117,7 @@ export class EffectSlot {
     this.#context.hasPrepared ||= isEarly;
     try {
       this.instance = this.#kind.take(this.#context.workspace.config, channels);
+      this.width = this.instance.width;
       this.#readTail(this.instance);
       if (isEarly) this.#rehearse(this.instance);
     } catch (error) {
@@ -127,7 +129,7 @@ export class EffectSlot {
   unequip(): void {
     if (this.instance) this.#kind?.giveBack(this.instance);
     this.instance = this.#steady = undefined;
-    this.#stage = 0;
+    this.width = this.#stage = 0;
   }
 
   /** Skips the fades and starts afresh, for when nothing is sounding. */
@@ -141,7 +143,7 @@ export class EffectSlot {
   process(row: number, width: number): void {
     const { params, wet, workspace } = this.#context;
     const steady = this.#steady;
-    if (!steady || params.changed[this.id] || width !== this.#steadyWidth || !this.#wanted()) {
+    if (!steady || params.changed[this.id] || width !== this.width || !this.#wanted()) {
       this.#processInFull(row, width);
       return;
     }
@@ -193,7 +195,6 @@ export class EffectSlot {
     const isFullyIn = this.#stage === 2 * rampBlocks && memory.floats[words + LAST_MIX] === 1;
     const canResume = instance.owner.isBuiltIn && instance.processor.resume !== undefined && instance.width === width;
     if (isFullyIn && canResume) this.#steady = instance.processor;
-    this.#steadyWidth = width;
     params.changed[this.id] = 0;
   }
 

@@ -117,7 +117,7 @@ export class Scratchpad {
     for (let i = 0; i < ECHO_FED; i++) floats[this.#state + i] = loop[i];
     floats[this.#state + ECHO_FED] = loop[ECHO_FED + channel];
     copy(samples, lines[0], FRAMES);
-    lines[1].set(line.readWindow(delay));
+    line.readBlock(lines[1], delay);
     this.#kernels.echo(this.#state, this.#line, FRAMES);
     line.writeSpan(lines[1], 0, FRAMES);
     copy(lines[0], samples, FRAMES);

@@ -168,18 +168,21 @@ describe("effects on silent submixes", () => {
     expect(await hearAfter(3)).toEqual(unhurried);
   });
 
-  test.each(builtinEffects.map(({ name }) => name))("sound no different for having been made early: %s", async (type) => {
-    const hearAfter = async (blocks) => {
-      const { mixer, load, render } = await slowMixer();
-      const shot = await load(noise(2000), RATE);
-      const settings = type === "convolution" ? { response: await load(noise(3000, { seed: 2 }), RATE) } : {};
-      const submix = mixer.createSubmix({ effects: [{ type, ...settings }] });
-      await render(blocks * BLOCK);
-      mixer.play(shot, { submix });
-      return (await render(0.6))[0];
-    };
-    const early = await hearAfter(4);
-    expect(peak(early)).toBeGreaterThan(0.01);
-    expect(maxDifference(await hearAfter(0), early)).toBeLessThan(1e-6);
-  });
+  test.each(builtinEffects.map(({ name }) => name))(
+    "sound no different for having been made early: %s",
+    async (type) => {
+      const hearAfter = async (blocks) => {
+        const { mixer, load, render } = await slowMixer();
+        const shot = await load(noise(2000), RATE);
+        const settings = type === "convolution" ? { response: await load(noise(3000, { seed: 2 }), RATE) } : {};
+        const submix = mixer.createSubmix({ effects: [{ type, ...settings }] });
+        await render(blocks * BLOCK);
+        mixer.play(shot, { submix });
+        return (await render(0.6))[0];
+      };
+      const early = await hearAfter(4);
+      expect(peak(early)).toBeGreaterThan(0.01);
+      expect(maxDifference(await hearAfter(0), early)).toBeLessThan(1e-6);
+    },
+  );
 });

@@ -53,7 +53,7 @@ class Delay implements EffectProcessor<typeof PARAMS> {
     const { sampleRate, maxFrames, data } = setup;
     const length = data.pingPong ? Math.max(2, setup.channels) : setup.channels;
     this.#pad = data.pingPong ? undefined : scratchpadFor(setup);
-    this.#lines = Array.from({ length }, () => new FadingDelay(sampleRate, data.maxTime * sampleRate, FRAMES));
+    this.#lines = Array.from({ length }, () => new FadingDelay(sampleRate, data.maxTime * sampleRate));
     this.#loop = new Float64Array(ECHO_FED + length);
     this.#pairs = data.pingPong ? stereoPairs(length) : [];
     this.#bounces = this.#lines.map((_, channel) => this.#pairs.flat().includes(channel));

@@ -81,8 +81,8 @@ function runSection(section: i32, state: i32, row: i32, frames: i32): void {
   // What they grow by from each integrator. Apart from the 1 that it starts at, it stays exact at low frequencies.
   let grown = all(0);
   for (let i = 0; i < 4; i++) grown = add(grown, growth(add(grown, f32x4(1, 0, 0, 1)), own, cross));
-  const grownOfBand = joinLow(grown, grown);
-  const grownOfLow = joinHigh(grown, grown);
+  const grownOfOwn = v128.shuffle<f32>(grown, grown, 0, 3, 0, 3);
+  const grownOfOther = v128.shuffle<f32>(grown, grown, 2, 1, 2, 1);
 
   // What the four frames hear of each integrator, and of each input.
   const frame0 = v128.load64_splat(at(section + SECTION_OUTPUT));
@@ -99,6 +99,9 @@ function runSection(section: i32, state: i32, row: i32, frames: i32): void {
   const heard1 = delayed(heard0, all(0));
   const heard2 = delayed(heard1, all(0));
   const heard3 = delayed(heard2, all(0));
+  // The lanes of `pair` are band, low, band, low.
+  const heardOfOwn = v128.shuffle<f32>(heardOfBand, heardOfLow, 0, 5, 2, 7);
+  const heardOfOther = v128.shuffle<f32>(heardOfBand, heardOfLow, 4, 1, 6, 3);
 
   let pair = v128.load64_splat(at(state));
   let samples = at(row);
@@ -107,12 +110,11 @@ function runSection(section: i32, state: i32, row: i32, frames: i32): void {
     const x1 = v128.load32_splat(samples, 4);
     const x2 = v128.load32_splat(samples, 8);
     const x3 = v128.load32_splat(samples, 12);
-    const band = v128.shuffle<f32>(pair, pair, 0, 0, 0, 0);
-    const low = v128.shuffle<f32>(pair, pair, 1, 1, 1, 1);
+    const other = swapped(pair);
     const heard = add(add(mul(x0, heard0), mul(x1, heard1)), add(mul(x2, heard2), mul(x3, heard3)));
     const kept = add(add(mul(x0, kept0), mul(x1, kept1)), add(mul(x2, kept2), mul(x3, kept3)));
-    v128.store(samples, add(heard, add(mul(band, heardOfBand), mul(low, heardOfLow))));
-    pair = add(add(pair, kept), add(mul(band, grownOfBand), mul(low, grownOfLow)));
+    v128.store(samples, add(heard, add(mul(pair, heardOfOwn), mul(other, heardOfOther))));
+    pair = add(add(add(pair, kept), mul(pair, grownOfOwn)), mul(other, grownOfOther));
     samples += 16;
   } while (samples < at(row + frames));
   v128.store64_lane(at(state), flushed(pair), 0);
