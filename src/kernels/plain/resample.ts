@@ -36,23 +36,25 @@ export function plainResamplers(
 
     resampleSinc(page, frame, target, frames, filter) {
       const { floats, integers, shorts, doubles } = memory;
-      const taps = integers[filter + SINC_TAPS];
+      const words = integers[filter + SINC_TAPS] >> 1;
       const phases = 1 << integers[filter + SINC_PHASE_BITS];
       const gain = floats[page] * floats[filter + SINC_UNIT];
       const step = fixed(doubles[CURSOR_STEP]);
       for (let i = 0, position = fixed(doubles[CURSOR_FRACTION]); i < frames; i++, position += step) {
         const whole = position | 0;
         const phase = (position - whole) * phases;
-        const weights = 2 * (filter + SINC_TABLE) + (phase | 0) * taps;
-        const samples = 2 * (page + 1) + frame + whole;
+        const first = (filter + SINC_TABLE + (phase | 0) * words) | 0;
+        let at = (2 * (page + 1) + frame + whole) | 0;
         let here = 0;
         let next = 0;
-        for (let tap = 0; tap < taps; tap += 2) {
-          const x0 = shorts[(samples + tap) | 0];
-          const x1 = shorts[(samples + tap + 1) | 0];
-          const at = (weights + tap) | 0;
-          here += (Math.imul(x0, shorts[at]) + Math.imul(x1, shorts[(at + 1) | 0])) | 0;
-          next += (Math.imul(x0, shorts[(at + taps) | 0]) + Math.imul(x1, shorts[(at + taps + 1) | 0])) | 0;
+        // Reading costs more than arithmetic, so the taps are read two at a time.
+        for (let word = first, end = (first + words) | 0; word < end; word++, at = (at + 2) | 0) {
+          const x0 = shorts[at];
+          const x1 = shorts[(at + 1) | 0];
+          const taps = integers[word];
+          const nextTaps = integers[(word + words) | 0];
+          here += (Math.imul(x0, (taps << 16) >> 16) + Math.imul(x1, taps >> 16)) | 0;
+          next += (Math.imul(x0, (nextTaps << 16) >> 16) + Math.imul(x1, nextTaps >> 16)) | 0;
         }
         floats[target + i] = gain * (here + (phase - (phase | 0)) * (next - here));
       }
