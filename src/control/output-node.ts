@@ -43,9 +43,14 @@ export interface PushDevice extends DeviceFormat {
   write(samples: Float32Array): number;
   /**
    * How many of the frames written it has yet to play. It is below 0 if it has run dry since the last call. A device that
-   * tells this is given `bufferFrames`, and after an underrun up to 0.25 s more, as far as `write` takes them.
+   * tells this is given `bufferFrames`, and on a busy machine up to 0.25 s more, as far as `write` takes them.
    */
   queuedFrames?(): number;
+  /**
+   * For a device that plays silence by itself when it runs dry: lets an idle mixer sleep. It is written nothing from a call
+   * with true until one with false, and counts as lost if `queuedFrames` stops going below 0 meanwhile.
+   */
+  rest?(resting: boolean): void;
   close(): void | Promise<void>;
 }
 

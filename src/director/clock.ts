@@ -76,6 +76,11 @@ export class Clock {
     this.#state[HALT_FRAME] = Infinity;
   }
 
+  /** A pause counts from the block after the one that reports it. */
+  get isRunning(): boolean {
+    return this.#workspace.now[0] <= this.#state[HALT_FRAME];
+  }
+
   /** Keeps an entry whose time is the count of a `Moment`. */
   keep(moment: number, entry: Float64Array): void {
     const state = this.#state;

@@ -95,6 +95,12 @@ export class Scheduler implements ClockOwner {
     this.#workspace.reportReleased(Table.Clock, id);
   }
 
+  /** Whether no clock runs, and no command falls within so many frames. */
+  isIdleFor(frames: number): boolean {
+    for (let i = 0; i < this.clocks.length; i++) if (this.clocks[i]?.isRunning) return false;
+    return this.#byFrame.isEmpty || this.#byFrame.heap[Entry.Time] >= this.#workspace.now[0] + frames;
+  }
+
   /** Runs what falls within the next block. */
   runDue(): void {
     const { clocks } = this;

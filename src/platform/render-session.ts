@@ -23,6 +23,7 @@ export interface SessionOptions {
 export class RenderSession {
   readonly renderer: Renderer;
   readonly #options: SessionOptions;
+  #game: Pipe | undefined;
   #lines: { pipe: Pipe; outbox: BatchWriter }[] = [];
 
   constructor(options: SessionOptions) {
@@ -38,6 +39,12 @@ export class RenderSession {
   /** Without this, the host hands commands to the renderer and takes its reports itself. */
   connectGame(end: PipeEnd): void {
     this.#connect(end, this.renderer.reports);
+    this.#game = this.#lines.at(-1)?.pipe;
+  }
+
+  /** Blocks until the game has sent a batch, or the time is up. */
+  waitForGame(milliseconds: number): void {
+    this.#game?.wait(milliseconds);
   }
 
   /** Applies the batches that have arrived. */

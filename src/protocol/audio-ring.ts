@@ -8,7 +8,12 @@ const UNDERRUNS = 4;
 const LEAST_LEAD = 5;
 const LEAD = 6;
 const DEVICE_LATENCY = 7;
-const HEADER_BYTES = 32;
+const WAKES = 8;
+const REST = 9;
+const HEADER_BYTES = 40;
+
+/** The reader says whether the ring may rest, and the writer when it does. */
+const Rest = { Forbidden: 0, Allowed: 1, Resting: 2 } as const;
 
 /** The reader keeps this many frames back, so that it has real sound to fade out when no more comes. */
 const FADE_FRAMES = BLOCK_FRAMES;
@@ -17,6 +22,11 @@ const FADE_FRAMES = BLOCK_FRAMES;
 const EXTRA = { least: 0.032, most: 0.25 };
 /** Seconds without a close call before the lead shrinks. They double each time that shrinking has led to an underrun. */
 const CALM = { first: 30, longest: 600 };
+/**
+ * Seconds that a short lead starts deep for, and after a close call stays so, and between the blocks that it then gives back.
+ * They hold for the first ten, whose delays foretell nothing: V8 compiles then, and compacts its heaps.
+ */
+const START = { seconds: 10, deep: 0.5, calm: 2, step: 0.05 };
 
 /** `Finished` means that the last frame has been written, and `Aborted` that both ends should stop now. */
 export const RingState = { Open: 0, Finished: 1, Aborted: 2 } as const;
@@ -24,7 +34,7 @@ export const RingState = { Open: 0, Finished: 1, Aborted: 2 } as const;
 /** Buffers in the least lead, where the game has not fixed their number. */
 export const ADAPTIVE_BUFFERS = 3;
 
-const wholeBlocks = (frames: number): number => BLOCK_FRAMES * Math.ceil(frames / BLOCK_FRAMES);
+export const wholeBlocks = (frames: number): number => BLOCK_FRAMES * Math.ceil(frames / BLOCK_FRAMES);
 
 /** Interleaved audio in shared memory. Each thread makes its own view of it, and one writes and one reads. */
 export class AudioRing {
@@ -37,6 +47,11 @@ export class AudioRing {
   ownUnderruns = 0;
   /** Whether this reader is in an underrun. */
   isStarved = false;
+  /**
+   * Whether this reader passes blocks on to another ring as that asks for them. It then keeps none back for a fade, and its
+   * lead is an order that shrinks with each block taken.
+   */
+  isOnDemand = false;
   readonly #taken: Float64Array;
   readonly #header: Int32Array;
   readonly #samples: Float32Array;
@@ -78,6 +93,14 @@ export class AudioRing {
     return Math.max(this.lead, this.fill);
   }
 
+  /** The frames that the writer should add now: a buffer, all of a lead that is shorter, or none. */
+  framesDue(bufferFrames: number): number {
+    // In this order, since an order shrinks before the fill does.
+    const { fill, lead } = this;
+    const frames = Math.min(bufferFrames, lead);
+    return lead - fill >= frames ? frames : 0;
+  }
+
   /** Frames between the reader and the listener. The reader sets it. */
   get deviceLatency(): number {
     return Atomics.load(this.#header, DEVICE_LATENCY);
@@ -102,21 +125,50 @@ export class AudioRing {
   set state(state: number) {
     // It only ever rises, whichever thread comes first.
     for (let from = 0; from < state; from++) Atomics.compareExchange(this.#header, STATE, from, state);
+    this.allowRest(false);
     this.wake();
   }
 
-  /** Blocks until the fill is other than `fill` and the other end says so. Returns false if the time is up first. */
-  wait(fill: number, milliseconds: number): boolean {
-    return Atomics.wait(this.#header, FILL, fill, milliseconds) !== "timed-out";
+  /** While it rests it holds only silence, and nobody writes or reads. */
+  get isResting(): boolean {
+    return Atomics.load(this.#header, REST) === Rest.Resting;
+  }
+
+  /** The writer sets it, to no effect unless the reader allows a rest. */
+  set isResting(rests: boolean) {
+    Atomics.compareExchange(
+      this.#header,
+      REST,
+      rests ? Rest.Allowed : Rest.Resting,
+      rests ? Rest.Resting : Rest.Allowed,
+    );
+    this.wake();
+  }
+
+  /** Device thread. Either answer ends a rest that is under way. */
+  allowRest(allows: boolean): void {
+    Atomics.store(this.#header, REST, allows ? Rest.Allowed : Rest.Forbidden);
+  }
+
+  /** Counts the calls of `wake`. Read it before looking at the ring, so that a `wait` can't miss one. */
+  get wakes(): number {
+    return Atomics.load(this.#header, WAKES);
+  }
+
+  /** Blocks until the count of wakes is other than `wakes`. Returns false if the time is up first. */
+  wait(wakes: number, milliseconds: number): boolean {
+    return Atomics.wait(this.#header, WAKES, wakes, milliseconds) !== "timed-out";
   }
 
   /** As `wait`, without blocking. */
-  arrival(fill: number): unknown {
-    return Atomics.waitAsync(this.#header, FILL, fill).value;
+  arrival(wakes: number): unknown {
+    return Atomics.waitAsync(this.#header, WAKES, wakes).value;
   }
 
   wake(): void {
-    Atomics.notify(this.#header, FILL);
+    // It stays a small integer, which engines don't box.
+    if (Atomics.add(this.#header, WAKES, 1) >= 2 ** 29) Atomics.store(this.#header, WAKES, 0);
+    Atomics.notify(this.#header, WAKES);
   }
 
   /** Render thread. There must be room for the block. */
@@ -139,7 +191,7 @@ export class AudioRing {
 
   /** Device thread. Whether `pop` would give the next block. After an underrun it waits for a cushion. */
   get canPop(): boolean {
-    if (this.state === RingState.Finished) return this.fill > 0;
+    if (this.state === RingState.Finished || this.isOnDemand) return this.fill > 0;
     return this.fill >= Math.max(BLOCK_FRAMES + FADE_FRAMES, this.isStarved ? this.leastLead >> 1 : 0);
   }
 
@@ -156,6 +208,7 @@ export class AudioRing {
     this.isStarved = this.#fadesIn = false;
     if (playing) {
       this.#taken[0] += BLOCK_FRAMES;
+      if (this.isOnDemand) this.lead = Math.max(0, this.lead - BLOCK_FRAMES);
       this.#advance(-BLOCK_FRAMES);
     } else {
       // The block stays in the ring, and is played again as the fade-in.
@@ -200,7 +253,8 @@ export class AudioRing {
 /**
  * Device thread. Decides how many frames to keep in hand on top of the least lead. From the first underrun on, the lead is
  * twice the deepest close call of late, and when it has been calm it shrinks by a block a second. Either only changes when the
- * writer runs, so neither is heard.
+ * writer runs, so neither is heard. A _short_ lead has little to spare, so it heeds close calls from the start, and begins deep
+ * while the writer's code is cold.
  */
 export class AdaptiveLead {
   extraFrames = 0;
@@ -208,6 +262,8 @@ export class AdaptiveLead {
   readonly #leastLead: number;
   readonly #leastGrowth: number;
   readonly #blocksPerSecond: number;
+  readonly #isShort: boolean;
+  #blocksOfStart = 0;
   /** The extra frames that the writer has made up. Dips are measured from there, or growing would pass for one. */
   #reachedFrames = 0;
   #underruns: number;
@@ -216,35 +272,51 @@ export class AdaptiveLead {
   #hasShrunk = false;
 
   /** `leastLead` is the reserve that there is with no extra frames. */
-  constructor(ring: AudioRing, sampleRate: number, leastLead = ring.leastLead) {
+  constructor(ring: AudioRing, sampleRate: number, leastLead = ring.leastLead, isShort = false) {
     this.#ring = ring;
     this.#leastLead = leastLead;
     this.#leastGrowth = Math.max(this.#leastLead, EXTRA.least * sampleRate);
     this.#blocksPerSecond = Math.round(sampleRate / BLOCK_FRAMES);
     this.#underruns = ring.ownUnderruns;
+    this.#isShort = isShort;
+    if (!isShort) return;
+    this.extraFrames = wholeBlocks(EXTRA.least * sampleRate);
+    this.#blocksOfStart = this.#blocksIn(START.seconds);
+    this.#blocksToShrink = this.#blocksIn(START.deep);
   }
 
   /** Called after each block that is taken, with the frames that are still in hand. */
   update(reserve: number): void {
     const { ownUnderruns, capacity, leastLead } = this.#ring;
     const hasRunDry = ownUnderruns !== this.#underruns;
-    if (!hasRunDry && this.extraFrames === 0) return;
+    if (!hasRunDry && this.extraFrames === 0 && !this.#isShort) return;
     this.#underruns = ownUnderruns;
     if (hasRunDry && this.#hasShrunk) this.#calmSeconds = Math.min(CALM.longest, 2 * this.#calmSeconds);
     if (hasRunDry) this.#hasShrunk = false;
+    this.#blocksOfStart = hasRunDry ? 0 : Math.max(0, this.#blocksOfStart - 1);
+    const isStarting = this.#blocksOfStart > 0;
 
     const reached = Math.min(this.extraFrames, Math.max(this.#reachedFrames, reserve - this.#leastLead));
-    const needed = hasRunDry ? this.#leastGrowth + 2 * reached : this.#leastLead + 2 * (reached - reserve);
+    const needed = hasRunDry ? this.#leastGrowth + 2 * reached : this.#neededFor(reserve - reached);
     this.#reachedFrames = reached;
-    // A dip that the least lead would have outlasted is only the device's way of taking audio.
-    const wasSaved = reserve < reached;
-    if (hasRunDry || (wasSaved && 2 * needed > this.extraFrames)) {
+    if (hasRunDry || 2 * needed > this.extraFrames) {
       this.extraFrames = Math.min(capacity - leastLead, Math.max(this.extraFrames, wholeBlocks(needed)));
-      this.#blocksToShrink = this.#calmSeconds * this.#blocksPerSecond;
-    } else if (--this.#blocksToShrink === 0) {
+      this.#blocksToShrink = this.#blocksIn(isStarting ? START.calm : this.#calmSeconds);
+    } else if (this.extraFrames > 0 && --this.#blocksToShrink === 0) {
       this.extraFrames -= BLOCK_FRAMES;
-      this.#hasShrunk = true;
-      this.#blocksToShrink = this.#blocksPerSecond;
+      this.#hasShrunk = !isStarting;
+      this.#blocksToShrink = this.#blocksIn(isStarting ? START.step : 1);
     }
+  }
+
+  /** The extra frames that a dip calls for. `left` is what the least lead alone would have had in hand. */
+  #neededFor(left: number): number {
+    if (left < 0) return this.#leastLead - 2 * left;
+    // Any other is only the device's way of taking audio, unless it nearly empties a short lead.
+    return this.#isShort && left < this.#leastLead / 4 ? this.#leastLead >> 1 : 0;
+  }
+
+  #blocksIn(seconds: number): number {
+    return Math.ceil(seconds * this.#blocksPerSecond);
   }
 }

@@ -100,6 +100,11 @@ export class BatchReceiver extends ChannelEnd {
     await (wait.async ? wait : Atomics.waitAsync(this.header, IDLE, 0, 1)).value;
   }
 
+  /** Blocks until a batch is waiting, or the time is up. */
+  wait(milliseconds: number): void {
+    Atomics.wait(this.header, SENT, this.#received, milliseconds);
+  }
+
   /** Ends a wait for `arrival`. */
   interrupt(): void {
     Atomics.notify(this.header, SENT);

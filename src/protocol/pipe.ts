@@ -65,6 +65,11 @@ export class Pipe {
     }
   }
 
+  /** With shared memory: blocks until a batch has arrived, or the time is up. */
+  wait(milliseconds: number): void {
+    this.#receiver?.wait(milliseconds);
+  }
+
   /** Hands over batches as they arrive, from the event loop. In Node this does not keep the process alive. */
   listen(take: (batch: Batch) => void): void {
     this.#port.onmessage = ({ data }) => {

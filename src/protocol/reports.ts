@@ -125,7 +125,7 @@ export const Status = {
   Simd: 5,
   /** Times that a stream or a queue ran dry. */
   Starvations: 6,
-  /** Frames of silence given out while suspended, which `Frame` does not count. */
+  /** Frames given out less frames rendered. A suspension's silence adds to it, and what a sleep drops takes from it. */
   IdleFrames: 7,
   VirtualVoices: 8,
   RingingVoices: 9,
@@ -133,7 +133,9 @@ export const Status = {
   Turns: 10,
   /** The share of the output's gain that the limiter takes. */
   LimiterCut: 11,
-  Count: 12,
+  /** While the renderer sleeps: the time in milliseconds since 1970 by which it follows the clock. Otherwise 0. */
+  SleepOrigin: 12,
+  Count: 13,
 } as const;
 
 /** What takes the most time in an overloaded mixer. The renderer knows a submix by its id, or `NONE`. */

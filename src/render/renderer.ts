@@ -73,6 +73,25 @@ export class Renderer {
     return this.#stages.closing && this.#stages.outputBlocks === 0;
   }
 
+  /** Whether a suspension holds time still. */
+  get isStill(): boolean {
+    return this.#stages.isStill;
+  }
+
+  /** Whether the last block was silent, and without a command nothing will sound or need telling for so many frames. */
+  isIdleFor(frames: number): boolean {
+    const { library, graph, scheduler, voices, taps, workspace, closing, suspending, outputBlocks } = this.#stages;
+    if (closing || library.isUploading) return false;
+    if (suspending) return outputBlocks === 0;
+    if (outputBlocks < workspace.rampBlocks || voices.starting.count > 0 || voices.ringingCount > 0) return false;
+    for (let i = 0; i < graph.order.length; i++) if (graph.order[i].sounding) return false;
+    for (let i = 0; i < voices.active.count; i++) {
+      const slot = voices.active.slots[i];
+      if (!voices.transport.isPaused(slot) || !voices.transport.isSettled(slot)) return false;
+    }
+    return !taps.any && !this.#stages.profile && library.syncedGroups.length === 0 && scheduler.isIdleFor(frames);
+  }
+
   get reportsAreDue(): boolean {
     return this.reports.urgent || this.#blocksReportsWaited >= this.#reportIntervalBlocks;
   }

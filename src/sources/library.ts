@@ -61,6 +61,10 @@ export class SourceLibrary {
     this.hold(SILENT_SOURCE, { sampleRate: workspace.config.sampleRate, channels: 1, read: () => false });
   }
 
+  get isUploading(): boolean {
+    return this.#uploads.length > 0;
+  }
+
   find(id: number): SourceRef | undefined {
     return this.#sources.get(id);
   }

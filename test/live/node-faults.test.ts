@@ -162,6 +162,28 @@ describe.skipIf(!hasPulse)("a real device", () => {
     await expectNoClients(pulse);
   });
 
+  it("gets a longer buffer from the server once a short one has run dry, and is still followed", async () => {
+    const pulse = await useDevice([{ name: "first" }, { name: "second" }]);
+    const { mixer, warnings, loadTone } = await liveMixer({ output: "default" });
+    mixer.play(await loadTone(), { loop: true });
+    const device = await pulse.record();
+    await device.sound();
+    const [, pid] = (await pulse.pactl("list", "sink-inputs")).match(/application.process.id = "(\d+)"/);
+    const streams = async () => (await pulse.pactl("list", "short", "sink-inputs")).match(/^\d+/gm);
+    // The server numbers its streams from 0, and that one looked for a device. A busy machine may have replaced the next already.
+    while ((await streams()).includes("1")) {
+      process.kill(Number(pid), "SIGSTOP");
+      await device.wait(0.03).finally(() => process.kill(Number(pid), "SIGCONT"));
+      await hear(mixer, 0.1);
+    }
+    expect(await streams()).toHaveLength(1);
+    expect(mixer.stats.underruns).toBeGreaterThan(0);
+    await pulse.pactl("set-default-sink", "second");
+    await expectToneOn(await pulse.record("second"));
+    await until(() => mixer.output.device === "second");
+    expect(codes(warnings)).toEqual(["device-changed"]);
+  });
+
   it("is taken up when it comes after the mixer started without one", async () => {
     const pulse = await useDevice();
     await pulse.kill();

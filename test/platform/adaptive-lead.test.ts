@@ -7,8 +7,8 @@ import { CLICK_LIMIT, RATE, sine } from "../support/signals.ts";
 const TICK = 2;
 const LEAST_LATENCY = 768 + 960;
 
-function rig({ adapts = true, tellsFill = true, period = TICK } = {}) {
-  const memory = AudioRing.allocate(768, 1, adapts ? RATE : undefined);
+function rig({ adapts = true, tellsFill = true, period = TICK, holdsLead = false, first = 1 } = {}) {
+  const memory = AudioRing.allocate(holdsLead ? 128 : 768, 1, adapts ? RATE : undefined);
   const [writer, ring] = [new AudioRing(memory, 1), new AudioRing(memory, 1)];
   const tone = sine(100, 1);
   const heard = { queued: 0, lacked: 0, last: [0, 0], worstBend: 0 };
@@ -30,7 +30,7 @@ function rig({ adapts = true, tellsFill = true, period = TICK } = {}) {
     return left;
   };
   const device = { sampleRate: RATE, channels: 1, bufferFrames: 960, latencyFrames: 960, write, close() {} };
-  const supply = { ring, sampleRate: RATE, bufferFrames: 256 };
+  const supply = { ring, sampleRate: RATE, bufferFrames: holdsLead ? 128 : 256, holdsLead };
   new Pump(supply, tellsFill ? { ...device, queuedFrames } : device, (block) => block, vi.fn());
 
   function play(seconds: number, held?: "renderer" | "all threads") {
@@ -44,7 +44,7 @@ function rig({ adapts = true, tellsFill = true, period = TICK } = {}) {
       if (held !== "all threads") vi.advanceTimersByTime(TICK);
     }
   }
-  play(1);
+  play(first);
   // The tone's own start is no click of the pump's.
   heard.worstBend = 0;
   return { ring, heard, play, latency: () => ring.lead + ring.deviceLatency };
@@ -144,6 +144,45 @@ describe("an adaptive lead", () => {
     }
     expect(ring.underruns).toBe(6);
     expect((latency() - LEAST_LATENCY) / RATE).toBeCloseTo(0.25, 2);
+  });
+
+  describe("that the device holds", () => {
+    const SHORT_LATENCY = 128 + 960;
+    /** As the default output takes its audio, and past its start. */
+    function settled() {
+      const made = rig({ holdsLead: true, period: 10 });
+      made.play(10);
+      return made;
+    }
+
+    it("starts deep enough for cold code, and soon grows short", () => {
+      const { ring, heard, play, latency } = rig({ holdsLead: true, period: 10, first: 0.1 });
+      play(0.036, "renderer");
+      expect(ring.underruns).toBe(0);
+      play(4);
+      expect([latency(), ring.underruns]).toEqual([SHORT_LATENCY, 0]);
+      expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
+    });
+
+    it("deepens before its first underrun, as a renderer's delays grow, and comes back", () => {
+      const { ring, heard, play, latency } = settled();
+      for (const milliseconds of [12, 22, 32, 50, 80]) {
+        play(milliseconds / 1000, "renderer");
+        play(2 - milliseconds / 1000);
+      }
+      expect(latency()).toBeGreaterThan(0.08 * RATE);
+      play(100);
+      expect([latency(), ring.underruns]).toEqual([SHORT_LATENCY, 0]);
+      expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
+    });
+
+    it.each([20, 30, 60, 400])("fades a sudden delay of %i ms, and counts it once", (milliseconds) => {
+      const { ring, heard, play } = settled();
+      play(milliseconds / 1000, "renderer");
+      play(1);
+      expect(ring.underruns).toBe(1);
+      expect(heard.worstBend).toBeLessThan(CLICK_LIMIT);
+    });
   });
 
   it("stays as it is where the game has fixed it", () => {

@@ -11,6 +11,7 @@ import { Status } from "../../protocol/reports.ts";
 import { Requests } from "../../protocol/requests.ts";
 import { deferred, settlesWithin } from "../runtime.ts";
 import { Watchdog } from "../watchdog.ts";
+import { framesAhead } from "./idle-sleep.ts";
 import { chooseOutput } from "./output/start.ts";
 import type { OutputNews, RingSetup } from "./output/supervisor.ts";
 import { nodeRuntime } from "./runtime.ts";
@@ -78,7 +79,7 @@ export class WorkerHost implements Host {
   }
 
   private constructor({ config, bufferFrames, bufferCount, output }: MixerPlan) {
-    const runOutput = chooseOutput(output);
+    const runOutput = chooseOutput(output, !bufferCount);
     const lead = bufferFrames * (bufferCount ?? ADAPTIVE_BUFFERS);
     const ring = AudioRing.allocate(lead, config.channels, bufferCount ? undefined : config.sampleRate);
     const [near, game] = createPipeEnds(RING_WORDS);
@@ -95,9 +96,8 @@ export class WorkerHost implements Host {
     this.#threadsEnded = Promise.all([rendered, this.#watch(played, "device-failed", "The output failed")]);
   }
 
-  /** The ring's count includes the silence of a suspension, which the renderer counts a few buffers earlier. */
   get #playedFrame(): number {
-    return this.#ring.framesTaken - this.status[Status.IdleFrames];
+    return this.#ring.framesTaken + framesAhead(this.status, this.config.sampleRate);
   }
 
   get schedulableFrame(): number {

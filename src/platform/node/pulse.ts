@@ -12,6 +12,8 @@ import type { DeviceInfo } from "../../control/output-node.ts";
 const TAG_VARIABLE = "PULSE_PROP_tutti.stream";
 /** ALSA's plugin for the server stalls if the server's buffer is not the one that it asked for. */
 export const ALSA_ENVIRONMENT = { PULSE_LATENCY_MSEC: undefined };
+/** Left to itself, miniaudio asks for 25 ms and takes 19 at a time. With this it takes 10, as on other systems. */
+const SHORT_BUFFER = { PULSE_LATENCY_MSEC: "13", TUTTI_PULSE_SHORT: "1" };
 /** What miniaudio takes its caller's channels for, in ALSA's names. It blends them for a device that has any others. */
 const ASSUMED_MAPS: Record<number, string> = {
   4: "FL,FR,FC,RC",
@@ -23,6 +25,14 @@ const SUBSCRIBE = "pactl subscribe & read line; kill $!";
 
 /** Whether this is a device process in which miniaudio reaches the server by way of ALSA. */
 export const isDetour = process.env.TUTTI_PULSE_SERVER !== undefined;
+
+/** In a device process: whether its streams get a short buffer on the server that its user has not asked for. */
+export const hasShortBuffer = (): boolean => process.env.TUTTI_PULSE_SHORT !== undefined;
+
+/** Streams that are opened from now on get the usual buffer. */
+export function dropShortBuffer(): void {
+  if (hasShortBuffer()) for (const name of Object.keys(SHORT_BUFFER)) delete process.env[name];
+}
 
 /** Its labels are translated, and the devices' names are not. */
 function pactlEnvironment(): NodeJS.ProcessEnv {
@@ -72,7 +82,7 @@ function detourConfig(channels: number): string {
 }
 
 /** What a built-in output plays through on Linux. */
-export type SoundLibrary = { name: "alsa" } | { name: "miniaudio"; sink?: string | undefined };
+export type SoundLibrary = { name: "alsa" } | { name: "miniaudio"; sink?: string | undefined; isPrompt?: boolean };
 
 /**
  * Starts a device process in the environment that its library needs. The process can't set that itself, since in Bun
@@ -87,7 +97,7 @@ export async function startForServer<Started>(
   if (library.name === "alsa") return start({ ...tag, ...ALSA_ENVIRONMENT });
   const direct = { ...tag, PULSE_SINK: library.sink ?? process.env.PULSE_SINK };
   const server = channels > 2 && (await serverAddress());
-  if (!server) return start(direct);
+  if (!server) return start({ ...direct, ...(library.isPrompt && !process.env.PULSE_LATENCY_MSEC && SHORT_BUFFER) });
   // miniaudio labels 4, 6 and 8 channels for a server as AIFF does, with no LFE or rear pair, which no reordering mends.
   // When it finds no server it turns to ALSA, whose plugin for that same server labels them rightly.
   const folder = mkdtempSync(join(tmpdir(), "tutti-alsa-"));

@@ -3,8 +3,9 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { DeviceFormat, DeviceInfo, OutputAdapter } from "../../../control/output-node.ts";
+import { ADAPTIVE_BUFFERS } from "../../../protocol/audio-ring.ts";
 import { PORT_AUDIO, packageFailure } from "../packages.ts";
-import { findStream, isDetour, serverAddress, serverDevices } from "../pulse.ts";
+import { dropShortBuffer, findStream, hasShortBuffer, isDetour, serverAddress, serverDevices } from "../pulse.ts";
 import { noSuchOutput, systemOrder } from "./common.ts";
 import { deviceFrames } from "./silent.ts";
 
@@ -26,9 +27,9 @@ const MOST_MILLISECONDS = 2000;
 /** The one layout with a back pair that miniaudio labels rightly everywhere: L, R, C, BL and BR. */
 const CHANNELS_WITHOUT_LFE = 5;
 
-/** Frames that lie beyond the addon's ring. PulseAudio reports 13 to 20 ms, unless its user has asked for more. */
+/** Frames that lie beyond the addon's ring: as many as PulseAudio has been asked for, and otherwise about 20 ms. */
 export function backendFrames(sampleRate: number): number {
-  const milliseconds = Math.min(MOST_MILLISECONDS, Math.max(20, Number(process.env.PULSE_LATENCY_MSEC) || 0));
+  const milliseconds = Math.min(MOST_MILLISECONDS, Number(process.env.PULSE_LATENCY_MSEC) || 20);
   return Math.round((milliseconds * sampleRate) / 1000);
 }
 
@@ -78,6 +79,7 @@ async function findBackend(): Promise<"card" | "server" | undefined> {
 export async function findLayout(channels: number): Promise<Pick<DeviceFormat, "channels" | "speakers">> {
   const backend = await findBackend();
   if (!backend) throw new Error("no audio device was found");
+  if (backend === "card") dropShortBuffer();
   if (channels <= 2) return { channels };
   // It takes four channels for L, R, C and a back centre.
   if (backend === "card") return { channels: channels === 4 ? CHANNELS_WITHOUT_LFE : channels };
@@ -99,23 +101,45 @@ export default {
     const addon = loadAddon();
     if (device !== undefined) await checkListed(device);
     const { channels, speakers } = await findLayout(wanted);
-    const least = Math.max(deviceFrames(sampleRate, bufferFrames), backendFrames(sampleRate));
-    const capacity = 2 ** Math.ceil(Math.log2(Math.min(least, sampleRate / 2)));
+    // It holds the renderer's whole lead, and two of miniaudio's helpings, each three quarters of a server's latency.
+    const helpings = process.env.PULSE_LATENCY_MSEC ? Math.ceil(1.5 * backendFrames(sampleRate)) : 0;
+    const least = Math.max(deviceFrames(sampleRate, bufferFrames), ADAPTIVE_BUFFERS * bufferFrames, helpings);
+    const capacity = Math.min(least, sampleRate);
     // Past the detour the server chooses by `PULSE_SINK`, and ALSA knows no device of that name.
     const id = isDetour ? "" : (device ?? "");
-    // Its ring has room for the deepest lead, and only what it captures tells how full that is.
-    const handle = addon.open(sampleRate, channels, 32, MOST_MILLISECONDS, true, id);
     const played = new Float32Array(capacity * channels);
-    let queued = addon.writeSync(handle, new Float32Array(channels));
-    let takenAt = Number.POSITIVE_INFINITY;
-    // A server fills its own buffer as a stream starts, and had better do so with silence.
-    addon.flush(handle);
+    let handle: object;
+    let queued: number;
+    let takenAt: number;
+    let beyondRing: number;
+
+    function start(silentFrames: number): void {
+      // Its ring has room for the deepest lead, and only what it captures tells how full that is.
+      handle = addon.open(sampleRate, channels, 32, MOST_MILLISECONDS, true, id);
+      queued = addon.writeSync(handle, new Float32Array(silentFrames * channels));
+      takenAt = Number.POSITIVE_INFINITY;
+      beyondRing = backendFrames(sampleRate);
+      // A server fills its own buffer as a stream starts, and had better do so with silence.
+      addon.flush(handle);
+    }
+
+    /** A stream's buffer can't grow, so a new stream follows on from what the old one has yet to play. */
+    function lengthenBuffer(): void {
+      const old = handle;
+      setTimeout(() => addon.close(old), (1000 * (queued + 2 * beyondRing)) / sampleRate);
+      dropShortBuffer();
+      start(queued + capacity);
+    }
+
+    start(1);
     return {
       sampleRate,
       channels,
       speakers,
       bufferFrames: capacity,
-      latencyFrames: capacity + backendFrames(sampleRate),
+      get latencyFrames() {
+        return capacity + beyondRing;
+      },
       queuedFrames() {
         let taken = 0;
         for (let frames = addon.read(handle, played); frames > 0; frames = addon.read(handle, played)) taken += frames;
@@ -124,15 +148,20 @@ export default {
         if (taken === 0) return left;
         // If miniaudio's own thread is held up, the system's buffer runs dry and the ring does not.
         const now = performance.now();
-        if (left >= 0 && ((now - takenAt) * sampleRate) / 1000 - taken > backendFrames(sampleRate)) underrun();
+        const hasRunDry = left >= 0 && ((now - takenAt) * sampleRate) / 1000 - taken > beyondRing;
         takenAt = now;
-        return left;
+        if (!hasRunDry) return left;
+        underrun();
+        if (hasShortBuffer()) lengthenBuffer();
+        return queued;
       },
       write(samples: Float32Array) {
         const frames = addon.writeSync(handle, samples);
         queued += frames;
         return frames;
       },
+      // The stream plays on, since starting it again would delay the next sound.
+      rest() {},
       close: () => addon.close(handle),
     };
   },

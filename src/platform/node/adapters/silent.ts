@@ -30,6 +30,7 @@ export default {
         queued += samples.length / channels;
         return samples.length / channels;
       },
+      rest() {},
       close() {},
     };
   },

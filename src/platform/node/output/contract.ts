@@ -21,7 +21,10 @@ export async function importAdapter(url: string): Promise<OutputAdapter> {
 export function checkDevice(device: Device): Device {
   check("device.close", callback(), device?.close);
   check("device.write or device.start", callback(), "write" in device ? device.write : device.start);
-  if ("write" in device) check("device.queuedFrames", optional(callback()), device.queuedFrames);
+  if ("write" in device) {
+    check("device.queuedFrames", optional(callback()), device.queuedFrames);
+    check("device.rest", optional(callback()), device.rest);
+  }
   check("device.id", optional(text()), device.id);
   check("device.sampleRate", number(3000, 768000), device.sampleRate);
   const layout = LAYOUTS[check("device.channels", integer(1, MAX_CHANNELS), device.channels)];

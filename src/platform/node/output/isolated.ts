@@ -4,10 +4,13 @@ import type { AudioRing } from "../../../protocol/audio-ring.ts";
 import { settlesWithin } from "../../runtime.ts";
 import { Child } from "../child.ts";
 import { type SoundLibrary, startForServer } from "../pulse.ts";
+import type { RemoteDevice } from "./pump.ts";
 
 /** The device process's first message. */
 export interface IsolatedSetup extends Pick<OutputSetup, "options" | "sampleRate" | "channels" | "bufferFrames"> {
   readonly url: string;
+  /** The renderer's least lead, which is kept in that process, and whether it may deepen. */
+  readonly leadSeconds: number;
   readonly adapts: boolean;
 }
 
@@ -16,9 +19,10 @@ export interface IsolatedDevice extends Omit<DeviceFormat, "bufferFrames"> {
   readonly name: string;
   /** Frames that may be on their way to it or waiting in it. */
   readonly windowFrames: number;
+  readonly canRest: boolean;
 }
 
-/** Both counts are totals. The window and the latency change as the lead adapts. */
+/** Both counts are totals. The window widens by what the device lacks, and the latency is less by as much. */
 interface Progress extends Pick<IsolatedDevice, "windowFrames" | "latencyFrames"> {
   readonly framesTaken: number;
   readonly underruns: number;
@@ -31,17 +35,17 @@ export type IsolatedNews = Progress | { lost: string } | { moved: string };
 const CLOSE_PATIENCE = 500;
 
 /** Runs the adapter of a module in a process of its own, and pushes audio to that through a pipe. */
-export function isolated(url: string, ring: AudioRing, library?: SoundLibrary): OutputAdapter {
-  const mostExtra = ring.capacity - ring.leastLead;
+export function isolated(url: string, { capacity, leastLead }: AudioRing, library?: SoundLibrary): OutputAdapter {
   const adapter: OutputAdapter & { name: string } = {
     name: "isolated",
-    async open({ lost, moved, ready, underrun, ...wanted }) {
+    async open({ lost, moved, ready, underrun, ...wanted }): Promise<RemoteDevice> {
+      const lead = { leadSeconds: leastLead / wanted.sampleRate, adapts: capacity > leastLead };
       const start = async (environment?: NodeJS.ProcessEnv): Promise<[Child, IsolatedDevice]> => {
         const child = new Child("platform/node/threads/device-process.js", environment);
-        return [child, await child.ask({ ...wanted, url, adapts: mostExtra > 0 } satisfies IsolatedSetup)];
+        return [child, await child.ask({ ...wanted, ...lead, url } satisfies IsolatedSetup)];
       };
       const [child, device] = await (library ? startForServer(library, wanted.channels, start) : start());
-      const { name, windowFrames, latencyFrames, ...format } = device;
+      const { name, windowFrames, latencyFrames, canRest, ...format } = device;
       adapter.name = name;
       let framesSent = 0;
       let progress: Progress = { framesTaken: 0, underruns: 0, windowFrames, latencyFrames };
@@ -52,21 +56,22 @@ export function isolated(url: string, ring: AudioRing, library?: SoundLibrary): 
         if ("moved" in news) return moved(news.moved);
         for (let count = progress.underruns; count < news.underruns; count++) underrun();
         progress = news;
-        // The renderer may make up at once for all that the child lacks of its extra lead.
-        const lacking = news.windowFrames - windowFrames - (framesSent - news.framesTaken);
-        ring.lead = ring.leastLead + Math.max(0, Math.min(mostExtra, lacking));
         ready();
       });
+      const wantedFrames = (): number => progress.windowFrames - (framesSent - progress.framesTaken);
+      // The end of a rest follows the audio that it is for.
+      const rest = (resting: boolean): void => void setImmediate(() => child.process.send(resting, () => {}));
       return {
         ...format,
+        ...(canRest && { rest }),
+        wantedFrames,
         // Underruns are faded, and the lead adapts, in the child, which is nearer to the device.
         bufferFrames: Number.POSITIVE_INFINITY,
         get latencyFrames() {
           return progress.latencyFrames + progress.windowFrames;
         },
         write(samples: Float32Array) {
-          const room = progress.windowFrames - (framesSent - progress.framesTaken);
-          const frames = Math.min(samples.length / format.channels, room);
+          const frames = Math.min(samples.length / format.channels, wantedFrames());
           if (frames <= 0) return 0;
           // The blocks of one turn leave together, and wake the child once.
           input.cork();

@@ -66,8 +66,8 @@ function chooseModule(output: object): RunOutput {
   return onDeviceThread({ url: nodeRuntime.moduleUrl(module), options, isolate });
 }
 
-/** Checks the `output` option, and gives what runs it. */
-export function chooseOutput(given: unknown): RunOutput {
+/** Checks the `output` option, and gives what runs it. With `isPrompt` a sound server is asked for a short buffer. */
+export function chooseOutput(given: unknown, isPrompt: boolean): RunOutput {
   const isObject = typeof given === "object" && given !== null;
   if (isObject && "open" in given) return onGameThread(checkAdapter("output", given as OutputAdapter));
   if (isObject && "module" in given) return chooseModule(given);
@@ -83,7 +83,7 @@ export function chooseOutput(given: unknown): RunOutput {
         return onDeviceThread(builtIn("pcm", options), [options.port])(setup, tell, abandoned).finally(close);
       };
     case "default": {
-      const module = builtIn("miniaudio", output, { name: "miniaudio", sink: output.device });
+      const module = builtIn("miniaudio", output, { name: "miniaudio", sink: output.device, isPrompt });
       return onDeviceThread({ ...module, isOptional: output.device === undefined });
     }
     default:

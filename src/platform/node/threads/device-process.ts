@@ -1,5 +1,5 @@
 // The process of an isolated adapter. Audio in the device's own format arrives on its standard input.
-import { AudioRing } from "../../../protocol/audio-ring.ts";
+import { AudioRing, wholeBlocks } from "../../../protocol/audio-ring.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { BLOCK_FRAMES } from "../../../protocol/limits.ts";
 import { die, serve } from "../child.ts";
@@ -29,35 +29,41 @@ function fillFromInput(ring: AudioRing, onFilled: () => void): void {
   });
 }
 
-/** Gives what to call after each block. The blocks of one turn share a report. */
+/** Gives what to call after each change. Those of one turn share a report. */
 function progressReporter(ring: AudioRing): () => void {
-  let told = 0;
+  let told = "";
   const report = (): void => {
     const { framesTaken, underruns, lead: windowFrames, deviceLatency: latencyFrames } = ring;
-    if (told === framesTaken + underruns) return;
-    told = framesTaken + underruns;
+    const news = `${framesTaken + windowFrames} ${underruns + deviceUnderruns}`;
+    if (news === told) return;
+    told = news;
     tell({ framesTaken, underruns: underruns + deviceUnderruns, windowFrames, latencyFrames });
   };
   return () => queueMicrotask(report);
 }
 
-serve(async ({ url, adapts, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
+serve(async ({ url, leadSeconds, adapts, ...setup }: IsolatedSetup): Promise<IsolatedDevice> => {
   const adapter = await importAdapter(url);
   raisePriority();
   let pump: Pump | undefined;
   const ready = (): void => void pump?.nudge();
   const underrun = (): void => void deviceUnderruns++;
   const device = checkDevice(await adapter.open({ ...setup, lost, moved, ready, underrun }));
-  const { id = await followStream(moved), sampleRate, channels, speakers, latencyFrames } = device;
+  const { id = await followStream(moved), sampleRate, channels, speakers } = device;
   // A pulling device can't wait for the pipe, so all that it may ask for at once must be here already.
   const burst = "write" in device ? 0 : device.bufferFrames;
-  const cushion = Math.max(LEAST_WINDOW * sampleRate, 2 * setup.bufferFrames);
-  const windowFrames = BLOCK_FRAMES * Math.ceil((burst + cushion) / BLOCK_FRAMES);
-  const memory = AudioRing.allocate(windowFrames, channels, adapts ? sampleRate : undefined);
+  const cushion = Math.max(LEAST_WINDOW * sampleRate, 2 * setup.bufferFrames) + leadSeconds * sampleRate;
+  // One that tells its fill holds an adaptive lead itself, and only the block for a fade waits here.
+  const holdsLead = adapts && "write" in device && device.queuedFrames !== undefined;
+  const leastLead = holdsLead ? BLOCK_FRAMES : wholeBlocks(burst + cushion);
+  const memory = AudioRing.allocate(leastLead, channels, adapts ? sampleRate : undefined);
   const ring = new AudioRing(memory, channels);
-  const supply = { ring, sampleRate, bufferFrames: BLOCK_FRAMES, onTaken: progressReporter(ring) };
+  const supply = { ring, sampleRate, bufferFrames: BLOCK_FRAMES, holdsLead, onChange: progressReporter(ring) };
   pump = new Pump(supply, device, (same) => same, lost);
   fillFromInput(new AudioRing(memory, channels), ready);
+  process.on("message", (resting: boolean) => {
+    ring.isResting = resting;
+  });
   process.stdin.on("end", async () => {
     pump.stop();
     try {
@@ -66,5 +72,7 @@ serve(async ({ url, adapts, ...setup }: IsolatedSetup): Promise<IsolatedDevice> 
       die();
     }
   });
-  return { name: adapter.name, id, sampleRate, channels, speakers, latencyFrames, windowFrames };
+  const { lead: windowFrames, deviceLatency: latencyFrames } = ring;
+  const canRest = "write" in device && device.rest !== undefined;
+  return { name: adapter.name, id, sampleRate, channels, speakers, latencyFrames, windowFrames, canRest };
 });

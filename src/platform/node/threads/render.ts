@@ -9,6 +9,7 @@ import { importDefinitions } from "../../modules.ts";
 import { RenderSession } from "../../render-session.ts";
 import { warmUp } from "../../warm-up.ts";
 import type { ModuleReply, ModuleRequest, RenderSetup } from "../host.ts";
+import { IdleSleep } from "../idle-sleep.ts";
 import { nodeRuntime } from "../runtime.ts";
 import { nextTask, pollPort, raisePriority } from "../workers.ts";
 
@@ -25,6 +26,7 @@ await warmUp(config, nodeRuntime);
 const session = new RenderSession({ config, clock, status, pollPort });
 const { renderer } = session;
 const load = new LoadMeter(status, clock, TIMED_BUFFER_STRIDE);
+const sleep = new IdleSleep(session, ring, config.sampleRate);
 /** Importing needs the event loop, which this thread otherwise never returns to. */
 let importing = false;
 
@@ -45,17 +47,24 @@ async function addModule({ id, url }: ModuleRequest): Promise<void> {
 function turn(): void {
   const request = importing ? undefined : receiveMessageOnPort(modules);
   if (request) void addModule(request.message);
+  if (sleep.isAsleep) {
+    const milliseconds = sleep.turn();
+    session.waitForGame(needsEventLoop() ? Math.min(1, milliseconds) : milliseconds);
+    return;
+  }
   session.poll();
-  const { fill } = ring;
-  if (ring.lead - fill >= bufferFrames) {
+  const { wakes } = ring;
+  const frames = ring.framesDue(bufferFrames);
+  if (frames === 0) {
+    if (ring.isResting) ring.isResting = false;
+    session.ship();
+    ring.wait(wakes, importing ? 1 : IDLE_WAIT);
+  } else if (!sleep.begin(frames)) {
     load.begin();
-    for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
-    load.end(bufferFrames, config.sampleRate);
+    for (let done = 0; done < frames; done += BLOCK_FRAMES) ring.push(renderer.render());
+    load.end(frames, config.sampleRate);
     ring.wake();
     session.ship();
-  } else {
-    session.ship();
-    ring.wait(fill, importing ? 1 : IDLE_WAIT);
   }
 }
 

@@ -98,8 +98,8 @@ class RenderLoop {
     const ring = this.#ring;
     const { renderer } = this.#session;
     const { bufferFrames } = this.#setup;
-    const { fill } = ring;
-    if (this.#begun && ring.lead - fill >= bufferFrames) {
+    const { wakes } = ring;
+    if (this.#begun && ring.framesDue(bufferFrames) > 0) {
       this.#load.begin();
       for (let done = 0; done < bufferFrames; done += BLOCK_FRAMES) ring.push(renderer.render());
       this.#load.end(bufferFrames, this.#sampleRate);
@@ -107,7 +107,7 @@ class RenderLoop {
     } else {
       if (!this.#running) renderer.finishUploads();
       this.#session.ship();
-      ring.wait(fill, IDLE_WAIT);
+      ring.wait(wakes, IDLE_WAIT);
     }
   }
 
