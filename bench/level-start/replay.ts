@@ -1,5 +1,4 @@
 // Does what a live mixer's render thread does, in a process that has run nothing else.
-import { nodeRuntime } from "../../dist/platform/node/runtime.js";
 import { RenderSession } from "../../dist/platform/render-session.js";
 import { warmUp } from "../../dist/platform/warm-up.js";
 import type { Batch } from "../../dist/protocol/batch.js";
@@ -27,7 +26,7 @@ const soundsIn = ({ attachments }: Batch): number =>
   attachments.filter((attachment) => Array.isArray((attachment as { channels?: unknown })?.channels)).length;
 
 async function replay({ config, opening, level }: Script): Promise<Replay> {
-  await warmUp(config, nodeRuntime);
+  warmUp(config);
   const { renderer } = new RenderSession({ config, clock: () => performance.now() });
   const milliseconds: number[] = [];
   const sound = new Float32Array(128 * BLOCKS);

@@ -3,7 +3,14 @@ import { messageOf } from "../../protocol/errors.ts";
 import { type Importer, importAsIs } from "../modules.ts";
 
 /** An adapter throws this when trying again is of no use, as when its package is not installed. */
-export class LastingFailure extends Error {}
+export class LastingFailure extends Error {
+  readonly isLasting = true;
+
+  /** An adapter and the bundle of its thread each carry a copy of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && "isLasting" in value;
+  }
+}
 
 /** The packages that wrap PortAudio. The library in `naudiodon` has no code for Apple Silicon, and aborts there. */
 export const PORT_AUDIO: readonly [string, ...string[]] =

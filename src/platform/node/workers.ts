@@ -14,7 +14,8 @@ export const nextTask = (): Promise<void> => new Promise((resolve) => setImmedia
 export function packageFile(path: string): URL {
   // A CommonJS bundle has no URL.
   const { url = "file:///" } = import.meta;
-  const file = new URL(`../../${path}`, url);
+  // This code is also in the bundles of the folder below.
+  const file = new URL(path, url.replace(/platform\/node\/(threads\/)?[^/]*$/, ""));
   if (existsSync(file)) return file;
   throw new TuttiError(
     "module-failed",

@@ -10,7 +10,7 @@ import { RenderSession } from "../../render-session.ts";
 import { warmUp } from "../../warm-up.ts";
 import type { ModuleReply, ModuleRequest, RenderSetup } from "../host.ts";
 import { IdleSleep } from "../idle-sleep.ts";
-import { nodeRuntime } from "../runtime.ts";
+import { nodeImporter } from "../packages.ts";
 import { nextTask, pollPort, raisePriority } from "../workers.ts";
 
 /** Commands are still taken this often while the device asks for nothing, in milliseconds. */
@@ -22,7 +22,7 @@ const clock = (): number => performance.now();
 const host = parentPort as MessagePort;
 const { config, bufferFrames, game, modules, status, ring: ringMemory } = workerData as RenderSetup;
 const ring = new AudioRing(ringMemory, config.channels);
-await warmUp(config, nodeRuntime);
+warmUp(config);
 const session = new RenderSession({ config, clock, status, pollPort });
 const { renderer } = session;
 const load = new LoadMeter(status, clock, TIMED_BUFFER_STRIDE);
@@ -32,7 +32,7 @@ let importing = false;
 
 async function addModule({ id, url }: ModuleRequest): Promise<void> {
   importing = true;
-  const reply: ModuleReply = await importDefinitions(url, nodeRuntime.importer).then(
+  const reply: ModuleReply = await importDefinitions(url, nodeImporter).then(
     (definitions) => {
       renderer.adopt(definitions);
       return { id, contents: contentsOf(definitions) };
