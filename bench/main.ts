@@ -15,6 +15,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   browsers: () => import("./browsers.ts"),
   effects: () => import("./effects.ts"),
   "level-start": () => import("./level-start.ts"),
+  idle: () => import("./idle.ts"),
   jitter: () => import("./jitter.ts"),
   loading: () => import("./loading.ts"),
   memory: () => import("./memory.ts"),
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
   rooms: () => import("./rooms.ts"),
+  start: () => import("./start.ts"),
   studio: () => import("./studio.ts"),
   world: () => import("./world.ts"),
 };

@@ -1,6 +1,5 @@
 // Numbers that decay toward zero turn denormal, which makes a careless mixer slowest when it has least to say.
-import { setTimeout as sleep } from "node:timers/promises";
-import { createMixer, createOfflineMixer } from "tutti-audio";
+import { createOfflineMixer } from "tutti-audio";
 import { compressor, delay, eq } from "tutti-audio/effects";
 import { CLIP_RATE, crowdOf } from "./crowd/scene.ts";
 import { type Runner, race, timed } from "./support/race.ts";
@@ -11,11 +10,6 @@ const ROUNDS = 7;
 const VOICES = crowdOf(256);
 /** Long enough for the reverb to fall from full level through the denormals. */
 const LAP_SECONDS = 8;
-const IDLE_SECONDS = 10;
-const WAKING_SECONDS = 4;
-// In milliseconds, with the default buffers.
-const DEVICE_TICK = 2;
-const BUFFER = 256 / 48;
 /** The least by which two best laps of the same work are seen to differ. */
 const NOISE = 1.05;
 /** Each one's level by the second. A float is denormal from 10⁻³⁸ to 10⁻⁴⁵. */
@@ -73,34 +67,5 @@ async function raceSignals(): Promise<void> {
   printGoal("Tails and silence are no dearer than sound", most < NOISE, `at most ${most.toFixed(2)} times its cost`);
 }
 
-/** The share of a core that it takes to wake as the device's thread and the render thread do, and do nothing. */
-async function measureWaking(): Promise<number> {
-  const pillow = new Int32Array(new SharedArrayBuffer(4));
-  const { cpuMilliseconds } = await timed(async () => {
-    const timer = setInterval(() => {}, DEVICE_TICK);
-    await sleep(1000 * WAKING_SECONDS);
-    clearInterval(timer);
-    for (let slept = 0; slept < 1000 * WAKING_SECONDS; slept += BUFFER) Atomics.wait(pillow, 0, 0, BUFFER);
-    return [];
-  });
-  return cpuMilliseconds / 1000 / WAKING_SECONDS;
-}
-
-async function measureIdle(): Promise<void> {
-  const mixer = await createMixer({ output: "silent" });
-  await mixer.play(await mixer.load(audioOf([whiteNoise(4800, 0.1, 1)])), { sends: [{ to: mixer.reverb }] }).ended;
-  // The reverb dies away, and V8 finishes compiling.
-  await sleep(IDLE_SECONDS * 1000);
-  const before = mixer.time;
-  const { cpuMilliseconds } = await timed(() => sleep(IDLE_SECONDS * 1000, []));
-  const share = cpuMilliseconds / 1000 / (mixer.time - before);
-  if (mixer.time - before < 0.95 * IDLE_SECONDS) throw new Error("The idle mixer did not keep time");
-  await mixer.close();
-  const percent = (part: number): string => `${(100 * part).toFixed(2)}%`;
-  const figures = `${percent(share)}, where bare timers that wake as often take ${percent(await measureWaking())}`;
-  printGoal("An idle live mixer takes under 2% of a core", share < 0.02, figures);
-}
-
 printHeading(`quiet: ${VOICES.length} filtered voices into effects and a reverb. CPU time for a voice and a frame.`);
 await raceSignals();
-await measureIdle();
