@@ -4,8 +4,8 @@ import { openConnection } from "../../dist/voip/link/node/connect.js";
 import type { Connection } from "../../src/voip/link/client/connection.ts";
 import type { ConnectionEvents } from "../../src/voip/link/connection-types.ts";
 import { aimOf } from "../../src/voip/wire/control.ts";
-import { nodeDial } from "../../test/voip/link/node-dial.ts";
 import { openCheapConnection, skimmed } from "./cheap-link.ts";
+import { dial } from "./dial.ts";
 import { every, serve, watchCpu } from "./helper.ts";
 import { Tally } from "./tally.ts";
 
@@ -72,7 +72,7 @@ function connect({ ticket, talks, logged, skims }: Part, scheme: Scheme): Promis
       frame: (frame) => skims || hear(client, frame.opus),
       control() {},
     };
-    const connection = (skims ? openCheapConnection : openConnection)(options, events, nodeDial);
+    const connection = (skims ? openCheapConnection : openConnection)(options, events, dial);
     // With no spread, they all share one hidden class.
     const client: Client = {
       talks,

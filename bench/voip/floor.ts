@@ -6,8 +6,8 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PeerConnection } from "node-datachannel";
 import { CHANNEL, readSdp, writeSdp } from "../../src/voip/wire/webrtc.ts";
-import { nodeDial } from "../../test/voip/link/node-dial.ts";
 import type { Scheme } from "./clients.ts";
+import { dial } from "./dial.ts";
 import { every, serve, watchCpu } from "./helper.ts";
 
 const HOST = "127.0.0.1";
@@ -94,7 +94,7 @@ const TRANSPORTS = {
     },
     connect: (port) =>
       new Promise<Send>((resolve, reject) => {
-        const call = nodeDial((channel) => {
+        const call = dial((channel) => {
           channel.onopen = () => resolve((packet) => channel.send(packet as Buffer<ArrayBuffer>));
         });
         peerConnections.push(call);
