@@ -31,7 +31,7 @@ function crowdedRelay(maxTalkers = 8) {
   const shedder = new LoadShedder();
   let costs = load(0);
   let delays: number[] = [];
-  let [read, transportFreeAt] = [0, 0];
+  let [read, transportFreeAt, idle] = [0, 0, 0];
   for (let i = 0; i < PLAYERS; i++) {
     const bundle: number[] = [];
     const flush = () => {
@@ -59,7 +59,8 @@ function crowdedRelay(maxTalkers = 8) {
   function work(now: number): number {
     const { bundler } = router;
     bundler.sendDue(now);
-    if (shedder.judge(Math.max(bundler.lateness, scheduler.inputLateness, transportFreeAt - clock.now), now)) {
+    const lateness = Math.max(bundler.lateness, scheduler.inputLateness, transportFreeAt - clock.now);
+    if (shedder.judge(lateness, idle, now)) {
       bundler.leastPeriod = shedder.period;
       router.shareTalkers(shedder.share, now);
     }
@@ -81,7 +82,9 @@ function crowdedRelay(maxTalkers = 8) {
         scheduler.wakeBy(router.bundler.dueAt, clock.now);
       }
       if (timer.dueAt <= clock.now) timer.run();
-      clock.now = Math.max(clock.now, Math.min(timer.dueAt, sentAt(read)));
+      const wakeAt = Math.max(clock.now, Math.min(timer.dueAt, sentAt(read)));
+      idle += wakeAt - clock.now;
+      clock.now = wakeAt;
       if (shedder.share !== shares.at(-1)) shares.push(shedder.share);
     }
     vi.unstubAllGlobals();
@@ -134,6 +137,12 @@ describe("a relay that is short of time", () => {
     expect(after.p99).toBeLessThan(30);
   });
 
+  test("takes no talkers back while it has no time to spare", () => {
+    const { run } = crowdedRelay();
+    run(6, load(2));
+    expect(run(10, load(2)).shares).toHaveLength(1);
+  });
+
   test("keeps each listener's nearest talkers", () => {
     const { run, router } = crowdedRelay();
     run(3, load(2));
@@ -167,7 +176,7 @@ test("a relay that stays overloaded tries more talkers ever less often, and give
   const tries: { start: number; end: number }[] = [];
   for (let now = 0; now < 70_000; now += 10) {
     const before = shedder.share;
-    shedder.judge(before > 0.5 ? 20 : 0, now);
+    shedder.judge(before > 0.5 ? 20 : 0, now / 2, now);
     if (shedder.share > before) tries.push({ start: now, end: Number.NaN });
     else if (shedder.share < before && tries.length > 0) tries[tries.length - 1].end = now;
   }

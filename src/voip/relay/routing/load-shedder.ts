@@ -27,6 +27,9 @@ const LONGEST_BACKLOG = 40;
 const LEAST_PATIENCE = 10;
 const MOST_PATIENCE = 160;
 
+/** It takes on more only with this share of its time to spare. A core that is just full takes long to get over each pause. */
+const HEADROOM = 0.2;
+
 /** The calm windows from one level to the next, on the way back. */
 const TRIAL_WINDOWS = 5;
 
@@ -40,6 +43,8 @@ export class LoadShedder {
   #leastLateness = Number.POSITIVE_INFINITY;
   #lateWindows = 0;
   #calmWindows = 0;
+  /** When they began, and how long the relay had been idle by then. */
+  #calmSince = { now: 0, idle: 0 };
   #patience = LEAST_PATIENCE;
   /** Whether it is on its way back. Then it does not wait to see if being late is an accident. */
   #isTrying = false;
@@ -59,13 +64,17 @@ export class LoadShedder {
     return this.#level === LEVELS.length - 1 && inputLateness > LONGEST_BACKLOG;
   }
 
-  /** `lateness` is how far behind the relay is now. Returns whether `period` or `share` has changed. */
-  judge(lateness: number, now: number): boolean {
+  /**
+   * `lateness` is how far behind the relay is now, and `idle` how long it has had nothing to do, in all. Returns whether
+   * `period` or `share` has changed.
+   */
+  judge(lateness: number, idle: number, now: number): boolean {
     this.#leastLateness = Math.min(this.#leastLateness, lateness);
     if (now - this.#judgedAt < WINDOW) return false;
     const before = this.#level;
     if (this.#leastLateness > LATE) this.#wasLate();
-    else this.#wasCalm();
+    else this.#wasCalm((idle - this.#calmSince.idle) / (now - this.#calmSince.now));
+    if (this.#calmWindows === 0) this.#calmSince = { now, idle };
     this.#leastLateness = Number.POSITIVE_INFINITY;
     this.#judgedAt = now;
     return this.#level !== before;
@@ -79,12 +88,12 @@ export class LoadShedder {
     this.#level = Math.min(this.#level + 1, LEVELS.length - 1);
   }
 
-  #wasCalm(): void {
+  #wasCalm(idleShare: number): void {
     this.#lateWindows = 0;
     if (++this.#calmWindows < (this.#isTrying ? TRIAL_WINDOWS : this.#patience)) return;
     this.#calmWindows = 0;
-    this.#isTrying = this.#level > 0;
+    if (this.#level === 0) this.#patience = LEAST_PATIENCE;
+    this.#isTrying = this.#level > 0 && idleShare >= HEADROOM;
     if (this.#isTrying) this.#level--;
-    else this.#patience = LEAST_PATIENCE;
   }
 }

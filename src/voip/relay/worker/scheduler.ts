@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { StallMeter } from "../stats.ts";
 
 /** In milliseconds. On Windows any nap would last a whole tick of 15.6, with the sockets unread. */
@@ -20,12 +21,12 @@ export class Scheduler {
    * the packet does, and its frame would only wait for a bundle.
    */
   naps = false;
-  /** In all, which the event loop takes for work. */
-  nappedMilliseconds = 0;
   /** For how long packets have waited unread, with no break. */
   inputLateness = 0;
   readonly #work: (now: number) => number;
   readonly #countPackets: () => number;
+  /** In all, which the event loop takes for work. */
+  #napped = 0;
   #packetsRead = 0;
   #unreadSince = Number.POSITIVE_INFINITY;
   #readsUntil = 0;
@@ -37,6 +38,11 @@ export class Scheduler {
   constructor(work: (now: number) => number, countPackets: () => number) {
     this.#work = work;
     this.#countPackets = countPackets;
+  }
+
+  /** For how long the thread has had nothing to do, in all. */
+  get idleMilliseconds(): number {
+    return performance.nodeTiming.idleTime + this.#napped;
   }
 
   /** Brings the next run forward, if it is later than this. */
@@ -69,7 +75,7 @@ export class Scheduler {
     this.#readsUntil = Math.max(dueAt, done) + LONGEST_READ;
     if (this.naps && this.inputLateness === 0 && dueAt > done && dueAt - done <= LONGEST_NAP) {
       Atomics.wait(sleeper, 0, 0, dueAt - done);
-      this.nappedMilliseconds += performance.now() - done;
+      this.#napped += performance.now() - done;
       this.wakeBy(dueAt, dueAt);
     } else this.wakeBy(dueAt, done);
   };

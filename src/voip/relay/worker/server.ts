@@ -213,7 +213,7 @@ export class RelayServer {
   #shedLoad(now: number): void {
     const { bundler } = this.router;
     const lateness = Math.max(bundler.lateness, this.scheduler.inputLateness, this.gateway.sendWait);
-    if (!this.shedder.judge(lateness, now)) return;
+    if (!this.shedder.judge(lateness, this.scheduler.idleMilliseconds, now)) return;
     bundler.leastPeriod = this.shedder.period;
     this.gateway.isOverloaded = this.shedder.share < 1;
     this.router.shareTalkers(this.shedder.share, now);

@@ -39,7 +39,7 @@ export function statsOf({ router, gateway, scheduler, shedder, stageMilliseconds
     recipientsPerFrame: framesRelayed > 0 ? deliveries / framesRelayed : 0,
     ...structuredClone(gateway.counters),
     bundleSeconds: router.bundler.period / 1000,
-    busySeconds: (active - scheduler.nappedMilliseconds) / 1000,
+    busySeconds: (active + idle - scheduler.idleMilliseconds) / 1000,
     talkerShare: shedder.share,
     stageSeconds: { commands: commands / 1000, route: route / 1000, send: send / 1000, presence: presence / 1000 },
     heapBytes: getHeapStatistics().used_heap_size,
