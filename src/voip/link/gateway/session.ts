@@ -36,8 +36,8 @@ const DIRECT: SessionSettings<TalkerFrame> = {
 /** The system's own buffers can hide a minute of speech from `backlog`, so only pings show that a listener is behind. */
 const QUEUED: SessionSettings<TalkerFrame> = { ...DIRECT, pingInterval: 250, ackMargin: 1000 };
 
-/** In an overload a missing ack is mostly one that has not been read yet, and to send again would add to the load. */
-const OVERLOADED: SessionSettings<TalkerFrame> = { ...DIRECT, ackMargin: QUEUED.ackMargin };
+/** In an overload a missing ack is mostly one that has not been read yet. A resend, like a ping, would add to the load. */
+const OVERLOADED: SessionSettings<TalkerFrame> = { ...QUEUED, pingInterval: 2000 };
 
 /** One transport of a gateway. */
 export interface Endpoint {
@@ -157,7 +157,7 @@ export class RelaySession extends SecureSession<TalkerFrame, GatewayCounters> {
     if (tickTime() - this.heardAt >= LOST_AFTER) this.pathClosed();
     const { endpoint, peer } = this.path;
     this.#behind = (peer.backlog ?? 0) > MOST_BACKLOG || (endpoint.queues && this.pings.lag > MOST_LAG);
-    if (!endpoint.queues) this.settings = this.#host.isOverloaded ? OVERLOADED : DIRECT;
+    this.settings = this.#host.isOverloaded ? OVERLOADED : settingsFor(this.path);
     super.tick();
   }
 

@@ -7,7 +7,7 @@ const GEARS = [
 ];
 
 /** From this period on, the relay is under full load. */
-const FULL_PERIOD = 20;
+export const FULL_PERIOD = 20;
 
 /** Milliseconds from one spoke to the next. Packets sent in a run cost less than scattered ones, which find the caches cold. */
 const STEP = 5;

@@ -1,6 +1,6 @@
 import type { SpeechFrame } from "../../wire/frames.ts";
 import { Audibility } from "./audibility.ts";
-import type { Bundler } from "./bundler.ts";
+import { type Bundler, FULL_PERIOD } from "./bundler.ts";
 import type { ListenerIndex } from "./listener-index.ts";
 import type { Player, Stream } from "./player.ts";
 
@@ -163,6 +163,8 @@ export class Forwarder {
     };
     listeners.search(talker, audibility, examine);
     talker.surveyedLevel = talker.level;
-    talker.framesUntilSurvey = Math.min(MOST_FRAMES_PER_SURVEY - 1, Math.floor(examined / LISTENERS_PER_FRAME));
+    const frames = Math.min(MOST_FRAMES_PER_SURVEY - 1, Math.floor(examined / LISTENERS_PER_FRAME));
+    // An overloaded relay surveys as much less often as it sends.
+    talker.framesUntilSurvey = Math.floor(frames * Math.max(1, this.#bundler.leastPeriod / FULL_PERIOD));
   }
 }
