@@ -13,9 +13,11 @@ export function findProgram(name: string) {
     .find(existsSync);
 }
 
-/** Whether "shared" (the folder of public audio) and the named programs are here. Says so if not, and fails in CI. */
+const SPECIAL_NEEDS = { shared: () => existsSync(sharedFolder), root: () => process.getuid?.() === 0 };
+
+/** Whether "shared" (the folder of public audio), "root" and the named programs are here. Says so if not, and fails in CI. */
 export function available(...needs: string[]) {
-  const missing = needs.filter((need) => !(need === "shared" ? existsSync(sharedFolder) : findProgram(need)));
+  const missing = needs.filter((need) => !(SPECIAL_NEEDS[need] ?? findProgram)(need));
   if (missing.length === 0) return true;
   const list = missing.map((need) => (need === "shared" ? "../shared" : need)).join(", ");
   if (process.env.TUTTI_NO_SKIP) throw new Error(`These tests must not skip, and need: ${list}`);

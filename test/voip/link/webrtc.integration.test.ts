@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openConnection } from "../../../src/voip/link/node/connect.ts";
+import { presentWait } from "../../../src/voip/link/node/webrtc/messages.ts";
 import { addressesToOffer } from "../../../src/voip/link/node/webrtc/relay.ts";
 import { nodeDial } from "./node-dial.ts";
 import { bindUdp, frameOf, IN_CHANNEL, join, portOf, startHop, startRelay, until } from "./support.ts";
@@ -141,6 +142,10 @@ test("a relay whose usual port is taken says so once, and one that was asked for
 test.each([{ webrtc: false }, { udp: false }])("with %o browsers stay on WebSocket, unwarned", async (options) => {
   const relay = await startRelay(options);
   expect([await joinInVain(relay, "ann"), relay.warnings]).toEqual([expect.stringMatching(/^ws:/), []]);
+});
+
+test("one slow batch counts as a wait only for a moment", () => {
+  expect([1060, 1200, 1300].map((now) => presentWait([1000, 1060], now))).toEqual([60, 60, 0]);
 });
 
 const OFFER = { number: 1, ufrag: "abcd", password: "p".repeat(22), fingerprint: Array(32).fill("AB").join(":") };

@@ -16,8 +16,18 @@ export interface Batch<Signal extends Offer | Answer> {
   items: Item<Signal>[];
   /** By `Date.now()`, which both ends share. */
   sentAt: number;
-  /** Milliseconds from the departure of the other end's latest batch until this end had dealt with it. */
-  wait: number;
+  wait: Wait;
+}
+
+/** When the other end's latest batch left, and when this end had dealt with it. */
+export type Wait = readonly [from: number, until: number];
+
+/** Milliseconds, beyond its own length, for which a wait tells how things stand. */
+const WAIT_LIFE = 100;
+
+/** In milliseconds. A quiet relay hears of no later batch for long, and one slow batch must not pass for overload. */
+export function presentWait([from, until]: Wait, now = Date.now()): number {
+  return now - until < WAIT_LIFE + until - from ? until - from : 0;
 }
 
 /** Items that may wait for an end that is stuck. Packets beyond them are dropped. */
@@ -25,7 +35,7 @@ const MOST_WAITING = 8192;
 
 /** Gathers the items of one turn of the event loop, since each message costs a system call at both ends. */
 export class Outbox<Signal extends Offer | Answer> {
-  wait = 0;
+  wait: Wait = [0, 0];
   readonly #post: (batch: Batch<Signal>, written: () => void) => void;
   readonly #defer: (flush: () => void) => void;
   #items: Item<Signal>[] = [];

@@ -127,7 +127,7 @@ serve(async ({ host, port: wantedPort, addresses }: Setup) => {
         channel.answer(content, port, addresses).catch(() => channel.close());
       } else channels.get(id)?.close();
     }
-    outbox.wait = Date.now() - sentAt;
+    outbox.wait = [sentAt, Date.now()];
   });
   // A service manager signals the whole group, and the relay has yet to say goodbye through this process.
   process.on("SIGTERM", () => {});

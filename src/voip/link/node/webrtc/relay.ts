@@ -6,7 +6,7 @@ import { schemeOf } from "../../../wire/ticket.ts";
 import type { Address, Answer, Offer } from "../../../wire/webrtc.ts";
 import type { Peer, RelayTransport, RelayTransportEvents, TransportListener } from "../../transport.ts";
 import { reachableAddresses, urlsOf } from "../addresses.ts";
-import { type Batch, Outbox, type Setup } from "./messages.ts";
+import { type Batch, Outbox, presentWait, type Setup, type Wait } from "./messages.ts";
 
 const PACKAGE = "node-datachannel";
 
@@ -36,7 +36,6 @@ interface Channel extends Peer {
 /** The process starts with the first offer, and again with the first after a crash. */
 class DataChannels implements TransportListener {
   readonly urls: readonly string[];
-  sendWait = 0;
   readonly #setup: Setup;
   readonly #events: RelayTransportEvents;
   readonly #channels = new Map<number, Channel>();
@@ -50,12 +49,17 @@ class DataChannels implements TransportListener {
   #outbox: Promise<Outbox<Offer> | undefined> | undefined;
   #isOver = false;
   #lastId = 0;
+  #wait: Wait = [0, 0];
 
   constructor(setup: Setup, events: RelayTransportEvents, warn: (message: string) => void) {
     this.urls = urlsOf("webrtc", setup.host, setup.port);
     this.#setup = setup;
     this.#events = events;
     this.#warn = warn;
+  }
+
+  get sendWait(): number {
+    return presentWait(this.#wait);
   }
 
   /** A relay that was asked for WebRTC must have it from the start. Any other can do without. */
@@ -119,7 +123,7 @@ class DataChannels implements TransportListener {
 
   /** A channel's end is not reported, since that would end its session. The client notices, and moves. */
   #receive({ items, wait }: Batch<Answer>): void {
-    this.sendWait = wait;
+    this.#wait = wait;
     for (const [id, content] of items) {
       const channel = this.#channels.get(id);
       if (!channel) continue;
@@ -129,7 +133,6 @@ class DataChannels implements TransportListener {
       } else if (content) channel.reply(content);
       else this.#channels.delete(id);
     }
-    if (this.#channels.size === 0) this.sendWait = 0;
   }
 
   #fail(thrown: unknown): void {
@@ -140,7 +143,6 @@ class DataChannels implements TransportListener {
     if (this.#isOver) for (const channel of this.#channels.values()) channel.reply(null);
     this.#channels.clear();
     this.#outbox = undefined;
-    this.sendWait = 0;
   }
 }
 
