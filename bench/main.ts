@@ -25,6 +25,8 @@ const BENCHMARKS: Record<string, () => Promise<unknown>> = {
   "voip-cluster": () => import("./voip-cluster.ts"),
   "voip-sending": () => import("./voip-sending.ts"),
   "voip-latency": () => import("./voip-latency.ts"),
+  "voip-loss": () => import("./voip-loss.ts"),
+  "voip-stalls": () => import("./voip-stalls.ts"),
   rooms: () => import("./rooms.ts"),
   start: () => import("./start.ts"),
   studio: () => import("./studio.ts"),
