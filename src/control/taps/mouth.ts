@@ -11,6 +11,9 @@ import type { TapHandle, TapReader, Taps } from "./taps.ts";
 /** In seconds. The newest reading stands for so long, since the next may be on its way, and then the mouth closes in as long. */
 const HOLD = 0.06;
 
+/** Far more than are ever ahead of the sound, unless the mixer's clock stands still. */
+const MOST_READINGS = 500;
+
 function between(from: MouthShape, to: MouthShape, share: number): MouthShape {
   const mix = (name: keyof MouthShape): number => from[name] + share * (to[name] - from[name]);
   return { open: mix("open"), wide: mix("wide"), round: mix("round") };
@@ -41,7 +44,8 @@ export class MouthTrack {
 
   #dropHeard(): number {
     const time = this.#clock.heardTime;
-    while (this.#readings.length > 1 && this.#readings[1].time <= time) this.#readings.shift();
+    const readings = this.#readings;
+    while (readings.length > MOST_READINGS || readings[1]?.time <= time) readings.shift();
     return time;
   }
 }
