@@ -114,10 +114,10 @@ test.runIf(available(...PULSE_PROGRAMS))(
 
 test("every method of voice chat in the reference is among the calls", () => {
   const table = voipCalls(undefined);
-  const left = [...methodsOf("voip"), ...methodsOf("voip-relay")].filter(
+  const left = [...methodsOf("voip"), ...methodsOf("voip-relay", { LocalRelay: "relay" })].filter(
     // A game implements the transports' interfaces, and Tutti calls them.
     ([kind, method]) => !/transport|packetSocket|peer|tuttiError/i.test(kind) && !table[kind]?.[method],
   );
-  // Each scene ends with it.
-  expect(left).toEqual([["relay", "close"]]);
+  // Each scene ends with the first, and its relay has no TLS for the second.
+  expect(new Set(left.map((pair) => pair.join(".")))).toEqual(new Set(["relay.close", "relay.setTls"]));
 });
