@@ -39,7 +39,8 @@ export class EffectRig {
   #targets: Values = {};
   #glideBlocksLeft = 0;
 
-  constructor(definition: EffectDefinition, { sampleRate, channels, params, data, simd = true }: RigSetup) {
+  constructor(definition: EffectDefinition, setup: RigSetup) {
+    const { sampleRate, channels, params, data, simd = true } = setup;
     const settings: Record<string, unknown> = {};
     for (const [name, spec] of Object.entries(definition.data ?? {})) {
       settings[name] = data?.[name] ?? ("default" in spec ? spec.default : undefined);

@@ -10,8 +10,10 @@ const installed = Object.keys(packages).filter((path) => path && !packages[path]
 test("the page of licences has every package that a game installs, beside the licence that it states", () => {
   const peers = Object.keys(packages[""].peerDependencies ?? {}).map((name) => `node_modules/${name}`);
   const missing = [...installed, ...peers].filter((path) => {
-    // The default output's addons share one row.
-    const name = path.replace(/.*node_modules\//, "").replace(/^(@audio\/speaker)-.*/, "$1");
+    // A package's addons share its row.
+    const name = path
+      .replace(/.*node_modules\//, "")
+      .replace(/^(?:(@audio\/speaker)-|@(node-datachannel)\/).*/, "$1$2");
     return !lines.some((line) => line.includes(`\`${name}\``) && line.includes(packages[path]?.license ?? ""));
   });
   expect(installed).toContain("node_modules/valibot");

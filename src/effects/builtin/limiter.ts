@@ -43,7 +43,8 @@ export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
   #clampLevel = 0;
   #framesAtCeiling = 0;
 
-  constructor({ sampleRate, channels, maxFrames, data, simd }: Omit<EffectSetup<typeof DATA>, "random">) {
+  constructor(setup: Omit<EffectSetup<typeof DATA>, "random">) {
+    const { sampleRate, channels, maxFrames, data } = setup;
     const latency = Math.floor(LOOK_AHEAD_SECONDS * sampleRate);
     const reach = data.truePeak ? Math.min(16, latency >> 1) : 0;
     const attack = latency - reach;
@@ -51,7 +52,7 @@ export class Limiter implements EffectProcessor<typeof LIMITER_PARAMS> {
     this.tailFrames = latency;
     this.#lines = Array.from({ length: channels }, () => new DelayLine(latency));
     const detector = (): PeakFinder =>
-      scratchpadFor({ maxFrames, simd })?.createPeakFinder(reach) ?? new TruePeakDetector(maxFrames, reach);
+      scratchpadFor(setup)?.createPeakFinder(reach) ?? new TruePeakDetector(maxFrames, reach);
     this.#detectors = data.truePeak ? this.#lines.map(detector) : [];
     this.#hold = new PeakHold(HOLD_SECONDS * sampleRate);
     this.#release = new EnvelopeFollower(sampleRate);

@@ -226,5 +226,7 @@ test("without NATS's package one relay runs, and a cluster names the command to 
       .catch((error) => console.log(error.message));`;
   writeFileSync(join(folder, "game.js"), script);
   const { stdout, stderr } = await workshop().start([process.execPath, join(folder, "game.js")]).done;
-  expect(stdout + stderr).toBe('@nats-io/transport-node is not installed; run "npm install @nats-io/transport-node"\n');
+  expect(stdout).toBe('@nats-io/transport-node is not installed; run "npm install @nats-io/transport-node"\n');
+  // The folder has no optional package either.
+  expect(stderr).toMatch(/^Tutti: Browsers stay on WebSocket.*"npm install node-datachannel"\n$/);
 });
