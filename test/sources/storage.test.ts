@@ -213,3 +213,22 @@ test("a compressed sound that the memory budget dropped comes back as it was", a
   const start = again.findIndex((sample) => sample !== 0);
   expect(again.subarray(start, start + RATE)).toEqual(wanted.subarray(0, RATE));
 });
+
+test.each([
+  ["int16", "int24"],
+  ["int24", "int16"],
+])("a dropped sound whose file has gone from %s to %s comes back as that sound", async (before, after) => {
+  const tone = sine(100, 1);
+  const { mixer, render, path, write } = await bankMixer({ "a.wav": wavOf([tone], before) }, { memoryBudget: 200_000 });
+  const sound = await mixer.load(path("a.wav"));
+  await mixer.load(wavOf([noise(RATE)], "float32"));
+  write({ "a.wav": wavOf([tone.map((x) => -x)], after) });
+  mixer.play(sound);
+  const [heard] = await render(1);
+  expect(
+    errorDb(
+      heard,
+      tone.map((x) => -x),
+    ),
+  ).toBeLessThan(-70);
+});

@@ -212,7 +212,9 @@ export class Loader {
           ? clip.upload(stored, opened && { key: opened.key, frames: decoded.frames })
           : clip.uploaded);
         if (hooks.signal?.aborted) throw new TuttiError("aborted", `${decoded.name}: loading was aborted`);
-        if (reloadFrom) clip.users.set(entry, this.#reload.bind(this, clip, entry, reloadFrom, reduction));
+        // The renderer keeps the clip's storage, though the file may by then have another depth.
+        const again = { ...reduction, storage: stored.storage };
+        if (reloadFrom) clip.users.set(entry, this.#reload.bind(this, clip, entry, reloadFrom, again));
         this.clips.touch(clip, true);
         return entry;
       } catch (error) {
