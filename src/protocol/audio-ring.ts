@@ -12,8 +12,8 @@ const WAKES = 8;
 const REST = 9;
 const HEADER_BYTES = 40;
 
-/** The reader says whether the ring may rest, and the writer when it does. */
-const Rest = { Forbidden: 0, Allowed: 1, Resting: 2 } as const;
+/** Bits. The reader says whether the ring may rest, and the writer when it does. */
+const Rest = { Allowed: 1, Resting: 2 } as const;
 
 /** The reader keeps this many frames back, so that it has real sound to fade out when no more comes. */
 const FADE_FRAMES = BLOCK_FRAMES;
@@ -125,29 +125,30 @@ export class AudioRing {
   set state(state: number) {
     // It only ever rises, whichever thread comes first.
     for (let from = 0; from < state; from++) Atomics.compareExchange(this.#header, STATE, from, state);
-    this.allowRest(false);
+    Atomics.store(this.#header, REST, 0);
     this.wake();
   }
 
   /** While it rests it holds only silence, and nobody writes or reads. */
   get isResting(): boolean {
-    return Atomics.load(this.#header, REST) === Rest.Resting;
+    return (Atomics.load(this.#header, REST) & Rest.Resting) !== 0;
   }
 
-  /** The writer sets it, to no effect unless the reader allows a rest. */
+  /** The writer sets it. A rest begins only if the reader allows one. */
   set isResting(rests: boolean) {
-    Atomics.compareExchange(
-      this.#header,
-      REST,
-      rests ? Rest.Allowed : Rest.Resting,
-      rests ? Rest.Resting : Rest.Allowed,
-    );
+    if (rests) Atomics.compareExchange(this.#header, REST, Rest.Allowed, Rest.Allowed | Rest.Resting);
+    else Atomics.and(this.#header, REST, ~Rest.Resting);
     this.wake();
   }
 
-  /** Device thread. Either answer ends a rest that is under way. */
-  allowRest(allows: boolean): void {
-    Atomics.store(this.#header, REST, allows ? Rest.Allowed : Rest.Forbidden);
+  get mayRest(): boolean {
+    return (Atomics.load(this.#header, REST) & Rest.Allowed) !== 0;
+  }
+
+  /** The reader sets it. A rest that is under way goes on until the writer has seen that, or a device would start unfed. */
+  set mayRest(may: boolean) {
+    if (may) Atomics.or(this.#header, REST, Rest.Allowed);
+    else Atomics.and(this.#header, REST, ~Rest.Allowed);
   }
 
   /** Counts the calls of `wake`. Read it before looking at the ring, so that a `wait` can't miss one. */

@@ -99,6 +99,33 @@ describe("an idle mixer", () => {
     await until(() => seen.isResting);
   });
 
+  it.each([true, false])("starts no new device before it has audio for it (that one can rest: %s)", async (canRest) => {
+    const [first, second] = [createDevice(), createDevice()];
+    let lose: ((reason: string) => void) | undefined;
+    let framesWritten = 0;
+    const open = (setup) => {
+      if (!lose) {
+        lose = setup.lost;
+        return first.output.open(setup);
+      }
+      const device = second.output.open(setup);
+      const write = (samples) => {
+        framesWritten += samples.length / 2;
+        return device.write(samples);
+      };
+      return { ...device, write, rest: canRest ? device.rest : undefined };
+    };
+    const { mixer, states } = await liveMixer({ output: { name: "replugged", open } });
+    const pip = await loadPip(mixer);
+    await until(() => first.seen.isResting);
+    lose("it was unplugged");
+    await until(() => states.at(-1) === "running" && (second.seen.isResting || framesWritten > 0));
+    expect(framesWritten === 0).toBe(canRest);
+    await mixer.play(pip).ended;
+    await hear(mixer, 0.01);
+    expect(second.seen.sound).toEqual(Array(50).fill(0.5));
+  });
+
   it("sleeps with a paused voice and while suspended, when its time stands still", async () => {
     const { seen, output } = createDevice();
     const { mixer, loadTone } = await liveMixer({ output });

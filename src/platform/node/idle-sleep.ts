@@ -75,7 +75,7 @@ export class IdleSleep {
     const isAhead = lag < 0;
     if (isIdle && keepsTime && !isAhead) isIdle = this.#render();
     this.#session.ship();
-    if (isIdle && this.#ring.isResting && renderer.isIdleFor(this.#noticeFrames)) {
+    if (isIdle && this.#ring.mayRest && renderer.isIdleFor(this.#noticeFrames)) {
       return isAhead ? Math.ceil((-1000 * lag) / this.#sampleRate) : LONGEST_SLEEP;
     }
     this.#status[Status.SleepOrigin] = 0;

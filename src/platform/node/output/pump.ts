@@ -88,7 +88,7 @@ export class Pump {
     this.#lead = new AdaptiveLead(ring, sampleRate, this.#heldFrames, supply.holdsLead);
     this.#deviceFill = device.bufferFrames + Math.round(this.#lead.extraFrames * this.#ratio);
     ring.isOnDemand = this.#device.wantedFrames !== undefined;
-    ring.allowRest(this.#device.rest !== undefined);
+    ring.mayRest = this.#device.rest !== undefined;
     ring.lead = ring.leastLead;
     this.#placeLead();
     const ringSeconds = ring.isOnDemand || supply.holdsLead ? Number.POSITIVE_INFINITY : ring.leastLead / sampleRate;

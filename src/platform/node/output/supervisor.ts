@@ -91,7 +91,8 @@ export async function superviseOutput({ supply, adapter, options, isOptional, te
     const onEnd = (problem?: string): void => (problem === undefined ? ended.resolve() : lost(problem));
     const play: OpenDevice["play"] = (state, warning) => {
       playing?.pump.stop();
-      if (ring.framesTaken > 0) ring.fadeIn();
+      // After a rest the next block may be the start of a sound.
+      if (ring.framesTaken > 0 && !ring.isResting) ring.fadeIn();
       playing = { device: opened, pump: new Pump(supply, opened, createConverter(format, opened), onEnd), state };
       report(warning);
     };
