@@ -13,7 +13,7 @@ import { AUDIO_EXTENSIONS, filesUnder, isAudio, isJson } from "./folders.ts";
 import { withSlashes } from "./serving.ts";
 import { type Sprite, spriteMapOf } from "./sprite-maps.ts";
 
-/** In seconds. A longer sound is streamed, since a minute of stereo takes 23 MB. */
+/** In seconds. A longer sound is streamed, since a minute of stereo takes 12 MB or more. */
 const LONG = 20;
 /** A take's number, as in `step-01`, `step_2`, `step3` or `step (4)`. */
 const NUMBERED = /[\s_.-]*(\d+|\(\d+\))$/;
