@@ -111,6 +111,11 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
     return this.pings.roundTrip / 1000;
   }
 
+  /** Whether the other end may lack a control message that was sent. */
+  get awaitsAck(): boolean {
+    return this.#writer.awaitsAck || this.#writer.waiting !== "";
+  }
+
   /** Takes a packet that `looksSealed`. */
   receive(packet: Uint8Array): void {
     if (this.#seen.isFresh(counterOf(packet))) this.cipher.open(packet, this.#opened);
@@ -153,7 +158,7 @@ export abstract class SecureSession<Frame, Counters extends TrafficCounters> {
       return;
     }
     if (!this.#isControlBusy) return;
-    this.#isControlBusy = this.#writer.awaitsAck || this.#writer.waiting !== "" || this.#reader.unacked > 0;
+    this.#isControlBusy = this.awaitsAck || this.#reader.unacked > 0;
     const resent = this.#writer.awaitsAck && this.#resendOverdue();
     // Control messages and acks ride on a bundle that has been begun, or wait one tick for one.
     if (!resent && (this.#bundle.length > 0 || (!this.#writer.hasNew && this.#reader.unacked === 0))) return;

@@ -2,20 +2,21 @@
 import { createOfflineMixer, decode } from "tutti-audio";
 import { joinVoip } from "tutti-audio/voip";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { looksSealed } from "../../../src/voip/wire/packets.ts";
 import { audioOf } from "../../support/mixing.ts";
 import { sine } from "../../support/signals.ts";
 import { untilHeard } from "../cluster/support.ts";
-import { portOf, SECRET } from "../link/support.ts";
+import { portOf, SECRET, startHop } from "../link/support.ts";
 import { at } from "../relay/router.ts";
 import { enter, openRelay, toneFrames, toneIn, until, untilRouted, untilTrue } from "../relay/support.ts";
 
 const RED = { channels: ["red"] };
 
 /** A player who hums without end. `renderUntil` moves their mixer on until a condition holds. */
-async function join(relay, settings: object, options = {}) {
+async function join(relay, settings: object, options = {}, urls?: string[]) {
   const mixer = await createOfflineMixer();
   onTestFinished(() => mixer.close());
-  const ticket = await relay.admit("me", settings);
+  const ticket = await relay.admit("me", settings, { urls });
   const chat = await joinVoip(mixer, { ticket, microphone: false, processing: false, ...options });
   await chat.playInput(audioOf(sine(400, 1, { amplitude: 0.25 })), { loop: true });
   const renderUntil = (holds: () => unknown) =>
@@ -108,6 +109,21 @@ test("a block holds both ways from the first word and through a relay's restart,
 
   await chat.leave();
   await (await join(relay, RED, { transmit: "open" })).gains(bob);
+});
+
+test("speech does not overtake the blocks that a network has lost", async () => {
+  const relay = await openRelay();
+  const [troll, bob] = [await enter(relay, "troll", RED), await enter(relay, "bob", RED)];
+  const hop = await startHop(relay.urls[0]);
+  // The list fills whole packets, and speech does not.
+  hop.route = (packet, deliver, direction) =>
+    (direction === "up" && looksSealed(packet) && packet.length > 600) || deliver();
+  const blocked = ["troll", ...Array.from({ length: 100 }, (_, i) => `other-${i}`)];
+  const { chat, mixer, renderUntil, gains } = await join(relay, RED, { transmit: "open", blocked }, [hop.url]);
+  await renderUntil(() => chat.speaking && mixer.time > 0.5);
+  hop.route = (_packet, deliver) => deliver();
+  await gains(bob);
+  expect(troll.frames.length).toBe(0);
 });
 
 test("the history has who was heard and nobody else, is off unless asked for, and outlasts a kick", async () => {

@@ -15,7 +15,7 @@ test("after a reconnection, hints name no slot until the new relay has told of i
     return { player: "me", sendControl() {}, sendFrame: ({ channels }) => hints.push(channels) };
   };
   const context = { openConnection, channel: new ThreadChannel(() => {}, "voip-failed") };
-  const listening = { addRoster: (self) => new Roster(self, () => {}) };
+  const listening = { blocks: [], addRoster: (self) => new Roster(self, () => {}) };
   const settings = speakSettings({ transmit: "open", channels: ["squad"], proximity: false });
   const encoder = await VoiceEncoder.create(opus);
   onTestFinished(() => encoder.free());

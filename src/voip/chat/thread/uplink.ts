@@ -46,6 +46,8 @@ export class Uplink {
   readonly #sent = new Map<ClientMessage["type"], string>();
   /** The blocks that this session has sent. They can be many, so they are compared by identity. */
   #sentBlocks: number[] | undefined;
+  /** Until the relay has acked a session's first blocks. Speech would overtake those that were lost. */
+  #withholdsSpeech = false;
   #isListenerPlaced = false;
   #mouth: MouthAnalyser | undefined;
   #early: { frame: RelayedFrame; at: number }[] = [];
@@ -62,6 +64,7 @@ export class Uplink {
     this.sending = new Sending(context, encoder, settings, {
       onPacket: ({ position, audience, ...packet }) => {
         this.#sendBlocks();
+        if (this.#withholdsSpeech) return;
         this.#connection.sendFrame({ ...packet, samplePosition: position, ...this.#hintsFor(audience) });
       },
       onSpeaking: (speaking) => {
@@ -79,6 +82,7 @@ export class Uplink {
         this.#sent.clear();
         this.#sentBlocks = undefined;
         this.#sendBlocks();
+        this.#withholdsSpeech = listening.blocks.length > 0;
       },
       interrupted: () => this.#interrupt(),
       ended: (end) => this.#end(end),
@@ -126,6 +130,7 @@ export class Uplink {
   /** They go ahead of any speech, and do not wait for a room. An empty list undoes those of the player's last client. */
   #sendBlocks(): void {
     const { blocks } = this.#listening;
+    this.#withholdsSpeech &&= this.#connection.awaitsAck;
     if (blocks !== this.#sentBlocks) this.#connection.sendControl({ type: "blocks", fingerprints: blocks });
     this.#sentBlocks = blocks;
   }

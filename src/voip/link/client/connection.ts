@@ -143,6 +143,11 @@ export class Connection {
     return this.#session?.roundTrip ?? 0;
   }
 
+  /** Whether the relay may lack a control message of the present session. */
+  get awaitsAck(): boolean {
+    return this.#session?.awaitsAck ?? false;
+  }
+
   /** Copies the frame and sends it at once. Returns false if it was dropped. */
   sendFrame(frame: TalkerFrame): boolean {
     const sent = this.#session?.sendFrame(frame) ?? false;
