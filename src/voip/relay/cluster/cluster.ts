@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { aimOf } from "../../wire/control.ts";
 import type { TalkerFrame } from "../../wire/frames.ts";
 import type { RelayConfig, TalkerFilter } from "../options.ts";
 import type { Player } from "../routing/player.ts";
@@ -98,7 +99,8 @@ export class Cluster implements Observer {
     this.#serials.set(talker, serial);
     this.#counters.framesOut++;
     const bytes = writeSpeech(this.#messenger.id, serial, talker, frame);
-    this.#frames.push({ subjects: this.#subjects.ofFrame(talker, talker.aim), bytes });
+    // An overloaded relay may not have routed the frame, and then `talker.aim` is that of an earlier one.
+    this.#frames.push({ subjects: this.#subjects.ofFrame(talker, aimOf(frame)), bytes });
     this.#wake();
   }
 
