@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectRelay, createRelay } from "tutti-audio/voip/relay";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { WebSocketServer } from "ws";
 import { serveControl } from "../../../dist/voip/relay/control/server.js";
 import { available } from "../../support/requirements.ts";
 import { openCable, openMember, openNats, untilHeard, untilStatus } from "../cluster/support.ts";
@@ -86,6 +88,8 @@ test("a file keeps them through a restart and a write that was cut short, and a 
   for (const text of [
     "my notes\n",
     '{"player":"ann" "kind":"ban","stamp":1}\n',
+    '{"player":"ann,"kind":"ban","stamp":1}\n',
+    '{"player":"ann","kind":"ban","stamp":1},\n',
     '{"player":"ann","kind":"jail","stamp":1}',
   ]) {
     writeFileSync(sanctionsFile, text);
@@ -93,6 +97,26 @@ test("a file keeps them through a restart and a write that was cut short, and a 
     await expect(createRelay({ sanctionsFile })).rejects.toMatchObject({ code: "write-failed", message });
     expect(readFileSync(sanctionsFile, "utf8")).toBe(text);
   }
+});
+
+test("a line that was cut short is skipped, though its id or its reason has a brace", async () => {
+  const sanctionsFile = join(scratchFolder(), "sanctions.jsonl");
+  const line = JSON.stringify({ player: "{3f2a-77}", kind: "ban", reason: 'said "}" \\ :}', stamp: 1 });
+  const cuts = Array.from(line, (_, length) => line.slice(0, length)).filter((cut) => !cut.trim().endsWith("}"));
+  writeFileSync(sanctionsFile, [...cuts, '{"player":"bob","kind":"ban","stamp":1}'].join("\n"));
+  expect(await (await openRelay({ sanctionsFile })).sanctions()).toEqual([{ player: "bob", kind: "ban" }]);
+});
+
+test("connectRelay refuses a relay from before mutes and bans, which would keep none", async () => {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  onTestFinished(() => void server.close());
+  const hello = { type: "hello", instance: "old", urls: [], time: 0, present: [] };
+  server.on("connection", (socket) => socket.send(JSON.stringify([hello])));
+  await once(server, "listening");
+  await expect(connectRelay(`http://127.0.0.1:${server.address().port}`, { token })).rejects.toMatchObject({
+    code: "connection-failed",
+    message: expect.stringContaining("version"),
+  });
 });
 
 test("connectRelay tells a restarted relay of them, also of those that another server posted or lifted", async () => {

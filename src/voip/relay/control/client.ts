@@ -43,13 +43,17 @@ class RemoteRelay extends RelayHandle {
         },
         message: (bytes) => {
           const reports = parseReports(bytes);
-          if (reports?.[0]?.type === "hello" && !this.#closed) resolve(this.#greeted(socket, reports[0]));
+          const first = reports?.[0];
+          if (first?.type === "hello" && first.sanctions && !this.#closed) resolve(this.#greeted(socket, first));
           if (reports && socket === this.#socket) this.receive(reports);
           else socket.terminate();
         },
         closed: () => {
           if (socket === this.#socket) this.#dropped();
-          else reject(new TuttiError("connection-failed", `${this.#address.url} did not greet as a relay does`));
+          else
+            reject(
+              new TuttiError("connection-failed", `${this.#address.url} did not greet as a relay of this version does`),
+            );
         },
       }).catch(reject);
     });

@@ -5,9 +5,15 @@ import { type SanctionRecord, Sanctions, sanctionRecord } from "./sanctions.ts";
 /** Reasons can be private. */
 const OWNER_ONLY = { mode: 0o600 };
 const OPENING = '{"player":';
+/** Whole or unfinished. */
+const STRINGS = /"(\\.|[^"])*"?/g;
 
 const linesOf = (records: readonly SanctionRecord[]): string =>
   records.map(({ player, ...rest }) => `${JSON.stringify({ player, ...rest })}\n`).join("");
+
+/** A brace in an id or a reason ends no record. But one at the line's end may follow a mistyped quote. */
+const isCutShort = (line: string): boolean =>
+  OPENING.startsWith(line.slice(0, OPENING.length)) && !line.endsWith("}") && !line.replace(STRINGS, "").includes("}");
 
 function parseLines(text: string): SanctionRecord[] {
   return text.split("\n").flatMap((untrimmed, index) => {
@@ -16,7 +22,7 @@ function parseLines(text: string): SanctionRecord[] {
       return s.check("sanction", sanctionRecord, JSON.parse(line));
     } catch (error) {
       // A crash or a full disk may have cut a record short. Anything else is not ours to overwrite.
-      if (OPENING.startsWith(line.slice(0, OPENING.length)) && !line.includes("}")) return [];
+      if (isCutShort(line)) return [];
       throw new Error(`line ${index + 1} is no mute or ban: ${messageOf(error)}`);
     }
   });
