@@ -8,9 +8,13 @@ import { sine } from "../../support/signals.ts";
 import { untilHeard } from "../cluster/support.ts";
 import { portOf, SECRET, startHop } from "../link/support.ts";
 import { at } from "../relay/router.ts";
-import { enter, openRelay, toneFrames, toneIn, until, untilRouted, untilTrue } from "../relay/support.ts";
+import { enter, logOf, openRelay, toneFrames, toneIn, until, untilRouted, untilTrue } from "../relay/support.ts";
 
 const RED = { channels: ["red"] };
+const MANY_BLOCKS = ["troll", ...Array.from({ length: 100 }, (_, i) => `other-${i}`)];
+/** That list fills whole packets, and speech does not. */
+const losingBlocks = (packet, deliver, direction) =>
+  (direction === "up" && looksSealed(packet) && packet.length > 600) || deliver();
 
 /** A player who hums without end. `renderUntil` moves their mixer on until a condition holds. */
 async function join(relay, settings: object, options = {}, urls?: string[]) {
@@ -111,15 +115,29 @@ test("a block holds both ways from the first word and through a relay's restart,
   await (await join(relay, RED, { transmit: "open" })).gains(bob);
 });
 
+test("a blocked talker never shows as speaking, though the relay has yet to hear of the block", async () => {
+  const relay = await openRelay();
+  const log = logOf(relay);
+  for (const id of ["troll", "bob"]) (await enter(relay, id, RED)).speak(true);
+  await until(() => log.includes("troll speaks") && log.includes("bob speaks"));
+  const hop = await startHop(relay.urls[0]);
+  hop.route = losingBlocks;
+  const { chat } = await join(relay, RED, { transmit: "off", blocked: MANY_BLOCKS }, [hop.url]);
+  const speaking = () => ["troll", "bob"].map((id) => chat.talkers.get(id)?.speaking);
+  await until(() => speaking()[1]);
+  expect(speaking()).toEqual([false, true]);
+  chat.player("troll").blocked = false;
+  chat.player("bob").blocked = true;
+  await until(() => speaking()[0] && !speaking()[1]);
+});
+
 test("speech does not overtake the blocks that a network has lost", async () => {
   const relay = await openRelay();
   const [troll, bob] = [await enter(relay, "troll", RED), await enter(relay, "bob", RED)];
   const hop = await startHop(relay.urls[0]);
-  // The list fills whole packets, and speech does not.
-  hop.route = (packet, deliver, direction) =>
-    (direction === "up" && looksSealed(packet) && packet.length > 600) || deliver();
-  const blocked = ["troll", ...Array.from({ length: 100 }, (_, i) => `other-${i}`)];
-  const { chat, mixer, renderUntil, gains } = await join(relay, RED, { transmit: "open", blocked }, [hop.url]);
+  hop.route = losingBlocks;
+  const options = { transmit: "open", blocked: MANY_BLOCKS };
+  const { chat, mixer, renderUntil, gains } = await join(relay, RED, options, [hop.url]);
   await renderUntil(() => chat.speaking && mixer.time > 0.5);
   hop.route = (_packet, deliver) => deliver();
   await gains(bob);

@@ -145,6 +145,7 @@ export class Listening implements PlaybackHost {
     this.#blocks = undefined;
     this.#faderOf(id).blocked = blocked;
     this.#byId.get(id)?.reconsider();
+    this.#refresh(id);
   }
 
   followMouth(serial: number): void {
@@ -188,7 +189,8 @@ export class Listening implements PlaybackHost {
     if (presence) {
       // Each local player is told only of the speech that they could hear.
       const speaking = knowing.some(({ isCurrent, byId }) => isCurrent && byId.get(id)?.speaking);
-      (talker ?? this.#add(id)).update(roster, presence, speaking);
+      // A relay greets a new connection before it has the blocks.
+      (talker ?? this.#add(id)).update(roster, presence, speaking && !this.#blocked.has(id));
     } else if (talker) {
       this.#byId.delete(id);
       this.#busy.add(talker);
