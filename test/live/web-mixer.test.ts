@@ -200,7 +200,8 @@ describe.runIf(available("chromium"))("a mixer in Chromium", () => {
         const context = new AudioContext({ sampleRate: 44100, renderSizeHint: 441 });
         const mixer = await start({ output: { context, destination: "node" } });
         const analyser = mixer.output.node.connect(new AnalyserNode(context, { fftSize: 2048 }));
-        mixer.play(await mixer.load(tone(100)), { loop: true, pan: -1 });
+        // At the context's rate it is copied exactly. The bound below leaves no room for the sinc's rounding.
+        mixer.play(await mixer.load(tone(100, 1, 44100)), { loop: true, pan: -1 });
         const heard = new Float32Array(2048);
         // It waits for a stretch without an underrun, which holds several of both sizes of block.
         const isSmooth = (x, i) =>
