@@ -110,8 +110,8 @@ let integerFilters: readonly IntegerSincFilter[] | undefined;
 /** The steep one, and then those for steps up to 1 and ever higher. Designed once on each thread. */
 export function integerSincFilters(): readonly IntegerSincFilter[] {
   integerFilters ??= Array.from(WIDTHS, (width, index) => {
-    // A wide filter's taps are small, so they are scaled up, as far as the kernel's sums of six can't overflow.
-    const scale = Math.round(2 ** 15 * Math.max(1, 0.75 * width));
+    // A wide filter's taps are small, so they are scaled up, as far as the kernel's sums can't overflow.
+    const scale = Math.round(2 ** 15 * Math.min(3.25, Math.max(1, 0.75 * width)));
     return { ...design(index, Int16Array, scale), unit: 1 / scale };
   });
   return integerFilters;

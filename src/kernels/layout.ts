@@ -141,8 +141,10 @@ export const SOFT = 0;
 export const HARD = 1;
 export const FOLD = 2;
 
+/** Where the SIMD sinc keeps a vector for each frame between its two passes. */
+export const SINC_SUMS = QUADS + (MOST_JOBS / 4) * QUAD_WORDS;
 /** The first word that is free to allot. */
-export const RESERVED_WORDS = QUADS + (MOST_JOBS / 4) * QUAD_WORDS;
+export const RESERVED_WORDS = SINC_SUMS + 4 * FRAMES;
 
 /** A meter covers 63% of a change in so many of its readings. */
 export const METER_BLOCKS = 24;

@@ -3,20 +3,11 @@ import { integerSincFilters, LARGEST_STEP } from "../../src/dsp/sinc.ts";
 import { testMixer } from "../support/mixing.ts";
 import { decibels, fitTone, maxDifference, noise, RATE, sine } from "../support/signals.ts";
 
-test("no input can overflow a lane's sum of its first six products, nor the difference between two phases", () => {
+test("no input can overflow a lane's sum, which has two of every eight products", () => {
   for (const { taps, table } of integerSincFilters()) {
-    const worst = (tapAt: (tap: number) => number, lane: number) =>
-      32768 * [0, 1, 8, 9, 16, 17].reduce((sum, tap) => sum + Math.abs(tapAt(2 * lane + tap)), 0);
-    const pair = (tapAt: (tap: number) => number, tap: number) =>
-      32768 * (Math.abs(tapAt(tap)) + Math.abs(tapAt(tap + 1)));
-    let most = 0;
-    for (let row = 0; row < table.length; row += taps) {
-      const here = (tap: number) => table[row + tap];
-      const change = (tap: number) => (table[row + taps + tap] ?? here(tap)) - here(tap);
-      for (let lane = 0; lane < 4; lane++) most = Math.max(most, worst(here, lane), worst(change, lane));
-      for (let tap = 24; tap < taps; tap += 2) most = Math.max(most, pair(here, tap), pair(change, tap));
-    }
-    expect(most).toBeLessThan(2 ** 31);
+    const sums = new Float64Array((4 * table.length) / taps);
+    for (const [i, tap] of table.entries()) sums[4 * Math.floor(i / taps) + ((i >> 1) & 3)] += 32768 * Math.abs(tap);
+    expect(Math.max(...sums)).toBeLessThan(2 ** 31);
   }
 });
 

@@ -1,5 +1,5 @@
 // The lanes hold four output frames in a row. Positions are fixed point with 32 bits of fraction.
-import { CURSOR, SINC_PHASE_BITS, SINC_TABLE, SINC_TAPS, SINC_UNIT } from "../layout";
+import { CURSOR, SINC_PHASE_BITS, SINC_SUMS, SINC_TABLE, SINC_TAPS, SINC_UNIT } from "../layout";
 import { add, all, at, hoisted, joinHigh, joinLow, mul, sub, toFloats, zipHigh, zipLow } from "./vector";
 
 function cursorPosition(source: i32): u64 {
@@ -90,61 +90,66 @@ function weigh(samples: v128, taps: v128): v128 {
   return i32x4.dot_i16x8_s(samples, taps);
 }
 
+/** Every filter has 24 taps at least. */
 function weighFirstTaps(taps: usize, x0: v128, x1: v128, x2: v128): v128 {
   const early = i32x4.add(weigh(x0, v128.load(taps)), weigh(x1, v128.load(taps, 16)));
   return i32x4.add(early, weigh(x2, v128.load(taps, 32)));
 }
 
-function between(here: v128, next: v128, blend: v128): v128 {
-  return add(toFloats(here), mul(blend, toFloats(i32x4.sub(next, here))));
-}
-
-/** One output frame, as four partial sums. `blend` is how far its position lies from one phase toward the next. */
-function convolve(position: u64, table: usize, tapBytes: usize, phaseShift: u32, blend: v128): v128 {
-  const samples = ((position >> 32) as usize) << 1;
-  const taps = table + (((position as u32) >> phaseShift) as usize) * tapBytes;
-  const nextTaps = taps + tapBytes;
-  // Every filter has 24 taps at least. Those are summed as integers, which their scale leaves room for.
-  const x0 = v128.load(samples);
-  const x1 = v128.load(samples, 16);
-  const x2 = v128.load(samples, 32);
-  const here = inline.always(weighFirstTaps(taps, x0, x1, x2));
-  let sums = between(here, inline.always(weighFirstTaps(nextTaps, x0, x1, x2)), blend);
-  if (tapBytes > 48) {
-    let i: usize = 48;
-    do {
-      const x = v128.load(samples + i);
-      sums = add(sums, between(weigh(x, v128.load(taps + i)), weigh(x, v128.load(nextTaps + i)), blend));
-      i += 16;
-    } while (i < tapBytes);
+/**
+ * Filters each frame by the phases on either side of its position. It leaves a vector of partial sums for each: by the
+ * earlier phase in the even lanes, and by the later in the odd ones.
+ */
+function convolve(position: u64, step: u64, frames: i32, table: usize, phaseShift: u32, tapBytes: usize): void {
+  for (let sums = at(SINC_SUMS), end = sums + 4 * at(frames); sums < end; sums += 16, position += step) {
+    const samples = ((position >> 32) as usize) << 1;
+    const taps = table + (((position as u32) >> phaseShift) as usize) * tapBytes;
+    const nextTaps = taps + tapBytes;
+    const x0 = v128.load(samples);
+    const x1 = v128.load(samples, 16);
+    const x2 = v128.load(samples, 32);
+    let here = inline.always(weighFirstTaps(taps, x0, x1, x2));
+    let next = inline.always(weighFirstTaps(nextTaps, x0, x1, x2));
+    if (tapBytes > 48) {
+      let i: usize = 48;
+      do {
+        const x = v128.load(samples + i);
+        here = i32x4.add(here, weigh(x, v128.load(taps + i)));
+        next = i32x4.add(next, weigh(x, v128.load(nextTaps + i)));
+        i += 16;
+        // The first test lets the compiler drop the loop for 32 taps.
+      } while (tapBytes > 64 && i < tapBytes);
+    }
+    const hereFloats = toFloats(here);
+    const nextFloats = toFloats(next);
+    v128.store(sums, add(zipLow(hereFloats, nextFloats), zipHigh(hereFloats, nextFloats)));
   }
-  return sums;
 }
 
 export function resampleSinc(page: i32, frame: i32, target: i32, frames: i32, filter: i32): void {
   const phaseBits = load<i32>(at(filter + SINC_PHASE_BITS));
+  const tapBytes = load<usize>(at(filter + SINC_TAPS)) << 1;
+  const table = at(filter + SINC_TABLE);
+  const position = cursorPosition(2 * (page + 1) + frame);
   const step = cursorStep();
-  let position = cursorPosition(2 * (page + 1) + frame);
   let blends = i32x4.shl(firstFractions(position, step), phaseBits);
   const blendStep = hoisted(i32x4.splat((step << (2 + phaseBits)) as i32));
+  // Most voices have one of the two shortest filters, so each of those is compiled with its length known.
+  if (tapBytes === 48) inline.always(convolve(position, step, frames, table, 32 - phaseBits, 48));
+  else if (tapBytes === 64) inline.always(convolve(position, step, frames, table, 32 - phaseBits, 64));
+  else inline.always(convolve(position, step, frames, table, 32 - phaseBits, tapBytes));
+
   const unit = hoisted(all(1.0 / 16777216.0));
   const gain = hoisted(all(load<f32>(at(page)) * load<f32>(at(filter + SINC_UNIT))));
-  const rows = at(filter + SINC_TABLE);
-  const bytes = load<usize>(at(filter + SINC_TAPS)) << 1;
-  const shift = 32 - phaseBits;
-  for (let out = at(target), end = at(target + frames); out < end; out += 16) {
-    const t = shareOf(blends, unit);
-    const a = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 0, 0, 0, 0)));
-    position += step;
-    const b = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 1, 1, 1, 1)));
-    position += step;
-    const c = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 2, 2, 2, 2)));
-    position += step;
-    const d = inline.always(convolve(position, rows, bytes, shift, v128.shuffle<f32>(t, t, 3, 3, 3, 3)));
-    position += step;
+  for (let out = at(target), end = at(target + frames), sums = at(SINC_SUMS); out < end; out += 16, sums += 64) {
+    const a = v128.load(sums);
+    const b = v128.load(sums, 16);
+    const c = v128.load(sums, 32);
+    const d = v128.load(sums, 48);
     const ab = add(zipLow(a, b), zipHigh(a, b));
     const cd = add(zipLow(c, d), zipHigh(c, d));
-    v128.store(out, mul(gain, add(joinLow(ab, cd), joinHigh(ab, cd))));
+    const here = joinLow(ab, cd);
+    v128.store(out, mul(gain, add(here, mul(shareOf(blends, unit), sub(joinHigh(ab, cd), here)))));
     blends = i32x4.add(blends, blendStep);
   }
 }
