@@ -56,7 +56,9 @@ export function usePolling(ask: () => Promise<unknown>, milliseconds: number, in
 /** An element's size in CSS pixels. */
 export function useSize(element: { readonly current: Element | null }): { width: number; height: number } {
   const [size, setSize] = useState({ width: 0, height: 0 });
-  useEffect(() => {
+  useLayoutEffect(() => {
+    // The observer first calls a frame later, in which a click would land on a drawing of no width.
+    if (element.current) setSize({ width: element.current.clientWidth, height: element.current.clientHeight });
     const observer = new ResizeObserver(([{ contentRect }]) =>
       setSize({ width: contentRect.width, height: contentRect.height }),
     );
