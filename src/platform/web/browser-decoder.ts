@@ -17,8 +17,9 @@ import { openDecoder } from "../../codecs/open.ts";
 import { createBlock } from "../../dsp/blocks.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
+import { decodeAsAdts, fitsAdts } from "./adts-decoder.ts";
 import { decodeOnPage, importAsset } from "./page-requests.ts";
-import { decodeWithWebCodecs, webCodecsTakes } from "./webcodecs-decoders.ts";
+import { decodeWithWebCodecs, isWebKitOnLinux, webCodecsTakes } from "./webcodecs-decoders.ts";
 
 const PIECE_FRAMES = 16384;
 /** The header of a WebAssembly module, which is a valid one by itself. */
@@ -68,6 +69,8 @@ export async function openInBrowser(
 ): Promise<CheckedDecoder> {
   /** Set once the audio is left to the page: what to say if that fails too. */
   let refusal: string | undefined;
+  let decodeWhole = async ({ sampleRate }: Decoder): Promise<Pcm> =>
+    decodeOnPage((await source.read(0, source.size)).slice().buffer, sampleRate);
   const openPackets = async (format: PacketFormat): Promise<PacketDecoder> => {
     if (await canRunWebAssembly()) return format.open(context);
     refusal = "this browser cannot decode it without WebAssembly. Add 'wasm-unsafe-eval' to the page's script-src";
@@ -77,13 +80,14 @@ export async function openInBrowser(
     async *decode(track, packets, warnOnce) {
       if (await webCodecsTakes(track)) return yield* decodeWithWebCodecs(track, packets, warnOnce);
       refusal = `this browser cannot decode ${track.codec}. Offer the sound as Opus, Vorbis, FLAC or MP3 too`;
+      if (isWebKitOnLinux() && fitsAdts(track)) decodeWhole = () => decodeAsAdts(source, context, codecs);
       yield { sampleRate: track.sampleRate, channels: createBlock(track.channels, track.packetFrames) };
     },
   };
   const context: CodecContext = { warn, libraries: { ...LIBRARIES, platform: async () => platform } };
   const headers = await openDecoder(source, { ...context, openPackets }, codecs);
   if (!refusal) return headers;
-  const whole = decodedFiles.get(file) ?? decodeAll(source, headers, refusal);
+  const whole = decodedFiles.get(file) ?? decodeAll(decodeWhole, headers, refusal);
   decodedFiles.set(file, whole);
   try {
     const decoder = { ...memoryDecoder(await whole), bits: headers.bits, speakers: headers.inner.speakers };
@@ -99,10 +103,9 @@ export async function openInBrowser(
   }
 }
 
-async function decodeAll(source: ByteSource, { frames, channels, sampleRate }: Decoder, refusal: string): Promise<Pcm> {
-  checkDecodedSize(frames, channels);
-  const bytes = (await source.read(0, source.size)).slice();
-  return decodeOnPage(bytes.buffer, sampleRate).catch((cause: unknown) => {
+async function decodeAll(decode: (headers: Decoder) => Promise<Pcm>, headers: Decoder, refusal: string): Promise<Pcm> {
+  checkDecodedSize(headers.frames, headers.channels);
+  return decode(headers).catch((cause: unknown) => {
     throw new TuttiError("unsupported-format", `${refusal} (${messageOf(cause)})`, { cause });
   });
 }

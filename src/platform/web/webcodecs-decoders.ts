@@ -5,15 +5,17 @@ import type { Pcm } from "../../protocol/pcm.ts";
 
 /** Enough to keep the browser's decoding thread busy, and under a second of audio. */
 const PACKETS_AHEAD = 8;
-/** Its `AudioData.copyTo` can crash the page, so there is no trying it. Chromium calls itself AppleWebKit/537. */
-const WEBKIT_ON_LINUX = /Linux.*AppleWebKit\/6/;
+
+/** Chromium calls itself AppleWebKit/537. */
+export const isWebKitOnLinux = (): boolean => /Linux.*AppleWebKit\/6/.test(navigator.userAgent);
 
 function configOf({ codecString, config, sampleRate, channels }: PlatformTrack): AudioDecoderConfig {
   return { codec: codecString, description: config, sampleRate, numberOfChannels: channels };
 }
 
 export async function webCodecsTakes(track: PlatformTrack): Promise<boolean> {
-  if (typeof AudioDecoder === "undefined" || WEBKIT_ON_LINUX.test(navigator.userAgent)) return false;
+  // That WebKit's `AudioData.copyTo` can crash the page, so there is no trying it.
+  if (typeof AudioDecoder === "undefined" || isWebKitOnLinux()) return false;
   const { supported } = await AudioDecoder.isConfigSupported(configOf(track)).catch(() => ({ supported: false }));
   return supported === true;
 }
