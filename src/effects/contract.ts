@@ -1,3 +1,4 @@
+import type { Scratchpad } from "../kernels/effects.ts";
 import type { Pcm } from "../protocol/pcm.ts";
 
 /** A number that can change while the sound plays. One in `"Hz"` glides by octaves, the others in a straight line. */
@@ -54,6 +55,8 @@ export interface EffectSetup<D extends DataSpecs = NoSpecs> {
   readonly data: DataValues<D>;
   /** @internal Whether the mixer may use SIMD kernels. Default true. */
   readonly simd?: boolean;
+  /** @internal The kernels of built-in effects. It is handed in, so that a page which only describes an effect need not download them. */
+  readonly scratchpad?: Scratchpad | undefined;
 }
 
 /** The fourth argument of `process`. */

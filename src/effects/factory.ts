@@ -1,5 +1,14 @@
 import { checkDefinition, type Definition, register } from "../protocol/definitions.ts";
-import type { DataSpecs, DataValue, EffectDefinition, NoSpecs, ParamSpecs, ParamValues } from "./contract.ts";
+import { BLOCK_FRAMES } from "../protocol/limits.ts";
+import type {
+  DataSpecs,
+  DataValue,
+  EffectDefinition,
+  EffectSetup,
+  NoSpecs,
+  ParamSpecs,
+  ParamValues,
+} from "./contract.ts";
 
 /** A loaded sound or an `AudioBuffer`. */
 export interface AudioLike {
@@ -73,4 +82,9 @@ export function defineEffect<
   checkDefinition("defineEffect", definition as Definition);
   register("effect", definition as Definition);
   return effectFactory(definition);
+}
+
+/** @internal The kernels in a built-in effect's setup, unless an effect of the user's runs it on longer blocks than they take. */
+export function scratchpadFor(setup: Pick<EffectSetup, "maxFrames" | "scratchpad">): EffectSetup["scratchpad"] {
+  return setup.maxFrames > BLOCK_FRAMES ? undefined : setup.scratchpad;
 }

@@ -1,5 +1,6 @@
 import { createBlock } from "../dsp/blocks.ts";
 import { Random } from "../dsp/random.ts";
+import { sharedScratchpad } from "../kernels/effects.ts";
 import { BLOCK_FRAMES, rampBlocksAt } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor } from "./contract.ts";
 
@@ -49,7 +50,16 @@ export class EffectRig {
     this.#sampleRate = sampleRate;
     this.#start(params);
     const random = (): number => this.#random.next();
-    this.processor = definition.create({ sampleRate, channels, maxFrames: BLOCK_FRAMES, random, data: settings, simd });
+    const scratchpad = simd ? sharedScratchpad() : undefined;
+    this.processor = definition.create({
+      sampleRate,
+      channels,
+      maxFrames: BLOCK_FRAMES,
+      random,
+      data: settings,
+      simd,
+      scratchpad,
+    });
     this.outputChannels = this.processor.outputChannels ?? channels;
   }
 

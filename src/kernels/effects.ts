@@ -209,15 +209,8 @@ function openScratchpad(): Scratchpad | null {
   }
 }
 
-/** The thread's scratchpad, or `undefined` for an effect that has to do without. */
-export function scratchpadFor({
-  maxFrames,
-  simd = true,
-}: {
-  maxFrames: number;
-  simd?: boolean;
-}): Scratchpad | undefined {
-  if (!simd || maxFrames > FRAMES) return undefined;
+/** The thread's scratchpad, or `undefined` where the kernels can't run. */
+export function sharedScratchpad(): Scratchpad | undefined {
   if (shared === undefined) shared = openScratchpad();
   return shared ?? undefined;
 }

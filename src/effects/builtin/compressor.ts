@@ -1,5 +1,5 @@
 import { applyGains, linkedPeaks } from "../../dsp/blocks.ts";
-import { type Scratchpad, scratchpadFor } from "../../kernels/effects.ts";
+import type { Scratchpad } from "../../kernels/effects.ts";
 import {
   COMPRESSOR_NUMBERS,
   COMPRESSOR_CUT as CUT,
@@ -17,7 +17,7 @@ import {
   COMPRESSOR_THRESHOLD as THRESHOLD,
 } from "../../kernels/layout.ts";
 import type { EffectProcessor, EffectSetup, ParamValues, ProcessContext } from "../contract.ts";
-import { effectFactory } from "../factory.ts";
+import { effectFactory, scratchpadFor } from "../factory.ts";
 
 const PARAMS = {
   /** The peak level at which compression starts. Default −18 dB. */

@@ -3,10 +3,10 @@ import { stereoPairs } from "../../dsp/channel-layouts.ts";
 import { FADE_SECONDS, FadingDelay } from "../../dsp/delay-line.ts";
 import { NEGLIGIBLE, TAIL_NEPERS } from "../../dsp/levels.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
-import { type Scratchpad, scratchpadFor } from "../../kernels/effects.ts";
+import type { Scratchpad } from "../../kernels/effects.ts";
 import { ECHO_FED, ECHO_GAIN, ECHO_MIX, ECHO_POLE, FRAMES } from "../../kernels/layout.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
-import { effectFactory } from "../factory.ts";
+import { effectFactory, scratchpadFor } from "../factory.ts";
 
 const PARAMS = {
   /** Seconds between echoes, to the nearest frame. A change crossfades. Default 0.25. */

@@ -2,8 +2,8 @@ import { copySamples, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
 import { Oversampler } from "../../dsp/oversampler.ts";
 import { Ramp } from "../../dsp/smoothing.ts";
-import { type Shaper, scratchpadFor } from "../../kernels/effects.ts";
-import { effectFactory } from "../factory.ts";
+import type { Shaper } from "../../kernels/effects.ts";
+import { effectFactory, scratchpadFor } from "../factory.ts";
 
 /** Each has a slope of 1 at zero, and stays between −1 and 1. */
 const SHAPES = {
@@ -48,9 +48,9 @@ export const distortion = /* @__PURE__ */ effectFactory({
     /** Each step aliases less and costs more. Default `"4x"`. */
     oversample: { default: "4x", choices: ["none", "2x", "4x", "8x"] },
   },
-  create({ channels, maxFrames, data, simd }) {
+  create({ channels, maxFrames, data, scratchpad }) {
     const factor = ({ none: 1, "2x": 2, "4x": 4, "8x": 8 } as const)[data.oversample];
-    const pad = scratchpadFor({ maxFrames, simd });
+    const pad = scratchpadFor({ maxFrames, scratchpad });
     const shaper = (): Shaper => pad?.createShaper(data.shape, factor) ?? plainShaper(data.shape, factor, maxFrames);
     const shapers = Array.from({ length: channels }, shaper);
     const { latencyFrames } = shapers[0];

@@ -1,6 +1,6 @@
 import { resetAll } from "../../dsp/blocks.ts";
 import { type FilterMode, StateVariableFilter } from "../../dsp/state-variable-filter.ts";
-import { type Scratchpad, scratchpadFor } from "../../kernels/effects.ts";
+import type { Scratchpad } from "../../kernels/effects.ts";
 import {
   SECTION_CROSS,
   SECTION_DIRECT,
@@ -11,6 +11,7 @@ import {
   SECTION_STATE,
 } from "../../kernels/layout.ts";
 import type { EffectProcessor, EffectSetup, ParamSpecs, ParamValues } from "../contract.ts";
+import { scratchpadFor } from "../factory.ts";
 
 /** Sets the filters' fields from an effect's parameters. */
 type Tuner<P extends ParamSpecs> = (filters: readonly StateVariableFilter[], params: ParamValues<P>) => void;

@@ -2,9 +2,9 @@ import { linkedPeaks, resetAll } from "../../dsp/blocks.ts";
 import { DelayLine } from "../../dsp/delay-line.ts";
 import { EnvelopeFollower, MovingAverage, PeakHold } from "../../dsp/envelopes.ts";
 import { TruePeakDetector } from "../../dsp/true-peak-detector.ts";
-import { type PeakFinder, scratchpadFor } from "../../kernels/effects.ts";
+import type { PeakFinder } from "../../kernels/effects.ts";
 import type { EffectProcessor, EffectSetup, ParamValues } from "../contract.ts";
-import { effectFactory } from "../factory.ts";
+import { effectFactory, scratchpadFor } from "../factory.ts";
 
 export const LIMITER_PARAMS = {
   /** No sample comes out above this level. Default −0.3 dB. */
