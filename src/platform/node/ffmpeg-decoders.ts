@@ -15,6 +15,7 @@ const argumentsFor = (inputFormat: string): string[] => [
 const LEAD_FRAMES = 16384;
 /** Silence for this long means that ffmpeg has dropped packets or wants more at once, so the lead is doubled. */
 const STALL_MILLISECONDS = 500;
+const LOG_CHARACTERS = 1000;
 
 function startFailure(codec: string, cause: NodeJS.ErrnoException): TuttiError {
   if (cause.code !== "ENOENT") {
@@ -36,14 +37,14 @@ export const ffmpegDecoders: PlatformDecoders = {
     const { stdin, stdout, stderr } = ffmpeg;
     let change = deferred();
     const wake = (): void => change.resolve();
-    /** The first line that it printed. */
-    let complaint: string | undefined;
+    /** The start of what it printed, which can come in pieces of a line. */
+    let log = "";
     let isClosed = false;
     // A broken pipe means that ffmpeg has gone, and its exit code tells why.
     stdin.on("error", wake).on("drain", wake);
     stdout.on("readable", wake);
     stderr.on("data", (text: Buffer) => {
-      complaint ??= String(text).match(/^(?:\[.*?\] )*(.*)/)?.[1];
+      if (log.length < LOG_CHARACTERS) log += text;
     });
     ffmpeg.on("close", () => {
       isClosed = true;
@@ -78,6 +79,8 @@ export const ffmpegDecoders: PlatformDecoders = {
       ffmpeg.kill("SIGKILL");
       for (const pipe of ffmpeg.stdio) pipe?.destroy();
     }
+    // Its first line with words of its own, after the names of its parts.
+    const complaint = log.replace(/^(\[.*?\] )+/gm, "").match(/\S.*/)?.[0];
     if (ffmpeg.exitCode !== 0) {
       const message = `ffmpeg could not decode its ${codec} audio: ${complaint ?? "it was stopped"}`;
       throw new TuttiError(complaint ? "damaged-file" : "decoder-failed", message);
