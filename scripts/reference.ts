@@ -78,7 +78,7 @@ const pages = new Map(
     pageOf(manifest.name + path.slice(1), sorted(exportsOf(source))),
   ]),
 );
-pages.set(SCHEMA, `${JSON.stringify(bankSchema(checker, exportsOf), null, 2)}\n`);
+if (manifest.exports[`./${SCHEMA}`]) pages.set(SCHEMA, `${JSON.stringify(bankSchema(checker, exportsOf), null, 2)}\n`);
 const present = (existsSync(FOLDER) ? readdirSync(FOLDER).map((name) => `${FOLDER}/${name}`) : []).concat(
   existsSync(SCHEMA) ? SCHEMA : [],
 );
