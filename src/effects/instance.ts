@@ -3,7 +3,7 @@ import { DelayLine } from "../dsp/delay-line.ts";
 import { earlier } from "../dsp/onsets.ts";
 import { Random } from "../dsp/random.ts";
 import type { TweenTable } from "../dsp/tween-table.ts";
-import { sharedScratchpad } from "../kernels/effects.ts";
+import { kernelSetup } from "../kernels/effects.ts";
 import { BLOCK_FRAMES, MAX_CHANNELS, MAX_EFFECT_PARAMS, type RenderConfig } from "../protocol/limits.ts";
 import type { BorrowedPcm, Pcm } from "../protocol/pcm.ts";
 import { builtinEffects } from "./builtin/index.ts";
@@ -207,16 +207,7 @@ export class EffectInstance implements Pooled {
     this.#random.seed(seed);
     const random = (): number => this.#random.next();
     const { definition, data } = kind;
-    const scratchpad = simd ? sharedScratchpad() : undefined;
-    this.processor = definition.create({
-      sampleRate,
-      channels,
-      maxFrames: BLOCK_FRAMES,
-      random,
-      data,
-      simd,
-      scratchpad,
-    });
+    this.processor = definition.create({ sampleRate, channels, random, data, ...kernelSetup(simd) });
     if (typeof this.processor?.process !== "function" || typeof this.processor.reset !== "function") {
       throw new TypeError("create must return an object with process and reset methods");
     }

@@ -1,6 +1,6 @@
 import { createBlock } from "../dsp/blocks.ts";
 import { Random } from "../dsp/random.ts";
-import { sharedScratchpad } from "../kernels/effects.ts";
+import { kernelSetup } from "../kernels/effects.ts";
 import { BLOCK_FRAMES, rampBlocksAt } from "../protocol/limits.ts";
 import type { EffectDefinition, EffectProcessor } from "./contract.ts";
 
@@ -50,16 +50,7 @@ export class EffectRig {
     this.#sampleRate = sampleRate;
     this.#start(params);
     const random = (): number => this.#random.next();
-    const scratchpad = simd ? sharedScratchpad() : undefined;
-    this.processor = definition.create({
-      sampleRate,
-      channels,
-      maxFrames: BLOCK_FRAMES,
-      random,
-      data: settings,
-      simd,
-      scratchpad,
-    });
+    this.processor = definition.create({ sampleRate, channels, random, data: settings, ...kernelSetup(simd) });
     this.outputChannels = this.processor.outputChannels ?? channels;
   }
 

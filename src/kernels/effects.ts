@@ -209,8 +209,8 @@ function openScratchpad(): Scratchpad | null {
   }
 }
 
-/** The thread's scratchpad, or `undefined` where the kernels can't run. */
-export function sharedScratchpad(): Scratchpad | undefined {
-  if (shared === undefined) shared = openScratchpad();
-  return shared ?? undefined;
+/** What an effect's setup says of blocks and kernels. It has the thread's scratchpad, unless the kernels can't run. */
+export function kernelSetup(simd: boolean): { maxFrames: number; simd: boolean; scratchpad: Scratchpad | undefined } {
+  if (simd && shared === undefined) shared = openScratchpad();
+  return { maxFrames: FRAMES, simd, scratchpad: (simd && shared) || undefined };
 }

@@ -3,7 +3,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { FILTER_MODES } from "../../src/dsp/state-variable-filter.ts";
 import { EffectRig } from "../../src/effects/rig.ts";
 import { compressor, delay, distortion, eq, filter, limiter } from "../../src/effects.ts";
-import { sharedScratchpad } from "../../src/kernels/effects.ts";
+import { kernelSetup } from "../../src/kernels/effects.ts";
 import { testMixer } from "../support/mixing.ts";
 import { maxDifference, noise, peak, RATE, sine } from "../support/signals.ts";
 
@@ -115,7 +115,7 @@ test.each([
       Object.fromEntries(Object.entries(specs).map(([name, spec]) => [name, spec.default]));
     const params = { ...defaults(definition.params), ...EQ };
     const setup = { sampleRate: RATE, channels: 1, maxFrames, data: defaults(definition.data) };
-    const processor = definition.create({ ...setup, scratchpad: sharedScratchpad() });
+    const processor = definition.create({ ...kernelSetup(true), ...setup });
     const samples = bursts(40 * 512, 1);
     const [expected] = new EffectRig(definition, { ...setup, params }).run([samples]);
     for (let start = 0; start < samples.length; start += length) {
