@@ -107,6 +107,12 @@ export interface PacketDecoder {
   close(): void;
 }
 
+export interface AacHeader {
+  objectType: number;
+  sampleRate: number;
+  channelConfiguration: number;
+}
+
 /** What a platform's decoder must know before the first packet. */
 export interface PlatformTrack {
   codec: "AAC" | "ALAC";
@@ -114,6 +120,8 @@ export interface PlatformTrack {
   codecString: string;
   /** AAC's AudioSpecificConfig or ALAC's magic cookie. Without it, each packet is an ADTS frame with its header. */
   config?: Uint8Array;
+  /** What the start of that AudioSpecificConfig says. */
+  aacHeader?: AacHeader;
   /** As declared. HE-AAC may turn out to have twice the rate, and two channels for one. */
   sampleRate: number;
   channels: number;

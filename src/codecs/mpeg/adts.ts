@@ -2,9 +2,9 @@
 
 import { BitReader } from "../bit-reader.ts";
 import { PIECE_BYTES } from "../byte-source.ts";
-import type { ByteSource, CodecContext, Decoder } from "../codec.ts";
+import type { AacHeader, ByteSource, CodecContext, Decoder, PlatformTrack } from "../codec.ts";
 import { damaged } from "../errors.ts";
-import { AAC_PACKET_FRAMES, AAC_RATES, type AacHeader, adtsFormat } from "../packets/aac-alac.ts";
+import { AAC_PACKET_FRAMES, AAC_RATES, adtsFormat } from "../packets/aac-alac.ts";
 import { PacketIndex } from "../packets/packet-index.ts";
 import { openTrack } from "../packets/track.ts";
 import { endOfAudio } from "../tags.ts";
@@ -45,4 +45,29 @@ function parseHeader(bytes: Uint8Array, at: number): (SyncHeader & AacHeader) | 
   const frames = ((bytes[at + 6] & 3) + 1) * AAC_PACKET_FRAMES;
   const signature = ((bytes[at + 2] & 0xfd) << 8) | channelConfiguration;
   return { size, frames, signature, objectType, sampleRate, channelConfiguration };
+}
+
+/** Whether the track is AAC in a container, of a kind that an ADTS header can describe. */
+export function fitsAdts({ aacHeader, packetFrames }: PlatformTrack): boolean {
+  if (!aacHeader || packetFrames !== AAC_PACKET_FRAMES) return false;
+  const { objectType, sampleRate, channelConfiguration } = aacHeader;
+  return objectType <= 4 && AAC_RATES.includes(sampleRate) && channelConfiguration > 0 && channelConfiguration < 8;
+}
+
+/** The header that `parseHeader` reads, for one packet. */
+export function adtsHeaderFor(
+  { objectType, sampleRate, channelConfiguration }: AacHeader,
+  packetBytes: number,
+): Uint8Array<ArrayBuffer> {
+  const size = HEADER_BYTES + packetBytes;
+  const format = ((objectType - 1) << 6) | (AAC_RATES.indexOf(sampleRate) << 2) | (channelConfiguration >> 2);
+  return Uint8Array.of(
+    0xff,
+    0xf1,
+    format,
+    (channelConfiguration << 6) | (size >> 11),
+    size >> 3,
+    (size << 5) | 0x1f,
+    0xfc,
+  );
 }

@@ -2,6 +2,7 @@
 
 import { BitReader } from "../bit-reader.ts";
 import { viewOf } from "../byte-source.ts";
+import type { AacHeader } from "../codec.ts";
 import { damaged, unsupported } from "../errors.ts";
 import { speakersOfMask } from "../speakers.ts";
 import type { PlatformFormat } from "./track.ts";
@@ -26,12 +27,6 @@ const AAC_REPLAY_SECONDS = 30;
 
 /** Neither codec states its delay, or has headers among its packets. */
 const PLAIN_PACKETS = { preSkipFrames: 0, isAudio: (packet: Uint8Array) => packet.length > 0 };
-
-export interface AacHeader {
-  objectType: number;
-  sampleRate: number;
-  channelConfiguration: number;
-}
 
 /** From an AudioSpecificConfig (ISO/IEC 14496-3, section 1.6.2.1). */
 export function aacFormat(config: Uint8Array): PlatformFormat {
@@ -61,9 +56,10 @@ export function aacFormat(config: Uint8Array): PlatformFormat {
   }
   // The delay of a core coder, if there is one, and a flag for extensions.
   bits.unsigned(bits.unsigned(1) ? 15 : 1);
-  const format = adtsFormat({ objectType, sampleRate, channelConfiguration }, bits);
+  const aacHeader = { objectType, sampleRate, channelConfiguration };
   return {
-    ...format,
+    ...adtsFormat(aacHeader, bits),
+    aacHeader,
     codecString: `mp4a.40.${objectType}`,
     config: config.slice(),
     packetFrames,

@@ -4,7 +4,12 @@ import type { PlatformAudio, PlatformTrack } from "../../codecs/codec.ts";
 import { type Speaker, speakersOfMask } from "../../codecs/speakers.ts";
 
 /** Matroska can carry any AAC or ALAC configuration, and needs no sizes or tables in advance. */
-export function matroskaHeader({ codec, config, sampleRate, channels }: Required<PlatformTrack>): Buffer {
+export function matroskaHeader({
+  codec,
+  config,
+  sampleRate,
+  channels,
+}: PlatformTrack & { config: Uint8Array }): Buffer {
   const rate = Buffer.alloc(8);
   rate.writeDoubleBE(sampleRate);
   const trackEntry = element(

@@ -13,11 +13,12 @@ import type {
 } from "../../codecs/codec.ts";
 import { fileError } from "../../codecs/errors.ts";
 import { checkDecodedSize } from "../../codecs/limits.ts";
+import { fitsAdts } from "../../codecs/mpeg/adts.ts";
 import { openDecoder } from "../../codecs/open.ts";
 import { createBlock } from "../../dsp/blocks.ts";
 import { messageOf, TuttiError } from "../../protocol/errors.ts";
 import type { Pcm } from "../../protocol/pcm.ts";
-import { decodeAsAdts, fitsAdts } from "./adts-decoder.ts";
+import { decodeAsAdts } from "./adts-decoder.ts";
 import { decodeOnPage, importAsset } from "./page-requests.ts";
 import { decodeWithWebCodecs, isWebKitOnLinux, webCodecsTakes } from "./webcodecs-decoders.ts";
 
